@@ -1,1 +1,38 @@
-fn main() {}
+//! A kubectl plugin that says why a controller has stopped making progress, and repairs it in place.
+//!
+//! `docs/architecture.md` is the map.
+
+mod cli;
+mod cluster;
+mod command;
+mod compare;
+mod comparison;
+mod domain;
+mod error;
+mod finding;
+mod flink;
+mod plan;
+mod repair;
+mod report;
+mod secrets;
+mod snapshot;
+mod source;
+mod terminal;
+mod time;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => {
+            let exit = runtime.block_on(cli::run());
+            // An interrupted prompt is still waiting for its line.
+            runtime.shutdown_background();
+            exit
+        }
+        Err(cause) => {
+            terminal::error(&error::Error::new(format!("cannot start: {cause}")));
+            ExitCode::from(2)
+        }
+    }
+}

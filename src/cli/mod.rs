@@ -1,0 +1,124 @@
+//! The command line: one file for each command, flags in and calls out.
+
+mod diagnose;
+mod diff;
+mod explain;
+mod repair;
+mod selection;
+mod target;
+mod undo;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::domain::Domain;
+use crate::error::{Error, Result};
+use crate::finding::Cause;
+use crate::flink::{self, Flink};
+use crate::report::Voice;
+use crate::secrets::Secrets;
+use crate::snapshot::Kind;
+use crate::{cluster, terminal};
+
+/// Says why a Flink Blue/Green transition is stuck, and repairs it in place.
+///
+/// Exit status: 0 fine; 1 something was found; 2 could not do the job.
+#[derive(Parser)]
+#[command(version, bin_name = "kubectl bluegreen", max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    context: Context,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Say whether what was applied is running, and if not, why and what to do
+    Diagnose(diagnose::Args),
+    /// Compare an object with the record of what was last reconciled
+    Diff(diff::Args),
+    /// Plan a repair, confirm it, carry it out and watch the result
+    Repair(repair::Args),
+    /// Take a repair back
+    Undo(undo::Args),
+    /// Print the manual page of a cause, or list the causes
+    Explain(explain::Args),
+}
+
+/// The flags that every command takes.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+struct Context {
+    /// Flink operator version to assume, such as 1.15.0, instead of reading its Deployment
+    #[arg(long, global = true, value_name = "VERSION")]
+    operator_version: Option<flink::Version>,
+    /// Show values under secret-looking keys
+    #[arg(long, global = true)]
+    show_secrets: bool,
+    #[command(flatten)]
+    cluster: cluster::Flags,
+}
+
+/// Every supported controller.
+struct Domains {
+    flink: Flink,
+}
+
+impl Domains {
+    fn all(&self) -> Vec<&dyn Domain> {
+        vec![&self.flink]
+    }
+
+    fn kinds(&self) -> Vec<Kind> {
+        self.all().into_iter().flat_map(Domain::kinds).cloned().collect()
+    }
+
+    fn causes(&self) -> Vec<Cause> {
+        self.all().into_iter().flat_map(Domain::causes).collect()
+    }
+
+    fn cause(&self, id: &str) -> Result<Cause> {
+        let found = self.causes().into_iter().find(|cause| cause.id == id);
+        found.ok_or_else(|| Error::new(format!("there is no cause {id:?}; `kubectl bluegreen explain` lists them")))
+    }
+}
+
+impl Context {
+    fn domains(&self) -> Domains {
+        Domains { flink: Flink::new(self.operator_version.clone(), self.secrets()) }
+    }
+
+    fn secrets(&self) -> Secrets {
+        if self.show_secrets { Secrets::Shown } else { Secrets::Masked }
+    }
+
+    fn voice(&self) -> Voice {
+        Voice { secrets: self.secrets(), cluster_flags: self.cluster.to_repeat() }
+    }
+}
+
+/// Of two results, the greater is the one to report: a finding is news even where something else was unreadable.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    Fine,
+    Failed,
+    Found,
+}
+
+pub async fn run() -> ExitCode {
+    let Cli { command, context } = Cli::parse();
+    let exit = match command {
+        Command::Diagnose(args) => diagnose::run(&context, args).await,
+        Command::Diff(args) => diff::run(&context, args).await,
+        Command::Repair(args) => repair::run(&context, args).await,
+        Command::Undo(args) => undo::run(&context, args).await,
+        Command::Explain(args) => explain::run(&context, &args),
+    };
+    match exit.inspect_err(terminal::error) {
+        Ok(Exit::Fine) => ExitCode::SUCCESS,
+        Ok(Exit::Found) => ExitCode::from(1),
+        Ok(Exit::Failed) | Err(_) => ExitCode::from(2),
+    }
+}

@@ -1,0 +1,155 @@
+//! Turns flags and kubeconfigs into a client configuration by kubectl's rules, where kube-rs differs from them.
+
+use std::env;
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+
+use kube::Config;
+use kube::config::{
+    AuthInfo, Cluster, Context, KubeConfigOptions, Kubeconfig, NamedAuthInfo, NamedCluster, NamedContext,
+};
+
+use super::Flags;
+use crate::error::{Error, Result, root_cause};
+
+impl Flags {
+    pub(super) async fn resolve(&self) -> Result<Config> {
+        let paths = self.kubeconfig_paths();
+        let source = paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
+        let file = paths.iter().try_fold(Kubeconfig::default(), |merged, path| merge_file(merged, path))?;
+        let names_nothing = file.clusters.is_empty() && self.server.is_none() && self.context.is_none();
+        let mut config = if names_nothing && env::var_os("KUBERNETES_SERVICE_HOST").is_some() {
+            Config::incluster()
+                .map_err(|error| Error::new(format!("cannot use this pod's service account: {error}")))?
+        } else if names_nothing && paths.is_empty() {
+            return Err(Error::new("no kubeconfig found: set KUBECONFIG, pass --kubeconfig, or read files with -f"));
+        } else {
+            self.select(file).await.map_err(|reason| Error::new(format!("kubeconfig {source}: {reason}")))?
+        };
+        self.override_user(&mut config.auth_info);
+        if let Some(namespace) = self.namespace.clone().filter(|namespace| !namespace.is_empty()) {
+            config.default_namespace = namespace;
+        }
+        config.disable_compression = self.disable_compression.unwrap_or(config.disable_compression);
+        Ok(config)
+    }
+
+    /// `--kubeconfig` must exist; missing files in KUBECONFIG are skipped.
+    fn kubeconfig_paths(&self) -> Vec<PathBuf> {
+        if let Some(path) = &self.kubeconfig {
+            return vec![path.clone()];
+        }
+        let listed: Vec<PathBuf> = match env::var_os("KUBECONFIG").filter(|list| !list.is_empty()) {
+            Some(list) => env::split_paths(&list).collect(),
+            None => env::home_dir().map(|home| home.join(".kube").join("config")).into_iter().collect(),
+        };
+        listed.into_iter().filter(|path| path.exists()).collect()
+    }
+
+    /// Picks the context, cluster and user, and hands kube-rs a kubeconfig that holds only those.
+    async fn select(&self, file: Kubeconfig) -> Result<Config, String> {
+        let context = match self.context.clone().or(file.current_context).filter(|name| !name.is_empty()) {
+            Some(name) => {
+                let found = file.contexts.into_iter().find(|context| context.name == name);
+                found.ok_or_else(|| format!("context {name:?} does not exist"))?.context.unwrap_or_default()
+            }
+            None => Context::default(),
+        };
+        let cluster_name = self.cluster.as_ref().unwrap_or(&context.cluster);
+        let mut cluster = match file.clusters.into_iter().find(|cluster| cluster.name == *cluster_name) {
+            Some(found) => found.cluster.unwrap_or_default(),
+            None if self.cluster.is_none() && self.server.is_some() => Cluster::default(),
+            None if cluster_name.is_empty() => return Err("no current context is set; pass --context".to_owned()),
+            None => return Err(format!("cluster {cluster_name:?} does not exist")),
+        };
+        let user_name = self.user.as_ref().or(context.user.as_ref());
+        let auth_info = match (file.auth_infos.into_iter().find(|user| Some(&user.name) == user_name), &self.user) {
+            (None, Some(name)) => return Err(format!("user {name:?} does not exist")),
+            (found, _) => found.and_then(|user| user.auth_info),
+        };
+        self.override_cluster(&mut cluster);
+        let own_proxy = cluster.proxy_url.clone().filter(|url| !url.is_empty());
+        cluster.proxy_url = own_proxy.clone().or_else(|| cluster.server.as_deref().and_then(plain_http_proxy));
+
+        let context = Context { cluster: String::new(), user: Some(String::new()), ..context };
+        let selected = Kubeconfig {
+            current_context: Some(String::new()),
+            contexts: vec![NamedContext { context: Some(context), ..NamedContext::default() }],
+            clusters: vec![NamedCluster { cluster: Some(cluster.clone()), ..NamedCluster::default() }],
+            auth_infos: vec![NamedAuthInfo { auth_info, ..NamedAuthInfo::default() }],
+            ..Kubeconfig::default()
+        };
+        let loaded = Config::from_custom_kubeconfig(selected, &KubeConfigOptions::default()).await;
+        let mut config = loaded.map_err(|error| error.to_string())?;
+        // In kubectl, NO_PROXY does not override proxy-url, and the environment's proxy never applies to loopback.
+        if let Some(url) = own_proxy {
+            config.proxy_url = Some(url.parse().map_err(|error| format!("proxy-url: {error}"))?);
+        } else if is_loopback(&config.cluster_url)
+            || (config.cluster_url.scheme_str() == Some("http") && cluster.proxy_url.is_none())
+        {
+            config.proxy_url = None;
+        }
+        Ok(config)
+    }
+
+    fn override_cluster(&self, cluster: &mut Cluster) {
+        if let Some(server) = &self.server {
+            cluster.server = Some(server.clone());
+            cluster.tls_server_name = None;
+        }
+        if let Some(server) = cluster.server.as_mut().filter(|server| !server.contains("://")) {
+            server.insert_str(0, "https://");
+        }
+        if self.tls_server_name.is_some() {
+            cluster.tls_server_name.clone_from(&self.tls_server_name);
+        }
+        if self.certificate_authority.is_some() || self.insecure_skip_tls_verify == Some(true) {
+            cluster.certificate_authority.clone_from(&self.certificate_authority);
+            cluster.certificate_authority_data = None;
+            cluster.insecure_skip_tls_verify = self.insecure_skip_tls_verify;
+        }
+    }
+
+    fn override_user(&self, user: &mut AuthInfo) {
+        if let Some(token) = &self.token {
+            user.token = Some(token.clone().into());
+            (user.token_file, user.auth_provider, user.exec, user.username, user.password) =
+                (None, None, None, None, None);
+        }
+        if let Some(path) = &self.client_certificate {
+            (user.client_certificate, user.client_certificate_data) = (Some(path.clone()), None);
+        }
+        if let Some(path) = &self.client_key {
+            (user.client_key, user.client_key_data) = (Some(path.clone()), None);
+        }
+        user.impersonate = self.as_user.clone().or(user.impersonate.take());
+        user.impersonate_uid = self.as_uid.clone().or(user.impersonate_uid.take());
+        if !self.as_group.is_empty() {
+            user.impersonate_groups = Some(self.as_group.clone());
+        }
+        for (key, value) in &self.as_user_extra {
+            user.impersonate_user_extra.get_or_insert_default().entry(key.clone()).or_default().push(value.clone());
+        }
+    }
+}
+
+fn merge_file(merged: Kubeconfig, path: &Path) -> Result<Kubeconfig> {
+    Kubeconfig::read_from(path).and_then(|next| merged.merge(next)).map_err(|error| {
+        // The parser quotes the lines around a fault, and those may hold a token.
+        let cause = root_cause(&error);
+        let first_line = cause.lines().next().unwrap_or_default().trim_start_matches("error: ");
+        Error::new(format!("kubeconfig {}: {first_line}", path.display()))
+    })
+}
+
+/// kube-rs reads only `HTTPS_PROXY`, where kubectl uses `HTTP_PROXY` for a server without TLS.
+fn plain_http_proxy(server: &str) -> Option<String> {
+    let proxy =
+        ["HTTP_PROXY", "http_proxy"].into_iter().find_map(|name| env::var(name).ok().filter(|url| !url.is_empty()));
+    proxy.filter(|_| server.starts_with("http://"))
+}
+
+fn is_loopback(server: &http::Uri) -> bool {
+    let host = server.host().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}

@@ -1,0 +1,79 @@
+//! Runs an exec credential plugin once. Left to itself, kube-rs runs it three times and blocks meanwhile.
+
+use std::io::{self, ErrorKind, IsTerminal};
+use std::process::Stdio;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use kube::config::{AuthInfo, ExecConfig, ExecInteractiveMode};
+use serde::Deserialize;
+use serde_json::json;
+use tokio::process::Command;
+
+use super::within;
+use crate::error::{Error, Result};
+
+#[derive(Deserialize)]
+struct ExecCredential {
+    status: Credential,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Credential {
+    token: Option<String>,
+    client_certificate_data: Option<String>,
+    client_key_data: Option<String>,
+}
+
+/// Replaces the user's exec plugin, if there is one, with the credential that it prints.
+pub async fn resolve(user: &mut AuthInfo, deadline: Duration) -> Result<()> {
+    let Some(plugin) = user.exec.take() else { return Ok(()) };
+    if user.token.is_some() || user.token_file.is_some() {
+        return Ok(());
+    }
+    let program = plugin.command.as_deref().unwrap_or_default();
+    let credential = run(program, &plugin, deadline).await;
+    let credential = credential.map_err(|reason| Error::new(format!("credential plugin {program} {reason}")))?;
+    user.token = credential.token.map(Into::into);
+    if let (Some(certificate), Some(key)) = (credential.client_certificate_data, credential.client_key_data) {
+        user.client_certificate_data = Some(BASE64_STANDARD.encode(certificate));
+        user.client_key_data = Some(BASE64_STANDARD.encode(key).into());
+    }
+    Ok(())
+}
+
+async fn run(program: &str, plugin: &ExecConfig, deadline: Duration) -> Result<Credential, String> {
+    let interactive = io::stdin().is_terminal() && plugin.interactive_mode != Some(ExecInteractiveMode::Never);
+    let mut request =
+        json!({"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": {"interactive": interactive}});
+    if let Some(cluster) = &plugin.cluster {
+        request["spec"]["cluster"] = json!(cluster);
+    }
+    let variables =
+        plugin.env.iter().flatten().filter_map(|variable| Some((variable.get("name")?, variable.get("value")?)));
+    let spawned = Command::new(program)
+        .args(plugin.args.iter().flatten())
+        .envs(variables)
+        .env("KUBERNETES_EXEC_INFO", request.to_string())
+        .stdin(if interactive { Stdio::inherit() } else { Stdio::null() })
+        .stdout(Stdio::piped())
+        .kill_on_drop(true)
+        .spawn();
+    let child = spawned.map_err(|error| match (error.kind(), &plugin.install_hint) {
+        (ErrorKind::NotFound, Some(hint)) => {
+            format!("was not found. {}", hint.split_whitespace().collect::<Vec<_>>().join(" "))
+        }
+        (ErrorKind::NotFound, None) => "was not found".to_owned(),
+        _ => format!("could not start: {error}"),
+    })?;
+    // A person who is logging in takes as long as they take.
+    let finished = within(if interactive { Duration::ZERO } else { deadline }, child.wait_with_output()).await;
+    let output =
+        finished.ok_or_else(|| format!("gave no answer within {deadline:?}"))?.map_err(|error| error.to_string())?;
+    if !output.status.success() {
+        return Err(format!("failed ({})", output.status));
+    }
+    let printed = serde_json::from_slice::<ExecCredential>(&output.stdout);
+    printed.map(|credential| credential.status).map_err(|_| "did not print an ExecCredential".to_owned())
+}

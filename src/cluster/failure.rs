@@ -1,0 +1,58 @@
+//! How a request can fail.
+
+use http::StatusCode;
+use serde_json::Value;
+
+use crate::error::Error;
+
+/// A message can quote a whole object.
+const MAX_MESSAGE_CHARS: usize = 400;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    /// The request may or may not have taken effect.
+    #[error("no answer from {server}: {cause}")]
+    NoAnswer { server: String, cause: String },
+    #[error("{server} answered {status}: {message}")]
+    Refused {
+        server: String,
+        status: StatusCode,
+        message: String,
+        /// A 404 that names an object is about that object; any other is about its whole type.
+        names_object: bool,
+    },
+}
+
+impl Failure {
+    pub(super) fn refused(server: String, status: StatusCode, body: &str) -> Self {
+        let parsed: Value = serde_json::from_str(body).unwrap_or_default();
+        let message = match status {
+            StatusCode::UNAUTHORIZED => "your credentials were not accepted; log in again",
+            _ => parsed["message"].as_str().unwrap_or(body).trim(),
+        };
+        let message = message.chars().take(MAX_MESSAGE_CHARS).collect();
+        Self::Refused { server, status, message, names_object: parsed["details"]["name"].is_string() }
+    }
+
+    pub fn status(&self) -> Option<StatusCode> {
+        match self {
+            Self::NoAnswer { .. } => None,
+            Self::Refused { status, .. } => Some(*status),
+        }
+    }
+
+    /// Whether the object changed or went between our read and our write.
+    pub fn is_conflict(&self) -> bool {
+        matches!(self.status(), Some(StatusCode::CONFLICT | StatusCode::NOT_FOUND))
+    }
+
+    pub fn may_have_been_stored(&self) -> bool {
+        self.status().is_none_or(|status| status.is_server_error())
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Self::new(failure.to_string())
+    }
+}

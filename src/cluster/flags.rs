@@ -1,0 +1,103 @@
+//! kubectl's global flags, which it passes to a plugin unparsed.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+#[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "Cluster options")]
+pub struct Flags {
+    /// Namespace to look in
+    #[arg(short, long, global = true)]
+    pub namespace: Option<String>,
+    /// Kubeconfig file to use, instead of KUBECONFIG or ~/.kube/config
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(super) kubeconfig: Option<PathBuf>,
+    /// Kubeconfig context to use
+    #[arg(long, global = true)]
+    pub(super) context: Option<String>,
+    /// Time allowed for one request, such as 30s or 2m; 0 means no limit
+    #[arg(long, global = true, value_name = "DURATION", default_value = "30s", value_parser = parse_duration)]
+    pub request_timeout: Duration,
+    /// Kubeconfig cluster to use
+    #[arg(long, global = true, hide_short_help = true)]
+    pub(super) cluster: Option<String>,
+    /// Kubeconfig user to use
+    #[arg(long, global = true, hide_short_help = true)]
+    pub(super) user: Option<String>,
+    /// Address of the API server
+    #[arg(short, long, global = true, hide_short_help = true)]
+    pub(super) server: Option<String>,
+    /// Bearer token
+    #[arg(long, global = true, hide_short_help = true)]
+    pub(super) token: Option<String>,
+    /// Client certificate file
+    #[arg(long, global = true, hide_short_help = true, value_name = "FILE")]
+    pub(super) client_certificate: Option<String>,
+    /// Client key file
+    #[arg(long, global = true, hide_short_help = true, value_name = "FILE")]
+    pub(super) client_key: Option<String>,
+    /// Certificate authority file
+    #[arg(long, global = true, hide_short_help = true, value_name = "FILE")]
+    pub(super) certificate_authority: Option<String>,
+    /// Do not check the server's certificate
+    #[arg(long, global = true, hide_short_help = true, value_name = "BOOL")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub(super) insecure_skip_tls_verify: Option<bool>,
+    /// Name to check the server's certificate against
+    #[arg(long, global = true, hide_short_help = true, value_name = "NAME")]
+    pub(super) tls_server_name: Option<String>,
+    /// User to impersonate
+    #[arg(long = "as", global = true, hide_short_help = true, value_name = "USER")]
+    pub(super) as_user: Option<String>,
+    /// Group to impersonate; may be repeated
+    #[arg(long, global = true, hide_short_help = true, value_name = "GROUP")]
+    pub(super) as_group: Vec<String>,
+    /// UID to impersonate
+    #[arg(long, global = true, hide_short_help = true, value_name = "UID")]
+    pub(super) as_uid: Option<String>,
+    /// Extra to impersonate; may be repeated
+    #[arg(long, global = true, hide_short_help = true, value_name = "KEY=VALUE", value_parser = parse_extra)]
+    pub(super) as_user_extra: Vec<(String, String)>,
+    /// Do not ask for compressed responses
+    #[arg(long, global = true, hide_short_help = true, value_name = "BOOL")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub(super) disable_compression: Option<bool>,
+    /// Objects in one page of a list; 0 means no paging
+    #[arg(long, global = true, hide_short_help = true, value_name = "N", default_value_t = 500)]
+    pub chunk_size: u32,
+    /// Accepted as in kubectl; nothing is cached
+    #[arg(long = "cache-dir", global = true, hide_short_help = true, value_name = "DIR")]
+    _cache_dir: Option<PathBuf>,
+}
+
+/// A Go duration such as `1m30s`, or a bare number of seconds.
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    if let Ok(seconds) = text.parse::<u32>() {
+        return Ok(Duration::from_secs(seconds.into()));
+    }
+    let duration = text.parse::<kube::core::Duration>().ok().filter(|duration| !duration.is_negative());
+    duration.map(Duration::from).ok_or_else(|| "expected a duration such as 30s, 2m or 1h30m".to_owned())
+}
+
+fn parse_extra(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("expected KEY=VALUE")
+}
+
+impl Flags {
+    /// The flags that make a printed command reach the same cluster as the same person. Credentials are left out.
+    pub fn to_repeat(&self) -> Vec<String> {
+        let kubeconfig = self.kubeconfig.as_ref().map(|path| path.display().to_string());
+        let single = [
+            ("--kubeconfig", &kubeconfig),
+            ("--context", &self.context),
+            ("--cluster", &self.cluster),
+            ("--user", &self.user),
+            ("--server", &self.server),
+            ("--certificate-authority", &self.certificate_authority),
+            ("--as", &self.as_user),
+        ];
+        let given = single.into_iter().filter_map(|(flag, value)| Some((flag, value.as_ref()?)));
+        let groups = self.as_group.iter().map(|group| ("--as-group", group));
+        given.chain(groups).flat_map(|(flag, value)| [flag.to_owned(), value.clone()]).collect()
+    }
+}

@@ -1,0 +1,199 @@
+//! The connection to an API server: deadlines, retries, warnings and the server's clock.
+
+mod config;
+mod credentials;
+mod failure;
+mod flags;
+mod read;
+mod write;
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+pub use failure::Failure;
+pub use flags::{Flags, parse_duration};
+use http::header::{ACCEPT, CONTENT_TYPE, DATE, RETRY_AFTER, USER_AGENT, WARNING};
+use http::{HeaderMap, HeaderValue, Method, Response, StatusCode};
+use k8s_openapi::jiff::fmt::rfc2822::DateTimeParser;
+use kube::client::Body;
+use kube::{Client, Config};
+pub use write::Mode;
+
+use crate::error::{Error, Result, root_cause};
+use crate::snapshot::{Kind, ObjectRef};
+use crate::terminal;
+use crate::time::Timestamp;
+
+const MAX_RETRIES: u32 = 4;
+
+pub struct Cluster {
+    config: Config,
+    client: RefCell<Client>,
+    deadline: Duration,
+    page_size: u32,
+    /// The `Date` of the latest response.
+    time: Cell<Option<Timestamp>>,
+    answered: Cell<bool>,
+    accepted: Cell<bool>,
+    warnings: RefCell<BTreeSet<String>>,
+}
+
+pub struct Request {
+    method: Method,
+    path: String,
+    accept: &'static str,
+    body: Vec<u8>,
+}
+
+impl Request {
+    pub fn get(path: String) -> Self {
+        Self::new(Method::GET, path, Vec::new())
+    }
+
+    fn new(method: Method, path: String, body: Vec<u8>) -> Self {
+        Self { method, path, accept: "application/json, */*", body }
+    }
+}
+
+impl Cluster {
+    pub async fn connect(flags: &Flags) -> Result<Self> {
+        let mut config = flags.resolve().await?;
+        let agent = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
+        config.headers.push((USER_AGENT, HeaderValue::from_static(agent)));
+        // kube-rs would retry writes too, silently and for minutes.
+        config.default_retry = false;
+        Ok(Self {
+            client: RefCell::new(build_client(config.clone(), flags.request_timeout).await?),
+            config,
+            deadline: flags.request_timeout,
+            page_size: flags.chunk_size,
+            time: Cell::new(None),
+            answered: Cell::new(false),
+            accepted: Cell::new(false),
+            warnings: RefCell::default(),
+        })
+    }
+
+    pub fn server(&self) -> String {
+        self.config.cluster_url.to_string().trim_end_matches('/').to_owned()
+    }
+
+    /// The flag's namespace, else the context's, else `default`.
+    pub fn namespace(&self) -> &str {
+        &self.config.default_namespace
+    }
+
+    /// The server's clock at its latest answer.
+    pub fn now(&self) -> Timestamp {
+        self.time.get().unwrap_or_else(Timestamp::now)
+    }
+
+    /// Sends a request and reads the whole answer, all within the deadline.
+    async fn call(&self, request: &Request) -> Result<String, Failure> {
+        let exchange = async { self.read_body(self.open(request).await?).await };
+        within(self.deadline, exchange)
+            .await
+            .unwrap_or_else(|| Err(self.no_answer(&format!("timed out after {:?}", self.deadline))))
+    }
+
+    /// Sends a request and returns a successful response with its body unread. The caller sets the deadline.
+    async fn open(&self, request: &Request) -> Result<Response<Body>, Failure> {
+        let mut retries = 0;
+        loop {
+            let response = self.send(request).await?;
+            let status = response.status();
+            if status.is_success() {
+                self.accepted.set(true);
+                return Ok(response);
+            }
+            let asked_pause = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+            // A 5xx may hide a write that was stored; only the caller can find out.
+            let may_repeat = status == StatusCode::TOO_MANY_REQUESTS
+                || (status.is_server_error() && request.method == Method::GET && asked_pause.is_some());
+            let pause = Duration::from_secs(asked_pause.unwrap_or(1));
+            let has_time = self.deadline.is_zero() || pause < self.deadline;
+            if may_repeat && has_time && retries < MAX_RETRIES {
+                self.warn(&format!("{} answered {status}; waiting to try again", self.server()));
+                tokio::time::sleep(pause).await;
+            } else if status == StatusCode::UNAUTHORIZED
+                && self.config.auth_info.exec.is_some()
+                && self.accepted.replace(false)
+            {
+                // The plugin's credential worked before, so it has expired.
+                let renewed = build_client(self.config.clone(), self.deadline).await;
+                self.client.replace(renewed.map_err(|error| self.no_answer(&error.to_string()))?);
+            } else {
+                return Err(Failure::refused(self.server(), status, &self.read_body(response).await?));
+            }
+            retries += 1;
+        }
+    }
+
+    async fn send(&self, request: &Request) -> Result<Response<Body>, Failure> {
+        let content_type =
+            if request.method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let built = http::Request::builder()
+            .method(&request.method)
+            .uri(&request.path)
+            .header(ACCEPT, request.accept)
+            .header(CONTENT_TYPE, content_type)
+            .body(Body::from(request.body.clone()))
+            .map_err(|error| self.no_answer(&error.to_string()))?;
+        let client = self.client.borrow().clone();
+        let response = client.send(built).await.map_err(|error| self.no_answer(&root_cause(&error)))?;
+        self.note_headers(response.headers());
+        Ok(response)
+    }
+
+    async fn read_body(&self, response: Response<Body>) -> Result<String, Failure> {
+        let bytes = response.into_body().collect_bytes().await.map_err(|error| self.no_answer(&root_cause(&error)))?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    fn note_headers(&self, headers: &HeaderMap) {
+        self.answered.set(true);
+        let date = headers.get(DATE).and_then(|date| DateTimeParser::new().parse_timestamp(date).ok());
+        self.time.set(date.max(self.time.get()));
+        for warning in headers.get_all(WARNING).iter().map(|value| String::from_utf8_lossy(value.as_bytes())) {
+            if let Some((_, quoted)) = warning.strip_prefix("299 ").and_then(|rest| rest.split_once(' ')) {
+                self.warn(&serde_json::from_str(quoted).unwrap_or_else(|_| quoted.to_owned()));
+            }
+        }
+    }
+
+    fn warn(&self, text: &str) {
+        if self.warnings.borrow_mut().insert(text.to_owned()) {
+            terminal::warn(text);
+        }
+    }
+
+    fn no_answer(&self, cause: &str) -> Failure {
+        Failure::NoAnswer { server: self.server(), cause: cause.to_owned() }
+    }
+}
+
+async fn build_client(mut config: Config, deadline: Duration) -> Result<Client> {
+    credentials::resolve(&mut config.auth_info, deadline).await?;
+    let server = config.cluster_url.clone();
+    Client::try_from(config).map_err(|error| Error::new(format!("cannot set up the connection to {server}: {error}")))
+}
+
+/// `None` if the limit passes first. As in kubectl, zero means no limit.
+pub async fn within<T>(limit: Duration, work: impl Future<Output = T>) -> Option<T> {
+    if limit.is_zero() { Some(work.await) } else { tokio::time::timeout(limit, work).await.ok() }
+}
+
+fn collection_path(kind: &Kind, namespace: Option<&str>) -> String {
+    let root = if kind.group.is_empty() { "api" } else { "apis" };
+    let scope = namespace.filter(|name| !name.is_empty()).map(|name| format!("/namespaces/{}", escape(name)));
+    format!("/{root}/{}{}/{}", kind.api_version(), scope.unwrap_or_default(), kind.plural)
+}
+
+fn object_path(id: &ObjectRef) -> String {
+    format!("{}/{}", collection_path(&id.kind, Some(&id.namespace)), escape(&id.name))
+}
+
+fn escape(segment: &str) -> String {
+    form_urlencoded::byte_serialize(segment.as_bytes()).collect()
+}

@@ -1,0 +1,111 @@
+//! Answers needs from the API server.
+
+use http::StatusCode;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{Cluster, Failure, Request, collection_path, object_path};
+use crate::error::Result;
+use crate::snapshot::{Answer, Listing, Need, Object, ObjectRef, Unread, null_as_default};
+
+/// How often a list starts over because its continue token expired.
+const MAX_RELISTS: u32 = 3;
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    metadata: PageMeta,
+    #[serde(borrow, deserialize_with = "null_as_default")]
+    items: Vec<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct PageMeta {
+    #[serde(default, rename = "continue")]
+    next: String,
+}
+
+impl Cluster {
+    /// Fails only if no read could work: the server has never answered, or does not know us.
+    pub async fn fetch(&self, need: &Need) -> Result<Result<Answer, Unread>> {
+        let answer = match need {
+            Need::Get(id) => self.get(id).await.map(|object| Answer::Objects(vec![object])),
+            Need::List(listing) => self.list(listing).await.map(Answer::Objects),
+            Need::Text(id, path) => {
+                self.call(&Request::get(format!("{}/{path}", object_path(id)))).await.map(Answer::Text)
+            }
+        };
+        let failure = match answer {
+            Ok(answer) => return Ok(Ok(answer)),
+            Err(failure) => failure,
+        };
+        Ok(match failure {
+            Failure::NoAnswer { .. } if !self.answered.get() => return Err(failure.into()),
+            Failure::Refused { status: StatusCode::UNAUTHORIZED, .. } if !matches!(need, Need::Text(..)) => {
+                return Err(failure.into());
+            }
+            Failure::Refused { status: StatusCode::NOT_FOUND, names_object: true, .. } => {
+                Ok(Answer::Objects(Vec::new()))
+            }
+            Failure::Refused { status: StatusCode::NOT_FOUND, .. } if !matches!(need, Need::Text(..)) => {
+                Err(Unread::NotInstalled(need.kind().resource()))
+            }
+            Failure::Refused { status: StatusCode::FORBIDDEN, ref message, .. }
+                if !message.contains("cannot impersonate") =>
+            {
+                Err(Unread::Forbidden(need.right()))
+            }
+            _ => Err(Unread::Failed(failure.to_string())),
+        })
+    }
+
+    async fn get(&self, id: &ObjectRef) -> Result<Object, Failure> {
+        let body = self.call(&Request::get(object_path(id))).await?;
+        Object::of_kind(id.kind.clone(), &body).map_err(|reason| self.unintelligible(&reason))
+    }
+
+    async fn list(&self, listing: &Listing) -> Result<Vec<Object>, Failure> {
+        let mut objects = Vec::new();
+        let mut token = String::new();
+        let mut relists = 0;
+        loop {
+            let body = match self.call(&Request::get(self.page_path(listing, &token))).await {
+                Err(failure) if failure.status() == Some(StatusCode::GONE) && relists < MAX_RELISTS => {
+                    relists += 1;
+                    objects.clear();
+                    token.clear();
+                    continue;
+                }
+                answer => answer?,
+            };
+            let page: Page = serde_json::from_str(&body).map_err(|error| self.unintelligible(&error.to_string()))?;
+            for item in page.items {
+                let object = Object::of_kind(listing.kind.clone(), item.get());
+                objects.push(object.map_err(|reason| self.unintelligible(&reason))?);
+            }
+            if page.metadata.next.is_empty() {
+                return Ok(objects);
+            }
+            if std::mem::replace(&mut token, page.metadata.next) == token {
+                return Err(self.unintelligible("it repeats the same page"));
+            }
+        }
+    }
+
+    fn page_path(&self, listing: &Listing, token: &str) -> String {
+        let limit = self.page_size.to_string();
+        let parameters = [
+            ("limit", &*limit),
+            ("labelSelector", &listing.labels),
+            ("fieldSelector", &listing.fields),
+            ("continue", token),
+        ];
+        let query = form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(parameters.into_iter().filter(|(_, value)| !value.is_empty()))
+            .finish();
+        format!("{}?{query}", collection_path(&listing.kind, listing.namespace.as_deref()))
+    }
+
+    fn unintelligible(&self, reason: &str) -> Failure {
+        self.no_answer(&format!("what came back is not a Kubernetes API response ({reason})"))
+    }
+}

@@ -1,0 +1,51 @@
+//! The one place that writes to a cluster. Every write carries a precondition.
+
+use http::Method;
+use serde_json::json;
+
+use super::{Cluster, Failure, Request, object_path};
+use crate::plan::{Action, Part, Step};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Store,
+    DryRun,
+}
+
+impl Cluster {
+    /// Carries out a step, provided that its object is still exactly as the plan read it.
+    pub async fn write(&self, step: &Step, mode: Mode) -> Result<(), Failure> {
+        let meta = step.object.meta();
+        // The server takes a missing version as "whatever is there", so never send one.
+        let Some(version) = meta.resource_version.as_deref().filter(|version| !["", "0"].contains(version)) else {
+            return Err(self.no_answer(&format!("{} came without a resourceVersion", step.object.id())));
+        };
+        let path = object_path(step.object.id());
+        let dry_run = (mode == Mode::DryRun).then_some("All");
+        let (method, path, body) = match &step.action {
+            Action::Patch { part, patch } => {
+                let subresource = if *part == Part::Status { "/status" } else { "" };
+                let options = dry_run.map(|all| format!("&dryRun={all}")).unwrap_or_default();
+                let mut guarded = patch.clone();
+                guarded["metadata"]["resourceVersion"] = version.into();
+                (
+                    Method::PATCH,
+                    format!("{path}{subresource}?fieldManager={}{options}", env!("CARGO_PKG_NAME")),
+                    guarded,
+                )
+            }
+            Action::Delete => {
+                let options = json!({
+                    "apiVersion": "v1",
+                    "kind": "DeleteOptions",
+                    "preconditions": {"uid": meta.uid, "resourceVersion": version},
+                    "dryRun": dry_run.as_slice(),
+                });
+                // The server reads the body; the query makes a dry run plain in audit logs.
+                (Method::DELETE, dry_run.map_or(path.clone(), |all| format!("{path}?dryRun={all}")), options)
+            }
+            Action::AwaitGone => return Ok(()),
+        };
+        self.call(&Request::new(method, path, body.to_string().into_bytes())).await.map(drop)
+    }
+}

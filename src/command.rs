@@ -1,0 +1,83 @@
+//! Commands for the user to paste.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use crate::snapshot::ObjectRef;
+
+/// The plugin's name: `kubectl bluegreen`.
+pub const PLUGIN: &str = "bluegreen";
+
+/// A kubectl command, kept as words so that each is quoted once, when it is printed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Command(Vec<String>);
+
+impl Command {
+    pub fn kubectl<'a>(words: impl IntoIterator<Item = &'a str>) -> Self {
+        Self(Vec::new()).with(words)
+    }
+
+    /// `kubectl VERB TYPE/NAME -n NAMESPACE`.
+    pub fn on(verb: &str, object: &ObjectRef) -> Self {
+        Self::kubectl([verb, &format!("{}/{}", object.kind.spelling(), object.name)]).in_namespace(&object.namespace)
+    }
+
+    /// `kubectl bluegreen VERB TYPE/NAME -n NAMESPACE`.
+    pub fn plugin(verb: &str, object: &ObjectRef) -> Self {
+        let mut command = Self::on(verb, object);
+        command.0.insert(0, PLUGIN.to_owned());
+        command
+    }
+
+    pub fn patch(object: &ObjectRef, patch: &Value) -> Self {
+        Self::on("patch", object).with(["--type=merge", "-p", &patch.to_string()])
+    }
+
+    pub fn patch_status(object: &ObjectRef, patch: &Value) -> Self {
+        Self::on("patch", object).with(["--subresource=status", "--type=merge", "-p", &patch.to_string()])
+    }
+
+    pub fn with<'a>(mut self, words: impl IntoIterator<Item = &'a str>) -> Self {
+        self.0.extend(words.into_iter().map(str::to_owned));
+        self
+    }
+
+    pub fn in_namespace(self, namespace: &str) -> Self {
+        if namespace.is_empty() { self } else { self.with(["-n", namespace]) }
+    }
+
+    /// The line for a POSIX shell, ending in the flags that select the cluster.
+    pub fn line(&self, cluster_flags: &[String]) -> String {
+        let words = self.0.iter().chain(cluster_flags).map(|word| quote(word));
+        std::iter::once("kubectl".into()).chain(words).collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// Single quotes throughout, which keep a JSON patch readable where `shlex` would escape every `"` in it.
+fn quote(word: &str) -> Cow<'_, str> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:=,@+".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        word.into()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''")).into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn a_shell_reads_back_the_same_words(words in proptest::collection::vec("[ -~]{0,12}", 0..4)) {
+            let line = Command::kubectl(words.iter().map(String::as_str)).line(&[]);
+            assert_eq!(shlex::split(&line).unwrap()[1..], words);
+        }
+    }
+
+    #[test]
+    fn expansions_stay_text() {
+        assert_eq!(Command::kubectl(["a=b", "$(id)", "it's", "~"]).line(&[]), r"kubectl a=b '$(id)' 'it'\''s' '~'");
+    }
+}

@@ -1,0 +1,112 @@
+//! Where a value sits in an object.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+
+/// A path as users read it, such as `spec.containers[name=app].image` or `data["a.b"]`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FieldPath(Vec<Step>);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Step {
+    Key(String),
+    Index(usize),
+    /// The list item whose identifying fields have these values.
+    Item(Vec<(String, String)>),
+}
+
+impl FieldPath {
+    pub fn root() -> Self {
+        Self::default()
+    }
+
+    #[must_use]
+    pub fn key(&self, key: impl Into<String>) -> Self {
+        self.join(Step::Key(key.into()))
+    }
+
+    #[must_use]
+    pub fn index(&self, index: usize) -> Self {
+        self.join(Step::Index(index))
+    }
+
+    #[must_use]
+    pub fn join(&self, step: Step) -> Self {
+        self.0.iter().cloned().chain([step]).collect()
+    }
+
+    pub fn steps(&self) -> &[Step] {
+        &self.0
+    }
+
+    /// The map keys along the path, without its list items.
+    pub fn keys(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.0.iter().filter_map(|step| match step {
+            Step::Key(key) => Some(key.as_str()),
+            Step::Index(_) | Step::Item(_) => None,
+        })
+    }
+}
+
+impl FromIterator<Step> for FieldPath {
+    fn from_iter<I: IntoIterator<Item = Step>>(steps: I) -> Self {
+        Self(steps.into_iter().collect())
+    }
+}
+
+impl fmt::Display for FieldPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.is_empty() {
+            return f.write_str(".");
+        }
+        for (position, step) in self.0.iter().enumerate() {
+            match step {
+                Step::Key(key) if !is_word(key) => write!(f, "[{}]", Value::from(key.as_str()))?,
+                Step::Key(key) if position == 0 => f.write_str(key)?,
+                Step::Key(key) => write!(f, ".{key}")?,
+                Step::Index(index) => write!(f, "[{index}]")?,
+                Step::Item(identity) => {
+                    let fields: Vec<_> = identity.iter().map(|(field, value)| format!("{field}={value}")).collect();
+                    write!(f, "[{}]", fields.join(","))?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Serialize for FieldPath {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+fn is_word(key: &str) -> bool {
+    !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_read_as_users_write_them() {
+        let spec = FieldPath::root().key("spec");
+        let app = Step::Item(vec![("name".into(), "app".into())]);
+        let dns = Step::Item(vec![("port".into(), "53".into()), ("protocol".into(), "UDP".into())]);
+        assert_eq!(spec.key("containers").join(app).key("image").to_string(), "spec.containers[name=app].image");
+        assert_eq!(spec.key("ports").join(dns).to_string(), "spec.ports[port=53,protocol=UDP]");
+        assert_eq!(spec.key("args").index(2).to_string(), "spec.args[2]");
+        assert_eq!(FieldPath::root().to_string(), ".");
+    }
+
+    #[test]
+    fn keys_that_are_not_words_are_quoted() {
+        let data = FieldPath::root().key("data");
+        assert_eq!(data.key("a.b").to_string(), r#"data["a.b"]"#);
+        assert_eq!(data.key("").to_string(), r#"data[""]"#);
+        assert_eq!(data.key("say \"hi\"\n").to_string(), r#"data["say \"hi\"\n"]"#);
+    }
+}

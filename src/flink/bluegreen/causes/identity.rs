@@ -1,0 +1,132 @@
+//! A child that the operator does not recognise, or does not see.
+
+use serde_json::json;
+
+use super::{CHILD_IDENTITY_BROKEN, CHILD_NOT_SELECTED, FREEZE, Fault, likely_if};
+use crate::command::Command;
+use crate::finding::{Advice, Severity};
+use crate::flink::PARENT;
+use crate::flink::bluegreen::case::{Case, PATIENCE};
+use crate::flink::bluegreen::children::Colour;
+use crate::flink::bluegreen::parent::State;
+use crate::snapshot::Object;
+
+/// One thing wrong with one object.
+struct Flaw {
+    blocks: bool,
+    evidence: String,
+    advice: Advice,
+}
+
+pub fn child_identity_broken(case: &Case) -> Option<Fault> {
+    let children = case.children.as_ref().ok()?;
+    let named = case.status.state().filter(|state| *state != State::Initializing).map(State::colour);
+    let misfits = children.misfits.iter().map(|object| mislabelled(case, object));
+    let misnamed = children
+        .known
+        .iter()
+        .filter(|child| child.colour.child_of(case.id()) != *child.object.id())
+        .map(|child| mislabelled(case, &child.object));
+    let strays = children.strays.iter().map(|(colour, object)| Flaw {
+        blocks: named == Some(*colour),
+        evidence: format!(
+            "{} has no owner reference to this parent, so the operator does not see it, and would overwrite it",
+            object.name()
+        ),
+        advice: adopt(case, object, "If it is this parent's child, restore its owner reference:"),
+    });
+    let uid = case.parent.object.meta().uid.as_ref();
+    let is_orphan = |object: &&Object| {
+        let mut owners =
+            object.meta().owner_references.iter().filter(|owner| owner.kind == PARENT.name && !owner.uid.is_empty());
+        owners.any(|owner| uid.is_some_and(|uid| *uid != owner.uid))
+    };
+    let orphans = children.known.iter().map(|child| &child.object).filter(is_orphan).map(|object| Flaw {
+        blocks: false,
+        evidence: format!(
+            "{} names an earlier parent's uid as its owner, so the garbage collector will delete it",
+            object.name()
+        ),
+        advice: adopt(case, object, "Point it at this parent:"),
+    });
+    let flaws: Vec<_> = misfits.chain(misnamed).chain(strays).chain(orphans).collect();
+    flaws.first()?;
+    let mut finding = case.at_risk(CHILD_IDENTITY_BROKEN, "The children's labels or owners do not match this parent. Do not delete the odd one out: it may hold the state.");
+    if flaws.iter().any(|flaw| flaw.blocks) {
+        finding.severity = Severity::Stuck;
+    }
+    Some(
+        flaws
+            .into_iter()
+            .fold(finding.advise(FREEZE), |finding, flaw| finding.evidence(flaw.evidence).advice([flaw.advice]))
+            .into(),
+    )
+}
+
+fn mislabelled(case: &Case, object: &Object) -> Flaw {
+    let label = object
+        .label(Colour::LABEL)
+        .map_or_else(|| "no colour label".to_owned(), |value| format!("the colour label {value:?}"));
+    match Colour::BOTH.into_iter().find(|colour| colour.child_of(case.id()) == *object.id()) {
+        Some(colour) => Flaw {
+            blocks: true,
+            evidence: format!("{} has {label}", object.name()),
+            advice: Advice::run(
+                "Restore the label:",
+                Command::on("label", object.id())
+                    .with([&*format!("{}={}", Colour::LABEL, colour.label()), "--overwrite"]),
+            ),
+        },
+        None => Flaw {
+            blocks: true,
+            evidence: format!(
+                "{} names this parent as its owner and has {label}, but is not named as a child",
+                object.name()
+            ),
+            advice: Advice::run(
+                "If it is a copy, disown it:",
+                Command::patch(object.id(), &json!({"metadata": {"ownerReferences": null}})),
+            ),
+        },
+    }
+}
+
+fn adopt(case: &Case, object: &Object, text: &str) -> Advice {
+    let owner = json!({
+        "apiVersion": PARENT.api_version(),
+        "kind": PARENT.name,
+        "name": case.id().name,
+        "uid": case.parent.object.meta().uid,
+        "blockOwnerDeletion": true,
+        "controller": false,
+    });
+    Advice::run(text, Command::patch(object.id(), &json!({"metadata": {"ownerReferences": [owner]}})))
+}
+
+pub fn child_not_selected(case: &Case) -> Option<Fault> {
+    let child = case
+        .children
+        .as_ref()
+        .ok()?
+        .known
+        .iter()
+        .find(|child| !child.has_status && child.object.meta().finalizers.is_empty())?;
+    let operator = case.operator.as_ref().ok();
+    let selector = operator.and_then(|operator| operator.excluding_selector(&case.view, &child.object.meta().labels));
+    let ignored_for = case.status.heartbeat?.duration_since(child.created()?);
+    let is_cleared = operator.is_some_and(|operator| operator.settings(&case.view).is_some());
+    if selector.is_none() && (is_cleared || (ignored_for < PATIENCE && !child.spec.is_suspended())) {
+        return None;
+    }
+    let summary = format!(
+        "The operator does not see {}, so it never starts and every transition aborts (FLINK-41403).",
+        child.colour
+    );
+    let finding = case
+        .stuck(CHILD_NOT_SELECTED, summary)
+        .since(child.created())
+        .evidence(format!("{} was created {} and has no status or finalizer, though its parent is being reconciled", child.colour, case.ago(child.created())))
+        .evidence_from(selector.as_ref().map(|selector| format!("kubernetes.operator.label.selector is {selector}, and children inherit no labels")))
+        .advise("Widen or remove kubernetes.operator.label.selector, and restart the operator. A label added by hand lasts only until the next write.");
+    Some(likely_if(selector.is_none(), finding).into())
+}

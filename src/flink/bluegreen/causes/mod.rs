@@ -1,0 +1,228 @@
+//! Why a parent is stuck or at risk. Each check matches on the model's step and names the mends that would help.
+
+mod held;
+mod identity;
+mod lost;
+mod markers;
+mod options;
+mod overlap;
+mod stalled;
+mod state;
+mod stopped;
+mod throws;
+
+use serde_json::{Value, json};
+pub use stalled::ingress_gap;
+pub use stopped::holds_the_state;
+
+use super::case::Case;
+use super::children::Child;
+use super::repair::Mend;
+use crate::command::Command;
+use crate::finding::{Advice, Cause, Finding, Severity, causes};
+use crate::flink::operator::Operator;
+use crate::flink::spec::SpecChange;
+
+// A cause stands above those that it explains.
+causes! {
+    CHILD_IDENTITY_BROKEN = "child-identity-broken",
+    CHILDREN_MISSING = "children-missing",
+    GREEN_STRANDED = "green-stranded",
+    STATUS_CORRUPT = "status-corrupt",
+    INVALID_DURATION = "invalid-duration",
+    IGNORED_FIELDS_LOOP = "ignored-fields-loop",
+    CHILD_NOT_SELECTED = "child-not-selected",
+    TARGET_CHILD_MISSING = "target-child-missing",
+    ABORTED_AFTER_CUTOVER = "aborted-after-cutover",
+    ACTIVE_CHILD_MISSING = "active-child-missing",
+    BOTH_CHILDREN_SUSPENDED = "both-children-suspended",
+    SUSPENDED_TARGET_PROMOTED = "suspended-target-promoted",
+    FIRST_DEPLOY_ABORTED = "first-deploy-aborted",
+    INITIALIZING_IGNORED = "initializing-ignored",
+    ACTIVE_CHILD_SUSPENDED = "active-child-suspended",
+    INGRESS_WRITE_FAILED = "ingress-write-failed",
+    CHILD_WRITE_REFUSED = "child-write-refused",
+    ABORTED_CHANGE_NOT_RETRIED = "aborted-change-not-retried",
+    CHANGE_DROPPED_NOT_READY = "change-dropped-not-ready",
+    TRANSITION_START_FAILED = "transition-start-failed",
+    CHANGE_HELD_NOT_READY = "change-held-not-ready",
+    SAVEPOINT_TRIGGER_FAILED = "savepoint-trigger-failed",
+    OPERATOR_NOT_RECONCILING = "operator-not-reconciling",
+    SAVEPOINT_PENDING = "savepoint-pending",
+    PATCH_NOT_APPLIED = "patch-not-applied",
+    RETIRED_CHILD_TERMINATING = "retired-child-terminating",
+    RESUMED_STALE_STATE = "resumed-stale-state",
+    STATE_NOT_CARRIED = "state-not-carried",
+    ACTIVE_CHILD_UNHEALTHY = "active-child-unhealthy",
+    BOTH_RUNNING = "both-running",
+    LEFTOVER_CHILD = "leftover-child",
+    UNAPPLIED_CHANGE_ARMED = "unapplied-change-armed",
+    STALE_SAVEPOINT_TRIGGER = "stale-savepoint-trigger",
+    STALE_READY_TIMESTAMP = "stale-ready-timestamp",
+    STALE_READINESS = "stale-readiness",
+    GRACE_TOO_SHORT = "grace-too-short",
+    STALE_FAILING = "stale-failing",
+    OPTION_IGNORED = "option-ignored",
+}
+
+const CHECKS: &[fn(&Case) -> Option<Fault>] = &[
+    identity::child_identity_broken,
+    identity::child_not_selected,
+    throws::children_missing,
+    throws::target_child_missing,
+    throws::active_child_missing,
+    throws::status_corrupt,
+    stopped::green_stranded,
+    stopped::aborted_after_cutover,
+    stopped::both_children_suspended,
+    stopped::suspended_target_promoted,
+    stopped::first_deploy_aborted,
+    stopped::initializing_ignored,
+    stopped::active_child_suspended,
+    lost::lost_change,
+    lost::unapplied_change_armed,
+    lost::stale_failing,
+    held::ignored_fields_loop,
+    held::change_held_not_ready,
+    held::savepoint_trigger_failed,
+    held::savepoint_pending,
+    held::patch_not_applied,
+    held::active_child_unhealthy,
+    stalled::stalled,
+    overlap::retired_child_terminating,
+    overlap::both_running,
+    overlap::leftover_child,
+    state::green_being_replaced,
+    state::resumed_stale_state,
+    state::state_not_carried,
+    markers::stale_savepoint_trigger,
+    markers::stale_ready_timestamp,
+    markers::stale_readiness,
+    options::invalid_duration,
+    options::grace_too_short,
+    options::option_ignored,
+];
+
+/// How many differences a finding lists before it points to `diff`.
+const MAX_CHANGES_SHOWN: usize = 3;
+
+/// Opens the remedy wherever the next edit would lose state.
+const FREEZE: &str = "First pause GitOps sync for this object, and do not edit or revert the manifest.";
+
+/// A finding, and what `repair` does about it.
+pub struct Fault {
+    pub finding: Finding,
+    pub mends: Vec<Mend>,
+    /// Added by `--retry`.
+    pub retry: Vec<Mend>,
+    /// What happens next, where the model's step will not be taken.
+    pub next: Option<String>,
+}
+
+pub fn find(case: &Case) -> Vec<Fault> {
+    let mut faults: Vec<_> = CHECKS.iter().filter_map(|check| check(case)).collect();
+    faults
+        .sort_by_key(|fault| (fault.finding.severity, ALL.iter().position(|cause| cause.id == fault.finding.cause.id)));
+    faults
+}
+
+impl From<Finding> for Fault {
+    fn from(finding: Finding) -> Self {
+        Self { finding, mends: Vec::new(), retry: Vec::new(), next: None }
+    }
+}
+
+impl Fault {
+    /// Offers `repair`, if one of these mends has something that it can do.
+    fn mend(mut self, case: &Case, text: &str, mends: &[Mend]) -> Self {
+        self.mends.extend(mends);
+        if mends.iter().any(|mend| mend.applies(case)) {
+            self.finding = self.finding.repair(text, Command::plugin("repair", case.id()));
+        }
+        self
+    }
+
+    /// Offers `repair --retry`.
+    fn or_retry(mut self, case: &Case, text: &str, mends: &[Mend]) -> Self {
+        self.retry.extend(mends);
+        if case.children.is_ok() {
+            self.finding = self.finding.repair(text, Command::plugin("repair", case.id()).with(["--retry"]));
+        }
+        self
+    }
+
+    fn advise(self, advice: impl IntoIterator<Item = Advice>) -> Self {
+        Self { finding: self.finding.advice(advice), ..self }
+    }
+}
+
+impl Case<'_> {
+    fn stuck(&self, cause: Cause, summary: impl Into<String>) -> Finding {
+        Finding::new(cause, Severity::Stuck, self.id(), summary).since(self.status.heartbeat)
+    }
+
+    fn at_risk(&self, cause: Cause, summary: impl Into<String>) -> Finding {
+        Finding::new(cause, Severity::AtRisk, self.id(), summary)
+    }
+
+    fn note(&self, cause: Cause, summary: impl Into<String>) -> Finding {
+        Finding::new(cause, Severity::Note, self.id(), summary)
+    }
+
+    /// What the parent's status says, as evidence.
+    fn status_line(&self) -> String {
+        let state = self.status.state().map_or_else(|| "in no state".to_owned(), |state| state.to_string());
+        let job_state = self.status.job_state.map(|state| format!(", {state}")).unwrap_or_default();
+        let error = if self.status.error.is_empty() { String::new() } else { format!(": {}", self.status.error) };
+        format!("The parent is {state}{job_state}{error}")
+    }
+
+    /// The first few changes, as evidence.
+    fn change_lines(&self, changes: &[SpecChange], from: &str) -> Vec<String> {
+        let shown = |value: &Value| {
+            value
+                .as_str()
+                .map_or_else(|| if value.is_null() { "unset".to_owned() } else { value.to_string() }, str::to_owned)
+        };
+        let line = |change: &SpecChange| {
+            let masked = self.secrets.difference(&change.difference);
+            format!("{} is {} in {from} and {} in the template", masked.path, shown(&masked.old), shown(&masked.new))
+        };
+        let more = changes
+            .len()
+            .checked_sub(MAX_CHANGES_SHOWN)
+            .filter(|more| *more > 0)
+            .map(|more| format!("and {more} more, which diff shows"));
+        changes.iter().take(MAX_CHANGES_SHOWN).map(line).chain(more).collect()
+    }
+
+    fn patch_template(&self, spec: &Value) -> Command {
+        Command::patch(self.id(), &json!({"spec": {"template": {"spec": spec}}}))
+    }
+
+    fn patch_status(&self, status: &Value) -> Command {
+        Command::patch_status(self.id(), &json!({"status": status}))
+    }
+
+    /// The operator's log is the only trace of a throw.
+    fn operator_log(&self, text: &str) -> Advice {
+        match &self.operator {
+            Ok(operator) => Advice::run(text, operator.logs()),
+            Err(_) => Advice::run(format!("{text} This finds its pods:"), Operator::search()),
+        }
+    }
+}
+
+/// How a child is doing, as evidence.
+fn child_line(child: &Child) -> String {
+    let error = child.error_message().map(|error| format!(": {error}")).unwrap_or_default();
+    format!("{} is {}{error}", child.colour, child.condition())
+}
+
+fn look_at(child: &Child, text: &str) -> Advice {
+    Advice::run(text, Command::on("describe", child.object.id()))
+}
+
+fn likely_if(is_doubtful: bool, finding: Finding) -> Finding {
+    if is_doubtful { finding.likely() } else { finding }
+}

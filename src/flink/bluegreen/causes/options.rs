@@ -1,0 +1,103 @@
+//! Mistakes in `spec.configuration`.
+
+use serde_json::{Map, json};
+use similar::get_close_matches;
+
+use super::{Fault, GRACE_TOO_SHORT, INVALID_DURATION, OPTION_IGNORED};
+use crate::command::Command;
+use crate::finding::Severity;
+use crate::flink::bluegreen::case::Case;
+use crate::flink::bluegreen::options::Timer;
+use crate::flink::bluegreen::parent::Failure;
+use crate::flink::bluegreen::step::Obstacle;
+use crate::flink::duration;
+use crate::time::{self, SignedDuration};
+
+/// No JobManager starts faster.
+const HOPELESS_GRACE: SignedDuration = SignedDuration::from_secs(10);
+/// Less than a restore of any size takes.
+const TIGHT_GRACE: SignedDuration = SignedDuration::from_mins(2);
+
+fn reset(case: &Case, timers: &[Timer]) -> Command {
+    let defaults: Map<_, _> =
+        timers.iter().map(|timer| (timer.key().to_owned(), time::brief(timer.default()).into())).collect();
+    Command::patch(case.id(), &json!({"spec": {"configuration": defaults}}))
+}
+
+pub fn invalid_duration(case: &Case) -> Option<Fault> {
+    let options = &case.parent.options;
+    let invalid: Vec<_> = Timer::ALL.into_iter().filter(|timer| options.get(*timer).is_none()).collect();
+    let effect = match invalid.first()? {
+        Timer::Grace => "the operator creates the child and never watches it",
+        Timer::Interval => "the operator throws wherever it would poll, taking a new savepoint on every retry",
+        Timer::Delay => "the old child is never deleted, and both colours run on",
+    };
+    let is_hit = matches!(case.step.as_ref().and_then(|step| step.obstacle), Some(Obstacle::BadDuration(_)))
+        || (case.status.failure() == Some(Failure::NotStarted)
+            && invalid.iter().any(|timer| case.status.error.contains(timer.key())));
+    let finding = if is_hit {
+        case.stuck(INVALID_DURATION, format!("A duration does not parse, so {effect}."))
+    } else {
+        case.at_risk(INVALID_DURATION, format!("A duration does not parse. In a transition, {effect}."))
+    };
+    let finding = finding
+        .evidence_from(invalid.iter().map(|timer| format!("{} is {:?}", timer.key(), options.text(*timer).unwrap_or_default())))
+        .run("Write a whole number and one unit, such as 90s, 10 min or 1h, in your manifest too. This sets the default:", reset(case, &invalid));
+    Some(finding.into())
+}
+
+pub fn grace_too_short(case: &Case) -> Option<Fault> {
+    let (text, grace) = (case.parent.options.text(Timer::Grace)?, case.parent.options.get(Timer::Grace)?);
+    let is_hopeless = grace < HOPELESS_GRACE || (grace < TIGHT_GRACE && !duration::has_unit(text));
+    if !is_hopeless && (grace >= TIGHT_GRACE || case.status.failure() != Some(Failure::Aborted)) {
+        return None;
+    }
+    let unit = if duration::has_unit(text) { "" } else { "; a bare number is milliseconds" };
+    let mut finding = case
+        .at_risk(
+            GRACE_TOO_SHORT,
+            format!(
+                "A target gets only {} to become ready, and may be aborted while it is still starting.",
+                time::brief(grace)
+            ),
+        )
+        .evidence(format!("{} is {text:?}{unit}", Timer::Grace.key()))
+        .run("Allow more, in your manifest too:", reset(case, &[Timer::Grace]));
+    if case.is_in_transition() {
+        let later = time::instant(time::after(case.view.now(), Timer::Grace.default()));
+        finding = finding.run(
+            "That does not move the running deadline; this does:",
+            case.patch_status(&json!({"abortTimestamp": later})),
+        );
+    }
+    if !is_hopeless {
+        finding.severity = Severity::Note;
+    }
+    Some(finding.into())
+}
+
+pub fn option_ignored(case: &Case) -> Option<Fault> {
+    let known = Timer::ALL.map(Timer::key);
+    let is_meant = |key: &&String| {
+        ["bluegreen", "blue-green", "grace", "deletion", "reschedule"].iter().any(|word| key.contains(word))
+            && !key.ends_with(".wake")
+    };
+    let misspelt =
+        case.parent.options.0.keys().filter(is_meant).filter(|key| !known.contains(&key.as_str())).map(|key| {
+            let guess = get_close_matches(key.as_str(), &known, 1, 0.4)
+                .first()
+                .map(|guess| format!("; did you mean {guess}?"))
+                .unwrap_or_default();
+            format!("spec.configuration has the unknown key {key}{guess}")
+        });
+    let misplaced =
+        case.parent.template.settings().into_keys().filter(|key| key.starts_with("kubernetes.operator.bluegreen."));
+    let evidence: Vec<_> = misspelt
+        .chain(misplaced.map(|key| format!("{key} is in flinkConfiguration, and is read only from spec.configuration")))
+        .collect();
+    evidence.first()?;
+    let finding = case
+        .note(OPTION_IGNORED, "The operator ignores a Blue/Green option, and uses the default instead.")
+        .evidence_from(evidence);
+    Some(finding.advise("Set it in spec.configuration, under its exact name.").into())
+}

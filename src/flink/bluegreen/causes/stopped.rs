@@ -1,0 +1,243 @@
+//! The status points away from the child that holds the state, or nothing runs.
+
+use serde_json::json;
+
+use super::{
+    ABORTED_AFTER_CUTOVER, ACTIVE_CHILD_SUSPENDED, BOTH_CHILDREN_SUSPENDED, FIRST_DEPLOY_ABORTED, FREEZE, Fault,
+    GREEN_STRANDED, INITIALIZING_IGNORED, SUSPENDED_TARGET_PROMOTED, child_line, likely_if, look_at,
+};
+use crate::command::Command;
+use crate::finding::{Advice, Finding, Severity};
+use crate::flink::bluegreen::case::Case;
+use crate::flink::bluegreen::children::{Child, Colour};
+use crate::flink::bluegreen::parent::{Failure, JobState, State};
+use crate::flink::bluegreen::repair::Mend;
+use crate::flink::bluegreen::step::Row;
+
+const THEN_CORRECT: &str =
+    "Nothing runs yet after that. Then apply a corrected manifest, which resumes it from its own state.";
+const OR_RETRY: &str = "Or, if the cause has passed, also run the same spec again:";
+
+/// The remedy that all of these share: name the holder, then correct the spec or retry.
+fn activate(case: &Case, finding: Finding, holder: Colour) -> Fault {
+    let unread = Advice::run("Diagnose it with its children:", Command::plugin("diagnose", case.id()));
+    if case.children.is_err() {
+        return finding.likely().advice([unread]).into();
+    }
+    Fault::from(finding)
+        .mend(
+            case,
+            &format!("Make {holder} the active child, so that the next edit is safe:"),
+            &[Mend::Activate(holder), Mend::RemoveLeftover],
+        )
+        .advise([Advice::say(THEN_CORRECT)])
+        .or_retry(case, OR_RETRY, &[])
+}
+
+fn state_line(child: &Child) -> String {
+    let state = child
+        .restore_point()
+        .map_or_else(|| "no savepoint is on record for it".to_owned(), |path| format!("it would resume from {path}"));
+    format!("{}; {state}", child_line(child))
+}
+
+/// Whether the error is of an abort of this colour.
+fn was_aborted(case: &Case, colour: Colour) -> bool {
+    case.status.failure() == Some(Failure::Aborted)
+        && case.status.error.contains(&format!("'{}'", colour.child_of(case.id()).name))
+}
+
+fn is_stranded(case: &Case) -> bool {
+    let green = case.child(Colour::Green).filter(|green| !green.object.is_terminating());
+    let has_green = green.is_some() || (case.children.is_err() && was_aborted(case, Colour::Green));
+    let has_state = case.parent.template.is_stateful() || green.is_some_and(|green| green.spec.is_stateful());
+    matches!(case.row(), Some(Row::Initialize | Row::AwaitResume | Row::FirstDeploy | Row::Dormant))
+        && has_green
+        && has_state
+}
+
+pub fn green_stranded(case: &Case) -> Option<Fault> {
+    if !is_stranded(case) {
+        return None;
+    }
+    let when = if matches!(case.row(), Some(Row::Initialize | Row::FirstDeploy)) {
+        "The operator's next pass"
+    } else {
+        "The next template edit"
+    };
+    let mut finding = case
+        .stuck(GREEN_STRANDED, format!("The parent has forgotten green, which holds the state. {when} starts blue without it, then deletes green."))
+        .evidence(case.status_line())
+        .evidence_from(case.child(Colour::Green).map(state_line))
+        .advise(FREEZE);
+    if case.parent.template.is_suspended() {
+        finding.severity = Severity::AtRisk;
+    }
+    let Some(blue) = case.child(Colour::Blue) else { return Some(activate(case, finding, Colour::Green)) };
+    let choose = case.patch_status(&json!({"blueGreenState": State::Active(Colour::Green).to_string()}));
+    Some(
+        finding
+            .evidence(state_line(blue))
+            .run("Blue exists too. Decide which holds the right state and name it, here green:", choose)
+            .into(),
+    )
+}
+
+pub fn first_deploy_aborted(case: &Case) -> Option<Fault> {
+    if case.row() != Some(Row::Dormant) || case.status.failure().is_none() || case.class.is_none() || is_stranded(case)
+    {
+        return None;
+    }
+    let child = case.named().or(case.other());
+    let finding = case
+        .stuck(FIRST_DEPLOY_ABORTED, "The only child did not become ready in time and was suspended. Nothing runs.")
+        .evidence(case.status_line())
+        .evidence_from(child.map(state_line))
+        .advice(child.map(|child| look_at(child, "Find out why it did not become ready:")));
+    Some(match child {
+        None if case.children.is_ok() => finding
+            .evidence("That child has since been deleted")
+            .advise("Any change to the template deploys blue anew. If the job had state, set job.initialSavepointPath in that change.")
+            .into(),
+        _ => activate(case, finding, child.map_or(Colour::Blue, |child| child.colour)),
+    })
+}
+
+pub fn initializing_ignored(case: &Case) -> Option<Fault> {
+    if case.row() != Some(Row::Dormant) || case.status.failure().is_some() {
+        return None;
+    }
+    let finding = case
+        .stuck(INITIALIZING_IGNORED, "The operator ignores the template for good: in this state it deploys only with no record, or after a failure.")
+        .evidence(case.status_line())
+        .evidence_from(case.named().map(state_line));
+    Some(match case.named() {
+        _ if is_stranded(case) => finding.advise("Do not remove the record while green exists: see green-stranded.").into(),
+        Some(_) => Fault::from(finding).mend(case, "Have it deploy blue again, from blue's own state:", &[Mend::ForgetRecord]),
+        None => finding
+            .advise("No blue child is in sight. Make sure that there is no green one, and if the job had state, set job.initialSavepointPath.")
+            .run("Then remove the record, and wake the operator by changing any key in spec.configuration:", case.patch_status(&json!({"lastReconciledSpec": null})))
+            .into(),
+    })
+}
+
+/// The suspended survivor of an abort that named a child which was already on its way out.
+pub fn survivor<'c>(case: &'c Case) -> Option<&'c Child> {
+    let is_gone = case.is_active() && case.named().is_none_or(|child| child.object.is_terminating());
+    case.other().filter(|other| {
+        is_gone && other.spec.is_suspended() && !other.object.is_terminating() && was_aborted(case, other.colour)
+    })
+}
+
+pub fn aborted_after_cutover(case: &Case) -> Option<Fault> {
+    let survivor = survivor(case)?;
+    let (colour, old) = (survivor.colour, survivor.colour.other());
+    let summary = format!(
+        "The abort came after {old} was deleted. Nothing runs, and {colour} holds the only copy of the state: do not delete it."
+    );
+    let finding = case
+        .stuck(ABORTED_AFTER_CUTOVER, summary)
+        .evidence(case.status_line())
+        .evidence(case.named().map_or_else(|| format!("{old} is gone"), child_line))
+        .evidence(state_line(survivor))
+        .advise(FREEZE);
+    Some(activate(case, likely_if(case.status.ready_since.time().is_none(), finding), colour))
+}
+
+/// Of two suspended children, whether this one ran in production. A leftover is the younger, and often never ran.
+pub fn holds_the_state(case: &Case, colour: Colour) -> bool {
+    let (Some(child), Some(rival)) = (case.child(colour), case.child(colour.other())) else { return false };
+    let has_run = |child: &Child| child.status.job.upgrade_savepoint_path.as_deref() != child.spec.initial_savepoint();
+    let by_age = rival.created().cmp(&child.created());
+    let by_progress = has_run(child).cmp(&has_run(rival));
+    let are_both_suspended = child.spec.is_suspended() && rival.spec.is_suspended();
+    if are_both_suspended {
+        by_age.is_ge() && by_progress.is_ge() && by_age.then(by_progress).is_gt()
+    } else {
+        rival.spec.is_suspended()
+    }
+}
+
+pub fn both_children_suspended(case: &Case) -> Option<Fault> {
+    let (active, other) = (case.named()?, case.other()?);
+    let is_parked = |child: &Child| child.spec.is_suspended() && !child.object.is_terminating();
+    if !case.is_active()
+        || !is_parked(active)
+        || !is_parked(other)
+        || case.status.job_state == Some(JobState::Suspended) && case.parent.template.is_suspended()
+    {
+        return None;
+    }
+    let holder = Colour::BOTH.into_iter().find(|colour| holds_the_state(case, *colour));
+    let summary = match holder {
+        Some(holder) if holder == active.colour => {
+            format!("Both children are suspended, and nothing runs. {holder} holds the state.")
+        }
+        Some(holder) => format!(
+            "Both children are suspended, and the status names the leftover. {holder} holds the state: do not delete it."
+        ),
+        None => "Both children are suspended, and their statuses do not show which holds the state.".to_owned(),
+    };
+    let finding = case
+        .stuck(BOTH_CHILDREN_SUSPENDED, summary)
+        .evidence(case.status_line())
+        .evidence_from([active, other].map(state_line))
+        .advise(FREEZE);
+    Some(match holder {
+        Some(holder) => activate(case, finding, holder),
+        None => {
+            let choose = case.patch_status(&json!({"blueGreenState": State::Active(other.colour).to_string()}));
+            let text = format!(
+                "Compare the two savepoints. Name the child with the right one, here {}, and only then delete the other:",
+                other.colour
+            );
+            finding.run(text, choose).into()
+        }
+    })
+}
+
+pub fn suspended_target_promoted(case: &Case) -> Option<Fault> {
+    let (active, other) = (case.named()?, case.other()?);
+    let other_runs = !other.spec.is_suspended() && !other.object.is_terminating();
+    if !case.is_active() || !active.spec.is_suspended() || active.object.is_terminating() || !other_runs {
+        return None;
+    }
+    let (colour, running) = (active.colour, other.colour);
+    let summary = format!(
+        "The operator made the suspended {colour} active while {running} still does the work. The next edit resumes {colour} from old state and deletes {running}."
+    );
+    let finding = case
+        .stuck(SUSPENDED_TARGET_PROMOTED, summary)
+        .evidence(case.status_line())
+        .evidence_from([state_line(active), child_line(other)])
+        .advise(FREEZE);
+    Some(Fault::from(finding).mend(
+        case,
+        &format!("Make {running} active again, and remove {colour}:"),
+        &[Mend::Demote],
+    ))
+}
+
+pub fn active_child_suspended(case: &Case) -> Option<Fault> {
+    let active = case
+        .named()
+        .filter(|child| case.row() == Some(Row::Idle) && child.spec.is_suspended() && !child.object.is_terminating())?;
+    if case.parent.template.is_suspended() || case.other().is_some_and(|other| !other.object.is_terminating()) {
+        return None;
+    }
+    let finding = case
+        .stuck(
+            ACTIVE_CHILD_SUSPENDED,
+            format!(
+                "{} is suspended though the template says running. Its state is safe, but nothing runs.",
+                active.colour
+            ),
+        )
+        .evidence(state_line(active))
+        .advise(format!(
+            "Apply a corrected manifest. Any change to the template resumes {} from its own state.",
+            active.colour
+        ));
+    let fault = Fault { mends: vec![Mend::RemoveLeftover], ..finding.into() };
+    Some(fault.or_retry(case, "Or, if the cause has passed, run the same spec again:", &[Mend::Resume]))
+}

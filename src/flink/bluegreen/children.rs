@@ -1,0 +1,88 @@
+//! A parent's children, found as the controller finds them: by owner name and colour label.
+
+use crate::flink::DEPLOYMENT;
+use crate::flink::resource::Resource;
+use crate::snapshot::{Object, ObjectRef, View};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Colour {
+    Blue,
+    Green,
+}
+
+impl Colour {
+    pub const BOTH: [Self; 2] = [Self::Blue, Self::Green];
+    pub const LABEL: &str = "flink/blue-green-deployment-type";
+
+    pub fn of(object: &Object) -> Option<Self> {
+        Self::BOTH.into_iter().find(|colour| object.label(Self::LABEL) == Some(colour.label()))
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Blue => "BLUE",
+            Self::Green => "GREEN",
+        }
+    }
+
+    pub fn other(self) -> Self {
+        match self {
+            Self::Blue => Self::Green,
+            Self::Green => Self::Blue,
+        }
+    }
+
+    /// Where the controller writes this colour's child.
+    pub fn child_of(self, parent: &ObjectRef) -> ObjectRef {
+        DEPLOYMENT.named(&parent.namespace, &format!("{}-{self}", parent.name))
+    }
+}
+
+pub struct Child {
+    pub colour: Colour,
+    resource: Resource,
+}
+
+impl std::ops::Deref for Child {
+    type Target = Resource;
+
+    fn deref(&self) -> &Resource {
+        &self.resource
+    }
+}
+
+#[derive(Default)]
+pub struct Children {
+    pub known: Vec<Child>,
+    /// Owned, but with no valid colour or a colour that is taken. One is enough to make the controller throw.
+    pub misfits: Vec<Object>,
+    /// Named as a child, but not owned.
+    pub strays: Vec<(Colour, Object)>,
+}
+
+impl Children {
+    pub fn read(view: &View, parent: &ObjectRef) -> Result<Self, String> {
+        let mut owned = view.owned_by(parent, &DEPLOYMENT).map_err(|unread| unread.to_string())?;
+        let mut children = Self::default();
+        for colour in Colour::BOTH {
+            let id = colour.child_of(parent);
+            if owned.iter().all(|object| *object.id() != id) {
+                children.strays.extend(view.get(&id).ok().flatten().map(|object| (colour, object)));
+            }
+        }
+        // Of two with one colour, the one whose name agrees is the child.
+        owned.sort_by_key(|object| Colour::of(object).is_none_or(|colour| colour.child_of(parent) != *object.id()));
+        for object in owned {
+            match Colour::of(&object).filter(|colour| children.get(*colour).is_none()) {
+                Some(colour) => children.known.push(Child { colour, resource: Resource::read(&object)? }),
+                None => children.misfits.push(object),
+            }
+        }
+        Ok(children)
+    }
+
+    pub fn get(&self, colour: Colour) -> Option<&Child> {
+        self.known.iter().find(|child| child.colour == colour)
+    }
+}

@@ -1,0 +1,102 @@
+//! FlinkBlueGreenDeployments: a model of their controller, the causes of a standstill, and the repairs.
+
+mod case;
+pub mod causes;
+mod children;
+mod model;
+mod options;
+mod outlook;
+mod parent;
+mod repair;
+mod step;
+
+pub use case::Case;
+use children::Child;
+pub use children::Colour;
+pub use model::Class;
+pub use parent::Record;
+use parent::State;
+pub use repair::plan;
+use step::{Row, Step};
+
+use crate::finding::{Branch, Diagnosis, Motion, NotChecked};
+use crate::flink::version::Release;
+
+pub fn diagnose(case: &Case) -> Diagnosis {
+    let mut diagnosis = Diagnosis::new(case.id(), motion(case), case.next());
+    if case.parent.object.is_terminating() {
+        diagnosis.motion = Motion::UnderWay;
+        "The parent is being deleted, and its children with it.".clone_into(&mut diagnosis.next);
+    } else {
+        let faults = causes::find(case);
+        if let Some(next) = faults.iter().find_map(|fault| fault.next.clone()) {
+            diagnosis.next = next;
+        }
+        diagnosis.findings = faults.into_iter().map(|fault| fault.finding).collect();
+    }
+    diagnosis.controller = controller(case);
+    diagnosis.step = case.step.as_ref().map(Step::json);
+    diagnosis.tree = Colour::BOTH.into_iter().filter_map(|colour| branch(case, colour)).collect();
+    diagnosis.not_checked.extend(case.children_gap());
+    diagnosis.not_checked.extend(causes::ingress_gap(case));
+    if let (None, Err(why)) = (&case.version, &case.operator) {
+        diagnosis.not_checked.push(NotChecked {
+            what: "the operator's version".to_owned(),
+            why: format!("{why}; --operator-version sets it"),
+        });
+    }
+    diagnosis
+}
+
+fn motion(case: &Case) -> Motion {
+    match case.row() {
+        None => Motion::Unknown,
+        // Once something was deployed, only the children can say what became of it.
+        _ if case.children.is_err() && case.status.has_record() => Motion::Unknown,
+        Some(Row::AwaitTarget | Row::AwaitDelay | Row::PollSavepoint) if !case.is_overdue() => Motion::UnderWay,
+        _ if case.due().is_some() => Motion::Awaited,
+        Some(Row::DeleteOld) => Motion::UnderWay,
+        Some(Row::Idle) if case.named().is_some_and(|child| child.is_behind()) => Motion::UnderWay,
+        Some(Row::AwaitResume | Row::Dormant | Row::Idle | Row::Hold) => Motion::Settled,
+        // A step is pending, and nothing says since when.
+        Some(_) => Motion::Awaited,
+    }
+}
+
+fn controller(case: &Case) -> String {
+    match &case.version {
+        Some(version) if version.release() != case.release => {
+            format!("operator {version}, behaving as {}", case.release)
+        }
+        Some(version) if version.is_newer_than_known() => {
+            format!("operator {version}, newer than this plugin; assumed {}", Release::V1_16)
+        }
+        Some(version) => format!("operator {version}"),
+        None => format!("operator version unknown; assumed {}", case.release),
+    }
+}
+
+fn branch(case: &Case, colour: Colour) -> Option<Branch> {
+    let state = case.status.state();
+    let is_named = state.is_some_and(|state| state != State::Initializing && state.colour() == colour);
+    let child = case.child(colour);
+    let role = match (state, child) {
+        (Some(State::Transitioning(_)), _) if is_named => "target",
+        _ if is_named => "active",
+        (_, None) => return None,
+        (_, Some(child)) if child.object.is_terminating() => "retired",
+        (Some(State::Transitioning(_)), Some(child)) if !child.spec.is_suspended() => "old",
+        _ if case.named().is_some() && state != Some(State::Initializing) && !causes::holds_the_state(case, colour) => {
+            "leftover"
+        }
+        _ => "inactive",
+    };
+    let absence = if case.children.is_ok() { "MISSING" } else { "not read" };
+    let condition = child.map_or_else(|| absence.to_owned(), |child: &Child| child.condition());
+    Some(vec![
+        colour.to_string(),
+        role.to_owned(),
+        condition,
+        child.map(|child| child.spec.short_image().to_owned()).unwrap_or_default(),
+    ])
+}

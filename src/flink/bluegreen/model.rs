@@ -1,0 +1,247 @@
+//! The Blue/Green controller as one pure function. `docs/controller.md` has the same table in words.
+
+use strum::IntoStaticStr;
+
+use super::children::{Child, Children, Colour};
+use super::options::Timer;
+use super::parent::{JobState, Parent, Phase, Stamp, State, Status};
+use super::step::{Obstacle, Row, Step};
+use crate::flink::spec::{self, Mode, Spec, Weight};
+use crate::flink::version::Release;
+use crate::time::{self, Timestamp};
+
+/// What the parent makes of a difference between its record and its template. It never compares with a child.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+pub enum Class {
+    Ignore,
+    PatchChild,
+    Transition,
+    SavepointRedeploy,
+    Suspend,
+    Resume,
+}
+
+pub fn classify(record: &Spec, template: &Spec, release: Release) -> Class {
+    let is_released = release > Release::Unreleased;
+    match (record.is_suspended(), template.is_suspended()) {
+        (false, true) if is_released => Class::Suspend,
+        (true, false) if is_released => Class::Resume,
+        _ => match spec::heaviest(&spec::changes(record, template, Mode::Native)) {
+            // FLINK-38517: that build compares the ignored fields, and then strips them from the record.
+            None if !is_released && record.ignored_fields != template.ignored_fields => Class::PatchChild,
+            None => Class::Ignore,
+            Some(Weight::Ignore) => Class::PatchChild,
+            Some(Weight::SavepointRedeploy) if is_released => Class::SavepointRedeploy,
+            Some(_) => Class::Transition,
+        },
+    }
+}
+
+/// All that a pass depends on.
+pub struct World<'a> {
+    pub parent: &'a Parent,
+    pub status: &'a Status,
+    /// `None` if they could not be read.
+    pub children: Option<&'a Children>,
+    /// `None` if there is no readable record.
+    pub class: Option<Class>,
+    pub release: Release,
+    pub now: Timestamp,
+}
+
+impl World<'_> {
+    /// The controller's next pass; `None` if that rests on unread children or an unknown state.
+    pub fn step(&self) -> Option<Step> {
+        let state = match self.status.phase {
+            Phase::NoStatus => return Some(Step { state: Some(State::Initializing), ..self.stay(Row::Initialize) }),
+            Phase::NoState => return Some(self.throw(Row::Confused, Obstacle::Status)),
+            Phase::Unknown(_) => return None,
+            Phase::In(State::Initializing) => return Some(self.initializing()),
+            Phase::In(state) => state,
+        };
+        let children = self.children?;
+        if children.known.is_empty() || !children.misfits.is_empty() {
+            return Some(self.throw(Row::Confused, Obstacle::Children));
+        }
+        let colour = state.colour();
+        let child = children.get(colour);
+        Some(match state {
+            State::Savepointing(_) => self.savepointing(colour, child),
+            State::Transitioning(_) => self.transitioning(colour, child, children.get(colour.other())),
+            _ => self.active(colour, child),
+        })
+    }
+
+    fn initializing(&self) -> Step {
+        if self.parent.template.is_suspended() && self.is_released() {
+            return Step { job_state: Some(JobState::Suspended), ..self.stay(Row::AwaitResume) };
+        }
+        match (self.status.has_record(), self.status.job_state, self.class) {
+            (false, ..) => self.deploy(Row::FirstDeploy, Colour::Blue),
+            (_, None, _) | (_, Some(JobState::Failing), None) => self.throw(Row::Dormant, Obstacle::Status),
+            (_, Some(JobState::Failing), Some(class)) if class != Class::Ignore => {
+                self.deploy(Row::FirstDeploy, Colour::Blue)
+            }
+            _ => self.stay(Row::Dormant),
+        }
+    }
+
+    fn active(&self, colour: Colour, child: Option<&Child>) -> Step {
+        let Some(class) = self.class else { return self.throw(Row::NoRecord, Obstacle::Status) };
+        let is_pausing = |child: &Child| {
+            matches!(class, Class::Suspend | Class::Resume) || (child.spec.is_suspended() && self.is_released())
+        };
+        let needs_savepoint = self.parent.template.is_stateful() || !self.parent.template.has_job();
+        match class {
+            Class::Ignore => self.stay(Row::Idle),
+            _ if child.is_some_and(is_pausing) => self.deploy(Row::SuspendOrResume, colour),
+            _ if !child.is_some_and(|child| child.is_ready()) => match self.status.job_state {
+                Some(JobState::Failing) => self.stay(Row::Hold),
+                _ if child.is_none() && !self.is_released() => self.throw(Row::Drop, Obstacle::Children),
+                _ => Step { records: true, ..self.fail(Row::Drop) },
+            },
+            Class::Transition if needs_savepoint && self.status.trigger.is_none() => self.trigger_savepoint(colour),
+            Class::Transition => self.start(Row::StartTransition, colour.other()),
+            Class::SavepointRedeploy => self.start(Row::Redeploy, colour.other()),
+            _ => self.deploy(Row::PatchInPlace, colour),
+        }
+    }
+
+    fn trigger_savepoint(&self, colour: Colour) -> Step {
+        let row = Row::TriggerSavepoint;
+        if !self.parent.template.has_job() {
+            return Step { obstacle: Some(Obstacle::NoJob), ..self.fail(row) };
+        }
+        self.polling(Step { state: Some(State::Savepointing(colour)), ..self.stay(row) }).or(self.fail(row))
+    }
+
+    fn savepointing(&self, colour: Colour, child: Option<&Child>) -> Step {
+        if child.is_none() {
+            return self.throw(Row::SourceMissing, Obstacle::Children);
+        }
+        self.polling(self.stay(Row::PollSavepoint))
+            .or(Step { state: Some(State::Active(colour)), ..self.stay(Row::SavepointEnded) })
+    }
+
+    fn transitioning(&self, colour: Colour, target: Option<&Child>, other: Option<&Child>) -> Step {
+        let Some(class) = self.class else { return self.throw(Row::NoRecord, Obstacle::Status) };
+        let target = match (target, class) {
+            // Only a redeploy does not first look at the target's savepoint.
+            (_, Class::SavepointRedeploy) | (Some(_), Class::PatchChild | Class::Transition | Class::Resume) => {
+                return self.deploy(Row::Repatch, colour);
+            }
+            (None, _) => return self.throw(Row::TargetMissing, Obstacle::Children),
+            (Some(target), Class::Ignore | Class::Suspend) => target,
+        };
+        let is_suspending = target.spec.is_suspended() && self.is_released();
+        match other {
+            _ if is_suspending && target.is_suspended() => {
+                self.finish(Row::FinishSuspended, colour, JobState::Suspended)
+            }
+            _ if is_suspending || !target.is_ready() => self.await_target(colour, other),
+            None => self.finish(Row::Finish, colour, JobState::Running).or(self.throw(Row::Finish, Obstacle::Children)),
+            Some(_) => self.retire(colour.other()),
+        }
+    }
+
+    fn retire(&self, old: Colour) -> Step {
+        let Some(delay) = self.parent.options.get(Timer::Delay) else {
+            return self.throw(Row::AwaitDelay, Obstacle::BadDuration(Timer::Delay));
+        };
+        match self.status.ready_since {
+            Stamp::Unparsable(_) => self.throw(Row::AwaitDelay, Obstacle::Status),
+            Stamp::At(since) if time::after(since, delay) < self.now => {
+                let deleting = Step { deletes: Some(old), ..self.stay(Row::DeleteOld) };
+                if self.release < Release::V1_16 {
+                    return deleting;
+                }
+                Step { deletes: Some(old), ..self.finish(Row::DeleteOld, old.other(), JobState::Running) }.or(deleting)
+            }
+            _ => self.stay(Row::AwaitDelay),
+        }
+    }
+
+    fn await_target(&self, colour: Colour, other: Option<&Child>) -> Step {
+        match self.status.deadline {
+            Stamp::Unset | Stamp::Unparsable(_) => self.throw(Row::NoDeadline, Obstacle::Status),
+            Stamp::At(deadline) if deadline >= self.now => self.polling(self.stay(Row::AwaitTarget)),
+            // The other child's health is not checked, and a lone child of either colour leads to INITIALIZING_BLUE.
+            Stamp::At(_) => {
+                let state = Some(other.map_or(State::Initializing, |other| State::Active(other.colour)));
+                Step { state, suspends: Some(colour), ..self.fail(Row::Abort) }
+                    .or(self.throw(Row::Abort, Obstacle::Children))
+            }
+        }
+    }
+
+    /// Records the template and writes a child from it. The child is written before the durations are read.
+    fn deploy(&self, row: Row, colour: Colour) -> Step {
+        if !self.parent.template.has_job() {
+            return self.throw(row, Obstacle::NoJob);
+        }
+        let step =
+            match [Timer::Grace, Timer::Interval].into_iter().find(|timer| self.parent.options.get(*timer).is_none()) {
+                Some(timer) => self.throw(row, Obstacle::BadDuration(timer)),
+                None => Step {
+                    state: Some(State::Transitioning(colour)),
+                    job_state: Some(JobState::Reconciling),
+                    records: true,
+                    ..self.stay(row)
+                },
+            };
+        Step { writes: Some(colour), ..step }.or(self.throw(row, Obstacle::Children))
+    }
+
+    /// Like [`Self::deploy`], except that a failure is caught, and the record is kept although nothing came of it.
+    fn start(&self, row: Row, colour: Colour) -> Step {
+        let failed = Step { records: true, ..self.fail(row) };
+        let step = match self.deploy(row, colour) {
+            Step { obstacle: obstacle @ Some(Obstacle::BadDuration(Timer::Interval)), writes, .. } => {
+                Step { obstacle, writes, state: Some(State::Transitioning(colour)), ..failed.clone() }
+            }
+            Step { obstacle: obstacle @ Some(_), writes, .. } => Step { obstacle, writes, ..failed.clone() },
+            started => started,
+        };
+        step.or(failed)
+    }
+
+    fn polling(&self, step: Step) -> Step {
+        if self.parent.options.get(Timer::Interval).is_some() {
+            step
+        } else {
+            self.throw(step.row, Obstacle::BadDuration(Timer::Interval))
+        }
+    }
+
+    fn finish(&self, row: Row, colour: Colour, job_state: JobState) -> Step {
+        Step { state: Some(State::Active(colour)), job_state: Some(job_state), ..self.stay(row) }
+    }
+
+    fn fail(&self, row: Row) -> Step {
+        Step { job_state: Some(JobState::Failing), ..self.stay(row) }
+    }
+
+    fn throw(&self, row: Row, obstacle: Obstacle) -> Step {
+        Step { throws: true, obstacle: Some(obstacle), ..self.stay(row) }
+    }
+
+    fn stay(&self, row: Row) -> Step {
+        Step {
+            row,
+            obstacle: None,
+            throws: false,
+            state: self.status.state(),
+            job_state: self.status.job_state,
+            records: false,
+            writes: None,
+            suspends: None,
+            deletes: None,
+            otherwise: None,
+        }
+    }
+
+    fn is_released(&self) -> bool {
+        self.release > Release::Unreleased
+    }
+}

@@ -1,0 +1,124 @@
+//! The Apache Flink Kubernetes Operator.
+
+mod bluegreen;
+mod deployment;
+mod diff;
+mod duration;
+mod operator;
+mod resource;
+mod spec;
+mod version;
+
+use bluegreen::Colour;
+use operator::Operator;
+use resource::Resource;
+pub use version::Version;
+
+use crate::comparison::Comparison;
+use crate::domain::{Domain, RepairWishes, Scope, Survey};
+use crate::finding::{Cause, Diagnosis};
+use crate::plan::Plan;
+use crate::secrets::Secrets;
+use crate::snapshot::{Kind, Listing, Object, ObjectRef, View};
+
+const GROUP: &str = "flink.apache.org";
+const PARENT: Kind =
+    Kind::new(GROUP, "v1beta1", "FlinkBlueGreenDeployment", "flinkbluegreendeployments").or("flinkbgdep");
+const DEPLOYMENT: Kind = Kind::new(GROUP, "v1beta1", "FlinkDeployment", "flinkdeployments").or("flinkdep");
+const SESSION_JOB: Kind = Kind::new(GROUP, "v1beta1", "FlinkSessionJob", "flinksessionjobs").or("sessionjob");
+const KINDS: &[Kind] = &[PARENT, DEPLOYMENT, SESSION_JOB];
+pub const BARE_NAME_KINDS: &[Kind] = &[PARENT, DEPLOYMENT];
+
+pub struct Flink {
+    /// `--operator-version`
+    version: Option<Version>,
+    secrets: Secrets,
+}
+
+impl Flink {
+    pub fn new(version: Option<Version>, secrets: Secrets) -> Self {
+        Self { version, secrets }
+    }
+
+    /// The desired, recorded and running spec of one object.
+    pub fn diff(&self, view: &View, id: &ObjectRef) -> Result<Comparison, String> {
+        let object = fetch(view, id)?;
+        if id.kind == PARENT {
+            diff::parent(&bluegreen::Case::read(self, view, &object)?)
+        } else {
+            diff::resource(&Resource::read(&object)?)
+        }
+    }
+}
+
+impl Domain for Flink {
+    fn kinds(&self) -> &'static [Kind] {
+        KINDS
+    }
+
+    fn causes(&self) -> Vec<Cause> {
+        bluegreen::causes::ALL.to_vec()
+    }
+
+    fn survey(&self, view: &View, scope: &Scope) -> Survey {
+        let mut survey = Survey::default();
+        for kind in KINDS {
+            match view.list(&scope.listing(kind)) {
+                Ok(objects) => {
+                    survey.subjects.extend(objects.iter().filter_map(|object| self.subject_of(view, object)))
+                }
+                Err(unread) => survey.unread.push((kind.clone(), unread)),
+            }
+        }
+        // Found now, the operator does not cost every subject a second judgement.
+        if let Some(subject) = survey.subjects.first() {
+            self.prefetch(view, subject);
+        }
+        survey
+    }
+
+    fn subject_of(&self, view: &View, object: &Object) -> Option<ObjectRef> {
+        let id = object.id();
+        let owner =
+            object.meta().owner_references.iter().find(|owner| owner.kind == PARENT.name).map(|owner| &*owner.name);
+        // A child that has lost its owner reference still belongs in its parent's story.
+        let namesake = || Colour::of(object).and_then(|colour| id.name.strip_suffix(&format!("-{colour}")));
+        let parent = owner
+            .or_else(namesake)
+            .filter(|_| id.kind == DEPLOYMENT)
+            .and_then(|name| view.get(&PARENT.named(&id.namespace, name)).ok()?);
+        KINDS.contains(&id.kind).then(|| parent.as_ref().map_or(id, Object::id).clone())
+    }
+
+    fn diagnose(&self, view: &View, subject: &ObjectRef) -> Diagnosis {
+        let diagnosis = fetch(view, subject).and_then(|object| {
+            if subject.kind == PARENT {
+                bluegreen::Case::read(self, view, &object).map(|case| bluegreen::diagnose(&case))
+            } else {
+                Resource::read(&object).map(|resource| deployment::diagnose(&resource))
+            }
+        });
+        diagnosis.unwrap_or_else(|reason| Diagnosis::unknown(subject, reason))
+    }
+
+    fn plan(&self, view: &View, subject: &ObjectRef, wishes: &RepairWishes) -> Plan {
+        match fetch(view, subject) {
+            Ok(object) if subject.kind == PARENT => bluegreen::plan(self, view, &object, wishes),
+            Ok(object) => Plan::new(subject, object.meta().uid.clone()),
+            Err(reason) => Plan::new(subject, None).refused(reason),
+        }
+    }
+
+    fn prefetch(&self, view: &View, target: &ObjectRef) {
+        drop(Operator::find(view, &target.namespace));
+        if target.kind == PARENT {
+            drop(view.list(&Listing::new(&DEPLOYMENT, Some(&target.namespace))));
+        }
+    }
+}
+
+fn fetch(view: &View, id: &ObjectRef) -> Result<Object, String> {
+    view.get(id)
+        .map_err(|unread| format!("{id} could not be read: {unread}"))?
+        .ok_or_else(|| format!("{id} no longer exists"))
+}

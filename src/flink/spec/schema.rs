@@ -1,0 +1,148 @@
+//! Reads a spec as the operator's Java classes do: defaults filled in, and nulls and unknown keys dropped.
+
+use serde_json::{Map, Value, json};
+
+pub enum Field {
+    Text,
+    Integer,
+    Decimal,
+    /// Kept as written.
+    Verbatim,
+    /// A Kubernetes type.
+    Embedded,
+    /// A pod template. Its unknown top-level keys are stripped before every comparison.
+    Pod,
+    Class(&'static [(&'static str, Field)]),
+    /// A field whose Java class gives it a value.
+    Or(&'static Field, fn() -> Value),
+}
+
+use Field::{Class, Decimal, Embedded, Integer, Or, Pod, Text, Verbatim};
+
+const RESOURCE: Field = Class(&[("cpu", Decimal), ("memory", Text), ("ephemeralStorage", Text)]);
+
+const JOB: Field = Class(&[
+    ("jarURI", Text),
+    ("parallelism", Or(&Integer, || json!(0))),
+    ("entryClass", Text),
+    ("args", Or(&Verbatim, || json!([]))),
+    ("state", Or(&Text, || json!("running"))),
+    ("savepointTriggerNonce", Integer),
+    ("initialSavepointPath", Text),
+    ("checkpointTriggerNonce", Integer),
+    ("upgradeMode", Or(&Text, || json!("stateless"))),
+    ("allowNonRestoredState", Verbatim),
+    ("savepointRedeployNonce", Integer),
+    ("autoscalerResetNonce", Integer),
+]);
+
+/// The fields of a FlinkDeployment's spec and a FlinkSessionJob's together.
+pub const SPEC: Field = Class(&[
+    ("image", Text),
+    ("job", JOB),
+    ("restartNonce", Integer),
+    ("flinkConfiguration", Or(&Class(&[]), || json!({}))),
+    ("imagePullPolicy", Text),
+    ("serviceAccount", Text),
+    ("flinkVersion", Text),
+    (
+        "ingress",
+        Class(&[
+            ("template", Text),
+            ("className", Text),
+            ("annotations", Verbatim),
+            ("labels", Verbatim),
+            ("tls", Embedded),
+        ]),
+    ),
+    ("podTemplate", Pod),
+    (
+        "jobManager",
+        Class(&[
+            ("resource", RESOURCE),
+            ("resources", Embedded),
+            ("replicas", Or(&Integer, || json!(1))),
+            ("podTemplate", Pod),
+        ]),
+    ),
+    (
+        "taskManager",
+        Class(&[("resource", RESOURCE), ("resources", Embedded), ("replicas", Integer), ("podTemplate", Pod)]),
+    ),
+    ("logConfiguration", Verbatim),
+    ("mode", Text),
+    ("deploymentName", Text),
+]);
+
+/// Fields of Kubernetes types that are maps. An empty one vanishes, unlike an empty struct such as `emptyDir`.
+const MAPS: &[&str] = &[
+    "annotations",
+    "labels",
+    "limits",
+    "matchLabels",
+    "nodeSelector",
+    "options",
+    "overhead",
+    "requests",
+    "volumeAttributes",
+];
+
+impl Field {
+    /// `Null` if the field is unset.
+    pub fn read(&self, name: &str, value: Value) -> Result<Value, String> {
+        let mismatch = |expected| format!("{name} is not {expected}");
+        Ok(match (self, value) {
+            (Or(_, default), Value::Null) => default(),
+            (Or(field, _), value) => field.read(name, value)?,
+            (_, Value::Null) => Value::Null,
+            (Verbatim, value) | (Text, value @ Value::String(_)) | (Class([]), value @ Value::Object(_)) => value,
+            (Text, value @ (Value::Number(_) | Value::Bool(_))) => value.to_string().into(),
+            (Text, _) => return Err(mismatch("text")),
+            (Integer, value) => value
+                .as_i64()
+                .or_else(|| value.as_str()?.parse().ok())
+                .ok_or_else(|| mismatch("a whole number"))?
+                .into(),
+            (Decimal, value) => {
+                value.as_f64().or_else(|| value.as_str()?.parse().ok()).ok_or_else(|| mismatch("a number"))?.into()
+            }
+            (Embedded, value) => without_empties(value),
+            (Pod, Value::Object(mut fields)) => {
+                fields.retain(|key, _| is_pod_field(key));
+                without_empties(Value::Object(fields))
+            }
+            (Class(known), Value::Object(mut fields)) => {
+                let mut read = Map::new();
+                for (name, field) in *known {
+                    let value = field.read(name, fields.swap_remove(*name).unwrap_or_default())?;
+                    if !value.is_null() {
+                        read.insert((*name).to_owned(), value);
+                    }
+                }
+                Value::Object(read)
+            }
+            (Pod | Class(_), _) => return Err(mismatch("an object")),
+        })
+    }
+}
+
+pub fn is_pod_field(key: &str) -> bool {
+    key == "metadata" || key == "spec"
+}
+
+fn without_empties(mut value: Value) -> Value {
+    match &mut value {
+        Value::Array(items) => items.iter_mut().for_each(|item| *item = without_empties(item.take())),
+        Value::Object(fields) => fields.retain(|key, field| {
+            *field = without_empties(field.take());
+            match field {
+                Value::Null => false,
+                Value::Array(items) => !items.is_empty(),
+                Value::Object(entries) => !entries.is_empty() || !MAPS.contains(&key.as_str()),
+                _ => true,
+            }
+        }),
+        _ => {}
+    }
+    value
+}

@@ -1,0 +1,156 @@
+//! Masks values under secret-looking keys.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use crate::compare::{Difference, FieldPath, path::Step};
+
+pub const MASK: &str = "***";
+
+const SECRET_WORDS: &str = "passw(?:or)?d|passphrase|secret|token|credential|basic.?auth|auth.?params|authorization|jaas.?config\
+    |http.?headers|connection.?string|(?:api|access|account|service|private|license).?key";
+
+static SECRET_KEY: LazyLock<Regex> = LazyLock::new(|| pattern(SECRET_WORDS));
+
+/// Secrets inside text: `password=x`, `"token": "x"`, `--secret x` and `scheme://user:x@host`.
+static SECRET_IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
+    let key = format!(r"(?:{SECRET_WORDS})[\w.-]*");
+    let value = r#"(?:\\"[^"]*\\"|"[^"]*"|'[^']*'|(?:bearer |basic )?(?u:[^\s"'&;,]+))"#.replace("[^\"]", "(?u:[^\"])").replace("[^']", "(?u:[^'])");
+    pattern(&format!(
+        r#"({key}\\?["']? ?[=:] *|--[\w.-]*{key} +){value}(?: -> {value})?|(://[\w.%+-]*:)(?u:[^\s/@]+)(@)"#
+    ))
+});
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(&format!("(?i-u){}", text.replace(".?", "[._-]?"))).expect("the pattern is valid")
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Secrets {
+    Masked,
+    Shown,
+}
+
+impl Secrets {
+    /// Free text, such as an error message that quotes a setting.
+    pub fn text(self, text: &str) -> Cow<'_, str> {
+        match self {
+            Self::Masked => SECRET_IN_TEXT.replace_all(text, format!("${{1}}${{2}}{MASK}${{3}}")),
+            Self::Shown => text.into(),
+        }
+    }
+
+    /// The value at `path`, with every secret in it masked.
+    pub fn value(self, path: &FieldPath, value: &Value) -> Value {
+        match self {
+            Self::Masked => replace_secrets(value, is_secret_path(path), &|_| MASK.to_owned()),
+            Self::Shown => value.clone(),
+        }
+    }
+
+    /// Both sides masked, yet still showing that they differ.
+    pub fn difference(self, difference: &Difference) -> Difference {
+        let Difference { path, old, new } = difference;
+        let (mut masked_old, mut masked_new) = (self.value(path, old), self.value(path, new));
+        if let (Value::String(before), Value::String(after)) = (&mut masked_old, &mut masked_new)
+            && before == after
+            && old != new
+        {
+            before.push_str(" (before)");
+            after.push_str(" (after)");
+        }
+        Difference { path: path.clone(), old: masked_old, new: masked_new }
+    }
+}
+
+/// `value` with each secret in it replaced by `mask` of that secret. `is_secret` says whether it is one as a whole.
+fn replace_secrets(value: &Value, is_secret: bool, mask: &impl Fn(&str) -> String) -> Value {
+    match value {
+        Value::String(text) if is_secret && !text.is_empty() => mask(text).into(),
+        Value::Number(number) if is_secret => mask(&number.to_string()).into(),
+        Value::String(text) => Secrets::Masked.text(text).into(),
+        Value::Array(items) => {
+            let is_flag = |item: &Value| {
+                item.as_str().is_some_and(|arg| arg.starts_with('-') && !arg.contains('=') && is_secret_key(arg))
+            };
+            let follows_flag = std::iter::once(false).chain(items.iter().map(is_flag));
+            items
+                .iter()
+                .zip(follows_flag)
+                .map(|(item, follows)| replace_secrets(item, is_secret || follows, mask))
+                .collect()
+        }
+        Value::Object(fields) => {
+            let named_secret = fields.get("name").and_then(Value::as_str).is_some_and(is_secret_key);
+            let masked = fields.iter().map(|(key, field)| {
+                let is_secret = is_secret || is_secret_key(key) || (named_secret && key == "value");
+                (key.clone(), if is_reference(key) { field.clone() } else { replace_secrets(field, is_secret, mask) })
+            });
+            Value::Object(masked.collect())
+        }
+        _ => value.clone(),
+    }
+}
+
+fn is_secret_path(path: &FieldPath) -> bool {
+    let keys: Vec<_> = path.keys().collect();
+    let in_secret_item =
+        |step: &Step| matches!(step, Step::Item(identity) if identity.iter().any(|(_, name)| is_secret_key(name)));
+    // Joined, as nested configuration may split a word such as `access.key`.
+    !keys.iter().copied().any(is_reference)
+        && (is_secret_key(&keys.join(".")) || path.steps().iter().any(in_secret_item))
+}
+
+fn is_secret_key(key: &str) -> bool {
+    SECRET_KEY.is_match(key)
+}
+
+/// Fields that say where a secret is, not what it is.
+fn is_reference(key: &str) -> bool {
+    ["secretKeyRef", "secretRef", "secretName", "imagePullSecrets", "serviceAccountToken", "mountPath"].contains(&key)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn masks_secrets_wherever_a_spec_keeps_them() {
+        let spec = |secret: &str| {
+            json!({
+                "flinkConfiguration": {"s3.secret-key": secret, "ssl": {"password": secret}, "slots": 2},
+                "args": ["--db-password", secret, format!("--token={secret}"), format!("jdbc:pg://app:{secret}@db/x"), "--topic", "t"],
+                "env": [{"name": "API_KEY", "value": secret}, {"name": "TOKEN", "valueFrom": {"secretKeyRef": {"name": "n"}}}],
+                "imagePullSecrets": [{"name": "registry"}],
+            })
+        };
+        assert_eq!(Secrets::Masked.value(&FieldPath::root(), &spec("hunter2")), spec(MASK));
+        assert_eq!(Secrets::Shown.value(&FieldPath::root(), &spec("hunter2")), spec("hunter2"));
+    }
+
+    #[test]
+    fn masks_secrets_quoted_in_text() {
+        let masked = |text| Secrets::Masked.text(text).into_owned();
+        assert_eq!(masked(r#"bad {"s3.secret-key":"a b","x":1}"#), r#"bad {"s3.secret-key":***,"x":1}"#);
+        assert_eq!(
+            masked("Diff: [s3.access-key : old -> new, image : a -> b]"),
+            "Diff: [s3.access-key : ***, image : a -> b]"
+        );
+        assert_eq!(
+            masked(r#"secret "db" not found at http://host:8081/x"#),
+            r#"secret "db" not found at http://host:8081/x"#
+        );
+    }
+
+    #[test]
+    fn a_changed_secret_still_shows_as_changed() {
+        let change = Difference { path: FieldPath::root().key("password"), old: "a".into(), new: "b".into() };
+        let masked = Secrets::Masked.difference(&change);
+        assert_eq!([masked.old, masked.new], ["*** (before)", "*** (after)"]);
+    }
+}

@@ -1,0 +1,184 @@
+//! Fills a snapshot from files, folders and standard input.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::{Answer, Basis, Clock, Listing, Need, Object, Origin, Snapshot, yaml};
+use crate::error::{Error, Result};
+use crate::time::Timestamp;
+
+const MAX_FILE_BYTES: u64 = 512 << 20;
+
+/// Fields that hold the time of something that has happened, unlike a deadline.
+const PAST_EVENTS: &[&str] = &[
+    "creationTimestamp",
+    "deploymentReadyTimestamp",
+    "eventTime",
+    "finishedAt",
+    "lastReconciledTimestamp",
+    "lastTimestamp",
+    "lastTransitionTime",
+    "lastUpdateTime",
+    "reconciliationTimestamp",
+    "renewTime",
+    "startedAt",
+    "time",
+    "updateTime",
+];
+
+/// What a set of files holds.
+#[derive(Default)]
+pub struct Contents {
+    /// In the order of the files.
+    pub objects: Vec<Object>,
+    pub skipped: Vec<String>,
+    newest_event: Option<Timestamp>,
+}
+
+impl Contents {
+    /// Reads every object, putting those without a namespace in `namespace`. Fails only if there is none.
+    pub fn read(paths: &[PathBuf], namespace: &str) -> Result<Self> {
+        let mut contents = Self::default();
+        for path in paths {
+            if path.is_dir() {
+                for file in manifests_in(path)? {
+                    match read_text(&file) {
+                        Ok(text) => contents.add_file(&file, &text, namespace),
+                        Err(error) => contents.skipped.push(error.to_string()),
+                    }
+                }
+            } else {
+                contents.add_file(path, &read_text(path)?, namespace);
+            }
+        }
+        match contents.skipped.first() {
+            _ if !contents.objects.is_empty() => Ok(contents),
+            Some(reason) => Err(Error::new(reason)),
+            None => Err(Error::new(format!("{}: holds no Kubernetes object", names(paths)))),
+        }
+    }
+
+    /// Files that hold a kind in a namespace are taken as complete for that kind there.
+    pub fn into_snapshot(self, at: Option<Timestamp>) -> Snapshot {
+        let clock = match (at, self.newest_event) {
+            (None, Some(now)) => Clock { now, basis: Basis::NewestInFiles },
+            _ => Clock { now: at.unwrap_or_else(Timestamp::now), basis: Basis::Given },
+        };
+        let mut snapshot = Snapshot::new(Origin::Files, clock);
+        for object in self.objects {
+            let listing = Listing::new(&object.id().kind, Some(object.namespace()));
+            snapshot.record(Need::List(listing), Ok(Answer::Objects(vec![object])));
+        }
+        snapshot.skipped = self.skipped;
+        snapshot
+    }
+
+    fn add_file(&mut self, path: &Path, text: &str, namespace: &str) {
+        for document in yaml::documents(text) {
+            for item in document.map_or_else(|reason| vec![Err(reason)], items) {
+                if let Err(reason) = item.and_then(|value| self.add_object(value, namespace)) {
+                    self.skipped.push(format!("{}: {reason}", name(path)));
+                }
+            }
+        }
+    }
+
+    fn add_object(&mut self, mut value: Value, namespace: &str) -> Result<(), String> {
+        if let Some(metadata) = value.get_mut("metadata").and_then(Value::as_object_mut)
+            && metadata.get("namespace").and_then(Value::as_str).is_none_or(str::is_empty)
+        {
+            metadata.insert("namespace".to_owned(), namespace.into());
+        }
+        self.objects.push(Object::from_value(&value)?);
+        self.newest_event = self.newest_event.max(newest_event(&value));
+        Ok(())
+    }
+}
+
+/// The text of a file, or of standard input for `-`.
+pub fn read_text(path: &Path) -> Result<String> {
+    let fail = |reason: String| Error::new(format!("{}: {reason}", name(path)));
+    let too_large = || fail(format!("larger than the limit of {} MiB", MAX_FILE_BYTES >> 20));
+    if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES) {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::new();
+    open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(|error| fail(error.to_string()))?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(too_large());
+    }
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (_, encoding, true) => Err(fail(format!("not {} text", encoding.name()))),
+    }
+}
+
+/// A file, or standard input for `-`.
+pub fn open(path: &Path) -> Result<Box<dyn Read>> {
+    if path == "-" {
+        return Ok(Box::new(io::stdin()));
+    }
+    Ok(Box::new(File::open(path).map_err(|error| Error::new(format!("{}: {error}", name(path))))?))
+}
+
+pub fn name(path: &Path) -> String {
+    if path == "-" { "standard input".to_owned() } else { path.display().to_string() }
+}
+
+pub fn names(paths: &[PathBuf]) -> String {
+    paths.iter().map(|path| name(path)).collect::<Vec<_>>().join(", ")
+}
+
+fn manifests_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let listed = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> = listed.map_err(|error| Error::new(format!("{}: {error}", name(folder))))?;
+    paths.retain(|path| {
+        path.is_file() && path.extension().is_some_and(|end| end == "json" || end == "yaml" || end == "yml")
+    });
+    paths.sort();
+    Ok(paths)
+}
+
+/// The objects in one document: itself, or the items of a list.
+fn items(mut document: Value) -> Vec<Result<Value, String>> {
+    let has_items = document.get("items").is_some();
+    match document["kind"].as_str().map(|kind| kind.strip_suffix("List").map(str::to_owned)) {
+        // kubectl prints a List's kind after its items.
+        None if has_items => vec![Err("has items but no kind; is the file cut short?".to_owned())],
+        Some(Some(kind)) if has_items => {
+            let mut listed = document["items"].take();
+            let untyped = listed.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut);
+            for item in untyped.filter(|item| !kind.is_empty() && !item.contains_key("kind")) {
+                item.insert("apiVersion".to_owned(), document["apiVersion"].clone());
+                item.insert("kind".to_owned(), kind.clone().into());
+            }
+            items(listed)
+        }
+        _ => match document {
+            Value::Null => Vec::new(),
+            Value::Array(values) => values.into_iter().flat_map(items).collect(),
+            object => vec![Ok(object)],
+        },
+    }
+}
+
+fn newest_event(value: &Value) -> Option<Timestamp> {
+    let instant = |value: &Value| match value.as_i64().or_else(|| value.as_str()?.parse().ok()) {
+        Some(millis) => Timestamp::from_millisecond(millis).ok(),
+        None => value.as_str()?.parse().ok(),
+    };
+    match value {
+        Value::Array(values) => values.iter().filter_map(newest_event).max(),
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(key, _)| !["spec", "data", "labels", "annotations"].contains(&key.as_str()))
+            .filter_map(
+                |(key, value)| if PAST_EVENTS.contains(&key.as_str()) { instant(value) } else { newest_event(value) },
+            )
+            .max(),
+        _ => None,
+    }
+}

@@ -1,0 +1,113 @@
+//! Objects, the time, and what could not be read. A cluster and files fill the same type.
+
+pub mod files;
+mod keeper;
+mod kind;
+mod need;
+mod object;
+pub mod selector;
+mod view;
+pub mod yaml;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use kind::{Kind, ObjectRef};
+pub use need::{Listing, Need, Read, Unread};
+pub use object::{Object, null_as_default};
+pub use view::View;
+
+use crate::time::Timestamp;
+
+pub struct Snapshot {
+    pub clock: Clock,
+    /// Input that could not be read as an object, each with its place and the reason.
+    pub skipped: Vec<String>,
+    origin: Origin,
+    /// Every observation of each object, oldest first.
+    objects: BTreeMap<ObjectRef, Vec<Object>>,
+    /// Dependents by namespace and owner's name.
+    dependents: BTreeMap<(String, String), BTreeSet<ObjectRef>>,
+    answers: BTreeMap<Need, Result<Option<String>, Unread>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Cluster,
+    Files,
+}
+
+/// The time to judge by.
+#[derive(Debug, Clone, Copy)]
+pub struct Clock {
+    pub now: Timestamp,
+    pub basis: Basis,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Basis {
+    Given,
+    Server,
+    NewestInFiles,
+}
+
+/// What a successful read brought.
+pub enum Answer {
+    Objects(Vec<Object>),
+    Text(String),
+}
+
+impl Snapshot {
+    pub fn new(origin: Origin, clock: Clock) -> Self {
+        Self {
+            clock,
+            skipped: Vec::new(),
+            origin,
+            objects: BTreeMap::new(),
+            dependents: BTreeMap::new(),
+            answers: BTreeMap::new(),
+        }
+    }
+
+    /// The current observation of every object.
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.objects.values().filter_map(|observations| observations.last())
+    }
+
+    /// Every read that has been answered.
+    pub fn needs(&self) -> impl Iterator<Item = &Need> {
+        self.answers.keys()
+    }
+
+    pub fn record(&mut self, need: Need, answer: Result<Answer, Unread>) {
+        let outcome = answer.map(|answer| match answer {
+            Answer::Text(text) => Some(text),
+            Answer::Objects(objects) => {
+                if let (Need::Get(id), []) = (&need, &objects[..]) {
+                    self.objects.remove(id);
+                }
+                objects.into_iter().for_each(|object| self.observe(object));
+                None
+            }
+        });
+        self.answers.insert(need, outcome);
+    }
+
+    fn observe(&mut self, object: Object) {
+        for owner in &object.meta().owner_references {
+            let key = (object.namespace().to_owned(), owner.name.clone());
+            self.dependents.entry(key).or_default().insert(object.id().clone());
+        }
+        self.objects.entry(object.id().clone()).or_default().push(object);
+    }
+
+    /// How `need` ended, by itself or as part of a whole list; `None` if nobody has tried.
+    fn outcome(&self, need: &Need) -> Option<Result<(), Unread>> {
+        let whole_list = |namespace| self.answers.get(&Need::List(Listing::new(need.kind(), namespace)));
+        let covered = !matches!(need, Need::Text(..))
+            && [need.namespace(), None].into_iter().any(|scope| whole_list(scope).is_some_and(Result::is_ok));
+        if covered {
+            return Some(Ok(()));
+        }
+        self.answers.get(need).map(|outcome| outcome.as_ref().map(drop).map_err(Unread::clone))
+    }
+}

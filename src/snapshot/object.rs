@@ -1,0 +1,166 @@
+//! One Kubernetes object: its metadata parsed, the rest kept as JSON text until somebody asks.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use super::{Kind, ObjectRef};
+use crate::time::Timestamp;
+
+/// Cheap to clone.
+#[derive(Debug, Clone)]
+pub struct Object(Rc<Stored>);
+
+#[derive(Debug)]
+struct Stored {
+    id: ObjectRef,
+    meta: Meta,
+    json: Box<str>,
+    value: OnceCell<Value>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Meta {
+    name: String,
+    namespace: Option<String>,
+    pub uid: Option<String>,
+    pub resource_version: Option<String>,
+    pub generation: Option<i64>,
+    pub creation_timestamp: Option<Timestamp>,
+    pub deletion_timestamp: Option<Timestamp>,
+    #[serde(deserialize_with = "null_as_default")]
+    pub labels: BTreeMap<String, String>,
+    #[serde(deserialize_with = "null_as_default")]
+    pub annotations: BTreeMap<String, String>,
+    #[serde(deserialize_with = "null_as_default")]
+    pub finalizers: Vec<String>,
+    #[serde(deserialize_with = "null_as_default")]
+    pub owner_references: Vec<Owner>,
+    #[serde(rename = "managedFields", deserialize_with = "null_as_default")]
+    pub writers: Vec<Writer>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Owner {
+    pub api_version: String,
+    pub kind: String,
+    pub name: String,
+    pub uid: String,
+}
+
+/// A `managedFields` entry.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Writer {
+    pub manager: String,
+    pub operation: String,
+    pub subresource: Option<String>,
+    pub time: Option<Timestamp>,
+    #[serde(rename = "fieldsV1")]
+    fields: OwnedFields,
+}
+
+#[derive(Debug, Default, Deserialize)]
+struct OwnedFields {
+    #[serde(rename = "f:spec")]
+    spec: Option<serde::de::IgnoredAny>,
+}
+
+impl Object {
+    /// Reads an object whose kind is known from the request that fetched it.
+    pub fn of_kind(kind: Kind, json: &str) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Envelope {
+            metadata: Meta,
+        }
+        let Envelope { metadata: meta } = serde_json::from_str(json)
+            .map_err(|error| format!("a {} has bad metadata: {}", kind.name, reason(&error)))?;
+        if meta.name.is_empty() {
+            return Err(format!("a {} has no metadata.name", kind.name));
+        }
+        let id = ObjectRef { kind, namespace: meta.namespace.clone().unwrap_or_default(), name: meta.name.clone() };
+        Ok(Self(Rc::new(Stored { id, meta, json: json.into(), value: OnceCell::new() })))
+    }
+
+    /// Reads an object that declares its own kind.
+    pub fn from_value(value: &Value) -> Result<Self, String> {
+        let (Some(api_version), Some(kind)) = (value["apiVersion"].as_str(), value["kind"].as_str()) else {
+            return Err("not a Kubernetes object: it has no apiVersion and kind".to_owned());
+        };
+        Self::of_kind(Kind::declared(api_version, kind), &value.to_string())
+    }
+
+    /// This object after a JSON merge patch.
+    pub fn patched(&self, patch: &Value) -> Result<Self, String> {
+        let mut value = self.value().clone();
+        json_patch::merge(&mut value, patch);
+        Self::of_kind(self.id().kind.clone(), &value.to_string())
+    }
+
+    pub fn id(&self) -> &ObjectRef {
+        &self.0.id
+    }
+
+    pub fn name(&self) -> &str {
+        &self.0.id.name
+    }
+
+    pub fn namespace(&self) -> &str {
+        &self.0.id.namespace
+    }
+
+    pub fn meta(&self) -> &Meta {
+        &self.0.meta
+    }
+
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.meta().labels.get(key).map(String::as_str)
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.meta().annotations.get(key).map(String::as_str)
+    }
+
+    /// The whole object, parsed once and kept. Where there may be thousands, use [`Self::parse`].
+    pub fn value(&self) -> &Value {
+        self.0.value.get_or_init(|| {
+            let mut value: Value = serde_json::from_str(&self.0.json).unwrap_or_default();
+            // The items of a built-in list do not say what they are.
+            if let Some(fields) = value.as_object_mut().filter(|fields| !fields.contains_key("kind")) {
+                fields.shift_insert(0, "apiVersion".into(), self.id().kind.api_version().into());
+                fields.shift_insert(1, "kind".into(), self.id().kind.name.clone().into());
+            }
+            value
+        })
+    }
+
+    /// The fields that `T` names.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {
+        serde_json::from_str(&self.0.json).map_err(|error| format!("{} is malformed: {}", self.id(), reason(&error)))
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        self.meta().deletion_timestamp.is_some()
+    }
+
+    /// When a writer of the spec last wrote, if the object came with its managed fields.
+    pub fn spec_written(&self) -> Option<Timestamp> {
+        self.meta().writers.iter().filter(|writer| writer.fields.spec.is_some()).filter_map(|writer| writer.time).max()
+    }
+}
+
+/// A JSON error without its position, which refers to text that the user never saw.
+fn reason(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    message.rsplit_once(" at line ").map_or(&*message, |(reason, _)| reason).to_owned()
+}
+
+pub fn null_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input: D) -> Result<T, D::Error> {
+    Option::deserialize(input).map(Option::unwrap_or_default)
+}

@@ -1,0 +1,133 @@
+//! What a pure judgement sees of a snapshot, and what it would like to see.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use kube::core::SelectorExt;
+
+use super::{Kind, Listing, Need, Object, ObjectRef, Origin, Read, Snapshot, Unread, selector};
+use crate::time::Timestamp;
+
+/// A read that the snapshot cannot answer comes back [`Unread::Pending`] and is noted. The driver fetches what was
+/// noted and runs the judgement again, so the code that uses a fact is also the code that asks for it.
+#[derive(Clone)]
+pub struct View<'s> {
+    snapshot: &'s Snapshot,
+    /// Supposed changes: an object as it would be, or `None` for one that would be gone.
+    overlay: BTreeMap<ObjectRef, Option<Object>>,
+    wishes: Rc<RefCell<Wishes>>,
+}
+
+#[derive(Default)]
+pub struct Wishes {
+    pub needs: BTreeSet<Need>,
+    /// Objects whose next change would settle a suspicion.
+    pub watched: BTreeSet<ObjectRef>,
+}
+
+impl<'s> View<'s> {
+    pub fn new(snapshot: &'s Snapshot) -> Self {
+        Self { snapshot, overlay: BTreeMap::new(), wishes: Rc::default() }
+    }
+
+    pub fn into_wishes(self) -> Wishes {
+        self.wishes.take()
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.snapshot.clock.now
+    }
+
+    /// Whether some input was skipped as malformed, so that an object which seems absent may not be.
+    pub fn has_gaps(&self) -> bool {
+        !self.snapshot.skipped.is_empty()
+    }
+
+    /// This view if `id` were `object`, or were gone.
+    pub fn supposing(&self, id: &ObjectRef, object: Option<Object>) -> Self {
+        let mut view = self.clone();
+        view.overlay.insert(id.clone(), object);
+        view
+    }
+
+    pub fn get(&self, id: &ObjectRef) -> Read<Object> {
+        match self.current(id) {
+            None if !self.overlay.contains_key(id) => self.require(Need::Get(id.clone())).map(|()| None),
+            known => Ok(known),
+        }
+    }
+
+    pub fn list(&self, listing: &Listing) -> Result<Vec<Object>, Unread> {
+        self.require(Need::List(listing.clone()))?;
+        let labels = selector::parse(&listing.labels).map_err(Unread::Failed)?;
+        let in_scope = |id: &&ObjectRef| {
+            id.kind == listing.kind && listing.namespace.as_ref().is_none_or(|namespace| *namespace == id.namespace)
+        };
+        let first = listing.kind.named(listing.namespace.as_deref().unwrap_or_default(), "");
+        let stored = self.snapshot.objects.range(first..).map(|(id, _)| id).take_while(in_scope);
+        let ids: BTreeSet<_> = stored.chain(self.overlay.keys().filter(in_scope)).collect();
+        let selected = |object: &Object| labels.matches(&object.meta().labels) && has_fields(object, &listing.fields);
+        Ok(ids.into_iter().filter_map(|id| self.current(id)).filter(selected).collect())
+    }
+
+    /// The objects of `kind` that name `owner` by kind and name, whatever the uid.
+    pub fn owned_by(&self, owner: &ObjectRef, kind: &Kind) -> Result<Vec<Object>, Unread> {
+        self.require(Need::List(Listing::new(kind, Some(&owner.namespace))))?;
+        let stored = self.snapshot.dependents.get(&(owner.namespace.clone(), owner.name.clone())).into_iter().flatten();
+        let ids: BTreeSet<_> = stored.chain(self.overlay.keys()).filter(|id| id.kind == *kind).collect();
+        let is_owned = |object: &Object| {
+            let mut owners = object.meta().owner_references.iter();
+            object.namespace() == owner.namespace
+                && owners.any(|by| by.kind == owner.kind.name && by.name == owner.name)
+        };
+        Ok(ids.into_iter().filter_map(|id| self.current(id)).filter(is_owned).collect())
+    }
+
+    /// The text behind a subresource of `id`; absent if the object is.
+    pub fn text(&self, id: &ObjectRef, subresource: &str) -> Read<&'s str> {
+        let need = Need::Text(id.clone(), subresource.to_owned());
+        self.require(need.clone())?;
+        Ok(self.snapshot.answers.get(&need).and_then(|outcome| outcome.as_ref().ok()?.as_deref()))
+    }
+
+    /// The observations of `id` before the current one, oldest first.
+    pub fn earlier(&self, id: &ObjectRef) -> &'s [Object] {
+        self.snapshot.objects.get(id).and_then(|all| all.split_last()).map_or(&[], |(_, earlier)| earlier)
+    }
+
+    /// Asks for further readings of `id`. The judgement must stand without them, since files have none.
+    pub fn watch(&self, id: &ObjectRef) {
+        self.wishes.borrow_mut().watched.insert(id.clone());
+    }
+
+    fn current(&self, id: &ObjectRef) -> Option<Object> {
+        self.overlay.get(id).cloned().unwrap_or_else(|| self.snapshot.objects.get(id)?.last().cloned())
+    }
+
+    fn require(&self, need: Need) -> Result<(), Unread> {
+        if let Some(outcome) = self.snapshot.outcome(&need) {
+            return outcome;
+        }
+        if self.snapshot.origin == Origin::Cluster {
+            self.wishes.borrow_mut().needs.insert(need);
+            return Err(Unread::Pending);
+        }
+        let kind = need.kind();
+        match (&need, need.namespace()) {
+            (Need::Text(..), _) => Err(Unread::NotInFiles(format!("text from a {}", kind.name))),
+            (_, Some(namespace)) => Err(Unread::NotInFiles(format!("{} in namespace {namespace}", kind.name))),
+            (_, None) if self.holds_any(kind) => Ok(()),
+            (_, None) => Err(Unread::NotInFiles(kind.name.to_string())),
+        }
+    }
+
+    fn holds_any(&self, kind: &Kind) -> bool {
+        self.snapshot.objects.range(kind.named("", "")..).next().is_some_and(|(id, _)| id.kind == *kind)
+    }
+}
+
+fn has_fields(object: &Object, selector: &str) -> bool {
+    let mut terms = selector.split(',').filter_map(|term| term.split_once('='));
+    terms.all(|(path, wanted)| path.split('.').fold(object.value(), |value, key| &value[key]) == wanted)
+}

@@ -1,0 +1,136 @@
+//! The driver: runs a pure judgement, fetches what it asked for, and runs it again.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use futures::{StreamExt, TryStreamExt, stream};
+
+use crate::cluster::Cluster;
+use crate::error::{Error, Result};
+use crate::snapshot::{Basis, Clock, Need, ObjectRef, Origin, Snapshot, View};
+use crate::terminal;
+use crate::time::Timestamp;
+
+const MAX_ROUNDS: usize = 16;
+/// Each request takes a connection of its own.
+const MAX_CONCURRENT_REQUESTS: usize = 8;
+const OBSERVE_INTERVAL: Duration = Duration::from_secs(1);
+
+/// A snapshot, and the cluster behind it if there is one.
+pub struct Source {
+    snapshot: Snapshot,
+    cluster: Option<Rc<Cluster>>,
+}
+
+/// A judgement, and the objects it would like to see again.
+struct Judged<T> {
+    value: T,
+    watched: BTreeSet<ObjectRef>,
+}
+
+impl Source {
+    pub fn from_files(snapshot: Snapshot) -> Self {
+        Self { snapshot, cluster: None }
+    }
+
+    pub fn from_cluster(cluster: Cluster, at: Option<Timestamp>) -> Self {
+        let clock =
+            at.map_or(Clock { now: cluster.now(), basis: Basis::Server }, |now| Clock { now, basis: Basis::Given });
+        Self { snapshot: Snapshot::new(Origin::Cluster, clock), cluster: Some(Rc::new(cluster)) }
+    }
+
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
+    pub fn cluster(&self) -> Option<Rc<Cluster>> {
+        self.cluster.clone()
+    }
+
+    pub async fn read<T>(&mut self, judge: impl Fn(&View) -> T) -> Result<T> {
+        let mut values = self.read_each(&[()], |view, ()| judge(view)).await?;
+        Ok(values.remove(0))
+    }
+
+    pub async fn read_each<I, T>(&mut self, items: &[I], judge: impl Fn(&View, &I) -> T) -> Result<Vec<T>> {
+        self.observe_each(items, Duration::ZERO, judge).await
+    }
+
+    /// Like [`Self::read_each`], then reads again for up to `patience` while a judgement asks to watch something.
+    pub async fn observe_each<I, T>(
+        &mut self,
+        items: &[I],
+        patience: Duration,
+        judge: impl Fn(&View, &I) -> T,
+    ) -> Result<Vec<T>> {
+        let mut all = self.settle(&items.iter().collect::<Vec<_>>(), &judge).await?;
+        let started = Instant::now();
+        let mut announced = false;
+        while self.cluster.is_some() && started.elapsed() < patience {
+            let (open, slots): (Vec<_>, Vec<_>) =
+                items.iter().zip(&mut all).filter(|(_, slot)| !slot.watched.is_empty()).unzip();
+            if open.is_empty() {
+                break;
+            }
+            if !std::mem::replace(&mut announced, true) {
+                let count = if open.len() == 1 { "1 subject".to_owned() } else { format!("{} subjects", open.len()) };
+                terminal::status(&format!(
+                    "Observing {count} for up to {patience:?} to settle a suspicion (--observe=0 skips this)..."
+                ));
+            }
+            tokio::time::sleep(OBSERVE_INTERVAL.min(patience)).await;
+            self.fetch(slots.iter().flat_map(|slot| &slot.watched).cloned().map(Need::Get).collect()).await?;
+            for (slot, judged) in slots.into_iter().zip(self.settle(&open, &judge).await?) {
+                *slot = judged;
+            }
+        }
+        Ok(all.into_iter().map(|judged| judged.value).collect())
+    }
+
+    /// Drops everything read from the cluster, so that the next judgement reads afresh.
+    pub fn forget(&mut self) {
+        if self.cluster.is_some() {
+            self.snapshot = Snapshot::new(Origin::Cluster, self.snapshot.clock);
+        }
+    }
+
+    /// Reads everything afresh in a single round, which keeps the gap between a read and a write short.
+    pub async fn refresh(&mut self) -> Result<()> {
+        let needs = self.snapshot.needs().cloned().collect();
+        self.forget();
+        self.fetch(needs).await
+    }
+
+    async fn settle<I, T>(&mut self, items: &[&I], judge: &impl Fn(&View, &I) -> T) -> Result<Vec<Judged<T>>> {
+        let mut results: Vec<Option<Judged<T>>> = items.iter().map(|_| None).collect();
+        for _ in 0..MAX_ROUNDS {
+            let mut needs = BTreeSet::new();
+            for (item, result) in items.iter().zip(&mut results).filter(|(_, result)| result.is_none()) {
+                let view = View::new(&self.snapshot);
+                let value = judge(&view, item);
+                let wishes = view.into_wishes();
+                *result = wishes.needs.is_empty().then_some(Judged { value, watched: wishes.watched });
+                needs.extend(wishes.needs);
+            }
+            if needs.is_empty() {
+                return Ok(results.into_iter().flatten().collect());
+            }
+            self.fetch(needs).await?;
+        }
+        Err(Error::new(format!("gave up after {MAX_ROUNDS} rounds of reading")))
+    }
+
+    async fn fetch(&mut self, needs: BTreeSet<Need>) -> Result<()> {
+        let Some(cluster) = &self.cluster else { return Ok(()) };
+        let requests = needs.into_iter().map(async |need| cluster.fetch(&need).await.map(|answer| (need, answer)));
+        let answers: Vec<_> = stream::iter(requests).buffer_unordered(MAX_CONCURRENT_REQUESTS).try_collect().await?;
+        for (need, answer) in answers {
+            self.snapshot.record(need, answer);
+        }
+        if self.snapshot.clock.basis == Basis::Server {
+            self.snapshot.clock.now = cluster.now();
+        }
+        Ok(())
+    }
+}
