@@ -1,0 +1,9 @@
+//! The command line on files. These tests need only Rust.
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+#[path = "../support/recording.rs"]
+mod recording;
+#[path = "../support/mod.rs"]
+mod support;
+
+mod recordings;
