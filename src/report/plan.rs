@@ -47,7 +47,7 @@ pub fn page(voice: &Voice, plan: &Plan, commands: Commands) -> Page {
             voice.prose(&mut page, "   Then  ", &step.then);
         }
         if commands == Commands::Shown {
-            page.text("   ").line(CYAN, &command(step).line(&voice.cluster_flags));
+            page.text("   ").line(CYAN, &command(step, &plan.steps[..number]).line(&voice.cluster_flags));
         }
     }
     for hazard in &plan.hazards {
@@ -96,12 +96,13 @@ fn warnings(plan: &Plan) -> Vec<String> {
 }
 
 /// The step as kubectl does it. A patch keeps its precondition, so it fails if the object has changed since.
-fn command(step: &Step) -> Command {
+fn command(step: &Step, earlier: &[Step]) -> Command {
     let id = step.object.id();
+    let is_as_read = !step.wakes && earlier.iter().all(|earlier| earlier.object.id() != id);
     match &step.action {
         Action::Patch { part, patch } => {
             let mut patch = patch.clone();
-            if let Some(version) = step.object.meta().resource_version.as_deref().filter(|_| !step.wakes) {
+            if let Some(version) = step.object.meta().resource_version.as_deref().filter(|_| is_as_read) {
                 patch["metadata"]["resourceVersion"] = version.into();
             }
             if *part == Part::Status { Command::patch_status(id, &patch) } else { Command::patch(id, &patch) }

@@ -61,7 +61,11 @@ impl Kind {
 
     /// The shortest spelling that kubectl accepts.
     pub fn spelling(&self) -> String {
-        self.short.map_or_else(|| self.qualified(&self.name.to_lowercase()), str::to_owned)
+        let name = self.name.to_lowercase();
+        // A name such as FlinkDeployment says its group already.
+        let is_distinct =
+            self.group.split('.').next().is_some_and(|vendor| vendor == "apps" || name.starts_with(vendor));
+        self.short.map_or_else(|| if is_distinct { name.clone() } else { self.qualified(&name) }, str::to_owned)
     }
 
     /// Whether `word` names this kind as kubectl reads it: a name, then optionally `.VERSION` and `.GROUP`.

@@ -6,4 +6,9 @@ mod recording;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod causes;
+mod diff;
+mod input;
+mod output;
 mod recordings;
+mod repairs;

@@ -7,14 +7,14 @@ use super::model::{self, Class, World};
 use super::options::Timer;
 use super::parent::{self, Author, Parent, State, Status};
 use super::step::{Row, Step};
-use crate::command::Command;
+use crate::command::{Command, PLUGIN};
 use crate::finding::NotChecked;
 use crate::flink::operator::Operator;
 use crate::flink::spec::{self, Mode, Spec, SpecChange, Weight};
 use crate::flink::version::Release;
-use crate::flink::{Flink, Version};
+use crate::flink::{Flink, KINDS, Version};
 use crate::secrets::Secrets;
-use crate::snapshot::{Object, ObjectRef, View};
+use crate::snapshot::{Kind, Object, ObjectRef, View};
 use crate::time::{self, SignedDuration, Timestamp};
 
 /// The controller is rate limited and pauses for up to 35 seconds; a step is overdue only well after that.
@@ -90,6 +90,15 @@ impl<'a> Case<'a> {
 
     pub fn id(&self) -> &ObjectRef {
         self.parent.object.id()
+    }
+
+    /// `kubectl bluegreen VERB NAME`, with the type only where the name could be taken for one.
+    pub fn command(&self, verb: &str) -> Command {
+        let id = self.id();
+        if KINDS.iter().chain(&[Kind::CONFIG_MAP, Kind::DEPLOYMENT]).any(|kind| kind.is_spelled(&id.name)) {
+            return Command::plugin(verb, id);
+        }
+        Command::kubectl([PLUGIN, verb, &id.name]).in_namespace(&id.namespace)
     }
 
     pub fn row(&self) -> Option<Row> {

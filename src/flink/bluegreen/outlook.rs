@@ -73,9 +73,6 @@ impl Case<'_> {
             }
             Row::FirstDeploy => format!("The operator deploys blue{start}."),
             Row::Dormant if self.status.failure().is_none() => "Nothing, whatever the template says.".to_owned(),
-            Row::Dormant | Row::Idle if self.status.failure().is_some() => {
-                "Nothing. Applying the same manifest again has no effect.".to_owned()
-            }
             Row::SuspendOrResume if self.parent.template.is_suspended() => format!("The operator suspends {colour}."),
             Row::SuspendOrResume => {
                 format!("The operator resumes {colour} with the current template{start}, under a new deadline.")
@@ -114,7 +111,7 @@ impl Case<'_> {
             Row::Abort => format!(
                 "The operator aborts, as the deadline has passed: it suspends {colour}, the only child, and nothing runs."
             ),
-            _ => "Nothing, until the template changes.".to_owned(),
+            _ => "The operator does nothing until the template changes.".to_owned(),
         }
     }
 
@@ -144,6 +141,9 @@ impl Case<'_> {
                 format!("The operator waits until {other} is gone, then makes {colour} active.")
             }
             (Row::DeleteOld, ..) => format!("The operator deletes {other} and makes {colour} active."),
+            (Row::Dormant | Row::Idle, ..) if self.status.failure().is_some() => {
+                "Nothing. Applying the same manifest again has no effect.".to_owned()
+            }
             (Row::Finish, ..) => format!("The operator makes {colour} active."),
             _ => return self.outlook(),
         };

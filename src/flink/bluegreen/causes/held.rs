@@ -198,6 +198,6 @@ pub fn active_child_unhealthy(case: &Case) -> Option<Fault> {
         .at_risk(ACTIVE_CHILD_UNHEALTHY, format!("{colour} does not run the template. If it was edited by hand, the next change to the parent overwrites that."))
         .likely()
         .evidence_from(case.change_lines(&edits, &colour.to_string()))
-        .run("Carry over what you want to keep, and raise restartNonce with it:", Command::plugin("diff", case.id()));
+        .run("Carry over what you want to keep, and raise restartNonce with it:", case.command("diff"));
     Some(finding.into())
 }

@@ -1,10 +1,9 @@
 //! A change is on record as reconciled, and never ran.
 
 use super::{
-    ABORTED_CHANGE_NOT_RETRIED, CHANGE_DROPPED_NOT_READY, Fault, STALE_FAILING, TRANSITION_START_FAILED,
+    ABORTED_CHANGE_NOT_RETRIED, CHANGE_DROPPED_NOT_READY, FREEZE, Fault, STALE_FAILING, TRANSITION_START_FAILED,
     UNAPPLIED_CHANGE_ARMED, child_line, likely_if, look_at,
 };
-use crate::command::Command;
 use crate::finding::{Advice, Finding};
 use crate::flink::bluegreen::case::Case;
 use crate::flink::bluegreen::children::Child;
@@ -70,10 +69,7 @@ pub fn lost_change(case: &Case) -> Option<Fault> {
             )
         }
     };
-    let unread = Advice::run(
-        "Diagnose it with its children before you change anything:",
-        Command::plugin("diagnose", case.id()),
-    );
+    let unread = Advice::run("Diagnose it with its children before you change anything:", case.command("diagnose"));
     Some(fault.advise(case.children.is_err().then_some(unread)))
 }
 
@@ -81,16 +77,26 @@ const REDO: &[Mend] = &[Mend::RemoveLeftover, Mend::RebuildRecord];
 
 fn aborted(case: &Case, finding: Finding) -> Fault {
     let leftover = case.other();
+    let endangers_state = leftover.is_some() && case.parent.template.is_stateful();
     let finding = finding
         .evidence_from(leftover.map(child_line))
+        .advice(endangers_state.then(|| Advice::say(FREEZE)))
         .advice(leftover.map(|child| look_at(child, "Find out why it did not become ready:")));
-    Fault::from(finding)
-        .mend(case, "Clean up after the abort:", &[Mend::RemoveLeftover, Mend::ClearTrigger, Mend::ClearReady])
-        .advise([Advice::say(
-            "Once that is clean, apply the corrected manifest. The aborted spec is still armed, so the correction must start a transition: \
-             raise restartNonce with it to be sure.",
-        )])
-        .or_retry(case, "Or, if the cause has passed, try the same spec again:", &[Mend::RebuildRecord])
+    let fault = Fault::from(finding).mend(
+        case,
+        "Clean up after the abort:",
+        &[Mend::RemoveLeftover, Mend::ClearTrigger, Mend::ClearReady],
+    );
+    let when = if fault.finding.repairable || leftover.is_some() { "Only after that, apply" } else { "Apply" };
+    let correct = format!(
+        "{when} the corrected manifest. The aborted spec is still armed, so the correction must start a transition: \
+         raise restartNonce with it to be sure."
+    );
+    fault.advise([Advice::say(correct)]).or_retry(
+        case,
+        "Or, if the cause has passed, try the same spec again:",
+        &[Mend::RebuildRecord],
+    )
 }
 
 fn not_started(case: &Case, finding: Finding) -> Fault {
@@ -110,8 +116,8 @@ fn not_started(case: &Case, finding: Finding) -> Fault {
 pub fn unapplied_change_armed(case: &Case) -> Option<Fault> {
     case.status.failure()?;
     let active = case.working_child()?;
-    spec::heaviest(&case.changes_from(active, &case.status.recorded()?.template))
-        .filter(|weight| *weight > Weight::Ignore)?;
+    let undeployed = case.changes_from(active, &case.status.recorded()?.template);
+    spec::heaviest(&undeployed).filter(|weight| *weight > Weight::Ignore)?;
     let summary = match case.class? {
         Class::Ignore => format!(
             "A small edit, such as an autoscaler setting or a suspend, would push the undeployed spec onto {}, in place.",
@@ -125,11 +131,11 @@ pub fn unapplied_change_armed(case: &Case) -> Option<Fault> {
         }
         Class::Transition | Class::SavepointRedeploy => return None,
     };
-    Some(
-        case.at_risk(UNAPPLIED_CHANGE_ARMED, summary)
-            .advise("Until the change is retried or reverted, raise restartNonce with every edit.")
-            .into(),
-    )
+    let paths: Vec<_> = undeployed.iter().map(|change| change.difference.path.to_string()).collect();
+    let finding = case
+        .at_risk(UNAPPLIED_CHANGE_ARMED, summary)
+        .evidence(format!("Recorded and not running: {}", paths.join(", ")));
+    Some(finding.advise("Until the change is retried or reverted, raise restartNonce with every edit.").into())
 }
 
 pub fn stale_failing(case: &Case) -> Option<Fault> {

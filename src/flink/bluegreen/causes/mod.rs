@@ -137,7 +137,7 @@ impl Fault {
     fn mend(mut self, case: &Case, text: &str, mends: &[Mend]) -> Self {
         self.mends.extend(mends);
         if mends.iter().any(|mend| mend.applies(case)) {
-            self.finding = self.finding.repair(text, Command::plugin("repair", case.id()));
+            self.finding = self.finding.repair(text, case.command("repair"));
         }
         self
     }
@@ -146,7 +146,7 @@ impl Fault {
     fn or_retry(mut self, case: &Case, text: &str, mends: &[Mend]) -> Self {
         self.retry.extend(mends);
         if case.children.is_ok() {
-            self.finding = self.finding.repair(text, Command::plugin("repair", case.id()).with(["--retry"]));
+            self.finding = self.finding.repair(text, case.command("repair").with(["--retry"]));
         }
         self
     }

@@ -1,7 +1,8 @@
 //! A second child that should not be there.
 
 use super::{
-    BOTH_RUNNING, Fault, LEFTOVER_CHILD, RETIRED_CHILD_TERMINATING, child_line, holds_the_state, likely_if, look_at,
+    BOTH_RUNNING, FREEZE, Fault, LEFTOVER_CHILD, RETIRED_CHILD_TERMINATING, child_line, holds_the_state, likely_if,
+    look_at,
 };
 use crate::command::Command;
 use crate::finding::Advice;
@@ -113,8 +114,7 @@ pub fn leftover_child(case: &Case) -> Option<Fault> {
     if case.parent.template.is_stateful() && case.start().is_some_and(|(next, _)| next == colour) {
         finding = finding.evidence("That transition is starting now");
     } else if case.parent.template.is_stateful() && case.is_active() {
-        finding = finding
-            .advise("Until it is gone, pause GitOps sync for this object, and do not edit or revert the manifest.");
+        finding = finding.advise(FREEZE);
     }
     let fault = Fault::from(finding).mend(case, "Remove it:", &[Mend::RemoveLeftover]);
     let later = Advice::run(

@@ -25,7 +25,7 @@ pub fn keep_old_child(case: &Case, old: Colour) -> Advice {
 fn start_afresh(case: &Case, target: &Child) -> [Advice; 2] {
     [
         Advice::run(format!("To start afresh, delete {}:", target.colour), Command::on("delete", target.object.id())),
-        Advice::run("Then:", Command::plugin("repair", case.id())),
+        Advice::run("Then:", case.command("repair")),
     ]
 }
 

@@ -6,7 +6,6 @@ use super::{
     ABORTED_AFTER_CUTOVER, ACTIVE_CHILD_SUSPENDED, BOTH_CHILDREN_SUSPENDED, FIRST_DEPLOY_ABORTED, FREEZE, Fault,
     GREEN_STRANDED, INITIALIZING_IGNORED, SUSPENDED_TARGET_PROMOTED, child_line, likely_if, look_at,
 };
-use crate::command::Command;
 use crate::finding::{Advice, Finding, Severity};
 use crate::flink::bluegreen::case::Case;
 use crate::flink::bluegreen::children::{Child, Colour};
@@ -20,18 +19,18 @@ const OR_RETRY: &str = "Or, if the cause has passed, also run the same spec agai
 
 /// The remedy that all of these share: name the holder, then correct the spec or retry.
 fn activate(case: &Case, finding: Finding, holder: Colour) -> Fault {
-    let unread = Advice::run("Diagnose it with its children:", Command::plugin("diagnose", case.id()));
+    let unread = Advice::run("Diagnose it with its children:", case.command("diagnose"));
     if case.children.is_err() {
         return finding.likely().advice([unread]).into();
     }
-    Fault::from(finding)
-        .mend(
-            case,
-            &format!("Make {holder} the active child, so that the next edit is safe:"),
-            &[Mend::Activate(holder), Mend::RemoveLeftover],
-        )
-        .advise([Advice::say(THEN_CORRECT)])
-        .or_retry(case, OR_RETRY, &[])
+    let text = format!("Make {holder} the active child, so that the next edit is safe:");
+    let fault = Fault::from(finding).mend(case, &text, &[Mend::Activate(holder), Mend::RemoveLeftover]);
+    if fault.finding.repairable {
+        return fault.advise([Advice::say(THEN_CORRECT)]).or_retry(case, OR_RETRY, &[]);
+    }
+    fault.advise([Advice::say(
+        "Upgrade the operator to 1.14 or later, which can resume a suspended child, then diagnose again.",
+    )])
 }
 
 fn state_line(child: &Child) -> String {
@@ -121,12 +120,22 @@ pub fn initializing_ignored(case: &Case) -> Option<Fault> {
     })
 }
 
-/// The suspended survivor of an abort that named a child which was already on its way out.
+/// The suspended survivor of an abort that named a child which was already on its way out. If instead somebody
+/// deleted the active child after an ordinary abort, the survivor is a leftover with old state.
 pub fn survivor<'c>(case: &'c Case) -> Option<&'c Child> {
-    let is_gone = case.is_active() && case.named().is_none_or(|child| child.object.is_terminating());
-    case.other().filter(|other| {
-        is_gone && other.spec.is_suspended() && !other.object.is_terminating() && was_aborted(case, other.colour)
-    })
+    let other = case.other().filter(|other| other.spec.is_suspended() && !other.object.is_terminating())?;
+    let had_taken_over = match case.named().map(|old| old.object.meta().deletion_timestamp) {
+        Some(None) => false,
+        _ if case.status.ready_since.time().is_some() => true,
+        Some(deleted) => deleted <= case.status.heartbeat,
+        None => has_run(other),
+    };
+    (case.is_active() && had_taken_over && was_aborted(case, other.colour)).then_some(other)
+}
+
+/// Whether a suspended child has state of its own, beyond the savepoint that it was given.
+fn has_run(child: &Child) -> bool {
+    child.status.job.upgrade_savepoint_path.as_deref() != child.spec.initial_savepoint()
 }
 
 pub fn aborted_after_cutover(case: &Case) -> Option<Fault> {
@@ -147,7 +156,7 @@ pub fn aborted_after_cutover(case: &Case) -> Option<Fault> {
 /// Of two suspended children, whether this one ran in production. A leftover is the younger, and often never ran.
 pub fn holds_the_state(case: &Case, colour: Colour) -> bool {
     let (Some(child), Some(rival)) = (case.child(colour), case.child(colour.other())) else { return false };
-    let has_run = |child: &Child| child.status.job.upgrade_savepoint_path.as_deref() != child.spec.initial_savepoint();
+
     let by_age = rival.created().cmp(&child.created());
     let by_progress = has_run(child).cmp(&has_run(rival));
     let are_both_suspended = child.spec.is_suspended() && rival.spec.is_suspended();

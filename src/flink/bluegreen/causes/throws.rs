@@ -6,6 +6,7 @@ use super::{
     ACTIVE_CHILD_MISSING, CHILDREN_MISSING, FREEZE, Fault, STATUS_CORRUPT, TARGET_CHILD_MISSING, child_line, likely_if,
     stopped,
 };
+use crate::command::Command;
 use crate::finding::{Advice, Finding};
 use crate::flink::bluegreen::case::Case;
 use crate::flink::bluegreen::parent::{Failure, Phase, Record, Stamp, State};
@@ -30,7 +31,7 @@ fn start_over(case: &Case) -> Vec<Advice> {
     let restore = case.patch_template(&json!({"job": {"initialSavepointPath": "RESTORE-POINT"}}));
     let reset =
         case.patch_status(&json!({"blueGreenState": State::Initializing.to_string(), "lastReconciledSpec": null}));
-    let wake = crate::command::Command::patch(
+    let wake = Command::patch(
         case.id(),
         &json!({"spec": {"configuration": {"kubectl-bluegreen.wake": case.view.now().as_second().to_string()}}}),
     );

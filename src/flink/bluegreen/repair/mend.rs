@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 
 use super::record;
-use crate::flink::bluegreen::case::Case;
+use crate::flink::bluegreen::case::{Case, PATIENCE};
 use crate::flink::bluegreen::causes::holds_the_state;
 use crate::flink::bluegreen::children::{Child, Colour};
 use crate::flink::bluegreen::options::Timer;
 use crate::flink::bluegreen::parent::{JobState, Stamp, State};
-use crate::plan::{Action, Part, Step};
+use crate::plan::{Action, Part, Step, values_under};
 use crate::time::{self, Timestamp};
 
 /// In the order that keeps every state between them safe: first name the right child, then clear the way, and only
@@ -47,6 +47,11 @@ impl Mend {
     pub fn steps(self, case: &Case, started: Timestamp) -> Steps {
         let children = case.children.as_ref().map_err(|why| format!("The children could not be read: {why}."))?;
         let deadline = time::instant(time::after(started, case.parent.options.or_default(Timer::Grace)));
+        let needs_room =
+            matches!(self, Self::AbandonSavepoint | Self::RebuildRecord | Self::Resume) && !case.is_in_transition();
+        if let Some(retired) = case.other().filter(|other| needs_room && other.object.is_terminating()) {
+            return Ok(vec![await_gone(retired)]);
+        }
         match self {
             Self::NameOnlyChild => match &children.known[..] {
                 [only] if children.misfits.is_empty() => activate(case, only),
@@ -196,13 +201,9 @@ fn remove_leftover(case: &Case) -> Steps {
     let is_settled = matches!(case.status.state(), Some(State::Active(_) | State::Savepointing(_)));
     let Some(leftover) = case.other().filter(|_| is_settled) else { return Ok(Vec::new()) };
     let (active, colour) = (staying(case.named())?, leftover.colour);
-    let wait = Step::new(
-        &leftover.object,
-        Action::AwaitGone,
-        "A transition onto a child that is still terminating would lose its target.",
-    );
     if leftover.object.is_terminating() {
-        return Ok(vec![wait]);
+        // One that was never suspended is not a leftover, but a child that the operator has retired.
+        return Ok(leftover.spec.is_suspended().then(|| await_gone(leftover)).into_iter().collect());
     }
     if !leftover.spec.is_suspended() {
         return Err(format!("{colour} is not suspended, so it may be doing the work."));
@@ -213,14 +214,22 @@ fn remove_leftover(case: &Case) -> Steps {
             active.colour
         ));
     }
-    if !case.is_active() && !case.is_older(case.status.heartbeat, crate::flink::bluegreen::case::PATIENCE) {
+    if !case.is_active() && !case.is_older(case.status.heartbeat, PATIENCE) {
         return Err(format!("The savepoint may end at any moment, and the operator then writes {colour}."));
     }
     let why = format!(
         "{colour} is a leftover; {} holds the state. The journal keeps its manifest and its error.",
         active.colour
     );
-    Ok(vec![Step::new(&leftover.object, Action::Delete, why), wait])
+    Ok(vec![Step::new(&leftover.object, Action::Delete, why), await_gone(leftover)])
+}
+
+fn await_gone(child: &Child) -> Step {
+    Step::new(
+        &child.object,
+        Action::AwaitGone,
+        "A transition onto a child that is still terminating would lose its target.",
+    )
 }
 
 fn without_markers(mut status: Value) -> Value {
@@ -234,7 +243,7 @@ pub fn edit(case: &Case, wanted: &Value, why: &str) -> Vec<Step> {
     let current = &case.parent.object.value()["status"];
     let changes = |(key, value): &(&String, &Value)| {
         let is_already_unset = *value == Stamp::UNSET && current[*key].is_null();
-        !is_already_unset && crate::plan::values_under(value, &current[*key]) != **value
+        !is_already_unset && values_under(value, &current[*key]) != **value
     };
     let status: Value = wanted
         .as_object()

@@ -6,15 +6,37 @@ use crate::flink::bluegreen::case::{Case, as_template};
 use crate::flink::bluegreen::children::Child;
 use crate::flink::spec::{POD_TEMPLATES, is_ignored_pod_field};
 
-/// The parent's spec with the template that `child` really has.
+/// The fields of a spec that are classes of the operator's, in which an explicit null means unset.
+const CLASSES: [&str; 5] = ["job", "jobManager", "taskManager", "resource", "ingress"];
+
+/// The record with the template that `child` really has.
 pub fn from_child(case: &Case, child: &Child) -> String {
+    let mut spec = case.parent.object.value()["spec"].clone();
     let mut template = child.object.value()["spec"].clone();
     as_template(&mut template, child.colour, &case.parent.template);
-    copy_ignored_fields(&case.parent.object.value()["spec"]["template"]["spec"], &mut template);
-    let mut spec = case.parent.object.value()["spec"].clone();
-    // The operator throws on any other key under `template`.
-    spec["template"] = json!({"metadata": spec["template"]["metadata"], "spec": template});
-    json!({"spec": spec}).to_string()
+    copy_ignored_fields(&spec["template"]["spec"], &mut template);
+    edited(case, |recorded| align(recorded, &template)).unwrap_or_else(|_| {
+        // The operator throws on any other key under `template`.
+        spec["template"] = json!({"metadata": spec["template"]["metadata"], "spec": template});
+        json!({"spec": spec}).to_string()
+    })
+}
+
+/// Makes `recorded` mean what `actual` does, keeping the operator's own nulls and spellings where it does already.
+fn align(recorded: &mut Value, actual: &Value) {
+    let (Some(fields), Some(wanted)) = (recorded.as_object_mut(), actual.as_object()) else {
+        return recorded.clone_from(actual);
+    };
+    // Removed, not nulled: an explicit null would beat a default.
+    fields.retain(|key, value| value.is_null() || wanted.contains_key(key));
+    for (key, value) in wanted {
+        let field = fields.entry(key).or_insert(Value::Null);
+        if CLASSES.contains(&key.as_str()) {
+            align(field, value);
+        } else if !(key == "cpu" && field.as_f64() == value.as_f64()) && field != value {
+            field.clone_from(value);
+        }
+    }
 }
 
 pub fn with_ignored_fields(case: &Case) -> Result<String, String> {
