@@ -25,7 +25,7 @@ use crate::{cluster, terminal};
 ///
 /// Exit status: 0 fine; 1 something was found; 2 could not do the job.
 #[derive(Parser)]
-#[command(version, bin_name = "kubectl bluegreen", max_term_width = 110)]
+#[command(version, bin_name = "kubectl bluegreen", max_term_width = 110, args_override_self = true)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

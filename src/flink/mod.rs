@@ -19,7 +19,7 @@ use crate::domain::{Domain, RepairWishes, Scope, Survey};
 use crate::finding::{Cause, Diagnosis};
 use crate::plan::Plan;
 use crate::secrets::Secrets;
-use crate::snapshot::{Kind, Listing, Object, ObjectRef, View};
+use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
 
 const GROUP: &str = "flink.apache.org";
 const PARENT: Kind =
@@ -79,15 +79,7 @@ impl Domain for Flink {
 
     fn subject_of(&self, view: &View, object: &Object) -> Option<ObjectRef> {
         let id = object.id();
-        let owner =
-            object.meta().owner_references.iter().find(|owner| owner.kind == PARENT.name).map(|owner| &*owner.name);
-        // A child that has lost its owner reference still belongs in its parent's story.
-        let namesake = || Colour::of(object).and_then(|colour| id.name.strip_suffix(&format!("-{colour}")));
-        let parent = owner
-            .or_else(namesake)
-            .filter(|_| id.kind == DEPLOYMENT)
-            .and_then(|name| view.get(&PARENT.named(&id.namespace, name)).ok()?);
-        KINDS.contains(&id.kind).then(|| parent.as_ref().map_or(id, Object::id).clone())
+        KINDS.contains(&id.kind).then(|| parent_of(view, object).unwrap_or_else(|| id.clone()))
     }
 
     fn diagnose(&self, view: &View, subject: &ObjectRef) -> Diagnosis {
@@ -114,6 +106,20 @@ impl Domain for Flink {
         if target.kind == PARENT {
             drop(view.list(&Listing::new(&DEPLOYMENT, Some(&target.namespace))));
         }
+    }
+}
+
+fn parent_of(view: &View, child: &Object) -> Option<ObjectRef> {
+    let id = Some(child.id()).filter(|id| id.kind == DEPLOYMENT)?;
+    let owner = child.meta().owner_references.iter().find(|owner| owner.kind == PARENT.name).map(|owner| &*owner.name);
+    // A child that has lost its owner reference still belongs in its parent's story.
+    let namesake = || id.name.strip_suffix(&format!("-{}", Colour::of(child)?));
+    let parent = PARENT.named(&id.namespace, owner.or_else(namesake)?);
+    match view.get(&parent) {
+        Ok(found) => found.map(|_| parent),
+        // A sound child says nothing of a parent that could not be read.
+        Err(Unread::Forbidden(_) | Unread::Failed(_)) => Some(parent),
+        Err(_) => None,
     }
 }
 

@@ -63,7 +63,7 @@ fn grid() -> Vec<(&'static str, Recording, Recording)> {
         (
             "savepoint-trigger-failed",
             recorded("no-savepoint-directory"),
-            recorded("no-savepoint-directory").template(&new_image()),
+            recorded("savepoint-trigger-failed").later(1).template(&new_image()),
         ),
         (
             "savepoint-pending",

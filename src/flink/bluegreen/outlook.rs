@@ -131,6 +131,7 @@ impl Case<'_> {
                     if self.named().is_some_and(|target| target.spec.is_suspended()) { "suspended" } else { "ready" };
                 format!("The operator waits for {colour} to be {goal}, and aborts in {} if it is not.", left(deadline))
             }
+            (Row::AwaitDelay, ..) if delay.is_zero() => format!("{colour} is ready, so the operator deletes {other}."),
             (Row::AwaitDelay, _, since) => {
                 format!(
                     "{colour} is ready. The operator deletes {other} in {}.",

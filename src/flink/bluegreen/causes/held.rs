@@ -82,7 +82,9 @@ pub fn change_held_not_ready(case: &Case) -> Option<Fault> {
 }
 
 pub fn savepoint_trigger_failed(case: &Case) -> Option<Fault> {
-    let is_retrying = case.spec_written() > case.status.heartbeat && !case.is_overdue();
+    let lacks_directory = case.status.error.ends_with("Details: null");
+    // A new edit wakes the operator, which may get past a passing fault.
+    let is_retrying = !lacks_directory && case.spec_written() > case.status.heartbeat && !case.is_overdue();
     if case.status.failure() != Some(Failure::SavepointNotTriggered)
         || case.row() != Some(Row::TriggerSavepoint)
         || is_retrying
@@ -93,7 +95,7 @@ pub fn savepoint_trigger_failed(case: &Case) -> Option<Fault> {
     let finding = case
         .stuck(SAVEPOINT_TRIGGER_FAILED, "The change needs a savepoint, and the operator could not trigger one.")
         .evidence(case.status_line());
-    let fault = if case.status.error.ends_with("Details: null") {
+    let fault = if lacks_directory {
         let nonce =
             case.parent.template.value()["job"]["savepointRedeployNonce"].as_i64().unwrap_or(0).saturating_add(1);
         let redeploy = json!({"job": {"initialSavepointPath": "RESTORE-POINT", "savepointRedeployNonce": nonce}});

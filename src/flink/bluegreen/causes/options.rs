@@ -33,12 +33,13 @@ pub fn invalid_duration(case: &Case) -> Option<Fault> {
         Timer::Delay => "the old child is never deleted, and both colours run on",
     };
     let is_hit = matches!(case.step.as_ref().and_then(|step| step.obstacle), Some(Obstacle::BadDuration(_)))
-        || (case.status.failure() == Some(Failure::NotStarted)
+        || (case.is_active()
+            && case.status.failure() == Some(Failure::NotStarted)
             && invalid.iter().any(|timer| case.status.error.contains(timer.key())));
     let finding = if is_hit {
         case.stuck(INVALID_DURATION, format!("A duration does not parse, so {effect}."))
     } else {
-        case.at_risk(INVALID_DURATION, format!("A duration does not parse. In a transition, {effect}."))
+        case.at_risk(INVALID_DURATION, format!("A duration does not parse. When it is next read, {effect}."))
     };
     let finding = finding
         .evidence_from(invalid.iter().map(|timer| format!("{} is {:?}", timer.key(), options.text(*timer).unwrap_or_default())))

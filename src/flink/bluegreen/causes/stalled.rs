@@ -20,7 +20,7 @@ pub fn stalled(case: &Case) -> Option<Fault> {
     if case.is_older(case.due(), PROMPT)
         && !case.is_overdue()
         && case.step.as_ref().is_some_and(|step| !step.throws)
-        && case.status.failure().is_none()
+        && case.status.failure().is_none_or(|_| case.spec_written() > case.status.heartbeat)
     {
         case.watch();
     }

@@ -208,7 +208,7 @@ fn remove_leftover(case: &Case) -> Steps {
     if !leftover.spec.is_suspended() {
         return Err(format!("{colour} is not suspended, so it may be doing the work."));
     }
-    if !holds_the_state(case, active.colour) || !(active.is_ready() || active.is_suspended()) {
+    if !holds_the_state(case, active.colour) || !(active.is_ready() || active.spec.is_suspended()) {
         return Err(format!(
             "{colour} is kept until {} is ready, as it may hold the only usable state.",
             active.colour
