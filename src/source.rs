@@ -123,7 +123,8 @@ impl Source {
 
     async fn fetch(&mut self, needs: BTreeSet<Need>) -> Result<()> {
         let Some(cluster) = &self.cluster else { return Ok(()) };
-        let requests = needs.into_iter().map(async |need| cluster.fetch(&need).await.map(|answer| (need, answer)));
+        let requests =
+            needs.into_iter().map(async |need| Box::pin(cluster.fetch(&need)).await.map(|answer| (need, answer)));
         let answers: Vec<_> = stream::iter(requests).buffer_unordered(MAX_CONCURRENT_REQUESTS).try_collect().await?;
         for (need, answer) in answers {
             self.snapshot.record(need, answer);

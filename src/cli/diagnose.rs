@@ -67,7 +67,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         }
         _ if report.diagnoses.is_empty() => {}
         format => {
-            report.page(&voice, Layout { wide: format == Some(Format::Wide), rows_only: args.no_headers }).print()?
+            report.page(&voice, Layout { wide: format == Some(Format::Wide), rows_only: args.no_headers }).print()?;
         }
     }
     Ok(match args.fail_on {

@@ -81,7 +81,7 @@ pub fn finish(voice: &Voice, attempts: &[Attempt], format: Option<Format>) -> Re
         Some(Format::Json) => Encoding::Json.print(&report::plan::json(voice, attempts))?,
         Some(Format::Yaml) => Encoding::Yaml.print(&report::plan::json(voice, attempts))?,
         Some(Format::Manifests) => {
-            terminal::print_data(&report::plan::manifests(attempts.iter().map(|attempt| &attempt.plan))?)?
+            terminal::print_data(&report::plan::manifests(attempts.iter().map(|attempt| &attempt.plan))?)?;
         }
         None => {}
     }

@@ -146,7 +146,9 @@ impl Input {
         let failures = errors.iter().map(|error| ("a target", error.to_string()));
         let failures = failures.chain(skipped.iter().map(|reason| ("part of the input", reason.clone())));
         let mut not_checked: Vec<_> = failures.map(|(what, why)| NotChecked { what: what.to_owned(), why }).collect();
-        not_checked.iter().for_each(|failure| terminal::warn(&failure.why));
+        for failure in &not_checked {
+            terminal::warn(&failure.why);
+        }
         let failed = !not_checked.is_empty() || gaps.iter().any(|(_, why)| matches!(why, Unread::Failed(_)));
         not_checked.extend(gaps.iter().map(|(kind, why)| NotChecked::new(format!("every {}", kind.name), why)));
         Ok(Found { items, not_checked, exit: if failed { Exit::Failed } else { Exit::Fine } })

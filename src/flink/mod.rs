@@ -65,7 +65,7 @@ impl Domain for Flink {
         for kind in KINDS {
             match view.list(&scope.listing(kind)) {
                 Ok(objects) => {
-                    survey.subjects.extend(objects.iter().filter_map(|object| self.subject_of(view, object)))
+                    survey.subjects.extend(objects.iter().filter_map(|object| self.subject_of(view, object)));
                 }
                 Err(unread) => survey.unread.push((kind.clone(), unread)),
             }

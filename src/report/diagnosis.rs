@@ -77,7 +77,9 @@ impl Report {
         });
         let mut rows: Vec<_> = (!layout.rows_only).then_some(header).into_iter().chain(rows).collect();
         if !layout.wide {
-            rows.iter_mut().for_each(|row| row.truncate(headers.len() - 2));
+            for row in &mut rows {
+                row.truncate(headers.len() - 2);
+            }
         }
         page.table(&rows);
     }

@@ -9,7 +9,7 @@ use super::{Voice, diff, json};
 use crate::command::Command;
 use crate::error::Result;
 use crate::plan::{Action, Outcome, Part, Plan, Step};
-use crate::snapshot::yaml;
+use crate::snapshot::{Object, yaml};
 use crate::terminal::{BOLD, CYAN, PLAIN, Page, RED, YELLOW};
 
 /// A plan and what became of it.
@@ -116,7 +116,7 @@ fn command(step: &Step, earlier: &[Step]) -> Command {
 pub fn manifests<'a>(plans: impl IntoIterator<Item = &'a Plan>) -> Result<String> {
     let steps = plans.into_iter().flat_map(|plan| &plan.steps);
     let results: BTreeMap<_, _> = steps.map(|step| (step.object.id(), step.result())).collect();
-    let items: Vec<&Value> = results.values().flatten().map(|object| object.value()).collect();
+    let items: Vec<&Value> = results.values().flatten().map(Object::value).collect();
     yaml::to_string(&json!({"apiVersion": "v1", "kind": "List", "items": items}))
 }
 

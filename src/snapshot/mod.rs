@@ -85,7 +85,9 @@ impl Snapshot {
                 if let (Need::Get(id), []) = (&need, &objects[..]) {
                     self.objects.remove(id);
                 }
-                objects.into_iter().for_each(|object| self.observe(object));
+                for object in objects {
+                    self.observe(object);
+                }
                 None
             }
         });

@@ -39,12 +39,14 @@ fn without_children() -> Recording {
 }
 
 /// A cause, an input that has it, and the nearest input that does not.
-fn grid() -> Vec<(&'static str, Recording, Recording)> {
-    let selector = "kubernetes.operator.label.selector: team=payments";
-    let deleting = json!({"metadata": {"deletionTimestamp": "2026-12-25T12:00:50Z"}});
-    let stateless = json!({"spec": {"job": {"upgradeMode": "stateless"}}});
+type Row = (&'static str, Recording, Recording);
+
+fn grid() -> Vec<Row> {
+    [lost_or_held(), thrown(), at_risk()].concat()
+}
+
+fn lost_or_held() -> Vec<Row> {
     let autoscaled = json!({"flinkConfiguration": {"job.autoscaler.enabled": "true"}});
-    let epoch = json!({"abortTimestamp": "1970-01-01T00:00:00Z"});
     vec![
         ("ignored-fields-loop", recorded("ignored-fields-loop"), recorded("target-ready-not-yet-noticed")),
         (
@@ -87,6 +89,15 @@ fn grid() -> Vec<(&'static str, Recording, Recording)> {
             recorded("healthy-after-in-place-patch").patch("green", &json!({"metadata": {"generation": 3}})),
         ),
         ("stale-failing", recorded("stale-failing"), recorded("second-change-while-failing")),
+    ]
+}
+
+fn thrown() -> Vec<Row> {
+    let selector = "kubernetes.operator.label.selector: team=payments";
+    let deleting = json!({"metadata": {"deletionTimestamp": "2026-12-25T12:00:50Z"}});
+    let autoscaled = json!({"flinkConfiguration": {"job.autoscaler.enabled": "true"}});
+    let epoch = json!({"abortTimestamp": "1970-01-01T00:00:00Z"});
+    vec![
         (
             "child-write-refused",
             healthy().with_operator("1.15.0", 1, "").template(&autoscaled).later(5),
@@ -115,6 +126,12 @@ fn grid() -> Vec<(&'static str, Recording, Recording)> {
             healthy().with_operator("1.15.0", 1, ""),
         ),
         ("child-not-selected", with_unseen_target().with_operator("1.15.0", 1, selector), with_unseen_target()),
+    ]
+}
+
+fn at_risk() -> Vec<Row> {
+    let stateless = json!({"spec": {"job": {"upgradeMode": "stateless"}}});
+    vec![
         (
             "leftover-child",
             recorded("aborted-transition"),

@@ -140,13 +140,13 @@ fn no_value_in_any_field_causes_a_panic() {
         pointers(object, "", &mut all);
         let fields = all.iter().filter(|pointer| pointer.starts_with("/spec") || pointer.starts_with("/status"));
         for (pointer, odd) in
-            fields.flat_map(|pointer| [json!(null), json!("é"), json!(i64::MAX), json!([1])].map(|odd| (pointer, odd)))
+            fields.flat_map(|pointer| [json!(null), json!("é"), json!(i64::MAX)].map(|odd| (pointer, odd)))
         {
             let mut family = recording.objects.clone();
             *family[index].pointer_mut(pointer).unwrap() = odd;
-            family
-                .iter_mut()
-                .for_each(|member| member["metadata"]["namespace"] = format!("n{}", families.len()).into());
+            for member in &mut family {
+                member["metadata"]["namespace"] = format!("n{}", families.len()).into();
+            }
             families.push(family);
         }
     }

@@ -162,8 +162,8 @@ impl<'a> Case<'a> {
             spec::changes(&given.edited(|spec| as_template(spec, child.colour, wanted)), wanted, Mode::Native);
         // FLINK-38548: the unreleased build put the child's name wherever the parent's stood.
         let is_renamed = |change: &SpecChange| {
-            change.difference.old.to_string()
-                == change.difference.new.to_string().replace(&self.id().name, child.object.name())
+            let [old, new] = [&change.difference.old, &change.difference.new].map(Value::to_string);
+            old == new.replace(&self.id().name, child.object.name())
         };
         changes.retain(|change| !(self.may_be_unreleased() && is_renamed(change)));
         changes
@@ -233,7 +233,9 @@ impl<'a> Case<'a> {
     /// Asks for a second reading of the parent and both children.
     pub fn watch(&self) {
         self.view.watch(self.id());
-        Colour::BOTH.into_iter().for_each(|colour| self.view.watch(&colour.child_of(self.id())));
+        for colour in Colour::BOTH {
+            self.view.watch(&colour.child_of(self.id()));
+        }
     }
 
     pub fn children_gap(&self) -> Option<NotChecked> {

@@ -36,6 +36,9 @@ impl Timer {
     }
 }
 
+/// A key that no operator reads. Setting it wakes a parent that has no child to annotate.
+pub const WAKE_KEY: &str = "kubectl-bluegreen.wake";
+
 pub struct Options(pub Settings);
 
 impl Options {

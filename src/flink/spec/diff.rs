@@ -51,12 +51,20 @@ pub fn heaviest(changes: &[SpecChange]) -> Option<Weight> {
 const CONFIGURATION: &str = "flinkConfiguration";
 pub const PARALLELISM_OVERRIDES: &str = "pipeline.jobvertex-parallelism-overrides";
 
+const IGNORED_JOB_FIELDS: [&str; 6] = [
+    "upgradeMode",
+    "initialSavepointPath",
+    "allowNonRestoredState",
+    "savepointTriggerNonce",
+    "checkpointTriggerNonce",
+    "autoscalerResetNonce",
+];
+
 fn weigh(difference: &Difference, mode: Mode) -> Weight {
     match difference.path.keys().collect::<Vec<_>>()[..] {
         ["restartNonce"] | ["job", "savepointRedeployNonce"] if difference.new.is_null() => Weight::Ignore,
         ["job", "savepointRedeployNonce"] => Weight::SavepointRedeploy,
-        ["job", "upgradeMode" | "initialSavepointPath" | "allowNonRestoredState"]
-        | ["job", "savepointTriggerNonce" | "checkpointTriggerNonce" | "autoscalerResetNonce"] => Weight::Ignore,
+        ["job", field] if IGNORED_JOB_FIELDS.contains(&field) => Weight::Ignore,
         ["job", "parallelism"] | ["taskManager", "replicas"] if mode == Mode::Standalone => Weight::Scale,
         _ => Weight::Upgrade,
     }

@@ -7,7 +7,7 @@ use super::{Fault, GRACE_TOO_SHORT, INVALID_DURATION, OPTION_IGNORED};
 use crate::command::Command;
 use crate::finding::Severity;
 use crate::flink::bluegreen::case::Case;
-use crate::flink::bluegreen::options::Timer;
+use crate::flink::bluegreen::options::{Timer, WAKE_KEY};
 use crate::flink::bluegreen::parent::Failure;
 use crate::flink::bluegreen::step::Obstacle;
 use crate::flink::duration;
@@ -81,7 +81,7 @@ pub fn option_ignored(case: &Case) -> Option<Fault> {
     let known = Timer::ALL.map(Timer::key);
     let is_meant = |key: &&String| {
         ["bluegreen", "blue-green", "grace", "deletion", "reschedule"].iter().any(|word| key.contains(word))
-            && !key.ends_with(".wake")
+            && *key != WAKE_KEY
     };
     let misspelt =
         case.parent.options.0.keys().filter(is_meant).filter(|key| !known.contains(&key.as_str())).map(|key| {

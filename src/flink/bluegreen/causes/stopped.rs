@@ -192,17 +192,15 @@ pub fn both_children_suspended(case: &Case) -> Option<Fault> {
         .evidence(case.status_line())
         .evidence_from([active, other].map(state_line))
         .advise(FREEZE);
-    Some(match holder {
-        Some(holder) => activate(case, finding, holder),
-        None => {
-            let choose = case.patch_status(&json!({"blueGreenState": State::Active(other.colour).to_string()}));
-            let text = format!(
-                "Compare the two savepoints. Name the child with the right one, here {}, and only then delete the other:",
-                other.colour
-            );
-            finding.run(text, choose).into()
-        }
-    })
+    if let Some(holder) = holder {
+        return Some(activate(case, finding, holder));
+    }
+    let choose = case.patch_status(&json!({"blueGreenState": State::Active(other.colour).to_string()}));
+    let text = format!(
+        "Compare the two savepoints. Name the child with the right one, here {}, and only then delete the other:",
+        other.colour
+    );
+    Some(finding.run(text, choose).into())
 }
 
 pub fn suspended_target_promoted(case: &Case) -> Option<Fault> {

@@ -9,6 +9,7 @@ use super::{
 use crate::command::Command;
 use crate::finding::{Advice, Finding};
 use crate::flink::bluegreen::case::Case;
+use crate::flink::bluegreen::options::WAKE_KEY;
 use crate::flink::bluegreen::parent::{Failure, Phase, Record, Stamp, State};
 use crate::flink::bluegreen::repair::Mend;
 use crate::flink::bluegreen::step::{Obstacle, Row};
@@ -33,7 +34,7 @@ fn start_over(case: &Case) -> Vec<Advice> {
         case.patch_status(&json!({"blueGreenState": State::Initializing.to_string(), "lastReconciledSpec": null}));
     let wake = Command::patch(
         case.id(),
-        &json!({"spec": {"configuration": {"kubectl-bluegreen.wake": case.view.now().as_second().to_string()}}}),
+        &json!({"spec": {"configuration": {WAKE_KEY: case.view.now().as_second().to_string()}}}),
     );
     let steps = [
         Advice::run(
