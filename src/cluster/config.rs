@@ -17,21 +17,30 @@ impl Flags {
         let paths = self.kubeconfig_paths();
         let source = paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
         let file = paths.iter().try_fold(Kubeconfig::default(), |merged, path| merge_file(merged, path))?;
-        let names_nothing = file.clusters.is_empty() && self.server.is_none() && self.context.is_none();
+        let names_nothing = self.names_nothing(&file);
         let mut config = if names_nothing && env::var_os("KUBERNETES_SERVICE_HOST").is_some() {
             Config::incluster()
                 .map_err(|error| Error::new(format!("cannot use this pod's service account: {error}")))?
         } else if names_nothing && paths.is_empty() {
             return Err(Error::new("no kubeconfig found: set KUBECONFIG, pass --kubeconfig, or read files with -f"));
         } else {
-            self.select(file).await.map_err(|reason| Error::new(format!("kubeconfig {source}: {reason}")))?
+            let source =
+                if paths.is_empty() { "no kubeconfig found".to_owned() } else { format!("kubeconfig {source}") };
+            self.select(file).await.map_err(|reason| Error::new(format!("{source}: {reason}")))?
         };
         self.override_user(&mut config.auth_info);
-        if let Some(namespace) = self.namespace.clone().filter(|namespace| !namespace.is_empty()) {
-            config.default_namespace = namespace;
+        if config.cluster_url.scheme_str() == Some("http") {
+            config.auth_info = without_credentials(config.auth_info);
         }
+        config.default_namespace = self.namespace.clone().unwrap_or(config.default_namespace);
         config.disable_compression = self.disable_compression.unwrap_or(config.disable_compression);
         Ok(config)
+    }
+
+    /// Only then may a pod's service account stand in: a mistake in a kubeconfig must not lead to another cluster.
+    fn names_nothing(&self, file: &Kubeconfig) -> bool {
+        let flags = [&self.server, &self.context, &self.cluster, &self.user];
+        file.clusters.is_empty() && file.current_context.is_none() && flags.iter().all(|flag| flag.is_none())
     }
 
     /// `--kubeconfig` must exist; missing files in KUBECONFIG are skipped.
@@ -48,7 +57,7 @@ impl Flags {
 
     /// Picks the context, cluster and user, and hands kube-rs a kubeconfig that holds only those.
     async fn select(&self, file: Kubeconfig) -> Result<Config, String> {
-        let context = match self.context.clone().or(file.current_context).filter(|name| !name.is_empty()) {
+        let context = match self.context.clone().or(file.current_context) {
             Some(name) => {
                 let found = file.contexts.into_iter().find(|context| context.name == name);
                 found.ok_or_else(|| format!("context {name:?} does not exist"))?.context.unwrap_or_default()
@@ -71,7 +80,8 @@ impl Flags {
         let own_proxy = cluster.proxy_url.clone().filter(|url| !url.is_empty());
         cluster.proxy_url = own_proxy.clone().or_else(|| cluster.server.as_deref().and_then(plain_http_proxy));
 
-        let context = Context { cluster: String::new(), user: Some(String::new()), ..context };
+        let namespace = context.namespace.clone().filter(|namespace| !namespace.is_empty());
+        let context = Context { cluster: String::new(), user: Some(String::new()), namespace, ..context };
         let selected = Kubeconfig {
             current_context: Some(String::new()),
             contexts: vec![NamedContext { context: Some(context), ..NamedContext::default() }],
@@ -134,12 +144,23 @@ impl Flags {
 }
 
 fn merge_file(merged: Kubeconfig, path: &Path) -> Result<Kubeconfig> {
-    Kubeconfig::read_from(path).and_then(|next| merged.merge(next)).map_err(|error| {
+    let merge = |mut next: Kubeconfig| {
+        // `kubectl config` writes an empty one, which must not hide a later file's.
+        next.current_context.take_if(|name| name.is_empty());
+        merged.merge(next)
+    };
+    Kubeconfig::read_from(path).and_then(merge).map_err(|error| {
         // The parser quotes the lines around a fault, and those may hold a token.
         let cause = root_cause(&error);
         let first_line = cause.lines().next().unwrap_or_default().trim_start_matches("error: ");
         Error::new(format!("kubeconfig {}: {first_line}", path.display()))
     })
+}
+
+/// Like kubectl, we send no credential over a connection without TLS.
+fn without_credentials(user: AuthInfo) -> AuthInfo {
+    let AuthInfo { impersonate, impersonate_uid, impersonate_groups, impersonate_user_extra, .. } = user;
+    AuthInfo { impersonate, impersonate_uid, impersonate_groups, impersonate_user_extra, ..AuthInfo::default() }
 }
 
 /// kube-rs reads only `HTTPS_PROXY`, where kubectl uses `HTTP_PROXY` for a server without TLS.
@@ -152,4 +173,33 @@ fn plain_http_proxy(server: &str) -> Option<String> {
 fn is_loopback(server: &http::Uri) -> bool {
     let host = server.host().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    #[derive(Parser)]
+    struct Line {
+        #[command(flatten)]
+        flags: Flags,
+    }
+
+    fn may_use_the_pod(arguments: &[&str], kubeconfig: &str) -> bool {
+        let flags = Line::parse_from(["plugin"].iter().chain(arguments)).flags;
+        flags.names_nothing(&Kubeconfig::from_yaml(kubeconfig).unwrap())
+    }
+
+    #[test]
+    fn a_pods_service_account_stands_in_only_where_nothing_names_a_cluster() {
+        assert!(may_use_the_pod(&[], ""));
+        assert!(may_use_the_pod(&["-n", "payments", "--as", "viewer"], "kind: Config"));
+        assert!(!may_use_the_pod(&[], "current-context: gone"));
+        assert!(!may_use_the_pod(&[], "clusters: [{name: a}]"));
+        for flag in ["--server", "--context", "--cluster", "--user"] {
+            assert!(!may_use_the_pod(&[flag, "a"], ""), "{flag}");
+        }
+    }
 }

@@ -1,5 +1,7 @@
-//! Runs an exec credential plugin once. Left to itself, kube-rs runs it three times and blocks meanwhile.
+//! Fetches the credentials that can expire. Left to itself, kube-rs runs an exec plugin three times, blocking
+//! meanwhile, and sends the newline that ends a token file.
 
+use std::fs;
 use std::io::{self, ErrorKind, IsTerminal};
 use std::process::Stdio;
 use std::time::Duration;
@@ -10,6 +12,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::process::Command;
 
+use super::failure::one_line;
 use super::within;
 use crate::error::{Error, Result};
 
@@ -26,10 +29,20 @@ struct Credential {
     client_key_data: Option<String>,
 }
 
-/// Replaces the user's exec plugin, if there is one, with the credential that it prints.
+pub fn can_renew(user: &AuthInfo) -> bool {
+    user.exec.is_some() || user.token_file.is_some()
+}
+
+/// Replaces the user's token file or exec plugin with the credential that it gives now.
 pub async fn resolve(user: &mut AuthInfo, deadline: Duration) -> Result<()> {
+    if let Some(path) = user.token_file.take().filter(|path| !path.is_empty()) {
+        let text = fs::read_to_string(&path).map_err(|error| Error::new(format!("token file {path}: {error}")))?;
+        user.token = Some(text.trim().into());
+    }
     let Some(plugin) = user.exec.take() else { return Ok(()) };
-    if user.token.is_some() || user.token_file.is_some() {
+    let has_certificate = user.client_certificate.is_some() || user.client_certificate_data.is_some();
+    // As in kubectl, a credential that is given outright spares the login.
+    if user.token.is_some() || has_certificate {
         return Ok(());
     }
     let program = plugin.command.as_deref().unwrap_or_default();
@@ -45,6 +58,9 @@ pub async fn resolve(user: &mut AuthInfo, deadline: Duration) -> Result<()> {
 
 async fn run(program: &str, plugin: &ExecConfig, deadline: Duration) -> Result<Credential, String> {
     let interactive = io::stdin().is_terminal() && plugin.interactive_mode != Some(ExecInteractiveMode::Never);
+    if !interactive && plugin.interactive_mode == Some(ExecInteractiveMode::Always) {
+        return Err("needs a terminal on standard input (interactiveMode: Always)".to_owned());
+    }
     let mut request =
         json!({"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": {"interactive": interactive}});
     if let Some(cluster) = &plugin.cluster {
@@ -61,9 +77,7 @@ async fn run(program: &str, plugin: &ExecConfig, deadline: Duration) -> Result<C
         .kill_on_drop(true)
         .spawn();
     let child = spawned.map_err(|error| match (error.kind(), &plugin.install_hint) {
-        (ErrorKind::NotFound, Some(hint)) => {
-            format!("was not found. {}", hint.split_whitespace().collect::<Vec<_>>().join(" "))
-        }
+        (ErrorKind::NotFound, Some(hint)) => format!("was not found. {}", one_line(hint)),
         (ErrorKind::NotFound, None) => "was not found".to_owned(),
         _ => format!("could not start: {error}"),
     })?;
@@ -74,6 +88,9 @@ async fn run(program: &str, plugin: &ExecConfig, deadline: Duration) -> Result<C
     if !output.status.success() {
         return Err(format!("failed ({})", output.status));
     }
-    let printed = serde_json::from_slice::<ExecCredential>(&output.stdout);
-    printed.map(|credential| credential.status).map_err(|_| "did not print an ExecCredential".to_owned())
+    // The parser's message could quote the credential.
+    let printed = serde_json::from_slice::<ExecCredential>(&output.stdout).ok().map(|printed| printed.status);
+    printed
+        .filter(|credential| credential.token.is_some() || credential.client_key_data.is_some())
+        .ok_or_else(|| "did not print an ExecCredential with a token or a certificate".to_owned())
 }

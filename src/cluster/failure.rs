@@ -28,10 +28,17 @@ impl Failure {
         let parsed: Value = serde_json::from_str(body).unwrap_or_default();
         let message = match status {
             StatusCode::UNAUTHORIZED => "your credentials were not accepted; log in again",
-            _ => parsed["message"].as_str().unwrap_or(body).trim(),
+            _ if body.trim().is_empty() => "it gave no reason",
+            _ => parsed["message"].as_str().unwrap_or(body),
         };
-        let message = message.chars().take(MAX_MESSAGE_CHARS).collect();
+        // A load balancer answers with a page of HTML.
+        let message = one_line(message).chars().take(MAX_MESSAGE_CHARS).collect();
         Self::Refused { server, status, message, names_object: parsed["details"]["name"].is_string() }
+    }
+
+    pub(super) fn not_renewed(server: String, cause: &Error) -> Self {
+        let message = format!("your credentials have expired, and {cause}");
+        Self::Refused { server, status: StatusCode::UNAUTHORIZED, message, names_object: false }
     }
 
     pub fn status(&self) -> Option<StatusCode> {
@@ -49,6 +56,10 @@ impl Failure {
     pub fn may_have_been_stored(&self) -> bool {
         self.status().is_none_or(|status| status.is_server_error())
     }
+}
+
+pub(super) fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 impl From<Failure> for Error {

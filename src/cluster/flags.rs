@@ -84,7 +84,17 @@ fn parse_extra(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Flags {
-    /// The flags that make a printed command reach the same cluster as the same person. Credentials are left out.
+    /// As in kubectl, `--context ""` is the same as no flag; scripts rely on that.
+    pub(super) fn without_blanks(&self) -> Self {
+        let mut flags = self.clone();
+        let Self { namespace, context, cluster, user, server, token, as_user, .. } = &mut flags;
+        for value in [namespace, context, cluster, user, server, token, as_user] {
+            value.take_if(|text| text.is_empty());
+        }
+        flags
+    }
+
+    /// The flags that make a printed command reach the same cluster as the same person. A token is left out.
     pub fn to_repeat(&self) -> Vec<String> {
         let kubeconfig = self.kubeconfig.as_ref().map(|path| path.display().to_string());
         let single = [
@@ -94,10 +104,16 @@ impl Flags {
             ("--user", &self.user),
             ("--server", &self.server),
             ("--certificate-authority", &self.certificate_authority),
+            ("--tls-server-name", &self.tls_server_name),
+            ("--client-certificate", &self.client_certificate),
+            ("--client-key", &self.client_key),
             ("--as", &self.as_user),
+            ("--as-uid", &self.as_uid),
         ];
-        let given = single.into_iter().filter_map(|(flag, value)| Some((flag, value.as_ref()?)));
-        let groups = self.as_group.iter().map(|group| ("--as-group", group));
-        given.chain(groups).flat_map(|(flag, value)| [flag.to_owned(), value.clone()]).collect()
+        let given = single.into_iter().filter_map(|(flag, value)| Some((flag, value.clone()?)));
+        let groups = self.as_group.iter().map(|group| ("--as-group", group.clone()));
+        let extras = self.as_user_extra.iter().map(|(key, value)| ("--as-user-extra", format!("{key}={value}")));
+        let insecure = (self.insecure_skip_tls_verify == Some(true)).then(|| "--insecure-skip-tls-verify".to_owned());
+        given.chain(groups).chain(extras).flat_map(|(flag, value)| [flag.to_owned(), value]).chain(insecure).collect()
     }
 }

@@ -9,10 +9,11 @@ mod write;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use failure::Failure;
 pub use flags::{Flags, parse_duration};
+use futures::lock::Mutex;
 use http::header::{ACCEPT, CONTENT_TYPE, DATE, RETRY_AFTER, USER_AGENT, WARNING};
 use http::{HeaderMap, HeaderValue, Method, Response, StatusCode};
 use k8s_openapi::jiff::fmt::rfc2822::DateTimeParser;
@@ -35,7 +36,10 @@ pub struct Cluster {
     /// The `Date` of the latest response.
     time: Cell<Option<Timestamp>>,
     answered: Cell<bool>,
+    /// Whether the server has taken the present credential.
     accepted: Cell<bool>,
+    /// How often the credential was renewed. It is locked during a renewal.
+    renewals: Mutex<u32>,
     warnings: RefCell<BTreeSet<String>>,
 }
 
@@ -58,7 +62,7 @@ impl Request {
 
 impl Cluster {
     pub async fn connect(flags: &Flags) -> Result<Self> {
-        let mut config = flags.resolve().await?;
+        let mut config = flags.without_blanks().resolve().await?;
         let agent = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
         config.headers.push((USER_AGENT, HeaderValue::from_static(agent)));
         // kube-rs would retry writes too, silently and for minutes.
@@ -71,6 +75,7 @@ impl Cluster {
             time: Cell::new(None),
             answered: Cell::new(false),
             accepted: Cell::new(false),
+            renewals: Mutex::new(0),
             warnings: RefCell::default(),
         })
     }
@@ -99,12 +104,16 @@ impl Cluster {
 
     /// Sends a request and returns a successful response with its body unread. The caller sets the deadline.
     async fn open(&self, request: &Request) -> Result<Response<Body>, Failure> {
+        let started = Instant::now();
         let mut retries = 0;
         loop {
+            let renewals = *self.renewals.lock().await;
             let response = self.send(request).await?;
             let status = response.status();
-            if status.is_success() {
+            if status != StatusCode::UNAUTHORIZED {
                 self.accepted.set(true);
+            }
+            if status.is_success() {
                 return Ok(response);
             }
             let asked_pause = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
@@ -112,22 +121,28 @@ impl Cluster {
             let may_repeat = status == StatusCode::TOO_MANY_REQUESTS
                 || (status.is_server_error() && request.method == Method::GET && asked_pause.is_some());
             let pause = Duration::from_secs(asked_pause.unwrap_or(1));
-            let has_time = self.deadline.is_zero() || pause < self.deadline;
+            // Waiting into the deadline would turn the server's reason into a time-out.
+            let has_time = self.deadline.is_zero() || started.elapsed().saturating_add(pause) < self.deadline / 2;
             if may_repeat && has_time && retries < MAX_RETRIES {
                 self.warn(&format!("{} answered {status}; waiting to try again", self.server()));
                 tokio::time::sleep(pause).await;
-            } else if status == StatusCode::UNAUTHORIZED
-                && self.config.auth_info.exec.is_some()
-                && self.accepted.replace(false)
-            {
-                // The plugin's credential worked before, so it has expired.
-                let renewed = build_client(self.config.clone(), self.deadline).await;
-                self.client.replace(renewed.map_err(|error| self.no_answer(&error.to_string()))?);
-            } else {
+            } else if status != StatusCode::UNAUTHORIZED || retries >= MAX_RETRIES || !self.renew(renewals).await? {
                 return Err(Failure::refused(self.server(), status, &self.read_body(response).await?));
             }
             retries += 1;
         }
+    }
+
+    /// Whether there is a newer credential than the one from `refused` renewals. Requests that fail together share
+    /// one renewal, and only a credential that once worked counts as expired.
+    async fn renew(&self, refused: u32) -> Result<bool, Failure> {
+        let mut renewals = self.renewals.lock().await;
+        if *renewals == refused && credentials::can_renew(&self.config.auth_info) && self.accepted.replace(false) {
+            let renewed = build_client(self.config.clone(), self.deadline).await;
+            self.client.replace(renewed.map_err(|error| Failure::not_renewed(self.server(), &error))?);
+            *renewals += 1;
+        }
+        Ok(*renewals > refused)
     }
 
     async fn send(&self, request: &Request) -> Result<Response<Body>, Failure> {
@@ -147,7 +162,9 @@ impl Cluster {
     }
 
     async fn read_body(&self, response: Response<Body>) -> Result<String, Failure> {
-        let bytes = response.into_body().collect_bytes().await.map_err(|error| self.no_answer(&root_cause(&error)))?;
+        let bytes = response.into_body().collect_bytes().await;
+        let bytes =
+            bytes.map_err(|error| self.no_answer(&format!("the response broke off: {}", root_cause(&error))))?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
@@ -195,5 +212,5 @@ fn object_path(id: &ObjectRef) -> String {
 }
 
 fn escape(segment: &str) -> String {
-    form_urlencoded::byte_serialize(segment.as_bytes()).collect()
+    form_urlencoded::byte_serialize(segment.as_bytes()).collect::<String>().replace('+', "%20")
 }

@@ -1,11 +1,20 @@
 //! The plugin through real kubectl, against a real API server. Start these tests with `tests/cluster/run`.
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+#[path = "../support/proxy.rs"]
+mod proxy;
 #[path = "../support/recording.rs"]
 mod recording;
+#[path = "../support/scripted.rs"]
+mod scripted;
 #[path = "../support/server.rs"]
 mod server;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod access;
+mod connection;
+mod credentials;
 mod recordings;
+mod setting;
+mod targets;
