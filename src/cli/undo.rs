@@ -86,7 +86,9 @@ fn latest(shelf: &Shelf, here: &ClusterIdentity, namespace: Option<&str>) -> Res
 
 fn list(shelf: &Shelf, output: Option<Encoding>) -> Result<Exit> {
     let (journals, errors) = shelf.all()?;
-    errors.iter().for_each(|error| terminal::warn(&error.to_string()));
+    for error in &errors {
+        terminal::warn(&error.to_string());
+    }
     let undone_by = |journal: &Journal| {
         journals.iter().rfind(|other| other.undoes.as_ref() == Some(&journal.id)).map(|other| &other.id)
     };

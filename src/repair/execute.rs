@@ -5,14 +5,14 @@ use std::time::{Duration, Instant};
 use super::journal::{Journal, Shelf};
 use crate::cluster::{Cluster, Failure, Mode};
 use crate::error::{Error, Result};
-use crate::plan::{Action, Plan, Step};
+use crate::plan::{Action, Plan, Refusal, Step};
 use crate::report::plan::title;
-use crate::snapshot::View;
+use crate::snapshot::{Object, View};
 use crate::source::Source;
 use crate::terminal;
 
 /// How often one step may lose to another writer.
-const MAX_CONFLICTS: u32 = 12;
+const MAX_CONFLICTS: u32 = 30;
 /// How often one step may go unanswered.
 const MAX_SILENCES: u32 = 2;
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
@@ -34,7 +34,7 @@ pub async fn rehearse(cluster: &Cluster, plan: &Plan) -> Result<()> {
 pub struct Execution<'a> {
     pub cluster: &'a Cluster,
     pub confirmed: &'a Plan,
-    pub shelf: &'a Shelf,
+    pub shelf: Shelf,
     pub journal: Journal,
     /// How long to wait for a deleted object to go.
     pub patience: Duration,
@@ -47,7 +47,7 @@ impl Execution<'_> {
         let mut waiting_since = None;
         while !remaining.is_empty() {
             source.refresh().await?;
-            let fresh = source.read(&planner).await?;
+            let fresh = source.read(|view| self.replan(view, &planner, remaining)).await?;
             let skipped = self.check(&fresh, remaining)?;
             for step in &remaining[..skipped] {
                 let state = if step.action == Action::AwaitGone || silences > 0 { "done" } else { "no longer needed" };
@@ -60,6 +60,7 @@ impl Execution<'_> {
                 self.keep_waiting(step, &mut waiting_since).await?;
                 continue;
             }
+            waiting_since = None;
             match self.write(step).await? {
                 Ok(()) => {
                     let verb = if step.action == Action::Delete { "deleted" } else { "patched" };
@@ -86,6 +87,20 @@ impl Execution<'_> {
         Ok(())
     }
 
+    /// The steps that remain. A cluster may keep no sign that an edit is unseen, so while nothing has reacted to our
+    /// last one, the planner is shown the object without it and asked how it would wake the controller.
+    fn replan(&self, view: &View, planner: impl Fn(&View) -> Plan, remaining: &[Step]) -> Plan {
+        let plan = planner(view);
+        if !plan.steps.is_empty() || !remaining.iter().all(|step| step.wakes) {
+            return plan;
+        }
+        let done = &self.confirmed.steps[..self.confirmed.steps.len() - remaining.len()];
+        let Some(rewound) = done.last().and_then(|edit| rewind(view, edit)) else { return plan };
+        let mut plan = planner(&rewound);
+        plan.steps.retain(|step| step.wakes);
+        plan
+    }
+
     /// How many of the remaining steps are no longer needed; an error if `fresh` holds anything unconfirmed.
     fn check(&self, fresh: &Plan, remaining: &[Step]) -> Result<usize> {
         let subject = &self.confirmed.subject;
@@ -98,9 +113,10 @@ impl Execution<'_> {
         let changed = |detail: &str| {
             Error::new(format!("{subject} changed, and the plan is no longer the one confirmed{detail}"))
         };
+        let refused = |refusal: &Refusal| changed(&format!(": {}", refusal.why.trim_end_matches('.')));
         let is_new = |cause| self.confirmed.refusals.iter().all(|known| known.cause != cause);
         if let Some(refusal) = fresh.refusals.iter().find(|refusal| refusal.cause.is_none() && is_new(None)) {
-            return Err(changed(&format!(": {}", refusal.why.trim_end_matches('.'))));
+            return Err(refused(refusal));
         }
         if fresh.hazards.iter().any(|hazard| self.confirmed.hazards.iter().all(|known| known.id != hazard.id)) {
             return Err(changed(""));
@@ -111,17 +127,18 @@ impl Execution<'_> {
         {
             return Ok(remaining.len());
         }
+        // Once its steps are done, a plan refuses whatever it left to the user, but not what it promised to fix.
+        let has_edits_left = remaining.iter().any(|step| step.action != Action::AwaitGone && !step.wakes);
+        let is_promised = |refusal: &Refusal| refusal.cause.is_some_and(|cause| self.confirmed.fixes.contains(&cause));
+        let is_setback = |refusal: &&Refusal| {
+            has_edits_left && is_new(refusal.cause) && (self.journal.entries.is_empty() || is_promised(refusal))
+        };
         let mut confirmed = remaining.iter().enumerate();
         let mut positions =
             fresh.steps.iter().map(|step| confirmed.find(|(_, known)| known.is_same(step)).map(|(at, _)| at));
         match positions.by_ref().collect::<Option<Vec<_>>>().ok_or_else(|| changed(""))?.first() {
             Some(first) => Ok(*first),
-            None => match fresh.refusals.iter().find(|refusal| is_new(refusal.cause)) {
-                Some(refusal) if self.journal.entries.is_empty() => {
-                    Err(changed(&format!(": {}", refusal.why.trim_end_matches('.'))))
-                }
-                _ => Ok(remaining.len()),
-            },
+            None => fresh.refusals.iter().find(is_setback).map_or(Ok(remaining.len()), |refusal| Err(refused(refusal))),
         }
     }
 
@@ -154,4 +171,16 @@ impl Execution<'_> {
         self.shelf.save(&self.journal)?;
         Ok(answer)
     }
+}
+
+/// The view without `edit`, if its object is still as the edit left it.
+fn rewind<'s>(view: &View<'s>, edit: &Step) -> Option<View<'s>> {
+    let current = view.get(edit.object.id()).ok()??;
+    let content = |object: &Object| {
+        let mut value = object.value().clone();
+        value["metadata"].take();
+        value
+    };
+    let earlier = current.patched(&edit.inverse()?).ok()?;
+    (content(&current) == content(&edit.result()?)).then(|| view.supposing(edit.object.id(), Some(earlier)))
 }

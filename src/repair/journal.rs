@@ -1,4 +1,4 @@
-//! The record of a repair on disk, written before each write to the cluster. `docs/formats.md` describes it.
+//! The record of a repair on disk, written before each write to the cluster. `docs/journal.md` describes it.
 
 use std::fs::{self, DirBuilder};
 use std::io::{self, Write};
@@ -157,6 +157,7 @@ fn read(path: &Path) -> Result<Journal, Box<dyn std::error::Error>> {
     let value: Value = serde_json::from_slice(&fs::read(path)?)?;
     match &value["formatVersion"] {
         version if *version == FORMAT_VERSION => Ok(serde_json::from_value(value)?),
+        Value::Null => Err("it has no formatVersion, so it is not a journal".into()),
         version => {
             Err(format!("its format version is {version}, and this release reads {FORMAT_VERSION}; upgrade the plugin")
                 .into())

@@ -5,6 +5,8 @@ pub mod journal;
 pub mod undo;
 mod verify;
 
+use std::fmt::Display;
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -72,7 +74,7 @@ impl Engine<'_> {
     /// Plans from a fresh read, shows the plan and, on a cluster, carries it out.
     pub async fn run(&self, source: &mut Source, job: &Job<'_>) -> Result<Attempt> {
         source.forget();
-        let plan = source.read(job.plan).await?;
+        let plan = interruptible(source.read(job.plan)).await?;
         let cluster = source.cluster();
         self.show(&report::plan::page(
             self.voice,
@@ -104,29 +106,20 @@ impl Engine<'_> {
         attempt: &mut Attempt,
     ) -> Result<Outcome> {
         let plan = &attempt.plan;
-        let untouched = |error: Error| Error::new(format!("{error}. Nothing was written."));
         if self.flags.dry_run == DryRun::Server {
-            return execute::rehearse(cluster, plan).await.map(|()| Outcome::DryRun).map_err(untouched);
+            return interruptible(execute::rehearse(cluster, plan)).await.map(|()| Outcome::DryRun).map_err(untouched);
         }
-        self.check_consent(plan).map_err(untouched)?;
-        let shelf = Shelf::new(self.flags.journal_dir.clone())?;
-        execute::rehearse(cluster, plan).await.map_err(untouched)?;
-        let faults = source.read(job.diagnose).await?.faults().map(|finding| finding.cause.id.to_owned()).collect();
-        let journal = Journal::new(plan, identify(source).await?, faults, job.undoes.clone());
-        let question = format!("Carry out this plan on {}?", cluster.server());
-        if !self.flags.yes && !interruptible(async { Ok(terminal::confirm(&question).await) }).await.unwrap_or(false) {
+        let mut execution = interruptible(self.prepare(source, cluster, job, plan)).await.map_err(untouched)?;
+        if !self.flags.yes && !self.ask(cluster, plan).await {
             return Ok(Outcome::Declined);
         }
-
-        let mut execution =
-            Execution { cluster, confirmed: plan, shelf: &shelf, journal, patience: self.flags.timeout };
         let written = interruptible(execution.run(source, job.plan)).await;
         let journal = execution.journal;
         attempt.journal = (!journal.entries.is_empty()).then(|| journal.id.clone());
         written
             .map_err(|error| if journal.entries.is_empty() { untouched(error) } else { half_done(&error, &journal) })?;
         if self.flags.no_wait || job.undoes.is_some() {
-            return Ok(Outcome::Applied);
+            return Ok(if journal.entries.is_empty() { Outcome::NothingToDo } else { Outcome::Applied });
         }
         let verified = interruptible(verify::verify(source, plan, self.flags.timeout, job.diagnose)).await;
         let (outcome, diagnosis) = verified
@@ -135,6 +128,35 @@ impl Engine<'_> {
         report::diagnosis::detail(page.end_line(), self.voice, &diagnosis, source.snapshot().clock.now);
         self.show(&page)?;
         Ok(outcome)
+    }
+
+    /// Everything that can stop a repair before the user is asked.
+    async fn prepare<'p>(
+        &self,
+        source: &mut Source,
+        cluster: &'p Cluster,
+        job: &Job<'_>,
+        plan: &'p Plan,
+    ) -> Result<Execution<'p>> {
+        self.check_consent(plan)?;
+        execute::rehearse(cluster, plan).await?;
+        let faults = source.read(job.diagnose).await?.faults().map(|finding| finding.cause.id.to_owned()).collect();
+        Ok(Execution {
+            cluster,
+            confirmed: plan,
+            shelf: Shelf::new(self.flags.journal_dir.clone())?,
+            journal: Journal::new(plan, identify(source).await?, faults, job.undoes.clone()),
+            patience: self.flags.timeout,
+        })
+    }
+
+    async fn ask(&self, cluster: &Cluster, plan: &Plan) -> bool {
+        // Nobody should confirm a plan that went into a file.
+        if !self.stdout_is_data && !io::stdout().is_terminal() {
+            report::plan::page(self.voice, plan, Commands::Hidden).print_to_stderr();
+        }
+        let question = format!("Carry out this plan on {}?", cluster.server());
+        interruptible(async { Ok(terminal::confirm(&question).await) }).await.unwrap_or(false)
     }
 
     fn check_consent(&self, plan: &Plan) -> Result<()> {
@@ -200,11 +222,20 @@ pub async fn identify(source: &mut Source) -> Result<ClusterIdentity> {
     })
 }
 
-async fn interruptible<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::select! {
-        result = work => result,
-        _ = tokio::signal::ctrl_c() => Err(Error::new("interrupted")),
+/// Once this has run, Ctrl-C no longer ends the process by itself, so every later wait must go through it too.
+fn interruptible<T>(work: impl Future<Output = Result<T>>) -> impl Future<Output = Result<T>> {
+    let work = Box::pin(work);
+    async {
+        tokio::select! {
+            biased;
+            Ok(()) = tokio::signal::ctrl_c() => Err(Error::new("interrupted")),
+            result = work => result,
+        }
     }
+}
+
+fn untouched(error: impl Display) -> Error {
+    Error::new(format!("{error}. Nothing was written."))
 }
 
 fn half_done(error: &Error, journal: &Journal) -> Error {
@@ -213,7 +244,7 @@ fn half_done(error: &Error, journal: &Journal) -> Error {
         .iter()
         .map(|entry| format!("{}{}", entry.object, if entry.confirmed { "" } else { " (perhaps)" }));
     Error::new(format!(
-        "{error}. The plan is only partly done; written so far: {}. That state is safe, and running the command again finishes the job.",
+        "{error}. The plan is only partly done; written so far: {}. Run the command again to plan and do the rest.",
         written.collect::<Vec<_>>().join(", ")
     ))
 }

@@ -46,7 +46,7 @@ fn each_kind_in_turn_is_forbidden() {
         rules[0]["resources"].as_array_mut().unwrap().retain(|resource: &Value| resource != hidden);
         namespace.plugin_as(&namespace.service_account(hidden, &rules), ["diagnose"]).output()
     };
-    for hidden in ["flinkdeployments"] {
+    for hidden in ["flinkbluegreendeployments", "flinkdeployments"] {
         let output = run(hidden);
         expect_said(&output, 2, &[&format!("list {hidden}.flink.apache.org in namespace {}", namespace.name)]);
         assert!(!output.stdout.contains("HEALTHY"), "{output}");
@@ -55,4 +55,16 @@ fn each_kind_in_turn_is_forbidden() {
     let output = run("flinksessionjobs");
     expect_healthy(&output);
     expect_said(&output, 0, &["list flinksessionjobs.flink.apache.org"]);
+}
+
+#[test]
+fn with_the_optional_role_bound_across_the_cluster_nothing_is_forbidden() {
+    let namespace = loaded("aborted-transition");
+    namespace.kubectl(["apply", "-f", "docs/rbac"]).output().success();
+    for role in ["bluegreen-read", "bluegreen-read-more"] {
+        let binding = format!("create clusterrolebinding {0}-{role} --clusterrole={role} --user={0}", namespace.name);
+        namespace.kubectl(binding.split(' ')).output().success();
+    }
+    let output = namespace.plugin(["diagnose", "--as", &namespace.name]).output();
+    assert!(!output.expect_status(1).to_string().contains("forbidden"), "{output}");
 }

@@ -3,6 +3,8 @@
 
 #[path = "../support/proxy.rs"]
 mod proxy;
+#[path = "../support/pty.rs"]
+mod pty;
 #[path = "../support/recording.rs"]
 mod recording;
 #[path = "../support/scripted.rs"]
@@ -15,6 +17,9 @@ mod support;
 mod access;
 mod connection;
 mod credentials;
+mod interference;
 mod recordings;
+mod repair;
 mod setting;
 mod targets;
+mod undo;

@@ -17,12 +17,66 @@ pub fn loaded(recording: &str) -> Namespace {
 }
 
 pub fn load(namespace: &Namespace, recording: &str, name: &str) {
+    namespace.load_objects(renamed(recording, name));
+}
+
+fn renamed(recording: &str, name: &str) -> Vec<Value> {
     let recording = Recording::named(recording);
     let old = recording.parent_name();
     let renamed = ["\"", "-blue\"", "-green\""].iter().fold(json!(recording.objects).to_string(), |text, ending| {
         text.replace(&format!("\"{old}{ending}"), &format!("\"{name}{ending}"))
     });
-    namespace.load_objects(serde_json::from_str(&renamed).unwrap());
+    serde_json::from_str(&renamed).unwrap()
+}
+
+pub const PARENT: &str = "flinkbgdep/orders";
+pub const REPAIR: [&str; 4] = ["repair", "orders", "--yes", "--no-wait"];
+
+/// A recording whose repair is a status edit, then a wake.
+pub const EDIT_WAKE: &str = "savepoint-failed";
+/// A recording whose repair is a deletion, a wait, then a status edit.
+pub const DELETE_EDIT: &str = "aborted-stale-savepoint-trigger";
+/// A recording whose repair is a status edit, a deletion, then a wait.
+pub const EDIT_DELETE: &str = "aborted-then-patched-in-place";
+
+/// As [`loaded`], with children that go as soon as they are deleted: no operator is here to let go of them.
+pub fn repairable(recording: &str) -> Namespace {
+    let namespace = Namespace::new("repair");
+    let mut objects = renamed(recording, "orders");
+    for object in &mut objects {
+        object["metadata"]["finalizers"] = json!([]);
+    }
+    namespace.load_objects(objects);
+    // Loading is no edit that the operator has yet to see.
+    let operator = json!({
+        "manager": "operator", "operation": "Update", "subresource": "status", "apiVersion": "flink.apache.org/v1beta1",
+        "fieldsType": "FieldsV1", "fieldsV1": {"f:status": {}},
+    });
+    namespace.patch(PARENT, &json!({"metadata": {"managedFields": [operator]}}));
+    namespace
+}
+
+/// The parent and its children as stored.
+pub fn objects(namespace: &Namespace) -> Vec<Value> {
+    let list = namespace.kubectl(["get", "flinkbgdep,flinkdep", "-ojson"]).output().success().json();
+    list["items"].as_array().unwrap().clone()
+}
+
+/// What a repair may change, in a form that compares across namespaces.
+pub fn state(namespace: &Namespace) -> Vec<Value> {
+    let brief = |object: &Value| {
+        let metadata = &object["metadata"];
+        let brief = json!([metadata["name"], metadata["annotations"], object["spec"], object["status"]]);
+        serde_json::from_str(&brief.to_string().replace(&namespace.name, "")).unwrap()
+    };
+    objects(namespace).iter().map(brief).collect()
+}
+
+/// The journals in the default folder, oldest first.
+pub fn journals(namespace: &Namespace) -> Vec<(PathBuf, Value)> {
+    let list = namespace.plugin(["undo", "--list", "-ojson"]).output().success().json();
+    let paths = list["journals"].as_array().unwrap().iter().map(|entry| PathBuf::from(entry["file"].as_str().unwrap()));
+    paths.map(|path| (path.clone(), serde_json::from_slice(&fs::read(path).unwrap()).unwrap())).collect()
 }
 
 /// The namespace's kubeconfig, as a value to edit.

@@ -8,6 +8,7 @@ mod scripted;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod journal;
 mod kubeconfig;
 mod output;
 mod server;

@@ -57,7 +57,7 @@ fn a_server_that_fails_every_request_gets_one_line() {
 
 #[test]
 fn a_fault_in_the_list_of_parents_or_of_children_is_never_healthy() {
-    for list in [CHILDREN] {
+    for list in [PARENTS, CHILDREN] {
         for (fault, cause) in faults() {
             expect_unsure(&diagnose(&failing(list, fault)).output(), cause);
         }
