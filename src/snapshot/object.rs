@@ -149,6 +149,10 @@ impl Object {
         self.meta().deletion_timestamp.is_some()
     }
 
+    pub fn status_written(&self) -> Option<Timestamp> {
+        self.meta().writers.iter().filter(|writer| writer.subresource.is_some()).filter_map(|writer| writer.time).max()
+    }
+
     /// When a writer of the spec last wrote, if the object came with its managed fields.
     pub fn spec_written(&self) -> Option<Timestamp> {
         self.meta().writers.iter().filter(|writer| writer.fields.spec.is_some()).filter_map(|writer| writer.time).max()

@@ -88,6 +88,11 @@ fn lost_or_held() -> Vec<Row> {
             recorded("healthy-after-in-place-patch").patch("green", &json!({"metadata": {"generation": 3}})).later(5),
             recorded("healthy-after-in-place-patch").patch("green", &json!({"metadata": {"generation": 3}})),
         ),
+        (
+            "patch-not-applied",
+            recorded("patch-not-applied"),
+            recorded("healthy-suspended").patch("green", &json!({"metadata": {"generation": 3}})).later(5),
+        ),
         ("stale-failing", recorded("stale-failing"), recorded("second-change-while-failing")),
     ]
 }

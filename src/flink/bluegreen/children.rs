@@ -44,6 +44,13 @@ pub struct Child {
     resource: Resource,
 }
 
+impl Child {
+    /// Whether it should have accepted its latest spec and has not. One that stays suspended leaves that for later.
+    pub fn is_lagging(&self) -> bool {
+        self.is_behind() && !(self.spec.is_suspended() && self.is_suspended())
+    }
+}
+
 impl std::ops::Deref for Child {
     type Target = Resource;
 

@@ -56,7 +56,7 @@ fn motion(case: &Case) -> Motion {
         Some(Row::AwaitTarget | Row::AwaitDelay | Row::PollSavepoint) if !case.is_overdue() => Motion::UnderWay,
         _ if case.due().is_some() => Motion::Awaited,
         Some(Row::DeleteOld) => Motion::UnderWay,
-        Some(Row::Idle) if case.named().is_some_and(|child| child.is_behind()) => Motion::UnderWay,
+        Some(Row::Idle) if case.named().is_some_and(Child::is_lagging) => Motion::UnderWay,
         Some(Row::AwaitResume | Row::Dormant | Row::Idle | Row::Hold) => Motion::Settled,
         // A step is pending, and nothing says since when.
         Some(_) => Motion::Awaited,

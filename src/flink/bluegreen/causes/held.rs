@@ -157,8 +157,11 @@ pub fn patch_not_applied(case: &Case) -> Option<Fault> {
         .named()
         .filter(|child| case.row() == Some(Row::Idle) && child.is_behind() && !child.object.is_terminating())?;
     let written = active.object.spec_written().max(case.status.heartbeat);
-    let is_invalid = active.status.error.as_ref().is_some_and(|error| error.contains("ValidationException"));
-    if !is_invalid && !case.is_older(written, PATIENCE) {
+    // An error from before the spec was written is about the previous one.
+    let is_invalid = active.status.error.as_ref().is_some_and(|error| error.contains("ValidationException"))
+        && active.object.status_written() >= active.object.spec_written();
+    let is_late = active.is_lagging() && case.is_older(written, PATIENCE);
+    if !is_invalid && !is_late {
         return None;
     }
     let (seen, latest) = (active.status.observed_generation?, active.object.meta().generation?);

@@ -123,12 +123,9 @@ fn child_write_refused(case: &Case) -> Option<Fault> {
     })?;
     let name = colour.child_of(case.id()).name;
     let is_too_long = name.len() > MAX_NAME_LENGTH;
-    let child_observed = |object: &Object| {
-        object.meta().writers.iter().any(|writer| writer.subresource.is_some() && writer.time > case.due())
-    };
     let is_alive = case.operator.as_ref().is_ok_and(Operator::is_available)
         || case.spec_written().is_some_and(|written| Some(written) <= case.status.heartbeat)
-        || case.named().is_some_and(|child| child_observed(&child.object));
+        || case.named().is_some_and(|child| child.object.status_written() > case.due());
     if !is_alive && !is_too_long {
         return None;
     }
