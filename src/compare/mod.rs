@@ -1,33 +1,97 @@
-//! Comparison of JSON values.
+//! Comparison by meaning: which differences between two objects count, and why the others do not.
 
+mod apply;
+pub mod comparisons;
+mod defaults;
+mod drift;
+mod engine;
+mod keyed;
+pub mod managers;
 pub mod path;
 pub mod quantity;
+mod record;
+mod schema;
+#[cfg(test)]
+mod tests;
+pub mod text;
 
-pub use path::FieldPath;
+pub use path::{FieldPath, Step};
+pub use quantity::Quantity;
+pub use record::Record;
 use serde_json::Value;
 
 /// One field that differs. `Null` stands for absent too.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Difference {
     pub path: FieldPath,
     pub old: Value,
     pub new: Value,
 }
 
-/// Every leaf at which two values differ as written.
+/// A difference, and whether it counts.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Weighed {
+    pub difference: Difference,
+    pub meaning: Meaning,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Meaning {
+    Changed,
+    /// A list whose order counts has a new one. The values are the keys of its items.
+    Reordered,
+    Cosmetic(Cosmetic),
+}
+
+/// Why a difference does not count. Where several reasons apply, the last is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+pub enum Cosmetic {
+    #[strum(to_string = "null, empty and absent mean the same")]
+    Empty,
+    #[strum(to_string = "the server does not store a zero value here")]
+    Zero,
+    #[strum(to_string = "the same amount")]
+    Amount,
+    #[strum(to_string = "the same number")]
+    Number,
+    #[strum(to_string = "the same content, encoded differently")]
+    Encoding,
+    #[strum(to_string = "the order means nothing here")]
+    Order,
+    #[strum(to_string = "the server's default")]
+    Default,
+    #[strum(to_string = "the cluster assigns it")]
+    Assigned,
+    #[strum(to_string = "stored under data, with the same value")]
+    StringData,
+    #[strum(to_string = "not declared, and apply leaves it alone")]
+    Undeclared,
+}
+
+/// Every leaf at which two values differ as written. A repair shows these, since it answers for each byte.
 pub fn differences(old: &Value, new: &Value) -> Vec<Difference> {
-    fn walk(path: &FieldPath, old: &Value, new: &Value, found: &mut Vec<Difference>) {
-        match (old, new) {
-            _ if old == new => {}
-            (Value::Object(_), Value::Object(_) | Value::Null) | (Value::Null, Value::Object(_)) => {
-                let keys: std::collections::BTreeSet<_> =
-                    [old, new].into_iter().filter_map(Value::as_object).flat_map(|map| map.keys()).collect();
-                keys.into_iter().for_each(|key| walk(&path.key(key), &old[key], &new[key], found));
-            }
-            _ => found.push(Difference { path: path.clone(), old: old.clone(), new: new.clone() }),
+    engine::compare(schema::Schema::Literal, old, new).into_iter().map(|weighed| weighed.difference).collect()
+}
+
+impl Weighed {
+    fn new(path: &FieldPath, old: Option<&Value>, new: Option<&Value>, meaning: Meaning) -> Self {
+        let [old, new] = [old, new].map(|value| value.cloned().unwrap_or_default());
+        Self { difference: Difference { path: path.clone(), old, new }, meaning }
+    }
+
+    pub fn matters(&self) -> bool {
+        self.cosmetic().is_none()
+    }
+
+    pub fn cosmetic(&self) -> Option<Cosmetic> {
+        match self.meaning {
+            Meaning::Cosmetic(why) => Some(why),
+            Meaning::Changed | Meaning::Reordered => None,
         }
     }
-    let mut found = Vec::new();
-    walk(&FieldPath::root(), old, new, &mut found);
-    found
+
+    fn reversed(mut self) -> Self {
+        std::mem::swap(&mut self.difference.old, &mut self.difference.new);
+        self
+    }
 }

@@ -41,6 +41,11 @@ impl FieldPath {
         &self.0
     }
 
+    /// Whether one of the two paths leads to or into the other.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).all(|(mine, theirs)| mine == theirs)
+    }
+
     /// The map keys along the path, without its list items.
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.0.iter().filter_map(|step| match step {

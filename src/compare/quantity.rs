@@ -26,6 +26,14 @@ impl Quantity {
         }
         Self { significand, power_of_ten }
     }
+
+    /// Rounded away from zero to thousandths, as the server stores a request or a limit.
+    #[must_use]
+    pub fn rounded_up(self) -> Self {
+        let Ok(excess @ 1..) = u32::try_from(-3 - self.power_of_ten) else { return self };
+        let thousandths = 10_i128.checked_pow(excess).map_or(0, |unit| self.significand / unit);
+        Self::new(thousandths + self.significand.signum(), -3)
+    }
 }
 
 impl FromStr for Quantity {
@@ -100,6 +108,13 @@ mod tests {
     fn close_amounts_differ() {
         for (one, other) in [("1G", "1Gi"), ("1m", "1M"), ("-1", "1"), ("9007199254740993", "9007199254740992")] {
             assert_ne!(amount(one), amount(other), "{one} and {other}");
+        }
+    }
+
+    #[test]
+    fn amounts_finer_than_thousandths_round_up() {
+        for (fine, stored) in [("0.1m", "1m"), ("1.0001", "1001m"), ("-1.5m", "-2m"), ("1e-99", "1m"), ("2m", "2m")] {
+            assert_eq!(amount(fine).rounded_up(), amount(stored), "{fine}");
         }
     }
 

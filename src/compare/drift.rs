@@ -1,0 +1,119 @@
+//! The two questions about one object: what would applying a manifest change, and what has changed since the record?
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use serde_json::{Map, Value};
+
+use super::apply::{Apply, Versions};
+use super::record::{self, Record};
+use super::schema::Schema;
+use super::{Cosmetic, FieldPath, Meaning, Weighed, defaults, engine, managers};
+
+/// What `kubectl apply` would do to `live`. In each difference, `old` is live and `new` is what would be stored.
+pub(super) fn on_applying(manifest: &Value, live: &Value, record: Option<&Record>) -> Vec<Weighed> {
+    let record = record.filter(|record| !record.is_snapshot());
+    let recorded = record.map_or(Value::Null, Record::authored);
+    applying(manifest, &recorded, live, record.map(|record| record.annotation.as_str()))
+}
+
+/// How `live` has left its record. In each difference, `old` is recorded and `new` is live.
+pub(super) fn since(record: &Record, live: &Value) -> Vec<Weighed> {
+    let undoing = if record.is_snapshot() {
+        // Taking every live section as declared before makes whatever the snapshot lacks count.
+        let mut everything = live.clone();
+        everything.as_object_mut().and_then(|fields| fields.shift_remove("metadata"));
+        applying(&record.object, &everything, live, None)
+    } else {
+        applying(&record.object, &record.object, live, Some(&record.annotation))
+    };
+    undoing.into_iter().map(Weighed::reversed).collect()
+}
+
+fn applying(manifest: &Value, recorded: &Value, live: &Value, annotation: Option<&str>) -> Vec<Weighed> {
+    let schema = Schema::of(live);
+    let author = annotation.and_then(|annotation| {
+        managers::owners(live, &FieldPath::root().key("metadata").key("annotations").key(annotation)).into_iter().next()
+    });
+    let untouched = |path: &FieldPath| {
+        let owners = managers::owners(live, path);
+        !owners.is_empty() && owners.iter().all(|owner| Some(owner) == author.as_ref())
+    };
+    let [mut declared, record, current] = [manifest, recorded, live].map(|object| content(object, live, annotation));
+    let versions = Versions { record: &record, manifest: &declared, live: &current };
+    let mut applied = Apply { schema, untouched: &untouched }.merge(&FieldPath::root(), versions);
+
+    let mut found = Vec::new();
+    match schema {
+        Schema::BuiltIn { kind: "Secret" } => {
+            store_string_data(&mut applied);
+            found.extend(same_string_data(&store_string_data(&mut declared), &declared, &current));
+        }
+        Schema::BuiltIn { kind: "Pod" } => admit_tolerations(&mut applied, &current),
+        _ => {}
+    }
+    found.extend(engine::compare(schema, &current, &applied));
+    // Whatever else sets the manifest apart from the object is something that the merge did not touch.
+    let mut left_alone = engine::compare(schema, &current, &declared);
+    left_alone.retain(|other| !found.iter().any(|known| known.difference.path.overlaps(&other.difference.path)));
+    for undeclared in left_alone.iter_mut().filter(|weighed| weighed.matters()) {
+        undeclared.difference.new = Value::Null;
+        undeclared.meaning = Meaning::Cosmetic(Cosmetic::Undeclared);
+    }
+    found.extend(left_alone);
+    found
+}
+
+/// The part of an object that a manifest can change, under the name of `live`.
+fn content(object: &Value, live: &Value, annotation: Option<&str>) -> Value {
+    let mut content = object.as_object().cloned().unwrap_or_default();
+    content.retain(|key, _| !matches!(key.as_str(), "apiVersion" | "kind" | "status"));
+    let mut metadata = object["metadata"].as_object().cloned().unwrap_or_default();
+    metadata.retain(|key, _| matches!(key.as_str(), "labels" | "finalizers" | "ownerReferences"));
+    // kubectl always sends annotations, its record among them, so it never removes the whole map.
+    let mut annotations = object["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
+    annotations.retain(|name, _| !record::is_bookkeeping(name) && Some(name.as_str()) != annotation);
+    metadata.insert("annotations".into(), annotations.into());
+    metadata.insert("name".into(), live["metadata"]["name"].clone());
+    content.insert("metadata".into(), metadata.into());
+    if live["apiVersion"] == "autoscaling/v2"
+        && let Some(Value::Object(spec)) = content.get_mut("spec")
+        && let Some(percent) = spec.shift_remove("targetCPUUtilizationPercentage")
+    {
+        // The one built-in kind whose served versions differ: a record in v1 is read back in v2.
+        spec.insert("metrics".into(), defaults::cpu_metrics(&percent));
+    }
+    content.into()
+}
+
+/// Moves a Secret's `stringData` into `data`, as the server does, and returns it.
+fn store_string_data(secret: &mut Value) -> Map<String, Value> {
+    let Some(Value::Object(texts)) = secret.as_object_mut().and_then(|fields| fields.shift_remove("stringData")) else {
+        return Map::new();
+    };
+    let mut data = secret["data"].as_object().cloned().unwrap_or_default();
+    for (key, value) in texts.iter().filter(|(_, value)| !value.is_null()) {
+        data.insert(
+            key.clone(),
+            value.as_str().map_or_else(|| value.clone(), |text| BASE64_STANDARD.encode(text).into()),
+        );
+    }
+    secret["data"] = data.into();
+    texts
+}
+
+fn same_string_data(texts: &Map<String, Value>, declared: &Value, live: &Value) -> Vec<Weighed> {
+    let meaning = Meaning::Cosmetic(Cosmetic::StringData);
+    let same = texts.iter().filter(|(key, _)| declared["data"][key] == live["data"][key]);
+    same.map(|(key, text)| Weighed::new(&FieldPath::root().key("stringData").key(key), None, Some(text), meaning))
+        .collect()
+}
+
+/// Admission gives every Pod two tolerations, and gives them back when an update leaves them out.
+fn admit_tolerations(pod: &mut Value, live: &Value) {
+    let Some(Value::Array(tolerations)) = pod.pointer_mut("/spec/tolerations") else { return };
+    for key in ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"] {
+        if !tolerations.iter().any(|toleration| toleration["key"] == key) {
+            let had = live["spec"]["tolerations"].as_array().into_iter().flatten();
+            tolerations.extend(had.filter(|toleration| toleration["key"] == key).cloned());
+        }
+    }
+}

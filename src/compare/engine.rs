@@ -1,0 +1,204 @@
+//! Comparing two whole values by what they mean.
+
+use serde_json::{Value, json};
+
+use super::keyed::{Identity, Keyed};
+use super::schema::{Order, Schema, Shape};
+use super::{Cosmetic, FieldPath, Meaning, Quantity, Weighed, text};
+
+/// Every way in which `new` differs from `old`, cosmetic ones included.
+pub(super) fn compare(schema: Schema, old: &Value, new: &Value) -> Vec<Weighed> {
+    Engine { schema }.values(&FieldPath::root(), old, new)
+}
+
+struct Engine<'a> {
+    schema: Schema<'a>,
+}
+
+impl Engine<'_> {
+    fn values(&self, path: &FieldPath, old: &Value, new: &Value) -> Vec<Weighed> {
+        match (old, new) {
+            _ if old == new => Vec::new(),
+            (Value::Object(old_fields), Value::Object(new_fields)) => {
+                let added = new_fields.keys().filter(|key| !old_fields.contains_key(*key));
+                old_fields.keys().chain(added).flat_map(|key| self.field(path, key, old, new)).collect()
+            }
+            (Value::Array(old_items), Value::Array(new_items)) => self
+                .lists(path, old_items, new_items)
+                .unwrap_or_else(|| vec![Weighed::new(path, Some(old), Some(new), Meaning::Changed)]),
+            _ => {
+                let meaning = respelled(self.schema.shape(path), old, new).map_or(Meaning::Changed, Meaning::Cosmetic);
+                vec![Weighed::new(path, Some(old), Some(new), meaning)]
+            }
+        }
+    }
+
+    /// Compares one field of two objects as the server would store it: without empty values, and with defaults.
+    fn field(&self, parent: &FieldPath, key: &str, old_holder: &Value, new_holder: &Value) -> Vec<Weighed> {
+        let (old, new) = (old_holder.get(key), new_holder.get(key));
+        if old == new {
+            return Vec::new();
+        }
+        let path = parent.key(key);
+        if self.schema == Schema::Literal {
+            let [old, new] = [&old_holder[key], &new_holder[key]];
+            return match (old, new) {
+                (Value::Null, Value::Object(_)) => self.values(&path, &json!({}), new),
+                (Value::Object(_), Value::Null) => self.values(&path, old, &json!({})),
+                _ => self.values(&path, old, new),
+            };
+        }
+        let (shape, fill) = (self.schema.shape(&path), self.schema.fill(&path));
+        let cosmetic = |why| vec![Weighed::new(&path, old, new, Meaning::Cosmetic(why))];
+        let [old_set, new_set] = [old, new].map(|value| value.filter(|value| self.unset(shape, value).is_none()));
+        if old_set.is_none() && new_set.is_none() {
+            let why = [old, new].into_iter().flatten().filter_map(|value| self.unset(shape, value)).max();
+            return cosmetic(why.unwrap_or(Cosmetic::Empty));
+        }
+        if new_set.is_none() && fill.is_some_and(|fill| fill.is_assigned(new_holder)) {
+            return cosmetic(Cosmetic::Assigned);
+        }
+        let old_filled = fill.and_then(|fill| fill.applied_to(old_set, old_holder));
+        let new_filled = fill.and_then(|fill| fill.applied_to(new_set, new_holder));
+        match (old_filled.as_ref().or(old_set), new_filled.as_ref().or(new_set)) {
+            (Some(old_stored), Some(new_stored)) => {
+                let found = self.values(&path, old_stored, new_stored);
+                let defaulted = old_set != Some(old_stored) || new_set != Some(new_stored);
+                if defaulted && !found.iter().any(Weighed::matters) { cosmetic(Cosmetic::Default) } else { found }
+            }
+            // A whole section, such as a ConfigMap's `data`, is too much to show as one value.
+            (Some(section @ Value::Object(_)), None) if parent.steps().is_empty() => {
+                self.values(&path, section, &json!({}))
+            }
+            (None, Some(section @ Value::Object(_))) if parent.steps().is_empty() => {
+                self.values(&path, &json!({}), section)
+            }
+            (Some(only), None) | (None, Some(only)) => match self.hollow(&path, shape, only) {
+                Some(why) => cosmetic(why),
+                None => vec![Weighed::new(&path, old, new, Meaning::Changed)],
+            },
+            (None, None) => cosmetic(Cosmetic::Empty),
+        }
+    }
+
+    /// Why `value` is as good as no value, if it is.
+    fn unset(&self, shape: Shape, value: &Value) -> Option<Cosmetic> {
+        let is_zero = *value == false || *value == 0;
+        let drops_text = self.schema.is_built_in() && !matches!(shape, Shape::Verbatim | Shape::Base64Entry);
+        match value {
+            Value::Null => Some(Cosmetic::Empty),
+            Value::Array(items) if items.is_empty() => Some(Cosmetic::Empty),
+            Value::Object(fields) if fields.is_empty() && !shape.is_marker() => Some(Cosmetic::Empty),
+            Value::String(text) if text.is_empty() && drops_text => Some(Cosmetic::Zero),
+            _ => (is_zero && shape == Shape::Omitted).then_some(Cosmetic::Zero),
+        }
+    }
+
+    /// Why an object is as good as no object, if it holds nothing but empty values and defaults.
+    fn hollow(&self, path: &FieldPath, shape: Shape, value: &Value) -> Option<Cosmetic> {
+        if !value.is_object() || shape.is_marker() {
+            return None;
+        }
+        let inside = self.values(path, &json!({}), value);
+        inside.iter().try_fold(Cosmetic::Empty, |why, weighed| Some(why.max(weighed.cosmetic()?)))
+    }
+
+    /// `None` when the items cannot be paired, so that only the lists as wholes can be shown.
+    fn lists(&self, path: &FieldPath, old: &[Value], new: &[Value]) -> Option<Vec<Weighed>> {
+        let (key, order) = match self.schema.shape(path) {
+            Shape::Set | Shape::MergedSet => return self.sets(path, old, new),
+            Shape::Keyed(key, order) => (key, order),
+            Shape::Unions => ("name", Order::Free),
+            _ => ("name", Order::Counts),
+        };
+        if let Some([old, new]) = Keyed::align(key, [old, new]) {
+            return Some(self.keyed(path, order, &old, &new));
+        }
+        if old.len() != new.len() {
+            return None;
+        }
+        let pairs = old.iter().zip(new).enumerate();
+        let found: Vec<_> = pairs.flat_map(|(index, (old, new))| self.values(&path.index(index), old, new)).collect();
+        (old.iter().all(Value::is_object) || !found.iter().any(Weighed::matters)).then_some(found)
+    }
+
+    fn keyed(&self, path: &FieldPath, order: Order, old: &Keyed, new: &Keyed) -> Vec<Weighed> {
+        let mut found = Vec::new();
+        for (identity, item) in &old.items {
+            let path = path.join(identity.step());
+            match new.get(identity) {
+                Some(counterpart) => found.extend(self.values(&path, item, counterpart)),
+                None => found.push(Weighed::new(&path, Some(item), None, Meaning::Changed)),
+            }
+        }
+        for (identity, item) in new.items.iter().filter(|(identity, _)| old.get(identity).is_none()) {
+            found.push(Weighed::new(&path.join(identity.step()), None, Some(item), Meaning::Changed));
+        }
+        if !old.shared_with(new).eq(new.shared_with(old)) {
+            let counts = order == Order::Counts || (order == Order::OfReferences && moves_a_reference(old, new));
+            let meaning = if counts { Meaning::Reordered } else { Meaning::Cosmetic(Cosmetic::Order) };
+            let labels = |list: &Keyed, other| list.shared_with(other).map(Identity::label).collect();
+            found.push(Weighed::new(path, Some(&labels(old, new)), Some(&labels(new, old)), meaning));
+        }
+        found
+    }
+
+    fn sets(&self, path: &FieldPath, old: &[Value], new: &[Value]) -> Option<Vec<Weighed>> {
+        if old.len() != new.len() {
+            return None;
+        }
+        let between = |from: usize, to: usize| self.values(&path.index(from), &old[from], &new[to]);
+        let mut unpaired: Vec<usize> = (0..new.len()).collect();
+        let (mut found, mut changed, mut moved) = (Vec::new(), Vec::new(), false);
+        for (from, item) in old.iter().enumerate() {
+            let equal = unpaired.iter().position(|&to| new[to] == *item);
+            let alike = || unpaired.iter().position(|&to| !between(from, to).iter().any(Weighed::matters));
+            match equal.or_else(alike).map(|position| unpaired.remove(position)) {
+                Some(to) => {
+                    moved |= from != to;
+                    found.extend(between(from, to));
+                }
+                None => changed.push(from),
+            }
+        }
+        if changed.is_empty() && moved {
+            found.push(Weighed::new(path, Some(&old.into()), Some(&new.into()), Meaning::Cosmetic(Cosmetic::Order)));
+        }
+        // Objects that changed where they stand are shown field by field.
+        let in_place = changed == unpaired && changed.iter().all(|&index| old[index].is_object());
+        in_place.then(|| found.into_iter().chain(changed.iter().flat_map(|&index| between(index, index))).collect())
+    }
+}
+
+/// Whether a variable has moved past one that it refers to. `$(NAME)` expands only if `NAME` comes earlier.
+fn moves_a_reference(old: &Keyed, new: &Keyed) -> bool {
+    let mut values = old.items.iter().filter_map(|(identity, item)| Some((identity, item["value"].as_str()?)));
+    values.any(|(user, value)| {
+        let mut referred = old.shared_with(new).filter(|name| value.contains(&format!("$({})", name.label())));
+        referred.any(|name| (old.position(name) < old.position(user)) != (new.position(name) < new.position(user)))
+    })
+}
+
+/// Why two unequal scalars mean the same, if they do.
+fn respelled(shape: Shape, old: &Value, new: &Value) -> Option<Cosmetic> {
+    match (shape, old, new) {
+        (Shape::Quantity, ..) => (amount(old)? == amount(new)?).then_some(Cosmetic::Amount),
+        (Shape::Resource, ..) => (amount(old)?.rounded_up() == amount(new)?.rounded_up()).then_some(Cosmetic::Amount),
+        (Shape::Base64 | Shape::Base64Entry, Value::String(old), Value::String(new)) => {
+            (text::content(old)? == text::content(new)?).then_some(Cosmetic::Encoding)
+        }
+        (_, Value::Number(_), Value::Number(_)) => (amount(old)? == amount(new)?).then_some(Cosmetic::Number),
+        (_, Value::Number(number), Value::String(text)) | (_, Value::String(text), Value::Number(number)) => {
+            (number.to_string() == *text).then_some(Cosmetic::Number)
+        }
+        _ => None,
+    }
+}
+
+fn amount(value: &Value) -> Option<Quantity> {
+    match value {
+        Value::String(text) => text.trim().parse().ok(),
+        Value::Number(number) => number.to_string().parse().ok(),
+        _ => None,
+    }
+}

@@ -1,0 +1,88 @@
+//! Who wrote a field, according to `metadata.managedFields`.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use super::keyed::field_text;
+use super::{FieldPath, Step};
+
+/// One entry of `managedFields`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Manager {
+    pub name: String,
+    /// When it last wrote any of its fields. Writes through `/scale` leave no time.
+    pub time: Option<String>,
+    pub subresource: Option<String>,
+}
+
+impl fmt::Display for Manager {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)?;
+        if let Some(subresource) = &self.subresource {
+            write!(f, " through /{subresource}")?;
+        }
+        self.time.as_ref().map_or(Ok(()), |time| write!(f, " (latest write {time})"))
+    }
+}
+
+/// The managers that own the field at `path` or something inside it, the latest writer first.
+///
+/// A field that was removed has no owner, unless it was part of a list or map that is owned as a whole.
+pub fn owners(object: &Value, path: &FieldPath) -> Vec<Manager> {
+    let entries = object["metadata"]["managedFields"].as_array().into_iter().flatten();
+    let mut owning: Vec<(&Value, &Value)> = entries.map(|entry| (entry, &entry["fieldsV1"])).collect();
+    let mut here = object;
+    for step in path.steps() {
+        let is_atomic = !is_empty(here) && owning.iter().all(|(_, fields)| is_empty(fields));
+        if is_atomic && !std::ptr::eq(here, object) {
+            break;
+        }
+        here = child(here, step).unwrap_or(&Value::Null);
+        owning = owning.into_iter().filter_map(|(entry, fields)| Some((entry, owned(fields, step, here)?))).collect();
+    }
+    let mut managers: Vec<_> = owning.into_iter().filter_map(|(entry, _)| manager(entry)).collect();
+    // The times are all in UTC, so they sort as text. Within one second, the later entry is as good a guess as any.
+    managers.sort_by(|one, other| one.time.cmp(&other.time));
+    managers.reverse();
+    managers
+}
+
+fn manager(entry: &Value) -> Option<Manager> {
+    Some(Manager {
+        name: field_text(entry, "manager")?,
+        time: field_text(entry, "time"),
+        subresource: field_text(entry, "subresource"),
+    })
+}
+
+fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::Object(fields) => fields.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        other => other.is_null(),
+    }
+}
+
+fn child<'a>(value: &'a Value, step: &Step) -> Option<&'a Value> {
+    match step {
+        Step::Key(key) => value.get(key),
+        Step::Index(index) => value.get(index),
+        Step::Item(identity) => value.as_array()?.iter().find(|item| {
+            identity.iter().all(|(field, wanted)| field_text(item, field).is_some_and(|text| text == *wanted))
+        }),
+    }
+}
+
+/// The part of a field set that describes `value`, the child at `step`.
+fn owned<'a>(fields: &'a Value, step: &Step, value: &Value) -> Option<&'a Value> {
+    if let Step::Key(key) = step {
+        return fields.get(format!("f:{key}"));
+    }
+    let describes_item = |name: &str| match name.split_once(':').map(|(tag, json)| (tag, serde_json::from_str(json))) {
+        Some(("k", Ok(Value::Object(key)))) => key.iter().all(|(field, wanted)| value[field] == *wanted),
+        Some(("v", Ok(item))) => item == *value,
+        _ => false,
+    };
+    fields.as_object()?.iter().find(|(name, _)| describes_item(name)).map(|(_, inner)| inner)
+}
