@@ -1,0 +1,217 @@
+//! Loops, in words.
+
+use super::fight::{Contest, Stance};
+use super::tally::Tally;
+use super::{Churn, Loop, Proof, Writer, WriterId};
+use crate::command::Command;
+use crate::compare::FieldPath;
+use crate::finding::{Diagnosis, Finding, Motion, Severity, causes};
+use crate::secrets::{MASK, Secrets};
+use crate::snapshot::ObjectRef;
+use crate::time;
+
+causes! {
+    FIELD_FIGHT = "field-fight",
+    TIMESTAMP_LOOP = "timestamp-loop",
+    NO_OP_UPDATES = "no-op-updates",
+}
+
+const LOG_RESPONSES: &str = "To settle it, log this resource at audit level RequestResponse.";
+
+impl Churn {
+    /// One diagnosis for each object that has a finding.
+    pub fn diagnoses(&self, secrets: Secrets) -> Vec<Diagnosis> {
+        let mut diagnoses = Vec::new();
+        for (resource, history) in &self.objects {
+            let loops = history.loops();
+            if loops.is_empty() {
+                continue;
+            }
+            let object = resource.reference(history.kind.as_deref());
+            let teller = Teller { object: &object, writers: &self.writers, secrets };
+            let mut findings: Vec<_> = loops.iter().map(|found| teller.finding(found)).collect();
+            findings.sort_by_key(|finding| finding.severity);
+            let (motion, next) = if findings.iter().any(Finding::is_fault) {
+                (Motion::Settled, "The writes go on until a writer is changed or stopped.")
+            } else {
+                (Motion::UnderWay, "The log does not say whether these writes get anywhere.")
+            };
+            diagnoses.push(Diagnosis { findings, ..Diagnosis::new(&object, motion, next) });
+        }
+        diagnoses
+    }
+}
+
+struct Teller<'a> {
+    object: &'a ObjectRef,
+    writers: &'a [Writer],
+    secrets: Secrets,
+}
+
+impl Teller<'_> {
+    fn finding(&self, found: &Loop) -> Finding {
+        match found {
+            Loop::NoOps { writer, total, tally } => self.no_ops(*writer, *total, tally),
+            Loop::Timestamps { writer, total, tally, fields, proof } => {
+                hedged(self.timestamps(*writer, *total, tally, fields), *proof)
+            }
+            Loop::Fight { contests, proof } => hedged(self.fight(contests), *proof),
+            Loop::Alternation { rivals } => self.alternation(rivals),
+            Loop::Busy { writer, tally, stores } => self.busy(*writer, tally, *stores),
+        }
+    }
+
+    fn no_ops(&self, writer: WriterId, total: u64, tally: &Tally) -> Finding {
+        let name = self.writers[writer].name();
+        let summary = format!("{name} keeps writing {} without changing it, {}.", self.object, rate(tally));
+        Finding::new(NO_OP_UPDATES, Severity::AtRisk, self.object, summary)
+            .evidence(format!(
+                "{} of its {total} writes are proven to have stored nothing, {}.",
+                tally.count,
+                span(tally)
+            ))
+            .evidence_from(self.identities([writer]))
+            .advise(format!(
+                "Nothing is wrong with the object. {name} takes a phantom difference, such as a default or 1000m \
+                 against 1, for a real one: upgrade it, or give it the values as the server stores them."
+            ))
+            .run("Look at the stored values:", Command::on("get", self.object).with(["-o", "yaml"]))
+    }
+
+    fn timestamps(&self, writer: WriterId, total: u64, tally: &Tally, fields: &[FieldPath]) -> Finding {
+        let (name, fields) = (self.writers[writer].name(), joined(fields));
+        let summary = format!("{name} keeps writing {} only to move {fields}, {}.", self.object, rate(tally));
+        Finding::new(TIMESTAMP_LOOP, Severity::AtRisk, self.object, summary)
+            .evidence(format!("{} of its {total} writes changed nothing but a time, {}.", tally.count, span(tally)))
+            .evidence_from(self.identities([writer]))
+            .advise(format!(
+                "Each write wakes every watcher, often {name} itself. It should move the time only when something else \
+                 changes. Look in its log for what it keeps retrying, and upgrade or fix it."
+            ))
+    }
+
+    fn fight(&self, contests: &[Contest]) -> Finding {
+        let mut writers: Vec<_> =
+            contests.iter().flat_map(|contest| &contest.sides).map(|&(writer, _)| writer).collect();
+        writers.sort_unstable();
+        writers.dedup();
+        let paths: Vec<_> = contests.iter().filter_map(|contest| contest.path.as_ref()).collect();
+        let fields = if paths.is_empty() { "a field".to_owned() } else { joined(paths) };
+        let busiest = contests.iter().map(|contest| &contest.reverts).max_by_key(|reverts| reverts.count);
+        let pace = busiest.map(rate).unwrap_or_default();
+        let summary = format!(
+            "{} keep undoing each other's changes to {fields} of {}, {pace}.",
+            self.names(&writers),
+            self.object
+        );
+        let finding = Finding::new(FIELD_FIGHT, Severity::AtRisk, self.object, summary)
+            .evidence_from(contests.iter().filter_map(|contest| self.stances(contest)))
+            .evidence_from(self.identities(writers.iter().copied()))
+            .advise(
+                "Give each field one owner: take it out of what the other writer applies, or have that writer ignore it \
+                 (ignoreDifferences with RespectIgnoreDifferences=true in Argo CD). Editing the object will not last.",
+            )
+            .run("See who owns what now:", Command::on("get", self.object).with(["-o", "yaml", "--show-managed-fields"]));
+        if writers.iter().any(|&writer| self.writers[writer] == Writer::default()) {
+            return finding
+                .likely()
+                .evidence("A watch does not show who removes a field. It may be the writer that adds it.");
+        }
+        finding
+    }
+
+    fn stances(&self, Contest { path, reverts, sides, .. }: &Contest) -> Option<String> {
+        let path = path.as_ref()?;
+        let is_hidden = self.secrets == Secrets::Masked && self.object.kind.plural == "secrets";
+        let sides = sides.iter().map(|(writer, stance)| {
+            let name = self.writers[*writer].name();
+            match stance {
+                Stance::Sets(_) if is_hidden => format!("{name} sets {MASK}"),
+                Stance::Sets(value) => format!("{name} sets {}", self.secrets.value(path, value)),
+                Stance::SetsOther => format!("{name} sets its own value"),
+                Stance::Removes => format!("{name} removes it"),
+            }
+        });
+        Some(format!(
+            "{path} was reverted {} times, {}: {}.",
+            reverts.count,
+            span(reverts),
+            sides.collect::<Vec<_>>().join(", ")
+        ))
+    }
+
+    fn alternation(&self, rivals: &[(WriterId, Tally)]) -> Finding {
+        let writers: Vec<_> = rivals.iter().map(|&(writer, _)| writer).collect();
+        let summary =
+            format!("{} take turns writing {}. They may be fighting over a field.", self.names(&writers), self.object);
+        let count = |(writer, tally): &(WriterId, Tally)| {
+            format!("{} wrote {} times, {}, {}.", self.writers[*writer].name(), tally.count, rate(tally), span(tally))
+        };
+        Finding::new(FIELD_FIGHT, Severity::Note, self.object, summary)
+            .likely()
+            .evidence_from(rivals.iter().map(count))
+            .evidence_from(self.identities(writers))
+            .run("A watch shows which fields change:", Command::plugin("churn", self.object))
+    }
+
+    fn busy(&self, writer: WriterId, tally: &Tally, stores: bool) -> Finding {
+        let (cause, doubt) = if stores {
+            (TIMESTAMP_LOOP, "The version moves, which may be real progress or just a timestamp.")
+        } else {
+            (NO_OP_UPDATES, "The log does not say whether anything is stored.")
+        };
+        let summary = format!("{} writes {} {}. {doubt}", self.writers[writer].name(), self.object, rate(tally));
+        let finding = Finding::new(cause, Severity::Note, self.object, summary)
+            .likely()
+            .evidence(format!("{} writes, {}.", tally.count, span(tally)))
+            .evidence_from(self.identities([writer]))
+            .run("A watch shows which fields change, if any:", Command::plugin("churn", self.object));
+        if stores { finding } else { finding.advise(LOG_RESPONSES) }
+    }
+
+    fn names(&self, writers: &[WriterId]) -> String {
+        joined(writers.iter().map(|&writer| self.writers[writer].name()))
+    }
+
+    fn identities(&self, writers: impl IntoIterator<Item = WriterId>) -> impl Iterator<Item = String> {
+        let known = writers.into_iter().map(|writer| &self.writers[writer]).filter(|writer| !writer.user.is_empty());
+        known.map(|writer| {
+            format!("{} is the user {} with the user agent {:?}.", writer.name(), writer.user, writer.agent)
+        })
+    }
+}
+
+impl Writer {
+    /// As `managedFields` would name it.
+    fn name(&self) -> &str {
+        let program = self.agent.split('/').next().unwrap_or_default();
+        [&self.manager, program, &self.user].into_iter().find(|name| !name.is_empty()).unwrap_or("an unnamed writer")
+    }
+}
+
+fn hedged(finding: Finding, proof: Proof) -> Finding {
+    match proof {
+        Proof::Stored => finding,
+        Proof::Requests => {
+            finding.likely().evidence("The log holds what was sent, not what was stored.").advise(LOG_RESPONSES)
+        }
+    }
+}
+
+fn rate(tally: &Tally) -> String {
+    match tally.interval() {
+        interval if interval.as_millis() == 0 => "over 1000 times a second".to_owned(),
+        interval if (1..10).contains(&interval.as_secs()) => format!("every {:.1}s", interval.as_secs_f64()),
+        interval => format!("every {}", time::brief(interval)),
+    }
+}
+
+fn span(tally: &Tally) -> String {
+    format!("from {} to {}", time::instant(tally.first), time::instant(tally.last))
+}
+
+fn joined(items: impl IntoIterator<Item: ToString>) -> String {
+    let mut items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    let last = items.pop().unwrap_or_default();
+    if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
+}

@@ -1,0 +1,207 @@
+//! Writers that loop without getting anywhere: a fold over audit or watch events.
+//!
+//! What is kept of an object is small and bounded, so memory grows with the objects written and not with the events.
+
+pub mod audit;
+mod fight;
+mod findings;
+mod history;
+mod kinds;
+mod outline;
+mod tally;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use std::collections::{BTreeMap, HashMap};
+
+use audit::{Logged, Verb, Write};
+use fight::Contest;
+pub use findings::ALL as CAUSES;
+use history::{Author, Body, History};
+use outline::Coverage;
+use tally::Tally;
+use tree::Node;
+
+use crate::compare::{FieldPath, managers};
+use crate::snapshot::{Object, ObjectRef};
+use crate::time::Timestamp;
+
+#[derive(Default)]
+pub struct Churn {
+    objects: BTreeMap<Resource, History>,
+    writers: Vec<Writer>,
+    writer_ids: HashMap<Writer, WriterId>,
+    /// Updates and patches seen.
+    pub writes: u64,
+    /// Those of them that were logged without the object that they left.
+    pub writes_without_outcome: u64,
+}
+
+/// An object as an audit log names it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Resource {
+    name: String,
+    namespace: String,
+    plural: String,
+    group: String,
+}
+
+/// A client, by all that is known of it. A watch shows only the field manager, and not even that for a removal.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+struct Writer {
+    manager: String,
+    agent: String,
+    user: String,
+}
+
+type WriterId = usize;
+
+#[derive(Debug)]
+enum Loop {
+    NoOps {
+        writer: WriterId,
+        total: u64,
+        tally: Tally,
+    },
+    Timestamps {
+        writer: WriterId,
+        total: u64,
+        tally: Tally,
+        fields: Vec<FieldPath>,
+        proof: Proof,
+    },
+    Fight {
+        contests: Vec<Contest>,
+        proof: Proof,
+    },
+    /// Writers take turns, and the log does not say what they change.
+    Alternation {
+        rivals: Vec<(WriterId, Tally)>,
+    },
+    /// One writer is busy, and the log does not say what it changes.
+    Busy {
+        writer: WriterId,
+        tally: Tally,
+        stores: bool,
+    },
+}
+
+/// Where the changed fields were read from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Proof {
+    Stored,
+    Requests,
+}
+
+impl Churn {
+    /// Takes in a write from an audit log.
+    pub fn logged(&mut self, write: Write) {
+        if write.object.is_heartbeat() || write.writer.agent.ends_with("/leader-election") {
+            return;
+        }
+        if write.verb == Verb::Delete {
+            return self.forget(&write.object, write.at);
+        }
+        let body = write.body.as_ref().and_then(|logged| body(logged, write.verb));
+        let author =
+            Author { writer: self.id_of(write.writer), to_status: write.subresource == "status", at: write.at };
+        let is_node_report = author.to_status && write.object.is_node();
+        let history = self.objects.entry(write.object).or_default();
+        if write.request.is_some_and(|request| history.repeats(request)) {
+            return;
+        }
+        if write.verb == Verb::Create || is_node_report {
+            return history.restart(body.as_ref(), write.at);
+        }
+        self.writes += 1;
+        self.writes_without_outcome += u64::from(!body.as_ref().is_some_and(|body| body.is_stored));
+        history.write(author, write.sent_version.as_deref(), body.as_ref());
+    }
+
+    /// Takes in an object as it was created or listed. How it came to differ from what we knew is not counted.
+    pub fn listed(&mut self, object: &Object, at: Timestamp) {
+        self.objects.entry(object.id().into()).or_default().restart(watched(object).as_ref(), at);
+    }
+
+    /// Takes in a change from a watch. The writer is whoever owns the changed fields afterwards.
+    pub fn changed(&mut self, object: &Object, at: Timestamp) {
+        let resource = Resource::from(object.id());
+        let Some(body) = watched(object).filter(|_| !resource.is_heartbeat()) else { return };
+        self.writes += 1;
+        let delta = self.objects.entry(resource.clone()).or_default().advance(&body, at);
+        let Some(delta) = delta.filter(|delta| !delta.changes.is_empty()) else { return };
+        let fields: Vec<_> = delta.changes.iter().map(|change| change.field).collect();
+        let paths = outline::name(&body.node, body.coverage, &fields).into_iter().map(|named| named.path);
+        // A list's order has no owner of its own, so the deepest path says the most.
+        let deepest = paths.max_by_key(|path| path.steps().len());
+        let owner = deepest.and_then(|path| managers::owners(object.value(), &path).into_iter().next());
+        let to_status = owner.as_ref().is_some_and(|owner| owner.subresource.as_deref() == Some("status"));
+        let writer =
+            self.id_of(Writer { manager: owner.map(|owner| owner.name).unwrap_or_default(), ..Writer::default() });
+        if !(to_status && resource.is_node()) {
+            self.objects.entry(resource).or_default().change(Author { writer, to_status, at }, &delta, &body);
+        }
+    }
+
+    pub fn deleted(&mut self, id: &ObjectRef, at: Timestamp) {
+        self.forget(&id.into(), at);
+    }
+
+    fn forget(&mut self, object: &Resource, at: Timestamp) {
+        match self.objects.get_mut(object) {
+            Some(history) if !history.loops().is_empty() => history.restart(None, at),
+            _ => drop(self.objects.remove(object)),
+        }
+    }
+
+    fn id_of(&mut self, writer: Writer) -> WriterId {
+        *self.writer_ids.entry(writer).or_insert_with_key(|writer| {
+            self.writers.push(writer.clone());
+            self.writers.len() - 1
+        })
+    }
+}
+
+impl Resource {
+    /// Leases are renewed and Events recounted all the time, by design.
+    fn is_heartbeat(&self) -> bool {
+        matches!((&*self.group, &*self.plural), ("coordination.k8s.io", "leases") | ("" | "events.k8s.io", "events"))
+    }
+
+    fn is_node(&self) -> bool {
+        self.group.is_empty() && self.plural == "nodes"
+    }
+}
+
+impl From<&ObjectRef> for Resource {
+    fn from(ObjectRef { kind, namespace, name }: &ObjectRef) -> Self {
+        Self {
+            name: name.clone(),
+            namespace: namespace.clone(),
+            plural: kind.plural.to_string(),
+            group: kind.group.to_string(),
+        }
+    }
+}
+
+/// `None` for what shows no fields by their names, such as a JSON patch.
+fn body(logged: &Logged, verb: Verb) -> Option<Body<'_>> {
+    let (is_stored, json) = match logged {
+        Logged::Response(json) => (true, json),
+        Logged::Request(json) => (false, json),
+    };
+    let node = serde_json::from_str(json.get()).ok().filter(|node| matches!(node, Node::Map(_)))?;
+    let coverage = match (node.text("apiVersion"), node.text("kind")) {
+        (Some("v1"), Some("Status")) => return None,
+        _ if !is_stored && verb == Verb::Patch => Coverage::Part,
+        (Some("autoscaling/v1"), Some("Scale")) => Coverage::Scale,
+        (_, Some("PartialObjectMetadata")) => Coverage::Part,
+        (version, _) => Coverage::Whole(outline::hash(version)),
+    };
+    Some(Body { node, coverage, is_stored })
+}
+
+fn watched(object: &Object) -> Option<Body<'_>> {
+    Some(Body { node: serde_json::from_str(object.json()).ok()?, coverage: Coverage::Whole(0), is_stored: true })
+}

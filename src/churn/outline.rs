@@ -1,0 +1,245 @@
+//! An object in eight bytes a field: enough to tell which fields a write changed, without keeping the object.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+
+use serde_json::Value;
+
+use super::tree::Node;
+use crate::compare::{FieldPath, Step};
+use crate::time::Timestamp;
+
+/// Patches that keep adding keys must not make an outline grow with the log.
+const MAX_PATCHED_FIELDS: usize = 512;
+const MAX_SHOWN_CHARS: usize = 80;
+
+/// A hash of a field's path.
+pub(super) type FieldId = u32;
+
+/// A hash of a field's value. The lowest bit says whether the value is a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Digest(u32);
+
+#[derive(Debug)]
+pub(super) struct Change {
+    pub(super) field: FieldId,
+    pub(super) old: Option<Digest>,
+    pub(super) new: Option<Digest>,
+}
+
+/// How much of an object a body shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Coverage {
+    /// All of it, in the API version with this hash.
+    Whole(u32),
+    /// Some fields, as a patch does.
+    Part,
+    /// Only the replicas, which a custom resource may keep somewhere else than a `Scale` does.
+    Scale,
+}
+
+#[derive(Debug)]
+pub(super) struct Outline {
+    coverage: Coverage,
+    /// Sorted by id.
+    fields: Vec<(FieldId, Digest)>,
+}
+
+impl Change {
+    pub(super) fn only_moves_a_time(&self) -> bool {
+        self.old.is_some() && self.new.is_some_and(|Digest(bits)| bits & 1 == 1)
+    }
+}
+
+impl Outline {
+    pub(super) fn of(body: &Node, coverage: Coverage, at: Timestamp) -> Self {
+        let mut fields = Vec::new();
+        walk(body, coverage, &mut |id, trail, leaf| {
+            let is_time = matches!(trail.last(), Some(Turn::Key(key)) if is_time(key, leaf, at));
+            fields.push((id, Digest(hash(leaf) << 1 | u32::from(is_time))));
+        });
+        fields.sort_unstable_by_key(|&(id, _)| id);
+        fields.shrink_to_fit();
+        Self { coverage, fields }
+    }
+
+    /// Whether a field that only one of the two has was really added or removed.
+    pub(super) fn is_comparable(&self, next: &Self) -> bool {
+        matches!(self.coverage, Coverage::Whole(_)) && self.coverage == next.coverage
+    }
+
+    /// Moves on to `next`, and returns what that changed.
+    pub(super) fn advance(&mut self, next: Self) -> Vec<Change> {
+        let differing = next.fields.iter().map(|&(field, new)| Change { field, old: self.get(field), new: Some(new) });
+        let mut changes: Vec<_> = differing.filter(|change| change.old != change.new).collect();
+        if self.is_comparable(&next) {
+            let gone = self.fields.iter().filter(|&&(field, _)| next.get(field).is_none());
+            changes.extend(gone.map(|&(field, old)| Change { field, old: Some(old), new: None }));
+        }
+        if matches!(next.coverage, Coverage::Whole(_)) {
+            *self = next;
+            return changes;
+        }
+        for (field, digest) in next.fields {
+            match self.search(field) {
+                Ok(position) => self.fields[position].1 = digest,
+                Err(position) if next.coverage == Coverage::Part && self.fields.len() < MAX_PATCHED_FIELDS => {
+                    self.fields.insert(position, (field, digest));
+                }
+                Err(_) => {}
+            }
+        }
+        changes
+    }
+
+    fn get(&self, field: FieldId) -> Option<Digest> {
+        self.search(field).ok().map(|position| self.fields[position].1)
+    }
+
+    fn search(&self, field: FieldId) -> Result<usize, usize> {
+        self.fields.binary_search_by_key(&field, |&(id, _)| id)
+    }
+}
+
+/// A field of a body, found again by its id.
+pub(super) struct Named {
+    pub(super) field: FieldId,
+    pub(super) path: FieldPath,
+    /// Only a short scalar is kept.
+    pub(super) value: Option<Value>,
+}
+
+pub(super) fn name(body: &Node, coverage: Coverage, wanted: &[FieldId]) -> Vec<Named> {
+    let mut named = Vec::new();
+    if wanted.is_empty() {
+        return named;
+    }
+    walk(body, coverage, &mut |field, trail, leaf| {
+        if wanted.contains(&field) {
+            let value = match leaf {
+                Node::Flag(flag) => Some((*flag).into()),
+                Node::Number(number) => Some(number.clone().into()),
+                Node::Text(text) if text.len() <= MAX_SHOWN_CHARS => Some(text.as_ref().into()),
+                _ => None,
+            };
+            named.push(Named { field, path: trail.iter().map(Turn::step).collect(), value });
+        }
+    });
+    named
+}
+
+pub(super) fn hash(value: impl Hash) -> u32 {
+    #[expect(clippy::cast_possible_truncation, reason = "any 32 bits of a hash will do")]
+    return BuildHasherDefault::<DefaultHasher>::default().hash_one(value) as u32;
+}
+
+/// A [`Step`] that borrows.
+#[derive(Clone, Copy, Hash)]
+enum Turn<'a> {
+    Key(&'a str),
+    Index(usize),
+    Item(&'static str, &'a str),
+}
+
+impl Turn<'_> {
+    fn step(&self) -> Step {
+        match *self {
+            Self::Key(key) => Step::Key(key.to_owned()),
+            Self::Index(index) => Step::Index(index),
+            Self::Item(key, value) => Step::Item(vec![(key.to_owned(), value.to_owned())]),
+        }
+    }
+}
+
+/// Calls `visit` with each leaf of a body: a scalar, a list of scalars, or the order of a list of named items.
+fn walk(body: &Node, coverage: Coverage, visit: &mut dyn FnMut(FieldId, &[Turn], &Node)) {
+    let mut walker = Walker { trail: Vec::new(), is_whole: matches!(coverage, Coverage::Whole(_)), visit };
+    if coverage == Coverage::Scale {
+        let (trail, zero) = ([Turn::Key("spec"), Turn::Key("replicas")], Node::Number(0.into()));
+        let replicas = body.get("spec").and_then(|spec| spec.get("replicas")).unwrap_or(&zero);
+        (walker.visit)(trail.iter().fold(0, |id, turn| hash((id, turn))), &trail, replicas);
+    } else {
+        walker.node(0, body);
+    }
+}
+
+struct Walker<'a, 'v> {
+    trail: Vec<Turn<'a>>,
+    is_whole: bool,
+    visit: &'v mut dyn FnMut(FieldId, &[Turn], &Node),
+}
+
+impl<'a> Walker<'a, '_> {
+    fn node(&mut self, id: FieldId, node: &'a Node) {
+        match node {
+            Node::Null => {}
+            Node::Map(fields) => {
+                for (key, value) in fields {
+                    if !self.is_bookkeeping(key) {
+                        self.child(id, Turn::Key(key), value);
+                    }
+                }
+            }
+            Node::List(items) if matches!(items.first(), None | Some(Node::Map(_))) => self.items(id, items),
+            leaf => (self.visit)(id, &self.trail, leaf),
+        }
+    }
+
+    fn items(&mut self, id: FieldId, items: &'a [Node]) {
+        let Some((key, names)) = ["name", "type"].into_iter().find_map(|key| Some((key, distinct(items, key)?))) else {
+            return items.iter().enumerate().for_each(|(index, item)| self.child(id, Turn::Index(index), item));
+        };
+        for (name, item) in names.iter().zip(items) {
+            self.child(id, Turn::Item(key, name), item);
+        }
+        if self.is_whole && names.len() > 1 {
+            (self.visit)(id, &self.trail, &Node::List(names.into_iter().map(|name| Node::Text(name.into())).collect()));
+        }
+    }
+
+    fn child(&mut self, parent: FieldId, turn: Turn<'a>, node: &'a Node) {
+        self.trail.push(turn);
+        self.node(hash((parent, turn)), node);
+        self.trail.pop();
+    }
+
+    /// Fields that only follow other changes.
+    fn is_bookkeeping(&self, key: &str) -> bool {
+        match self.trail[..] {
+            [] => matches!(key, "apiVersion" | "kind"),
+            [Turn::Key("metadata")] => matches!(key, "resourceVersion" | "generation"),
+            _ => key == "observedGeneration",
+        }
+    }
+}
+
+/// The text under `key` in each item, if every item has one of its own.
+fn distinct<'a>(items: &'a [Node], key: &str) -> Option<Vec<&'a str>> {
+    let names: Vec<_> = items.iter().map(|item| item.text(key)).collect::<Option<_>>()?;
+    let mut sorted = names.clone();
+    sorted.sort_unstable();
+    sorted.is_sorted_by(|one, next| one < next).then_some(names)
+}
+
+/// Whether a value is a time: a date with a time of day, or the Unix time in seconds or a finer unit.
+fn is_time(key: &str, leaf: &Node, at: Timestamp) -> bool {
+    let count = match leaf {
+        Node::Number(number) => number.as_f64(),
+        Node::Text(text) if !(10..=48).contains(&text.len()) => None,
+        Node::Text(text) if has_date_and_time(text.as_bytes()) => return true,
+        Node::Text(text) => text.parse().ok(),
+        _ => None,
+    };
+    let Some(count) = count.filter(|&count| count >= 1e9) else { return false };
+    let key = key.to_ascii_lowercase();
+    let now = at.as_duration().as_secs_f64();
+    ["time", "timestamp", "at", "date"].iter().any(|end| key.ends_with(end))
+        || [1.0, 1e3, 1e6, 1e9].iter().any(|per_second| (count / per_second - now).abs() < 86_400.0)
+}
+
+fn has_date_and_time(text: &[u8]) -> bool {
+    let has = |form: &[u8]| {
+        let fits = |(&byte, &wanted): (&u8, &u8)| if wanted == b'0' { byte.is_ascii_digit() } else { byte == wanted };
+        text.windows(form.len()).any(|window| window.iter().zip(form).all(fits))
+    };
+    text.contains(&b':') && has(b"00:00:00") && has(b"0000")
+}
