@@ -1,0 +1,196 @@
+//! A watch that outlasts dropped connections, expired versions and a restart of the server.
+
+use std::time::{Duration, Instant};
+
+use futures::{Stream, stream};
+use http::StatusCode;
+use http_body_util::BodyExt;
+use kube::client::Body;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::{Cluster, Failure, Request, collection_path, within};
+use crate::error::{Error, Result, root_cause};
+use crate::snapshot::{Listing, Need, Object};
+
+/// The server is asked to end each watch after this long, so a longer silence means a dead connection.
+const SERVER_TIMEOUT: Duration = Duration::from_secs(20);
+const MAX_SILENCE: Duration = Duration::from_secs(30);
+const PAUSE: Duration = Duration::from_millis(500);
+const MAX_OUTAGE: Duration = Duration::from_mins(2);
+/// No object comes near this.
+const MAX_EVENT_BYTES: usize = 64 << 20;
+
+#[derive(Debug)]
+pub enum Event {
+    /// All that there is now. It comes first, and again whenever the changes since the last event are lost.
+    Listed(Vec<Object>),
+    Added(Object),
+    Modified(Object),
+    Deleted(Object),
+    /// The server cannot be reached, and we keep trying.
+    Interrupted(Failure),
+    /// It can be reached again. No change was lost unless `Listed` came just before or comes next.
+    Resumed,
+}
+
+impl Cluster {
+    /// The changes to what `listing` selects, without end. An error means that the watch could not be started, or has
+    /// been down for minutes. Dropping a pending `next()` loses nothing.
+    pub fn watch(&self, listing: Listing) -> impl Stream<Item = Result<Event>> + Unpin {
+        let watch = Watch { cluster: self, listing, version: None, connection: None, health: Health::Starting };
+        Box::pin(stream::try_unfold(watch, async |mut watch| Ok(Some((watch.next().await?, watch)))))
+    }
+}
+
+struct Watch<'c> {
+    cluster: &'c Cluster,
+    listing: Listing,
+    /// Where to resume. Without one, we list.
+    version: Option<String>,
+    connection: Option<Lines>,
+    health: Health,
+}
+
+#[derive(Clone, Copy)]
+enum Health {
+    Starting,
+    Up,
+    DownSince(Instant),
+}
+
+#[derive(Deserialize)]
+struct Notice<'a> {
+    r#type: &'a str,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+impl Watch<'_> {
+    async fn next(&mut self) -> Result<Event> {
+        loop {
+            let failure = match self.step().await {
+                Ok(Some(event)) => return Ok(event),
+                Ok(None) => continue,
+                Err(failure) => failure,
+            };
+            self.connection = None;
+            // 410: our version has expired. 504: the server is behind it, as after a restore.
+            if matches!(failure.status(), Some(StatusCode::GONE | StatusCode::GATEWAY_TIMEOUT)) {
+                self.version = None;
+            }
+            // Even a refusal is worth another try later on: a server that is starting has not loaded its RBAC rules.
+            match self.health {
+                Health::Starting if failure.status() != Some(StatusCode::GONE) => return Err(self.give_up(failure)),
+                Health::DownSince(since) if since.elapsed() > MAX_OUTAGE => return Err(self.give_up(failure)),
+                Health::DownSince(_) => tokio::time::sleep(PAUSE).await,
+                Health::Starting | Health::Up => {
+                    self.health = Health::DownSince(Instant::now());
+                    return Ok(Event::Interrupted(failure));
+                }
+            }
+        }
+    }
+
+    /// Lists, connects or reads a line, whichever is due.
+    async fn step(&mut self) -> Result<Option<Event>, Failure> {
+        let Some(version) = &self.version else {
+            let (objects, version) = self.cluster.list(&self.listing).await?;
+            self.version = Some(version);
+            return Ok(Some(Event::Listed(objects)));
+        };
+        let Some(connection) = &mut self.connection else {
+            let request = Request::get(self.path(version));
+            let response = within(self.cluster.deadline, self.cluster.open(&request)).await;
+            let body = response.ok_or_else(|| self.cluster.no_answer("timed out"))??.into_body();
+            self.connection = Some(Lines { body, buffer: Vec::new() });
+            return Ok(matches!(std::mem::replace(&mut self.health, Health::Up), Health::DownSince(_))
+                .then_some(Event::Resumed));
+        };
+        let Some(line) = connection.next().await.map_err(|cause| self.cluster.no_answer(&cause))? else {
+            self.reconnect().await;
+            return Ok(None);
+        };
+        // Resuming after an error, or after a line that we cannot read, would only bring it again.
+        self.version = None;
+        let event = self.read(&line).map_err(|reason| self.cluster.unintelligible(&reason))?;
+        if self.version.is_none() {
+            self.reconnect().await;
+        }
+        Ok(event)
+    }
+
+    /// Reads a line and notes its version. A bookmark has only that, and an error has none.
+    fn read(&mut self, line: &[u8]) -> Result<Option<Event>, String> {
+        let Notice { r#type, object } = serde_json::from_slice(line).map_err(|error| error.to_string())?;
+        let event = match r#type {
+            "ADDED" => Event::Added,
+            "MODIFIED" => Event::Modified,
+            "DELETED" => Event::Deleted,
+            _ => {
+                let other: Value = serde_json::from_str(object.get()).unwrap_or_default();
+                self.version = other["metadata"]["resourceVersion"].as_str().map(str::to_owned);
+                return Ok(None);
+            }
+        };
+        let object = Object::of_kind(self.listing.kind.clone(), object.get())?;
+        self.version.clone_from(&object.meta().resource_version);
+        Ok(Some(event(object)))
+    }
+
+    async fn reconnect(&mut self) {
+        self.connection = None;
+        tokio::time::sleep(PAUSE).await;
+    }
+
+    fn path(&self, version: &str) -> String {
+        let Listing { kind, namespace, labels, fields } = &self.listing;
+        let timeout = SERVER_TIMEOUT.as_secs().to_string();
+        let parameters = [
+            ("watch", "true"),
+            ("allowWatchBookmarks", "true"),
+            ("timeoutSeconds", &timeout),
+            ("resourceVersion", version),
+            ("labelSelector", labels),
+            ("fieldSelector", fields),
+        ];
+        let query = form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(parameters.into_iter().filter(|(_, value)| !value.is_empty()))
+            .finish();
+        format!("{}?{query}", collection_path(kind, namespace.as_deref()))
+    }
+
+    fn give_up(&self, failure: Failure) -> Error {
+        if failure.status() != Some(StatusCode::FORBIDDEN) {
+            return failure.into();
+        }
+        Error::new(format!("forbidden: you lack the right to watch and {}", Need::List(self.listing.clone()).right()))
+    }
+}
+
+struct Lines {
+    body: Body,
+    buffer: Vec<u8>,
+}
+
+impl Lines {
+    /// `None` once the server has ended the watch. A last line that is cut off comes again when we resume.
+    async fn next(&mut self) -> Result<Option<Vec<u8>>, String> {
+        let mut searched = 0;
+        loop {
+            if let Some(end) = self.buffer[searched..].iter().position(|&byte| byte == b'\n') {
+                return Ok(Some(self.buffer.drain(..=searched + end).collect()));
+            }
+            searched = self.buffer.len();
+            if searched > MAX_EVENT_BYTES {
+                return Err(format!("a watch event is larger than {} MiB", MAX_EVENT_BYTES >> 20));
+            }
+            let Some(frame) = within(MAX_SILENCE, self.body.frame()).await.ok_or("the watch fell silent")? else {
+                return Ok(None);
+            };
+            let frame = frame.map_err(|error| root_cause(&error))?;
+            self.buffer.extend_from_slice(frame.data_ref().map_or(&[], |bytes| bytes));
+        }
+    }
+}
