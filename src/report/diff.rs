@@ -1,14 +1,20 @@
 //! Comparisons, and the lines of a single difference.
 
+use std::time::Duration;
+
 use serde::Serialize;
 use serde_json::Value;
-use similar::{ChangeTag, TextDiff};
+use similar::TextDiff;
 
 use super::{Voice, json};
 use crate::compare::{self, Difference};
 use crate::comparison::{Change, Comparison, Stages};
 use crate::finding::NotChecked;
+use crate::secrets::{MASK, Secrets};
 use crate::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
+
+/// After this, a line diff settles for a longer answer than the shortest.
+const MAX_DIFF_TIME: Duration = Duration::from_secs(2);
 
 pub fn page(voice: &Voice, comparisons: &[Comparison], not_checked: &[NotChecked]) -> Page {
     let mut page = Page::default();
@@ -24,17 +30,33 @@ pub fn page(voice: &Voice, comparisons: &[Comparison], not_checked: &[NotChecked
         };
         page.line(DIM, &comparison.class.map(|class| format!("  (class {class})")).unwrap_or_default());
         voice.prose(&mut page, "", &comparison.summary);
-        for change in &comparison.changes {
+        for change in comparison.changes.iter().chain(&comparison.cosmetic) {
             page.end_line();
             match &change.stages {
                 Some(stages) => three_way(&mut page, voice, change, stages),
-                None => difference(&mut page, voice, &change.difference, "  "),
+                None => difference(&mut page, voice, &readable(voice, comparison, change), "  "),
             }
             voice.prose(&mut page, "    effect    ", &change.effect);
         }
     }
     voice.not_checked(&mut page, not_checked);
     page
+}
+
+/// A change with embedded text decoded, or hidden if it is a Secret's. Any key there may hold the secret itself.
+fn readable(voice: &Voice, comparison: &Comparison, Change { difference, .. }: &Change) -> Difference {
+    let kind = &comparison.object.kind;
+    let is_payload = difference.path.keys().take(2).any(|key| ["data", "stringData", "annotations"].contains(&key));
+    if !(voice.secrets == Secrets::Masked && kind.name == "Secret" && kind.group.is_empty() && is_payload) {
+        return compare::text::decoded(&kind.name, difference);
+    }
+    let Difference { path, old, new } = difference;
+    let hidden = |value: &Value, other: &Value, side| match (value, other) {
+        (Value::Null, _) => Value::Null,
+        (_, Value::Null) => MASK.into(),
+        _ => format!("{MASK} ({side})").into(),
+    };
+    Difference { path: path.clone(), old: hidden(old, new, "before"), new: hidden(new, old, "after") }
 }
 
 fn three_way(page: &mut Page, voice: &Voice, change: &Change, stages: &Stages) {
@@ -56,15 +78,25 @@ fn three_way(page: &mut Page, voice: &Voice, change: &Change, stages: &Stages) {
 pub fn difference(page: &mut Page, voice: &Voice, difference: &Difference, indent: &str) {
     page.text(indent).line(BOLD, &difference.path.to_string());
     let indent = format!("{indent}  ");
-    let embedded = |value: &Value| serde_json::from_str(value.as_str()?).ok().filter(Value::is_object);
-    if let (Some(old), Some(new)) = (embedded(&difference.old), embedded(&difference.new)) {
-        return compare::differences(&old, &new).iter().for_each(|inner| self::difference(page, voice, inner, &indent));
-    }
-    let [old, new] = [&difference.old, &difference.new].map(|value| embedded(value).unwrap_or_else(|| value.clone()));
-    let Difference { old, new, .. } = voice.secrets.difference(&Difference { path: difference.path.clone(), old, new });
-    let [old_text, new_text] = [&old, &new].map(|value| value.as_str().unwrap_or_default());
-    if old_text.contains('\n') || new_text.contains('\n') {
-        return lines(page, old_text, new_text, &indent);
+    let Difference { path, old, new } = difference;
+    let [old_fields, new_fields] =
+        [old, new].map(|value| serde_json::from_str(value.as_str()?).ok().filter(Value::is_object));
+    let masked = match (old_fields, new_fields) {
+        (Some(old), Some(new)) if old == new => voice.secrets.difference(difference),
+        (Some(old), Some(new)) if !voice.secrets.hides(path) => {
+            return compare::differences(&old, &new)
+                .iter()
+                .for_each(|inner| self::difference(page, voice, inner, &indent));
+        }
+        (old_fields, new_fields) => voice.secrets.difference(&Difference {
+            path: path.clone(),
+            old: old_fields.unwrap_or_else(|| old.clone()),
+            new: new_fields.unwrap_or_else(|| new.clone()),
+        }),
+    };
+    let Difference { old, new, .. } = masked;
+    if [&old, &new].iter().any(|value| text_of(value).contains('\n')) {
+        return lines(page, voice, [&difference.old, &difference.new].map(text_of), &indent);
     }
     for (sign, style, value) in [("- ", RED, &old), ("+ ", GREEN, &new)] {
         if !value.is_null() {
@@ -73,20 +105,32 @@ pub fn difference(page: &mut Page, voice: &Voice, difference: &Difference, inden
     }
 }
 
+fn text_of(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
 /// A line diff with two lines of context.
-pub fn lines(page: &mut Page, old: &str, new: &str, indent: &str) {
-    let diff = TextDiff::from_lines(old, new);
+pub fn lines(page: &mut Page, voice: &Voice, texts: [&str; 2], indent: &str) {
+    let masked = texts.map(|text| voice.secrets.text(text));
+    let [old, new] = masked.each_ref().map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let plain = texts.map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    // Comparing the plain lines marks one whose secret alone has changed. A mask over several lines rules that out.
+    let compared =
+        if [old.len(), new.len()] == [plain[0].len(), plain[1].len()] { plain.each_ref() } else { [&old, &new] };
+    let diff = TextDiff::configure().timeout(MAX_DIFF_TIME).diff_slices(compared[0], compared[1]);
+    let ends_differ = texts.iter().all(|text| !text.is_empty()) && texts[0].ends_with('\n') != texts[1].ends_with('\n');
     for (number, hunk) in diff.grouped_ops(2).iter().enumerate() {
         if number > 0 {
             page.text(indent).line(DIM, "  ...");
         }
         for change in hunk.iter().flat_map(|operation| diff.iter_changes(operation)) {
-            let (sign, style) = match change.tag() {
-                ChangeTag::Delete => ("- ", RED),
-                ChangeTag::Insert => ("+ ", GREEN),
-                ChangeTag::Equal => ("  ", PLAIN),
+            let (sign, style, line) = match (change.old_index(), change.new_index()) {
+                (Some(index), None) => ("- ", RED, old[index]),
+                (None, Some(index)) => ("+ ", GREEN, new[index]),
+                (index, _) => ("  ", PLAIN, index.map_or("", |index| old[index])),
             };
-            page.text(indent).line(style, &format!("{sign}{}", change.value().trim_end_matches('\n')));
+            page.text(indent).styled(style, &format!("{sign}{}", line.trim_end_matches('\n')));
+            page.line(DIM, if ends_differ && !line.ends_with('\n') { "  (no newline at the end)" } else { "" });
         }
     }
 }
@@ -131,20 +175,35 @@ pub fn json(voice: &Voice, comparisons: &[Comparison], not_checked: &[NotChecked
         recorded: Option<Value>,
         #[serde(skip_serializing_if = "Option::is_none")]
         running: Option<Value>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        manager: Option<String>,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        cosmetic: bool,
     }
-    let entry = |change: &Change| {
-        let Difference { path, old, new } = voice.secrets.difference(&change.difference);
+    let entry = |comparison: &Comparison, change: &Change, cosmetic| {
+        let Difference { path, old, new } = voice.secrets.difference(&readable(voice, comparison, change));
         let masked = |value| voice.secrets.value(&path, value);
         let recorded = change.stages.as_ref().map(|stages| masked(&stages.recorded));
         let running = change.stages.as_ref().and_then(|stages| stages.running.as_ref()).map(masked);
-        Entry { path: path.to_string(), old, new, effect: change.effect.clone(), recorded, running }
+        Entry {
+            path: path.to_string(),
+            old,
+            new,
+            effect: change.effect.clone(),
+            recorded,
+            running,
+            manager: change.manager.clone(),
+            cosmetic,
+        }
     };
     let objects = comparisons.iter().map(|comparison| Object {
         identity: (&comparison.object).into(),
         changed: comparison.is_changed(),
         class: comparison.class,
         summary: voice.json_text(&comparison.summary),
-        differences: comparison.changes.iter().map(entry).collect(),
+        differences: (comparison.changes.iter().map(|change| entry(comparison, change, false)))
+            .chain(comparison.cosmetic.iter().map(|change| entry(comparison, change, true)))
+            .collect(),
     });
     Body { objects: objects.collect(), not_checked: voice.json_gaps(not_checked) }
 }
