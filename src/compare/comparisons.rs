@@ -62,6 +62,7 @@ pub fn preview(manifest: &Object, live: &Object, detail: Detail) -> Comparison {
     let mut comparison = assemble(live, summary, found, detail, |Difference { old, new, .. }, meaning, writer| {
         let verb = match (meaning, old, new) {
             (Meaning::Reordered, ..) => "Reorders the list",
+            (Meaning::Reset, ..) => "Resets it to the default, as the manifest does not set it",
             (_, Value::Null, _) => "Adds it",
             (_, _, Value::Null) => "Removes it",
             _ => "Changes it",

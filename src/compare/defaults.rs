@@ -80,6 +80,7 @@ pub(super) const DEFAULTS: &[(&str, Fill)] = &[
     ("spec.terminationGracePeriodSeconds", Number(30)),
     ("spec.serviceAccountName", From(|pod| text(pod, "serviceAccount").map(Value::from))),
     ("spec.serviceAccount", Forced(|pod| text(pod, "serviceAccountName").map(Value::from))),
+    ("Pod.spec.priority|preemptionPolicy", Assigned),
     ("Pod.spec.enableServiceLinks", Flag(true)),
     ("Pod.spec.*ontainers.resources.requests", From(|resources| overlay(&[&resources["limits"]]))),
     ("*ontainers.imagePullPolicy", From(|container| Some(pull_policy(text(container, "image"))))),
@@ -147,7 +148,7 @@ pub(super) const DEFAULTS: &[(&str, Fill)] = &[
     ("APIService.spec.service.port", Number(443)),
     // The rest.
     ("Secret.type", Text("Opaque")),
-    ("Namespace.metadata.labels", From(|metadata| Some(json!({"kubernetes.io/metadata.name": metadata["name"]})))),
+    ("Namespace.metadata.labels", Forced(namespace_labels)),
     ("Namespace.spec.finalizers", Assigned),
     ("PriorityClass.preemptionPolicy", Text("PreemptLowerPriority")),
     ("PriorityClass.value", Number(0)),
@@ -173,6 +174,10 @@ fn overlay(maps: &[&Value]) -> Option<Value> {
     let entries = maps.iter().filter_map(|map| map.as_object()).flatten();
     let merged: serde_json::Map<_, _> = entries.map(|(key, value)| (key.clone(), value.clone())).collect();
     (!merged.is_empty()).then(|| merged.into())
+}
+
+fn namespace_labels(metadata: &Value) -> Option<Value> {
+    overlay(&[&metadata["labels"], &json!({"kubernetes.io/metadata.name": metadata["name"]})])
 }
 
 fn pull_policy(image: Option<&str>) -> Value {

@@ -48,6 +48,8 @@ fn applying(manifest: &Value, recorded: &Value, live: &Value, annotation: Option
             found.extend(same_string_data(&store_string_data(&mut declared), &declared, &current));
         }
         Schema::BuiltIn { kind: "Pod" } => admit_tolerations(&mut applied, &current),
+        // Only the `finalize` subresource changes it.
+        Schema::BuiltIn { kind: "Namespace" } => applied["spec"] = current["spec"].clone(),
         _ => {}
     }
     found.extend(engine::compare(schema, &current, &applied));

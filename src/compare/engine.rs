@@ -62,7 +62,10 @@ impl Engine<'_> {
         let new_filled = fill.and_then(|fill| fill.applied_to(new_set, new_holder));
         match (old_filled.as_ref().or(old_set), new_filled.as_ref().or(new_set)) {
             (Some(old_stored), Some(new_stored)) => {
-                let found = self.values(&path, old_stored, new_stored);
+                let mut found = self.values(&path, old_stored, new_stored);
+                for reset in found.iter_mut().filter(|weighed| new_set.is_none() && weighed.matters()) {
+                    reset.meaning = Meaning::Reset;
+                }
                 let defaulted = old_set != Some(old_stored) || new_set != Some(new_stored);
                 if defaulted && !found.iter().any(Weighed::matters) { cosmetic(Cosmetic::Default) } else { found }
             }

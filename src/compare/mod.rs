@@ -38,6 +38,8 @@ pub struct Weighed {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Meaning {
     Changed,
+    /// The field is left out, and its default is another value.
+    Reset,
     /// A list whose order counts has a new one. The values are the keys of its items.
     Reordered,
     Cosmetic(Cosmetic),
@@ -86,7 +88,7 @@ impl Weighed {
     pub fn cosmetic(&self) -> Option<Cosmetic> {
         match self.meaning {
             Meaning::Cosmetic(why) => Some(why),
-            Meaning::Changed | Meaning::Reordered => None,
+            Meaning::Changed | Meaning::Reset | Meaning::Reordered => None,
         }
     }
 

@@ -86,6 +86,7 @@ const BUILT_IN: &[(&str, Shape)] = &[
     ("PersistentVolume.spec.storageClassName", Shape::Plain),
     ("spec.storageClassName|volumeAttributesClassName", Shape::Verbatim),
     ("properties.*.default", Shape::Verbatim),
+    ("volumes.csi.readOnly", Shape::Plain),
     ("hostIPC|hostNetwork|hostPID|hostPort|stdin|stdinOnce|tty|readOnly|partition|lun", Shape::Omitted),
     ("*Probe.initialDelaySeconds|timeoutSeconds|periodSeconds|successThreshold|failureThreshold", Shape::Omitted),
     ("minReadySeconds|paused|unschedulable|globalDefault|clusterScope|matchingPrecedence", Shape::Omitted),

@@ -123,6 +123,14 @@ fn a_dropped_field_counts_unless_it_held_the_default() {
 }
 
 #[test]
+fn dropped_replicas_are_reset_to_one() {
+    let deployment = |spec| object("apps/v1", "Deployment", json!({"spec": spec}));
+    let live = deployment(json!({"replicas": 7}));
+    let found = on_applying(&deployment(json!({})), &live, Some(&record(&live)));
+    assert_eq!((found[0].meaning, &found[0].difference.new), (Meaning::Reset, &json!(1)));
+}
+
+#[test]
 fn what_the_server_added_to_a_custom_list_counts_only_once_someone_else_has_written_it() {
     let manifest = custom(json!({"routes": [{"to": "web"}]}));
     let live = |list_owner: &str| {
