@@ -51,7 +51,10 @@ struct Teller<'a> {
 impl Teller<'_> {
     fn finding(&self, found: &Loop) -> Finding {
         match found {
-            Loop::NoOps { writer, total, tally } => self.no_ops(*writer, *total, tally),
+            Loop::NoOps { writer, total, tally, is_side_effect } => {
+                let severity = if *is_side_effect { Severity::Note } else { Severity::AtRisk };
+                Finding { severity, ..self.no_ops(*writer, *total, tally) }
+            }
             Loop::Timestamps { writer, total, tally, fields, proof } => {
                 hedged(self.timestamps(*writer, *total, tally, fields), *proof)
             }
@@ -72,8 +75,8 @@ impl Teller<'_> {
             ))
             .evidence_from(self.identities([writer]))
             .advise(format!(
-                "Nothing is wrong with the object. {name} takes a phantom difference, such as a default or 1000m \
-                 against 1, for a real one: upgrade it, or give it the values as the server stores them."
+                "These writes only cost load. {name} either never compares, or takes a phantom difference, such as a \
+                 default or 1000m against 1, for a real one. Upgrade it, or give it the values as the server stores them."
             ))
             .run("Look at the stored values:", Command::on("get", self.object).with(["-o", "yaml"]))
     }

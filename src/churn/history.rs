@@ -214,8 +214,8 @@ impl History {
     pub(super) fn loops(&self) -> Vec<Loop> {
         let proof = if self.is_inferred { Proof::Requests } else { Proof::Stored };
         let contests = self.fights.proven();
-        let fighting = !contests.is_empty();
-        let mut loops = if fighting { vec![Loop::Fight { contests, proof }] } else { Vec::new() };
+        let fighters: Vec<_> = contests.iter().flat_map(|contest| &contest.sides).map(|&(writer, _)| writer).collect();
+        let mut loops = if contests.is_empty() { Vec::new() } else { vec![Loop::Fight { contests, proof }] };
         let mut suspects = Vec::new();
         for habit in &self.habits {
             let (writer, total) = (habit.writer, habit.writes);
@@ -223,13 +223,15 @@ impl History {
             // Times that were sent and never stored are a no-op, not a second loop.
             let time_only = habit.time_only.led_by(MIN_NEEDLESS) && !(no_ops && self.is_inferred);
             if no_ops {
-                loops.push(Loop::NoOps { writer, total, tally: habit.no_ops.clone() });
+                let is_side_effect = time_only || fighters.contains(&writer);
+                loops.push(Loop::NoOps { writer, total, tally: habit.no_ops.clone(), is_side_effect });
             }
             if time_only {
                 let fields = habit.time_fields.iter().map(|(_, path)| path.clone()).collect();
                 loops.push(Loop::Timestamps { writer, total, tally: habit.time_only.clone(), fields, proof });
             }
-            if !no_ops && !time_only && !fighting && habit.unexplained.interval() <= MAX_UNEXPLAINED_INTERVAL {
+            if !no_ops && !time_only && fighters.is_empty() && habit.unexplained.interval() <= MAX_UNEXPLAINED_INTERVAL
+            {
                 suspects.push(habit);
             }
         }

@@ -63,6 +63,8 @@ enum Loop {
         writer: WriterId,
         total: u64,
         tally: Tally,
+        /// Whether the same writer is in another loop here, of which these are the idle turns.
+        is_side_effect: bool,
     },
     Timestamps {
         writer: WriterId,

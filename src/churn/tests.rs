@@ -127,6 +127,17 @@ fn a_fight_grows_surer_with_the_level() {
 }
 
 #[test]
+fn the_idle_turns_of_a_fight_are_only_a_note() {
+    let server = Server::repeat(|server, _| {
+        server.write("patch", "autoscaler", &replicas(6));
+        for _ in 0..3 {
+            server.write("patch", "gitops", &replicas(2));
+        }
+    });
+    assert_eq!(server.findings()[2], "field-fight no-op-updates??");
+}
+
+#[test]
 fn a_fight_through_the_scale_subresource_is_a_fight_over_replicas() {
     let server = Server::repeat(|server, _| {
         let event = server.write("update", "hpa", &replicas(0));
