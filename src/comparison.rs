@@ -12,12 +12,16 @@ pub struct Comparison {
     pub class: Option<&'static str>,
     pub summary: String,
     pub changes: Vec<Change>,
+    /// Differences that do not count, where they were asked for.
+    pub cosmetic: Vec<Change>,
     pub not_checked: Vec<NotChecked>,
 }
 
 pub struct Change {
     pub difference: Difference,
     pub effect: String,
+    /// The field manager that last wrote the live value.
+    pub manager: Option<String>,
     pub stages: Option<Stages>,
 }
 
@@ -29,7 +33,18 @@ pub struct Stages {
     pub running: Option<Value>,
 }
 
+impl Change {
+    pub fn new(difference: Difference, effect: impl Into<String>) -> Self {
+        Self { difference, effect: effect.into(), manager: None, stages: None }
+    }
+}
+
 impl Comparison {
+    pub fn new(object: &ObjectRef, summary: impl Into<String>) -> Self {
+        let (changes, cosmetic, not_checked) = Default::default();
+        Self { object: object.clone(), class: None, summary: summary.into(), changes, cosmetic, not_checked }
+    }
+
     pub fn is_changed(&self) -> bool {
         !self.changes.is_empty()
     }

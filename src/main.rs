@@ -2,6 +2,7 @@
 //!
 //! `docs/architecture.md` is the map.
 
+mod churn;
 mod cli;
 mod cluster;
 mod command;

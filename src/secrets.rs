@@ -51,6 +51,11 @@ impl Secrets {
         }
     }
 
+    /// Whether everything at `path` is masked.
+    pub fn hides(self, path: &FieldPath) -> bool {
+        self == Self::Masked && is_secret_path(path)
+    }
+
     /// Both sides masked, yet still showing that they differ.
     pub fn difference(self, difference: &Difference) -> Difference {
         let Difference { path, old, new } = difference;

@@ -1,8 +1,11 @@
 //! The command line: one file for each command, flags in and calls out.
 
+mod any_kind;
+mod churn;
 mod diagnose;
 mod diff;
 mod explain;
+mod preview;
 mod repair;
 mod selection;
 mod target;
@@ -39,6 +42,10 @@ enum Command {
     Diagnose(diagnose::Args),
     /// Compare an object with the record of what was last reconciled
     Diff(diff::Args),
+    /// Say what applying a manifest would change, with read rights only
+    Preview(preview::Args),
+    /// Find writers that loop without getting anywhere, by a watch or from an audit log
+    Churn(churn::Args),
     /// Plan a repair, confirm it, carry it out and watch the result
     Repair(repair::Args),
     /// Take a repair back
@@ -76,7 +83,7 @@ impl Domains {
     }
 
     fn causes(&self) -> Vec<Cause> {
-        self.all().into_iter().flat_map(Domain::causes).collect()
+        self.all().into_iter().flat_map(Domain::causes).chain(crate::churn::CAUSES.iter().copied()).collect()
     }
 
     fn cause(&self, id: &str) -> Result<Cause> {
@@ -112,6 +119,8 @@ pub async fn run() -> ExitCode {
     let exit = match command {
         Command::Diagnose(args) => diagnose::run(&context, args).await,
         Command::Diff(args) => diff::run(&context, args).await,
+        Command::Preview(args) => preview::run(&context, args).await,
+        Command::Churn(args) => churn::run(&context, args).await,
         Command::Repair(args) => repair::run(&context, args).await,
         Command::Undo(args) => undo::run(&context, args).await,
         Command::Explain(args) => explain::run(&context, &args),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::target::{self, Target};
-use super::{Context, Exit};
+use super::{Context, Exit, any_kind};
 use crate::cluster::Cluster;
 use crate::domain::{Domain, Scope};
 use crate::error::{Error, Result};
@@ -71,11 +71,27 @@ pub struct Subject<'a> {
 impl Selection {
     pub async fn open(&self, context: &Context, kinds: &[Kind]) -> Result<Input> {
         let targets = target::parse(&self.targets, kinds, flink::BARE_NAME_KINDS)?;
+        let targets = self.checked(targets)?;
+        Ok(Input { targets, ..self.connect(context).await? })
+    }
+
+    /// As [`Self::open`], but a target may also be of any type that the server has.
+    pub async fn open_any(&self, context: &Context, kinds: &[Kind]) -> Result<Input> {
+        let mut input = self.connect(context).await?;
+        input.targets = self.checked(any_kind::parse(&mut input, &self.targets, kinds).await?)?;
+        Ok(input)
+    }
+
+    fn checked(&self, targets: Vec<Target>) -> Result<Vec<Target>> {
         if targets.iter().any(|target| matches!(target, Target::Named(..)))
             && (self.all_namespaces || self.selector.is_some())
         {
             return Err(Error::new("a name cannot be combined with -A or -l"));
         }
+        Ok(targets)
+    }
+
+    async fn connect(&self, context: &Context) -> Result<Input> {
         let given = context.cluster.namespace.clone();
         let (source, namespace, origin) = if self.files.is_empty() {
             let cluster = Cluster::connect(&context.cluster).await?;
@@ -89,7 +105,7 @@ impl Selection {
             namespace: namespace.filter(|_| !self.all_namespaces),
             labels: self.selector.clone().unwrap_or_default(),
         };
-        Ok(Input { source, scope, targets, origin })
+        Ok(Input { source, scope, targets: Vec::new(), origin })
     }
 }
 

@@ -57,7 +57,9 @@ impl Target {
         Err(Error::new(unread.map_or_else(
             || {
                 let absent = kinds.iter().zip(&reads).filter(|(_, read)| read.is_ok()).map(|(kind, _)| &*kind.name);
-                format!("{} {name:?} not found in namespace {namespace}", absent.collect::<Vec<_>>().join(" or "))
+                let is_global = kinds.iter().all(|kind| kind.is_cluster_scoped);
+                let place = if is_global { String::new() } else { format!(" in namespace {namespace}") };
+                format!("{} {name:?} not found{place}", absent.collect::<Vec<_>>().join(" or "))
             },
             |unread| format!("cannot read {name:?}: {unread}"),
         )))

@@ -2,15 +2,18 @@
 
 mod config;
 mod credentials;
+mod discovery;
 mod failure;
 mod flags;
 mod read;
+mod watch;
 mod write;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
+pub use discovery::Catalog;
 pub use failure::Failure;
 pub use flags::{Flags, parse_duration};
 use futures::lock::Mutex;
@@ -19,6 +22,7 @@ use http::{HeaderMap, HeaderValue, Method, Response, StatusCode};
 use k8s_openapi::jiff::fmt::rfc2822::DateTimeParser;
 use kube::client::Body;
 use kube::{Client, Config};
+pub use watch::Event;
 pub use write::Mode;
 
 use crate::error::{Error, Result, root_cause};

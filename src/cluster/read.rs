@@ -22,6 +22,8 @@ struct Page<'a> {
 struct PageMeta {
     #[serde(default, rename = "continue")]
     next: String,
+    #[serde(default, rename = "resourceVersion")]
+    version: String,
 }
 
 impl Cluster {
@@ -29,7 +31,7 @@ impl Cluster {
     pub async fn fetch(&self, need: &Need) -> Result<Result<Answer, Unread>> {
         let answer = match need {
             Need::Get(id) => self.get(id).await.map(|object| Answer::Objects(vec![object])),
-            Need::List(listing) => self.list(listing).await.map(Answer::Objects),
+            Need::List(listing) => self.list(listing).await.map(|(objects, _)| Answer::Objects(objects)),
             Need::Text(id, path) => {
                 self.call(&Request::get(format!("{}/{path}", object_path(id)))).await.map(Answer::Text)
             }
@@ -63,7 +65,8 @@ impl Cluster {
         Object::of_kind(id.kind.clone(), &body).map_err(|reason| self.unintelligible(&reason))
     }
 
-    async fn list(&self, listing: &Listing) -> Result<Vec<Object>, Failure> {
+    /// The objects, and the version from which to watch them.
+    pub(super) async fn list(&self, listing: &Listing) -> Result<(Vec<Object>, String), Failure> {
         let mut objects = Vec::new();
         let mut token = String::new();
         let mut relists = 0;
@@ -83,7 +86,7 @@ impl Cluster {
                 objects.push(object.map_err(|reason| self.unintelligible(&reason))?);
             }
             if page.metadata.next.is_empty() {
-                return Ok(objects);
+                return Ok((objects, page.metadata.version));
             }
             if std::mem::replace(&mut token, page.metadata.next) == token {
                 return Err(self.unintelligible("it repeats the same page"));
@@ -105,7 +108,7 @@ impl Cluster {
         format!("{}?{query}", collection_path(&listing.kind, listing.namespace.as_deref()))
     }
 
-    fn unintelligible(&self, reason: &str) -> Failure {
+    pub(super) fn unintelligible(&self, reason: &str) -> Failure {
         self.no_answer(&format!("what came back is not a Kubernetes API response ({reason})"))
     }
 }

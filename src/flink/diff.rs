@@ -47,6 +47,7 @@ pub fn parent(case: &Case) -> Result<Comparison, String> {
         class: Some(class.into()),
         summary,
         changes,
+        cosmetic: Vec::new(),
         not_checked: case.children_gap().into_iter().collect(),
     })
 }
@@ -77,6 +78,7 @@ pub fn resource(resource: &Resource) -> Result<Comparison, String> {
         class: Some(weight.into()),
         summary: summary.to_owned(),
         changes,
+        cosmetic: Vec::new(),
         not_checked: Vec::new(),
     })
 }
@@ -115,6 +117,7 @@ fn merge(
             new: new.clone(),
         },
         effect: effect.to_owned(),
+        manager: None,
         stages: Some(Stages {
             desired: new.clone(),
             recorded: old_at(unrecorded, path).unwrap_or_else(|| new.clone()),

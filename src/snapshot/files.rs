@@ -89,6 +89,8 @@ impl Contents {
     fn add_object(&mut self, mut value: Value, namespace: &str) -> Result<(), String> {
         if let Some(metadata) = value.get_mut("metadata").and_then(Value::as_object_mut)
             && metadata.get("namespace").and_then(Value::as_str).is_none_or(str::is_empty)
+            // An object that came from a server without a namespace is cluster-scoped.
+            && !metadata.contains_key("uid")
         {
             metadata.insert("namespace".to_owned(), namespace.into());
         }

@@ -16,6 +16,9 @@ pub struct Kind {
     pub plural: Cow<'static, str>,
     #[serde(skip)]
     pub short: Option<&'static str>,
+    /// Set only by discovery.
+    #[serde(skip)]
+    pub is_cluster_scoped: bool,
 }
 
 impl Kind {
@@ -33,6 +36,7 @@ impl Kind {
             name: Borrowed(name),
             plural: Borrowed(plural),
             short: None,
+            is_cluster_scoped: false,
         }
     }
 
@@ -47,7 +51,13 @@ impl Kind {
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
         let ApiResource { group, version, kind, plural, .. } =
             ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, name));
-        Self { group: group.into(), version: version.into(), name: kind.into(), plural: plural.into(), short: None }
+        Self {
+            group: group.into(),
+            version: version.into(),
+            name: kind.into(),
+            plural: plural.into(),
+            ..Self::new("", "", "", "")
+        }
     }
 
     pub fn api_version(&self) -> String {
@@ -77,6 +87,7 @@ impl Kind {
     }
 
     pub fn named(&self, namespace: &str, name: &str) -> ObjectRef {
+        let namespace = if self.is_cluster_scoped { "" } else { namespace };
         ObjectRef { kind: self.clone(), namespace: namespace.to_owned(), name: name.to_owned() }
     }
 

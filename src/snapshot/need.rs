@@ -22,7 +22,7 @@ pub struct Listing {
 
 impl Listing {
     pub fn new(kind: &Kind, namespace: Option<&str>) -> Self {
-        let namespace = namespace.map(str::to_owned);
+        let namespace = namespace.filter(|_| !kind.is_cluster_scoped).map(str::to_owned);
         Self { kind: kind.clone(), namespace, labels: String::new(), fields: String::new() }
     }
 

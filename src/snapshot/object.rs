@@ -33,9 +33,9 @@ pub struct Meta {
     pub generation: Option<i64>,
     pub creation_timestamp: Option<Timestamp>,
     pub deletion_timestamp: Option<Timestamp>,
-    #[serde(deserialize_with = "null_as_default")]
+    #[serde(deserialize_with = "text_map")]
     pub labels: BTreeMap<String, String>,
-    #[serde(deserialize_with = "null_as_default")]
+    #[serde(deserialize_with = "text_map")]
     pub annotations: BTreeMap<String, String>,
     #[serde(deserialize_with = "null_as_default")]
     pub finalizers: Vec<String>,
@@ -140,6 +140,10 @@ impl Object {
         })
     }
 
+    pub fn json(&self) -> &str {
+        &self.0.json
+    }
+
     /// The fields that `T` names.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {
         serde_json::from_str(&self.0.json).map_err(|error| format!("{} is malformed: {}", self.id(), reason(&error)))
@@ -163,6 +167,12 @@ impl Object {
 fn reason(error: &serde_json::Error) -> String {
     let message = error.to_string();
     message.rsplit_once(" at line ").map_or(&*message, |(reason, _)| reason).to_owned()
+}
+
+/// A manifest asks for a key to be removed by setting it to null.
+fn text_map<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<String, String>, D::Error> {
+    let entries: BTreeMap<String, Option<String>> = null_as_default(input)?;
+    Ok(entries.into_iter().filter_map(|(key, value)| Some((key, value?))).collect())
 }
 
 pub fn null_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input: D) -> Result<T, D::Error> {

@@ -59,12 +59,14 @@ fn yaml_document(text: &str, lines_before: u64) -> Result<Value, String> {
             enforce_alias_anchor_ratio: false,
         },
     };
-    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+    let document: serde_yaml::Value = serde_saphyr::from_str_with_options(text, options).map_err(|error| {
         let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
         let reason = message.rsplit_once(" at line ").map_or(&*message, |(reason, _)| reason);
         let line = lines_before + error.location().map_or(1, |location| location.line());
         format!("not valid YAML at line {line}: {reason}")
-    })
+    })?;
+    // kubectl resolves keys as it does values, so that `on` becomes "true", and only then makes them text.
+    serde_json::to_value(document).map_err(|error| format!("not valid YAML from line {}: {error}", lines_before + 1))
 }
 
 #[cfg(test)]

@@ -7,7 +7,9 @@ mod recording;
 mod support;
 
 mod causes;
+mod churn;
 mod diff;
+mod drift;
 mod input;
 mod output;
 mod recordings;

@@ -15,8 +15,10 @@ mod server;
 mod support;
 
 mod access;
+mod churn;
 mod connection;
 mod credentials;
+mod drift;
 mod interference;
 mod recordings;
 mod repair;
