@@ -1,5 +1,6 @@
 //! The vocabulary of a diagnosis, shared by every domain.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::IntoStaticStr;
 
@@ -144,7 +145,7 @@ impl Finding {
 }
 
 /// Something that was not read, which is not the same as absent.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct NotChecked {
     pub what: String,
     pub why: String,

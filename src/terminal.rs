@@ -92,6 +92,13 @@ pub fn status(text: &str) {
     Page::default().line(PLAIN, text).print_to_stderr();
 }
 
+/// Replaces the previous line of progress, on a terminal only. Empty text clears it.
+pub fn progress(text: &str) {
+    if io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb") {
+        let _ = write!(io::stderr(), "\r\x1b[K{}\r", visible(text));
+    }
+}
+
 pub fn warn(text: &str) {
     Page::default().styled(YELLOW, "Warning: ").line(PLAIN, text).print_to_stderr();
 }

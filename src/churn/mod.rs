@@ -123,13 +123,14 @@ impl Churn {
 
     /// Takes in an object as it was created or listed. How it came to differ from what we knew is not counted.
     pub fn listed(&mut self, object: &Object, at: Timestamp) {
-        self.objects.entry(object.id().into()).or_default().restart(watched(object).as_ref(), at);
+        self.objects.entry(object.id().into()).or_default().restart(watched(&object.json()).as_ref(), at);
     }
 
     /// Takes in a change from a watch. The writer is whoever owns the changed fields afterwards.
     pub fn changed(&mut self, object: &Object, at: Timestamp) {
         let resource = Resource::from(object.id());
-        let Some(body) = watched(object).filter(|_| !resource.is_heartbeat()) else { return };
+        let json = object.json();
+        let Some(body) = watched(&json).filter(|_| !resource.is_heartbeat()) else { return };
         self.writes += 1;
         let delta = self.objects.entry(resource.clone()).or_default().advance(&body, at);
         let Some(delta) = delta.filter(|delta| !delta.changes.is_empty()) else { return };
@@ -204,6 +205,6 @@ fn body(logged: &Logged, verb: Verb) -> Option<Body<'_>> {
     Some(Body { node, coverage, is_stored })
 }
 
-fn watched(object: &Object) -> Option<Body<'_>> {
-    Some(Body { node: serde_json::from_str(object.json()).ok()?, coverage: Coverage::Whole(0), is_stored: true })
+fn watched(json: &str) -> Option<Body<'_>> {
+    Some(Body { node: serde_json::from_str(json).ok()?, coverage: Coverage::Whole(0), is_stored: true })
 }

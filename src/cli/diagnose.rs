@@ -48,10 +48,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let domains = context.domains();
     let mut input = args.selection.open(context, &domains.kinds()).await?;
     let found = input.subjects(&domains.all()).await?;
-    let diagnoses = input
-        .source
-        .observe_each(&found.items, args.observe, |view, subject| subject.domain.diagnose(view, &subject.id));
-    let diagnoses = diagnoses.await?;
+    let diagnoses = input.diagnose(&found.items, args.observe).await?;
     let report = Report::new(input.source.snapshot().clock, diagnoses, found.not_checked);
 
     let voice = context.voice();

@@ -8,6 +8,7 @@ mod explain;
 mod preview;
 mod repair;
 mod selection;
+mod snapshot;
 mod target;
 mod undo;
 
@@ -50,6 +51,8 @@ enum Command {
     Repair(repair::Args),
     /// Take a repair back
     Undo(undo::Args),
+    /// Save all that a diagnosis reads as one file, with secrets masked, for -f
+    Snapshot(snapshot::Args),
     /// Print the manual page of a cause, or list the causes
     Explain(explain::Args),
 }
@@ -123,6 +126,7 @@ pub async fn run() -> ExitCode {
         Command::Churn(args) => churn::run(&context, args).await,
         Command::Repair(args) => repair::run(&context, args).await,
         Command::Undo(args) => undo::run(&context, args).await,
+        Command::Snapshot(args) => snapshot::run(&context, args).await,
         Command::Explain(args) => explain::run(&context, &args),
     };
     match exit.inspect_err(terminal::error) {

@@ -43,6 +43,11 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         return Err(Error::new("--at needs -f: a repair on a cluster goes by the server's clock"));
     }
     let mut input = args.selection.open(context, &domains.kinds()).await?;
+    if input.source.snapshot().is_masked() {
+        return Err(Error::new(
+            "this snapshot is masked, so a repair would write masks over secrets; take it with --show-secrets",
+        ));
+    }
     let found = input.subjects(&domains.all()).await?;
     if found.exit == Exit::Failed {
         return Err(Error::new("not every target could be read, so none was repaired"));

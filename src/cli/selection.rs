@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use super::target::{self, Target};
 use super::{Context, Exit, any_kind};
 use crate::cluster::Cluster;
 use crate::domain::{Domain, Scope};
 use crate::error::{Error, Result};
-use crate::finding::NotChecked;
+use crate::finding::{Diagnosis, NotChecked};
 use crate::snapshot::files::{self, Contents};
 use crate::snapshot::{Kind, ObjectRef, Unread, View, selector};
 use crate::source::Source;
@@ -112,6 +113,16 @@ impl Selection {
 impl Input {
     /// The subjects that the targets lead to, or with no target all that the domains know.
     pub async fn subjects<'a>(&mut self, domains: &[&'a dyn Domain]) -> Result<Found<Subject<'a>>> {
+        if let Some(saved) = self.source.snapshot().saved.clone().filter(|_| self.scope.labels.is_empty()) {
+            let in_scope =
+                |id: &ObjectRef| self.scope.namespace.as_ref().is_none_or(|namespace| *namespace == id.namespace);
+            let subject = |id: ObjectRef| {
+                Some(Subject { domain: *domains.iter().find(|domain| domain.kinds().contains(&id.kind))?, id })
+            };
+            let found =
+                self.conclude(saved.subjects.into_iter().filter(in_scope).filter_map(subject).collect(), &[], &[])?;
+            return Ok(Found { not_checked: saved.not_checked, ..found });
+        }
         let (scope, targets) = (&self.scope, &self.targets);
         let (mut subjects, unread, errors) = self
             .source
@@ -134,6 +145,10 @@ impl Input {
         let mut seen = BTreeSet::new();
         subjects.retain(|subject| seen.insert(subject.id.clone()));
         self.conclude(subjects, &unread, &errors)
+    }
+
+    pub async fn diagnose(&mut self, subjects: &[Subject<'_>], patience: Duration) -> Result<Vec<Diagnosis>> {
+        self.source.observe_each(subjects, patience, |view, subject| subject.domain.diagnose(view, &subject.id)).await
     }
 
     /// Fails if nothing was found and something could not be read; otherwise reports the gaps and goes on.

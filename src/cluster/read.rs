@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 use super::{Cluster, Failure, Request, collection_path, object_path};
 use crate::error::Result;
 use crate::snapshot::{Answer, Listing, Need, Object, ObjectRef, Unread, null_as_default};
+use crate::terminal;
 
 /// How often a list starts over because its continue token expired.
 const MAX_RELISTS: u32 = 3;
@@ -84,6 +85,10 @@ impl Cluster {
             for item in page.items {
                 let object = Object::of_kind(listing.kind.clone(), item.get());
                 objects.push(object.map_err(|reason| self.unintelligible(&reason))?);
+            }
+            if !token.is_empty() || !page.metadata.next.is_empty() {
+                let count = format!("Reading {}: {} so far", listing.kind.plural, objects.len());
+                terminal::progress(if page.metadata.next.is_empty() { "" } else { &count });
             }
             if page.metadata.next.is_empty() {
                 return Ok((objects, page.metadata.version));

@@ -51,11 +51,13 @@ impl Report {
             detail(&mut page, voice, diagnosis, self.clock.now);
         }
         voice.not_checked(&mut page, &self.not_checked);
-        if self.clock.basis == Basis::NewestInFiles {
-            let at = time::instant(self.clock.now);
-            page.end_line()
-                .paragraph("", &format!("Judged at {at}, the newest time in the files; --at now uses the present."));
-        }
+        let basis = match self.clock.basis {
+            Basis::NewestInFiles => "the newest time in the files",
+            Basis::Saved => "when the snapshot was taken",
+            Basis::Given | Basis::Server => return page,
+        };
+        let at = time::instant(self.clock.now);
+        page.end_line().paragraph("", &format!("Judged at {at}, {basis}; --at now uses the present."));
         page
     }
 
@@ -118,6 +120,7 @@ impl Report {
                 Basis::Given => "given",
                 Basis::Server => "server",
                 Basis::NewestInFiles => "files",
+                Basis::Saved => "snapshot",
             },
             subjects: subjects.collect(),
             not_checked: voice.json_gaps(&self.not_checked),

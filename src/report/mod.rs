@@ -31,12 +31,13 @@ impl Encoding {
             #[serde(flatten)]
             body: T,
         }
-        let document = Document { schema_version: SCHEMA_VERSION, body };
+        self.print_bare(&Document { schema_version: SCHEMA_VERSION, body })
+    }
+
+    pub fn print_bare(self, document: &impl Serialize) -> Result<()> {
         terminal::print_data(&match self {
-            Self::Json => {
-                serde_json::to_string_pretty(&document).map_err(|error| Error::new(error.to_string()))? + "\n"
-            }
-            Self::Yaml => yaml::to_string(&document)?,
+            Self::Json => serde_json::to_string_pretty(document).map_err(|error| Error::new(error.to_string()))? + "\n",
+            Self::Yaml => yaml::to_string(document)?,
         })
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::bundle::Bundle;
 use super::{Answer, Basis, Clock, Listing, Need, Object, Origin, Snapshot, yaml};
 use crate::error::{Error, Result};
 use crate::time::Timestamp;
@@ -36,6 +37,8 @@ pub struct Contents {
     pub objects: Vec<Object>,
     pub skipped: Vec<String>,
     newest_event: Option<Timestamp>,
+    /// A snapshot file, and how many of the objects are its own.
+    bundle: Option<(Bundle, usize)>,
 }
 
 impl Contents {
@@ -55,6 +58,9 @@ impl Contents {
             }
         }
         match contents.skipped.first() {
+            _ if contents.bundle.as_ref().is_some_and(|(_, own)| *own != contents.objects.len()) => Err(Error::new(
+                format!("{}: a snapshot says what was and was not read, so give it by itself", names(paths)),
+            )),
             _ if !contents.objects.is_empty() => Ok(contents),
             Some(reason) => Err(Error::new(reason)),
             None => Err(Error::new(format!("{}: holds no Kubernetes object", names(paths)))),
@@ -63,6 +69,9 @@ impl Contents {
 
     /// Files that hold a kind in a namespace are taken as complete for that kind there.
     pub fn into_snapshot(self, at: Option<Timestamp>) -> Snapshot {
+        if let Some((bundle, _)) = self.bundle {
+            return bundle.into_snapshot(self.objects, at);
+        }
         let clock = match (at, self.newest_event) {
             (None, Some(now)) => Clock { now, basis: Basis::NewestInFiles },
             _ => Clock { now: at.unwrap_or_else(Timestamp::now), basis: Basis::Given },
@@ -87,6 +96,13 @@ impl Contents {
     }
 
     fn add_object(&mut self, mut value: Value, namespace: &str) -> Result<(), String> {
+        if Bundle::is_in(&value) {
+            let bundle = Bundle::read(value)?;
+            let objects: Vec<_> = bundle.objects().collect::<Result<_, _>>()?;
+            self.bundle = Some((bundle, objects.len()));
+            self.objects.extend(objects);
+            return Ok(());
+        }
         if let Some(metadata) = value.get_mut("metadata").and_then(Value::as_object_mut)
             && metadata.get("namespace").and_then(Value::as_str).is_none_or(str::is_empty)
             // An object that came from a server without a namespace is cluster-scoped.

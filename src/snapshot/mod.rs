@@ -1,5 +1,6 @@
 //! Objects, the time, and what could not be read. A cluster and files fill the same type.
 
+pub mod bundle;
 pub mod files;
 mod keeper;
 mod kind;
@@ -22,6 +23,8 @@ pub struct Snapshot {
     pub clock: Clock,
     /// Input that could not be read as an object, each with its place and the reason.
     pub skipped: Vec<String>,
+    /// What was diagnosed, if this was read from a snapshot file.
+    pub saved: Option<bundle::Selection>,
     origin: Origin,
     /// Every observation of each object, oldest first.
     objects: BTreeMap<ObjectRef, Vec<Object>>,
@@ -48,6 +51,8 @@ pub enum Basis {
     Given,
     Server,
     NewestInFiles,
+    /// The time at which a snapshot file was taken.
+    Saved,
 }
 
 /// What a successful read brought.
@@ -61,6 +66,7 @@ impl Snapshot {
         Self {
             clock,
             skipped: Vec::new(),
+            saved: None,
             origin,
             objects: BTreeMap::new(),
             dependents: BTreeMap::new(),
@@ -71,6 +77,10 @@ impl Snapshot {
     /// The current observation of every object.
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
         self.objects.values().filter_map(|observations| observations.last())
+    }
+
+    pub fn is_masked(&self) -> bool {
+        self.saved.as_ref().is_some_and(|saved| saved.masked)
     }
 
     /// Every read that has been answered.

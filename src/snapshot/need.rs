@@ -1,8 +1,11 @@
 //! Reads as data, and the three ways one can end.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Kind, ObjectRef};
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Need {
     Get(ObjectRef),
     List(Listing),
@@ -10,7 +13,7 @@ pub enum Need {
     Text(ObjectRef, String),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Listing {
     pub kind: Kind,
     /// `None` means every namespace.
@@ -62,7 +65,8 @@ impl Need {
 pub type Read<T> = Result<Option<T>, Unread>;
 
 /// Why something is not known. The text says what would settle it.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Unread {
     /// Asked for in this round; the judgement is made again once it is in.
     #[error("not fetched yet")]

@@ -1,4 +1,4 @@
-//! One Kubernetes object: its metadata parsed, the rest kept as JSON text until somebody asks.
+//! One Kubernetes object: its metadata parsed, the rest kept as compressed JSON until somebody asks.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -19,7 +19,8 @@ pub struct Object(Rc<Stored>);
 struct Stored {
     id: ObjectRef,
     meta: Meta,
-    json: Box<str>,
+    /// An operator's object holds its spec three or four times over, so this shrinks a fleet to about a quarter.
+    packed: Box<[u8]>,
     value: OnceCell<Value>,
 }
 
@@ -85,7 +86,8 @@ impl Object {
             return Err(format!("a {} has no metadata.name", kind.name));
         }
         let id = ObjectRef { kind, namespace: meta.namespace.clone().unwrap_or_default(), name: meta.name.clone() };
-        Ok(Self(Rc::new(Stored { id, meta, json: json.into(), value: OnceCell::new() })))
+        let packed = lz4_flex::compress_prepend_size(json.as_bytes()).as_slice().into();
+        Ok(Self(Rc::new(Stored { id, meta, packed, value: OnceCell::new() })))
     }
 
     /// Reads an object that declares its own kind.
@@ -130,7 +132,7 @@ impl Object {
     /// The whole object, parsed once and kept. Where there may be thousands, use [`Self::parse`].
     pub fn value(&self) -> &Value {
         self.0.value.get_or_init(|| {
-            let mut value: Value = serde_json::from_str(&self.0.json).unwrap_or_default();
+            let mut value: Value = serde_json::from_str(&self.json()).unwrap_or_default();
             // The items of a built-in list do not say what they are.
             if let Some(fields) = value.as_object_mut().filter(|fields| !fields.contains_key("kind")) {
                 fields.shift_insert(0, "apiVersion".into(), self.id().kind.api_version().into());
@@ -140,13 +142,14 @@ impl Object {
         })
     }
 
-    pub fn json(&self) -> &str {
-        &self.0.json
+    pub fn json(&self) -> String {
+        let bytes = lz4_flex::decompress_size_prepended(&self.0.packed).ok();
+        bytes.and_then(|bytes| String::from_utf8(bytes).ok()).expect("it was packed from text")
     }
 
     /// The fields that `T` names.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {
-        serde_json::from_str(&self.0.json).map_err(|error| format!("{} is malformed: {}", self.id(), reason(&error)))
+        serde_json::from_str(&self.json()).map_err(|error| format!("{} is malformed: {}", self.id(), reason(&error)))
     }
 
     pub fn is_terminating(&self) -> bool {

@@ -14,3 +14,4 @@ mod input;
 mod output;
 mod recordings;
 mod repairs;
+mod snapshot;

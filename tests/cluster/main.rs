@@ -23,5 +23,6 @@ mod interference;
 mod recordings;
 mod repair;
 mod setting;
+mod snapshot;
 mod targets;
 mod undo;

@@ -1,32 +1,17 @@
 //! Masks values under secret-looking keys.
 
-use std::borrow::Cow;
-use std::sync::LazyLock;
+mod redact;
+mod text;
 
-use regex::Regex;
+use std::borrow::Cow;
+
+pub use redact::Redactor;
 use serde_json::Value;
+use text::is_secret_key;
 
 use crate::compare::{Difference, FieldPath, path::Step};
 
 pub const MASK: &str = "***";
-
-const SECRET_WORDS: &str = "passw(?:or)?d|passphrase|secret|token|credential|basic.?auth|auth.?params|authorization|jaas.?config\
-    |http.?headers|connection.?string|(?:api|access|account|service|private|license).?key";
-
-static SECRET_KEY: LazyLock<Regex> = LazyLock::new(|| pattern(SECRET_WORDS));
-
-/// Secrets inside text: `password=x`, `"token": "x"`, `--secret x` and `scheme://user:x@host`.
-static SECRET_IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
-    let key = format!(r"(?:{SECRET_WORDS})[\w.-]*");
-    let value = r#"(?:\\"[^"]*\\"|"[^"]*"|'[^']*'|(?:bearer |basic )?(?u:[^\s"'&;,]+))"#.replace("[^\"]", "(?u:[^\"])").replace("[^']", "(?u:[^'])");
-    pattern(&format!(
-        r#"({key}\\?["']? ?[=:] *|--[\w.-]*{key} +){value}(?: -> {value})?|(://[\w.%+-]*:)(?u:[^\s/@]+)(@)"#
-    ))
-});
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(&format!("(?i-u){}", text.replace(".?", "[._-]?"))).expect("the pattern is valid")
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Secrets {
@@ -38,7 +23,7 @@ impl Secrets {
     /// Free text, such as an error message that quotes a setting.
     pub fn text(self, text: &str) -> Cow<'_, str> {
         match self {
-            Self::Masked => SECRET_IN_TEXT.replace_all(text, format!("${{1}}${{2}}{MASK}${{3}}")),
+            Self::Masked => text::replace(text, &|_| MASK.to_owned()),
             Self::Shown => text.into(),
         }
     }
@@ -72,11 +57,18 @@ impl Secrets {
 }
 
 /// `value` with each secret in it replaced by `mask` of that secret. `is_secret` says whether it is one as a whole.
-fn replace_secrets(value: &Value, is_secret: bool, mask: &impl Fn(&str) -> String) -> Value {
+fn replace_secrets(value: &Value, is_secret: bool, mask: &dyn Fn(&str) -> String) -> Value {
     match value {
         Value::String(text) if is_secret && !text.is_empty() => mask(text).into(),
         Value::Number(number) if is_secret => mask(&number.to_string()).into(),
-        Value::String(text) => Secrets::Masked.text(text).into(),
+        Value::String(text)
+            if text.starts_with('{')
+                && let Ok(embedded) = serde_json::from_str::<Value>(text) =>
+        {
+            let masked = replace_secrets(&embedded, false, mask);
+            if masked == embedded { value.clone() } else { masked.to_string().into() }
+        }
+        Value::String(text) => text::replace(text, mask).into(),
         Value::Array(items) => {
             let is_flag = |item: &Value| {
                 item.as_str().is_some_and(|arg| arg.starts_with('-') && !arg.contains('=') && is_secret_key(arg))
@@ -91,7 +83,9 @@ fn replace_secrets(value: &Value, is_secret: bool, mask: &impl Fn(&str) -> Strin
         Value::Object(fields) => {
             let named_secret = fields.get("name").and_then(Value::as_str).is_some_and(is_secret_key);
             let masked = fields.iter().map(|(key, field)| {
-                let is_secret = is_secret || is_secret_key(key) || (named_secret && key == "value");
+                // Nested configuration may split a word, as in `access: {key: x}`.
+                let opens_secret = field.get("key").is_some() && is_secret_key(&format!("{key}.key"));
+                let is_secret = is_secret || opens_secret || is_secret_key(key) || (named_secret && key == "value");
                 (key.clone(), if is_reference(key) { field.clone() } else { replace_secrets(field, is_secret, mask) })
             });
             Value::Object(masked.collect())
@@ -109,10 +103,6 @@ fn is_secret_path(path: &FieldPath) -> bool {
         && (is_secret_key(&keys.join(".")) || path.steps().iter().any(in_secret_item))
 }
 
-fn is_secret_key(key: &str) -> bool {
-    SECRET_KEY.is_match(key)
-}
-
 /// Fields that say where a secret is, not what it is.
 fn is_reference(key: &str) -> bool {
     ["secretKeyRef", "secretRef", "secretName", "imagePullSecrets", "serviceAccountToken", "mountPath"].contains(&key)
@@ -128,7 +118,7 @@ mod tests {
     fn masks_secrets_wherever_a_spec_keeps_them() {
         let spec = |secret: &str| {
             json!({
-                "flinkConfiguration": {"s3.secret-key": secret, "ssl": {"password": secret}, "slots": 2},
+                "flinkConfiguration": {"s3.secret-key": secret, "ssl": {"password": secret}, "access": {"key": secret}, "slots": 2},
                 "args": ["--db-password", secret, format!("--token={secret}"), format!("jdbc:pg://app:{secret}@db/x"), "--topic", "t"],
                 "env": [{"name": "API_KEY", "value": secret}, {"name": "TOKEN", "valueFrom": {"secretKeyRef": {"name": "n"}}}],
                 "imagePullSecrets": [{"name": "registry"}],
@@ -136,20 +126,6 @@ mod tests {
         };
         assert_eq!(Secrets::Masked.value(&FieldPath::root(), &spec("hunter2")), spec(MASK));
         assert_eq!(Secrets::Shown.value(&FieldPath::root(), &spec("hunter2")), spec("hunter2"));
-    }
-
-    #[test]
-    fn masks_secrets_quoted_in_text() {
-        let masked = |text| Secrets::Masked.text(text).into_owned();
-        assert_eq!(masked(r#"bad {"s3.secret-key":"a b","x":1}"#), r#"bad {"s3.secret-key":***,"x":1}"#);
-        assert_eq!(
-            masked("Diff: [s3.access-key : old -> new, image : a -> b]"),
-            "Diff: [s3.access-key : ***, image : a -> b]"
-        );
-        assert_eq!(
-            masked(r#"secret "db" not found at http://host:8081/x"#),
-            r#"secret "db" not found at http://host:8081/x"#
-        );
     }
 
     #[test]
