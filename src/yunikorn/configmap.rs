@@ -1,0 +1,99 @@
+//! The scheduler's ConfigMaps as Kubernetes objects: their values, their size limits and patches to them.
+
+use std::collections::BTreeMap;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::encoding::{Encoding, unbase64};
+use super::layers::{Section, Slot, Tier, Values};
+use crate::snapshot::{Object, null_as_default};
+
+/// The API server's limit on all values together.
+pub const MAX_VALUES: usize = 1 << 20;
+/// Its limit on all annotations together. Client-side apply keeps a copy of the manifest in one.
+pub const MAX_ANNOTATIONS: usize = 256 << 10;
+
+/// New values, and `None` for keys that go.
+pub type Writes = BTreeMap<Slot, Option<Vec<u8>>>;
+
+pub fn values(tier: Tier, object: &Object) -> Result<Values, String> {
+    #[derive(Deserialize, Default)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Sections {
+        #[serde(deserialize_with = "null_as_default")]
+        data: BTreeMap<String, Option<String>>,
+        #[serde(deserialize_with = "null_as_default")]
+        binary_data: BTreeMap<String, Option<String>>,
+    }
+    let Sections { data, binary_data } = object.parse()?;
+    let plain = data
+        .into_iter()
+        .map(|(key, text)| Ok((Slot { tier, section: Section::Data, key }, text.unwrap_or_default().into_bytes())));
+    let binary = binary_data.into_iter().map(|(key, text)| {
+        let slot = Slot { tier, section: Section::BinaryData, key };
+        match unbase64(text.unwrap_or_default().as_bytes()) {
+            Ok(bytes) => Ok((slot, bytes)),
+            Err(damage) => Err(format!("the API server would refuse {slot}: {damage}")),
+        }
+    });
+    plain.chain(binary).collect()
+}
+
+pub fn is_immutable(object: &Object) -> bool {
+    object.value()["immutable"] == true
+}
+
+pub fn size(values: &Values, tier: Tier) -> usize {
+    values.iter().filter(|(slot, _)| slot.tier == tier).map(|(_, value)| value.len()).sum()
+}
+
+/// About what client-side apply would put in its annotation.
+pub fn applied_size(values: &Values, tier: Tier) -> usize {
+    const METADATA: usize = 1024;
+    let entries = values.iter().filter(|(slot, _)| slot.tier == tier);
+    METADATA + entries.map(|(slot, value)| slot.key.len() + as_json(slot, value).to_string().len()).sum::<usize>()
+}
+
+pub fn patch(writes: &Writes) -> Value {
+    let mut patch = json!({});
+    for (slot, value) in writes {
+        patch[slot.section.to_string()][&slot.key] = value.as_ref().map(|value| as_json(slot, value)).into();
+    }
+    patch
+}
+
+pub fn slot_for(tier: Tier, key: &str, encoding: Encoding) -> Slot {
+    match encoding {
+        Encoding::Plain => Slot { tier, section: Section::Data, key: key.to_owned() },
+        Encoding::Gzip | Encoding::Double => Slot { tier, section: Section::BinaryData, key: format!("{key}.gz") },
+    }
+}
+
+/// A `yunikorn-configs` that holds just this text.
+pub fn manifest(text: &[u8], key: &str, encoding: Encoding) -> Result<Value, String> {
+    let (slot, value) = (slot_for(Tier::Configs, key, encoding), encoding.encode(text));
+    check_storable(&Values::from([(slot.clone(), value.clone())]), Tier::Configs)?;
+    let mut manifest = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": Tier::Configs.name()}});
+    json_patch::merge(&mut manifest, &patch(&Writes::from([(slot, Some(value))])));
+    Ok(manifest)
+}
+
+pub fn check_storable(values: &Values, tier: Tier) -> Result<(), String> {
+    // The API server would put U+FFFD in place of each bad byte, and say nothing.
+    if values.iter().any(|(slot, value)| slot.section == Section::Data && str::from_utf8(value).is_err()) {
+        return Err("the text is not UTF-8, so it cannot be stored under data".to_owned());
+    }
+    match size(values, tier) {
+        ..=MAX_VALUES => Ok(()),
+        size => Err(format!("{} would hold {size} bytes, and the limit for a ConfigMap is {MAX_VALUES}", tier.name())),
+    }
+}
+
+fn as_json(slot: &Slot, value: &[u8]) -> Value {
+    match slot.section {
+        Section::Data => String::from_utf8_lossy(value).into(),
+        Section::BinaryData => BASE64_STANDARD.encode(value).into(),
+    }
+}

@@ -1,0 +1,51 @@
+//! The scheduler's Deployment: its release, and where it looks for its ConfigMaps.
+
+use serde_json::Value;
+
+use super::version::{Version, VersionError};
+use crate::snapshot::{Kind, Listing, Object, Unread, View};
+
+/// The admission controller's Deployment has it too.
+pub const CHART_LABEL: &str = "app=yunikorn";
+const CONTAINER: &str = "yunikorn-scheduler-k8s";
+const COMPONENT: &str = "yunikorn-scheduler";
+
+pub struct Deployment {
+    pub object: Object,
+    pub image_version: Result<Version, VersionError>,
+    /// The container's `NAMESPACE` variable, if it has one.
+    pub config_namespace: Option<String>,
+}
+
+impl Deployment {
+    pub fn of(object: &Object) -> Option<Self> {
+        if object.id().kind != Kind::DEPLOYMENT {
+            return None;
+        }
+        let pod = &object.value()["spec"]["template"];
+        let containers = pod["spec"]["containers"].as_array()?;
+        let image = |container: &Value| container["image"].as_str().unwrap_or_default().to_owned();
+        let container = (containers.iter().find(|container| container["name"] == CONTAINER))
+            .or_else(|| containers.iter().find(|container| image(container).contains("yunikorn:scheduler-")))
+            .or_else(|| containers.first().filter(|_| pod["metadata"]["labels"]["component"] == COMPONENT))?;
+        let variable =
+            container["env"].as_array().into_iter().flatten().rfind(|variable| variable["name"] == "NAMESPACE");
+        // A value taken from elsewhere is, in the chart and nearly always, the pod's own namespace.
+        let literal = variable.and_then(|variable| variable["value"].as_str()).filter(|value| !value.contains('$'));
+        let is_set = variable.is_some() || container["envFrom"].is_array();
+        Some(Self {
+            object: object.clone(),
+            image_version: Version::of_image(&image(container)),
+            config_namespace: is_set.then(|| literal.unwrap_or(object.namespace()).to_owned()),
+        })
+    }
+
+    pub fn all_in(view: &View, namespace: &str) -> Result<Vec<Self>, Unread> {
+        Ok(view.list(&Listing::new(&Kind::DEPLOYMENT, Some(namespace)))?.iter().filter_map(Self::of).collect())
+    }
+
+    pub fn chart_version(&self) -> Option<Version> {
+        let chart = self.object.label("chart").or_else(|| self.object.label("helm.sh/chart"))?;
+        chart.strip_prefix("yunikorn-")?.parse().ok()
+    }
+}

@@ -1,0 +1,46 @@
+//! The findings about one scheduler, from the stored bytes through the text to the running process.
+
+mod running;
+mod stored;
+mod text;
+
+pub use stored::ways_around;
+
+use super::causes::{CHECKSUM_HIDES_EDITS, INVALID, NOT_LIVE, PARTITION_REMOVED, STALE_CHECKSUM, UNLOADABLE};
+use super::scheduler::{Basis, Scheduler};
+use crate::finding::{Cause, Diagnosis, Motion, NotChecked};
+
+pub fn diagnose(scheduler: &Scheduler) -> Diagnosis {
+    let merged = &scheduler.merged;
+    let motion = if running::is_reload_awaited(scheduler) { Motion::Awaited } else { Motion::Settled };
+    let mut diagnosis = Diagnosis::new(scheduler.subject.id(), motion, running::next(scheduler));
+    diagnosis.controller = scheduler.describe_release();
+    diagnosis.findings =
+        [stored::findings(scheduler), text::findings(scheduler), running::findings(scheduler)].concat();
+    diagnosis.findings.sort_by_key(|finding| finding.severity);
+
+    let layers = merged.layers.0.iter().rev().map(|layer| {
+        let fate = merged.fault_of(layer).map_or_else(|| merged.fate_of(layer), |_| "not read as meant".to_owned());
+        vec![layer.slot.tier.name().to_owned(), format!("{}[{}]", layer.slot.section, layer.slot.key), fate]
+    });
+    let built_in = merged.source().is_none().then(|| ["built-in config", "", "wins"].map(str::to_owned).to_vec());
+    diagnosis.tree = layers.chain(built_in).collect();
+
+    let place = scheduler.subject.namespace();
+    if let Err(unread) = &scheduler.live {
+        diagnosis
+            .not_checked
+            .push(NotChecked::new(format!("whether the scheduler in {place} has loaded its config"), unread));
+    }
+    if let Basis::Assumed(why) = &scheduler.basis {
+        let why =
+            format!("{why}, so the ConfigMaps were judged for current releases; --scheduler-version names another");
+        diagnosis.not_checked.push(NotChecked { what: format!("the release of the scheduler in {place}"), why });
+    }
+    diagnosis
+}
+
+/// Whether a cause is about the text that the core gets now, and so goes when another text takes its place.
+pub fn concerns_text(cause: Cause) -> bool {
+    [INVALID, UNLOADABLE, STALE_CHECKSUM, CHECKSUM_HIDES_EDITS, NOT_LIVE, PARTITION_REMOVED].contains(&cause)
+}

@@ -1,0 +1,102 @@
+//! Findings about the text that the core gets, and the settings beside it.
+
+use crate::command::Command;
+use crate::finding::{Finding, Severity};
+use crate::yunikorn::causes::{CHECKSUM_HIDES_EDITS, INVALID, SETTING_INVALID, STALE_CHECKSUM, UNLOADABLE};
+use crate::yunikorn::checksum::Rule;
+use crate::yunikorn::layers::Layer;
+use crate::yunikorn::merged::BadSetting;
+use crate::yunikorn::queues::Problem;
+use crate::yunikorn::scheduler::Scheduler;
+
+const MAX_EVIDENCE: usize = 5;
+
+pub fn findings(scheduler: &Scheduler) -> Vec<Finding> {
+    // A value that is still wrapped has a finding of its own, which says more than the parser can.
+    let source = scheduler.merged.source().filter(|source| source.is_read());
+    let of_text = source
+        .into_iter()
+        .flat_map(|source| [invalid, unloadable, stale_checksum, hidden_edits].map(|check| check(scheduler, source)));
+    of_text
+        .flatten()
+        .chain(scheduler.merged.bad_settings.iter().map(|setting| bad_setting(scheduler, setting)))
+        .collect()
+}
+
+fn invalid(scheduler: &Scheduler, source: &Layer) -> Option<Finding> {
+    let merged = &scheduler.merged;
+    let summary = format!(
+        "{} rejects {}. A running scheduler keeps its old queues; a restarted one exits.",
+        merged.version, source.slot
+    );
+    let finding = Finding::new(INVALID, Severity::Stuck, &scheduler.config_map(source.slot.tier), summary);
+    (!merged.judgement.is_valid()).then(|| with_problems(scheduler, finding, merged.judgement.errors.iter()))
+}
+
+fn unloadable(scheduler: &Scheduler, source: &Layer) -> Option<Finding> {
+    let judgement = &scheduler.merged.judgement;
+    let consequence = judgement.warnings.first()?.effect.consequence(scheduler.merged.version);
+    let object = scheduler.config_map(source.slot.tier);
+    let finding = match judgement.obstacle() {
+        Some(_) => Finding::new(
+            UNLOADABLE,
+            Severity::Stuck,
+            &object,
+            format!("{} passes validation but cannot be loaded. {consequence}", source.slot),
+        ),
+        None => return Some(Finding::new(UNLOADABLE, Severity::Note, &object, consequence)),
+    };
+    Some(with_problems(scheduler, finding, judgement.warnings.iter().map(|warning| &warning.problem)))
+}
+
+fn with_problems<'p>(scheduler: &Scheduler, finding: Finding, problems: impl Iterator<Item = &'p Problem>) -> Finding {
+    let evidence = problems.take(MAX_EVIDENCE).map(|problem| format!("{problem}."));
+    finding
+        .evidence_from(evidence)
+        .run("Correct it at the source, before any restart. To list every problem:", scheduler.command(["validate"]))
+}
+
+fn stale_checksum(scheduler: &Scheduler, source: &Layer) -> Option<Finding> {
+    let embedded = scheduler.merged.stale_checksum()?;
+    let summary = format!(
+        "The checksum on line {} of {} is not that of the text. The scheduler ignores it, but it misleads.",
+        embedded.line, source.slot
+    );
+    let finding = Finding::new(STALE_CHECKSUM, Severity::AtRisk, &scheduler.config_map(source.slot.tier), summary)
+        .evidence(format!("The text has the checksum {}.", scheduler.merged.checksum()));
+    Some(with_checksum_repair(scheduler, source, finding, "To correct the checksum line:"))
+}
+
+fn hidden_edits(scheduler: &Scheduler, source: &Layer) -> Option<Finding> {
+    let merged = &scheduler.merged;
+    let (first, last) =
+        Rule::of(merged.version).blind_lines(merged.text()).filter(|_| merged.judgement.is_valid())?.into_inner();
+    let summary = format!(
+        "A \"checksum:\" in {} cuts real config out of the checksum, from line {first} into line {last}. Hot reload can skip an edit there.",
+        source.slot
+    );
+    let finding =
+        Finding::new(CHECKSUM_HIDES_EDITS, Severity::AtRisk, &scheduler.config_map(source.slot.tier), summary);
+    Some(match memchr::memmem::find_iter(merged.text(), b"checksum:").count() {
+        1 if merged.judgement.embedded_checksum.is_some() => {
+            with_checksum_repair(scheduler, source, finding, "Move the field to the end:")
+        }
+        _ => finding.advise("Reword the comment or property so that \"checksum:\" is not in it."),
+    })
+}
+
+/// A repair rewrites the intended layer, so it helps only if that is the one at fault.
+fn with_checksum_repair(scheduler: &Scheduler, source: &Layer, finding: Finding, what: &str) -> Finding {
+    let command = scheduler.repair_command().with(["--only", finding.cause.id]);
+    let is_intended = scheduler.merged.layers.intended().is_some_and(|intended| intended.slot == source.slot);
+    if is_intended { finding.repair(what, command) } else { finding }
+}
+
+fn bad_setting(scheduler: &Scheduler, BadSetting { slot, value, wanted }: &BadSetting) -> Finding {
+    let object = scheduler.config_map(slot.tier);
+    let summary = format!(
+        "{slot} is {value:?}, not {wanted}. A running scheduler ignores every update, queues included; a restarted one exits."
+    );
+    Finding::new(SETTING_INVALID, Severity::Stuck, &object, summary)
+        .run("Correct it before any restart:", Command::on("edit", &object))
+}

@@ -1,0 +1,123 @@
+//! Apache YuniKorn: which queue config the scheduler really runs, and how to store the intended one so that it does.
+//!
+//! `scheduler` reads a Deployment and its ConfigMaps from a view. `layers` and `merged` model the shim, `queues` and
+//! `checksum` the core. `diagnosis` reports on that model; `rewrite` and `repair` change it.
+
+mod causes;
+pub mod checksum;
+mod configmap;
+mod deployment;
+mod diagnosis;
+pub mod encoding;
+pub mod layers;
+pub mod live;
+pub mod merged;
+pub mod queues;
+mod repair;
+pub mod rewrite;
+pub mod scheduler;
+mod settings;
+mod storage;
+pub mod version;
+
+use std::collections::BTreeSet;
+
+pub use configmap::manifest;
+use deployment::Deployment;
+use layers::Tier;
+use rewrite::Request;
+use scheduler::Scheduler;
+pub use version::Version;
+
+use crate::domain::{Domain, RepairWishes, Scope, Survey};
+use crate::finding::{Cause, Diagnosis};
+use crate::plan::Plan;
+use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
+
+const KINDS: &[Kind] = &[Kind::CONFIG_MAP, Kind::DEPLOYMENT];
+
+#[derive(Clone, Copy)]
+pub struct YuniKorn {
+    /// `--scheduler-version`.
+    pub version: Option<Version>,
+}
+
+impl YuniKorn {
+    pub fn read(self, view: &View, subject: &ObjectRef) -> Result<Scheduler, String> {
+        Scheduler::read(view, subject, self.version)
+    }
+
+    /// The plan for a rewrite that the user asked for by name.
+    pub fn plan_rewrite(self, view: &View, subject: &ObjectRef, request: Request) -> Plan {
+        self.planned(view, subject, |scheduler| repair::plan(scheduler, request))
+    }
+
+    fn planned(self, view: &View, subject: &ObjectRef, plan: impl Fn(&Scheduler) -> Plan) -> Plan {
+        self.read(view, subject).map_or_else(
+            |why| Plan::new(subject, None).refused(format!("Not known: {why}.")),
+            |scheduler| plan(&scheduler),
+        )
+    }
+}
+
+impl Domain for YuniKorn {
+    fn kinds(&self) -> &'static [Kind] {
+        KINDS
+    }
+
+    fn causes(&self) -> Vec<Cause> {
+        causes::ALL.to_vec()
+    }
+
+    fn survey(&self, view: &View, scope: &Scope) -> Survey {
+        let charted = [&*scope.labels, deployment::CHART_LABEL].join(",");
+        let deployments = view.list(&scope.listing(&Kind::DEPLOYMENT).labelled(charted.trim_start_matches(',')));
+        let reads = Tier::ALL.map(|tier| (Kind::CONFIG_MAP, config_maps(view, scope, tier)));
+        let mut survey = Survey::default();
+        for (kind, read) in reads.into_iter().chain([(Kind::DEPLOYMENT, deployments)]) {
+            match read {
+                Ok(objects) => {
+                    survey.subjects.extend(objects.iter().filter_map(|object| self.subject_of(view, object)));
+                }
+                // A scheduler without ConfigMaps has nothing to get wrong.
+                Err(_) if kind == Kind::DEPLOYMENT => {}
+                Err(unread) => survey.unread.push((kind, unread)),
+            }
+        }
+        let schedulers = survey.subjects.iter().filter_map(|id| Deployment::of(&view.get(id).ok()??));
+        let claimed: BTreeSet<_> = schedulers.filter_map(|deployment| deployment.config_namespace).collect();
+        survey.subjects.retain(|id| id.kind == Kind::DEPLOYMENT || !claimed.contains(&id.namespace));
+        survey
+    }
+
+    fn subject_of(&self, view: &View, object: &Object) -> Option<ObjectRef> {
+        if object.id().kind != Kind::CONFIG_MAP {
+            return Deployment::of(object).map(|_| object.id().clone());
+        }
+        Tier::named(object.name())?;
+        let deployment = Deployment::all_in(view, object.namespace()).unwrap_or_default().into_iter().next();
+        let stronger = || view.get(&Kind::CONFIG_MAP.named(object.namespace(), Tier::Configs.name())).ok().flatten();
+        Some(deployment.map(|deployment| deployment.object).or_else(stronger).as_ref().unwrap_or(object).id().clone())
+    }
+
+    fn diagnose(&self, view: &View, subject: &ObjectRef) -> Diagnosis {
+        self.read(view, subject)
+            .map_or_else(|why| Diagnosis::unknown(subject, why), |scheduler| diagnosis::diagnose(&scheduler))
+    }
+
+    fn plan(&self, view: &View, subject: &ObjectRef, wishes: &RepairWishes) -> Plan {
+        self.planned(view, subject, |scheduler| repair::plan_for_faults(scheduler, wishes))
+    }
+}
+
+/// In one namespace a read by name will do, which takes a lesser right than a list.
+fn config_maps(view: &View, scope: &Scope, tier: Tier) -> Result<Vec<Object>, Unread> {
+    match &scope.namespace {
+        Some(namespace) if scope.labels.is_empty() => {
+            view.get(&Kind::CONFIG_MAP.named(namespace, tier.name())).map(Vec::from_iter)
+        }
+        _ => {
+            view.list(&Listing { fields: format!("metadata.name={}", tier.name()), ..scope.listing(&Kind::CONFIG_MAP) })
+        }
+    }
+}

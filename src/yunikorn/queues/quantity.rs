@@ -1,0 +1,123 @@
+//! Amounts of resources. They look like Kubernetes quantities, but have no fractions and only `vcore` has thousandths.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use super::problem::{Walk, quote, shorten};
+use super::schema::Strings;
+
+const VCORE: &str = "vcore";
+
+#[derive(Clone, Default)]
+pub(super) struct Amounts<'t>(BTreeMap<&'t str, Amount<'t>>);
+
+#[derive(Clone, Copy)]
+pub(super) struct Amount<'t> {
+    value: i64,
+    kind: &'t str,
+    /// As the config spells it; a sum has no spelling.
+    written: Option<&'t str>,
+    pub line: u32,
+}
+
+impl<'t> Amounts<'t> {
+    /// Reports the quantities that do not parse, and leaves them out.
+    pub fn parse(written: Option<&Strings<'t>>, field: &str, walk: &mut Walk<'_>) -> Self {
+        let mut amounts = BTreeMap::new();
+        for &(kind, text) in written.iter().flat_map(|map| &map.0) {
+            match quantity(text.value, kind == VCORE) {
+                Ok(value) => {
+                    _ = amounts.insert(kind, Amount { value, kind, written: Some(text.value), line: text.line });
+                }
+                Err(why) => {
+                    walk.report(text.line, format!("{field} {} is {}, {why}", shorten(kind), quote(text.value)));
+                }
+            }
+        }
+        Self(amounts)
+    }
+
+    pub fn is_zero(&self) -> bool {
+        self.0.values().all(|amount| amount.value == 0)
+    }
+
+    /// An amount that exceeds its bound, and that bound. Kinds without a bound are free.
+    pub fn exceeding(&self, bounds: &Self) -> Option<(Amount<'t>, Amount<'t>)> {
+        self.0.values().find_map(|amount| {
+            bounds.0.get(amount.kind).filter(|bound| amount.value > bound.value).map(|bound| (*amount, *bound))
+        })
+    }
+
+    /// An amount above zero of a kind that `other` does not name.
+    pub fn missing_from(&self, other: &Self) -> Option<Amount<'t>> {
+        self.0.values().find(|amount| amount.value > 0 && !other.0.contains_key(amount.kind)).copied()
+    }
+
+    pub fn tighten(&mut self, bounds: &Self) {
+        for bound in bounds.0.values() {
+            let amount = self.0.entry(bound.kind).or_insert(*bound);
+            if bound.value < amount.value {
+                *amount = *bound;
+            }
+        }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        for more in other.0.values() {
+            let sum = |sum: &mut Amount<'t>| {
+                *sum = Amount { value: sum.value.saturating_add(more.value), written: None, ..*more };
+            };
+            self.0.entry(more.kind).and_modify(sum).or_insert(*more);
+        }
+    }
+}
+
+impl fmt::Display for Amount<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ", shorten(self.kind))?;
+        match (self.written, self.value) {
+            (Some(text), _) => f.write_str(&shorten(text.trim())),
+            (None, value) if self.kind == VCORE && value % 1000 == 0 => write!(f, "{}", value / 1000),
+            (None, value) if self.kind == VCORE => write!(f, "{value}m"),
+            (None, value) => {
+                let unit = ["Ti", "Gi", "Mi", "T", "G", "M"].into_iter().find_map(|unit| {
+                    let scale = scale(unit).filter(|scale| value > 0 && value % scale == 0)?;
+                    Some((value / scale, unit))
+                });
+                let (number, unit) = unit.unwrap_or((value, ""));
+                write!(f, "{number}{unit}")
+            }
+        }
+    }
+}
+
+fn quantity(text: &str, in_thousandths: bool) -> Result<i64, &'static str> {
+    let text = text.trim();
+    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let scale = match unit.trim_start_matches(|c: char| c.is_ascii_whitespace()) {
+        _ if digits.is_empty() || unit.starts_with('.') => {
+            return Err("which is not a whole number with an optional unit");
+        }
+        "m" if in_thousandths => Some(1),
+        "m" => return Err("but only vcore takes the unit m"),
+        unit => {
+            let scale = scale(unit).ok_or("but the units are k, M, G, T, P, E, Ki, Mi, Gi, Ti, Pi and Ei")?;
+            if digits.bytes().all(|digit| digit == b'0') {
+                Some(0)
+            } else {
+                scale.checked_mul(if in_thousandths { 1000 } else { 1 })
+            }
+        }
+    };
+    digits
+        .parse::<i64>()
+        .ok()
+        .zip(scale)
+        .and_then(|(number, scale)| number.checked_mul(scale))
+        .ok_or("which does not fit in 64 bits")
+}
+
+fn scale(unit: &str) -> Option<i64> {
+    let power = |base: i64, units: &[&str]| Some(base.pow((0..).zip(units).find(|(_, known)| **known == unit)?.0));
+    power(1000, &["", "k", "M", "G", "T", "P", "E"]).or_else(|| power(1024, &["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]))
+}

@@ -1,0 +1,226 @@
+//! A rewrite as a plan: one patch, what the scheduler will make of it, and what could go wrong.
+
+use serde_json::Value;
+
+use super::causes::{CHECKSUM_HIDES_EDITS, GZIP_DOUBLE_ENCODED, SHADOWED, STALE_CHECKSUM};
+use super::configmap::{self, MAX_ANNOTATIONS};
+use super::diagnosis::{self, ways_around};
+use super::encoding::Encoding;
+use super::layers::{Layer, Section, Slot};
+use super::merged::Merged;
+use super::rewrite::{ChecksumEdit, Obstacle, Request, Rewrite, intended_text, rewrite};
+use super::scheduler::{Basis, Scheduler};
+use crate::command::Command;
+use crate::compare::{Difference, FieldPath};
+use crate::domain::RepairWishes;
+use crate::finding::{Advice, Cause, Finding};
+use crate::plan::{Hazard, Part, Plan, Refusal, Step};
+use crate::snapshot::Object;
+
+pub fn plan_for_faults(scheduler: &Scheduler, wishes: &RepairWishes) -> Plan {
+    let is_checksum = |cause: Cause| [STALE_CHECKSUM, CHECKSUM_HIDES_EDITS].contains(&cause);
+    // A checksum is part of the user's text, so it is touched only when named.
+    let is_wanted = |cause| if is_checksum(cause) { wishes.only.contains(&cause) } else { wishes.include(cause) };
+    let faults = diagnosis::diagnose(scheduler).findings.into_iter().filter(Finding::is_fault);
+    let (wanted, unwanted): (Vec<_>, Vec<_>) = faults.partition(|fault| is_wanted(fault.cause));
+    let (repairable, others): (Vec<_>, Vec<_>) = wanted.into_iter().partition(|fault| fault.repairable);
+    let fixes: Vec<_> = repairable.iter().map(|fault| fault.cause).collect();
+
+    let mut plan = match fixes.first() {
+        None => empty_plan(scheduler),
+        Some(&first) => {
+            let edits = [(CHECKSUM_HIDES_EDITS, ChecksumEdit::Stamp), (STALE_CHECKSUM, ChecksumEdit::Correct)];
+            let checksum = edits.into_iter().find(|(cause, _)| fixes.contains(cause)).map(|(_, edit)| edit);
+            let mut plan = plan(scheduler, Request { checksum, ..Request::default() });
+            plan.refusals.iter_mut().for_each(|refusal| refusal.cause = Some(first));
+            plan
+        }
+    };
+    if !plan.steps.is_empty() {
+        plan.fixes = fixes;
+        return Plan { refusals: refusals_after(scheduler, others), ..plan };
+    }
+    plan.refusals.extend(others.into_iter().map(refusal));
+    if let (Some(first), Err(obstacle @ Obstacle::Ambiguous(..))) =
+        (plan.refusals.first_mut(), intended_text(&scheduler.merged))
+    {
+        plan.conflicts.extend(conflict(&obstacle));
+        if first.cause == Some(SHADOWED) {
+            first.remedy = ways_around(scheduler, &obstacle); // less the advice to run this very command
+        }
+    }
+    plan.afterwards
+        .extend(unwanted.into_iter().filter(|fault| fault.cause == STALE_CHECKSUM).flat_map(|fault| fault.remedy));
+    plan
+}
+
+/// The faults that the plan leaves. Those of the text that it replaces go with that text.
+fn refusals_after(scheduler: &Scheduler, others: Vec<Finding>) -> Vec<Refusal> {
+    let changes_text = !scheduler.merged.layers.intended().is_some_and(Layer::is_read);
+    others.into_iter().filter(|fault| !(changes_text && diagnosis::concerns_text(fault.cause))).map(refusal).collect()
+}
+
+fn refusal(fault: Finding) -> Refusal {
+    let why = std::iter::once(fault.summary).chain(fault.evidence).collect::<Vec<_>>().join(" ");
+    Refusal { cause: Some(fault.cause), why, remedy: fault.remedy }
+}
+
+pub fn plan(scheduler: &Scheduler, request: Request) -> Plan {
+    let plan = empty_plan(scheduler);
+    let refuse = |why: String, remedy| Plan { refusals: vec![Refusal { cause: None, why, remedy }], ..plan.clone() };
+    if let Basis::Assumed(why) = &scheduler.basis {
+        let why = format!("The release is not known ({why}), and what one release reads another drops.");
+        return refuse(why, vec![Advice::say("Name it with --scheduler-version.")]);
+    }
+    let rewrite = match rewrite(&scheduler.merged, request) {
+        Ok(rewrite) if rewrite.writes.is_empty() => return plan,
+        Ok(rewrite) => rewrite,
+        Err(obstacle) => {
+            return Plan {
+                conflicts: Vec::from_iter(conflict(&obstacle)),
+                ..refuse(obstacle.to_string(), ways_around(scheduler, &obstacle))
+            };
+        }
+    };
+    let object = &scheduler.config_maps.objects[&rewrite.from.slot.tier];
+    if configmap::is_immutable(object) {
+        return refuse(
+            format!("{} is immutable, and that cannot be switched off.", object.id()),
+            replace_by_hand(object),
+        );
+    }
+    match Merged::new(rewrite.values.clone(), scheduler.merged.version) {
+        Ok(after) => consequences(
+            Plan { steps: vec![step(scheduler, object, &rewrite, &after)], ..plan },
+            scheduler,
+            object,
+            &rewrite,
+            &after,
+        ),
+        Err(limit) => refuse(format!("The result was not judged: {limit}."), Vec::new()),
+    }
+}
+
+fn empty_plan(scheduler: &Scheduler) -> Plan {
+    Plan::new(scheduler.subject.id(), scheduler.subject.meta().uid.clone())
+}
+
+fn replace_by_hand(object: &Object) -> Vec<Advice> {
+    vec![
+        Advice::run(
+            "Save it, and correct the copy with `repair -f FILE -o manifests`:",
+            Command::on("get", object.id()).with(["-o", "yaml"]),
+        ),
+        Advice::run(
+            "Then delete and create it in one go. In between, the scheduler falls back on a lower layer or its built-in config:",
+            Command::kubectl(["replace", "--force", "-f", "FILE"]),
+        ),
+    ]
+}
+
+fn step(scheduler: &Scheduler, object: &Object, rewrite: &Rewrite, after: &Merged) -> Step {
+    let (before, encoding) = (&scheduler.merged, rewrite.encoding);
+    let what = if rewrite.from.holds(&rewrite.text) { "byte for byte" } else { "with a right checksum line" };
+    let why = format!(
+        "Stores the text of {}[{}] {what}, in the {encoding} encoding, which is read by {}.",
+        rewrite.from.slot.section,
+        rewrite.from.slot.key,
+        encoding.readers()
+    );
+    let then = if before.is_accepted() && before.checksum() == after.checksum() {
+        "The checksum stays the same, so the scheduler leaves its queues as they are.".to_owned()
+    } else if before.hot_refresh_off.is_some() || !after.bad_settings.is_empty() {
+        "Nothing yet: the scheduler ignores the update.".to_owned()
+    } else if rewrite.from.is_read() && encoding.is_read_by(after.version) {
+        "The scheduler reloads the same queues.".to_owned()
+    } else {
+        let old = if before.is_accepted() { before.describe_source() } else { "what it last loaded".to_owned() };
+        format!(
+            "The scheduler loads {} in place of {old}. Its quotas apply at once, and configured queues that it lacks start to drain.",
+            after.describe_source()
+        )
+    };
+
+    let sized = |value: Option<&Vec<u8>>| value.map_or(Value::Null, |value| format!("({} bytes)", value.len()).into());
+    let keys = rewrite.writes.iter().map(|(slot, new)| Difference {
+        path: path(slot),
+        old: sized(before.values.get(slot)),
+        new: sized(new.as_ref()),
+    });
+    let replaced =
+        before.layers.siblings().chain([rewrite.from]).filter_map(|layer| text_difference(layer, &rewrite.text));
+    Step {
+        changes: keys.chain(replaced).collect(),
+        ..Step::patch(object, Part::Main, configmap::patch(&rewrite.writes), why).then(then)
+    }
+}
+
+fn consequences(mut plan: Plan, scheduler: &Scheduler, object: &Object, rewrite: &Rewrite, after: &Merged) -> Plan {
+    let (before, version) = (&scheduler.merged, after.version);
+    let changes_text = before.text() != after.text();
+    let lost = after.deadlocking(&scheduler.running_partitions).join(", ");
+    if changes_text && !lost.is_empty() {
+        let why = format!(
+            "The new config lacks the running partition {lost}, and {version} deadlocks on such a reload until it is restarted (YUNIKORN-3410)."
+        );
+        plan.hazards.push(Hazard { id: "scheduler-deadlock", why });
+        plan.afterwards.push(scheduler.restart("Restart the scheduler at once:"));
+    } else if !before.deadlocking(&scheduler.running_partitions).is_empty() {
+        plan.afterwards.push(
+            scheduler.restart("The scheduler has most likely deadlocked on the last reload, so it needs a restart:"),
+        );
+    } else if changes_text && before.hot_refresh_off.is_some() {
+        plan.afterwards.push(scheduler.restart("Hot refresh is off, so the scheduler needs a restart:"));
+    } else if changes_text && scheduler.running_partitions.is_empty() {
+        plan.afterwards
+            .push(scheduler.restart("A scheduler without partitions refuses every reload, so it needs a restart:"));
+    }
+
+    let removed = rewrite.writes.iter().find(|(_, value)| value.is_none()).map(|(slot, _)| slot);
+    if let (Some(Slot { section, key, .. }), Some(keeper)) = (removed, object.keeper()) {
+        let effect = if *section == Section::Data && rewrite.encoding != Encoding::Plain {
+            "The compressed key will go on winning, so later changes at the source will silently do nothing."
+        } else {
+            "There will then be two copies, and edits may go to the one that is not read."
+        };
+        plan.hazards.push(Hazard {
+            id: "key-restored",
+            why: format!("{keeper} manages {} and will put {section}[{key}] back. {effect}", object.id()),
+        });
+    }
+    if configmap::applied_size(&rewrite.values, rewrite.from.slot.tier) > MAX_ANNOTATIONS {
+        plan.warnings.push(format!(
+            "{} will be too large for client-side apply; use kubectl apply --server-side for it.",
+            object.id()
+        ));
+    }
+    if rewrite.encoding == Encoding::Double && Encoding::Double.is_read_by(version) {
+        plan.afterwards.push(Advice::say(format!(
+            "Every later release drops this encoding ({}): repair again right after upgrading.",
+            GZIP_DOUBLE_ENCODED.id
+        )));
+    }
+    if !rewrite.encoding.is_read_by(version) {
+        plan.afterwards.push(Advice::say(format!(
+            "The queues return once the scheduler is one of: {}.",
+            rewrite.encoding.readers()
+        )));
+    }
+    plan
+}
+
+fn conflict(obstacle: &Obstacle) -> Option<Difference> {
+    let Obstacle::Ambiguous(intended, other) = obstacle else { return None };
+    text_difference(other, intended.held.as_ref().ok()?)
+}
+
+/// From the text that a layer holds to another.
+fn text_difference(layer: &Layer, new: &[u8]) -> Option<Difference> {
+    let old = layer.held.as_ref().ok().filter(|old| old[..] != *new)?;
+    let [old, new] = [old, new].map(|text| String::from_utf8_lossy(text).into());
+    Some(Difference { path: path(&layer.slot), old, new })
+}
+
+fn path(slot: &Slot) -> FieldPath {
+    FieldPath::root().key(slot.section.to_string()).key(&slot.key)
+}

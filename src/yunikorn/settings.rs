@@ -1,0 +1,117 @@
+//! The settings that the shim parses. One that fails makes it ignore the whole update, queues included.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::version::Version;
+
+pub const POLICY_GROUP: &str = "service.policyGroup";
+pub const HOT_REFRESH: &str = "service.enableConfigHotRefresh";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum Type {
+    #[strum(to_string = "a duration with a unit, such as 30s or 1m30s")]
+    Duration,
+    #[strum(to_string = "a whole number of 32 bits")]
+    Int32,
+    #[strum(to_string = "a whole number of 64 bits")]
+    Int64,
+    #[strum(to_string = "true or false")]
+    Bool,
+}
+
+/// The typed settings of a release.
+pub fn typed(version: Version) -> impl Iterator<Item = (&'static str, Type)> {
+    [
+        ("service.schedulingInterval", Type::Duration, true),
+        ("service.volumeBindTimeout", Type::Duration, true),
+        ("service.dispatchTimeout", Type::Duration, true),
+        ("service.eventChannelCapacity", Type::Int32, true),
+        ("service.disableGangScheduling", Type::Bool, true),
+        (HOT_REFRESH, Type::Bool, true),
+        ("service.placeholderRunAsUser", Type::Int64, version >= Version::V1_9),
+        ("service.placeholderRunAsGroup", Type::Int64, version >= Version::V1_9),
+        ("service.placeholderFsGroup", Type::Int64, version >= Version::V1_9),
+        ("kubernetes.qps", Type::Int32, true),
+        ("kubernetes.burst", Type::Int32, true),
+        ("log.level", Type::Int32, version < Version::V1_4),
+        ("admissionController.filtering.generateUniqueAppId", Type::Bool, version >= Version::V1_4),
+    ]
+    .into_iter()
+    .filter_map(|(key, kind, parsed)| parsed.then_some((key, kind)))
+}
+
+impl Type {
+    pub fn accepts(self, value: &str) -> bool {
+        match self {
+            Self::Duration => is_go_duration(value),
+            Self::Int32 => value.parse::<i32>().is_ok(),
+            Self::Int64 => value.parse::<i64>().is_ok(),
+            Self::Bool => go_bool(value).is_some(),
+        }
+    }
+}
+
+pub fn go_bool(value: &str) -> Option<bool> {
+    match value {
+        "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(true),
+        "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
+        _ => None,
+    }
+}
+
+fn is_go_duration(value: &str) -> bool {
+    static TERM: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^([0-9]+\.?[0-9]*|\.[0-9]+)([^0-9.]+)").expect("a valid pattern"));
+    let mut rest = value.strip_prefix(['+', '-']).unwrap_or(value);
+    if rest == "0" {
+        return true;
+    }
+    let mut seconds = 0.0;
+    while let Some((term, [number, unit])) = TERM.captures(rest).map(|found| found.extract()) {
+        let scale = match unit {
+            "ns" => 1e-9,
+            "us" | "\u{b5}s" | "\u{3bc}s" => 1e-6,
+            "ms" => 1e-3,
+            "s" => 1.0,
+            "m" => 60.0,
+            "h" => 3600.0,
+            _ => return false,
+        };
+        seconds += scale * number.parse().unwrap_or(f64::INFINITY);
+        rest = &rest[term.len()..];
+        if rest.is_empty() {
+            return seconds * 1e9 <= 2_f64.powi(63);
+        }
+    }
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_parse_as_in_go() {
+        for (kind, good, bad) in [
+            (
+                Type::Duration,
+                &["0", "-1.5h", "1m30s", ".5s", "1.s", "10µs"][..],
+                &["", "10", "1d", "1s ", ".s", "3000000h"][..],
+            ),
+            (Type::Int32, &["+5", "-1", "010"], &["", "1e3", "1_0", "0x1", "5\n", "2147483648"]),
+            (Type::Bool, &["T", "0", "False"], &["yes", "tRUE", ""]),
+        ] {
+            for value in good.iter().chain(bad) {
+                assert_eq!(kind.accepts(value), good.contains(value), "{value:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_log_level_is_a_number_only_before_1_4() {
+        let has_level = |version| typed(version).any(|(key, _)| key == "log.level");
+        assert!(has_level(Version::V1_3) && !has_level(Version::V1_4));
+    }
+}

@@ -1,0 +1,74 @@
+//! Why a stored value does not reach the core as the text it holds.
+
+use super::causes::{
+    BASE64_IN_DATA, CORRUPT_GZIP, GZIP_DOUBLE_ENCODED, GZIP_UNSUPPORTED, INVALID, NEEDS_DOUBLE_ENCODING,
+    WRONG_KEY_SUFFIX,
+};
+use super::encoding::{Damage, Encoding, MAX_TEXT, Wrapping, gunzip};
+use super::layers::{Layer, Reading, Section};
+use super::merged::Merged;
+use crate::finding::Cause;
+
+pub struct Fault {
+    pub cause: Cause,
+    /// Completes a sentence that begins with the layer's slot.
+    pub what: String,
+}
+
+impl Merged {
+    /// None if the shim reads the layer as it was meant.
+    pub fn fault_of(&self, layer: &Layer) -> Option<Fault> {
+        let (version, key) = (self.version, &self.key);
+        let wanted = Encoding::compressed_for(version);
+        let (cause, what) = match (layer.slot.section, &layer.reading) {
+            _ if layer.is_read() => return None,
+            (Section::Data, _) if layer.wrappings.first() == Some(&Wrapping::Base64) => {
+                (BASE64_IN_DATA, "is base64 text under data, where nothing is ever decoded".to_owned())
+            }
+            (Section::Data, Reading::Ignored) => {
+                (WRONG_KEY_SUFFIX, format!("is never read: under data the key must be {key}"))
+            }
+            (_, Reading::Text(_)) => {
+                let left: Vec<_> = layer.wrappings.iter().map(Wrapping::to_string).collect();
+                (INVALID, format!("is still {} once unpacked, which the scheduler cannot parse", left.join(" of ")))
+            }
+            _ if wanted.is_none() => (GZIP_UNSUPPORTED, format!("is ignored: {version} never looks at binaryData")),
+            (_, Reading::Blank) => (
+                WRONG_KEY_SUFFIX,
+                format!("does not end in .gz, so it sets {key} to nothing and hides every lower layer"),
+            ),
+            (_, Reading::Dropped(damage)) if layer.slot.has_gz_suffix() => self.dropped(layer, *damage),
+            _ => (WRONG_KEY_SUFFIX, format!("is never read: under binaryData the key must be {key}.gz")),
+        };
+        Some(Fault { cause, what })
+    }
+
+    /// What becomes of a layer, in a few words.
+    pub fn fate_of(&self, layer: &Layer) -> String {
+        let wins = self.layers.winner().is_some_and(|winner| winner.slot == layer.slot);
+        match (self.fault_of(layer), self.layers.winner()) {
+            (Some(fault), _) => fault.what,
+            _ if wins && self.source().is_none() => "wins, and is empty".to_owned(),
+            (None, Some(winner)) if !wins && winner.slot.tier == layer.slot.tier => {
+                format!("loses to {}[{}]", winner.slot.section, winner.slot.key)
+            }
+            (None, Some(winner)) if !wins => format!("loses to {}", winner.slot.tier.name()),
+            _ => "wins".to_owned(),
+        }
+    }
+
+    fn dropped(&self, layer: &Layer, damage: Damage) -> (Cause, String) {
+        let version = self.version;
+        let is_exact_gzip = || gunzip(&self.values[&layer.slot], MAX_TEXT).is_ok();
+        match (Encoding::Double.is_read_by(version), &layer.wrappings[..], &layer.held) {
+            (false, [Wrapping::Base64, Wrapping::Gzip], Ok(_)) => (
+                GZIP_DOUBLE_ENCODED,
+                format!("is dropped: its gzip is base64-encoded twice, as only 1.4.0 wants, and this is {version}"),
+            ),
+            (true, [Wrapping::Gzip], Ok(_)) if is_exact_gzip() => {
+                (NEEDS_DOUBLE_ENCODING, "is dropped: 1.4.0 wants its gzip base64-encoded a second time".to_owned())
+            }
+            (_, _, held) => (CORRUPT_GZIP, format!("is dropped: {}", held.as_ref().err().unwrap_or(&damage))),
+        }
+    }
+}
