@@ -7,7 +7,7 @@ use super::version::Version;
 use crate::snapshot::{Kind, ObjectRef, Unread, View};
 
 const SERVICE: Kind = Kind::new("", "v1", "Service", "services");
-const CLUSTERS_PATH: &str = "ws/v1/clusters";
+
 pub const VALIDATE_PATH: &str = "ws/v1/validate-conf";
 
 /// The chart's Service and port, as the API server's proxy spells them.
@@ -20,16 +20,12 @@ pub fn service(namespace: &str) -> ObjectRef {
 pub struct Live {
     pub checksum: String,
     pub partitions: Vec<String>,
-    /// Whether it answers for its config but not for its partitions, which takes the lock that a reload holds.
-    pub is_locked: bool,
 }
 
 impl Live {
     pub fn ask(view: &View, namespace: &str) -> Result<Self, Unread> {
-        let is_locked =
-            matches!(get(view, namespace, CLUSTERS_PATH), Err(Unread::Failed(why)) if why.contains("timed out"));
         let answer = get(view, namespace, "ws/v1/config")?;
-        Self::parse(answer, is_locked).ok_or_else(|| Unread::Failed("its answer holds no checksum".to_owned()))
+        Self::parse(answer).ok_or_else(|| Unread::Failed("its answer holds no checksum".to_owned()))
     }
 
     /// Either rule will do, since a build from git may follow the newer one.
@@ -37,7 +33,7 @@ impl Live {
         [Rule::Released, Rule::Provisional].iter().any(|rule| rule.checksum(text) == self.checksum)
     }
 
-    fn parse(answer: &str, is_locked: bool) -> Option<Self> {
+    fn parse(answer: &str) -> Option<Self> {
         #[derive(Deserialize)]
         struct Config {
             checksum: String,
@@ -48,16 +44,12 @@ impl Live {
             name: String,
         }
         let Config { checksum, partitions } = serde_yaml::from_str(answer).ok()?;
-        Some(Self {
-            checksum,
-            is_locked,
-            partitions: partitions.into_iter().flatten().map(|partition| partition.name).collect(),
-        })
+        Some(Self { checksum, partitions: partitions.into_iter().flatten().map(|partition| partition.name).collect() })
     }
 }
 
 pub fn build_version(view: &View, namespace: &str) -> Option<Version> {
-    let clusters: serde_json::Value = serde_json::from_str(get(view, namespace, CLUSTERS_PATH).ok()?).ok()?;
+    let clusters: serde_json::Value = serde_json::from_str(get(view, namespace, "ws/v1/clusters").ok()?).ok()?;
     clusters[0]["rmBuildInformation"][0]["buildVersion"].as_str()?.parse().ok()
 }
 

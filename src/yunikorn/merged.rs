@@ -1,5 +1,7 @@
 //! What one release makes of both ConfigMaps together.
 
+use std::collections::HashSet;
+
 use super::checksum::Rule;
 use super::encoding::Damage;
 use super::layers::{Layer, Layers, Reading, Slot, Values};
@@ -88,10 +90,12 @@ impl Merged {
     }
 
     /// Those of the running partitions whose removal deadlocks a scheduler that reloads this text.
-    pub fn deadlocking<'p>(&self, running: &'p [String]) -> Vec<&'p str> {
+    pub fn deadlocking(&self, running: &[String]) -> Option<String> {
         let reloads =
             self.version.deadlocks_on_removed_partition() && self.hot_refresh_off.is_none() && self.is_accepted();
-        running.iter().filter(|name| reloads && !self.judgement.partitions.contains(name)).map(String::as_str).collect()
+        let kept: HashSet<_> = self.judgement.partitions.iter().collect();
+        let lost: Vec<_> = running.iter().filter(|name| !kept.contains(name)).map(String::as_str).collect();
+        (reloads && !lost.is_empty()).then(|| lost.join(", "))
     }
 }
 

@@ -158,17 +158,16 @@ fn step(scheduler: &Scheduler, object: &Object, rewrite: &Rewrite, after: &Merge
 fn consequences(mut plan: Plan, scheduler: &Scheduler, object: &Object, rewrite: &Rewrite, after: &Merged) -> Plan {
     let (before, version) = (&scheduler.merged, after.version);
     let changes_text = before.text() != after.text();
-    let lost = after.deadlocking(&scheduler.running_partitions).join(", ");
-    if changes_text && !lost.is_empty() {
+    if let Some(lost) = after.deadlocking(&scheduler.running_partitions).filter(|_| changes_text) {
         let why = format!(
             "The new config lacks the running partition {lost}, and {version} deadlocks on such a reload until it is restarted (YUNIKORN-3410)."
         );
         plan.hazards.push(Hazard { id: "scheduler-deadlock", why });
         plan.afterwards.push(scheduler.restart("Restart the scheduler at once:"));
-    } else if !before.deadlocking(&scheduler.running_partitions).is_empty() {
-        plan.afterwards.push(
-            scheduler.restart("The scheduler has most likely deadlocked on the last reload, so it needs a restart:"),
-        );
+    } else if let Some(lost) = scheduler.lost_partitions() {
+        plan.afterwards.push(scheduler.restart(format!(
+            "If the scheduler ran the partition {lost} when the value broke, it has deadlocked (YUNIKORN-3410) and needs a restart:"
+        )));
     } else if changes_text && before.hot_refresh_off.is_some() {
         plan.afterwards.push(scheduler.restart("Hot refresh is off, so the scheduler needs a restart:"));
     } else if changes_text && scheduler.running_partitions.is_empty() {

@@ -7,7 +7,7 @@ use super::deployment::Deployment;
 use super::layers::{Tier, Values};
 use super::live::{self, Live};
 use super::merged::Merged;
-use super::queues::DEFAULT_PARTITION;
+use super::queues::{self, DEFAULT_PARTITION};
 use super::version::{Version, VersionError};
 use crate::command::{Command, PLUGIN};
 use crate::finding::Advice;
@@ -106,6 +106,18 @@ impl Scheduler {
             Basis::Chart => format!("YuniKorn {version}, going by its chart"),
             Basis::Assumed(_) => format!("YuniKorn {version} assumed"),
         }
+    }
+
+    /// Whether it takes a question and never answers, as a deadlocked one does, and one behind a firewall too.
+    pub fn hangs(&self) -> bool {
+        matches!(&self.live, Err(Unread::Failed(why)) if why.contains("timed out"))
+    }
+
+    /// The partitions that went with a config it no longer reads, if losing them at a reload may have deadlocked it.
+    pub fn lost_partitions(&self) -> Option<String> {
+        let unread = self.merged.layers.intended().filter(|layer| !layer.is_read() && self.live.is_err())?;
+        let meant = queues::judge(unread.held.as_ref().ok()?, self.merged.version).ok()?;
+        self.merged.deadlocking(&meant.partitions)
     }
 
     pub fn config_map(&self, tier: Tier) -> ObjectRef {

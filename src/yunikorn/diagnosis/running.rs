@@ -15,17 +15,9 @@ pub fn findings(scheduler: &Scheduler) -> Vec<Finding> {
 }
 
 pub fn is_reload_awaited(scheduler: &Scheduler) -> bool {
+    let age = scheduler.config_maps.last_written().map(|at| scheduler.now.duration_since(at).as_secs());
     let can_reload = scheduler.merged.hot_refresh_off.is_none() && !scheduler.running_partitions.is_empty();
-    let is_behind = lagging(scheduler).is_some() || is_locked(scheduler);
-    is_freshly_written(scheduler) && can_reload && is_behind && deadlock(scheduler).is_none()
-}
-
-fn is_freshly_written(scheduler: &Scheduler) -> bool {
-    scheduler.config_maps.last_written().is_some_and(|at| scheduler.now.duration_since(at).as_secs() < RELOAD_SECONDS)
-}
-
-fn is_locked(scheduler: &Scheduler) -> bool {
-    scheduler.live.as_ref().is_ok_and(|live| live.is_locked)
+    age.is_some_and(|age| age < RELOAD_SECONDS) && can_reload && lagging(scheduler).is_some()
 }
 
 pub fn next(scheduler: &Scheduler) -> String {
@@ -52,6 +44,10 @@ pub fn next(scheduler: &Scheduler) -> String {
         }
         _ if scheduler.is_supposed || is_reload_awaited(scheduler) => format!("The scheduler loads {source}."),
         Ok(live) => format!("Nothing. The scheduler keeps {}.", describe(scheduler, live)),
+        Err(_) if scheduler.hangs() => format!(
+            "Going by the ConfigMaps, the scheduler gets {source}. But it hangs when asked: \
+             a firewall does that, and so does a deadlock, which only a restart ends."
+        ),
         Err(_) => format!("Going by the ConfigMaps, the scheduler goes on with {source}."),
     }
 }
@@ -76,18 +72,16 @@ fn describe(scheduler: &Scheduler, live: &Live) -> String {
 }
 
 fn deadlock(scheduler: &Scheduler) -> Option<Finding> {
-    let (merged, version) = (&scheduler.merged, scheduler.merged.version);
-    let summary = match merged.deadlocking(&scheduler.running_partitions).join(", ") {
-        lost if !lost.is_empty() => format!(
-            "The running partition {lost} is not in {}, and {version} deadlocks on such a reload (YUNIKORN-3410).",
-            merged.describe_source()
-        ),
-        // Putting the partition back makes the checksums agree again, and frees nothing.
-        _ if version.deadlocks_on_removed_partition() && is_locked(scheduler) && !is_freshly_written(scheduler) => {
-            "The scheduler reports its config but hangs when asked for its partitions, as it does after a reload that removed one (YUNIKORN-3410).".to_owned()
-        }
-        _ => return None,
+    let merged = &scheduler.merged;
+    let (lost, state) = match (scheduler.is_supposed, scheduler.hangs()) {
+        (true, _) => (merged.deadlocking(&scheduler.running_partitions)?, "is running in the scheduler"),
+        (false, true) => (scheduler.lost_partitions()?, "was meant to run, the scheduler hangs when asked"),
+        (false, false) => return None,
     };
+    let summary = format!(
+        "The partition {lost} {state}, and the config that it now gets lacks that partition. {} deadlocks on such a reload (YUNIKORN-3410).",
+        merged.version
+    );
     let finding = Finding::new(PARTITION_REMOVED, Severity::Stuck, scheduler.subject.id(), summary).likely();
     Some(finding.advice([scheduler.restart("Only a restart ends that. Make sure of the config first, then:")]))
 }
