@@ -20,6 +20,7 @@ mod snapshot;
 mod source;
 mod terminal;
 mod time;
+mod yunikorn;
 
 use std::process::ExitCode;
 

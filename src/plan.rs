@@ -24,6 +24,8 @@ pub struct Plan {
     pub afterwards: Vec<Advice>,
     /// Faults that this plan leaves alone.
     pub refusals: Vec<Refusal>,
+    /// The differences between which a refusal leaves the user to choose.
+    pub conflicts: Vec<Difference>,
 }
 
 #[derive(Debug, Clone)]
@@ -108,6 +110,7 @@ impl Plan {
             irreversible: Vec::new(),
             afterwards: Vec::new(),
             refusals: Vec::new(),
+            conflicts: Vec::new(),
         }
     }
 

@@ -16,7 +16,7 @@ pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 pub const CYAN: Style = AnsiColor::Cyan.on_default();
 
 const MAX_PROSE_WIDTH: usize = 120;
-const MIN_PROSE_WIDTH: usize = 30;
+const MIN_PROSE_WIDTH: usize = 20;
 
 /// Styled text for people. The colour is dropped on its way to anything but a terminal.
 #[derive(Default)]

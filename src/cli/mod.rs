@@ -7,6 +7,7 @@ mod diff;
 mod explain;
 mod preview;
 mod repair;
+mod scheduler;
 mod selection;
 mod snapshot;
 mod target;
@@ -23,6 +24,7 @@ use crate::flink::{self, Flink};
 use crate::report::Voice;
 use crate::secrets::Secrets;
 use crate::snapshot::Kind;
+use crate::yunikorn::{self, YuniKorn};
 use crate::{cluster, terminal};
 
 /// Says why a Flink Blue/Green transition is stuck, and repairs it in place.
@@ -53,6 +55,9 @@ enum Command {
     Undo(undo::Args),
     /// Save all that a diagnosis reads as one file, with secrets masked, for -f
     Snapshot(snapshot::Args),
+    /// Show, validate, checksum or re-encode YuniKorn's queue config
+    #[command(subcommand)]
+    Scheduler(scheduler::Command),
     /// Print the manual page of a cause, or list the causes
     Explain(explain::Args),
 }
@@ -64,6 +69,9 @@ struct Context {
     /// Flink operator version to assume, such as 1.15.0, instead of reading its Deployment
     #[arg(long, global = true, value_name = "VERSION")]
     operator_version: Option<flink::Version>,
+    /// YuniKorn version to assume, such as 1.7.0, instead of reading its Deployment
+    #[arg(long, global = true, value_name = "VERSION")]
+    scheduler_version: Option<yunikorn::Version>,
     /// Show values under secret-looking keys
     #[arg(long, global = true)]
     show_secrets: bool,
@@ -74,11 +82,12 @@ struct Context {
 /// Every supported controller.
 struct Domains {
     flink: Flink,
+    yunikorn: YuniKorn,
 }
 
 impl Domains {
     fn all(&self) -> Vec<&dyn Domain> {
-        vec![&self.flink]
+        vec![&self.flink, &self.yunikorn]
     }
 
     fn kinds(&self) -> Vec<Kind> {
@@ -97,7 +106,10 @@ impl Domains {
 
 impl Context {
     fn domains(&self) -> Domains {
-        Domains { flink: Flink::new(self.operator_version.clone(), self.secrets()) }
+        Domains {
+            flink: Flink::new(self.operator_version.clone(), self.secrets()),
+            yunikorn: YuniKorn { version: self.scheduler_version },
+        }
     }
 
     fn secrets(&self) -> Secrets {
@@ -127,6 +139,7 @@ pub async fn run() -> ExitCode {
         Command::Repair(args) => repair::run(&context, args).await,
         Command::Undo(args) => undo::run(&context, args).await,
         Command::Snapshot(args) => snapshot::run(&context, args).await,
+        Command::Scheduler(command) => scheduler::run(&context, command).await,
         Command::Explain(args) => explain::run(&context, &args),
     };
     match exit.inspect_err(terminal::error) {

@@ -65,6 +65,9 @@ pub struct Flags {
     /// Objects in one page of a list; 0 means no paging
     #[arg(long, global = true, hide_short_help = true, value_name = "N", default_value_t = 500)]
     pub chunk_size: u32,
+    /// Ask YuniKorn at this URL, such as a port-forward, instead of through the API server's proxy
+    #[arg(long, global = true, value_name = "URL", value_parser = super::service::parse_url)]
+    pub(super) scheduler_url: Option<http::Uri>,
     /// Accepted as in kubectl; nothing is cached
     #[arg(long = "cache-dir", global = true, hide_short_help = true, value_name = "DIR")]
     _cache_dir: Option<PathBuf>,

@@ -6,6 +6,7 @@ mod discovery;
 mod failure;
 mod flags;
 mod read;
+mod service;
 mod watch;
 mod write;
 
@@ -45,6 +46,8 @@ pub struct Cluster {
     /// How often the credential was renewed. It is locked during a renewal.
     renewals: Mutex<u32>,
     warnings: RefCell<BTreeSet<String>>,
+    /// The connection to `--scheduler-url`.
+    forwarded: Option<Box<Self>>,
 }
 
 pub struct Request {
@@ -66,7 +69,13 @@ impl Request {
 
 impl Cluster {
     pub async fn connect(flags: &Flags) -> Result<Self> {
-        let mut config = flags.without_blanks().resolve().await?;
+        Ok(Self {
+            forwarded: Self::forwarded(flags).await?,
+            ..Self::with_config(flags.without_blanks().resolve().await?, flags).await?
+        })
+    }
+
+    async fn with_config(mut config: Config, flags: &Flags) -> Result<Self> {
         let agent = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
         config.headers.push((USER_AGENT, HeaderValue::from_static(agent)));
         // kube-rs would retry writes too, silently and for minutes.
@@ -81,6 +90,7 @@ impl Cluster {
             accepted: Cell::new(false),
             renewals: Mutex::new(0),
             warnings: RefCell::default(),
+            forwarded: None,
         })
     }
 

@@ -33,6 +33,10 @@ impl Cluster {
         let answer = match need {
             Need::Get(id) => self.get(id).await.map(|object| Answer::Objects(vec![object])),
             Need::List(listing) => self.list(listing).await.map(|(objects, _)| Answer::Objects(objects)),
+
+            Need::Text(id, path) if let Some(path) = path.strip_prefix("proxy/") => {
+                self.call_service(id, path, None).await.map(Answer::Text)
+            }
             Need::Text(id, path) => {
                 self.call(&Request::get(format!("{}/{path}", object_path(id)))).await.map(Answer::Text)
             }
@@ -42,7 +46,9 @@ impl Cluster {
             Err(failure) => failure,
         };
         Ok(match failure {
-            Failure::NoAnswer { .. } if !self.answered.get() => return Err(failure.into()),
+            Failure::NoAnswer { .. } if !self.answered.get() && !matches!(need, Need::Text(..)) => {
+                return Err(failure.into());
+            }
             Failure::Refused { status: StatusCode::UNAUTHORIZED, .. } if !matches!(need, Need::Text(..)) => {
                 return Err(failure.into());
             }

@@ -48,6 +48,12 @@ pub struct Flags {
     pub journal_dir: Option<PathBuf>,
 }
 
+impl Flags {
+    pub fn is_dry_run(&self) -> bool {
+        self.dry_run != DryRun::None
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum DryRun {
     None,

@@ -70,6 +70,9 @@ pub fn page(voice: &Voice, plan: &Plan, commands: Commands) -> Page {
         voice.prose(&mut page, "  ", &refusal.why);
         voice.advice(&mut page, "  Fix      ", &refusal.remedy);
     }
+    for conflict in &plan.conflicts {
+        diff::difference(page.end_line(), voice, conflict, "  ");
+    }
     page
 }
 

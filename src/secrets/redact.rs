@@ -64,7 +64,7 @@ impl Redactor {
                 for (key, field) in fields {
                     match field {
                         Value::String(prose) if ["message", "error", "note"].contains(&key.as_str()) => {
-                            *prose = self.scrub(prose)
+                            *prose = self.scrub(prose);
                         }
                         _ => self.scrub_messages(field),
                     }

@@ -57,11 +57,23 @@ impl Contents {
                 contents.add_file(path, &read_text(path)?, namespace);
             }
         }
-        match contents.skipped.first() {
-            _ if contents.bundle.as_ref().is_some_and(|(_, own)| *own != contents.objects.len()) => Err(Error::new(
-                format!("{}: a snapshot says what was and was not read, so give it by itself", names(paths)),
-            )),
-            _ if !contents.objects.is_empty() => Ok(contents),
+        contents.unless_empty(paths)
+    }
+
+    /// Like [`Self::read`], for a file that has been read already.
+    pub fn parse(path: &Path, text: &str, namespace: &str) -> Result<Self> {
+        let mut contents = Self::default();
+        contents.add_file(path, text, namespace);
+        contents.unless_empty(&[path.to_owned()])
+    }
+
+    fn unless_empty(self, paths: &[PathBuf]) -> Result<Self> {
+        match self.skipped.first() {
+            _ if self.bundle.as_ref().is_some_and(|(_, own)| *own != self.objects.len()) => Err(Error::new(format!(
+                "{}: a snapshot says what was and was not read, so give it by itself",
+                names(paths)
+            ))),
+            _ if !self.objects.is_empty() => Ok(self),
             Some(reason) => Err(Error::new(reason)),
             None => Err(Error::new(format!("{}: holds no Kubernetes object", names(paths)))),
         }

@@ -51,6 +51,11 @@ impl<'s> View<'s> {
         view
     }
 
+    /// This view without what it supposes, if it supposes anything.
+    pub fn actual(&self) -> Option<Self> {
+        (!self.overlay.is_empty()).then(|| Self { overlay: BTreeMap::new(), ..self.clone() })
+    }
+
     pub fn get(&self, id: &ObjectRef) -> Read<Object> {
         match self.current(id) {
             None if !self.overlay.contains_key(id) => self.require(Need::Get(id.clone())).map(|()| None),

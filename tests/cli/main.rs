@@ -15,3 +15,5 @@ mod output;
 mod recordings;
 mod repairs;
 mod snapshot;
+mod yunikorn;
+mod yunikorn_scheduler;

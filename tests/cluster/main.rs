@@ -26,3 +26,4 @@ mod setting;
 mod snapshot;
 mod targets;
 mod undo;
+mod yunikorn;

@@ -1,0 +1,53 @@
+//! Questions to a service: through the API server's proxy, or straight to `--scheduler-url`.
+
+use std::time::Duration;
+
+use http::{Method, Uri};
+use kube::Config;
+
+use super::{Cluster, Failure, Flags, Request, object_path, within};
+use crate::error::Result;
+use crate::snapshot::ObjectRef;
+
+/// A firewall between the API server and the pods swallows the request, and the answer is never essential.
+const GET_DEADLINE: Duration = Duration::from_secs(5);
+
+pub(super) fn parse_url(text: &str) -> Result<Uri, &'static str> {
+    let url = text.parse::<Uri>().ok().filter(|url| matches!(url.scheme_str(), Some("http" | "https")));
+    url.ok_or("expected a URL such as http://localhost:9080")
+}
+
+impl Cluster {
+    /// Reads no kubeconfig if the service has a URL of its own.
+    pub async fn connect_for_service(flags: &Flags) -> Result<Self> {
+        let Some(url) = &flags.scheduler_url else { return Self::connect(flags).await };
+        Ok(Self { forwarded: Self::forwarded(flags).await?, ..Self::without_credentials(url, flags).await? })
+    }
+
+    pub(super) async fn forwarded(flags: &Flags) -> Result<Option<Box<Self>>> {
+        let Some(url) = &flags.scheduler_url else { return Ok(None) };
+        Ok(Some(Box::new(Self::without_credentials(url, flags).await?)))
+    }
+
+    async fn without_credentials(url: &Uri, flags: &Flags) -> Result<Self> {
+        Self::with_config(Config::new(url.clone()), flags).await
+    }
+
+    /// A GET, or a POST of `body`. The POST must be one that stores nothing.
+    pub async fn call_service(
+        &self,
+        service: &ObjectRef,
+        path: &str,
+        body: Option<Vec<u8>>,
+    ) -> Result<String, Failure> {
+        let (target, path) = match &self.forwarded {
+            Some(direct) => (&**direct, format!("/{path}")),
+            None => (self, format!("{}/proxy/{path}", object_path(service))),
+        };
+        let Some(body) = body else {
+            let answer = within(GET_DEADLINE, Box::pin(target.call(&Request::get(path)))).await;
+            return answer.unwrap_or_else(|| Err(target.no_answer(&format!("timed out after {GET_DEADLINE:?}"))));
+        };
+        target.call(&Request::new(Method::POST, path, body)).await
+    }
+}
