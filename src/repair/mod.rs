@@ -132,6 +132,7 @@ impl Engine<'_> {
             .map_err(|error| Error::new(format!("{error}. Every step was written, and the result not seen.")))?;
         let mut page = Page::default();
         report::diagnosis::detail(page.end_line(), self.voice, &diagnosis, source.snapshot().clock.now);
+        self.voice.not_checked(&mut page, &diagnosis.not_checked);
         self.show(&page)?;
         Ok(outcome)
     }
@@ -188,7 +189,7 @@ impl Engine<'_> {
             Outcome::Planned | Outcome::DryRun => "Nothing was written (dry run).",
             Outcome::Declined => "Nothing was written.",
             Outcome::Applied => "Written. The result was not watched.",
-            Outcome::Recovered => "Recovered.",
+            Outcome::Recovered => "Recovered: no fault is left in what could be checked.",
             Outcome::UnderWay => "Under way: the controller is moving again.",
             Outcome::Partial => "The plan did its part. What remains above is up to you.",
             Outcome::NotHelped => "Written, but it has not helped: see above.",
