@@ -174,6 +174,18 @@ fn a_wake_says_what_it_releases() {
 }
 
 #[test]
+fn a_late_redeploy_and_a_deletion_under_a_pending_change_are_hazards() {
+    let redeploy = json!({"job": {"savepointRedeployNonce": 1, "initialSavepointPath": "s3://b/last-week"}});
+    let hazard = |recording: Recording| plan(&recording.later(5), &[])["hazards"][0]["id"].clone();
+    assert_eq!(hazard(Recording::named("healthy-active-green").template(&redeploy)), "state-loss");
+    assert_eq!(
+        hazard(Recording::named("aborted-transition").template(&json!({"image": "next:3"}))),
+        "pending-transition"
+    );
+    assert_eq!(hazard(Recording::named("aborted-transition")), Value::Null);
+}
+
+#[test]
 fn nothing_is_planned_while_the_operator_is_down_or_the_children_are_unread() {
     let dropped = Recording::named("change-swallowed");
     for recording in [dropped.clone().with_operator("1.15.0", 0, ""), dropped.without("blue")] {

@@ -116,7 +116,8 @@ impl<'a> Planner<'a> {
     /// Adds steps, each with what the controller does once it sees it. Status edits in a row become one write.
     fn add(&mut self, case: &Case, steps: Vec<Step>) -> Result<(), String> {
         for step in steps {
-            if step.action == Action::Delete && (case.due().is_some() || !case.is_active()) {
+            let is_pending = case.start().is_some() || !case.is_active();
+            if step.action == Action::Delete && is_pending {
                 let why = "A change is pending, and the operator may start it while the leftover is still terminating. That window cannot be \
                            closed; the transition would then lose its target, and need another repair.";
                 self.plan.hazards.push(Hazard { id: "pending-transition", why: why.to_owned() });
@@ -151,6 +152,9 @@ impl<'a> Planner<'a> {
             }
             if let Some(fault) = is_left(causes::STATE_NOT_CARRIED) {
                 hazard("state-loss", fault.finding.summary);
+            }
+            if after.row() == Some(Row::Redeploy) && matches!(start, Start::TemplatePath(_)) {
+                hazard("state-loss", format!("{colour} starts{start}, which drops all state built since then."));
             }
             if let Some(fault) = is_left(causes::UNAPPLIED_CHANGE_ARMED) {
                 hazard("in-place-restart", fault.finding.summary);
