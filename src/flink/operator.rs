@@ -1,11 +1,13 @@
 //! Finds the operator: its Deployment, its version, its configuration and what it watches.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use kube::core::SelectorExt;
 use serde_json::Value;
 
 use super::Version;
+use super::config::Dialect;
 use super::spec::settings::{self, Settings};
 use crate::command::Command;
 use crate::snapshot::{Kind, Listing, Object, Unread, View, selector};
@@ -19,6 +21,8 @@ const WEBHOOKS: Kind = Kind::new(
     "ValidatingWebhookConfiguration",
     "validatingwebhookconfigurations",
 );
+/// In the order in which Flink 1.x looks for their files.
+const DIALECTS: [Dialect; 2] = [Dialect::Legacy, Dialect::Standard];
 /// Four missed renewals of the default lease.
 const LEASE_EXPIRY: SignedDuration = SignedDuration::from_secs(60);
 
@@ -121,28 +125,52 @@ impl Operator {
 
     /// Its configuration, which also holds the defaults for jobs; `None` if that cannot be read.
     pub fn settings(&self, view: &View) -> Option<Settings> {
-        let (file, text) = self.configuration_file(view)?;
-        if file == "config.yaml" {
+        let (dialect, text) = self.configuration_file(view)?;
+        if dialect == Dialect::Standard {
             return Some(settings::flatten(&serde_yaml::from_str(&text).ok()?));
         }
         let pairs = text.lines().filter_map(|line| line.split('#').next()?.split_once(": "));
         Some(pairs.map(|(key, value)| (key.trim().to_owned(), value.trim().to_owned())).collect())
     }
 
-    /// The name and text of the file that the pod's volume picks from the ConfigMap.
-    pub fn configuration_file(&self, view: &View) -> Option<(&'static str, String)> {
-        let volumes = self.pod()["volumes"].as_array().into_iter().flatten();
-        let volume = volumes
-            .map(|volume| &volume["configMap"])
-            .find(|source| source["name"].as_str().is_some_and(|name| name.contains("operator-config")))?;
+    /// The dialect in which it writes lists and maps: that of the file that it has mounted, and legacy if it has both.
+    pub fn dialect(&self, view: &View) -> Option<Dialect> {
+        match self.configuration_volume()?["items"].as_array().filter(|items| !items.is_empty()) {
+            Some(items) => DIALECTS.into_iter().find(|dialect| items.iter().any(|item| item["path"] == dialect.file())),
+            None => self.configuration_file(view).map(|(dialect, _)| dialect),
+        }
+    }
+
+    /// The file that the pod's volume picks from the ConfigMap.
+    fn configuration_file(&self, view: &View) -> Option<(Dialect, String)> {
+        let volume = self.configuration_volume()?;
         let config_map =
             view.get(&Kind::CONFIG_MAP.named(self.deployment.namespace(), volume["name"].as_str()?)).ok()??;
-        ["flink-conf.yaml", "config.yaml"].into_iter().find_map(|file| {
-            let key = volume["items"]
-                .as_array()
-                .map_or(Some(file), |items| items.iter().find(|item| item["path"] == file)?["key"].as_str())?;
-            Some((file, config_map.value()["data"][key].as_str()?.to_owned()))
+        DIALECTS.into_iter().find_map(|dialect| {
+            let key = match volume["items"].as_array().filter(|items| !items.is_empty()) {
+                Some(items) => items.iter().find(|item| item["path"] == dialect.file())?["key"].as_str()?,
+                None => dialect.file(),
+            };
+            Some((dialect, config_map.value()["data"][key].as_str()?.to_owned()))
         })
+    }
+
+    /// The ConfigMap source that is mounted at `FLINK_CONF_DIR`, or failing that the one with the chart's name.
+    fn configuration_volume(&self) -> Option<&Value> {
+        let folder = self.variable("FLINK_CONF_DIR").and_then(|it| it["value"].as_str()).unwrap_or("/opt/flink/conf");
+        let mut mounts = self.container()["volumeMounts"].as_array().into_iter().flatten();
+        let mount =
+            mounts.find(|mount| mount["mountPath"].as_str().is_some_and(|path| Path::new(path) == Path::new(folder)));
+        let is_charts =
+            |volume: &Value| volume["configMap"]["name"].as_str().is_some_and(|name| name.contains("operator-config"));
+        let mut volumes = self.pod()["volumes"].as_array()?.iter();
+        volumes
+            .find(|volume| mount.map_or_else(|| is_charts(volume), |mount| mount["name"] == volume["name"]))?
+            .get("configMap")
+    }
+
+    fn variable(&self, name: &str) -> Option<&Value> {
+        self.container()["env"].as_array()?.iter().find(|variable| variable["name"] == name)
     }
 
     pub fn logs(&self) -> Command {
@@ -158,9 +186,8 @@ impl Operator {
         Command::kubectl(["get", "pods", "-A", "-l", &format!("{NAME_LABEL}={NAME}")])
     }
 
-    fn watches(&self, view: &View, namespace: &str) -> Option<bool> {
-        let mut variables = self.container()["env"].as_array().into_iter().flatten();
-        let list = match variables.find(|variable| variable["name"] == "WATCH_NAMESPACES") {
+    pub fn watches(&self, view: &View, namespace: &str) -> Option<bool> {
+        let list = match self.variable("WATCH_NAMESPACES") {
             Some(variable) => variable["value"].as_str()?.to_owned(),
             None => self.settings(view)?.remove("kubernetes.operator.watched.namespaces").unwrap_or_default(),
         };

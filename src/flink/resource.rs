@@ -4,8 +4,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use strum::{Display, EnumString};
 
+use super::DEPLOYMENT;
 use super::spec::{self, PARALLELISM_OVERRIDES, Spec, SpecChange, Weight};
-use crate::snapshot::{Object, null_as_default};
+use crate::snapshot::{Object, ObjectRef, null_as_default};
 use crate::time::Timestamp;
 
 /// What `upgradeSavepointPath` holds when the state is in the HA metadata. It is never a restore point.
@@ -70,6 +71,26 @@ pub enum Lifecycle {
     Deleted,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+pub enum JobManager {
+    Missing,
+    Deploying,
+    DeployedNotReady,
+    Ready,
+    Error,
+}
+
+/// `status.error`, which is usually JSON in a string.
+#[derive(Debug, Default)]
+pub struct StatusError {
+    class: String,
+    /// The kubelet's or the Deployment's word for it.
+    pub reason: Option<String>,
+    /// Its message, and then those of its first causes.
+    pub chain: Vec<String>,
+}
+
 impl Resource {
     pub fn read(object: &Object) -> Result<Self, String> {
         #[derive(Deserialize)]
@@ -87,6 +108,50 @@ impl Resource {
     /// The Blue/Green controller's test, which looks at neither the generation nor the error.
     pub fn is_ready(&self) -> bool {
         self.lifecycle == Lifecycle::Stable && self.job_state() == "RUNNING"
+    }
+
+    /// Whether it runs a stable spec, or has run one to its end.
+    pub fn is_up(&self) -> bool {
+        let is_served = matches!(self.job_manager(), None | Some(JobManager::Ready));
+        match self.job_state() {
+            _ if self.lifecycle != Lifecycle::Stable => false,
+            _ if !self.spec.has_job() => is_served,
+            state => state == "FINISHED" || (state == "RUNNING" && is_served),
+        }
+    }
+
+    /// Whether it is suspended, or was never started, as its spec asks.
+    pub fn is_paused(&self) -> bool {
+        self.spec.is_suspended() && matches!(self.lifecycle, Lifecycle::Suspended | Lifecycle::Created)
+    }
+
+    /// Whether its status leaves nothing to look into.
+    pub fn is_at_rest(&self) -> bool {
+        let is_quiet = match self.error() {
+            Some(error) => self.is_paused() && !error.is("ValidationException"),
+            None => self.is_paused() || (self.is_up() && !self.is_behind()),
+        };
+        is_quiet && !self.object.is_terminating()
+    }
+
+    pub fn job_manager(&self) -> Option<JobManager> {
+        self.status.job_manager.as_deref()?.parse().ok()
+    }
+
+    /// The FlinkDeployment that runs its job: itself, unless it is a session job.
+    pub fn cluster(&self) -> ObjectRef {
+        DEPLOYMENT.named(self.object.namespace(), self.spec.session_cluster().unwrap_or(self.object.name()))
+    }
+
+    /// Whether a change of spec is waiting to be deployed.
+    pub fn has_pending_change(&self) -> bool {
+        self.is_behind() || matches!(self.record(), Some(Ok(record)) if !self.changes_since(&record).is_empty())
+    }
+
+    /// Whether `savepointRedeployNonce` asks for a redeploy that has not been made.
+    pub fn awaits_redeploy(&self) -> bool {
+        let nonce = |spec: &Spec| spec.value()["job"]["savepointRedeployNonce"].as_i64();
+        nonce(&self.spec).is_some() && matches!(self.record(), Some(Ok(record)) if nonce(&record) != nonce(&self.spec))
     }
 
     /// Whether a requested suspension has taken effect.
@@ -146,18 +211,26 @@ impl Resource {
 
     /// The savepoint or checkpoint that it would resume from.
     pub fn restore_point(&self) -> Option<&str> {
-        self.status
-            .job
-            .upgrade_savepoint_path
-            .as_deref()
-            .filter(|path| !path.is_empty() && *path != LAST_STATE_PLACEHOLDER)
+        self.status.job.upgrade_savepoint_path.as_deref().filter(|path| is_restore_point(path))
     }
 
-    /// The message of `status.error`, which is usually JSON in a string.
     pub fn error_message(&self) -> Option<String> {
+        self.error()?.chain.into_iter().next()
+    }
+
+    pub fn error(&self) -> Option<StatusError> {
         let error = self.status.error.as_deref().filter(|error| !error.is_empty())?;
         let parsed: Value = serde_json::from_str(error).unwrap_or_default();
-        Some(parsed["message"].as_str().unwrap_or(error).to_owned())
+        let text = |value: &Value| value.as_str().map(str::to_owned);
+        let causes = parsed["throwableList"].as_array().into_iter().flatten().filter_map(|cause| {
+            [text(&cause["type"]), text(&cause["message"])].into_iter().flatten().reduce(|a, b| format!("{a}: {b}"))
+        });
+        let message = text(&parsed["message"]).or_else(|| text(&parsed["type"])).unwrap_or_else(|| error.to_owned());
+        Some(StatusError {
+            class: text(&parsed["type"]).unwrap_or_default(),
+            reason: text(&parsed["additionalMetadata"]["reason"]),
+            chain: [message].into_iter().chain(causes).collect(),
+        })
     }
 
     /// Its `lastReconciledSpec`.
@@ -196,6 +269,21 @@ impl Resource {
             _ => false,
         }
     }
+}
+
+impl StatusError {
+    /// Whether its Java class has this name.
+    pub fn is(&self, class: &str) -> bool {
+        self.class.rsplit('.').next() == Some(class)
+    }
+
+    pub fn mentions(&self, words: &str) -> bool {
+        self.chain.iter().any(|text| text.contains(words))
+    }
+}
+
+pub fn is_restore_point(path: &str) -> bool {
+    !path.is_empty() && path != LAST_STATE_PLACEHOLDER
 }
 
 impl Status {

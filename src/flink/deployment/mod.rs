@@ -1,19 +1,149 @@
-//! A FlinkDeployment or FlinkSessionJob that is a subject of its own.
+//! FlinkDeployments and FlinkSessionJobs: why one does not run, as a subject of its own or beneath a parent.
 
-use super::resource::{Lifecycle, Resource};
-use crate::finding::{Diagnosis, Motion};
+pub mod causes;
+mod events;
+mod family;
+mod pod;
+mod repair;
+mod session;
+mod site;
+pub mod trace;
 
-/// Tells a settled resource from one that is not. It does not look for why.
-pub fn diagnose(resource: &Resource) -> Diagnosis {
+pub use family::{Family, Target};
+pub use repair::plan;
+use site::Site;
+
+use super::config::{Dialect, File, Review, Symptom, has};
+use super::operator::Operator;
+use super::resource::Resource;
+use super::spec::Spec;
+use super::{DEPLOYMENT, PARENT, SESSION_JOB};
+use crate::domain::Scope;
+use crate::finding::{Diagnosis, Finding, Motion, NotChecked, Severity};
+use crate::snapshot::{ObjectRef, View};
+
+#[derive(Default)]
+struct Examination {
+    findings: Vec<Finding>,
+    gaps: Vec<NotChecked>,
+}
+
+pub fn diagnose(view: &View, resource: &Resource) -> Diagnosis {
     let id = resource.object.id();
-    let is_up = resource.lifecycle == Lifecycle::Stable
-        && (!resource.spec.has_job() || ["RUNNING", "FINISHED"].contains(&resource.job_state()));
-    let is_paused =
-        resource.spec.is_suspended() && matches!(resource.lifecycle, Lifecycle::Suspended | Lifecycle::Created);
-    let error = resource.error_message();
-    if (is_up || is_paused) && error.is_none() && !resource.is_behind() && !resource.object.is_terminating() {
-        return Diagnosis::new(id, Motion::Settled, "Nothing. The applied spec is in effect.");
+    let operator = Operator::find(view, &id.namespace);
+    let review = Review { view, operator: operator.as_ref().ok(), subject: id };
+    let Examination { mut findings, mut gaps } =
+        if id.kind == SESSION_JOB { session::examine(&review, resource) } else { examine(&review, resource) };
+    if id.kind == DEPLOYMENT && !resource.object.is_terminating() {
+        look_ahead(&review, &resource.spec, Some(resource), &mut findings);
+        if let (Err(why), Some(Dialect::Legacy)) = (&operator, Dialect::of(&resource.spec)) {
+            gaps.push(NotChecked { what: "the operator's configuration".to_owned(), why: why.clone() });
+        }
     }
-    let detail = error.map(|error| format!(" and reports \"{error}\"")).unwrap_or_default();
-    Diagnosis::unknown(id, format!("it is {}{detail}, and its pods and Events are not examined", resource.condition()))
+    causes::sort(&mut findings);
+    let (motion, next) = outlook(resource, &findings);
+    let controller = operator.ok().and_then(|operator| operator.version()).map(|version| format!("operator {version}"));
+    Diagnosis {
+        controller: controller.unwrap_or_default(),
+        tree: tree(resource),
+        findings,
+        not_checked: gaps,
+        ..Diagnosis::new(id, motion, next)
+    }
+}
+
+/// Asks for the generated configuration behind a named target. That of a healthy subject is judged only if it is at hand.
+pub fn prefetch(view: &View, target: &ObjectRef) {
+    let clusters = if target.kind == PARENT {
+        super::Colour::BOTH.map(|colour| colour.child_of(target)).to_vec()
+    } else if target.kind == SESSION_JOB {
+        let job = view.get(target).ok().flatten().and_then(|job| Resource::read(&job).ok());
+        Vec::from_iter(job.map(|job| job.cluster()).inspect(|cluster| drop(view.get(cluster))))
+    } else {
+        vec![target.clone()]
+    };
+    clusters.iter().for_each(|cluster| drop(view.get(&File::location(cluster))));
+}
+
+/// Finds the operator, and if it leaks asks for every generated configuration in one list.
+pub fn prefetch_all(view: &View, scope: &Scope, first: &ObjectRef) {
+    let operator = Operator::find(view, &first.namespace).ok();
+    if operator.and_then(|operator| operator.dialect(view)) == Some(Dialect::Standard) {
+        drop(view.list(&File::listing(scope.namespace.as_deref())));
+    }
+}
+
+/// Adds what would go wrong if `spec` were deployed now. It holds for a manifest that has not been applied.
+fn look_ahead(review: &Review, spec: &Spec, running: Option<&Resource>, findings: &mut Vec<Finding>) {
+    review.next_deploy(spec, running, findings);
+    // An older operator may well run an older Flink.
+    let is_proven =
+        || running.and_then(Resource::deployed).is_some_and(|old| old.flink_version() == spec.flink_version());
+    let unsupported = causes::unsupported_version(review.subject, spec);
+    let unsupported = unsupported.filter(|finding| !is_proven() && !has(findings, finding.cause));
+    findings.extend(unsupported);
+}
+
+/// A FlinkDeployment as it is now. One that is at rest costs no request.
+fn examine(review: &Review, resource: &Resource) -> Examination {
+    if resource.is_at_rest() {
+        let mut examination = Examination::default();
+        if resource.is_up() && resource.job_state() != "FINISHED" {
+            let file = file_at_hand(review, resource, &mut examination.gaps);
+            examination.findings = review.cluster(resource, file.as_ref(), &Symptom::Running);
+        }
+        return examination;
+    }
+    examine_with(review, resource, causes::find)
+}
+
+fn examine_with(review: &Review, resource: &Resource, find: fn(&Site, Option<&File>) -> Vec<Finding>) -> Examination {
+    let site = Site::new(review, resource);
+    let wanted = (!site.is_session_job()).then(|| review.view.get(&File::location(site.id())));
+    let config_map = wanted.and_then(|read| site.seen("ConfigMaps", read)?);
+    let mut findings = find(&site, config_map.and_then(|config_map| File::read(&config_map, resource)).as_ref());
+    causes::sort(&mut findings);
+    Examination { findings, gaps: site.into_gaps() }
+}
+
+/// The file of a healthy cluster, if it has been read anyway or the operator is known to leak.
+fn file_at_hand(review: &Review, cluster: &Resource, gaps: &mut Vec<NotChecked>) -> Option<File> {
+    let id = File::location(cluster.object.id());
+    let is_suspect =
+        || Dialect::of(&cluster.spec) == Some(Dialect::Legacy) && review.operator_dialect() == Some(Dialect::Standard);
+    let is_listed =
+        || [None, Some(&*id.namespace)].into_iter().any(|scope| review.view.has_listed(&File::listing(scope)));
+    if !(review.view.has_read(&id) || (is_suspect() && !is_listed())) {
+        return None;
+    }
+    let gap = |why| NotChecked::new(format!("ConfigMaps in namespace {}", id.namespace), &why);
+    File::read(&review.view.get(&id).map_err(|why| gaps.push(gap(why))).ok()??, cluster)
+}
+
+fn outlook(resource: &Resource, findings: &[Finding]) -> (Motion, &'static str) {
+    let is_stuck = findings.iter().any(|finding| finding.severity == Severity::Stuck);
+    match resource.job_state() {
+        _ if is_stuck => (Motion::Settled, "It stays as it is until the cause below is removed."),
+        _ if resource.object.is_terminating() => (Motion::UnderWay, "The operator stops it and lets it go."),
+        _ if resource.is_paused() => (Motion::Settled, "Nothing. It is suspended, as its spec asks."),
+        _ if !resource.has_status => (Motion::Awaited, "The operator deploys it."),
+        _ if resource.is_behind() || resource.is_upgrading() => {
+            (Motion::UnderWay, "The operator deploys the latest spec.")
+        }
+        "FINISHED" if resource.is_up() => (Motion::Settled, "Nothing. The job has finished."),
+        _ if resource.is_up() => (Motion::Settled, "Nothing. The applied spec is in effect."),
+        "RESTARTING" | "FAILING" => (Motion::UnderWay, "Flink restarts the job."),
+        _ => (Motion::UnderWay, "It is starting, and the operator waits until it runs."),
+    }
+}
+
+fn tree(resource: &Resource) -> Vec<Vec<String>> {
+    let host = match resource.spec.session_cluster() {
+        Some(cluster) => vec!["cluster".to_owned(), cluster.to_owned()],
+        None => {
+            let state = resource.job_manager().map_or_else(|| "-".to_owned(), |state| state.to_string());
+            vec!["JobManager".to_owned(), state, resource.spec.short_image().to_owned()]
+        }
+    };
+    [host].into_iter().chain(resource.spec.has_job().then(|| vec!["job".to_owned(), resource.condition()])).collect()
 }

@@ -1,0 +1,153 @@
+//! A list or map, read from YAML flow text and written in the legacy syntax.
+
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+
+use super::options::Shape;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Collection {
+    List(Vec<String>),
+    Map(Entries),
+    Maps(Vec<Entries>),
+}
+
+/// A map in the order in which it was written, with every scalar as text.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Entries(Vec<(String, String)>);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Quoting {
+    /// What Flink's own writer does. It loses empty and padded text.
+    Flinks,
+    Thorough,
+}
+
+impl Collection {
+    /// `None` unless `text` is one whole flow collection of this shape.
+    pub fn from_flow(shape: Shape, text: &str) -> Option<Self> {
+        let list = || serde_yaml::from_str(text).ok().map(Self::List);
+        match (shape, text.chars().next()?) {
+            (Shape::List | Shape::Enums, '[') => list(),
+            (Shape::Map, '{') => serde_yaml::from_str(text).ok().map(Self::Map),
+            // The standard dialect also takes each map as a string in the legacy syntax.
+            (Shape::Maps, '[') => serde_yaml::from_str(text).ok().map(Self::Maps).or_else(list),
+            _ => None,
+        }
+    }
+
+    /// The text that Flink reads back as this value, in its own spelling where that works. The legacy file has no
+    /// escape for `#` or a line break.
+    pub fn to_legacy(&self) -> Option<String> {
+        [Quoting::Flinks, Quoting::Thorough].into_iter().map(|quoting| self.write(quoting)).find(|text| {
+            !text.is_empty() && !text.contains(['#', '\n', '\r']) && self.reread(trim(text)).as_ref() == Some(self)
+        })
+    }
+
+    /// What the legacy reader makes of `text` under an option of this shape; `None` if it throws.
+    pub fn reread(&self, text: &str) -> Option<Self> {
+        Some(match self {
+            Self::List(_) => Self::List(split(text, ';')?),
+            Self::Map(_) => Self::Map(Entries::read(text)?),
+            Self::Maps(_) => Self::Maps(split(text, ';')?.iter().map(|map| Entries::read(map)).collect::<Option<_>>()?),
+        })
+    }
+
+    fn write(&self, quoting: Quoting) -> String {
+        match self {
+            Self::List(items) => join(items, ';', quoting),
+            Self::Map(entries) => entries.write(quoting),
+            Self::Maps(maps) => join(maps.iter().map(|entries| entries.write(quoting)), ';', quoting),
+        }
+    }
+}
+
+impl Entries {
+    fn read(text: &str) -> Option<Self> {
+        let entry = |text: &String| <[String; 2]>::try_from(split(text, ':')?).ok().map(Into::into);
+        let entries: Vec<(String, String)> = split(text, ',')?.iter().map(entry).collect::<Option<_>>()?;
+        let keys: std::collections::BTreeSet<_> = entries.iter().map(|(key, _)| key).collect();
+        (keys.len() == entries.len()).then_some(Self(entries))
+    }
+
+    fn write(&self, quoting: Quoting) -> String {
+        join(self.0.iter().map(|(key, value)| join([key, value], ':', quoting)), ',', quoting)
+    }
+}
+
+impl<'de> Deserialize<'de> for Entries {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        struct InOrder;
+        impl<'de> Visitor<'de> for InOrder {
+            type Value = Entries;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a map of scalars")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Entries, A::Error> {
+                std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Entries)
+            }
+        }
+        input.deserialize_map(InOrder)
+    }
+}
+
+fn join(items: impl IntoIterator<Item: AsRef<str>>, delimiter: char, quoting: Quoting) -> String {
+    let quoted = |item: &str| {
+        let is_fragile = item.is_empty() || item.starts_with(is_blank) || trim(item) != item;
+        if item.contains([delimiter, '\'', '"']) || (quoting == Quoting::Thorough && is_fragile) {
+            format!("'{}'", item.replace('\'', "''"))
+        } else {
+            item.to_owned()
+        }
+    };
+    let items: Vec<_> = items.into_iter().map(|item| quoted(item.as_ref())).collect();
+    // No text at all would leave the option unset.
+    if items.is_empty() && quoting == Quoting::Thorough { delimiter.into() } else { items.join(&delimiter.to_string()) }
+}
+
+/// Flink's `StructuredOptionsSplitter`; `None` where that throws.
+fn split(text: &str, delimiter: char) -> Option<Vec<String>> {
+    let mut items = Vec::new();
+    let mut rest = text.trim_start_matches(is_blank);
+    while let Some(first) = rest.chars().next() {
+        if let Some(after) = rest.strip_prefix(delimiter) {
+            rest = after.trim_start_matches(is_blank);
+            items.extend(rest.starts_with(delimiter).then(String::new));
+        } else if matches!(first, '\'' | '"') {
+            let (item, after) = unquote(&rest[1..], first)?;
+            rest = Some(after.trim_start_matches(is_blank))
+                .filter(|rest| rest.is_empty() || rest.starts_with(delimiter))?;
+            items.push(item);
+        } else {
+            let (item, after) = rest.split_at(rest.find(delimiter).unwrap_or(rest.len()));
+            items.push(trim(item).to_owned());
+            rest = after;
+        }
+    }
+    Some(items)
+}
+
+/// The text up to the closing quote, and what follows that.
+fn unquote(mut rest: &str, quote: char) -> Option<(String, &str)> {
+    let mut item = String::new();
+    loop {
+        let (part, after) = rest.split_once(quote)?;
+        item.push_str(part);
+        let Some(more) = after.strip_prefix(quote) else { return Some((item, after)) };
+        item.push(quote);
+        rest = more;
+    }
+}
+
+/// Java's `String.trim`.
+pub fn trim(text: &str) -> &str {
+    text.trim_matches(|c| c <= ' ')
+}
+
+/// Java's `Character.isWhitespace`.
+fn is_blank(c: char) -> bool {
+    matches!(c, '\x1c'..='\x1f') || (c.is_whitespace() && !matches!(c, '\u{85}' | '\u{a0}' | '\u{2007}' | '\u{202f}'))
+}

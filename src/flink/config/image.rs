@@ -1,0 +1,50 @@
+//! An image whose Flink looks for the file that the operator did not write.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Dialect, FLINK_VERSION_MISMATCH, Symptom};
+use crate::finding::{Finding, Severity};
+use crate::flink::spec::Spec;
+use crate::snapshot::ObjectRef;
+
+/// `flink:1.20.4` or `orders:7-flink-1.20`. The tag of `orders:2.4.0` is the application's own version.
+static FLINK_IN_IMAGE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)(?:^flink:|:(?:[\w.-]*[-_.])?flink[-_]?)v?([12])\.(\d+)").expect("the pattern is valid")
+});
+
+pub fn mismatch(object: &ObjectRef, spec: &Spec, symptom: &Symptom) -> Option<Finding> {
+    let written = Dialect::of(spec)?;
+    let tagged = tagged_version(spec.short_image()).filter(|version| match written {
+        Dialect::Legacy => version.0 >= 2,
+        Dialect::Standard => ((1, 13)..(1, 19)).contains(version),
+    });
+    let wanted = if written == Dialect::Legacy { Dialect::Standard } else { Dialect::Legacy };
+    let is_about_the_file =
+        |text: &str| text.contains(&format!("/{}'", wanted.file())) && text.contains("does not exist");
+    let summary = format!(
+        "The image looks for {}, but flinkVersion makes the operator write {}, so the JobManager exits at start.",
+        wanted.file(),
+        written.file()
+    );
+    let finding = |severity| Finding::new(FLINK_VERSION_MISMATCH, severity, object, summary);
+    let finding = match symptom {
+        Symptom::Crashing(Some(exception)) if is_about_the_file(exception) => finding(Severity::Stuck),
+        Symptom::Crashing(None) if tagged.is_some() => finding(Severity::Stuck).likely(),
+        Symptom::Starting if tagged.is_some() => finding(Severity::AtRisk).likely(),
+        _ => return None,
+    };
+    let (major, minor) = spec.flink_version()?;
+    let version = tagged.map_or("the image's version".to_owned(), |(major, minor)| format!("v{major}_{minor}"));
+    Some(
+        finding
+            .evidence(format!("flinkVersion is v{major}_{minor}, and the image is {}", spec.image()))
+            .advise(format!("Set flinkVersion to {version}, or use an image of Flink {major}.{minor}.")),
+    )
+}
+
+fn tagged_version(image: &str) -> Option<(u32, u32)> {
+    let found = FLINK_IN_IMAGE.captures(image)?;
+    Some((found[1].parse().ok()?, found[2].parse().ok()?))
+}

@@ -1,0 +1,75 @@
+//! YAML flow text under a list or map option, and what a legacy reader makes of it.
+
+use super::collection::Collection;
+use super::options::{self, CLASSPATHS, JARS, Shape};
+use crate::flink::deployment::trace;
+use crate::flink::spec::{Mode, PARALLELISM_OVERRIDES, Spec};
+use crate::secrets::Secrets;
+
+#[derive(Debug, Clone)]
+pub struct Leak {
+    pub key: String,
+    pub text: String,
+    pub value: Collection,
+    pub effect: Effect,
+}
+
+/// Worst first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+pub enum Effect {
+    #[strum(to_string = "fatal: the JobManager exits at start")]
+    Fatal,
+    #[strum(to_string = "the job fails when it is submitted")]
+    FailsJob,
+    #[strum(to_string = "no TaskManager pod can be created")]
+    BlocksTaskManagers,
+    #[strum(to_string = "whatever reads this option throws")]
+    Throws,
+    #[strum(to_string = "silently misread")]
+    Misread,
+    #[strum(to_string = "harmless")]
+    Harmless,
+}
+
+impl Leak {
+    /// The leak in one setting of a cluster deployed from `spec`, if there is one.
+    pub fn find(key: &str, text: &str, spec: &Spec) -> Option<Self> {
+        let shape = options::shape(key)?;
+        let value = Collection::from_flow(shape, text)?;
+        let is_application = spec.has_job() && spec.session_cluster().is_none();
+        let effect = match key {
+            CLASSPATHS if is_application => Effect::Fatal,
+            JARS if is_application && spec.mode() == Mode::Native => Effect::Fatal,
+            PARALLELISM_OVERRIDES => Effect::FailsJob,
+            // Only the operator reads these, and it has done so by the time that the file exists.
+            "kubernetes.jobmanager.annotations" | "kubernetes.jobmanager.owner.reference" => Effect::Harmless,
+            "kubernetes.taskmanager.labels" if spec.mode() == Mode::Native => Effect::BlocksTaskManagers,
+            _ if shape == Shape::Enums || value.reread(text).is_none() => Effect::Throws,
+            _ => Effect::Misread,
+        };
+        Some(Self { key: key.to_owned(), text: text.to_owned(), value, effect })
+    }
+
+    /// The flow text that `spec.flinkConfiguration` itself holds.
+    pub fn in_spec(spec: &Spec) -> Vec<Self> {
+        let settings = spec.settings();
+        let leaks = settings.iter().filter_map(|(key, text)| Self::find(key, text.trim(), spec));
+        // Here even the options that only the operator reads have yet to be read.
+        leaks.map(|leak| Self { effect: leak.effect.min(Effect::Misread), ..leak }).collect()
+    }
+
+    /// Masking goes by the word before a value, which does not find every secret inside a collection.
+    pub fn may_be_secret(&self) -> bool {
+        let line = format!("{}: {}", self.key, self.text);
+        Secrets::Masked.text(&line) != line
+    }
+
+    pub fn evidence(&self) -> String {
+        let Self { key, text, effect, .. } = self;
+        if *effect == Effect::Harmless || self.may_be_secret() {
+            format!("{key} ({effect})")
+        } else {
+            format!("{key}: {} ({effect})", trace::gist(text))
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Flink's two configuration dialects, and what happens when one is read as the other (FLINK-40055).
+
+mod collection;
+mod file;
+mod image;
+mod leak;
+mod leaked;
+mod options;
+mod session;
+
+pub use file::{File, LeakedLine};
+pub use leak::Effect;
+
+use super::operator::Operator;
+use super::resource::Resource;
+use super::spec::Spec;
+use crate::finding::{Finding, Severity, causes};
+use crate::snapshot::{ObjectRef, View};
+
+causes! {
+    FLINK_VERSION_MISMATCH = "flink-version-mismatch",
+    YAML_DIALECT_LEAK = "yaml-dialect-leak",
+    STANDARD_YAML_IN_SPEC = "standard-yaml-in-spec",
+    OPERATOR_STANDARD_YAML = "operator-standard-yaml",
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Legacy,
+    Standard,
+}
+
+impl Dialect {
+    /// The file that the operator writes for a cluster, which it picks by `flinkVersion` alone.
+    pub fn of(spec: &Spec) -> Option<Self> {
+        spec.flink_version().map(|(major, _)| if major < 2 { Self::Legacy } else { Self::Standard })
+    }
+
+    pub fn file(self) -> &'static str {
+        match self {
+            Self::Legacy => "flink-conf.yaml",
+            Self::Standard => "config.yaml",
+        }
+    }
+}
+
+/// How a cluster is doing, which decides whether a flaw in its configuration is an outage or a risk.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Symptom {
+    Running,
+    Starting,
+    /// The JobManager exits, with this exception if its log was read.
+    Crashing(Option<String>),
+    JobFails,
+    NoTaskManagers,
+}
+
+/// The checks, for one subject.
+pub struct Review<'a> {
+    pub view: &'a View<'a>,
+    pub operator: Option<&'a Operator>,
+    /// The object that the user edits and repairs: a child's parent, else the resource itself.
+    pub subject: &'a ObjectRef,
+}
+
+impl Review<'_> {
+    pub fn operator_dialect(&self) -> Option<Dialect> {
+        self.operator?.dialect(self.view)
+    }
+
+    /// What is wrong with the configuration that a cluster was started with.
+    pub fn cluster(&self, cluster: &Resource, file: Option<&File>, symptom: &Symptom) -> Vec<Finding> {
+        let mut findings = file.map(|file| self.leaked_lines(cluster, file, symptom)).unwrap_or_default();
+        if let Some(spec) = (*symptom != Symptom::Running).then(|| cluster.deployed()).flatten() {
+            findings.extend(image::mismatch(cluster.object.id(), &spec, symptom));
+            findings.extend(file.is_none().then(|| self.presumed_leak(cluster, &spec, symptom)).flatten());
+        }
+        findings
+    }
+
+    /// Adds what would go wrong if `spec` were deployed now, unless `findings` say so already. It reads nothing but
+    /// the operator, so it holds for a manifest that has not been applied. `running` may prove an image right.
+    pub fn next_deploy(&self, spec: &Spec, running: Option<&Resource>, findings: &mut Vec<Finding>) {
+        let is_proven = || {
+            let deployed = running.and_then(Resource::deployed);
+            deployed.is_some_and(|old| (old.image(), old.flink_version()) == (spec.image(), spec.flink_version()))
+        };
+        let mut ahead =
+            Vec::from_iter(image::mismatch(self.subject, spec, &Symptom::Starting).filter(|_| !is_proven()));
+        if Dialect::of(spec) == Some(Dialect::Legacy) {
+            ahead.extend(self.flow_text_in_spec(spec));
+            ahead.extend(self.operator_will_leak(spec).filter(|_| !has(findings, YAML_DIALECT_LEAK)));
+        }
+        ahead.retain(|finding| !has(findings, finding.cause));
+        if spec.is_suspended() || running.is_some_and(|resource| resource.job_state() == "FINISHED") {
+            ahead.iter_mut().for_each(|finding| finding.severity = Severity::Note);
+        }
+        findings.extend(ahead);
+    }
+}
+
+/// Whether `cause` is among the findings or beneath one.
+pub fn has(findings: &[Finding], cause: crate::finding::Cause) -> bool {
+    findings.iter().any(|finding| finding.cause.id == cause.id || has(&finding.because, cause))
+}

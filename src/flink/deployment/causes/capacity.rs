@@ -1,0 +1,162 @@
+//! Pods that are never created, and jobs that wait for them.
+
+use serde_json::Value;
+
+use super::{QUOTA_EXCEEDED, TASKMANAGERS_NOT_RUNNING, any_fault, pods, stuck_if};
+use crate::command::Command;
+use crate::compare::quantity::Quantity;
+use crate::finding::{Finding, Severity};
+use crate::flink::PARENT;
+use crate::flink::config::has;
+use crate::flink::deployment::pod::{Role, Trouble};
+use crate::flink::deployment::site::Site;
+use crate::flink::deployment::trace;
+use crate::flink::resource::JobManager;
+use crate::flink::spec::Mode;
+use crate::snapshot::{Kind, Listing, Object};
+use crate::time::{SignedDuration, Timestamp};
+
+const QUOTA: Kind = Kind::new("", "v1", "ResourceQuota", "resourcequotas");
+/// A JobManager asks for its TaskManagers within seconds of taking the job.
+const REQUESTED_BY: SignedDuration = SignedDuration::from_mins(2);
+/// Flink's own limit on waiting for slots.
+const SLOT_TIMEOUT: SignedDuration = SignedDuration::from_mins(5);
+
+pub fn remedy(site: &Site) -> String {
+    let caution = " A transition needs room for both colours; do not free it by stopping the active child.";
+    format!(
+        "Raise the quota, or put right what the refusal names, such as a service account or a policy.{}",
+        if site.review.subject.kind == PARENT { caution } else { "" }
+    )
+}
+
+pub fn quota_exceeded(site: &Site, _: &[Finding]) -> Option<Finding> {
+    let role = if site.has_job_manager() { Role::TaskManager } else { Role::JobManager };
+    let finding = pods::describe(site, role, Trouble::NotCreated);
+    let finding = match role {
+        Role::JobManager => finding.evidence(match site.deployment(role) {
+            Some(deployment) if deployment.value()["status"]["conditions"].is_array() => refusal(&deployment)?,
+            _ => site.error_line().filter(|_| {
+                site.resource.job_manager() == Some(JobManager::Error)
+                    && pods::trouble_in(&site.error) == Some(Trouble::NotCreated)
+            })?,
+        }),
+        Role::TaskManager if !is_waiting_for_slots(site) => return None,
+        Role::TaskManager if site.resource.spec.mode() == Mode::Standalone => {
+            finding.evidence(refusal(&site.deployment(role)?)?)
+        }
+        Role::TaskManager if !is_short_of_pods(site) || !site.is_older(waiting_since(site), REQUESTED_BY) => {
+            return None;
+        }
+        Role::TaskManager => {
+            let quotas = site.view.list(&Listing::new(&QUOTA, Some(&site.id().namespace)));
+            let full = site.seen("ResourceQuotas", quotas)?.iter().find_map(|quota| exhausted(site, quota))?;
+            finding.likely().evidence(full)
+        }
+    };
+    Some(
+        finding.run(
+            "The quotas and their use:",
+            Command::kubectl(["describe", "quota"]).in_namespace(&site.id().namespace),
+        ),
+    )
+}
+
+fn refusal(deployment: &Object) -> Option<String> {
+    let mut conditions = deployment.value()["status"]["conditions"].as_array()?.iter();
+    let failure = conditions
+        .find(|it| it["type"] == "ReplicaFailure" && it["reason"] == "FailedCreate" && it["status"] != "False")?;
+    Some(format!("{}: {}", deployment.id(), trace::gist(failure["message"].as_str().unwrap_or("FailedCreate"))))
+}
+
+/// The line of a quota that has no room for one more TaskManager.
+fn exhausted(site: &Site, quota: &Object) -> Option<String> {
+    let amount = |value: &Value| Some(value.as_str()?.parse::<Quantity>().ok()?.approximate());
+    let size = &site.resource.spec.value()["taskManager"]["resource"];
+    let status = &quota.value()["status"];
+    status["hard"].as_object()?.iter().find_map(|(name, hard)| {
+        let wanted = match name.trim_start_matches("requests.").trim_start_matches("limits.") {
+            "pods" | "count/pods" => Some(1.0),
+            "cpu" => size["cpu"].as_f64(),
+            "memory" => size["memory"].as_str().and_then(bytes),
+            _ => return None,
+        };
+        let used = &status["used"][name];
+        let room = amount(hard)? - amount(used)?;
+        let line = format!(
+            "{} has no room for a TaskManager: {name} is at {} of {}",
+            quota.id(),
+            used.as_str()?,
+            hard.as_str()?
+        );
+        (room <= 0.0 || wanted.is_some_and(|wanted| wanted > room * (1.0 + 1e-9))).then_some(line)
+    })
+}
+
+/// The operator reads a size as Flink does, where `m` is a mebibyte, and only failing that as Kubernetes does.
+fn bytes(size: &str) -> Option<f64> {
+    let (number, unit) = size.split_at(size.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(size.len()));
+    let unit = unit.trim().to_lowercase();
+    let power = unit.chars().next().map_or(Some(0), |first| "bkmgt".find(first))?;
+    Some(number.parse::<f64>().ok()? * 1024_f64.powi(power.try_into().ok()?))
+}
+
+fn is_waiting_for_slots(site: &Site) -> bool {
+    site.has_job_manager() && ["CREATED", "RESTARTING"].contains(&site.resource.job_state())
+}
+
+/// A job that keeps timing out on slots changes state each time, and has been waiting all along.
+fn waiting_since(site: &Site) -> Option<Timestamp> {
+    if lacks_slots(site) { site.resource.reconciled() } else { site.resource.changed() }
+}
+
+fn lacks_slots(site: &Site) -> bool {
+    site.exceptions().next().is_some_and(|event| event.message.contains("NoResourceAvailableException"))
+}
+
+fn is_short_of_pods(site: &Site) -> bool {
+    let live = site.pods(Role::TaskManager).filter(|pod| !pod.has_ended()).count() as u64;
+    let spec = site.resource.spec.value();
+    let slots = site.setting("taskmanager.numberOfTaskSlots").and_then(|slots| slots.parse().ok()).unwrap_or(1_u64);
+    let by_parallelism = spec["job"]["parallelism"].as_u64().unwrap_or(1).div_ceil(slots.max(1));
+    // The autoscaler or a session cluster decides the number, and the spec does not.
+    let is_elastic = site.is_session_job() || site.is_on("job.autoscaler.enabled");
+    let wanted = if is_elastic { 1 } else { spec["taskManager"]["replicas"].as_u64().unwrap_or(by_parallelism) };
+    live < wanted.max(1) || lacks_slots(site)
+}
+
+pub fn taskmanagers_not_running(site: &Site, found: &[Finding]) -> Option<Finding> {
+    if !is_waiting_for_slots(site) {
+        return None;
+    }
+    let (state, since) = (site.resource.job_state(), waiting_since(site));
+    let because = pods::look_at(site, Role::TaskManager).findings;
+    // A job that restarts over an exception of its own loses its TaskManagers in between.
+    let is_blamed =
+        lacks_slots(site) || (site.exceptions().next().is_none() && (site.knows_pods() || state == "CREATED"));
+    let is_overdue = is_blamed && site.is_older(since, SLOT_TIMEOUT) && is_short_of_pods(site);
+    let is_explained = any_fault(&because) || has(found, QUOTA_EXCEEDED);
+    let severity = if is_explained {
+        Severity::Stuck
+    } else if !because.is_empty() {
+        Severity::Note
+    } else if is_overdue {
+        // Without the pods, this may be a long restore.
+        stuck_if(site.knows_pods() || lacks_slots(site), Severity::AtRisk)
+    } else {
+        return None;
+    };
+    let all = site.pods(Role::TaskManager).count();
+    let running = site.pods(Role::TaskManager).filter(|pod| pod.is_running()).count();
+    let finding = site
+        .finding(TASKMANAGERS_NOT_RUNNING, severity, "The JobManager is up, and the job is waiting for TaskManagers.")
+        .since(since)
+        .evidence(format!("The job is {state}{}", site.lasting(site.resource.changed())))
+        .evidence_from(site.knows_pods().then(|| format!("TaskManager pods: {all}, of which running: {running}")))
+        .evidence_from(site.exceptions().next().map(|event| event.evidence(site.view.now())));
+    Some(if because.is_empty() {
+        finding.likely().advice([site.job_manager_log("The JobManager asks for the pods, and logs any refusal:")])
+    } else {
+        Finding { because, ..finding }
+    })
+}

@@ -1,0 +1,69 @@
+//! A JobManager that is gone, or is there and does not answer.
+
+use super::{HA_METADATA_MISSING, JOBMANAGER_MISSING, JOBMANAGER_UNRESPONSIVE, any_fault, restore, stuck_if};
+use crate::finding::{Finding, Severity};
+use crate::flink::config::has;
+use crate::flink::deployment::pod::{Pod, Role};
+use crate::flink::deployment::site::Site;
+use crate::flink::resource::{JobManager, Lifecycle};
+use crate::time::SignedDuration;
+
+/// A JobManager answers about 10 seconds after its container starts.
+const SILENCE: SignedDuration = SignedDuration::from_mins(3);
+
+pub fn missing(site: &Site, found: &[Finding]) -> Option<Finding> {
+    let resource = site.resource;
+    let should_run = matches!(
+        resource.lifecycle,
+        Lifecycle::Stable | Lifecycle::Deployed | Lifecycle::RolledBack | Lifecycle::Failed
+    );
+    // The operator removes the JobManager of a job that has ended.
+    if resource.job_manager() != Some(JobManager::Missing)
+        || !(should_run && resource.was_deployed())
+        || ["FINISHED", "FAILED", "CANCELED"].contains(&resource.job_state())
+        || resource.awaits_redeploy()
+        || has(found, HA_METADATA_MISSING)
+        || site.deployment(Role::JobManager).is_some_and(|deployment| !deployment.is_terminating())
+    {
+        return None;
+    }
+    let ha_data = site.has_ha_data();
+    let finding = site
+        .finding(
+            JOBMANAGER_MISSING,
+            stuck_if(ha_data != Some(true), Severity::AtRisk),
+            "Its JobManager Deployment is gone.",
+        )
+        .evidence("status.jobManagerDeploymentStatus is MISSING")
+        .evidence_from(site.event_line(&["Missing", "RecoverDeployment"]))
+        .evidence_from(restore::ha_line(ha_data));
+    Some(if ha_data == Some(true) {
+        finding.advise("The operator deploys it again from the HA data. Do not delete those ConfigMaps.")
+    } else {
+        finding.advice(restore::redeploy(site))
+    })
+}
+
+pub fn unresponsive(site: &Site, found: &[Finding]) -> Option<Finding> {
+    let resource = site.resource;
+    let started = site.pods(Role::JobManager).filter_map(Pod::running_since).min();
+    let is_silent = match resource.job_manager()? {
+        JobManager::DeployedNotReady => true,
+        JobManager::Deploying | JobManager::Error => started.is_some(),
+        JobManager::Ready => resource.job_state() == "RECONCILING" && site.error.chain.is_empty() && started.is_some(),
+        JobManager::Missing => false,
+    };
+    let since = resource.changed().max(started);
+    let is_starting = site.pods(Role::JobManager).next().is_some() && !site.pods(Role::JobManager).any(Pod::is_running);
+    (is_silent && !is_starting && !any_fault(found) && site.is_older(since, SILENCE)).then(|| {
+        site.stuck(JOBMANAGER_UNRESPONSIVE, "The JobManager has started, and the operator gets no answer from it.")
+            .likely()
+            .since(since)
+            .evidence_from(resource.job_manager().map(|state| format!("It is {state}{}", site.lasting(since))))
+            .advice([site.job_manager_log("Check its log:")])
+            .advise(format!(
+                "Then check that the operator can reach Service {}-rest: a NetworkPolicy or a mesh may be in the way.",
+                site.id().name
+            ))
+    })
+}

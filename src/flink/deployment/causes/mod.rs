@@ -1,0 +1,122 @@
+//! Why a FlinkDeployment or FlinkSessionJob is not running what was applied.
+
+mod capacity;
+mod job;
+mod job_manager;
+mod lifetime;
+mod past;
+mod pods;
+mod restore;
+mod spec;
+mod upgrade;
+
+pub use past::before_suspension;
+
+use super::site::Site;
+use crate::finding::{Cause, Finding, Severity, causes};
+use crate::flink::bluegreen::causes::OPERATOR_NOT_RECONCILING;
+use crate::flink::config::{self, File, Symptom, has};
+
+causes! {
+    FINALIZER_BLOCKED = "finalizer-blocked",
+    UNSUPPORTED_FLINK_VERSION = "unsupported-flink-version",
+    VALIDATION_ERROR = "validation-error",
+    SESSION_CLUSTER_UNAVAILABLE = "session-cluster-unavailable",
+    CHECKPOINT_NOT_ADDRESSABLE = "checkpoint-not-addressable",
+    HA_METADATA_MISSING = "ha-metadata-missing",
+    QUOTA_EXCEEDED = "quota-exceeded",
+    UNSCHEDULABLE = "unschedulable",
+    IMAGE_PULL = "image-pull",
+    POD_CONFIG_ERROR = "pod-config-error",
+    RESTORE_FAILED = "restore-failed",
+    CRASH_LOOP = "crash-loop",
+    REDEPLOY_LOOP = "redeploy-loop",
+    UPGRADE_SAVEPOINT_FAILED = "upgrade-savepoint-failed",
+    STUCK_UPGRADING = "stuck-upgrading",
+    INHERITED_STATUS = "inherited-status",
+    JOBMANAGER_MISSING = "jobmanager-missing",
+    JOB_NOT_FOUND = "job-not-found",
+    JOBMANAGER_UNRESPONSIVE = "jobmanager-unresponsive",
+    TASKMANAGERS_NOT_RUNNING = "taskmanagers-not-running",
+    JOB_FAILING = "job-failing",
+    UPGRADE_WAITING = "upgrade-waiting",
+    ROLLED_BACK = "rolled-back",
+    ROLLBACK_BLOCKED = "rollback-blocked",
+    NOT_READY = "not-ready",
+    TARGET_CANNOT_START = "target-cannot-start",
+}
+
+pub use spec::unsupported_version;
+
+/// A check sees what the earlier ones found, so that it need not name a symptom of theirs.
+const CHECKS: &[fn(&Site, &[Finding]) -> Option<Finding>] = &[
+    spec::validation_error,
+    restore::checkpoint_not_addressable,
+    restore::ha_metadata_missing,
+    capacity::quota_exceeded,
+    upgrade::redeploy_loop,
+    upgrade::savepoint_failed,
+    upgrade::stuck_upgrading,
+    job_manager::missing,
+    job::not_found,
+    lifetime::inherited_status,
+    job_manager::unresponsive,
+    capacity::taskmanagers_not_running,
+    job::failing,
+    upgrade::waiting,
+    upgrade::rolled_back,
+    upgrade::rollback_blocked,
+];
+
+/// Every cause that the evidence shows, in no order.
+pub fn find(site: &Site, file: Option<&File>) -> Vec<Finding> {
+    if site.resource.object.is_terminating() {
+        return Vec::from_iter(lifetime::finalizer_blocked(site));
+    }
+    if let Some(finding) = spec::refused_version(site) {
+        return vec![finding];
+    }
+    let pods::Sighting { mut findings, exception } = pods::job_managers(site, file);
+    for check in CHECKS {
+        findings.extend(check(site, &findings));
+    }
+    findings.extend(lifetime::operator_not_reconciling(site, &findings));
+    if !site.is_session_job() {
+        let symptom = symptom(site, &findings, exception);
+        findings.extend(site.review.cluster(site.resource, file, &symptom));
+    }
+    findings.extend(job::not_ready(site, &findings));
+    findings
+}
+
+fn symptom(site: &Site, findings: &[Finding], exception: Option<String>) -> Symptom {
+    let is_stuck_on =
+        |cause: Cause| findings.iter().any(|it| it.cause.id == cause.id && it.severity == Severity::Stuck);
+    if site.has_job_manager() && is_stuck_on(JOB_FAILING) {
+        Symptom::JobFails
+    } else if is_stuck_on(TASKMANAGERS_NOT_RUNNING) {
+        Symptom::NoTaskManagers
+    } else if has(findings, CRASH_LOOP) {
+        Symptom::Crashing(exception)
+    } else if site.has_job_manager() {
+        Symptom::Running
+    } else {
+        Symptom::Starting
+    }
+}
+
+/// Worst first, then a cause above those that it explains. The configuration counts once a container has started.
+pub fn sort(findings: &mut [Finding]) {
+    let (before, after) = ALL.split_at(ALL.iter().position(|cause| *cause == RESTORE_FAILED).unwrap_or_default());
+    let (present, ahead) = config::ALL.split_at(config::ALL.len() - 1);
+    let order = || [&[OPERATOR_NOT_RECONCILING], before, present, after, ahead].concat();
+    findings.sort_by_cached_key(|it| (it.severity, order().iter().position(|cause| cause.id == it.cause.id)));
+}
+
+fn any_fault(findings: &[Finding]) -> bool {
+    findings.iter().any(Finding::is_fault)
+}
+
+fn stuck_if(is_stuck: bool, otherwise: Severity) -> Severity {
+    if is_stuck { Severity::Stuck } else { otherwise }
+}
