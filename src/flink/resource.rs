@@ -53,7 +53,8 @@ pub struct Reconciliation {
     pub state: Option<String>,
     pub last_reconciled_spec: Option<String>,
     pub last_stable_spec: Option<String>,
-    reconciliation_timestamp: Option<i64>,
+    #[serde(rename = "reconciliationTimestamp")]
+    timestamp: Option<i64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString)]
@@ -193,7 +194,7 @@ impl Resource {
     pub fn reconciled(&self) -> Option<Timestamp> {
         self.status
             .reconciliation
-            .reconciliation_timestamp
+            .timestamp
             .filter(|millis| *millis > 0)
             .and_then(|millis| Timestamp::from_millisecond(millis).ok())
     }

@@ -67,8 +67,8 @@ fn exactly_the_lists_and_maps_of_flink_1_are_rewritten() {
         };
         let is_left = first.starts_with('2') || key.ends_with("program-args") || key.ends_with("serialization-config");
         let key = key.replace('*', "prom");
-        before.extend([&key, ": ", leaked, "\n"]);
-        after.extend([&key, ": ", if is_left { leaked } else { legacy }, "\n"]);
+        before.extend([key.as_str(), ": ", leaked, "\n"]);
+        after.extend([key.as_str(), ": ", if is_left { leaked } else { legacy }, "\n"]);
     }
     assert_eq!(repaired(&before).unwrap(), after);
 }

@@ -204,7 +204,7 @@ impl Scene {
 
     pub fn run(&self, args: &[&str]) -> Output {
         let list = json!({"apiVersion": "v1", "kind": "List", "items": self.objects});
-        bluegreen(args).args([&self.target(), "-f", "-", "--at", &self.at()]).stdin(list.to_string()).output()
+        bluegreen(args).args(["-f", "-", "--at", &self.at()]).stdin(list.to_string()).output()
     }
 
     pub fn target(&self) -> String {
@@ -213,11 +213,16 @@ impl Scene {
     }
 
     pub fn subject(&self) -> Value {
-        self.run(&["diagnose", "-o", "json"]).json()["subjects"][0].take()
+        self.entry("diagnose", "subjects")
     }
 
     pub fn plan(&self) -> Value {
-        self.run(&["repair", "-o", "json"]).json()["plans"][0].take()
+        self.entry("repair", "plans")
+    }
+
+    fn entry(&self, command: &str, list: &str) -> Value {
+        let report = self.run(&[command, "-o", "json"]).json();
+        report[list].as_array().unwrap().iter().find(|entry| entry["kind"] == self.objects[0]["kind"]).unwrap().clone()
     }
 }
 

@@ -86,9 +86,10 @@ fn leaks(text: &str, spec: &Spec) -> Vec<(Leak, Range<usize>)> {
         };
         let key = trim(key);
         // Of two lines with one key the last wins, unless it is blank.
-        if !trim(raw.split('#').next().unwrap_or_default()).is_empty() {
-            let earlier = found.iter_mut().rfind(|(leak, _)| leak.key == key);
-            earlier.into_iter().for_each(|(leak, _)| leak.effect = Effect::Harmless);
+        if !trim(raw.split('#').next().unwrap_or_default()).is_empty()
+            && let Some((earlier, _)) = found.iter_mut().rfind(|(leak, _)| leak.key == key)
+        {
+            earlier.effect = Effect::Harmless;
         }
         let start = start + line.len() - raw.trim_start_matches([' ', '\t']).len();
         let value = &text[start..next + continuation(&text[next..])];

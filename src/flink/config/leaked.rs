@@ -111,7 +111,7 @@ impl Review<'_> {
             match leak.value.to_legacy() {
                 Some(legacy) if is_patchable => drop(settings.insert(leak.key, legacy.into())),
                 Some(_) => {
-                    advice.push(format!("In the spec, write {} as `a;b` for a list or `k:v,k:v` for a map.", leak.key))
+                    advice.push(format!("In the spec, write {} as `a;b` for a list or `k:v,k:v` for a map.", leak.key));
                 }
                 None => advice.push(format!("In the spec, {} needs a value with no # and no line break.", leak.key)),
             }

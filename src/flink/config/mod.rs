@@ -93,7 +93,9 @@ impl Review<'_> {
         }
         ahead.retain(|finding| !has(findings, finding.cause));
         if spec.is_suspended() || running.is_some_and(|resource| resource.job_state() == "FINISHED") {
-            ahead.iter_mut().for_each(|finding| finding.severity = Severity::Note);
+            for finding in &mut ahead {
+                finding.severity = Severity::Note;
+            }
         }
         findings.extend(ahead);
     }

@@ -24,7 +24,9 @@ impl Review<'_> {
         let mut findings = Vec::from_iter(own);
         findings.extend(self.leaked_request(job, file, complaint.filter(|line| !is_own(line))));
         if job.spec.is_suspended() || job.job_state() == "FINISHED" {
-            findings.iter_mut().for_each(|finding| finding.severity = Severity::Note);
+            for finding in &mut findings {
+                finding.severity = Severity::Note;
+            }
         }
         findings
     }

@@ -54,7 +54,9 @@ impl Family<'_> {
             }
         }
         // A child's trouble is a risk to the parent, which goes on all the same.
-        beside.iter_mut().for_each(|finding| finding.severity = finding.severity.max(Severity::AtRisk));
+        for finding in &mut beside {
+            finding.severity = finding.severity.max(Severity::AtRisk);
+        }
         diagnosis.findings.extend(beside);
         let running = self.children.iter().copied().find(|child| child.is_ready());
         look_ahead(&self.review, self.template, running, &mut diagnosis.findings);

@@ -62,7 +62,9 @@ pub fn prefetch(view: &View, target: &ObjectRef) {
     } else {
         vec![target.clone()]
     };
-    clusters.iter().for_each(|cluster| drop(view.get(&File::location(cluster))));
+    for cluster in &clusters {
+        drop(view.get(&File::location(cluster)));
+    }
 }
 
 /// Finds the operator, and if it leaks asks for every generated configuration in one list.
@@ -138,12 +140,11 @@ fn outlook(resource: &Resource, findings: &[Finding]) -> (Motion, &'static str) 
 }
 
 fn tree(resource: &Resource) -> Vec<Vec<String>> {
-    let host = match resource.spec.session_cluster() {
-        Some(cluster) => vec!["cluster".to_owned(), cluster.to_owned()],
-        None => {
-            let state = resource.job_manager().map_or_else(|| "-".to_owned(), |state| state.to_string());
-            vec!["JobManager".to_owned(), state, resource.spec.short_image().to_owned()]
-        }
+    let host = if let Some(cluster) = resource.spec.session_cluster() {
+        vec!["cluster".to_owned(), cluster.to_owned()]
+    } else {
+        let state = resource.job_manager().map_or_else(|| "-".to_owned(), |state| state.to_string());
+        vec!["JobManager".to_owned(), state, resource.spec.short_image().to_owned()]
     };
     [host].into_iter().chain(resource.spec.has_job().then(|| vec!["job".to_owned(), resource.condition()])).collect()
 }

@@ -5,7 +5,7 @@ use crate::compare::{Difference, FieldPath};
 use crate::domain::RepairWishes;
 use crate::finding::{Advice, Cause, Finding, Severity};
 use crate::flink::DEPLOYMENT;
-use crate::flink::config::{self, Dialect, Effect, File, LeakedLine, Review, Symptom};
+use crate::flink::config::{self, Dialect, Effect, File, LeakedLine, Review};
 use crate::flink::operator::Operator;
 use crate::flink::resource::{JobManager, Resource};
 use crate::plan::{Action, Part, Plan, Refusal, Step};
@@ -45,7 +45,7 @@ pub fn add(plan: &mut Plan, review: &Review, cluster: &Resource, wishes: &Repair
         }
         Err(_) => None,
     };
-    let Some(file) = file.filter(|file| !is_never_read(review, cluster, file)) else { return };
+    let Some(file) = file.filter(|_| !is_never_read(review, cluster)) else { return };
     let wanted = file.lines.iter().filter(|line| wishes.include(line.cause));
     let rewrites: Vec<_> = wanted.clone().filter_map(|line| Some((line, line.leak.value.to_legacy()?))).collect();
     let is_left = |line: &&LeakedLine| rewrites.iter().all(|(rewritten, _)| !std::ptr::eq(*rewritten, *line));
@@ -92,12 +92,9 @@ pub fn rewritten(file: &File) -> Option<Timestamp> {
 }
 
 /// Whether the image looks for the other file, so that no edit of this one helps.
-fn is_never_read(review: &Review, cluster: &Resource, file: &File) -> bool {
-    let is_down = cluster.job_manager() == Some(JobManager::Error);
-    let findings = if is_down { review.cluster(cluster, Some(file), &Symptom::Crashing(None)) } else { Vec::new() };
-    findings
-        .iter()
-        .any(|finding| finding.cause == config::FLINK_VERSION_MISMATCH && finding.severity == Severity::Stuck)
+fn is_never_read(review: &Review, cluster: &Resource) -> bool {
+    let is_mismatch = |it: &Finding| it.cause == config::FLINK_VERSION_MISMATCH && it.severity == Severity::Stuck;
+    super::examine(review, cluster).findings.iter().any(is_mismatch)
 }
 
 fn no_legacy_form(line: &LeakedLine) -> Refusal {

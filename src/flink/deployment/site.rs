@@ -73,14 +73,14 @@ impl<'a> Site<'a> {
         self.pods.iter().flatten().filter(move |pod| pod.role == role)
     }
 
-    /// The Deployment of the JobManagers, or of a standalone cluster's TaskManagers.
+    /// The Deployment of the JobManager, or of a standalone cluster's TaskManagers.
     pub fn deployment(&self, role: Role) -> Option<Object> {
         let ObjectRef { namespace, name, .. } = self.resource.cluster();
         let name = if role == Role::JobManager { name } else { format!("{name}-taskmanager") };
         self.seen("Deployments", self.view.get(&Kind::DEPLOYMENT.named(&namespace, &name)))?
     }
 
-    /// Whether Kubernetes holds HA data to recover from; `None` if that cannot be seen, as with ZooKeeper.
+    /// Whether Kubernetes holds HA data to recover from; `None` if that cannot be seen, as when it is kept elsewhere.
     pub fn has_ha_data(&self) -> Option<bool> {
         let kind = self.setting("high-availability.type").or_else(|| self.setting("high-availability"));
         if self.is_session_job() || kind.is_some_and(|kind| kind.eq_ignore_ascii_case("zookeeper")) {

@@ -72,13 +72,13 @@ fn refusal(deployment: &Object) -> Option<String> {
 /// The line of a quota that has no room for one more TaskManager.
 fn exhausted(site: &Site, quota: &Object) -> Option<String> {
     let amount = |value: &Value| Some(value.as_str()?.parse::<Quantity>().ok()?.approximate());
-    let size = &site.resource.spec.value()["taskManager"]["resource"];
+    let request = &site.resource.spec.value()["taskManager"]["resource"];
     let status = &quota.value()["status"];
     status["hard"].as_object()?.iter().find_map(|(name, hard)| {
         let wanted = match name.trim_start_matches("requests.").trim_start_matches("limits.") {
             "pods" | "count/pods" => Some(1.0),
-            "cpu" => size["cpu"].as_f64(),
-            "memory" => size["memory"].as_str().and_then(bytes),
+            "cpu" => request["cpu"].as_f64(),
+            "memory" => request["memory"].as_str().and_then(bytes),
             _ => return None,
         };
         let used = &status["used"][name];

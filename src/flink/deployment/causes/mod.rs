@@ -49,7 +49,9 @@ causes! {
 pub use spec::unsupported_version;
 
 /// A check sees what the earlier ones found, so that it need not name a symptom of theirs.
-const CHECKS: &[fn(&Site, &[Finding]) -> Option<Finding>] = &[
+type Check = fn(&Site, &[Finding]) -> Option<Finding>;
+
+const CHECKS: &[Check] = &[
     spec::validation_error,
     restore::checkpoint_not_addressable,
     restore::ha_metadata_missing,

@@ -109,10 +109,12 @@ fn restore_points(site: &Site) -> Vec<RestorePoint> {
     };
     let info = &site.resource.object.value()["status"]["jobStatus"]["savepointInfo"];
     let history = info["savepointHistory"].as_array().into_iter().flatten().chain([&info["lastSavepoint"]]);
-    let mut dated = Vec::from_iter(history.filter_map(|entry| {
-        let taken = entry["timeStamp"].as_i64().and_then(|millis| Timestamp::from_millisecond(millis).ok());
-        point(entry["location"].as_str(), "savepoint history", taken)
-    }));
+    let mut dated: Vec<_> = history
+        .filter_map(|entry| {
+            let taken = entry["timeStamp"].as_i64().and_then(|millis| Timestamp::from_millisecond(millis).ok());
+            point(entry["location"].as_str(), "savepoint history", taken)
+        })
+        .collect();
     let snapshots = match site.view.list(&Listing::new(&SNAPSHOT, Some(&site.id().namespace))) {
         Err(Unread::NotInstalled(_)) => Vec::new(),
         read => site.seen("FlinkStateSnapshots", read).unwrap_or_default(),
