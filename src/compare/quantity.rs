@@ -16,6 +16,10 @@ pub struct Quantity {
 pub struct NotAQuantity;
 
 impl Quantity {
+    pub fn approximate(self) -> f64 {
+        format!("{}e{}", self.significand, self.power_of_ten).parse().unwrap_or_default()
+    }
+
     fn new(mut significand: i128, mut power_of_ten: i64) -> Self {
         if significand == 0 {
             power_of_ten = 0;

@@ -1,6 +1,7 @@
 //! The Apache Flink Kubernetes Operator.
 
 mod bluegreen;
+mod config;
 mod deployment;
 mod diff;
 mod duration;
@@ -57,7 +58,7 @@ impl Domain for Flink {
     }
 
     fn causes(&self) -> Vec<Cause> {
-        bluegreen::causes::ALL.to_vec()
+        [bluegreen::causes::ALL, deployment::causes::ALL, config::ALL].concat()
     }
 
     fn survey(&self, view: &View, scope: &Scope) -> Survey {
@@ -72,7 +73,7 @@ impl Domain for Flink {
         }
         // Found now, the operator does not cost every subject a second judgement.
         if let Some(subject) = survey.subjects.first() {
-            self.prefetch(view, subject);
+            deployment::prefetch_all(view, scope, subject);
         }
         survey
     }
@@ -87,7 +88,7 @@ impl Domain for Flink {
             if subject.kind == PARENT {
                 bluegreen::Case::read(self, view, &object).map(|case| bluegreen::diagnose(&case))
             } else {
-                Resource::read(&object).map(|resource| deployment::diagnose(&resource))
+                Resource::read(&object).map(|resource| deployment::diagnose(view, &resource))
             }
         });
         diagnosis.unwrap_or_else(|reason| Diagnosis::unknown(subject, reason))
@@ -95,14 +96,25 @@ impl Domain for Flink {
 
     fn plan(&self, view: &View, subject: &ObjectRef, wishes: &RepairWishes) -> Plan {
         match fetch(view, subject) {
-            Ok(object) if subject.kind == PARENT => bluegreen::plan(self, view, &object, wishes),
-            Ok(object) => Plan::new(subject, object.meta().uid.clone()),
+            Ok(object) if subject.kind == PARENT => {
+                let mut plan = bluegreen::plan(self, view, &object, wishes);
+                if let Some(case) = bluegreen::Case::read(self, view, &object).ok().filter(|_| !object.is_terminating())
+                {
+                    bluegreen::family(&case).extend_plan(&mut plan, wishes);
+                }
+                plan
+            }
+            Ok(object) => match Resource::read(&object) {
+                Ok(resource) => deployment::plan(view, &resource, wishes),
+                Err(reason) => Plan::new(subject, object.meta().uid.clone()).refused(reason),
+            },
             Err(reason) => Plan::new(subject, None).refused(reason),
         }
     }
 
     fn prefetch(&self, view: &View, target: &ObjectRef) {
         drop(Operator::find(view, &target.namespace));
+        deployment::prefetch(view, target);
         if target.kind == PARENT {
             drop(view.list(&Listing::new(&DEPLOYMENT, Some(&target.namespace))));
         }

@@ -63,6 +63,16 @@ impl<'s> View<'s> {
         }
     }
 
+    /// Whether [`Self::get`] would answer without a request.
+    pub fn has_read(&self, id: &ObjectRef) -> bool {
+        self.current(id).is_some() || self.snapshot.outcome(&Need::Get(id.clone())).is_some()
+    }
+
+    /// Whether [`Self::list`] would answer without a request.
+    pub fn has_listed(&self, listing: &Listing) -> bool {
+        self.snapshot.outcome(&Need::List(listing.clone())).is_some()
+    }
+
     pub fn list(&self, listing: &Listing) -> Result<Vec<Object>, Unread> {
         self.require(Need::List(listing.clone()))?;
         let labels = selector::parse(&listing.labels).map_err(Unread::Failed)?;

@@ -3,13 +3,19 @@
 
 #[path = "../support/recording.rs"]
 mod recording;
+#[path = "../support/scene.rs"]
+mod scene;
+#[path = "../support/scenes.rs"]
+mod scenes;
 #[path = "../support/mod.rs"]
 mod support;
 
 mod causes;
 mod churn;
+mod deployments;
 mod diff;
 mod drift;
+mod flink_config;
 mod input;
 mod output;
 mod recordings;

@@ -7,6 +7,10 @@ mod proxy;
 mod pty;
 #[path = "../support/recording.rs"]
 mod recording;
+#[path = "../support/scene.rs"]
+mod scene;
+#[path = "../support/scenes.rs"]
+mod scenes;
 #[path = "../support/scripted.rs"]
 mod scripted;
 #[path = "../support/server.rs"]
@@ -18,6 +22,7 @@ mod access;
 mod churn;
 mod connection;
 mod credentials;
+mod deployments;
 mod drift;
 mod interference;
 mod recordings;

@@ -20,6 +20,8 @@ pub use repair::plan;
 use step::{Row, Step};
 
 use crate::finding::{Branch, Diagnosis, Motion, NotChecked};
+use crate::flink::config::Review;
+use crate::flink::deployment::{Family, Target};
 use crate::flink::version::Release;
 
 pub fn diagnose(case: &Case) -> Diagnosis {
@@ -33,6 +35,7 @@ pub fn diagnose(case: &Case) -> Diagnosis {
             diagnosis.next = next;
         }
         diagnosis.findings = faults.into_iter().map(|fault| fault.finding).collect();
+        family(case).explain(&mut diagnosis);
     }
     diagnosis.controller = controller(case);
     diagnosis.step = case.step.as_ref().map(Step::json);
@@ -46,6 +49,17 @@ pub fn diagnose(case: &Case) -> Diagnosis {
         });
     }
     diagnosis
+}
+
+pub fn family<'a>(case: &'a Case) -> Family<'a> {
+    let awaited = case.named().filter(|child| case.is_in_transition() && !child.is_ready());
+    Family {
+        review: Review { view: &case.view, operator: case.operator.as_ref().ok(), subject: case.id() },
+        template: &case.parent.template,
+        children: case.children.iter().flat_map(|children| &children.known).map(|child| &**child).collect(),
+        target: awaited.zip(case.status.deadline.time()).map(|(child, deadline)| Target { child, deadline }),
+        was_aborted: case.status.failure() == Some(parent::Failure::Aborted),
+    }
 }
 
 fn motion(case: &Case) -> Motion {

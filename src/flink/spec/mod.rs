@@ -65,6 +65,21 @@ impl Spec {
         self.value["job"]["initialSavepointPath"].as_str().filter(|path| !path.is_empty())
     }
 
+    pub fn image(&self) -> &str {
+        self.value["image"].as_str().unwrap_or_default()
+    }
+
+    /// `v1_20` as `(1, 20)`.
+    pub fn flink_version(&self) -> Option<(u32, u32)> {
+        let (major, minor) = self.value["flinkVersion"].as_str()?.strip_prefix('v')?.split_once('_')?;
+        Some((major.parse().ok()?, minor.parse().ok()?))
+    }
+
+    /// The FlinkDeployment that a session job runs on.
+    pub fn session_cluster(&self) -> Option<&str> {
+        self.value["deploymentName"].as_str().filter(|name| !name.is_empty())
+    }
+
     /// The image's name and tag, without its registry.
     pub fn short_image(&self) -> &str {
         self.value["image"].as_str().and_then(|image| image.rsplit('/').next()).unwrap_or_default()
