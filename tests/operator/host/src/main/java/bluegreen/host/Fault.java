@@ -1,0 +1,12 @@
+package bluegreen.host;
+
+/** What a test can make go wrong. {@code flink.rs} describes each. */
+enum Fault {
+  IMAGE_MISSING,
+  JOB_RESTARTING,
+  SAVEPOINT_REFUSED,
+  SAVEPOINT_FAILS,
+  SAVEPOINT_SLOW,
+  SAVEPOINT_HANGS,
+  CLEANUP_BLOCKED
+}

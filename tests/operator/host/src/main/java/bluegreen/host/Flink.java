@@ -1,0 +1,61 @@
+package bluegreen.host;
+
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.api.common.JobStatus;
+import org.apache.flink.configuration.Configuration;
+import org.slf4j.LoggerFactory;
+
+/** Every application cluster that the operator has deployed and not yet deleted. */
+final class Flink {
+  private final Map<String, Job> clusters = new ConcurrentHashMap<>();
+  private final Kubelet kubelet;
+  private final Exchange exchange;
+
+  Flink(Kubelet kubelet, Exchange exchange) {
+    this.kubelet = kubelet;
+    this.exchange = exchange;
+    Executors.newSingleThreadScheduledExecutor()
+        .scheduleWithFixedDelay(this::startWaitingJobs, 0, 250, TimeUnit.MILLISECONDS);
+  }
+
+  void deploy(Configuration conf) {
+    var job = new Job(conf, exchange);
+    kubelet.create(job, conf);
+    clusters.put(job.namespace + "/" + job.cluster, job);
+  }
+
+  void delete(String namespace, String cluster) {
+    if (exchange.hasFault(namespace, Fault.CLEANUP_BLOCKED, cluster)) {
+      throw new IllegalStateException("The JobManager did not shut down");
+    }
+    Optional.ofNullable(clusters.remove(namespace + "/" + cluster))
+        .ifPresent(job -> job.stop(JobStatus.CANCELED));
+    kubelet.delete(namespace, cluster);
+  }
+
+  Optional<Job> find(JobID id) {
+    return clusters.values().stream().filter(job -> job.id.equals(id)).findAny();
+  }
+
+  Job get(JobID id) {
+    return find(id).orElseThrow(() -> new IllegalStateException("The JobManager is unreachable"));
+  }
+
+  private void startWaitingJobs() {
+    for (var job : clusters.values()) {
+      try {
+        if (job.tryStart()) {
+          kubelet.markReady(job);
+        }
+      } catch (RuntimeException e) {
+        // The cluster was deleted meanwhile. An exception would end the schedule.
+        LoggerFactory.getLogger(Flink.class).warn("Could not start {}", job.cluster, e);
+      }
+    }
+  }
+}

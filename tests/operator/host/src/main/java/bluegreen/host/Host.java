@@ -1,0 +1,135 @@
+package bluegreen.host;
+
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.javaoperatorsdk.operator.Operator;
+import io.javaoperatorsdk.operator.api.reconciler.Reconciler;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.flink.autoscaler.JobAutoScaler;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.kubernetes.operator.api.FlinkBlueGreenDeployment;
+import org.apache.flink.kubernetes.operator.api.FlinkDeployment;
+import org.apache.flink.kubernetes.operator.api.status.FlinkDeploymentStatus;
+import org.apache.flink.kubernetes.operator.config.FlinkConfigManager;
+import org.apache.flink.kubernetes.operator.controller.FlinkBlueGreenDeploymentController;
+import org.apache.flink.kubernetes.operator.controller.FlinkDeploymentController;
+import org.apache.flink.kubernetes.operator.controller.FlinkResourceContext;
+import org.apache.flink.kubernetes.operator.health.CanaryResourceManager;
+import org.apache.flink.kubernetes.operator.metrics.KubernetesOperatorMetricGroup;
+import org.apache.flink.kubernetes.operator.metrics.MetricManager;
+import org.apache.flink.kubernetes.operator.observer.deployment.FlinkDeploymentObserverFactory;
+import org.apache.flink.kubernetes.operator.reconciler.deployment.ReconcilerFactory;
+import org.apache.flink.kubernetes.operator.service.FlinkResourceContextFactory;
+import org.apache.flink.kubernetes.operator.service.FlinkService;
+import org.apache.flink.kubernetes.operator.utils.EventRecorder;
+import org.apache.flink.kubernetes.operator.utils.StatusRecorder;
+import org.apache.flink.kubernetes.operator.validation.DefaultValidator;
+import org.apache.flink.runtime.metrics.NoOpMetricRegistry;
+
+/**
+ * Runs the operator's own Blue/Green and FlinkDeployment controllers, without its health probe,
+ * metrics, autoscaler or webhook. It listens nowhere, and calls only the API server.
+ */
+public final class Host {
+  private static final Map<String, String> SETTINGS =
+      Map.of(
+          "kubernetes.operator.dynamic.config.enabled", "false",
+          "kubernetes.operator.snapshot.resource.enabled", "false",
+          "kubernetes.operator.reconcile.interval", "2s",
+          "kubernetes.operator.observer.progress-check.interval", "1s",
+          "kubernetes.operator.observer.rest-ready.delay", "200ms",
+          "kubernetes.operator.retry.initial.interval", "1s",
+          "kubernetes.operator.retry.max.interval", "3s",
+          "kubernetes.operator.retry.max.attempts", "1000",
+          "kubernetes.operator.rate-limiter.refresh-period", "1s",
+          "kubernetes.operator.rate-limiter.limit", "5");
+
+  private final FlinkConfigManager settings =
+      new FlinkConfigManager(Configuration.fromMap(SETTINGS));
+  private final KubernetesClient client;
+  private final EventRecorder events;
+  private final FlinkResourceContextFactory contexts;
+
+  private Host(Config kubeconfig, Exchange exchange) throws Exception {
+    client = new KubernetesClientBuilder().withConfig(kubeconfig).build();
+    events = EventRecorder.create(client, List.of());
+    var flink = new Flink(new Kubelet(client), exchange);
+    var rest = new StandInRestClient(flink);
+    var metrics =
+        KubernetesOperatorMetricGroup.create(
+            NoOpMetricRegistry.INSTANCE, settings.getDefaultConfig(), "test", "operator", "host");
+    contexts =
+        new FlinkResourceContextFactory(settings, metrics, events) {
+          @Override
+          protected FlinkService getFlinkService(FlinkResourceContext<?> context) {
+            return new StandInService(context, events, flink, rest);
+          }
+        };
+  }
+
+  /** Takes a kubeconfig and the folder shared with the tests, where it creates {@code ready}. */
+  public static void main(String[] args) {
+    try {
+      run(Config.fromKubeconfig(Path.of(args[0]).toFile()), new Exchange(Path.of(args[1])));
+    } catch (Throwable e) {
+      // The clients' threads would keep a host alive that never started.
+      e.printStackTrace();
+      System.exit(1);
+    }
+  }
+
+  private static void run(Config kubeconfig, Exchange exchange) throws Exception {
+    var host = new Host(kubeconfig, exchange);
+    var operator =
+        new Operator(
+            options ->
+                options
+                    .withKubernetesClient(host.client)
+                    .withUseSSAToPatchPrimaryResource(false));
+    host.register(operator, host.deploymentController());
+    host.register(operator, new PassRecorder(host.blueGreenController(), kubeconfig, exchange));
+    operator.start();
+    Files.createFile(exchange.folder().resolve("ready"));
+    Thread.currentThread().join();
+  }
+
+  private void register(Operator operator, Reconciler<?> controller) {
+    var limits = settings.getOperatorConfiguration();
+    operator.register(
+        controller,
+        options ->
+            options
+                .withRetry(limits.getRetryConfiguration())
+                .withRateLimiter(limits.getRateLimiter()));
+  }
+
+  private FlinkDeploymentController deploymentController() {
+    StatusRecorder<FlinkDeployment, FlinkDeploymentStatus> statuses =
+        StatusRecorder.create(client, new MetricManager<>(), List.of());
+    return new FlinkDeploymentController(
+        Set.of(new DefaultValidator(settings)),
+        contexts,
+        new ReconcilerFactory(events, statuses, new JobAutoScaler<>() {}),
+        new FlinkDeploymentObserverFactory(events),
+        statuses,
+        events,
+        new CanaryResourceManager<>(settings),
+        settings);
+  }
+
+  /** Older builds take only the first of the constructor's arguments. */
+  @SuppressWarnings("unchecked")
+  private Reconciler<FlinkBlueGreenDeployment> blueGreenController() throws Exception {
+    var statuses = new StatusRecorder<>(new MetricManager<>(), (resource, status) -> {});
+    Object[] arguments = {contexts, settings, statuses};
+    var constructor = FlinkBlueGreenDeploymentController.class.getConstructors()[0];
+    return (Reconciler<FlinkBlueGreenDeployment>)
+        constructor.newInstance(Arrays.copyOf(arguments, constructor.getParameterCount()));
+  }
+}

@@ -1,0 +1,100 @@
+package bluegreen.host;
+
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.api.common.JobStatus;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.PipelineOptionsInternal;
+import org.apache.flink.kubernetes.configuration.KubernetesConfigOptions;
+import org.apache.flink.kubernetes.operator.observer.SavepointFetchResult;
+import org.apache.flink.runtime.client.JobStatusMessage;
+import org.apache.flink.runtime.jobgraph.SavepointConfigOptions;
+import org.apache.flink.runtime.rest.messages.TriggerId;
+
+/** An application cluster's one job. It takes no checkpoints: its state is its last savepoint. */
+final class Job {
+  final JobID id;
+  final String namespace;
+  final String cluster;
+  final String image;
+  private final Exchange exchange;
+  private final Map<String, SavepointFetchResult> triggers = new HashMap<>();
+  private final long submittedAt = System.currentTimeMillis();
+  private JobStatus status = JobStatus.INITIALIZING;
+  private String state;
+
+  Job(Configuration conf, Exchange exchange) {
+    this.exchange = exchange;
+    id = JobID.fromHexString(conf.get(PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID));
+    namespace = conf.get(KubernetesConfigOptions.NAMESPACE);
+    cluster = conf.get(KubernetesConfigOptions.CLUSTER_ID);
+    image = conf.get(KubernetesConfigOptions.CONTAINER_IMAGE);
+    state = conf.get(SavepointConfigOptions.SAVEPOINT_PATH);
+  }
+
+  boolean has(Fault fault) {
+    return exchange.hasFault(namespace, fault, cluster)
+        || exchange.hasFault(namespace, fault, image);
+  }
+
+  /** Starts the job if it is waiting and can, and says whether it did. */
+  synchronized boolean tryStart() {
+    if (status != JobStatus.INITIALIZING || has(Fault.IMAGE_MISSING)) {
+      return false;
+    }
+    status = JobStatus.RUNNING;
+    log("started");
+    return true;
+  }
+
+  synchronized void stop(JobStatus outcome) {
+    if (status == JobStatus.RUNNING) {
+      log("stopped");
+    }
+    status = outcome;
+  }
+
+  synchronized JobStatusMessage report() {
+    var restarting = status == JobStatus.RUNNING && has(Fault.JOB_RESTARTING);
+    return new JobStatusMessage(
+        id, cluster, restarting ? JobStatus.RESTARTING : status, submittedAt);
+  }
+
+  synchronized Optional<String> state() {
+    return Optional.ofNullable(state);
+  }
+
+  /** A savepoint's outcome is settled when it is triggered. */
+  synchronized String triggerSavepoint(String directory) {
+    if (has(Fault.SAVEPOINT_REFUSED)) {
+      throw new IllegalStateException("The JobManager did not answer");
+    }
+    var trigger = new TriggerId().toHexString();
+    if (has(Fault.SAVEPOINT_HANGS)) {
+      triggers.put(trigger, SavepointFetchResult.pending());
+    } else if (has(Fault.SAVEPOINT_FAILS) || report().getJobState() != JobStatus.RUNNING) {
+      triggers.put(trigger, SavepointFetchResult.error("The savepoint was declined"));
+    } else {
+      state = directory + "/savepoint-" + trigger.substring(0, 12);
+      log("saved");
+      triggers.put(trigger, SavepointFetchResult.completed(state));
+    }
+    return trigger;
+  }
+
+  synchronized SavepointFetchResult savepoint(String trigger) {
+    if (has(Fault.SAVEPOINT_SLOW)) {
+      return SavepointFetchResult.pending();
+    }
+    return triggers.getOrDefault(trigger, SavepointFetchResult.error("No such operation"));
+  }
+
+  private void log(String event) {
+    var line = JsonNodeFactory.instance.objectNode().put("event", event);
+    line.put("job", id.toHexString()).put("cluster", cluster).put("image", image);
+    exchange.append(namespace, "flink", line.put("savepoint", state));
+  }
+}

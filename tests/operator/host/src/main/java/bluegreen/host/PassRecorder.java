@@ -1,0 +1,109 @@
+package bluegreen.host;
+
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.fabric8.kubernetes.client.http.AsyncBody;
+import io.fabric8.kubernetes.client.http.HttpRequest;
+import io.fabric8.kubernetes.client.http.HttpResponse;
+import io.fabric8.kubernetes.client.http.Interceptor;
+import io.javaoperatorsdk.operator.api.reconciler.Context;
+import io.javaoperatorsdk.operator.api.reconciler.ControllerConfiguration;
+import io.javaoperatorsdk.operator.api.reconciler.EventSourceContext;
+import io.javaoperatorsdk.operator.api.reconciler.Reconciler;
+import io.javaoperatorsdk.operator.api.reconciler.UpdateControl;
+import io.javaoperatorsdk.operator.processing.event.source.EventSource;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Proxy;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.regex.Pattern;
+import org.apache.flink.kubernetes.operator.api.FlinkBlueGreenDeployment;
+import org.apache.flink.kubernetes.operator.api.FlinkDeployment;
+
+/** Wraps the Blue/Green controller and logs what each pass saw and did. It decides nothing. */
+@ControllerConfiguration
+final class PassRecorder implements Reconciler<FlinkBlueGreenDeployment>, Interceptor {
+  private static final Pattern CHILD_PATH =
+      Pattern.compile(".*/namespaces/([^/]+)/flinkdeployments/?([^/]*)");
+
+  private final Map<String, Pass> underWay = new ConcurrentHashMap<>();
+  private final Reconciler<FlinkBlueGreenDeployment> controller;
+  private final Exchange exchange;
+  private final KubernetesClient client;
+
+  PassRecorder(Reconciler<FlinkBlueGreenDeployment> controller, Config config, Exchange exchange) {
+    this.controller = controller;
+    this.exchange = exchange;
+    client =
+        new KubernetesClientBuilder()
+            .withConfig(config)
+            .withHttpClientBuilderConsumer(http -> http.addOrReplaceInterceptor("passes", this))
+            .build();
+  }
+
+  @Override
+  public List<EventSource<?, FlinkBlueGreenDeployment>> prepareEventSources(
+      EventSourceContext<FlinkBlueGreenDeployment> context) {
+    return controller.prepareEventSources(context);
+  }
+
+  @Override
+  public UpdateControl<FlinkBlueGreenDeployment> reconcile(
+      FlinkBlueGreenDeployment parent, Context<FlinkBlueGreenDeployment> context) throws Exception {
+    var namespace = parent.getMetadata().getNamespace();
+    var key = namespace + "/" + parent.getMetadata().getName();
+    var children = context.getSecondaryResources(FlinkDeployment.class);
+    var pass = new Pass(parent, children);
+    underWay.put(key, pass);
+    try {
+      return controller.reconcile(parent, observed(context, children));
+    } catch (Exception e) {
+      pass.noteException(e);
+      throw e;
+    } finally {
+      underWay.remove(key);
+      exchange.append(namespace, "passes", pass.end());
+    }
+  }
+
+  /** Notes each write to a child in the pass of its parent. */
+  @Override
+  public void after(
+      HttpRequest request, HttpResponse<?> response, AsyncBody.Consumer<List<ByteBuffer>> body) {
+    var path = CHILD_PATH.matcher(request.uri().getPath());
+    if (request.method().equals("GET") || !path.matches()) {
+      return;
+    }
+    var child = path.group(2).isEmpty() ? nameIn(request.bodyString()) : path.group(2);
+    var pass = underWay.get(path.group(1) + "/" + child.replaceFirst("-(blue|green)$", ""));
+    if (pass != null) {
+      pass.noteRequest(request.method(), child, response.code());
+    }
+  }
+
+  private String nameIn(String manifest) {
+    var child = client.getKubernetesSerialization().unmarshal(manifest, FlinkDeployment.class);
+    return child.getMetadata().getName();
+  }
+
+  /** The same context, but with the very children that were logged and the watched client. */
+  @SuppressWarnings("unchecked")
+  private Context<FlinkBlueGreenDeployment> observed(
+      Context<FlinkBlueGreenDeployment> context, Set<FlinkDeployment> children) {
+    InvocationHandler handler =
+        (proxy, method, args) -> {
+          if (method.getName().equals("getSecondaryResources")
+              && args[0] == FlinkDeployment.class) {
+            return children;
+          }
+          return method.getName().equals("getClient") ? client : method.invoke(context, args);
+        };
+    return (Context<FlinkBlueGreenDeployment>)
+        Proxy.newProxyInstance(
+            Context.class.getClassLoader(), new Class<?>[] {Context.class}, handler);
+  }
+}
