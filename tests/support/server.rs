@@ -92,7 +92,11 @@ impl Namespace {
     /// Applies YAML text or a JSON value.
     #[track_caller]
     pub fn apply(&self, manifest: &(impl ToString + ?Sized)) {
-        self.kubectl(["apply", "--validate=false", "-f-"]).stdin(manifest.to_string()).output().success();
+        // Reading the OpenAPI document of the real CRDs would cost more than all the rest.
+        self.kubectl(["apply", "--validate=false", "--openapi-patch=false", "-f-"])
+            .stdin(manifest.to_string())
+            .output()
+            .success();
     }
 
     /// The object with its managed fields, if it exists.

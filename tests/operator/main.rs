@@ -1,0 +1,15 @@
+//! The plugin against the real Flink operator. Start it with `tests/operator/run`.
+
+#[path = "../support/passes.rs"]
+mod passes;
+#[path = "../support/server.rs"]
+mod server;
+#[path = "../support/mod.rs"]
+mod support;
+
+mod app;
+mod causes;
+mod faults;
+mod flink;
+mod repairs;
+mod view;
