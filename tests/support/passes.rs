@@ -42,9 +42,8 @@ struct Request {
 }
 
 impl Request {
-    /// A creation that conflicts is followed by a replacement, unless the child already is as wanted.
     fn succeeded(&self) -> bool {
-        self.code < 300 || (self.method == "POST" && self.code == 409)
+        self.code < 300
     }
 }
 
@@ -95,7 +94,7 @@ impl Pass {
 
     /// The controller acted on a copy of a child that has since changed or gone, which no snapshot can show.
     fn lost_a_race(&self) -> bool {
-        self.requests.last().is_some_and(|sent| !sent.succeeded() && [404, 409].contains(&sent.code))
+        self.requests.last().is_some_and(|sent| [404, 409].contains(&sent.code))
     }
 
     fn predicted_step(&self, at: &str, version: &str) -> Value {

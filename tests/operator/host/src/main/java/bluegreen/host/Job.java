@@ -6,6 +6,7 @@ import java.util.Map;
 import java.util.Optional;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.common.JobStatus;
+import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.PipelineOptionsInternal;
 import org.apache.flink.kubernetes.configuration.KubernetesConfigOptions;
@@ -14,12 +15,13 @@ import org.apache.flink.runtime.client.JobStatusMessage;
 import org.apache.flink.runtime.jobgraph.SavepointConfigOptions;
 import org.apache.flink.runtime.rest.messages.TriggerId;
 
-/** An application cluster's one job. It takes no checkpoints: its state is its last savepoint. */
+/** An application cluster's one job. Its state is a path, that of its last snapshot. */
 final class Job {
   final JobID id;
   final String namespace;
   final String cluster;
   final String image;
+  private final String checkpoints;
   private final Exchange exchange;
   private final Map<String, SavepointFetchResult> triggers = new HashMap<>();
   private final long submittedAt = System.currentTimeMillis();
@@ -32,6 +34,7 @@ final class Job {
     namespace = conf.get(KubernetesConfigOptions.NAMESPACE);
     cluster = conf.get(KubernetesConfigOptions.CLUSTER_ID);
     image = conf.get(KubernetesConfigOptions.CONTAINER_IMAGE);
+    checkpoints = conf.get(CheckpointingOptions.CHECKPOINTS_DIRECTORY);
     state = conf.get(SavepointConfigOptions.SAVEPOINT_PATH);
   }
 
@@ -55,6 +58,15 @@ final class Job {
       log("stopped");
     }
     status = outcome;
+  }
+
+  /** A job that has run leaves a retained checkpoint. */
+  synchronized void cancel() {
+    if (status == JobStatus.RUNNING) {
+      state = checkpoints + "/" + id + "/chk-1";
+      log("saved");
+    }
+    stop(JobStatus.CANCELED);
   }
 
   synchronized JobStatusMessage report() {

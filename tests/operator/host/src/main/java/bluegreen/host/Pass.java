@@ -38,8 +38,12 @@ final class Pass {
     }
   }
 
-  synchronized void noteRequest(String method, String child, int code) {
-    requests.addObject().put("method", method).put("child", child).put("code", code);
+  synchronized void noteRequest(String method, String child) {
+    requests.addObject().put("method", method).put("child", child).put("code", 200);
+  }
+
+  synchronized void noteRefusal(int code) {
+    ((ObjectNode) requests.get(requests.size() - 1)).put("code", code);
   }
 
   void noteException(Exception exception) {

@@ -3,7 +3,7 @@ package bluegreen.host;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
-import io.fabric8.kubernetes.client.http.AsyncBody;
+import io.fabric8.kubernetes.client.http.BasicBuilder;
 import io.fabric8.kubernetes.client.http.HttpRequest;
 import io.fabric8.kubernetes.client.http.HttpResponse;
 import io.fabric8.kubernetes.client.http.Interceptor;
@@ -15,11 +15,12 @@ import io.javaoperatorsdk.operator.api.reconciler.UpdateControl;
 import io.javaoperatorsdk.operator.processing.event.source.EventSource;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
-import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiConsumer;
 import java.util.regex.Pattern;
 import org.apache.flink.kubernetes.operator.api.FlinkBlueGreenDeployment;
 import org.apache.flink.kubernetes.operator.api.FlinkDeployment;
@@ -70,10 +71,20 @@ final class PassRecorder implements Reconciler<FlinkBlueGreenDeployment>, Interc
     }
   }
 
-  /** Notes each write to a child in the pass of its parent. */
   @Override
-  public void after(
-      HttpRequest request, HttpResponse<?> response, AsyncBody.Consumer<List<ByteBuffer>> body) {
+  public void before(BasicBuilder builder, HttpRequest request, RequestTags tags) {
+    ifWritesChild(request, (pass, child) -> pass.noteRequest(request.method(), child));
+  }
+
+  /** Unlike {@code after}, this has always run by the time that the controller goes on. */
+  @Override
+  public CompletableFuture<Boolean> afterFailure(
+      BasicBuilder builder, HttpResponse<?> response, RequestTags tags) {
+    ifWritesChild(response.request(), (pass, child) -> pass.noteRefusal(response.code()));
+    return CompletableFuture.completedFuture(false);
+  }
+
+  private void ifWritesChild(HttpRequest request, BiConsumer<Pass, String> note) {
     var path = CHILD_PATH.matcher(request.uri().getPath());
     if (request.method().equals("GET") || !path.matches()) {
       return;
@@ -81,7 +92,7 @@ final class PassRecorder implements Reconciler<FlinkBlueGreenDeployment>, Interc
     var child = path.group(2).isEmpty() ? nameIn(request.bodyString()) : path.group(2);
     var pass = underWay.get(path.group(1) + "/" + child.replaceFirst("-(blue|green)$", ""));
     if (pass != null) {
-      pass.noteRequest(request.method(), child, response.code());
+      note.accept(pass, child);
     }
   }
 

@@ -24,7 +24,7 @@ final class StandInRestClient extends RestClusterClient<String> {
 
   @Override
   public CompletableFuture<Acknowledge> cancel(JobID id) {
-    flink.get(id).stop(JobStatus.CANCELED);
+    flink.get(id).cancel();
     return CompletableFuture.completedFuture(Acknowledge.get());
   }
 
