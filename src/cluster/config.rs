@@ -16,7 +16,7 @@ impl Flags {
     pub(super) async fn resolve(&self) -> Result<Config> {
         let paths = self.kubeconfig_paths();
         let source = paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
-        let file = paths.iter().try_fold(Kubeconfig::default(), |merged, path| merge_file(merged, path))?;
+        let file = merge_files(&paths)?;
         let names_nothing = self.names_nothing(&file);
         let mut config = if names_nothing && env::var_os("KUBERNETES_SERVICE_HOST").is_some() {
             Config::incluster()
@@ -35,6 +35,12 @@ impl Flags {
         config.default_namespace = self.namespace.clone().unwrap_or(config.default_namespace);
         config.disable_compression = self.disable_compression.unwrap_or(config.disable_compression);
         Ok(config)
+    }
+
+    /// None if the kubeconfig cannot be read.
+    pub fn context_names(&self) -> Vec<String> {
+        let file = merge_files(&self.kubeconfig_paths()).unwrap_or_default();
+        file.contexts.into_iter().map(|context| context.name).collect()
     }
 
     /// Only then may a pod's service account stand in: a mistake in a kubeconfig must not lead to another cluster.
@@ -141,6 +147,10 @@ impl Flags {
             user.impersonate_user_extra.get_or_insert_default().entry(key.clone()).or_default().push(value.clone());
         }
     }
+}
+
+fn merge_files(paths: &[PathBuf]) -> Result<Kubeconfig> {
+    paths.iter().try_fold(Kubeconfig::default(), |merged, path| merge_file(merged, path))
 }
 
 fn merge_file(merged: Kubeconfig, path: &Path) -> Result<Kubeconfig> {

@@ -5,6 +5,7 @@ mod credentials;
 mod discovery;
 mod failure;
 mod flags;
+mod names;
 mod read;
 mod service;
 mod watch;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::server::{Namespace, eventually};
+use crate::server::{Namespace, eventually, exported};
 use crate::setting::{expect_error, expect_healthy, expect_said, kubeconfig, loaded, rules, save, token};
 
 fn with_user(namespace: &Namespace, user: Value) -> PathBuf {
@@ -60,6 +60,25 @@ fn a_token_file_may_be_relative_and_end_in_a_newline() {
     let namespace = loaded("healthy-active-blue");
     save(&namespace, "token", &format!("{}\n", token(&namespace.kubeconfig)));
     expect_healthy(&namespace.plugin_as(&with_user(&namespace, json!({"tokenFile": "token"})), ["diagnose"]).output());
+}
+
+#[test]
+fn a_client_certificate_comes_from_the_file_the_flags_or_a_plugin() {
+    let namespace = loaded("healthy-active-blue");
+    let [certificate, key] = ["client.crt", "client.key"].map(|name| exported("TEST_DIR").join(name));
+    let diagnose = |user| namespace.plugin_as(&with_user(&namespace, user), ["diagnose"]);
+    expect_healthy(&diagnose(json!({"client-certificate": certificate, "client-key": key})).output());
+
+    let stale = json!({"client-certificate-data": "c3RhbGU=", "client-key-data": "c3RhbGU="});
+    expect_error(&diagnose(stale.clone()).output(), &["cannot set up the connection", "key"]);
+    expect_healthy(
+        &diagnose(stale).arg("--client-certificate").arg(&certificate).arg("--client-key").arg(&key).output(),
+    );
+
+    let [certificate, key] = [certificate, key].map(|path| fs::read_to_string(path).unwrap());
+    let credential = json!({"status": {"clientCertificateData": certificate, "clientKeyData": key}});
+    expect_healthy(&diagnose(exec_user(&namespace, &format!("printf %s '{credential}'"))).output());
+    assert_eq!(runs(&namespace).len(), 1);
 }
 
 #[test]

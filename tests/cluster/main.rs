@@ -20,6 +20,7 @@ mod support;
 
 mod access;
 mod churn;
+mod completion;
 mod connection;
 mod credentials;
 mod deployments;
