@@ -2,6 +2,7 @@
 
 mod any_kind;
 mod churn;
+mod completion;
 mod diagnose;
 mod diff;
 mod explain;
@@ -60,6 +61,8 @@ enum Command {
     Scheduler(scheduler::Command),
     /// Print the manual page of a cause, or list the causes
     Explain(explain::Args),
+    /// Print a shell's completion script
+    Completion(completion::Args),
 }
 
 /// The flags that every command takes.
@@ -130,6 +133,9 @@ enum Exit {
 }
 
 pub async fn run() -> ExitCode {
+    if completion::answer() {
+        return ExitCode::SUCCESS;
+    }
     let Cli { command, context } = Cli::parse();
     let exit = match command {
         Command::Diagnose(args) => diagnose::run(&context, args).await,
@@ -141,6 +147,7 @@ pub async fn run() -> ExitCode {
         Command::Snapshot(args) => snapshot::run(&context, args).await,
         Command::Scheduler(command) => scheduler::run(&context, command).await,
         Command::Explain(args) => explain::run(&context, &args),
+        Command::Completion(args) => completion::run(&context, args).await,
     };
     match exit.inspect_err(terminal::error) {
         Ok(Exit::Fine) => ExitCode::SUCCESS,

@@ -137,6 +137,9 @@ start_control_plane() {
   export KUBECONFIG=/dev/null
 
   openssl genrsa -out "$TEST_DIR/service-accounts.key" 2048 2>/dev/null
+  # An administrator's client certificate, which is its own authority.
+  openssl req -x509 -newkey rsa:2048 -nodes -subj /O=system:masters/CN=certified \
+    -keyout "$TEST_DIR/client.key" -out "$TEST_DIR/client.crt" 2>/dev/null
   write_kubeconfig admin "$api"
   write_kubeconfig operator "$api"
   write_audit_policy
@@ -150,6 +153,7 @@ start_control_plane() {
     --etcd-servers "http://127.0.0.1:$client" --bind-address 127.0.0.1 --advertise-address 127.0.0.1 \
     --secure-port "$api" --cert-dir "$TEST_DIR/certs" --endpoint-reconciler-type none \
     --service-cluster-ip-range 10.0.0.0/16 --disable-admission-plugins ServiceAccount \
+    --client-ca-file "$TEST_DIR/client.crt" \
     --token-auth-file "$TEST_DIR/tokens.csv" --authorization-mode RBAC --service-account-issuer https://127.0.0.1 \
     --service-account-key-file "$TEST_DIR/service-accounts.key" \
     --service-account-signing-key-file "$TEST_DIR/service-accounts.key" \
