@@ -108,6 +108,11 @@ fn thrown() -> Vec<Row> {
             healthy().with_operator("1.15.0", 1, "").template(&autoscaled).later(5),
             healthy().with_operator("1.15.0", 1, "").template(&autoscaled),
         ),
+        (
+            "child-write-refused",
+            with_unseen_target().template(&new_image()).later(5),
+            with_unseen_target().template(&new_image()),
+        ),
         ("target-child-missing", recorded("target-child-missing"), recorded("first-deploy-in-progress")),
         ("children-missing", without_children(), without_children().patch("parent", &deleting)),
         ("active-child-missing", recorded("active-child-missing"), recorded("aborted-onto-deleted-child")),

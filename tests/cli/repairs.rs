@@ -186,6 +186,14 @@ fn a_late_redeploy_and_a_deletion_under_a_pending_change_are_hazards() {
 }
 
 #[test]
+fn a_child_that_was_never_deployed_is_not_made_active() {
+    let recording =
+        Recording::named("first-deploy-aborted").patch("blue", &json!({"status": {"reconciliationStatus": null}}));
+    assert_eq!(outline(&recording, &[]), [""; 0]);
+    assert_eq!(repaired(&recording, &["--retry"]).subject()["step"]["row"], "I2");
+}
+
+#[test]
 fn nothing_is_planned_while_the_operator_is_down_or_the_children_are_unread() {
     let dropped = Recording::named("change-swallowed");
     for recording in [dropped.clone().with_operator("1.15.0", 0, ""), dropped.without("blue")] {

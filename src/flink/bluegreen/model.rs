@@ -95,7 +95,7 @@ impl World<'_> {
         let needs_savepoint = self.parent.template.is_stateful() || !self.parent.template.has_job();
         match class {
             Class::Ignore => self.stay(Row::Idle),
-            _ if child.is_some_and(is_pausing) => self.deploy(Row::SuspendOrResume, colour),
+            _ if let Some(child) = child.filter(|child| is_pausing(child)) => self.patch(Row::SuspendOrResume, child),
             _ if !child.is_some_and(|child| child.is_ready()) => match self.status.job_state {
                 Some(JobState::Failing) => self.stay(Row::Hold),
                 _ if child.is_none() && !self.is_released() => self.throw(Row::Drop, Obstacle::Children),
@@ -128,8 +128,9 @@ impl World<'_> {
         let Some(class) = self.class else { return self.throw(Row::NoRecord, Obstacle::Status) };
         let target = match (target, class) {
             // Only a redeploy does not first look at the target's savepoint.
-            (_, Class::SavepointRedeploy) | (Some(_), Class::PatchChild | Class::Transition | Class::Resume) => {
-                return self.deploy(Row::Repatch, colour);
+            (_, Class::SavepointRedeploy) => return self.deploy(Row::Repatch, colour),
+            (Some(target), Class::PatchChild | Class::Transition | Class::Resume) => {
+                return self.patch(Row::Repatch, target);
             }
             (None, _) => return self.throw(Row::TargetMissing, Obstacle::Children),
             (Some(target), Class::Ignore | Class::Suspend) => target,
@@ -191,6 +192,17 @@ impl World<'_> {
                 },
             };
         Step { writes: Some(colour), ..step }.or(self.throw(row, Obstacle::Children))
+    }
+
+    /// Like [`Self::deploy`], after a look at the savepoint that the child has.
+    fn patch(&self, row: Row, child: &Child) -> Step {
+        let has_savepoint =
+            child.spec.initial_savepoint().or(child.status.job.upgrade_savepoint_path.as_deref()).is_some();
+        if has_savepoint && !child.was_deployed() {
+            self.throw(row, Obstacle::NeverDeployed)
+        } else {
+            self.deploy(row, child.colour)
+        }
     }
 
     /// Like [`Self::deploy`], except that a failure is caught, and the record is kept although nothing came of it.

@@ -166,6 +166,7 @@ fn obstructed(step: &Step, obstacle: Obstacle) -> String {
         Obstacle::Children => "over its children",
         Obstacle::Status => "over its own status",
         Obstacle::NoJob => "because the template has no job",
+        Obstacle::NeverDeployed => "because the child was never deployed",
         Obstacle::BadDuration(_) => "over a duration",
     };
     if step.throws {

@@ -70,6 +70,8 @@ pub enum Obstacle {
     Children,
     Status,
     NoJob,
+    /// A child with a savepoint to carry over, and no record from which to read its configuration.
+    NeverDeployed,
     BadDuration(Timer),
 }
 

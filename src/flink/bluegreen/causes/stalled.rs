@@ -1,6 +1,6 @@
 //! The model has a step, and the operator is not taking it.
 
-use super::{CHILD_WRITE_REFUSED, Fault, INGRESS_WRITE_FAILED, OPERATOR_NOT_RECONCILING, held, likely_if};
+use super::{CHILD_WRITE_REFUSED, Fault, INGRESS_WRITE_FAILED, OPERATOR_NOT_RECONCILING, child_line, held, likely_if};
 use crate::command::Command;
 use crate::finding::{Advice, NotChecked, Severity};
 use crate::flink::bluegreen::case::Case;
@@ -112,6 +112,17 @@ fn child_write_refused(case: &Case) -> Option<Fault> {
                 .advise("Add spec.template.spec.job. A session cluster cannot be deployed Blue/Green.")
                 .into(),
         );
+    }
+    if step.obstacle == Some(Obstacle::NeverDeployed) {
+        let child = case.named().filter(|child| case.is_overdue() || child.error_message().is_some())?;
+        let finding = finding
+            .evidence(child_line(child))
+            .evidence(
+                "It was never deployed, and the operator throws when it patches such a child with a savepoint path",
+            )
+            .run("It never ran, so it holds no state. Delete it:", Command::on("delete", child.object.id()))
+            .run("Then:", case.command("diagnose"));
+        return Some(finding.into());
     }
     let throws_if_refused = step.otherwise.as_ref().is_some_and(|otherwise| otherwise.throws);
     let colour = step.writes.filter(|_| {

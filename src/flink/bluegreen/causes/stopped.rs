@@ -98,6 +98,11 @@ pub fn first_deploy_aborted(case: &Case) -> Option<Fault> {
             .evidence("That child has since been deleted")
             .advise("Any change to the template deploys blue anew. If the job had state, set job.initialSavepointPath in that change.")
             .into(),
+        // Once active, such a child could no longer be patched; as it is, any edit reaches it.
+        Some(child) if !child.was_deployed() && child.colour == Colour::Blue => {
+            let finding = finding.advise("It was never deployed, so no state is at stake. Apply a corrected manifest.");
+            Fault::from(finding).or_retry(case, "Or, if the cause has passed, run the same spec again:", &[Mend::ForgetRecord])
+        }
         _ => activate(case, finding, child.map_or(Colour::Blue, |child| child.colour)),
     })
 }

@@ -47,9 +47,7 @@ impl<'a> Planner<'a> {
             let faults = causes::find(&case);
             let mut mends: Vec<_> = faults.iter().flat_map(|fault| self.mends_for(fault)).collect();
             mends.sort();
-            let needs_wake = mends.contains(&Mend::Wake)
-                || self.edits_status()
-                || (wake::has_unseen_edit(&case) && self.wishes.only.is_empty());
+            let needs_wake = mends.contains(&Mend::Wake) || self.edits_status() || wake::has_unseen_edit(&case);
             match mends
                 .iter()
                 .find_map(|mend| mend.steps(&case, self.wishes.started).ok().filter(|steps| !steps.is_empty()))
