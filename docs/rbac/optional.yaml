@@ -7,6 +7,8 @@ rules:
   # Why a job does not start.
   - {apiGroups: [""], resources: [pods, events, resourcequotas], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+  # The restore points on record, when HA metadata is lost.
+  - {apiGroups: [flink.apache.org], resources: [flinkstatesnapshots], verbs: [list]}
   # The operator and the scheduler: version, health, configuration and leader.
   - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
@@ -29,7 +31,7 @@ kind: ClusterRole
 metadata:
   name: bluegreen-repair-more
 rules:
-  # Correct the operator's or the scheduler's configuration.
+  # Correct a JobManager's or the scheduler's configuration.
   - {apiGroups: [""], resources: [configmaps], verbs: [patch]}
-  # Restart a controller that holds a stale configuration.
+  # Restart a JobManager that has crashed on the old one.
   - {apiGroups: [""], resources: [pods], verbs: [delete]}
