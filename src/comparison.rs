@@ -1,9 +1,10 @@
-//! The vocabulary of `diff`: an object against the record of what was last reconciled.
+//! The vocabulary of `diff` and `preview`: an object against its record, or against a manifest.
 
 use serde_json::Value;
 
 use crate::compare::Difference;
 use crate::finding::NotChecked;
+use crate::forecast::Forecast;
 use crate::snapshot::ObjectRef;
 
 pub struct Comparison {
@@ -15,6 +16,8 @@ pub struct Comparison {
     /// Differences that do not count, where they were asked for.
     pub cosmetic: Vec<Change>,
     pub not_checked: Vec<NotChecked>,
+    /// In a preview of an object that a known controller reads.
+    pub forecast: Option<Forecast>,
 }
 
 pub struct Change {
@@ -41,8 +44,22 @@ impl Change {
 
 impl Comparison {
     pub fn new(object: &ObjectRef, summary: impl Into<String>) -> Self {
-        let (changes, cosmetic, not_checked) = Default::default();
-        Self { object: object.clone(), class: None, summary: summary.into(), changes, cosmetic, not_checked }
+        let (changes, cosmetic, not_checked, forecast) = Default::default();
+        Self { object: object.clone(), class: None, summary: summary.into(), changes, cosmetic, not_checked, forecast }
+    }
+
+    /// Adds a forecast. Where the controller compares fields in its own way, its changes replace ours.
+    pub fn with(mut self, mut forecast: Forecast) -> Self {
+        if let Some((root, changes)) = forecast.compared.take().filter(|(_, changes)| !changes.is_empty()) {
+            let is_ours = |change: &Change| !change.difference.path.steps().starts_with(root.steps());
+            self.cosmetic.retain(|ours| changes.iter().all(|it| !it.difference.path.overlaps(&ours.difference.path)));
+            self.changes = changes.into_iter().chain(self.changes.into_iter().filter(is_ours)).collect();
+            let count =
+                if self.changes.len() == 1 { "1 field".to_owned() } else { format!("{} fields", self.changes.len()) };
+            self.summary = format!("Applying it changes {count} (- live, + after).");
+        }
+        self.not_checked.append(&mut forecast.not_checked);
+        Self { class: forecast.class, forecast: Some(forecast), ..self }
     }
 
     pub fn is_changed(&self) -> bool {

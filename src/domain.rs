@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use crate::finding::{Cause, Diagnosis};
+use crate::forecast::Forecast;
 use crate::plan::Plan;
+use crate::progress::{Likeness, Progress};
 use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
 use crate::time::Timestamp;
 
@@ -23,8 +25,24 @@ pub trait Domain {
 
     fn plan(&self, view: &View, subject: &ObjectRef, wishes: &RepairWishes) -> Plan;
 
+    /// What the controller does once `applied` is stored, if that is one of this domain's objects. `manifest` is all
+    /// that is applied with it, itself included, and `view` supposes none of it.
+    fn forecast(&self, view: &View, manifest: &[Object], applied: &Object) -> Option<Forecast>;
+
     /// Asks early for what a diagnosis of a named target will read, which saves it round trips.
     fn prefetch(&self, _view: &View, _target: &ObjectRef) {}
+}
+
+/// A domain whose specs take a while to come into effect, which `wait` can follow.
+pub trait Rollout: Domain {
+    /// How far the spec that `object` has now has come.
+    fn progress(&self, view: &View, object: &Object) -> Progress;
+
+    /// The objects whose changes can move that on.
+    fn watches(&self, id: &ObjectRef) -> Vec<Listing>;
+
+    /// Compares the specs of two versions of an object.
+    fn likeness(&self, one: &Object, other: &Object) -> Likeness;
 }
 
 #[derive(Debug, Clone)]

@@ -5,10 +5,13 @@ use std::path::PathBuf;
 use super::diff::Presentation;
 use super::{Context, Exit};
 use crate::cluster::{Catalog, Cluster};
+use crate::compare::applied;
 use crate::compare::comparisons::{self, Detail};
 use crate::comparison::Comparison;
+use crate::domain::Domain;
 use crate::error::{Error, Result};
-use crate::finding::NotChecked;
+use crate::finding::{NotChecked, Severity};
+use crate::forecast::{Action, Forecast};
 use crate::snapshot::files::Contents;
 use crate::snapshot::{Object, ObjectRef, Snapshot, View};
 use crate::source::Source;
@@ -22,8 +25,22 @@ pub struct Args {
     /// Take the live objects from this file or folder instead of a cluster; may be repeated
     #[arg(long, value_name = "FILE")]
     against: Vec<PathBuf>,
+    /// What exits 1
+    #[arg(long, value_enum, value_name = "WHAT", default_value = "change")]
+    fail_on: FailOn,
     #[command(flatten)]
     presentation: Presentation,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum FailOn {
+    /// Any change, as with kubectl diff
+    Change,
+    /// Any warning
+    AtRisk,
+    /// A warning that the change will not go through
+    Stuck,
+    Never,
 }
 
 /// One object of the manifest, and where it would be applied.
@@ -34,11 +51,7 @@ struct Declared {
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let given = context.cluster.namespace.as_deref();
-    let Contents { objects: manifests, skipped: mut failures, .. } =
-        Contents::read(&args.files, given.unwrap_or_default())?;
-    if let Some(stray) = manifests.iter().find(|manifest| given.is_some_and(|given| manifest.namespace() != given)) {
-        return Err(Error::new(format!("{} is in namespace {}, which -n contradicts", stray.id(), stray.namespace())));
-    }
+    let (manifests, mut failures) = read_manifests(context, &args.files)?;
     let (mut source, targets): (_, Vec<_>) = if args.against.is_empty() {
         let cluster = Cluster::connect(&context.cluster).await?;
         let catalog = cluster.discover().await?;
@@ -59,15 +72,25 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         }
     }
 
-    let mut previews = Vec::new();
-    for preview in
-        source.read_each(&declared, |view, declared| preview(view, declared, args.presentation.detail())).await?
-    {
-        match preview {
-            Ok(preview) => previews.push(preview),
+    let (domains, detail) = (context.domains(), args.presentation.detail());
+    let domains = domains.all();
+    let (mut previews, mut stored) = (Vec::new(), Vec::new());
+    for outcome in source.read_each(&declared, |view, declared| preview(view, &domains, declared, detail)).await? {
+        match outcome {
+            Ok((preview, object)) => {
+                previews.push(preview);
+                stored.push(object);
+            }
             Err(reason) => failures.push(reason),
         }
     }
+    let forecast = |view: &View, object: &_| domains.iter().find_map(|domain| domain.forecast(view, &stored, object));
+    let forecasts = source.read_each(&stored, forecast).await?;
+    let previews: Vec<_> = previews
+        .into_iter()
+        .zip(forecasts)
+        .map(|(it, forecast)| forecast.into_iter().fold(it, Comparison::with))
+        .collect();
     if let (Some(reason), []) = (failures.first(), &previews[..]) {
         return Err(Error::new(reason));
     }
@@ -76,15 +99,52 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     }
     let exit = if failures.is_empty() { Exit::Fine } else { Exit::Failed };
     let gaps = failures.into_iter().map(|why| NotChecked { what: "part of the input".to_owned(), why });
-    Ok(args.presentation.print(context, &previews, gaps.collect())?.max(exit))
+    let changed = args.presentation.print(context, &previews, gaps.collect())?;
+    let forecasts = previews.iter().filter_map(|preview| preview.forecast.as_ref());
+    Ok(exit.max(match args.fail_on {
+        FailOn::Change => changed,
+        FailOn::AtRisk => gate(forecasts, Severity::AtRisk),
+        FailOn::Stuck => gate(forecasts, Severity::Stuck),
+        FailOn::Never => Exit::Fine,
+    }))
 }
 
-fn preview(view: &View, Declared { manifest, target }: &Declared, detail: Detail) -> Result<Comparison, String> {
-    match view.get(target).map_err(|unread| format!("cannot read {target}: {unread}"))? {
-        Some(live) => Ok(comparisons::preview(manifest, &live, detail)),
-        None if view.has_gaps() => Err(format!("{target} may be in the part of the files that could not be read")),
-        None => Ok(comparisons::creation(target)),
+/// The objects in `files`, and why each part that was skipped could not be read.
+pub fn read_manifests(context: &Context, files: &[PathBuf]) -> Result<(Vec<Object>, Vec<String>)> {
+    let given = context.cluster.namespace.as_deref();
+    let Contents { objects, skipped, .. } = Contents::read(files, given.unwrap_or_default())?;
+    if let Some(stray) = objects.iter().find(|manifest| given.is_some_and(|given| manifest.namespace() != given)) {
+        return Err(Error::new(format!("{} is in namespace {}, which -n contradicts", stray.id(), stray.namespace())));
     }
+    Ok((objects, skipped))
+}
+
+/// What cannot be foreseen does not pass.
+fn gate<'a>(forecasts: impl Iterator<Item = &'a Forecast>, line: Severity) -> Exit {
+    let exit = |forecast: &Forecast| match forecast.action {
+        _ if forecast.findings.iter().any(|finding| finding.severity <= line) => Exit::Found,
+        Action::Unknown => Exit::Failed,
+        _ => Exit::Fine,
+    };
+    forecasts.map(exit).max().unwrap_or(Exit::Fine)
+}
+
+/// What changes, and the object that would then be stored.
+fn preview(
+    view: &View,
+    domains: &[&dyn Domain],
+    Declared { manifest, target }: &Declared,
+    detail: Detail,
+) -> Result<(Comparison, Object), String> {
+    let Some(live) = view.get(target).map_err(|unread| format!("cannot read {target}: {unread}"))? else {
+        if view.has_gaps() {
+            return Err(format!("{target} may be in the part of the files that could not be read"));
+        }
+        return Ok((comparisons::creation(target), applied::stored(manifest, target, None, view.now())?));
+    };
+    let is_modelled = domains.iter().any(|domain| domain.subject_of(view, &live).is_some());
+    let manifest = if is_modelled { &applied::with_removals(manifest, &live) } else { manifest };
+    Ok((comparisons::preview(manifest, &live, detail), applied::stored(manifest, target, Some(&live), view.now())?))
 }
 
 fn on_cluster(id: &ObjectRef, catalog: &Catalog, default_namespace: &str) -> Result<ObjectRef, String> {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 use similar::TextDiff;
 
-use super::{Voice, json};
+use super::{Voice, forecast, json};
 use crate::compare::{self, Difference};
 use crate::comparison::{Change, Comparison, Stages};
 use crate::finding::NotChecked;
@@ -37,6 +37,9 @@ pub fn page(voice: &Voice, comparisons: &[Comparison], not_checked: &[NotChecked
                 None => difference(&mut page, voice, &readable(voice, comparison, change), "  "),
             }
             voice.prose(&mut page, "    effect    ", &change.effect);
+        }
+        if let Some(forecast) = &comparison.forecast {
+            forecast::page(&mut page, voice, forecast);
         }
     }
     voice.not_checked(&mut page, not_checked);
@@ -164,6 +167,8 @@ pub fn json(voice: &Voice, comparisons: &[Comparison], not_checked: &[NotChecked
         class: Option<&'static str>,
         summary: String,
         differences: Vec<Entry>,
+        #[serde(flatten)]
+        forecast: Option<forecast::Json>,
     }
     #[derive(Serialize)]
     struct Entry {
@@ -200,6 +205,7 @@ pub fn json(voice: &Voice, comparisons: &[Comparison], not_checked: &[NotChecked
         identity: (&comparison.object).into(),
         changed: comparison.is_changed(),
         class: comparison.class,
+        forecast: comparison.forecast.as_ref().map(|forecast| forecast::json(voice, forecast)),
         summary: voice.json_text(&comparison.summary),
         differences: (comparison.changes.iter().map(|change| entry(comparison, change, false)))
             .chain(comparison.cosmetic.iter().map(|change| entry(comparison, change, true)))

@@ -1,0 +1,74 @@
+//! The object that the server would store for a manifest, for a controller's model to look at.
+
+use serde_json::{Value, json};
+
+use super::{FieldPath, Record, drift, managers};
+use crate::snapshot::{Object, ObjectRef};
+use crate::time::{self, SignedDuration, Timestamp};
+
+/// The sections that a manifest declares whole.
+const SECTIONS: [&str; 3] = ["spec", "data", "binaryData"];
+
+/// `live` with `manifest` applied. Its metadata and status are as they were.
+pub fn over(manifest: &Object, live: &Object) -> Result<Object, String> {
+    let record = Record::find(live.value(), None).ok().flatten();
+    let merged = drift::merged(manifest.value(), live.value(), record.as_ref());
+    let mut object = live.value().as_object().cloned().unwrap_or_default();
+    for section in SECTIONS {
+        match merged.get(section) {
+            Some(value) => drop(object.insert(section.to_owned(), value.clone())),
+            None => drop(object.shift_remove(section)),
+        }
+    }
+    Object::of_kind(live.id().kind.clone(), &Value::from(object).to_string())
+}
+
+/// What is stored at `id` if `manifest` is applied just after `now`, with the traces that a write leaves.
+pub fn stored(manifest: &Object, id: &ObjectRef, live: Option<&Object>, now: Timestamp) -> Result<Object, String> {
+    // The server's clock is known only to the second.
+    let time = time::instant(time::after(now, SignedDuration::from_secs(1)));
+    let Some(live) = live else {
+        let metadata = json!({"namespace": id.namespace, "generation": 1, "creationTimestamp": time});
+        let created = manifest.patched(&json!({"metadata": metadata, "status": null}))?;
+        return Object::of_kind(id.kind.clone(), &created.json());
+    };
+    let applied = over(manifest, live)?;
+    if applied.value()["spec"] == live.value()["spec"] {
+        return Ok(applied);
+    }
+    let mut writers = live.value()["metadata"]["managedFields"].as_array().cloned().unwrap_or_default();
+    writers.push(json!({"manager": "preview", "operation": "Update", "time": time, "fieldsV1": {"f:spec": {}}}));
+    let generation = live.meta().generation.unwrap_or(1).saturating_add(1);
+    applied.patched(&json!({"metadata": {"generation": generation, "managedFields": writers}}))
+}
+
+/// `manifest` with a null for each field that it has dropped. Helm and server-side appliers remove those, and keep no
+/// record on the object to tell them by; so every field counts as theirs unless only a person with kubectl wrote it.
+pub fn with_removals(manifest: &Object, live: &Object) -> Object {
+    let has_record = Record::find(live.value(), None).is_ok_and(|record| record.is_some_and(|it| !it.is_snapshot()));
+    // A workload's spec is full of the server's defaults, which count as the applier's too.
+    if has_record || live.keeper().is_none() || live.id().kind.group == "apps" {
+        return manifest.clone();
+    }
+    let mut declared = manifest.value().clone();
+    for section in SECTIONS.into_iter().filter(|section| live.value()[section].is_object()) {
+        mark_removals(live, &FieldPath::root().key(section), &live.value()[section], &mut declared[section]);
+    }
+    Object::of_kind(manifest.id().kind.clone(), &declared.to_string()).unwrap_or_else(|_| manifest.clone())
+}
+
+fn mark_removals(live: &Object, path: &FieldPath, stored: &Value, declared: &mut Value) {
+    let (Some(stored), Some(declared)) = (stored.as_object(), declared.as_object_mut()) else { return };
+    for (key, value) in stored {
+        let path = path.key(key);
+        let is_the_appliers = || {
+            let owners = managers::owners(live.value(), &path);
+            live.meta().writers.is_empty() || owners.iter().any(|owner| !owner.name.starts_with("kubectl-"))
+        };
+        match declared.get_mut(key) {
+            Some(declared) => mark_removals(live, &path, value, declared),
+            None if is_the_appliers() => drop(declared.insert(key.clone(), Value::Null)),
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! `preview` for the scheduler: the diagnosis of its supposed ConfigMaps, for each release that will read them.
+
+use super::YuniKorn;
+use super::deployment::Deployment;
+use super::layers::Tier;
+use crate::domain::Domain;
+use crate::finding::{Diagnosis, Finding, Motion, Severity};
+use crate::forecast::{Action, Forecast};
+use crate::snapshot::{Kind, Object, View};
+
+pub fn forecast(domain: YuniKorn, view: &View, manifest: &[Object], applied: &Object) -> Option<Forecast> {
+    let is_config = |object: &Object| object.id().kind == Kind::CONFIG_MAP && Tier::named(object.name()).is_some();
+    let scheduler = Deployment::of(applied);
+    if scheduler.is_none() && !is_config(applied) {
+        return None;
+    }
+    let namespace = scheduler.as_ref().map_or(applied.namespace(), home);
+    let configs: Vec<_> = manifest.iter().filter(|it| is_config(it) && it.namespace() == namespace).collect();
+    // The ConfigMaps are read together, so the strongest one speaks for them all and for their scheduler.
+    let speaker = configs.iter().copied().max_by_key(|config| Tier::named(config.name()));
+    if speaker.is_some_and(|speaker| speaker.id() != applied.id()) {
+        return None;
+    }
+
+    let subject = |view: &View| domain.subject_of(view, &view.get(applied.id()).ok()??);
+    let present = subject(view).map(|subject| domain.diagnose(view, &subject).findings).unwrap_or_default();
+    let reloaded = view.supposing_all(configs.iter().copied());
+    let is_edited = |object: &Object, sections: &[&str]| {
+        let live = view.get(object.id()).ok().flatten();
+        live.is_none_or(|live| sections.iter().any(|section| live.value()[section] != object.value()[section]))
+    };
+    let incoming = manifest.iter().filter_map(Deployment::of).find(|it| home(it) == namespace);
+    let incoming = incoming.filter(|it| speaker.is_none() || is_edited(&it.object, &["spec"]));
+    let running = speaker.and_then(|_| subject(&reloaded));
+    // On a first install there is no running scheduler to assume anything of.
+    let running = running.filter(|subject| incoming.is_none() || subject.kind == Kind::DEPLOYMENT);
+    let running = running.map(|subject| domain.diagnose(&reloaded, &subject));
+    let action = match &incoming {
+        Some(Deployment { object, .. }) if view.get(object.id()).is_ok_and(|live| live.is_none()) => Action::Deploy,
+        Some(Deployment { object, .. }) if is_edited(object, &["spec"]) => Action::Restart,
+        _ if configs.iter().any(|config| is_edited(config, &["data", "binaryData"])) => Action::Reload,
+        _ => Action::Nothing,
+    };
+    let incoming = incoming.map(|Deployment { object, image_version, .. }| {
+        // --scheduler-version stands for the running release.
+        let domain = YuniKorn { version: domain.version.filter(|_| image_version.is_err()) };
+        domain.diagnose(&view.supposing_all(manifest), object.id())
+    });
+    let readers = running.map(|it| ("running", it)).into_iter().chain(incoming.map(|it| ("manifest's", it)));
+    Some(assemble(action, readers.collect(), &present))
+}
+
+/// The namespace whose ConfigMaps are meant for this scheduler.
+fn home(deployment: &Deployment) -> &str {
+    deployment.config_namespace.as_deref().unwrap_or(deployment.object.namespace())
+}
+
+fn assemble(action: Action, readers: Vec<(&str, Diagnosis)>, present: &[Finding]) -> Forecast {
+    let mut forecast = Forecast::new(action, "");
+    let (mut controllers, mut nexts) = (Vec::new(), Vec::new());
+    let are_several = readers.len() > 1;
+    for (role, Diagnosis { motion, controller, next, findings, not_checked, .. }) in readers {
+        if motion == Motion::Unknown {
+            forecast.action = Action::Unknown;
+        }
+        for finding in findings {
+            let reader = are_several.then(|| format!("As the {role} scheduler reads it ({controller})"));
+            let is_same = |known: &&mut Finding| (known.cause, &known.summary) == (finding.cause, &finding.summary);
+            match forecast.findings.iter_mut().find(is_same) {
+                Some(known) => known.evidence.extend(reader),
+                None if present.iter().any(|known| known.cause == finding.cause) => {
+                    forecast.findings.push(finding.evidence_from(reader));
+                }
+                None => forecast.findings.push(finding.evidence_from(reader).in_manifest()),
+            }
+        }
+        nexts.push(if are_several { format!("The {role} scheduler: {next}") } else { next });
+        controllers.push(controller);
+        forecast.not_checked.extend(not_checked);
+    }
+    forecast.findings.sort_by_key(|finding| finding.severity);
+    if forecast.action != Action::Nothing && forecast.findings.iter().any(|it| it.severity == Severity::Stuck) {
+        forecast.action = Action::Fail;
+    }
+    forecast.not_checked.dedup();
+    controllers.dedup();
+    Forecast { controller: controllers.join(", then "), next: nexts.join(" "), ..forecast }
+}
