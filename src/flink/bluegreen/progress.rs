@@ -1,0 +1,104 @@
+//! How far a parent's template has come, by the model's step. The parent's own `RUNNING` and `FAILING` may be old news.
+
+use super::case::Case;
+use super::causes::{self, SAVEPOINT_TRIGGER_FAILED};
+use super::children::{Child, Colour};
+use super::model::Class;
+use super::options::Timer;
+use super::parent::{Failure, JobState, State};
+use super::step::Row;
+use crate::flink::progress::{pods, resource};
+use crate::progress::{Limb, Progress, Stage};
+use crate::time;
+
+pub fn progress(case: &Case) -> Progress {
+    let limb = |colour: Colour| {
+        Some(Limb { branch: super::branch(case, colour)?, leaves: pods::of(&case.view, &colour.child_of(case.id())) })
+    };
+    Progress {
+        state: case.status.state().map(|state| state.to_string()).unwrap_or_default(),
+        tree: Colour::BOTH.into_iter().filter_map(limb).collect(),
+        ..judge(case)
+    }
+}
+
+fn judge(case: &Case) -> Progress {
+    if let Err(why) = &case.children {
+        return Progress::new(Stage::Unknown, format!("The children could not be read: {why}"));
+    }
+    let Some(step) = &case.step else { return Progress::new(Stage::Unknown, case.outlook()) };
+    if step.obstacle.is_some() || case.looping.is_some() {
+        return Progress::failed(case.outlook());
+    }
+    let colour = case.status.state().map_or(Colour::Blue, State::colour);
+    let other = colour.other();
+    let delay = case.parent.options.or_default(Timer::Delay);
+    match (step.row, case.named()) {
+        (Row::Idle, Some(active)) => at_rest(case, active),
+        (Row::Idle, None) => Progress::failed(format!("{colour}, the active child, is gone.")),
+        (Row::Dormant, _) => Progress::failed(why_not(case)),
+        (Row::AwaitResume, _) if case.status.job_state == Some(JobState::Suspended) => suspended(case),
+        (Row::Hold, None) => Progress::failed(format!("The change is held until {colour} is ready, and it is gone.")),
+        (Row::Hold, Some(active)) => match resource::judge(&case.view, active, &colour.to_string()) {
+            Progress { stage: Stage::UnderWay, .. } => Progress::under_way(format!(
+                "The change is held until {colour} is ready; it is {}.",
+                active.condition()
+            )),
+            Progress { step, .. } => Progress::failed(format!("The change is held until {colour} is ready. {step}")),
+        },
+        (Row::TriggerSavepoint, _) if has_no_savepoint(case) => {
+            Progress::failed(format!("The operator could not trigger a savepoint of {colour}."))
+        }
+        (Row::PollSavepoint, _) => Progress::under_way(format!("Taking a savepoint of {colour}.")),
+        (Row::StartTransition | Row::Redeploy, _) => Progress::under_way(format!("Starting {other}.")),
+        // Until the operator has made its pass, a target may still get ready after the deadline.
+        (Row::AwaitTarget | Row::Abort, Some(target)) => match resource::judge(&case.view, target, &colour.to_string())
+        {
+            hopeless @ Progress { stage: Stage::Failed, .. } if case.class == Some(Class::Ignore) => hopeless,
+            Progress { step, .. } => Progress::under_way(step).until("abort", case.status.deadline.time()),
+        },
+        (Row::AwaitDelay, _) if delay.is_positive() => {
+            Progress::under_way(format!("{colour} is ready, and {other} runs on for the deletion delay."))
+                .until("cutover", case.status.ready_since.time().map(|since| time::after(since, delay)))
+        }
+        (Row::AwaitDelay | Row::DeleteOld, _) => Progress::under_way(format!("{colour} is ready. Deleting {other}.")),
+        (Row::Finish | Row::FinishSuspended, _) => Progress::under_way(format!("Making {colour} the active child.")),
+        _ => Progress::under_way("Waiting for the operator to take up the change."),
+    }
+}
+
+/// The controller has nothing left to do, so the active child has the template now or never.
+fn at_rest(case: &Case, active: &Child) -> Progress {
+    if !case.changes_from(active, &case.parent.template).is_empty() {
+        return Progress::failed(why_not(case));
+    }
+    match resource::judge(&case.view, active, &active.colour.to_string()) {
+        Progress { stage: Stage::Done, .. } if active.spec.is_suspended() => suspended(case),
+        progress => progress,
+    }
+}
+
+/// A suspension leaves a second child as it is.
+fn suspended(case: &Case) -> Progress {
+    let mut running = Colour::BOTH.into_iter().filter_map(|colour| case.child(colour));
+    match running.find(|child| child.job_state() == "RUNNING") {
+        None => Progress::done("Suspended, as asked."),
+        Some(child) if child.spec.is_suspended() || child.object.is_terminating() => {
+            Progress::under_way(format!("Waiting for {} to stop.", child.colour))
+        }
+        Some(child) => Progress::failed(format!("The parent is suspended, but {} runs on.", child.colour)),
+    }
+}
+
+fn has_no_savepoint(case: &Case) -> bool {
+    causes::find(case).iter().any(|fault| fault.finding.cause == SAVEPOINT_TRIGGER_FAILED)
+}
+
+fn why_not(case: &Case) -> &'static str {
+    match case.status.failure() {
+        Some(Failure::Aborted) => "The operator aborted the change, and does not try it again.",
+        Some(Failure::NotReady) => "The operator recorded the change without deploying it.",
+        Some(Failure::NotStarted) => "The transition failed to start, and the operator does not try it again.",
+        _ => "The template is not what runs, and the operator is not going to deploy it.",
+    }
+}
