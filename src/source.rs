@@ -1,5 +1,7 @@
 //! The driver: runs a pure judgement, fetches what it asked for, and runs it again.
 
+pub mod follow;
+
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::{Duration, Instant};

@@ -1,5 +1,7 @@
 //! All output. Text reaches a terminal only through [`Page`], which makes control characters visible.
 
+pub mod screen;
+
 use std::fmt::Write as _;
 use std::io::{self, BufRead, ErrorKind, IsTerminal, Write};
 

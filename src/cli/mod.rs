@@ -13,6 +13,7 @@ mod selection;
 mod snapshot;
 mod target;
 mod undo;
+mod wait;
 
 use std::process::ExitCode;
 
@@ -46,8 +47,10 @@ enum Command {
     Diagnose(diagnose::Args),
     /// Compare an object with the record of what was last reconciled
     Diff(diff::Args),
-    /// Say what applying a manifest would change, with read rights only
+    /// Say what applying a manifest would change, and what the controller would do about it
     Preview(preview::Args),
+    /// Follow a change until the applied spec runs, and fail as soon as it never will
+    Wait(wait::Args),
     /// Find writers that loop without getting anywhere, by a watch or from an audit log
     Churn(churn::Args),
     /// Plan a repair, confirm it, carry it out and watch the result
@@ -142,6 +145,7 @@ pub async fn run() -> ExitCode {
         Command::Diff(args) => diff::run(&context, args).await,
         Command::Preview(args) => preview::run(&context, args).await,
         Command::Churn(args) => churn::run(&context, args).await,
+        Command::Wait(args) => wait::run(&context, args).await,
         Command::Repair(args) => repair::run(&context, args).await,
         Command::Undo(args) => undo::run(&context, args).await,
         Command::Snapshot(args) => snapshot::run(&context, args).await,

@@ -35,7 +35,7 @@ pub struct Selection {
     pub at: Option<Timestamp>,
 }
 
-fn checked_selector(text: &str) -> Result<String, String> {
+pub fn checked_selector(text: &str) -> Result<String, String> {
     selector::parse(text).map(|_| text.to_owned())
 }
 

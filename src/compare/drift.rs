@@ -15,6 +15,14 @@ pub(super) fn on_applying(manifest: &Value, live: &Value, record: Option<&Record
     applying(manifest, &recorded, live, record.map(|record| record.annotation.as_str()))
 }
 
+/// The content of `live` after `kubectl apply`.
+pub(super) fn merged(manifest: &Value, live: &Value, record: Option<&Record>) -> Value {
+    let recorded = record.filter(|record| !record.is_snapshot()).map_or(Value::Null, Record::authored);
+    let [manifest, record, current] = [manifest, &recorded, live].map(|object| content(object, live, None));
+    let apply = Apply { schema: Schema::of(live), untouched: &|_| false };
+    apply.merge(&FieldPath::root(), Versions { record: &record, manifest: &manifest, live: &current })
+}
+
 /// How `live` has left its record. In each difference, `old` is recorded and `new` is live.
 pub(super) fn since(record: &Record, live: &Value) -> Vec<Weighed> {
     let undoing = if record.is_snapshot() {

@@ -1,5 +1,6 @@
 //! Comparison by meaning: which differences between two objects count, and why the others do not.
 
+pub mod applied;
 mod apply;
 pub mod comparisons;
 mod defaults;

@@ -48,6 +48,7 @@ pub fn parent(case: &Case) -> Result<Comparison, String> {
         summary,
         changes,
         cosmetic: Vec::new(),
+        forecast: None,
         not_checked: case.children_gap().into_iter().collect(),
     })
 }
@@ -79,6 +80,7 @@ pub fn resource(resource: &Resource) -> Result<Comparison, String> {
         summary: summary.to_owned(),
         changes,
         cosmetic: Vec::new(),
+        forecast: None,
         not_checked: Vec::new(),
     })
 }

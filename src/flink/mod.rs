@@ -6,6 +6,8 @@ mod deployment;
 mod diff;
 mod duration;
 mod operator;
+mod preview;
+mod progress;
 mod resource;
 mod spec;
 mod version;
@@ -18,6 +20,7 @@ pub use version::Version;
 use crate::comparison::Comparison;
 use crate::domain::{Domain, RepairWishes, Scope, Survey};
 use crate::finding::{Cause, Diagnosis};
+use crate::forecast::Forecast;
 use crate::plan::Plan;
 use crate::secrets::Secrets;
 use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
@@ -110,6 +113,12 @@ impl Domain for Flink {
             },
             Err(reason) => Plan::new(subject, None).refused(reason),
         }
+    }
+
+    fn forecast(&self, view: &View, manifest: &[Object], applied: &Object) -> Option<Forecast> {
+        let forecast =
+            || preview::forecast(self, view, manifest, applied).unwrap_or_else(|why| Forecast::unknown(&why));
+        KINDS.contains(&applied.id().kind).then(forecast)
     }
 
     fn prefetch(&self, view: &View, target: &ObjectRef) {

@@ -2,8 +2,10 @@
 
 pub mod diagnosis;
 pub mod diff;
+mod forecast;
 mod json;
 pub mod plan;
+pub mod progress;
 
 use serde::Serialize;
 

@@ -56,6 +56,13 @@ impl<'s> View<'s> {
         (!self.overlay.is_empty()).then(|| Self { overlay: BTreeMap::new(), ..self.clone() })
     }
 
+    /// This view if all of `objects` were stored.
+    pub fn supposing_all<'o>(&self, objects: impl IntoIterator<Item = &'o Object>) -> Self {
+        let mut view = self.clone();
+        view.overlay.extend(objects.into_iter().map(|object| (object.id().clone(), Some(object.clone()))));
+        view
+    }
+
     pub fn get(&self, id: &ObjectRef) -> Read<Object> {
         match self.current(id) {
             None if !self.overlay.contains_key(id) => self.require(Need::Get(id.clone())).map(|()| None),

@@ -12,6 +12,7 @@ pub mod encoding;
 pub mod layers;
 pub mod live;
 pub mod merged;
+mod preview;
 pub mod queues;
 mod repair;
 pub mod rewrite;
@@ -31,6 +32,7 @@ pub use version::Version;
 
 use crate::domain::{Domain, RepairWishes, Scope, Survey};
 use crate::finding::{Cause, Diagnosis};
+use crate::forecast::Forecast;
 use crate::plan::Plan;
 use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
 
@@ -103,6 +105,10 @@ impl Domain for YuniKorn {
     fn diagnose(&self, view: &View, subject: &ObjectRef) -> Diagnosis {
         self.read(view, subject)
             .map_or_else(|why| Diagnosis::unknown(subject, why), |scheduler| diagnosis::diagnose(&scheduler))
+    }
+
+    fn forecast(&self, view: &View, manifest: &[Object], applied: &Object) -> Option<Forecast> {
+        preview::forecast(*self, view, manifest, applied)
     }
 
     fn plan(&self, view: &View, subject: &ObjectRef, wishes: &RepairWishes) -> Plan {

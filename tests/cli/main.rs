@@ -18,6 +18,8 @@ mod drift;
 mod flink_config;
 mod input;
 mod output;
+mod preview;
+mod preview_scheduler;
 mod recordings;
 mod repairs;
 mod snapshot;

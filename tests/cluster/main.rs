@@ -32,4 +32,5 @@ mod setting;
 mod snapshot;
 mod targets;
 mod undo;
+mod wait;
 mod yunikorn;

@@ -11,5 +11,6 @@ mod app;
 mod causes;
 mod faults;
 mod flink;
+mod pipeline;
 mod repairs;
 mod view;

@@ -19,6 +19,7 @@ fail() {
 start_process() {
   local name=$1
   shift
+  printf '%s\n' "$@" >"$TEST_DIR/$name.command"
   "$@" >"$TEST_DIR/$name.log" 2>&1 </dev/null &
   started_pids+=($!)
 }

@@ -89,7 +89,9 @@ impl Pass {
 
     /// Whether Flink or the API server had a say, so that the step's `otherwise` may apply.
     fn rests_on_an_answer(&self) -> bool {
-        !self.flink.is_empty() || self.requests.last().is_some_and(|sent| !sent.succeeded())
+        // Without a savepoint directory, the operator fails before it asks Flink.
+        let has_no_directory = self.status["error"].as_str().is_some_and(|error| error.ends_with("Details: null"));
+        has_no_directory || !self.flink.is_empty() || self.requests.last().is_some_and(|sent| !sent.succeeded())
     }
 
     /// The controller acted on a copy of a child that has since changed or gone, which no snapshot can show.

@@ -3,10 +3,13 @@
 mod case;
 pub mod causes;
 mod children;
+mod foresight;
 mod model;
 mod options;
 mod outlook;
 mod parent;
+mod preview;
+mod progress;
 mod repair;
 mod step;
 
@@ -16,6 +19,8 @@ pub use children::Colour;
 pub use model::Class;
 pub use parent::Record;
 use parent::State;
+pub use preview::forecast;
+pub use progress::progress;
 pub use repair::plan;
 use step::{Row, Step};
 

@@ -76,7 +76,7 @@ pub fn prefetch_all(view: &View, scope: &Scope, first: &ObjectRef) {
 }
 
 /// Adds what would go wrong if `spec` were deployed now. It holds for a manifest that has not been applied.
-fn look_ahead(review: &Review, spec: &Spec, running: Option<&Resource>, findings: &mut Vec<Finding>) {
+pub fn look_ahead(review: &Review, spec: &Spec, running: Option<&Resource>, findings: &mut Vec<Finding>) {
     review.next_deploy(spec, running, findings);
     // An older operator may well run an older Flink.
     let is_proven =

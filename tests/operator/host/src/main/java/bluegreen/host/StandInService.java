@@ -16,6 +16,8 @@ import org.apache.flink.kubernetes.operator.observer.SavepointFetchResult;
 import org.apache.flink.kubernetes.operator.service.NativeFlinkService;
 import org.apache.flink.kubernetes.operator.utils.EventRecorder;
 import org.apache.flink.runtime.client.JobStatusMessage;
+import org.apache.flink.runtime.jobgraph.JobVertexID;
+import org.apache.flink.runtime.jobgraph.JobVertexResourceRequirements;
 import org.apache.flink.runtime.rest.messages.JobExceptionsInfoWithHistory;
 
 /** The operator's service for native clusters, with each call to Flink sent to {@link Flink}. */
@@ -72,6 +74,13 @@ final class StandInService extends NativeFlinkService {
   public JobExceptionsInfoWithHistory getJobExceptions(
       AbstractFlinkResource resource, JobID id, Configuration conf) {
     return null;
+  }
+
+  /** With no vertex to change, a rescale in place succeeds at once. */
+  @Override
+  protected Map<JobVertexID, JobVertexResourceRequirements> getVertexResources(
+      RestClusterClient<String> client, AbstractFlinkResource<?, ?> resource) {
+    return Map.of();
   }
 
   @Override
