@@ -48,7 +48,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
             written.map_err(|error| Error::new(error.to_string()))?;
             String::from_utf8_lossy(&script).into_owned()
         }
-        None => within(PATIENCE, fetch_names(context, &args.names_of)).await.transpose()?.unwrap_or_default(),
+        None => within(PATIENCE, Box::pin(fetch_names(context, &args.names_of))).await.transpose()?.unwrap_or_default(),
     };
     terminal::print_data(&text).map(|()| Exit::Fine)
 }

@@ -33,6 +33,9 @@ const SESSION_JOB: Kind = Kind::new(GROUP, "v1beta1", "FlinkSessionJob", "flinks
 const KINDS: &[Kind] = &[PARENT, DEPLOYMENT, SESSION_JOB];
 pub const BARE_NAME_KINDS: &[Kind] = &[PARENT, DEPLOYMENT];
 
+/// The validator's limit for a FlinkDeployment.
+const MAX_NAME_LENGTH: usize = 45;
+
 pub struct Flink {
     /// `--operator-version`
     version: Option<Version>,

@@ -129,6 +129,11 @@ fn thrown() -> Vec<Row> {
             with_ingress_to("blue", ""),
             with_ingress_to("blue", "kubernetes.operator.ingress.manage: false"),
         ),
+        (
+            "invalid-duration",
+            healthy().option("deployment-deletion.delay", "60"),
+            healthy().option("deployment-deletion.delay", "0"),
+        ),
         ("operator-not-reconciling", healthy().template(&new_image()).later(5), healthy().later(600)),
         (
             "operator-not-reconciling",

@@ -10,15 +10,14 @@ use super::options::Timer;
 use super::outlook::Start;
 use super::step::Row;
 use crate::finding::{Advice, Finding, Severity};
-use crate::flink::preview::validation::{self, Configuration, MAX_NAME_LENGTH, Objection, SAVEPOINT_DIRECTORY};
+use crate::flink::preview::validation::{self, Configuration, Objection, SAVEPOINT_DIRECTORY};
 use crate::flink::spec::{Spec, Weight};
-use crate::flink::{deployment, duration};
+use crate::flink::{MAX_NAME_LENGTH, deployment};
 use crate::time;
 
 /// What the operator or Flink would refuse. The model has these as a step's `otherwise`.
 const REFUSALS: &[fn(&Case) -> Option<Finding>] = &[refused_name, refused_spec, no_savepoint_now];
-const CHECKS: &[fn(&Case) -> Option<Finding>] =
-    &[dropped, no_savepoint_later, strands_green, stale_readiness, unitless_duration];
+const CHECKS: &[fn(&Case) -> Option<Finding>] = &[dropped, no_savepoint_later, strands_green, stale_readiness];
 
 /// Whether the step that the model names is bound to be refused.
 pub fn is_refused(case: &Case) -> bool {
@@ -165,19 +164,4 @@ fn stale_readiness(case: &Case) -> Option<Finding> {
         target.colour, old.colour
     );
     Some(Finding::new(STALE_READINESS, Severity::AtRisk, case.id(), summary).advise("Apply it after the transition."))
-}
-
-/// Nobody means a fraction of a second. For the grace period, `grace-too-short` says so.
-fn unitless_duration(case: &Case) -> Option<Finding> {
-    let options = &case.parent.options;
-    let slip = |timer: Timer| {
-        let (text, span) = (options.text(timer)?, options.get(timer)?);
-        (!duration::has_unit(text) && span.is_positive() && span.as_secs() == 0)
-            .then(|| format!("{} is {text:?}, which is {}", timer.key(), time::brief(span)))
-    };
-    let slips: Vec<_> = [Timer::Interval, Timer::Delay].into_iter().filter_map(slip).collect();
-    slips.first()?;
-    let summary = "A duration has no unit, so it is read as milliseconds.";
-    let finding = Finding::new(INVALID_DURATION, Severity::AtRisk, case.id(), summary).evidence_from(slips);
-    Some(finding.advise("Add a unit, as in 90s, 10 min or 1h."))
 }

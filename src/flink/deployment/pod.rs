@@ -5,7 +5,6 @@ use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus, PodC
 use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
 use crate::time::{SignedDuration, Timestamp};
 
-const POD: Kind = Kind::new("", "v1", "Pod", "pods").or("po");
 /// The kubelet's longest back-off. A container that has run for longer is no longer looping.
 const LONGEST_BACK_OFF: SignedDuration = SignedDuration::from_mins(5);
 
@@ -60,7 +59,7 @@ impl Pod {
             status: Option<PodStatus>,
         }
         let labels = format!("app={},component in (jobmanager,taskmanager)", cluster.name);
-        let objects = view.list(&Listing::new(&POD, Some(&cluster.namespace)).labelled(labels))?;
+        let objects = view.list(&Listing::new(&Kind::POD, Some(&cluster.namespace)).labelled(labels))?;
         let read = |object: Object| {
             let Body { status } = object.parse().map_err(Unread::Failed)?;
             let role =

@@ -1,6 +1,7 @@
 //! The rules of the operator's validator that an ordinary edit can break.
 
 use crate::finding::{Cause, Finding, Severity};
+use crate::flink::MAX_NAME_LENGTH;
 use crate::flink::deployment::causes::VALIDATION_ERROR;
 use crate::flink::operator::Operator;
 use crate::flink::resource::Resource;
@@ -9,7 +10,6 @@ use crate::flink::spec::settings::Settings;
 use crate::flink::{DEPLOYMENT, SESSION_JOB};
 use crate::snapshot::{ObjectRef, View};
 
-pub const MAX_NAME_LENGTH: usize = 45;
 pub const SAVEPOINT_DIRECTORY: &[&str] =
     &["state.savepoints.dir", "execution.checkpointing.savepoint-dir", "savepoints.state.backend.fs.dir"];
 const CHECKPOINT_DIRECTORY: &[&str] =

@@ -5,14 +5,13 @@ use serde_json::Value;
 use crate::finding::Branch;
 use crate::snapshot::{Kind, Listing, Object, ObjectRef, View};
 
-const POD: Kind = Kind::new("", "v1", "Pod", "pods");
 /// A large job's sound pods are counted, not listed.
 const MAX_LISTED: usize = 4;
 const READY: &str = "Ready";
 
 /// One list serves every cluster in the namespace.
 pub fn listing(namespace: &str) -> Listing {
-    Listing::new(&POD, Some(namespace)).labelled("component in (jobmanager,taskmanager)")
+    Listing::new(&Kind::POD, Some(namespace)).labelled("component in (jobmanager,taskmanager)")
 }
 
 /// Pods only adorn the tree, so there are none if they cannot be read.

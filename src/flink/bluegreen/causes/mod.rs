@@ -99,6 +99,7 @@ const CHECKS: &[fn(&Case) -> Option<Fault>] = &[
     markers::stale_ready_timestamp,
     markers::stale_readiness,
     options::invalid_duration,
+    options::unitless_duration,
     options::grace_too_short,
     options::option_ignored,
 ];

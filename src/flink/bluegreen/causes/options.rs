@@ -47,6 +47,20 @@ pub fn invalid_duration(case: &Case) -> Option<Fault> {
     Some(finding.into())
 }
 
+/// Nobody means a fraction of a second. For the grace period, `grace-too-short` says so.
+pub fn unitless_duration(case: &Case) -> Option<Fault> {
+    let options = &case.parent.options;
+    let slip = |timer: Timer| {
+        let (text, span) = (options.text(timer)?, options.get(timer)?);
+        (!duration::has_unit(text) && span.is_positive() && span.as_secs() == 0)
+            .then(|| format!("{} is {text:?}, which is {}", timer.key(), time::brief(span)))
+    };
+    let slips: Vec<_> = [Timer::Interval, Timer::Delay].into_iter().filter_map(slip).collect();
+    slips.first()?;
+    let finding = case.at_risk(INVALID_DURATION, "A duration has no unit, so it is read as milliseconds.");
+    Some(finding.evidence_from(slips).advise("Add a unit, as in 90s, 10 min or 1h.").into())
+}
+
 pub fn grace_too_short(case: &Case) -> Option<Fault> {
     let (text, grace) = (case.parent.options.text(Timer::Grace)?, case.parent.options.get(Timer::Grace)?);
     let is_hopeless = grace < HOPELESS_GRACE || (grace < TIGHT_GRACE && !duration::has_unit(text));

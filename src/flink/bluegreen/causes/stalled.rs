@@ -3,6 +3,7 @@
 use super::{CHILD_WRITE_REFUSED, Fault, INGRESS_WRITE_FAILED, OPERATOR_NOT_RECONCILING, child_line, held, likely_if};
 use crate::command::Command;
 use crate::finding::{Advice, NotChecked, Severity};
+use crate::flink::MAX_NAME_LENGTH;
 use crate::flink::bluegreen::case::Case;
 use crate::flink::bluegreen::parent::Phase;
 use crate::flink::bluegreen::repair::Mend;
@@ -11,7 +12,6 @@ use crate::flink::operator::Operator;
 use crate::snapshot::{Kind, Listing, Object, Unread};
 use crate::time::SignedDuration;
 
-const MAX_NAME_LENGTH: usize = 45;
 /// A live operator usually reacts within this.
 const PROMPT: SignedDuration = SignedDuration::from_secs(5);
 
