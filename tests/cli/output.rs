@@ -80,3 +80,18 @@ fn the_readme_shows_the_real_output() {
     let output = bluegreen(command.split(' ')).env("COLUMNS", "110").output();
     assert!(readme.contains(&output.expect_status(1).stdout), "{output}");
 }
+
+#[test]
+fn the_command_reference_shows_the_real_help() {
+    let sections: Vec<_> = include_str!("../../docs/commands.md").split("\n## ").skip(1).collect();
+    let overview = bluegreen(["-h"]).output().stdout;
+    let commands = overview.lines().skip_while(|line| *line != "Commands:").take_while(|line| !line.is_empty());
+    for name in commands.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()) {
+        assert!(["", "help"].contains(&name) || sections.iter().any(|section| section.starts_with(name)), "{name}");
+    }
+    for (command, text) in sections.iter().filter_map(|section| section.split_once("\n\n```text\n")) {
+        let help = bluegreen(command.split(' ')).arg("-h").output().stdout;
+        let own = help.split("\nGlobal options").next().unwrap();
+        assert_eq!(own.trim(), text.trim_end().trim_end_matches("```").trim(), "{command}");
+    }
+}
