@@ -131,7 +131,7 @@ impl App {
     }
 
     #[track_caller]
-    fn until_diagnosis(&self, matches: impl Fn(&Value) -> bool) {
+    pub fn until_diagnosis(&self, matches: impl Fn(&Value) -> bool) {
         eventually(PATIENCE, || {
             let diagnosis = self.plugin("diagnose", &["-ojson"]);
             if matches(&diagnosis.json()["subjects"][0]) {

@@ -43,12 +43,18 @@ fn ignored_fields() {
         app.edit(&json!({"podTemplate": {"apiVersion": "v1", "kind": "Pod", "metadata": {"labels": {"team": "a"}}}}));
         faults::running_on_blue(app);
         app.image(NEXT).apply();
-        if !operator_is_at_least(14) {
-            app.until(|view| view.is_ready(GREEN));
-            app.expect_cause("ignored-fields-loop");
-            app.repair(&[]);
+        if operator_is_at_least(14) {
+            return app.expect_recovery();
         }
-        app.expect_recovery();
+        app.until(|view| view.is_ready(GREEN));
+        app.expect_cause("ignored-fields-loop");
+        app.repair(&[]);
+        app.until(|view| view.runs(NEXT));
+        app.flink.assert_runs_with_all_state(NEXT);
+        // The repair lasts for one transition, so the warning stays.
+        app.until_diagnosis(|subject| {
+            subject["verdict"] == "at-risk" && subject["findings"][0]["id"] == "ignored-fields-loop"
+        });
     });
 }
 
