@@ -33,6 +33,9 @@ fn items(request: &Request) -> Vec<Value> {
 }
 
 fn healthy(request: &Request) -> Reply {
+    if let Some((_, name)) = request.path().split_once("/configmaps/") {
+        return Reply::new(404, &[], &json!({"kind": "Status", "details": {"name": name}}).to_string());
+    }
     Reply::json(&json!({"metadata": {}, "items": items(request)}))
 }
 
