@@ -123,6 +123,8 @@ fn a_healthy_subject_is_looked_into_only_when_it_is_named() {
     assert_eq!(outline_of(&["diagnose"]), "healthy");
     let events = namespace.audit_events();
     let reads = events.iter().filter(|event| event["user"]["username"].as_str().unwrap().ends_with(":reader"));
+    // Every survey also looks for a scheduler, by the names of its ConfigMaps.
+    let reads = reads.filter(|event| !event["requestURI"].as_str().unwrap().contains("yunikorn"));
     let read: Vec<_> = reads.map(|event| event["objectRef"]["resource"].as_str().unwrap()).collect();
     assert!(
         read.contains(&"flinkdeployments") && !["pods", "events", "configmaps"].iter().any(|kind| read.contains(kind)),

@@ -21,9 +21,7 @@ fn a_snapshot_gives_the_same_report_without_the_cluster() {
             let run = |args: &[&str]| namespace.plugin_as(&kubeconfig, args).args(&target).output();
             let snapshot = run(&["snapshot"]);
             let live = run(&["diagnose", "-o", "json", "--at", snapshot.json()["at"].as_str().unwrap()]).json();
-            // The flags only make the printed commands alike; a file needs no cluster.
-            let offline = bluegreen(["diagnose", "-f", "-", "-o", "json", "--kubeconfig"]).arg(&kubeconfig);
-            let saved = offline.stdin(snapshot.stdout).output().json();
+            let saved = bluegreen(["diagnose", "-f", "-", "-o", "json"]).stdin(snapshot.stdout).output().json();
             assert_eq!([&saved["subjects"], &saved["notChecked"]], [&live["subjects"], &live["notChecked"]]);
             assert_eq!(saved["subjects"].as_array().unwrap().len(), 2 - target.len());
         }

@@ -30,10 +30,12 @@ pub fn stale_ready_timestamp(case: &Case) -> Option<Fault> {
         let target = case
             .named()
             .filter(|_| case.other().is_some_and(|old| !old.object.is_terminating() && !old.spec.is_suspended()))?;
+        let deployed = [target.reconciled(), target.created()].into_iter().flatten();
+        // With an unchanged spec, a later deployment is the autoscaler's, and a later creation a restored backup.
         let changed = if target.object.meta().generation > Some(1) {
-            target.reconciled().max(target.created())
+            target.reconciled().or(target.created())
         } else {
-            target.created()
+            deployed.min()
         };
         changed.filter(|changed| ready < *changed).map(|_| "This")?
     } else {
