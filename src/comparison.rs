@@ -6,6 +6,7 @@ use crate::compare::Difference;
 use crate::finding::NotChecked;
 use crate::forecast::Forecast;
 use crate::snapshot::ObjectRef;
+use crate::words::counted;
 
 pub struct Comparison {
     pub object: ObjectRef,
@@ -48,15 +49,21 @@ impl Comparison {
         Self { object: object.clone(), class: None, summary: summary.into(), changes, cosmetic, not_checked, forecast }
     }
 
+    /// The summary of a preview that finds this many changes.
+    pub fn applying(changes: usize) -> String {
+        match changes {
+            0 => "Applying it changes nothing that matters.".to_owned(),
+            _ => format!("Applying it changes {} (- live, + after).", counted(changes, "field")),
+        }
+    }
+
     /// Adds a forecast. Where the controller compares fields in its own way, its changes replace ours.
     pub fn with(mut self, mut forecast: Forecast) -> Self {
         if let Some((root, changes)) = forecast.compared.take().filter(|(_, changes)| !changes.is_empty()) {
             let is_ours = |change: &Change| !change.difference.path.steps().starts_with(root.steps());
             self.cosmetic.retain(|ours| changes.iter().all(|it| !it.difference.path.overlaps(&ours.difference.path)));
             self.changes = changes.into_iter().chain(self.changes.into_iter().filter(is_ours)).collect();
-            let count =
-                if self.changes.len() == 1 { "1 field".to_owned() } else { format!("{} fields", self.changes.len()) };
-            self.summary = format!("Applying it changes {count} (- live, + after).");
+            self.summary = Self::applying(self.changes.len());
         }
         self.not_checked.append(&mut forecast.not_checked);
         Self { class: forecast.class, forecast: Some(forecast), ..self }

@@ -16,6 +16,13 @@ pub struct Cause {
     pub page: &'static str,
 }
 
+impl Cause {
+    /// Whether it is among the findings or beneath one.
+    pub fn is_in(self, findings: &[Finding]) -> bool {
+        findings.iter().any(|finding| finding.cause == self || self.is_in(&finding.because))
+    }
+}
+
 /// Declares a constant for each cause, and `ALL`. A cause without a page does not compile.
 macro_rules! causes {
     ($($name:ident = $id:literal,)*) => {
@@ -106,6 +113,10 @@ impl Finding {
 
     pub fn likely(self) -> Self {
         Self { confidence: Confidence::Likely, ..self }
+    }
+
+    pub fn likely_if(self, is_doubtful: bool) -> Self {
+        if is_doubtful { self.likely() } else { self }
     }
 
     pub fn since(self, since: Option<Timestamp>) -> Self {

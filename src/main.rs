@@ -22,6 +22,7 @@ mod snapshot;
 mod source;
 mod terminal;
 mod time;
+mod words;
 mod yunikorn;
 
 use std::process::ExitCode;

@@ -9,6 +9,7 @@ use crate::finding::{Diagnosis, Finding, Motion, Severity, causes};
 use crate::secrets::{MASK, Secrets};
 use crate::snapshot::ObjectRef;
 use crate::time;
+use crate::words::joined;
 
 causes! {
     FIELD_FIGHT = "field-fight",
@@ -211,10 +212,4 @@ fn rate(tally: &Tally) -> String {
 
 fn span(tally: &Tally) -> String {
     format!("from {} to {}", time::instant(tally.first), time::instant(tally.last))
-}
-
-fn joined(items: impl IntoIterator<Item: ToString>) -> String {
-    let mut items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    let last = items.pop().unwrap_or_default();
-    if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
 }

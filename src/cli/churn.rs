@@ -15,6 +15,7 @@ use crate::report::diagnosis::{self, Report};
 use crate::report::{Encoding, Voice};
 use crate::snapshot::Clock;
 use crate::terminal::Page;
+use crate::words::counted;
 
 /// A busy cluster has hundreds of writers that are merely quick.
 const MAX_NOTES_SHOWN: usize = 10;
@@ -79,14 +80,11 @@ fn page(report: &Report, voice: &Voice, extent: &str) -> Page {
     }
     let verdict = match looping {
         0 => format!("No loop proven in {extent}."),
-        count => format!("Loops on {} in {extent}.", counted(count as u64, "object")),
+        count => format!("Loops on {} in {extent}.", counted(count, "object")),
     };
     let hidden = report.diagnoses.len().saturating_sub(looping + MAX_NOTES_SHOWN);
-    let more = if hidden > 0 {
-        format!(" -o json has notes on {}.", counted(hidden as u64, "more object"))
-    } else {
-        String::new()
-    };
+    let more =
+        if hidden > 0 { format!(" -o json has notes on {}.", counted(hidden, "more object")) } else { String::new() };
     page.paragraph("", &(verdict + &more));
     voice.not_checked(&mut page, &report.not_checked);
     page
@@ -94,8 +92,4 @@ fn page(report: &Report, voice: &Voice, extent: &str) -> Page {
 
 fn is_looping(diagnosis: &Diagnosis) -> bool {
     diagnosis.faults().next().is_some()
-}
-
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

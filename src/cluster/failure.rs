@@ -4,6 +4,7 @@ use http::StatusCode;
 use serde_json::Value;
 
 use crate::error::Error;
+use crate::words::excerpt;
 
 /// A message can quote a whole object.
 const MAX_MESSAGE_CHARS: usize = 400;
@@ -32,7 +33,7 @@ impl Failure {
             _ => parsed["message"].as_str().unwrap_or(body),
         };
         // A load balancer answers with a page of HTML.
-        let message = one_line(message).chars().take(MAX_MESSAGE_CHARS).collect();
+        let message = excerpt(&one_line(message), MAX_MESSAGE_CHARS);
         Self::Refused { server, status, message, names_object: parsed["details"]["name"].is_string() }
     }
 

@@ -51,11 +51,7 @@ pub fn since_record(live: &Object, record: &Record, detail: Detail) -> Compariso
 pub fn preview(manifest: &Object, live: &Object, detail: Detail) -> Comparison {
     let record = Record::find(live.value(), None).map(|record| record.filter(|record| !record.is_snapshot()));
     let found = drift::on_applying(manifest.value(), live.value(), record.as_ref().ok().and_then(Option::as_ref));
-    let mut summary = match found.iter().filter(|weighed| weighed.matters()).count() {
-        0 => "Applying it changes nothing that matters.".to_owned(),
-        1 => "Applying it changes 1 field (- live, + after).".to_owned(),
-        count => format!("Applying it changes {count} fields (- live, + after)."),
-    };
+    let mut summary = Comparison::applying(found.iter().filter(|weighed| weighed.matters()).count());
     if found.iter().any(|weighed| reorders_pod_template(live.id(), weighed)) {
         summary.push_str(" It reorders a list in the pod template, which means nothing but still replaces the pods.");
     }

@@ -11,7 +11,7 @@ use super::config::Dialect;
 use super::spec::settings::{self, Settings};
 use crate::command::Command;
 use crate::snapshot::{Kind, Listing, Object, Unread, View, selector};
-use crate::time::{self, SignedDuration, Timestamp};
+use crate::time::SignedDuration;
 
 const NAME: &str = "flink-kubernetes-operator";
 const NAME_LABEL: &str = "app.kubernetes.io/name";
@@ -112,10 +112,9 @@ impl Operator {
         self.setting(view, "leader-election.enabled").filter(|enabled| enabled == "true")?;
         let name = self.setting(view, "leader-election.lease-name")?;
         let lease = view.get(&Kind::LEASE.named(self.deployment.namespace(), &name)).ok()??;
-        let renewed: Timestamp = lease.value()["spec"]["renewTime"].as_str()?.parse().ok()?;
-        let age = view.now().duration_since(renewed);
-        (age > LEASE_EXPIRY)
-            .then(|| format!("the operator has no leader: Lease {name} was last renewed {} ago", time::brief(age)))
+        let renewed = lease.value()["spec"]["renewTime"].as_str()?.parse().ok();
+        view.is_older(renewed, LEASE_EXPIRY)
+            .then(|| format!("the operator has no leader: Lease {name} was last renewed {}", view.ago(renewed)))
     }
 
     /// One of its `kubernetes.operator.` options.

@@ -151,8 +151,8 @@ impl Resource {
 
     /// Whether `savepointRedeployNonce` asks for a redeploy that has not been made.
     pub fn awaits_redeploy(&self) -> bool {
-        let nonce = |spec: &Spec| spec.value()["job"]["savepointRedeployNonce"].as_i64();
-        nonce(&self.spec).is_some() && matches!(self.record(), Some(Ok(record)) if nonce(&record) != nonce(&self.spec))
+        let nonce = self.spec.redeploy_nonce();
+        nonce.is_some() && matches!(self.record(), Some(Ok(record)) if record.redeploy_nonce() != nonce)
     }
 
     /// Whether a requested suspension has taken effect.

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use kube::core::SelectorExt;
 
 use super::{Kind, Listing, Need, Object, ObjectRef, Origin, Read, Snapshot, Unread, selector};
-use crate::time::Timestamp;
+use crate::time::{self, SignedDuration, Timestamp};
 
 /// A read that the snapshot cannot answer comes back [`Unread::Pending`] and is noted. The driver fetches what was
 /// noted and runs the judgement again, so the code that uses a fact is also the code that asks for it.
@@ -37,6 +37,19 @@ impl<'s> View<'s> {
 
     pub fn now(&self) -> Timestamp {
         self.snapshot.clock.now
+    }
+
+    /// Whether `time` is known, and more than `span` ago.
+    pub fn is_older(&self, time: Option<Timestamp>, span: SignedDuration) -> bool {
+        time.is_some_and(|time| self.now().duration_since(time) > span)
+    }
+
+    /// Such as `5m ago`.
+    pub fn ago(&self, time: Option<Timestamp>) -> String {
+        time.map_or_else(
+            || "at an unknown time".to_owned(),
+            |time| format!("{} ago", time::brief(self.now().duration_since(time))),
+        )
     }
 
     /// Whether some input was skipped as malformed, so that an object which seems absent may not be.

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::snapshot::{Basis, Clock, Need, ObjectRef, Origin, Snapshot, View};
 use crate::terminal;
 use crate::time::Timestamp;
+use crate::words::counted;
 
 const MAX_ROUNDS: usize = 16;
 /// Each request takes a connection of its own.
@@ -76,7 +77,7 @@ impl Source {
                 break;
             }
             if !std::mem::replace(&mut announced, true) {
-                let count = if open.len() == 1 { "1 subject".to_owned() } else { format!("{} subjects", open.len()) };
+                let count = counted(open.len(), "subject");
                 terminal::status(&format!(
                     "Observing {count} for up to {patience:?} to settle a suspicion (--observe=0 skips this)..."
                 ));

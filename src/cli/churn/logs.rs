@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
 
-use super::{Exit, Observed, counted};
+use super::{Exit, Observed};
 use crate::churn::Churn;
 use crate::churn::audit::{self, Log, Summary};
 use crate::error::{Error, Result};
 use crate::finding::NotChecked;
 use crate::snapshot::{Basis, Clock, files};
 use crate::terminal;
+use crate::words::counted;
 
 const GZIP_MAGIC: u8 = 0x1f;
 const BUFFER_BYTES: usize = 64 << 10;
@@ -39,7 +40,7 @@ pub(super) fn observe(paths: &[PathBuf]) -> Result<Observed> {
             why: "only audit level RequestResponse logs that".to_owned(),
         });
     }
-    let events = summaries.iter().map(|summary| summary.events).sum();
+    let events: u64 = summaries.iter().map(|summary| summary.events).sum();
     let is_whole =
         summaries.iter().all(|summary| summary.failure.is_none() && (summary.events > 0 || summary.skipped == 0));
     Ok(Observed {

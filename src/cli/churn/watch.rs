@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use tokio::time::{Instant, interval_at, sleep};
 
-use super::{Args, Context, Exit, Observed, counted};
+use super::{Args, Context, Exit, Observed};
 use crate::churn::Churn;
 use crate::cluster::{Cluster, Event};
 use crate::error::{Error, Result};
@@ -14,6 +14,7 @@ use crate::finding::NotChecked;
 use crate::snapshot::{Basis, Clock, Listing};
 use crate::terminal;
 use crate::time::{self, SignedDuration, Timestamp};
+use crate::words::counted;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
@@ -41,7 +42,7 @@ pub(super) async fn observe(context: &Context, args: &Args) -> Result<Observed> 
     };
     terminal::status(&format!(
         "Watching {} ({}{place}). Ctrl-C stops early and reports.",
-        counted(objects.len() as u64, "object"),
+        counted(objects.len(), "object"),
         kind.resource()
     ));
 

@@ -129,9 +129,7 @@ impl<'a> Case<'a> {
 
     /// The child that is doing the work: in a transition the old one, for as long as it runs.
     pub fn serving(&self) -> Option<&Child> {
-        let old = self
-            .other()
-            .filter(|old| self.is_in_transition() && !old.spec.is_suspended() && !old.object.is_terminating());
+        let old = self.other().filter(|old| self.is_in_transition() && old.is_working());
         old.or(self.named()).or(self.other())
     }
 
@@ -167,19 +165,6 @@ impl<'a> Case<'a> {
         };
         changes.retain(|change| !(self.may_be_unreleased() && is_renamed(change)));
         changes
-    }
-
-    pub fn age(&self, time: Option<Timestamp>) -> Option<SignedDuration> {
-        time.map(|time| self.view.now().duration_since(time))
-    }
-
-    pub fn is_older(&self, time: Option<Timestamp>, span: SignedDuration) -> bool {
-        self.age(time).is_some_and(|age| age > span)
-    }
-
-    /// Such as `5m ago`.
-    pub fn ago(&self, time: Option<Timestamp>) -> String {
-        self.age(time).map_or_else(|| "at an unknown time".to_owned(), |age| format!("{} ago", time::brief(age)))
     }
 
     /// When the spec last changed, where that can be known.
@@ -223,11 +208,11 @@ impl<'a> Case<'a> {
             Row::Initialize | Row::FirstDeploy | Row::SuspendOrResume | Row::Drop | Row::Repatch => stirred,
             _ => with_child,
         };
-        due.filter(|due| step.row != Row::AwaitTarget || self.is_older(Some(*due), PATIENCE))
+        due.filter(|due| step.row != Row::AwaitTarget || self.view.is_older(Some(*due), PATIENCE))
     }
 
     pub fn is_overdue(&self) -> bool {
-        self.is_older(self.due(), PATIENCE)
+        self.view.is_older(self.due(), PATIENCE)
     }
 
     /// Asks for a second reading of the parent and both children.

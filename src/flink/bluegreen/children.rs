@@ -45,6 +45,16 @@ pub struct Child {
 }
 
 impl Child {
+    /// Whether it is meant to run, and is there to stay.
+    pub fn is_working(&self) -> bool {
+        !self.spec.is_suspended() && !self.object.is_terminating()
+    }
+
+    /// Whether it is meant to be suspended, and is there to stay.
+    pub fn is_parked(&self) -> bool {
+        self.spec.is_suspended() && !self.object.is_terminating()
+    }
+
     /// Whether it should have accepted its latest spec and has not. One that stays suspended leaves that for later.
     pub fn is_lagging(&self) -> bool {
         self.is_behind() && !(self.spec.is_suspended() && self.is_suspended())

@@ -110,7 +110,7 @@ fn no_savepoint_now(case: &Case) -> Option<Finding> {
     let source = case.named().filter(|_| case.row() == Some(Row::TriggerSavepoint))?;
     let mut lack = lacks_savepoint_directory(case, &source.spec)?;
     // Unread defaults leave no doubt once the operator has failed over it.
-    lack.is_certain |= case.status.error.ends_with("Details: null") && case.operator.is_err();
+    lack.is_certain |= case.status.lacked_savepoint_directory() && case.operator.is_err();
     let colour = source.colour;
     let summary =
         format!("The savepoint cannot be taken. Its directory is read from the running {colour}, never the template.");
@@ -158,7 +158,7 @@ fn strands_green(case: &Case) -> Option<Finding> {
 
 fn stale_readiness(case: &Case) -> Option<Finding> {
     let target = restarted(case).filter(|target| case.row() == Some(Row::Repatch) && target.is_ready())?;
-    let old = case.other().filter(|old| !old.object.is_terminating() && !old.spec.is_suspended())?;
+    let old = case.other().filter(|old| old.is_working())?;
     let summary = format!(
         "{} counts as ready on its present spec, so {} may be deleted before the new spec has run (FLINK-41074).",
         target.colour, old.colour

@@ -176,6 +176,11 @@ impl Status {
         if let Record::Read(recorded) = &self.record { Some(recorded) } else { None }
     }
 
+    /// Whether the last savepoint failed for want of a directory, which the operator reports as an exception without a message.
+    pub fn lacked_savepoint_directory(&self) -> bool {
+        self.error.ends_with("Details: null")
+    }
+
     pub fn failure(&self) -> Option<Failure> {
         let openings = [
             ("Aborting deployment", Failure::Aborted),
@@ -225,19 +230,15 @@ impl Recorded {
         if let Some(key) = keys.find(|key| !["metadata", "spec", "additionalProperties"].contains(&key.as_str())) {
             return Err(format!("its template has the unknown key {key:?}"));
         }
-        let has = |pointer| spec.pointer(pointer).is_some();
-        let author = match () {
-            () if !has("/template/spec/restartNonce")
-                || !has("/template/spec/logConfiguration")
-                || !has("/template/spec/mode") =>
-            {
-                Author::Person
-            }
-            () if !has("/ingress") => Author::Unreleased,
-            () if has("/template/spec/jobManager/resources") || has("/template/spec/taskManager/resources") => {
-                Author::From1_16
-            }
-            () => Author::Before1_16,
+        let in_template = |pointer: &str| spec.pointer(&format!("/template/spec/{pointer}")).is_some();
+        let author = if !["restartNonce", "logConfiguration", "mode"].iter().all(|field| in_template(field)) {
+            Author::Person
+        } else if spec.get("ingress").is_none() {
+            Author::Unreleased
+        } else if in_template("jobManager/resources") || in_template("taskManager/resources") {
+            Author::From1_16
+        } else {
+            Author::Before1_16
         };
         Ok(Self { template: take_template(spec)?, author, text })
     }

@@ -1,7 +1,7 @@
 //! How far a parent's template has come, by the model's step. The parent's own `RUNNING` and `FAILING` may be old news.
 
 use super::case::Case;
-use super::causes::{self, SAVEPOINT_TRIGGER_FAILED};
+
 use super::children::{Child, Colour};
 use super::model::Class;
 use super::options::Timer;
@@ -46,7 +46,7 @@ fn judge(case: &Case) -> Progress {
             )),
             Progress { step, .. } => Progress::failed(format!("The change is held until {colour} is ready. {step}")),
         },
-        (Row::TriggerSavepoint, _) if has_no_savepoint(case) => {
+        (Row::TriggerSavepoint, _) if case.gave_up_on_savepoint() => {
             Progress::failed(format!("The operator could not trigger a savepoint of {colour}."))
         }
         (Row::PollSavepoint, _) => Progress::under_way(format!("Taking a savepoint of {colour}.")),
@@ -83,15 +83,9 @@ fn suspended(case: &Case) -> Progress {
     let mut running = Colour::BOTH.into_iter().filter_map(|colour| case.child(colour));
     match running.find(|child| child.job_state() == "RUNNING") {
         None => Progress::done("Suspended, as asked."),
-        Some(child) if child.spec.is_suspended() || child.object.is_terminating() => {
-            Progress::under_way(format!("Waiting for {} to stop.", child.colour))
-        }
+        Some(child) if !child.is_working() => Progress::under_way(format!("Waiting for {} to stop.", child.colour)),
         Some(child) => Progress::failed(format!("The parent is suspended, but {} runs on.", child.colour)),
     }
-}
-
-fn has_no_savepoint(case: &Case) -> bool {
-    causes::find(case).iter().any(|fault| fault.finding.cause == SAVEPOINT_TRIGGER_FAILED)
 }
 
 fn why_not(case: &Case) -> &'static str {

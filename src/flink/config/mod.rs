@@ -89,9 +89,9 @@ impl Review<'_> {
             Vec::from_iter(image::mismatch(self.subject, spec, &Symptom::Starting).filter(|_| !is_proven()));
         if Dialect::of(spec) == Some(Dialect::Legacy) {
             ahead.extend(self.flow_text_in_spec(spec));
-            ahead.extend(self.operator_will_leak(spec).filter(|_| !has(findings, YAML_DIALECT_LEAK)));
+            ahead.extend(self.operator_will_leak(spec).filter(|_| !YAML_DIALECT_LEAK.is_in(findings)));
         }
-        ahead.retain(|finding| !has(findings, finding.cause));
+        ahead.retain(|finding| !finding.cause.is_in(findings));
         if spec.is_suspended() || running.is_some_and(|resource| resource.job_state() == "FINISHED") {
             for finding in &mut ahead {
                 finding.severity = Severity::Note;
@@ -99,9 +99,4 @@ impl Review<'_> {
         }
         findings.extend(ahead);
     }
-}
-
-/// Whether `cause` is among the findings or beneath one.
-pub fn has(findings: &[Finding], cause: crate::finding::Cause) -> bool {
-    findings.iter().any(|finding| finding.cause.id == cause.id || has(&finding.because, cause))
 }

@@ -70,7 +70,7 @@ impl Review<'_> {
             .evidence_from(self.operator_line().or(fingerprint))
             .advise("The request is stored nowhere, so nothing can be repaired in place.")
             .advice(self.lasting_fix(cause, &job.spec));
-        Some(if complaint.is_some() { finding } else { finding.likely() })
+        Some(finding.likely_if(complaint.is_none()))
     }
 }
 

@@ -13,7 +13,7 @@ pub use family::{Family, Target};
 pub use repair::plan;
 use site::Site;
 
-use super::config::{Dialect, File, Review, Symptom, has};
+use super::config::{Dialect, File, Review, Symptom};
 use super::operator::Operator;
 use super::resource::Resource;
 use super::spec::Spec;
@@ -82,7 +82,7 @@ pub fn look_ahead(review: &Review, spec: &Spec, running: Option<&Resource>, find
     let is_proven =
         || running.and_then(Resource::deployed).is_some_and(|old| old.flink_version() == spec.flink_version());
     let unsupported = causes::unsupported_version(review.subject, spec);
-    let unsupported = unsupported.filter(|finding| !is_proven() && !has(findings, finding.cause));
+    let unsupported = unsupported.filter(|finding| !is_proven() && !finding.cause.is_in(findings));
     findings.extend(unsupported);
 }
 

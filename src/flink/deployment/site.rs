@@ -12,7 +12,7 @@ use crate::flink::config::Review;
 use crate::flink::resource::{JobManager, Resource, StatusError};
 use crate::flink::{PARENT, SESSION_JOB};
 use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
-use crate::time::{self, SignedDuration, Timestamp};
+use crate::time::{self, Timestamp};
 
 pub struct Site<'a> {
     pub review: &'a Review<'a>,
@@ -118,10 +118,6 @@ impl<'a> Site<'a> {
     pub fn failure_text(&self) -> String {
         let newest = self.exceptions().next().map(|event| event.message.clone());
         newest.into_iter().chain(self.error.chain.iter().cloned()).collect::<Vec<_>>().join("\n")
-    }
-
-    pub fn is_older(&self, time: Option<Timestamp>, span: SignedDuration) -> bool {
-        time.is_some_and(|time| self.view.now().duration_since(time) > span)
     }
 
     /// Such as ` for 5m`, or nothing.

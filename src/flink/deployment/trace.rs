@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::words::excerpt;
+
 const MAX_CHARS: usize = 400;
 
 /// A line that names an exception. Suppressed ones are indented, and log lines start with a time.
@@ -40,8 +42,7 @@ pub fn restore_failure(text: &str) -> Option<String> {
 
 /// The first line, at a length that can be read.
 pub fn gist(text: &str) -> String {
-    let line = text.trim().lines().next().unwrap_or_default();
-    line.char_indices().nth(MAX_CHARS).map_or_else(|| line.to_owned(), |(end, _)| format!("{}...", &line[..end]))
+    excerpt(text.trim().lines().next().unwrap_or_default(), MAX_CHARS)
 }
 
 #[cfg(test)]

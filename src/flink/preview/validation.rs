@@ -93,8 +93,8 @@ pub fn objections(
     let (fields, job) = (spec.value(), &spec.value()["job"]);
     let is_cluster = id.kind != SESSION_JOB;
     let was = |differs: &dyn Fn(&Spec) -> bool| record.is_some_and(differs);
-    let nonce = &job["savepointRedeployNonce"];
-    let is_redeploy = !nonce.is_null() && was(&|record| record.value()["job"]["savepointRedeployNonce"] != *nonce);
+    let is_redeploy =
+        spec.redeploy_nonce().is_some() && was(&|record| record.redeploy_nonce() != spec.redeploy_nonce());
     let size = fields["taskManager"]["replicas"].as_i64().or(job["parallelism"].as_i64());
     let rules = [
         (is_cluster && fields["flinkVersion"].is_null(), "flinkVersion is not set"),
@@ -138,5 +138,5 @@ pub fn objected(cause: Cause, id: &ObjectRef, summary: &str, objections: Vec<Obj
     let is_certain = objections.iter().map(|objection| objection.is_certain).max()?;
     let finding = Finding::new(cause, Severity::AtRisk, id, summary)
         .evidence_from(objections.into_iter().map(|objection| objection.reason));
-    Some(if is_certain { finding } else { finding.likely() })
+    Some(finding.likely_if(!is_certain))
 }

@@ -43,7 +43,7 @@ fn is_refused(view: &View, resource: &Resource) -> bool {
     let is_objected_to = resource.error().is_some_and(|error| error.is("ValidationException"));
     let is_news = resource.object.spec_written().is_none_or(|written| {
         // The same refusal is not written twice.
-        resource.object.status_written() >= Some(written) || view.now().duration_since(written) > LONGEST_PAUSE
+        resource.object.status_written() >= Some(written) || view.is_older(Some(written), LONGEST_PAUSE)
     });
     is_objected_to && is_news && !resource.is_upgrading() && (resource.is_behind() || !resource.was_deployed())
 }

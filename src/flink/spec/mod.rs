@@ -65,6 +65,10 @@ impl Spec {
         self.value["job"]["initialSavepointPath"].as_str().filter(|path| !path.is_empty())
     }
 
+    pub fn redeploy_nonce(&self) -> Option<i64> {
+        self.value["job"]["savepointRedeployNonce"].as_i64()
+    }
+
     pub fn image(&self) -> &str {
         self.value["image"].as_str().unwrap_or_default()
     }

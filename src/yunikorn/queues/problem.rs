@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::words::excerpt;
+
 pub(super) const MAX_DEPTH: usize = 400;
 pub(super) const MAX_SCALAR: usize = 1 << 20;
 /// What a parsed text may occupy, with each alias counted at its full size.
@@ -84,10 +86,7 @@ pub(super) fn quote(value: &str) -> String {
 }
 
 pub(super) fn shorten(value: &str) -> String {
-    match value.char_indices().nth(MAX_QUOTE) {
-        Some((end, _)) => format!("{}...", &value[..end]),
-        None => value.to_owned(),
-    }
+    excerpt(value, MAX_QUOTE)
 }
 
 /// Collects problems during a walk, and knows which queue the walk is in.

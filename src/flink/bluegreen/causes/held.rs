@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{
     ACTIVE_CHILD_UNHEALTHY, CHANGE_HELD_NOT_READY, Fault, IGNORED_FIELDS_LOOP, PATCH_NOT_APPLIED, SAVEPOINT_PENDING,
-    SAVEPOINT_TRIGGER_FAILED, child_line, likely_if, look_at,
+    SAVEPOINT_TRIGGER_FAILED, child_line, look_at,
 };
 use crate::command::Command;
 use crate::finding::{Advice, Severity};
@@ -60,7 +60,7 @@ pub fn ignored_fields_loop(case: &Case) -> Option<Fault> {
         .since(case.spec_written())
         .evidence(format!("The template has {names}, which the operator strips from lastReconciledSpec"))
         .evidence(proof);
-    let fault = Fault::from(likely_if(looping == Looping::ByItsRecord, finding));
+    let fault = Fault::from(finding.likely_if(looping == Looping::ByItsRecord));
     Some(fault.mend(case, "Finish this transition:", &[Mend::RestoreIgnoredFields]).advise([lasting]))
 }
 
@@ -81,23 +81,26 @@ pub fn change_held_not_ready(case: &Case) -> Option<Fault> {
     Some(finding.into())
 }
 
-pub fn savepoint_trigger_failed(case: &Case) -> Option<Fault> {
-    let lacks_directory = case.status.error.ends_with("Details: null");
-    // A new edit wakes the operator, which may get past a passing fault.
-    let is_retrying = !lacks_directory && case.spec_written() > case.status.heartbeat && !case.is_overdue();
-    if case.status.failure() != Some(Failure::SavepointNotTriggered)
-        || case.row() != Some(Row::TriggerSavepoint)
-        || is_retrying
-    {
-        return None;
+impl Case<'_> {
+    /// Whether the operator failed to trigger the savepoint for the pending change, and is not trying again.
+    pub fn gave_up_on_savepoint(&self) -> bool {
+        // A new edit wakes the operator, which may get past a passing fault.
+        let is_retrying = !self.status.lacked_savepoint_directory()
+            && self.spec_written() > self.status.heartbeat
+            && !self.is_overdue();
+        self.status.failure() == Some(Failure::SavepointNotTriggered)
+            && self.row() == Some(Row::TriggerSavepoint)
+            && !is_retrying
     }
-    let active = case.named()?;
+}
+
+pub fn savepoint_trigger_failed(case: &Case) -> Option<Fault> {
+    let active = case.named().filter(|_| case.gave_up_on_savepoint())?;
     let finding = case
         .stuck(SAVEPOINT_TRIGGER_FAILED, "The change needs a savepoint, and the operator could not trigger one.")
         .evidence(case.status_line());
-    let fault = if lacks_directory {
-        let nonce =
-            case.parent.template.value()["job"]["savepointRedeployNonce"].as_i64().unwrap_or(0).saturating_add(1);
+    let fault = if case.status.lacked_savepoint_directory() {
+        let nonce = case.parent.template.redeploy_nonce().unwrap_or(0).saturating_add(1);
         let redeploy = json!({"job": {"initialSavepointPath": "RESTORE-POINT", "savepointRedeployNonce": nonce}});
         let finding = finding
             .evidence(format!("\"null\" means that {} has no savepoint directory. It is read from the running child, never the template", active.colour))
@@ -125,7 +128,7 @@ pub fn savepoint_pending(case: &Case) -> Option<Fault> {
         .get("execution.checkpointing.timeout")
         .and_then(|text| duration::parse(text))
         .unwrap_or(DEFAULT_CHECKPOINT_TIMEOUT);
-    if !case.is_older(case.status.heartbeat, timeout.max(PATIENCE))
+    if !case.view.is_older(case.status.heartbeat, timeout.max(PATIENCE))
         || case.step.as_ref().is_some_and(|step| step.throws)
     {
         return None;
@@ -138,7 +141,7 @@ pub fn savepoint_pending(case: &Case) -> Option<Fault> {
         .likely()
         .evidence(format!(
             "It was triggered {}; the checkpoint timeout is {}",
-            case.ago(case.status.heartbeat),
+            case.view.ago(case.status.heartbeat),
             time::brief(timeout)
         ))
         .evidence_from(case.named().map(child_line))
@@ -160,7 +163,7 @@ pub fn patch_not_applied(case: &Case) -> Option<Fault> {
     // An error from before the spec was written is about the previous one.
     let is_invalid = active.status.error.as_ref().is_some_and(|error| error.contains("ValidationException"))
         && active.object.status_written() >= active.object.spec_written();
-    let is_late = active.is_lagging() && case.is_older(written, PATIENCE);
+    let is_late = active.is_lagging() && case.view.is_older(written, PATIENCE);
     if !is_invalid && !is_late {
         return None;
     }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{CHILD_IDENTITY_BROKEN, CHILD_NOT_SELECTED, FREEZE, Fault, likely_if};
+use super::{CHILD_IDENTITY_BROKEN, CHILD_NOT_SELECTED, FREEZE, Fault};
 use crate::command::Command;
 use crate::finding::{Advice, Severity};
 use crate::flink::PARENT;
@@ -125,8 +125,8 @@ pub fn child_not_selected(case: &Case) -> Option<Fault> {
     let finding = case
         .stuck(CHILD_NOT_SELECTED, summary)
         .since(child.created())
-        .evidence(format!("{} was created {} and has no status or finalizer, though its parent is being reconciled", child.colour, case.ago(child.created())))
+        .evidence(format!("{} was created {} and has no status or finalizer, though its parent is being reconciled", child.colour, case.view.ago(child.created())))
         .evidence_from(selector.as_ref().map(|selector| format!("kubernetes.operator.label.selector is {selector}, and children inherit no labels")))
         .advise("Widen or remove kubernetes.operator.label.selector, and restart the operator. A label added by hand lasts only until the next write.");
-    Some(likely_if(selector.is_none(), finding).into())
+    Some(finding.likely_if(selector.is_none()).into())
 }

@@ -2,7 +2,7 @@
 
 use super::{
     ABORTED_CHANGE_NOT_RETRIED, CHANGE_DROPPED_NOT_READY, FREEZE, Fault, STALE_FAILING, TRANSITION_START_FAILED,
-    UNAPPLIED_CHANGE_ARMED, child_line, likely_if, look_at,
+    UNAPPLIED_CHANGE_ARMED, child_line, look_at,
 };
 use crate::finding::{Advice, Finding};
 use crate::flink::bluegreen::case::Case;
@@ -16,17 +16,14 @@ use crate::flink::spec::{self, Weight};
 impl Case<'_> {
     /// The active child, if it is there to stay and is meant to run.
     pub(super) fn working_child(&self) -> Option<&Child> {
-        self.named().filter(|child| self.is_active() && !child.spec.is_suspended() && !child.object.is_terminating())
+        self.named().filter(|child| self.is_active() && child.is_working())
     }
 
     /// A target that was created for the template, in a transition that then failed to start.
     pub fn unwatched_target(&self) -> Option<&Child> {
         let is_unwatched = self.row() == Some(Row::Idle) && self.status.failure() == Some(Failure::NotStarted);
         self.other().filter(|target| {
-            is_unwatched
-                && !target.object.is_terminating()
-                && !target.spec.is_suspended()
-                && self.changes_from(target, &self.parent.template).is_empty()
+            is_unwatched && target.is_working() && self.changes_from(target, &self.parent.template).is_empty()
         })
     }
 }
@@ -44,7 +41,7 @@ pub fn lost_change(case: &Case) -> Option<Fault> {
     };
     let is_doubtful = case.children.is_err() || matches!(failure, Failure::Other | Failure::SavepointNotTriggered);
     let found = |cause, summary: String| {
-        likely_if(is_doubtful, case.stuck(cause, summary).evidence(case.status_line()).evidence_from(evidence))
+        case.stuck(cause, summary).likely_if(is_doubtful).evidence(case.status_line()).evidence_from(evidence)
     };
     let fault = match failure {
         Failure::Aborted => aborted(

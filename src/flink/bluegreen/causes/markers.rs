@@ -27,9 +27,7 @@ pub fn stale_ready_timestamp(case: &Case) -> Option<Fault> {
     let ready = case.status.ready_since.time()?;
     let delay = case.parent.options.get(Timer::Delay).filter(time::SignedDuration::is_positive)?;
     let transition = if case.is_in_transition() {
-        let target = case
-            .named()
-            .filter(|_| case.other().is_some_and(|old| !old.object.is_terminating() && !old.spec.is_suspended()))?;
+        let target = case.named().filter(|_| case.other().is_some_and(|old| old.is_working()))?;
         let deployed = [target.reconciled(), target.created()].into_iter().flatten();
         // With an unchanged spec, a later deployment is the autoscaler's, and a later creation a restored backup.
         let changed = if target.object.meta().generation > Some(1) {
@@ -47,7 +45,7 @@ pub fn stale_ready_timestamp(case: &Case) -> Option<Fault> {
     );
     let finding = case
         .at_risk(STALE_READY_TIMESTAMP, summary)
-        .evidence(format!("deploymentReadyTimestamp is left from {}", case.ago(Some(ready))));
+        .evidence(format!("deploymentReadyTimestamp is left from {}", case.view.ago(Some(ready))));
     Some(Fault::from(finding).mend(case, "Clear it:", &[Mend::ClearReady]))
 }
 
@@ -55,7 +53,7 @@ pub fn stale_readiness(case: &Case) -> Option<Fault> {
     let target = case
         .named()
         .filter(|target| target.is_behind() && matches!(case.row(), Some(Row::AwaitDelay | Row::DeleteOld)))?;
-    let old = case.other().filter(|old| !old.object.is_terminating() && !old.spec.is_suspended())?;
+    let old = case.other().filter(|old| old.is_working())?;
     let summary = format!(
         "{} counts as ready on its previous spec, so {} may be deleted before the new spec has run (FLINK-41074).",
         target.colour, old.colour

@@ -122,8 +122,7 @@ pub struct Fault {
 
 pub fn find(case: &Case) -> Vec<Fault> {
     let mut faults: Vec<_> = CHECKS.iter().filter_map(|check| check(case)).collect();
-    faults
-        .sort_by_key(|fault| (fault.finding.severity, ALL.iter().position(|cause| cause.id == fault.finding.cause.id)));
+    faults.sort_by_key(|fault| (fault.finding.severity, ALL.iter().position(|cause| *cause == fault.finding.cause)));
     faults
 }
 
@@ -222,8 +221,4 @@ fn child_line(child: &Child) -> String {
 
 fn look_at(child: &Child, text: &str) -> Advice {
     Advice::run(text, Command::on("describe", child.object.id()))
-}
-
-fn likely_if(is_doubtful: bool, finding: Finding) -> Finding {
-    if is_doubtful { finding.likely() } else { finding }
 }

@@ -1,8 +1,7 @@
 //! A second child that should not be there.
 
 use super::{
-    BOTH_RUNNING, FREEZE, Fault, LEFTOVER_CHILD, RETIRED_CHILD_TERMINATING, child_line, holds_the_state, likely_if,
-    look_at,
+    BOTH_RUNNING, FREEZE, Fault, LEFTOVER_CHILD, RETIRED_CHILD_TERMINATING, child_line, holds_the_state, look_at,
 };
 use crate::command::Command;
 use crate::finding::Advice;
@@ -19,25 +18,29 @@ pub fn retired_child_terminating(case: &Case) -> Option<Fault> {
     let is_target = case.is_in_transition() && case.named().is_some_and(|target| target.object.is_terminating());
     let child = if is_target { case.named() } else { case.other() }?;
     let (colour, deleted) = (child.colour, Some(child.object.meta().deletion_timestamp?));
-    let is_held = case.is_older(deleted, SHUTDOWN_TIMEOUT);
-    let finding = match () {
-        () if is_target => case.at_risk(
+    let is_held = case.view.is_older(deleted, SHUTDOWN_TIMEOUT);
+
+    let finding = if is_target {
+        case.at_risk(
             RETIRED_CHILD_TERMINATING,
             format!("{colour} is being deleted, so this transition will lose its target."),
-        ),
-        () if is_held && case.row() == Some(Row::DeleteOld) => case.stuck(
+        )
+    } else if is_held && case.row() == Some(Row::DeleteOld) {
+        case.stuck(
             RETIRED_CHILD_TERMINATING,
             format!("{colour} cannot finish terminating, and that holds the parent in the transition."),
-        ),
-        () if is_held || case.start().is_some_and(|(next, _)| next == colour) => case.at_risk(
+        )
+    } else if is_held || case.start().is_some_and(|(next, _)| next == colour) {
+        case.at_risk(
             RETIRED_CHILD_TERMINATING,
             format!("{colour} is still terminating. A transition now would write onto it and lose its target."),
-        ),
-        () => return None,
+        )
+    } else {
+        return None;
     };
     let finding = finding
         .since(deleted)
-        .evidence(format!("It was deleted {} and is held by {}", case.ago(deleted), child.object.meta().finalizers.join(", ")))
+        .evidence(format!("It was deleted {} and is held by {}", case.view.ago(deleted), child.object.meta().finalizers.join(", ")))
         .evidence_from(child.error_message())
         .advice([look_at(child, "Make no edit until it is gone. Find out what its cleanup waits for; stripping the finalizer would leave its job running:")]);
     Some(finding.into())
@@ -49,11 +52,13 @@ pub fn both_running(case: &Case) -> Option<Fault> {
         return None;
     }
     let since = other.object.meta().deletion_timestamp.or(case.status.heartbeat);
-    let is_lasting = match () {
-        () if other.object.is_terminating() => case.is_older(since, SHUTDOWN_TIMEOUT),
-        () if case.is_in_transition() => case.looping.is_some() || case.is_overdue() || case.step.as_ref()?.throws,
+    let is_lasting = if other.object.is_terminating() {
+        case.view.is_older(since, SHUTDOWN_TIMEOUT)
+    } else if case.is_in_transition() {
+        case.looping.is_some() || case.is_overdue() || case.step.as_ref()?.throws
+    } else {
         // An aborted target takes a moment to stop, and a new one exists a moment before the status says so.
-        () => case.unwatched_target().is_some() || case.is_older(since.max(other.created()), PATIENCE),
+        case.unwatched_target().is_some() || case.view.is_older(since.max(other.created()), PATIENCE)
     };
     if !is_lasting {
         return None;
@@ -73,7 +78,7 @@ pub fn both_running(case: &Case) -> Option<Fault> {
             "Do not guess which to stop. Deal with any cause above first; otherwise find out what holds this one:",
         )]);
     // A terminating child's status is no longer kept up.
-    Some(likely_if(other.object.is_terminating(), finding).into())
+    Some(finding.likely_if(other.object.is_terminating()).into())
 }
 
 pub fn leftover_child(case: &Case) -> Option<Fault> {

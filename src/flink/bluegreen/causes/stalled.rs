@@ -1,6 +1,6 @@
 //! The model has a step, and the operator is not taking it.
 
-use super::{CHILD_WRITE_REFUSED, Fault, INGRESS_WRITE_FAILED, OPERATOR_NOT_RECONCILING, child_line, held, likely_if};
+use super::{CHILD_WRITE_REFUSED, Fault, INGRESS_WRITE_FAILED, OPERATOR_NOT_RECONCILING, child_line};
 use crate::command::Command;
 use crate::finding::{Advice, NotChecked, Severity};
 use crate::flink::MAX_NAME_LENGTH;
@@ -17,7 +17,7 @@ const PROMPT: SignedDuration = SignedDuration::from_secs(5);
 
 /// These look alike from outside, so one check tells them apart.
 pub fn stalled(case: &Case) -> Option<Fault> {
-    if case.is_older(case.due(), PROMPT)
+    if case.view.is_older(case.due(), PROMPT)
         && !case.is_overdue()
         && case.step.as_ref().is_some_and(|step| !step.throws)
         && case.status.failure().is_none_or(|_| case.spec_written() > case.status.heartbeat)
@@ -65,24 +65,24 @@ fn operator_absent(case: &Case) -> Option<Fault> {
 
 fn operator_silent(case: &Case) -> Option<Fault> {
     let step = case.step.as_ref().filter(|step| step.obstacle.is_none() && case.is_overdue())?;
-    if held::savepoint_trigger_failed(case).is_some() {
+    if case.gave_up_on_savepoint() {
         return None;
     }
     let evidence = match (step.row, case.status_edited()) {
         (Row::Initialize, _) => {
-            format!("It was created {} and has no status", case.ago(case.parent.object.meta().creation_timestamp))
+            format!("It was created {} and has no status", case.view.ago(case.parent.object.meta().creation_timestamp))
         }
         (_, Some(edited)) => {
-            format!("The status was edited {}, which does not wake the operator", case.ago(Some(edited)))
+            format!("The status was edited {}, which does not wake the operator", case.view.ago(Some(edited)))
         }
         _ if case.spec_written() > case.status.heartbeat => {
             format!(
                 "The spec changed {}; the operator last wrote {}",
-                case.ago(case.spec_written()),
-                case.ago(case.status.heartbeat)
+                case.view.ago(case.spec_written()),
+                case.view.ago(case.status.heartbeat)
             )
         }
-        _ => format!("The operator last wrote {}", case.ago(case.status.heartbeat)),
+        _ => format!("The operator last wrote {}", case.view.ago(case.status.heartbeat)),
     };
     let finding = case
         .stuck(OPERATOR_NOT_RECONCILING, "The operator has a step to take and is not taking it.")
@@ -141,10 +141,10 @@ fn child_write_refused(case: &Case) -> Option<Fault> {
         return None;
     }
     let finding = finding
-        .evidence(format!("The operator is alive, yet {name} has been due to be written since {}", case.ago(case.due())))
+        .evidence(format!("The operator is alive, yet {name} has been due to be written since {}", case.view.ago(case.due())))
         .evidence_from(is_too_long.then(|| format!("That name has {} characters, and the limit is {MAX_NAME_LENGTH}", name.len())))
         .advice([case.operator_log("The operator's log has the reason, usually from the validating webhook. Correct the template; leave the webhook on.")]);
-    let fault = Fault::from(likely_if(!is_too_long, finding)).or_retry(
+    let fault = Fault::from(finding.likely_if(!is_too_long)).or_retry(
         case,
         "If the webhook was only down, wake the operator:",
         &[Mend::Wake],

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Fault, GREEN_STRANDED, RESUMED_STALE_STATE, STATE_NOT_CARRIED, child_line, likely_if};
+use super::{Fault, GREEN_STRANDED, RESUMED_STALE_STATE, STATE_NOT_CARRIED, child_line};
 use crate::command::Command;
 use crate::finding::{Advice, Severity};
 use crate::flink::bluegreen::case::Case;
@@ -85,8 +85,7 @@ impl Case<'_> {
 pub fn resumed_stale_state(case: &Case) -> Option<Fault> {
     let child = case.named()?;
     let is_certain = case.restored_stale(child)?;
-    let old =
-        case.other().filter(|old| case.is_in_transition() && !old.spec.is_suspended() && !old.object.is_terminating());
+    let old = case.other().filter(|old| case.is_in_transition() && old.is_working());
     let (colour, given) = (child.colour, child.spec.initial_savepoint()?);
     let mut finding = case
         .at_risk(RESUMED_STALE_STATE, format!("{colour} was a leftover, and resumed from its own old state instead of the new savepoint (FLINK-41404)."))
@@ -94,7 +93,7 @@ pub fn resumed_stale_state(case: &Case) -> Option<Fault> {
         .evidence(format!("It restored {}", child.restore_point().unwrap_or("its HA metadata")));
     finding = match old {
         Some(old) => {
-            likely_if(!is_certain, finding).advice([keep_old_child(case, old.colour)]).advice(start_afresh(case, child))
+            finding.likely_if(!is_certain).advice([keep_old_child(case, old.colour)]).advice(start_afresh(case, child))
         }
         None if is_certain => {
             finding.severity = Severity::Note;
@@ -110,8 +109,7 @@ pub fn state_not_carried(case: &Case) -> Option<Fault> {
     let (colour, start, source) = match case.start() {
         Some((colour, start)) => (colour, start, case.serving()?),
         None if case.is_in_transition() && case.status.trigger.is_none() => {
-            let (target, old) =
-                (case.named()?, case.other().filter(|old| !old.spec.is_suspended() && !old.object.is_terminating())?);
+            let (target, old) = (case.named()?, case.other().filter(|old| old.is_working())?);
             let path = target.spec.initial_savepoint();
             (
                 target.colour,
@@ -121,8 +119,7 @@ pub fn state_not_carried(case: &Case) -> Option<Fault> {
         }
         None => return None,
     };
-    let nonce = |spec: &serde_json::Value| spec["job"]["savepointRedeployNonce"].as_i64();
-    let is_redeploy = nonce(template.value()).is_some_and(|wanted| Some(wanted) != nonce(source.spec.value()));
+    let is_redeploy = template.redeploy_nonce().is_some_and(|wanted| Some(wanted) != source.spec.redeploy_nonce());
     let reason = match start {
         Start::Empty if is_redeploy => "savepointRedeployNonce has changed, and there is no initialSavepointPath",
         Start::Empty | Start::TemplatePath(_) if !is_redeploy && !template.is_stateful() => {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{
     ABORTED_AFTER_CUTOVER, ACTIVE_CHILD_SUSPENDED, BOTH_CHILDREN_SUSPENDED, FIRST_DEPLOY_ABORTED, FREEZE, Fault,
-    GREEN_STRANDED, INITIALIZING_IGNORED, SUSPENDED_TARGET_PROMOTED, child_line, likely_if, look_at,
+    GREEN_STRANDED, INITIALIZING_IGNORED, SUSPENDED_TARGET_PROMOTED, child_line, look_at,
 };
 use crate::finding::{Advice, Finding, Severity};
 use crate::flink::bluegreen::case::Case;
@@ -128,7 +128,7 @@ pub fn initializing_ignored(case: &Case) -> Option<Fault> {
 /// The suspended survivor of an abort that named a child which was already on its way out. If instead somebody
 /// deleted the active child after an ordinary abort, the survivor is a leftover with old state.
 pub fn survivor<'c>(case: &'c Case) -> Option<&'c Child> {
-    let other = case.other().filter(|other| other.spec.is_suspended() && !other.object.is_terminating())?;
+    let other = case.other().filter(|other| other.is_parked())?;
     let had_taken_over = match case.named().map(|old| old.object.meta().deletion_timestamp) {
         Some(None) => false,
         _ if case.status.ready_since.time().is_some() => true,
@@ -155,7 +155,7 @@ pub fn aborted_after_cutover(case: &Case) -> Option<Fault> {
         .evidence(case.named().map_or_else(|| format!("{old} is gone"), child_line))
         .evidence(state_line(survivor))
         .advise(FREEZE);
-    Some(activate(case, likely_if(case.status.ready_since.time().is_none(), finding), colour))
+    Some(activate(case, finding.likely_if(case.status.ready_since.time().is_none()), colour))
 }
 
 /// Of two suspended children, whether this one ran in production. A leftover is the younger, and often never ran.
@@ -174,10 +174,10 @@ pub fn holds_the_state(case: &Case, colour: Colour) -> bool {
 
 pub fn both_children_suspended(case: &Case) -> Option<Fault> {
     let (active, other) = (case.named()?, case.other()?);
-    let is_parked = |child: &Child| child.spec.is_suspended() && !child.object.is_terminating();
+
     if !case.is_active()
-        || !is_parked(active)
-        || !is_parked(other)
+        || !active.is_parked()
+        || !other.is_parked()
         || case.status.job_state == Some(JobState::Suspended) && case.parent.template.is_suspended()
     {
         return None;
@@ -210,8 +210,7 @@ pub fn both_children_suspended(case: &Case) -> Option<Fault> {
 
 pub fn suspended_target_promoted(case: &Case) -> Option<Fault> {
     let (active, other) = (case.named()?, case.other()?);
-    let other_runs = !other.spec.is_suspended() && !other.object.is_terminating();
-    if !case.is_active() || !active.spec.is_suspended() || active.object.is_terminating() || !other_runs {
+    if !case.is_active() || !active.is_parked() || !other.is_working() {
         return None;
     }
     let (colour, running) = (active.colour, other.colour);
@@ -231,9 +230,7 @@ pub fn suspended_target_promoted(case: &Case) -> Option<Fault> {
 }
 
 pub fn active_child_suspended(case: &Case) -> Option<Fault> {
-    let active = case
-        .named()
-        .filter(|child| case.row() == Some(Row::Idle) && child.spec.is_suspended() && !child.object.is_terminating())?;
+    let active = case.named().filter(|child| case.row() == Some(Row::Idle) && child.is_parked())?;
     if case.parent.template.is_suspended() || case.other().is_some_and(|other| !other.object.is_terminating()) {
         return None;
     }

@@ -3,8 +3,7 @@
 use serde_json::json;
 
 use super::{
-    ACTIVE_CHILD_MISSING, CHILDREN_MISSING, FREEZE, Fault, STATUS_CORRUPT, TARGET_CHILD_MISSING, child_line, likely_if,
-    stopped,
+    ACTIVE_CHILD_MISSING, CHILDREN_MISSING, FREEZE, Fault, STATUS_CORRUPT, TARGET_CHILD_MISSING, child_line, stopped,
 };
 use crate::command::Command;
 use crate::finding::{Advice, Finding};
@@ -20,11 +19,11 @@ const READ_SKEW: SignedDuration = SignedDuration::from_secs(10);
 
 /// A target may have been created between our two reads.
 fn unless_just_created(case: &Case, finding: Finding) -> Finding {
-    let is_doubtful = case.is_in_transition() && !case.is_older(case.status.heartbeat, READ_SKEW);
+    let is_doubtful = case.is_in_transition() && !case.view.is_older(case.status.heartbeat, READ_SKEW);
     if is_doubtful {
         case.watch();
     }
-    likely_if(is_doubtful, finding)
+    finding.likely_if(is_doubtful)
 }
 
 /// Only the user can choose where a job starts over from.
@@ -68,15 +67,11 @@ pub fn target_child_missing(case: &Case) -> Option<Fault> {
         case,
         case.stuck(TARGET_CHILD_MISSING, summary).evidence(case.status_line()).evidence(child_line(other)),
     );
-    Some(if other.spec.is_suspended() || other.object.is_terminating() {
-        choose_survivor(case, finding).into()
-    } else {
-        Fault::from(finding).mend(
-            case,
-            &format!("Go back to {} and start the transition again:", other.colour),
-            &[Mend::Retreat],
-        )
-    })
+    if !other.is_working() {
+        return Some(choose_survivor(case, finding).into());
+    }
+    let text = format!("Go back to {} and start the transition again:", other.colour);
+    Some(Fault::from(finding).mend(case, &text, &[Mend::Retreat]))
 }
 
 pub fn active_child_missing(case: &Case) -> Option<Fault> {

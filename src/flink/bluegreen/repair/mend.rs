@@ -214,7 +214,7 @@ fn remove_leftover(case: &Case) -> Steps {
             active.colour
         ));
     }
-    if !case.is_active() && !case.is_older(case.status.heartbeat, PATIENCE) {
+    if !case.is_active() && !case.view.is_older(case.status.heartbeat, PATIENCE) {
         return Err(format!("The savepoint may end at any moment, and the operator then writes {colour}."));
     }
     let why = format!(

@@ -7,7 +7,6 @@ use crate::command::Command;
 use crate::compare::quantity::Quantity;
 use crate::finding::{Finding, Severity};
 use crate::flink::PARENT;
-use crate::flink::config::has;
 use crate::flink::deployment::pod::{Role, Trouble};
 use crate::flink::deployment::site::Site;
 use crate::flink::deployment::trace;
@@ -45,7 +44,7 @@ pub fn quota_exceeded(site: &Site, _: &[Finding]) -> Option<Finding> {
         Role::TaskManager if site.resource.spec.mode() == Mode::Standalone => {
             finding.evidence(refusal(&site.deployment(role)?)?)
         }
-        Role::TaskManager if !is_short_of_pods(site) || !site.is_older(waiting_since(site), REQUESTED_BY) => {
+        Role::TaskManager if !is_short_of_pods(site) || !site.view.is_older(waiting_since(site), REQUESTED_BY) => {
             return None;
         }
         Role::TaskManager => {
@@ -134,8 +133,8 @@ pub fn taskmanagers_not_running(site: &Site, found: &[Finding]) -> Option<Findin
     // A job that restarts over an exception of its own loses its TaskManagers in between.
     let is_blamed =
         lacks_slots(site) || (site.exceptions().next().is_none() && (site.knows_pods() || state == "CREATED"));
-    let is_overdue = is_blamed && site.is_older(since, SLOT_TIMEOUT) && is_short_of_pods(site);
-    let is_explained = any_fault(&because) || has(found, QUOTA_EXCEEDED);
+    let is_overdue = is_blamed && site.view.is_older(since, SLOT_TIMEOUT) && is_short_of_pods(site);
+    let is_explained = any_fault(&because) || QUOTA_EXCEEDED.is_in(found);
     let severity = if is_explained {
         Severity::Stuck
     } else if !because.is_empty() {

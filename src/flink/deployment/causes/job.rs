@@ -23,7 +23,7 @@ pub fn failing(site: &Site, found: &[Finding]) -> Option<Finding> {
         return None;
     }
     let failures = site.exceptions().fold(0, |sum: u64, event| sum.saturating_add(event.count));
-    let is_lasting = failures >= MANY_FAILURES || site.is_older(resource.changed(), RESTART_PATIENCE);
+    let is_lasting = failures >= MANY_FAILURES || site.view.is_older(resource.changed(), RESTART_PATIENCE);
     let restore_failure = trace::restore_failure(&site.failure_text());
     let (severity, summary) = match state {
         "FAILED" => (Severity::Stuck, "The job has failed, and Flink will not restart it."),
@@ -62,8 +62,8 @@ pub fn not_ready(site: &Site, found: &[Finding]) -> Option<Finding> {
     let has_failed = resource.job_manager() == Some(JobManager::Error)
         && pods::trouble_in(&site.error).is_none()
         && !site.error.chain.is_empty();
-    let is_late = site.is_older(resource.changed().max(resource.object.spec_written()), START_PATIENCE);
-    let is_newly_started = site.pods(Role::JobManager).any(|pod| !site.is_older(pod.born(), START_PATIENCE));
+    let is_late = site.view.is_older(resource.changed().max(resource.object.spec_written()), START_PATIENCE);
+    let is_newly_started = site.pods(Role::JobManager).any(|pod| !site.view.is_older(pod.born(), START_PATIENCE));
     if any_fault(found) || resource.is_up() || !(has_failed || (is_late && !is_newly_started)) {
         return None;
     }

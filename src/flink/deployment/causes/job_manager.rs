@@ -2,7 +2,6 @@
 
 use super::{HA_METADATA_MISSING, JOBMANAGER_MISSING, JOBMANAGER_UNRESPONSIVE, any_fault, restore, stuck_if};
 use crate::finding::{Finding, Severity};
-use crate::flink::config::has;
 use crate::flink::deployment::pod::{Pod, Role};
 use crate::flink::deployment::site::Site;
 use crate::flink::resource::{JobManager, Lifecycle};
@@ -22,7 +21,7 @@ pub fn missing(site: &Site, found: &[Finding]) -> Option<Finding> {
         || !(should_run && resource.was_deployed())
         || ["FINISHED", "FAILED", "CANCELED"].contains(&resource.job_state())
         || resource.awaits_redeploy()
-        || has(found, HA_METADATA_MISSING)
+        || HA_METADATA_MISSING.is_in(found)
         || site.deployment(Role::JobManager).is_some_and(|deployment| !deployment.is_terminating())
     {
         return None;
@@ -55,7 +54,7 @@ pub fn unresponsive(site: &Site, found: &[Finding]) -> Option<Finding> {
     };
     let since = resource.changed().max(started);
     let is_starting = site.pods(Role::JobManager).next().is_some() && !site.pods(Role::JobManager).any(Pod::is_running);
-    (is_silent && !is_starting && !any_fault(found) && site.is_older(since, SILENCE)).then(|| {
+    (is_silent && !is_starting && !any_fault(found) && site.view.is_older(since, SILENCE)).then(|| {
         site.stuck(JOBMANAGER_UNRESPONSIVE, "The JobManager has started, and the operator gets no answer from it.")
             .likely()
             .since(since)

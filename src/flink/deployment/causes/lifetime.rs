@@ -6,7 +6,6 @@ use super::{
 };
 use crate::command::Command;
 use crate::finding::{Advice, Finding, Severity};
-use crate::flink::config::has;
 use crate::flink::deployment::site::Site;
 use crate::flink::operator::Operator;
 use crate::flink::resource::Resource;
@@ -23,7 +22,7 @@ const SAVEPOINT_ON_DELETION: &str = "kubernetes.operator.job.savepoint-on-deleti
 
 pub fn finalizer_blocked(site: &Site) -> Option<Finding> {
     let (resource, meta) = (site.resource, site.resource.object.meta());
-    if meta.finalizers.is_empty() || !site.is_older(meta.deletion_timestamp, CLEANUP) {
+    if meta.finalizers.is_empty() || !site.view.is_older(meta.deletion_timestamp, CLEANUP) {
         return None;
     }
     let finding = site
@@ -65,7 +64,7 @@ fn session_jobs(site: &Site) -> Vec<String> {
 pub fn inherited_status(site: &Site, found: &[Finding]) -> Option<Finding> {
     let (resource, reconciled) = (site.resource, site.resource.reconciled()?);
     let is_restored = resource.object.label("velero.io/restore-name").is_some();
-    let is_lost = has(found, JOBMANAGER_MISSING) || has(found, JOB_NOT_FOUND) || has(found, HA_METADATA_MISSING);
+    let is_lost = JOBMANAGER_MISSING.is_in(found) || JOB_NOT_FOUND.is_in(found) || HA_METADATA_MISSING.is_in(found);
     let created = resource.created().filter(|created| created.duration_since(reconciled) > CLOCK_SKEW)?;
     let summary = "Its status is older than itself: the operator takes it for a namesake whose finalizer was removed.";
     (is_lost && !is_restored).then(|| {
@@ -87,7 +86,8 @@ pub fn operator_not_reconciling(site: &Site, found: &[Finding]) -> Option<Findin
     }
     let written = if resource.has_status { resource.object.spec_written() } else { resource.created() };
     let is_unseen = !resource.has_status || (resource.is_behind() && resource.is_up());
-    let is_ignored = is_unseen && site.is_older(written, FIRST_PASS) && site.events.0.is_empty() && !any_fault(found);
+    let is_ignored =
+        is_unseen && site.view.is_older(written, FIRST_PASS) && site.events.0.is_empty() && !any_fault(found);
     let outage = outage(site);
     if outage.is_none() && !is_ignored {
         return None;

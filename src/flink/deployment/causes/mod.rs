@@ -15,7 +15,7 @@ pub use past::before_suspension;
 use super::site::Site;
 use crate::finding::{Cause, Finding, Severity, causes};
 use crate::flink::bluegreen::causes::OPERATOR_NOT_RECONCILING;
-use crate::flink::config::{self, File, Symptom, has};
+use crate::flink::config::{self, File, Symptom};
 
 causes! {
     FINALIZER_BLOCKED = "finalizer-blocked",
@@ -92,13 +92,12 @@ pub fn find(site: &Site, file: Option<&File>) -> Vec<Finding> {
 }
 
 fn symptom(site: &Site, findings: &[Finding], exception: Option<String>) -> Symptom {
-    let is_stuck_on =
-        |cause: Cause| findings.iter().any(|it| it.cause.id == cause.id && it.severity == Severity::Stuck);
+    let is_stuck_on = |cause: Cause| findings.iter().any(|it| it.cause == cause && it.severity == Severity::Stuck);
     if site.has_job_manager() && is_stuck_on(JOB_FAILING) {
         Symptom::JobFails
     } else if is_stuck_on(TASKMANAGERS_NOT_RUNNING) {
         Symptom::NoTaskManagers
-    } else if has(findings, CRASH_LOOP) {
+    } else if CRASH_LOOP.is_in(findings) {
         Symptom::Crashing(exception)
     } else if site.has_job_manager() {
         Symptom::Running
@@ -112,7 +111,7 @@ pub fn sort(findings: &mut [Finding]) {
     let (before, after) = ALL.split_at(ALL.iter().position(|cause| *cause == RESTORE_FAILED).unwrap_or_default());
     let (present, ahead) = config::ALL.split_at(config::ALL.len() - 1);
     let order = || [&[OPERATOR_NOT_RECONCILING], before, present, after, ahead].concat();
-    findings.sort_by_cached_key(|it| (it.severity, order().iter().position(|cause| cause.id == it.cause.id)));
+    findings.sort_by_cached_key(|it| (it.severity, order().iter().position(|cause| *cause == it.cause)));
 }
 
 fn any_fault(findings: &[Finding]) -> bool {

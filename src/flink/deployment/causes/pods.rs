@@ -36,7 +36,8 @@ pub fn job_managers(site: &Site, file: Option<&File>) -> Sighting {
     let mut sighting = look_at(site, Role::JobManager);
     // The status keeps only the first reason, and keeps it until the operator looks again, so a pod knows better.
     let is_outdated = site.pods(Role::JobManager).any(|pod| !pod.has_ended() && !is_between_crashes(pod))
-        || (site.knows_pods() && file.and_then(repair::rewritten).is_some_and(|at| !site.is_older(Some(at), SETTLING)));
+        || (site.knows_pods()
+            && file.and_then(repair::rewritten).is_some_and(|at| !site.view.is_older(Some(at), SETTLING)));
     if sighting.findings.is_empty() && !is_outdated && site.resource.job_manager() == Some(JobManager::Error) {
         sighting.findings = from_status(site);
     }
@@ -101,7 +102,7 @@ fn cannot_start(site: &Site, pod: &Pod, ailing: &Ailing) -> Finding {
     let is_first_try = *reason == "ErrImagePull"
         && !HOPELESS_PULLS.iter().any(|words| message.contains(words))
         && answer.is_none_or(|event| event.count < 2)
-        && !site.is_older(pod.born(), SETTLING);
+        && !site.view.is_older(pod.born(), SETTLING);
     let finding = describe(site, pod.role, *trouble)
         .since(pod.born())
         .evidence(format!("{}, container {}: {reason}: {}", pod.object.id(), container.name, trace::gist(message)))
@@ -158,7 +159,7 @@ fn unschedulable(site: &Site, pod: &Pod) -> Option<Finding> {
         .since(since)
         .evidence(format!("{}: {}", pod.object.id(), trace::gist(why)))
         .evidence_from(scale_up.map(|event| event.evidence(site.view.now())));
-    if !site.is_older(since, if is_expected { PROVISIONING } else { SETTLING }) {
+    if !site.view.is_older(since, if is_expected { PROVISIONING } else { SETTLING }) {
         finding.severity = Severity::Note;
         finding.summary = format!("The {} pod is waiting for a node.", pod.role);
     }
@@ -170,7 +171,7 @@ fn unmounted(site: &Site, pod: &Pod) -> Option<Finding> {
     let event = events.latest(&["FailedMount", "FailedAttachVolume"])?;
     // Flink creates its own ConfigMaps just after the Deployment, so one early miss is usual.
     let patience = if event.message.contains("not found") { SETTLING } else { PROVISIONING };
-    let is_lasting = site.is_older(pod.born().into_iter().chain(event.first).min(), patience);
+    let is_lasting = site.view.is_older(pod.born().into_iter().chain(event.first).min(), patience);
     let finding = describe(site, pod.role, Trouble::Config).since(pod.born());
     is_lasting.then(|| finding.evidence(format!("{}: {}", pod.object.id(), event.evidence(site.view.now()))))
 }

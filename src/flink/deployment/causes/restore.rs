@@ -6,7 +6,6 @@ use super::{CHECKPOINT_NOT_ADDRESSABLE, HA_METADATA_MISSING, RESTORE_FAILED, stu
 use crate::command::Command;
 use crate::finding::{Advice, Finding, Severity};
 use crate::flink::GROUP;
-use crate::flink::config::has;
 use crate::flink::deployment::site::Site;
 use crate::flink::resource::is_restore_point;
 use crate::snapshot::{Kind, Listing, Unread};
@@ -51,7 +50,7 @@ pub fn ha_metadata_missing(site: &Site, found: &[Finding]) -> Option<Finding> {
     let error = site.error_line().filter(|_| site.error.chain.iter().any(|text| is_about_it(text)));
     let evidence =
         error.or_else(|| event.filter(|_| !site.has_job_manager()).map(|event| event.evidence(site.view.now())))?;
-    if resource.is_ready() || resource.awaits_redeploy() || has(found, CHECKPOINT_NOT_ADDRESSABLE) {
+    if resource.is_ready() || resource.awaits_redeploy() || CHECKPOINT_NOT_ADDRESSABLE.is_in(found) {
         return None;
     }
     let summary =

@@ -37,7 +37,7 @@ pub fn refused_version(site: &Site) -> Option<Finding> {
     }
     let finding =
         Finding { severity: Severity::Stuck, ..unsupported_version(site.id(), spec)? }.since(site.resource.changed());
-    Some(if event.is_some() { finding.evidence_from(event) } else { finding.likely() })
+    Some(finding.likely_if(event.is_none()).evidence_from(event))
 }
 
 pub fn unsupported_version(object: &ObjectRef, spec: &Spec) -> Option<Finding> {

@@ -6,7 +6,6 @@ use super::{
 };
 use crate::command::Command;
 use crate::finding::{Finding, Severity};
-use crate::flink::config::has;
 use crate::flink::deployment::pod::Role;
 use crate::flink::deployment::site::Site;
 use crate::flink::duration;
@@ -29,7 +28,7 @@ fn is_explained(found: &[Finding]) -> bool {
         STUCK_UPGRADING,
     ]
     .into_iter()
-    .any(|cause| has(found, cause))
+    .any(|cause| cause.is_in(found))
 }
 
 pub fn redeploy_loop(site: &Site, found: &[Finding]) -> Option<Finding> {
@@ -58,7 +57,7 @@ pub fn savepoint_failed(site: &Site, _: &[Finding]) -> Option<Finding> {
         return None;
     }
     let is_repeated =
-        event.is_none_or(|event| event.count > 1) || site.is_older(event.and_then(|it| it.first), PATIENCE);
+        event.is_none_or(|event| event.count > 1) || site.view.is_older(event.and_then(|it| it.first), PATIENCE);
     let summary = "The savepoint for the upgrade fails, so the new spec is not deployed.";
     Some(
         site.finding(UPGRADE_SAVEPOINT_FAILED, stuck_if(is_repeated, Severity::AtRisk), summary)
@@ -101,7 +100,7 @@ pub fn waiting(site: &Site, found: &[Finding]) -> Option<Finding> {
             && !resource.is_suspended()
             && state != "RUNNING"
             && resource.has_pending_change());
-    if !is_held || is_explained(found) || !site.is_older(since, PATIENCE) {
+    if !is_held || is_explained(found) || !site.view.is_older(since, PATIENCE) {
         return None;
     }
     let summary = if state == "CANCELLING" {
@@ -154,7 +153,7 @@ pub fn rollback_blocked(site: &Site, _: &[Finding]) -> Option<Finding> {
     }
     let timeout = site.setting("kubernetes.operator.deployment.readiness.timeout");
     let timeout = timeout.and_then(|text| duration::parse(&text)).unwrap_or(DEFAULT_READINESS_TIMEOUT);
-    let is_overdue = site.is_older(resource.reconciled(), timeout.saturating_add(SignedDuration::from_mins(1)));
+    let is_overdue = site.view.is_older(resource.reconciled(), timeout.saturating_add(SignedDuration::from_mins(1)));
     (is_overdue && site.has_ha_data() == Some(false)).then(|| {
         site.stuck(
             ROLLBACK_BLOCKED,
