@@ -14,8 +14,7 @@ pub struct Forecast {
     /// The controller and its version, or what was assumed of it.
     pub controller: String,
     pub next: String,
-    /// `None` if no job is started.
-    pub start: Option<Start>,
+    pub start: Start,
     /// Worst first.
     pub findings: Vec<Finding>,
     /// The part of the object that the controller compares in a way of its own, and what it finds changed there.
@@ -47,22 +46,30 @@ pub enum Action {
 }
 
 /// Where a job gets its state.
-#[derive(Debug, Clone, PartialEq, Eq, IntoStaticStr)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Start {
+    /// It is not started, or only suspended.
+    #[default]
+    Undisturbed,
     NewSavepoint,
     InitialSavepoint(String),
-    /// Its own last savepoint or checkpoint.
+    /// Its own last savepoint or checkpoint. A job that was deployed before resumes from there, whatever path it is given.
     OwnState(Option<String>),
     Empty,
 }
 
 impl Start {
+    /// The start of a job that has no past.
+    pub fn initial(path: Option<&str>) -> Self {
+        path.map_or(Self::Empty, |path| Self::InitialSavepoint(path.to_owned()))
+    }
+
     pub fn path(&self) -> Option<&str> {
         match self {
             Self::InitialSavepoint(path) => Some(path),
             Self::OwnState(path) => path.as_deref(),
-            Self::NewSavepoint | Self::Empty => None,
+            Self::Undisturbed | Self::NewSavepoint | Self::Empty => None,
         }
     }
 }

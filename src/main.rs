@@ -10,6 +10,7 @@ mod compare;
 mod comparison;
 mod domain;
 mod error;
+mod files;
 mod finding;
 mod flink;
 mod forecast;

@@ -1,5 +1,7 @@
 //! Instants, and spans as people read them.
 
+use std::time::Instant;
+
 pub use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 /// A span in its two largest units, such as `42s`, `10m` or `2h5m`.
@@ -25,6 +27,28 @@ pub fn instant(time: Timestamp) -> String {
 /// `time + span`, where a span too large for the calendar means "never".
 pub fn after(time: Timestamp, span: SignedDuration) -> Timestamp {
     time.checked_add(span).unwrap_or(Timestamp::MAX)
+}
+
+/// A server's clock, kept running on ours between its answers.
+#[derive(Clone, Copy)]
+pub struct RunningClock {
+    shown: Timestamp,
+    when: Instant,
+}
+
+impl RunningClock {
+    pub fn showing(now: Timestamp) -> Self {
+        Self { shown: now, when: Instant::now() }
+    }
+
+    /// Since it was set.
+    pub fn elapsed(self) -> SignedDuration {
+        self.when.elapsed().try_into().unwrap_or_default()
+    }
+
+    pub fn now(self) -> Timestamp {
+        after(self.shown, self.elapsed())
+    }
 }
 
 #[cfg(test)]

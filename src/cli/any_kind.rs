@@ -1,6 +1,6 @@
 //! Targets of a type that only the server knows.
 
-use super::selection::Input;
+use super::input::Input;
 use super::target::{self, Target};
 use crate::error::Result;
 use crate::flink::BARE_NAME_KINDS;

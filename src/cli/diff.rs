@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::selection::{Input, Selection};
+use super::input::Input;
+use super::presentation::Presentation;
+use super::selection::Selection;
 use super::target::Target;
 use super::{Context, Exit};
-use crate::compare::comparisons::{self, Detail};
-use crate::comparison::Comparison;
+use crate::compare::comparisons;
 use crate::domain::{Domain, Survey};
 use crate::error::{Error, Result};
 use crate::finding::NotChecked;
-use crate::report::{self, Encoding};
+
 use crate::snapshot::{Answer, Kind, Need, Object, ObjectRef, View};
 use crate::source::Source;
 
@@ -31,17 +32,6 @@ enum Against {
     Status,
     LastApplied,
     Annotation(String),
-}
-
-/// The flags that `diff` and `preview` share.
-#[derive(clap::Args)]
-pub struct Presentation {
-    /// Also list the cosmetic differences, each with why it does not count
-    #[arg(long)]
-    all: bool,
-    /// Output format
-    #[arg(short, long, value_enum)]
-    output: Option<Encoding>,
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
@@ -132,26 +122,5 @@ impl Against {
             "last-applied" => Ok(Self::LastApplied),
             annotation => Ok(Self::Annotation(annotation.to_owned())),
         }
-    }
-}
-
-impl Presentation {
-    pub fn detail(&self) -> Detail {
-        if self.all { Detail::All } else { Detail::Real }
-    }
-
-    pub fn print(
-        &self,
-        context: &Context,
-        comparisons: &[Comparison],
-        mut not_checked: Vec<NotChecked>,
-    ) -> Result<Exit> {
-        not_checked.extend(comparisons.iter().flat_map(|comparison| comparison.not_checked.iter().cloned()));
-        let voice = context.voice();
-        match self.output {
-            Some(encoding) => encoding.print(&report::diff::json(&voice, comparisons, &not_checked))?,
-            None => report::diff::page(&voice, comparisons, &not_checked).print()?,
-        }
-        Ok(if comparisons.iter().any(Comparison::is_changed) { Exit::Found } else { Exit::Fine })
     }
 }

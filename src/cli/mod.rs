@@ -6,6 +6,8 @@ mod completion;
 mod diagnose;
 mod diff;
 mod explain;
+mod input;
+mod presentation;
 mod preview;
 mod repair;
 mod scheduler;

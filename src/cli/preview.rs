@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::diff::Presentation;
+use super::presentation::Presentation;
 use super::{Context, Exit};
 use crate::cluster::{Catalog, Cluster};
 use crate::compare::applied;
@@ -12,8 +12,7 @@ use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::finding::{NotChecked, Severity};
 use crate::forecast::{Action, Forecast};
-use crate::snapshot::files::Contents;
-use crate::snapshot::{Object, ObjectRef, Snapshot, View};
+use crate::snapshot::{Contents, Object, ObjectRef, Snapshot, View};
 use crate::source::Source;
 use crate::terminal;
 

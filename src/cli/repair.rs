@@ -36,6 +36,15 @@ pub enum Format {
     Manifests,
 }
 
+impl From<Encoding> for Format {
+    fn from(encoding: Encoding) -> Self {
+        match encoding {
+            Encoding::Json => Self::Json,
+            Encoding::Yaml => Self::Yaml,
+        }
+    }
+}
+
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let domains = context.domains();
     let only = args.only.iter().map(|id| domains.cause(id)).collect::<Result<_>>()?;

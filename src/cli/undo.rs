@@ -64,11 +64,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let attempt = Engine { flags: &args.writing, voice: &voice, stdout_is_data: args.output.is_some() }
         .run(&mut source, &job)
         .await?;
-    finish(
-        &voice,
-        &[attempt],
-        args.output.map(|encoding| if encoding == Encoding::Json { Format::Json } else { Format::Yaml }),
-    )
+    finish(&voice, &[attempt], args.output.map(Format::from))
 }
 
 /// Never an older one: running `undo` twice must not reach back to some other night's repair.

@@ -28,7 +28,7 @@ pub use watch::Event;
 pub use write::Mode;
 
 use crate::error::{Error, Result, root_cause};
-use crate::snapshot::{Kind, ObjectRef};
+use crate::snapshot::{Kind, Listing, ObjectRef};
 use crate::terminal;
 use crate::time::Timestamp;
 
@@ -220,6 +220,14 @@ fn collection_path(kind: &Kind, namespace: Option<&str>) -> String {
     let root = if kind.group.is_empty() { "api" } else { "apis" };
     let scope = namespace.filter(|name| !name.is_empty()).map(|name| format!("/namespaces/{}", escape(name)));
     format!("/{root}/{}{}/{}", kind.api_version(), scope.unwrap_or_default(), kind.plural)
+}
+
+/// The request for what `listing` selects, with those of the further parameters that have a value.
+fn list_path(listing: &Listing, further: &[(&str, &str)]) -> String {
+    let selectors = [("labelSelector", &*listing.labels), ("fieldSelector", &*listing.fields)];
+    let parameters = further.iter().chain(&selectors).filter(|(_, value)| !value.is_empty());
+    let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(parameters).finish();
+    format!("{}?{query}", collection_path(&listing.kind, listing.namespace.as_deref()))
 }
 
 fn object_path(id: &ObjectRef) -> String {

@@ -4,7 +4,7 @@ use http::StatusCode;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Cluster, Failure, Request, collection_path, object_path};
+use super::{Cluster, Failure, Request, list_path, object_path};
 use crate::error::Result;
 use crate::snapshot::{Answer, Listing, Need, Object, ObjectRef, Unread, null_as_default};
 use crate::terminal;
@@ -77,16 +77,18 @@ impl Cluster {
         let mut objects = Vec::new();
         let mut token = String::new();
         let mut relists = 0;
+        let limit = self.page_size.to_string();
         loop {
-            let body = match self.call(&Request::get(self.page_path(listing, &token))).await {
-                Err(failure) if failure.status() == Some(StatusCode::GONE) && relists < MAX_RELISTS => {
-                    relists += 1;
-                    objects.clear();
-                    token.clear();
-                    continue;
-                }
-                answer => answer?,
-            };
+            let body =
+                match self.call(&Request::get(list_path(listing, &[("limit", &limit), ("continue", &token)]))).await {
+                    Err(failure) if failure.status() == Some(StatusCode::GONE) && relists < MAX_RELISTS => {
+                        relists += 1;
+                        objects.clear();
+                        token.clear();
+                        continue;
+                    }
+                    answer => answer?,
+                };
             let page: Page = serde_json::from_str(&body).map_err(|error| self.unintelligible(&error.to_string()))?;
             for item in page.items {
                 let object = Object::of_kind(listing.kind.clone(), item.get());
@@ -103,20 +105,6 @@ impl Cluster {
                 return Err(self.unintelligible("it repeats the same page"));
             }
         }
-    }
-
-    fn page_path(&self, listing: &Listing, token: &str) -> String {
-        let limit = self.page_size.to_string();
-        let parameters = [
-            ("limit", &*limit),
-            ("labelSelector", &listing.labels),
-            ("fieldSelector", &listing.fields),
-            ("continue", token),
-        ];
-        let query = form_urlencoded::Serializer::new(String::new())
-            .extend_pairs(parameters.into_iter().filter(|(_, value)| !value.is_empty()))
-            .finish();
-        format!("{}?{query}", collection_path(&listing.kind, listing.namespace.as_deref()))
     }
 
     pub(super) fn unintelligible(&self, reason: &str) -> Failure {

@@ -1,8 +1,10 @@
 //! A watch that outlasts dropped connections, expired versions and a restart of the server.
 
+use std::io;
+use std::pin::Pin;
 use std::time::{Duration, Instant};
 
-use futures::{Stream, stream};
+use futures::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, Stream, TryStreamExt, stream};
 use http::StatusCode;
 use http_body_util::BodyExt;
 use kube::client::Body;
@@ -10,7 +12,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Cluster, Failure, Request, collection_path, within};
+use super::{Cluster, Failure, Request, list_path, within};
 use crate::error::{Error, Result, root_cause};
 use crate::snapshot::{Listing, Need, Object};
 
@@ -20,7 +22,7 @@ const MAX_SILENCE: Duration = Duration::from_secs(30);
 const PAUSE: Duration = Duration::from_millis(500);
 const MAX_OUTAGE: Duration = Duration::from_mins(2);
 /// No object comes near this.
-const MAX_EVENT_BYTES: usize = 64 << 20;
+const MAX_EVENT_BYTES: u64 = 64 << 20;
 
 #[derive(Debug)]
 pub enum Event {
@@ -104,7 +106,7 @@ impl Watch<'_> {
             let request = Request::get(self.path(version));
             let response = within(self.cluster.deadline, self.cluster.open(&request)).await;
             let body = response.ok_or_else(|| self.cluster.no_answer("timed out"))??.into_body();
-            self.connection = Some(Lines { body, buffer: Vec::new() });
+            self.connection = Some(Lines::of(body));
             return Ok(matches!(std::mem::replace(&mut self.health, Health::Up), Health::DownSince(_))
                 .then_some(Event::Resumed));
         };
@@ -145,20 +147,14 @@ impl Watch<'_> {
     }
 
     fn path(&self, version: &str) -> String {
-        let Listing { kind, namespace, labels, fields } = &self.listing;
         let timeout = SERVER_TIMEOUT.as_secs().to_string();
         let parameters = [
             ("watch", "true"),
             ("allowWatchBookmarks", "true"),
             ("timeoutSeconds", &timeout),
             ("resourceVersion", version),
-            ("labelSelector", labels),
-            ("fieldSelector", fields),
         ];
-        let query = form_urlencoded::Serializer::new(String::new())
-            .extend_pairs(parameters.into_iter().filter(|(_, value)| !value.is_empty()))
-            .finish();
-        format!("{}?{query}", collection_path(kind, namespace.as_deref()))
+        list_path(&self.listing, &parameters)
     }
 
     fn give_up(&self, failure: Failure) -> Error {
@@ -169,28 +165,21 @@ impl Watch<'_> {
     }
 }
 
-struct Lines {
-    body: Body,
-    buffer: Vec<u8>,
-}
+struct Lines(Pin<Box<dyn AsyncBufRead>>);
 
 impl Lines {
+    fn of(body: Body) -> Self {
+        Self(Box::pin(body.into_data_stream().map_err(io::Error::other).into_async_read()))
+    }
+
     /// `None` once the server has ended the watch. A last line that is cut off comes again when we resume.
     async fn next(&mut self) -> Result<Option<Vec<u8>>, String> {
-        let mut searched = 0;
-        loop {
-            if let Some(end) = self.buffer[searched..].iter().position(|&byte| byte == b'\n') {
-                return Ok(Some(self.buffer.drain(..=searched + end).collect()));
-            }
-            searched = self.buffer.len();
-            if searched > MAX_EVENT_BYTES {
-                return Err(format!("a watch event is larger than {} MiB", MAX_EVENT_BYTES >> 20));
-            }
-            let Some(frame) = within(MAX_SILENCE, self.body.frame()).await.ok_or("the watch fell silent")? else {
-                return Ok(None);
-            };
-            let frame = frame.map_err(|error| root_cause(&error))?;
-            self.buffer.extend_from_slice(frame.data_ref().map_or(&[], |bytes| bytes));
+        let (mut line, mut reader) = (Vec::new(), self.0.as_mut().take(MAX_EVENT_BYTES));
+        let read = within(MAX_SILENCE, reader.read_until(b'\n', &mut line)).await.ok_or("the watch fell silent")?;
+        read.map_err(|error| root_cause(&error))?;
+        if reader.limit() == 0 {
+            return Err(format!("a watch event is larger than {} MiB", MAX_EVENT_BYTES >> 20));
         }
+        Ok(line.ends_with(b"\n").then_some(line))
     }
 }

@@ -37,6 +37,12 @@ impl FieldPath {
         self.0.iter().cloned().chain([step]).collect()
     }
 
+    /// This path from `root`, for one that starts there.
+    #[must_use]
+    pub fn under(&self, root: &Self) -> Self {
+        root.0.iter().chain(&self.0).cloned().collect()
+    }
+
     pub fn steps(&self) -> &[Step] {
         &self.0
     }

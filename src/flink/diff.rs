@@ -20,7 +20,7 @@ pub fn parent(case: &Case) -> Result<Comparison, String> {
     let unrecorded = spec::changes(record, &case.parent.template, Mode::Native);
     let undeployed = case.serving().map(|child| case.changes_from_running(child));
     let effect = |change: &SpecChange| match (class, change.weight) {
-        (Class::Suspend | Class::Resume, _) if change.difference.path.keys().eq(["job", "state"]) => describe(class),
+        (Class::Suspend | Class::Resume, _) if change.is_job_state() => describe(class),
         (Class::Suspend | Class::Resume, _) => {
             "rides along with the change of job.state: applied in place, with no transition"
         }
@@ -42,15 +42,8 @@ pub fn parent(case: &Case) -> Result<Comparison, String> {
         }
         _ => format!("The template differs from the record, which {}.", describe(class)),
     };
-    Ok(Comparison {
-        object: id.clone(),
-        class: Some(class.into()),
-        summary,
-        changes,
-        cosmetic: Vec::new(),
-        forecast: None,
-        not_checked: case.children_gap().into_iter().collect(),
-    })
+    let not_checked = Vec::from_iter(case.children_gap());
+    Ok(Comparison { class: Some(class.into()), changes, not_checked, ..Comparison::new(id, summary) })
 }
 
 pub fn resource(resource: &Resource) -> Result<Comparison, String> {
@@ -74,15 +67,7 @@ pub fn resource(resource: &Resource) -> Result<Comparison, String> {
         (Weight::Ignore, _) => "The spec and the record agree in everything that the operator acts on.",
         _ => "The spec differs from the record.",
     };
-    Ok(Comparison {
-        object: id.clone(),
-        class: Some(weight.into()),
-        summary: summary.to_owned(),
-        changes,
-        cosmetic: Vec::new(),
-        forecast: None,
-        not_checked: Vec::new(),
-    })
+    Ok(Comparison { class: Some(weight.into()), changes, ..Comparison::new(id, summary) })
 }
 
 fn describe(class: Class) -> &'static str {
@@ -112,19 +97,14 @@ fn merge(
     let effects =
         unrecorded.iter().map(|change| (change, effect(change))).chain(only_undeployed.map(|change| (change, missed)));
     let root = prefix.iter().fold(FieldPath::root(), |path, key| path.key(*key));
-    let change = |(SpecChange { difference: Difference { path, old, new }, .. }, effect): (&SpecChange, &str)| Change {
-        difference: Difference {
-            path: root.steps().iter().chain(path.steps()).cloned().collect(),
-            old: old.clone(),
-            new: new.clone(),
-        },
-        effect: effect.to_owned(),
-        manager: None,
-        stages: Some(Stages {
+    let change = |(change, effect): (&SpecChange, &str)| {
+        let Difference { path, new, .. } = &change.difference;
+        let stages = Stages {
             desired: new.clone(),
             recorded: old_at(unrecorded, path).unwrap_or_else(|| new.clone()),
             running: undeployed.map(|changes| old_at(changes, path).unwrap_or_else(|| new.clone())),
-        }),
+        };
+        Change { stages: Some(stages), ..change.under(&root, effect) }
     };
     effects.map(change).collect()
 }

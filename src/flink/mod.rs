@@ -101,21 +101,16 @@ impl Domain for Flink {
     }
 
     fn plan(&self, view: &View, subject: &ObjectRef, wishes: &RepairWishes) -> Plan {
-        match fetch(view, subject) {
-            Ok(object) if subject.kind == PARENT => {
-                let mut plan = bluegreen::plan(self, view, &object, wishes);
-                if let Some(case) = bluegreen::Case::read(self, view, &object).ok().filter(|_| !object.is_terminating())
-                {
-                    bluegreen::family(&case).extend_plan(&mut plan, wishes);
-                }
-                plan
-            }
-            Ok(object) => match Resource::read(&object) {
-                Ok(resource) => deployment::plan(view, &resource, wishes),
-                Err(reason) => Plan::new(subject, object.meta().uid.clone()).refused(reason),
-            },
-            Err(reason) => Plan::new(subject, None).refused(reason),
-        }
+        let object = match fetch(view, subject) {
+            Ok(object) => object,
+            Err(reason) => return Plan::new(subject, None).refused(reason),
+        };
+        let plan = if subject.kind == PARENT {
+            bluegreen::Case::read(self, view, &object).map(|case| bluegreen::plan(self, &case, wishes))
+        } else {
+            Resource::read(&object).map(|resource| deployment::plan(view, &resource, wishes))
+        };
+        plan.unwrap_or_else(|reason| Plan::new(subject, object.meta().uid.clone()).refused(reason))
     }
 
     fn forecast(&self, view: &View, manifest: &[Object], applied: &Object) -> Option<Forecast> {

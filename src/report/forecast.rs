@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Voice, diagnosis, json};
-use crate::forecast::{Action, Forecast};
+use crate::forecast::{Action, Forecast, Start};
 use crate::terminal::{BOLD, DIM, Page, RED};
 
 pub fn page(page: &mut Page, voice: &Voice, forecast: &Forecast) {
@@ -40,14 +40,13 @@ struct StartsFrom {
 }
 
 pub fn json(voice: &Voice, forecast: &Forecast) -> Json {
+    let start = &forecast.start;
     Json {
         action: forecast.action.into(),
         controller: forecast.controller.clone(),
         next: voice.json_text(&forecast.next),
-        starts_from: forecast
-            .start
-            .as_ref()
-            .map(|start| StartsFrom { source: start.into(), path: start.path().map(|path| voice.json_text(path)) }),
+        starts_from: (*start != Start::Undisturbed)
+            .then(|| StartsFrom { source: start.into(), path: start.path().map(|path| voice.json_text(path)) }),
         findings: voice.json_findings(&forecast.findings),
     }
 }

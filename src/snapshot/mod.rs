@@ -1,7 +1,7 @@
 //! Objects, the time, and what could not be read. A cluster and files fill the same type.
 
 pub mod bundle;
-pub mod files;
+mod contents;
 mod keeper;
 mod kind;
 mod need;
@@ -12,6 +12,7 @@ pub mod yaml;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use contents::Contents;
 pub use kind::{Kind, ObjectRef};
 pub use need::{Listing, Need, Read, Unread};
 pub use object::{Object, null_as_default};

@@ -10,7 +10,7 @@ use super::Source;
 use crate::cluster::{Cluster, Event};
 use crate::error::Result;
 use crate::snapshot::{Answer, Listing, Need, Object, Unread, View};
-use crate::time::{self, Timestamp};
+use crate::time::{RunningClock, Timestamp};
 
 /// What no watch covers, such as the operator's own Deployment, is read again this often.
 const REREAD: Duration = Duration::from_secs(30);
@@ -26,8 +26,7 @@ pub struct Follower<'c> {
     broken: BTreeSet<Listing>,
     /// When the snapshot was last emptied; `None` if it should be now.
     since: Option<Instant>,
-    /// The server's clock, and when it showed that.
-    clock: (Timestamp, Instant),
+    clock: RunningClock,
 }
 
 impl<'c> Follower<'c> {
@@ -35,13 +34,18 @@ impl<'c> Follower<'c> {
         let watch =
             |listing: Listing| cluster.watch(listing.clone()).map(move |it| (listing.clone(), it)).boxed_local();
         let events = stream::select_all(listings.into_iter().map(watch));
-        let now = Instant::now();
-        Self { source, events, broken: BTreeSet::new(), since: Some(now), clock: (cluster.now(), now) }
+
+        Self {
+            source,
+            events,
+            broken: BTreeSet::new(),
+            since: Some(Instant::now()),
+            clock: RunningClock::showing(cluster.now()),
+        }
     }
 
     pub fn now(&self) -> Timestamp {
-        let (server, then) = self.clock;
-        time::after(server, then.elapsed().try_into().unwrap_or_default())
+        self.clock.now()
     }
 
     /// Has the next judgement read everything afresh.
@@ -82,7 +86,7 @@ impl<'c> Follower<'c> {
             self.since = Some(Instant::now());
         }
         if let Some(server) = self.source.cluster().map(|cluster| cluster.now()).filter(|server| *server > self.now()) {
-            self.clock = (server, Instant::now());
+            self.clock = RunningClock::showing(server);
         }
         self.source.snapshot.clock.now = self.now();
         self.source.read_each(items, judge).await

@@ -61,6 +61,7 @@ pub fn go_bool(value: &str) -> Option<bool> {
     }
 }
 
+/// The parser in kube-rs takes more than Go does, such as `1m0` and no text at all.
 fn is_go_duration(value: &str) -> bool {
     static TERM: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^([0-9]+\.?[0-9]*|\.[0-9]+)([^0-9.]+)").expect("a valid pattern"));

@@ -9,8 +9,9 @@ use super::{Exit, Observed};
 use crate::churn::Churn;
 use crate::churn::audit::{self, Log, Summary};
 use crate::error::{Error, Result};
+use crate::files;
 use crate::finding::NotChecked;
-use crate::snapshot::{Basis, Clock, files};
+use crate::snapshot::{Basis, Clock};
 use crate::terminal;
 use crate::words::counted;
 
@@ -54,7 +55,7 @@ pub(super) fn observe(paths: &[PathBuf]) -> Result<Observed> {
 
 fn open_log(path: &Path) -> Result<Box<dyn BufRead>> {
     let mut reader = BufReader::with_capacity(BUFFER_BYTES, files::open(path)?);
-    let start = reader.fill_buf().map_err(|error| Error::new(format!("{}: {error}", files::name(path))))?;
+    let start = reader.fill_buf().map_err(|error| files::fault(path, error))?;
     Ok(if start.first() == Some(&GZIP_MAGIC) {
         Box::new(BufReader::with_capacity(BUFFER_BYTES, MultiGzDecoder::new(reader)))
     } else {

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::finding::NotChecked;
 use crate::snapshot::{Basis, Clock, Listing};
 use crate::terminal;
-use crate::time::{self, SignedDuration, Timestamp};
+use crate::time::{self, RunningClock, Timestamp};
 use crate::words::counted;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
@@ -69,8 +69,7 @@ pub(super) async fn observe(context: &Context, args: &Args) -> Result<Observed> 
 /// A watch in progress.
 struct Vigil {
     churn: Churn,
-    /// The start, on the server's clock and on ours.
-    started: (Timestamp, Instant),
+    clock: RunningClock,
     lists: u64,
     /// Since when the server cannot be reached, and why.
     outage: Option<(Timestamp, String)>,
@@ -78,23 +77,15 @@ struct Vigil {
 
 impl Vigil {
     fn new(now: Timestamp) -> Self {
-        Self { churn: Churn::default(), started: (now, Instant::now()), lists: 0, outage: None }
-    }
-
-    fn elapsed(&self) -> SignedDuration {
-        self.started.1.elapsed().try_into().unwrap_or_default()
-    }
-
-    fn now(&self) -> Timestamp {
-        time::after(self.started.0, self.elapsed())
+        Self { churn: Churn::default(), clock: RunningClock::showing(now), lists: 0, outage: None }
     }
 
     fn extent(&self) -> String {
-        format!("{} over {}", counted(self.churn.writes, "change"), time::brief(self.elapsed()))
+        format!("{} over {}", counted(self.churn.writes, "change"), time::brief(self.clock.elapsed()))
     }
 
     fn take(&mut self, event: Event) {
-        let now = self.now();
+        let now = self.clock.now();
         match event {
             Event::Listed(objects) => {
                 self.lists += 1;
@@ -134,7 +125,7 @@ impl Vigil {
         }
         let exit = if self.outage.is_some() { Exit::Failed } else { Exit::Fine };
         Observed {
-            clock: Clock { now: self.now(), basis: Basis::Server },
+            clock: Clock { now: self.clock.now(), basis: Basis::Server },
             extent: self.extent(),
             churn: self.churn,
             not_checked,

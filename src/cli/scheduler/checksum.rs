@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::input::{Input, Opened, TextFile};
 use crate::cli::{Context, Exit};
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::files;
 use crate::repair;
 use crate::report::Encoding;
 use crate::terminal::{self, BOLD, DIM, PLAIN, Page};
@@ -72,8 +73,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
                 if file.path == *"-" || args.writing.is_dry_run() {
                     return terminal::print_data(&stamped).map(|()| Exit::Fine);
                 }
-                std::fs::write(&file.path, &stamped)
-                    .map_err(|error| Error::new(format!("{}: {error}", file.name())))?;
+                files::replace(&file.path, &stamped)?;
                 terminal::status(&format!(
                     "{} written. It must end without a newline: in a manifest, use |- for it.",
                     file.name()
@@ -93,7 +93,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
 fn stamp(file: &TextFile, version: Version) -> Result<String> {
     let stamped = rewrite::usable(&file.text, version)
         .and_then(|judgement| rewrite::edit_checksum(&file.text, &judgement, ChecksumEdit::Stamp, version));
-    stamped.map_err(|obstacle| Error::new(format!("{}: {obstacle}", file.name())))
+    stamped.map_err(|obstacle| files::fault(&file.path, obstacle))
 }
 
 impl Report {

@@ -1,12 +1,13 @@
 //! `scheduler encode`
 
-use super::input::{Input, Opened, assume_reader, print_manifest};
+use super::input::{Input, Opened};
+use super::store::{assume_reader, print_manifest};
 use crate::cli::{Context, Exit};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::yunikorn::encoding::Encoding;
 use crate::yunikorn::merged::DEFAULT_POLICY_GROUP;
 use crate::yunikorn::rewrite::{self, Obstacle, Request};
-use crate::{repair, report, terminal, yunikorn};
+use crate::{files, repair, report, terminal, yunikorn};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -49,7 +50,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
             print_manifest(&manifest, args.output)
         }
         Err(obstacle) => {
-            terminal::error(&Error::new(format!("{}: {obstacle}", file.name())));
+            terminal::error(&files::fault(&file.path, obstacle));
             Ok(Exit::Found)
         }
     }

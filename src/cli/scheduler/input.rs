@@ -1,27 +1,20 @@
-//! Where a `scheduler` command gets its config, and how it puts one back.
+//! Where a `scheduler` command gets its config.
 
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::cli::repair::{Format, finish};
-use crate::cli::{Context, Exit};
+use crate::cli::Context;
 use crate::cluster::Cluster;
 use crate::domain::{Domain, Scope};
 use crate::error::{Error, Result};
-use crate::plan::Step;
-use crate::repair::{self, Engine, Job};
-use crate::report::{self, Encoding};
-use crate::snapshot::files::{self, Contents};
-use crate::snapshot::{ObjectRef, Unread, View, yaml};
+use crate::files;
+use crate::snapshot::{Contents, ObjectRef, Unread, yaml};
 use crate::source::Source;
-use crate::terminal;
-use crate::yunikorn::encoding::{self, MAX_TEXT};
+use crate::yunikorn::encoding::MAX_TEXT;
 use crate::yunikorn::queues::{self, Judgement, OverLimit};
-use crate::yunikorn::rewrite::Request;
-use crate::yunikorn::scheduler::{Basis, Scheduler};
+use crate::yunikorn::scheduler::Scheduler;
 use crate::yunikorn::{Version, YuniKorn};
 
 #[derive(clap::Args)]
@@ -48,7 +41,7 @@ pub struct Objects {
     pub subject: ObjectRef,
     pub domain: YuniKorn,
     /// Whether the manifests left the namespace to whoever applies them.
-    lack_namespace: bool,
+    pub lack_namespace: bool,
 }
 
 impl Input {
@@ -59,7 +52,7 @@ impl Input {
         let source = match &self.files[..] {
             [] => Source::from_cluster(Cluster::connect(&context.cluster).await?, None),
             [path] if !path.is_dir() => {
-                let bytes = read(path)?;
+                let bytes = files::read_bytes(path, MAX_TEXT)?;
                 let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
                 if !is_manifest(&text) {
                     return Ok(Opened::Text(TextFile { path: path.clone(), text: bytes }));
@@ -126,91 +119,10 @@ impl Objects {
         let (domain, subject) = (self.domain, &self.subject);
         self.source.read(|view| domain.read(view, subject)).await?.map_err(Error::new)
     }
-
-    /// On a cluster this is a repair. For manifests it prints the ConfigMap as it would become.
-    pub async fn rewrite(
-        mut self,
-        context: &Context,
-        request: Request,
-        writing: &repair::Flags,
-        output: Option<Encoding>,
-    ) -> Result<Exit> {
-        if self.source.cluster().is_none() {
-            return self.print_rewritten(context, request, output).await;
-        }
-        let (domain, subject, voice) = (self.domain, &self.subject, context.voice());
-        let job = Job {
-            plan: &|view| domain.plan_rewrite(view, subject, request),
-            diagnose: &|view| domain.diagnose(view, subject),
-            undoes: None,
-        };
-        let attempt = Engine { flags: writing, voice: &voice, stdout_is_data: output.is_some() }
-            .run(&mut self.source, &job)
-            .await?;
-        finish(
-            &voice,
-            &[attempt],
-            output.map(|encoding| if encoding == Encoding::Json { Format::Json } else { Format::Yaml }),
-        )
-    }
-
-    async fn print_rewritten(mut self, context: &Context, request: Request, output: Option<Encoding>) -> Result<Exit> {
-        let mut scheduler = self.scheduler().await?;
-        if matches!(scheduler.basis, Basis::Assumed(_)) {
-            self.domain.version = Some(assume_reader(request.encoding));
-            scheduler = self.scheduler().await?;
-        }
-        let plan = self.source.read(|view: &View| self.domain.plan_rewrite(view, &self.subject, request)).await?;
-        report::plan::page(&context.voice(), &plan, report::plan::Commands::Hidden).print_to_stderr();
-        let unchanged = || scheduler.config_maps.objects.get(&scheduler.merged.layers.intended()?.slot.tier).cloned();
-        let result = plan.steps.first().map_or_else(unchanged, Step::result);
-        let Some(object) = result.filter(|_| plan.refusals.is_empty()) else { return Ok(Exit::Found) };
-        let mut manifest = object.value().clone();
-        if let Some(fields) = manifest.as_object_mut() {
-            fields.retain(|_, section| section.as_object().is_none_or(|keys| !keys.is_empty()));
-        }
-        if self.lack_namespace {
-            json_patch::merge(&mut manifest, &serde_json::json!({"metadata": {"namespace": null}}));
-        }
-        print_manifest(&manifest, output)
-    }
-}
-
-/// A manifest is written for no cluster in particular, so it is judged for a release that can read it.
-pub fn assume_reader(encoding: Option<encoding::Encoding>) -> Version {
-    let version = if encoding.is_none_or(|encoding| encoding.is_read_by(Version::CURRENT)) {
-        Version::CURRENT
-    } else {
-        Version::V1_4
-    };
-    let readers = encoding.map(|encoding| format!(" The {encoding} encoding is read by {}.", encoding.readers()));
-    terminal::status(&format!(
-        "Checked for YuniKorn {version}; --scheduler-version names another release.{}",
-        readers.unwrap_or_default()
-    ));
-    version
-}
-
-pub fn print_manifest(manifest: &serde_json::Value, output: Option<Encoding>) -> Result<Exit> {
-    terminal::print_data(&if output == Some(Encoding::Json) {
-        format!("{manifest:#}\n")
-    } else {
-        yaml::to_string(manifest)?
-    })?;
-    Ok(Exit::Fine)
 }
 
 pub fn over_limit(origin: &str, limit: OverLimit) -> Error {
     Error::new(format!("{origin}: {limit}"))
-}
-
-fn read(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let read = files::open(path)?.take(MAX_TEXT as u64 + 1).read_to_end(&mut bytes);
-    match read.map_err(|error| Error::new(format!("{}: {error}", files::name(path))))? {
-        ..=MAX_TEXT => Ok(bytes),
-        _ => Err(over_limit(&files::name(path), OverLimit::Size)),
-    }
 }
 
 /// Tells by a glance, since a queue config may be large and need not parse.

@@ -4,6 +4,7 @@ mod checksum;
 mod encode;
 mod input;
 mod show;
+mod store;
 mod validate;
 
 use super::{Context, Exit};

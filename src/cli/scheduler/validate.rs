@@ -54,13 +54,7 @@ struct Report {
     not_read: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     server_side: Option<Validation>,
-    not_checked: Vec<Gap>,
-}
-
-#[derive(Serialize)]
-struct Gap {
-    what: &'static str,
-    why: String,
+    not_checked: Vec<NotChecked>,
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
@@ -95,7 +89,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         not_checked: answer
             .iter()
             .filter_map(|answer| answer.as_ref().err())
-            .map(|why| Gap { what: "the scheduler's own answer", why: why.to_string() })
+            .map(|why| NotChecked { what: "the scheduler's own answer".to_owned(), why: why.to_string() })
             .collect(),
         server_side: answer.and_then(Result::ok),
     };
@@ -185,8 +179,6 @@ fn page(voice: &Voice, report: &Report, candidate: &Candidate) -> Page {
             voice.prose(&mut page, label, text);
         }
     }
-    let gaps: Vec<_> =
-        report.not_checked.iter().map(|gap| NotChecked { what: gap.what.to_owned(), why: gap.why.clone() }).collect();
-    voice.not_checked(&mut page, &gaps);
+    voice.not_checked(&mut page, &report.not_checked);
     page
 }

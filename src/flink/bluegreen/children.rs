@@ -2,7 +2,7 @@
 
 use crate::flink::DEPLOYMENT;
 use crate::flink::resource::Resource;
-use crate::snapshot::{Object, ObjectRef, View};
+use crate::snapshot::{Object, ObjectRef, Unread, View};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -78,9 +78,20 @@ pub struct Children {
     pub strays: Vec<(Colour, Object)>,
 }
 
+/// Why the children are not known.
+#[derive(Debug, thiserror::Error)]
+pub enum Unseen {
+    #[error(transparent)]
+    Unread(#[from] Unread),
+    #[error("{0}")]
+    Malformed(String),
+    #[error("part of the input is malformed, and a child may be in it")]
+    InSkippedInput,
+}
+
 impl Children {
-    pub fn read(view: &View, parent: &ObjectRef) -> Result<Self, String> {
-        let mut owned = view.owned_by(parent, &DEPLOYMENT).map_err(|unread| unread.to_string())?;
+    pub fn read(view: &View, parent: &ObjectRef) -> Result<Self, Unseen> {
+        let mut owned = view.owned_by(parent, &DEPLOYMENT)?;
         let mut children = Self::default();
         for colour in Colour::BOTH {
             let id = colour.child_of(parent);
@@ -92,7 +103,11 @@ impl Children {
         owned.sort_by_key(|object| Colour::of(object).is_none_or(|colour| colour.child_of(parent) != *object.id()));
         for object in owned {
             match Colour::of(&object).filter(|colour| children.get(*colour).is_none()) {
-                Some(colour) => children.known.push(Child { colour, resource: Resource::read(&object)? }),
+                Some(colour) => {
+                    children
+                        .known
+                        .push(Child { colour, resource: Resource::read(&object).map_err(Unseen::Malformed)? });
+                }
                 None => children.misfits.push(object),
             }
         }

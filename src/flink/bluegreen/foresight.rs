@@ -7,12 +7,13 @@ use super::causes::{
 };
 use super::children::{Child, Colour};
 use super::options::Timer;
-use super::outlook::Start;
+
 use super::step::Row;
 use crate::finding::{Advice, Finding, Severity};
 use crate::flink::preview::validation::{self, Configuration, Objection, SAVEPOINT_DIRECTORY};
 use crate::flink::spec::{Spec, Weight};
 use crate::flink::{MAX_NAME_LENGTH, deployment};
+use crate::forecast::Start;
 use crate::time;
 
 /// What the operator or Flink would refuse. The model has these as a step's `otherwise`.

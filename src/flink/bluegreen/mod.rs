@@ -4,6 +4,7 @@ mod case;
 pub mod causes;
 mod children;
 mod foresight;
+mod looping;
 mod model;
 mod options;
 mod outlook;
@@ -12,6 +13,8 @@ mod preview;
 mod progress;
 mod repair;
 mod step;
+mod template;
+mod timing;
 
 pub use case::Case;
 use children::Child;

@@ -9,20 +9,8 @@ use super::options::Timer;
 use super::parent::{Phase, State};
 use super::step::{Obstacle, Row, Step};
 use crate::flink::spec::{self, Weight};
+use crate::forecast::Start;
 use crate::time;
-
-/// Where a job gets its state.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Start {
-    /// It is not restarted, or only suspended.
-    Undisturbed,
-    NewSavepoint,
-    /// The template's `initialSavepointPath`.
-    TemplatePath(String),
-    /// A child that was deployed before resumes from its own past, whatever path it is given.
-    OwnState(Option<String>),
-    Empty,
-}
 
 impl Case<'_> {
     /// The child that the pending change goes to, and what it starts from.
@@ -32,8 +20,7 @@ impl Case<'_> {
         let after_savepoint =
             matches!(step.row, Row::TriggerSavepoint | Row::PollSavepoint) && self.class == Some(Class::Transition);
         let colour = if after_savepoint { self.status.state()?.colour().other() } else { step.writes? };
-        let from_template =
-            template.initial_savepoint().map_or(Start::Empty, |path| Start::TemplatePath(path.to_owned()));
+        let from_template = Start::initial(template.initial_savepoint());
         let start = match self.child(colour).filter(|child| child.was_deployed()) {
             _ if template.is_suspended() => Start::Undisturbed,
             Some(child) => match spec::heaviest(&self.changes_from(child, template)) {
@@ -182,7 +169,7 @@ impl fmt::Display for Start {
         match self {
             Self::Undisturbed => Ok(()),
             Self::NewSavepoint => f.write_str(" from the new savepoint"),
-            Self::TemplatePath(path) => write!(f, " from the template's initialSavepointPath ({path})"),
+            Self::InitialSavepoint(path) => write!(f, " from the template's initialSavepointPath ({path})"),
             Self::OwnState(Some(path)) => write!(f, " from its own earlier state ({path})"),
             Self::OwnState(None) => f.write_str(" from its own state"),
             Self::Empty => f.write_str(" with no state"),

@@ -4,14 +4,14 @@ use serde_json::json;
 
 use super::case::Case;
 use super::model::Class;
-use super::outlook;
+
 use super::step::Row;
 use super::{diagnose, foresight};
 use crate::compare::FieldPath;
 use crate::comparison::Change;
 use crate::flink::Flink;
 use crate::flink::spec::{self, Mode, SpecChange, Weight};
-use crate::forecast::{Action, Forecast, Start};
+use crate::forecast::{Action, Forecast};
 
 pub fn forecast(flink: &Flink, before: Option<&Case>, after: Case) -> Result<Forecast, String> {
     let after = at_decision(flink, after)?;
@@ -21,13 +21,7 @@ pub fn forecast(flink: &Flink, before: Option<&Case>, after: Case) -> Result<For
         action = Action::Fail;
         "The operator tries to deploy the template, and cannot.".clone_into(&mut diagnosis.next);
     }
-    let start = after.start().filter(|_| action != Action::Fail).and_then(|(_, start)| match start {
-        outlook::Start::Undisturbed => None,
-        outlook::Start::NewSavepoint => Some(Start::NewSavepoint),
-        outlook::Start::TemplatePath(path) => Some(Start::InitialSavepoint(path)),
-        outlook::Start::OwnState(path) => Some(Start::OwnState(path)),
-        outlook::Start::Empty => Some(Start::Empty),
-    });
+    let start = after.start().filter(|_| action != Action::Fail).map(|(_, start)| start).unwrap_or_default();
     let findings = foresight::findings(&after, diagnosis.findings);
     let root = FieldPath::root().key("spec").key("template").key("spec");
     let changes = before.map(|before| changes(&root, before, &after, action)).unwrap_or_default();

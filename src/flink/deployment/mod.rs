@@ -3,7 +3,7 @@
 pub mod causes;
 mod events;
 mod family;
-mod pod;
+pub mod pod;
 mod repair;
 mod session;
 mod site;

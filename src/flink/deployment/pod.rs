@@ -7,6 +7,7 @@ use crate::time::{SignedDuration, Timestamp};
 
 /// The kubelet's longest back-off. A container that has run for longer is no longer looping.
 const LONGEST_BACK_OFF: SignedDuration = SignedDuration::from_mins(5);
+const READY: &str = "Ready";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 pub enum Role {
@@ -54,19 +55,40 @@ pub struct Ailing<'a> {
 impl Pod {
     /// The pods of a cluster, without those on their way out.
     pub fn of(view: &View, cluster: &ObjectRef) -> Result<Vec<Self>, Unread> {
-        #[derive(Default, serde::Deserialize)]
+        let labels = format!("app={},component in (jobmanager,taskmanager)", cluster.name);
+        let objects = view.list(&Listing::new(&Kind::POD, Some(&cluster.namespace)).labelled(labels))?;
+        objects.into_iter().filter(|object| !object.is_terminating()).map(Self::read).collect()
+    }
+
+    pub fn read(object: Object) -> Result<Self, Unread> {
+        #[derive(serde::Deserialize)]
         struct Body {
             status: Option<PodStatus>,
         }
-        let labels = format!("app={},component in (jobmanager,taskmanager)", cluster.name);
-        let objects = view.list(&Listing::new(&Kind::POD, Some(&cluster.namespace)).labelled(labels))?;
-        let read = |object: Object| {
-            let Body { status } = object.parse().map_err(Unread::Failed)?;
-            let role =
-                if object.label("component") == Some("jobmanager") { Role::JobManager } else { Role::TaskManager };
-            Ok(Self { object, role, status: status.unwrap_or_default() })
-        };
-        objects.into_iter().filter(|object| !object.is_terminating()).map(read).collect()
+        let Body { status } = object.parse().map_err(Unread::Failed)?;
+        let role = if object.label("component") == Some("jobmanager") { Role::JobManager } else { Role::TaskManager };
+        Ok(Self { object, role, status: status.unwrap_or_default() })
+    }
+
+    /// The one word that best says how it is doing.
+    pub fn condition(&self) -> &str {
+        let waiting =
+            self.containers().find_map(|container| container.state.as_ref()?.waiting.as_ref()?.reason.as_deref());
+        let is_ready = self.status.container_statuses.as_ref().is_some_and(|all| all.iter().all(|it| it.ready));
+        let word = (self.object.is_terminating().then_some("Terminating"))
+            .or(waiting)
+            .or(self.unscheduled().and_then(|condition| condition.reason.as_deref()))
+            .or(is_ready.then_some(READY))
+            .or(self.status.phase.as_deref());
+        word.unwrap_or("Pending")
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.condition() == READY
+    }
+
+    pub fn restarts(&self) -> i64 {
+        self.containers().map(|container| i64::from(container.restart_count)).sum()
     }
 
     pub fn born(&self) -> Option<Timestamp> {

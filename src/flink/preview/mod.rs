@@ -5,10 +5,9 @@ pub mod validation;
 
 use super::bluegreen::{self, Case};
 use super::resource::Resource;
-use super::spec::SpecChange;
+
 use super::{Flink, PARENT};
-use crate::compare::{Difference, FieldPath};
-use crate::comparison::Change;
+
 use crate::forecast::Forecast;
 use crate::snapshot::{Object, View};
 
@@ -23,21 +22,5 @@ pub fn forecast(flink: &Flink, view: &View, manifest: &[Object], applied: &Objec
     } else {
         let before = live.and_then(|live| Resource::read(&live).ok());
         Ok(resource::forecast(&after, before.as_ref(), &Resource::read(applied)?))
-    }
-}
-
-impl SpecChange {
-    /// As a change to the whole object, whose spec is at `root`.
-    pub fn under(&self, root: &FieldPath, effect: impl Into<String>) -> Change {
-        let path = root.steps().iter().chain(self.difference.path.steps()).cloned().collect();
-        Change::new(Difference { path, ..self.difference.clone() }, effect)
-    }
-
-    pub fn is_among(&self, others: &[Self]) -> bool {
-        others.iter().any(|other| other.difference.path.overlaps(&self.difference.path))
-    }
-
-    pub fn is_job_state(&self) -> bool {
-        self.difference.path.keys().eq(["job", "state"])
     }
 }

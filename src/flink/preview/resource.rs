@@ -61,10 +61,6 @@ pub fn forecast(view: &View, before: Option<&Resource>, after: &Resource) -> For
     forecast
 }
 
-fn initial(spec: &Spec) -> Start {
-    spec.initial_savepoint().map_or(Start::Empty, |path| Start::InitialSavepoint(path.to_owned()))
-}
-
 /// `deed` ends where the state that the job starts from is named.
 fn starting(action: Action, deed: &str, start: Start) -> Forecast {
     let from = match &start {
@@ -72,9 +68,10 @@ fn starting(action: Action, deed: &str, start: Start) -> Forecast {
         Start::InitialSavepoint(path) => format!("from its initialSavepointPath ({path})"),
         Start::OwnState(Some(path)) => format!("from its own earlier state ({path})"),
         Start::OwnState(None) => "from its last checkpoint".to_owned(),
+        Start::Undisturbed => "as it is".to_owned(),
         Start::Empty => "with no state".to_owned(),
     };
-    Forecast { start: Some(start), ..Forecast::new(action, format!("{deed} {from}.")) }
+    Forecast { start, ..Forecast::new(action, format!("{deed} {from}.")) }
 }
 
 fn first_deployment(spec: &Spec) -> Forecast {
@@ -83,7 +80,7 @@ fn first_deployment(spec: &Spec) -> Forecast {
     } else if spec.is_suspended() {
         Forecast::new(Action::Nothing, "Nothing, until job.state is set to running.")
     } else {
-        starting(Action::Deploy, "The operator starts the job", initial(spec))
+        starting(Action::Deploy, "The operator starts the job", Start::initial(spec.initial_savepoint()))
     }
 }
 
@@ -105,9 +102,11 @@ fn change(after: &Resource, record: &Spec, weight: Weight, is_edited: bool, conf
             Action::Redeploy,
             "The operator drops the job's present state. When it is resumed, it starts from initialSavepointPath.",
         ),
-        Weight::SavepointRedeploy => {
-            starting(Action::Redeploy, "The operator drops the job's present state, and starts it", initial(spec))
-        }
+        Weight::SavepointRedeploy => starting(
+            Action::Redeploy,
+            "The operator drops the job's present state, and starts it",
+            Start::initial(spec.initial_savepoint()),
+        ),
         _ if spec.is_suspended() && record.is_suspended() => {
             Forecast::new(Action::Nothing, "Nothing, until job.state is set to running.")
         }
@@ -171,7 +170,7 @@ fn effect(edit: &SpecChange, pending: Option<&[SpecChange]>, action: Action) -> 
 
 fn state_not_carried(before: &Resource, after: &Resource, forecast: &Forecast) -> Option<Finding> {
     let is_dropped = forecast.action == Action::Suspend && !after.spec.is_stateful();
-    if forecast.start != Some(Start::Empty) && !is_dropped {
+    if forecast.start != Start::Empty && !is_dropped {
         return None;
     }
     let reason = match forecast.action {

@@ -9,6 +9,7 @@ use super::{Mode, Spec, settings};
 use crate::compare::path::Step;
 use crate::compare::quantity::Quantity;
 use crate::compare::{Difference, FieldPath};
+use crate::comparison::Change;
 
 /// What a FlinkDeployment or FlinkSessionJob does about a change. The highest wins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr)]
@@ -24,6 +25,22 @@ pub enum Weight {
 pub struct SpecChange {
     pub difference: Difference,
     pub weight: Weight,
+}
+
+impl SpecChange {
+    /// As a change to the whole object, whose spec is at `root`.
+    pub fn under(&self, root: &FieldPath, effect: impl Into<String>) -> Change {
+        let path = self.difference.path.under(root);
+        Change::new(Difference { path, ..self.difference.clone() }, effect)
+    }
+
+    pub fn is_among(&self, others: &[Self]) -> bool {
+        others.iter().any(|other| other.difference.path.overlaps(&self.difference.path))
+    }
+
+    pub fn is_job_state(&self) -> bool {
+        self.difference.path.keys().eq(["job", "state"])
+    }
 }
 
 /// Every field at which the specs are unequal in Java, those that the operator then ignores included.

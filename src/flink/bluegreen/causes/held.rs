@@ -8,10 +8,12 @@ use super::{
 };
 use crate::command::Command;
 use crate::finding::{Advice, Severity};
-use crate::flink::bluegreen::case::{Case, Looping, PATIENCE};
+use crate::flink::bluegreen::case::Case;
+use crate::flink::bluegreen::looping::Looping;
 use crate::flink::bluegreen::parent::{Failure, State};
 use crate::flink::bluegreen::repair::Mend;
 use crate::flink::bluegreen::step::Row;
+use crate::flink::bluegreen::timing::PATIENCE;
 use crate::flink::duration;
 use crate::flink::version::Release;
 use crate::time::{self, SignedDuration};

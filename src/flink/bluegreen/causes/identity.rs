@@ -6,9 +6,10 @@ use super::{CHILD_IDENTITY_BROKEN, CHILD_NOT_SELECTED, FREEZE, Fault};
 use crate::command::Command;
 use crate::finding::{Advice, Severity};
 use crate::flink::PARENT;
-use crate::flink::bluegreen::case::{Case, PATIENCE};
+use crate::flink::bluegreen::case::Case;
 use crate::flink::bluegreen::children::Colour;
 use crate::flink::bluegreen::parent::State;
+use crate::flink::bluegreen::timing::PATIENCE;
 use crate::snapshot::Object;
 
 /// One thing wrong with one object.

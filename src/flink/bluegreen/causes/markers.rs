@@ -3,6 +3,7 @@
 use super::state::keep_old_child;
 use super::{Fault, STALE_READINESS, STALE_READY_TIMESTAMP, STALE_SAVEPOINT_TRIGGER};
 use crate::flink::bluegreen::case::Case;
+use crate::flink::bluegreen::children::Child;
 use crate::flink::bluegreen::options::Timer;
 use crate::flink::bluegreen::repair::Mend;
 use crate::flink::bluegreen::step::Row;
@@ -27,7 +28,7 @@ pub fn stale_ready_timestamp(case: &Case) -> Option<Fault> {
     let ready = case.status.ready_since.time()?;
     let delay = case.parent.options.get(Timer::Delay).filter(time::SignedDuration::is_positive)?;
     let transition = if case.is_in_transition() {
-        let target = case.named().filter(|_| case.other().is_some_and(|old| old.is_working()))?;
+        let target = case.named().filter(|_| case.other().is_some_and(Child::is_working))?;
         let deployed = [target.reconciled(), target.created()].into_iter().flatten();
         // With an unchanged spec, a later deployment is the autoscaler's, and a later creation a restored backup.
         let changed = if target.object.meta().generation > Some(1) {

@@ -5,10 +5,11 @@ use super::{
 };
 use crate::command::Command;
 use crate::finding::Advice;
-use crate::flink::bluegreen::case::{Case, PATIENCE};
+use crate::flink::bluegreen::case::Case;
 use crate::flink::bluegreen::parent::State;
 use crate::flink::bluegreen::repair::Mend;
 use crate::flink::bluegreen::step::Row;
+use crate::flink::bluegreen::timing::PATIENCE;
 use crate::time::SignedDuration;
 
 /// The operator waits this long for a cluster to shut down.

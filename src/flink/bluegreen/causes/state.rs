@@ -8,9 +8,9 @@ use crate::finding::{Advice, Severity};
 use crate::flink::bluegreen::case::Case;
 use crate::flink::bluegreen::children::{Child, Colour};
 use crate::flink::bluegreen::options::Timer;
-use crate::flink::bluegreen::outlook::Start;
 use crate::flink::bluegreen::parent::State;
 use crate::flink::bluegreen::step::Row;
+use crate::forecast::Start;
 
 /// A longer deletion delay takes effect at once and starts nothing, so it is the safe way to buy time.
 pub fn keep_old_child(case: &Case, old: Colour) -> Advice {
@@ -111,18 +111,14 @@ pub fn state_not_carried(case: &Case) -> Option<Fault> {
         None if case.is_in_transition() && case.status.trigger.is_none() => {
             let (target, old) = (case.named()?, case.other().filter(|old| old.is_working())?);
             let path = target.spec.initial_savepoint();
-            (
-                target.colour,
-                path.map_or(Start::Empty, |path| Start::TemplatePath(path.to_owned())),
-                Some(old).filter(|_| path == template.initial_savepoint())?,
-            )
+            (target.colour, Start::initial(path), Some(old).filter(|_| path == template.initial_savepoint())?)
         }
         None => return None,
     };
     let is_redeploy = template.redeploy_nonce().is_some_and(|wanted| Some(wanted) != source.spec.redeploy_nonce());
     let reason = match start {
         Start::Empty if is_redeploy => "savepointRedeployNonce has changed, and there is no initialSavepointPath",
-        Start::Empty | Start::TemplatePath(_) if !is_redeploy && !template.is_stateful() => {
+        Start::Empty | Start::InitialSavepoint(_) if !is_redeploy && !template.is_stateful() => {
             "job.upgradeMode is stateless, which is also the default"
         }
         _ => return None,

@@ -3,11 +3,12 @@
 use serde_json::{Value, json};
 
 use super::record;
-use crate::flink::bluegreen::case::{Case, PATIENCE};
+use crate::flink::bluegreen::case::Case;
 use crate::flink::bluegreen::causes::holds_the_state;
 use crate::flink::bluegreen::children::{Child, Colour};
 use crate::flink::bluegreen::options::Timer;
 use crate::flink::bluegreen::parent::{JobState, Stamp, State};
+use crate::flink::bluegreen::timing::PATIENCE;
 use crate::plan::{Action, Part, Step, values_under};
 use crate::time::{self, Timestamp};
 

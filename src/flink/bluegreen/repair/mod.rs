@@ -1,5 +1,6 @@
 //! Plans a repair by trying each mend on the model: diagnose, mend, suppose it done, and diagnose again.
 
+mod hazards;
 mod mend;
 mod record;
 mod wake;
@@ -9,25 +10,29 @@ use serde_json::json;
 
 use super::case::Case;
 use super::causes::{self, Fault};
-use super::outlook::Start;
+
 use super::parent::JobState;
 use super::step::Row;
 use crate::domain::RepairWishes;
-use crate::finding::{Advice, Cause, Confidence, Severity};
+use crate::finding::{Advice, Cause, Severity};
 use crate::flink::Flink;
 use crate::plan::{Action, Hazard, Part, Plan, Refusal, Step};
-use crate::snapshot::{Object, View};
+use crate::snapshot::View;
 
 /// More than the longest chain of mends.
 const MAX_ROUNDS: usize = 12;
 
-pub fn plan(flink: &Flink, view: &View, parent: &Object, wishes: &RepairWishes) -> Plan {
-    let empty = Plan::new(parent.id(), parent.meta().uid.clone());
-    let mut planner = Planner { flink, view, wishes, plan: empty.clone() };
-    match planner.run() {
+pub fn plan(flink: &Flink, case: &Case, wishes: &RepairWishes) -> Plan {
+    let empty = Plan::new(case.id(), case.parent.object.meta().uid.clone());
+    let mut planner = Planner { flink, view: &case.view, wishes, plan: empty.clone() };
+    let mut plan = match planner.run(case) {
         Ok(()) => planner.plan,
         Err(why) => empty.refused(why),
+    };
+    if !case.parent.object.is_terminating() {
+        super::family(case).extend_plan(&mut plan, wishes);
     }
+    plan
 }
 
 struct Planner<'a> {
@@ -38,10 +43,9 @@ struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    fn run(&mut self) -> Result<(), String> {
-        let before = self.case()?;
-        let found = causes::find(&before);
-        check_ground(&before, &found)?;
+    fn run(&mut self, before: &Case) -> Result<(), String> {
+        let found = causes::find(before);
+        hazards::check_ground(before, &found)?;
         for _ in 0..MAX_ROUNDS {
             let case = self.case()?;
             let faults = causes::find(&case);
@@ -73,10 +77,11 @@ impl<'a> Planner<'a> {
             }
         }
         let after = self.case()?;
+        let left = causes::find(&after);
         if self.plan.steps.iter().any(|step| step.action != Action::AwaitGone) {
-            self.weigh(&before, &found, &after)?;
+            self.weigh(&found, &after, &left)?;
         }
-        self.account(&found, &after);
+        self.account(&found, &after, left);
         Ok(())
     }
 
@@ -132,72 +137,12 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    /// Asks the model what the plan releases, and refuses or names whatever could do harm.
-    fn weigh(&mut self, before: &Case, found: &[Fault], after: &Case) -> Result<(), String> {
-        let is_released = self.edits_status() || self.plan.steps.iter().any(|step| step.wakes);
-        let is_left = |cause| {
-            causes::find(after).into_iter().find(|fault| fault.finding.cause == cause && fault.finding.is_fault())
-        };
-        let mut hazard = |id, why: String| self.plan.hazards.push(Hazard { id, why });
-        if let Some((colour, start)) = after.start() {
-            let is_onto_leftover = after
-                .other()
-                .is_some_and(|other| other.colour == colour && (other.was_deployed() || other.object.is_terminating()));
-            if is_onto_leftover || is_left(causes::GREEN_STRANDED).is_some() {
-                return Err(format!(
-                    "Waking the operator now would start {colour}{start}. Run diagnose, and deal with the second child first."
-                ));
-            }
-            if let Some(fault) = is_left(causes::STATE_NOT_CARRIED) {
-                hazard("state-loss", fault.finding.summary);
-            }
-            if after.row() == Some(Row::Redeploy) && matches!(start, Start::TemplatePath(_)) {
-                hazard("state-loss", format!("{colour} starts{start}, which drops all state built since then."));
-            }
-            if let Some(fault) = is_left(causes::UNAPPLIED_CHANGE_ARMED) {
-                hazard("in-place-restart", fault.finding.summary);
-            }
-            let is_doubtful = |fault: &Fault| {
-                fault.finding.cause == causes::ABORTED_AFTER_CUTOVER && fault.finding.confidence == Confidence::Likely
-            };
-            if matches!(start, Start::OwnState(_)) && found.iter().any(is_doubtful) {
-                self.plan.warnings.push(format!(
-                    "Nothing shows that {colour} was ever ready, so its state may be as old as its savepoint."
-                ));
-            }
-            self.plan
-                .irreversible
-                .push(format!("The operator then deploys {colour}. Once that has begun, it cannot be taken back."));
-        } else if after.row() == Some(Row::Abort) && after.other().is_none() && is_released {
-            hazard(
-                "abort",
-                "The deadline has passed, so the operator suspends the only child, and nothing runs.".to_owned(),
-            );
-        } else if after.is_in_transition() && is_released {
-            if let Some(fault) = is_left(causes::RESUMED_STALE_STATE)
-                .or_else(|| is_left(causes::GREEN_STRANDED))
-                .filter(|_| wake::is_asleep(after))
-            {
-                hazard("state-loss", fault.finding.summary);
-            }
-            self.plan
-                .irreversible
-                .push("The operator then ends the transition, by deleting the old child or by aborting.".to_owned());
-        }
-        if before.version.is_none() {
-            self.plan
-                .warnings
-                .push("The operator's version is not known. These steps are safe on 1.14, 1.15 and 1.16.".to_owned());
-        }
-        Ok(())
-    }
-
     /// Says which faults the plan ends, and what the user can do about the others.
-    fn account(&mut self, found: &[Fault], after: &Case) {
+    fn account(&mut self, found: &[Fault], after: &Case, mut left: Vec<Fault>) {
         let wakes = self.plan.steps.iter().any(|step| step.wakes);
         let is_ended_by_waking =
             |fault: &Fault| wakes && fault.mends.iter().chain(&fault.retry).any(|mend| *mend == Mend::Wake);
-        let mut left = causes::find(after);
+
         left.retain(|fault| !is_ended_by_waking(fault));
         let is_left = |cause| left.iter().any(|fault| fault.finding.cause == cause && fault.finding.is_fault());
         let faults = found.iter().filter(|fault| fault.finding.is_fault()).map(|fault| fault.finding.cause);
@@ -216,31 +161,6 @@ impl<'a> Planner<'a> {
                 self.plan.afterwards.extend(finding.remedy);
             }
         }
-    }
-}
-
-/// Refuses where no plan could be trusted.
-fn check_ground(case: &Case, faults: &[Fault]) -> Result<(), String> {
-    let has_faults = faults.iter().any(|fault| fault.finding.is_fault());
-    if case.parent.object.is_terminating() {
-        return Err("The parent is being deleted.".to_owned());
-    }
-    if case.step.is_none() || (case.children.is_err() && case.status.has_record()) {
-        let reason = case
-            .children_gap()
-            .map_or_else(|| case.outlook(), |gap| format!("The children could not be read: {}", gap.why));
-        return Err(reason);
-    }
-    if let Some(outage) = case.operator_outage().filter(|_| has_faults) {
-        return Err(format!(
-            "The operator is not reconciling this parent: {outage}. Get it running first, then diagnose again."
-        ));
-    }
-    match faults.iter().find(|fault| fault.finding.cause == causes::CHILD_IDENTITY_BROKEN) {
-        Some(fault) if fault.finding.severity == Severity::Stuck => {
-            Err(format!("{} Run diagnose for the commands that put them right.", fault.finding.summary))
-        }
-        _ => Ok(()),
     }
 }
 

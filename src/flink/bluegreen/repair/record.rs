@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::flink::bluegreen::case::{Case, as_template};
+use crate::flink::bluegreen::case::Case;
 use crate::flink::bluegreen::children::Child;
+use crate::flink::bluegreen::template::as_template;
 use crate::flink::spec::{POD_TEMPLATES, is_ignored_pod_field};
 
 /// The fields of a spec that are classes of the operator's, in which an explicit null means unset.

@@ -1,7 +1,5 @@
 //! Fills a snapshot from files, folders and standard input.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -9,9 +7,8 @@ use serde_json::Value;
 use super::bundle::Bundle;
 use super::{Answer, Basis, Clock, Listing, Need, Object, Origin, Snapshot, yaml};
 use crate::error::{Error, Result};
+use crate::files::{manifests_in, name, names, read_text};
 use crate::time::Timestamp;
-
-const MAX_FILE_BYTES: u64 = 512 << 20;
 
 /// Fields that hold the time of something that has happened, unlike a deadline.
 const PAST_EVENTS: &[&str] = &[
@@ -126,50 +123,6 @@ impl Contents {
         self.newest_event = self.newest_event.max(newest_event(&value));
         Ok(())
     }
-}
-
-/// The text of a file, or of standard input for `-`.
-pub fn read_text(path: &Path) -> Result<String> {
-    let fail = |reason: String| Error::new(format!("{}: {reason}", name(path)));
-    let too_large = || fail(format!("larger than the limit of {} MiB", MAX_FILE_BYTES >> 20));
-    if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES) {
-        return Err(too_large());
-    }
-    let mut bytes = Vec::new();
-    open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(|error| fail(error.to_string()))?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(too_large());
-    }
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(text.into_owned()),
-        (_, encoding, true) => Err(fail(format!("not {} text", encoding.name()))),
-    }
-}
-
-/// A file, or standard input for `-`.
-pub fn open(path: &Path) -> Result<Box<dyn Read>> {
-    if path == "-" {
-        return Ok(Box::new(io::stdin()));
-    }
-    Ok(Box::new(File::open(path).map_err(|error| Error::new(format!("{}: {error}", name(path))))?))
-}
-
-pub fn name(path: &Path) -> String {
-    if path == "-" { "standard input".to_owned() } else { path.display().to_string() }
-}
-
-pub fn names(paths: &[PathBuf]) -> String {
-    paths.iter().map(|path| name(path)).collect::<Vec<_>>().join(", ")
-}
-
-fn manifests_in(folder: &Path) -> Result<Vec<PathBuf>> {
-    let listed = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> = listed.map_err(|error| Error::new(format!("{}: {error}", name(folder))))?;
-    paths.retain(|path| {
-        path.is_file() && path.extension().is_some_and(|end| end == "json" || end == "yaml" || end == "yml")
-    });
-    paths.sort();
-    Ok(paths)
 }
 
 /// The objects in one document: itself, or the items of a list.

@@ -1,19 +1,19 @@
 //! A FlinkDeployment or FlinkSessionJob, as its status describes it.
 
+mod status;
+
 use serde::Deserialize;
 use serde_json::Value;
-use strum::{Display, EnumString};
+pub use status::{JobManager, Lifecycle, StatusError};
+use status::{Reconciliation, Status, read_record};
 
 use super::DEPLOYMENT;
 use super::spec::{self, PARALLELISM_OVERRIDES, Spec, SpecChange, Weight};
-use crate::snapshot::{Object, ObjectRef, null_as_default};
+use crate::snapshot::{Object, ObjectRef};
 use crate::time::Timestamp;
 
 /// What `upgradeSavepointPath` holds when the state is in the HA metadata. It is never a restore point.
 const LAST_STATE_PLACEHOLDER: &str = "KUBERNETES_OPERATOR_LAST_STATE";
-
-const NEEDS_MANUAL_RESTORE: [&str; 3] =
-    ["Manual restore required.", "HA metadata is not available", "or the configmaps have been deleted."];
 
 #[derive(Debug, Clone)]
 pub struct Resource {
@@ -22,74 +22,6 @@ pub struct Resource {
     pub status: Status,
     pub has_status: bool,
     pub lifecycle: Lifecycle,
-}
-
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Status {
-    pub error: Option<String>,
-    pub observed_generation: Option<i64>,
-    lifecycle_state: Option<String>,
-    #[serde(rename = "jobManagerDeploymentStatus")]
-    pub job_manager: Option<String>,
-    #[serde(rename = "jobStatus", deserialize_with = "null_as_default")]
-    pub job: JobStatus,
-    #[serde(rename = "reconciliationStatus", deserialize_with = "null_as_default")]
-    pub reconciliation: Reconciliation,
-}
-
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct JobStatus {
-    pub state: Option<String>,
-    pub job_id: Option<String>,
-    pub upgrade_savepoint_path: Option<String>,
-    update_time: Option<String>,
-}
-
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Reconciliation {
-    pub state: Option<String>,
-    pub last_reconciled_spec: Option<String>,
-    pub last_stable_spec: Option<String>,
-    #[serde(rename = "reconciliationTimestamp")]
-    timestamp: Option<i64>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString)]
-#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
-pub enum Lifecycle {
-    Created,
-    Suspended,
-    Upgrading,
-    Deployed,
-    Stable,
-    RollingBack,
-    RolledBack,
-    Failed,
-    Deleting,
-    Deleted,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString)]
-#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
-pub enum JobManager {
-    Missing,
-    Deploying,
-    DeployedNotReady,
-    Ready,
-    Error,
-}
-
-/// `status.error`, which is usually JSON in a string.
-#[derive(Debug, Default)]
-pub struct StatusError {
-    class: String,
-    /// The kubelet's or the Deployment's word for it.
-    pub reason: Option<String>,
-    /// Its message, and then those of its first causes.
-    pub chain: Vec<String>,
 }
 
 impl Resource {
@@ -220,18 +152,7 @@ impl Resource {
     }
 
     pub fn error(&self) -> Option<StatusError> {
-        let error = self.status.error.as_deref().filter(|error| !error.is_empty())?;
-        let parsed: Value = serde_json::from_str(error).unwrap_or_default();
-        let text = |value: &Value| value.as_str().map(str::to_owned);
-        let causes = parsed["throwableList"].as_array().into_iter().flatten().filter_map(|cause| {
-            [text(&cause["type"]), text(&cause["message"])].into_iter().flatten().reduce(|a, b| format!("{a}: {b}"))
-        });
-        let message = text(&parsed["message"]).or_else(|| text(&parsed["type"])).unwrap_or_else(|| error.to_owned());
-        Some(StatusError {
-            class: text(&parsed["type"]).unwrap_or_default(),
-            reason: text(&parsed["additionalMetadata"]["reason"]),
-            chain: [message].into_iter().chain(causes).collect(),
-        })
+        self.status.error.as_deref().filter(|error| !error.is_empty()).map(StatusError::read)
     }
 
     /// Its `lastReconciledSpec`.
@@ -272,52 +193,6 @@ impl Resource {
     }
 }
 
-impl StatusError {
-    /// Whether its Java class has this name.
-    pub fn is(&self, class: &str) -> bool {
-        self.class.rsplit('.').next() == Some(class)
-    }
-
-    pub fn mentions(&self, words: &str) -> bool {
-        self.chain.iter().any(|text| text.contains(words))
-    }
-}
-
 pub fn is_restore_point(path: &str) -> bool {
     !path.is_empty() && path != LAST_STATE_PLACEHOLDER
-}
-
-impl Status {
-    /// The operator recomputes this on every read, so the stored value may be out of date.
-    fn lifecycle(&self) -> Lifecycle {
-        if let Some(Ok(ending @ (Lifecycle::Deleting | Lifecycle::Deleted))) =
-            self.lifecycle_state.as_deref().map(str::parse)
-        {
-            return ending;
-        }
-        let error = self.error.as_deref().unwrap_or_default();
-        let Some(record) = &self.reconciliation.last_reconciled_spec else {
-            return if error.is_empty() { Lifecycle::Created } else { Lifecycle::Failed };
-        };
-        let is_lost = matches!(self.job_manager.as_deref(), None | Some("MISSING" | "ERROR"))
-            && NEEDS_MANUAL_RESTORE.iter().any(|sentence| error.contains(sentence));
-        match self.reconciliation.state.as_deref() {
-            None | Some("UPGRADING") => Lifecycle::Upgrading,
-            Some("ROLLING_BACK") => Lifecycle::RollingBack,
-            // Parsing is the slow part, and most records cannot be suspended.
-            _ if record.contains("suspended") && read_record(record).is_ok_and(|spec| spec.is_suspended()) => {
-                Lifecycle::Suspended
-            }
-            _ if is_lost || self.job.state.as_deref() == Some("FAILED") => Lifecycle::Failed,
-            Some("ROLLED_BACK") => Lifecycle::RolledBack,
-            _ if self.reconciliation.last_stable_spec.as_ref() == Some(record) => Lifecycle::Stable,
-            _ => Lifecycle::Deployed,
-        }
-    }
-}
-
-/// Before operator 1.1 the record was the bare spec.
-fn read_record(text: &str) -> Result<Spec, String> {
-    let mut record: Value = serde_json::from_str(text).map_err(|error| format!("it is not JSON ({error})"))?;
-    Spec::read(record.get_mut("spec").map(Value::take).unwrap_or(record))
 }

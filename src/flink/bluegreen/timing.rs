@@ -1,0 +1,60 @@
+//! When the controller's next step fell due.
+
+use super::case::Case;
+use super::options::Timer;
+use super::step::Row;
+use crate::flink::version::Release;
+use crate::time::{self, SignedDuration, Timestamp};
+
+/// The controller is rate limited and pauses for up to 35 seconds; a step is overdue only well after that.
+pub const PATIENCE: SignedDuration = SignedDuration::from_secs(90);
+
+impl Case<'_> {
+    /// When the spec last changed, where that can be known.
+    pub fn spec_written(&self) -> Option<Timestamp> {
+        let meta = self.parent.object.meta();
+        if meta.generation == Some(1) { meta.creation_timestamp } else { self.parent.object.spec_written() }
+    }
+
+    /// When somebody edited the status, if the controller has not written it since. Such an edit does not wake it.
+    pub fn status_edited(&self) -> Option<Timestamp> {
+        let writers = self.parent.object.meta().writers.iter();
+        let edits = writers
+            .filter(|writer| writer.subresource.as_deref() == Some("status") && writer.manager.starts_with("kubectl"));
+        let edited = edits.filter_map(|writer| writer.time).max()?;
+        self.status.heartbeat.is_none_or(|heartbeat| edited.as_second() >= heartbeat.as_second()).then_some(edited)
+    }
+
+    /// Since when the next step has been there for the taking; `None` if it is only to wait.
+    pub fn due(&self) -> Option<Timestamp> {
+        let step = self.step.as_ref()?;
+        let options = &self.parent.options;
+        let stirred = self
+            .spec_written()
+            .max(self.status.heartbeat)
+            .max(self.status_edited())
+            .max(self.parent.object.meta().creation_timestamp);
+        let with_child = stirred.max(self.named().and_then(|child| child.changed()));
+        let due = match step.row {
+            _ if step.throws => stirred,
+            Row::AwaitResume if step.job_state != self.status.job_state => stirred,
+            Row::AwaitResume | Row::Dormant | Row::Idle | Row::Hold | Row::PollSavepoint => None,
+            Row::AwaitDelay if self.status.ready_since.time().is_some() => None,
+            Row::DeleteOld
+                if self.release < Release::V1_16 && self.other().is_some_and(|old| old.object.is_terminating()) =>
+            {
+                None
+            }
+            Row::DeleteOld => with_child
+                .max(self.status.ready_since.time().map(|since| time::after(since, options.or_default(Timer::Delay)))),
+            Row::AwaitTarget | Row::Abort => stirred.map(|last| time::after(last, options.or_default(Timer::Interval))),
+            Row::Initialize | Row::FirstDeploy | Row::SuspendOrResume | Row::Drop | Row::Repatch => stirred,
+            _ => with_child,
+        };
+        due.filter(|due| step.row != Row::AwaitTarget || self.view.is_older(Some(*due), PATIENCE))
+    }
+
+    pub fn is_overdue(&self) -> bool {
+        self.view.is_older(self.due(), PATIENCE)
+    }
+}
