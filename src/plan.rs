@@ -137,7 +137,7 @@ impl Step {
             wakes: false,
         };
         if let Some(result) = step.result() {
-            step.changes = compare::differences(object.value(), result.value());
+            step.changes = compare::differences(&object.part(""), &result.part(""));
         }
         step
     }

@@ -180,7 +180,7 @@ impl Cluster {
         let bytes = response.into_body().collect_bytes().await;
         let bytes =
             bytes.map_err(|error| self.no_answer(&format!("the response broke off: {}", root_cause(&error))))?;
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
+        Ok(encoding_rs::UTF_8.decode_without_bom_handling(&bytes).0.into_owned())
     }
 
     fn note_headers(&self, headers: &HeaderMap) {

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use super::{Cluster, Failure, Request, list_path, object_path};
 use crate::error::Result;
 use crate::snapshot::{Answer, Listing, Need, Object, ObjectRef, Unread, null_as_default};
-use crate::terminal;
+use crate::terminal::Meter;
 
 /// How often a list starts over because its continue token expired.
 const MAX_RELISTS: u32 = 3;
@@ -77,6 +77,7 @@ impl Cluster {
         let mut objects = Vec::new();
         let mut token = String::new();
         let mut relists = 0;
+        let mut meter = Meter::new(format!("Reading {}", listing.kind.plural), None);
         let limit = self.page_size.to_string();
         loop {
             let body =
@@ -93,10 +94,7 @@ impl Cluster {
             for item in page.items {
                 let object = Object::of_kind(listing.kind.clone(), item.get());
                 objects.push(object.map_err(|reason| self.unintelligible(&reason))?);
-            }
-            if !token.is_empty() || !page.metadata.next.is_empty() {
-                let count = format!("Reading {}: {} so far", listing.kind.plural, objects.len());
-                terminal::progress(if page.metadata.next.is_empty() { "" } else { &count });
+                meter.tick();
             }
             if page.metadata.next.is_empty() {
                 return Ok((objects, page.metadata.version));

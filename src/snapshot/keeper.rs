@@ -6,7 +6,7 @@ impl Object {
     /// The tool that will revert an edit to this object, by name.
     pub fn keeper(&self) -> Option<String> {
         let meta = self.meta();
-        let marked = |domain: &str| meta.labels.keys().chain(meta.annotations.keys()).any(|key| key.contains(domain));
+        let marked = |domain: &str| meta.labels.keys().chain(&meta.annotation_keys).any(|key| key.contains(domain));
         let written_by = |prefix: &str| meta.writers.iter().any(|writer| writer.manager.starts_with(prefix));
         if marked("argocd.argoproj.io/") || written_by("argocd") {
             Some("Argo CD".to_owned())

@@ -10,7 +10,7 @@ pub mod selector;
 mod view;
 pub mod yaml;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 pub use contents::Contents;
 pub use kind::{Kind, ObjectRef};
@@ -29,8 +29,8 @@ pub struct Snapshot {
     origin: Origin,
     /// Every observation of each object, oldest first.
     objects: BTreeMap<ObjectRef, Vec<Object>>,
-    /// Dependents by namespace and owner's name.
-    dependents: BTreeMap<(String, String), BTreeSet<ObjectRef>>,
+    /// Every observation that names an owner, by namespace and owner's name.
+    dependents: BTreeMap<(String, String), Vec<Object>>,
     answers: BTreeMap<Need, Result<Option<String>, Unread>>,
 }
 
@@ -108,7 +108,7 @@ impl Snapshot {
     fn observe(&mut self, object: Object) {
         for owner in &object.meta().owner_references {
             let key = (object.namespace().to_owned(), owner.name.clone());
-            self.dependents.entry(key).or_default().insert(object.id().clone());
+            self.dependents.entry(key).or_default().push(object.clone());
         }
         self.objects.entry(object.id().clone()).or_default().push(object);
     }

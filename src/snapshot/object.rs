@@ -36,8 +36,9 @@ pub struct Meta {
     pub deletion_timestamp: Option<Timestamp>,
     #[serde(deserialize_with = "text_map")]
     pub labels: BTreeMap<String, String>,
-    #[serde(deserialize_with = "text_map")]
-    pub annotations: BTreeMap<String, String>,
+    /// Their values stay packed, since one of them is often a copy of the whole object.
+    #[serde(rename = "annotations", deserialize_with = "text_keys")]
+    pub annotation_keys: Vec<String>,
     #[serde(deserialize_with = "null_as_default")]
     pub finalizers: Vec<String>,
     #[serde(deserialize_with = "null_as_default")]
@@ -100,7 +101,7 @@ impl Object {
 
     /// This object after a JSON merge patch.
     pub fn patched(&self, patch: &Value) -> Result<Self, String> {
-        let mut value = self.value().clone();
+        let mut value: Value = self.parse()?;
         json_patch::merge(&mut value, patch);
         Self::of_kind(self.id().kind.clone(), &value.to_string())
     }
@@ -125,11 +126,7 @@ impl Object {
         self.meta().labels.get(key).map(String::as_str)
     }
 
-    pub fn annotation(&self, key: &str) -> Option<&str> {
-        self.meta().annotations.get(key).map(String::as_str)
-    }
-
-    /// The whole object, parsed once and kept. Where there may be thousands, use [`Self::parse`].
+    /// The whole object, parsed once and kept. Where there may be thousands, use [`Self::parse`] or [`Self::part`].
     pub fn value(&self) -> &Value {
         self.0.value.get_or_init(|| {
             let mut value: Value = serde_json::from_str(&self.json()).unwrap_or_default();
@@ -140,6 +137,12 @@ impl Object {
             }
             value
         })
+    }
+
+    /// What is at a JSON pointer, or null.
+    pub fn part(&self, pointer: &str) -> Value {
+        let mut whole: Value = self.parse().unwrap_or_default();
+        whole.pointer_mut(pointer).map(Value::take).unwrap_or_default()
     }
 
     pub fn json(&self) -> String {
@@ -176,6 +179,10 @@ fn reason(error: &serde_json::Error) -> String {
 fn text_map<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<String, String>, D::Error> {
     let entries: BTreeMap<String, Option<String>> = null_as_default(input)?;
     Ok(entries.into_iter().filter_map(|(key, value)| Some((key, value?))).collect())
+}
+
+fn text_keys<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    Ok(text_map(input)?.into_keys().collect())
 }
 
 pub fn null_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input: D) -> Result<T, D::Error> {

@@ -110,7 +110,8 @@ impl<'s> View<'s> {
     pub fn owned_by(&self, owner: &ObjectRef, kind: &Kind) -> Result<Vec<Object>, Unread> {
         self.require(Need::List(Listing::new(kind, Some(&owner.namespace))))?;
         let stored = self.snapshot.dependents.get(&(owner.namespace.clone(), owner.name.clone())).into_iter().flatten();
-        let ids: BTreeSet<_> = stored.chain(self.overlay.keys()).filter(|id| id.kind == *kind).collect();
+        let ids: BTreeSet<_> =
+            stored.map(Object::id).chain(self.overlay.keys()).filter(|id| id.kind == *kind).collect();
         let is_owned = |object: &Object| {
             let mut owners = object.meta().owner_references.iter();
             object.namespace() == owner.namespace

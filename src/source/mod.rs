@@ -11,7 +11,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use crate::cluster::Cluster;
 use crate::error::{Error, Result};
 use crate::snapshot::{Basis, Clock, Need, ObjectRef, Origin, Snapshot, View};
-use crate::terminal;
+use crate::terminal::{self, Meter};
 use crate::time::Timestamp;
 use crate::words::counted;
 
@@ -109,12 +109,14 @@ impl Source {
         let mut results: Vec<Option<Judged<T>>> = items.iter().map(|_| None).collect();
         for _ in 0..MAX_ROUNDS {
             let mut needs = BTreeSet::new();
+            let mut meter = Meter::new("Judging", Some(results.iter().filter(|result| result.is_none()).count()));
             for (item, result) in items.iter().zip(&mut results).filter(|(_, result)| result.is_none()) {
                 let view = View::new(&self.snapshot);
                 let value = judge(&view, item);
                 let wishes = view.into_wishes();
                 *result = wishes.needs.is_empty().then_some(Judged { value, watched: wishes.watched });
                 needs.extend(wishes.needs);
+                meter.tick();
             }
             if needs.is_empty() {
                 return Ok(results.into_iter().flatten().collect());
@@ -126,11 +128,16 @@ impl Source {
 
     async fn fetch(&mut self, needs: BTreeSet<Need>) -> Result<()> {
         let Some(cluster) = &self.cluster else { return Ok(()) };
+        // A list takes the server longest, so it goes first.
+        let mut needs = Vec::from_iter(needs);
+        needs.sort_by_key(|need| !matches!(need, Need::List(_)));
+        let mut meter = Meter::new("Reading details", Some(needs.len()));
         let requests =
             needs.into_iter().map(async |need| Box::pin(cluster.fetch(&need)).await.map(|answer| (need, answer)));
-        let answers: Vec<_> = stream::iter(requests).buffer_unordered(MAX_CONCURRENT_REQUESTS).try_collect().await?;
-        for (need, answer) in answers {
+        let mut answers = stream::iter(requests).buffer_unordered(MAX_CONCURRENT_REQUESTS);
+        while let Some((need, answer)) = answers.try_next().await? {
             self.snapshot.record(need, answer);
+            meter.tick();
         }
         if self.snapshot.clock.basis == Basis::Server {
             self.snapshot.clock.now = cluster.now();

@@ -1,11 +1,13 @@
 //! All output. Text reaches a terminal only through [`Page`], which makes control characters visible.
 
+mod meter;
 pub mod screen;
 
 use std::fmt::Write as _;
 use std::io::{self, BufRead, ErrorKind, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
+pub use meter::Meter;
 
 use crate::error::{Error, Result};
 
@@ -94,19 +96,16 @@ pub fn status(text: &str) {
     Page::default().line(PLAIN, text).print_to_stderr();
 }
 
-/// Replaces the previous line of progress, on a terminal only. Empty text clears it.
-pub fn progress(text: &str) {
-    if io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb") {
-        let _ = write!(io::stderr(), "\r\x1b[K{}\r", visible(text));
-    }
-}
-
 pub fn warn(text: &str) {
     Page::default().styled(YELLOW, "Warning: ").line(PLAIN, text).print_to_stderr();
 }
 
 pub fn error(error: &Error) {
     Page::default().styled(RED, "error: ").line(PLAIN, &error.to_string()).print_to_stderr();
+}
+
+fn can_redraw(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
 }
 
 pub fn can_ask() -> bool {

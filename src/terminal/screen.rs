@@ -1,11 +1,11 @@
 //! A picture that is drawn again in place.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::Style;
 
-use super::{PLAIN, Page, finish, visible};
+use super::{PLAIN, Page, can_redraw, finish, visible};
 use crate::error::Result;
 
 const ERASE_LINE: &str = "\x1b[2K";
@@ -25,8 +25,7 @@ pub struct Screen {
 
 impl Screen {
     pub fn open() -> Option<Self> {
-        let can_draw = io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
-        can_draw.then(|| Self { drawn: Vec::new() })
+        can_redraw(&io::stdout()).then(|| Self { drawn: Vec::new() })
     }
 
     /// Columns and rows, less the last of each: filling either would wrap or scroll.

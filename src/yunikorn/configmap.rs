@@ -49,6 +49,11 @@ pub fn size(values: &Values, tier: Tier) -> usize {
     values.iter().filter(|(slot, _)| slot.tier == tier).map(|(_, value)| value.len()).sum()
 }
 
+pub fn annotations_size(object: &Object) -> usize {
+    let annotations = object.value()["metadata"]["annotations"].as_object().into_iter().flatten();
+    annotations.filter_map(|(key, value)| Some(key.len() + value.as_str()?.len())).sum()
+}
+
 /// About what client-side apply would put in its annotation.
 pub fn applied_size(values: &Values, tier: Tier) -> usize {
     const METADATA: usize = 1024;

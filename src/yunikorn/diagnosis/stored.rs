@@ -175,7 +175,7 @@ fn dormant_faults(scheduler: &Scheduler) -> impl Iterator<Item = Finding> {
 fn nearly_full(scheduler: &Scheduler) -> impl Iterator<Item = Finding> {
     let merged = &scheduler.merged;
     scheduler.config_maps.objects.iter().filter_map(|(&tier, object)| {
-        let annotations = object.meta().annotations.iter().map(|(key, value)| key.len() + value.len()).sum();
+        let annotations = configmap::annotations_size(object);
         let (what, size, limit, advice) = [
             (
                 "values",

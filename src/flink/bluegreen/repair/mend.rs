@@ -241,7 +241,7 @@ fn without_markers(mut status: Value) -> Value {
 
 /// A status patch of only those fields that it changes; no step if there are none.
 pub fn edit(case: &Case, wanted: &Value, why: &str) -> Vec<Step> {
-    let current = &case.parent.object.value()["status"];
+    let current = case.parent.object.part("/status");
     let changes = |(key, value): &(&String, &Value)| {
         let is_already_unset = *value == Stamp::UNSET && current[*key].is_null();
         !is_already_unset && values_under(value, &current[*key]) != **value

@@ -12,8 +12,8 @@ const CLASSES: [&str; 5] = ["job", "jobManager", "taskManager", "resource", "ing
 
 /// The record with the template that `child` really has.
 pub fn from_child(case: &Case, child: &Child) -> String {
-    let mut spec = case.parent.object.value()["spec"].clone();
-    let mut template = child.object.value()["spec"].clone();
+    let mut spec = case.parent.object.part("/spec");
+    let mut template = child.object.part("/spec");
     as_template(&mut template, child.colour, &case.parent.template);
     copy_ignored_fields(&spec["template"]["spec"], &mut template);
     edited(case, |recorded| align(recorded, &template)).unwrap_or_else(|_| {
@@ -41,7 +41,7 @@ fn align(recorded: &mut Value, actual: &Value) {
 }
 
 pub fn with_ignored_fields(case: &Case) -> Result<String, String> {
-    edited(case, |template| copy_ignored_fields(&case.parent.object.value()["spec"]["template"]["spec"], template))
+    edited(case, |template| copy_ignored_fields(&case.parent.object.part("/spec/template/spec"), template))
 }
 
 pub fn suspended(case: &Case) -> Result<String, String> {

@@ -33,10 +33,10 @@ pub fn has_unseen_edit(case: &Case) -> bool {
 pub fn step(case: &Case) -> Option<Step> {
     case.step.as_ref().filter(|step| step.obstacle.is_none())?;
     let child = case.named().into_iter().chain(case.other()).find(|child| !child.object.is_terminating())?;
-    let mut state = json!([case.parent.object.meta().generation, case.parent.object.value()["status"]]);
+    let mut state = json!([case.parent.object.meta().generation, case.parent.object.part("/status")]);
     state.sort_all_objects();
     let fingerprint = format!("{:.12}", format!("{:x}", Sha256::digest(state.to_string())));
-    if child.object.annotation(ANNOTATION) == Some(&fingerprint) {
+    if child.object.part("/metadata/annotations")[ANNOTATION] == fingerprint {
         return None;
     }
     let patch = json!({"metadata": {"annotations": {ANNOTATION: fingerprint}}});

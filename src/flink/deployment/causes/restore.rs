@@ -106,7 +106,7 @@ fn restore_points(site: &Site) -> Vec<RestorePoint> {
             taken,
         })
     };
-    let info = &site.resource.object.value()["status"]["jobStatus"]["savepointInfo"];
+    let info = site.resource.object.part("/status/jobStatus/savepointInfo");
     let history = info["savepointHistory"].as_array().into_iter().flatten().chain([&info["lastSavepoint"]]);
     let mut dated: Vec<_> = history
         .filter_map(|entry| {
