@@ -17,7 +17,7 @@ use super::{Cli, Context, Exit};
 use crate::cluster::{Cluster, within};
 use crate::error::{Error, Result};
 use crate::repair::journal::Shelf;
-use crate::snapshot::Kind;
+use crate::snapshot::{Kind, Listing};
 use crate::{flink, terminal};
 
 const BINARY: &str = env!("CARGO_PKG_NAME");
@@ -185,6 +185,6 @@ async fn fetch_names(context: &Context, types: &[String]) -> Result<String> {
     kinds.push(Kind::NAMESPACE);
     kinds.retain(|kind| types.contains(&kind.resource()));
     let scope = |kind: &Kind| (*kind != Kind::NAMESPACE).then(|| cluster.namespace());
-    let lists = join_all(kinds.iter().map(|kind| cluster.names(kind, scope(kind)))).await;
+    let lists = join_all(kinds.iter().map(|kind| cluster.names(Listing::new(kind, scope(kind))))).await;
     Ok(lists.into_iter().flatten().flatten().map(|name| name + "\n").collect())
 }

@@ -89,8 +89,7 @@ impl Cluster {
     }
 
     async fn describe<T: DeserializeOwned>(&self, path: String) -> Result<T, Failure> {
-        let body = self.call(&Request { accept: AGGREGATED, ..Request::get(path) }).await?;
-        serde_json::from_str(&body).map_err(|error| self.unintelligible(&error.to_string()))
+        self.call_for(&Request { accept: AGGREGATED, ..Request::get(path) }).await
     }
 }
 

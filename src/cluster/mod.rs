@@ -24,6 +24,7 @@ use http::{HeaderMap, HeaderValue, Method, Response, StatusCode};
 use k8s_openapi::jiff::fmt::rfc2822::DateTimeParser;
 use kube::client::Body;
 use kube::{Client, Config};
+use serde::de::DeserializeOwned;
 pub use watch::Event;
 pub use write::Mode;
 
@@ -115,6 +116,10 @@ impl Cluster {
         within(self.deadline, exchange)
             .await
             .unwrap_or_else(|| Err(self.no_answer(&format!("timed out after {:?}", self.deadline))))
+    }
+
+    async fn call_for<T: DeserializeOwned>(&self, request: &Request) -> Result<T, Failure> {
+        serde_json::from_str(&self.call(request).await?).map_err(|error| self.unintelligible(&error.to_string()))
     }
 
     /// Sends a request and returns a successful response with its body unread. The caller sets the deadline.

@@ -1,18 +1,29 @@
-//! The names of objects, as cheaply as the server gives them.
+//! The names and owners of objects, as cheaply as the server gives them: from its cache, so they may be a moment old.
 
-use kube::core::{ObjectList, PartialObjectMeta};
+use kube::core::{ObjectList, ObjectMeta, PartialObjectMeta};
 
-use super::{Cluster, Request, collection_path};
-use crate::snapshot::Kind;
+use super::{Cluster, Failure, Request, list_path};
+use crate::snapshot::{Listing, ownership};
 
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1, application/json";
 
 impl Cluster {
-    /// From the server's cache, so they may be a moment old. `None` if they cannot be read.
-    pub async fn names(&self, kind: &Kind, namespace: Option<&str>) -> Option<Vec<String>> {
-        let path = format!("{}?resourceVersion=0", collection_path(kind, namespace));
-        let body = self.call(&Request { accept: METADATA_ONLY, ..Request::get(path) }).await.ok()?;
-        let list: ObjectList<PartialObjectMeta> = serde_json::from_str(&body).ok()?;
-        Some(list.items.into_iter().filter_map(|item| item.metadata.name).collect())
+    pub async fn names(&self, listing: Listing) -> Result<Vec<String>, Failure> {
+        Ok(self.metadata(&listing).await?.filter_map(|meta| meta.name).collect())
+    }
+
+    pub(super) async fn owners(&self, listing: &Listing) -> Result<String, Failure> {
+        let lines = self.metadata(listing).await?.flat_map(|ObjectMeta { name, owner_references, .. }| {
+            let name = name.unwrap_or_default();
+            owner_references.into_iter().flatten().map(move |owner| ownership(&owner.kind, &owner.name, &name))
+        });
+        Ok(lines.collect::<Vec<_>>().join("\n"))
+    }
+
+    async fn metadata(&self, listing: &Listing) -> Result<impl Iterator<Item = ObjectMeta>, Failure> {
+        let path = list_path(listing, &[("resourceVersion", "0")]);
+        let list: ObjectList<PartialObjectMeta> =
+            self.call_for(&Request { accept: METADATA_ONLY, ..Request::get(path) }).await?;
+        Ok(list.items.into_iter().map(|item| item.metadata))
     }
 }

@@ -34,6 +34,7 @@ impl Cluster {
             Need::Get(id) => self.get(id).await.map(|object| Answer::Objects(vec![object])),
             Need::List(listing) => self.list(listing).await.map(|(objects, _)| Answer::Objects(objects)),
 
+            Need::Owners(listing) => self.owners(listing).await.map(Answer::Text),
             Need::Text(id, path) if let Some(path) = path.strip_prefix("proxy/") => {
                 self.call_service(id, path, None).await.map(Answer::Text)
             }

@@ -23,7 +23,7 @@ use crate::finding::{Cause, Diagnosis};
 use crate::forecast::Forecast;
 use crate::plan::Plan;
 use crate::secrets::Secrets;
-use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
+use crate::snapshot::{Kind, Object, ObjectRef, Unread, View};
 
 const GROUP: &str = "flink.apache.org";
 const PARENT: Kind =
@@ -123,7 +123,7 @@ impl Domain for Flink {
         drop(Operator::find(view, &target.namespace));
         deployment::prefetch(view, target);
         if target.kind == PARENT {
-            drop(view.list(&Listing::new(&DEPLOYMENT, Some(&target.namespace))));
+            view.prefetch_owned(&target.namespace, &DEPLOYMENT, &Colour::children_of(target));
         }
     }
 }

@@ -9,13 +9,14 @@ use crate::secrets::Redactor;
 use crate::time::Timestamp;
 
 const KIND: &str = "BlueGreenSnapshot";
-const FORMAT_VERSION: u32 = 1;
+/// Format 2 adds one kind of read to format 1, so the same types open both.
+const FORMAT_VERSION: u64 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Bundle {
     kind: String,
-    format_version: u32,
+    format_version: u64,
     at: Timestamp,
     #[serde(flatten)]
     selection: Selection,
@@ -74,11 +75,11 @@ impl Bundle {
 
     pub fn read(document: Value) -> Result<Self, String> {
         match &document["formatVersion"] {
-            version if *version == FORMAT_VERSION => {
+            version if matches!(version.as_u64(), Some(1..=FORMAT_VERSION)) => {
                 serde_json::from_value(document).map_err(|error| format!("a damaged snapshot: {error}"))
             }
             version => Err(format!(
-                "a snapshot of format {version}, and this release reads {FORMAT_VERSION}; upgrade the plugin"
+                "a snapshot of format {version}, and this release reads up to {FORMAT_VERSION}; upgrade the plugin"
             )),
         }
     }
@@ -108,7 +109,9 @@ impl Bundle {
         }
         let texts = self.reads.iter_mut().flat_map(|reading| {
             let failure = if let Some(Unread::Failed(why)) = &mut reading.unread { Some(why) } else { None };
-            reading.content.iter_mut().chain(failure)
+            // The names of objects stay as they are.
+            let is_prose = matches!(reading.need, Need::Text(..));
+            reading.content.iter_mut().filter(move |_| is_prose).chain(failure)
         });
         let gaps = self.selection.not_checked.iter_mut().map(|gap| &mut gap.why);
         for text in texts.chain(gaps).chain(&mut self.skipped) {

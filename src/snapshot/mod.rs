@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 
 pub use contents::Contents;
 pub use kind::{Kind, ObjectRef};
-pub use need::{Listing, Need, Read, Unread};
+pub use need::{Listing, Need, Read, Unread, ownership};
 pub use object::{Object, null_as_default};
 pub use view::View;
 
@@ -111,6 +111,10 @@ impl Snapshot {
             self.dependents.entry(key).or_default().push(object.clone());
         }
         self.objects.entry(object.id().clone()).or_default().push(object);
+    }
+
+    fn text(&self, need: &Need) -> Option<&str> {
+        self.answers.get(need)?.as_ref().ok()?.as_deref()
     }
 
     /// How `need` ended, by itself or as part of a whole list; `None` if nobody has tried.

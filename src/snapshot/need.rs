@@ -9,6 +9,8 @@ use super::{Kind, ObjectRef};
 pub enum Need {
     Get(ObjectRef),
     List(Listing),
+    /// Who owns the objects of a listing, as one [`ownership`] a line. It spares the server their specs.
+    Owners(Listing),
     /// The text behind a subresource, such as a pod's `log?previous=true` or a service's `proxy/ws/v1/config`.
     Text(ObjectRef, String),
 }
@@ -38,14 +40,14 @@ impl Need {
     pub fn kind(&self) -> &Kind {
         match self {
             Self::Get(object) | Self::Text(object, _) => &object.kind,
-            Self::List(listing) => &listing.kind,
+            Self::List(listing) | Self::Owners(listing) => &listing.kind,
         }
     }
 
     pub fn namespace(&self) -> Option<&str> {
         match self {
             Self::Get(object) | Self::Text(object, _) => Some(&*object.namespace).filter(|name| !name.is_empty()),
-            Self::List(listing) => listing.namespace.as_deref(),
+            Self::List(listing) | Self::Owners(listing) => listing.namespace.as_deref(),
         }
     }
 
@@ -54,11 +56,16 @@ impl Need {
         let resource = self.kind().resource();
         let what = match self {
             Self::Get(_) => format!("get {resource}"),
-            Self::List(_) => format!("list {resource}"),
+            Self::List(_) | Self::Owners(_) => format!("list {resource}"),
             Self::Text(_, path) => format!("get {resource}/{}", path.split(['/', '?']).next().unwrap_or(path)),
         };
         self.namespace().map_or_else(|| format!("{what} cluster-wide"), |name| format!("{what} in namespace {name}"))
     }
+}
+
+/// A line of the answer to [`Need::Owners`].
+pub fn ownership(owner_kind: &str, owner: &str, dependent: &str) -> String {
+    format!("{owner_kind}/{owner}/{dependent}")
 }
 
 /// What a read found. `Ok(None)` is absent, which is knowledge; `Err` is not.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use kube::core::SelectorExt;
 
-use super::{Kind, Listing, Need, Object, ObjectRef, Origin, Read, Snapshot, Unread, selector};
+use super::{Kind, Listing, Need, Object, ObjectRef, Origin, Read, Snapshot, Unread, ownership, selector};
 use crate::time::{self, SignedDuration, Timestamp};
 
 /// A read that the snapshot cannot answer comes back [`Unread::Pending`] and is noted. The driver fetches what was
@@ -106,9 +106,23 @@ impl<'s> View<'s> {
         Ok(ids.into_iter().filter_map(|id| self.current(id)).filter(selected).collect())
     }
 
-    /// The objects of `kind` that name `owner` by kind and name, whatever the uid.
-    pub fn owned_by(&self, owner: &ObjectRef, kind: &Kind) -> Result<Vec<Object>, Unread> {
-        self.require(Need::List(Listing::new(kind, Some(&owner.namespace))))?;
+    /// Asks for what lets [`Self::owned_by`] do without a whole list, which pays for a few owners and not for many.
+    pub fn prefetch_owned(&self, namespace: &str, kind: &Kind, expected: &[ObjectRef]) {
+        drop(self.require(Need::Owners(Listing::new(kind, Some(namespace)))));
+        for id in expected {
+            drop(self.get(id));
+        }
+    }
+
+    /// The objects of `kind` that name `owner` by kind and name, whatever the uid. Those `expected` are read either way.
+    pub fn owned_by(&self, owner: &ObjectRef, kind: &Kind, expected: &[ObjectRef]) -> Result<Vec<Object>, Unread> {
+        let listing = Listing::new(kind, Some(&owner.namespace));
+        match self.get_owned(owner, &listing, expected) {
+            Some(Ok(())) => {}
+            Some(Err(Unread::Pending)) => return Err(Unread::Pending),
+            // The right to list does not include the right to get.
+            Some(Err(_)) | None => self.require(Need::List(listing))?,
+        }
         let stored = self.snapshot.dependents.get(&(owner.namespace.clone(), owner.name.clone())).into_iter().flatten();
         let ids: BTreeSet<_> =
             stored.map(Object::id).chain(self.overlay.keys()).filter(|id| id.kind == *kind).collect();
@@ -124,7 +138,7 @@ impl<'s> View<'s> {
     pub fn text(&self, id: &ObjectRef, subresource: &str) -> Read<&'s str> {
         let need = Need::Text(id.clone(), subresource.to_owned());
         self.require(need.clone())?;
-        Ok(self.snapshot.answers.get(&need).and_then(|outcome| outcome.as_ref().ok()?.as_deref()))
+        Ok(self.snapshot.text(&need))
     }
 
     /// The observations of `id` before the current one, oldest first.
@@ -135,6 +149,16 @@ impl<'s> View<'s> {
     /// Asks for further readings of `id`. The judgement must stand without them, since files have none.
     pub fn watch(&self, id: &ObjectRef) {
         self.wishes.borrow_mut().watched.insert(id.clone());
+    }
+
+    /// Reads `owner`'s objects by name, if their names have been fetched.
+    fn get_owned(&self, owner: &ObjectRef, listing: &Listing, expected: &[ObjectRef]) -> Option<Result<(), Unread>> {
+        let opening = ownership(&owner.kind.name, &owner.name, "");
+        let names =
+            self.snapshot.text(&Need::Owners(listing.clone()))?.lines().filter_map(|line| line.strip_prefix(&opening));
+        let ids = names.map(|name| listing.kind.named(&owner.namespace, name)).chain(expected.iter().cloned());
+        let reads: Vec<_> = ids.map(|id| self.get(&id).map(drop)).collect();
+        Some(reads.into_iter().collect())
     }
 
     fn current(&self, id: &ObjectRef) -> Option<Object> {

@@ -130,7 +130,7 @@ impl Source {
         let Some(cluster) = &self.cluster else { return Ok(()) };
         // A list takes the server longest, so it goes first.
         let mut needs = Vec::from_iter(needs);
-        needs.sort_by_key(|need| !matches!(need, Need::List(_)));
+        needs.sort_by_key(|need| !matches!(need, Need::List(_) | Need::Owners(_)));
         let mut meter = Meter::new("Reading details", Some(needs.len()));
         let requests =
             needs.into_iter().map(async |need| Box::pin(cluster.fetch(&need)).await.map(|answer| (need, answer)));

@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
+use crate::pty::Terminal;
 use crate::server::Namespace;
-use crate::setting::{expect_error, load, loaded};
+use crate::setting::{expect_error, expect_said, load, loaded};
 use crate::support::Run;
 
 /// The `NAMESPACE/NAME` of each subject.
@@ -67,4 +68,41 @@ fn a_name_stays_one_path_segment() {
     for name in ["orders?watch=1", "orders#x", "orders blue"] {
         expect_error(&namespace.plugin(["diagnose", name]).output(), &[name, "not found"]);
     }
+}
+
+#[test]
+fn a_named_parent_is_judged_without_its_neighbours_specs_and_still_shows_a_copy_that_it_owns() {
+    let namespace = loaded("healthy-active-blue");
+    load(&namespace, "healthy-active-blue", "refunds");
+    let objects = namespace.plugin(["snapshot", "orders"]).output().success().json()["objects"].to_string();
+    assert!(objects.contains("orders-blue") && !objects.contains("refunds"), "{objects}");
+
+    let mut copy = namespace.get("flinkdep/orders-blue");
+    copy["metadata"] = json!({"name": "copy", "ownerReferences": copy["metadata"]["ownerReferences"]});
+    namespace.apply(&copy);
+    let only_lists_children = json!([
+        {"apiGroups": ["flink.apache.org"], "resources": ["flinkbluegreendeployments"], "verbs": ["get"]},
+        {"apiGroups": ["flink.apache.org"], "resources": ["flinkdeployments"], "verbs": ["list"]},
+    ]);
+    for kubeconfig in [namespace.kubeconfig.clone(), namespace.service_account("lister", &only_lists_children)] {
+        let output = namespace.plugin_as(&kubeconfig, ["diagnose", "orders"]).output();
+        expect_said(&output, 1, &["child-identity-broken", "copy names this parent as its owner"]);
+    }
+}
+
+#[test]
+fn a_long_run_shows_progress_on_a_terminal_and_nowhere_else() {
+    let namespace = Namespace::new("long");
+    let cluster = |number| {
+        let (metadata, spec) =
+            (json!({"name": format!("job-{number}")}), json!({"flinkVersion": "v2_0", "job": {"state": "suspended"}}));
+        json!({"apiVersion": "flink.apache.org/v1beta1", "kind": "FlinkDeployment", "metadata": metadata, "spec": spec})
+    };
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": (0..120).map(cluster).collect::<Vec<_>>()});
+    namespace.kubectl(["create", "--validate=false", "-f-"]).stdin(list.to_string()).output().success();
+
+    let output = Terminal::start(&namespace, "diagnose >/dev/null").answer("");
+    expect_said(&output, 0, &["Reading flinkdeployments: 100 so far", "Judging: 100 of 120"]);
+    assert!(output.stdout.ends_with("\r\u{1b}[K\r"), "the line is left standing: {:?}", output.stdout);
+    assert_eq!(namespace.plugin(["diagnose"]).output().success().stderr, "");
 }

@@ -149,8 +149,8 @@ start_control_plane() {
     --listen-client-urls "http://127.0.0.1:$client" --advertise-client-urls "http://127.0.0.1:$client" \
     --listen-peer-urls "http://127.0.0.1:$peer" --initial-advertise-peer-urls "http://127.0.0.1:$peer" \
     --initial-cluster "default=http://127.0.0.1:$peer"
-  # etcd 3.4 cannot report watch progress, so some watches fail with the watch cache on.
-  start_process kube-apiserver "$(PATH=$path command -v kube-apiserver)" --watch-cache=false \
+  # etcd 3.4 cannot report watch progress, so some watches fail unless the watch cache is off.
+  start_process kube-apiserver "$(PATH=$path command -v kube-apiserver)" --watch-cache="${WATCH_CACHE:-false}" \
     --etcd-servers "http://127.0.0.1:$client" --bind-address 127.0.0.1 --advertise-address 127.0.0.1 \
     --secure-port "$api" --cert-dir "$TEST_DIR/certs" --endpoint-reconciler-type none \
     --service-cluster-ip-range 10.0.0.0/16 --disable-admission-plugins ServiceAccount \

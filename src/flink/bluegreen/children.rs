@@ -33,6 +33,10 @@ impl Colour {
         }
     }
 
+    pub fn children_of(parent: &ObjectRef) -> [ObjectRef; 2] {
+        Self::BOTH.map(|colour| colour.child_of(parent))
+    }
+
     /// Where the controller writes this colour's child.
     pub fn child_of(self, parent: &ObjectRef) -> ObjectRef {
         DEPLOYMENT.named(&parent.namespace, &format!("{}-{self}", parent.name))
@@ -91,7 +95,7 @@ pub enum Unseen {
 
 impl Children {
     pub fn read(view: &View, parent: &ObjectRef) -> Result<Self, Unseen> {
-        let mut owned = view.owned_by(parent, &DEPLOYMENT)?;
+        let mut owned = view.owned_by(parent, &DEPLOYMENT, &Colour::children_of(parent))?;
         let mut children = Self::default();
         for colour in Colour::BOTH {
             let id = colour.child_of(parent);

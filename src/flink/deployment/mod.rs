@@ -55,7 +55,7 @@ pub fn diagnose(view: &View, resource: &Resource) -> Diagnosis {
 /// Asks for the generated configuration behind a named target. That of a healthy subject is judged only if it is at hand.
 pub fn prefetch(view: &View, target: &ObjectRef) {
     let clusters = if target.kind == PARENT {
-        super::Colour::BOTH.map(|colour| colour.child_of(target)).to_vec()
+        super::Colour::children_of(target).to_vec()
     } else if target.kind == SESSION_JOB {
         let job = view.get(target).ok().flatten().and_then(|job| Resource::read(&job).ok());
         Vec::from_iter(job.map(|job| job.cluster()).inspect(|cluster| drop(view.get(cluster))))
