@@ -27,6 +27,7 @@ struct Stored {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Meta {
+    #[serde(deserialize_with = "null_as_default")]
     name: String,
     namespace: Option<String>,
     pub uid: Option<String>,

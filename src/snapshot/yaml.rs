@@ -12,6 +12,32 @@ const MAX_EXPANSION: usize = 16 << 20;
 
 /// Each document of `text`, or why it cannot be read. One bad document does not spoil the others.
 pub fn documents(text: &str) -> Vec<Result<Value, String>> {
+    let mut documents = as_written(text);
+    documents.iter_mut().flatten().for_each(drop_zero_fractions);
+    documents
+}
+
+pub fn to_string(value: &impl Serialize) -> Result<String> {
+    let options = serde_saphyr::ser_options! { compact_list_indent: true, prefer_block_scalars: false };
+    serde_saphyr::to_string_with_options(value, options)
+        .map_err(|error| Error::new(format!("cannot write YAML: {error}")))
+}
+
+/// kubectl sends `2.0` as `2`, which is another text to an operator that reads its settings as text.
+fn drop_zero_fractions(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_zero_fractions),
+        Value::Object(fields) => fields.values_mut().for_each(drop_zero_fractions),
+        Value::Number(number) if number.is_f64() => {
+            if let Some(whole) = number.as_f64().and_then(|float| float.to_string().parse::<i64>().ok()) {
+                *number = whole.into();
+            }
+        }
+        _ => {}
+    }
+}
+
+fn as_written(text: &str) -> Vec<Result<Value, String>> {
     if !text.trim_start().starts_with(['{', '[']) {
         return yaml_documents(text);
     }
@@ -22,12 +48,6 @@ pub fn documents(text: &str) -> Vec<Result<Value, String>> {
             .filter(|documents| documents.iter().any(Result::is_ok))
             .unwrap_or_else(|| vec![Err(format!("not valid JSON: {error}"))]),
     }
-}
-
-pub fn to_string(value: &impl Serialize) -> Result<String> {
-    let options = serde_saphyr::ser_options! { compact_list_indent: true, prefer_block_scalars: false };
-    serde_saphyr::to_string_with_options(value, options)
-        .map_err(|error| Error::new(format!("cannot write YAML: {error}")))
 }
 
 fn yaml_documents(text: &str) -> Vec<Result<Value, String>> {
@@ -63,10 +83,16 @@ fn yaml_document(text: &str, lines_before: u64) -> Result<Value, String> {
         let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
         let reason = message.rsplit_once(" at line ").map_or(&*message, |(reason, _)| reason);
         let line = lines_before + error.location().map_or(1, |location| location.line());
-        format!("not valid YAML at line {line}: {reason}")
+        format!("not valid YAML at line {line}: {reason}{}", hard_space_hint(text, lines_before + 1, line))
     })?;
     // kubectl resolves keys as it does values, so that `on` becomes "true", and only then makes them text.
     serde_json::to_value(document).map_err(|error| format!("not valid YAML from line {}: {error}", lines_before + 1))
+}
+
+/// Text from a web page or a chat brings spaces that look right and are not. `text` begins on line `first`.
+pub fn hard_space_hint(text: &str, first: u64, fault: u64) -> String {
+    let found = (first..=fault).zip(text.lines()).filter(|(_, line)| line.contains('\u{a0}')).last();
+    found.map(|(number, _)| format!("; line {number} has a non-breaking space")).unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -77,8 +103,9 @@ mod tests {
 
     #[test]
     fn reads_the_dialect_of_kubectl() {
-        let text = "base: &b {x: 1}\nv: [on, no, y, 1_000, 0755, '0755']\nm: {<<: *b}\n";
-        let expected = json!({"base": {"x": 1}, "v": [true, false, true, 1000, 493, "0755"], "m": {"x": 1}});
+        let text = "base: &b {x: 1}\nv: [on, no, y, 1_000, 0755, '0755', 2.0, 1e3, 1.50]\nm: {<<: *b}\n";
+        let expected =
+            json!({"base": {"x": 1}, "v": [true, false, true, 1000, 493, "0755", 2, 1000, 1.5], "m": {"x": 1}});
         assert_eq!(documents(text), [Ok(expected)]);
     }
 

@@ -7,7 +7,7 @@ use super::configmap::{self, MAX_ANNOTATIONS, Writes};
 use super::encoding::{Damage, Encoding};
 use super::layers::{Layer, Reading, Section, Slot, Tier, Values};
 use super::merged::Merged;
-use super::queues::{self, Judgement};
+use super::queues::{self, Judgement, WITHOUT_TEXT};
 use super::version::Version;
 
 #[derive(Clone, Copy, Default)]
@@ -66,6 +66,9 @@ pub fn intended_text(merged: &Merged) -> Result<(&Layer, &[u8], Judgement), Obst
 }
 
 pub fn usable(text: &[u8], version: Version) -> Result<Judgement, Obstacle<'static>> {
+    if text.is_empty() {
+        return Err(Obstacle::Unusable(format!("is empty, {WITHOUT_TEXT}")));
+    }
     let judgement =
         queues::judge(text, version).map_err(|limit| Obstacle::Unusable(format!("was not judged: {limit}")))?;
     match (judgement.errors.first(), judgement.obstacle()) {

@@ -56,7 +56,9 @@ fn bad_input_gets_one_line_that_names_the_file_and_the_cause() {
     let bomb = (1..12).fold("a0: &a0 [x,x,x,x,x,x,x,x,x]\n".to_owned(), |text, n| {
         text + &format!("a{n}: &a{n} [{}]\n", vec![format!("*a{}", n - 1); 9].join(","))
     });
-    let cases: [(Vec<u8>, &str); 9] = [
+    let cases: [(Vec<u8>, &str); 11] = [
+        ("a:\u{a0}1\nb: 2\n".into(), "line 1 has a non-breaking space"),
+        ("apiVersion: v1\nkind: Pod\nmetadata:\n  name:\n".into(), "has no metadata.name"),
         ("a: [\n".into(), "not valid YAML at line"),
         ("just some words".into(), "not a Kubernetes object"),
         (Vec::new(), "holds no Kubernetes object"),

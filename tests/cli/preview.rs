@@ -296,3 +296,10 @@ fn a_session_job_takes_its_settings_from_its_cluster() {
     let pathless = job(&json!({"savepointRedeployNonce": 1}));
     apply().edit(&pathless).expect("redeploy", Some("empty"), &["state-not-carried"]);
 }
+
+#[test]
+fn a_whole_number_with_a_point_is_the_number_that_the_server_stores() {
+    let numbers = json!({"flinkConfiguration": {"taskmanager.numberOfTaskSlots": 2.0}, "job": {"parallelism": 4.0}});
+    let output = Apply::parent("healthy-active-blue").edit(&numbers).run(&[]);
+    assert_eq!(output.success(), &Apply::parent("healthy-active-blue").run(&[]));
+}

@@ -101,6 +101,33 @@ fn an_invalid_text_is_not_encoded() {
 }
 
 #[test]
+fn an_empty_file_is_valid_with_a_warning_and_is_not_encoded() {
+    assert!(piped("", "validate").success().stderr.contains("is empty"));
+    let refused = piped("", "encode --to=plain");
+    assert!(refused.expect_status(1).stdout.is_empty() && refused.stderr.contains("no quotas"), "{refused}");
+}
+
+#[test]
+fn a_non_breaking_space_is_named() {
+    let output = piped("partitions:\n- name:\u{a0}default\n  queues: []\n", "validate");
+    assert!(output.expect_status(1).stdout.contains("line 2 has a non-breaking space"), "{output}");
+}
+
+#[cfg(unix)]
+#[test]
+fn checksum_write_keeps_a_link_and_the_permissions() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let folder = tempfile::tempdir().unwrap();
+    let [file, link] = ["queues.yaml", "link.yaml"].map(|name| folder.path().join(name));
+    fs::write(&file, QUEUES).unwrap();
+    fs::set_permissions(&file, fs::Permissions::from_mode(0o664)).unwrap();
+    symlink(&file, &link).unwrap();
+    bluegreen(["scheduler", "checksum", "--write", "-f"]).arg(&link).output().success();
+    assert!(link.is_symlink() && fs::read_to_string(&file).unwrap().contains("checksum: "));
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o664);
+}
+
+#[test]
 fn checksum_write_settles_a_file_under_both_rules() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("queues.yaml");

@@ -10,12 +10,12 @@ use crate::cluster::Cluster;
 use crate::error::{Error, Result};
 use crate::finding::NotChecked;
 use crate::report::{Encoding, Voice};
-use crate::terminal::{BOLD, DIM, GREEN, Page, RED};
+use crate::terminal::{self, BOLD, DIM, GREEN, Page, RED};
 use crate::yunikorn::Version;
 use crate::yunikorn::checksum::Rule;
 use crate::yunikorn::layers::{Reading, Text};
 use crate::yunikorn::live::{self, Validation};
-use crate::yunikorn::queues::{self, Problem, Warning};
+use crate::yunikorn::queues::{self, Problem, WITHOUT_TEXT, Warning};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -77,6 +77,9 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     };
     let Candidate { origin, text, version, .. } = &candidate;
     let judgement = queues::judge(text, *version).map_err(|limit| over_limit(origin, limit))?;
+    if text.is_empty() {
+        terminal::warn(&format!("{origin} is empty, {WITHOUT_TEXT}"));
+    }
     let answer = if args.server_side { Some(ask(context, &candidate).await) } else { None };
     let report = Report {
         source: origin.clone(),

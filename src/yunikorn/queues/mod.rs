@@ -38,6 +38,8 @@ partitions:
         submitacl: '*'
 ";
 
+pub const WITHOUT_TEXT: &str = "so the scheduler would run its built-in config, which has no quotas";
+
 #[derive(Debug, Default)]
 pub struct Judgement {
     /// Why the scheduler's own validation rejects the text. It stops at the first; this goes on, up to a screenful.

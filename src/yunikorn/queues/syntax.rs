@@ -8,6 +8,7 @@ use libyaml_safer::{EventData, MappingStyle, Parser, ScalarStyle, SequenceStyle}
 use super::dialect;
 use super::problem::{MAX_DEPTH, MAX_FOOTPRINT, MAX_SCALAR, OverLimit, Problem, Stop, quote};
 use super::scalar::{self, Typing};
+use crate::snapshot::yaml::hard_space_hint;
 use crate::yunikorn::encoding::MAX_TEXT;
 use crate::yunikorn::version::Version;
 
@@ -245,5 +246,6 @@ fn syntax_error(error: &libyaml_safer::Error, text: &str) -> Problem {
     };
     let begun = error.context_mark().filter(|context| context.line != mark.line);
     let begun = begun.map(|context| format!(", in what begins on line {}", context.line + 1)).unwrap_or_default();
-    Problem::at(narrow(mark.line + 1), format!("broken YAML: {}{begun}{hint}", error.problem()))
+    let hard_space = hard_space_hint(text, 1, mark.line + 1);
+    Problem::at(narrow(mark.line + 1), format!("broken YAML: {}{begun}{hint}{hard_space}", error.problem()))
 }
