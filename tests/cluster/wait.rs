@@ -190,6 +190,30 @@ fn it_needs_no_right_to_watch_but_must_read_the_children() {
     run.end().success();
 }
 
+#[test]
+fn a_session_job_is_followed_through_an_upgrade_and_a_rollback_fails_a_deployment() {
+    let namespace = Namespace::new("wait");
+    let spec = |jar: &str| json!({"flinkVersion": "v1_20", "job": {"jarURI": jar}});
+    let status = |state: &str, stable: &str| {
+        let [tried, stable] = ["new", stable].map(|jar| json!({"spec": spec(jar)}).to_string());
+        let records = json!({"state": state, "lastReconciledSpec": tried, "lastStableSpec": stable});
+        json!({"observedGeneration": 1, "jobStatus": {"state": "RUNNING"}, "reconciliationStatus": records})
+    };
+    for (kind, ending, exit, outcome) in [
+        ("FlinkSessionJob", status("DEPLOYED", "new"), 0, "The spec is running"),
+        ("FlinkDeployment", status("ROLLED_BACK", "old"), 1, "rolled the job back"),
+    ] {
+        let target = format!("{kind}/job");
+        namespace.apply(&json!({"apiVersion": "flink.apache.org/v1beta1", "kind": kind, "metadata": {"name": "job"}, "spec": spec("new")}));
+        namespace.patch_status(&target, &status("DEPLOYED", "old"));
+        let mut run = Followed::start(namespace.plugin(["wait", &target, "--timeout=1m"]));
+        run.until("Waiting for the job to be ready");
+        namespace.patch_status(&target, &ending);
+        let output = run.end();
+        assert!(output.expect_status(exit).stdout.contains(outcome), "{output}");
+    }
+}
+
 /// A second API server on the tier's etcd, which a test may kill without harm to the others.
 struct SpareServer(Child);
 
