@@ -91,6 +91,15 @@ fn every_other_byte_is_kept() {
 }
 
 #[test]
+fn an_item_in_brackets_of_its_own_is_not_repaired_twice() {
+    for (leaked, legacy) in [("['[a-z]']", "'[a-z]'"), ("['[a', 'b]']", "'[a';b]"), ("['[a']", "'[a'")] {
+        let line = |value| format!("classloader.parent-first-patterns.additional: {value}\n");
+        assert_eq!(repaired(&line(leaked)), Some(line(legacy)));
+        assert_eq!(repaired(&line(legacy)), None);
+    }
+}
+
+#[test]
 fn a_value_with_no_legacy_form_is_named_and_a_pod_that_would_still_crash_is_left() {
     let text = "pipeline.jars: ['local:///a#b.jar']\nexternal-resources: [gpu]\n";
     let plan = Scene::starting("ERROR").crashing("Error", 1).file(text).plan();

@@ -41,7 +41,8 @@ impl Collection {
     /// escape for `#` or a line break.
     pub fn to_legacy(&self) -> Option<String> {
         [Quoting::Flinks, Quoting::Thorough].into_iter().map(|quoting| self.write(quoting)).find(|text| {
-            !text.is_empty() && !text.contains(['#', '\n', '\r']) && self.reread(trim(text)).as_ref() == Some(self)
+            let fits_the_file = !text.is_empty() && !text.contains(['#', '\n', '\r']);
+            fits_the_file && !may_pass_for_flow(trim(text)) && self.reread(trim(text)).as_ref() == Some(self)
         })
     }
 
@@ -94,9 +95,18 @@ impl<'de> Deserialize<'de> for Entries {
     }
 }
 
+/// Such text would be taken for a leak again, and a second repair would strip its brackets. Only one whose first
+/// bracket plainly closes early, as in `[a-z]+`, is safe whatever follows it on the line.
+fn may_pass_for_flow(text: &str) -> bool {
+    let Some(inside) = text.strip_prefix(['[', '{']) else { return false };
+    let after = inside.trim_start_matches(|c| !"[]{}'\"".contains(c)).strip_prefix([']', '}']);
+    after.is_none_or(str::is_empty)
+}
+
 fn join(items: impl IntoIterator<Item: AsRef<str>>, delimiter: char, quoting: Quoting) -> String {
     let quoted = |item: &str| {
-        let is_fragile = item.is_empty() || item.starts_with(is_blank) || trim(item) != item;
+        let is_fragile =
+            item.is_empty() || item.starts_with(is_blank) || item.starts_with(['[', '{']) || trim(item) != item;
         if item.contains([delimiter, '\'', '"']) || (quoting == Quoting::Thorough && is_fragile) {
             format!("'{}'", item.replace('\'', "''"))
         } else {
