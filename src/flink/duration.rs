@@ -1,12 +1,13 @@
 //! Durations as Flink parses them.
 
+use super::java::trim;
 use crate::time::SignedDuration;
 
 /// Digits, optional spaces and one unit. No unit means milliseconds.
 pub fn parse(text: &str) -> Option<SignedDuration> {
-    let text = text.trim();
+    let text = trim(text);
     let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let nanos_per_unit: i128 = match unit.trim().to_lowercase().as_str() {
+    let nanos_per_unit: i128 = match trim(unit).to_lowercase().as_str() {
         "d" | "day" | "days" => 86_400_000_000_000,
         "h" | "hour" | "hours" => 3_600_000_000_000,
         "m" | "min" | "minute" | "minutes" => 60_000_000_000,
@@ -21,7 +22,7 @@ pub fn parse(text: &str) -> Option<SignedDuration> {
 }
 
 pub fn has_unit(text: &str) -> bool {
-    !text.trim().bytes().all(|byte| byte.is_ascii_digit())
+    !trim(text).bytes().all(|byte| byte.is_ascii_digit())
 }
 
 #[cfg(test)]
@@ -30,14 +31,16 @@ mod tests {
 
     #[test]
     fn accepts_what_flink_accepts() {
-        let millis = ["600", " 10 MIN ", "10m", "1h", "2 days", "45s", "1500µs", "0"]
+        let millis = ["600", " 10 MIN ", "10m", "1h", "2 days", "45\0s", "1500µs", "0"]
             .map(|text| parse(text).unwrap().as_millis());
         assert_eq!(millis, [600, 600_000, 600_000, 3_600_000, 172_800_000, 45_000, 1, 0]);
     }
 
     #[test]
     fn refuses_what_flink_refuses() {
-        for text in ["1h30m", "1.5h", "10mins", "1 hr", "5us", "-5s", "PT10M", "", "s", "99999999999999999999 d"] {
+        for text in
+            ["1h30m", "1.5h", "10mins", "1 hr", "5us", "10\u{a0}min", "-5s", "PT10M", "", "s", "99999999999999999999 d"]
+        {
             assert_eq!(parse(text), None, "{text}");
         }
     }

@@ -5,6 +5,7 @@ mod config;
 mod deployment;
 mod diff;
 mod duration;
+mod java;
 mod operator;
 mod preview;
 mod progress;

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 
 use super::options::Shape;
+use crate::flink::java::{is_blank, trim};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Collection {
@@ -150,14 +151,4 @@ fn unquote(mut rest: &str, quote: char) -> Option<(String, &str)> {
         item.push(quote);
         rest = more;
     }
-}
-
-/// Java's `String.trim`.
-pub fn trim(text: &str) -> &str {
-    text.trim_matches(|c| c <= ' ')
-}
-
-/// Java's `Character.isWhitespace`.
-fn is_blank(c: char) -> bool {
-    matches!(c, '\x1c'..='\x1f') || (c.is_whitespace() && !matches!(c, '\u{85}' | '\u{a0}' | '\u{2007}' | '\u{202f}'))
 }

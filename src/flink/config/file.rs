@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use serde_json::{Value, json};
 
-use super::collection::trim;
 use super::leak::{Effect, Leak};
 use super::{Dialect, STANDARD_YAML_IN_SPEC, YAML_DIALECT_LEAK, options};
 use crate::finding::Cause;
+use crate::flink::java::trim;
 use crate::flink::resource::Resource;
 use crate::flink::spec::{PARALLELISM_OVERRIDES, Spec};
 use crate::snapshot::{Kind, Listing, Object, ObjectRef};

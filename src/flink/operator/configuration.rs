@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::Operator;
 use crate::flink::config::Dialect;
+use crate::flink::java::trim;
 use crate::flink::spec::settings::{self, Settings};
 use crate::snapshot::{Kind, View};
 
@@ -25,7 +26,7 @@ impl Operator {
             return Some(settings::flatten(&serde_yaml::from_str(&text).ok()?));
         }
         let pairs = text.lines().filter_map(|line| line.split('#').next()?.split_once(": "));
-        Some(pairs.map(|(key, value)| (key.trim().to_owned(), value.trim().to_owned())).collect())
+        Some(pairs.map(|(key, value)| (trim(key).to_owned(), trim(value).to_owned())).collect())
     }
 
     /// The dialect in which it writes lists and maps: that of the file that it has mounted, and legacy if it has both.

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use crate::flink::java;
+
 pub type Settings = BTreeMap<String, String>;
 
 /// Objects are joined with `.` and arrays with `;`. Empty ones vanish.
@@ -31,17 +33,9 @@ fn as_text(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
         Value::Array(_) | Value::Object(_) => String::new(),
-        Value::Number(number) if number.is_f64() => java_double(number.as_f64().unwrap_or_default()),
+        Value::Number(number) if number.is_f64() => java::double(number.as_f64().unwrap_or_default()),
         other => other.to_string(),
     }
-}
-
-fn java_double(number: f64) -> String {
-    if number == 0.0 || (1e-3..1e7).contains(&number.abs()) {
-        return format!("{number:?}");
-    }
-    let scientific = format!("{number:E}");
-    if scientific.contains('.') { scientific } else { scientific.replace('E', ".0E") }
 }
 
 #[cfg(test)]
