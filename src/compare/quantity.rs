@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 /// An exact amount. Two quantities are equal when their amounts are, however they were spelled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Quantity {
     /// Never ends in a zero digit, so that each amount has one representation.
     significand: i128,

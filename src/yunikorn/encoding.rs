@@ -18,9 +18,8 @@ const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const SMALLEST_GZIP_MEMBER: usize = 20;
 const MAX_WRAPPINGS: usize = 6;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::Display, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-#[serde(rename_all = "lowercase")]
 pub enum Encoding {
     /// Text under data, which every release reads
     Plain,
