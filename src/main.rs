@@ -28,6 +28,10 @@ mod yunikorn;
 
 use std::process::ExitCode;
 
+/// Reading a fleet is mostly allocation, and musl's allocator nearly doubles its CPU time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     match tokio::runtime::Builder::new_current_thread().enable_all().build() {
         Ok(runtime) => {
