@@ -11,7 +11,6 @@ use crate::compare::comparisons;
 use crate::domain::{Domain, Survey};
 use crate::error::{Error, Result};
 use crate::finding::NotChecked;
-
 use crate::snapshot::{Answer, Kind, Need, Object, ObjectRef, View};
 use crate::source::Source;
 

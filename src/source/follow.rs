@@ -34,7 +34,6 @@ impl<'c> Follower<'c> {
         let watch =
             |listing: Listing| cluster.watch(listing.clone()).map(move |it| (listing.clone(), it)).boxed_local();
         let events = stream::select_all(listings.into_iter().map(watch));
-
         Self {
             source,
             events,

@@ -7,7 +7,6 @@ use super::causes::{
 };
 use super::children::{Child, Colour};
 use super::options::Timer;
-
 use super::step::Row;
 use crate::finding::{Advice, Finding, Severity};
 use crate::flink::preview::validation::{self, Configuration, Objection, SAVEPOINT_DIRECTORY};

@@ -4,7 +4,6 @@ use serde_json::json;
 
 use super::case::Case;
 use super::model::Class;
-
 use super::step::Row;
 use super::{diagnose, foresight};
 use crate::compare::FieldPath;

@@ -1,7 +1,6 @@
 //! How far a parent's template has come, by the model's step. The parent's own `RUNNING` and `FAILING` may be old news.
 
 use super::case::Case;
-
 use super::children::{Child, Colour};
 use super::model::Class;
 use super::options::Timer;

@@ -8,7 +8,6 @@ use kube::core::SelectorExt;
 use serde_json::Value;
 
 use super::Version;
-
 use crate::command::Command;
 use crate::snapshot::{Kind, Listing, Object, Unread, View, selector};
 use crate::time::SignedDuration;

@@ -5,9 +5,7 @@ pub mod validation;
 
 use super::bluegreen::{self, Case};
 use super::resource::Resource;
-
 use super::{Flink, PARENT};
-
 use crate::forecast::Forecast;
 use crate::snapshot::{Object, View};
 

@@ -20,7 +20,6 @@ pub fn retired_child_terminating(case: &Case) -> Option<Fault> {
     let child = if is_target { case.named() } else { case.other() }?;
     let (colour, deleted) = (child.colour, Some(child.object.meta().deletion_timestamp?));
     let is_held = case.view.is_older(deleted, SHUTDOWN_TIMEOUT);
-
     let finding = if is_target {
         case.at_risk(
             RETIRED_CHILD_TERMINATING,

@@ -174,7 +174,6 @@ pub fn holds_the_state(case: &Case, colour: Colour) -> bool {
 
 pub fn both_children_suspended(case: &Case) -> Option<Fault> {
     let (active, other) = (case.named()?, case.other()?);
-
     if !case.is_active()
         || !active.is_parked()
         || !other.is_parked()

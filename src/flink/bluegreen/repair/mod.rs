@@ -10,7 +10,6 @@ use serde_json::json;
 
 use super::case::Case;
 use super::causes::{self, Fault};
-
 use super::parent::JobState;
 use super::step::Row;
 use crate::domain::RepairWishes;
@@ -142,7 +141,6 @@ impl<'a> Planner<'a> {
         let wakes = self.plan.steps.iter().any(|step| step.wakes);
         let is_ended_by_waking =
             |fault: &Fault| wakes && fault.mends.iter().chain(&fault.retry).any(|mend| *mend == Mend::Wake);
-
         left.retain(|fault| !is_ended_by_waking(fault));
         let is_left = |cause| left.iter().any(|fault| fault.finding.cause == cause && fault.finding.is_fault());
         let faults = found.iter().filter(|fault| fault.finding.is_fault()).map(|fault| fault.finding.cause);
