@@ -8,6 +8,7 @@ mod cluster;
 mod command;
 mod compare;
 mod comparison;
+mod confirmed;
 mod domain;
 mod error;
 mod files;

@@ -26,7 +26,6 @@ use kube::client::Body;
 use kube::{Client, Config};
 use serde::de::DeserializeOwned;
 pub use watch::Event;
-pub use write::Mode;
 
 use crate::error::{Error, Result, root_cause};
 use crate::snapshot::{Kind, Listing, ObjectRef};
@@ -52,7 +51,7 @@ pub struct Cluster {
     forwarded: Option<Box<Self>>,
 }
 
-pub struct Request {
+struct Request {
     method: Method,
     path: String,
     accept: &'static str,
@@ -60,7 +59,7 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn get(path: String) -> Self {
+    fn get(path: String) -> Self {
         Self::new(Method::GET, path, Vec::new())
     }
 

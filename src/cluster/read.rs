@@ -36,7 +36,7 @@ impl Cluster {
 
             Need::Owners(listing) => self.owners(listing).await.map(Answer::Text),
             Need::Text(id, path) if let Some(path) = path.strip_prefix("proxy/") => {
-                self.call_service(id, path, None).await.map(Answer::Text)
+                self.ask_service(id, path).await.map(Answer::Text)
             }
             Need::Text(id, path) => {
                 self.call(&Request::get(format!("{}/{path}", object_path(id)))).await.map(Answer::Text)

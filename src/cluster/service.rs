@@ -33,21 +33,22 @@ impl Cluster {
         Self::with_config(Config::new(url.clone()), flags).await
     }
 
-    /// A GET, or a POST of `body`. The POST must be one that stores nothing.
-    pub async fn call_service(
-        &self,
-        service: &ObjectRef,
-        path: &str,
-        body: Option<Vec<u8>>,
-    ) -> Result<String, Failure> {
-        let (target, path) = match &self.forwarded {
-            Some(direct) => (&**direct, format!("/{path}")),
+    /// Has YuniKorn's scheduler validate a queue config, which stores nothing. This is the program's only POST.
+    pub async fn validate_queue_config(&self, scheduler: &ObjectRef, text: &[u8]) -> Result<String, Failure> {
+        let (target, path) = self.route(scheduler, "ws/v1/validate-conf");
+        target.call(&Request::new(Method::POST, path, text.to_vec())).await
+    }
+
+    pub(super) async fn ask_service(&self, service: &ObjectRef, path: &str) -> Result<String, Failure> {
+        let (target, path) = self.route(service, path);
+        let answer = within(GET_DEADLINE, Box::pin(target.call(&Request::get(path)))).await;
+        answer.unwrap_or_else(|| Err(target.no_answer(&format!("timed out after {GET_DEADLINE:?}"))))
+    }
+
+    fn route(&self, service: &ObjectRef, path: &str) -> (&Self, String) {
+        match &self.forwarded {
+            Some(direct) => (direct, format!("/{path}")),
             None => (self, format!("{}/proxy/{path}", object_path(service))),
-        };
-        let Some(body) = body else {
-            let answer = within(GET_DEADLINE, Box::pin(target.call(&Request::get(path)))).await;
-            return answer.unwrap_or_else(|| Err(target.no_answer(&format!("timed out after {GET_DEADLINE:?}"))));
-        };
-        target.call(&Request::new(Method::POST, path, body)).await
+        }
     }
 }

@@ -4,17 +4,27 @@ use http::Method;
 use serde_json::json;
 
 use super::{Cluster, Failure, Request, object_path};
+use crate::confirmed::Permit;
 use crate::plan::{Action, Part, Step};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
+enum Mode {
     Store,
     DryRun,
 }
 
 impl Cluster {
     /// Carries out a step, provided that its object is still exactly as the plan read it.
-    pub async fn write(&self, step: &Step, mode: Mode) -> Result<(), Failure> {
+    pub async fn write(&self, permit: Permit) -> Result<(), Failure> {
+        self.submit(permit.step(), Mode::Store).await
+    }
+
+    /// Has the server check a step, and store nothing.
+    pub async fn dry_run(&self, step: &Step) -> Result<(), Failure> {
+        self.submit(step, Mode::DryRun).await
+    }
+
+    async fn submit(&self, step: &Step, mode: Mode) -> Result<(), Failure> {
         let meta = step.object.meta();
         // The server takes a missing version as "whatever is there", so never send one.
         let Some(version) = meta.resource_version.as_deref().filter(|version| !["", "0"].contains(version)) else {

@@ -15,6 +15,7 @@ use journal::{ClusterIdentity, Journal, Shelf};
 
 use crate::cluster::{Cluster, parse_duration};
 use crate::command::{Command, PLUGIN};
+use crate::confirmed::Confirmed;
 use crate::error::{Error, Result};
 use crate::finding::{Advice, Diagnosis};
 use crate::plan::{Outcome, Plan};
@@ -150,7 +151,7 @@ impl Engine<'_> {
         let faults = source.read(job.diagnose).await?.faults().map(|finding| finding.cause.id.to_owned()).collect();
         Ok(Execution {
             cluster,
-            confirmed: plan,
+            confirmed: Confirmed::new(plan),
             shelf: Shelf::new(self.flags.journal_dir.clone())?,
             journal: Journal::new(plan, identify(source).await?, faults, job.undoes.clone()),
             patience: self.flags.timeout,

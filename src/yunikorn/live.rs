@@ -8,8 +8,6 @@ use crate::snapshot::{Kind, ObjectRef, Unread, View};
 
 const SERVICE: Kind = Kind::new("", "v1", "Service", "services");
 
-pub const VALIDATE_PATH: &str = "ws/v1/validate-conf";
-
 /// The chart's Service and port, as the API server's proxy spells them.
 pub fn service(namespace: &str) -> ObjectRef {
     SERVICE.named(namespace, "yunikorn-service:9080")
@@ -53,7 +51,7 @@ pub fn build_version(view: &View, namespace: &str) -> Option<Version> {
     clusters[0]["rmBuildInformation"][0]["buildVersion"].as_str()?.parse().ok()
 }
 
-/// The answer to [`VALIDATE_PATH`]. Only builds with YUNIKORN-3347 say anything of the checksum.
+/// Its verdict on a queue config. Only builds with YUNIKORN-3347 say anything of the checksum.
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Validation {

@@ -169,6 +169,25 @@ fn a_controller_that_has_moved_by_itself_is_not_woken() {
 }
 
 #[test]
+fn a_rival_that_acts_just_before_the_wake_causes_no_write_that_was_not_confirmed() {
+    type Rival = fn(&Namespace);
+    let edits_the_spec: Rival =
+        |namespace| namespace.patch(PARENT, &json!({"spec": {"template": {"spec": {"image": "rival:1"}}}}));
+    let removes_the_record: Rival = |namespace| namespace.patch_status(PARENT, &json!({"lastReconciledSpec": null}));
+    for (rival, status, words) in
+        [(edits_the_spec, 0, "no longer needed"), (removes_the_record, 2, "no longer the one confirmed")]
+    {
+        let scene = Scene::new(EDIT_WAKE, move |write| {
+            let reply = (write.store)();
+            rival(write.namespace);
+            reply
+        });
+        expect_said(&scene.repair().output(), status, &[words]);
+        assert_eq!(scene.journalled(), [true]);
+    }
+}
+
+#[test]
 fn an_object_that_was_deleted_and_created_again_is_left_alone() {
     for (recording, words) in [(EDIT_WAKE, "deleted and created again"), (DELETE_EDIT, "no longer the one confirmed")] {
         let (recreated, arrival) = mpsc::channel();

@@ -145,7 +145,7 @@ async fn ask(context: &Context, candidate: &Candidate) -> Result<Validation> {
         None => Rc::new(Cluster::connect_for_service(&context.cluster).await?),
     };
     let service = live::service(candidate.namespace.as_deref().unwrap_or(cluster.namespace()));
-    let answer = cluster.call_service(&service, live::VALIDATE_PATH, Some(candidate.text.to_vec())).await?;
+    let answer = cluster.validate_queue_config(&service, &candidate.text).await?;
     serde_json::from_str(&answer).map_err(|_| Error::new("what came back is not YuniKorn's answer"))
 }
 
