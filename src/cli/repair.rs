@@ -21,6 +21,9 @@ pub struct Args {
     /// Also run again the spec that failed, or give up on a pending savepoint
     #[arg(long)]
     retry: bool,
+    /// Vouch that the operator has restarted since the fault, where its pods cannot be read
+    #[arg(long)]
+    operator_restarted: bool,
     /// Output format; manifests needs -f
     #[arg(short, long, value_enum, requires_if("manifests", "files"))]
     output: Option<Format>,
@@ -46,7 +49,8 @@ impl From<Encoding> for Format {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
-    let domains = context.domains();
+    let mut domains = context.domains();
+    domains.flink.operator_was_restarted = args.operator_restarted;
     let only = args.only.iter().map(|id| domains.cause(id)).collect::<Result<_>>()?;
     if args.selection.at.is_some() && args.selection.files.is_empty() {
         return Err(Error::new("--at needs -f: a repair on a cluster goes by the server's clock"));

@@ -40,12 +40,14 @@ const MAX_NAME_LENGTH: usize = 45;
 pub struct Flink {
     /// `--operator-version`
     version: Option<Version>,
+    /// `--operator-restarted`
+    pub operator_was_restarted: bool,
     secrets: Secrets,
 }
 
 impl Flink {
     pub fn new(version: Option<Version>, secrets: Secrets) -> Self {
-        Self { version, secrets }
+        Self { version, operator_was_restarted: false, secrets }
     }
 
     /// The desired, recorded and running spec of one object.

@@ -23,5 +23,6 @@ mod preview_scheduler;
 mod recordings;
 mod repairs;
 mod snapshot;
+mod used_name;
 mod yunikorn;
 mod yunikorn_scheduler;

@@ -1,14 +1,16 @@
 //! One FlinkBlueGreenDeployment in a namespace of its own, handled as its user would.
 
 use std::path::Path;
+use std::sync::RwLock;
 use std::time::Duration;
 use std::{env, fs, thread};
 
+use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::flink::Flink;
 use crate::passes::{self, Pass};
-use crate::server::{Namespace, eventually};
+use crate::server::{Namespace, eventually, exported, kubectl};
 use crate::support::{Output, parse_objects};
 use crate::view::View;
 
@@ -32,8 +34,36 @@ pub fn operator_is_at_least(minor: u32) -> bool {
     actual.expect("the version is 1.MINOR") >= minor
 }
 
-/// Plays a scenario, then holds the plugin's model against every pass that the operator made in it.
+/// Scenarios share the operator, except one that restarts it.
+static OPERATOR: RwLock<()> = RwLock::new(());
+
 pub fn scenario(play: impl FnOnce(&mut App)) {
+    let _shared = OPERATOR.read();
+    play_and_check(play);
+}
+
+pub fn scenario_with_restart(play: impl FnOnce(&mut App)) {
+    let _alone = OPERATOR.write();
+    play_and_check(play);
+}
+
+/// Restarts the controllers, and puts up the pod that a new process would have.
+pub fn restart_operator() {
+    let marker = exported("TEST_EXCHANGE").join("restart");
+    fs::write(&marker, "").expect("the folder is writable");
+    eventually(PATIENCE, || if marker.exists() { Err("the operator did not restart") } else { Ok(()) });
+    let name = "flink-kubernetes-operator";
+    let process = json!({"name": name, "image": name, "imageID": "", "ready": true, "restartCount": 0,
+        "state": {"running": {"startedAt": Timestamp::now().to_string()}}});
+    let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "labels": {"app.kubernetes.io/name": name}},
+        "spec": {"containers": [{"name": name, "image": name}]}, "status": {"containerStatuses": [process]}});
+    for verb in [&["apply"][..], &["replace", "--subresource=status"]] {
+        kubectl(verb).args(["--validate=false", "-f-"]).stdin(pod.to_string()).output().success();
+    }
+}
+
+/// Plays a scenario, then holds the plugin's model against every pass that the operator made in it.
+fn play_and_check(play: impl FnOnce(&mut App)) {
     let test = thread::current().name().and_then(|path| path.rsplit("::").next()).map(|name| name.replace('_', "-"));
     let name = test.expect("a test's thread has its name");
     let namespace = Namespace::new(&name);
@@ -176,8 +206,10 @@ impl App {
 
     fn save_recording(&self) {
         if let Some(folder) = env::var_os("RECORD_FAULTS") {
-            let dump =
-                self.namespace.kubectl(["get", "flinkbgdep,flinkdep", "-oyaml", "--show-managed-fields"]).output();
+            let dump = self
+                .namespace
+                .kubectl(["get", "flinkbgdep,flinkdep,events", "-oyaml", "--show-managed-fields"])
+                .output();
             let path = Path::new(&folder).join(format!("{}.yaml", self.name));
             fs::write(path, &dump.success().stdout).expect("RECORD_FAULTS names a folder");
         }

@@ -13,4 +13,5 @@ mod faults;
 mod flink;
 mod pipeline;
 mod repairs;
+mod used_name;
 mod view;

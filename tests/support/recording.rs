@@ -38,6 +38,11 @@ impl Recording {
         recording
     }
 
+    /// A dump without a `case.json`, to be judged `at` this time.
+    pub fn of_file(path: &str, at: &str) -> Self {
+        Self { name: path.to_owned(), case: Value::Null, objects: read_objects(fixture(path)), at: at.parse().unwrap() }
+    }
+
     pub fn files(&self) -> Vec<PathBuf> {
         ["cluster.yaml", "later.yaml"]
             .map(|file| fixture("bluegreen").join(&self.name).join(file))

@@ -21,6 +21,7 @@ pub struct Case<'a> {
     /// The children, or why they are not known.
     pub children: Result<Children, Unseen>,
     pub operator: Result<Operator, String>,
+    pub operator_was_restarted: bool,
     pub version: Option<Version>,
     /// The release that is modelled: the version's, or the likeliest.
     pub release: Release,
@@ -62,6 +63,7 @@ impl<'a> Case<'a> {
             status,
             children,
             operator,
+            operator_was_restarted: flink.operator_was_restarted,
             version,
             release,
             looping,

@@ -15,6 +15,7 @@ mod repair;
 mod step;
 mod template;
 mod timing;
+mod used_name;
 
 pub use case::Case;
 use children::Child;

@@ -73,6 +73,7 @@ pub enum Record {
 pub struct Recorded {
     pub text: String,
     pub template: Spec,
+    pub options: Options,
     pub author: Author,
 }
 
@@ -240,7 +241,7 @@ impl Recorded {
         } else {
             Author::Before1_16
         };
-        Ok(Self { template: take_template(spec)?, author, text })
+        Ok(Self { options: Options::read(&spec["configuration"]), template: take_template(spec)?, author, text })
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::trace;
-use crate::snapshot::{Kind, Listing, Object, Unread, View};
+use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
 use crate::time::{self, SignedDuration, Timestamp};
 
 const EVENT: Kind = Kind::new("", "v1", "Event", "events");
@@ -14,6 +14,7 @@ const RECENT: SignedDuration = SignedDuration::from_mins(15);
 pub struct Event {
     /// The name of the object that it is about.
     pub about: String,
+    about_uid: String,
     pub reason: String,
     pub message: String,
     pub component: String,
@@ -33,6 +34,15 @@ impl Events {
             None => format!("involvedObject.kind={},involvedObject.name={}", object.id().kind.name, object.name()),
         };
         Self::list(view, object.namespace(), fields)
+    }
+
+    /// Those of the last object that had this name, which may be gone.
+    pub fn of_last_named(view: &View, id: &ObjectRef) -> Result<Self, Unread> {
+        let fields = format!("involvedObject.kind={},involvedObject.name={}", id.kind.name, id.name);
+        let Self(mut events) = Self::list(view, &id.namespace, fields)?;
+        let uid = events.first().map(|newest| newest.about_uid.clone());
+        events.retain(|event| Some(&event.about_uid) == uid.as_ref());
+        Ok(Self(events))
     }
 
     /// Warnings about pods, those that are gone included.
@@ -67,6 +77,7 @@ impl Event {
         let last = time(&event["series"]["lastObservedTime"]).or(time(&event["lastTimestamp"]));
         Self {
             about: text(&event["involvedObject"]["name"]),
+            about_uid: text(&event["involvedObject"]["uid"]),
             reason: text(&event["reason"]),
             message: text(&event["message"]),
             component: text(&event["source"]["component"]),

@@ -1,7 +1,7 @@
 //! FlinkDeployments and FlinkSessionJobs: why one does not run, as a subject of its own or beneath a parent.
 
 pub mod causes;
-mod events;
+pub mod events;
 mod family;
 pub mod pod;
 mod repair;
@@ -18,6 +18,7 @@ use super::operator::Operator;
 use super::resource::Resource;
 use super::spec::Spec;
 use super::{DEPLOYMENT, PARENT, SESSION_JOB};
+use crate::command::Command;
 use crate::domain::Scope;
 use crate::finding::{Diagnosis, Finding, Motion, NotChecked, Severity};
 use crate::snapshot::{ObjectRef, View};
@@ -40,6 +41,11 @@ pub fn diagnose(view: &View, resource: &Resource) -> Diagnosis {
             gaps.push(NotChecked { what: "the operator's configuration".to_owned(), why: why.clone() });
         }
     }
+    findings.extend(causes::savepoint_ignored(resource, id, "The job").map(|finding| {
+        let nonce = resource.spec.redeploy_nonce().unwrap_or(0).wrapping_add(1);
+        let redeploy = Command::patch(id, &serde_json::json!({"spec": {"job": {"savepointRedeployNonce": nonce}}}));
+        finding.run("Start it from that savepoint, which drops the state that it has built since:", redeploy)
+    }));
     causes::sort(&mut findings);
     let (motion, next) = outlook(resource, &findings);
     let controller = operator.ok().and_then(|operator| operator.version()).map(|version| format!("operator {version}"));

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::Version;
 use crate::command::Command;
 use crate::snapshot::{Kind, Listing, Object, Unread, View, selector};
-use crate::time::SignedDuration;
+use crate::time::{SignedDuration, Timestamp};
 
 const NAME: &str = "flink-kubernetes-operator";
 const NAME_LABEL: &str = "app.kubernetes.io/name";
@@ -124,6 +124,23 @@ impl Operator {
             self.container()["name"].as_str().unwrap_or(NAME),
             "--tail=200",
         ])
+    }
+
+    pub fn restart(&self) -> Command {
+        Command::kubectl(["rollout", "restart", &self.deployment.id().to_string()])
+            .in_namespace(self.deployment.namespace())
+    }
+
+    /// When the oldest of its running processes started, if its pods show that.
+    pub fn started(&self, view: &View) -> Option<Timestamp> {
+        let labels = self.deployment.value()["spec"]["selector"]["matchLabels"].as_object()?;
+        let terms: Vec<_> =
+            labels.iter().filter_map(|(key, value)| Some(format!("{key}={}", value.as_str()?))).collect();
+        let pods =
+            view.list(&Listing::new(&Kind::POD, Some(self.deployment.namespace())).labelled(terms.join(","))).ok()?;
+        let containers = pods.iter().filter_map(|pod| pod.value()["status"]["containerStatuses"].as_array()).flatten();
+        let processes = containers.filter(|container| container["name"] == self.container()["name"]);
+        processes.filter_map(|process| process["state"]["running"]["startedAt"].as_str()?.parse().ok()).min()
     }
 
     /// The command that finds the operator's pods wherever they are.

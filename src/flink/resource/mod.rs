@@ -119,6 +119,14 @@ impl Resource {
         self.status.reconciliation.last_reconciled_spec.is_some()
     }
 
+    /// Whether the operator took its last deployment for an upgrade, and so noted where the job started from. Before
+    /// 1.10 it noted no such thing, and kept a copy of the metadata here.
+    pub fn was_upgraded(&self) -> bool {
+        let text = self.status.reconciliation.last_reconciled_spec.as_deref().unwrap_or_default();
+        let meta = &serde_json::from_str::<Value>(text).unwrap_or_default()["resource_metadata"];
+        meta["firstDeployment"] == false && meta["metadata"].is_null() && !self.is_upgrading()
+    }
+
     pub fn created(&self) -> Option<Timestamp> {
         self.object.meta().creation_timestamp
     }

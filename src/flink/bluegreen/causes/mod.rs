@@ -94,6 +94,7 @@ const CHECKS: &[fn(&Case) -> Option<Fault>] = &[
     overlap::leftover_child,
     state::green_being_replaced,
     state::resumed_stale_state,
+    state::savepoint_ignored,
     state::state_not_carried,
     markers::stale_savepoint_trigger,
     markers::stale_ready_timestamp,

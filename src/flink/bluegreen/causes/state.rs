@@ -10,6 +10,7 @@ use crate::flink::bluegreen::children::{Child, Colour};
 use crate::flink::bluegreen::options::Timer;
 use crate::flink::bluegreen::parent::State;
 use crate::flink::bluegreen::step::Row;
+use crate::flink::deployment;
 use crate::forecast::Start;
 
 /// A longer deletion delay takes effect at once and starts nothing, so it is the safe way to buy time.
@@ -102,6 +103,18 @@ pub fn resumed_stale_state(case: &Case) -> Option<Fault> {
         None => return None,
     };
     Some(finding.into())
+}
+
+pub fn savepoint_ignored(case: &Case) -> Option<Fault> {
+    let child = case.named()?;
+    let finding = deployment::causes::savepoint_ignored(child, case.id(), &child.colour.to_string())?;
+    if let Some(old) = case.other().filter(|old| case.is_in_transition() && old.is_working()) {
+        return Some(finding.advice([keep_old_child(case, old.colour)]).advice(start_afresh(case, child)).into());
+    }
+    let nonce = case.parent.template.redeploy_nonce().unwrap_or(0).wrapping_add(1);
+    let job = json!({"initialSavepointPath": child.spec.initial_savepoint(), "savepointRedeployNonce": nonce});
+    let text = "Start again from that savepoint, in your manifest too. This drops the state built since:";
+    Some(finding.run(text, case.patch_template(&json!({"job": job}))).into())
 }
 
 pub fn state_not_carried(case: &Case) -> Option<Fault> {

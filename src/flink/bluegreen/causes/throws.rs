@@ -8,10 +8,12 @@ use super::{
 use crate::command::Command;
 use crate::finding::{Advice, Finding};
 use crate::flink::bluegreen::case::Case;
+use crate::flink::bluegreen::children::Colour;
 use crate::flink::bluegreen::options::WAKE_KEY;
 use crate::flink::bluegreen::parent::{Failure, Phase, Record, Stamp, State};
 use crate::flink::bluegreen::repair::Mend;
 use crate::flink::bluegreen::step::{Obstacle, Row};
+use crate::flink::bluegreen::used_name::SkippedCleanup;
 use crate::time::SignedDuration;
 
 /// A list of children may have been read this much earlier than their parent.
@@ -43,7 +45,11 @@ fn start_over(case: &Case) -> Vec<Advice> {
         Advice::run("Then reset the parent:", reset),
         Advice::run("And wake the operator:", wake),
     ];
-    steps.into_iter().skip(usize::from(!case.parent.template.is_stateful())).collect()
+    let restart = case.skipped_cleanup(Colour::Blue).map(|skipped| {
+        let restart = SkippedCleanup::restart(case);
+        Advice { text: format!("{} {}", skipped.danger(), restart.text), ..restart }
+    });
+    restart.into_iter().chain(steps.into_iter().skip(usize::from(!case.parent.template.is_stateful()))).collect()
 }
 
 pub fn children_missing(case: &Case) -> Option<Fault> {
@@ -69,6 +75,12 @@ pub fn target_child_missing(case: &Case) -> Option<Fault> {
     );
     if !other.is_working() {
         return Some(choose_survivor(case, finding).into());
+    }
+    if let Some(skipped) = case.skipped_cleanup(other.colour.other()) {
+        let summary = format!("{} {}", finding.summary, skipped.danger());
+        return Some(
+            Finding { summary, ..finding }.evidence(skipped.evidence).advice(SkippedCleanup::way_out(case)).into(),
+        );
     }
     let text = format!("Go back to {} and start the transition again:", other.colour);
     Some(Fault::from(finding).mend(case, &text, &[Mend::Retreat]))

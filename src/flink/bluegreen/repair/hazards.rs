@@ -5,8 +5,10 @@ use crate::finding::{Confidence, Severity};
 use crate::flink::bluegreen::case::Case;
 use crate::flink::bluegreen::causes::{self, Fault};
 use crate::flink::bluegreen::step::Row;
+use crate::flink::bluegreen::used_name::SkippedCleanup;
+use crate::flink::deployment::causes::SAVEPOINT_IGNORED;
 use crate::forecast::Start;
-use crate::plan::Hazard;
+use crate::plan::{Hazard, Refusal};
 
 /// Refuses where no plan could be trusted.
 pub fn check_ground(case: &Case, faults: &[Fault]) -> Result<(), String> {
@@ -34,6 +36,20 @@ pub fn check_ground(case: &Case, faults: &[Fault]) -> Result<(), String> {
 }
 
 impl Planner<'_> {
+    /// Refuses a plan that has a child created, now or once a held change runs, under a name that the operator remembers.
+    pub(super) fn used_name(&self) -> Option<Refusal> {
+        self.plan.steps.first()?;
+        let after = self.case().ok()?;
+        let colour = match after.start() {
+            Some((colour, _)) => colour,
+            None if after.row() == Some(Row::Hold) => after.status.state()?.colour().other(),
+            None => return None,
+        };
+        let skipped = after.skipped_cleanup(colour)?;
+        let why = format!("{} {}.", skipped.danger(), skipped.evidence);
+        Some(Refusal { cause: None, why, remedy: SkippedCleanup::way_out(&after).into() })
+    }
+
     /// Asks the model what the plan releases, and refuses or names whatever could do harm.
     pub(super) fn weigh(&mut self, found: &[Fault], after: &Case, left: &[Fault]) -> Result<(), String> {
         let is_released = self.edits_status() || self.plan.steps.iter().any(|step| step.wakes);
@@ -75,6 +91,7 @@ impl Planner<'_> {
             );
         } else if after.is_in_transition() && is_released {
             if let Some(fault) = is_left(causes::RESUMED_STALE_STATE)
+                .or_else(|| is_left(SAVEPOINT_IGNORED))
                 .or_else(|| is_left(causes::GREEN_STRANDED))
                 .filter(|_| wake::is_asleep(after))
             {

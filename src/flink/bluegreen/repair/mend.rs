@@ -9,6 +9,7 @@ use crate::flink::bluegreen::children::{Child, Colour};
 use crate::flink::bluegreen::options::Timer;
 use crate::flink::bluegreen::parent::{JobState, Stamp, State};
 use crate::flink::bluegreen::timing::PATIENCE;
+use crate::flink::deployment::causes::savepoint_ignored;
 use crate::plan::{Action, Part, Step, values_under};
 use crate::time::{self, Timestamp};
 
@@ -180,7 +181,7 @@ fn demote(case: &Case) -> Steps {
 
 fn adopt(case: &Case, deadline: &str) -> Steps {
     let target = staying(case.unwatched_target())?;
-    if case.restored_stale(target).is_some() {
+    if case.restored_stale(target).is_some() || savepoint_ignored(target, case.id(), "").is_some() {
         return Err(format!(
             "{} resumed from old state, so its transition must not be finished. Delete it, then repair again.",
             target.colour

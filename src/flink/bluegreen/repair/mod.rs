@@ -25,7 +25,10 @@ pub fn plan(flink: &Flink, case: &Case, wishes: &RepairWishes) -> Plan {
     let empty = Plan::new(case.id(), case.parent.object.meta().uid.clone());
     let mut planner = Planner { flink, view: &case.view, wishes, plan: empty.clone() };
     let mut plan = match planner.run(case) {
-        Ok(()) => planner.plan,
+        Ok(()) => match planner.used_name() {
+            Some(refusal) => Plan { refusals: vec![refusal], ..empty },
+            None => planner.plan,
+        },
         Err(why) => empty.refused(why),
     };
     if !case.parent.object.is_terminating() {

@@ -8,6 +8,7 @@ mod past;
 mod pods;
 mod restore;
 mod spec;
+mod start;
 mod upgrade;
 
 pub use past::before_suspension;
@@ -34,6 +35,7 @@ causes! {
     UPGRADE_SAVEPOINT_FAILED = "upgrade-savepoint-failed",
     STUCK_UPGRADING = "stuck-upgrading",
     INHERITED_STATUS = "inherited-status",
+    SAVEPOINT_IGNORED = "savepoint-ignored",
     JOBMANAGER_MISSING = "jobmanager-missing",
     JOB_NOT_FOUND = "job-not-found",
     JOBMANAGER_UNRESPONSIVE = "jobmanager-unresponsive",
@@ -47,6 +49,7 @@ causes! {
 }
 
 pub use spec::unsupported_version;
+pub use start::savepoint_ignored;
 
 /// A check sees what the earlier ones found, so that it need not name a symptom of theirs.
 type Check = fn(&Site, &[Finding]) -> Option<Finding>;

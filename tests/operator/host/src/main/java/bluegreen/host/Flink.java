@@ -26,7 +26,9 @@ final class Flink {
   void deploy(Configuration conf) {
     var job = new Job(conf, exchange);
     kubelet.create(job, conf);
-    clusters.put(job.namespace + "/" + job.cluster, job);
+    // Only a job whose Deployment was collected as garbage is still here.
+    Optional.ofNullable(clusters.put(job.namespace + "/" + job.cluster, job))
+        .ifPresent(collected -> collected.stop(JobStatus.CANCELED));
   }
 
   void delete(String namespace, String cluster) {

@@ -86,17 +86,32 @@ public final class Host {
 
   private static void run(Config kubeconfig, Exchange exchange) throws Exception {
     var host = new Host(kubeconfig, exchange);
+    var restart = exchange.folder().resolve("restart");
+    var operator = host.start(kubeconfig, exchange);
+    Files.createFile(exchange.folder().resolve("ready"));
+    while (true) {
+      Thread.sleep(250);
+      if (Files.exists(restart)) {
+        operator.stop();
+        operator = host.start(kubeconfig, exchange);
+        Files.delete(restart);
+      }
+    }
+  }
+
+  /** New controllers, which remember nothing. The jobs outlive them, as they do a real restart. */
+  private Operator start(Config kubeconfig, Exchange exchange) throws Exception {
     var operator =
         new Operator(
             options ->
                 options
-                    .withKubernetesClient(host.client)
+                    .withKubernetesClient(client)
+                    .withCloseClientOnStop(false)
                     .withUseSSAToPatchPrimaryResource(false));
-    host.register(operator, host.deploymentController());
-    host.register(operator, new PassRecorder(host.blueGreenController(), kubeconfig, exchange));
+    register(operator, deploymentController());
+    register(operator, new PassRecorder(blueGreenController(), kubeconfig, exchange));
     operator.start();
-    Files.createFile(exchange.folder().resolve("ready"));
-    Thread.currentThread().join();
+    return operator;
   }
 
   private void register(Operator operator, Reconciler<?> controller) {
