@@ -164,3 +164,19 @@ fn read(path: &Path) -> Result<Journal, Box<dyn std::error::Error>> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_journal_is_written_as_the_first_release_wrote_it() {
+        let released = Shelf(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/journals/v1"));
+        let journal = released.all().unwrap().0.remove(0);
+        let folder = tempfile::tempdir().unwrap();
+        let copy = Shelf(folder.path().to_owned());
+        copy.save(&journal).unwrap();
+        let [old, new] = [released, copy].map(|shelf| fs::read_to_string(shelf.path(&journal.id)).unwrap());
+        assert_eq!(new, old.trim_end());
+    }
+}

@@ -16,6 +16,7 @@ mod deployments;
 mod diff;
 mod drift;
 mod flink_config;
+mod golden;
 mod input;
 mod output;
 mod preview;
