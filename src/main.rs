@@ -2,32 +2,25 @@
 //!
 //! `docs/architecture.md` is the map.
 
+mod analysis;
+mod base;
 mod churn;
 mod cli;
 mod cluster;
-mod command;
 mod compare;
-mod comparison;
-mod confirmed;
-mod domain;
-mod error;
 mod files;
-mod finding;
 mod flink;
-mod forecast;
-mod plan;
-mod progress;
-mod repair;
 mod report;
 mod secrets;
 mod snapshot;
 mod source;
 mod terminal;
-mod time;
-mod words;
+mod write;
 mod yunikorn;
 
 use std::process::ExitCode;
+
+use base::error;
 
 /// Reading a fleet is mostly allocation, and musl's allocator nearly doubles its CPU time.
 #[global_allocator]

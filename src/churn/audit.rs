@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{Resource, Writer, outline};
-use crate::time::Timestamp;
+use crate::base::time::Timestamp;
 
 /// The server takes bodies of up to 3 MiB, and an event holds two.
 const MAX_LINE_BYTES: u64 = 16 << 20;

@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::WriterId;
 use super::outline::{Change, Digest, FieldId, Named};
 use super::tally::Tally;
+use crate::base::time::Timestamp;
 use crate::compare::FieldPath;
-use crate::time::Timestamp;
 
 /// One or two reverts are a mistake and its correction.
 const MIN_REVERTS: u32 = 3;

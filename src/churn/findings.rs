@@ -3,13 +3,13 @@
 use super::fight::{Contest, Stance};
 use super::tally::Tally;
 use super::{Churn, Loop, Proof, Writer, WriterId};
-use crate::command::Command;
+use crate::analysis::command::Command;
+use crate::analysis::finding::{Diagnosis, Finding, Motion, Severity, causes};
+use crate::base::time;
+use crate::base::words::joined;
 use crate::compare::FieldPath;
-use crate::finding::{Diagnosis, Finding, Motion, Severity, causes};
 use crate::secrets::{MASK, Secrets};
 use crate::snapshot::ObjectRef;
-use crate::time;
-use crate::words::joined;
 
 causes! {
     FIELD_FIGHT = "field-fight",

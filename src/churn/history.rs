@@ -7,8 +7,8 @@ use super::outline::{self, Change, Coverage, FieldId, Outline};
 use super::tally::Tally;
 use super::tree::Node;
 use super::{Loop, Proof, WriterId};
+use crate::base::time::{SignedDuration, Timestamp};
 use crate::compare::FieldPath;
-use crate::time::{SignedDuration, Timestamp};
 
 /// By how many a writer's needless writes must outnumber its useful ones, over some stretch, to be a loop.
 const MIN_NEEDLESS: u32 = 4;

@@ -23,9 +23,9 @@ use outline::Coverage;
 use tally::Tally;
 use tree::Node;
 
+use crate::base::time::Timestamp;
 use crate::compare::{FieldPath, managers};
 use crate::snapshot::{Object, ObjectRef};
-use crate::time::Timestamp;
 
 #[derive(Default)]
 pub struct Churn {

@@ -5,8 +5,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use serde_json::Value;
 
 use super::tree::Node;
+use crate::base::time::Timestamp;
 use crate::compare::{FieldPath, Step};
-use crate::time::Timestamp;
 
 /// Patches that keep adding keys must not make an outline grow with the log.
 const MAX_PATCHED_FIELDS: usize = 512;

@@ -1,6 +1,6 @@
 //! Counting a repeated event so that a loop stands out from chance.
 
-use crate::time::{SignedDuration, Timestamp};
+use crate::base::time::{SignedDuration, Timestamp};
 
 /// Events further apart than this are separate incidents, not turns of a loop.
 const LULL: SignedDuration = SignedDuration::from_hours(1);

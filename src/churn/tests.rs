@@ -3,9 +3,9 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::finding::{Confidence, Finding};
+use crate::analysis::finding::{Confidence, Finding};
+use crate::base::time::SignedDuration;
 use crate::secrets::Secrets;
-use crate::time::SignedDuration;
 
 const LEVELS: [&str; 3] = ["Metadata", "Request", "RequestResponse"];
 

@@ -1,29 +1,16 @@
 //! The command line: one file for each command, flags in and calls out.
 
-mod any_kind;
-mod churn;
-mod completion;
-mod diagnose;
-mod diff;
-mod explain;
-mod input;
-mod presentation;
-mod preview;
-mod repair;
-mod scheduler;
-mod selection;
-mod snapshot;
-mod target;
-mod undo;
-mod wait;
+mod args;
+mod commands;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use commands::{churn, completion, diagnose, diff, explain, preview, repair, scheduler, snapshot, undo, wait};
 
-use crate::domain::Domain;
-use crate::error::{Error, Result};
-use crate::finding::Cause;
+use crate::analysis::controller::Domain;
+use crate::analysis::finding::Cause;
+use crate::base::error::{Error, Result};
 use crate::flink::{self, Flink};
 use crate::report::Voice;
 use crate::secrets::Secrets;

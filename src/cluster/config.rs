@@ -10,7 +10,7 @@ use kube::config::{
 };
 
 use super::Flags;
-use crate::error::{Error, Result, root_cause};
+use crate::base::error::{Error, Result, root_cause};
 
 impl Flags {
     pub(super) async fn resolve(&self) -> Result<Config> {

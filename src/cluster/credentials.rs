@@ -14,7 +14,7 @@ use tokio::process::Command;
 
 use super::failure::one_line;
 use super::within;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 #[derive(Deserialize)]
 struct ExecCredential {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::{Cluster, Failure, Request};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::snapshot::Kind;
 
 /// Servers before 1.30 may not know the first form, and then answer in the second.

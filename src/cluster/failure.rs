@@ -3,8 +3,8 @@
 use http::StatusCode;
 use serde_json::Value;
 
-use crate::error::Error;
-use crate::words::excerpt;
+use crate::base::error::Error;
+use crate::base::words::excerpt;
 
 /// A message can quote a whole object.
 const MAX_MESSAGE_CHARS: usize = 400;

@@ -1,5 +1,6 @@
 //! The connection to an API server: deadlines, retries, warnings and the server's clock.
 
+mod clock;
 mod config;
 mod credentials;
 mod discovery;
@@ -15,6 +16,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
+pub use clock::RunningClock;
 pub use discovery::Catalog;
 pub use failure::Failure;
 pub use flags::{Flags, parse_duration};
@@ -27,10 +29,10 @@ use kube::{Client, Config};
 use serde::de::DeserializeOwned;
 pub use watch::Event;
 
-use crate::error::{Error, Result, root_cause};
+use crate::base::error::{Error, Result, root_cause};
+use crate::base::time::Timestamp;
 use crate::snapshot::{Kind, Listing, ObjectRef};
 use crate::terminal;
-use crate::time::Timestamp;
 
 const MAX_RETRIES: u32 = 4;
 

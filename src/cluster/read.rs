@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{Cluster, Failure, Request, list_path, object_path};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::snapshot::{Answer, Listing, Need, Object, ObjectRef, Unread, null_as_default};
 use crate::terminal::Meter;
 

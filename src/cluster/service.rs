@@ -6,7 +6,7 @@ use http::{Method, Uri};
 use kube::Config;
 
 use super::{Cluster, Failure, Flags, Request, object_path, within};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::snapshot::ObjectRef;
 
 /// A firewall between the API server and the pods swallows the request, and the answer is never essential.

@@ -13,7 +13,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Cluster, Failure, Request, list_path, within};
-use crate::error::{Error, Result, root_cause};
+use crate::base::error::{Error, Result, root_cause};
 use crate::snapshot::{Listing, Need, Object};
 
 /// The server is asked to end each watch after this long, so a longer silence means a dead connection.

@@ -4,8 +4,8 @@ use http::Method;
 use serde_json::json;
 
 use super::{Cluster, Failure, Request, object_path};
-use crate::confirmed::Permit;
-use crate::plan::{Action, Part, Step};
+use crate::analysis::confirmed::Permit;
+use crate::analysis::plan::{Action, Part, Step};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {

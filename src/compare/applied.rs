@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{FieldPath, Record, drift, managers};
+use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::snapshot::{Object, ObjectRef};
-use crate::time::{self, SignedDuration, Timestamp};
 
 /// The sections that a manifest declares whole.
 const SECTIONS: [&str; 3] = ["spec", "data", "binaryData"];

@@ -9,7 +9,7 @@ use super::schema::Schema;
 use super::{Cosmetic, FieldPath, Meaning, Weighed, defaults, engine, managers};
 
 /// What `kubectl apply` would do to `live`. In each difference, `old` is live and `new` is what would be stored.
-pub(super) fn on_applying(manifest: &Value, live: &Value, record: Option<&Record>) -> Vec<Weighed> {
+pub fn on_applying(manifest: &Value, live: &Value, record: Option<&Record>) -> Vec<Weighed> {
     let record = record.filter(|record| !record.is_snapshot());
     let recorded = record.map_or(Value::Null, Record::authored);
     applying(manifest, &recorded, live, record.map(|record| record.annotation.as_str()))
@@ -24,7 +24,7 @@ pub(super) fn merged(manifest: &Value, live: &Value, record: Option<&Record>) ->
 }
 
 /// How `live` has left its record. In each difference, `old` is recorded and `new` is live.
-pub(super) fn since(record: &Record, live: &Value) -> Vec<Weighed> {
+pub fn since(record: &Record, live: &Value) -> Vec<Weighed> {
     let undoing = if record.is_snapshot() {
         // Taking every live section as declared before makes whatever the snapshot lacks count.
         let mut everything = live.clone();

@@ -2,15 +2,14 @@
 
 pub mod applied;
 mod apply;
-pub mod comparisons;
 mod defaults;
-mod drift;
+pub mod drift;
 mod engine;
 mod keyed;
 pub mod managers;
 pub mod path;
 pub mod quantity;
-mod record;
+pub mod record;
 mod schema;
 #[cfg(test)]
 mod tests;

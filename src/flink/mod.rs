@@ -1,41 +1,25 @@
 //! The Apache Flink Kubernetes Operator.
 
+mod api;
 mod bluegreen;
 mod config;
 mod deployment;
-mod diff;
-mod duration;
-mod java;
-mod operator;
+mod evidence;
 mod preview;
 mod progress;
-mod resource;
-mod spec;
-mod version;
 
-use bluegreen::Colour;
-use operator::Operator;
-use resource::Resource;
-pub use version::Version;
+use api::resource::Resource;
+pub use api::{BARE_NAME_KINDS, Version};
+use api::{Colour, DEPLOYMENT, KINDS, PARENT};
+use evidence::operator::Operator;
 
-use crate::comparison::Comparison;
-use crate::domain::{Domain, RepairWishes, Scope, Survey};
-use crate::finding::{Cause, Diagnosis};
-use crate::forecast::Forecast;
-use crate::plan::Plan;
+use crate::analysis::controller::{Domain, RepairWishes, Scope, Survey};
+use crate::analysis::diff::Comparison;
+use crate::analysis::finding::{Cause, Diagnosis};
+use crate::analysis::plan::Plan;
+use crate::analysis::preview::Forecast;
 use crate::secrets::Secrets;
 use crate::snapshot::{Kind, Object, ObjectRef, Unread, View};
-
-const GROUP: &str = "flink.apache.org";
-const PARENT: Kind =
-    Kind::new(GROUP, "v1beta1", "FlinkBlueGreenDeployment", "flinkbluegreendeployments").or("flinkbgdep");
-const DEPLOYMENT: Kind = Kind::new(GROUP, "v1beta1", "FlinkDeployment", "flinkdeployments").or("flinkdep");
-const SESSION_JOB: Kind = Kind::new(GROUP, "v1beta1", "FlinkSessionJob", "flinksessionjobs").or("sessionjob");
-const KINDS: &[Kind] = &[PARENT, DEPLOYMENT, SESSION_JOB];
-pub const BARE_NAME_KINDS: &[Kind] = &[PARENT, DEPLOYMENT];
-
-/// The validator's limit for a FlinkDeployment.
-const MAX_NAME_LENGTH: usize = 45;
 
 pub struct Flink {
     /// `--operator-version`
@@ -54,9 +38,9 @@ impl Flink {
     pub fn diff(&self, view: &View, id: &ObjectRef) -> Result<Comparison, String> {
         let object = fetch(view, id)?;
         if id.kind == PARENT {
-            diff::parent(&bluegreen::Case::read(self, view, &object)?)
+            bluegreen::diff::parent(&bluegreen::Case::read(self, view, &object)?)
         } else {
-            diff::resource(&Resource::read(&object)?)
+            deployment::diff::resource(&Resource::read(&object)?)
         }
     }
 }
@@ -67,7 +51,9 @@ impl Domain for Flink {
     }
 
     fn causes(&self) -> Vec<Cause> {
-        [bluegreen::causes::ALL, deployment::causes::ALL, config::ALL].concat()
+        let shared = |cause: &&Cause| bluegreen::causes::ALL.contains(cause);
+        let plain = deployment::causes::ALL.iter().filter(|cause| !shared(cause));
+        bluegreen::causes::ALL.iter().chain(plain).chain(config::ALL).copied().collect()
     }
 
     fn survey(&self, view: &View, scope: &Scope) -> Survey {

@@ -5,10 +5,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Voice, json};
-use crate::finding::{Confidence, Diagnosis, Finding, NotChecked, Severity, Verdict};
-use crate::snapshot::{Basis, Clock};
+use crate::analysis::finding::{Confidence, Diagnosis, Finding, Severity, Verdict};
+use crate::base::time::{self, Timestamp};
+use crate::snapshot::{Basis, Clock, NotChecked};
 use crate::terminal::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
-use crate::time::{self, Timestamp};
 
 pub struct Report {
     pub clock: Clock,

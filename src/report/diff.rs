@@ -6,11 +6,11 @@ use serde::Serialize;
 use serde_json::Value;
 use similar::TextDiff;
 
-use super::{Voice, forecast, json};
+use super::{Voice, json, preview};
+use crate::analysis::diff::{Change, Comparison, Stages};
 use crate::compare::{self, Difference};
-use crate::comparison::{Change, Comparison, Stages};
-use crate::finding::NotChecked;
 use crate::secrets::{MASK, Secrets};
+use crate::snapshot::NotChecked;
 use crate::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 
 /// After this, a line diff settles for a longer answer than the shortest.
@@ -39,7 +39,7 @@ pub fn page(voice: &Voice, comparisons: &[Comparison], not_checked: &[NotChecked
             voice.prose(&mut page, "    effect    ", &change.effect);
         }
         if let Some(forecast) = &comparison.forecast {
-            forecast::page(&mut page, voice, forecast);
+            preview::page(&mut page, voice, forecast);
         }
     }
     voice.not_checked(&mut page, not_checked);
@@ -168,7 +168,7 @@ pub fn json(voice: &Voice, comparisons: &[Comparison], not_checked: &[NotChecked
         summary: String,
         differences: Vec<Entry>,
         #[serde(flatten)]
-        forecast: Option<forecast::Json>,
+        forecast: Option<preview::Json>,
     }
     #[derive(Serialize)]
     struct Entry {
@@ -205,7 +205,7 @@ pub fn json(voice: &Voice, comparisons: &[Comparison], not_checked: &[NotChecked
         identity: (&comparison.object).into(),
         changed: comparison.is_changed(),
         class: comparison.class,
-        forecast: comparison.forecast.as_ref().map(|forecast| forecast::json(voice, forecast)),
+        forecast: comparison.forecast.as_ref().map(|forecast| preview::json(voice, forecast)),
         summary: voice.json_text(&comparison.summary),
         differences: (comparison.changes.iter().map(|change| entry(comparison, change, false)))
             .chain(comparison.cosmetic.iter().map(|change| entry(comparison, change, true)))

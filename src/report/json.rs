@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::Voice;
-use crate::finding::{self, Advice};
+use crate::analysis::finding::{self, Advice};
 use crate::snapshot::ObjectRef;
 
 #[derive(Serialize)]
@@ -68,7 +68,7 @@ impl Voice {
         Remedy { remedy: lines.collect::<Vec<_>>().join("\n"), commands: advice.iter().filter_map(command).collect() }
     }
 
-    pub(super) fn json_gaps(&self, gaps: &[finding::NotChecked]) -> Vec<NotChecked> {
+    pub(super) fn json_gaps(&self, gaps: &[crate::snapshot::NotChecked]) -> Vec<NotChecked> {
         gaps.iter().map(|gap| NotChecked { what: gap.what.clone(), why: self.json_text(&gap.why) }).collect()
     }
 

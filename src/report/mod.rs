@@ -2,17 +2,18 @@
 
 pub mod diagnosis;
 pub mod diff;
-mod forecast;
 mod json;
 pub mod plan;
+mod preview;
 pub mod progress;
 
 use serde::Serialize;
 
-use crate::error::{Error, Result};
-use crate::finding::{Advice, NotChecked};
+use crate::analysis::finding::Advice;
+use crate::base::error::{Error, Result};
+use crate::files::yaml;
 use crate::secrets::Secrets;
-use crate::snapshot::yaml;
+use crate::snapshot::NotChecked;
 use crate::terminal::{self, CYAN, Page};
 
 const SCHEMA_VERSION: u32 = 1;

@@ -6,10 +6,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Voice, diff, json};
-use crate::command::Command;
-use crate::error::Result;
-use crate::plan::{Action, Outcome, Part, Plan, Step};
-use crate::snapshot::{Object, yaml};
+use crate::analysis::command::Command;
+use crate::analysis::plan::{Action, Outcome, Part, Plan, Step};
+use crate::base::error::Result;
+use crate::files::yaml;
+use crate::snapshot::Object;
 use crate::terminal::{BOLD, CYAN, PLAIN, Page, RED, YELLOW};
 
 /// A plan and what became of it.
@@ -165,7 +166,7 @@ pub fn json(voice: &Voice, attempts: &[Attempt]) -> impl Serialize {
             "then": voice.json_text(&step.then),
         })
     };
-    let refusal = |refusal: &crate::plan::Refusal| Refusal {
+    let refusal = |refusal: &crate::analysis::plan::Refusal| Refusal {
         id: refusal.cause.map(|cause| cause.id),
         why: voice.json_text(&refusal.why),
         remedy: voice.json_remedy(&refusal.remedy),

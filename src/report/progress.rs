@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::Voice;
-use crate::error::Result;
-use crate::finding::Branch;
-use crate::progress::{Countdown, Progress, Stage};
+use crate::analysis::finding::Branch;
+use crate::analysis::progress::{Countdown, Progress, Stage};
+use crate::base::error::Result;
+use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::snapshot::ObjectRef;
 use crate::terminal::screen::{Line, Screen};
 use crate::terminal::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
-use crate::time::{self, SignedDuration, Timestamp};
 
 /// A step may quote an error of any length; the diagnosis at the end has all of it.
 const MAX_STEP_LINES: usize = 4;
@@ -163,7 +163,7 @@ fn step(voice: &Voice, progress: &Progress, now: Timestamp, width: usize) -> Vec
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::progress::Limb;
+    use crate::analysis::progress::Limb;
     use crate::secrets::Secrets;
     use crate::snapshot::Kind;
 

@@ -9,7 +9,8 @@ pub use redact::Redactor;
 use serde_json::Value;
 use text::is_secret_key;
 
-use crate::compare::{Difference, FieldPath, path::Step};
+use crate::compare::path::Step;
+use crate::compare::{Difference, FieldPath};
 
 pub const MASK: &str = "***";
 

@@ -1,37 +1,37 @@
 //! Objects, the time, and what could not be read. A cluster and files fill the same type.
 
-pub mod bundle;
-mod contents;
-mod keeper;
 mod kind;
+mod managed_by;
 mod need;
+mod not_checked;
 mod object;
+mod saved;
 pub mod selector;
 mod view;
-pub mod yaml;
 
 use std::collections::BTreeMap;
 
-pub use contents::Contents;
 pub use kind::{Kind, ObjectRef};
 pub use need::{Listing, Need, Read, Unread, ownership};
+pub use not_checked::NotChecked;
 pub use object::{Object, null_as_default};
+pub use saved::Saved;
 pub use view::View;
 
-use crate::time::Timestamp;
+use crate::base::time::Timestamp;
 
 pub struct Snapshot {
     pub clock: Clock,
     /// Input that could not be read as an object, each with its place and the reason.
     pub skipped: Vec<String>,
     /// What was diagnosed, if this was read from a snapshot file.
-    pub saved: Option<bundle::Selection>,
+    pub saved: Option<Saved>,
     origin: Origin,
     /// Every observation of each object, oldest first.
     objects: BTreeMap<ObjectRef, Vec<Object>>,
     /// Every observation that names an owner, by namespace and owner's name.
     dependents: BTreeMap<(String, String), Vec<Object>>,
-    answers: BTreeMap<Need, Result<Option<String>, Unread>>,
+    pub answers: BTreeMap<Need, Result<Option<String>, Unread>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -80,6 +80,11 @@ impl Snapshot {
         self.objects.values().filter_map(|observations| observations.last())
     }
 
+    /// Every observation of every object, the oldest of each first.
+    pub fn observations(&self) -> impl Iterator<Item = &Object> {
+        self.objects.values().flatten()
+    }
+
     pub fn is_masked(&self) -> bool {
         self.saved.as_ref().is_some_and(|saved| saved.masked)
     }
@@ -105,7 +110,7 @@ impl Snapshot {
         self.answers.insert(need, outcome);
     }
 
-    fn observe(&mut self, object: Object) {
+    pub fn observe(&mut self, object: Object) {
         for owner in &object.meta().owner_references {
             let key = (object.namespace().to_owned(), owner.name.clone());
             self.dependents.entry(key).or_default().push(object.clone());

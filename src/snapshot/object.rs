@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::{Kind, ObjectRef};
-use crate::time::Timestamp;
+use crate::base::time::Timestamp;
 
 /// Cheap to clone.
 #[derive(Debug, Clone)]

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use kube::core::SelectorExt;
 
 use super::{Kind, Listing, Need, Object, ObjectRef, Origin, Read, Snapshot, Unread, ownership, selector};
-use crate::time::{self, SignedDuration, Timestamp};
+use crate::base::time::{self, SignedDuration, Timestamp};
 
 /// A read that the snapshot cannot answer comes back [`Unread::Pending`] and is noted. The driver fetches what was
 /// noted and runs the judgement again, so the code that uses a fact is also the code that asks for it.

@@ -7,10 +7,10 @@ use futures::StreamExt;
 use futures::stream::{self, LocalBoxStream, SelectAll};
 
 use super::Source;
-use crate::cluster::{Cluster, Event};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::time::Timestamp;
+use crate::cluster::{Cluster, Event, RunningClock};
 use crate::snapshot::{Answer, Listing, Need, Object, Unread, View};
-use crate::time::{RunningClock, Timestamp};
 
 /// What no watch covers, such as the operator's own Deployment, is read again this often.
 const REREAD: Duration = Duration::from_secs(30);

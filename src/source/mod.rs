@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 
 use futures::{StreamExt, TryStreamExt, stream};
 
+use crate::base::error::{Error, Result};
+use crate::base::time::Timestamp;
+use crate::base::words::counted;
 use crate::cluster::Cluster;
-use crate::error::{Error, Result};
 use crate::snapshot::{Basis, Clock, Need, ObjectRef, Origin, Snapshot, View};
 use crate::terminal::{self, Meter};
-use crate::time::Timestamp;
-use crate::words::counted;
 
 const MAX_ROUNDS: usize = 16;
 /// Each request takes a connection of its own.

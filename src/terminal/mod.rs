@@ -9,7 +9,7 @@ use std::io::{self, BufRead, ErrorKind, IsTerminal, Write};
 use anstyle::{AnsiColor, Style};
 pub use meter::Meter;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();

@@ -6,7 +6,7 @@ use anstream::{AutoStream, ColorChoice};
 use anstyle::Style;
 
 use super::{PLAIN, Page, can_redraw, finish, visible};
-use crate::error::Result;
+use crate::base::error::Result;
 
 const ERASE_LINE: &str = "\x1b[2K";
 const ERASE_BELOW: &str = "\x1b[J";

@@ -1,6 +1,6 @@
 //! The faults of a scheduler's configuration.
 
-crate::finding::causes! {
+crate::analysis::finding::causes! {
     GZIP_DOUBLE_ENCODED = "gzip-double-encoded",
     NEEDS_DOUBLE_ENCODING = "needs-double-encoding",
     GZIP_UNSUPPORTED = "gzip-unsupported",

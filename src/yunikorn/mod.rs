@@ -30,10 +30,10 @@ use rewrite::Request;
 use scheduler::Scheduler;
 pub use version::Version;
 
-use crate::domain::{Domain, RepairWishes, Scope, Survey};
-use crate::finding::{Cause, Diagnosis};
-use crate::forecast::Forecast;
-use crate::plan::Plan;
+use crate::analysis::controller::{Domain, RepairWishes, Scope, Survey};
+use crate::analysis::finding::{Cause, Diagnosis};
+use crate::analysis::plan::Plan;
+use crate::analysis::preview::Forecast;
 use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
 
 const KINDS: &[Kind] = &[Kind::CONFIG_MAP, Kind::DEPLOYMENT];

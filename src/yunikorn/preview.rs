@@ -3,9 +3,9 @@
 use super::YuniKorn;
 use super::deployment::Deployment;
 use super::layers::Tier;
-use crate::domain::Domain;
-use crate::finding::{Diagnosis, Finding, Motion, Severity};
-use crate::forecast::{Action, Forecast};
+use crate::analysis::controller::Domain;
+use crate::analysis::finding::{Diagnosis, Finding, Motion, Severity};
+use crate::analysis::preview::{Action, Forecast};
 use crate::snapshot::{Kind, Object, View};
 
 pub fn forecast(domain: YuniKorn, view: &View, manifest: &[Object], applied: &Object) -> Option<Forecast> {

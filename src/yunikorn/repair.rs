@@ -10,11 +10,11 @@ use super::layers::{Layer, Section, Slot};
 use super::merged::Merged;
 use super::rewrite::{ChecksumEdit, Obstacle, Request, Rewrite, intended_text, rewrite};
 use super::scheduler::{Basis, Scheduler};
-use crate::command::Command;
+use crate::analysis::command::Command;
+use crate::analysis::controller::RepairWishes;
+use crate::analysis::finding::{Advice, Cause, Finding};
+use crate::analysis::plan::{Hazard, Part, Plan, Refusal, Step};
 use crate::compare::{Difference, FieldPath};
-use crate::domain::RepairWishes;
-use crate::finding::{Advice, Cause, Finding};
-use crate::plan::{Hazard, Part, Plan, Refusal, Step};
 use crate::snapshot::Object;
 
 pub fn plan_for_faults(scheduler: &Scheduler, wishes: &RepairWishes) -> Plan {

@@ -9,10 +9,10 @@ use super::live::{self, Live};
 use super::merged::Merged;
 use super::queues::{self, DEFAULT_PARTITION};
 use super::version::{Version, VersionError};
-use crate::command::{Command, PLUGIN};
-use crate::finding::Advice;
+use crate::analysis::command::{Command, PLUGIN};
+use crate::analysis::finding::Advice;
+use crate::base::time::Timestamp;
 use crate::snapshot::{Kind, Object, ObjectRef, Unread, View};
-use crate::time::Timestamp;
 
 /// Where a scheduler without a `NAMESPACE` variable looks.
 const FALLBACK_NAMESPACE: &str = "default";

@@ -7,7 +7,7 @@ use super::causes::{
 use super::encoding::{Damage, Encoding, MAX_TEXT, Wrapping, gunzip};
 use super::layers::{Layer, Reading, Section};
 use super::merged::Merged;
-use crate::finding::Cause;
+use crate::analysis::finding::Cause;
 
 pub struct Fault {
     pub cause: Cause,

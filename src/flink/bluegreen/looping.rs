@@ -2,9 +2,9 @@
 
 use super::options::Timer;
 use super::parent::{self, Author, Parent, State, Status};
-use crate::flink::version::{Release, Version};
+use crate::base::time::SignedDuration;
+use crate::flink::api::version::{Release, Version};
 use crate::snapshot::View;
-use crate::time::SignedDuration;
 
 /// A pass that deploys sets the deadline and writes its heartbeat within about 2 ms.
 const SAME_PASS: SignedDuration = SignedDuration::from_millis(25);

@@ -1,37 +1,39 @@
 //! FlinkBlueGreenDeployments: a model of their controller, the causes of a standstill, and the repairs.
 
-mod case;
 pub mod causes;
 mod children;
-mod foresight;
+mod describe;
+pub mod diff;
+mod facts;
+mod family;
 mod looping;
 mod model;
 mod options;
-mod outlook;
 mod parent;
+mod pass;
+mod plan;
 mod preview;
 mod progress;
-mod repair;
-mod step;
 mod template;
 mod timing;
 mod used_name;
 
-pub use case::Case;
 use children::Child;
-pub use children::Colour;
+pub use facts::Case;
+use family::{Family, Target};
 pub use model::Class;
 pub use parent::Record;
 use parent::State;
+use pass::{Row, Step};
+pub use plan::plan;
 pub use preview::forecast;
 pub use progress::progress;
-pub use repair::plan;
-use step::{Row, Step};
 
-use crate::finding::{Branch, Diagnosis, Motion, NotChecked};
-use crate::flink::config::Review;
-use crate::flink::deployment::{Family, Target};
-use crate::flink::version::Release;
+use super::api::Colour;
+use super::api::version::Release;
+use super::config::Review;
+use crate::analysis::finding::{Branch, Diagnosis, Motion};
+use crate::snapshot::NotChecked;
 
 pub fn diagnose(case: &Case) -> Diagnosis {
     let mut diagnosis = Diagnosis::new(case.id(), motion(case), case.next());

@@ -2,13 +2,14 @@
 
 use strum::IntoStaticStr;
 
-use super::children::{Child, Children, Colour};
+use super::children::{Child, Children};
 use super::options::Timer;
 use super::parent::{JobState, Parent, Phase, Stamp, State, Status};
-use super::step::{Obstacle, Row, Step};
-use crate::flink::spec::{self, Mode, Spec, Weight};
-use crate::flink::version::Release;
-use crate::time::{self, Timestamp};
+use super::pass::{Obstacle, Row, Step};
+use crate::base::time::{self, Timestamp};
+use crate::flink::api::Colour;
+use crate::flink::api::spec::{self, Mode, Spec, Weight};
+use crate::flink::api::version::Release;
 
 /// What the parent makes of a difference between its record and its template. It never compares with a child.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr)]

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use crate::flink::duration;
-use crate::flink::spec::settings::{self, Settings};
-use crate::time::SignedDuration;
+use crate::base::time::SignedDuration;
+use crate::flink::api::duration;
+use crate::flink::api::spec::flatten::{self, Settings};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Timer {
@@ -43,7 +43,7 @@ pub struct Options(pub Settings);
 
 impl Options {
     pub fn read(configuration: &Value) -> Self {
-        Self(if configuration.is_object() { settings::flatten(configuration) } else { Settings::new() })
+        Self(if configuration.is_object() { flatten::flatten(configuration) } else { Settings::new() })
     }
 
     pub fn text(&self, timer: Timer) -> Option<&str> {

@@ -6,11 +6,11 @@ use serde::Deserialize;
 use serde_json::Value;
 use strum::{Display, EnumString};
 
-use super::Colour;
 use super::options::Options;
-use crate::flink::spec::Spec;
+use crate::base::time::Timestamp;
+use crate::flink::api::Colour;
+use crate::flink::api::spec::Spec;
 use crate::snapshot::Object;
-use crate::time::Timestamp;
 
 pub struct Parent {
     pub object: Object,

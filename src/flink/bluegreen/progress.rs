@@ -1,18 +1,22 @@
 //! How far a parent's template has come, by the model's step. The parent's own `RUNNING` and `FAILING` may be old news.
 
-use super::case::Case;
-use super::children::{Child, Colour};
+use super::children::Child;
+use super::facts::Case;
 use super::model::Class;
 use super::options::Timer;
 use super::parent::{Failure, JobState, State};
-use super::step::Row;
-use crate::flink::progress::{pods, resource};
-use crate::progress::{Limb, Progress, Stage};
-use crate::time;
+use super::pass::Row;
+use crate::analysis::progress::{Limb, Progress, Stage};
+use crate::base::time;
+use crate::flink::api::Colour;
+use crate::flink::deployment::{self, pod_rows};
 
 pub fn progress(case: &Case) -> Progress {
     let limb = |colour: Colour| {
-        Some(Limb { branch: super::branch(case, colour)?, leaves: pods::of(&case.view, &colour.child_of(case.id())) })
+        Some(Limb {
+            branch: super::branch(case, colour)?,
+            leaves: pod_rows::of(&case.view, &colour.child_of(case.id())),
+        })
     };
     Progress {
         state: case.status.state().map(|state| state.to_string()).unwrap_or_default(),
@@ -38,7 +42,7 @@ fn judge(case: &Case) -> Progress {
         (Row::Dormant, _) => Progress::failed(why_not(case)),
         (Row::AwaitResume, _) if case.status.job_state == Some(JobState::Suspended) => suspended(case),
         (Row::Hold, None) => Progress::failed(format!("The change is held until {colour} is ready, and it is gone.")),
-        (Row::Hold, Some(active)) => match resource::judge(&case.view, active, &colour.to_string()) {
+        (Row::Hold, Some(active)) => match deployment::progress::judge(&case.view, active, &colour.to_string()) {
             Progress { stage: Stage::UnderWay, .. } => Progress::under_way(format!(
                 "The change is held until {colour} is ready; it is {}.",
                 active.condition()
@@ -51,11 +55,12 @@ fn judge(case: &Case) -> Progress {
         (Row::PollSavepoint, _) => Progress::under_way(format!("Taking a savepoint of {colour}.")),
         (Row::StartTransition | Row::Redeploy, _) => Progress::under_way(format!("Starting {other}.")),
         // Until the operator has made its pass, a target may still get ready after the deadline.
-        (Row::AwaitTarget | Row::Abort, Some(target)) => match resource::judge(&case.view, target, &colour.to_string())
-        {
-            hopeless @ Progress { stage: Stage::Failed, .. } if case.class == Some(Class::Ignore) => hopeless,
-            Progress { step, .. } => Progress::under_way(step).until("abort", case.status.deadline.time()),
-        },
+        (Row::AwaitTarget | Row::Abort, Some(target)) => {
+            match deployment::progress::judge(&case.view, target, &colour.to_string()) {
+                hopeless @ Progress { stage: Stage::Failed, .. } if case.class == Some(Class::Ignore) => hopeless,
+                Progress { step, .. } => Progress::under_way(step).until("abort", case.status.deadline.time()),
+            }
+        }
         (Row::AwaitDelay, _) if delay.is_positive() => {
             Progress::under_way(format!("{colour} is ready, and {other} runs on for the deletion delay."))
                 .until("cutover", case.status.ready_since.time().map(|since| time::after(since, delay)))
@@ -71,7 +76,7 @@ fn at_rest(case: &Case, active: &Child) -> Progress {
     if !case.changes_from(active, &case.parent.template).is_empty() {
         return Progress::failed(why_not(case));
     }
-    match resource::judge(&case.view, active, &active.colour.to_string()) {
+    match deployment::progress::judge(&case.view, active, &active.colour.to_string()) {
         Progress { stage: Stage::Done, .. } if active.spec.is_suspended() => suspended(case),
         progress => progress,
     }

@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
-use super::case::Case;
-use super::children::{Child, Colour};
-use crate::flink::spec::{self, Mode, Spec, SpecChange, Weight};
+use super::children::Child;
+use super::facts::Case;
+use crate::flink::api::Colour;
+use crate::flink::api::spec::{self, Mode, Spec, SpecChange, Weight};
 
 impl Case<'_> {
     /// How `wanted` differs from the spec that `child` was given, leaving out what the controller itself changes.

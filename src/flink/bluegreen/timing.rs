@@ -1,10 +1,10 @@
 //! When the controller's next step fell due.
 
-use super::case::Case;
+use super::facts::Case;
 use super::options::Timer;
-use super::step::Row;
-use crate::flink::version::Release;
-use crate::time::{self, SignedDuration, Timestamp};
+use super::pass::Row;
+use crate::base::time::{self, SignedDuration, Timestamp};
+use crate::flink::api::version::Release;
 
 /// The controller is rate limited and pauses for up to 35 seconds; a step is overdue only well after that.
 pub const PATIENCE: SignedDuration = SignedDuration::from_secs(90);

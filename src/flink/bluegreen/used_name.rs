@@ -4,15 +4,15 @@
 //! If a child goes without that, the next of its name is taken for it and ignores the savepoint that it was given.
 //! No object shows that memory, so this goes by the traces of a skipped cleanup.
 
-use super::case::Case;
-use super::children::Colour;
+use super::facts::Case;
 use super::options::Timer;
-use super::step::Row;
-use crate::command::Command;
-use crate::finding::Advice;
-use crate::flink::deployment::events::{Event, Events};
-use crate::flink::operator::Operator;
-use crate::time::{SignedDuration, Timestamp};
+use super::pass::Row;
+use crate::analysis::command::Command;
+use crate::analysis::finding::Advice;
+use crate::base::time::{SignedDuration, Timestamp};
+use crate::flink::api::Colour;
+use crate::flink::evidence::events::{Event, Events};
+use crate::flink::evidence::operator::Operator;
 
 /// A sound cleanup may run twice, when the operator's own cache lags.
 const FAILING_CLEANUP_RUNS: u64 = 3;

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 
 use super::options::Shape;
-use crate::flink::java::{is_blank, trim};
+use crate::flink::api::java::{is_blank, trim};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Collection {

@@ -5,11 +5,12 @@ use std::ops::Range;
 use serde_json::{Value, json};
 
 use super::leak::{Effect, Leak};
-use super::{Dialect, STANDARD_YAML_IN_SPEC, YAML_DIALECT_LEAK, options};
-use crate::finding::Cause;
-use crate::flink::java::trim;
-use crate::flink::resource::Resource;
-use crate::flink::spec::{PARALLELISM_OVERRIDES, Spec};
+use super::{STANDARD_YAML_IN_SPEC, YAML_DIALECT_LEAK, options};
+use crate::analysis::finding::Cause;
+use crate::flink::api::Dialect;
+use crate::flink::api::java::trim;
+use crate::flink::api::resource::Resource;
+use crate::flink::api::spec::{PARALLELISM_OVERRIDES, Spec};
 use crate::snapshot::{Kind, Listing, Object, ObjectRef};
 
 /// How many closing brackets in front of a `#` are tried as the end of one value.

@@ -4,9 +4,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Dialect, FLINK_VERSION_MISMATCH, Symptom};
-use crate::finding::{Finding, Severity};
-use crate::flink::spec::Spec;
+use super::{FLINK_VERSION_MISMATCH, Symptom};
+use crate::analysis::finding::{Finding, Severity};
+use crate::flink::api::Dialect;
+use crate::flink::api::spec::Spec;
 use crate::snapshot::ObjectRef;
 
 /// `flink:1.20.4` or `orders:7-flink-1.20`. The tag of `orders:2.4.0` is the application's own version.

@@ -2,8 +2,8 @@
 
 use super::collection::Collection;
 use super::options::{self, CLASSPATHS, JARS, Shape};
-use crate::flink::deployment::trace;
-use crate::flink::spec::{Mode, PARALLELISM_OVERRIDES, Spec};
+use crate::flink::api::spec::{Mode, PARALLELISM_OVERRIDES, Spec};
+use crate::flink::evidence::trace;
 use crate::secrets::Secrets;
 
 #[derive(Debug, Clone)]

@@ -4,12 +4,12 @@ use serde_json::{Map, json};
 
 use super::leak::{Effect, Leak};
 use super::options::{CLASSPATHS, JARS};
-use super::{Dialect, File, OPERATOR_STANDARD_YAML, Review, STANDARD_YAML_IN_SPEC, Symptom, YAML_DIALECT_LEAK};
-use crate::command::Command;
-use crate::finding::{Advice, Cause, Finding, Severity};
-use crate::flink::PARENT;
-use crate::flink::resource::Resource;
-use crate::flink::spec::{Mode, Spec};
+use super::{File, OPERATOR_STANDARD_YAML, Review, STANDARD_YAML_IN_SPEC, Symptom, YAML_DIALECT_LEAK};
+use crate::analysis::command::Command;
+use crate::analysis::finding::{Advice, Cause, Finding, Severity};
+use crate::flink::api::resource::Resource;
+use crate::flink::api::spec::{Mode, Spec};
+use crate::flink::api::{Dialect, PARENT};
 
 const CHART_FIX: &str = "For a lasting fix, put the operator on flink-conf.yaml: in its Helm values, give \
     defaultConfiguration a flink-conf.yaml key, then upgrade the release. Settings under the config.yaml key do not carry \

@@ -11,10 +11,11 @@ mod session;
 pub use file::{File, LeakedLine};
 pub use leak::Effect;
 
-use super::operator::Operator;
-use super::resource::Resource;
-use super::spec::Spec;
-use crate::finding::{Finding, Severity, causes};
+use super::api::Dialect;
+use super::api::resource::Resource;
+use super::api::spec::Spec;
+use super::evidence::operator::Operator;
+use crate::analysis::finding::{Finding, Severity, causes};
 use crate::snapshot::{ObjectRef, View};
 
 causes! {
@@ -22,26 +23,6 @@ causes! {
     YAML_DIALECT_LEAK = "yaml-dialect-leak",
     STANDARD_YAML_IN_SPEC = "standard-yaml-in-spec",
     OPERATOR_STANDARD_YAML = "operator-standard-yaml",
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Dialect {
-    Legacy,
-    Standard,
-}
-
-impl Dialect {
-    /// The file that the operator writes for a cluster, which it picks by `flinkVersion` alone.
-    pub fn of(spec: &Spec) -> Option<Self> {
-        spec.flink_version().map(|(major, _)| if major < 2 { Self::Legacy } else { Self::Standard })
-    }
-
-    pub fn file(self) -> &'static str {
-        match self {
-            Self::Legacy => "flink-conf.yaml",
-            Self::Standard => "config.yaml",
-        }
-    }
 }
 
 /// How a cluster is doing, which decides whether a flaw in its configuration is an outage or a risk.

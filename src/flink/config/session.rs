@@ -1,11 +1,12 @@
 //! A session job's configuration travels in the submit request, in the operator's dialect, and is stored nowhere.
 
 use super::leak::{Effect, Leak};
-use super::{Dialect, File, OPERATOR_STANDARD_YAML, Review, STANDARD_YAML_IN_SPEC, YAML_DIALECT_LEAK, options};
-use crate::finding::{Finding, Severity};
-use crate::flink::deployment::trace;
-use crate::flink::resource::Resource;
-use crate::flink::spec::PARALLELISM_OVERRIDES;
+use super::{File, OPERATOR_STANDARD_YAML, Review, STANDARD_YAML_IN_SPEC, YAML_DIALECT_LEAK, options};
+use crate::analysis::finding::{Finding, Severity};
+use crate::flink::api::Dialect;
+use crate::flink::api::resource::Resource;
+use crate::flink::api::spec::PARALLELISM_OVERRIDES;
+use crate::flink::evidence::trace;
 
 impl Review<'_> {
     /// `failure` is what the job last failed with, if it is not running. `file` is the session cluster's.

@@ -1,32 +1,32 @@
 //! FlinkDeployments and FlinkSessionJobs: why one does not run, as a subject of its own or beneath a parent.
 
 pub mod causes;
-pub mod events;
-mod family;
-pub mod pod;
-mod repair;
+pub mod diff;
+mod facts;
+pub mod plan;
+pub mod pod_rows;
+pub mod preview;
+pub mod progress;
 mod session;
-mod site;
-pub mod trace;
+pub mod validation;
 
-pub use family::{Family, Target};
-pub use repair::plan;
-use site::Site;
+use facts::Site;
+pub use plan::plan;
 
-use super::config::{Dialect, File, Review, Symptom};
-use super::operator::Operator;
-use super::resource::Resource;
-use super::spec::Spec;
-use super::{DEPLOYMENT, PARENT, SESSION_JOB};
-use crate::command::Command;
-use crate::domain::Scope;
-use crate::finding::{Diagnosis, Finding, Motion, NotChecked, Severity};
-use crate::snapshot::{ObjectRef, View};
+use super::api::resource::Resource;
+use super::api::spec::Spec;
+use super::api::{Colour, DEPLOYMENT, Dialect, PARENT, SESSION_JOB};
+use super::config::{File, Review, Symptom};
+use super::evidence::operator::Operator;
+use crate::analysis::command::Command;
+use crate::analysis::controller::Scope;
+use crate::analysis::finding::{Diagnosis, Finding, Motion, Severity};
+use crate::snapshot::{NotChecked, ObjectRef, View};
 
 #[derive(Default)]
-struct Examination {
-    findings: Vec<Finding>,
-    gaps: Vec<NotChecked>,
+pub struct Examination {
+    pub findings: Vec<Finding>,
+    pub gaps: Vec<NotChecked>,
 }
 
 pub fn diagnose(view: &View, resource: &Resource) -> Diagnosis {
@@ -61,7 +61,7 @@ pub fn diagnose(view: &View, resource: &Resource) -> Diagnosis {
 /// Asks for the generated configuration behind a named target. That of a healthy subject is judged only if it is at hand.
 pub fn prefetch(view: &View, target: &ObjectRef) {
     let clusters = if target.kind == PARENT {
-        super::Colour::children_of(target).to_vec()
+        Colour::children_of(target).to_vec()
     } else if target.kind == SESSION_JOB {
         let job = view.get(target).ok().flatten().and_then(|job| Resource::read(&job).ok());
         Vec::from_iter(job.map(|job| job.cluster()).inspect(|cluster| drop(view.get(cluster))))
@@ -93,7 +93,7 @@ pub fn look_ahead(review: &Review, spec: &Spec, running: Option<&Resource>, find
 }
 
 /// A FlinkDeployment as it is now. One that is at rest costs no request.
-fn examine(review: &Review, resource: &Resource) -> Examination {
+pub fn examine(review: &Review, resource: &Resource) -> Examination {
     if resource.is_at_rest() {
         let mut examination = Examination::default();
         if resource.is_up() && resource.job_state() != "FINISHED" {
@@ -105,7 +105,11 @@ fn examine(review: &Review, resource: &Resource) -> Examination {
     examine_with(review, resource, causes::find)
 }
 
-fn examine_with(review: &Review, resource: &Resource, find: fn(&Site, Option<&File>) -> Vec<Finding>) -> Examination {
+pub fn examine_with(
+    review: &Review,
+    resource: &Resource,
+    find: fn(&Site, Option<&File>) -> Vec<Finding>,
+) -> Examination {
     let site = Site::new(review, resource);
     let wanted = (!site.is_session_job()).then(|| review.view.get(&File::location(site.id())));
     let config_map = wanted.and_then(|read| site.seen("ConfigMaps", read)?);

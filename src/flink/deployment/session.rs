@@ -1,12 +1,13 @@
 //! A FlinkSessionJob, whose fault may lie with the cluster that it runs on.
 
 use super::causes::{self, SESSION_CLUSTER_UNAVAILABLE};
-use super::site::Site;
+use super::facts::Site;
 use super::{Examination, examine_with, file_at_hand};
-use crate::command::Command;
-use crate::finding::{Confidence, Finding, NotChecked, Severity};
+use crate::analysis::command::Command;
+use crate::analysis::finding::{Confidence, Finding, Severity};
+use crate::flink::api::resource::{JobManager, Resource};
 use crate::flink::config::{File, Review};
-use crate::flink::resource::{JobManager, Resource};
+use crate::snapshot::NotChecked;
 
 pub fn examine(review: &Review, job: &Resource) -> Examination {
     let (view, id) = (review.view, job.cluster());

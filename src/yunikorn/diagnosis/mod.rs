@@ -8,7 +8,8 @@ pub use stored::ways_around;
 
 use super::causes::{CHECKSUM_HIDES_EDITS, INVALID, NOT_LIVE, PARTITION_REMOVED, STALE_CHECKSUM, UNLOADABLE};
 use super::scheduler::{Basis, Scheduler};
-use crate::finding::{Cause, Diagnosis, Motion, NotChecked};
+use crate::analysis::finding::{Cause, Diagnosis, Motion};
+use crate::snapshot::NotChecked;
 
 pub fn diagnose(scheduler: &Scheduler) -> Diagnosis {
     let merged = &scheduler.merged;

@@ -1,7 +1,7 @@
 //! Findings about the running process: whether it has loaded the text, and whether it can.
 
-use crate::command::Command;
-use crate::finding::{Advice, Finding, Severity};
+use crate::analysis::command::Command;
+use crate::analysis::finding::{Advice, Finding, Severity};
 use crate::yunikorn::causes::{HOT_REFRESH_DISABLED, NOT_LIVE, PARTITION_REMOVED};
 use crate::yunikorn::live::Live;
 use crate::yunikorn::queues::BUILT_IN;

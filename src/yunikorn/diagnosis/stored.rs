@@ -1,7 +1,7 @@
 //! Findings about how and where the config is stored.
 
-use crate::command::Command;
-use crate::finding::{Advice, Cause, Finding, Severity};
+use crate::analysis::command::Command;
+use crate::analysis::finding::{Advice, Cause, Finding, Severity};
 use crate::yunikorn::causes::{EMPTY, GZIP_DOUBLE_ENCODED, NEAR_LIMIT, SHADOWED, UNUSED, WRONG_KEY_SUFFIX};
 use crate::yunikorn::configmap::{self, MAX_ANNOTATIONS, MAX_VALUES, Writes};
 use crate::yunikorn::encoding::{self, Damage, Encoding};

@@ -1,7 +1,7 @@
 //! Findings about the text that the core gets, and the settings beside it.
 
-use crate::command::Command;
-use crate::finding::{Finding, Severity};
+use crate::analysis::command::Command;
+use crate::analysis::finding::{Finding, Severity};
 use crate::yunikorn::causes::{CHECKSUM_HIDES_EDITS, INVALID, SETTING_INVALID, STALE_CHECKSUM, UNLOADABLE};
 use crate::yunikorn::checksum::Rule;
 use crate::yunikorn::layers::Layer;

@@ -18,12 +18,12 @@ mod validate;
 
 pub use load::{Effect, Warning};
 pub use outline::{Outline, outline};
+use problem::Stop;
 pub use problem::{OverLimit, Problem};
+use schema::Config;
 pub use schema::DEFAULT_PARTITION;
 
 use super::version::Version;
-use problem::Stop;
-use schema::Config;
 
 /// What the core runs when it is given no text.
 pub const BUILT_IN: &str = "

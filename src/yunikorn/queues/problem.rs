@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::words::excerpt;
+use crate::base::words::excerpt;
 
 pub(super) const MAX_DEPTH: usize = 400;
 pub(super) const MAX_SCALAR: usize = 1 << 20;

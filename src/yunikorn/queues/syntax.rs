@@ -8,7 +8,7 @@ use libyaml_safer::{EventData, MappingStyle, Parser, ScalarStyle, SequenceStyle}
 use super::dialect;
 use super::problem::{MAX_DEPTH, MAX_FOOTPRINT, MAX_SCALAR, OverLimit, Problem, Stop, quote};
 use super::scalar::{self, Typing};
-use crate::snapshot::yaml::hard_space_hint;
+use crate::base::words::hard_space_hint;
 use crate::yunikorn::encoding::MAX_TEXT;
 use crate::yunikorn::version::Version;
 

@@ -3,11 +3,10 @@
 use serde_json::json;
 
 use super::{CHILD_IDENTITY_BROKEN, CHILD_NOT_SELECTED, FREEZE, Fault};
-use crate::command::Command;
-use crate::finding::{Advice, Severity};
-use crate::flink::PARENT;
-use crate::flink::bluegreen::case::Case;
-use crate::flink::bluegreen::children::Colour;
+use crate::analysis::command::Command;
+use crate::analysis::finding::{Advice, Severity};
+use crate::flink::api::{Colour, PARENT};
+use crate::flink::bluegreen::facts::Case;
 use crate::flink::bluegreen::parent::State;
 use crate::flink::bluegreen::timing::PATIENCE;
 use crate::snapshot::Object;

@@ -1,27 +1,28 @@
 //! Why a parent is stuck or at risk. Each check matches on the model's step and names the mends that would help.
 
-mod held;
+mod change_blocked;
+mod change_lost;
 mod identity;
-mod lost;
-mod markers;
+mod missing;
 mod options;
 mod overlap;
+mod stale_status;
 mod stalled;
-mod state;
 mod stopped;
-mod throws;
+mod wrong_state;
 
 use serde_json::{Value, json};
 pub use stalled::ingress_gap;
 pub use stopped::holds_the_state;
 
-use super::case::Case;
 use super::children::Child;
-use super::repair::Mend;
-use crate::command::Command;
-use crate::finding::{Advice, Cause, Finding, Severity, causes};
-use crate::flink::operator::Operator;
-use crate::flink::spec::SpecChange;
+use super::facts::Case;
+use super::plan::Mend;
+use crate::analysis::command::Command;
+use crate::analysis::finding::{Advice, Cause, Finding, Severity, causes};
+use crate::flink::api::spec::SpecChange;
+pub use crate::flink::deployment::causes::{OPERATOR_NOT_RECONCILING, SAVEPOINT_IGNORED, STATE_NOT_CARRIED};
+use crate::flink::evidence::operator::Operator;
 
 // A cause stands above those that it explains.
 causes! {
@@ -47,12 +48,13 @@ causes! {
     TRANSITION_START_FAILED = "transition-start-failed",
     CHANGE_HELD_NOT_READY = "change-held-not-ready",
     SAVEPOINT_TRIGGER_FAILED = "savepoint-trigger-failed",
-    OPERATOR_NOT_RECONCILING = "operator-not-reconciling",
+    OPERATOR_NOT_RECONCILING,
     SAVEPOINT_PENDING = "savepoint-pending",
     PATCH_NOT_APPLIED = "patch-not-applied",
     RETIRED_CHILD_TERMINATING = "retired-child-terminating",
     RESUMED_STALE_STATE = "resumed-stale-state",
-    STATE_NOT_CARRIED = "state-not-carried",
+    SAVEPOINT_IGNORED,
+    STATE_NOT_CARRIED,
     ACTIVE_CHILD_UNHEALTHY = "active-child-unhealthy",
     BOTH_RUNNING = "both-running",
     LEFTOVER_CHILD = "leftover-child",
@@ -63,15 +65,16 @@ causes! {
     GRACE_TOO_SHORT = "grace-too-short",
     STALE_FAILING = "stale-failing",
     OPTION_IGNORED = "option-ignored",
+    TARGET_CANNOT_START = "target-cannot-start",
 }
 
 const CHECKS: &[fn(&Case) -> Option<Fault>] = &[
     identity::child_identity_broken,
     identity::child_not_selected,
-    throws::children_missing,
-    throws::target_child_missing,
-    throws::active_child_missing,
-    throws::status_corrupt,
+    missing::children_missing,
+    missing::target_child_missing,
+    missing::active_child_missing,
+    missing::status_corrupt,
     stopped::green_stranded,
     stopped::aborted_after_cutover,
     stopped::both_children_suspended,
@@ -79,26 +82,26 @@ const CHECKS: &[fn(&Case) -> Option<Fault>] = &[
     stopped::first_deploy_aborted,
     stopped::initializing_ignored,
     stopped::active_child_suspended,
-    lost::lost_change,
-    lost::unapplied_change_armed,
-    lost::stale_failing,
-    held::ignored_fields_loop,
-    held::change_held_not_ready,
-    held::savepoint_trigger_failed,
-    held::savepoint_pending,
-    held::patch_not_applied,
-    held::active_child_unhealthy,
+    change_lost::lost_change,
+    change_lost::unapplied_change_armed,
+    change_lost::stale_failing,
+    change_blocked::ignored_fields_loop,
+    change_blocked::change_held_not_ready,
+    change_blocked::savepoint_trigger_failed,
+    change_blocked::savepoint_pending,
+    change_blocked::patch_not_applied,
+    change_blocked::active_child_unhealthy,
     stalled::stalled,
     overlap::retired_child_terminating,
     overlap::both_running,
     overlap::leftover_child,
-    state::green_being_replaced,
-    state::resumed_stale_state,
-    state::savepoint_ignored,
-    state::state_not_carried,
-    markers::stale_savepoint_trigger,
-    markers::stale_ready_timestamp,
-    markers::stale_readiness,
+    wrong_state::green_being_replaced,
+    wrong_state::resumed_stale_state,
+    wrong_state::savepoint_ignored,
+    wrong_state::state_not_carried,
+    stale_status::stale_savepoint_trigger,
+    stale_status::stale_ready_timestamp,
+    stale_status::stale_readiness,
     options::invalid_duration,
     options::unitless_duration,
     options::grace_too_short,

@@ -4,14 +4,14 @@ use serde_json::{Map, json};
 use similar::get_close_matches;
 
 use super::{Fault, GRACE_TOO_SHORT, INVALID_DURATION, OPTION_IGNORED};
-use crate::command::Command;
-use crate::finding::Severity;
-use crate::flink::bluegreen::case::Case;
+use crate::analysis::command::Command;
+use crate::analysis::finding::Severity;
+use crate::base::time::{self, SignedDuration};
+use crate::flink::api::duration;
+use crate::flink::bluegreen::facts::Case;
 use crate::flink::bluegreen::options::{Timer, WAKE_KEY};
 use crate::flink::bluegreen::parent::Failure;
-use crate::flink::bluegreen::step::Obstacle;
-use crate::flink::duration;
-use crate::time::{self, SignedDuration};
+use crate::flink::bluegreen::pass::Obstacle;
 
 /// No JobManager starts faster.
 const HOPELESS_GRACE: SignedDuration = SignedDuration::from_secs(10);

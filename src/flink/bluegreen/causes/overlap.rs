@@ -3,14 +3,14 @@
 use super::{
     BOTH_RUNNING, FREEZE, Fault, LEFTOVER_CHILD, RETIRED_CHILD_TERMINATING, child_line, holds_the_state, look_at,
 };
-use crate::command::Command;
-use crate::finding::Advice;
-use crate::flink::bluegreen::case::Case;
+use crate::analysis::command::Command;
+use crate::analysis::finding::Advice;
+use crate::base::time::SignedDuration;
+use crate::flink::bluegreen::facts::Case;
 use crate::flink::bluegreen::parent::State;
-use crate::flink::bluegreen::repair::Mend;
-use crate::flink::bluegreen::step::Row;
+use crate::flink::bluegreen::pass::Row;
+use crate::flink::bluegreen::plan::Mend;
 use crate::flink::bluegreen::timing::PATIENCE;
-use crate::time::SignedDuration;
 
 /// The operator waits this long for a cluster to shut down.
 const SHUTDOWN_TIMEOUT: SignedDuration = SignedDuration::from_mins(5);

@@ -1,16 +1,16 @@
 //! The model has a step, and the operator is not taking it.
 
 use super::{CHILD_WRITE_REFUSED, Fault, INGRESS_WRITE_FAILED, OPERATOR_NOT_RECONCILING, child_line};
-use crate::command::Command;
-use crate::finding::{Advice, NotChecked, Severity};
-use crate::flink::MAX_NAME_LENGTH;
-use crate::flink::bluegreen::case::Case;
+use crate::analysis::command::Command;
+use crate::analysis::finding::{Advice, Severity};
+use crate::base::time::SignedDuration;
+use crate::flink::api::MAX_NAME_LENGTH;
+use crate::flink::bluegreen::facts::Case;
 use crate::flink::bluegreen::parent::Phase;
-use crate::flink::bluegreen::repair::Mend;
-use crate::flink::bluegreen::step::{Obstacle, Row};
-use crate::flink::operator::Operator;
-use crate::snapshot::{Kind, Listing, Object, Unread};
-use crate::time::SignedDuration;
+use crate::flink::bluegreen::pass::{Obstacle, Row};
+use crate::flink::bluegreen::plan::Mend;
+use crate::flink::evidence::operator::Operator;
+use crate::snapshot::{Kind, Listing, NotChecked, Object, Unread};
 
 /// A live operator usually reacts within this.
 const PROMPT: SignedDuration = SignedDuration::from_secs(5);

@@ -6,12 +6,13 @@ use super::{
     ABORTED_AFTER_CUTOVER, ACTIVE_CHILD_SUSPENDED, BOTH_CHILDREN_SUSPENDED, FIRST_DEPLOY_ABORTED, FREEZE, Fault,
     GREEN_STRANDED, INITIALIZING_IGNORED, SUSPENDED_TARGET_PROMOTED, child_line, look_at,
 };
-use crate::finding::{Advice, Finding, Severity};
-use crate::flink::bluegreen::case::Case;
-use crate::flink::bluegreen::children::{Child, Colour};
+use crate::analysis::finding::{Advice, Finding, Severity};
+use crate::flink::api::Colour;
+use crate::flink::bluegreen::children::Child;
+use crate::flink::bluegreen::facts::Case;
 use crate::flink::bluegreen::parent::{Failure, JobState, State};
-use crate::flink::bluegreen::repair::Mend;
-use crate::flink::bluegreen::step::Row;
+use crate::flink::bluegreen::pass::Row;
+use crate::flink::bluegreen::plan::Mend;
 
 const THEN_CORRECT: &str =
     "Nothing runs yet after that. Then apply a corrected manifest, which resumes it from its own state.";

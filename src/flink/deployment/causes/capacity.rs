@@ -3,17 +3,17 @@
 use serde_json::Value;
 
 use super::{QUOTA_EXCEEDED, TASKMANAGERS_NOT_RUNNING, any_fault, pods, stuck_if};
-use crate::command::Command;
+use crate::analysis::command::Command;
+use crate::analysis::finding::{Finding, Severity};
+use crate::base::time::{SignedDuration, Timestamp};
 use crate::compare::quantity::Quantity;
-use crate::finding::{Finding, Severity};
-use crate::flink::PARENT;
-use crate::flink::deployment::pod::{Role, Trouble};
-use crate::flink::deployment::site::Site;
-use crate::flink::deployment::trace;
-use crate::flink::resource::JobManager;
-use crate::flink::spec::Mode;
+use crate::flink::api::PARENT;
+use crate::flink::api::resource::JobManager;
+use crate::flink::api::spec::Mode;
+use crate::flink::deployment::facts::Site;
+use crate::flink::evidence::pod::{Role, Trouble};
+use crate::flink::evidence::trace;
 use crate::snapshot::{Kind, Listing, Object};
-use crate::time::{SignedDuration, Timestamp};
 
 const QUOTA: Kind = Kind::new("", "v1", "ResourceQuota", "resourcequotas");
 /// A JobManager asks for its TaskManagers within seconds of taking the job.

@@ -1,13 +1,13 @@
 //! A job that fails, is lost, or is not running for a reason that nothing shows.
 
 use super::{JOB_FAILING, JOB_NOT_FOUND, NOT_READY, TASKMANAGERS_NOT_RUNNING, any_fault, pods, restore, stuck_if};
-use crate::command::Command;
-use crate::finding::{Finding, Severity};
-use crate::flink::deployment::pod::{Pod, Role};
-use crate::flink::deployment::site::Site;
-use crate::flink::deployment::trace;
-use crate::flink::resource::{JobManager, Lifecycle};
-use crate::time::SignedDuration;
+use crate::analysis::command::Command;
+use crate::analysis::finding::{Finding, Severity};
+use crate::base::time::SignedDuration;
+use crate::flink::api::resource::{JobManager, Lifecycle};
+use crate::flink::deployment::facts::Site;
+use crate::flink::evidence::pod::{Pod, Role};
+use crate::flink::evidence::trace;
 
 /// Longer than any one delay of Flink's default restart strategy.
 const RESTART_PATIENCE: SignedDuration = SignedDuration::from_mins(5);

@@ -1,11 +1,11 @@
 //! A JobManager that is gone, or is there and does not answer.
 
 use super::{HA_METADATA_MISSING, JOBMANAGER_MISSING, JOBMANAGER_UNRESPONSIVE, any_fault, restore, stuck_if};
-use crate::finding::{Finding, Severity};
-use crate::flink::deployment::pod::{Pod, Role};
-use crate::flink::deployment::site::Site;
-use crate::flink::resource::{JobManager, Lifecycle};
-use crate::time::SignedDuration;
+use crate::analysis::finding::{Finding, Severity};
+use crate::base::time::SignedDuration;
+use crate::flink::api::resource::{JobManager, Lifecycle};
+use crate::flink::deployment::facts::Site;
+use crate::flink::evidence::pod::{Pod, Role};
 
 /// A JobManager answers about 10 seconds after its container starts.
 const SILENCE: SignedDuration = SignedDuration::from_mins(3);

@@ -4,14 +4,14 @@ use super::{
     FINALIZER_BLOCKED, HA_METADATA_MISSING, INHERITED_STATUS, JOB_NOT_FOUND, JOBMANAGER_MISSING,
     OPERATOR_NOT_RECONCILING, any_fault,
 };
-use crate::command::Command;
-use crate::finding::{Advice, Finding, Severity};
-use crate::flink::deployment::site::Site;
-use crate::flink::operator::Operator;
-use crate::flink::resource::Resource;
-use crate::flink::{PARENT, SESSION_JOB};
+use crate::analysis::command::Command;
+use crate::analysis::finding::{Advice, Finding, Severity};
+use crate::base::time::{self, SignedDuration};
+use crate::flink::api::resource::Resource;
+use crate::flink::api::{PARENT, SESSION_JOB};
+use crate::flink::deployment::facts::Site;
+use crate::flink::evidence::operator::Operator;
 use crate::snapshot::Listing;
-use crate::time::{self, SignedDuration};
 
 /// The operator's default limit on shutting a cluster down.
 const CLEANUP: SignedDuration = SignedDuration::from_mins(5);

@@ -12,13 +12,15 @@ mod start;
 mod upgrade;
 
 pub use past::before_suspension;
+pub use spec::unsupported_version;
+pub use start::savepoint_ignored;
 
-use super::site::Site;
-use crate::finding::{Cause, Finding, Severity, causes};
-use crate::flink::bluegreen::causes::OPERATOR_NOT_RECONCILING;
+use super::facts::Site;
+use crate::analysis::finding::{Cause, Finding, Severity, causes};
 use crate::flink::config::{self, File, Symptom};
 
 causes! {
+    OPERATOR_NOT_RECONCILING = "operator-not-reconciling",
     FINALIZER_BLOCKED = "finalizer-blocked",
     UNSUPPORTED_FLINK_VERSION = "unsupported-flink-version",
     VALIDATION_ERROR = "validation-error",
@@ -45,11 +47,8 @@ causes! {
     ROLLED_BACK = "rolled-back",
     ROLLBACK_BLOCKED = "rollback-blocked",
     NOT_READY = "not-ready",
-    TARGET_CANNOT_START = "target-cannot-start",
+    STATE_NOT_CARRIED = "state-not-carried",
 }
-
-pub use spec::unsupported_version;
-pub use start::savepoint_ignored;
 
 /// A check sees what the earlier ones found, so that it need not name a symptom of theirs.
 type Check = fn(&Site, &[Finding]) -> Option<Finding>;
@@ -113,7 +112,7 @@ fn symptom(site: &Site, findings: &[Finding], exception: Option<String>) -> Symp
 pub fn sort(findings: &mut [Finding]) {
     let (before, after) = ALL.split_at(ALL.iter().position(|cause| *cause == RESTORE_FAILED).unwrap_or_default());
     let (present, ahead) = config::ALL.split_at(config::ALL.len() - 1);
-    let order = || [&[OPERATOR_NOT_RECONCILING], before, present, after, ahead].concat();
+    let order = || [before, present, after, ahead].concat();
     findings.sort_by_cached_key(|it| (it.severity, order().iter().position(|cause| *cause == it.cause)));
 }
 

@@ -1,12 +1,12 @@
 //! Why a child did not start before an abort suspended it. Its pods are gone, so here old Events do count.
 
 use super::{CRASH_LOOP, IMAGE_PULL, JOB_FAILING, VALIDATION_ERROR, pods, restore};
-use crate::finding::{Finding, Severity};
+use crate::analysis::finding::{Finding, Severity};
 use crate::flink::config::{File, Symptom};
-use crate::flink::deployment::events::{Event, Events};
-use crate::flink::deployment::pod::{Role, Trouble};
-use crate::flink::deployment::site::Site;
-use crate::flink::deployment::trace;
+use crate::flink::deployment::facts::Site;
+use crate::flink::evidence::events::{Event, Events};
+use crate::flink::evidence::pod::{Role, Trouble};
+use crate::flink::evidence::trace;
 
 pub fn before_suspension(site: &Site, file: Option<&File>) -> Vec<Finding> {
     let own = site.seen("Events", Events::of(site.view, &site.resource.object)).unwrap_or_default();

@@ -1,15 +1,16 @@
 //! Pods that cannot start or do not stay up.
 
 use super::{CRASH_LOOP, IMAGE_PULL, POD_CONFIG_ERROR, QUOTA_EXCEEDED, UNSCHEDULABLE, restore, stuck_if};
-use crate::command::Command;
-use crate::finding::{Finding, Severity};
+use crate::analysis::command::Command;
+use crate::analysis::finding::{Finding, Severity};
+use crate::base::time::SignedDuration;
+use crate::flink::api::resource::{JobManager, StatusError};
 use crate::flink::config::File;
-use crate::flink::deployment::events::Events;
-use crate::flink::deployment::pod::{self, Ailing, Pod, Role, Trouble};
-use crate::flink::deployment::site::Site;
-use crate::flink::deployment::{repair, trace};
-use crate::flink::resource::{JobManager, StatusError};
-use crate::time::SignedDuration;
+use crate::flink::deployment::facts::Site;
+use crate::flink::deployment::plan;
+use crate::flink::evidence::events::Events;
+use crate::flink::evidence::pod::{self, Ailing, Pod, Role, Trouble};
+use crate::flink::evidence::trace;
 
 /// Time for a second pull, or for the scheduler to find room.
 const SETTLING: SignedDuration = SignedDuration::from_mins(1);
@@ -37,7 +38,7 @@ pub fn job_managers(site: &Site, file: Option<&File>) -> Sighting {
     // The status keeps only the first reason, and keeps it until the operator looks again, so a pod knows better.
     let is_outdated = site.pods(Role::JobManager).any(|pod| !pod.has_ended() && !is_between_crashes(pod))
         || (site.knows_pods()
-            && file.and_then(repair::rewritten).is_some_and(|at| !site.view.is_older(Some(at), SETTLING)));
+            && file.and_then(plan::rewritten).is_some_and(|at| !site.view.is_older(Some(at), SETTLING)));
     if sighting.findings.is_empty() && !is_outdated && site.resource.job_manager() == Some(JobManager::Error) {
         sighting.findings = from_status(site);
     }

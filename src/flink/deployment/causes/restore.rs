@@ -3,13 +3,13 @@
 use serde_json::json;
 
 use super::{CHECKPOINT_NOT_ADDRESSABLE, HA_METADATA_MISSING, RESTORE_FAILED, stuck_if};
-use crate::command::Command;
-use crate::finding::{Advice, Finding, Severity};
-use crate::flink::GROUP;
-use crate::flink::deployment::site::Site;
-use crate::flink::resource::is_restore_point;
+use crate::analysis::command::Command;
+use crate::analysis::finding::{Advice, Finding, Severity};
+use crate::base::time::{self, Timestamp};
+use crate::flink::api::GROUP;
+use crate::flink::api::resource::is_restore_point;
+use crate::flink::deployment::facts::Site;
 use crate::snapshot::{Kind, Listing, Unread};
-use crate::time::{self, Timestamp};
 
 const SNAPSHOT: Kind = Kind::new(GROUP, "v1beta1", "FlinkStateSnapshot", "flinkstatesnapshots");
 const MAX_DATED_POINTS: usize = 3;

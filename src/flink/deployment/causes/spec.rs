@@ -1,10 +1,10 @@
 //! A spec that the operator refuses.
 
 use super::{UNSUPPORTED_FLINK_VERSION, VALIDATION_ERROR};
-use crate::finding::{Finding, Severity};
-use crate::flink::deployment::site::Site;
-use crate::flink::resource::{Lifecycle, Resource};
-use crate::flink::spec::Spec;
+use crate::analysis::finding::{Finding, Severity};
+use crate::flink::api::resource::{Lifecycle, Resource};
+use crate::flink::api::spec::Spec;
+use crate::flink::deployment::facts::Site;
 use crate::snapshot::ObjectRef;
 
 const OLDEST_SUPPORTED: (u32, u32) = (1, 15);

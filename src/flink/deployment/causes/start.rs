@@ -1,10 +1,10 @@
 //! A job that did not start from the savepoint that it was given.
 
 use super::SAVEPOINT_IGNORED;
-use crate::finding::{Finding, Severity};
-use crate::flink::resource::Resource;
+use crate::analysis::finding::{Finding, Severity};
+use crate::base::time::SignedDuration;
+use crate::flink::api::resource::Resource;
 use crate::snapshot::ObjectRef;
-use crate::time::SignedDuration;
 
 /// A deployment this soon after the object's creation was its first. The autoscaler waits longer.
 const AT_CREATION: SignedDuration = SignedDuration::from_mins(2);

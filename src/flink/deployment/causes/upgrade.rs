@@ -4,14 +4,14 @@ use super::{
     CHECKPOINT_NOT_ADDRESSABLE, HA_METADATA_MISSING, REDEPLOY_LOOP, ROLLBACK_BLOCKED, ROLLED_BACK, STUCK_UPGRADING,
     UPGRADE_SAVEPOINT_FAILED, UPGRADE_WAITING, VALIDATION_ERROR, restore, stuck_if,
 };
-use crate::command::Command;
-use crate::finding::{Finding, Severity};
-use crate::flink::deployment::pod::Role;
-use crate::flink::deployment::site::Site;
-use crate::flink::duration;
-use crate::flink::resource::Lifecycle;
+use crate::analysis::command::Command;
+use crate::analysis::finding::{Finding, Severity};
+use crate::base::time::{self, SignedDuration};
+use crate::flink::api::duration;
+use crate::flink::api::resource::Lifecycle;
+use crate::flink::deployment::facts::Site;
+use crate::flink::evidence::pod::Role;
 use crate::snapshot::Object;
-use crate::time::{self, SignedDuration};
 
 /// More than two of the operator's default passes.
 const PATIENCE: SignedDuration = SignedDuration::from_mins(3);

@@ -1,0 +1,74 @@
+//! The vocabulary of `diff` and `preview`: an object against its record, or against a manifest.
+
+use serde_json::Value;
+
+use super::preview::Forecast;
+use crate::base::words::counted;
+use crate::compare::Difference;
+use crate::snapshot::{NotChecked, ObjectRef};
+
+pub struct Comparison {
+    pub object: ObjectRef,
+    /// The controller's own word for the change, such as `TRANSITION`.
+    pub class: Option<&'static str>,
+    pub summary: String,
+    pub changes: Vec<Change>,
+    /// Differences that do not count, where they were asked for.
+    pub cosmetic: Vec<Change>,
+    pub not_checked: Vec<NotChecked>,
+    /// In a preview of an object that a known controller reads.
+    pub forecast: Option<Forecast>,
+}
+
+pub struct Change {
+    pub difference: Difference,
+    pub effect: String,
+    /// The field manager that last wrote the live value.
+    pub manager: Option<String>,
+    pub stages: Option<Stages>,
+}
+
+/// A field on its way from the spec, through the record, to the job.
+pub struct Stages {
+    pub desired: Value,
+    pub recorded: Value,
+    /// `None` where nothing runs, or it could not be read.
+    pub running: Option<Value>,
+}
+
+impl Change {
+    pub fn new(difference: Difference, effect: impl Into<String>) -> Self {
+        Self { difference, effect: effect.into(), manager: None, stages: None }
+    }
+}
+
+impl Comparison {
+    pub fn new(object: &ObjectRef, summary: impl Into<String>) -> Self {
+        let (changes, cosmetic, not_checked, forecast) = Default::default();
+        Self { object: object.clone(), class: None, summary: summary.into(), changes, cosmetic, not_checked, forecast }
+    }
+
+    /// The summary of a preview that finds this many changes.
+    pub fn applying(changes: usize) -> String {
+        match changes {
+            0 => "Applying it changes nothing that matters.".to_owned(),
+            _ => format!("Applying it changes {} (- live, + after).", counted(changes, "field")),
+        }
+    }
+
+    /// Adds a forecast. Where the controller compares fields in its own way, its changes replace ours.
+    pub fn with(mut self, mut forecast: Forecast) -> Self {
+        if let Some((root, changes)) = forecast.compared.take().filter(|(_, changes)| !changes.is_empty()) {
+            let is_ours = |change: &Change| !change.difference.path.steps().starts_with(root.steps());
+            self.cosmetic.retain(|ours| changes.iter().all(|it| !it.difference.path.overlaps(&ours.difference.path)));
+            self.changes = changes.into_iter().chain(self.changes.into_iter().filter(is_ours)).collect();
+            self.summary = Self::applying(self.changes.len());
+        }
+        self.not_checked.append(&mut forecast.not_checked);
+        Self { class: forecast.class, forecast: Some(forecast), ..self }
+    }
+
+    pub fn is_changed(&self) -> bool {
+        !self.changes.is_empty()
+    }
+}

@@ -1,0 +1,14 @@
+//! The vocabulary between the controllers' models and everything that shows or acts on what they find.
+//!
+//! A model implements [`controller::Controller`] and answers with these types: a diagnosis and its findings, a diff, a
+//! preview, the progress of a change, a plan. Reports and the write engine know only these, so they serve any controller.
+
+pub mod command;
+pub mod confirmed;
+pub mod controller;
+pub mod diff;
+pub mod drift;
+pub mod finding;
+pub mod plan;
+pub mod preview;
+pub mod progress;

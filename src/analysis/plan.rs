@@ -1,0 +1,182 @@
+//! The vocabulary of a repair. Preview, dry run, write and undo all use the same value.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::finding::{Advice, Cause};
+use crate::compare::{self, Difference};
+use crate::snapshot::{Object, ObjectRef, View};
+
+/// A planner must be resumable: asked again after any step, it gives the steps that remain.
+#[derive(Debug, Clone)]
+pub struct Plan {
+    pub subject: ObjectRef,
+    pub subject_uid: Option<String>,
+    /// The causes that will be gone afterwards.
+    pub fixes: Vec<Cause>,
+    pub steps: Vec<Step>,
+    /// Each needs `--accept`.
+    pub hazards: Vec<Hazard>,
+    pub warnings: Vec<String>,
+    /// What `undo` cannot take back, deletions aside.
+    pub irreversible: Vec<String>,
+    /// What is left for the user afterwards.
+    pub afterwards: Vec<Advice>,
+    /// Faults that this plan leaves alone.
+    pub refusals: Vec<Refusal>,
+    /// The differences between which a refusal leaves the user to choose.
+    pub conflicts: Vec<Difference>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Step {
+    /// As it was read, or as the earlier steps leave it.
+    pub object: Object,
+    pub action: Action,
+    pub why: String,
+    /// What the controller will do once it sees this step. It is part of what the user confirms, so it names no
+    /// span that shrinks while they read.
+    pub then: String,
+    /// What to show as the step's diff.
+    pub changes: Vec<Difference>,
+    /// Whether the step exists only to make the controller look.
+    pub wakes: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "camelCase")]
+pub enum Action {
+    /// A JSON merge patch.
+    Patch {
+        part: Part,
+        patch: Value,
+    },
+    Delete,
+    AwaitGone,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Part {
+    Main,
+    Status,
+}
+
+/// A way in which the plan itself could cause an outage.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Hazard {
+    pub id: &'static str,
+    pub why: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Refusal {
+    pub cause: Option<Cause>,
+    pub why: String,
+    pub remedy: Vec<Advice>,
+}
+
+/// How a repair ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Outcome {
+    NothingToDo,
+    /// There is a fault, and no step that may be taken for the user.
+    Refused,
+    /// Shown and not sent: files, or a client-side dry run.
+    Planned,
+    /// The server would accept every step.
+    DryRun,
+    Declined,
+    /// Written, and not watched.
+    Applied,
+    Recovered,
+    UnderWay,
+    /// What the plan meant to fix is gone, and the rest is up to the user.
+    Partial,
+    NotHelped,
+    Failed,
+}
+
+impl Plan {
+    pub fn new(subject: &ObjectRef, subject_uid: Option<String>) -> Self {
+        Self {
+            subject: subject.clone(),
+            subject_uid,
+            fixes: Vec::new(),
+            steps: Vec::new(),
+            hazards: Vec::new(),
+            warnings: Vec::new(),
+            irreversible: Vec::new(),
+            afterwards: Vec::new(),
+            refusals: Vec::new(),
+            conflicts: Vec::new(),
+        }
+    }
+
+    /// This plan with nothing to do but say why.
+    pub fn refused(self, why: impl Into<String>) -> Self {
+        let refusal = Refusal { cause: None, why: why.into(), remedy: Vec::new() };
+        Self { refusals: vec![refusal], ..Self::new(&self.subject, self.subject_uid) }
+    }
+
+    /// The view once every step is done and before the controller has reacted.
+    pub fn outcome<'s>(&self, view: &View<'s>) -> View<'s> {
+        self.steps.iter().fold(view.clone(), |view, step| view.supposing(step.object.id(), step.result()))
+    }
+}
+
+impl Step {
+    pub fn new(object: &Object, action: Action, why: impl Into<String>) -> Self {
+        let mut step = Self {
+            object: object.clone(),
+            action,
+            why: why.into(),
+            then: String::new(),
+            changes: Vec::new(),
+            wakes: false,
+        };
+        if let Some(result) = step.result() {
+            step.changes = compare::differences(&object.part(""), &result.part(""));
+        }
+        step
+    }
+
+    pub fn patch(object: &Object, part: Part, patch: Value, why: impl Into<String>) -> Self {
+        Self::new(object, Action::Patch { part, patch }, why)
+    }
+
+    pub fn then(self, then: impl Into<String>) -> Self {
+        Self { then: then.into(), ..self }
+    }
+
+    /// The object after this step; `None` if it is gone.
+    pub fn result(&self) -> Option<Object> {
+        match &self.action {
+            Action::Patch { patch, .. } => self.object.patched(patch).ok(),
+            Action::Delete | Action::AwaitGone => None,
+        }
+    }
+
+    /// The patch that takes this step back.
+    pub fn inverse(&self) -> Option<Value> {
+        let Action::Patch { patch, .. } = &self.action else { return None };
+        Some(values_under(patch, self.object.value()))
+    }
+
+    /// Whether `other` does the same to the same object, replacing the same values, with the same consequence.
+    pub fn is_same(&self, other: &Self) -> bool {
+        (self.object.id(), &self.object.meta().uid, &self.action, &self.then, self.inverse())
+            == (other.object.id(), &other.object.meta().uid, &other.action, &other.then, other.inverse())
+    }
+}
+
+/// What `object` holds in the fields that `patch` names, as a patch of the same shape.
+pub fn values_under(patch: &Value, object: &Value) -> Value {
+    match patch {
+        Value::Object(fields) => Value::Object(
+            fields.iter().map(|(key, inner)| (key.clone(), values_under(inner, &object[key]))).collect::<Map<_, _>>(),
+        ),
+        _ => object.clone(),
+    }
+}

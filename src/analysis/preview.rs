@@ -1,0 +1,105 @@
+//! The vocabulary of `preview`: what a controller will make of a manifest.
+
+use strum::IntoStaticStr;
+
+use super::command::{Command, PLUGIN};
+use super::diff::Change;
+use super::finding::{Confidence, Finding, Severity};
+use crate::compare::FieldPath;
+use crate::snapshot::NotChecked;
+
+pub struct Forecast {
+    pub action: Action,
+    /// The controller's own word for the change, such as `TRANSITION`.
+    pub class: Option<&'static str>,
+    /// The controller and its version, or what was assumed of it.
+    pub controller: String,
+    pub next: String,
+    pub start: Start,
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    /// The part of the object that the controller compares in a way of its own, and what it finds changed there.
+    pub compared: Option<(FieldPath, Vec<Change>)>,
+    pub not_checked: Vec<NotChecked>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Action {
+    Nothing,
+    Deploy,
+    PatchInPlace,
+    Rescale,
+    /// Stops the job and starts it again.
+    Upgrade,
+    Transition,
+    Redeploy,
+    Suspend,
+    Resume,
+    Reload,
+    Restart,
+    /// Records the change, and never deploys it.
+    Drop,
+    Hold,
+    Fail,
+    /// The answer rests on something unread.
+    Unknown,
+}
+
+/// Where a job gets its state.
+#[derive(Debug, Clone, Default, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Start {
+    /// It is not started, or only suspended.
+    #[default]
+    Undisturbed,
+    NewSavepoint,
+    InitialSavepoint(String),
+    /// Its own last savepoint or checkpoint. A job that was deployed before resumes from there, whatever path it is given.
+    OwnState(Option<String>),
+    Empty,
+}
+
+impl Start {
+    /// The start of a job that has no past.
+    pub fn initial(path: Option<&str>) -> Self {
+        path.map_or(Self::Empty, |path| Self::InitialSavepoint(path.to_owned()))
+    }
+
+    pub fn path(&self) -> Option<&str> {
+        match self {
+            Self::InitialSavepoint(path) => Some(path),
+            Self::OwnState(path) => path.as_deref(),
+            Self::Undisturbed | Self::NewSavepoint | Self::Empty => None,
+        }
+    }
+}
+
+impl Forecast {
+    pub fn new(action: Action, next: impl Into<String>) -> Self {
+        let (class, controller, start, findings, compared, not_checked) = Default::default();
+        Self { action, class, controller, next: next.into(), start, findings, compared, not_checked }
+    }
+
+    pub fn unknown(why: &str) -> Self {
+        Self::new(Action::Unknown, format!("Not known: {why}."))
+    }
+}
+
+impl Finding {
+    /// A risk becomes a standstill if this very apply runs into it.
+    pub fn stuck_if_certain(self, is_hit: bool) -> Self {
+        if is_hit && self.confidence == Confidence::Certain { Self { severity: Severity::Stuck, ..self } } else { self }
+    }
+
+    /// For a fault that is only in the manifest so far, where a command would find nothing to act on.
+    pub fn in_manifest(mut self) -> Self {
+        if self.remedy.iter().all(|advice| advice.command.is_none()) {
+            return self;
+        }
+        self.repairable = false;
+        self.remedy.retain(|advice| advice.command.is_none());
+        let explain = Command::kubectl([PLUGIN, "explain", self.cause.id]);
+        self.run("Correct the manifest before you apply it. This says how:", explain)
+    }
+}

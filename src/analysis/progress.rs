@@ -1,0 +1,69 @@
+//! The vocabulary of `wait`: how far a spec has come on its way to running.
+
+use super::finding::Branch;
+use crate::base::time::Timestamp;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    UnderWay,
+    /// The answer rests on something unread.
+    Unknown,
+    Done,
+    /// It will not get there unless somebody steps in.
+    Failed,
+}
+
+#[derive(Debug, Clone)]
+pub struct Progress {
+    pub stage: Stage,
+    /// The present step or the outcome, in words that do not change with the time.
+    pub step: String,
+    pub countdown: Option<Countdown>,
+    /// The object's own word for its state.
+    pub state: String,
+    pub tree: Vec<Limb>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Countdown {
+    /// Such as `abort`.
+    pub event: &'static str,
+    pub at: Timestamp,
+}
+
+#[derive(Debug, Clone)]
+pub struct Limb {
+    pub branch: Branch,
+    pub leaves: Vec<Branch>,
+}
+
+/// How one spec relates to another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Likeness {
+    Same,
+    /// They run the same job, and differ in how it is rolled out.
+    SameJob,
+    Different,
+}
+
+impl Progress {
+    pub fn new(stage: Stage, step: impl Into<String>) -> Self {
+        Self { stage, step: step.into(), countdown: None, state: String::new(), tree: Vec::new() }
+    }
+
+    pub fn under_way(step: impl Into<String>) -> Self {
+        Self::new(Stage::UnderWay, step)
+    }
+
+    pub fn done(outcome: impl Into<String>) -> Self {
+        Self::new(Stage::Done, outcome)
+    }
+
+    pub fn failed(reason: impl Into<String>) -> Self {
+        Self::new(Stage::Failed, reason)
+    }
+
+    pub fn until(self, event: &'static str, at: Option<Timestamp>) -> Self {
+        Self { countdown: at.map(|at| Countdown { event, at }), ..self }
+    }
+}

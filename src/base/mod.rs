@@ -1,0 +1,5 @@
+//! What every other folder builds on: errors, time, and the small words of a sentence. It knows nothing of Kubernetes.
+
+pub mod error;
+pub mod time;
+pub mod words;

@@ -1,0 +1,143 @@
+//! The subjects that a selection turns out to hold, and what of it could not be read.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::target::Target;
+use crate::analysis::controller::{Domain, Scope};
+use crate::analysis::finding::Diagnosis;
+use crate::base::error::{Error, Result};
+use crate::cli::Exit;
+use crate::snapshot::{Kind, NotChecked, ObjectRef, Unread, View};
+use crate::source::Source;
+use crate::terminal;
+
+/// A selection, opened.
+pub struct Input {
+    pub source: Source,
+    pub scope: Scope,
+    pub targets: Vec<Target>,
+    /// The files' names, if the source is files.
+    pub origin: Option<String>,
+}
+
+/// What a selection turned out to hold.
+pub struct Found<T> {
+    pub items: Vec<T>,
+    pub not_checked: Vec<NotChecked>,
+    /// `Failed` if something that was asked for could not be read.
+    pub exit: Exit,
+}
+
+pub struct Subject<'a> {
+    pub id: ObjectRef,
+    pub domain: &'a dyn Domain,
+}
+
+impl Input {
+    /// The subjects that the targets lead to, or with no target all that the domains know.
+    pub async fn subjects<'a>(&mut self, domains: &[&'a dyn Domain]) -> Result<Found<Subject<'a>>> {
+        if let Some(saved) = self.source.snapshot().saved.clone().filter(|_| self.scope.labels.is_empty()) {
+            let in_scope =
+                |id: &ObjectRef| self.scope.namespace.as_ref().is_none_or(|namespace| *namespace == id.namespace);
+            let subject = |id: ObjectRef| {
+                Some(Subject { domain: *domains.iter().find(|domain| domain.kinds().contains(&id.kind))?, id })
+            };
+            let found =
+                self.conclude(saved.subjects.into_iter().filter(in_scope).filter_map(subject).collect(), &[], &[])?;
+            return Ok(Found { not_checked: saved.not_checked, ..found });
+        }
+        let (scope, targets) = (&self.scope, &self.targets);
+        let (mut subjects, unread, errors) = self
+            .source
+            .read(|view| {
+                let (mut subjects, mut unread, mut errors) = (Vec::new(), Vec::new(), Vec::new());
+                for &domain in domains.iter().filter(|_| targets.is_empty()) {
+                    let survey = domain.survey(view, scope);
+                    subjects.extend(survey.subjects.into_iter().map(|id| Subject { id, domain }));
+                    unread.extend(survey.unread);
+                }
+                for target in targets {
+                    match subjects_of(view, domains, scope, target) {
+                        Ok(found) => subjects.extend(found),
+                        Err(error) => errors.push(error),
+                    }
+                }
+                (subjects, unread, errors)
+            })
+            .await?;
+        let mut seen = BTreeSet::new();
+        subjects.retain(|subject| seen.insert(subject.id.clone()));
+        self.conclude(subjects, &unread, &errors)
+    }
+
+    pub async fn diagnose(&mut self, subjects: &[Subject<'_>], patience: Duration) -> Result<Vec<Diagnosis>> {
+        self.source.observe_each(subjects, patience, |view, subject| subject.domain.diagnose(view, &subject.id)).await
+    }
+
+    /// Fails if nothing was found and something could not be read; otherwise reports the gaps and goes on.
+    pub fn conclude<T>(&self, items: Vec<T>, unread: &[(Kind, Unread)], errors: &[Error]) -> Result<Found<T>> {
+        let skipped = &self.source.snapshot().skipped;
+        let gaps: Vec<_> =
+            unread.iter().filter(|(_, why)| !matches!(why, Unread::NotInFiles(_) | Unread::NotInstalled(_))).collect();
+        if items.is_empty() {
+            let not_installed = unread.iter().find(|(_, why)| matches!(why, Unread::NotInstalled(_)));
+            let reason = (errors.first().map(Error::to_string))
+                .or_else(|| skipped.first().cloned())
+                .or_else(|| gaps.first().copied().or(not_installed).map(|(_, why)| why.to_string()))
+                .or_else(|| {
+                    Some(format!(
+                        "{}: holds no object that this command works on{}",
+                        self.origin.as_ref()?,
+                        self.narrowing()
+                    ))
+                });
+            if let Some(reason) = reason {
+                return Err(Error::new(reason));
+            }
+            let place = self.scope.namespace.as_ref().map(|namespace| format!(" in {namespace} namespace"));
+            terminal::status(&format!("No resources found{}.", place.unwrap_or_default()));
+        }
+        let failures = errors.iter().map(|error| ("a target", error.to_string()));
+        let failures = failures.chain(skipped.iter().map(|reason| ("part of the input", reason.clone())));
+        let mut not_checked: Vec<_> = failures.map(|(what, why)| NotChecked { what: what.to_owned(), why }).collect();
+        for failure in &not_checked {
+            terminal::warn(&failure.why);
+        }
+        let failed = !not_checked.is_empty() || gaps.iter().any(|(_, why)| matches!(why, Unread::Failed(_)));
+        not_checked.extend(gaps.iter().map(|(kind, why)| NotChecked::new(format!("every {}", kind.name), why)));
+        Ok(Found { items, not_checked, exit: if failed { Exit::Failed } else { Exit::Fine } })
+    }
+
+    fn narrowing(&self) -> String {
+        let namespace = self.scope.namespace.as_ref().map(|namespace| format!(" in namespace {namespace}"));
+        let labels =
+            Some(&self.scope.labels).filter(|labels| !labels.is_empty()).map(|labels| format!(" with labels {labels}"));
+        namespace.into_iter().chain(labels).collect()
+    }
+}
+
+fn subjects_of<'a>(
+    view: &View,
+    domains: &[&'a dyn Domain],
+    scope: &Scope,
+    target: &Target,
+) -> Result<Vec<Subject<'a>>> {
+    if let (Target::Named(kinds, name), Some(namespace)) = (target, &scope.namespace) {
+        for kind in kinds {
+            let owners = domains.iter().filter(|domain| domain.kinds().contains(kind));
+            owners.for_each(|domain| domain.prefetch(view, &kind.named(namespace, name)));
+        }
+    }
+    let mut subjects = Vec::new();
+    for object in target.objects(view, scope)? {
+        match domains.iter().find_map(|&domain| Some(Subject { id: domain.subject_of(view, &object)?, domain })) {
+            Some(subject) => subjects.push(subject),
+            None if matches!(target, Target::All(_)) => {}
+            None => {
+                return Err(Error::new(format!("{} belongs to no controller that this command knows", object.id())));
+            }
+        }
+    }
+    Ok(subjects)
+}

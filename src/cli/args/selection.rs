@@ -1,0 +1,88 @@
+//! Which objects a command works on, and where they come from.
+
+use std::path::PathBuf;
+
+use super::any_kind;
+use super::input::Input;
+use super::target::{self, Target};
+use crate::analysis::controller::Scope;
+use crate::base::error::{Error, Result};
+use crate::base::time::Timestamp;
+use crate::cli::Context;
+use crate::cluster::Cluster;
+use crate::files::{self, Contents};
+use crate::flink;
+use crate::snapshot::{Kind, selector};
+use crate::source::Source;
+
+#[derive(Debug, clap::Args)]
+pub struct Selection {
+    /// NAME, TYPE, TYPE NAME or TYPE/NAME. A bare name is a FlinkBlueGreenDeployment, else a FlinkDeployment
+    #[arg(value_name = "TARGET")]
+    pub targets: Vec<String>,
+    /// Read this file or folder, or - for standard input, instead of a cluster; may be repeated
+    #[arg(short = 'f', long = "filename", value_name = "FILE", conflicts_with = "targets")]
+    pub files: Vec<PathBuf>,
+    /// Look in every namespace
+    #[arg(short = 'A', long)]
+    pub all_namespaces: bool,
+    /// Label selector, such as team=payments
+    #[arg(short = 'l', long, value_parser = checked_selector)]
+    pub selector: Option<String>,
+    /// Time to judge by: an RFC 3339 instant, or "now" [default: the server's clock, or the newest time in the files]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    pub at: Option<Timestamp>,
+}
+
+pub fn checked_selector(text: &str) -> Result<String, String> {
+    selector::parse(text).map(|_| text.to_owned())
+}
+
+pub fn parse_time(text: &str) -> Result<Timestamp, &'static str> {
+    if text == "now" {
+        Ok(Timestamp::now())
+    } else {
+        text.parse().map_err(|_| "expected \"now\" or a time such as 2026-12-25T03:10:00Z")
+    }
+}
+
+impl Selection {
+    pub async fn open(&self, context: &Context, kinds: &[Kind]) -> Result<Input> {
+        let targets = target::parse(&self.targets, kinds, flink::BARE_NAME_KINDS)?;
+        let targets = self.checked(targets)?;
+        Ok(Input { targets, ..self.connect(context).await? })
+    }
+
+    /// As [`Self::open`], but a target may also be of any type that the server has.
+    pub async fn open_any(&self, context: &Context, kinds: &[Kind]) -> Result<Input> {
+        let mut input = self.connect(context).await?;
+        input.targets = self.checked(any_kind::parse(&mut input, &self.targets, kinds).await?)?;
+        Ok(input)
+    }
+
+    fn checked(&self, targets: Vec<Target>) -> Result<Vec<Target>> {
+        if targets.iter().any(|target| matches!(target, Target::Named(..)))
+            && (self.all_namespaces || self.selector.is_some())
+        {
+            return Err(Error::new("a name cannot be combined with -A or -l"));
+        }
+        Ok(targets)
+    }
+
+    async fn connect(&self, context: &Context) -> Result<Input> {
+        let given = context.cluster.namespace.clone();
+        let (source, namespace, origin) = if self.files.is_empty() {
+            let cluster = Cluster::connect(&context.cluster).await?;
+            let namespace = cluster.namespace().to_owned();
+            (Source::from_cluster(cluster, self.at), Some(namespace), None)
+        } else {
+            let contents = Contents::read(&self.files, given.as_deref().unwrap_or("default"))?;
+            (Source::from_files(contents.into_snapshot(self.at)), given, Some(files::names(&self.files)))
+        };
+        let scope = Scope {
+            namespace: namespace.filter(|_| !self.all_namespaces),
+            labels: self.selector.clone().unwrap_or_default(),
+        };
+        Ok(Input { source, scope, targets: Vec::new(), origin })
+    }
+}

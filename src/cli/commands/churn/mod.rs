@@ -1,0 +1,95 @@
+//! `churn`
+
+mod logs;
+mod watch;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::analysis::finding::Diagnosis;
+use crate::base::error::Result;
+use crate::base::words::counted;
+use crate::churn::Churn;
+use crate::cli::{Context, Exit};
+use crate::cluster::parse_duration;
+use crate::report::diagnosis::{self, Report};
+use crate::report::{Encoding, Voice};
+use crate::snapshot::{Clock, NotChecked};
+use crate::terminal::Page;
+
+/// A busy cluster has hundreds of writers that are merely quick.
+const MAX_NOTES_SHOWN: usize = 10;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to watch: TYPE, TYPE/NAME or TYPE NAME
+    #[arg(value_name = "TARGET", num_args = 1..=2, required_unless_present = "logs")]
+    target: Vec<String>,
+    /// How long to watch; 0 watches until Ctrl-C
+    #[arg(long = "for", value_name = "DURATION", default_value = "60s", value_parser = parse_duration)]
+    duration: Duration,
+    /// Watch every namespace
+    #[arg(short = 'A', long)]
+    all_namespaces: bool,
+    /// Label selector, such as team=payments
+    #[arg(short = 'l', long)]
+    selector: Option<String>,
+    /// Read these audit logs of the API server, plain or gzip, or - for standard input, instead of watching
+    #[arg(long = "audit-log", value_name = "FILE", num_args = 1.., conflicts_with_all = ["target", "duration", "selector"])]
+    logs: Vec<PathBuf>,
+    /// Output format
+    #[arg(short, long, value_enum)]
+    output: Option<Encoding>,
+}
+
+/// What a watch or a set of logs showed.
+struct Observed {
+    churn: Churn,
+    clock: Clock,
+    /// What was looked at, to follow "in".
+    extent: String,
+    not_checked: Vec<NotChecked>,
+    /// `Failed` if the observation ended early.
+    exit: Exit,
+}
+
+pub async fn run(context: &Context, args: Args) -> Result<Exit> {
+    let observed =
+        if args.logs.is_empty() { watch::observe(context, &args).await? } else { logs::observe(&args.logs)? };
+    let mut diagnoses = observed.churn.diagnoses(context.secrets());
+    if let Some(namespace) =
+        context.cluster.namespace.as_ref().filter(|_| !args.logs.is_empty() && !args.all_namespaces)
+    {
+        diagnoses.retain(|diagnosis| diagnosis.subject.namespace == *namespace);
+    }
+    let report = Report::new(observed.clock, diagnoses, observed.not_checked);
+    let voice = context.voice();
+    match args.output {
+        Some(encoding) => encoding.print(&report.json(&voice))?,
+        None => page(&report, &voice, &observed.extent).print()?,
+    }
+    Ok(if report.diagnoses.iter().any(is_looping) { Exit::Found } else { observed.exit })
+}
+
+fn page(report: &Report, voice: &Voice, extent: &str) -> Page {
+    let mut page = Page::default();
+    let looping = report.diagnoses.iter().filter(|diagnosis| is_looping(diagnosis)).count();
+    for diagnosis in report.diagnoses.iter().take(looping + MAX_NOTES_SHOWN) {
+        diagnosis::detail(&mut page, voice, diagnosis, report.clock.now);
+        page.end_line();
+    }
+    let verdict = match looping {
+        0 => format!("No loop proven in {extent}."),
+        count => format!("Loops on {} in {extent}.", counted(count, "object")),
+    };
+    let hidden = report.diagnoses.len().saturating_sub(looping + MAX_NOTES_SHOWN);
+    let more =
+        if hidden > 0 { format!(" -o json has notes on {}.", counted(hidden, "more object")) } else { String::new() };
+    page.paragraph("", &(verdict + &more));
+    voice.not_checked(&mut page, &report.not_checked);
+    page
+}
+
+fn is_looping(diagnosis: &Diagnosis) -> bool {
+    diagnosis.faults().next().is_some()
+}

@@ -1,0 +1,134 @@
+//! `churn TYPE[/NAME]`
+
+use std::pin::pin;
+use std::time::Duration;
+
+use futures::StreamExt;
+use tokio::time::{Instant, interval_at, sleep};
+
+use super::{Args, Context, Exit, Observed};
+use crate::base::error::{Error, Result};
+use crate::base::time::{self, Timestamp};
+use crate::base::words::counted;
+use crate::churn::Churn;
+use crate::cluster::{Cluster, Event, RunningClock};
+use crate::snapshot::{Basis, Clock, Listing, NotChecked};
+use crate::terminal;
+
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
+
+pub(super) async fn observe(context: &Context, args: &Args) -> Result<Observed> {
+    let (type_name, name) = match &args.target[..] {
+        [type_name, name] if !type_name.contains('/') && !name.contains('/') => (&**type_name, Some(&**name)),
+        [word] => word.split_once('/').map_or((&**word, None), |(type_name, name)| (type_name, Some(name))),
+        _ => return Err(Error::new("churn watches one target: TYPE, TYPE/NAME or TYPE NAME")),
+    };
+    if name.is_some() && (args.all_namespaces || args.selector.is_some()) {
+        return Err(Error::new("a name cannot be combined with -A or -l"));
+    }
+    let cluster = Cluster::connect(&context.cluster).await?;
+    let kind = cluster.discover().await?.spelled(type_name)?.clone();
+    let listing = Listing {
+        labels: args.selector.clone().unwrap_or_default(),
+        fields: name.map(|name| format!("metadata.name={name}")).unwrap_or_default(),
+        ..Listing::new(&kind, Some(cluster.namespace()).filter(|_| !args.all_namespaces))
+    };
+    let place = listing.namespace.as_ref().map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
+    let mut events = cluster.watch(listing);
+    let objects = match (events.next().await.transpose()?, name) {
+        (Some(Event::Listed(objects)), _) if name.is_none() || !objects.is_empty() => objects,
+        (_, name) => return Err(Error::new(format!("{} {:?} not found{place}", kind.name, name.unwrap_or_default()))),
+    };
+    terminal::status(&format!(
+        "Watching {} ({}{place}). Ctrl-C stops early and reports.",
+        counted(objects.len(), "object"),
+        kind.resource()
+    ));
+
+    let mut vigil = Vigil::new(cluster.now());
+    vigil.take(Event::Listed(objects));
+    let mut progress = interval_at(Instant::now() + PROGRESS_INTERVAL, PROGRESS_INTERVAL);
+    let mut over = pin!(sleep(if args.duration.is_zero() { Duration::MAX } else { args.duration }));
+    let mut stopped = pin!(tokio::signal::ctrl_c());
+    loop {
+        tokio::select! {
+            () = &mut over => break,
+            _ = &mut stopped => break,
+            _ = progress.tick() => terminal::status(&format!("{} so far", vigil.extent())),
+            Some(event) = events.next() => match event {
+                Ok(event) => vigil.take(event),
+                Err(error) if vigil.outage.is_none() => return Err(error),
+                Err(_) => break,
+            },
+        }
+    }
+    Ok(vigil.conclude())
+}
+
+/// A watch in progress.
+struct Vigil {
+    churn: Churn,
+    clock: RunningClock,
+    lists: u64,
+    /// Since when the server cannot be reached, and why.
+    outage: Option<(Timestamp, String)>,
+}
+
+impl Vigil {
+    fn new(now: Timestamp) -> Self {
+        Self { churn: Churn::default(), clock: RunningClock::showing(now), lists: 0, outage: None }
+    }
+
+    fn extent(&self) -> String {
+        format!("{} over {}", counted(self.churn.writes, "change"), time::brief(self.clock.elapsed()))
+    }
+
+    fn take(&mut self, event: Event) {
+        let now = self.clock.now();
+        match event {
+            Event::Listed(objects) => {
+                self.lists += 1;
+                for object in &objects {
+                    self.churn.listed(object, now);
+                }
+            }
+            Event::Added(object) => self.churn.listed(&object, now),
+            Event::Modified(object) => self.churn.changed(&object, now),
+            Event::Deleted(object) => self.churn.deleted(object.id(), now),
+            Event::Interrupted(failure) => {
+                terminal::warn(&format!("the watch broke off, trying again: {failure}"));
+                self.outage = Some((now, failure.to_string()));
+            }
+            Event::Resumed => {
+                terminal::status("Watching again.");
+                self.outage = None;
+            }
+        }
+    }
+
+    fn conclude(self) -> Observed {
+        let mut not_checked = vec![NotChecked {
+            what: "no-op updates".to_owned(),
+            why:
+                "a write that changes nothing is invisible to a watch. Get the API server's audit log (the file named \
+                  by its --audit-log-path, your provider's control plane logs, or on OpenShift `oc adm node-logs NODE \
+                  --path=kube-apiserver/audit.log`) and run `kubectl bluegreen churn --audit-log FILE`"
+                    .to_owned(),
+        }];
+        if self.lists > 1 {
+            let why = format!("the watch expired and had to start afresh {}", counted(self.lists - 1, "time"));
+            not_checked.push(NotChecked { what: "some changes".to_owned(), why });
+        }
+        if let Some((since, why)) = &self.outage {
+            not_checked.push(NotChecked { what: format!("changes after {}", time::instant(*since)), why: why.clone() });
+        }
+        let exit = if self.outage.is_some() { Exit::Failed } else { Exit::Fine };
+        Observed {
+            clock: Clock { now: self.clock.now(), basis: Basis::Server },
+            extent: self.extent(),
+            churn: self.churn,
+            not_checked,
+            exit,
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! `diagnose`
+
+use std::time::Duration;
+
+use crate::analysis::finding::{Diagnosis, Severity, Verdict};
+use crate::base::error::Result;
+use crate::cli::args::selection::Selection;
+use crate::cli::{Context, Exit};
+use crate::cluster::parse_duration;
+use crate::report::Encoding;
+use crate::report::diagnosis::{Layout, Report};
+use crate::terminal::{PLAIN, Page};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    /// Output format
+    #[arg(short, long, value_enum)]
+    output: Option<Format>,
+    /// Print only the rows of the table
+    #[arg(long)]
+    no_headers: bool,
+    /// The mildest verdict that exits 1
+    #[arg(long, value_enum, value_name = "VERDICT", default_value = "stuck")]
+    fail_on: FailOn,
+    /// How long to watch when a suspicion needs a second reading; 0 never waits
+    #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = parse_duration)]
+    observe: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Json,
+    Yaml,
+    Name,
+    Wide,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum FailOn {
+    Stuck,
+    AtRisk,
+    Never,
+}
+
+pub async fn run(context: &Context, args: Args) -> Result<Exit> {
+    let domains = context.domains();
+    let mut input = args.selection.open(context, &domains.kinds()).await?;
+    let found = input.subjects(&domains.all()).await?;
+    let diagnoses = input.diagnose(&found.items, args.observe).await?;
+    let report = Report::new(input.source.snapshot().clock, diagnoses, found.not_checked);
+
+    let voice = context.voice();
+    match args.output {
+        Some(Format::Json) => Encoding::Json.print(&report.json(&voice))?,
+        Some(Format::Yaml) => Encoding::Yaml.print(&report.json(&voice))?,
+        Some(Format::Name) => {
+            let mut page = Page::default();
+            for diagnosis in &report.diagnoses {
+                page.line(PLAIN, &diagnosis.subject.full_name());
+            }
+            page.print()?;
+        }
+        _ if report.diagnoses.is_empty() => {}
+        format => {
+            report.page(&voice, Layout { wide: format == Some(Format::Wide), rows_only: args.no_headers }).print()?;
+        }
+    }
+    Ok(match args.fail_on {
+        FailOn::Never => Exit::Fine,
+        FailOn::Stuck => worst(&report.diagnoses, Severity::Stuck).max(found.exit),
+        FailOn::AtRisk => worst(&report.diagnoses, Severity::AtRisk).max(found.exit),
+    })
+}
+
+fn worst(diagnoses: &[Diagnosis], line: Severity) -> Exit {
+    let exit = |diagnosis: &Diagnosis| match diagnosis.verdict() {
+        _ if diagnosis.faults().any(|finding| finding.severity <= line) => Exit::Found,
+        Verdict::Unknown => Exit::Failed,
+        _ => Exit::Fine,
+    };
+    diagnoses.iter().map(exit).max().unwrap_or(Exit::Fine)
+}

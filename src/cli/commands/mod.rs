@@ -1,0 +1,13 @@
+//! One file or folder for each command: its flags, and the function that runs it.
+
+pub mod churn;
+pub mod completion;
+pub mod diagnose;
+pub mod diff;
+pub mod explain;
+pub mod preview;
+pub mod repair;
+pub mod scheduler;
+pub mod snapshot;
+pub mod undo;
+pub mod wait;

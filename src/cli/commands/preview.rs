@@ -1,0 +1,168 @@
+//! `preview`
+
+use std::path::PathBuf;
+
+use crate::analysis::controller::Domain;
+use crate::analysis::diff::Comparison;
+use crate::analysis::drift::{self, Detail};
+use crate::analysis::finding::Severity;
+use crate::analysis::preview::{Action, Forecast};
+use crate::base::error::{Error, Result};
+use crate::cli::args::presentation::Presentation;
+use crate::cli::{Context, Exit};
+use crate::cluster::{Catalog, Cluster};
+use crate::compare::applied;
+use crate::files::Contents;
+use crate::snapshot::{NotChecked, Object, ObjectRef, Snapshot, View};
+use crate::source::Source;
+use crate::terminal;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The manifest: a file or folder, or - for standard input; may be repeated
+    #[arg(short = 'f', long = "filename", value_name = "MANIFEST", required = true)]
+    files: Vec<PathBuf>,
+    /// Take the live objects from this file or folder instead of a cluster; may be repeated
+    #[arg(long, value_name = "FILE")]
+    against: Vec<PathBuf>,
+    /// What exits 1
+    #[arg(long, value_enum, value_name = "WHAT", default_value = "change")]
+    fail_on: FailOn,
+    #[command(flatten)]
+    presentation: Presentation,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum FailOn {
+    /// Any change, as with kubectl diff
+    Change,
+    /// Any warning
+    AtRisk,
+    /// A warning that the change will not go through
+    Stuck,
+    Never,
+}
+
+/// One object of the manifest, and where it would be applied.
+struct Declared {
+    manifest: Object,
+    target: ObjectRef,
+}
+
+pub async fn run(context: &Context, args: Args) -> Result<Exit> {
+    let given = context.cluster.namespace.as_deref();
+    let (manifests, mut failures) = read_manifests(context, &args.files)?;
+    let (mut source, targets): (_, Vec<_>) = if args.against.is_empty() {
+        let cluster = Cluster::connect(&context.cluster).await?;
+        let catalog = cluster.discover().await?;
+        let targets =
+            manifests.iter().map(|manifest| on_cluster(manifest.id(), &catalog, cluster.namespace())).collect();
+        (Source::from_cluster(cluster, None), targets)
+    } else {
+        let snapshot = Contents::read(&args.against, given.unwrap_or("default"))?.into_snapshot(None);
+        let targets = manifests.iter().map(|manifest| in_files(manifest.id(), &snapshot)).collect();
+        (Source::from_files(snapshot), targets)
+    };
+    failures.extend(source.snapshot().skipped.iter().cloned());
+    let mut declared = Vec::new();
+    for (manifest, target) in manifests.into_iter().zip(targets) {
+        match target {
+            Ok(target) => declared.push(Declared { manifest, target }),
+            Err(reason) => failures.push(reason),
+        }
+    }
+
+    let (domains, detail) = (context.domains(), args.presentation.detail());
+    let domains = domains.all();
+    let (mut previews, mut stored) = (Vec::new(), Vec::new());
+    for outcome in source.read_each(&declared, |view, declared| preview(view, &domains, declared, detail)).await? {
+        match outcome {
+            Ok((preview, object)) => {
+                previews.push(preview);
+                stored.push(object);
+            }
+            Err(reason) => failures.push(reason),
+        }
+    }
+    let forecast = |view: &View, object: &_| domains.iter().find_map(|domain| domain.forecast(view, &stored, object));
+    let forecasts = source.read_each(&stored, forecast).await?;
+    let previews: Vec<_> = previews
+        .into_iter()
+        .zip(forecasts)
+        .map(|(it, forecast)| forecast.into_iter().fold(it, Comparison::with))
+        .collect();
+    if let (Some(reason), []) = (failures.first(), &previews[..]) {
+        return Err(Error::new(reason));
+    }
+    for reason in &failures {
+        terminal::warn(reason);
+    }
+    let exit = if failures.is_empty() { Exit::Fine } else { Exit::Failed };
+    let gaps = failures.into_iter().map(|why| NotChecked { what: "part of the input".to_owned(), why });
+    let changed = args.presentation.print(context, &previews, gaps.collect())?;
+    let forecasts = previews.iter().filter_map(|preview| preview.forecast.as_ref());
+    Ok(exit.max(match args.fail_on {
+        FailOn::Change => changed,
+        FailOn::AtRisk => gate(forecasts, Severity::AtRisk),
+        FailOn::Stuck => gate(forecasts, Severity::Stuck),
+        FailOn::Never => Exit::Fine,
+    }))
+}
+
+/// The objects in `files`, and why each part that was skipped could not be read.
+pub fn read_manifests(context: &Context, files: &[PathBuf]) -> Result<(Vec<Object>, Vec<String>)> {
+    let given = context.cluster.namespace.as_deref();
+    let Contents { objects, skipped, .. } = Contents::read(files, given.unwrap_or_default())?;
+    if let Some(stray) = objects.iter().find(|manifest| given.is_some_and(|given| manifest.namespace() != given)) {
+        return Err(Error::new(format!("{} is in namespace {}, which -n contradicts", stray.id(), stray.namespace())));
+    }
+    Ok((objects, skipped))
+}
+
+/// What cannot be foreseen does not pass.
+fn gate<'a>(forecasts: impl Iterator<Item = &'a Forecast>, line: Severity) -> Exit {
+    let exit = |forecast: &Forecast| match forecast.action {
+        _ if forecast.findings.iter().any(|finding| finding.severity <= line) => Exit::Found,
+        Action::Unknown => Exit::Failed,
+        _ => Exit::Fine,
+    };
+    forecasts.map(exit).max().unwrap_or(Exit::Fine)
+}
+
+/// What changes, and the object that would then be stored.
+fn preview(
+    view: &View,
+    domains: &[&dyn Domain],
+    Declared { manifest, target }: &Declared,
+    detail: Detail,
+) -> Result<(Comparison, Object), String> {
+    let Some(live) = view.get(target).map_err(|unread| format!("cannot read {target}: {unread}"))? else {
+        if view.has_gaps() {
+            return Err(format!("{target} may be in the part of the files that could not be read"));
+        }
+        return Ok((drift::creation(target), applied::stored(manifest, target, None, view.now())?));
+    };
+    let is_modelled = domains.iter().any(|domain| domain.subject_of(view, &live).is_some());
+    let manifest = if is_modelled { &applied::with_removals(manifest, &live) } else { manifest };
+    Ok((drift::preview(manifest, &live, detail), applied::stored(manifest, target, Some(&live), view.now())?))
+}
+
+fn on_cluster(id: &ObjectRef, catalog: &Catalog, default_namespace: &str) -> Result<ObjectRef, String> {
+    let unknown =
+        || format!("{id}: the server has no kind {} in {}; is its CRD installed?", id.kind.name, id.kind.api_version());
+    let kind = catalog.declared(&id.kind).ok_or_else(unknown)?;
+    Ok(kind.named(if id.namespace.is_empty() { default_namespace } else { &id.namespace }, &id.name))
+}
+
+/// Files have no context to take a namespace from, so a manifest without one means the object of its name.
+fn in_files(id: &ObjectRef, snapshot: &Snapshot) -> Result<ObjectRef, String> {
+    let is_meant = |live: &&ObjectRef| {
+        let may_be_there = id.namespace.is_empty() || live.namespace.is_empty() || live.namespace == id.namespace;
+        live.kind == id.kind && live.name == id.name && may_be_there
+    };
+    match snapshot.objects().map(Object::id).filter(is_meant).collect::<Vec<_>>()[..] {
+        [] => Ok(id.clone()),
+        [only] => Ok(only.clone()),
+        _ => Err(format!("the files hold {id} in several namespaces; choose one with -n")),
+    }
+}

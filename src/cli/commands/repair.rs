@@ -1,0 +1,114 @@
+//! `repair`
+
+use crate::analysis::controller::RepairWishes;
+use crate::analysis::plan::Outcome;
+use crate::base::error::{Error, Result};
+use crate::cli::args::selection::Selection;
+use crate::cli::{Context, Exit};
+use crate::report::plan::Attempt;
+use crate::report::{self, Encoding, Voice};
+use crate::terminal;
+use crate::write::{self, Engine, Job};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("subjects").args(["targets", "files", "selector"]).multiple(true).required(true))]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    /// Repair only this cause; may be repeated
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Also run again the spec that failed, or give up on a pending savepoint
+    #[arg(long)]
+    retry: bool,
+    /// Vouch that the operator has restarted since the fault, where its pods cannot be read
+    #[arg(long)]
+    operator_restarted: bool,
+    /// Output format; manifests needs -f
+    #[arg(short, long, value_enum, requires_if("manifests", "files"))]
+    output: Option<Format>,
+    #[command(flatten)]
+    writing: write::Flags,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Json,
+    Yaml,
+    /// The objects that would change, as they would become
+    Manifests,
+}
+
+impl From<Encoding> for Format {
+    fn from(encoding: Encoding) -> Self {
+        match encoding {
+            Encoding::Json => Self::Json,
+            Encoding::Yaml => Self::Yaml,
+        }
+    }
+}
+
+pub async fn run(context: &Context, args: Args) -> Result<Exit> {
+    let mut domains = context.domains();
+    domains.flink.operator_was_restarted = args.operator_restarted;
+    let only = args.only.iter().map(|id| domains.cause(id)).collect::<Result<_>>()?;
+    if args.selection.at.is_some() && args.selection.files.is_empty() {
+        return Err(Error::new("--at needs -f: a repair on a cluster goes by the server's clock"));
+    }
+    let mut input = args.selection.open(context, &domains.kinds()).await?;
+    if input.source.snapshot().is_masked() {
+        return Err(Error::new(
+            "this snapshot is masked, so a repair would write masks over secrets; take it with --show-secrets",
+        ));
+    }
+    let found = input.subjects(&domains.all()).await?;
+    if found.exit == Exit::Failed {
+        return Err(Error::new("not every target could be read, so none was repaired"));
+    }
+    let mut wishes = RepairWishes { only, retry: args.retry, started: input.source.snapshot().clock.now };
+
+    let voice = context.voice();
+    let engine = Engine { flags: &args.writing, voice: &voice, stdout_is_data: args.output.is_some() };
+    let mut attempts = Vec::new();
+    for (number, subject) in found.items.iter().enumerate() {
+        wishes.started = input.source.snapshot().clock.now;
+        let job = Job {
+            plan: &|view| subject.domain.plan(view, &subject.id, &wishes),
+            diagnose: &|view| subject.domain.diagnose(view, &subject.id),
+            undoes: None,
+        };
+        let attempt = engine.run(&mut input.source, &job).await?;
+        let stops = matches!(attempt.outcome, Outcome::Failed | Outcome::NotHelped | Outcome::Declined);
+        attempts.push(attempt);
+        if let (true, untouched @ [_, ..]) = (stops, &found.items[number + 1..]) {
+            let names: Vec<_> = untouched.iter().map(|subject| subject.id.place()).collect();
+            terminal::status(&format!("Stopped before {}.", names.join(", ")));
+            break;
+        }
+    }
+    let prints_patches = args.output.is_some() || input.source.cluster().is_none();
+    if prints_patches && !context.show_secrets && attempts.iter().any(|attempt| !attempt.plan.steps.is_empty()) {
+        terminal::warn("patches and manifests are meant to be applied, so secrets in them are not masked");
+    }
+    finish(&voice, &attempts, args.output)
+}
+
+/// Prints the attempts for programs, if that was asked for, and gives the exit status.
+pub fn finish(voice: &Voice, attempts: &[Attempt], format: Option<Format>) -> Result<Exit> {
+    match format {
+        Some(Format::Json) => Encoding::Json.print(&report::plan::json(voice, attempts))?,
+        Some(Format::Yaml) => Encoding::Yaml.print(&report::plan::json(voice, attempts))?,
+        Some(Format::Manifests) => {
+            terminal::print_data(&report::plan::manifests(attempts.iter().map(|attempt| &attempt.plan))?)?;
+        }
+        None => {}
+    }
+    let ended = |outcomes: &[Outcome]| attempts.iter().any(|attempt| outcomes.contains(&attempt.outcome));
+    Ok(if ended(&[Outcome::Failed, Outcome::Declined]) {
+        Exit::Failed
+    } else if ended(&[Outcome::Refused, Outcome::NotHelped]) {
+        Exit::Found
+    } else {
+        Exit::Fine
+    })
+}

@@ -1,0 +1,154 @@
+//! `scheduler checksum`
+
+use serde::Serialize;
+
+use super::input::{Input, Opened, TextFile};
+use crate::base::error::Result;
+use crate::cli::{Context, Exit};
+use crate::report::Encoding;
+use crate::terminal::{self, BOLD, DIM, PLAIN, Page};
+use crate::yunikorn::Version;
+use crate::yunikorn::checksum::Rule;
+use crate::yunikorn::queues::Judgement;
+use crate::yunikorn::rewrite::{self, ChecksumEdit, Request};
+use crate::{files, write};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+    /// Embed it as the last line, where it is right under both rules: a plain file in place, a manifest on standard
+    /// output, a cluster as a repair
+    #[arg(long)]
+    write: bool,
+    /// Output format
+    #[arg(short, long, value_enum)]
+    output: Option<Encoding>,
+    #[command(flatten)]
+    writing: write::Flags,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Report {
+    source: String,
+    valid: bool,
+    /// By the rule of 1.2.0 to 1.9.0.
+    released: String,
+    /// By the rule of YUNIKORN-3347.
+    provisional: String,
+    embedded: Option<String>,
+    stale: bool,
+    /// The first and last line of config that the release's rule leaves out.
+    blind_lines: Option<(usize, usize)>,
+    running: Option<String>,
+}
+
+pub async fn run(context: &Context, args: Args) -> Result<Exit> {
+    let version = context.scheduler_version.unwrap_or(Version::CURRENT);
+    let report = match args.input.open(context).await? {
+        Opened::Objects(objects) if args.write => {
+            let request = Request { checksum: Some(ChecksumEdit::Stamp), ..Request::default() };
+            return objects.rewrite(context, request, &args.writing, args.output).await;
+        }
+        Opened::Objects(mut objects) => {
+            let scheduler = objects.scheduler().await?;
+            let merged = &scheduler.merged;
+            let running = scheduler.live.as_ref().ok().map(|live| live.checksum.clone());
+            Report {
+                running,
+                ..Report::new(merged.describe_source(), merged.text(), &merged.judgement, merged.version)
+            }
+        }
+        Opened::Text(mut file) => {
+            if args.write {
+                let stamped = match stamp(&file, version) {
+                    Ok(stamped) => stamped,
+                    Err(refusal) => {
+                        terminal::error(&refusal);
+                        return Ok(Exit::Found);
+                    }
+                };
+                if file.path == *"-" || args.writing.is_dry_run() {
+                    return terminal::print_data(&stamped).map(|()| Exit::Fine);
+                }
+                files::replace(&file.path, &stamped)?;
+                terminal::status(&format!(
+                    "{} written. It must end without a newline: in a manifest, use |- for it.",
+                    file.name()
+                ));
+                file.text = stamped.into_bytes();
+            }
+            Report::new(file.name(), &file.text, &file.judge(version)?, version)
+        }
+    };
+    match args.output {
+        Some(encoding) => encoding.print(&report)?,
+        None => report.page().print()?,
+    }
+    Ok(if report.stale || !report.valid { Exit::Found } else { Exit::Fine })
+}
+
+fn stamp(file: &TextFile, version: Version) -> Result<String> {
+    let stamped = rewrite::usable(&file.text, version)
+        .and_then(|judgement| rewrite::edit_checksum(&file.text, &judgement, ChecksumEdit::Stamp, version));
+    stamped.map_err(|obstacle| files::fault(&file.path, obstacle))
+}
+
+impl Report {
+    fn new(source: String, text: &[u8], judgement: &Judgement, version: Version) -> Self {
+        let (rule, embedded) = (Rule::of(version), judgement.embedded_checksum.as_ref());
+        Self {
+            source,
+            valid: judgement.is_valid(),
+            released: Rule::Released.checksum(text),
+            provisional: Rule::Provisional.checksum(text),
+            embedded: embedded.map(|embedded| embedded.digits.clone()),
+            stale: embedded.is_some_and(|embedded| embedded.is_stale(&rule.checksum(text))),
+            blind_lines: rule.blind_lines(text).map(std::ops::RangeInclusive::into_inner),
+            running: None,
+        }
+    }
+
+    fn page(&self) -> Page {
+        let matching =
+            |digits: &str| match [&self.released, &self.provisional].map(|ours| ours.eq_ignore_ascii_case(digits)) {
+                [true, true] => "right under both rules",
+                [true, false] => "right under the released rule only",
+                [false, true] => "right under the provisional rule only",
+                [false, false] => "matches neither",
+            };
+        let rows = [
+            Some(("released", &*self.released, "1.2.0 to 1.9.0")),
+            Some(("YUNIKORN-3347", &*self.provisional, "provisional: in no release yet")),
+            Some(
+                self.embedded
+                    .as_deref()
+                    .map_or(("embedded", "none", ""), |digits| ("embedded", digits, matching(digits))),
+            ),
+            self.running.as_deref().map(|digits| ("running", digits, matching(digits))),
+        ];
+        let row = |(name, digits, note): (&str, &str, &str)| {
+            vec![(DIM, name.to_owned()), (PLAIN, format!("{digits:.80}")), (PLAIN, note.to_owned())]
+        };
+        let mut page = Page::default();
+        page.line(BOLD, &format!("Checksums of {}", self.source))
+            .table(&rows.into_iter().flatten().map(row).collect::<Vec<_>>());
+        let notes = [
+            (!self.valid).then(|| {
+                "The scheduler rejects this text, and so computes no checksum; scheduler validate says why.".to_owned()
+            }),
+            self.stale
+                .then(|| "The embedded value is stale. The scheduler ignores it; --write corrects it.".to_owned()),
+            self.blind_lines.map(|(first, last)| {
+                format!(
+                    "Config from line {first} into line {last} is not hashed, so hot reload can skip an edit there."
+                )
+            }),
+        ];
+        for note in notes.iter().flatten() {
+            page.end_line().paragraph("", note);
+        }
+        page
+    }
+}

@@ -1,0 +1,58 @@
+//! `scheduler encode`
+
+use super::input::{Input, Opened};
+use super::store::{assume_reader, print_manifest};
+use crate::base::error::Result;
+use crate::cli::{Context, Exit};
+use crate::yunikorn;
+use crate::yunikorn::encoding::Encoding;
+use crate::yunikorn::merged::DEFAULT_POLICY_GROUP;
+use crate::yunikorn::rewrite::{self, Obstacle, Request};
+use crate::{files, report, terminal, write};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+    /// The encoding to store
+    #[arg(long, value_enum, value_name = "ENCODING")]
+    to: Encoding,
+    /// Store it even if the scheduler's release cannot read it
+    #[arg(long)]
+    force: bool,
+    /// For a plain file: the scheduler's service.policyGroup, which names the key
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_POLICY_GROUP, requires = "files")]
+    policy_group: String,
+    /// Output format
+    #[arg(short, long, value_enum)]
+    output: Option<report::Encoding>,
+    #[command(flatten)]
+    writing: write::Flags,
+}
+
+pub async fn run(context: &Context, args: Args) -> Result<Exit> {
+    let file = match args.input.open(context).await? {
+        Opened::Text(file) => file,
+        Opened::Objects(objects) => {
+            let request = Request { encoding: Some(args.to), force: args.force, checksum: None };
+            return objects.rewrite(context, request, &args.writing, args.output).await;
+        }
+    };
+    let version = context.scheduler_version.unwrap_or_else(|| assume_reader(Some(args.to)));
+    let readable = if args.force { Ok(()) } else { rewrite::check_readable(args.to, version) };
+    let manifest = readable.and_then(|()| rewrite::usable(&file.text, version)).and_then(|_| {
+        yunikorn::manifest(&file.text, &format!("{}.yaml", args.policy_group), args.to).map_err(Obstacle::Unstorable)
+    });
+    match manifest {
+        Ok(mut manifest) => {
+            if let Some(namespace) = &context.cluster.namespace {
+                manifest["metadata"]["namespace"] = namespace.as_str().into();
+            }
+            print_manifest(&manifest, args.output)
+        }
+        Err(obstacle) => {
+            terminal::error(&files::fault(&file.path, obstacle));
+            Ok(Exit::Found)
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! How a `scheduler` command puts a config back.
+
+use super::input::Objects;
+use crate::analysis::controller::Domain;
+use crate::analysis::plan::Step;
+use crate::base::error::Result;
+use crate::cli::commands::repair::{Format, finish};
+use crate::cli::{Context, Exit};
+use crate::report::{self, Encoding};
+use crate::snapshot::View;
+use crate::terminal;
+use crate::write::{self, Engine, Job};
+use crate::yunikorn::rewrite::Request;
+use crate::yunikorn::scheduler::Basis;
+use crate::yunikorn::{Version, encoding};
+
+impl Objects {
+    /// On a cluster this is a repair. For manifests it prints the ConfigMap as it would become.
+    pub async fn rewrite(
+        mut self,
+        context: &Context,
+        request: Request,
+        writing: &write::Flags,
+        output: Option<Encoding>,
+    ) -> Result<Exit> {
+        if self.source.cluster().is_none() {
+            return self.print_rewritten(context, request, output).await;
+        }
+        let (domain, subject, voice) = (self.domain, &self.subject, context.voice());
+        let job = Job {
+            plan: &|view| domain.plan_rewrite(view, subject, request),
+            diagnose: &|view| domain.diagnose(view, subject),
+            undoes: None,
+        };
+        let attempt = Engine { flags: writing, voice: &voice, stdout_is_data: output.is_some() }
+            .run(&mut self.source, &job)
+            .await?;
+        finish(&voice, &[attempt], output.map(Format::from))
+    }
+
+    async fn print_rewritten(mut self, context: &Context, request: Request, output: Option<Encoding>) -> Result<Exit> {
+        let mut scheduler = self.scheduler().await?;
+        if matches!(scheduler.basis, Basis::Assumed(_)) {
+            self.domain.version = Some(assume_reader(request.encoding));
+            scheduler = self.scheduler().await?;
+        }
+        let plan = self.source.read(|view: &View| self.domain.plan_rewrite(view, &self.subject, request)).await?;
+        report::plan::page(&context.voice(), &plan, report::plan::Commands::Hidden).print_to_stderr();
+        let unchanged = || scheduler.config_maps.objects.get(&scheduler.merged.layers.intended()?.slot.tier).cloned();
+        let result = plan.steps.first().map_or_else(unchanged, Step::result);
+        let Some(object) = result.filter(|_| plan.refusals.is_empty()) else { return Ok(Exit::Found) };
+        let mut manifest = object.value().clone();
+        if let Some(fields) = manifest.as_object_mut() {
+            fields.retain(|_, section| section.as_object().is_none_or(|keys| !keys.is_empty()));
+        }
+        if self.lack_namespace {
+            json_patch::merge(&mut manifest, &serde_json::json!({"metadata": {"namespace": null}}));
+        }
+        print_manifest(&manifest, output)
+    }
+}
+
+/// A manifest is written for no cluster in particular, so it is judged for a release that can read it.
+pub fn assume_reader(encoding: Option<encoding::Encoding>) -> Version {
+    let version = if encoding.is_none_or(|encoding| encoding.is_read_by(Version::CURRENT)) {
+        Version::CURRENT
+    } else {
+        Version::V1_4
+    };
+    let readers = encoding.map(|encoding| format!(" The {encoding} encoding is read by {}.", encoding.readers()));
+    terminal::status(&format!(
+        "Checked for YuniKorn {version}; --scheduler-version names another release.{}",
+        readers.unwrap_or_default()
+    ));
+    version
+}
+
+pub fn print_manifest(manifest: &serde_json::Value, output: Option<Encoding>) -> Result<Exit> {
+    output.unwrap_or(Encoding::Yaml).print_bare(manifest).map(|()| Exit::Fine)
+}

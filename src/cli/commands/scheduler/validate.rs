@@ -1,0 +1,187 @@
+//! `scheduler validate`
+
+use std::rc::Rc;
+
+use serde::Serialize;
+
+use super::input::{Input, Objects, Opened, over_limit};
+use crate::base::error::{Error, Result};
+use crate::cli::{Context, Exit};
+use crate::cluster::Cluster;
+use crate::report::{Encoding, Voice};
+use crate::snapshot::NotChecked;
+use crate::terminal::{self, BOLD, DIM, GREEN, Page, RED};
+use crate::yunikorn::Version;
+use crate::yunikorn::checksum::Rule;
+use crate::yunikorn::layers::{Reading, Text};
+use crate::yunikorn::live::{self, Validation};
+use crate::yunikorn::queues::{self, Problem, WITHOUT_TEXT, Warning};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+    /// Also ask the running scheduler, through the API server or --scheduler-url
+    #[arg(long)]
+    server_side: bool,
+    /// Output format
+    #[arg(short, long, value_enum)]
+    output: Option<Encoding>,
+}
+
+/// The text to validate.
+struct Candidate {
+    origin: String,
+    text: Text,
+    version: Version,
+    release: String,
+    /// Why the scheduler would never get this text.
+    not_read: Option<String>,
+    cluster: Option<Rc<Cluster>>,
+    namespace: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Report {
+    source: String,
+    scheduler_version: String,
+    valid: bool,
+    checksum: Option<String>,
+    errors: Vec<Problem>,
+    warnings: Vec<Warning>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    not_read: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    server_side: Option<Validation>,
+    not_checked: Vec<NotChecked>,
+}
+
+pub async fn run(context: &Context, args: Args) -> Result<Exit> {
+    let candidate = match args.input.open(context).await? {
+        Opened::Text(file) => {
+            let version = context.scheduler_version.unwrap_or(Version::CURRENT);
+            let release =
+                format!("YuniKorn {version}{}", if context.scheduler_version.is_some() { "" } else { " assumed" });
+            Candidate {
+                origin: file.name(),
+                text: file.text.into(),
+                version,
+                release,
+                not_read: None,
+                cluster: None,
+                namespace: None,
+            }
+        }
+        Opened::Objects(objects) => stored(*objects).await?,
+    };
+    let Candidate { origin, text, version, .. } = &candidate;
+    let judgement = queues::judge(text, *version).map_err(|limit| over_limit(origin, limit))?;
+    if text.is_empty() {
+        terminal::warn(&format!("{origin} is empty, {WITHOUT_TEXT}"));
+    }
+    let answer = if args.server_side { Some(ask(context, &candidate).await) } else { None };
+    let report = Report {
+        source: origin.clone(),
+        scheduler_version: version.to_string(),
+        valid: judgement.is_valid(),
+        checksum: judgement.is_valid().then(|| Rule::of(*version).checksum(text)),
+        errors: judgement.errors,
+        warnings: judgement.warnings,
+        not_read: candidate.not_read.clone(),
+        not_checked: answer
+            .iter()
+            .filter_map(|answer| answer.as_ref().err())
+            .map(|why| NotChecked { what: "the scheduler's own answer".to_owned(), why: why.to_string() })
+            .collect(),
+        server_side: answer.and_then(Result::ok),
+    };
+    match args.output {
+        Some(encoding) => encoding.print(&report)?,
+        None => page(&context.voice(), &report, &candidate).print()?,
+    }
+    let is_rejected =
+        !report.valid || report.not_read.is_some() || report.server_side.is_some_and(|answer| !answer.allowed);
+    Ok(match &report.not_checked[..] {
+        _ if is_rejected => Exit::Found,
+        [] => Exit::Fine,
+        _ => Exit::Failed,
+    })
+}
+
+/// The text of the strongest layer, even if the scheduler does not get at it.
+async fn stored(mut objects: Objects) -> Result<Candidate> {
+    let scheduler = objects.scheduler().await?;
+    let merged = &scheduler.merged;
+    let (origin, text, not_read) = match merged.layers.intended() {
+        None => ("the built-in config".to_owned(), merged.text().to_vec().into(), None),
+        Some(layer) => {
+            let fault =
+                merged.fault_of(layer).map(|fault| format!("{} {} ({}).", layer.slot, fault.what, fault.cause.id));
+            match (&layer.reading, &layer.held) {
+                (Reading::Text(text), _) | (_, Ok(text)) => (layer.slot.to_string(), Rc::clone(text), fault),
+                (_, Err(damage)) => {
+                    return Err(Error::new(format!("{} holds no text to validate: {damage}", layer.slot)));
+                }
+            }
+        }
+    };
+    let cluster = objects.source.cluster();
+    let namespace = cluster.is_some().then(|| scheduler.subject.namespace().to_owned());
+    Ok(Candidate {
+        origin,
+        text,
+        version: merged.version,
+        release: scheduler.describe_release(),
+        not_read,
+        cluster,
+        namespace,
+    })
+}
+
+async fn ask(context: &Context, candidate: &Candidate) -> Result<Validation> {
+    let cluster = match &candidate.cluster {
+        Some(cluster) => Rc::clone(cluster),
+        None => Rc::new(Cluster::connect_for_service(&context.cluster).await?),
+    };
+    let service = live::service(candidate.namespace.as_deref().unwrap_or(cluster.namespace()));
+    let answer = cluster.validate_queue_config(&service, &candidate.text).await?;
+    serde_json::from_str(&answer).map_err(|_| Error::new("what came back is not YuniKorn's answer"))
+}
+
+fn page(voice: &Voice, report: &Report, candidate: &Candidate) -> Page {
+    let mut page = Page::default();
+    page.styled(BOLD, &report.source).text("  ");
+    if report.valid {
+        page.styled(GREEN, "VALID")
+    } else {
+        page.styled(RED, "INVALID")
+    };
+    page.line(DIM, &format!("  ({})", candidate.release));
+    for error in &report.errors {
+        voice.prose(&mut page, "Error     ", &error.to_string());
+    }
+    for alike in report.warnings.chunk_by(|left, right| left.effect == right.effect) {
+        for warning in alike {
+            voice.prose(&mut page, "Warning   ", &warning.problem.to_string());
+        }
+        voice.prose(&mut page, "          ", alike[0].effect.consequence(candidate.version));
+    }
+    let server_side = report.server_side.as_ref().map(|Validation { allowed, reason, checksum, checksum_match }| {
+        let verdict = if *allowed { "allowed".to_owned() } else { format!("rejected: {reason}") };
+        let details = [
+            checksum.as_ref().map(|digits| format!("checksum {digits}")),
+            checksum_match.map(|same| format!("checksumMatch {same}")),
+        ];
+        std::iter::once(verdict).chain(details.into_iter().flatten()).collect::<Vec<_>>().join("; ")
+    });
+    for (label, text) in
+        [("Not read  ", &report.not_read), ("Checksum  ", &report.checksum), ("Server    ", &server_side)]
+    {
+        if let Some(text) = text {
+            voice.prose(&mut page, label, text);
+        }
+    }
+    voice.not_checked(&mut page, &report.not_checked);
+    page
+}

@@ -1,0 +1,69 @@
+//! The spec that is awaited, and whether it is the one in the cluster.
+
+use crate::analysis::controller::Rollout;
+use crate::analysis::progress::{Likeness, Progress, Stage};
+use crate::compare::applied;
+use crate::snapshot::{Object, ObjectRef, View};
+
+pub struct Goal {
+    pub id: ObjectRef,
+    manifest: Option<Object>,
+    /// The object when it was first seen with that spec.
+    arrived: Option<Object>,
+}
+
+impl Goal {
+    /// Whatever spec the object has when it is first read.
+    pub fn present(id: ObjectRef) -> Self {
+        Self { id, manifest: None, arrived: None }
+    }
+
+    pub fn declared(id: ObjectRef, manifest: Object) -> Self {
+        Self { id, manifest: Some(manifest), arrived: None }
+    }
+
+    /// Takes in a version of any object.
+    pub fn note(&mut self, rollout: &dyn Rollout, live: &Object) {
+        if self.arrived.is_none() && *live.id() == self.id && self.has_arrived(rollout, live) {
+            self.arrived = Some(live.clone());
+        }
+    }
+
+    /// Whether the awaited spec is, or was, the one that a diagnosis speaks of.
+    pub fn is_applied(&self) -> bool {
+        self.arrived.is_some()
+    }
+
+    pub fn progress(&self, rollout: &dyn Rollout, view: &View) -> Progress {
+        let live = match view.get(&self.id) {
+            Ok(Some(live)) => live,
+            Ok(None) if self.is_applied() || self.manifest.is_none() => return Progress::failed("It was deleted."),
+            Ok(None) => {
+                return Progress::under_way("Waiting for the manifest to be applied: there is no such object yet.");
+            }
+            Err(unread) => return Progress::new(Stage::Unknown, format!("It could not be read: {unread}")),
+        };
+        let is_superseded = |arrived| {
+            let is_declared = self.manifest.is_some() && self.has_arrived(rollout, &live);
+            !is_declared && rollout.likeness(arrived, &live) == Likeness::Different
+        };
+        let progress = rollout.progress(view, &live);
+        let instead = match &self.arrived {
+            None if !self.has_arrived(rollout, &live) => {
+                Progress::under_way("Waiting for the manifest to be applied: the cluster has another spec.")
+            }
+            Some(arrived) if is_superseded(arrived) => Progress::failed("Another spec has superseded the awaited one."),
+            _ if live.is_terminating() => Progress::failed("It is being deleted."),
+            _ => return progress,
+        };
+        Progress { state: progress.state, tree: progress.tree, ..instead }
+    }
+
+    /// Whether applying the manifest would change nothing. Fields of other writers, such as a retry's nonce, stay then too.
+    fn has_arrived(&self, rollout: &dyn Rollout, live: &Object) -> bool {
+        self.manifest.as_ref().is_none_or(|manifest| {
+            let after = applied::over(&applied::with_removals(manifest, live), live);
+            !live.is_terminating() && after.is_ok_and(|after| rollout.likeness(&after, live) == Likeness::Same)
+        })
+    }
+}

@@ -1,0 +1,92 @@
+//! `wait`
+
+mod goal;
+mod waiter;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use goal::Goal;
+use waiter::Vigil;
+
+use super::preview::read_manifests;
+use crate::analysis::controller::Rollout;
+use crate::analysis::progress::Stage;
+use crate::base::error::{Error, Result};
+use crate::cli::args::selection::{Selection, checked_selector};
+use crate::cli::{Context, Exit};
+use crate::cluster::{Cluster, parse_duration};
+use crate::files;
+use crate::source::Source;
+use crate::source::follow::Follower;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// NAME, TYPE, TYPE NAME or TYPE/NAME. The spec that it has now is awaited
+    #[arg(value_name = "TARGET", required_unless_present_any = ["files", "selector"])]
+    targets: Vec<String>,
+    /// Await the very spec of each Flink object in this file or folder, or - for standard input; may be repeated
+    #[arg(short = 'f', long = "filename", value_name = "MANIFEST", conflicts_with_all = ["targets", "selector"])]
+    files: Vec<PathBuf>,
+    /// Label selector, such as team=payments
+    #[arg(short = 'l', long, value_parser = checked_selector)]
+    selector: Option<String>,
+    /// How long to wait before exiting 2; 0 sets no limit
+    #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = parse_duration)]
+    timeout: Duration,
+}
+
+pub async fn run(context: &Context, args: Args) -> Result<Exit> {
+    let (started, flink) = (Instant::now(), context.domains().flink);
+    let (source, goals) = if args.files.is_empty() {
+        named(context, &flink, &args).await?
+    } else {
+        declared(context, &flink, &args).await?
+    };
+    let cluster = source.cluster().ok_or_else(|| Error::new("only a cluster can be waited for"))?;
+    let listings = goals.iter().flat_map(|goal| flink.watches(&goal.id)).collect();
+    let follower = Follower::new(source, &cluster, listings);
+    let mut vigil = Vigil::new(context, &flink, follower, goals, started, args.timeout);
+
+    let stage = vigil.keep().await?;
+    if stage == Stage::Done {
+        return Ok(Exit::Fine);
+    }
+    vigil.explain(stage).await?;
+    if stage == Stage::Failed { Ok(Exit::Found) } else { Err(vigil.timed_out()) }
+}
+
+async fn named(context: &Context, rollout: &dyn Rollout, args: &Args) -> Result<(Source, Vec<Goal>)> {
+    let (targets, selector) = (args.targets.clone(), args.selector.clone());
+    let selection = Selection { targets, selector, files: Vec::new(), all_namespaces: false, at: None };
+    let mut input = selection.open(context, rollout.kinds()).await?;
+    let found = input.subjects(&[rollout]).await?;
+    if found.items.is_empty() || !found.not_checked.is_empty() {
+        let gap = found.not_checked.first().map_or("nothing matches", |gap| &gap.why);
+        return Err(Error::new(format!("cannot wait: {gap}")));
+    }
+    Ok((input.source, found.items.into_iter().map(|subject| Goal::present(subject.id)).collect()))
+}
+
+async fn declared(context: &Context, rollout: &dyn Rollout, args: &Args) -> Result<(Source, Vec<Goal>)> {
+    let (mut manifests, skipped) = read_manifests(context, &args.files)?;
+    // The part that cannot be read may be the one that matters.
+    if let Some(reason) = skipped.first() {
+        return Err(Error::new(reason));
+    }
+    manifests.retain(|manifest| rollout.kinds().contains(&manifest.id().kind));
+    if manifests.is_empty() {
+        return Err(Error::new(format!("{}: holds no Flink object to wait for", files::names(&args.files))));
+    }
+    let cluster = Cluster::connect(&context.cluster).await?;
+    let mut goals: Vec<Goal> = Vec::new();
+    for manifest in manifests {
+        let namespace = Some(manifest.namespace()).filter(|name| !name.is_empty()).unwrap_or(cluster.namespace());
+        let kind = rollout.kinds().iter().find(|kind| **kind == manifest.id().kind).unwrap_or(&manifest.id().kind);
+        let id = kind.named(namespace, manifest.name());
+        // As with kubectl apply, the last one stands.
+        goals.retain(|earlier| earlier.id != id);
+        goals.push(Goal::declared(id, manifest));
+    }
+    Ok((Source::from_cluster(cluster, None), goals))
+}

@@ -1,0 +1,138 @@
+//! Follows the goals of `wait` until they are reached, missed or out of time.
+
+use std::time::{Duration, Instant};
+
+use super::goal::Goal;
+use crate::analysis::controller::Rollout;
+use crate::analysis::progress::{Progress, Stage};
+use crate::base::error::{Error, Result};
+use crate::base::time;
+use crate::cli::Context;
+use crate::cluster::within;
+use crate::report::diagnosis::{Layout, Report};
+use crate::report::progress::{Display, Frame};
+use crate::snapshot::View;
+use crate::source::follow::Follower;
+use crate::terminal::Page;
+
+/// Deadlines pass without any event.
+const TICK: Duration = Duration::from_secs(1);
+/// Objects are read one by one, and a pass of the operator writes several. A failure counts once it has lasted this long.
+const SETTLING: Duration = Duration::from_secs(2);
+/// What a read that began in time, or the last diagnosis, may take beyond the time-out.
+const OVERTIME: Duration = Duration::from_secs(5);
+
+pub struct Vigil<'a> {
+    context: &'a Context,
+    rollout: &'a dyn Rollout,
+    follower: Follower<'a>,
+    goals: Vec<Goal>,
+    /// The latest progress of each goal.
+    all: Vec<Progress>,
+    started: Instant,
+    limit: Duration,
+}
+
+impl<'a> Vigil<'a> {
+    pub fn new(
+        context: &'a Context,
+        rollout: &'a dyn Rollout,
+        follower: Follower<'a>,
+        goals: Vec<Goal>,
+        started: Instant,
+        limit: Duration,
+    ) -> Self {
+        Self { context, rollout, follower, goals, all: Vec::new(), started, limit }
+    }
+
+    /// Follows the goals until all are done, one has failed, or the time is up.
+    pub async fn keep(&mut self) -> Result<Stage> {
+        let (mut display, voice) = (Display::open(), self.context.voice());
+        // What cannot be read at the start is a missing right. Later on it is an outage, which may pass.
+        self.all = self.judge().await?;
+        if let Some((goal, progress)) = self.at(Stage::Unknown).next() {
+            return Err(Error::new(format!("cannot wait for {}: {}", goal.id, progress.step)));
+        }
+        loop {
+            // Two watches may be out of step, so an outcome counts only when it is read afresh.
+            match self.stage() {
+                Stage::Failed => self.confirm(SETTLING).await,
+                Stage::Done => self.confirm(Duration::ZERO).await,
+                Stage::UnderWay | Stage::Unknown => {}
+            }
+            let subjects = self.goals.iter().map(|goal| &goal.id).zip(&self.all).collect();
+            let elapsed = self.started.elapsed().try_into().unwrap_or_default();
+            display.show(&voice, &Frame { subjects, now: self.follower.now(), elapsed })?;
+            match self.stage() {
+                outcome @ (Stage::Done | Stage::Failed) => return Ok(outcome),
+                stage if self.left().is_zero() => return Ok(stage),
+                Stage::Unknown => self.follower.distrust(),
+                Stage::UnderWay => {}
+            }
+            let (rollout, pause) = (self.rollout, TICK.min(self.left()));
+            let note = |object: &_| self.goals.iter_mut().for_each(|goal| goal.note(rollout, object));
+            self.follower.listen(pause, note).await;
+            self.update().await;
+        }
+    }
+
+    async fn confirm(&mut self, pause: Duration) {
+        let suspected = self.stage();
+        tokio::time::sleep(pause).await;
+        self.follower.distrust();
+        self.update().await;
+        if self.stage() == Stage::Failed && suspected != Stage::Failed {
+            Box::pin(self.confirm(SETTLING)).await;
+        }
+    }
+
+    async fn update(&mut self) {
+        let judged = within(self.left().saturating_add(OVERTIME), self.judge()).await;
+        self.all = judged.unwrap_or_else(|| Err(Error::new("the server does not answer"))).unwrap_or_else(|error| {
+            vec![Progress::new(Stage::Unknown, format!("It could not be read: {error}")); self.goals.len()]
+        });
+    }
+
+    async fn judge(&mut self) -> Result<Vec<Progress>> {
+        let judge = |view: &View, goal: &Goal| (view.get(&goal.id), goal.progress(self.rollout, view));
+        let (objects, all): (Vec<_>, _) = self.follower.read_each(&self.goals, judge).await?.into_iter().unzip();
+        for (goal, object) in self.goals.iter_mut().zip(objects) {
+            object.iter().flatten().for_each(|object| goal.note(self.rollout, object));
+        }
+        Ok(all)
+    }
+
+    /// Prints the diagnosis of the goals that are at `stage`, where it has something to say.
+    pub async fn explain(&mut self, stage: Stage) -> Result<()> {
+        let ids: Vec<_> =
+            self.at(stage).filter(|(goal, _)| goal.is_applied()).map(|(goal, _)| goal.id.clone()).collect();
+        let diagnose = |view: &View, id: &_| view.get(id).ok().flatten().map(|_| self.rollout.diagnose(view, id));
+        let diagnoses = within(OVERTIME, self.follower.read_each(&ids, diagnose)).await.and_then(Result::ok);
+        for diagnosis in diagnoses.into_iter().flatten().flatten().filter(|diagnosis| !diagnosis.findings.is_empty()) {
+            let report = Report::new(self.follower.source.snapshot().clock, vec![diagnosis], Vec::new());
+            Page::default().end_line().print()?;
+            report.page(&self.context.voice(), Layout::default()).print()?;
+        }
+        Ok(())
+    }
+
+    pub fn timed_out(&self) -> Error {
+        let open = self.at(Stage::Unknown).chain(self.at(Stage::UnderWay));
+        let steps: Vec<_> = open.map(|(goal, progress)| format!("{}: {}", goal.id, progress.step)).collect();
+        let limit = time::brief(self.limit.try_into().unwrap_or_default());
+        Error::new(format!("timed out after {limit}. {}", self.context.secrets().text(&steps.join(" "))))
+    }
+
+    fn at(&self, stage: Stage) -> impl Iterator<Item = (&Goal, &Progress)> {
+        self.goals.iter().zip(&self.all).filter(move |(_, progress)| progress.stage == stage)
+    }
+
+    fn stage(&self) -> Stage {
+        let mut stages = [Stage::Failed, Stage::Unknown, Stage::UnderWay].into_iter();
+        stages.find(|stage| self.at(*stage).next().is_some()).unwrap_or(Stage::Done)
+    }
+
+    fn left(&self) -> Duration {
+        if self.limit.is_zero() { Duration::MAX } else { self.limit.saturating_sub(self.started.elapsed()) }
+    }
+}

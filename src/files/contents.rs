@@ -1,0 +1,167 @@
+//! Fills a snapshot from files, folders and standard input.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::snapshot::Bundle;
+use super::{manifests_in, name, names, read_text, yaml};
+use crate::base::error::{Error, Result};
+use crate::base::time::Timestamp;
+use crate::snapshot::{Answer, Basis, Clock, Listing, Need, Object, Origin, Snapshot};
+
+/// Fields that hold the time of something that has happened, unlike a deadline.
+const PAST_EVENTS: &[&str] = &[
+    "creationTimestamp",
+    "deploymentReadyTimestamp",
+    "eventTime",
+    "finishedAt",
+    "lastReconciledTimestamp",
+    "lastTimestamp",
+    "lastTransitionTime",
+    "lastUpdateTime",
+    "reconciliationTimestamp",
+    "renewTime",
+    "startedAt",
+    "time",
+    "updateTime",
+];
+
+/// What a set of files holds.
+#[derive(Default)]
+pub struct Contents {
+    /// In the order of the files.
+    pub objects: Vec<Object>,
+    pub skipped: Vec<String>,
+    newest_event: Option<Timestamp>,
+    /// A snapshot file, and how many of the objects are its own.
+    bundle: Option<(Bundle, usize)>,
+}
+
+impl Contents {
+    /// Reads every object, putting those without a namespace in `namespace`. Fails only if there is none.
+    pub fn read(paths: &[PathBuf], namespace: &str) -> Result<Self> {
+        let mut contents = Self::default();
+        for path in paths {
+            if path.is_dir() {
+                for file in manifests_in(path)? {
+                    match read_text(&file) {
+                        Ok(text) => contents.add_file(&file, &text, namespace),
+                        Err(error) => contents.skipped.push(error.to_string()),
+                    }
+                }
+            } else {
+                contents.add_file(path, &read_text(path)?, namespace);
+            }
+        }
+        contents.unless_empty(paths)
+    }
+
+    /// Like [`Self::read`], for a file that has been read already.
+    pub fn parse(path: &Path, text: &str, namespace: &str) -> Result<Self> {
+        let mut contents = Self::default();
+        contents.add_file(path, text, namespace);
+        contents.unless_empty(&[path.to_owned()])
+    }
+
+    fn unless_empty(self, paths: &[PathBuf]) -> Result<Self> {
+        match self.skipped.first() {
+            _ if self.bundle.as_ref().is_some_and(|(_, own)| *own != self.objects.len()) => Err(Error::new(format!(
+                "{}: a snapshot says what was and was not read, so give it by itself",
+                names(paths)
+            ))),
+            _ if !self.objects.is_empty() => Ok(self),
+            Some(reason) => Err(Error::new(reason)),
+            None => Err(Error::new(format!("{}: holds no Kubernetes object", names(paths)))),
+        }
+    }
+
+    /// Files that hold a kind in a namespace are taken as complete for that kind there.
+    pub fn into_snapshot(self, at: Option<Timestamp>) -> Snapshot {
+        if let Some((bundle, _)) = self.bundle {
+            return bundle.into_snapshot(self.objects, at);
+        }
+        let clock = match (at, self.newest_event) {
+            (None, Some(now)) => Clock { now, basis: Basis::NewestInFiles },
+            _ => Clock { now: at.unwrap_or_else(Timestamp::now), basis: Basis::Given },
+        };
+        let mut snapshot = Snapshot::new(Origin::Files, clock);
+        for object in self.objects {
+            let listing = Listing::new(&object.id().kind, Some(object.namespace()));
+            snapshot.record(Need::List(listing), Ok(Answer::Objects(vec![object])));
+        }
+        snapshot.skipped = self.skipped;
+        snapshot
+    }
+
+    fn add_file(&mut self, path: &Path, text: &str, namespace: &str) {
+        for document in yaml::documents(text) {
+            for item in document.map_or_else(|reason| vec![Err(reason)], items) {
+                if let Err(reason) = item.and_then(|value| self.add_object(value, namespace)) {
+                    self.skipped.push(format!("{}: {reason}", name(path)));
+                }
+            }
+        }
+    }
+
+    fn add_object(&mut self, mut value: Value, namespace: &str) -> Result<(), String> {
+        if Bundle::is_in(&value) {
+            let bundle = Bundle::read(value)?;
+            let objects: Vec<_> = bundle.objects().collect::<Result<_, _>>()?;
+            self.bundle = Some((bundle, objects.len()));
+            self.objects.extend(objects);
+            return Ok(());
+        }
+        if let Some(metadata) = value.get_mut("metadata").and_then(Value::as_object_mut)
+            && metadata.get("namespace").and_then(Value::as_str).is_none_or(str::is_empty)
+            // An object that came from a server without a namespace is cluster-scoped.
+            && !metadata.contains_key("uid")
+        {
+            metadata.insert("namespace".to_owned(), namespace.into());
+        }
+        self.objects.push(Object::from_value(&value)?);
+        self.newest_event = self.newest_event.max(newest_event(&value));
+        Ok(())
+    }
+}
+
+/// The objects in one document: itself, or the items of a list.
+fn items(mut document: Value) -> Vec<Result<Value, String>> {
+    let has_items = document.get("items").is_some();
+    match document["kind"].as_str().map(|kind| kind.strip_suffix("List").map(str::to_owned)) {
+        // kubectl prints a List's kind after its items.
+        None if has_items => vec![Err("has items but no kind; is the file cut short?".to_owned())],
+        Some(Some(kind)) if has_items => {
+            let mut listed = document["items"].take();
+            let untyped = listed.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut);
+            for item in untyped.filter(|item| !kind.is_empty() && !item.contains_key("kind")) {
+                item.insert("apiVersion".to_owned(), document["apiVersion"].clone());
+                item.insert("kind".to_owned(), kind.clone().into());
+            }
+            items(listed)
+        }
+        _ => match document {
+            Value::Null => Vec::new(),
+            Value::Array(values) => values.into_iter().flat_map(items).collect(),
+            object => vec![Ok(object)],
+        },
+    }
+}
+
+fn newest_event(value: &Value) -> Option<Timestamp> {
+    let instant = |value: &Value| match value.as_i64().or_else(|| value.as_str()?.parse().ok()) {
+        Some(millis) => Timestamp::from_millisecond(millis).ok(),
+        None => value.as_str()?.parse().ok(),
+    };
+    match value {
+        Value::Array(values) => values.iter().filter_map(newest_event).max(),
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(key, _)| !["spec", "data", "labels", "annotations"].contains(&key.as_str()))
+            .filter_map(
+                |(key, value)| if PAST_EVENTS.contains(&key.as_str()) { instant(value) } else { newest_event(value) },
+            )
+            .max(),
+        _ => None,
+    }
+}

@@ -1,0 +1,206 @@
+//! A FlinkDeployment or FlinkSessionJob, as its status describes it.
+
+mod status;
+
+use serde::Deserialize;
+use serde_json::Value;
+pub use status::{JobManager, Lifecycle, StatusError};
+use status::{Reconciliation, Status, read_record};
+
+use super::DEPLOYMENT;
+use super::spec::{self, PARALLELISM_OVERRIDES, Spec, SpecChange, Weight};
+use crate::base::time::Timestamp;
+use crate::snapshot::{Object, ObjectRef};
+
+/// What `upgradeSavepointPath` holds when the state is in the HA metadata. It is never a restore point.
+const LAST_STATE_PLACEHOLDER: &str = "KUBERNETES_OPERATOR_LAST_STATE";
+
+#[derive(Debug, Clone)]
+pub struct Resource {
+    pub object: Object,
+    pub spec: Spec,
+    pub status: Status,
+    pub has_status: bool,
+    pub lifecycle: Lifecycle,
+}
+
+impl Resource {
+    pub fn read(object: &Object) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Body {
+            #[serde(default)]
+            spec: Value,
+            status: Option<Status>,
+        }
+        let Body { spec, status } = object.parse()?;
+        let spec = Spec::read(spec).map_err(|reason| format!("{} is malformed: {reason}", object.id()))?;
+        let (has_status, status) = (status.is_some(), status.unwrap_or_default());
+        Ok(Self { object: object.clone(), spec, lifecycle: status.lifecycle(), status, has_status })
+    }
+
+    /// The Blue/Green controller's test, which looks at neither the generation nor the error.
+    pub fn is_ready(&self) -> bool {
+        self.lifecycle == Lifecycle::Stable && self.job_state() == "RUNNING"
+    }
+
+    /// Whether it runs a stable spec, or has run one to its end.
+    pub fn is_up(&self) -> bool {
+        let is_served = matches!(self.job_manager(), None | Some(JobManager::Ready));
+        match self.job_state() {
+            _ if self.lifecycle != Lifecycle::Stable => false,
+            _ if !self.spec.has_job() => is_served,
+            state => state == "FINISHED" || (state == "RUNNING" && is_served),
+        }
+    }
+
+    /// Whether it is suspended, or was never started, as its spec asks.
+    pub fn is_paused(&self) -> bool {
+        self.spec.is_suspended() && matches!(self.lifecycle, Lifecycle::Suspended | Lifecycle::Created)
+    }
+
+    /// Whether its status leaves nothing to look into.
+    pub fn is_at_rest(&self) -> bool {
+        let is_quiet = match self.error() {
+            Some(error) => self.is_paused() && !error.is("ValidationException"),
+            None => self.is_paused() || (self.is_up() && !self.is_behind()),
+        };
+        is_quiet && !self.object.is_terminating()
+    }
+
+    pub fn job_manager(&self) -> Option<JobManager> {
+        self.status.job_manager.as_deref()?.parse().ok()
+    }
+
+    /// The FlinkDeployment that runs its job: itself, unless it is a session job.
+    pub fn cluster(&self) -> ObjectRef {
+        DEPLOYMENT.named(self.object.namespace(), self.spec.session_cluster().unwrap_or(self.object.name()))
+    }
+
+    /// Whether a change of spec is waiting to be deployed.
+    pub fn has_pending_change(&self) -> bool {
+        self.is_behind() || matches!(self.record(), Some(Ok(record)) if !self.changes_since(&record).is_empty())
+    }
+
+    /// Whether `savepointRedeployNonce` asks for a redeploy that has not been made.
+    pub fn awaits_redeploy(&self) -> bool {
+        let nonce = self.spec.redeploy_nonce();
+        nonce.is_some() && matches!(self.record(), Some(Ok(record)) if record.redeploy_nonce() != nonce)
+    }
+
+    /// Whether a requested suspension has taken effect.
+    pub fn is_suspended(&self) -> bool {
+        self.lifecycle == Lifecycle::Suspended
+    }
+
+    pub fn is_upgrading(&self) -> bool {
+        self.lifecycle == Lifecycle::Upgrading
+    }
+
+    pub fn job_state(&self) -> &str {
+        self.status.job.state.as_deref().unwrap_or_default()
+    }
+
+    /// The one word that best says how it is doing.
+    pub fn condition(&self) -> String {
+        match (self.lifecycle, self.job_state()) {
+            _ if self.object.is_terminating() => "TERMINATING".to_owned(),
+            (Lifecycle::Stable | Lifecycle::Deployed, state) if !state.is_empty() => state.to_owned(),
+            (lifecycle, _) => lifecycle.to_string(),
+        }
+    }
+
+    /// Whether its controller has yet to accept the latest spec.
+    pub fn is_behind(&self) -> bool {
+        matches!((self.status.observed_generation, self.object.meta().generation), (Some(seen), Some(latest)) if seen < latest)
+    }
+
+    /// Whether it has a past: deployed again, it resumes from its own state instead of `initialSavepointPath`.
+    pub fn was_deployed(&self) -> bool {
+        self.status.reconciliation.last_reconciled_spec.is_some()
+    }
+
+    /// Whether the operator took its last deployment for an upgrade, and so noted where the job started from. Before
+    /// 1.10 it noted no such thing, and kept a copy of the metadata here.
+    pub fn was_upgraded(&self) -> bool {
+        let text = self.status.reconciliation.last_reconciled_spec.as_deref().unwrap_or_default();
+        let meta = &serde_json::from_str::<Value>(text).unwrap_or_default()["resource_metadata"];
+        meta["firstDeployment"] == false && meta["metadata"].is_null() && !self.is_upgrading()
+    }
+
+    pub fn created(&self) -> Option<Timestamp> {
+        self.object.meta().creation_timestamp
+    }
+
+    pub fn reconciled(&self) -> Option<Timestamp> {
+        self.status
+            .reconciliation
+            .timestamp
+            .filter(|millis| *millis > 0)
+            .and_then(|millis| Timestamp::from_millisecond(millis).ok())
+    }
+
+    /// When it last changed state, as far as its status tells.
+    pub fn changed(&self) -> Option<Timestamp> {
+        let updated = self
+            .status
+            .job
+            .update_time
+            .as_ref()
+            .and_then(|millis| Timestamp::from_millisecond(millis.parse().ok()?).ok());
+        updated.max(self.reconciled()).max(self.created())
+    }
+
+    /// The savepoint or checkpoint that it would resume from.
+    pub fn restore_point(&self) -> Option<&str> {
+        self.status.job.upgrade_savepoint_path.as_deref().filter(|path| is_restore_point(path))
+    }
+
+    pub fn error_message(&self) -> Option<String> {
+        self.error()?.chain.into_iter().next()
+    }
+
+    pub fn error(&self) -> Option<StatusError> {
+        self.status.error.as_deref().filter(|error| !error.is_empty()).map(StatusError::read)
+    }
+
+    /// Its `lastReconciledSpec`.
+    pub fn record(&self) -> Option<Result<Spec, String>> {
+        self.status.reconciliation.last_reconciled_spec.as_deref().map(read_record)
+    }
+
+    /// The spec that its job was last started from: the record, or after a rollback the last stable spec.
+    pub fn deployed(&self) -> Option<Spec> {
+        let Reconciliation { last_reconciled_spec, last_stable_spec, .. } = &self.status.reconciliation;
+        read_record(
+            if self.lifecycle == Lifecycle::RolledBack { last_stable_spec } else { last_reconciled_spec }.as_deref()?,
+        )
+        .ok()
+    }
+
+    /// The changes from `record` that its controller would act on. Changes that it ignores are never copied to the
+    /// record, and the autoscaler's appear only there, so neither says anything.
+    pub fn changes_since(&self, record: &Spec) -> Vec<SpecChange> {
+        let mut changes = spec::changes(record, &self.spec, self.spec.mode());
+        changes.retain(|change| change.weight > Weight::Ignore && !self.is_autoscaled(change));
+        changes
+    }
+
+    fn is_autoscaled(&self, change: &SpecChange) -> bool {
+        let is_on = |key: &str| self.spec.settings().get(key).is_some_and(|value| value.eq_ignore_ascii_case("true"));
+        // The switch may be in the operator's defaults; but once the spec is accepted, nobody else can be the author.
+        let is_settled =
+            self.status.observed_generation.is_some() && !self.is_behind() && self.lifecycle != Lifecycle::RolledBack;
+        match change.difference.path.keys().collect::<Vec<_>>()[..] {
+            ["flinkConfiguration", PARALLELISM_OVERRIDES] => is_settled || is_on("job.autoscaler.enabled"),
+            ["flinkConfiguration", key] if !key.starts_with("taskmanager.memory.") => false,
+            ["flinkConfiguration", _] | ["taskManager", "resource", "memory"] => {
+                is_on("job.autoscaler.memory.tuning.enabled")
+            }
+            _ => false,
+        }
+    }
+}
+
+pub fn is_restore_point(path: &str) -> bool {
+    !path.is_empty() && path != LAST_STATE_PLACEHOLDER
+}

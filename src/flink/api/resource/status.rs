@@ -1,0 +1,139 @@
+//! The status of a FlinkDeployment or FlinkSessionJob, as the operator writes it and reads it back.
+
+use serde::Deserialize;
+use serde_json::Value;
+use strum::{Display, EnumString};
+
+use crate::flink::api::spec::Spec;
+use crate::snapshot::null_as_default;
+
+const NEEDS_MANUAL_RESTORE: [&str; 3] =
+    ["Manual restore required.", "HA metadata is not available", "or the configmaps have been deleted."];
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Status {
+    pub error: Option<String>,
+    pub observed_generation: Option<i64>,
+    lifecycle_state: Option<String>,
+    #[serde(rename = "jobManagerDeploymentStatus")]
+    pub job_manager: Option<String>,
+    #[serde(rename = "jobStatus", deserialize_with = "null_as_default")]
+    pub job: JobStatus,
+    #[serde(rename = "reconciliationStatus", deserialize_with = "null_as_default")]
+    pub reconciliation: Reconciliation,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct JobStatus {
+    pub state: Option<String>,
+    pub job_id: Option<String>,
+    pub upgrade_savepoint_path: Option<String>,
+    pub(super) update_time: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Reconciliation {
+    pub state: Option<String>,
+    pub last_reconciled_spec: Option<String>,
+    pub last_stable_spec: Option<String>,
+    #[serde(rename = "reconciliationTimestamp")]
+    pub(super) timestamp: Option<i64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+pub enum Lifecycle {
+    Created,
+    Suspended,
+    Upgrading,
+    Deployed,
+    Stable,
+    RollingBack,
+    RolledBack,
+    Failed,
+    Deleting,
+    Deleted,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+pub enum JobManager {
+    Missing,
+    Deploying,
+    DeployedNotReady,
+    Ready,
+    Error,
+}
+
+/// `status.error`, which is usually JSON in a string.
+#[derive(Debug, Default)]
+pub struct StatusError {
+    class: String,
+    /// The kubelet's or the Deployment's word for it.
+    pub reason: Option<String>,
+    /// Its message, and then those of its first causes.
+    pub chain: Vec<String>,
+}
+
+impl StatusError {
+    pub(super) fn read(error: &str) -> Self {
+        let parsed: Value = serde_json::from_str(error).unwrap_or_default();
+        let text = |value: &Value| value.as_str().map(str::to_owned);
+        let causes = parsed["throwableList"].as_array().into_iter().flatten().filter_map(|cause| {
+            [text(&cause["type"]), text(&cause["message"])].into_iter().flatten().reduce(|a, b| format!("{a}: {b}"))
+        });
+        let message = text(&parsed["message"]).or_else(|| text(&parsed["type"])).unwrap_or_else(|| error.to_owned());
+        Self {
+            class: text(&parsed["type"]).unwrap_or_default(),
+            reason: text(&parsed["additionalMetadata"]["reason"]),
+            chain: [message].into_iter().chain(causes).collect(),
+        }
+    }
+
+    /// Whether its Java class has this name.
+    pub fn is(&self, class: &str) -> bool {
+        self.class.rsplit('.').next() == Some(class)
+    }
+
+    pub fn mentions(&self, words: &str) -> bool {
+        self.chain.iter().any(|text| text.contains(words))
+    }
+}
+
+impl Status {
+    /// The operator recomputes this on every read, so the stored value may be out of date.
+    pub(super) fn lifecycle(&self) -> Lifecycle {
+        if let Some(Ok(ending @ (Lifecycle::Deleting | Lifecycle::Deleted))) =
+            self.lifecycle_state.as_deref().map(str::parse)
+        {
+            return ending;
+        }
+        let error = self.error.as_deref().unwrap_or_default();
+        let Some(record) = &self.reconciliation.last_reconciled_spec else {
+            return if error.is_empty() { Lifecycle::Created } else { Lifecycle::Failed };
+        };
+        let is_lost = matches!(self.job_manager.as_deref(), None | Some("MISSING" | "ERROR"))
+            && NEEDS_MANUAL_RESTORE.iter().any(|sentence| error.contains(sentence));
+        match self.reconciliation.state.as_deref() {
+            None | Some("UPGRADING") => Lifecycle::Upgrading,
+            Some("ROLLING_BACK") => Lifecycle::RollingBack,
+            // Parsing is the slow part, and most records cannot be suspended.
+            _ if record.contains("suspended") && read_record(record).is_ok_and(|spec| spec.is_suspended()) => {
+                Lifecycle::Suspended
+            }
+            _ if is_lost || self.job.state.as_deref() == Some("FAILED") => Lifecycle::Failed,
+            Some("ROLLED_BACK") => Lifecycle::RolledBack,
+            _ if self.reconciliation.last_stable_spec.as_ref() == Some(record) => Lifecycle::Stable,
+            _ => Lifecycle::Deployed,
+        }
+    }
+}
+
+/// Before operator 1.1 the record was the bare spec.
+pub(super) fn read_record(text: &str) -> Result<Spec, String> {
+    let mut record: Value = serde_json::from_str(text).map_err(|error| format!("it is not JSON ({error})"))?;
+    Spec::read(record.get_mut("spec").map(Value::take).unwrap_or(record))
+}

@@ -1,0 +1,103 @@
+//! The spec of a FlinkDeployment or FlinkSessionJob, as the operator holds it.
+
+mod diff;
+pub mod flatten;
+mod schema;
+
+pub use diff::{PARALLELISM_OVERRIDES, SpecChange, Weight, changes, heaviest};
+use serde_json::Value;
+
+/// Where a spec can have a pod template, as JSON pointers.
+pub const POD_TEMPLATES: [&str; 3] = ["/podTemplate", "/jobManager/podTemplate", "/taskManager/podTemplate"];
+
+#[derive(Debug, Clone)]
+pub struct Spec {
+    value: Value,
+    /// The pod template keys that the operator strips, such as `apiVersion` and `kind`, by JSON pointer.
+    pub ignored_fields: Vec<(String, Value)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Native,
+    Standalone,
+}
+
+impl Spec {
+    pub fn read(written: Value) -> Result<Self, String> {
+        if written.is_null() {
+            return Err("there is no spec".to_owned());
+        }
+        let mut ignored_fields = Vec::new();
+        for pointer in POD_TEMPLATES {
+            let fields = written.pointer(pointer).and_then(Value::as_object).into_iter().flatten();
+            let ignored = fields.filter(|(key, value)| is_ignored_pod_field(key) && !value.is_null());
+            ignored_fields.extend(ignored.map(|(key, value)| (format!("{pointer}/{key}"), value.clone())));
+        }
+        ignored_fields.sort_by(|a, b| a.0.cmp(&b.0));
+        Ok(Self { value: schema::SPEC.read("the spec", written)?, ignored_fields })
+    }
+
+    pub fn value(&self) -> &Value {
+        &self.value
+    }
+
+    /// This spec after an edit that keeps it well formed.
+    pub fn edited(&self, edit: impl FnOnce(&mut Value)) -> Self {
+        let mut spec = self.clone();
+        edit(&mut spec.value);
+        spec
+    }
+
+    pub fn has_job(&self) -> bool {
+        self.value["job"].is_object()
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        self.value["job"]["state"] == "suspended"
+    }
+
+    pub fn is_stateful(&self) -> bool {
+        self.has_job() && self.value["job"]["upgradeMode"] != "stateless"
+    }
+
+    pub fn initial_savepoint(&self) -> Option<&str> {
+        self.value["job"]["initialSavepointPath"].as_str().filter(|path| !path.is_empty())
+    }
+
+    pub fn redeploy_nonce(&self) -> Option<i64> {
+        self.value["job"]["savepointRedeployNonce"].as_i64()
+    }
+
+    pub fn image(&self) -> &str {
+        self.value["image"].as_str().unwrap_or_default()
+    }
+
+    /// `v1_20` as `(1, 20)`.
+    pub fn flink_version(&self) -> Option<(u32, u32)> {
+        let (major, minor) = self.value["flinkVersion"].as_str()?.strip_prefix('v')?.split_once('_')?;
+        Some((major.parse().ok()?, minor.parse().ok()?))
+    }
+
+    /// The FlinkDeployment that a session job runs on.
+    pub fn session_cluster(&self) -> Option<&str> {
+        self.value["deploymentName"].as_str().filter(|name| !name.is_empty())
+    }
+
+    /// The image's name and tag, without its registry.
+    pub fn short_image(&self) -> &str {
+        self.value["image"].as_str().and_then(|image| image.rsplit('/').next()).unwrap_or_default()
+    }
+
+    pub fn mode(&self) -> Mode {
+        if self.value["mode"] == "standalone" { Mode::Standalone } else { Mode::Native }
+    }
+
+    pub fn settings(&self) -> flatten::Settings {
+        flatten::flatten(&self.value["flinkConfiguration"])
+    }
+}
+
+pub fn is_ignored_pod_field(key: &str) -> bool {
+    !schema::is_pod_field(key)
+}

@@ -1,0 +1,213 @@
+//! A change that the controller still means to deploy, and cannot.
+
+use serde_json::json;
+
+use super::{
+    ACTIVE_CHILD_UNHEALTHY, CHANGE_HELD_NOT_READY, Fault, IGNORED_FIELDS_LOOP, PATCH_NOT_APPLIED, SAVEPOINT_PENDING,
+    SAVEPOINT_TRIGGER_FAILED, child_line, look_at,
+};
+use crate::analysis::command::Command;
+use crate::analysis::finding::{Advice, Severity};
+use crate::base::time::{self, SignedDuration};
+use crate::flink::api::duration;
+use crate::flink::api::version::Release;
+use crate::flink::bluegreen::facts::Case;
+use crate::flink::bluegreen::looping::Looping;
+use crate::flink::bluegreen::parent::{Failure, State};
+use crate::flink::bluegreen::pass::Row;
+use crate::flink::bluegreen::plan::Mend;
+use crate::flink::bluegreen::timing::PATIENCE;
+
+const DEFAULT_CHECKPOINT_TIMEOUT: SignedDuration = SignedDuration::from_mins(10);
+
+pub fn ignored_fields_loop(case: &Case) -> Option<Fault> {
+    let fields = &case.parent.template.ignored_fields;
+    if fields.is_empty() || !case.may_be_unreleased() {
+        return None;
+    }
+    let names = fields.iter().map(|(pointer, _)| pointer[1..].replace('/', ".")).collect::<Vec<_>>().join(", ");
+    let removals: Vec<_> = fields
+        .iter()
+        .map(|(pointer, _)| json!({"op": "remove", "path": format!("/spec/template/spec{pointer}")}))
+        .collect();
+    let lasting = Advice::run(
+        format!("The lasting fix is operator 1.14 or later, or to remove {names} from your manifest:"),
+        Command::on("patch", case.id()).with(["--type=json", "-p", &json!(removals).to_string()]),
+    );
+    let Some(looping) = case.looping else {
+        let mut finding = case.note(
+            IGNORED_FIELDS_LOOP,
+            format!("On an operator build from before 1.14, {names} will make the next transition loop."),
+        );
+        if case.release == Release::Unreleased {
+            finding.severity = Severity::AtRisk;
+        }
+        return Some(finding.advice([lasting]).into());
+    };
+    let proof = match looping {
+        Looping::Seen(moved) => {
+            format!("abortTimestamp moved by {} between two readings of one generation", time::brief(moved))
+        }
+        Looping::ByItsRecord => {
+            case.watch();
+            "The last pass set a new abortTimestamp, and wrote a record that only a build from before 1.14 writes"
+                .to_owned()
+        }
+    };
+    let finding = case
+        .stuck(
+            IGNORED_FIELDS_LOOP,
+            "The operator sees a spec change on every pass, so the transition neither ends nor aborts (FLINK-38517).",
+        )
+        .since(case.spec_written())
+        .evidence(format!("The template has {names}, which the operator strips from lastReconciledSpec"))
+        .evidence(proof);
+    let fault = Fault::from(finding.likely_if(looping == Looping::ByItsRecord));
+    Some(fault.mend(case, "Finish this transition:", &[Mend::RestoreIgnoredFields]).advise([lasting]))
+}
+
+pub fn change_held_not_ready(case: &Case) -> Option<Fault> {
+    let active = case.named().filter(|child| case.row() == Some(Row::Hold) && !child.object.is_terminating())?;
+    let finding = case
+        .stuck(
+            CHANGE_HELD_NOT_READY,
+            format!("The operator holds every change, even a redeploy, until {} is ready.", active.colour),
+        )
+        .evidence(child_line(active))
+        .evidence_from(case.change_lines(&case.changes_from(active, &case.parent.template), &active.colour.to_string()))
+        .advice([look_at(active, "Find out why it is not ready:")])
+        .run(
+            "If it will not recover, correct its own spec. The held change then runs by itself:",
+            Command::on("edit", active.object.id()),
+        );
+    Some(finding.into())
+}
+
+impl Case<'_> {
+    /// Whether the operator failed to trigger the savepoint for the pending change, and is not trying again.
+    pub fn gave_up_on_savepoint(&self) -> bool {
+        // A new edit wakes the operator, which may get past a passing fault.
+        let is_retrying = !self.status.lacked_savepoint_directory()
+            && self.spec_written() > self.status.heartbeat
+            && !self.is_overdue();
+        self.status.failure() == Some(Failure::SavepointNotTriggered)
+            && self.row() == Some(Row::TriggerSavepoint)
+            && !is_retrying
+    }
+}
+
+pub fn savepoint_trigger_failed(case: &Case) -> Option<Fault> {
+    let active = case.named().filter(|_| case.gave_up_on_savepoint())?;
+    let finding = case
+        .stuck(SAVEPOINT_TRIGGER_FAILED, "The change needs a savepoint, and the operator could not trigger one.")
+        .evidence(case.status_line());
+    let fault = if case.status.lacked_savepoint_directory() {
+        let nonce = case.parent.template.redeploy_nonce().unwrap_or(0).saturating_add(1);
+        let redeploy = json!({"job": {"initialSavepointPath": "RESTORE-POINT", "savepointRedeployNonce": nonce}});
+        let finding = finding
+            .evidence(format!("\"null\" means that {} has no savepoint directory. It is read from the running child, never the template", active.colour))
+            .run("Take a savepoint yourself and deploy from it, with state.savepoints.dir in the template from then on:", case.patch_template(&redeploy));
+        Fault::from(finding).or_retry(
+            case,
+            "Or set state.savepoints.dir in the operator's defaults, then:",
+            &[Mend::Wake],
+        )
+    } else {
+        Fault::from(finding).mend(
+            case,
+            "Once the cause has passed, have it try again:",
+            &[Mend::RemoveLeftover, Mend::Wake],
+        )
+    };
+    Some(Fault { next: Some("Nothing. The operator has set no timer to try again.".to_owned()), ..fault })
+}
+
+pub fn savepoint_pending(case: &Case) -> Option<Fault> {
+    let Some(State::Savepointing(colour)) = case.status.state() else { return None };
+    let spec = case.named().map_or(&case.parent.template, |child| &child.spec);
+    let timeout = spec
+        .settings()
+        .get("execution.checkpointing.timeout")
+        .and_then(|text| duration::parse(text))
+        .unwrap_or(DEFAULT_CHECKPOINT_TIMEOUT);
+    if !case.view.is_older(case.status.heartbeat, timeout.max(PATIENCE))
+        || case.step.as_ref().is_some_and(|step| step.throws)
+    {
+        return None;
+    }
+    let finding = case
+        .stuck(
+            SAVEPOINT_PENDING,
+            format!("The savepoint of {colour} has not ended, and the operator waits for it without a deadline."),
+        )
+        .likely()
+        .evidence(format!(
+            "It was triggered {}; the checkpoint timeout is {}",
+            case.view.ago(case.status.heartbeat),
+            time::brief(timeout)
+        ))
+        .evidence_from(case.named().map(child_line))
+        .advice([
+            case.operator_log("It may only be large. Check it in the Flink UI, and check that the operator is alive.")
+        ]);
+    Some(Fault::from(finding).or_retry(
+        case,
+        "To give up on it and take a new one:",
+        &[Mend::RemoveLeftover, Mend::AbandonSavepoint],
+    ))
+}
+
+pub fn patch_not_applied(case: &Case) -> Option<Fault> {
+    let active = case
+        .named()
+        .filter(|child| case.row() == Some(Row::Idle) && child.is_behind() && !child.object.is_terminating())?;
+    let written = active.object.spec_written().max(case.status.heartbeat);
+    // An error from before the spec was written is about the previous one.
+    let is_invalid = active.status.error.as_ref().is_some_and(|error| error.contains("ValidationException"))
+        && active.object.status_written() >= active.object.spec_written();
+    let is_late = active.is_lagging() && case.view.is_older(written, PATIENCE);
+    if !is_invalid && !is_late {
+        return None;
+    }
+    let (seen, latest) = (active.status.observed_generation?, active.object.meta().generation?);
+    let finding = case
+        .stuck(
+            PATCH_NOT_APPLIED,
+            format!("The parent reports success, but {} has not accepted its new spec.", active.colour),
+        )
+        .since(written)
+        .evidence(format!("{} is at generation {latest} and has observed {seen}", active.colour))
+        .evidence(child_line(active))
+        .advice([look_at(active, "Find out why, and correct the parent's template:")]);
+    Some(finding.into())
+}
+
+pub fn active_child_unhealthy(case: &Case) -> Option<Fault> {
+    let active = case.working_child().filter(|_| matches!(case.row(), Some(Row::Idle | Row::Drop)))?;
+    let colour = active.colour;
+    if !active.is_ready() {
+        let fate = if case.status.failure().is_some() { "held until it is" } else { "recorded and never deployed" };
+        let mut finding = case
+            .at_risk(
+                ACTIVE_CHILD_UNHEALTHY,
+                format!("{colour} is not ready, whatever the parent says. A change made now is {fate}."),
+            )
+            .since(active.changed())
+            .evidence(child_line(active))
+            .advice([look_at(active, "Do not edit the template until it is ready. Find out why it is not:")]);
+        if active.job_state() == "FINISHED" && active.error_message().is_none() && !active.is_upgrading() {
+            finding.severity = Severity::Note;
+        }
+        return Some(finding.into());
+    }
+    let edits = case.changes_from(active, &case.status.recorded()?.template);
+    if edits.is_empty() || case.status.failure().is_some() {
+        return None;
+    }
+    let finding = case
+        .at_risk(ACTIVE_CHILD_UNHEALTHY, format!("{colour} does not run the template. If it was edited by hand, the next change to the parent overwrites that."))
+        .likely()
+        .evidence_from(case.change_lines(&edits, &colour.to_string()))
+        .run("Carry over what you want to keep, and raise restartNonce with it:", case.command("diff"));
+    Some(finding.into())
+}

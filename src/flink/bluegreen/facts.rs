@@ -1,0 +1,161 @@
+//! One parent with everything known about it, and the model's next step.
+
+use super::children::{Child, Children, Unseen};
+use super::looping::{self, Looping};
+use super::model::{self, Class, World};
+use super::parent::{self, Author, Parent, State, Status};
+use super::pass::{Row, Step};
+use crate::analysis::command::{Command, PLUGIN};
+use crate::flink::Flink;
+use crate::flink::api::version::Release;
+use crate::flink::api::{Colour, KINDS, Version};
+use crate::flink::evidence::operator::Operator;
+use crate::secrets::Secrets;
+use crate::snapshot::{Kind, NotChecked, Object, ObjectRef, Unread, View};
+
+pub struct Case<'a> {
+    pub view: View<'a>,
+    pub secrets: Secrets,
+    pub parent: Parent,
+    pub status: Status,
+    /// The children, or why they are not known.
+    pub children: Result<Children, Unseen>,
+    pub operator: Result<Operator, String>,
+    pub operator_was_restarted: bool,
+    pub version: Option<Version>,
+    /// The release that is modelled: the version's, or the likeliest.
+    pub release: Release,
+    pub looping: Option<Looping>,
+    pub class: Option<Class>,
+    pub step: Option<Step>,
+}
+
+impl<'a> Case<'a> {
+    pub fn read(flink: &Flink, view: &View<'a>, object: &Object) -> Result<Self, String> {
+        let (parent, status) = parent::read(object)?;
+        let operator = Operator::find(view, object.namespace());
+        let version = flink.version.clone().or_else(|| operator.as_ref().ok()?.version());
+        let mut children = Children::read(view, object.id());
+        if view.has_gaps() && children.as_ref().is_ok_and(|found| lacks_a_needed_child(found, &status)) {
+            children = Err(Unseen::InSkippedInput);
+        }
+        let looping = looping::detect(view, &parent, &status, version.as_ref());
+        let release = match (&version, status.recorded().map(|record| record.author)) {
+            _ if looping.is_some() => Release::Unreleased,
+            (Some(version), _) => version.release(),
+            (None, Some(Author::Before1_16)) => Release::V1_15,
+            (None, _) => Release::V1_16,
+        };
+        let class = status.recorded().map(|record| model::classify(&record.template, &parent.template, release));
+        let step = World {
+            parent: &parent,
+            status: &status,
+            children: children.as_ref().ok(),
+            class,
+            release,
+            now: view.now(),
+        }
+        .step();
+        Ok(Self {
+            view: view.clone(),
+            secrets: flink.secrets,
+            parent,
+            status,
+            children,
+            operator,
+            operator_was_restarted: flink.operator_was_restarted,
+            version,
+            release,
+            looping,
+            class,
+            step,
+        })
+    }
+
+    pub fn id(&self) -> &ObjectRef {
+        self.parent.object.id()
+    }
+
+    /// `kubectl bluegreen VERB NAME`, with the type only where the name could be taken for one.
+    pub fn command(&self, verb: &str) -> Command {
+        let id = self.id();
+        if KINDS.iter().chain(&[Kind::CONFIG_MAP, Kind::DEPLOYMENT]).any(|kind| kind.is_spelled(&id.name)) {
+            return Command::plugin(verb, id);
+        }
+        Command::kubectl([PLUGIN, verb, &id.name]).in_namespace(&id.namespace)
+    }
+
+    pub fn row(&self) -> Option<Row> {
+        self.step.as_ref().map(|step| step.row)
+    }
+
+    pub fn child(&self, colour: Colour) -> Option<&Child> {
+        self.children.as_ref().ok()?.get(colour)
+    }
+
+    /// The child that the state names.
+    pub fn named(&self) -> Option<&Child> {
+        self.child(self.status.state()?.colour())
+    }
+
+    /// The child that the state does not name.
+    pub fn other(&self) -> Option<&Child> {
+        self.child(self.status.state()?.colour().other())
+    }
+
+    pub fn is_active(&self) -> bool {
+        matches!(self.status.state(), Some(State::Active(_)))
+    }
+
+    pub fn is_in_transition(&self) -> bool {
+        matches!(self.status.state(), Some(State::Transitioning(_)))
+    }
+
+    /// The child that is doing the work: in a transition the old one, for as long as it runs.
+    pub fn serving(&self) -> Option<&Child> {
+        let old = self.other().filter(|old| self.is_in_transition() && old.is_working());
+        old.or(self.named()).or(self.other())
+    }
+
+    /// Whether the build may be the one with FLINK-38517, which cannot resume a suspended child either.
+    pub fn may_be_unreleased(&self) -> bool {
+        self.release == Release::Unreleased
+            || (self.version.is_none()
+                && self.status.recorded().is_some_and(|record| record.author == Author::Unreleased))
+    }
+
+    /// Asks for a second reading of the parent and both children.
+    pub fn watch(&self) {
+        self.view.watch(self.id());
+        for colour in Colour::BOTH {
+            self.view.watch(&colour.child_of(self.id()));
+        }
+    }
+
+    pub fn children_gap(&self) -> Option<NotChecked> {
+        let reason = self.children.as_ref().err()?;
+        let dump = Command::kubectl(["get", "flinkbgdep,flinkdep"]).in_namespace(&self.id().namespace).with([
+            "-o",
+            "yaml",
+            "--show-managed-fields",
+        ]);
+        let hint = if matches!(reason, Unseen::Unread(Unread::NotInFiles(_))) {
+            format!("; dump them too: {}", dump.line(&[]))
+        } else {
+            String::new()
+        };
+        Some(NotChecked {
+            what: format!("the children in namespace {}", self.id().namespace),
+            why: format!("{reason}{hint}"),
+        })
+    }
+}
+
+fn lacks_a_needed_child(children: &Children, status: &Status) -> bool {
+    match status.state() {
+        Some(State::Active(colour) | State::Savepointing(colour)) if status.failure().is_none() => {
+            children.get(colour).is_none()
+        }
+        _ => children.known.len() < 2,
+    }
+}

@@ -1,0 +1,108 @@
+//! What a parent's children add to its diagnosis and its repair.
+
+use serde_json::json;
+
+use super::causes::TARGET_CANNOT_START;
+use crate::analysis::command::Command;
+use crate::analysis::controller::RepairWishes;
+use crate::analysis::finding::{Advice, Diagnosis, Finding, Severity};
+use crate::analysis::plan::Plan;
+use crate::base::time::{self, SignedDuration, Timestamp};
+use crate::flink::api::resource::Resource;
+use crate::flink::api::spec::Spec;
+use crate::flink::config::Review;
+use crate::flink::deployment::{Examination, causes, examine, examine_with, look_ahead, plan};
+
+const EXTENSION: SignedDuration = SignedDuration::from_mins(15);
+
+pub struct Family<'a> {
+    /// Its subject is the parent.
+    pub review: Review<'a>,
+    pub template: &'a Spec,
+    pub children: Vec<&'a Resource>,
+    pub target: Option<Target<'a>>,
+    /// Whether the last transition was aborted, which is then why a child is suspended.
+    pub was_aborted: bool,
+}
+
+/// The child that a transition is waiting for.
+pub struct Target<'a> {
+    pub child: &'a Resource,
+    pub deadline: Timestamp,
+}
+
+impl Family<'_> {
+    /// Nests the causes of children that are not well under the leading finding, and adds the others beside it.
+    pub fn explain(&self, diagnosis: &mut Diagnosis) {
+        let mut beside = Vec::new();
+        for child in &self.children {
+            let Examination { findings, gaps } = if self.was_aborted && child.is_paused() {
+                examine_with(&self.review, child, causes::before_suspension)
+            } else {
+                examine(&self.review, child)
+            };
+            diagnosis.not_checked.extend(gaps);
+            let target =
+                self.target_that_is(child).filter(|_| findings.iter().any(|it| it.severity == Severity::Stuck));
+            let is_healthy = child.is_at_rest() && !child.is_paused();
+            let leading = diagnosis.findings.first_mut().filter(|leading| leading.is_fault() && !is_healthy);
+            match (leading, target) {
+                (Some(leading), _) if leading.severity == Severity::Stuck => leading.because.extend(findings),
+                (_, Some(target)) => diagnosis.findings.insert(0, self.cannot_start(target, findings)),
+                (Some(leading), None) => leading.because.extend(findings),
+                (None, None) => beside.extend(findings),
+            }
+        }
+        // A child's trouble is a risk to the parent, which goes on all the same.
+        for finding in &mut beside {
+            finding.severity = finding.severity.max(Severity::AtRisk);
+        }
+        diagnosis.findings.extend(beside);
+        let running = self.children.iter().copied().find(|child| child.is_ready());
+        look_ahead(&self.review, self.template, running, &mut diagnosis.findings);
+        diagnosis.findings.sort_by_key(|finding| finding.severity);
+    }
+
+    /// Puts the repair of the children's ConfigMaps in front of the parent's own steps.
+    pub fn extend_plan(&self, plan: &mut Plan, wishes: &RepairWishes) {
+        let parents_steps = std::mem::take(&mut plan.steps);
+        for child in &self.children {
+            let before = plan.steps.len();
+            plan::add(plan, &self.review, child, wishes);
+            if let Some(target) = self.target_that_is(child).filter(|_| plan.steps.len() > before) {
+                plan.warnings
+                    .push(format!("{} An abort suspends it, and this repair is lost.", self.time_left(target)));
+                plan.afterwards.push(self.postponement(target));
+            }
+        }
+        plan.steps.extend(parents_steps);
+    }
+
+    fn target_that_is(&self, child: &Resource) -> Option<&Target<'_>> {
+        self.target.as_ref().filter(|target| target.child.object.id() == child.object.id())
+    }
+
+    fn cannot_start(&self, target: &Target, because: Vec<Finding>) -> Finding {
+        let summary = format!("The transition's target will not become ready as it is. {}", self.time_left(target));
+        let finding = Finding::new(TARGET_CANNOT_START, Severity::AtRisk, self.review.subject, summary)
+            .since(target.child.reconciled())
+            .advise("Remove the cause below. An edit of the template deploys the target again, with a new deadline.")
+            .advice([self.postponement(target)]);
+        Finding { repairable: because.iter().any(|cause| cause.repairable), because, ..finding }
+    }
+
+    fn time_left(&self, Target { child, deadline }: &Target) -> String {
+        let (name, left) = (child.object.name(), deadline.duration_since(self.review.view.now()));
+        if left.is_positive() {
+            format!("The operator aborts {name} in {}, at {}.", time::brief(left), time::instant(*deadline))
+        } else {
+            format!("The deadline has passed, so the operator aborts {name} when it next looks.")
+        }
+    }
+
+    fn postponement(&self, target: &Target) -> Advice {
+        let later = time::instant(time::after(target.deadline.max(self.review.view.now()), EXTENSION));
+        let command = Command::patch_status(self.review.subject, &json!({"status": {"abortTimestamp": later}}));
+        Advice::run(format!("To move the deadline by {}:", time::brief(EXTENSION)), command)
+    }
+}

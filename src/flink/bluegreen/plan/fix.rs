@@ -1,0 +1,263 @@
+//! The mechanical remedies. Each checks for itself that it is safe, and gives no step once it is done.
+
+use serde_json::{Value, json};
+
+use super::record;
+use crate::analysis::plan::{Action, Part, Step, values_under};
+use crate::base::time::{self, Timestamp};
+use crate::flink::api::Colour;
+use crate::flink::bluegreen::causes::holds_the_state;
+use crate::flink::bluegreen::children::Child;
+use crate::flink::bluegreen::facts::Case;
+use crate::flink::bluegreen::options::Timer;
+use crate::flink::bluegreen::parent::{JobState, Stamp, State};
+use crate::flink::bluegreen::timing::PATIENCE;
+use crate::flink::deployment::causes::savepoint_ignored;
+
+/// In the order that keeps every state between them safe: first name the right child, then clear the way, and only
+/// then let the controller see a change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mend {
+    NameOnlyChild,
+    Activate(Colour),
+    Demote,
+    Retreat,
+    Adopt,
+    RemoveLeftover,
+    ClearTrigger,
+    ClearReady,
+    ClearFailing,
+    SetDeadline,
+    RestoreIgnoredFields,
+    AbandonSavepoint,
+    RebuildRecord,
+    ForgetRecord,
+    Resume,
+    Wake,
+}
+
+/// The steps that are still needed, or why they may not be taken.
+type Steps = Result<Vec<Step>, String>;
+
+impl Mend {
+    pub fn applies(self, case: &Case) -> bool {
+        match self {
+            Self::Wake => super::wake::step(case).is_some(),
+            _ => self.steps(case, case.view.now()).is_ok_and(|steps| !steps.is_empty()),
+        }
+    }
+
+    pub fn steps(self, case: &Case, started: Timestamp) -> Steps {
+        let children = case.children.as_ref().map_err(|why| format!("The children could not be read: {why}."))?;
+        let deadline = time::instant(time::after(started, case.parent.options.or_default(Timer::Grace)));
+        let needs_room =
+            matches!(self, Self::AbandonSavepoint | Self::RebuildRecord | Self::Resume) && !case.is_in_transition();
+        if let Some(retired) = case.other().filter(|other| needs_room && other.object.is_terminating()) {
+            return Ok(vec![await_gone(retired)]);
+        }
+        match self {
+            Self::NameOnlyChild => match &children.known[..] {
+                [only] if children.misfits.is_empty() => activate(case, only),
+                _ => Err("There is not exactly one child, so the state cannot be derived.".to_owned()),
+            },
+            Self::Activate(colour) => activate(case, staying(case.child(colour))?),
+            Self::Demote => demote(case),
+            Self::Retreat => {
+                let survivor = staying(case.other())?;
+                let status = json!({
+                    "blueGreenState": State::Active(survivor.colour).to_string(),
+                    "lastReconciledSpec": record::from_child(case, survivor),
+                    "abortTimestamp": Stamp::UNSET,
+                });
+                Ok(edit(
+                    case,
+                    &without_markers(status),
+                    &format!("Goes back to {}, and records what it runs.", survivor.colour),
+                ))
+            }
+            Self::Adopt => adopt(case, &deadline),
+            Self::RemoveLeftover => remove_leftover(case),
+            Self::ClearTrigger => {
+                Ok(edit(case, &json!({"savepointTriggerId": null}), "Clears the old savepoint's trigger id."))
+            }
+            Self::ClearReady => {
+                Ok(edit(case, &json!({"deploymentReadyTimestamp": Stamp::UNSET}), "Clears the old ready timestamp."))
+            }
+            Self::ClearFailing => Ok(edit(
+                case,
+                &json!({"jobStatus": {"state": JobState::Running.to_string()}, "error": null}),
+                "Clears the old failure.",
+            )),
+            Self::SetDeadline => {
+                Ok(edit(case, &json!({"abortTimestamp": deadline}), "Gives the target one grace period from now."))
+            }
+            Self::RestoreIgnoredFields => {
+                let status = json!({"lastReconciledSpec": record::with_ignored_fields(case)?});
+                Ok(edit(case, &status, "Puts the ignored fields back in the record, so that it equals the template."))
+            }
+            Self::AbandonSavepoint => {
+                let status = json!({"blueGreenState": State::Active(sole_child(case)?.colour).to_string()});
+                Ok(edit(
+                    case,
+                    &without_markers(status),
+                    "Stops waiting for the savepoint. Flink may still complete it.",
+                ))
+            }
+            Self::RebuildRecord => {
+                let child = if case.is_in_transition() { staying(case.named()) } else { sole_child(case) }?;
+                let status = json!({"lastReconciledSpec": record::from_child(case, child)});
+                let status = if case.is_active() { without_markers(status) } else { status };
+                Ok(edit(
+                    case,
+                    &status,
+                    &format!(
+                        "Records what {} really has, so that the operator sees what is still to do.",
+                        child.colour
+                    ),
+                ))
+            }
+            Self::ForgetRecord => {
+                sole_child(case)?;
+                Ok(edit(
+                    case,
+                    &without_markers(json!({"lastReconciledSpec": null})),
+                    "Removes the record, so that the operator deploys blue again.",
+                ))
+            }
+            Self::Resume => {
+                let status = json!({"lastReconciledSpec": record::suspended(case)?});
+                Ok(edit(
+                    case,
+                    &without_markers(status),
+                    &format!(
+                        "Records that {} is suspended, so that the operator resumes it.",
+                        sole_child(case)?.colour
+                    ),
+                ))
+            }
+            Self::Wake => Ok(Vec::new()),
+        }
+    }
+}
+
+fn staying(child: Option<&Child>) -> Result<&Child, String> {
+    child
+        .filter(|child| !child.object.is_terminating())
+        .ok_or_else(|| "The child that this needs is gone or being deleted.".to_owned())
+}
+
+/// The active child, provided that there is no other. A transition over a leftover restores old state.
+fn sole_child<'c>(case: &'c Case) -> Result<&'c Child, String> {
+    match case.other() {
+        Some(other) => {
+            Err(format!("{} must be gone first, or the operator would resume it from old state.", other.colour))
+        }
+        None => staying(case.named()),
+    }
+}
+
+fn activate(case: &Case, holder: &Child) -> Steps {
+    if case.may_be_unreleased() && holder.spec.is_suspended() {
+        return Err("The operator may be a build from before 1.14, which cannot resume a suspended child. Upgrade it, or pass --operator-version.".to_owned());
+    }
+    let status = without_markers(json!({"blueGreenState": State::Active(holder.colour).to_string()}));
+    Ok(edit(case, &status, &format!("Makes {}, which holds the state, the active child.", holder.colour)))
+}
+
+/// Leaves the status as an abort of the suspended target would have.
+fn demote(case: &Case) -> Steps {
+    let (promoted, running) = (staying(case.named())?, staying(case.other())?);
+    let state = State::Active(running.colour);
+    let status = json!({
+        "blueGreenState": state.to_string(),
+        "jobStatus": {"state": JobState::Failing.to_string()},
+        "error": format!("Aborting deployment '{}', rolling B/G deployment back to {state} (by kubectl bluegreen repair)", promoted.object.name()),
+    });
+    Ok(edit(
+        case,
+        &without_markers(status),
+        &format!("Makes {}, which never stopped, the active child again.", running.colour),
+    ))
+}
+
+fn adopt(case: &Case, deadline: &str) -> Steps {
+    let target = staying(case.unwatched_target())?;
+    if case.restored_stale(target).is_some() || savepoint_ignored(target, case.id(), "").is_some() {
+        return Err(format!(
+            "{} resumed from old state, so its transition must not be finished. Delete it, then repair again.",
+            target.colour
+        ));
+    }
+    let status = json!({
+        "blueGreenState": State::Transitioning(target.colour).to_string(),
+        "abortTimestamp": deadline,
+        "deploymentReadyTimestamp": Stamp::UNSET,
+    });
+    Ok(edit(
+        case,
+        &status,
+        &format!("Enters the transition to {}, which already has the new spec and its savepoint.", target.colour),
+    ))
+}
+
+fn remove_leftover(case: &Case) -> Steps {
+    let is_settled = matches!(case.status.state(), Some(State::Active(_) | State::Savepointing(_)));
+    let Some(leftover) = case.other().filter(|_| is_settled) else { return Ok(Vec::new()) };
+    let (active, colour) = (staying(case.named())?, leftover.colour);
+    if leftover.object.is_terminating() {
+        // One that was never suspended is not a leftover, but a child that the operator has retired.
+        return Ok(leftover.spec.is_suspended().then(|| await_gone(leftover)).into_iter().collect());
+    }
+    if !leftover.spec.is_suspended() {
+        return Err(format!("{colour} is not suspended, so it may be doing the work."));
+    }
+    if !holds_the_state(case, active.colour) || !(active.is_ready() || active.spec.is_suspended()) {
+        return Err(format!(
+            "{colour} is kept until {} is ready, as it may hold the only usable state.",
+            active.colour
+        ));
+    }
+    if !case.is_active() && !case.view.is_older(case.status.heartbeat, PATIENCE) {
+        return Err(format!("The savepoint may end at any moment, and the operator then writes {colour}."));
+    }
+    let why = format!(
+        "{colour} is a leftover; {} holds the state. The journal keeps its manifest and its error.",
+        active.colour
+    );
+    Ok(vec![Step::new(&leftover.object, Action::Delete, why), await_gone(leftover)])
+}
+
+fn await_gone(child: &Child) -> Step {
+    Step::new(
+        &child.object,
+        Action::AwaitGone,
+        "A transition onto a child that is still terminating would lose its target.",
+    )
+}
+
+fn without_markers(mut status: Value) -> Value {
+    status["savepointTriggerId"] = Value::Null;
+    status["deploymentReadyTimestamp"] = Stamp::UNSET.into();
+    status
+}
+
+/// A status patch of only those fields that it changes; no step if there are none.
+pub fn edit(case: &Case, wanted: &Value, why: &str) -> Vec<Step> {
+    let current = case.parent.object.part("/status");
+    let changes = |(key, value): &(&String, &Value)| {
+        let is_already_unset = *value == Stamp::UNSET && current[*key].is_null();
+        !is_already_unset && values_under(value, &current[*key]) != **value
+    };
+    let status: Value = wanted
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(changes)
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect();
+    let has_changes = status.as_object().is_some_and(|fields| !fields.is_empty());
+    has_changes
+        .then(|| Step::patch(&case.parent.object, Part::Status, json!({"status": status}), why))
+        .into_iter()
+        .collect()
+}

@@ -1,0 +1,111 @@
+//! What could make a plan harmful: the ground that it starts from, and what it releases.
+
+use super::{Planner, wake};
+use crate::analysis::finding::{Confidence, Severity};
+use crate::analysis::plan::{Hazard, Refusal};
+use crate::analysis::preview::Start;
+use crate::flink::bluegreen::causes::{self, Fault};
+use crate::flink::bluegreen::facts::Case;
+use crate::flink::bluegreen::pass::Row;
+use crate::flink::bluegreen::used_name::SkippedCleanup;
+use crate::flink::deployment::causes::SAVEPOINT_IGNORED;
+
+/// Refuses where no plan could be trusted.
+pub fn check_ground(case: &Case, faults: &[Fault]) -> Result<(), String> {
+    let has_faults = faults.iter().any(|fault| fault.finding.is_fault());
+    if case.parent.object.is_terminating() {
+        return Err("The parent is being deleted.".to_owned());
+    }
+    if case.step.is_none() || (case.children.is_err() && case.status.has_record()) {
+        let reason = case
+            .children_gap()
+            .map_or_else(|| case.outlook(), |gap| format!("The children could not be read: {}", gap.why));
+        return Err(reason);
+    }
+    if let Some(outage) = case.operator_outage().filter(|_| has_faults) {
+        return Err(format!(
+            "The operator is not reconciling this parent: {outage}. Get it running first, then diagnose again."
+        ));
+    }
+    match faults.iter().find(|fault| fault.finding.cause == causes::CHILD_IDENTITY_BROKEN) {
+        Some(fault) if fault.finding.severity == Severity::Stuck => {
+            Err(format!("{} Run diagnose for the commands that put them right.", fault.finding.summary))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Planner<'_> {
+    /// Refuses a plan that has a child created, now or once a held change runs, under a name that the operator remembers.
+    pub(super) fn used_name(&self) -> Option<Refusal> {
+        self.plan.steps.first()?;
+        let after = self.case().ok()?;
+        let colour = match after.start() {
+            Some((colour, _)) => colour,
+            None if after.row() == Some(Row::Hold) => after.status.state()?.colour().other(),
+            None => return None,
+        };
+        let skipped = after.skipped_cleanup(colour)?;
+        let why = format!("{} {}.", skipped.danger(), skipped.evidence);
+        Some(Refusal { cause: None, why, remedy: SkippedCleanup::way_out(&after).into() })
+    }
+
+    /// Asks the model what the plan releases, and refuses or names whatever could do harm.
+    pub(super) fn weigh(&mut self, found: &[Fault], after: &Case, left: &[Fault]) -> Result<(), String> {
+        let is_released = self.edits_status() || self.plan.steps.iter().any(|step| step.wakes);
+        let is_left = |cause| left.iter().find(|fault| fault.finding.cause == cause && fault.finding.is_fault());
+        let mut hazard = |id, why: String| self.plan.hazards.push(Hazard { id, why });
+        if let Some((colour, start)) = after.start() {
+            let is_onto_leftover = after
+                .other()
+                .is_some_and(|other| other.colour == colour && (other.was_deployed() || other.object.is_terminating()));
+            if is_onto_leftover || is_left(causes::GREEN_STRANDED).is_some() {
+                return Err(format!(
+                    "Waking the operator now would start {colour}{start}. Run diagnose, and deal with the second child first."
+                ));
+            }
+            if let Some(fault) = is_left(causes::STATE_NOT_CARRIED) {
+                hazard("state-loss", fault.finding.summary.clone());
+            }
+            if after.row() == Some(Row::Redeploy) && matches!(start, Start::InitialSavepoint(_)) {
+                hazard("state-loss", format!("{colour} starts{start}, which drops all state built since then."));
+            }
+            if let Some(fault) = is_left(causes::UNAPPLIED_CHANGE_ARMED) {
+                hazard("in-place-restart", fault.finding.summary.clone());
+            }
+            let is_doubtful = |fault: &Fault| {
+                fault.finding.cause == causes::ABORTED_AFTER_CUTOVER && fault.finding.confidence == Confidence::Likely
+            };
+            if matches!(start, Start::OwnState(_)) && found.iter().any(is_doubtful) {
+                self.plan.warnings.push(format!(
+                    "Nothing shows that {colour} was ever ready, so its state may be as old as its savepoint."
+                ));
+            }
+            self.plan
+                .irreversible
+                .push(format!("The operator then deploys {colour}. Once that has begun, it cannot be taken back."));
+        } else if after.row() == Some(Row::Abort) && after.other().is_none() && is_released {
+            hazard(
+                "abort",
+                "The deadline has passed, so the operator suspends the only child, and nothing runs.".to_owned(),
+            );
+        } else if after.is_in_transition() && is_released {
+            if let Some(fault) = is_left(causes::RESUMED_STALE_STATE)
+                .or_else(|| is_left(SAVEPOINT_IGNORED))
+                .or_else(|| is_left(causes::GREEN_STRANDED))
+                .filter(|_| wake::is_asleep(after))
+            {
+                hazard("state-loss", fault.finding.summary.clone());
+            }
+            self.plan
+                .irreversible
+                .push("The operator then ends the transition, by deleting the old child or by aborting.".to_owned());
+        }
+        if after.version.is_none() {
+            self.plan
+                .warnings
+                .push("The operator's version is not known. These steps are safe on 1.14, 1.15 and 1.16.".to_owned());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,179 @@
+//! Plans a repair by trying each mend on the model: diagnose, mend, suppose it done, and diagnose again.
+
+mod fix;
+mod hazards;
+mod record;
+mod wake;
+
+pub use fix::Mend;
+use serde_json::json;
+
+use super::causes::{self, Fault};
+use super::facts::Case;
+use super::parent::JobState;
+use super::pass::Row;
+use crate::analysis::controller::RepairWishes;
+use crate::analysis::finding::{Advice, Cause, Severity};
+use crate::analysis::plan::{Action, Hazard, Part, Plan, Refusal, Step};
+use crate::flink::Flink;
+use crate::snapshot::View;
+
+/// More than the longest chain of mends.
+const MAX_ROUNDS: usize = 12;
+
+pub fn plan(flink: &Flink, case: &Case, wishes: &RepairWishes) -> Plan {
+    let empty = Plan::new(case.id(), case.parent.object.meta().uid.clone());
+    let mut planner = Planner { flink, view: &case.view, wishes, plan: empty.clone() };
+    let mut plan = match planner.run(case) {
+        Ok(()) => match planner.used_name() {
+            Some(refusal) => Plan { refusals: vec![refusal], ..empty },
+            None => planner.plan,
+        },
+        Err(why) => empty.refused(why),
+    };
+    if !case.parent.object.is_terminating() {
+        super::family(case).extend_plan(&mut plan, wishes);
+    }
+    plan
+}
+
+struct Planner<'a> {
+    flink: &'a Flink,
+    view: &'a View<'a>,
+    wishes: &'a RepairWishes,
+    plan: Plan,
+}
+
+impl<'a> Planner<'a> {
+    fn run(&mut self, before: &Case) -> Result<(), String> {
+        let found = causes::find(before);
+        hazards::check_ground(before, &found)?;
+        for _ in 0..MAX_ROUNDS {
+            let case = self.case()?;
+            let faults = causes::find(&case);
+            let mut mends: Vec<_> = faults.iter().flat_map(|fault| self.mends_for(fault)).collect();
+            mends.sort();
+            let needs_wake = mends.contains(&Mend::Wake) || self.edits_status() || wake::has_unseen_edit(&case);
+            match mends
+                .iter()
+                .find_map(|mend| mend.steps(&case, self.wishes.started).ok().filter(|steps| !steps.is_empty()))
+            {
+                Some(steps) => self.add(&case, steps)?,
+                None if !needs_wake || !wake::is_asleep(&case) => break,
+                // Unless the parent is FAILING, a change that meets a child which is not ready is dropped.
+                None if case.row() == Some(Row::Drop) => {
+                    let failing = json!({"jobStatus": {"state": JobState::Failing.to_string()}});
+                    self.add(
+                        &case,
+                        fix::edit(
+                            &case,
+                            &failing,
+                            "Sets FAILING, so that the operator holds the change until the child is ready.",
+                        ),
+                    )?;
+                }
+                None => {
+                    self.add(&case, Vec::from_iter(wake::step(&case)))?;
+                    break;
+                }
+            }
+        }
+        let after = self.case()?;
+        let left = causes::find(&after);
+        if self.plan.steps.iter().any(|step| step.action != Action::AwaitGone) {
+            self.weigh(&found, &after, &left)?;
+        }
+        self.account(&found, &after, left);
+        Ok(())
+    }
+
+    /// The parent once the steps so far are done.
+    fn case(&self) -> Result<Case<'a>, String> {
+        let view = self.plan.outcome(self.view);
+        Case::read(self.flink, &view, &crate::flink::fetch(&view, &self.plan.subject)?)
+    }
+
+    fn mends_for(&self, fault: &Fault) -> Vec<Mend> {
+        let retry = fault.retry.iter().filter(|_| self.wishes.retry);
+        fault.mends.iter().chain(retry).copied().filter(|_| self.is_wanted(fault.finding.cause)).collect()
+    }
+
+    /// `--only` covers the causes that its own repair passes through.
+    fn is_wanted(&self, cause: Cause) -> bool {
+        let origins: &[Cause] = match cause {
+            causes::ACTIVE_CHILD_SUSPENDED => &[
+                causes::GREEN_STRANDED,
+                causes::ABORTED_AFTER_CUTOVER,
+                causes::BOTH_CHILDREN_SUSPENDED,
+                causes::FIRST_DEPLOY_ABORTED,
+            ],
+            causes::ABORTED_CHANGE_NOT_RETRIED => &[causes::SUSPENDED_TARGET_PROMOTED],
+            causes::STATUS_CORRUPT => &[causes::GREEN_STRANDED],
+            _ => &[],
+        };
+        self.wishes.include(cause) || origins.iter().any(|origin| self.wishes.include(*origin))
+    }
+
+    fn edits_status(&self) -> bool {
+        self.plan.steps.iter().any(is_status_edit)
+    }
+
+    /// Adds steps, each with what the controller does once it sees it. Status edits in a row become one write.
+    fn add(&mut self, case: &Case, steps: Vec<Step>) -> Result<(), String> {
+        for step in steps {
+            let is_pending = case.start().is_some() || !case.is_active();
+            if step.action == Action::Delete && is_pending {
+                let why = "A change is pending, and the operator may start it while the leftover is still terminating. That window cannot be \
+                           closed; the transition would then lose its target, and need another repair.";
+                self.plan.hazards.push(Hazard { id: "pending-transition", why: why.to_owned() });
+            }
+            let step = match self.plan.steps.pop_if(|last| is_status_edit(last) && is_status_edit(&step)) {
+                Some(earlier) => combine(&earlier, &step),
+                None => step,
+            };
+            let is_wait = step.action == Action::AwaitGone;
+            self.plan.steps.push(step);
+            let outlook = if is_wait { String::new() } else { self.case()?.outlook() };
+            self.plan.steps.last_mut().into_iter().for_each(|step| step.then.clone_from(&outlook));
+        }
+        Ok(())
+    }
+
+    /// Says which faults the plan ends, and what the user can do about the others.
+    fn account(&mut self, found: &[Fault], after: &Case, mut left: Vec<Fault>) {
+        let wakes = self.plan.steps.iter().any(|step| step.wakes);
+        let is_ended_by_waking =
+            |fault: &Fault| wakes && fault.mends.iter().chain(&fault.retry).any(|mend| *mend == Mend::Wake);
+        left.retain(|fault| !is_ended_by_waking(fault));
+        let is_left = |cause| left.iter().any(|fault| fault.finding.cause == cause && fault.finding.is_fault());
+        let faults = found.iter().filter(|fault| fault.finding.is_fault()).map(|fault| fault.finding.cause);
+        self.plan.fixes = faults.filter(|cause| !self.plan.steps.is_empty() && !is_left(*cause)).collect();
+        for fault in left {
+            let why_not =
+                self.mends_for(&fault).into_iter().find_map(|mend| mend.steps(after, self.wishes.started).err());
+            let finding = fault.finding;
+            let why = [finding.summary.clone()].into_iter().chain(why_not).collect::<Vec<_>>().join(" ");
+            if self.plan.steps.is_empty() && finding.is_fault() && self.wishes.include(finding.cause) {
+                self.plan.refusals.push(Refusal { cause: Some(finding.cause), why, remedy: finding.remedy });
+            } else if !self.plan.steps.is_empty()
+                && (finding.severity != Severity::Note || self.plan.fixes.contains(&finding.cause))
+            {
+                self.plan.afterwards.push(Advice::say(format!("{}: {why}", finding.cause.id)));
+                self.plan.afterwards.extend(finding.remedy);
+            }
+        }
+    }
+}
+
+fn is_status_edit(step: &Step) -> bool {
+    matches!(step.action, Action::Patch { part: Part::Status, .. })
+}
+
+fn combine(earlier: &Step, later: &Step) -> Step {
+    let fields = [earlier, later].into_iter().filter_map(|step| match &step.action {
+        Action::Patch { patch, .. } => patch["status"].as_object().cloned(),
+        _ => None,
+    });
+    let status: serde_json::Value = fields.flatten().collect();
+    Step::patch(&earlier.object, Part::Status, json!({"status": status}), format!("{} {}", earlier.why, later.why))
+}

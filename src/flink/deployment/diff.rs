@@ -1,0 +1,60 @@
+//! `diff` for a FlinkDeployment or FlinkSessionJob: the desired, the recorded and the running spec, by the operator's own comparison.
+
+use serde_json::Value;
+
+use crate::analysis::diff::{Change, Comparison, Stages};
+use crate::compare::{Difference, FieldPath};
+use crate::flink::api::resource::{Lifecycle, Resource};
+use crate::flink::api::spec::{self, SpecChange, Weight};
+
+pub fn resource(resource: &Resource) -> Result<Comparison, String> {
+    let id = resource.object.id();
+    let record = resource
+        .record()
+        .ok_or_else(|| format!("{id} has no lastReconciledSpec to compare with: it was never deployed"))?;
+    let record = record.map_err(|reason| format!("{id}: its lastReconciledSpec cannot be read: {reason}"))?;
+    let unrecorded = resource.changes_since(&record);
+    let undeployed = resource.deployed().map(|deployed| resource.changes_since(&deployed));
+    let weight = spec::heaviest(&unrecorded).unwrap_or(Weight::Ignore);
+    let effect = |change: &SpecChange| match change.weight {
+        Weight::Ignore => "none",
+        Weight::Scale => "rescales in place where Flink can, else restarts the job",
+        Weight::Upgrade => "restarts the job, by its upgradeMode",
+        Weight::SavepointRedeploy => "restarts the job from initialSavepointPath, dropping its present state",
+    };
+    let changes = merge(&["spec"], &unrecorded, undeployed.as_deref(), effect, "none: this was tried and rolled back");
+    let summary = match (weight, resource.lifecycle) {
+        (Weight::Ignore, Lifecycle::RolledBack) => "The spec was rolled back; the last stable spec is running.",
+        (Weight::Ignore, _) => "The spec and the record agree in everything that the operator acts on.",
+        _ => "The spec differs from the record.",
+    };
+    Ok(Comparison { class: Some(weight.into()), changes, ..Comparison::new(id, summary) })
+}
+
+/// Joins, by path, the changes from the record and those from what runs.
+pub fn merge(
+    prefix: &[&str],
+    unrecorded: &[SpecChange],
+    undeployed: Option<&[SpecChange]>,
+    effect: impl Fn(&SpecChange) -> &'static str,
+    missed: &str,
+) -> Vec<Change> {
+    let old_at = |changes: &[SpecChange], path: &FieldPath| -> Option<Value> {
+        changes.iter().find(|change| change.difference.path == *path).map(|change| change.difference.old.clone())
+    };
+    let only_undeployed =
+        undeployed.into_iter().flatten().filter(|change| old_at(unrecorded, &change.difference.path).is_none());
+    let effects =
+        unrecorded.iter().map(|change| (change, effect(change))).chain(only_undeployed.map(|change| (change, missed)));
+    let root = prefix.iter().fold(FieldPath::root(), |path, key| path.key(*key));
+    let change = |(change, effect): (&SpecChange, &str)| {
+        let Difference { path, new, .. } = &change.difference;
+        let stages = Stages {
+            desired: new.clone(),
+            recorded: old_at(unrecorded, path).unwrap_or_else(|| new.clone()),
+            running: undeployed.map(|changes| old_at(changes, path).unwrap_or_else(|| new.clone())),
+        };
+        Change { stages: Some(stages), ..change.under(&root, effect) }
+    };
+    effects.map(change).collect()
+}

@@ -1,0 +1,28 @@
+//! A cluster's pods, as lines of the live tree.
+
+use crate::analysis::finding::Branch;
+use crate::flink::evidence::pod::{Pod, Role};
+use crate::snapshot::{Kind, Listing, ObjectRef, View};
+
+/// A large job's sound pods are counted, not listed.
+const MAX_LISTED: usize = 4;
+
+/// One list serves every cluster in the namespace.
+pub fn listing(namespace: &str) -> Listing {
+    Listing::new(&Kind::POD, Some(namespace)).labelled("component in (jobmanager,taskmanager)")
+}
+
+/// Pods only adorn the tree, so there are none if they cannot be read.
+pub fn of(view: &View, cluster: &ObjectRef) -> Vec<Branch> {
+    let all = view.list(&listing(&cluster.namespace)).unwrap_or_default().into_iter();
+    let mut pods: Vec<_> = all.filter(|pod| pod.label("app") == Some(&cluster.name)).flat_map(Pod::read).collect();
+    pods.sort_by_key(|pod| (pod.role != Role::JobManager, pod.is_ready()));
+    let (listed, rest) = pods.split_at(if pods.len() > MAX_LISTED + 1 { MAX_LISTED } else { pods.len() });
+    let line = |pod: &Pod| {
+        let restarts = if pod.restarts() == 0 { String::new() } else { format!("restarts: {}", pod.restarts()) };
+        vec![pod.object.name().to_owned(), pod.condition().to_owned(), restarts]
+    };
+    let ready = rest.iter().filter(|pod| pod.is_ready()).count();
+    let summary = (!rest.is_empty()).then(|| vec![format!("{} more", rest.len()), format!("{ready} ready")]);
+    listed.iter().map(line).chain(summary).collect()
+}

@@ -1,0 +1,190 @@
+//! What the controller of a FlinkDeployment or FlinkSessionJob does with a new spec.
+
+use super::causes::STATE_NOT_CARRIED;
+use super::validation::{self, Configuration};
+use crate::analysis::finding::{Finding, Severity};
+use crate::analysis::preview::{Action, Forecast, Start};
+use crate::compare::FieldPath;
+use crate::flink::api::SESSION_JOB;
+use crate::flink::api::resource::{Lifecycle, Resource};
+use crate::flink::api::spec::{self, Mode, Spec, SpecChange, Weight};
+use crate::flink::config::Review;
+use crate::flink::deployment;
+use crate::flink::evidence::operator::Operator;
+use crate::snapshot::View;
+
+pub fn forecast(view: &View, before: Option<&Resource>, after: &Resource) -> Forecast {
+    let (id, spec) = (after.object.id(), &after.spec);
+    let record = match after.record().transpose() {
+        Ok(record) => record,
+        Err(reason) => return Forecast::unknown(&format!("its lastReconciledSpec cannot be read: {reason}")),
+    };
+    let configuration = Configuration::read(view, &id.namespace, spec);
+    let edits = before.map(|live| spec::changes(&live.spec, spec, spec.mode())).unwrap_or_default();
+    let pending = record.as_ref().map(|record| {
+        let waiting = before.map(|live| live.changes_since(record)).unwrap_or_default();
+        // Any other difference from the record is the autoscaler's.
+        let mut pending = after.changes_since(record);
+        pending.retain(|change| change.is_among(&edits) || change.is_among(&waiting));
+        pending
+    });
+    let weight = pending.as_ref().map(|pending| spec::heaviest(pending).unwrap_or(Weight::Ignore));
+    let accepted = before.filter(|live| live.was_deployed() && !live.is_behind()).map(|live| &live.spec);
+    let objections = validation::objections(id, spec, &configuration, record.as_ref(), accepted);
+    let refusal = validation::finding(id, "The operator refuses this spec.", objections);
+    let refusal = refusal.map(|finding| finding.stuck_if_certain(true));
+
+    let mut forecast = match record.as_ref().zip(weight) {
+        _ if after.object.is_terminating() => Forecast::new(Action::Nothing, "Nothing. It is being deleted."),
+        _ if refusal.as_ref().is_some_and(|refusal| refusal.severity == Severity::Stuck) => {
+            Forecast::new(Action::Fail, "The webhook or the operator refuses the spec. Whatever runs now runs on.")
+        }
+        None => first_deployment(spec),
+        Some((record, weight)) => change(after, record, weight, !edits.is_empty(), &configuration),
+    };
+    let root = FieldPath::root().key("spec");
+    let changes = edits.iter().map(|edit| edit.under(&root, effect(edit, pending.as_deref(), forecast.action)));
+    forecast.compared = Some((root.clone(), changes.collect()));
+    forecast.class = weight.map(Into::into);
+    forecast.findings.extend(refusal);
+    let operator = Operator::find(view, &id.namespace).ok();
+    if forecast.action == Action::Nothing && before.is_some() && edits.is_empty() {
+        forecast.findings.extend(deployment::diagnose(view, after).findings);
+    } else if id.kind != SESSION_JOB {
+        let review = Review { view, operator: operator.as_ref(), subject: id };
+        deployment::look_ahead(&review, spec, before.filter(|live| live.is_up()), &mut forecast.findings);
+    }
+    forecast.controller = operator.and_then(|it| it.version()).map(|it| format!("operator {it}")).unwrap_or_default();
+    forecast
+        .findings
+        .extend(before.filter(|live| live.was_deployed()).and_then(|live| state_not_carried(live, after, &forecast)));
+    forecast.findings.sort_by_key(|finding| finding.severity);
+    forecast
+}
+
+/// `deed` ends where the state that the job starts from is named.
+fn starting(action: Action, deed: &str, start: Start) -> Forecast {
+    let from = match &start {
+        Start::NewSavepoint => "from a new savepoint".to_owned(),
+        Start::InitialSavepoint(path) => format!("from its initialSavepointPath ({path})"),
+        Start::OwnState(Some(path)) => format!("from its own earlier state ({path})"),
+        Start::OwnState(None) => "from its last checkpoint".to_owned(),
+        Start::Undisturbed => "as it is".to_owned(),
+        Start::Empty => "with no state".to_owned(),
+    };
+    Forecast { start, ..Forecast::new(action, format!("{deed} {from}.")) }
+}
+
+fn first_deployment(spec: &Spec) -> Forecast {
+    if !spec.has_job() {
+        Forecast::new(Action::Deploy, "The operator starts the session cluster.")
+    } else if spec.is_suspended() {
+        Forecast::new(Action::Nothing, "Nothing, until job.state is set to running.")
+    } else {
+        starting(Action::Deploy, "The operator starts the job", Start::initial(spec.initial_savepoint()))
+    }
+}
+
+fn change(after: &Resource, record: &Spec, weight: Weight, is_edited: bool, configuration: &Configuration) -> Forecast {
+    let spec = &after.spec;
+    let is_back = after.lifecycle == Lifecycle::RolledBack
+        && after.deployed().is_some_and(|running| spec::changes(&running, spec, spec.mode()).is_empty());
+    let own_state = || Start::OwnState(after.restore_point().map(str::to_owned));
+    match weight {
+        _ if is_back => Forecast::new(Action::Nothing, "Nothing. The rollback has already brought this spec back."),
+        Weight::Ignore if !after.is_upgrading() && is_edited => {
+            Forecast::new(Action::PatchInPlace, "The operator takes the change in, and restarts nothing.")
+        }
+        Weight::Ignore if !after.is_upgrading() => Forecast::new(Action::Nothing, "Nothing, until the spec changes."),
+        _ if !spec.has_job() => {
+            Forecast::new(Action::Upgrade, "The operator restarts the session cluster, and with it all of its jobs.")
+        }
+        Weight::SavepointRedeploy if spec.is_suspended() => Forecast::new(
+            Action::Redeploy,
+            "The operator drops the job's present state. When it is resumed, it starts from initialSavepointPath.",
+        ),
+        Weight::SavepointRedeploy => starting(
+            Action::Redeploy,
+            "The operator drops the job's present state, and starts it",
+            Start::initial(spec.initial_savepoint()),
+        ),
+        _ if spec.is_suspended() && record.is_suspended() => {
+            Forecast::new(Action::Nothing, "Nothing, until job.state is set to running.")
+        }
+        _ if spec.is_suspended() && spec.is_stateful() => {
+            Forecast::new(Action::Suspend, "The operator suspends the job, keeping its state.")
+        }
+        _ if spec.is_suspended() => Forecast::new(Action::Suspend, "The operator cancels the job, keeping no state."),
+        _ if record.is_suspended() => {
+            // In the middle of an upgrade, the record says suspended too.
+            let action = if after.is_upgrading() { Action::Upgrade } else { Action::Resume };
+            let start = if spec.is_stateful() && record.is_stateful() { own_state() } else { Start::Empty };
+            starting(action, "The operator starts the stopped job", start)
+        }
+        Weight::Scale if rescales_in_place(after, configuration) => {
+            Forecast::new(Action::Rescale, "The operator rescales the job in place, where it keeps its state.")
+        }
+        _ => upgrade(after),
+    }
+}
+
+fn upgrade(after: &Resource) -> Forecast {
+    const RESTARTS: &str = "The operator stops the job, and starts it again";
+    match (after.spec.value()["job"]["upgradeMode"].as_str(), after.job_state()) {
+        (Some("stateless"), _) => starting(Action::Upgrade, RESTARTS, Start::Empty),
+        (Some("savepoint"), "RUNNING") => starting(Action::Upgrade, RESTARTS, Start::NewSavepoint),
+        (_, "RUNNING") => starting(Action::Upgrade, RESTARTS, Start::OwnState(None)),
+        _ => starting(
+            Action::Upgrade,
+            "The job is not running, so the operator waits until it is sure of a restore point. It then starts the job",
+            Start::OwnState(None),
+        ),
+    }
+}
+
+fn rescales_in_place(after: &Resource, configuration: &Configuration) -> bool {
+    if after.spec.mode() == Mode::Standalone {
+        return configuration.is("scheduler-mode", "reactive");
+    }
+    after.spec.flink_version().is_none_or(|version| version >= (1, 18))
+        && configuration.is("jobmanager.scheduler", "adaptive")
+        && !configuration.is("kubernetes.operator.job.upgrade.inplace-scaling.enabled", "false")
+        && !["FINISHED", "FAILED", "CANCELED", "RECONCILING"].contains(&after.job_state())
+}
+
+fn effect(edit: &SpecChange, pending: Option<&[SpecChange]>, action: Action) -> &'static str {
+    match (action, edit.weight) {
+        (Action::Fail, _) => "None: the spec is refused.",
+        (Action::Nothing, _) => "None for now.",
+        (Action::Deploy, _) => "Part of the first deployment.",
+        (_, Weight::Ignore) => "Restarts nothing by itself.",
+        _ if pending.is_some_and(|pending| !edit.is_among(pending)) => "None: this is the value on record.",
+        (Action::Suspend, _) if edit.is_job_state() => "Suspends the job.",
+        (Action::Resume, _) if edit.is_job_state() => "Resumes the job.",
+        (Action::Suspend | Action::Resume, _) => "Takes effect when the job starts.",
+        (Action::Rescale, _) => "Rescales the job in place.",
+        (_, Weight::Scale) => "Restarts the job, which cannot be rescaled in place.",
+        (_, Weight::Upgrade) => "Causes a restart.",
+        (_, Weight::SavepointRedeploy) => "Restarts the job from initialSavepointPath.",
+    }
+}
+
+fn state_not_carried(before: &Resource, after: &Resource, forecast: &Forecast) -> Option<Finding> {
+    let is_dropped = forecast.action == Action::Suspend && !after.spec.is_stateful();
+    if forecast.start != Start::Empty && !is_dropped {
+        return None;
+    }
+    let reason = match forecast.action {
+        Action::Redeploy => "savepointRedeployNonce has changed, and there is no initialSavepointPath",
+        _ if after.spec.is_stateful() => "The job was stopped with upgradeMode stateless",
+        _ => "job.upgradeMode is stateless, which is also the default",
+    };
+    let had_state = before.spec.is_stateful() || after.spec.is_stateful();
+    let severity = if had_state { Severity::AtRisk } else { Severity::Note };
+    let finding = Finding::new(STATE_NOT_CARRIED, severity, after.object.id(), "The job's state is not carried over.");
+    Some(
+        finding.evidence(reason).advise(
+            "If that is not meant, set job.upgradeMode to savepoint, or redeploy with an initialSavepointPath.",
+        ),
+    )
+}

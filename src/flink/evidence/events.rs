@@ -1,0 +1,96 @@
+//! Kubernetes Events, newest first.
+
+use serde_json::Value;
+
+use super::trace;
+use crate::base::time::{self, SignedDuration, Timestamp};
+use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
+
+const EVENT: Kind = Kind::new("", "v1", "Event", "events");
+/// A fault that lasts repeats its Event well within this, even at the operator's longest early back-off.
+const RECENT: SignedDuration = SignedDuration::from_mins(15);
+
+#[derive(Debug, Clone)]
+pub struct Event {
+    /// The name of the object that it is about.
+    pub about: String,
+    about_uid: String,
+    pub reason: String,
+    pub message: String,
+    pub component: String,
+    pub count: u64,
+    pub first: Option<Timestamp>,
+    pub last: Option<Timestamp>,
+}
+
+#[derive(Default)]
+pub struct Events(pub Vec<Event>);
+
+impl Events {
+    /// By uid, since the names of children are used again.
+    pub fn of(view: &View, object: &Object) -> Result<Self, Unread> {
+        let fields = match &object.meta().uid {
+            Some(uid) => format!("involvedObject.uid={uid}"),
+            None => format!("involvedObject.kind={},involvedObject.name={}", object.id().kind.name, object.name()),
+        };
+        Self::list(view, object.namespace(), fields)
+    }
+
+    /// Those of the last object that had this name, which may be gone.
+    pub fn of_last_named(view: &View, id: &ObjectRef) -> Result<Self, Unread> {
+        let fields = format!("involvedObject.kind={},involvedObject.name={}", id.kind.name, id.name);
+        let Self(mut events) = Self::list(view, &id.namespace, fields)?;
+        let uid = events.first().map(|newest| newest.about_uid.clone());
+        events.retain(|event| Some(&event.about_uid) == uid.as_ref());
+        Ok(Self(events))
+    }
+
+    /// Warnings about pods, those that are gone included.
+    pub fn pod_warnings(view: &View, namespace: &str) -> Result<Self, Unread> {
+        Self::list(view, namespace, "involvedObject.kind=Pod,type=Warning".to_owned())
+    }
+
+    fn list(view: &View, namespace: &str, fields: String) -> Result<Self, Unread> {
+        let objects = view.list(&Listing { fields, ..Listing::new(&EVENT, Some(namespace)) })?;
+        let mut events: Vec<_> = objects.iter().map(Event::read).collect();
+        events.sort_by_key(|event| std::cmp::Reverse(event.last));
+        Ok(Self(events))
+    }
+
+    /// Without the old ones, which do not prove a present fault.
+    pub fn recent(mut self, now: Timestamp) -> Self {
+        self.0.retain(|event| event.last.is_some_and(|last| now.duration_since(last) <= RECENT));
+        self
+    }
+
+    pub fn latest(&self, reasons: &[&str]) -> Option<&Event> {
+        self.0.iter().find(|event| reasons.contains(&&*event.reason))
+    }
+}
+
+impl Event {
+    fn read(object: &Object) -> Self {
+        let event = object.value();
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let time = |value: &Value| value.as_str().and_then(|text| text.parse::<Timestamp>().ok());
+        let first = time(&event["firstTimestamp"]).or(time(&event["eventTime"]));
+        let last = time(&event["series"]["lastObservedTime"]).or(time(&event["lastTimestamp"]));
+        Self {
+            about: text(&event["involvedObject"]["name"]),
+            about_uid: text(&event["involvedObject"]["uid"]),
+            reason: text(&event["reason"]),
+            message: text(&event["message"]),
+            component: text(&event["source"]["component"]),
+            count: event["series"]["count"].as_u64().or(event["count"].as_u64()).unwrap_or(1),
+            first,
+            last: last.or(first).or(object.meta().creation_timestamp),
+        }
+    }
+
+    pub fn evidence(&self, now: Timestamp) -> String {
+        let times = if self.count > 1 { format!(", {} times", self.count) } else { String::new() };
+        let age = self.last.map(|last| format!(", {} ago", time::brief(now.duration_since(last)))).unwrap_or_default();
+        let message = trace::root(&self.message).filter(|_| self.message.contains("\n\tat "));
+        format!("{} (Event {}{times}{age})", message.unwrap_or_else(|| trace::gist(&self.message)), self.reason)
+    }
+}

@@ -1,0 +1,169 @@
+//! A JobManager or TaskManager pod, and what keeps it from running.
+
+use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus, PodCondition, PodStatus};
+
+use crate::base::time::{SignedDuration, Timestamp};
+use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
+
+/// The kubelet's longest back-off. A container that has run for longer is no longer looping.
+const LONGEST_BACK_OFF: SignedDuration = SignedDuration::from_mins(5);
+const READY: &str = "Ready";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+pub enum Role {
+    JobManager,
+    TaskManager,
+}
+
+pub struct Pod {
+    pub object: Object,
+    pub role: Role,
+    status: PodStatus,
+}
+
+/// The kinds of trouble that a waiting reason or an Event's reason names.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Trouble {
+    ImagePull,
+    Config,
+    Crash,
+    Unschedulable,
+    NotCreated,
+}
+
+impl Trouble {
+    pub fn named(reason: &str) -> Option<Self> {
+        Some(match reason {
+            "ErrImagePull" | "ImagePullBackOff" | "InvalidImageName" | "ErrImageNeverPull" => Self::ImagePull,
+            "CreateContainerConfigError" | "CreateContainerError" | "FailedMount" => Self::Config,
+            "CrashLoopBackOff" | "RunContainerError" | "OOMKilled" => Self::Crash,
+            "FailedScheduling" => Self::Unschedulable,
+            "FailedCreate" => Self::NotCreated,
+            _ => return None,
+        })
+    }
+}
+
+/// A container that cannot start or does not stay up.
+pub struct Ailing<'a> {
+    pub container: &'a ContainerStatus,
+    pub trouble: Trouble,
+    pub reason: &'a str,
+    pub message: &'a str,
+}
+
+impl Pod {
+    /// The pods of a cluster, without those on their way out.
+    pub fn of(view: &View, cluster: &ObjectRef) -> Result<Vec<Self>, Unread> {
+        let labels = format!("app={},component in (jobmanager,taskmanager)", cluster.name);
+        let objects = view.list(&Listing::new(&Kind::POD, Some(&cluster.namespace)).labelled(labels))?;
+        objects.into_iter().filter(|object| !object.is_terminating()).map(Self::read).collect()
+    }
+
+    pub fn read(object: Object) -> Result<Self, Unread> {
+        #[derive(serde::Deserialize)]
+        struct Body {
+            status: Option<PodStatus>,
+        }
+        let Body { status } = object.parse().map_err(Unread::Failed)?;
+        let role = if object.label("component") == Some("jobmanager") { Role::JobManager } else { Role::TaskManager };
+        Ok(Self { object, role, status: status.unwrap_or_default() })
+    }
+
+    /// The one word that best says how it is doing.
+    pub fn condition(&self) -> &str {
+        let waiting =
+            self.containers().find_map(|container| container.state.as_ref()?.waiting.as_ref()?.reason.as_deref());
+        let is_ready = self.status.container_statuses.as_ref().is_some_and(|all| all.iter().all(|it| it.ready));
+        let word = (self.object.is_terminating().then_some("Terminating"))
+            .or(waiting)
+            .or(self.unscheduled().and_then(|condition| condition.reason.as_deref()))
+            .or(is_ready.then_some(READY))
+            .or(self.status.phase.as_deref());
+        word.unwrap_or("Pending")
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.condition() == READY
+    }
+
+    pub fn restarts(&self) -> i64 {
+        self.containers().map(|container| i64::from(container.restart_count)).sum()
+    }
+
+    pub fn born(&self) -> Option<Timestamp> {
+        let started = self.status.start_time.as_ref().map(|time| time.0);
+        self.object.meta().creation_timestamp.into_iter().chain(started).min()
+    }
+
+    /// Whether it will never run again, as after an eviction.
+    pub fn has_ended(&self) -> bool {
+        matches!(self.status.phase.as_deref(), Some("Failed" | "Succeeded"))
+    }
+
+    pub fn unscheduled(&self) -> Option<&PodCondition> {
+        self.status.conditions.iter().flatten().find(|it| it.type_ == "PodScheduled" && it.status == "False")
+    }
+
+    /// Whether it has a node and none of its containers has begun, as while volumes are mounted.
+    pub fn is_being_created(&self) -> bool {
+        let is_waiting =
+            |container: &ContainerStatus| container.state.as_ref().is_some_and(|state| state.waiting.is_some());
+        self.status.phase.as_deref() == Some("Pending")
+            && self.unscheduled().is_none()
+            && self.containers().all(is_waiting)
+    }
+
+    /// The container that runs Flink.
+    pub fn main(&self) -> Option<&ContainerStatus> {
+        let containers = self.status.container_statuses.as_deref()?;
+        match containers {
+            [only] => Some(only),
+            _ => containers.iter().find(|container| container.name == "flink-main-container"),
+        }
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.main().and_then(|main| main.state.as_ref()).is_some_and(|state| state.running.is_some())
+    }
+
+    pub fn running_since(&self) -> Option<Timestamp> {
+        Some(self.main()?.state.as_ref()?.running.as_ref()?.started_at.as_ref()?.0)
+    }
+
+    /// Whether Flink itself keeps exiting, and is not running at this moment.
+    pub fn is_down_after_crash(&self, now: Timestamp) -> bool {
+        let main = self.main().and_then(|main| self.ailment(main, now));
+        !self.is_running() && !self.has_ended() && main.is_some_and(|main| main.trouble == Trouble::Crash)
+    }
+
+    pub fn ailing(&self, now: Timestamp) -> Option<Ailing<'_>> {
+        self.main().into_iter().chain(self.containers()).find_map(|container| self.ailment(container, now))
+    }
+
+    fn containers(&self) -> impl Iterator<Item = &ContainerStatus> {
+        self.status.init_container_statuses.iter().chain(&self.status.container_statuses).flatten()
+    }
+
+    fn ailment<'a>(&self, container: &'a ContainerStatus, now: Timestamp) -> Option<Ailing<'a>> {
+        let state = container.state.as_ref()?;
+        if let Some(waiting) = &state.waiting {
+            let (reason, message) = (waiting.reason.as_deref()?, waiting.message.as_deref().unwrap_or_default());
+            return Some(Ailing { container, trouble: Trouble::named(reason)?, reason, message });
+        }
+        let exit = last_exit(container).filter(|exit| exit.exit_code != 0)?;
+        let is_recent = exit.finished_at.as_ref().is_some_and(|at| now.duration_since(at.0) < LONGEST_BACK_OFF);
+        let is_crashing = match state.terminated {
+            // Native TaskManagers are replaced, not restarted.
+            Some(_) if self.has_ended() => self.role == Role::TaskManager && is_recent,
+            Some(_) => container.restart_count > 0,
+            None => container.restart_count > 1 && is_recent && !container.ready,
+        };
+        let reason = exit.reason.as_deref().unwrap_or("Error");
+        is_crashing.then_some(Ailing { container, trouble: Trouble::Crash, reason, message: "" })
+    }
+}
+
+pub fn last_exit(container: &ContainerStatus) -> Option<&ContainerStateTerminated> {
+    [&container.state, &container.last_state].into_iter().find_map(|state| state.as_ref()?.terminated.as_ref())
+}

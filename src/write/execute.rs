@@ -1,0 +1,128 @@
+//! Carries out a confirmed plan. It plans again before every write, and writes only what was confirmed.
+
+use std::time::{Duration, Instant};
+
+use super::journal::{Journal, Shelf};
+use crate::analysis::confirmed::{Confirmed, Next, Permit};
+use crate::analysis::plan::{Action, Plan, Step};
+use crate::base::error::{Error, Result};
+use crate::cluster::{Cluster, Failure};
+use crate::report::plan::title;
+use crate::snapshot::{Object, View};
+use crate::source::Source;
+use crate::terminal;
+
+/// How often one step may lose to another writer.
+const MAX_CONFLICTS: u32 = 30;
+/// How often one step may go unanswered.
+const MAX_SILENCES: u32 = 2;
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+
+/// Sends every step as a dry run, so that a missing right stops the repair before it starts.
+pub async fn rehearse(cluster: &Cluster, plan: &Plan) -> Result<()> {
+    for step in &plan.steps {
+        match cluster.dry_run(step).await {
+            // The server checks rights before it checks the version, and the real write reads afresh.
+            Err(failure) if !failure.is_conflict() => {
+                return Err(Error::new(format!("a dry run of \"{}\" failed: {failure}", title(step))));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+pub struct Execution<'a> {
+    pub cluster: &'a Cluster,
+    pub confirmed: Confirmed<'a>,
+    pub shelf: Shelf,
+    pub journal: Journal,
+    /// How long to wait for a deleted object to go.
+    pub patience: Duration,
+}
+
+impl Execution<'_> {
+    pub async fn run(&mut self, source: &mut Source, planner: impl Fn(&View) -> Plan) -> Result<()> {
+        while let Some(step) = self.confirmed.remaining().first() {
+            self.carry_out(step, source, &planner).await?;
+        }
+        Ok(())
+    }
+
+    /// Reads, decides and writes until `step` is behind us.
+    async fn carry_out(&mut self, step: &Step, source: &mut Source, planner: impl Fn(&View) -> Plan) -> Result<()> {
+        let id = step.object.id();
+        let (mut conflicts, mut silences, mut waiting_since) = (0, 0, None);
+        loop {
+            source.refresh().await?;
+            let permit = match source.read(|view| self.confirmed.next(view, &planner)).await?? {
+                Next::Write(permit) => permit,
+                Next::Await(object) => {
+                    self.keep_waiting(&object, &mut waiting_since).await?;
+                    continue;
+                }
+                Next::Skip => {
+                    let is_done = step.action == Action::AwaitGone || silences > 0;
+                    terminal::status(&format!(
+                        "{}: {}",
+                        title(step),
+                        if is_done { "done" } else { "no longer needed" }
+                    ));
+                    if silences > 0 {
+                        self.confirmed.written()
+                    } else {
+                        self.confirmed.skip()
+                    }
+                    return Ok(());
+                }
+            };
+            match self.write(permit).await? {
+                Ok(()) => {
+                    let verb = if step.action == Action::Delete { "deleted" } else { "patched" };
+                    terminal::status(&format!("{} {verb}", id.full_name()));
+                    self.confirmed.written();
+                    return Ok(());
+                }
+                Err(failure) if failure.is_conflict() && conflicts < MAX_CONFLICTS => conflicts += 1,
+                Err(failure) if failure.is_conflict() => {
+                    return Err(Error::new(format!("another writer keeps changing {id}; stop it first")));
+                }
+                Err(failure) if failure.may_have_been_stored() && silences < MAX_SILENCES => {
+                    terminal::warn(&format!("{failure}; reading {id} to see whether the write was stored"));
+                    silences += 1;
+                }
+                Err(failure) => return Err(Error::new(format!("\"{}\" failed: {failure}", title(step)))),
+            }
+        }
+    }
+
+    async fn keep_waiting(&self, object: &Object, since: &mut Option<Instant>) -> Result<()> {
+        let since = since.get_or_insert_with(|| {
+            terminal::status(&format!("Waiting until {} is gone...", object.id()));
+            Instant::now()
+        });
+        if !self.patience.is_zero() && since.elapsed() > self.patience {
+            let (id, finalizers) = (object.id(), object.meta().finalizers.join(", "));
+            return Err(Error::new(format!("{id} is still held by {finalizers} after {:?}", self.patience)));
+        }
+        tokio::time::sleep(POLL_INTERVAL).await;
+        Ok(())
+    }
+
+    /// The outer error is the journal's, the inner one the server's.
+    async fn write(&mut self, permit: Permit) -> Result<Result<(), Failure>> {
+        self.journal.entries.push(permit.step().into());
+        if let Err(error) = self.shelf.save(&self.journal) {
+            self.journal.entries.pop();
+            return Err(error);
+        }
+        let answer = self.cluster.write(permit).await;
+        match (&answer, self.journal.entries.last_mut()) {
+            (Ok(()), Some(entry)) => entry.confirmed = true,
+            (Err(failure), _) if !failure.may_have_been_stored() => drop(self.journal.entries.pop()),
+            _ => {}
+        }
+        self.shelf.save(&self.journal)?;
+        Ok(answer)
+    }
+}

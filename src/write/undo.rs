@@ -1,0 +1,134 @@
+//! Turns a journal into the plan that takes it back.
+
+use serde_json::Value;
+
+use super::journal::{Entry, Journal};
+use crate::analysis::finding::Diagnosis;
+use crate::analysis::plan::{Action, Hazard, Part, Plan, Step, values_under};
+use crate::compare;
+use crate::snapshot::{Object, View};
+
+/// All that a repair did to one part of one object.
+struct Edit<'a> {
+    first: &'a Entry,
+    part: Part,
+    /// Every field that was patched; the values do not matter.
+    shape: Value,
+    after: Value,
+}
+
+pub fn plan(view: &View, journal: &Journal, diagnose: impl Fn(&View) -> Diagnosis) -> Plan {
+    let mut plan = Plan::new(&journal.subject, journal.subject_uid.clone());
+    match view.get(&journal.subject) {
+        Ok(Some(subject)) if journal.subject_uid.is_some() && subject.meta().uid != journal.subject_uid => {
+            return plan.refused(format!(
+                "{} was deleted and created again since the repair: its uid differs.",
+                journal.subject
+            ));
+        }
+        _ => {}
+    }
+    let mut edits = edits(journal);
+    // Last in, first out; but the controller should look only once everything is back.
+    edits.reverse();
+    edits.sort_by_key(|edit| edit.first.wakes);
+    for edit in &edits {
+        match restore(&plan.outcome(view), edit, &journal.id) {
+            Ok(step) => plan.steps.extend(step),
+            Err(why) => return plan.refused(why),
+        }
+    }
+    let deleted = journal.entries.iter().filter(|entry| entry.action == Action::Delete);
+    plan.irreversible = deleted
+        .map(|entry| {
+            format!(
+                "{} was deleted, and is not created again. Journal {} keeps its manifest.",
+                entry.object, journal.id
+            )
+        })
+        .chain(journal.irreversible.iter().cloned())
+        .collect();
+    plan.irreversible.dedup();
+
+    let (now, then) = (diagnose(view), diagnose(&plan.outcome(view)));
+    if let Some(last) = plan.steps.last_mut() {
+        last.then.clone_from(&then.next);
+    }
+    for fault in then.faults().filter(|fault| now.faults().all(|present| present.cause != fault.cause)) {
+        let why = format!("{} ({})", fault.summary, fault.cause.id);
+        if journal.faults.iter().any(|id| id == fault.cause.id) {
+            plan.warnings.push(format!("This comes back: {why}"));
+        } else {
+            plan.hazards.push(Hazard {
+                id: "new-fault",
+                why: format!("Undoing only part of the repair causes a new fault: {why}."),
+            });
+        }
+    }
+    plan
+}
+
+fn edits(journal: &Journal) -> Vec<Edit<'_>> {
+    let mut edits: Vec<Edit> = Vec::new();
+    for entry in &journal.entries {
+        let Action::Patch { part, patch } = &entry.action else { continue };
+        let mut after = entry.before.clone();
+        json_patch::merge(&mut after, patch);
+        match edits.iter_mut().find(|edit| edit.first.object == entry.object && edit.part == *part) {
+            Some(edit) => {
+                json_patch::merge(&mut edit.shape, &without_nulls(patch));
+                edit.after = after;
+            }
+            None => edits.push(Edit { first: entry, part: *part, shape: without_nulls(patch), after }),
+        }
+    }
+    edits
+}
+
+/// Merging a null would remove the field from the shape.
+fn without_nulls(patch: &Value) -> Value {
+    match patch {
+        Value::Object(fields) => fields.iter().map(|(key, inner)| (key.clone(), without_nulls(inner))).collect(),
+        _ => true.into(),
+    }
+}
+
+/// The step that puts the old values back; none if they are there already.
+fn restore(view: &View, edit: &Edit, journal_id: &str) -> Result<Option<Step>, String> {
+    let (id, before) = (&edit.first.object, &edit.first.before);
+    let current = view.get(id).map_err(|unread| format!("{id} could not be read: {unread}."))?;
+    let is_ours = |object: &Object| object.meta().uid.as_deref() == before["metadata"]["uid"].as_str();
+    let (old, written) = (values_under(&edit.shape, before), values_under(&edit.shape, &edit.after));
+    let object = match current {
+        // The controller replaces a child whole, and the annotation that woke it goes too.
+        Some(object)
+            if is_ours(&object) && (!edit.first.wakes || values_under(&edit.shape, object.value()) == written) =>
+        {
+            object
+        }
+        _ if edit.first.wakes => return Ok(None),
+        Some(_) => return Err(format!("{id} was deleted and created again since the repair: its uid differs.")),
+        None => return Err(format!("{id} no longer exists.")),
+    };
+    let now = values_under(&edit.shape, object.value());
+    if now == old {
+        return Ok(None);
+    }
+    // A status means something only as a whole, and only for the spec that it was written for.
+    let moved = match edit.part {
+        Part::Main => compare::differences(&written, &now),
+        Part::Status => {
+            let whole = serde_json::json!({"status": true, "metadata": {"generation": true}});
+            compare::differences(&values_under(&whole, &edit.after), &values_under(&whole, object.value()))
+        }
+    };
+    if !moved.is_empty() {
+        let paths = moved.iter().map(|difference| difference.path.to_string()).collect::<Vec<_>>().join(", ");
+        return Err(format!(
+            "{id} has moved on since the repair ({paths}), so the old values no longer describe it. \
+             What its controller has begun since, such as a transition, cannot be taken back."
+        ));
+    }
+    let step = Step::patch(&object, edit.part, old, format!("Puts back the values from before repair {journal_id}."));
+    Ok(Some(Step { wakes: edit.first.wakes, ..step }))
+}
