@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use super::finding::{Cause, Diagnosis};
 use super::plan::Plan;
-use super::preview::Forecast;
+use super::preview::Preview;
 use super::progress::{Likeness, Progress};
 use crate::base::time::Timestamp;
 use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
 
-pub trait Domain {
+pub trait Controller {
     /// The kinds that a target can name.
     fn kinds(&self) -> &'static [Kind];
 
@@ -23,18 +23,18 @@ pub trait Domain {
 
     fn diagnose(&self, view: &View, subject: &ObjectRef) -> Diagnosis;
 
-    fn plan(&self, view: &View, subject: &ObjectRef, wishes: &RepairWishes) -> Plan;
+    fn plan(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Plan;
 
     /// What the controller does once `applied` is stored, if that is one of this domain's objects. `manifest` is all
     /// that is applied with it, itself included, and `view` supposes none of it.
-    fn forecast(&self, view: &View, manifest: &[Object], applied: &Object) -> Option<Forecast>;
+    fn preview(&self, view: &View, manifest: &[Object], applied: &Object) -> Option<Preview>;
 
     /// Asks early for what a diagnosis of a named target will read, which saves it round trips.
     fn prefetch(&self, _view: &View, _target: &ObjectRef) {}
 }
 
 /// A domain whose specs take a while to come into effect, which `wait` can follow.
-pub trait Rollout: Domain {
+pub trait Rollout: Controller {
     /// How far the spec that `object` has now has come.
     fn progress(&self, view: &View, object: &Object) -> Progress;
 
@@ -65,7 +65,7 @@ pub struct Survey {
     pub unread: Vec<(Kind, Unread)>,
 }
 
-pub struct RepairWishes {
+pub struct RepairOptions {
     /// `--only`; empty means every cause.
     pub only: Vec<Cause>,
     pub retry: bool,
@@ -73,7 +73,7 @@ pub struct RepairWishes {
     pub started: Timestamp,
 }
 
-impl RepairWishes {
+impl RepairOptions {
     pub fn include(&self, cause: Cause) -> bool {
         self.only.is_empty() || self.only.contains(&cause)
     }

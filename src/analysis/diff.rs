@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use super::preview::Forecast;
+use super::preview::Preview;
 use crate::base::words::counted;
 use crate::compare::Difference;
 use crate::snapshot::{NotChecked, ObjectRef};
 
-pub struct Comparison {
+pub struct ObjectDiff {
     pub object: ObjectRef,
     /// The controller's own word for the change, such as `TRANSITION`.
     pub class: Option<&'static str>,
@@ -17,7 +17,7 @@ pub struct Comparison {
     pub cosmetic: Vec<Change>,
     pub not_checked: Vec<NotChecked>,
     /// In a preview of an object that a known controller reads.
-    pub forecast: Option<Forecast>,
+    pub forecast: Option<Preview>,
 }
 
 pub struct Change {
@@ -42,7 +42,7 @@ impl Change {
     }
 }
 
-impl Comparison {
+impl ObjectDiff {
     pub fn new(object: &ObjectRef, summary: impl Into<String>) -> Self {
         let (changes, cosmetic, not_checked, forecast) = Default::default();
         Self { object: object.clone(), class: None, summary: summary.into(), changes, cosmetic, not_checked, forecast }
@@ -57,9 +57,9 @@ impl Comparison {
     }
 
     /// Adds a forecast. Where the controller compares fields in its own way, its changes replace ours.
-    pub fn with(mut self, mut forecast: Forecast) -> Self {
+    pub fn with(mut self, mut forecast: Preview) -> Self {
         if let Some((root, changes)) = forecast.compared.take().filter(|(_, changes)| !changes.is_empty()) {
-            let is_ours = |change: &Change| !change.difference.path.steps().starts_with(root.steps());
+            let is_ours = |change: &Change| !change.difference.path.segments().starts_with(root.segments());
             self.cosmetic.retain(|ours| changes.iter().all(|it| !it.difference.path.overlaps(&ours.difference.path)));
             self.changes = changes.into_iter().chain(self.changes.into_iter().filter(is_ours)).collect();
             self.summary = Self::applying(self.changes.len());

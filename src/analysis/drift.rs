@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::diff::{Change, Comparison};
+use super::diff::{Change, ObjectDiff};
 use crate::compare::{Cosmetic, Difference, FieldPath, Meaning, Record, Weighed, drift, managers, record};
 use crate::snapshot::{NotChecked, Object, ObjectRef};
 
@@ -25,7 +25,7 @@ pub fn record_of(live: &Object, annotation: Option<&str>) -> Result<Record, Stri
 }
 
 /// What has changed in `live` since `record`.
-pub fn since_record(live: &Object, record: &Record, detail: Detail) -> Comparison {
+pub fn since_record(live: &Object, record: &Record, detail: Detail) -> ObjectDiff {
     let found = drift::since(record, live.value());
     let source = if record.annotation == record::KUBECTL { "what kubectl last applied" } else { &record.annotation };
     let summary = match found.iter().filter(|weighed| weighed.matters()).count() {
@@ -47,10 +47,10 @@ pub fn since_record(live: &Object, record: &Record, detail: Detail) -> Compariso
 }
 
 /// What applying `manifest` would change in `live`.
-pub fn preview(manifest: &Object, live: &Object, detail: Detail) -> Comparison {
+pub fn preview(manifest: &Object, live: &Object, detail: Detail) -> ObjectDiff {
     let record = Record::find(live.value(), None).map(|record| record.filter(|record| !record.is_snapshot()));
     let found = drift::on_applying(manifest.value(), live.value(), record.as_ref().ok().and_then(Option::as_ref));
-    let mut summary = Comparison::applying(found.iter().filter(|weighed| weighed.matters()).count());
+    let mut summary = ObjectDiff::applying(found.iter().filter(|weighed| weighed.matters()).count());
     if found.iter().any(|weighed| reorders_pod_template(live.id(), weighed)) {
         summary.push_str(" It reorders a list in the pod template, which means nothing but still replaces the pods.");
     }
@@ -76,10 +76,10 @@ pub fn preview(manifest: &Object, live: &Object, detail: Detail) -> Comparison {
 }
 
 /// The preview of an object that does not exist yet.
-pub fn creation(id: &ObjectRef) -> Comparison {
+pub fn creation(id: &ObjectRef) -> ObjectDiff {
     let path = FieldPath::root().key("metadata").key("name");
     let change = Change::new(Difference { path, old: Value::Null, new: id.name.clone().into() }, "Creates the object.");
-    Comparison { changes: vec![change], ..Comparison::new(id, "It does not exist yet.") }
+    ObjectDiff { changes: vec![change], ..ObjectDiff::new(id, "It does not exist yet.") }
 }
 
 fn assemble(
@@ -88,8 +88,8 @@ fn assemble(
     found: Vec<Weighed>,
     detail: Detail,
     effect: impl Fn(&Difference, Meaning, Option<&str>) -> String,
-) -> Comparison {
-    let mut comparison = Comparison::new(live.id(), summary);
+) -> ObjectDiff {
+    let mut comparison = ObjectDiff::new(live.id(), summary);
     for Weighed { difference, meaning } in found {
         if let Meaning::Cosmetic(why) = meaning {
             comparison

@@ -167,7 +167,7 @@ pub enum Motion {
 }
 
 /// One line of the tree under a subject.
-pub type Branch = Vec<String>;
+pub type TreeRow = Vec<String>;
 
 #[derive(Debug, Clone)]
 pub struct Diagnosis {
@@ -175,7 +175,7 @@ pub struct Diagnosis {
     pub motion: Motion,
     /// The controller and its version, or what was assumed of it.
     pub controller: String,
-    pub tree: Vec<Branch>,
+    pub tree: Vec<TreeRow>,
     /// What happens if nobody does anything.
     pub next: String,
     /// The same for programs, in the domain's own terms.

@@ -8,8 +8,8 @@ use super::finding::{Confidence, Finding, Severity};
 use crate::compare::FieldPath;
 use crate::snapshot::NotChecked;
 
-pub struct Forecast {
-    pub action: Action,
+pub struct Preview {
+    pub action: Reaction,
     /// The controller's own word for the change, such as `TRANSITION`.
     pub class: Option<&'static str>,
     /// The controller and its version, or what was assumed of it.
@@ -25,7 +25,7 @@ pub struct Forecast {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
-pub enum Action {
+pub enum Reaction {
     Nothing,
     Deploy,
     PatchInPlace,
@@ -75,14 +75,14 @@ impl Start {
     }
 }
 
-impl Forecast {
-    pub fn new(action: Action, next: impl Into<String>) -> Self {
+impl Preview {
+    pub fn new(action: Reaction, next: impl Into<String>) -> Self {
         let (class, controller, start, findings, compared, not_checked) = Default::default();
         Self { action, class, controller, next: next.into(), start, findings, compared, not_checked }
     }
 
     pub fn unknown(why: &str) -> Self {
-        Self::new(Action::Unknown, format!("Not known: {why}."))
+        Self::new(Reaction::Unknown, format!("Not known: {why}."))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The vocabulary of `wait`: how far a spec has come on its way to running.
 
-use super::finding::Branch;
+use super::finding::TreeRow;
 use crate::base::time::Timestamp;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub struct Progress {
     pub countdown: Option<Countdown>,
     /// The object's own word for its state.
     pub state: String,
-    pub tree: Vec<Limb>,
+    pub tree: Vec<TreeNode>,
 }
 
 #[derive(Debug, Clone)]
@@ -32,9 +32,9 @@ pub struct Countdown {
 }
 
 #[derive(Debug, Clone)]
-pub struct Limb {
-    pub branch: Branch,
-    pub leaves: Vec<Branch>,
+pub struct TreeNode {
+    pub branch: TreeRow,
+    pub leaves: Vec<TreeRow>,
 }
 
 /// How one spec relates to another.

@@ -137,7 +137,7 @@ impl Churn {
         let fields: Vec<_> = delta.changes.iter().map(|change| change.field).collect();
         let paths = outline::name(&body.node, body.coverage, &fields).into_iter().map(|named| named.path);
         // A list's order has no owner of its own, so the deepest path says the most.
-        let deepest = paths.max_by_key(|path| path.steps().len());
+        let deepest = paths.max_by_key(|path| path.segments().len());
         let owner = deepest.and_then(|path| managers::owners(object.value(), &path).into_iter().next());
         let to_status = owner.as_ref().is_some_and(|owner| owner.subresource.as_deref() == Some("status"));
         let writer =

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::tree::Node;
 use crate::base::time::Timestamp;
-use crate::compare::{FieldPath, Step};
+use crate::compare::{FieldPath, Segment};
 
 /// Patches that keep adding keys must not make an outline grow with the log.
 const MAX_PATCHED_FIELDS: usize = 512;
@@ -132,7 +132,7 @@ pub(super) fn hash(value: impl Hash) -> u32 {
     return BuildHasherDefault::<DefaultHasher>::default().hash_one(value) as u32;
 }
 
-/// A [`Step`] that borrows.
+/// A [`Segment`] that borrows.
 #[derive(Clone, Copy, Hash)]
 enum Turn<'a> {
     Key(&'a str),
@@ -141,11 +141,11 @@ enum Turn<'a> {
 }
 
 impl Turn<'_> {
-    fn step(&self) -> Step {
+    fn step(&self) -> Segment {
         match *self {
-            Self::Key(key) => Step::Key(key.to_owned()),
-            Self::Index(index) => Step::Index(index),
-            Self::Item(key, value) => Step::Item(vec![(key.to_owned(), value.to_owned())]),
+            Self::Key(key) => Segment::Key(key.to_owned()),
+            Self::Index(index) => Segment::Index(index),
+            Self::Item(key, value) => Segment::Item(vec![(key.to_owned(), value.to_owned())]),
         }
     }
 }

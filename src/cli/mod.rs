@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use commands::{churn, completion, diagnose, diff, explain, preview, repair, scheduler, snapshot, undo, wait};
 
-use crate::analysis::controller::Domain;
+use crate::analysis::controller::Controller;
 use crate::analysis::finding::Cause;
 use crate::base::error::{Error, Result};
 use crate::flink::{self, Flink};
@@ -75,22 +75,22 @@ struct Context {
 }
 
 /// Every supported controller.
-struct Domains {
+struct Controllers {
     flink: Flink,
     yunikorn: YuniKorn,
 }
 
-impl Domains {
-    fn all(&self) -> Vec<&dyn Domain> {
+impl Controllers {
+    fn all(&self) -> Vec<&dyn Controller> {
         vec![&self.flink, &self.yunikorn]
     }
 
     fn kinds(&self) -> Vec<Kind> {
-        self.all().into_iter().flat_map(Domain::kinds).cloned().collect()
+        self.all().into_iter().flat_map(Controller::kinds).cloned().collect()
     }
 
     fn causes(&self) -> Vec<Cause> {
-        self.all().into_iter().flat_map(Domain::causes).chain(crate::churn::CAUSES.iter().copied()).collect()
+        self.all().into_iter().flat_map(Controller::causes).chain(crate::churn::CAUSES.iter().copied()).collect()
     }
 
     fn cause(&self, id: &str) -> Result<Cause> {
@@ -100,8 +100,8 @@ impl Domains {
 }
 
 impl Context {
-    fn domains(&self) -> Domains {
-        Domains {
+    fn controllers(&self) -> Controllers {
+        Controllers {
             flink: Flink::new(self.operator_version.clone(), self.secrets()),
             yunikorn: YuniKorn { version: self.scheduler_version },
         }

@@ -27,7 +27,7 @@ use k8s_openapi::jiff::fmt::rfc2822::DateTimeParser;
 use kube::client::Body;
 use kube::{Client, Config};
 use serde::de::DeserializeOwned;
-pub use watch::Event;
+pub use watch::WatchEvent;
 
 use crate::base::error::{Error, Result, root_cause};
 use crate::base::time::Timestamp;

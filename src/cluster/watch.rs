@@ -25,7 +25,7 @@ const MAX_OUTAGE: Duration = Duration::from_mins(2);
 const MAX_EVENT_BYTES: u64 = 64 << 20;
 
 #[derive(Debug)]
-pub enum Event {
+pub enum WatchEvent {
     /// All that there is now. It comes first, and again whenever the changes since the last event are lost.
     Listed(Vec<Object>),
     Added(Object),
@@ -40,7 +40,7 @@ pub enum Event {
 impl Cluster {
     /// The changes to what `listing` selects, without end. An error means that the watch could not be started, or has
     /// been down for minutes. Dropping a pending `next()` loses nothing.
-    pub fn watch(&self, listing: Listing) -> impl Stream<Item = Result<Event>> + Unpin {
+    pub fn watch(&self, listing: Listing) -> impl Stream<Item = Result<WatchEvent>> + Unpin {
         let watch = Watch { cluster: self, listing, version: None, connection: None, health: Health::Starting };
         Box::pin(stream::try_unfold(watch, async |mut watch| Ok(Some((watch.next().await?, watch)))))
     }
@@ -70,7 +70,7 @@ struct Notice<'a> {
 }
 
 impl Watch<'_> {
-    async fn next(&mut self) -> Result<Event> {
+    async fn next(&mut self) -> Result<WatchEvent> {
         loop {
             let failure = match self.step().await {
                 Ok(Some(event)) => return Ok(event),
@@ -89,18 +89,18 @@ impl Watch<'_> {
                 Health::DownSince(_) => tokio::time::sleep(PAUSE).await,
                 Health::Starting | Health::Up => {
                     self.health = Health::DownSince(Instant::now());
-                    return Ok(Event::Interrupted(failure));
+                    return Ok(WatchEvent::Interrupted(failure));
                 }
             }
         }
     }
 
     /// Lists, connects or reads a line, whichever is due.
-    async fn step(&mut self) -> Result<Option<Event>, Failure> {
+    async fn step(&mut self) -> Result<Option<WatchEvent>, Failure> {
         let Some(version) = &self.version else {
             let (objects, version) = self.cluster.list(&self.listing).await?;
             self.version = Some(version);
-            return Ok(Some(Event::Listed(objects)));
+            return Ok(Some(WatchEvent::Listed(objects)));
         };
         let Some(connection) = &mut self.connection else {
             let request = Request::get(self.path(version));
@@ -108,7 +108,7 @@ impl Watch<'_> {
             let body = response.ok_or_else(|| self.cluster.no_answer("timed out"))??.into_body();
             self.connection = Some(Lines::of(body));
             return Ok(matches!(std::mem::replace(&mut self.health, Health::Up), Health::DownSince(_))
-                .then_some(Event::Resumed));
+                .then_some(WatchEvent::Resumed));
         };
         let Some(line) = connection.next().await.map_err(|cause| self.cluster.no_answer(&cause))? else {
             self.reconnect().await;
@@ -124,12 +124,12 @@ impl Watch<'_> {
     }
 
     /// Reads a line and notes its version. A bookmark has only that, and an error has none.
-    fn read(&mut self, line: &[u8]) -> Result<Option<Event>, String> {
+    fn read(&mut self, line: &[u8]) -> Result<Option<WatchEvent>, String> {
         let Notice { r#type, object } = serde_json::from_slice(line).map_err(|error| error.to_string())?;
         let event = match r#type {
-            "ADDED" => Event::Added,
-            "MODIFIED" => Event::Modified,
-            "DELETED" => Event::Deleted,
+            "ADDED" => WatchEvent::Added,
+            "MODIFIED" => WatchEvent::Modified,
+            "DELETED" => WatchEvent::Deleted,
             _ => {
                 let other: Value = serde_json::from_str(object.get()).unwrap_or_default();
                 self.version = other["metadata"]["resourceVersion"].as_str().map(str::to_owned);

@@ -47,7 +47,7 @@ pub fn stored(manifest: &Object, id: &ObjectRef, live: Option<&Object>, now: Tim
 pub fn with_removals(manifest: &Object, live: &Object) -> Object {
     let has_record = Record::find(live.value(), None).is_ok_and(|record| record.is_some_and(|it| !it.is_snapshot()));
     // A workload's spec is full of the server's defaults, which count as the applier's too.
-    if has_record || live.keeper().is_none() || live.id().kind.group == "apps" {
+    if has_record || live.managed_by().is_none() || live.id().kind.group == "apps" {
         return manifest.clone();
     }
     let mut declared = manifest.value().clone();

@@ -83,7 +83,7 @@ impl Apply<'_> {
                 merged.extend(reordered.next().map(|next| {
                     let [record, manifest, live] =
                         [record, declared, live].map(|l| l.get(next).unwrap_or(&Value::Null));
-                    self.merge(&path.join(next.step()), Versions { record, manifest, live })
+                    self.merge(&path.join(next.segment()), Versions { record, manifest, live })
                 }));
             } else if record.get(identity).is_none() {
                 merged.push((*item).clone());

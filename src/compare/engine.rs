@@ -70,10 +70,10 @@ impl Engine<'_> {
                 if defaulted && !found.iter().any(Weighed::matters) { cosmetic(Cosmetic::Default) } else { found }
             }
             // A whole section, such as a ConfigMap's `data`, is too much to show as one value.
-            (Some(section @ Value::Object(_)), None) if parent.steps().is_empty() => {
+            (Some(section @ Value::Object(_)), None) if parent.segments().is_empty() => {
                 self.values(&path, section, &json!({}))
             }
-            (None, Some(section @ Value::Object(_))) if parent.steps().is_empty() => {
+            (None, Some(section @ Value::Object(_))) if parent.segments().is_empty() => {
                 self.values(&path, &json!({}), section)
             }
             (Some(only), None) | (None, Some(only)) => match self.hollow(&path, shape, only) {
@@ -128,14 +128,14 @@ impl Engine<'_> {
     fn keyed(&self, path: &FieldPath, order: Order, old: &Keyed, new: &Keyed) -> Vec<Weighed> {
         let mut found = Vec::new();
         for (identity, item) in &old.items {
-            let path = path.join(identity.step());
+            let path = path.join(identity.segment());
             match new.get(identity) {
                 Some(counterpart) => found.extend(self.values(&path, item, counterpart)),
                 None => found.push(Weighed::new(&path, Some(item), None, Meaning::Changed)),
             }
         }
         for (identity, item) in new.items.iter().filter(|(identity, _)| old.get(identity).is_none()) {
-            found.push(Weighed::new(&path.join(identity.step()), None, Some(item), Meaning::Changed));
+            found.push(Weighed::new(&path.join(identity.segment()), None, Some(item), Meaning::Changed));
         }
         if !old.shared_with(new).eq(new.shared_with(old)) {
             let counts = order == Order::Counts || (order == Order::OfReferences && moves_a_reference(old, new));

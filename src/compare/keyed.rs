@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::Step;
+use super::Segment;
 
 /// Which item of a list this is. Lists may repeat a key, so the repeats are numbered.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,8 +14,8 @@ pub(super) struct Identity {
 }
 
 impl Identity {
-    pub(super) fn step(&self) -> Step {
-        Step::Item(self.fields.clone())
+    pub(super) fn segment(&self) -> Segment {
+        Segment::Item(self.fields.clone())
     }
 
     pub(super) fn label(&self) -> String {

@@ -5,7 +5,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::keyed::field_text;
-use super::{FieldPath, Step};
+use super::{FieldPath, Segment};
 
 /// One entry of `managedFields`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,13 +33,14 @@ pub fn owners(object: &Value, path: &FieldPath) -> Vec<Manager> {
     let entries = object["metadata"]["managedFields"].as_array().into_iter().flatten();
     let mut owning: Vec<(&Value, &Value)> = entries.map(|entry| (entry, &entry["fieldsV1"])).collect();
     let mut here = object;
-    for step in path.steps() {
+    for segment in path.segments() {
         let is_atomic = !is_empty(here) && owning.iter().all(|(_, fields)| is_empty(fields));
         if is_atomic && !std::ptr::eq(here, object) {
             break;
         }
-        here = child(here, step).unwrap_or(&Value::Null);
-        owning = owning.into_iter().filter_map(|(entry, fields)| Some((entry, owned(fields, step, here)?))).collect();
+        here = child(here, segment).unwrap_or(&Value::Null);
+        owning =
+            owning.into_iter().filter_map(|(entry, fields)| Some((entry, owned(fields, segment, here)?))).collect();
     }
     let mut managers: Vec<_> = owning.into_iter().filter_map(|(entry, _)| manager(entry)).collect();
     // The times are all in UTC, so they sort as text. Within one second, the later entry is as good a guess as any.
@@ -64,19 +65,19 @@ fn is_empty(value: &Value) -> bool {
     }
 }
 
-fn child<'a>(value: &'a Value, step: &Step) -> Option<&'a Value> {
-    match step {
-        Step::Key(key) => value.get(key),
-        Step::Index(index) => value.get(index),
-        Step::Item(identity) => value.as_array()?.iter().find(|item| {
+fn child<'a>(value: &'a Value, segment: &Segment) -> Option<&'a Value> {
+    match segment {
+        Segment::Key(key) => value.get(key),
+        Segment::Index(index) => value.get(index),
+        Segment::Item(identity) => value.as_array()?.iter().find(|item| {
             identity.iter().all(|(field, wanted)| field_text(item, field).is_some_and(|text| text == *wanted))
         }),
     }
 }
 
-/// The part of a field set that describes `value`, the child at `step`.
-fn owned<'a>(fields: &'a Value, step: &Step, value: &Value) -> Option<&'a Value> {
-    if let Step::Key(key) = step {
+/// The part of a field set that describes `value`, the child at `segment`.
+fn owned<'a>(fields: &'a Value, segment: &Segment, value: &Value) -> Option<&'a Value> {
+    if let Segment::Key(key) = segment {
         return fields.get(format!("f:{key}"));
     }
     let describes_item = |name: &str| match name.split_once(':').map(|(tag, json)| (tag, serde_json::from_str(json))) {

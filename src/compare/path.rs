@@ -6,10 +6,10 @@ use serde_json::Value;
 
 /// A path as users read it, such as `spec.containers[name=app].image` or `data["a.b"]`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct FieldPath(Vec<Step>);
+pub struct FieldPath(Vec<Segment>);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Step {
+pub enum Segment {
     Key(String),
     Index(usize),
     /// The list item whose identifying fields have these values.
@@ -23,17 +23,17 @@ impl FieldPath {
 
     #[must_use]
     pub fn key(&self, key: impl Into<String>) -> Self {
-        self.join(Step::Key(key.into()))
+        self.join(Segment::Key(key.into()))
     }
 
     #[must_use]
     pub fn index(&self, index: usize) -> Self {
-        self.join(Step::Index(index))
+        self.join(Segment::Index(index))
     }
 
     #[must_use]
-    pub fn join(&self, step: Step) -> Self {
-        self.0.iter().cloned().chain([step]).collect()
+    pub fn join(&self, segment: Segment) -> Self {
+        self.0.iter().cloned().chain([segment]).collect()
     }
 
     /// This path from `root`, for one that starts there.
@@ -42,7 +42,7 @@ impl FieldPath {
         root.0.iter().chain(&self.0).cloned().collect()
     }
 
-    pub fn steps(&self) -> &[Step] {
+    pub fn segments(&self) -> &[Segment] {
         &self.0
     }
 
@@ -53,16 +53,16 @@ impl FieldPath {
 
     /// The map keys along the path, without its list items.
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = &str> {
-        self.0.iter().filter_map(|step| match step {
-            Step::Key(key) => Some(key.as_str()),
-            Step::Index(_) | Step::Item(_) => None,
+        self.0.iter().filter_map(|segment| match segment {
+            Segment::Key(key) => Some(key.as_str()),
+            Segment::Index(_) | Segment::Item(_) => None,
         })
     }
 }
 
-impl FromIterator<Step> for FieldPath {
-    fn from_iter<I: IntoIterator<Item = Step>>(steps: I) -> Self {
-        Self(steps.into_iter().collect())
+impl FromIterator<Segment> for FieldPath {
+    fn from_iter<I: IntoIterator<Item = Segment>>(segments: I) -> Self {
+        Self(segments.into_iter().collect())
     }
 }
 
@@ -71,13 +71,13 @@ impl fmt::Display for FieldPath {
         if self.0.is_empty() {
             return f.write_str(".");
         }
-        for (position, step) in self.0.iter().enumerate() {
-            match step {
-                Step::Key(key) if !is_word(key) => write!(f, "[{}]", Value::from(key.as_str()))?,
-                Step::Key(key) if position == 0 => f.write_str(key)?,
-                Step::Key(key) => write!(f, ".{key}")?,
-                Step::Index(index) => write!(f, "[{index}]")?,
-                Step::Item(identity) => {
+        for (position, segment) in self.0.iter().enumerate() {
+            match segment {
+                Segment::Key(key) if !is_word(key) => write!(f, "[{}]", Value::from(key.as_str()))?,
+                Segment::Key(key) if position == 0 => f.write_str(key)?,
+                Segment::Key(key) => write!(f, ".{key}")?,
+                Segment::Index(index) => write!(f, "[{index}]")?,
+                Segment::Item(identity) => {
                     let fields: Vec<_> = identity.iter().map(|(field, value)| format!("{field}={value}")).collect();
                     write!(f, "[{}]", fields.join(","))?;
                 }
@@ -98,8 +98,8 @@ mod tests {
     #[test]
     fn paths_read_as_users_write_them() {
         let spec = FieldPath::root().key("spec");
-        let app = Step::Item(vec![("name".into(), "app".into())]);
-        let dns = Step::Item(vec![("port".into(), "53".into()), ("protocol".into(), "UDP".into())]);
+        let app = Segment::Item(vec![("name".into(), "app".into())]);
+        let dns = Segment::Item(vec![("port".into(), "53".into()), ("protocol".into(), "UDP".into())]);
         assert_eq!(spec.key("containers").join(app).key("image").to_string(), "spec.containers[name=app].image");
         assert_eq!(spec.key("ports").join(dns).to_string(), "spec.ports[port=53,protocol=UDP]");
         assert_eq!(spec.key("args").index(2).to_string(), "spec.args[2]");

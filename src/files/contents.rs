@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::snapshot::Bundle;
+use super::snapshot::SnapshotFile;
 use super::{manifests_in, name, names, read_text, yaml};
 use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
@@ -35,7 +35,7 @@ pub struct Contents {
     pub skipped: Vec<String>,
     newest_event: Option<Timestamp>,
     /// A snapshot file, and how many of the objects are its own.
-    bundle: Option<(Bundle, usize)>,
+    bundle: Option<(SnapshotFile, usize)>,
 }
 
 impl Contents {
@@ -105,8 +105,8 @@ impl Contents {
     }
 
     fn add_object(&mut self, mut value: Value, namespace: &str) -> Result<(), String> {
-        if Bundle::is_in(&value) {
-            let bundle = Bundle::read(value)?;
+        if SnapshotFile::is_in(&value) {
+            let bundle = SnapshotFile::read(value)?;
             let objects: Vec<_> = bundle.objects().collect::<Result<_, _>>()?;
             self.bundle = Some((bundle, objects.len()));
             self.objects.extend(objects);

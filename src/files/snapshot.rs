@@ -13,7 +13,7 @@ const FORMAT_VERSION: u64 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Bundle {
+pub struct SnapshotFile {
     kind: String,
     format_version: u64,
     at: Timestamp,
@@ -35,7 +35,7 @@ struct Reading {
     unread: Option<Unread>,
 }
 
-impl Bundle {
+impl SnapshotFile {
     pub fn of(snapshot: &Snapshot, selection: Saved) -> Self {
         let reading = |(need, outcome): (&Need, &Result<Option<String>, Unread>)| Reading {
             need: need.clone(),

@@ -13,11 +13,11 @@ pub use api::{BARE_NAME_KINDS, Version};
 use api::{Colour, DEPLOYMENT, KINDS, PARENT};
 use evidence::operator::Operator;
 
-use crate::analysis::controller::{Domain, RepairWishes, Scope, Survey};
-use crate::analysis::diff::Comparison;
+use crate::analysis::controller::{Controller, RepairOptions, Scope, Survey};
+use crate::analysis::diff::ObjectDiff;
 use crate::analysis::finding::{Cause, Diagnosis};
 use crate::analysis::plan::Plan;
-use crate::analysis::preview::Forecast;
+use crate::analysis::preview::Preview;
 use crate::secrets::Secrets;
 use crate::snapshot::{Kind, Object, ObjectRef, Unread, View};
 
@@ -35,17 +35,17 @@ impl Flink {
     }
 
     /// The desired, recorded and running spec of one object.
-    pub fn diff(&self, view: &View, id: &ObjectRef) -> Result<Comparison, String> {
+    pub fn diff(&self, view: &View, id: &ObjectRef) -> Result<ObjectDiff, String> {
         let object = fetch(view, id)?;
         if id.kind == PARENT {
-            bluegreen::diff::parent(&bluegreen::Case::read(self, view, &object)?)
+            bluegreen::diff::parent(&bluegreen::ParentFacts::read(self, view, &object)?)
         } else {
             deployment::diff::resource(&Resource::read(&object)?)
         }
     }
 }
 
-impl Domain for Flink {
+impl Controller for Flink {
     fn kinds(&self) -> &'static [Kind] {
         KINDS
     }
@@ -81,7 +81,7 @@ impl Domain for Flink {
     fn diagnose(&self, view: &View, subject: &ObjectRef) -> Diagnosis {
         let diagnosis = fetch(view, subject).and_then(|object| {
             if subject.kind == PARENT {
-                bluegreen::Case::read(self, view, &object).map(|case| bluegreen::diagnose(&case))
+                bluegreen::ParentFacts::read(self, view, &object).map(|facts| bluegreen::diagnose(&facts))
             } else {
                 Resource::read(&object).map(|resource| deployment::diagnose(view, &resource))
             }
@@ -89,22 +89,21 @@ impl Domain for Flink {
         diagnosis.unwrap_or_else(|reason| Diagnosis::unknown(subject, reason))
     }
 
-    fn plan(&self, view: &View, subject: &ObjectRef, wishes: &RepairWishes) -> Plan {
+    fn plan(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Plan {
         let object = match fetch(view, subject) {
             Ok(object) => object,
             Err(reason) => return Plan::new(subject, None).refused(reason),
         };
         let plan = if subject.kind == PARENT {
-            bluegreen::Case::read(self, view, &object).map(|case| bluegreen::plan(self, &case, wishes))
+            bluegreen::ParentFacts::read(self, view, &object).map(|facts| bluegreen::plan(self, &facts, options))
         } else {
-            Resource::read(&object).map(|resource| deployment::plan(view, &resource, wishes))
+            Resource::read(&object).map(|resource| deployment::plan(view, &resource, options))
         };
         plan.unwrap_or_else(|reason| Plan::new(subject, object.meta().uid.clone()).refused(reason))
     }
 
-    fn forecast(&self, view: &View, manifest: &[Object], applied: &Object) -> Option<Forecast> {
-        let forecast =
-            || preview::forecast(self, view, manifest, applied).unwrap_or_else(|why| Forecast::unknown(&why));
+    fn preview(&self, view: &View, manifest: &[Object], applied: &Object) -> Option<Preview> {
+        let forecast = || preview::preview(self, view, manifest, applied).unwrap_or_else(|why| Preview::unknown(&why));
         KINDS.contains(&applied.id().kind).then(forecast)
     }
 

@@ -4,16 +4,16 @@ use super::Flink;
 use super::api::resource::Resource;
 use super::api::spec::{self, Mode, Spec, flatten};
 use super::api::{DEPLOYMENT, PARENT, SESSION_JOB};
-use super::bluegreen::{self, Case};
+use super::bluegreen::{self, ParentFacts};
 use super::deployment::{self, pod_rows};
 use crate::analysis::controller::Rollout;
-use crate::analysis::progress::{Likeness, Limb, Progress, Stage};
+use crate::analysis::progress::{Likeness, Progress, Stage, TreeNode};
 use crate::snapshot::{Listing, Object, ObjectRef, View};
 
 impl Rollout for Flink {
     fn progress(&self, view: &View, object: &Object) -> Progress {
         let judged = if object.id().kind == PARENT {
-            Case::read(self, view, object).map(|case| bluegreen::progress(&case))
+            ParentFacts::read(self, view, object).map(|facts| bluegreen::progress(&facts))
         } else {
             Resource::read(object).map(|resource| alone(view, &resource))
         };
@@ -51,7 +51,7 @@ fn alone(view: &View, resource: &Resource) -> Progress {
     let pods = if id.kind == DEPLOYMENT { pod_rows::of(view, id) } else { Vec::new() };
     Progress {
         state: resource.condition(),
-        tree: pods.into_iter().map(|branch| Limb { branch, leaves: Vec::new() }).collect(),
+        tree: pods.into_iter().map(|branch| TreeNode { branch, leaves: Vec::new() }).collect(),
         ..deployment::progress::judge(view, resource, if resource.spec.has_job() { "the job" } else { "the cluster" })
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use similar::TextDiff;
 
 use super::{Voice, json, preview};
-use crate::analysis::diff::{Change, Comparison, Stages};
+use crate::analysis::diff::{Change, ObjectDiff, Stages};
 use crate::compare::{self, Difference};
 use crate::secrets::{MASK, Secrets};
 use crate::snapshot::NotChecked;
@@ -16,7 +16,7 @@ use crate::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 /// After this, a line diff settles for a longer answer than the shortest.
 const MAX_DIFF_TIME: Duration = Duration::from_secs(2);
 
-pub fn page(voice: &Voice, comparisons: &[Comparison], not_checked: &[NotChecked]) -> Page {
+pub fn page(voice: &Voice, comparisons: &[ObjectDiff], not_checked: &[NotChecked]) -> Page {
     let mut page = Page::default();
     for (number, comparison) in comparisons.iter().enumerate() {
         if number > 0 {
@@ -47,7 +47,7 @@ pub fn page(voice: &Voice, comparisons: &[Comparison], not_checked: &[NotChecked
 }
 
 /// A change with embedded text decoded, or hidden if it is a Secret's. Any key there may hold the secret itself.
-fn readable(voice: &Voice, comparison: &Comparison, Change { difference, .. }: &Change) -> Difference {
+fn readable(voice: &Voice, comparison: &ObjectDiff, Change { difference, .. }: &Change) -> Difference {
     let kind = &comparison.object.kind;
     let is_payload = difference.path.keys().take(2).any(|key| ["data", "stringData", "annotations"].contains(&key));
     if !(voice.secrets == Secrets::Masked && kind.name == "Secret" && kind.group.is_empty() && is_payload) {
@@ -151,7 +151,7 @@ fn inline(value: &Value) -> String {
     }
 }
 
-pub fn json(voice: &Voice, comparisons: &[Comparison], not_checked: &[NotChecked]) -> impl Serialize {
+pub fn json(voice: &Voice, comparisons: &[ObjectDiff], not_checked: &[NotChecked]) -> impl Serialize {
     #[derive(Serialize)]
     #[serde(rename_all = "camelCase")]
     struct Body {
@@ -185,7 +185,7 @@ pub fn json(voice: &Voice, comparisons: &[Comparison], not_checked: &[NotChecked
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         cosmetic: bool,
     }
-    let entry = |comparison: &Comparison, change: &Change, cosmetic| {
+    let entry = |comparison: &ObjectDiff, change: &Change, cosmetic| {
         let Difference { path, old, new } = voice.secrets.difference(&readable(voice, comparison, change));
         let masked = |value| voice.secrets.value(&path, value);
         let recorded = change.stages.as_ref().map(|stages| masked(&stages.recorded));

@@ -93,8 +93,8 @@ fn warnings(plan: &Plan) -> Vec<String> {
     let edits =
         plan.steps.iter().filter(|step| matches!(step.action, Action::Patch { part: Part::Main, .. }) && !step.wakes);
     let reverted = edits.filter_map(|step| {
-        let (id, keeper) = (step.object.id(), step.object.keeper()?);
-        Some(format!("{id} is managed by {keeper}, which will revert this. For a lasting fix, make the same change at its source."))
+        let (id, managed_by) = (step.object.id(), step.object.managed_by()?);
+        Some(format!("{id} is managed by {managed_by}, which will revert this. For a lasting fix, make the same change at its source."))
     });
     plan.warnings.iter().cloned().chain(reverted).collect()
 }

@@ -3,11 +3,11 @@
 use serde::Serialize;
 
 use super::{Voice, diagnosis, json};
-use crate::analysis::preview::{Action, Forecast, Start};
+use crate::analysis::preview::{Preview, Reaction, Start};
 use crate::terminal::{BOLD, DIM, Page, RED};
 
-pub fn page(page: &mut Page, voice: &Voice, forecast: &Forecast) {
-    let goes_wrong = matches!(forecast.action, Action::Drop | Action::Hold | Action::Fail | Action::Unknown);
+pub fn page(page: &mut Page, voice: &Voice, forecast: &Preview) {
+    let goes_wrong = matches!(forecast.action, Reaction::Drop | Reaction::Hold | Reaction::Fail | Reaction::Unknown);
     page.end_line().styled(DIM, "Action  ").styled(if goes_wrong { RED.bold() } else { BOLD }, forecast.action.into());
     page.line(
         DIM,
@@ -39,7 +39,7 @@ struct StartsFrom {
     path: Option<String>,
 }
 
-pub fn json(voice: &Voice, forecast: &Forecast) -> Json {
+pub fn json(voice: &Voice, forecast: &Preview) -> Json {
     let start = &forecast.start;
     Json {
         action: forecast.action.into(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Voice;
-use crate::analysis::finding::Branch;
+use crate::analysis::finding::TreeRow;
 use crate::analysis::progress::{Countdown, Progress, Stage};
 use crate::base::error::Result;
 use crate::base::time::{self, SignedDuration, Timestamp};
@@ -106,15 +106,15 @@ fn heading(id: &ObjectRef, progress: &Progress, width: usize) -> Vec<Line> {
 
 fn tree(progress: &Progress, width: usize) -> Vec<Line> {
     let twig = |number, count| if number + 1 == count { ["└─ ", "   "] } else { ["├─ ", "│  "] };
-    let limbs = aligned(progress.tree.iter().map(|limb| &limb.branch), width.saturating_sub(3));
-    let leaves = progress.tree.iter().flat_map(|limb| &limb.leaves);
+    let nodes = aligned(progress.tree.iter().map(|node| &node.branch), width.saturating_sub(3));
+    let leaves = progress.tree.iter().flat_map(|node| &node.leaves);
     let mut leaves = aligned(leaves, width.saturating_sub(6)).into_iter();
     let mut lines = Vec::new();
-    for (number, (limb, text)) in progress.tree.iter().zip(limbs).enumerate() {
+    for (number, (node, text)) in progress.tree.iter().zip(nodes).enumerate() {
         let [joint, trunk] = twig(number, progress.tree.len());
         lines.push(vec![(DIM, joint.to_owned()), (PLAIN, text)]);
-        for (number, text) in leaves.by_ref().take(limb.leaves.len()).enumerate() {
-            lines.push(vec![(DIM, format!("{trunk}{}", twig(number, limb.leaves.len())[0])), (PLAIN, text)]);
+        for (number, text) in leaves.by_ref().take(node.leaves.len()).enumerate() {
+            lines.push(vec![(DIM, format!("{trunk}{}", twig(number, node.leaves.len())[0])), (PLAIN, text)]);
         }
     }
     lines
@@ -122,7 +122,7 @@ fn tree(progress: &Progress, width: usize) -> Vec<Line> {
 
 /// Rows in as many columns as fit. Where a name leaves no room for its state, it loses its beginning, which its
 /// siblings share.
-fn aligned<'a>(rows: impl Iterator<Item = &'a Branch>, room: usize) -> Vec<String> {
+fn aligned<'a>(rows: impl Iterator<Item = &'a TreeRow>, room: usize) -> Vec<String> {
     const SHORTEST_NAME: usize = 8;
     const GAP: usize = 2;
     let rows: Vec<_> = rows.collect();
@@ -138,7 +138,7 @@ fn aligned<'a>(rows: impl Iterator<Item = &'a Branch>, room: usize) -> Vec<Strin
         Some(excess @ 1..) => format!("…{}", text.chars().skip(excess + 1).collect::<String>()),
         _ => format!("{text:width$}"),
     };
-    let line = |row: &&Branch| row.iter().zip(&widths).map(cell).collect::<Vec<_>>().join(&" ".repeat(GAP));
+    let line = |row: &&TreeRow| row.iter().zip(&widths).map(cell).collect::<Vec<_>>().join(&" ".repeat(GAP));
     rows.iter().map(|row| line(row).trim_end().to_owned()).collect()
 }
 
@@ -163,19 +163,19 @@ fn step(voice: &Voice, progress: &Progress, now: Timestamp, width: usize) -> Vec
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::progress::Limb;
+    use crate::analysis::progress::TreeNode;
     use crate::secrets::Secrets;
     use crate::snapshot::Kind;
 
     fn drawn(copies: usize, room: (usize, usize)) -> String {
         let row = |text: &str| text.split(' ').map(str::to_owned).collect();
-        let limb = |branch, leaf| Limb { branch: row(branch), leaves: vec![row(leaf)] };
+        let node = |branch, leaf| TreeNode { branch: row(branch), leaves: vec![row(leaf)] };
         let now = Timestamp::UNIX_EPOCH;
         let progress = Progress {
             state: "TRANSITIONING_TO_GREEN".to_owned(),
             tree: vec![
-                limb("blue old RUNNING pipeline:1", "orders-blue-6d4f8b7c9-x2k8p Ready"),
-                limb("green target RECONCILING pipeline:2", "orders-green-7c9d5f6b8-q4m7z ImagePullBackOff"),
+                node("blue old RUNNING pipeline:1", "orders-blue-6d4f8b7c9-x2k8p Ready"),
+                node("green target RECONCILING pipeline:2", "orders-green-7c9d5f6b8-q4m7z ImagePullBackOff"),
             ],
             ..Progress::under_way("Waiting for green to be ready; it is RECONCILING.")
                 .until("abort", Some(now + SignedDuration::from_secs(552)))

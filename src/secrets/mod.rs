@@ -9,7 +9,7 @@ pub use redact::Redactor;
 use serde_json::Value;
 use text::is_secret_key;
 
-use crate::compare::path::Step;
+use crate::compare::path::Segment;
 use crate::compare::{Difference, FieldPath};
 
 pub const MASK: &str = "***";
@@ -97,11 +97,10 @@ fn replace_secrets(value: &Value, is_secret: bool, mask: &dyn Fn(&str) -> String
 
 fn is_secret_path(path: &FieldPath) -> bool {
     let keys: Vec<_> = path.keys().collect();
-    let in_secret_item =
-        |step: &Step| matches!(step, Step::Item(identity) if identity.iter().any(|(_, name)| is_secret_key(name)));
+    let in_secret_item = |step: &Segment| matches!(step, Segment::Item(identity) if identity.iter().any(|(_, name)| is_secret_key(name)));
     // Joined, as nested configuration may split a word such as `access.key`.
     !keys.iter().copied().any(is_reference)
-        && (is_secret_key(&keys.join(".")) || path.steps().iter().any(in_secret_item))
+        && (is_secret_key(&keys.join(".")) || path.segments().iter().any(in_secret_item))
 }
 
 /// Fields that say where a secret is, not what it is.

@@ -4,7 +4,7 @@ use super::Object;
 
 impl Object {
     /// The tool that will revert an edit to this object, by name.
-    pub fn keeper(&self) -> Option<String> {
+    pub fn managed_by(&self) -> Option<String> {
         let meta = self.meta();
         let marked = |domain: &str| meta.labels.keys().chain(&meta.annotation_keys).any(|key| key.contains(domain));
         let written_by = |prefix: &str| meta.writers.iter().any(|writer| writer.manager.starts_with(prefix));

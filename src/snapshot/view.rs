@@ -16,11 +16,11 @@ pub struct View<'s> {
     snapshot: &'s Snapshot,
     /// Supposed changes: an object as it would be, or `None` for one that would be gone.
     overlay: BTreeMap<ObjectRef, Option<Object>>,
-    wishes: Rc<RefCell<Wishes>>,
+    requests: Rc<RefCell<Requests>>,
 }
 
 #[derive(Default)]
-pub struct Wishes {
+pub struct Requests {
     pub needs: BTreeSet<Need>,
     /// Objects whose next change would settle a suspicion.
     pub watched: BTreeSet<ObjectRef>,
@@ -28,11 +28,11 @@ pub struct Wishes {
 
 impl<'s> View<'s> {
     pub fn new(snapshot: &'s Snapshot) -> Self {
-        Self { snapshot, overlay: BTreeMap::new(), wishes: Rc::default() }
+        Self { snapshot, overlay: BTreeMap::new(), requests: Rc::default() }
     }
 
-    pub fn into_wishes(self) -> Wishes {
-        self.wishes.take()
+    pub fn into_requests(self) -> Requests {
+        self.requests.take()
     }
 
     pub fn now(&self) -> Timestamp {
@@ -148,7 +148,7 @@ impl<'s> View<'s> {
 
     /// Asks for further readings of `id`. The judgement must stand without them, since files have none.
     pub fn watch(&self, id: &ObjectRef) {
-        self.wishes.borrow_mut().watched.insert(id.clone());
+        self.requests.borrow_mut().watched.insert(id.clone());
     }
 
     /// Reads `owner`'s objects by name, if their names have been fetched.
@@ -170,7 +170,7 @@ impl<'s> View<'s> {
             return outcome;
         }
         if self.snapshot.origin == Origin::Cluster {
-            self.wishes.borrow_mut().needs.insert(need);
+            self.requests.borrow_mut().needs.insert(need);
             return Err(Unread::Pending);
         }
         let kind = need.kind();

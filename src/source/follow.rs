@@ -9,7 +9,7 @@ use futures::stream::{self, LocalBoxStream, SelectAll};
 use super::Source;
 use crate::base::error::Result;
 use crate::base::time::Timestamp;
-use crate::cluster::{Cluster, Event, RunningClock};
+use crate::cluster::{Cluster, RunningClock, WatchEvent};
 use crate::snapshot::{Answer, Listing, Need, Object, Unread, View};
 
 /// What no watch covers, such as the operator's own Deployment, is read again this often.
@@ -21,7 +21,7 @@ const BURST: Duration = Duration::from_millis(100);
 
 pub struct Follower<'c> {
     pub source: Source,
-    events: SelectAll<LocalBoxStream<'c, (Listing, Result<Event>)>>,
+    events: SelectAll<LocalBoxStream<'c, (Listing, Result<WatchEvent>)>>,
     /// The watches that are not delivering.
     broken: BTreeSet<Listing>,
     /// When the snapshot was last emptied; `None` if it should be now.
@@ -60,18 +60,18 @@ impl<'c> Follower<'c> {
             until = until.min(tokio::time::Instant::now() + BURST);
             let snapshot = &mut self.source.snapshot;
             match event {
-                Ok(Event::Added(object) | Event::Modified(object)) => {
+                Ok(WatchEvent::Added(object) | WatchEvent::Modified(object)) => {
                     note(&object);
                     snapshot.record(Need::Get(object.id().clone()), Ok(Answer::Objects(vec![object])));
                 }
-                Ok(Event::Deleted(object)) => {
+                Ok(WatchEvent::Deleted(object)) => {
                     snapshot.record(Need::Get(object.id().clone()), Ok(Answer::Objects(Vec::new())));
                 }
-                Ok(Event::Listed(_) | Event::Resumed) => {
+                Ok(WatchEvent::Listed(_) | WatchEvent::Resumed) => {
                     self.broken.remove(&listing);
                     self.distrust();
                 }
-                Ok(Event::Interrupted(_)) | Err(_) => drop(self.broken.insert(listing)),
+                Ok(WatchEvent::Interrupted(_)) | Err(_) => drop(self.broken.insert(listing)),
             }
         }
     }

@@ -113,9 +113,9 @@ impl Source {
             for (item, result) in items.iter().zip(&mut results).filter(|(_, result)| result.is_none()) {
                 let view = View::new(&self.snapshot);
                 let value = judge(&view, item);
-                let wishes = view.into_wishes();
-                *result = wishes.needs.is_empty().then_some(Judged { value, watched: wishes.watched });
-                needs.extend(wishes.needs);
+                let requests = view.into_requests();
+                *result = requests.needs.is_empty().then_some(Judged { value, watched: requests.watched });
+                needs.extend(requests.needs);
                 meter.tick();
             }
             if needs.is_empty() {

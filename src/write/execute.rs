@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::journal::{Journal, Shelf};
+use super::journal::{Journal, JournalDir};
 use crate::analysis::confirmed::{Confirmed, Next, Permit};
 use crate::analysis::plan::{Action, Plan, Step};
 use crate::base::error::{Error, Result};
@@ -35,7 +35,7 @@ pub async fn rehearse(cluster: &Cluster, plan: &Plan) -> Result<()> {
 pub struct Execution<'a> {
     pub cluster: &'a Cluster,
     pub confirmed: Confirmed<'a>,
-    pub shelf: Shelf,
+    pub folder: JournalDir,
     pub journal: Journal,
     /// How long to wait for a deleted object to go.
     pub patience: Duration,
@@ -112,7 +112,7 @@ impl Execution<'_> {
     /// The outer error is the journal's, the inner one the server's.
     async fn write(&mut self, permit: Permit) -> Result<Result<(), Failure>> {
         self.journal.entries.push(permit.step().into());
-        if let Err(error) = self.shelf.save(&self.journal) {
+        if let Err(error) = self.folder.save(&self.journal) {
             self.journal.entries.pop();
             return Err(error);
         }
@@ -122,7 +122,7 @@ impl Execution<'_> {
             (Err(failure), _) if !failure.may_have_been_stored() => drop(self.journal.entries.pop()),
             _ => {}
         }
-        self.shelf.save(&self.journal)?;
+        self.folder.save(&self.journal)?;
         Ok(answer)
     }
 }

@@ -90,9 +90,9 @@ impl From<&Step> for Entry {
 }
 
 /// The folder of journals, one file each.
-pub struct Shelf(PathBuf);
+pub struct JournalDir(PathBuf);
 
-impl Shelf {
+impl JournalDir {
     pub fn new(folder: Option<PathBuf>) -> Result<Self> {
         let default = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join(env!("CARGO_PKG_NAME")));
         folder
@@ -171,12 +171,12 @@ mod tests {
 
     #[test]
     fn a_journal_is_written_as_the_first_release_wrote_it() {
-        let released = Shelf(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/journals/v1"));
+        let released = JournalDir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/journals/v1"));
         let journal = released.all().unwrap().0.remove(0);
         let folder = tempfile::tempdir().unwrap();
-        let copy = Shelf(folder.path().to_owned());
+        let copy = JournalDir(folder.path().to_owned());
         copy.save(&journal).unwrap();
-        let [old, new] = [released, copy].map(|shelf| fs::read_to_string(shelf.path(&journal.id)).unwrap());
+        let [old, new] = [released, copy].map(|folder| fs::read_to_string(folder.path(&journal.id)).unwrap());
         assert_eq!(new, old.trim_end());
     }
 }

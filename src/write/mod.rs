@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use execute::Execution;
-use journal::{ClusterIdentity, Journal, Shelf};
+use journal::{ClusterIdentity, Journal, JournalDir};
 
 use crate::analysis::command::{Command, PLUGIN};
 use crate::analysis::confirmed::Confirmed;
@@ -63,7 +63,7 @@ enum DryRun {
 }
 
 /// One subject's repair, as two pure functions.
-pub struct Job<'a> {
+pub struct Repair<'a> {
     pub plan: &'a dyn Fn(&View) -> Plan,
     pub diagnose: &'a dyn Fn(&View) -> Diagnosis,
     /// The journal that this job takes back.
@@ -79,9 +79,9 @@ pub struct Engine<'a> {
 
 impl Engine<'_> {
     /// Plans from a fresh read, shows the plan and, on a cluster, carries it out.
-    pub async fn run(&self, source: &mut Source, job: &Job<'_>) -> Result<Attempt> {
+    pub async fn run(&self, source: &mut Source, repair: &Repair<'_>) -> Result<Attempt> {
         source.forget();
-        let plan = interruptible(source.read(job.plan)).await?;
+        let plan = interruptible(source.read(repair.plan)).await?;
         let cluster = source.cluster();
         self.show(&report::plan::page(
             self.voice,
@@ -93,7 +93,7 @@ impl Engine<'_> {
             _ if attempt.plan.steps.is_empty() && attempt.plan.refusals.is_empty() => Ok(Outcome::NothingToDo),
             _ if attempt.plan.steps.is_empty() => Ok(Outcome::Refused),
             Some(cluster) if self.flags.dry_run != DryRun::Client => {
-                self.carry_out(source, &cluster, job, &mut attempt).await
+                self.carry_out(source, &cluster, repair, &mut attempt).await
             }
             _ => Ok(Outcome::Planned),
         };
@@ -109,26 +109,26 @@ impl Engine<'_> {
         &self,
         source: &mut Source,
         cluster: &Cluster,
-        job: &Job<'_>,
+        repair: &Repair<'_>,
         attempt: &mut Attempt,
     ) -> Result<Outcome> {
         let plan = &attempt.plan;
         if self.flags.dry_run == DryRun::Server {
             return interruptible(execute::rehearse(cluster, plan)).await.map(|()| Outcome::DryRun).map_err(untouched);
         }
-        let mut execution = interruptible(self.prepare(source, cluster, job, plan)).await.map_err(untouched)?;
+        let mut execution = interruptible(self.prepare(source, cluster, repair, plan)).await.map_err(untouched)?;
         if !self.flags.yes && !self.ask(cluster, plan).await {
             return Ok(Outcome::Declined);
         }
-        let written = interruptible(execution.run(source, job.plan)).await;
+        let written = interruptible(execution.run(source, repair.plan)).await;
         let journal = execution.journal;
         attempt.journal = (!journal.entries.is_empty()).then(|| journal.id.clone());
         written
             .map_err(|error| if journal.entries.is_empty() { untouched(error) } else { half_done(&error, &journal) })?;
-        if self.flags.no_wait || job.undoes.is_some() {
+        if self.flags.no_wait || repair.undoes.is_some() {
             return Ok(if journal.entries.is_empty() { Outcome::NothingToDo } else { Outcome::Applied });
         }
-        let verified = interruptible(verify::verify(source, plan, self.flags.timeout, job.diagnose)).await;
+        let verified = interruptible(verify::verify(source, plan, self.flags.timeout, repair.diagnose)).await;
         let (outcome, diagnosis) = verified
             .map_err(|error| Error::new(format!("{error}. Every step was written, and the result not seen.")))?;
         let mut page = Page::default();
@@ -143,17 +143,17 @@ impl Engine<'_> {
         &self,
         source: &mut Source,
         cluster: &'p Cluster,
-        job: &Job<'_>,
+        repair: &Repair<'_>,
         plan: &'p Plan,
     ) -> Result<Execution<'p>> {
         self.check_consent(plan)?;
         execute::rehearse(cluster, plan).await?;
-        let faults = source.read(job.diagnose).await?.faults().map(|finding| finding.cause.id.to_owned()).collect();
+        let faults = source.read(repair.diagnose).await?.faults().map(|finding| finding.cause.id.to_owned()).collect();
         Ok(Execution {
             cluster,
             confirmed: Confirmed::new(plan),
-            shelf: Shelf::new(self.flags.journal_dir.clone())?,
-            journal: Journal::new(plan, identify(source).await?, faults, job.undoes.clone()),
+            folder: JournalDir::new(self.flags.journal_dir.clone())?,
+            journal: Journal::new(plan, identify(source).await?, faults, repair.undoes.clone()),
             patience: self.flags.timeout,
         })
     }

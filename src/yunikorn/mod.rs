@@ -30,10 +30,10 @@ use rewrite::Request;
 use scheduler::Scheduler;
 pub use version::Version;
 
-use crate::analysis::controller::{Domain, RepairWishes, Scope, Survey};
+use crate::analysis::controller::{Controller, RepairOptions, Scope, Survey};
 use crate::analysis::finding::{Cause, Diagnosis};
 use crate::analysis::plan::Plan;
-use crate::analysis::preview::Forecast;
+use crate::analysis::preview::Preview;
 use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
 
 const KINDS: &[Kind] = &[Kind::CONFIG_MAP, Kind::DEPLOYMENT];
@@ -62,7 +62,7 @@ impl YuniKorn {
     }
 }
 
-impl Domain for YuniKorn {
+impl Controller for YuniKorn {
     fn kinds(&self) -> &'static [Kind] {
         KINDS
     }
@@ -107,12 +107,12 @@ impl Domain for YuniKorn {
             .map_or_else(|why| Diagnosis::unknown(subject, why), |scheduler| diagnosis::diagnose(&scheduler))
     }
 
-    fn forecast(&self, view: &View, manifest: &[Object], applied: &Object) -> Option<Forecast> {
-        preview::forecast(*self, view, manifest, applied)
+    fn preview(&self, view: &View, manifest: &[Object], applied: &Object) -> Option<Preview> {
+        preview::preview(*self, view, manifest, applied)
     }
 
-    fn plan(&self, view: &View, subject: &ObjectRef, wishes: &RepairWishes) -> Plan {
-        self.planned(view, subject, |scheduler| repair::plan_for_faults(scheduler, wishes))
+    fn plan(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Plan {
+        self.planned(view, subject, |scheduler| repair::plan_for_faults(scheduler, options))
     }
 }
 

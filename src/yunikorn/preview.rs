@@ -3,12 +3,12 @@
 use super::YuniKorn;
 use super::deployment::Deployment;
 use super::layers::Tier;
-use crate::analysis::controller::Domain;
+use crate::analysis::controller::Controller;
 use crate::analysis::finding::{Diagnosis, Finding, Motion, Severity};
-use crate::analysis::preview::{Action, Forecast};
+use crate::analysis::preview::{Preview, Reaction};
 use crate::snapshot::{Kind, Object, View};
 
-pub fn forecast(domain: YuniKorn, view: &View, manifest: &[Object], applied: &Object) -> Option<Forecast> {
+pub fn preview(controller: YuniKorn, view: &View, manifest: &[Object], applied: &Object) -> Option<Preview> {
     let is_config = |object: &Object| object.id().kind == Kind::CONFIG_MAP && Tier::named(object.name()).is_some();
     let scheduler = Deployment::of(applied);
     if scheduler.is_none() && !is_config(applied) {
@@ -22,8 +22,8 @@ pub fn forecast(domain: YuniKorn, view: &View, manifest: &[Object], applied: &Ob
         return None;
     }
 
-    let subject = |view: &View| domain.subject_of(view, &view.get(applied.id()).ok()??);
-    let present = subject(view).map(|subject| domain.diagnose(view, &subject).findings).unwrap_or_default();
+    let subject = |view: &View| controller.subject_of(view, &view.get(applied.id()).ok()??);
+    let present = subject(view).map(|subject| controller.diagnose(view, &subject).findings).unwrap_or_default();
     let reloaded = view.supposing_all(configs.iter().copied());
     let is_edited = |object: &Object, sections: &[&str]| {
         let live = view.get(object.id()).ok().flatten();
@@ -34,17 +34,17 @@ pub fn forecast(domain: YuniKorn, view: &View, manifest: &[Object], applied: &Ob
     let running = speaker.and_then(|_| subject(&reloaded));
     // On a first install there is no running scheduler to assume anything of.
     let running = running.filter(|subject| incoming.is_none() || subject.kind == Kind::DEPLOYMENT);
-    let running = running.map(|subject| domain.diagnose(&reloaded, &subject));
+    let running = running.map(|subject| controller.diagnose(&reloaded, &subject));
     let action = match &incoming {
-        Some(Deployment { object, .. }) if view.get(object.id()).is_ok_and(|live| live.is_none()) => Action::Deploy,
-        Some(Deployment { object, .. }) if is_edited(object, &["spec"]) => Action::Restart,
-        _ if configs.iter().any(|config| is_edited(config, &["data", "binaryData"])) => Action::Reload,
-        _ => Action::Nothing,
+        Some(Deployment { object, .. }) if view.get(object.id()).is_ok_and(|live| live.is_none()) => Reaction::Deploy,
+        Some(Deployment { object, .. }) if is_edited(object, &["spec"]) => Reaction::Restart,
+        _ if configs.iter().any(|config| is_edited(config, &["data", "binaryData"])) => Reaction::Reload,
+        _ => Reaction::Nothing,
     };
     let incoming = incoming.map(|Deployment { object, image_version, .. }| {
         // --scheduler-version stands for the running release.
-        let domain = YuniKorn { version: domain.version.filter(|_| image_version.is_err()) };
-        domain.diagnose(&view.supposing_all(manifest), object.id())
+        let controller = YuniKorn { version: controller.version.filter(|_| image_version.is_err()) };
+        controller.diagnose(&view.supposing_all(manifest), object.id())
     });
     let readers = running.map(|it| ("running", it)).into_iter().chain(incoming.map(|it| ("manifest's", it)));
     Some(assemble(action, readers.collect(), &present))
@@ -55,13 +55,13 @@ fn home(deployment: &Deployment) -> &str {
     deployment.config_namespace.as_deref().unwrap_or(deployment.object.namespace())
 }
 
-fn assemble(action: Action, readers: Vec<(&str, Diagnosis)>, present: &[Finding]) -> Forecast {
-    let mut forecast = Forecast::new(action, "");
+fn assemble(action: Reaction, readers: Vec<(&str, Diagnosis)>, present: &[Finding]) -> Preview {
+    let mut forecast = Preview::new(action, "");
     let (mut controllers, mut nexts) = (Vec::new(), Vec::new());
     let are_several = readers.len() > 1;
     for (role, Diagnosis { motion, controller, next, findings, not_checked, .. }) in readers {
         if motion == Motion::Unknown {
-            forecast.action = Action::Unknown;
+            forecast.action = Reaction::Unknown;
         }
         for finding in findings {
             let reader = are_several.then(|| format!("As the {role} scheduler reads it ({controller})"));
@@ -79,10 +79,10 @@ fn assemble(action: Action, readers: Vec<(&str, Diagnosis)>, present: &[Finding]
         forecast.not_checked.extend(not_checked);
     }
     forecast.findings.sort_by_key(|finding| finding.severity);
-    if forecast.action != Action::Nothing && forecast.findings.iter().any(|it| it.severity == Severity::Stuck) {
-        forecast.action = Action::Fail;
+    if forecast.action != Reaction::Nothing && forecast.findings.iter().any(|it| it.severity == Severity::Stuck) {
+        forecast.action = Reaction::Fail;
     }
     forecast.not_checked.dedup();
     controllers.dedup();
-    Forecast { controller: controllers.join(", then "), next: nexts.join(" "), ..forecast }
+    Preview { controller: controllers.join(", then "), next: nexts.join(" "), ..forecast }
 }

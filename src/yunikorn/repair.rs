@@ -11,16 +11,16 @@ use super::merged::Merged;
 use super::rewrite::{ChecksumEdit, Obstacle, Request, Rewrite, intended_text, rewrite};
 use super::scheduler::{Basis, Scheduler};
 use crate::analysis::command::Command;
-use crate::analysis::controller::RepairWishes;
+use crate::analysis::controller::RepairOptions;
 use crate::analysis::finding::{Advice, Cause, Finding};
 use crate::analysis::plan::{Hazard, Part, Plan, Refusal, Step};
 use crate::compare::{Difference, FieldPath};
 use crate::snapshot::Object;
 
-pub fn plan_for_faults(scheduler: &Scheduler, wishes: &RepairWishes) -> Plan {
+pub fn plan_for_faults(scheduler: &Scheduler, options: &RepairOptions) -> Plan {
     let is_checksum = |cause: Cause| [STALE_CHECKSUM, CHECKSUM_HIDES_EDITS].contains(&cause);
     // A checksum is part of the user's text, so it is touched only when named.
-    let is_wanted = |cause| if is_checksum(cause) { wishes.only.contains(&cause) } else { wishes.include(cause) };
+    let is_wanted = |cause| if is_checksum(cause) { options.only.contains(&cause) } else { options.include(cause) };
     let faults = diagnosis::diagnose(scheduler).findings.into_iter().filter(Finding::is_fault);
     let (wanted, unwanted): (Vec<_>, Vec<_>) = faults.partition(|fault| is_wanted(fault.cause));
     let (repairable, others): (Vec<_>, Vec<_>) = wanted.into_iter().partition(|fault| fault.repairable);
@@ -176,7 +176,7 @@ fn consequences(mut plan: Plan, scheduler: &Scheduler, object: &Object, rewrite:
     }
 
     let removed = rewrite.writes.iter().find(|(_, value)| value.is_none()).map(|(slot, _)| slot);
-    if let (Some(Slot { section, key, .. }), Some(keeper)) = (removed, object.keeper()) {
+    if let (Some(Slot { section, key, .. }), Some(managed_by)) = (removed, object.managed_by()) {
         let effect = if *section == Section::Data && rewrite.encoding != Encoding::Plain {
             "The compressed key will go on winning, so later changes at the source will silently do nothing."
         } else {
@@ -184,7 +184,7 @@ fn consequences(mut plan: Plan, scheduler: &Scheduler, object: &Object, rewrite:
         };
         plan.hazards.push(Hazard {
             id: "key-restored",
-            why: format!("{keeper} manages {} and will put {section}[{key}] back. {effect}", object.id()),
+            why: format!("{managed_by} manages {} and will put {section}[{key}] back. {effect}", object.id()),
         });
     }
     if configmap::applied_size(&rewrite.values, rewrite.from.slot.tier) > MAX_ANNOTATIONS {

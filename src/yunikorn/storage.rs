@@ -9,7 +9,7 @@ use super::layers::{Layer, Reading, Section};
 use super::merged::Merged;
 use crate::analysis::finding::Cause;
 
-pub struct Fault {
+pub struct StorageFault {
     pub cause: Cause,
     /// Completes a sentence that begins with the layer's slot.
     pub what: String,
@@ -17,7 +17,7 @@ pub struct Fault {
 
 impl Merged {
     /// None if the shim reads the layer as it was meant.
-    pub fn fault_of(&self, layer: &Layer) -> Option<Fault> {
+    pub fn fault_of(&self, layer: &Layer) -> Option<StorageFault> {
         let (version, key) = (self.version, &self.key);
         let wanted = Encoding::compressed_for(version);
         let (cause, what) = match (layer.slot.section, &layer.reading) {
@@ -40,7 +40,7 @@ impl Merged {
             (_, Reading::Dropped(damage)) if layer.slot.has_gz_suffix() => self.dropped(layer, *damage),
             _ => (WRONG_KEY_SUFFIX, format!("is never read: under binaryData the key must be {key}.gz")),
         };
-        Some(Fault { cause, what })
+        Some(StorageFault { cause, what })
     }
 
     /// What becomes of a layer, in a few words.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::target::Target;
-use crate::analysis::controller::{Domain, Scope};
+use crate::analysis::controller::{Controller, Scope};
 use crate::analysis::finding::Diagnosis;
 use crate::base::error::{Error, Result};
 use crate::cli::Exit;
@@ -31,17 +31,20 @@ pub struct Found<T> {
 
 pub struct Subject<'a> {
     pub id: ObjectRef,
-    pub domain: &'a dyn Domain,
+    pub controller: &'a dyn Controller,
 }
 
 impl Input {
     /// The subjects that the targets lead to, or with no target all that the domains know.
-    pub async fn subjects<'a>(&mut self, domains: &[&'a dyn Domain]) -> Result<Found<Subject<'a>>> {
+    pub async fn subjects<'a>(&mut self, controllers: &[&'a dyn Controller]) -> Result<Found<Subject<'a>>> {
         if let Some(saved) = self.source.snapshot().saved.clone().filter(|_| self.scope.labels.is_empty()) {
             let in_scope =
                 |id: &ObjectRef| self.scope.namespace.as_ref().is_none_or(|namespace| *namespace == id.namespace);
             let subject = |id: ObjectRef| {
-                Some(Subject { domain: *domains.iter().find(|domain| domain.kinds().contains(&id.kind))?, id })
+                Some(Subject {
+                    controller: *controllers.iter().find(|controller| controller.kinds().contains(&id.kind))?,
+                    id,
+                })
             };
             let found =
                 self.conclude(saved.subjects.into_iter().filter(in_scope).filter_map(subject).collect(), &[], &[])?;
@@ -52,13 +55,13 @@ impl Input {
             .source
             .read(|view| {
                 let (mut subjects, mut unread, mut errors) = (Vec::new(), Vec::new(), Vec::new());
-                for &domain in domains.iter().filter(|_| targets.is_empty()) {
-                    let survey = domain.survey(view, scope);
-                    subjects.extend(survey.subjects.into_iter().map(|id| Subject { id, domain }));
+                for &controller in controllers.iter().filter(|_| targets.is_empty()) {
+                    let survey = controller.survey(view, scope);
+                    subjects.extend(survey.subjects.into_iter().map(|id| Subject { id, controller }));
                     unread.extend(survey.unread);
                 }
                 for target in targets {
-                    match subjects_of(view, domains, scope, target) {
+                    match subjects_of(view, controllers, scope, target) {
                         Ok(found) => subjects.extend(found),
                         Err(error) => errors.push(error),
                     }
@@ -72,7 +75,9 @@ impl Input {
     }
 
     pub async fn diagnose(&mut self, subjects: &[Subject<'_>], patience: Duration) -> Result<Vec<Diagnosis>> {
-        self.source.observe_each(subjects, patience, |view, subject| subject.domain.diagnose(view, &subject.id)).await
+        self.source
+            .observe_each(subjects, patience, |view, subject| subject.controller.diagnose(view, &subject.id))
+            .await
     }
 
     /// Fails if nothing was found and something could not be read; otherwise reports the gaps and goes on.
@@ -119,19 +124,22 @@ impl Input {
 
 fn subjects_of<'a>(
     view: &View,
-    domains: &[&'a dyn Domain],
+    controllers: &[&'a dyn Controller],
     scope: &Scope,
     target: &Target,
 ) -> Result<Vec<Subject<'a>>> {
     if let (Target::Named(kinds, name), Some(namespace)) = (target, &scope.namespace) {
         for kind in kinds {
-            let owners = domains.iter().filter(|domain| domain.kinds().contains(kind));
-            owners.for_each(|domain| domain.prefetch(view, &kind.named(namespace, name)));
+            let owners = controllers.iter().filter(|controller| controller.kinds().contains(kind));
+            owners.for_each(|controller| controller.prefetch(view, &kind.named(namespace, name)));
         }
     }
     let mut subjects = Vec::new();
     for object in target.objects(view, scope)? {
-        match domains.iter().find_map(|&domain| Some(Subject { id: domain.subject_of(view, &object)?, domain })) {
+        match controllers
+            .iter()
+            .find_map(|&controller| Some(Subject { id: controller.subject_of(view, &object)?, controller }))
+        {
             Some(subject) => subjects.push(subject),
             None if matches!(target, Target::All(_)) => {}
             None => {

@@ -1,6 +1,6 @@
 //! How `diff` and `preview` print their comparisons.
 
-use crate::analysis::diff::Comparison;
+use crate::analysis::diff::ObjectDiff;
 use crate::analysis::drift::Detail;
 use crate::base::error::Result;
 use crate::cli::{Context, Exit};
@@ -25,7 +25,7 @@ impl Presentation {
     pub fn print(
         &self,
         context: &Context,
-        comparisons: &[Comparison],
+        comparisons: &[ObjectDiff],
         mut not_checked: Vec<NotChecked>,
     ) -> Result<Exit> {
         not_checked.extend(comparisons.iter().flat_map(|comparison| comparison.not_checked.iter().cloned()));
@@ -34,6 +34,6 @@ impl Presentation {
             Some(encoding) => encoding.print(&report::diff::json(&voice, comparisons, &not_checked))?,
             None => report::diff::page(&voice, comparisons, &not_checked).print()?,
         }
-        Ok(if comparisons.iter().any(Comparison::is_changed) { Exit::Found } else { Exit::Fine })
+        Ok(if comparisons.iter().any(ObjectDiff::is_changed) { Exit::Found } else { Exit::Fine })
     }
 }

@@ -17,7 +17,7 @@ use crate::base::error::{Error, Result};
 use crate::cli::{Cli, Context, Exit};
 use crate::cluster::{Cluster, within};
 use crate::snapshot::{Kind, Listing};
-use crate::write::journal::Shelf;
+use crate::write::journal::JournalDir;
 use crate::{flink, terminal};
 
 const BINARY: &str = env!("CARGO_PKG_NAME");
@@ -156,7 +156,7 @@ impl Typed<'_> {
 }
 
 fn targets(typed: &Typed) -> Vec<String> {
-    let known = typed.context.domains().kinds();
+    let known = typed.context.controllers().kinds();
     let names_of =
         |word: &str| Some(typed.names(std::slice::from_ref(known.iter().find(|kind| kind.is_spelled(word))?)));
     if let Some((spelling, _)) = typed.word.split_once('/') {
@@ -170,18 +170,18 @@ fn targets(typed: &Typed) -> Vec<String> {
 }
 
 fn causes(typed: &Typed) -> Vec<String> {
-    typed.context.domains().causes().iter().map(|cause| cause.id.to_owned()).collect()
+    typed.context.controllers().causes().iter().map(|cause| cause.id.to_owned()).collect()
 }
 
 fn journals(typed: &Typed) -> Vec<String> {
-    let shelf = Shelf::new(typed.values::<PathBuf>("journal_dir").pop());
-    let (journals, _unreadable) = shelf.and_then(|shelf| shelf.all()).unwrap_or_default();
+    let folder = JournalDir::new(typed.values::<PathBuf>("journal_dir").pop());
+    let (journals, _unreadable) = folder.and_then(|folder| folder.all()).unwrap_or_default();
     journals.into_iter().rev().map(|journal| journal.id).collect()
 }
 
 async fn fetch_names(context: &Context, types: &[String]) -> Result<String> {
     let cluster = Cluster::connect(&context.cluster).await?;
-    let mut kinds = context.domains().kinds();
+    let mut kinds = context.controllers().kinds();
     kinds.push(Kind::NAMESPACE);
     kinds.retain(|kind| types.contains(&kind.resource()));
     let scope = |kind: &Kind| (*kind != Kind::NAMESPACE).then(|| cluster.namespace());

@@ -45,9 +45,9 @@ enum FailOn {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
-    let domains = context.domains();
-    let mut input = args.selection.open(context, &domains.kinds()).await?;
-    let found = input.subjects(&domains.all()).await?;
+    let controllers = context.controllers();
+    let mut input = args.selection.open(context, &controllers.kinds()).await?;
+    let found = input.subjects(&controllers.all()).await?;
     let diagnoses = input.diagnose(&found.items, args.observe).await?;
     let report = Report::new(input.source.snapshot().clock, diagnoses, found.not_checked);
 

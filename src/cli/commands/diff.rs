@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::controller::{Domain, Survey};
+use crate::analysis::controller::{Controller, Survey};
 use crate::analysis::drift;
 use crate::base::error::{Error, Result};
 use crate::cli::args::input::Input;
@@ -33,7 +33,7 @@ enum Against {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
-    let flink = context.domains().flink;
+    let flink = context.controllers().flink;
     let mut input = args.selection.open_any(context, flink.kinds()).await?;
     let (Survey { subjects, unread }, mut errors) = select(&mut input, &flink, args.record.as_ref()).await?;
     let has_status = |id: &ObjectRef| {
@@ -73,14 +73,18 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
 }
 
 /// What the targets name. With none, the domain's subjects; but of files that were not read for those, everything.
-async fn select(input: &mut Input, domain: &dyn Domain, record: Option<&Against>) -> Result<(Survey, Vec<Error>)> {
+async fn select(
+    input: &mut Input,
+    controller: &dyn Controller,
+    record: Option<&Against>,
+) -> Result<(Survey, Vec<Error>)> {
     let (scope, targets) = (&input.scope, &input.targets);
     let kinds_in_files: BTreeSet<Kind> = match input.source.cluster() {
         Some(_) => BTreeSet::new(),
         None => input.source.snapshot().objects().map(|object| object.id().kind.clone()).collect(),
     };
     let choose = |view: &View| {
-        let mut survey = if targets.is_empty() { domain.survey(view, scope) } else { Survey::default() };
+        let mut survey = if targets.is_empty() { controller.survey(view, scope) } else { Survey::default() };
         if record.map_or(survey.subjects.is_empty(), |record| *record != Against::Status) {
             let objects = kinds_in_files.iter().flat_map(|kind| view.list(&scope.listing(kind))).flatten();
             survey.subjects.extend(objects.map(|object| object.id().clone()));

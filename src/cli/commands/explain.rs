@@ -11,14 +11,16 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
-    let domains = context.domains();
+    let controllers = context.controllers();
     if let Some(id) = &args.id {
-        terminal::print_data(domains.cause(id)?.page)?;
+        terminal::print_data(controllers.cause(id)?.page)?;
     } else {
         // A page opens with its title, a blank line and a one-line summary.
         let summary = |page: &str| page.lines().nth(2).unwrap_or_default().to_owned();
-        let rows =
-            domains.causes().into_iter().map(|cause| vec![(BOLD, cause.id.to_owned()), (PLAIN, summary(cause.page))]);
+        let rows = controllers
+            .causes()
+            .into_iter()
+            .map(|cause| vec![(BOLD, cause.id.to_owned()), (PLAIN, summary(cause.page))]);
         Page::default().table(&rows.collect::<Vec<_>>()).print()?;
     }
     Ok(Exit::Fine)

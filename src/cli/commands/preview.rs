@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use crate::analysis::controller::Domain;
-use crate::analysis::diff::Comparison;
+use crate::analysis::controller::Controller;
+use crate::analysis::diff::ObjectDiff;
 use crate::analysis::drift::{self, Detail};
 use crate::analysis::finding::Severity;
-use crate::analysis::preview::{Action, Forecast};
+use crate::analysis::preview::{Preview, Reaction};
 use crate::base::error::{Error, Result};
 use crate::cli::args::presentation::Presentation;
 use crate::cli::{Context, Exit};
@@ -72,10 +72,10 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         }
     }
 
-    let (domains, detail) = (context.domains(), args.presentation.detail());
-    let domains = domains.all();
+    let (controllers, detail) = (context.controllers(), args.presentation.detail());
+    let controllers = controllers.all();
     let (mut previews, mut stored) = (Vec::new(), Vec::new());
-    for outcome in source.read_each(&declared, |view, declared| preview(view, &domains, declared, detail)).await? {
+    for outcome in source.read_each(&declared, |view, declared| preview(view, &controllers, declared, detail)).await? {
         match outcome {
             Ok((preview, object)) => {
                 previews.push(preview);
@@ -84,12 +84,13 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
             Err(reason) => failures.push(reason),
         }
     }
-    let forecast = |view: &View, object: &_| domains.iter().find_map(|domain| domain.forecast(view, &stored, object));
+    let forecast =
+        |view: &View, object: &_| controllers.iter().find_map(|controller| controller.preview(view, &stored, object));
     let forecasts = source.read_each(&stored, forecast).await?;
     let previews: Vec<_> = previews
         .into_iter()
         .zip(forecasts)
-        .map(|(it, forecast)| forecast.into_iter().fold(it, Comparison::with))
+        .map(|(it, forecast)| forecast.into_iter().fold(it, ObjectDiff::with))
         .collect();
     if let (Some(reason), []) = (failures.first(), &previews[..]) {
         return Err(Error::new(reason));
@@ -120,10 +121,10 @@ pub fn read_manifests(context: &Context, files: &[PathBuf]) -> Result<(Vec<Objec
 }
 
 /// What cannot be foreseen does not pass.
-fn gate<'a>(forecasts: impl Iterator<Item = &'a Forecast>, line: Severity) -> Exit {
-    let exit = |forecast: &Forecast| match forecast.action {
+fn gate<'a>(forecasts: impl Iterator<Item = &'a Preview>, line: Severity) -> Exit {
+    let exit = |forecast: &Preview| match forecast.action {
         _ if forecast.findings.iter().any(|finding| finding.severity <= line) => Exit::Found,
-        Action::Unknown => Exit::Failed,
+        Reaction::Unknown => Exit::Failed,
         _ => Exit::Fine,
     };
     forecasts.map(exit).max().unwrap_or(Exit::Fine)
@@ -132,17 +133,17 @@ fn gate<'a>(forecasts: impl Iterator<Item = &'a Forecast>, line: Severity) -> Ex
 /// What changes, and the object that would then be stored.
 fn preview(
     view: &View,
-    domains: &[&dyn Domain],
+    controllers: &[&dyn Controller],
     Declared { manifest, target }: &Declared,
     detail: Detail,
-) -> Result<(Comparison, Object), String> {
+) -> Result<(ObjectDiff, Object), String> {
     let Some(live) = view.get(target).map_err(|unread| format!("cannot read {target}: {unread}"))? else {
         if view.has_gaps() {
             return Err(format!("{target} may be in the part of the files that could not be read"));
         }
         return Ok((drift::creation(target), applied::stored(manifest, target, None, view.now())?));
     };
-    let is_modelled = domains.iter().any(|domain| domain.subject_of(view, &live).is_some());
+    let is_modelled = controllers.iter().any(|controller| controller.subject_of(view, &live).is_some());
     let manifest = if is_modelled { &applied::with_removals(manifest, &live) } else { manifest };
     Ok((drift::preview(manifest, &live, detail), applied::stored(manifest, target, Some(&live), view.now())?))
 }

@@ -1,6 +1,6 @@
 //! `repair`
 
-use crate::analysis::controller::RepairWishes;
+use crate::analysis::controller::RepairOptions;
 use crate::analysis::plan::Outcome;
 use crate::base::error::{Error, Result};
 use crate::cli::args::selection::Selection;
@@ -8,7 +8,7 @@ use crate::cli::{Context, Exit};
 use crate::report::plan::Attempt;
 use crate::report::{self, Encoding, Voice};
 use crate::terminal;
-use crate::write::{self, Engine, Job};
+use crate::write::{self, Engine, Repair};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("subjects").args(["targets", "files", "selector"]).multiple(true).required(true))]
@@ -49,35 +49,35 @@ impl From<Encoding> for Format {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
-    let mut domains = context.domains();
-    domains.flink.operator_was_restarted = args.operator_restarted;
-    let only = args.only.iter().map(|id| domains.cause(id)).collect::<Result<_>>()?;
+    let mut controllers = context.controllers();
+    controllers.flink.operator_was_restarted = args.operator_restarted;
+    let only = args.only.iter().map(|id| controllers.cause(id)).collect::<Result<_>>()?;
     if args.selection.at.is_some() && args.selection.files.is_empty() {
         return Err(Error::new("--at needs -f: a repair on a cluster goes by the server's clock"));
     }
-    let mut input = args.selection.open(context, &domains.kinds()).await?;
+    let mut input = args.selection.open(context, &controllers.kinds()).await?;
     if input.source.snapshot().is_masked() {
         return Err(Error::new(
             "this snapshot is masked, so a repair would write masks over secrets; take it with --show-secrets",
         ));
     }
-    let found = input.subjects(&domains.all()).await?;
+    let found = input.subjects(&controllers.all()).await?;
     if found.exit == Exit::Failed {
         return Err(Error::new("not every target could be read, so none was repaired"));
     }
-    let mut wishes = RepairWishes { only, retry: args.retry, started: input.source.snapshot().clock.now };
+    let mut options = RepairOptions { only, retry: args.retry, started: input.source.snapshot().clock.now };
 
     let voice = context.voice();
     let engine = Engine { flags: &args.writing, voice: &voice, stdout_is_data: args.output.is_some() };
     let mut attempts = Vec::new();
     for (number, subject) in found.items.iter().enumerate() {
-        wishes.started = input.source.snapshot().clock.now;
-        let job = Job {
-            plan: &|view| subject.domain.plan(view, &subject.id, &wishes),
-            diagnose: &|view| subject.domain.diagnose(view, &subject.id),
+        options.started = input.source.snapshot().clock.now;
+        let repair = Repair {
+            plan: &|view| subject.controller.plan(view, &subject.id, &options),
+            diagnose: &|view| subject.controller.diagnose(view, &subject.id),
             undoes: None,
         };
-        let attempt = engine.run(&mut input.source, &job).await?;
+        let attempt = engine.run(&mut input.source, &repair).await?;
         let stops = matches!(attempt.outcome, Outcome::Failed | Outcome::NotHelped | Outcome::Declined);
         attempts.push(attempt);
         if let (true, untouched @ [_, ..]) = (stops, &found.items[number + 1..]) {

@@ -6,7 +6,7 @@ use crate::base::error::Result;
 use crate::cli::args::selection::Selection;
 use crate::cli::{Context, Exit};
 use crate::cluster::parse_duration;
-use crate::files::snapshot::Bundle;
+use crate::files::snapshot::SnapshotFile;
 use crate::report::Encoding;
 use crate::snapshot::Saved;
 use crate::terminal;
@@ -24,16 +24,16 @@ pub struct Args {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
-    let domains = context.domains();
-    let mut input = args.selection.open(context, &domains.kinds()).await?;
-    let found = input.subjects(&domains.all()).await?;
+    let controllers = context.controllers();
+    let mut input = args.selection.open(context, &controllers.kinds()).await?;
+    let found = input.subjects(&controllers.all()).await?;
     // Diagnosing is what fetches all that a diagnosis reads.
     input.diagnose(&found.items, args.observe).await?;
 
     let snapshot = input.source.snapshot();
     let masked = !context.show_secrets || snapshot.is_masked();
     let subjects = found.items.into_iter().map(|subject| subject.id).collect();
-    args.output.print_bare(&Bundle::of(snapshot, Saved { masked, subjects, not_checked: found.not_checked }))?;
+    args.output.print_bare(&SnapshotFile::of(snapshot, Saved { masked, subjects, not_checked: found.not_checked }))?;
     if masked {
         terminal::status("Values under secret-looking keys are masked. Read the file before you share it.");
     } else {

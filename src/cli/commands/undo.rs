@@ -12,8 +12,8 @@ use crate::report::Encoding;
 use crate::snapshot::View;
 use crate::source::Source;
 use crate::terminal::{self, BOLD, PLAIN, Page};
-use crate::write::journal::{ClusterIdentity, Journal, Shelf};
-use crate::write::{self, Engine, Job};
+use crate::write::journal::{ClusterIdentity, Journal, JournalDir};
+use crate::write::{self, Engine, Repair};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,14 +30,14 @@ pub struct Args {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
-    let shelf = Shelf::new(args.writing.journal_dir.clone())?;
+    let folder = JournalDir::new(args.writing.journal_dir.clone())?;
     if args.list {
-        return list(&shelf, args.output);
+        return list(&folder, args.output);
     }
-    let named = args.id.as_deref().map(|id| shelf.load(id)).transpose()?;
+    let named = args.id.as_deref().map(|id| folder.load(id)).transpose()?;
     let mut source = Source::from_cluster(Cluster::connect(&context.cluster).await?, None);
     let here = write::identify(&mut source).await?;
-    let journal = named.map_or_else(|| latest(&shelf, &here, context.cluster.namespace.as_deref()), Ok)?;
+    let journal = named.map_or_else(|| latest(&folder, &here, context.cluster.namespace.as_deref()), Ok)?;
     if !journal.cluster.is_same(&here) {
         let (id, there) = (&journal.id, &journal.cluster.server);
         return Err(Error::new(format!(
@@ -46,30 +46,30 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         )));
     }
 
-    let domains = context.domains();
+    let controllers = context.controllers();
     let subject = &journal.subject;
-    let domain = domains.all().into_iter().find(|domain| domain.kinds().contains(&subject.kind));
+    let controller = controllers.all().into_iter().find(|controller| controller.kinds().contains(&subject.kind));
     let diagnose = |view: &View| {
-        domain.map_or_else(
+        controller.map_or_else(
             || Diagnosis::unknown(subject, "its kind is not known"),
-            |domain| domain.diagnose(view, subject),
+            |controller| controller.diagnose(view, subject),
         )
     };
-    let job = Job {
+    let repair = Repair {
         plan: &|view| write::undo::plan(view, &journal, diagnose),
         diagnose: &diagnose,
         undoes: Some(journal.id.clone()),
     };
     let voice = context.voice();
     let attempt = Engine { flags: &args.writing, voice: &voice, stdout_is_data: args.output.is_some() }
-        .run(&mut source, &job)
+        .run(&mut source, &repair)
         .await?;
     finish(&voice, &[attempt], args.output.map(Format::from))
 }
 
 /// Never an older one: running `undo` twice must not reach back to some other night's repair.
-fn latest(shelf: &Shelf, here: &ClusterIdentity, namespace: Option<&str>) -> Result<Journal> {
-    let (journals, errors) = shelf.all()?;
+fn latest(folder: &JournalDir, here: &ClusterIdentity, namespace: Option<&str>) -> Result<Journal> {
+    let (journals, errors) = folder.all()?;
     if let Some(error) = errors.first() {
         return Err(Error::new(format!("{error}; as it may be the latest, name the journal to undo")));
     }
@@ -80,8 +80,8 @@ fn latest(shelf: &Shelf, here: &ClusterIdentity, namespace: Option<&str>) -> Res
     found.ok_or_else(|| Error::new(format!("no repair on {} is on record; see undo --list", here.server)))
 }
 
-fn list(shelf: &Shelf, output: Option<Encoding>) -> Result<Exit> {
-    let (journals, errors) = shelf.all()?;
+fn list(folder: &JournalDir, output: Option<Encoding>) -> Result<Exit> {
+    let (journals, errors) = folder.all()?;
     for error in &errors {
         terminal::warn(&error.to_string());
     }
@@ -100,7 +100,7 @@ fn list(shelf: &Shelf, output: Option<Encoding>) -> Result<Exit> {
                 "fixes": journal.fixes,
                 "undoes": journal.undoes,
                 "undoneBy": undone_by(journal),
-                "file": shelf.path(&journal.id).to_string_lossy(),
+                "file": folder.path(&journal.id).to_string_lossy(),
             })
         };
         encoding.print(&json!({"journals": journals.iter().map(entry).collect::<Vec<_>>()}))?;

@@ -2,24 +2,24 @@
 
 use std::fmt;
 
-use super::facts::Case;
+use super::facts::ParentFacts;
 use super::model::Class;
 use super::options::Timer;
 use super::parent::{Phase, State};
-use super::pass::{Obstacle, Row, Step};
+use super::pass::{Obstacle, Pass, Row};
 use crate::analysis::preview::Start;
 use crate::base::time;
 use crate::flink::api::Colour;
 use crate::flink::api::spec::{self, Weight};
 
-impl Case<'_> {
+impl ParentFacts<'_> {
     /// The child that the pending change goes to, and what it starts from.
     pub fn start(&self) -> Option<(Colour, Start)> {
-        let step = self.step.as_ref()?;
+        let pass = self.pass.as_ref()?;
         let template = &self.parent.template;
         let after_savepoint =
-            matches!(step.row, Row::TriggerSavepoint | Row::PollSavepoint) && self.class == Some(Class::Transition);
-        let colour = if after_savepoint { self.status.state()?.colour().other() } else { step.writes? };
+            matches!(pass.row, Row::TriggerSavepoint | Row::PollSavepoint) && self.class == Some(Class::Transition);
+        let colour = if after_savepoint { self.status.state()?.colour().other() } else { pass.writes? };
         let from_template = Start::initial(template.initial_savepoint());
         let start = match self.child(colour).filter(|child| child.was_deployed()) {
             _ if template.is_suspended() => Start::Undisturbed,
@@ -29,7 +29,7 @@ impl Case<'_> {
                 Some(_) if !template.is_stateful() => Start::Empty,
                 Some(_) => Start::OwnState(child.restore_point().filter(|_| child.is_suspended()).map(str::to_owned)),
             },
-            None if template.is_stateful() && (after_savepoint || step.row == Row::StartTransition) => {
+            None if template.is_stateful() && (after_savepoint || pass.row == Row::StartTransition) => {
                 Start::NewSavepoint
             }
             None => from_template,
@@ -38,21 +38,21 @@ impl Case<'_> {
     }
 
     /// What the controller does next, in words that stay true while a plan is read and carried out.
-    pub fn outlook(&self) -> String {
-        let Some(step) = &self.step else {
+    pub fn next_pass(&self) -> String {
+        let Some(pass) = &self.pass else {
             return match &self.status.phase {
                 Phase::Unknown(state) => format!("Not known: the state {state} is newer than this plugin."),
                 _ => "Not known: that depends on the children, which were not read.".to_owned(),
             };
         };
-        if let Some(obstacle) = step.obstacle {
-            return obstructed(step, obstacle);
+        if let Some(obstacle) = pass.obstacle {
+            return obstructed(pass, obstacle);
         }
         let colour = self.status.state().map_or(Colour::Blue, State::colour);
         let other = colour.other();
         let start = self.start().map(|(_, start)| start.to_string()).unwrap_or_default();
         let old = self.other().map(|_| format!(" and {other} is deleted")).unwrap_or_default();
-        match step.row {
+        match pass.row {
             Row::Initialize => "The operator initializes the status, then deploys blue.".to_owned(),
             Row::AwaitResume => "Nothing, until job.state is set to running.".to_owned(),
             Row::FirstDeploy if self.child(Colour::Green).is_some() => {
@@ -104,15 +104,15 @@ impl Case<'_> {
 
     /// The outlook, with the timing of a transition.
     pub fn next(&self) -> String {
-        let (Some(step), Some(state)) =
-            (self.step.as_ref().filter(|step| step.obstacle.is_none()), self.status.state())
+        let (Some(pass), Some(state)) =
+            (self.pass.as_ref().filter(|pass| pass.obstacle.is_none()), self.status.state())
         else {
-            return self.outlook();
+            return self.next_pass();
         };
         let (colour, other) = (state.colour(), state.colour().other());
         let left = |until| time::brief(self.view.now().duration_until(until));
         let delay = self.parent.options.or_default(Timer::Delay);
-        let next = match (step.row, self.status.deadline.time(), self.status.ready_since.time()) {
+        let next = match (pass.row, self.status.deadline.time(), self.status.ready_since.time()) {
             (Row::AwaitTarget, Some(deadline), _) => {
                 let goal =
                     if self.named().is_some_and(|target| target.spec.is_suspended()) { "suspended" } else { "ready" };
@@ -133,7 +133,7 @@ impl Case<'_> {
                 "Nothing. Applying the same manifest again has no effect.".to_owned()
             }
             (Row::Finish, ..) => format!("The operator makes {colour} active."),
-            _ => return self.outlook(),
+            _ => return self.next_pass(),
         };
         if self.class == Some(Class::Suspend) {
             format!("{next} The requested suspension waits for the end of the transition.")
@@ -143,10 +143,10 @@ impl Case<'_> {
     }
 }
 
-fn obstructed(step: &Step, obstacle: Obstacle) -> String {
-    let done = match (step.writes, step.row) {
+fn obstructed(pass: &Pass, obstacle: Obstacle) -> String {
+    let done = match (pass.writes, pass.row) {
         (Some(colour), _) => format!("writes {colour} and then "),
-        (None, Row::TriggerSavepoint) if step.throws => "takes another savepoint and then ".to_owned(),
+        (None, Row::TriggerSavepoint) if pass.throws => "takes another savepoint and then ".to_owned(),
         _ => String::new(),
     };
     let reason = match obstacle {
@@ -156,7 +156,7 @@ fn obstructed(step: &Step, obstacle: Obstacle) -> String {
         Obstacle::NeverDeployed => "because the child was never deployed",
         Obstacle::BadDuration(_) => "over a duration",
     };
-    if step.throws {
+    if pass.throws {
         format!("No progress. On every pass the operator {done}throws {reason}, leaving no error and no Event.")
     } else {
         format!("The operator {done}fails {reason}.")

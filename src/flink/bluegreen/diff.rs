@@ -1,21 +1,21 @@
 //! `diff` for a parent: its template, its `lastReconciledSpec` and the spec of the child that runs.
 
-use super::{Case, Class, Record};
-use crate::analysis::diff::Comparison;
+use super::{Class, ParentFacts, Record};
+use crate::analysis::diff::ObjectDiff;
 use crate::flink::api::spec::{self, Mode, SpecChange, Weight};
 use crate::flink::deployment::diff::merge;
 
-pub fn parent(case: &Case) -> Result<Comparison, String> {
-    let id = case.parent.object.id();
-    let (record, class) = match (&case.status.record, case.class) {
+pub fn parent(facts: &ParentFacts) -> Result<ObjectDiff, String> {
+    let id = facts.parent.object.id();
+    let (record, class) = match (&facts.status.record, facts.class) {
         (Record::Read(record), Some(class)) => (&record.template, class),
         (Record::Unreadable(reason), _) => {
             return Err(format!("{id}: its lastReconciledSpec cannot be read: {reason}; run diagnose"));
         }
         _ => return Err(format!("{id} has no lastReconciledSpec to compare with; run diagnose")),
     };
-    let unrecorded = spec::changes(record, &case.parent.template, Mode::Native);
-    let undeployed = case.serving().map(|child| case.changes_from_running(child));
+    let unrecorded = spec::changes(record, &facts.parent.template, Mode::Native);
+    let undeployed = facts.serving().map(|child| facts.changes_from_running(child));
     let effect = |change: &SpecChange| match (class, change.weight) {
         (Class::Suspend | Class::Resume, _) if change.is_job_state() => describe(class),
         (Class::Suspend | Class::Resume, _) => {
@@ -25,7 +25,7 @@ pub fn parent(case: &Case) -> Result<Comparison, String> {
         (_, Weight::SavepointRedeploy) => describe(Class::SavepointRedeploy),
         (_, Weight::Scale | Weight::Upgrade) => describe(Class::Transition),
     };
-    let missed = if case.is_in_transition() {
+    let missed = if facts.is_in_transition() {
         "recorded; the transition to it is under way"
     } else {
         "none: recorded as reconciled, but not running"
@@ -39,8 +39,8 @@ pub fn parent(case: &Case) -> Result<Comparison, String> {
         }
         _ => format!("The template differs from the record, which {}.", describe(class)),
     };
-    let not_checked = Vec::from_iter(case.children_gap());
-    Ok(Comparison { class: Some(class.into()), changes, not_checked, ..Comparison::new(id, summary) })
+    let not_checked = Vec::from_iter(facts.children_gap());
+    Ok(ObjectDiff { class: Some(class.into()), changes, not_checked, ..ObjectDiff::new(id, summary) })
 }
 
 fn describe(class: Class) -> &'static str {

@@ -2,9 +2,9 @@
 
 use super::children::{Child, Children, Unseen};
 use super::looping::{self, Looping};
-use super::model::{self, Class, World};
+use super::model::{self, Class, PassInput};
 use super::parent::{self, Author, Parent, State, Status};
-use super::pass::{Row, Step};
+use super::pass::{Pass, Row};
 use crate::analysis::command::{Command, PLUGIN};
 use crate::flink::Flink;
 use crate::flink::api::version::Release;
@@ -13,7 +13,7 @@ use crate::flink::evidence::operator::Operator;
 use crate::secrets::Secrets;
 use crate::snapshot::{Kind, NotChecked, Object, ObjectRef, Unread, View};
 
-pub struct Case<'a> {
+pub struct ParentFacts<'a> {
     pub view: View<'a>,
     pub secrets: Secrets,
     pub parent: Parent,
@@ -27,10 +27,10 @@ pub struct Case<'a> {
     pub release: Release,
     pub looping: Option<Looping>,
     pub class: Option<Class>,
-    pub step: Option<Step>,
+    pub pass: Option<Pass>,
 }
 
-impl<'a> Case<'a> {
+impl<'a> ParentFacts<'a> {
     pub fn read(flink: &Flink, view: &View<'a>, object: &Object) -> Result<Self, String> {
         let (parent, status) = parent::read(object)?;
         let operator = Operator::find(view, object.namespace());
@@ -47,7 +47,7 @@ impl<'a> Case<'a> {
             (None, _) => Release::V1_16,
         };
         let class = status.recorded().map(|record| model::classify(&record.template, &parent.template, release));
-        let step = World {
+        let pass = PassInput {
             parent: &parent,
             status: &status,
             children: children.as_ref().ok(),
@@ -55,7 +55,7 @@ impl<'a> Case<'a> {
             release,
             now: view.now(),
         }
-        .step();
+        .pass();
         Ok(Self {
             view: view.clone(),
             secrets: flink.secrets,
@@ -68,7 +68,7 @@ impl<'a> Case<'a> {
             release,
             looping,
             class,
-            step,
+            pass,
         })
     }
 
@@ -86,7 +86,7 @@ impl<'a> Case<'a> {
     }
 
     pub fn row(&self) -> Option<Row> {
-        self.step.as_ref().map(|step| step.row)
+        self.pass.as_ref().map(|pass| pass.row)
     }
 
     pub fn child(&self, colour: Colour) -> Option<&Child> {

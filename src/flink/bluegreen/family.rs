@@ -4,29 +4,29 @@ use serde_json::json;
 
 use super::causes::TARGET_CANNOT_START;
 use crate::analysis::command::Command;
-use crate::analysis::controller::RepairWishes;
+use crate::analysis::controller::RepairOptions;
 use crate::analysis::finding::{Advice, Diagnosis, Finding, Severity};
 use crate::analysis::plan::Plan;
 use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::Spec;
-use crate::flink::config::Review;
+use crate::flink::config::ConfigReview;
 use crate::flink::deployment::{Examination, causes, examine, examine_with, look_ahead, plan};
 
 const EXTENSION: SignedDuration = SignedDuration::from_mins(15);
 
 pub struct Family<'a> {
     /// Its subject is the parent.
-    pub review: Review<'a>,
+    pub review: ConfigReview<'a>,
     pub template: &'a Spec,
     pub children: Vec<&'a Resource>,
-    pub target: Option<Target<'a>>,
+    pub target: Option<AwaitedChild<'a>>,
     /// Whether the last transition was aborted, which is then why a child is suspended.
     pub was_aborted: bool,
 }
 
 /// The child that a transition is waiting for.
-pub struct Target<'a> {
+pub struct AwaitedChild<'a> {
     pub child: &'a Resource,
     pub deadline: Timestamp,
 }
@@ -64,11 +64,11 @@ impl Family<'_> {
     }
 
     /// Puts the repair of the children's ConfigMaps in front of the parent's own steps.
-    pub fn extend_plan(&self, plan: &mut Plan, wishes: &RepairWishes) {
+    pub fn extend_plan(&self, plan: &mut Plan, options: &RepairOptions) {
         let parents_steps = std::mem::take(&mut plan.steps);
         for child in &self.children {
             let before = plan.steps.len();
-            plan::add(plan, &self.review, child, wishes);
+            plan::add(plan, &self.review, child, options);
             if let Some(target) = self.target_that_is(child).filter(|_| plan.steps.len() > before) {
                 plan.warnings
                     .push(format!("{} An abort suspends it, and this repair is lost.", self.time_left(target)));
@@ -78,11 +78,11 @@ impl Family<'_> {
         plan.steps.extend(parents_steps);
     }
 
-    fn target_that_is(&self, child: &Resource) -> Option<&Target<'_>> {
+    fn target_that_is(&self, child: &Resource) -> Option<&AwaitedChild<'_>> {
         self.target.as_ref().filter(|target| target.child.object.id() == child.object.id())
     }
 
-    fn cannot_start(&self, target: &Target, because: Vec<Finding>) -> Finding {
+    fn cannot_start(&self, target: &AwaitedChild, because: Vec<Finding>) -> Finding {
         let summary = format!("The transition's target will not become ready as it is. {}", self.time_left(target));
         let finding = Finding::new(TARGET_CANNOT_START, Severity::AtRisk, self.review.subject, summary)
             .since(target.child.reconciled())
@@ -91,7 +91,7 @@ impl Family<'_> {
         Finding { repairable: because.iter().any(|cause| cause.repairable), because, ..finding }
     }
 
-    fn time_left(&self, Target { child, deadline }: &Target) -> String {
+    fn time_left(&self, AwaitedChild { child, deadline }: &AwaitedChild) -> String {
         let (name, left) = (child.object.name(), deadline.duration_since(self.review.view.now()));
         if left.is_positive() {
             format!("The operator aborts {name} in {}, at {}.", time::brief(left), time::instant(*deadline))
@@ -100,7 +100,7 @@ impl Family<'_> {
         }
     }
 
-    fn postponement(&self, target: &Target) -> Advice {
+    fn postponement(&self, target: &AwaitedChild) -> Advice {
         let later = time::instant(time::after(target.deadline.max(self.review.view.now()), EXTENSION));
         let command = Command::patch_status(self.review.subject, &json!({"status": {"abortTimestamp": later}}));
         Advice::run(format!("To move the deadline by {}:", time::brief(EXTENSION)), command)

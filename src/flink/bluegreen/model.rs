@@ -5,7 +5,7 @@ use strum::IntoStaticStr;
 use super::children::{Child, Children};
 use super::options::Timer;
 use super::parent::{JobState, Parent, Phase, Stamp, State, Status};
-use super::pass::{Obstacle, Row, Step};
+use super::pass::{Obstacle, Pass, Row};
 use crate::base::time::{self, Timestamp};
 use crate::flink::api::Colour;
 use crate::flink::api::spec::{self, Mode, Spec, Weight};
@@ -40,7 +40,7 @@ pub fn classify(record: &Spec, template: &Spec, release: Release) -> Class {
 }
 
 /// All that a pass depends on.
-pub struct World<'a> {
+pub struct PassInput<'a> {
     pub parent: &'a Parent,
     pub status: &'a Status,
     /// `None` if they could not be read.
@@ -51,11 +51,11 @@ pub struct World<'a> {
     pub now: Timestamp,
 }
 
-impl World<'_> {
+impl PassInput<'_> {
     /// The controller's next pass; `None` if that rests on unread children or an unknown state.
-    pub fn step(&self) -> Option<Step> {
+    pub fn pass(&self) -> Option<Pass> {
         let state = match self.status.phase {
-            Phase::NoStatus => return Some(Step { state: Some(State::Initializing), ..self.stay(Row::Initialize) }),
+            Phase::NoStatus => return Some(Pass { state: Some(State::Initializing), ..self.stay(Row::Initialize) }),
             Phase::NoState => return Some(self.throw(Row::Confused, Obstacle::Status)),
             Phase::Unknown(_) => return None,
             Phase::In(State::Initializing) => return Some(self.initializing()),
@@ -74,9 +74,9 @@ impl World<'_> {
         })
     }
 
-    fn initializing(&self) -> Step {
+    fn initializing(&self) -> Pass {
         if self.parent.template.is_suspended() && self.is_released() {
-            return Step { job_state: Some(JobState::Suspended), ..self.stay(Row::AwaitResume) };
+            return Pass { job_state: Some(JobState::Suspended), ..self.stay(Row::AwaitResume) };
         }
         match (self.status.has_record(), self.status.job_state, self.class) {
             (false, ..) => self.deploy(Row::FirstDeploy, Colour::Blue),
@@ -88,7 +88,7 @@ impl World<'_> {
         }
     }
 
-    fn active(&self, colour: Colour, child: Option<&Child>) -> Step {
+    fn active(&self, colour: Colour, child: Option<&Child>) -> Pass {
         let Some(class) = self.class else { return self.throw(Row::NoRecord, Obstacle::Status) };
         let is_pausing = |child: &Child| {
             matches!(class, Class::Suspend | Class::Resume) || (child.spec.is_suspended() && self.is_released())
@@ -100,7 +100,7 @@ impl World<'_> {
             _ if !child.is_some_and(|child| child.is_ready()) => match self.status.job_state {
                 Some(JobState::Failing) => self.stay(Row::Hold),
                 _ if child.is_none() && !self.is_released() => self.throw(Row::Drop, Obstacle::Children),
-                _ => Step { records: true, ..self.fail(Row::Drop) },
+                _ => Pass { records: true, ..self.fail(Row::Drop) },
             },
             Class::Transition if needs_savepoint && self.status.trigger.is_none() => self.trigger_savepoint(colour),
             Class::Transition => self.start(Row::StartTransition, colour.other()),
@@ -109,23 +109,23 @@ impl World<'_> {
         }
     }
 
-    fn trigger_savepoint(&self, colour: Colour) -> Step {
+    fn trigger_savepoint(&self, colour: Colour) -> Pass {
         let row = Row::TriggerSavepoint;
         if !self.parent.template.has_job() {
-            return Step { obstacle: Some(Obstacle::NoJob), ..self.fail(row) };
+            return Pass { obstacle: Some(Obstacle::NoJob), ..self.fail(row) };
         }
-        self.polling(Step { state: Some(State::Savepointing(colour)), ..self.stay(row) }).or(self.fail(row))
+        self.polling(Pass { state: Some(State::Savepointing(colour)), ..self.stay(row) }).or(self.fail(row))
     }
 
-    fn savepointing(&self, colour: Colour, child: Option<&Child>) -> Step {
+    fn savepointing(&self, colour: Colour, child: Option<&Child>) -> Pass {
         if child.is_none() {
             return self.throw(Row::SourceMissing, Obstacle::Children);
         }
         self.polling(self.stay(Row::PollSavepoint))
-            .or(Step { state: Some(State::Active(colour)), ..self.stay(Row::SavepointEnded) })
+            .or(Pass { state: Some(State::Active(colour)), ..self.stay(Row::SavepointEnded) })
     }
 
-    fn transitioning(&self, colour: Colour, target: Option<&Child>, other: Option<&Child>) -> Step {
+    fn transitioning(&self, colour: Colour, target: Option<&Child>, other: Option<&Child>) -> Pass {
         let Some(class) = self.class else { return self.throw(Row::NoRecord, Obstacle::Status) };
         let target = match (target, class) {
             // Only a redeploy does not first look at the target's savepoint.
@@ -147,56 +147,56 @@ impl World<'_> {
         }
     }
 
-    fn retire(&self, old: Colour) -> Step {
+    fn retire(&self, old: Colour) -> Pass {
         let Some(delay) = self.parent.options.get(Timer::Delay) else {
             return self.throw(Row::AwaitDelay, Obstacle::BadDuration(Timer::Delay));
         };
         match self.status.ready_since {
             Stamp::Unparsable(_) => self.throw(Row::AwaitDelay, Obstacle::Status),
             Stamp::At(since) if time::after(since, delay) < self.now => {
-                let deleting = Step { deletes: Some(old), ..self.stay(Row::DeleteOld) };
+                let deleting = Pass { deletes: Some(old), ..self.stay(Row::DeleteOld) };
                 if self.release < Release::V1_16 {
                     return deleting;
                 }
-                Step { deletes: Some(old), ..self.finish(Row::DeleteOld, old.other(), JobState::Running) }.or(deleting)
+                Pass { deletes: Some(old), ..self.finish(Row::DeleteOld, old.other(), JobState::Running) }.or(deleting)
             }
             _ => self.stay(Row::AwaitDelay),
         }
     }
 
-    fn await_target(&self, colour: Colour, other: Option<&Child>) -> Step {
+    fn await_target(&self, colour: Colour, other: Option<&Child>) -> Pass {
         match self.status.deadline {
             Stamp::Unset | Stamp::Unparsable(_) => self.throw(Row::NoDeadline, Obstacle::Status),
             Stamp::At(deadline) if deadline >= self.now => self.polling(self.stay(Row::AwaitTarget)),
             // The other child's health is not checked, and a lone child of either colour leads to INITIALIZING_BLUE.
             Stamp::At(_) => {
                 let state = Some(other.map_or(State::Initializing, |other| State::Active(other.colour)));
-                Step { state, suspends: Some(colour), ..self.fail(Row::Abort) }
+                Pass { state, suspends: Some(colour), ..self.fail(Row::Abort) }
                     .or(self.throw(Row::Abort, Obstacle::Children))
             }
         }
     }
 
     /// Records the template and writes a child from it. The child is written before the durations are read.
-    fn deploy(&self, row: Row, colour: Colour) -> Step {
+    fn deploy(&self, row: Row, colour: Colour) -> Pass {
         if !self.parent.template.has_job() {
             return self.throw(row, Obstacle::NoJob);
         }
-        let step =
+        let pass =
             match [Timer::Grace, Timer::Interval].into_iter().find(|timer| self.parent.options.get(*timer).is_none()) {
                 Some(timer) => self.throw(row, Obstacle::BadDuration(timer)),
-                None => Step {
+                None => Pass {
                     state: Some(State::Transitioning(colour)),
                     job_state: Some(JobState::Reconciling),
                     records: true,
                     ..self.stay(row)
                 },
             };
-        Step { writes: Some(colour), ..step }.or(self.throw(row, Obstacle::Children))
+        Pass { writes: Some(colour), ..pass }.or(self.throw(row, Obstacle::Children))
     }
 
     /// Like [`Self::deploy`], after a look at the savepoint that the child has.
-    fn patch(&self, row: Row, child: &Child) -> Step {
+    fn patch(&self, row: Row, child: &Child) -> Pass {
         let has_savepoint =
             child.spec.initial_savepoint().or(child.status.job.upgrade_savepoint_path.as_deref()).is_some();
         if has_savepoint && !child.was_deployed() {
@@ -207,40 +207,40 @@ impl World<'_> {
     }
 
     /// Like [`Self::deploy`], except that a failure is caught, and the record is kept although nothing came of it.
-    fn start(&self, row: Row, colour: Colour) -> Step {
-        let failed = Step { records: true, ..self.fail(row) };
-        let step = match self.deploy(row, colour) {
-            Step { obstacle: obstacle @ Some(Obstacle::BadDuration(Timer::Interval)), writes, .. } => {
-                Step { obstacle, writes, state: Some(State::Transitioning(colour)), ..failed.clone() }
+    fn start(&self, row: Row, colour: Colour) -> Pass {
+        let failed = Pass { records: true, ..self.fail(row) };
+        let pass = match self.deploy(row, colour) {
+            Pass { obstacle: obstacle @ Some(Obstacle::BadDuration(Timer::Interval)), writes, .. } => {
+                Pass { obstacle, writes, state: Some(State::Transitioning(colour)), ..failed.clone() }
             }
-            Step { obstacle: obstacle @ Some(_), writes, .. } => Step { obstacle, writes, ..failed.clone() },
+            Pass { obstacle: obstacle @ Some(_), writes, .. } => Pass { obstacle, writes, ..failed.clone() },
             started => started,
         };
-        step.or(failed)
+        pass.or(failed)
     }
 
-    fn polling(&self, step: Step) -> Step {
+    fn polling(&self, pass: Pass) -> Pass {
         if self.parent.options.get(Timer::Interval).is_some() {
-            step
+            pass
         } else {
-            self.throw(step.row, Obstacle::BadDuration(Timer::Interval))
+            self.throw(pass.row, Obstacle::BadDuration(Timer::Interval))
         }
     }
 
-    fn finish(&self, row: Row, colour: Colour, job_state: JobState) -> Step {
-        Step { state: Some(State::Active(colour)), job_state: Some(job_state), ..self.stay(row) }
+    fn finish(&self, row: Row, colour: Colour, job_state: JobState) -> Pass {
+        Pass { state: Some(State::Active(colour)), job_state: Some(job_state), ..self.stay(row) }
     }
 
-    fn fail(&self, row: Row) -> Step {
-        Step { job_state: Some(JobState::Failing), ..self.stay(row) }
+    fn fail(&self, row: Row) -> Pass {
+        Pass { job_state: Some(JobState::Failing), ..self.stay(row) }
     }
 
-    fn throw(&self, row: Row, obstacle: Obstacle) -> Step {
-        Step { throws: true, obstacle: Some(obstacle), ..self.stay(row) }
+    fn throw(&self, row: Row, obstacle: Obstacle) -> Pass {
+        Pass { throws: true, obstacle: Some(obstacle), ..self.stay(row) }
     }
 
-    fn stay(&self, row: Row) -> Step {
-        Step {
+    fn stay(&self, row: Row) -> Pass {
+        Pass {
             row,
             obstacle: None,
             throws: false,

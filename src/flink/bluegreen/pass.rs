@@ -77,7 +77,7 @@ pub enum Obstacle {
 
 /// One pass of the controller.
 #[derive(Debug, Clone)]
-pub struct Step {
+pub struct Pass {
     pub row: Row,
     pub obstacle: Option<Obstacle>,
     /// A pass that throws writes no status and no Event, though what it did to a child remains.
@@ -92,10 +92,10 @@ pub struct Step {
     pub suspends: Option<Colour>,
     pub deletes: Option<Colour>,
     /// The pass if Flink or the API server answers the other way.
-    pub otherwise: Option<Box<Step>>,
+    pub otherwise: Option<Box<Pass>>,
 }
 
-impl Step {
+impl Pass {
     pub(super) fn or(self, otherwise: Self) -> Self {
         Self { otherwise: Some(Box::new(otherwise)), ..self }
     }

@@ -1,69 +1,69 @@
 //! How far a parent's template has come, by the model's step. The parent's own `RUNNING` and `FAILING` may be old news.
 
 use super::children::Child;
-use super::facts::Case;
+use super::facts::ParentFacts;
 use super::model::Class;
 use super::options::Timer;
 use super::parent::{Failure, JobState, State};
 use super::pass::Row;
-use crate::analysis::progress::{Limb, Progress, Stage};
+use crate::analysis::progress::{Progress, Stage, TreeNode};
 use crate::base::time;
 use crate::flink::api::Colour;
 use crate::flink::deployment::{self, pod_rows};
 
-pub fn progress(case: &Case) -> Progress {
-    let limb = |colour: Colour| {
-        Some(Limb {
-            branch: super::branch(case, colour)?,
-            leaves: pod_rows::of(&case.view, &colour.child_of(case.id())),
+pub fn progress(facts: &ParentFacts) -> Progress {
+    let node = |colour: Colour| {
+        Some(TreeNode {
+            branch: super::branch(facts, colour)?,
+            leaves: pod_rows::of(&facts.view, &colour.child_of(facts.id())),
         })
     };
     Progress {
-        state: case.status.state().map(|state| state.to_string()).unwrap_or_default(),
-        tree: Colour::BOTH.into_iter().filter_map(limb).collect(),
-        ..judge(case)
+        state: facts.status.state().map(|state| state.to_string()).unwrap_or_default(),
+        tree: Colour::BOTH.into_iter().filter_map(node).collect(),
+        ..judge(facts)
     }
 }
 
-fn judge(case: &Case) -> Progress {
-    if let Err(why) = &case.children {
+fn judge(facts: &ParentFacts) -> Progress {
+    if let Err(why) = &facts.children {
         return Progress::new(Stage::Unknown, format!("The children could not be read: {why}"));
     }
-    let Some(step) = &case.step else { return Progress::new(Stage::Unknown, case.outlook()) };
-    if step.obstacle.is_some() || case.looping.is_some() {
-        return Progress::failed(case.outlook());
+    let Some(step) = &facts.pass else { return Progress::new(Stage::Unknown, facts.next_pass()) };
+    if step.obstacle.is_some() || facts.looping.is_some() {
+        return Progress::failed(facts.next_pass());
     }
-    let colour = case.status.state().map_or(Colour::Blue, State::colour);
+    let colour = facts.status.state().map_or(Colour::Blue, State::colour);
     let other = colour.other();
-    let delay = case.parent.options.or_default(Timer::Delay);
-    match (step.row, case.named()) {
-        (Row::Idle, Some(active)) => at_rest(case, active),
+    let delay = facts.parent.options.or_default(Timer::Delay);
+    match (step.row, facts.named()) {
+        (Row::Idle, Some(active)) => at_rest(facts, active),
         (Row::Idle, None) => Progress::failed(format!("{colour}, the active child, is gone.")),
-        (Row::Dormant, _) => Progress::failed(why_not(case)),
-        (Row::AwaitResume, _) if case.status.job_state == Some(JobState::Suspended) => suspended(case),
+        (Row::Dormant, _) => Progress::failed(why_not(facts)),
+        (Row::AwaitResume, _) if facts.status.job_state == Some(JobState::Suspended) => suspended(facts),
         (Row::Hold, None) => Progress::failed(format!("The change is held until {colour} is ready, and it is gone.")),
-        (Row::Hold, Some(active)) => match deployment::progress::judge(&case.view, active, &colour.to_string()) {
+        (Row::Hold, Some(active)) => match deployment::progress::judge(&facts.view, active, &colour.to_string()) {
             Progress { stage: Stage::UnderWay, .. } => Progress::under_way(format!(
                 "The change is held until {colour} is ready; it is {}.",
                 active.condition()
             )),
             Progress { step, .. } => Progress::failed(format!("The change is held until {colour} is ready. {step}")),
         },
-        (Row::TriggerSavepoint, _) if case.gave_up_on_savepoint() => {
+        (Row::TriggerSavepoint, _) if facts.gave_up_on_savepoint() => {
             Progress::failed(format!("The operator could not trigger a savepoint of {colour}."))
         }
         (Row::PollSavepoint, _) => Progress::under_way(format!("Taking a savepoint of {colour}.")),
         (Row::StartTransition | Row::Redeploy, _) => Progress::under_way(format!("Starting {other}.")),
         // Until the operator has made its pass, a target may still get ready after the deadline.
         (Row::AwaitTarget | Row::Abort, Some(target)) => {
-            match deployment::progress::judge(&case.view, target, &colour.to_string()) {
-                hopeless @ Progress { stage: Stage::Failed, .. } if case.class == Some(Class::Ignore) => hopeless,
-                Progress { step, .. } => Progress::under_way(step).until("abort", case.status.deadline.time()),
+            match deployment::progress::judge(&facts.view, target, &colour.to_string()) {
+                hopeless @ Progress { stage: Stage::Failed, .. } if facts.class == Some(Class::Ignore) => hopeless,
+                Progress { step, .. } => Progress::under_way(step).until("abort", facts.status.deadline.time()),
             }
         }
         (Row::AwaitDelay, _) if delay.is_positive() => {
             Progress::under_way(format!("{colour} is ready, and {other} runs on for the deletion delay."))
-                .until("cutover", case.status.ready_since.time().map(|since| time::after(since, delay)))
+                .until("cutover", facts.status.ready_since.time().map(|since| time::after(since, delay)))
         }
         (Row::AwaitDelay | Row::DeleteOld, _) => Progress::under_way(format!("{colour} is ready. Deleting {other}.")),
         (Row::Finish | Row::FinishSuspended, _) => Progress::under_way(format!("Making {colour} the active child.")),
@@ -72,19 +72,19 @@ fn judge(case: &Case) -> Progress {
 }
 
 /// The controller has nothing left to do, so the active child has the template now or never.
-fn at_rest(case: &Case, active: &Child) -> Progress {
-    if !case.changes_from(active, &case.parent.template).is_empty() {
-        return Progress::failed(why_not(case));
+fn at_rest(facts: &ParentFacts, active: &Child) -> Progress {
+    if !facts.changes_from(active, &facts.parent.template).is_empty() {
+        return Progress::failed(why_not(facts));
     }
-    match deployment::progress::judge(&case.view, active, &active.colour.to_string()) {
-        Progress { stage: Stage::Done, .. } if active.spec.is_suspended() => suspended(case),
+    match deployment::progress::judge(&facts.view, active, &active.colour.to_string()) {
+        Progress { stage: Stage::Done, .. } if active.spec.is_suspended() => suspended(facts),
         progress => progress,
     }
 }
 
 /// A suspension leaves a second child as it is.
-fn suspended(case: &Case) -> Progress {
-    let mut running = Colour::BOTH.into_iter().filter_map(|colour| case.child(colour));
+fn suspended(facts: &ParentFacts) -> Progress {
+    let mut running = Colour::BOTH.into_iter().filter_map(|colour| facts.child(colour));
     match running.find(|child| child.job_state() == "RUNNING") {
         None => Progress::done("Suspended, as asked."),
         Some(child) if !child.is_working() => Progress::under_way(format!("Waiting for {} to stop.", child.colour)),
@@ -92,8 +92,8 @@ fn suspended(case: &Case) -> Progress {
     }
 }
 
-fn why_not(case: &Case) -> &'static str {
-    match case.status.failure() {
+fn why_not(facts: &ParentFacts) -> &'static str {
+    match facts.status.failure() {
         Some(Failure::Aborted) => "The operator aborted the change, and does not try it again.",
         Some(Failure::NotReady) => "The operator recorded the change without deploying it.",
         Some(Failure::NotStarted) => "The transition failed to start, and the operator does not try it again.",

@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use super::children::Child;
-use super::facts::Case;
+use super::facts::ParentFacts;
 use crate::flink::api::Colour;
 use crate::flink::api::spec::{self, Mode, Spec, SpecChange, Weight};
 
-impl Case<'_> {
+impl ParentFacts<'_> {
     /// How `wanted` differs from the spec that `child` was given, leaving out what the controller itself changes.
     pub fn changes_from(&self, child: &Child, wanted: &Spec) -> Vec<SpecChange> {
         self.changes_between(child, &child.spec, wanted)

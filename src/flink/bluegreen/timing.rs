@@ -1,6 +1,6 @@
 //! When the controller's next step fell due.
 
-use super::facts::Case;
+use super::facts::ParentFacts;
 use super::options::Timer;
 use super::pass::Row;
 use crate::base::time::{self, SignedDuration, Timestamp};
@@ -9,7 +9,7 @@ use crate::flink::api::version::Release;
 /// The controller is rate limited and pauses for up to 35 seconds; a step is overdue only well after that.
 pub const PATIENCE: SignedDuration = SignedDuration::from_secs(90);
 
-impl Case<'_> {
+impl ParentFacts<'_> {
     /// When the spec last changed, where that can be known.
     pub fn spec_written(&self) -> Option<Timestamp> {
         let meta = self.parent.object.meta();
@@ -27,7 +27,7 @@ impl Case<'_> {
 
     /// Since when the next step has been there for the taking; `None` if it is only to wait.
     pub fn due(&self) -> Option<Timestamp> {
-        let step = self.step.as_ref()?;
+        let pass = self.pass.as_ref()?;
         let options = &self.parent.options;
         let stirred = self
             .spec_written()
@@ -35,9 +35,9 @@ impl Case<'_> {
             .max(self.status_edited())
             .max(self.parent.object.meta().creation_timestamp);
         let with_child = stirred.max(self.named().and_then(|child| child.changed()));
-        let due = match step.row {
-            _ if step.throws => stirred,
-            Row::AwaitResume if step.job_state != self.status.job_state => stirred,
+        let due = match pass.row {
+            _ if pass.throws => stirred,
+            Row::AwaitResume if pass.job_state != self.status.job_state => stirred,
             Row::AwaitResume | Row::Dormant | Row::Idle | Row::Hold | Row::PollSavepoint => None,
             Row::AwaitDelay if self.status.ready_since.time().is_some() => None,
             Row::DeleteOld
@@ -51,7 +51,7 @@ impl Case<'_> {
             Row::Initialize | Row::FirstDeploy | Row::SuspendOrResume | Row::Drop | Row::Repatch => stirred,
             _ => with_child,
         };
-        due.filter(|due| step.row != Row::AwaitTarget || self.view.is_older(Some(*due), PATIENCE))
+        due.filter(|due| pass.row != Row::AwaitTarget || self.view.is_older(Some(*due), PATIENCE))
     }
 
     pub fn is_overdue(&self) -> bool {

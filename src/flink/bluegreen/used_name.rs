@@ -4,7 +4,7 @@
 //! If a child goes without that, the next of its name is taken for it and ignores the savepoint that it was given.
 //! No object shows that memory, so this goes by the traces of a skipped cleanup.
 
-use super::facts::Case;
+use super::facts::ParentFacts;
 use super::options::Timer;
 use super::pass::Row;
 use crate::analysis::command::Command;
@@ -26,7 +26,7 @@ pub struct SkippedCleanup {
     last_seen: Timestamp,
 }
 
-impl Case<'_> {
+impl ParentFacts<'_> {
     /// Why a new child of this colour would not be new to the operator, if there is a sign of that.
     pub fn skipped_cleanup(&self, colour: Colour) -> Option<SkippedCleanup> {
         let (id, template) = (colour.child_of(self.id()), &self.parent.template);
@@ -79,18 +79,18 @@ impl SkippedCleanup {
     }
 
     /// Makes the operator forget.
-    pub fn restart(case: &Case) -> Advice {
+    pub fn restart(facts: &ParentFacts) -> Advice {
         let text = "Restart the operator, which leaves running jobs alone";
-        match &case.operator {
+        match &facts.operator {
             Ok(operator) => Advice::run(format!("{text}:"), operator.restart()),
             Err(_) => Advice::run(format!("{text}. This finds its pods:"), Operator::search()),
         }
     }
 
     /// The restart, then the repair. Where the operator's pods cannot be read, the user has to vouch for the restart.
-    pub fn way_out(case: &Case) -> [Advice; 2] {
-        let can_tell = case.operator.as_ref().is_ok_and(|operator| operator.started(&case.view).is_some());
-        let repair: Command = case.command("repair").with((!can_tell).then_some("--operator-restarted"));
-        [Self::restart(case), Advice::run("Only once its old pod is gone:", repair)]
+    pub fn way_out(facts: &ParentFacts) -> [Advice; 2] {
+        let can_tell = facts.operator.as_ref().is_ok_and(|operator| operator.started(&facts.view).is_some());
+        let repair: Command = facts.command("repair").with((!can_tell).then_some("--operator-restarted"));
+        [Self::restart(facts), Advice::run("Only once its old pod is gone:", repair)]
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Map, json};
 
 use super::leak::{Effect, Leak};
 use super::options::{CLASSPATHS, JARS};
-use super::{File, OPERATOR_STANDARD_YAML, Review, STANDARD_YAML_IN_SPEC, Symptom, YAML_DIALECT_LEAK};
+use super::{ConfigReview, File, OPERATOR_STANDARD_YAML, STANDARD_YAML_IN_SPEC, Symptom, YAML_DIALECT_LEAK};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Advice, Cause, Finding, Severity};
 use crate::flink::api::resource::Resource;
@@ -15,7 +15,7 @@ const CHART_FIX: &str = "For a lasting fix, put the operator on flink-conf.yaml:
     defaultConfiguration a flink-conf.yaml key, then upgrade the release. Settings under the config.yaml key do not carry \
     over, so copy them as flat `key: value` lines, with lists joined by `;`.";
 
-impl Review<'_> {
+impl ConfigReview<'_> {
     pub(super) fn leaked_lines(&self, cluster: &Resource, file: &File, symptom: &Symptom) -> Vec<Finding> {
         let finding = |cause: Cause| {
             let mut leaks: Vec<_> =

@@ -37,14 +37,14 @@ pub enum Symptom {
 }
 
 /// The checks, for one subject.
-pub struct Review<'a> {
+pub struct ConfigReview<'a> {
     pub view: &'a View<'a>,
     pub operator: Option<&'a Operator>,
     /// The object that the user edits and repairs: a child's parent, else the resource itself.
     pub subject: &'a ObjectRef,
 }
 
-impl Review<'_> {
+impl ConfigReview<'_> {
     pub fn operator_dialect(&self) -> Option<Dialect> {
         self.operator?.dialect(self.view)
     }

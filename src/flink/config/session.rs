@@ -1,14 +1,14 @@
 //! A session job's configuration travels in the submit request, in the operator's dialect, and is stored nowhere.
 
 use super::leak::{Effect, Leak};
-use super::{File, OPERATOR_STANDARD_YAML, Review, STANDARD_YAML_IN_SPEC, YAML_DIALECT_LEAK, options};
+use super::{ConfigReview, File, OPERATOR_STANDARD_YAML, STANDARD_YAML_IN_SPEC, YAML_DIALECT_LEAK, options};
 use crate::analysis::finding::{Finding, Severity};
 use crate::flink::api::Dialect;
 use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::PARALLELISM_OVERRIDES;
 use crate::flink::evidence::trace;
 
-impl Review<'_> {
+impl ConfigReview<'_> {
     /// `failure` is what the job last failed with, if it is not running. `file` is the session cluster's.
     pub fn session_job(&self, job: &Resource, cluster: &Resource, file: Option<&File>, failure: &str) -> Vec<Finding> {
         // Older clusters are sent no configuration, and newer ones read YAML.

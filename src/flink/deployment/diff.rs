@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use crate::analysis::diff::{Change, Comparison, Stages};
+use crate::analysis::diff::{Change, ObjectDiff, Stages};
 use crate::compare::{Difference, FieldPath};
 use crate::flink::api::resource::{Lifecycle, Resource};
 use crate::flink::api::spec::{self, SpecChange, Weight};
 
-pub fn resource(resource: &Resource) -> Result<Comparison, String> {
+pub fn resource(resource: &Resource) -> Result<ObjectDiff, String> {
     let id = resource.object.id();
     let record = resource
         .record()
@@ -28,7 +28,7 @@ pub fn resource(resource: &Resource) -> Result<Comparison, String> {
         (Weight::Ignore, _) => "The spec and the record agree in everything that the operator acts on.",
         _ => "The spec differs from the record.",
     };
-    Ok(Comparison { class: Some(weight.into()), changes, ..Comparison::new(id, summary) })
+    Ok(ObjectDiff { class: Some(weight.into()), changes, ..ObjectDiff::new(id, summary) })
 }
 
 /// Joins, by path, the changes from the record and those from what runs.

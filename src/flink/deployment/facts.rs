@@ -8,14 +8,14 @@ use crate::analysis::finding::{Advice, Cause, Finding, Severity};
 use crate::base::time::{self, Timestamp};
 use crate::flink::api::resource::{JobManager, Resource, StatusError};
 use crate::flink::api::{PARENT, SESSION_JOB};
-use crate::flink::config::Review;
+use crate::flink::config::ConfigReview;
 use crate::flink::evidence::events::{Event, Events};
 use crate::flink::evidence::pod::{Pod, Role};
 use crate::flink::evidence::trace;
 use crate::snapshot::{Kind, Listing, NotChecked, Object, ObjectRef, Unread, View};
 
-pub struct Site<'a> {
-    pub review: &'a Review<'a>,
+pub struct DeploymentFacts<'a> {
+    pub review: &'a ConfigReview<'a>,
     pub view: &'a View<'a>,
     pub resource: &'a Resource,
     /// Empty if there is none.
@@ -27,14 +27,14 @@ pub struct Site<'a> {
     gaps: RefCell<BTreeMap<&'static str, Unread>>,
 }
 
-impl<'a> Site<'a> {
-    pub fn new(review: &'a Review<'a>, resource: &'a Resource) -> Self {
+impl<'a> DeploymentFacts<'a> {
+    pub fn new(review: &'a ConfigReview<'a>, resource: &'a Resource) -> Self {
         let (view, error) = (review.view, resource.error().unwrap_or_default());
-        let mut site =
+        let mut facts =
             Self { review, view, resource, error, events: Events::default(), pods: None, gaps: RefCell::default() };
-        site.events = site.seen("Events", Events::of(view, &resource.object)).unwrap_or_default().recent(view.now());
-        site.pods = site.seen("pods", Pod::of(view, &resource.cluster()));
-        site
+        facts.events = facts.seen("Events", Events::of(view, &resource.object)).unwrap_or_default().recent(view.now());
+        facts.pods = facts.seen("pods", Pod::of(view, &resource.cluster()));
+        facts
     }
 
     /// The result of a read that only deepens the diagnosis. If there is none, it is listed as not checked.

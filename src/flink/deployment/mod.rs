@@ -10,13 +10,13 @@ pub mod progress;
 mod session;
 pub mod validation;
 
-use facts::Site;
+use facts::DeploymentFacts;
 pub use plan::plan;
 
 use super::api::resource::Resource;
 use super::api::spec::Spec;
 use super::api::{Colour, DEPLOYMENT, Dialect, PARENT, SESSION_JOB};
-use super::config::{File, Review, Symptom};
+use super::config::{ConfigReview, File, Symptom};
 use super::evidence::operator::Operator;
 use crate::analysis::command::Command;
 use crate::analysis::controller::Scope;
@@ -32,7 +32,7 @@ pub struct Examination {
 pub fn diagnose(view: &View, resource: &Resource) -> Diagnosis {
     let id = resource.object.id();
     let operator = Operator::find(view, &id.namespace);
-    let review = Review { view, operator: operator.as_ref().ok(), subject: id };
+    let review = ConfigReview { view, operator: operator.as_ref().ok(), subject: id };
     let Examination { mut findings, mut gaps } =
         if id.kind == SESSION_JOB { session::examine(&review, resource) } else { examine(&review, resource) };
     if id.kind == DEPLOYMENT && !resource.object.is_terminating() {
@@ -82,7 +82,7 @@ pub fn prefetch_all(view: &View, scope: &Scope, first: &ObjectRef) {
 }
 
 /// Adds what would go wrong if `spec` were deployed now. It holds for a manifest that has not been applied.
-pub fn look_ahead(review: &Review, spec: &Spec, running: Option<&Resource>, findings: &mut Vec<Finding>) {
+pub fn look_ahead(review: &ConfigReview, spec: &Spec, running: Option<&Resource>, findings: &mut Vec<Finding>) {
     review.next_deploy(spec, running, findings);
     // An older operator may well run an older Flink.
     let is_proven =
@@ -93,7 +93,7 @@ pub fn look_ahead(review: &Review, spec: &Spec, running: Option<&Resource>, find
 }
 
 /// A FlinkDeployment as it is now. One that is at rest costs no request.
-pub fn examine(review: &Review, resource: &Resource) -> Examination {
+pub fn examine(review: &ConfigReview, resource: &Resource) -> Examination {
     if resource.is_at_rest() {
         let mut examination = Examination::default();
         if resource.is_up() && resource.job_state() != "FINISHED" {
@@ -106,20 +106,20 @@ pub fn examine(review: &Review, resource: &Resource) -> Examination {
 }
 
 pub fn examine_with(
-    review: &Review,
+    review: &ConfigReview,
     resource: &Resource,
-    find: fn(&Site, Option<&File>) -> Vec<Finding>,
+    find: fn(&DeploymentFacts, Option<&File>) -> Vec<Finding>,
 ) -> Examination {
-    let site = Site::new(review, resource);
-    let wanted = (!site.is_session_job()).then(|| review.view.get(&File::location(site.id())));
-    let config_map = wanted.and_then(|read| site.seen("ConfigMaps", read)?);
-    let mut findings = find(&site, config_map.and_then(|config_map| File::read(&config_map, resource)).as_ref());
+    let facts = DeploymentFacts::new(review, resource);
+    let wanted = (!facts.is_session_job()).then(|| review.view.get(&File::location(facts.id())));
+    let config_map = wanted.and_then(|read| facts.seen("ConfigMaps", read)?);
+    let mut findings = find(&facts, config_map.and_then(|config_map| File::read(&config_map, resource)).as_ref());
     causes::sort(&mut findings);
-    Examination { findings, gaps: site.into_gaps() }
+    Examination { findings, gaps: facts.into_gaps() }
 }
 
 /// The file of a healthy cluster, if it has been read anyway or the operator is known to leak.
-fn file_at_hand(review: &Review, cluster: &Resource, gaps: &mut Vec<NotChecked>) -> Option<File> {
+fn file_at_hand(review: &ConfigReview, cluster: &Resource, gaps: &mut Vec<NotChecked>) -> Option<File> {
     let id = File::location(cluster.object.id());
     let is_suspect =
         || Dialect::of(&cluster.spec) == Some(Dialect::Legacy) && review.operator_dialect() == Some(Dialect::Standard);

@@ -1,13 +1,13 @@
 //! Rewrites leaked lines in a cluster's ConfigMap, and has a crash-looping JobManager read them.
 
-use crate::analysis::controller::RepairWishes;
+use crate::analysis::controller::RepairOptions;
 use crate::analysis::finding::{Advice, Cause, Finding, Severity};
 use crate::analysis::plan::{Action, Part, Plan, Refusal, Step};
 use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::compare::{Difference, FieldPath};
 use crate::flink::api::resource::{JobManager, Resource};
 use crate::flink::api::{DEPLOYMENT, Dialect};
-use crate::flink::config::{self, Effect, File, LeakedLine, Review};
+use crate::flink::config::{self, ConfigReview, Effect, File, LeakedLine};
 use crate::flink::evidence::operator::Operator;
 use crate::flink::evidence::pod::{self, Pod, Role};
 use crate::snapshot::View;
@@ -16,14 +16,14 @@ use crate::snapshot::View;
 const KUBELET_SYNC: SignedDuration = SignedDuration::from_mins(2);
 
 /// The plan for a resource that has no parent.
-pub fn plan(view: &View, resource: &Resource, wishes: &RepairWishes) -> Plan {
+pub fn plan(view: &View, resource: &Resource, options: &RepairOptions) -> Plan {
     let id = resource.object.id();
     let operator = Operator::find(view, &id.namespace).ok();
     let mut plan = Plan::new(id, resource.object.meta().uid.clone());
-    add(&mut plan, &Review { view, operator: operator.as_ref(), subject: id }, resource, wishes);
+    add(&mut plan, &ConfigReview { view, operator: operator.as_ref(), subject: id }, resource, options);
     if plan.steps.is_empty() {
         let mut left = super::diagnose(view, resource).findings;
-        left.retain(|finding| finding.is_fault() && wishes.include(finding.cause));
+        left.retain(|finding| finding.is_fault() && options.include(finding.cause));
         left.retain(|finding| plan.refusals.iter().all(|refusal| refusal.cause != Some(finding.cause)));
         let refusal = |it: Finding| Refusal { cause: Some(it.cause), why: it.summary, remedy: it.remedy };
         plan.refusals.extend(left.into_iter().map(refusal));
@@ -32,9 +32,9 @@ pub fn plan(view: &View, resource: &Resource, wishes: &RepairWishes) -> Plan {
 }
 
 /// Adds the steps for one cluster, and what the user should know about them.
-pub fn add(plan: &mut Plan, review: &Review, cluster: &Resource, wishes: &RepairWishes) {
+pub fn add(plan: &mut Plan, review: &ConfigReview, cluster: &Resource, options: &RepairOptions) {
     let id = cluster.object.id();
-    let is_wanted = wishes.include(config::YAML_DIALECT_LEAK) || wishes.include(config::STANDARD_YAML_IN_SPEC);
+    let is_wanted = options.include(config::YAML_DIALECT_LEAK) || options.include(config::STANDARD_YAML_IN_SPEC);
     if !is_wanted || id.kind != DEPLOYMENT || cluster.is_paused() || cluster.object.is_terminating() {
         return;
     }
@@ -46,7 +46,7 @@ pub fn add(plan: &mut Plan, review: &Review, cluster: &Resource, wishes: &Repair
         Err(_) => None,
     };
     let Some(file) = file.filter(|_| !is_never_read(review, cluster)) else { return };
-    let wanted = file.lines.iter().filter(|line| wishes.include(line.cause));
+    let wanted = file.lines.iter().filter(|line| options.include(line.cause));
     let rewrites: Vec<_> = wanted.clone().filter_map(|line| Some((line, line.leak.value.to_legacy()?))).collect();
     let is_left = |line: &&LeakedLine| rewrites.iter().all(|(rewritten, _)| !std::ptr::eq(*rewritten, *line));
     plan.refusals.extend(wanted.filter(is_left).map(no_legacy_form));
@@ -92,7 +92,7 @@ pub fn rewritten(file: &File) -> Option<Timestamp> {
 }
 
 /// Whether the image looks for the other file, so that no edit of this one helps.
-fn is_never_read(review: &Review, cluster: &Resource) -> bool {
+fn is_never_read(review: &ConfigReview, cluster: &Resource) -> bool {
     let is_mismatch = |it: &Finding| it.cause == config::FLINK_VERSION_MISMATCH && it.severity == Severity::Stuck;
     super::examine(review, cluster).findings.iter().any(is_mismatch)
 }

@@ -1,6 +1,6 @@
 //! A cluster's pods, as lines of the live tree.
 
-use crate::analysis::finding::Branch;
+use crate::analysis::finding::TreeRow;
 use crate::flink::evidence::pod::{Pod, Role};
 use crate::snapshot::{Kind, Listing, ObjectRef, View};
 
@@ -13,7 +13,7 @@ pub fn listing(namespace: &str) -> Listing {
 }
 
 /// Pods only adorn the tree, so there are none if they cannot be read.
-pub fn of(view: &View, cluster: &ObjectRef) -> Vec<Branch> {
+pub fn of(view: &View, cluster: &ObjectRef) -> Vec<TreeRow> {
     let all = view.list(&listing(&cluster.namespace)).unwrap_or_default().into_iter();
     let mut pods: Vec<_> = all.filter(|pod| pod.label("app") == Some(&cluster.name)).flat_map(Pod::read).collect();
     pods.sort_by_key(|pod| (pod.role != Role::JobManager, pod.is_ready()));

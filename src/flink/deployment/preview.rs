@@ -3,21 +3,21 @@
 use super::causes::STATE_NOT_CARRIED;
 use super::validation::{self, Configuration};
 use crate::analysis::finding::{Finding, Severity};
-use crate::analysis::preview::{Action, Forecast, Start};
+use crate::analysis::preview::{Preview, Reaction, Start};
 use crate::compare::FieldPath;
 use crate::flink::api::SESSION_JOB;
 use crate::flink::api::resource::{Lifecycle, Resource};
 use crate::flink::api::spec::{self, Mode, Spec, SpecChange, Weight};
-use crate::flink::config::Review;
+use crate::flink::config::ConfigReview;
 use crate::flink::deployment;
 use crate::flink::evidence::operator::Operator;
 use crate::snapshot::View;
 
-pub fn forecast(view: &View, before: Option<&Resource>, after: &Resource) -> Forecast {
+pub fn preview(view: &View, before: Option<&Resource>, after: &Resource) -> Preview {
     let (id, spec) = (after.object.id(), &after.spec);
     let record = match after.record().transpose() {
         Ok(record) => record,
-        Err(reason) => return Forecast::unknown(&format!("its lastReconciledSpec cannot be read: {reason}")),
+        Err(reason) => return Preview::unknown(&format!("its lastReconciledSpec cannot be read: {reason}")),
     };
     let configuration = Configuration::read(view, &id.namespace, spec);
     let edits = before.map(|live| spec::changes(&live.spec, spec, spec.mode())).unwrap_or_default();
@@ -35,9 +35,9 @@ pub fn forecast(view: &View, before: Option<&Resource>, after: &Resource) -> For
     let refusal = refusal.map(|finding| finding.stuck_if_certain(true));
 
     let mut forecast = match record.as_ref().zip(weight) {
-        _ if after.object.is_terminating() => Forecast::new(Action::Nothing, "Nothing. It is being deleted."),
+        _ if after.object.is_terminating() => Preview::new(Reaction::Nothing, "Nothing. It is being deleted."),
         _ if refusal.as_ref().is_some_and(|refusal| refusal.severity == Severity::Stuck) => {
-            Forecast::new(Action::Fail, "The webhook or the operator refuses the spec. Whatever runs now runs on.")
+            Preview::new(Reaction::Fail, "The webhook or the operator refuses the spec. Whatever runs now runs on.")
         }
         None => first_deployment(spec),
         Some((record, weight)) => change(after, record, weight, !edits.is_empty(), &configuration),
@@ -48,10 +48,10 @@ pub fn forecast(view: &View, before: Option<&Resource>, after: &Resource) -> For
     forecast.class = weight.map(Into::into);
     forecast.findings.extend(refusal);
     let operator = Operator::find(view, &id.namespace).ok();
-    if forecast.action == Action::Nothing && before.is_some() && edits.is_empty() {
+    if forecast.action == Reaction::Nothing && before.is_some() && edits.is_empty() {
         forecast.findings.extend(deployment::diagnose(view, after).findings);
     } else if id.kind != SESSION_JOB {
-        let review = Review { view, operator: operator.as_ref(), subject: id };
+        let review = ConfigReview { view, operator: operator.as_ref(), subject: id };
         deployment::look_ahead(&review, spec, before.filter(|live| live.is_up()), &mut forecast.findings);
     }
     forecast.controller = operator.and_then(|it| it.version()).map(|it| format!("operator {it}")).unwrap_or_default();
@@ -63,7 +63,7 @@ pub fn forecast(view: &View, before: Option<&Resource>, after: &Resource) -> For
 }
 
 /// `deed` ends where the state that the job starts from is named.
-fn starting(action: Action, deed: &str, start: Start) -> Forecast {
+fn starting(action: Reaction, deed: &str, start: Start) -> Preview {
     let from = match &start {
         Start::NewSavepoint => "from a new savepoint".to_owned(),
         Start::InitialSavepoint(path) => format!("from its initialSavepointPath ({path})"),
@@ -72,70 +72,70 @@ fn starting(action: Action, deed: &str, start: Start) -> Forecast {
         Start::Undisturbed => "as it is".to_owned(),
         Start::Empty => "with no state".to_owned(),
     };
-    Forecast { start, ..Forecast::new(action, format!("{deed} {from}.")) }
+    Preview { start, ..Preview::new(action, format!("{deed} {from}.")) }
 }
 
-fn first_deployment(spec: &Spec) -> Forecast {
+fn first_deployment(spec: &Spec) -> Preview {
     if !spec.has_job() {
-        Forecast::new(Action::Deploy, "The operator starts the session cluster.")
+        Preview::new(Reaction::Deploy, "The operator starts the session cluster.")
     } else if spec.is_suspended() {
-        Forecast::new(Action::Nothing, "Nothing, until job.state is set to running.")
+        Preview::new(Reaction::Nothing, "Nothing, until job.state is set to running.")
     } else {
-        starting(Action::Deploy, "The operator starts the job", Start::initial(spec.initial_savepoint()))
+        starting(Reaction::Deploy, "The operator starts the job", Start::initial(spec.initial_savepoint()))
     }
 }
 
-fn change(after: &Resource, record: &Spec, weight: Weight, is_edited: bool, configuration: &Configuration) -> Forecast {
+fn change(after: &Resource, record: &Spec, weight: Weight, is_edited: bool, configuration: &Configuration) -> Preview {
     let spec = &after.spec;
     let is_back = after.lifecycle == Lifecycle::RolledBack
         && after.deployed().is_some_and(|running| spec::changes(&running, spec, spec.mode()).is_empty());
     let own_state = || Start::OwnState(after.restore_point().map(str::to_owned));
     match weight {
-        _ if is_back => Forecast::new(Action::Nothing, "Nothing. The rollback has already brought this spec back."),
+        _ if is_back => Preview::new(Reaction::Nothing, "Nothing. The rollback has already brought this spec back."),
         Weight::Ignore if !after.is_upgrading() && is_edited => {
-            Forecast::new(Action::PatchInPlace, "The operator takes the change in, and restarts nothing.")
+            Preview::new(Reaction::PatchInPlace, "The operator takes the change in, and restarts nothing.")
         }
-        Weight::Ignore if !after.is_upgrading() => Forecast::new(Action::Nothing, "Nothing, until the spec changes."),
+        Weight::Ignore if !after.is_upgrading() => Preview::new(Reaction::Nothing, "Nothing, until the spec changes."),
         _ if !spec.has_job() => {
-            Forecast::new(Action::Upgrade, "The operator restarts the session cluster, and with it all of its jobs.")
+            Preview::new(Reaction::Upgrade, "The operator restarts the session cluster, and with it all of its jobs.")
         }
-        Weight::SavepointRedeploy if spec.is_suspended() => Forecast::new(
-            Action::Redeploy,
+        Weight::SavepointRedeploy if spec.is_suspended() => Preview::new(
+            Reaction::Redeploy,
             "The operator drops the job's present state. When it is resumed, it starts from initialSavepointPath.",
         ),
         Weight::SavepointRedeploy => starting(
-            Action::Redeploy,
+            Reaction::Redeploy,
             "The operator drops the job's present state, and starts it",
             Start::initial(spec.initial_savepoint()),
         ),
         _ if spec.is_suspended() && record.is_suspended() => {
-            Forecast::new(Action::Nothing, "Nothing, until job.state is set to running.")
+            Preview::new(Reaction::Nothing, "Nothing, until job.state is set to running.")
         }
         _ if spec.is_suspended() && spec.is_stateful() => {
-            Forecast::new(Action::Suspend, "The operator suspends the job, keeping its state.")
+            Preview::new(Reaction::Suspend, "The operator suspends the job, keeping its state.")
         }
-        _ if spec.is_suspended() => Forecast::new(Action::Suspend, "The operator cancels the job, keeping no state."),
+        _ if spec.is_suspended() => Preview::new(Reaction::Suspend, "The operator cancels the job, keeping no state."),
         _ if record.is_suspended() => {
             // In the middle of an upgrade, the record says suspended too.
-            let action = if after.is_upgrading() { Action::Upgrade } else { Action::Resume };
+            let action = if after.is_upgrading() { Reaction::Upgrade } else { Reaction::Resume };
             let start = if spec.is_stateful() && record.is_stateful() { own_state() } else { Start::Empty };
             starting(action, "The operator starts the stopped job", start)
         }
         Weight::Scale if rescales_in_place(after, configuration) => {
-            Forecast::new(Action::Rescale, "The operator rescales the job in place, where it keeps its state.")
+            Preview::new(Reaction::Rescale, "The operator rescales the job in place, where it keeps its state.")
         }
         _ => upgrade(after),
     }
 }
 
-fn upgrade(after: &Resource) -> Forecast {
+fn upgrade(after: &Resource) -> Preview {
     const RESTARTS: &str = "The operator stops the job, and starts it again";
     match (after.spec.value()["job"]["upgradeMode"].as_str(), after.job_state()) {
-        (Some("stateless"), _) => starting(Action::Upgrade, RESTARTS, Start::Empty),
-        (Some("savepoint"), "RUNNING") => starting(Action::Upgrade, RESTARTS, Start::NewSavepoint),
-        (_, "RUNNING") => starting(Action::Upgrade, RESTARTS, Start::OwnState(None)),
+        (Some("stateless"), _) => starting(Reaction::Upgrade, RESTARTS, Start::Empty),
+        (Some("savepoint"), "RUNNING") => starting(Reaction::Upgrade, RESTARTS, Start::NewSavepoint),
+        (_, "RUNNING") => starting(Reaction::Upgrade, RESTARTS, Start::OwnState(None)),
         _ => starting(
-            Action::Upgrade,
+            Reaction::Upgrade,
             "The job is not running, so the operator waits until it is sure of a restore point. It then starts the job",
             Start::OwnState(None),
         ),
@@ -152,30 +152,30 @@ fn rescales_in_place(after: &Resource, configuration: &Configuration) -> bool {
         && !["FINISHED", "FAILED", "CANCELED", "RECONCILING"].contains(&after.job_state())
 }
 
-fn effect(edit: &SpecChange, pending: Option<&[SpecChange]>, action: Action) -> &'static str {
+fn effect(edit: &SpecChange, pending: Option<&[SpecChange]>, action: Reaction) -> &'static str {
     match (action, edit.weight) {
-        (Action::Fail, _) => "None: the spec is refused.",
-        (Action::Nothing, _) => "None for now.",
-        (Action::Deploy, _) => "Part of the first deployment.",
+        (Reaction::Fail, _) => "None: the spec is refused.",
+        (Reaction::Nothing, _) => "None for now.",
+        (Reaction::Deploy, _) => "Part of the first deployment.",
         (_, Weight::Ignore) => "Restarts nothing by itself.",
         _ if pending.is_some_and(|pending| !edit.is_among(pending)) => "None: this is the value on record.",
-        (Action::Suspend, _) if edit.is_job_state() => "Suspends the job.",
-        (Action::Resume, _) if edit.is_job_state() => "Resumes the job.",
-        (Action::Suspend | Action::Resume, _) => "Takes effect when the job starts.",
-        (Action::Rescale, _) => "Rescales the job in place.",
+        (Reaction::Suspend, _) if edit.is_job_state() => "Suspends the job.",
+        (Reaction::Resume, _) if edit.is_job_state() => "Resumes the job.",
+        (Reaction::Suspend | Reaction::Resume, _) => "Takes effect when the job starts.",
+        (Reaction::Rescale, _) => "Rescales the job in place.",
         (_, Weight::Scale) => "Restarts the job, which cannot be rescaled in place.",
         (_, Weight::Upgrade) => "Causes a restart.",
         (_, Weight::SavepointRedeploy) => "Restarts the job from initialSavepointPath.",
     }
 }
 
-fn state_not_carried(before: &Resource, after: &Resource, forecast: &Forecast) -> Option<Finding> {
-    let is_dropped = forecast.action == Action::Suspend && !after.spec.is_stateful();
+fn state_not_carried(before: &Resource, after: &Resource, forecast: &Preview) -> Option<Finding> {
+    let is_dropped = forecast.action == Reaction::Suspend && !after.spec.is_stateful();
     if forecast.start != Start::Empty && !is_dropped {
         return None;
     }
     let reason = match forecast.action {
-        Action::Redeploy => "savepointRedeployNonce has changed, and there is no initialSavepointPath",
+        Reaction::Redeploy => "savepointRedeployNonce has changed, and there is no initialSavepointPath",
         _ if after.spec.is_stateful() => "The job was stopped with upgradeMode stateless",
         _ => "job.upgradeMode is stateless, which is also the default",
     };

@@ -1,15 +1,15 @@
 //! A FlinkSessionJob, whose fault may lie with the cluster that it runs on.
 
 use super::causes::{self, SESSION_CLUSTER_UNAVAILABLE};
-use super::facts::Site;
+use super::facts::DeploymentFacts;
 use super::{Examination, examine_with, file_at_hand};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Confidence, Finding, Severity};
 use crate::flink::api::resource::{JobManager, Resource};
-use crate::flink::config::{File, Review};
+use crate::flink::config::{ConfigReview, File};
 use crate::snapshot::NotChecked;
 
-pub fn examine(review: &Review, job: &Resource) -> Examination {
+pub fn examine(review: &ConfigReview, job: &Resource) -> Examination {
     let (view, id) = (review.view, job.cluster());
     let mut examination =
         if job.is_at_rest() { Examination::default() } else { examine_with(review, job, causes::find) };
@@ -35,7 +35,8 @@ pub fn examine(review: &Review, job: &Resource) -> Examination {
         };
     // The operator does not look at a job while its cluster is down, so the job's own status may still read RUNNING.
     if needs_cluster && cluster.job_manager() != Some(JobManager::Ready) {
-        let Examination { findings: because, gaps } = super::examine(&Review { subject: &id, ..*review }, &cluster);
+        let Examination { findings: because, gaps } =
+            super::examine(&ConfigReview { subject: &id, ..*review }, &cluster);
         let severity = because.first().map_or(Severity::Note, |finding| finding.severity);
         let finding = unavailable(job, severity, "is not ready").since(cluster.changed());
         examination
@@ -46,7 +47,7 @@ pub fn examine(review: &Review, job: &Resource) -> Examination {
         (file_at_hand(review, &cluster, &mut examination.gaps), String::new())
     } else {
         let config_map = view.get(&File::location(&id)).ok().flatten();
-        let failure = if job.is_up() { String::new() } else { Site::new(review, job).failure_text() };
+        let failure = if job.is_up() { String::new() } else { DeploymentFacts::new(review, job).failure_text() };
         (config_map.and_then(|config_map| File::read(&config_map, &cluster)), failure)
     };
     examination.findings.extend(review.session_job(job, &cluster, file.as_ref(), &failure));

@@ -11,7 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::base::time::{self, Timestamp};
 use crate::base::words::counted;
 use crate::churn::Churn;
-use crate::cluster::{Cluster, Event, RunningClock};
+use crate::cluster::{Cluster, RunningClock, WatchEvent};
 use crate::snapshot::{Basis, Clock, Listing, NotChecked};
 use crate::terminal;
 
@@ -36,7 +36,7 @@ pub(super) async fn observe(context: &Context, args: &Args) -> Result<Observed> 
     let place = listing.namespace.as_ref().map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
     let mut events = cluster.watch(listing);
     let objects = match (events.next().await.transpose()?, name) {
-        (Some(Event::Listed(objects)), _) if name.is_none() || !objects.is_empty() => objects,
+        (Some(WatchEvent::Listed(objects)), _) if name.is_none() || !objects.is_empty() => objects,
         (_, name) => return Err(Error::new(format!("{} {:?} not found{place}", kind.name, name.unwrap_or_default()))),
     };
     terminal::status(&format!(
@@ -45,8 +45,8 @@ pub(super) async fn observe(context: &Context, args: &Args) -> Result<Observed> 
         kind.resource()
     ));
 
-    let mut vigil = Vigil::new(cluster.now());
-    vigil.take(Event::Listed(objects));
+    let mut observation = Observation::new(cluster.now());
+    observation.take(WatchEvent::Listed(objects));
     let mut progress = interval_at(Instant::now() + PROGRESS_INTERVAL, PROGRESS_INTERVAL);
     let mut over = pin!(sleep(if args.duration.is_zero() { Duration::MAX } else { args.duration }));
     let mut stopped = pin!(tokio::signal::ctrl_c());
@@ -54,19 +54,19 @@ pub(super) async fn observe(context: &Context, args: &Args) -> Result<Observed> 
         tokio::select! {
             () = &mut over => break,
             _ = &mut stopped => break,
-            _ = progress.tick() => terminal::status(&format!("{} so far", vigil.extent())),
+            _ = progress.tick() => terminal::status(&format!("{} so far", observation.extent())),
             Some(event) = events.next() => match event {
-                Ok(event) => vigil.take(event),
-                Err(error) if vigil.outage.is_none() => return Err(error),
+                Ok(event) => observation.take(event),
+                Err(error) if observation.outage.is_none() => return Err(error),
                 Err(_) => break,
             },
         }
     }
-    Ok(vigil.conclude())
+    Ok(observation.conclude())
 }
 
 /// A watch in progress.
-struct Vigil {
+struct Observation {
     churn: Churn,
     clock: RunningClock,
     lists: u64,
@@ -74,7 +74,7 @@ struct Vigil {
     outage: Option<(Timestamp, String)>,
 }
 
-impl Vigil {
+impl Observation {
     fn new(now: Timestamp) -> Self {
         Self { churn: Churn::default(), clock: RunningClock::showing(now), lists: 0, outage: None }
     }
@@ -83,23 +83,23 @@ impl Vigil {
         format!("{} over {}", counted(self.churn.writes, "change"), time::brief(self.clock.elapsed()))
     }
 
-    fn take(&mut self, event: Event) {
+    fn take(&mut self, event: WatchEvent) {
         let now = self.clock.now();
         match event {
-            Event::Listed(objects) => {
+            WatchEvent::Listed(objects) => {
                 self.lists += 1;
                 for object in &objects {
                     self.churn.listed(object, now);
                 }
             }
-            Event::Added(object) => self.churn.listed(&object, now),
-            Event::Modified(object) => self.churn.changed(&object, now),
-            Event::Deleted(object) => self.churn.deleted(object.id(), now),
-            Event::Interrupted(failure) => {
+            WatchEvent::Added(object) => self.churn.listed(&object, now),
+            WatchEvent::Modified(object) => self.churn.changed(&object, now),
+            WatchEvent::Deleted(object) => self.churn.deleted(object.id(), now),
+            WatchEvent::Interrupted(failure) => {
                 terminal::warn(&format!("the watch broke off, trying again: {failure}"));
                 self.outage = Some((now, failure.to_string()));
             }
-            Event::Resumed => {
+            WatchEvent::Resumed => {
                 terminal::status("Watching again.");
                 self.outage = None;
             }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::analysis::controller::{Domain, Scope};
+use crate::analysis::controller::{Controller, Scope};
 use crate::base::error::{Error, Result};
 use crate::cli::Context;
 use crate::cluster::Cluster;
@@ -39,7 +39,7 @@ pub struct TextFile {
 pub struct Objects {
     pub source: Source,
     pub subject: ObjectRef,
-    pub domain: YuniKorn,
+    pub controller: YuniKorn,
     /// Whether the manifests left the namespace to whoever applies them.
     pub lack_namespace: bool,
 }
@@ -66,7 +66,7 @@ impl Input {
             paths => Source::from_files(Contents::read(paths, fallback)?.into_snapshot(None)),
         };
         let namespace = source.cluster().map(|cluster| cluster.namespace().to_owned()).or(given);
-        self.find(source, context.domains().yunikorn, namespace, lack_namespace)
+        self.find(source, context.controllers().yunikorn, namespace, lack_namespace)
             .await
             .map(|objects| Opened::Objects(Box::new(objects)))
     }
@@ -74,17 +74,17 @@ impl Input {
     async fn find(
         &self,
         mut source: Source,
-        domain: YuniKorn,
+        controller: YuniKorn,
         namespace: Option<String>,
         lack_namespace: bool,
     ) -> Result<Objects> {
         let scope = Scope { namespace, labels: String::new() };
-        let survey = source.read(|view| domain.survey(view, &scope)).await?;
+        let survey = source.read(|view| controller.survey(view, &scope)).await?;
         let unread =
             survey.unread.iter().find(|(_, why)| !matches!(why, Unread::NotInFiles(_))).map(|(_, why)| why.to_string());
         let wanted = "no yunikorn-configs, yunikorn-defaults or scheduler Deployment";
         match Vec::from_iter(survey.subjects).as_slice() {
-            [subject] => Ok(Objects { source, subject: subject.clone(), domain, lack_namespace }),
+            [subject] => Ok(Objects { source, subject: subject.clone(), controller, lack_namespace }),
             [] => Err(Error::new(unread.or_else(|| source.snapshot().skipped.first().cloned()).unwrap_or_else(|| {
                 match &scope.namespace {
                     Some(namespace) if self.files.is_empty() => {
@@ -116,8 +116,8 @@ impl TextFile {
 
 impl Objects {
     pub async fn scheduler(&mut self) -> Result<Scheduler> {
-        let (domain, subject) = (self.domain, &self.subject);
-        self.source.read(|view| domain.read(view, subject)).await?.map_err(Error::new)
+        let (controller, subject) = (self.controller, &self.subject);
+        self.source.read(|view| controller.read(view, subject)).await?.map_err(Error::new)
     }
 }
 

@@ -1,7 +1,7 @@
 //! How a `scheduler` command puts a config back.
 
 use super::input::Objects;
-use crate::analysis::controller::Domain;
+use crate::analysis::controller::Controller;
 use crate::analysis::plan::Step;
 use crate::base::error::Result;
 use crate::cli::commands::repair::{Format, finish};
@@ -9,7 +9,7 @@ use crate::cli::{Context, Exit};
 use crate::report::{self, Encoding};
 use crate::snapshot::View;
 use crate::terminal;
-use crate::write::{self, Engine, Job};
+use crate::write::{self, Engine, Repair};
 use crate::yunikorn::rewrite::Request;
 use crate::yunikorn::scheduler::Basis;
 use crate::yunikorn::{Version, encoding};
@@ -26,14 +26,14 @@ impl Objects {
         if self.source.cluster().is_none() {
             return self.print_rewritten(context, request, output).await;
         }
-        let (domain, subject, voice) = (self.domain, &self.subject, context.voice());
-        let job = Job {
-            plan: &|view| domain.plan_rewrite(view, subject, request),
-            diagnose: &|view| domain.diagnose(view, subject),
+        let (controller, subject, voice) = (self.controller, &self.subject, context.voice());
+        let repair = Repair {
+            plan: &|view| controller.plan_rewrite(view, subject, request),
+            diagnose: &|view| controller.diagnose(view, subject),
             undoes: None,
         };
         let attempt = Engine { flags: writing, voice: &voice, stdout_is_data: output.is_some() }
-            .run(&mut self.source, &job)
+            .run(&mut self.source, &repair)
             .await?;
         finish(&voice, &[attempt], output.map(Format::from))
     }
@@ -41,10 +41,10 @@ impl Objects {
     async fn print_rewritten(mut self, context: &Context, request: Request, output: Option<Encoding>) -> Result<Exit> {
         let mut scheduler = self.scheduler().await?;
         if matches!(scheduler.basis, Basis::Assumed(_)) {
-            self.domain.version = Some(assume_reader(request.encoding));
+            self.controller.version = Some(assume_reader(request.encoding));
             scheduler = self.scheduler().await?;
         }
-        let plan = self.source.read(|view: &View| self.domain.plan_rewrite(view, &self.subject, request)).await?;
+        let plan = self.source.read(|view: &View| self.controller.plan_rewrite(view, &self.subject, request)).await?;
         report::plan::page(&context.voice(), &plan, report::plan::Commands::Hidden).print_to_stderr();
         let unchanged = || scheduler.config_maps.objects.get(&scheduler.merged.layers.intended()?.slot.tier).cloned();
         let result = plan.steps.first().map_or_else(unchanged, Step::result);

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use goal::Goal;
-use waiter::Vigil;
+use waiter::Waiter;
 
 use super::preview::read_manifests;
 use crate::analysis::controller::Rollout;
@@ -37,7 +37,7 @@ pub struct Args {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
-    let (started, flink) = (Instant::now(), context.domains().flink);
+    let (started, flink) = (Instant::now(), context.controllers().flink);
     let (source, goals) = if args.files.is_empty() {
         named(context, &flink, &args).await?
     } else {
@@ -46,14 +46,14 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let cluster = source.cluster().ok_or_else(|| Error::new("only a cluster can be waited for"))?;
     let listings = goals.iter().flat_map(|goal| flink.watches(&goal.id)).collect();
     let follower = Follower::new(source, &cluster, listings);
-    let mut vigil = Vigil::new(context, &flink, follower, goals, started, args.timeout);
+    let mut waiter = Waiter::new(context, &flink, follower, goals, started, args.timeout);
 
-    let stage = vigil.keep().await?;
+    let stage = waiter.keep().await?;
     if stage == Stage::Done {
         return Ok(Exit::Fine);
     }
-    vigil.explain(stage).await?;
-    if stage == Stage::Failed { Ok(Exit::Found) } else { Err(vigil.timed_out()) }
+    waiter.explain(stage).await?;
+    if stage == Stage::Failed { Ok(Exit::Found) } else { Err(waiter.timed_out()) }
 }
 
 async fn named(context: &Context, rollout: &dyn Rollout, args: &Args) -> Result<(Source, Vec<Goal>)> {

@@ -22,7 +22,7 @@ const SETTLING: Duration = Duration::from_secs(2);
 /// What a read that began in time, or the last diagnosis, may take beyond the time-out.
 const OVERTIME: Duration = Duration::from_secs(5);
 
-pub struct Vigil<'a> {
+pub struct Waiter<'a> {
     context: &'a Context,
     rollout: &'a dyn Rollout,
     follower: Follower<'a>,
@@ -33,7 +33,7 @@ pub struct Vigil<'a> {
     limit: Duration,
 }
 
-impl<'a> Vigil<'a> {
+impl<'a> Waiter<'a> {
     pub fn new(
         context: &'a Context,
         rollout: &'a dyn Rollout,

@@ -7,7 +7,7 @@ use strum::IntoStaticStr;
 
 use super::{Mode, Spec, flatten};
 use crate::analysis::diff::Change;
-use crate::compare::path::Step;
+use crate::compare::path::Segment;
 use crate::compare::quantity::Quantity;
 use crate::compare::{Difference, FieldPath};
 
@@ -132,7 +132,7 @@ fn walk(path: &FieldPath, old: &Value, new: &Value, found: &mut Vec<Difference>)
                 let item =
                     |items: &[Value], name| items.iter().find(|item| item["name"] == name).cloned().unwrap_or_default();
                 for &name in new_names.iter().chain(old_names.iter().filter(|name| !new_names.contains(name))) {
-                    let step = Step::Item(vec![("name".to_owned(), name.to_owned())]);
+                    let step = Segment::Item(vec![("name".to_owned(), name.to_owned())]);
                     walk(&path.join(step), &item(old_items, name), &item(new_items, name), found);
                 }
                 if found.len() > before || old_names == new_names {

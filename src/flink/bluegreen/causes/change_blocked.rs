@@ -3,26 +3,26 @@
 use serde_json::json;
 
 use super::{
-    ACTIVE_CHILD_UNHEALTHY, CHANGE_HELD_NOT_READY, Fault, IGNORED_FIELDS_LOOP, PATCH_NOT_APPLIED, SAVEPOINT_PENDING,
-    SAVEPOINT_TRIGGER_FAILED, child_line, look_at,
+    ACTIVE_CHILD_UNHEALTHY, CHANGE_HELD_NOT_READY, FixableFinding, IGNORED_FIELDS_LOOP, PATCH_NOT_APPLIED,
+    SAVEPOINT_PENDING, SAVEPOINT_TRIGGER_FAILED, child_line, look_at,
 };
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Advice, Severity};
 use crate::base::time::{self, SignedDuration};
 use crate::flink::api::duration;
 use crate::flink::api::version::Release;
-use crate::flink::bluegreen::facts::Case;
+use crate::flink::bluegreen::facts::ParentFacts;
 use crate::flink::bluegreen::looping::Looping;
 use crate::flink::bluegreen::parent::{Failure, State};
 use crate::flink::bluegreen::pass::Row;
-use crate::flink::bluegreen::plan::Mend;
+use crate::flink::bluegreen::plan::Fix;
 use crate::flink::bluegreen::timing::PATIENCE;
 
 const DEFAULT_CHECKPOINT_TIMEOUT: SignedDuration = SignedDuration::from_mins(10);
 
-pub fn ignored_fields_loop(case: &Case) -> Option<Fault> {
-    let fields = &case.parent.template.ignored_fields;
-    if fields.is_empty() || !case.may_be_unreleased() {
+pub fn ignored_fields_loop(facts: &ParentFacts) -> Option<FixableFinding> {
+    let fields = &facts.parent.template.ignored_fields;
+    if fields.is_empty() || !facts.may_be_unreleased() {
         return None;
     }
     let names = fields.iter().map(|(pointer, _)| pointer[1..].replace('/', ".")).collect::<Vec<_>>().join(", ");
@@ -32,14 +32,14 @@ pub fn ignored_fields_loop(case: &Case) -> Option<Fault> {
         .collect();
     let lasting = Advice::run(
         format!("The lasting fix is operator 1.14 or later, or to remove {names} from your manifest:"),
-        Command::on("patch", case.id()).with(["--type=json", "-p", &json!(removals).to_string()]),
+        Command::on("patch", facts.id()).with(["--type=json", "-p", &json!(removals).to_string()]),
     );
-    let Some(looping) = case.looping else {
-        let mut finding = case.note(
+    let Some(looping) = facts.looping else {
+        let mut finding = facts.note(
             IGNORED_FIELDS_LOOP,
             format!("On an operator build from before 1.14, {names} will make the next transition loop."),
         );
-        if case.release == Release::Unreleased {
+        if facts.release == Release::Unreleased {
             finding.severity = Severity::AtRisk;
         }
         return Some(finding.advice([lasting]).into());
@@ -49,32 +49,34 @@ pub fn ignored_fields_loop(case: &Case) -> Option<Fault> {
             format!("abortTimestamp moved by {} between two readings of one generation", time::brief(moved))
         }
         Looping::ByItsRecord => {
-            case.watch();
+            facts.watch();
             "The last pass set a new abortTimestamp, and wrote a record that only a build from before 1.14 writes"
                 .to_owned()
         }
     };
-    let finding = case
+    let finding = facts
         .stuck(
             IGNORED_FIELDS_LOOP,
             "The operator sees a spec change on every pass, so the transition neither ends nor aborts (FLINK-38517).",
         )
-        .since(case.spec_written())
+        .since(facts.spec_written())
         .evidence(format!("The template has {names}, which the operator strips from lastReconciledSpec"))
         .evidence(proof);
-    let fault = Fault::from(finding.likely_if(looping == Looping::ByItsRecord));
-    Some(fault.mend(case, "Finish this transition:", &[Mend::RestoreIgnoredFields]).advise([lasting]))
+    let fault = FixableFinding::from(finding.likely_if(looping == Looping::ByItsRecord));
+    Some(fault.fix(facts, "Finish this transition:", &[Fix::RestoreIgnoredFields]).advise([lasting]))
 }
 
-pub fn change_held_not_ready(case: &Case) -> Option<Fault> {
-    let active = case.named().filter(|child| case.row() == Some(Row::Hold) && !child.object.is_terminating())?;
-    let finding = case
+pub fn change_held_not_ready(facts: &ParentFacts) -> Option<FixableFinding> {
+    let active = facts.named().filter(|child| facts.row() == Some(Row::Hold) && !child.object.is_terminating())?;
+    let finding = facts
         .stuck(
             CHANGE_HELD_NOT_READY,
             format!("The operator holds every change, even a redeploy, until {} is ready.", active.colour),
         )
         .evidence(child_line(active))
-        .evidence_from(case.change_lines(&case.changes_from(active, &case.parent.template), &active.colour.to_string()))
+        .evidence_from(
+            facts.change_lines(&facts.changes_from(active, &facts.parent.template), &active.colour.to_string()),
+        )
         .advice([look_at(active, "Find out why it is not ready:")])
         .run(
             "If it will not recover, correct its own spec. The held change then runs by itself:",
@@ -83,7 +85,7 @@ pub fn change_held_not_ready(case: &Case) -> Option<Fault> {
     Some(finding.into())
 }
 
-impl Case<'_> {
+impl ParentFacts<'_> {
     /// Whether the operator failed to trigger the savepoint for the pending change, and is not trying again.
     pub fn gave_up_on_savepoint(&self) -> bool {
         // A new edit wakes the operator, which may get past a passing fault.
@@ -96,46 +98,46 @@ impl Case<'_> {
     }
 }
 
-pub fn savepoint_trigger_failed(case: &Case) -> Option<Fault> {
-    let active = case.named().filter(|_| case.gave_up_on_savepoint())?;
-    let finding = case
+pub fn savepoint_trigger_failed(facts: &ParentFacts) -> Option<FixableFinding> {
+    let active = facts.named().filter(|_| facts.gave_up_on_savepoint())?;
+    let finding = facts
         .stuck(SAVEPOINT_TRIGGER_FAILED, "The change needs a savepoint, and the operator could not trigger one.")
-        .evidence(case.status_line());
-    let fault = if case.status.lacked_savepoint_directory() {
-        let nonce = case.parent.template.redeploy_nonce().unwrap_or(0).saturating_add(1);
+        .evidence(facts.status_line());
+    let fault = if facts.status.lacked_savepoint_directory() {
+        let nonce = facts.parent.template.redeploy_nonce().unwrap_or(0).saturating_add(1);
         let redeploy = json!({"job": {"initialSavepointPath": "RESTORE-POINT", "savepointRedeployNonce": nonce}});
         let finding = finding
             .evidence(format!("\"null\" means that {} has no savepoint directory. It is read from the running child, never the template", active.colour))
-            .run("Take a savepoint yourself and deploy from it, with state.savepoints.dir in the template from then on:", case.patch_template(&redeploy));
-        Fault::from(finding).or_retry(
-            case,
+            .run("Take a savepoint yourself and deploy from it, with state.savepoints.dir in the template from then on:", facts.patch_template(&redeploy));
+        FixableFinding::from(finding).or_retry(
+            facts,
             "Or set state.savepoints.dir in the operator's defaults, then:",
-            &[Mend::Wake],
+            &[Fix::Wake],
         )
     } else {
-        Fault::from(finding).mend(
-            case,
+        FixableFinding::from(finding).fix(
+            facts,
             "Once the cause has passed, have it try again:",
-            &[Mend::RemoveLeftover, Mend::Wake],
+            &[Fix::RemoveLeftover, Fix::Wake],
         )
     };
-    Some(Fault { next: Some("Nothing. The operator has set no timer to try again.".to_owned()), ..fault })
+    Some(FixableFinding { next: Some("Nothing. The operator has set no timer to try again.".to_owned()), ..fault })
 }
 
-pub fn savepoint_pending(case: &Case) -> Option<Fault> {
-    let Some(State::Savepointing(colour)) = case.status.state() else { return None };
-    let spec = case.named().map_or(&case.parent.template, |child| &child.spec);
+pub fn savepoint_pending(facts: &ParentFacts) -> Option<FixableFinding> {
+    let Some(State::Savepointing(colour)) = facts.status.state() else { return None };
+    let spec = facts.named().map_or(&facts.parent.template, |child| &child.spec);
     let timeout = spec
         .settings()
         .get("execution.checkpointing.timeout")
         .and_then(|text| duration::parse(text))
         .unwrap_or(DEFAULT_CHECKPOINT_TIMEOUT);
-    if !case.view.is_older(case.status.heartbeat, timeout.max(PATIENCE))
-        || case.step.as_ref().is_some_and(|step| step.throws)
+    if !facts.view.is_older(facts.status.heartbeat, timeout.max(PATIENCE))
+        || facts.pass.as_ref().is_some_and(|pass| pass.throws)
     {
         return None;
     }
-    let finding = case
+    let finding = facts
         .stuck(
             SAVEPOINT_PENDING,
             format!("The savepoint of {colour} has not ended, and the operator waits for it without a deadline."),
@@ -143,34 +145,34 @@ pub fn savepoint_pending(case: &Case) -> Option<Fault> {
         .likely()
         .evidence(format!(
             "It was triggered {}; the checkpoint timeout is {}",
-            case.view.ago(case.status.heartbeat),
+            facts.view.ago(facts.status.heartbeat),
             time::brief(timeout)
         ))
-        .evidence_from(case.named().map(child_line))
+        .evidence_from(facts.named().map(child_line))
         .advice([
-            case.operator_log("It may only be large. Check it in the Flink UI, and check that the operator is alive.")
+            facts.operator_log("It may only be large. Check it in the Flink UI, and check that the operator is alive.")
         ]);
-    Some(Fault::from(finding).or_retry(
-        case,
+    Some(FixableFinding::from(finding).or_retry(
+        facts,
         "To give up on it and take a new one:",
-        &[Mend::RemoveLeftover, Mend::AbandonSavepoint],
+        &[Fix::RemoveLeftover, Fix::AbandonSavepoint],
     ))
 }
 
-pub fn patch_not_applied(case: &Case) -> Option<Fault> {
-    let active = case
+pub fn patch_not_applied(facts: &ParentFacts) -> Option<FixableFinding> {
+    let active = facts
         .named()
-        .filter(|child| case.row() == Some(Row::Idle) && child.is_behind() && !child.object.is_terminating())?;
-    let written = active.object.spec_written().max(case.status.heartbeat);
+        .filter(|child| facts.row() == Some(Row::Idle) && child.is_behind() && !child.object.is_terminating())?;
+    let written = active.object.spec_written().max(facts.status.heartbeat);
     // An error from before the spec was written is about the previous one.
     let is_invalid = active.status.error.as_ref().is_some_and(|error| error.contains("ValidationException"))
         && active.object.status_written() >= active.object.spec_written();
-    let is_late = active.is_lagging() && case.view.is_older(written, PATIENCE);
+    let is_late = active.is_lagging() && facts.view.is_older(written, PATIENCE);
     if !is_invalid && !is_late {
         return None;
     }
     let (seen, latest) = (active.status.observed_generation?, active.object.meta().generation?);
-    let finding = case
+    let finding = facts
         .stuck(
             PATCH_NOT_APPLIED,
             format!("The parent reports success, but {} has not accepted its new spec.", active.colour),
@@ -182,12 +184,12 @@ pub fn patch_not_applied(case: &Case) -> Option<Fault> {
     Some(finding.into())
 }
 
-pub fn active_child_unhealthy(case: &Case) -> Option<Fault> {
-    let active = case.working_child().filter(|_| matches!(case.row(), Some(Row::Idle | Row::Drop)))?;
+pub fn active_child_unhealthy(facts: &ParentFacts) -> Option<FixableFinding> {
+    let active = facts.working_child().filter(|_| matches!(facts.row(), Some(Row::Idle | Row::Drop)))?;
     let colour = active.colour;
     if !active.is_ready() {
-        let fate = if case.status.failure().is_some() { "held until it is" } else { "recorded and never deployed" };
-        let mut finding = case
+        let fate = if facts.status.failure().is_some() { "held until it is" } else { "recorded and never deployed" };
+        let mut finding = facts
             .at_risk(
                 ACTIVE_CHILD_UNHEALTHY,
                 format!("{colour} is not ready, whatever the parent says. A change made now is {fate}."),
@@ -200,14 +202,14 @@ pub fn active_child_unhealthy(case: &Case) -> Option<Fault> {
         }
         return Some(finding.into());
     }
-    let edits = case.changes_from(active, &case.status.recorded()?.template);
-    if edits.is_empty() || case.status.failure().is_some() {
+    let edits = facts.changes_from(active, &facts.status.recorded()?.template);
+    if edits.is_empty() || facts.status.failure().is_some() {
         return None;
     }
-    let finding = case
+    let finding = facts
         .at_risk(ACTIVE_CHILD_UNHEALTHY, format!("{colour} does not run the template. If it was edited by hand, the next change to the parent overwrites that."))
         .likely()
-        .evidence_from(case.change_lines(&edits, &colour.to_string()))
-        .run("Carry over what you want to keep, and raise restartNonce with it:", case.command("diff"));
+        .evidence_from(facts.change_lines(&edits, &colour.to_string()))
+        .run("Carry over what you want to keep, and raise restartNonce with it:", facts.command("diff"));
     Some(finding.into())
 }

@@ -1,19 +1,19 @@
 //! A change is on record as reconciled, and never ran.
 
 use super::{
-    ABORTED_CHANGE_NOT_RETRIED, CHANGE_DROPPED_NOT_READY, FREEZE, Fault, STALE_FAILING, TRANSITION_START_FAILED,
-    UNAPPLIED_CHANGE_ARMED, child_line, look_at,
+    ABORTED_CHANGE_NOT_RETRIED, CHANGE_DROPPED_NOT_READY, FREEZE, FixableFinding, STALE_FAILING,
+    TRANSITION_START_FAILED, UNAPPLIED_CHANGE_ARMED, child_line, look_at,
 };
 use crate::analysis::finding::{Advice, Finding};
 use crate::flink::api::spec::{self, Weight};
 use crate::flink::bluegreen::children::Child;
-use crate::flink::bluegreen::facts::Case;
+use crate::flink::bluegreen::facts::ParentFacts;
 use crate::flink::bluegreen::model::Class;
 use crate::flink::bluegreen::parent::Failure;
 use crate::flink::bluegreen::pass::Row;
-use crate::flink::bluegreen::plan::Mend;
+use crate::flink::bluegreen::plan::Fix;
 
-impl Case<'_> {
+impl ParentFacts<'_> {
     /// The active child, if it is there to stay and is meant to run.
     pub(super) fn working_child(&self) -> Option<&Child> {
         self.named().filter(|child| self.is_active() && child.is_working())
@@ -28,61 +28,61 @@ impl Case<'_> {
     }
 }
 
-pub fn lost_change(case: &Case) -> Option<Fault> {
-    let failure = case.status.failure().filter(|_| case.is_active() && case.class == Some(Class::Ignore))?;
-    let (what, evidence) = if case.children.is_ok() {
-        let active = case.working_child().filter(|_| case.row() == Some(Row::Idle))?;
-        let changes = Some(case.changes_from(active, &case.parent.template)).filter(|changes| !changes.is_empty())?;
-        let image = case.parent.template.short_image();
+pub fn lost_change(facts: &ParentFacts) -> Option<FixableFinding> {
+    let failure = facts.status.failure().filter(|_| facts.is_active() && facts.class == Some(Class::Ignore))?;
+    let (what, evidence) = if facts.children.is_ok() {
+        let active = facts.working_child().filter(|_| facts.row() == Some(Row::Idle))?;
+        let changes = Some(facts.changes_from(active, &facts.parent.template)).filter(|changes| !changes.is_empty())?;
+        let image = facts.parent.template.short_image();
         let what = if image == active.spec.short_image() { "The last change" } else { image };
-        (what, case.change_lines(&changes, &active.colour.to_string()))
+        (what, facts.change_lines(&changes, &active.colour.to_string()))
     } else {
         ("The last change", Vec::new())
     };
-    let is_doubtful = case.children.is_err() || matches!(failure, Failure::Other | Failure::SavepointNotTriggered);
+    let is_doubtful = facts.children.is_err() || matches!(failure, Failure::Other | Failure::SavepointNotTriggered);
     let found = |cause, summary: String| {
-        case.stuck(cause, summary).likely_if(is_doubtful).evidence(case.status_line()).evidence_from(evidence)
+        facts.stuck(cause, summary).likely_if(is_doubtful).evidence(facts.status_line()).evidence_from(evidence)
     };
     let fault = match failure {
         Failure::Aborted => aborted(
-            case,
+            facts,
             found(
                 ABORTED_CHANGE_NOT_RETRIED,
                 format!("{what} is not running. The operator gave up on it, but recorded it as done."),
             ),
         ),
         Failure::NotStarted => not_started(
-            case,
+            facts,
             found(TRANSITION_START_FAILED, format!("{what} was recorded as done, but its transition failed to start.")),
         ),
         _ => {
             let summary = format!(
                 "{what} arrived while the active child was not ready. The operator recorded it and never deployed it."
             );
-            Fault::from(found(CHANGE_DROPPED_NOT_READY, summary)).mend(
-                case,
+            FixableFinding::from(found(CHANGE_DROPPED_NOT_READY, summary)).fix(
+                facts,
                 "Have the operator see the change again:",
                 REDO,
             )
         }
     };
-    let unread = Advice::run("Diagnose it with its children before you change anything:", case.command("diagnose"));
-    Some(fault.advise(case.children.is_err().then_some(unread)))
+    let unread = Advice::run("Diagnose it with its children before you change anything:", facts.command("diagnose"));
+    Some(fault.advise(facts.children.is_err().then_some(unread)))
 }
 
-const REDO: &[Mend] = &[Mend::RemoveLeftover, Mend::RebuildRecord];
+const REDO: &[Fix] = &[Fix::RemoveLeftover, Fix::RebuildRecord];
 
-fn aborted(case: &Case, finding: Finding) -> Fault {
-    let leftover = case.other();
-    let endangers_state = leftover.is_some() && case.parent.template.is_stateful();
+fn aborted(facts: &ParentFacts, finding: Finding) -> FixableFinding {
+    let leftover = facts.other();
+    let endangers_state = leftover.is_some() && facts.parent.template.is_stateful();
     let finding = finding
         .evidence_from(leftover.map(child_line))
         .advice(endangers_state.then(|| Advice::say(FREEZE)))
         .advice(leftover.map(|child| look_at(child, "Find out why it did not become ready:")));
-    let fault = Fault::from(finding).mend(
-        case,
+    let fault = FixableFinding::from(finding).fix(
+        facts,
         "Clean up after the abort:",
-        &[Mend::RemoveLeftover, Mend::ClearTrigger, Mend::ClearReady],
+        &[Fix::RemoveLeftover, Fix::ClearTrigger, Fix::ClearReady],
     );
     let when = if fault.finding.repairable || leftover.is_some() { "Only after that, apply" } else { "Apply" };
     let correct = format!(
@@ -90,32 +90,32 @@ fn aborted(case: &Case, finding: Finding) -> Fault {
          raise restartNonce with it to be sure."
     );
     fault.advise([Advice::say(correct)]).or_retry(
-        case,
+        facts,
         "Or, if the cause has passed, try the same spec again:",
-        &[Mend::RebuildRecord],
+        &[Fix::RebuildRecord],
     )
 }
 
-fn not_started(case: &Case, finding: Finding) -> Fault {
-    match case.unwatched_target() {
+fn not_started(facts: &ParentFacts, finding: Finding) -> FixableFinding {
+    match facts.unwatched_target() {
         Some(target) => {
             let finding = finding
                 .evidence(format!("{}, with the new spec, and no transition is watching it", child_line(target)));
-            Fault::from(finding).mend(case, "Let the operator finish that transition:", &[Mend::Adopt])
+            FixableFinding::from(finding).fix(facts, "Let the operator finish that transition:", &[Fix::Adopt])
         }
-        None => {
-            Fault::from(finding.advise("Remove the cause in the details above; an expired trigger id needs nothing."))
-                .mend(case, "Then have the operator see the change again:", REDO)
-        }
+        None => FixableFinding::from(
+            finding.advise("Remove the cause in the details above; an expired trigger id needs nothing."),
+        )
+        .fix(facts, "Then have the operator see the change again:", REDO),
     }
 }
 
-pub fn unapplied_change_armed(case: &Case) -> Option<Fault> {
-    case.status.failure()?;
-    let active = case.working_child()?;
-    let undeployed = case.changes_from(active, &case.status.recorded()?.template);
+pub fn unapplied_change_armed(facts: &ParentFacts) -> Option<FixableFinding> {
+    facts.status.failure()?;
+    let active = facts.working_child()?;
+    let undeployed = facts.changes_from(active, &facts.status.recorded()?.template);
     spec::heaviest(&undeployed).filter(|weight| *weight > Weight::Ignore)?;
-    let summary = match case.class? {
+    let summary = match facts.class? {
         Class::Ignore => format!(
             "A small edit, such as an autoscaler setting or a suspend, would push the undeployed spec onto {}, in place.",
             active.colour
@@ -129,20 +129,21 @@ pub fn unapplied_change_armed(case: &Case) -> Option<Fault> {
         Class::Transition | Class::SavepointRedeploy => return None,
     };
     let paths: Vec<_> = undeployed.iter().map(|change| change.difference.path.to_string()).collect();
-    let finding = case
+    let finding = facts
         .at_risk(UNAPPLIED_CHANGE_ARMED, summary)
         .evidence(format!("Recorded and not running: {}", paths.join(", ")));
     Some(finding.advise("Until the change is retried or reverted, raise restartNonce with every edit.").into())
 }
 
-pub fn stale_failing(case: &Case) -> Option<Fault> {
-    case.status.failure()?;
-    let active =
-        case.working_child().filter(|child| case.row() == Some(Row::Idle) && child.is_ready() && !child.is_behind())?;
-    if !case.changes_from(active, &case.parent.template).is_empty() {
+pub fn stale_failing(facts: &ParentFacts) -> Option<FixableFinding> {
+    facts.status.failure()?;
+    let active = facts
+        .working_child()
+        .filter(|child| facts.row() == Some(Row::Idle) && child.is_ready() && !child.is_behind())?;
+    if !facts.changes_from(active, &facts.parent.template).is_empty() {
         return None;
     }
-    let finding = case
+    let finding = facts
         .at_risk(
             STALE_FAILING,
             format!(
@@ -150,7 +151,7 @@ pub fn stale_failing(case: &Case) -> Option<Fault> {
                 active.colour
             ),
         )
-        .since(case.status.heartbeat)
-        .evidence(case.status_line());
-    Some(Fault::from(finding).mend(case, "Clear it:", &[Mend::ClearFailing]))
+        .since(facts.status.heartbeat)
+        .evidence(facts.status_line());
+    Some(FixableFinding::from(finding).fix(facts, "Clear it:", &[Fix::ClearFailing]))
 }

@@ -1,4 +1,4 @@
-//! Why a parent is stuck or at risk. Each check matches on the model's step and names the mends that would help.
+//! Why a parent is stuck or at risk. Each check matches on the model's step and names the fixes that would help.
 
 mod change_blocked;
 mod change_lost;
@@ -16,8 +16,8 @@ pub use stalled::ingress_gap;
 pub use stopped::holds_the_state;
 
 use super::children::Child;
-use super::facts::Case;
-use super::plan::Mend;
+use super::facts::ParentFacts;
+use super::plan::Fix;
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Advice, Cause, Finding, Severity, causes};
 use crate::flink::api::spec::SpecChange;
@@ -68,7 +68,7 @@ causes! {
     TARGET_CANNOT_START = "target-cannot-start",
 }
 
-const CHECKS: &[fn(&Case) -> Option<Fault>] = &[
+const CHECKS: &[fn(&ParentFacts) -> Option<FixableFinding>] = &[
     identity::child_identity_broken,
     identity::child_not_selected,
     missing::children_missing,
@@ -115,42 +115,42 @@ const MAX_CHANGES_SHOWN: usize = 3;
 const FREEZE: &str = "First pause GitOps sync for this object, and do not edit or revert the manifest.";
 
 /// A finding, and what `repair` does about it.
-pub struct Fault {
+pub struct FixableFinding {
     pub finding: Finding,
-    pub mends: Vec<Mend>,
+    pub fixes: Vec<Fix>,
     /// Added by `--retry`.
-    pub retry: Vec<Mend>,
+    pub retry: Vec<Fix>,
     /// What happens next, where the model's step will not be taken.
     pub next: Option<String>,
 }
 
-pub fn find(case: &Case) -> Vec<Fault> {
-    let mut faults: Vec<_> = CHECKS.iter().filter_map(|check| check(case)).collect();
+pub fn find(facts: &ParentFacts) -> Vec<FixableFinding> {
+    let mut faults: Vec<_> = CHECKS.iter().filter_map(|check| check(facts)).collect();
     faults.sort_by_key(|fault| (fault.finding.severity, ALL.iter().position(|cause| *cause == fault.finding.cause)));
     faults
 }
 
-impl From<Finding> for Fault {
+impl From<Finding> for FixableFinding {
     fn from(finding: Finding) -> Self {
-        Self { finding, mends: Vec::new(), retry: Vec::new(), next: None }
+        Self { finding, fixes: Vec::new(), retry: Vec::new(), next: None }
     }
 }
 
-impl Fault {
-    /// Offers `repair`, if one of these mends has something that it can do.
-    fn mend(mut self, case: &Case, text: &str, mends: &[Mend]) -> Self {
-        self.mends.extend(mends);
-        if mends.iter().any(|mend| mend.applies(case)) {
-            self.finding = self.finding.repair(text, case.command("repair"));
+impl FixableFinding {
+    /// Offers `repair`, if one of these fixes has something that it can do.
+    fn fix(mut self, facts: &ParentFacts, text: &str, fixes: &[Fix]) -> Self {
+        self.fixes.extend(fixes);
+        if fixes.iter().any(|fix| fix.applies(facts)) {
+            self.finding = self.finding.repair(text, facts.command("repair"));
         }
         self
     }
 
     /// Offers `repair --retry`.
-    fn or_retry(mut self, case: &Case, text: &str, mends: &[Mend]) -> Self {
-        self.retry.extend(mends);
-        if case.children.is_ok() {
-            self.finding = self.finding.repair(text, case.command("repair").with(["--retry"]));
+    fn or_retry(mut self, facts: &ParentFacts, text: &str, fixes: &[Fix]) -> Self {
+        self.retry.extend(fixes);
+        if facts.children.is_ok() {
+            self.finding = self.finding.repair(text, facts.command("repair").with(["--retry"]));
         }
         self
     }
@@ -160,7 +160,7 @@ impl Fault {
     }
 }
 
-impl Case<'_> {
+impl ParentFacts<'_> {
     fn stuck(&self, cause: Cause, summary: impl Into<String>) -> Finding {
         Finding::new(cause, Severity::Stuck, self.id(), summary).since(self.status.heartbeat)
     }

@@ -3,12 +3,12 @@
 use serde_json::{Map, json};
 use similar::get_close_matches;
 
-use super::{Fault, GRACE_TOO_SHORT, INVALID_DURATION, OPTION_IGNORED};
+use super::{FixableFinding, GRACE_TOO_SHORT, INVALID_DURATION, OPTION_IGNORED};
 use crate::analysis::command::Command;
 use crate::analysis::finding::Severity;
 use crate::base::time::{self, SignedDuration};
 use crate::flink::api::duration;
-use crate::flink::bluegreen::facts::Case;
+use crate::flink::bluegreen::facts::ParentFacts;
 use crate::flink::bluegreen::options::{Timer, WAKE_KEY};
 use crate::flink::bluegreen::parent::Failure;
 use crate::flink::bluegreen::pass::Obstacle;
@@ -18,38 +18,38 @@ const HOPELESS_GRACE: SignedDuration = SignedDuration::from_secs(10);
 /// Less than a restore of any size takes.
 const TIGHT_GRACE: SignedDuration = SignedDuration::from_mins(2);
 
-fn reset(case: &Case, timers: &[Timer]) -> Command {
+fn reset(facts: &ParentFacts, timers: &[Timer]) -> Command {
     let defaults: Map<_, _> =
         timers.iter().map(|timer| (timer.key().to_owned(), time::brief(timer.default()).into())).collect();
-    Command::patch(case.id(), &json!({"spec": {"configuration": defaults}}))
+    Command::patch(facts.id(), &json!({"spec": {"configuration": defaults}}))
 }
 
-pub fn invalid_duration(case: &Case) -> Option<Fault> {
-    let options = &case.parent.options;
+pub fn invalid_duration(facts: &ParentFacts) -> Option<FixableFinding> {
+    let options = &facts.parent.options;
     let invalid: Vec<_> = Timer::ALL.into_iter().filter(|timer| options.get(*timer).is_none()).collect();
     let effect = match invalid.first()? {
         Timer::Grace => "the operator creates the child and never watches it",
         Timer::Interval => "the operator throws wherever it would poll, taking a new savepoint on every retry",
         Timer::Delay => "the old child is never deleted, and both colours run on",
     };
-    let is_hit = matches!(case.step.as_ref().and_then(|step| step.obstacle), Some(Obstacle::BadDuration(_)))
-        || (case.is_active()
-            && case.status.failure() == Some(Failure::NotStarted)
-            && invalid.iter().any(|timer| case.status.error.contains(timer.key())));
+    let is_hit = matches!(facts.pass.as_ref().and_then(|pass| pass.obstacle), Some(Obstacle::BadDuration(_)))
+        || (facts.is_active()
+            && facts.status.failure() == Some(Failure::NotStarted)
+            && invalid.iter().any(|timer| facts.status.error.contains(timer.key())));
     let finding = if is_hit {
-        case.stuck(INVALID_DURATION, format!("A duration does not parse, so {effect}."))
+        facts.stuck(INVALID_DURATION, format!("A duration does not parse, so {effect}."))
     } else {
-        case.at_risk(INVALID_DURATION, format!("A duration does not parse. When it is next read, {effect}."))
+        facts.at_risk(INVALID_DURATION, format!("A duration does not parse. When it is next read, {effect}."))
     };
     let finding = finding
         .evidence_from(invalid.iter().map(|timer| format!("{} is {:?}", timer.key(), options.text(*timer).unwrap_or_default())))
-        .run("Write a whole number and one unit, such as 90s, 10 min or 1h, in your manifest too. This sets the default:", reset(case, &invalid));
+        .run("Write a whole number and one unit, such as 90s, 10 min or 1h, in your manifest too. This sets the default:", reset(facts, &invalid));
     Some(finding.into())
 }
 
 /// Nobody means a fraction of a second. For the grace period, `grace-too-short` says so.
-pub fn unitless_duration(case: &Case) -> Option<Fault> {
-    let options = &case.parent.options;
+pub fn unitless_duration(facts: &ParentFacts) -> Option<FixableFinding> {
+    let options = &facts.parent.options;
     let slip = |timer: Timer| {
         let (text, span) = (options.text(timer)?, options.get(timer)?);
         (!duration::has_unit(text) && span.is_positive() && span.as_secs() == 0)
@@ -57,18 +57,18 @@ pub fn unitless_duration(case: &Case) -> Option<Fault> {
     };
     let slips: Vec<_> = [Timer::Interval, Timer::Delay].into_iter().filter_map(slip).collect();
     slips.first()?;
-    let finding = case.at_risk(INVALID_DURATION, "A duration has no unit, so it is read as milliseconds.");
+    let finding = facts.at_risk(INVALID_DURATION, "A duration has no unit, so it is read as milliseconds.");
     Some(finding.evidence_from(slips).advise("Add a unit, as in 90s, 10 min or 1h.").into())
 }
 
-pub fn grace_too_short(case: &Case) -> Option<Fault> {
-    let (text, grace) = (case.parent.options.text(Timer::Grace)?, case.parent.options.get(Timer::Grace)?);
+pub fn grace_too_short(facts: &ParentFacts) -> Option<FixableFinding> {
+    let (text, grace) = (facts.parent.options.text(Timer::Grace)?, facts.parent.options.get(Timer::Grace)?);
     let is_hopeless = grace < HOPELESS_GRACE || (grace < TIGHT_GRACE && !duration::has_unit(text));
-    if !is_hopeless && (grace >= TIGHT_GRACE || case.status.failure() != Some(Failure::Aborted)) {
+    if !is_hopeless && (grace >= TIGHT_GRACE || facts.status.failure() != Some(Failure::Aborted)) {
         return None;
     }
     let unit = if duration::has_unit(text) { "" } else { "; a bare number is milliseconds" };
-    let mut finding = case
+    let mut finding = facts
         .at_risk(
             GRACE_TOO_SHORT,
             format!(
@@ -77,12 +77,12 @@ pub fn grace_too_short(case: &Case) -> Option<Fault> {
             ),
         )
         .evidence(format!("{} is {text:?}{unit}", Timer::Grace.key()))
-        .run("Allow more, in your manifest too:", reset(case, &[Timer::Grace]));
-    if case.is_in_transition() {
-        let later = time::instant(time::after(case.view.now(), Timer::Grace.default()));
+        .run("Allow more, in your manifest too:", reset(facts, &[Timer::Grace]));
+    if facts.is_in_transition() {
+        let later = time::instant(time::after(facts.view.now(), Timer::Grace.default()));
         finding = finding.run(
             "That does not move the running deadline; this does:",
-            case.patch_status(&json!({"abortTimestamp": later})),
+            facts.patch_status(&json!({"abortTimestamp": later})),
         );
     }
     if !is_hopeless {
@@ -91,14 +91,14 @@ pub fn grace_too_short(case: &Case) -> Option<Fault> {
     Some(finding.into())
 }
 
-pub fn option_ignored(case: &Case) -> Option<Fault> {
+pub fn option_ignored(facts: &ParentFacts) -> Option<FixableFinding> {
     let known = Timer::ALL.map(Timer::key);
     let is_meant = |key: &&String| {
         ["bluegreen", "blue-green", "grace", "deletion", "reschedule"].iter().any(|word| key.contains(word))
             && *key != WAKE_KEY
     };
     let misspelt =
-        case.parent.options.0.keys().filter(is_meant).filter(|key| !known.contains(&key.as_str())).map(|key| {
+        facts.parent.options.0.keys().filter(is_meant).filter(|key| !known.contains(&key.as_str())).map(|key| {
             let guess = get_close_matches(key.as_str(), &known, 1, 0.4)
                 .first()
                 .map(|guess| format!("; did you mean {guess}?"))
@@ -106,12 +106,12 @@ pub fn option_ignored(case: &Case) -> Option<Fault> {
             format!("spec.configuration has the unknown key {key}{guess}")
         });
     let misplaced =
-        case.parent.template.settings().into_keys().filter(|key| key.starts_with("kubernetes.operator.bluegreen."));
+        facts.parent.template.settings().into_keys().filter(|key| key.starts_with("kubernetes.operator.bluegreen."));
     let evidence: Vec<_> = misspelt
         .chain(misplaced.map(|key| format!("{key} is in flinkConfiguration, and is read only from spec.configuration")))
         .collect();
     evidence.first()?;
-    let finding = case
+    let finding = facts
         .note(OPTION_IGNORED, "The operator ignores a Blue/Green option, and uses the default instead.")
         .evidence_from(evidence);
     Some(finding.advise("Set it in spec.configuration, under its exact name.").into())

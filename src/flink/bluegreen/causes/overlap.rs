@@ -1,37 +1,38 @@
 //! A second child that should not be there.
 
 use super::{
-    BOTH_RUNNING, FREEZE, Fault, LEFTOVER_CHILD, RETIRED_CHILD_TERMINATING, child_line, holds_the_state, look_at,
+    BOTH_RUNNING, FREEZE, FixableFinding, LEFTOVER_CHILD, RETIRED_CHILD_TERMINATING, child_line, holds_the_state,
+    look_at,
 };
 use crate::analysis::command::Command;
 use crate::analysis::finding::Advice;
 use crate::base::time::SignedDuration;
-use crate::flink::bluegreen::facts::Case;
+use crate::flink::bluegreen::facts::ParentFacts;
 use crate::flink::bluegreen::parent::State;
 use crate::flink::bluegreen::pass::Row;
-use crate::flink::bluegreen::plan::Mend;
+use crate::flink::bluegreen::plan::Fix;
 use crate::flink::bluegreen::timing::PATIENCE;
 
 /// The operator waits this long for a cluster to shut down.
 const SHUTDOWN_TIMEOUT: SignedDuration = SignedDuration::from_mins(5);
 
-pub fn retired_child_terminating(case: &Case) -> Option<Fault> {
-    let is_target = case.is_in_transition() && case.named().is_some_and(|target| target.object.is_terminating());
-    let child = if is_target { case.named() } else { case.other() }?;
+pub fn retired_child_terminating(facts: &ParentFacts) -> Option<FixableFinding> {
+    let is_target = facts.is_in_transition() && facts.named().is_some_and(|target| target.object.is_terminating());
+    let child = if is_target { facts.named() } else { facts.other() }?;
     let (colour, deleted) = (child.colour, Some(child.object.meta().deletion_timestamp?));
-    let is_held = case.view.is_older(deleted, SHUTDOWN_TIMEOUT);
+    let is_held = facts.view.is_older(deleted, SHUTDOWN_TIMEOUT);
     let finding = if is_target {
-        case.at_risk(
+        facts.at_risk(
             RETIRED_CHILD_TERMINATING,
             format!("{colour} is being deleted, so this transition will lose its target."),
         )
-    } else if is_held && case.row() == Some(Row::DeleteOld) {
-        case.stuck(
+    } else if is_held && facts.row() == Some(Row::DeleteOld) {
+        facts.stuck(
             RETIRED_CHILD_TERMINATING,
             format!("{colour} cannot finish terminating, and that holds the parent in the transition."),
         )
-    } else if is_held || case.start().is_some_and(|(next, _)| next == colour) {
-        case.at_risk(
+    } else if is_held || facts.start().is_some_and(|(next, _)| next == colour) {
+        facts.at_risk(
             RETIRED_CHILD_TERMINATING,
             format!("{colour} is still terminating. A transition now would write onto it and lose its target."),
         )
@@ -40,30 +41,30 @@ pub fn retired_child_terminating(case: &Case) -> Option<Fault> {
     };
     let finding = finding
         .since(deleted)
-        .evidence(format!("It was deleted {} and is held by {}", case.view.ago(deleted), child.object.meta().finalizers.join(", ")))
+        .evidence(format!("It was deleted {} and is held by {}", facts.view.ago(deleted), child.object.meta().finalizers.join(", ")))
         .evidence_from(child.error_message())
         .advice([look_at(child, "Make no edit until it is gone. Find out what its cleanup waits for; stripping the finalizer would leave its job running:")]);
     Some(finding.into())
 }
 
-pub fn both_running(case: &Case) -> Option<Fault> {
-    let (named, other) = (case.named()?, case.other()?);
+pub fn both_running(facts: &ParentFacts) -> Option<FixableFinding> {
+    let (named, other) = (facts.named()?, facts.other()?);
     if named.job_state() != "RUNNING" || other.job_state() != "RUNNING" {
         return None;
     }
-    let since = other.object.meta().deletion_timestamp.or(case.status.heartbeat);
+    let since = other.object.meta().deletion_timestamp.or(facts.status.heartbeat);
     let is_lasting = if other.object.is_terminating() {
-        case.view.is_older(since, SHUTDOWN_TIMEOUT)
-    } else if case.is_in_transition() {
-        case.looping.is_some() || case.is_overdue() || case.step.as_ref()?.throws
+        facts.view.is_older(since, SHUTDOWN_TIMEOUT)
+    } else if facts.is_in_transition() {
+        facts.looping.is_some() || facts.is_overdue() || facts.pass.as_ref()?.throws
     } else {
         // An aborted target takes a moment to stop, and a new one exists a moment before the status says so.
-        case.unwatched_target().is_some() || case.view.is_older(since.max(other.created()), PATIENCE)
+        facts.unwatched_target().is_some() || facts.view.is_older(since.max(other.created()), PATIENCE)
     };
     if !is_lasting {
         return None;
     }
-    let finding = case
+    let finding = facts
         .at_risk(BOTH_RUNNING, "Both jobs are running, so their output is duplicated.")
         .since(since)
         .evidence(format!(
@@ -81,54 +82,57 @@ pub fn both_running(case: &Case) -> Option<Fault> {
     Some(finding.likely_if(other.object.is_terminating()).into())
 }
 
-pub fn leftover_child(case: &Case) -> Option<Fault> {
-    let (named, leftover) = (case.named().filter(|child| !child.object.is_terminating())?, case.other()?);
+pub fn leftover_child(facts: &ParentFacts) -> Option<FixableFinding> {
+    let (named, leftover) = (facts.named().filter(|child| !child.object.is_terminating())?, facts.other()?);
     let (colour, active) = (leftover.colour, named.colour);
     if leftover.object.is_terminating() {
         // Not a fault, but an interrupted repair still has this to wait for.
-        let note = case
+        let note = facts
             .note(LEFTOVER_CHILD, format!("The leftover {colour} is being deleted. Make no edit until it is gone."));
-        return leftover.spec.is_suspended().then(|| Fault { mends: vec![Mend::RemoveLeftover], ..note.into() });
+        return leftover
+            .spec
+            .is_suspended()
+            .then(|| FixableFinding { fixes: vec![Fix::RemoveLeftover], ..note.into() });
     }
     let is_spare = if leftover.spec.is_suspended() {
-        holds_the_state(case, active)
+        holds_the_state(facts, active)
     } else {
-        case.unwatched_target().is_none() && !named.spec.is_suspended()
+        facts.unwatched_target().is_none() && !named.spec.is_suspended()
     };
     if !leftover.was_deployed() || !is_spare {
         return None;
     }
-    let summary = match case.status.state()? {
+    let summary = match facts.status.state()? {
         State::Transitioning(_) if leftover.spec.is_suspended() && named.created() < leftover.created() => {
             format!(
                 "If this in-place change of {active} aborts, {active} is suspended and the leftover {colour} becomes active."
             )
         }
         State::Initializing | State::Transitioning(_) => return None,
-        _ if named.spec.is_suspended() && !case.parent.template.is_suspended() => return None,
-        _ if !case.parent.template.is_stateful() => {
+        _ if named.spec.is_suspended() && !facts.parent.template.is_suspended() => return None,
+        _ if !facts.parent.template.is_stateful() => {
             format!("If an in-place change of {active} aborts, the leftover {colour} becomes active.")
         }
         _ => format!(
             "The next transition would resume {colour} from its old state and ignore the new savepoint (FLINK-41404)."
         ),
     };
-    let mut finding = case
+    let mut finding = facts
         .at_risk(LEFTOVER_CHILD, summary)
         .evidence_from(leftover.restore_point().map(|path| format!("{colour} would resume from {path}")));
-    if case.parent.template.is_stateful() && case.start().is_some_and(|(next, _)| next == colour) {
+    if facts.parent.template.is_stateful() && facts.start().is_some_and(|(next, _)| next == colour) {
         finding = finding.evidence("That transition is starting now");
-    } else if case.parent.template.is_stateful() && case.is_active() {
+    } else if facts.parent.template.is_stateful() && facts.is_active() {
         finding = finding.advise(FREEZE);
     }
-    let fault = Fault::from(finding).mend(case, "Remove it:", &[Mend::RemoveLeftover]);
+    let fault = FixableFinding::from(finding).fix(facts, "Remove it:", &[Fix::RemoveLeftover]);
     let later = Advice::run(
         format!("Once {active} is ready and no transition is under way, and if {colour} holds nothing that you need:"),
         Command::on("delete", leftover.object.id()),
     );
     let is_manual = !fault.finding.repairable;
     Some(
-        Fault { finding: fault.finding.evidence_from(is_manual.then(|| child_line(named))), ..fault }
+        FixableFinding { finding: fault.finding.evidence_from(is_manual.then(|| child_line(named))), ..fault }
             .advise(is_manual.then_some(later)),
     )
 }

@@ -1,34 +1,34 @@
 //! Traces of an earlier transition that mislead the next one.
 
 use super::wrong_state::keep_old_child;
-use super::{Fault, STALE_READINESS, STALE_READY_TIMESTAMP, STALE_SAVEPOINT_TRIGGER};
+use super::{FixableFinding, STALE_READINESS, STALE_READY_TIMESTAMP, STALE_SAVEPOINT_TRIGGER};
 use crate::base::time;
 use crate::flink::bluegreen::children::Child;
-use crate::flink::bluegreen::facts::Case;
+use crate::flink::bluegreen::facts::ParentFacts;
 use crate::flink::bluegreen::options::Timer;
 use crate::flink::bluegreen::pass::Row;
-use crate::flink::bluegreen::plan::Mend;
+use crate::flink::bluegreen::plan::Fix;
 
-pub fn stale_savepoint_trigger(case: &Case) -> Option<Fault> {
-    let trigger = case.status.trigger.as_ref().filter(|_| case.is_active())?;
+pub fn stale_savepoint_trigger(facts: &ParentFacts) -> Option<FixableFinding> {
+    let trigger = facts.status.trigger.as_ref().filter(|_| facts.is_active())?;
     // This is also how the parent looks for an instant after every savepoint.
-    let has_just_ended = case.row()? == Row::StartTransition
-        && case.spec_written() <= case.status.heartbeat
-        && case.status_edited().is_none();
-    if has_just_ended && !case.is_overdue() {
+    let has_just_ended = facts.row()? == Row::StartTransition
+        && facts.spec_written() <= facts.status.heartbeat
+        && facts.status_edited().is_none();
+    if has_just_ended && !facts.is_overdue() {
         return None;
     }
-    let finding = case
+    let finding = facts
         .at_risk(STALE_SAVEPOINT_TRIGGER, "The next transition would take no savepoint. It would reuse an old one, or fail once Flink has forgotten it.")
         .evidence(format!("savepointTriggerId is still {trigger}"));
-    Some(Fault::from(finding).mend(case, "Clear it:", &[Mend::ClearTrigger]))
+    Some(FixableFinding::from(finding).fix(facts, "Clear it:", &[Fix::ClearTrigger]))
 }
 
-pub fn stale_ready_timestamp(case: &Case) -> Option<Fault> {
-    let ready = case.status.ready_since.time()?;
-    let delay = case.parent.options.get(Timer::Delay).filter(time::SignedDuration::is_positive)?;
-    let transition = if case.is_in_transition() {
-        let target = case.named().filter(|_| case.other().is_some_and(Child::is_working))?;
+pub fn stale_ready_timestamp(facts: &ParentFacts) -> Option<FixableFinding> {
+    let ready = facts.status.ready_since.time()?;
+    let delay = facts.parent.options.get(Timer::Delay).filter(time::SignedDuration::is_positive)?;
+    let transition = if facts.is_in_transition() {
+        let target = facts.named().filter(|_| facts.other().is_some_and(Child::is_working))?;
         let deployed = [target.reconciled(), target.created()].into_iter().flatten();
         // With an unchanged spec, a later deployment is the autoscaler's, and a later creation a restored backup.
         let changed = if target.object.meta().generation > Some(1) {
@@ -44,24 +44,24 @@ pub fn stale_ready_timestamp(case: &Case) -> Option<Fault> {
         "{transition} transition skips its deletion delay of {}: the old child goes as soon as the new one is ready.",
         time::brief(delay)
     );
-    let finding = case
+    let finding = facts
         .at_risk(STALE_READY_TIMESTAMP, summary)
-        .evidence(format!("deploymentReadyTimestamp is left from {}", case.view.ago(Some(ready))));
-    Some(Fault::from(finding).mend(case, "Clear it:", &[Mend::ClearReady]))
+        .evidence(format!("deploymentReadyTimestamp is left from {}", facts.view.ago(Some(ready))));
+    Some(FixableFinding::from(finding).fix(facts, "Clear it:", &[Fix::ClearReady]))
 }
 
-pub fn stale_readiness(case: &Case) -> Option<Fault> {
-    let target = case
+pub fn stale_readiness(facts: &ParentFacts) -> Option<FixableFinding> {
+    let target = facts
         .named()
-        .filter(|target| target.is_behind() && matches!(case.row(), Some(Row::AwaitDelay | Row::DeleteOld)))?;
-    let old = case.other().filter(|old| old.is_working())?;
+        .filter(|target| target.is_behind() && matches!(facts.row(), Some(Row::AwaitDelay | Row::DeleteOld)))?;
+    let old = facts.other().filter(|old| old.is_working())?;
     let summary = format!(
         "{} counts as ready on its previous spec, so {} may be deleted before the new spec has run (FLINK-41074).",
         target.colour, old.colour
     );
     let (seen, latest) = (target.status.observed_generation?, target.object.meta().generation?);
-    let finding = case
+    let finding = facts
         .at_risk(STALE_READINESS, summary)
         .evidence(format!("{} is at generation {latest} and has observed {seen}", target.colour));
-    Some(finding.advice([keep_old_child(case, old.colour)]).into())
+    Some(finding.advice([keep_old_child(facts, old.colour)]).into())
 }

@@ -3,31 +3,31 @@
 use serde_json::json;
 
 use super::{
-    ABORTED_AFTER_CUTOVER, ACTIVE_CHILD_SUSPENDED, BOTH_CHILDREN_SUSPENDED, FIRST_DEPLOY_ABORTED, FREEZE, Fault,
-    GREEN_STRANDED, INITIALIZING_IGNORED, SUSPENDED_TARGET_PROMOTED, child_line, look_at,
+    ABORTED_AFTER_CUTOVER, ACTIVE_CHILD_SUSPENDED, BOTH_CHILDREN_SUSPENDED, FIRST_DEPLOY_ABORTED, FREEZE,
+    FixableFinding, GREEN_STRANDED, INITIALIZING_IGNORED, SUSPENDED_TARGET_PROMOTED, child_line, look_at,
 };
 use crate::analysis::finding::{Advice, Finding, Severity};
 use crate::flink::api::Colour;
 use crate::flink::bluegreen::children::Child;
-use crate::flink::bluegreen::facts::Case;
+use crate::flink::bluegreen::facts::ParentFacts;
 use crate::flink::bluegreen::parent::{Failure, JobState, State};
 use crate::flink::bluegreen::pass::Row;
-use crate::flink::bluegreen::plan::Mend;
+use crate::flink::bluegreen::plan::Fix;
 
 const THEN_CORRECT: &str =
     "Nothing runs yet after that. Then apply a corrected manifest, which resumes it from its own state.";
 const OR_RETRY: &str = "Or, if the cause has passed, also run the same spec again:";
 
 /// The remedy that all of these share: name the holder, then correct the spec or retry.
-fn activate(case: &Case, finding: Finding, holder: Colour) -> Fault {
-    let unread = Advice::run("Diagnose it with its children:", case.command("diagnose"));
-    if case.children.is_err() {
+fn activate(facts: &ParentFacts, finding: Finding, holder: Colour) -> FixableFinding {
+    let unread = Advice::run("Diagnose it with its children:", facts.command("diagnose"));
+    if facts.children.is_err() {
         return finding.likely().advice([unread]).into();
     }
     let text = format!("Make {holder} the active child, so that the next edit is safe:");
-    let fault = Fault::from(finding).mend(case, &text, &[Mend::Activate(holder), Mend::RemoveLeftover]);
+    let fault = FixableFinding::from(finding).fix(facts, &text, &[Fix::Activate(holder), Fix::RemoveLeftover]);
     if fault.finding.repairable {
-        return fault.advise([Advice::say(THEN_CORRECT)]).or_retry(case, OR_RETRY, &[]);
+        return fault.advise([Advice::say(THEN_CORRECT)]).or_retry(facts, OR_RETRY, &[]);
     }
     fault.advise([Advice::say(
         "Upgrade the operator to 1.14 or later, which can resume a suspended child, then diagnose again.",
@@ -42,39 +42,39 @@ fn state_line(child: &Child) -> String {
 }
 
 /// Whether the error is of an abort of this colour.
-fn was_aborted(case: &Case, colour: Colour) -> bool {
-    case.status.failure() == Some(Failure::Aborted)
-        && case.status.error.contains(&format!("'{}'", colour.child_of(case.id()).name))
+fn was_aborted(facts: &ParentFacts, colour: Colour) -> bool {
+    facts.status.failure() == Some(Failure::Aborted)
+        && facts.status.error.contains(&format!("'{}'", colour.child_of(facts.id()).name))
 }
 
-fn is_stranded(case: &Case) -> bool {
-    let green = case.child(Colour::Green).filter(|green| !green.object.is_terminating());
-    let has_green = green.is_some() || (case.children.is_err() && was_aborted(case, Colour::Green));
-    let has_state = case.parent.template.is_stateful() || green.is_some_and(|green| green.spec.is_stateful());
-    matches!(case.row(), Some(Row::Initialize | Row::AwaitResume | Row::FirstDeploy | Row::Dormant))
+fn is_stranded(facts: &ParentFacts) -> bool {
+    let green = facts.child(Colour::Green).filter(|green| !green.object.is_terminating());
+    let has_green = green.is_some() || (facts.children.is_err() && was_aborted(facts, Colour::Green));
+    let has_state = facts.parent.template.is_stateful() || green.is_some_and(|green| green.spec.is_stateful());
+    matches!(facts.row(), Some(Row::Initialize | Row::AwaitResume | Row::FirstDeploy | Row::Dormant))
         && has_green
         && has_state
 }
 
-pub fn green_stranded(case: &Case) -> Option<Fault> {
-    if !is_stranded(case) {
+pub fn green_stranded(facts: &ParentFacts) -> Option<FixableFinding> {
+    if !is_stranded(facts) {
         return None;
     }
-    let when = if matches!(case.row(), Some(Row::Initialize | Row::FirstDeploy)) {
+    let when = if matches!(facts.row(), Some(Row::Initialize | Row::FirstDeploy)) {
         "The operator's next pass"
     } else {
         "The next template edit"
     };
-    let mut finding = case
+    let mut finding = facts
         .stuck(GREEN_STRANDED, format!("The parent has forgotten green, which holds the state. {when} starts blue without it, then deletes green."))
-        .evidence(case.status_line())
-        .evidence_from(case.child(Colour::Green).map(state_line))
+        .evidence(facts.status_line())
+        .evidence_from(facts.child(Colour::Green).map(state_line))
         .advise(FREEZE);
-    if case.parent.template.is_suspended() {
+    if facts.parent.template.is_suspended() {
         finding.severity = Severity::AtRisk;
     }
-    let Some(blue) = case.child(Colour::Blue) else { return Some(activate(case, finding, Colour::Green)) };
-    let choose = case.patch_status(&json!({"blueGreenState": State::Active(Colour::Green).to_string()}));
+    let Some(blue) = facts.child(Colour::Blue) else { return Some(activate(facts, finding, Colour::Green)) };
+    let choose = facts.patch_status(&json!({"blueGreenState": State::Active(Colour::Green).to_string()}));
     Some(
         finding
             .evidence(state_line(blue))
@@ -83,60 +83,63 @@ pub fn green_stranded(case: &Case) -> Option<Fault> {
     )
 }
 
-pub fn first_deploy_aborted(case: &Case) -> Option<Fault> {
-    if case.row() != Some(Row::Dormant) || case.status.failure().is_none() || case.class.is_none() || is_stranded(case)
+pub fn first_deploy_aborted(facts: &ParentFacts) -> Option<FixableFinding> {
+    if facts.row() != Some(Row::Dormant)
+        || facts.status.failure().is_none()
+        || facts.class.is_none()
+        || is_stranded(facts)
     {
         return None;
     }
-    let child = case.named().or(case.other());
-    let finding = case
+    let child = facts.named().or(facts.other());
+    let finding = facts
         .stuck(FIRST_DEPLOY_ABORTED, "The only child did not become ready in time and was suspended. Nothing runs.")
-        .evidence(case.status_line())
+        .evidence(facts.status_line())
         .evidence_from(child.map(state_line))
         .advice(child.map(|child| look_at(child, "Find out why it did not become ready:")));
     Some(match child {
-        None if case.children.is_ok() => finding
+        None if facts.children.is_ok() => finding
             .evidence("That child has since been deleted")
             .advise("Any change to the template deploys blue anew. If the job had state, set job.initialSavepointPath in that change.")
             .into(),
         // Once active, such a child could no longer be patched; as it is, any edit reaches it.
         Some(child) if !child.was_deployed() && child.colour == Colour::Blue => {
             let finding = finding.advise("It was never deployed, so no state is at stake. Apply a corrected manifest.");
-            Fault::from(finding).or_retry(case, "Or, if the cause has passed, run the same spec again:", &[Mend::ForgetRecord])
+            FixableFinding::from(finding).or_retry(facts, "Or, if the cause has passed, run the same spec again:", &[Fix::ForgetRecord])
         }
-        _ => activate(case, finding, child.map_or(Colour::Blue, |child| child.colour)),
+        _ => activate(facts, finding, child.map_or(Colour::Blue, |child| child.colour)),
     })
 }
 
-pub fn initializing_ignored(case: &Case) -> Option<Fault> {
-    if case.row() != Some(Row::Dormant) || case.status.failure().is_some() {
+pub fn initializing_ignored(facts: &ParentFacts) -> Option<FixableFinding> {
+    if facts.row() != Some(Row::Dormant) || facts.status.failure().is_some() {
         return None;
     }
-    let finding = case
+    let finding = facts
         .stuck(INITIALIZING_IGNORED, "The operator ignores the template for good: in this state it deploys only with no record, or after a failure.")
-        .evidence(case.status_line())
-        .evidence_from(case.named().map(state_line));
-    Some(match case.named() {
-        _ if is_stranded(case) => finding.advise("Do not remove the record while green exists: see green-stranded.").into(),
-        Some(_) => Fault::from(finding).mend(case, "Have it deploy blue again, from blue's own state:", &[Mend::ForgetRecord]),
+        .evidence(facts.status_line())
+        .evidence_from(facts.named().map(state_line));
+    Some(match facts.named() {
+        _ if is_stranded(facts) => finding.advise("Do not remove the record while green exists: see green-stranded.").into(),
+        Some(_) => FixableFinding::from(finding).fix(facts, "Have it deploy blue again, from blue's own state:", &[Fix::ForgetRecord]),
         None => finding
             .advise("No blue child is in sight. Make sure that there is no green one, and if the job had state, set job.initialSavepointPath.")
-            .run("Then remove the record, and wake the operator by changing any key in spec.configuration:", case.patch_status(&json!({"lastReconciledSpec": null})))
+            .run("Then remove the record, and wake the operator by changing any key in spec.configuration:", facts.patch_status(&json!({"lastReconciledSpec": null})))
             .into(),
     })
 }
 
 /// The suspended survivor of an abort that named a child which was already on its way out. If instead somebody
 /// deleted the active child after an ordinary abort, the survivor is a leftover with old state.
-pub fn survivor<'c>(case: &'c Case) -> Option<&'c Child> {
-    let other = case.other().filter(|other| other.is_parked())?;
-    let had_taken_over = match case.named().map(|old| old.object.meta().deletion_timestamp) {
+pub fn survivor<'c>(facts: &'c ParentFacts) -> Option<&'c Child> {
+    let other = facts.other().filter(|other| other.is_parked())?;
+    let had_taken_over = match facts.named().map(|old| old.object.meta().deletion_timestamp) {
         Some(None) => false,
-        _ if case.status.ready_since.time().is_some() => true,
-        Some(deleted) => deleted <= case.status.heartbeat,
+        _ if facts.status.ready_since.time().is_some() => true,
+        Some(deleted) => deleted <= facts.status.heartbeat,
         None => has_run(other),
     };
-    (case.is_active() && had_taken_over && was_aborted(case, other.colour)).then_some(other)
+    (facts.is_active() && had_taken_over && was_aborted(facts, other.colour)).then_some(other)
 }
 
 /// Whether a suspended child has state of its own, beyond the savepoint that it was given.
@@ -144,24 +147,24 @@ fn has_run(child: &Child) -> bool {
     child.status.job.upgrade_savepoint_path.as_deref() != child.spec.initial_savepoint()
 }
 
-pub fn aborted_after_cutover(case: &Case) -> Option<Fault> {
-    let survivor = survivor(case)?;
+pub fn aborted_after_cutover(facts: &ParentFacts) -> Option<FixableFinding> {
+    let survivor = survivor(facts)?;
     let (colour, old) = (survivor.colour, survivor.colour.other());
     let summary = format!(
         "The abort came after {old} was deleted. Nothing runs, and {colour} holds the only copy of the state: do not delete it."
     );
-    let finding = case
+    let finding = facts
         .stuck(ABORTED_AFTER_CUTOVER, summary)
-        .evidence(case.status_line())
-        .evidence(case.named().map_or_else(|| format!("{old} is gone"), child_line))
+        .evidence(facts.status_line())
+        .evidence(facts.named().map_or_else(|| format!("{old} is gone"), child_line))
         .evidence(state_line(survivor))
         .advise(FREEZE);
-    Some(activate(case, finding.likely_if(case.status.ready_since.time().is_none()), colour))
+    Some(activate(facts, finding.likely_if(facts.status.ready_since.time().is_none()), colour))
 }
 
 /// Of two suspended children, whether this one ran in production. A leftover is the younger, and often never ran.
-pub fn holds_the_state(case: &Case, colour: Colour) -> bool {
-    let (Some(child), Some(rival)) = (case.child(colour), case.child(colour.other())) else { return false };
+pub fn holds_the_state(facts: &ParentFacts, colour: Colour) -> bool {
+    let (Some(child), Some(rival)) = (facts.child(colour), facts.child(colour.other())) else { return false };
 
     let by_age = rival.created().cmp(&child.created());
     let by_progress = has_run(child).cmp(&has_run(rival));
@@ -173,16 +176,16 @@ pub fn holds_the_state(case: &Case, colour: Colour) -> bool {
     }
 }
 
-pub fn both_children_suspended(case: &Case) -> Option<Fault> {
-    let (active, other) = (case.named()?, case.other()?);
-    if !case.is_active()
+pub fn both_children_suspended(facts: &ParentFacts) -> Option<FixableFinding> {
+    let (active, other) = (facts.named()?, facts.other()?);
+    if !facts.is_active()
         || !active.is_parked()
         || !other.is_parked()
-        || case.status.job_state == Some(JobState::Suspended) && case.parent.template.is_suspended()
+        || facts.status.job_state == Some(JobState::Suspended) && facts.parent.template.is_suspended()
     {
         return None;
     }
-    let holder = Colour::BOTH.into_iter().find(|colour| holds_the_state(case, *colour));
+    let holder = Colour::BOTH.into_iter().find(|colour| holds_the_state(facts, *colour));
     let summary = match holder {
         Some(holder) if holder == active.colour => {
             format!("Both children are suspended, and nothing runs. {holder} holds the state.")
@@ -192,15 +195,15 @@ pub fn both_children_suspended(case: &Case) -> Option<Fault> {
         ),
         None => "Both children are suspended, and their statuses do not show which holds the state.".to_owned(),
     };
-    let finding = case
+    let finding = facts
         .stuck(BOTH_CHILDREN_SUSPENDED, summary)
-        .evidence(case.status_line())
+        .evidence(facts.status_line())
         .evidence_from([active, other].map(state_line))
         .advise(FREEZE);
     if let Some(holder) = holder {
-        return Some(activate(case, finding, holder));
+        return Some(activate(facts, finding, holder));
     }
-    let choose = case.patch_status(&json!({"blueGreenState": State::Active(other.colour).to_string()}));
+    let choose = facts.patch_status(&json!({"blueGreenState": State::Active(other.colour).to_string()}));
     let text = format!(
         "Compare the two savepoints. Name the child with the right one, here {}, and only then delete the other:",
         other.colour
@@ -208,33 +211,33 @@ pub fn both_children_suspended(case: &Case) -> Option<Fault> {
     Some(finding.run(text, choose).into())
 }
 
-pub fn suspended_target_promoted(case: &Case) -> Option<Fault> {
-    let (active, other) = (case.named()?, case.other()?);
-    if !case.is_active() || !active.is_parked() || !other.is_working() {
+pub fn suspended_target_promoted(facts: &ParentFacts) -> Option<FixableFinding> {
+    let (active, other) = (facts.named()?, facts.other()?);
+    if !facts.is_active() || !active.is_parked() || !other.is_working() {
         return None;
     }
     let (colour, running) = (active.colour, other.colour);
     let summary = format!(
         "The operator made the suspended {colour} active while {running} still does the work. The next edit resumes {colour} from old state and deletes {running}."
     );
-    let finding = case
+    let finding = facts
         .stuck(SUSPENDED_TARGET_PROMOTED, summary)
-        .evidence(case.status_line())
+        .evidence(facts.status_line())
         .evidence_from([state_line(active), child_line(other)])
         .advise(FREEZE);
-    Some(Fault::from(finding).mend(
-        case,
+    Some(FixableFinding::from(finding).fix(
+        facts,
         &format!("Make {running} active again, and remove {colour}:"),
-        &[Mend::Demote],
+        &[Fix::Demote],
     ))
 }
 
-pub fn active_child_suspended(case: &Case) -> Option<Fault> {
-    let active = case.named().filter(|child| case.row() == Some(Row::Idle) && child.is_parked())?;
-    if case.parent.template.is_suspended() || case.other().is_some_and(|other| !other.object.is_terminating()) {
+pub fn active_child_suspended(facts: &ParentFacts) -> Option<FixableFinding> {
+    let active = facts.named().filter(|child| facts.row() == Some(Row::Idle) && child.is_parked())?;
+    if facts.parent.template.is_suspended() || facts.other().is_some_and(|other| !other.object.is_terminating()) {
         return None;
     }
-    let finding = case
+    let finding = facts
         .stuck(
             ACTIVE_CHILD_SUSPENDED,
             format!(
@@ -247,6 +250,6 @@ pub fn active_child_suspended(case: &Case) -> Option<Fault> {
             "Apply a corrected manifest. Any change to the template resumes {} from its own state.",
             active.colour
         ));
-    let fault = Fault { mends: vec![Mend::RemoveLeftover], ..finding.into() };
-    Some(fault.or_retry(case, "Or, if the cause has passed, run the same spec again:", &[Mend::Resume]))
+    let fault = FixableFinding { fixes: vec![Fix::RemoveLeftover], ..finding.into() };
+    Some(fault.or_retry(facts, "Or, if the cause has passed, run the same spec again:", &[Fix::Resume]))
 }

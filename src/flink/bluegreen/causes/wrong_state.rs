@@ -2,43 +2,43 @@
 
 use serde_json::json;
 
-use super::{Fault, GREEN_STRANDED, RESUMED_STALE_STATE, STATE_NOT_CARRIED, child_line};
+use super::{FixableFinding, GREEN_STRANDED, RESUMED_STALE_STATE, STATE_NOT_CARRIED, child_line};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Advice, Severity};
 use crate::analysis::preview::Start;
 use crate::flink::api::Colour;
 use crate::flink::bluegreen::children::Child;
-use crate::flink::bluegreen::facts::Case;
+use crate::flink::bluegreen::facts::ParentFacts;
 use crate::flink::bluegreen::options::Timer;
 use crate::flink::bluegreen::parent::State;
 use crate::flink::bluegreen::pass::Row;
 use crate::flink::deployment;
 
 /// A longer deletion delay takes effect at once and starts nothing, so it is the safe way to buy time.
-pub fn keep_old_child(case: &Case, old: Colour) -> Advice {
+pub fn keep_old_child(facts: &ParentFacts, old: Colour) -> Advice {
     let patch = json!({"spec": {"configuration": {Timer::Delay.key(): "1 d"}}});
     Advice::run(
         format!("Pause GitOps sync, and keep {old} from being deleted while you decide:"),
-        Command::patch(case.id(), &patch),
+        Command::patch(facts.id(), &patch),
     )
 }
 
 /// Deleting the target leads to `target-child-missing`, whose repair starts afresh.
-fn start_afresh(case: &Case, target: &Child) -> [Advice; 2] {
+fn start_afresh(facts: &ParentFacts, target: &Child) -> [Advice; 2] {
     [
         Advice::run(format!("To start afresh, delete {}:", target.colour), Command::on("delete", target.object.id())),
-        Advice::run("Then:", case.command("repair")),
+        Advice::run("Then:", facts.command("repair")),
     ]
 }
 
 /// `green-stranded`, after the edit that it warns of.
-pub fn green_being_replaced(case: &Case) -> Option<Fault> {
-    let (blue, green) = (case.named()?, case.other()?);
-    let is_under_way = case.status.state() == Some(State::Transitioning(Colour::Blue))
+pub fn green_being_replaced(facts: &ParentFacts) -> Option<FixableFinding> {
+    let (blue, green) = (facts.named()?, facts.other()?);
+    let is_under_way = facts.status.state() == Some(State::Transitioning(Colour::Blue))
         && green.spec.is_suspended()
         && !blue.spec.is_suspended();
     let starts_bare =
-        blue.spec.initial_savepoint() == case.parent.template.initial_savepoint() && blue.created() > green.created();
+        blue.spec.initial_savepoint() == facts.parent.template.initial_savepoint() && blue.created() > green.created();
     if !is_under_way
         || !starts_bare
         || !green.spec.is_stateful()
@@ -46,14 +46,14 @@ pub fn green_being_replaced(case: &Case) -> Option<Fault> {
     {
         return None;
     }
-    let finding = case
+    let finding = facts
         .at_risk(
             GREEN_STRANDED,
             "Blue is starting without green's state, and green is deleted as soon as blue is ready.",
         )
         .evidence(child_line(blue))
         .evidence(format!("green's state is in {}", green.restore_point().unwrap_or("its HA metadata")))
-        .advice([keep_old_child(case, Colour::Green)])
+        .advice([keep_old_child(facts, Colour::Green)])
         .run("To go back to green, delete blue and diagnose again:", Command::on("delete", blue.object.id()));
     Some(finding.into())
 }
@@ -63,7 +63,7 @@ fn source_job(path: &str) -> Option<&str> {
     path.trim_end_matches('/').rsplit('/').next()?.strip_prefix("savepoint-")?.split('-').next()
 }
 
-impl Case<'_> {
+impl ParentFacts<'_> {
     /// Whether `child` was handed one savepoint and restored an older one: `Some(true)` if that is certain.
     pub fn restored_stale(&self, child: &Child) -> Option<bool> {
         let (given, used) = (child.spec.initial_savepoint()?, child.status.job.upgrade_savepoint_path.as_deref()?);
@@ -84,19 +84,20 @@ impl Case<'_> {
     }
 }
 
-pub fn resumed_stale_state(case: &Case) -> Option<Fault> {
-    let child = case.named()?;
-    let is_certain = case.restored_stale(child)?;
-    let old = case.other().filter(|old| case.is_in_transition() && old.is_working());
+pub fn resumed_stale_state(facts: &ParentFacts) -> Option<FixableFinding> {
+    let child = facts.named()?;
+    let is_certain = facts.restored_stale(child)?;
+    let old = facts.other().filter(|old| facts.is_in_transition() && old.is_working());
     let (colour, given) = (child.colour, child.spec.initial_savepoint()?);
-    let mut finding = case
+    let mut finding = facts
         .at_risk(RESUMED_STALE_STATE, format!("{colour} was a leftover, and resumed from its own old state instead of the new savepoint (FLINK-41404)."))
         .evidence(format!("It was given {given}"))
         .evidence(format!("It restored {}", child.restore_point().unwrap_or("its HA metadata")));
     finding = match old {
-        Some(old) => {
-            finding.likely_if(!is_certain).advice([keep_old_child(case, old.colour)]).advice(start_afresh(case, child))
-        }
+        Some(old) => finding
+            .likely_if(!is_certain)
+            .advice([keep_old_child(facts, old.colour)])
+            .advice(start_afresh(facts, child)),
         None if is_certain => {
             finding.severity = Severity::Note;
             finding.advise(format!("It has processed some input twice. If that matters, redeploy from {given} with a new savepointRedeployNonce."))
@@ -106,24 +107,24 @@ pub fn resumed_stale_state(case: &Case) -> Option<Fault> {
     Some(finding.into())
 }
 
-pub fn savepoint_ignored(case: &Case) -> Option<Fault> {
-    let child = case.named()?;
-    let finding = deployment::causes::savepoint_ignored(child, case.id(), &child.colour.to_string())?;
-    if let Some(old) = case.other().filter(|old| case.is_in_transition() && old.is_working()) {
-        return Some(finding.advice([keep_old_child(case, old.colour)]).advice(start_afresh(case, child)).into());
+pub fn savepoint_ignored(facts: &ParentFacts) -> Option<FixableFinding> {
+    let child = facts.named()?;
+    let finding = deployment::causes::savepoint_ignored(child, facts.id(), &child.colour.to_string())?;
+    if let Some(old) = facts.other().filter(|old| facts.is_in_transition() && old.is_working()) {
+        return Some(finding.advice([keep_old_child(facts, old.colour)]).advice(start_afresh(facts, child)).into());
     }
-    let nonce = case.parent.template.redeploy_nonce().unwrap_or(0).wrapping_add(1);
+    let nonce = facts.parent.template.redeploy_nonce().unwrap_or(0).wrapping_add(1);
     let job = json!({"initialSavepointPath": child.spec.initial_savepoint(), "savepointRedeployNonce": nonce});
     let text = "Start again from that savepoint, in your manifest too. This drops the state built since:";
-    Some(finding.run(text, case.patch_template(&json!({"job": job}))).into())
+    Some(finding.run(text, facts.patch_template(&json!({"job": job}))).into())
 }
 
-pub fn state_not_carried(case: &Case) -> Option<Fault> {
-    let template = &case.parent.template;
-    let (colour, start, source) = match case.start() {
-        Some((colour, start)) => (colour, start, case.serving()?),
-        None if case.is_in_transition() && case.status.trigger.is_none() => {
-            let (target, old) = (case.named()?, case.other().filter(|old| old.is_working())?);
+pub fn state_not_carried(facts: &ParentFacts) -> Option<FixableFinding> {
+    let template = &facts.parent.template;
+    let (colour, start, source) = match facts.start() {
+        Some((colour, start)) => (colour, start, facts.serving()?),
+        None if facts.is_in_transition() && facts.status.trigger.is_none() => {
+            let (target, old) = (facts.named()?, facts.other().filter(|old| old.is_working())?);
             let path = target.spec.initial_savepoint();
             (target.colour, Start::initial(path), Some(old).filter(|_| path == template.initial_savepoint())?)
         }
@@ -140,24 +141,25 @@ pub fn state_not_carried(case: &Case) -> Option<Fault> {
     let summary = format!("{colour} starts{start}; the state of the running job is not carried over.");
     if !source.spec.is_stateful() && start == Start::Empty {
         return Some(
-            case.note(STATE_NOT_CARRIED, summary)
+            facts
+                .note(STATE_NOT_CARRIED, summary)
                 .evidence(reason)
                 .advise("If the job has state, set job.upgradeMode to savepoint.")
                 .into(),
         );
     }
-    let finding = case.at_risk(STATE_NOT_CARRIED, summary).evidence(reason);
-    let is_started = case.is_in_transition() && case.row() != Some(Row::Repatch);
+    let finding = facts.at_risk(STATE_NOT_CARRIED, summary).evidence(reason);
+    let is_started = facts.is_in_transition() && facts.row() != Some(Row::Repatch);
     Some(
-        match case.named().filter(|_| is_started) {
+        match facts.named().filter(|_| is_started) {
             Some(target) => finding
                 .advice([
-                    keep_old_child(case, source.colour),
+                    keep_old_child(facts, source.colour),
                     Advice::say(
                         "If that is not meant, correct the template. That alone does not restart from the right state.",
                     ),
                 ])
-                .advice(start_afresh(case, target)),
+                .advice(start_afresh(facts, target)),
             None => finding.advise(
                 "If that is not meant, set job.upgradeMode to savepoint, or give the redeploy an initialSavepointPath.",
             ),

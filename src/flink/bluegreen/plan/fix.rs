@@ -8,7 +8,7 @@ use crate::base::time::{self, Timestamp};
 use crate::flink::api::Colour;
 use crate::flink::bluegreen::causes::holds_the_state;
 use crate::flink::bluegreen::children::Child;
-use crate::flink::bluegreen::facts::Case;
+use crate::flink::bluegreen::facts::ParentFacts;
 use crate::flink::bluegreen::options::Timer;
 use crate::flink::bluegreen::parent::{JobState, Stamp, State};
 use crate::flink::bluegreen::timing::PATIENCE;
@@ -17,7 +17,7 @@ use crate::flink::deployment::causes::savepoint_ignored;
 /// In the order that keeps every state between them safe: first name the right child, then clear the way, and only
 /// then let the controller see a change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Mend {
+pub enum Fix {
     NameOnlyChild,
     Activate(Colour),
     Demote,
@@ -39,76 +39,76 @@ pub enum Mend {
 /// The steps that are still needed, or why they may not be taken.
 type Steps = Result<Vec<Step>, String>;
 
-impl Mend {
-    pub fn applies(self, case: &Case) -> bool {
+impl Fix {
+    pub fn applies(self, facts: &ParentFacts) -> bool {
         match self {
-            Self::Wake => super::wake::step(case).is_some(),
-            _ => self.steps(case, case.view.now()).is_ok_and(|steps| !steps.is_empty()),
+            Self::Wake => super::wake::step(facts).is_some(),
+            _ => self.steps(facts, facts.view.now()).is_ok_and(|steps| !steps.is_empty()),
         }
     }
 
-    pub fn steps(self, case: &Case, started: Timestamp) -> Steps {
-        let children = case.children.as_ref().map_err(|why| format!("The children could not be read: {why}."))?;
-        let deadline = time::instant(time::after(started, case.parent.options.or_default(Timer::Grace)));
+    pub fn steps(self, facts: &ParentFacts, started: Timestamp) -> Steps {
+        let children = facts.children.as_ref().map_err(|why| format!("The children could not be read: {why}."))?;
+        let deadline = time::instant(time::after(started, facts.parent.options.or_default(Timer::Grace)));
         let needs_room =
-            matches!(self, Self::AbandonSavepoint | Self::RebuildRecord | Self::Resume) && !case.is_in_transition();
-        if let Some(retired) = case.other().filter(|other| needs_room && other.object.is_terminating()) {
+            matches!(self, Self::AbandonSavepoint | Self::RebuildRecord | Self::Resume) && !facts.is_in_transition();
+        if let Some(retired) = facts.other().filter(|other| needs_room && other.object.is_terminating()) {
             return Ok(vec![await_gone(retired)]);
         }
         match self {
             Self::NameOnlyChild => match &children.known[..] {
-                [only] if children.misfits.is_empty() => activate(case, only),
+                [only] if children.misfits.is_empty() => activate(facts, only),
                 _ => Err("There is not exactly one child, so the state cannot be derived.".to_owned()),
             },
-            Self::Activate(colour) => activate(case, staying(case.child(colour))?),
-            Self::Demote => demote(case),
+            Self::Activate(colour) => activate(facts, staying(facts.child(colour))?),
+            Self::Demote => demote(facts),
             Self::Retreat => {
-                let survivor = staying(case.other())?;
+                let survivor = staying(facts.other())?;
                 let status = json!({
                     "blueGreenState": State::Active(survivor.colour).to_string(),
-                    "lastReconciledSpec": record::from_child(case, survivor),
+                    "lastReconciledSpec": record::from_child(facts, survivor),
                     "abortTimestamp": Stamp::UNSET,
                 });
                 Ok(edit(
-                    case,
+                    facts,
                     &without_markers(status),
                     &format!("Goes back to {}, and records what it runs.", survivor.colour),
                 ))
             }
-            Self::Adopt => adopt(case, &deadline),
-            Self::RemoveLeftover => remove_leftover(case),
+            Self::Adopt => adopt(facts, &deadline),
+            Self::RemoveLeftover => remove_leftover(facts),
             Self::ClearTrigger => {
-                Ok(edit(case, &json!({"savepointTriggerId": null}), "Clears the old savepoint's trigger id."))
+                Ok(edit(facts, &json!({"savepointTriggerId": null}), "Clears the old savepoint's trigger id."))
             }
             Self::ClearReady => {
-                Ok(edit(case, &json!({"deploymentReadyTimestamp": Stamp::UNSET}), "Clears the old ready timestamp."))
+                Ok(edit(facts, &json!({"deploymentReadyTimestamp": Stamp::UNSET}), "Clears the old ready timestamp."))
             }
             Self::ClearFailing => Ok(edit(
-                case,
+                facts,
                 &json!({"jobStatus": {"state": JobState::Running.to_string()}, "error": null}),
                 "Clears the old failure.",
             )),
             Self::SetDeadline => {
-                Ok(edit(case, &json!({"abortTimestamp": deadline}), "Gives the target one grace period from now."))
+                Ok(edit(facts, &json!({"abortTimestamp": deadline}), "Gives the target one grace period from now."))
             }
             Self::RestoreIgnoredFields => {
-                let status = json!({"lastReconciledSpec": record::with_ignored_fields(case)?});
-                Ok(edit(case, &status, "Puts the ignored fields back in the record, so that it equals the template."))
+                let status = json!({"lastReconciledSpec": record::with_ignored_fields(facts)?});
+                Ok(edit(facts, &status, "Puts the ignored fields back in the record, so that it equals the template."))
             }
             Self::AbandonSavepoint => {
-                let status = json!({"blueGreenState": State::Active(sole_child(case)?.colour).to_string()});
+                let status = json!({"blueGreenState": State::Active(sole_child(facts)?.colour).to_string()});
                 Ok(edit(
-                    case,
+                    facts,
                     &without_markers(status),
                     "Stops waiting for the savepoint. Flink may still complete it.",
                 ))
             }
             Self::RebuildRecord => {
-                let child = if case.is_in_transition() { staying(case.named()) } else { sole_child(case) }?;
-                let status = json!({"lastReconciledSpec": record::from_child(case, child)});
-                let status = if case.is_active() { without_markers(status) } else { status };
+                let child = if facts.is_in_transition() { staying(facts.named()) } else { sole_child(facts) }?;
+                let status = json!({"lastReconciledSpec": record::from_child(facts, child)});
+                let status = if facts.is_active() { without_markers(status) } else { status };
                 Ok(edit(
-                    case,
+                    facts,
                     &status,
                     &format!(
                         "Records what {} really has, so that the operator sees what is still to do.",
@@ -117,21 +117,21 @@ impl Mend {
                 ))
             }
             Self::ForgetRecord => {
-                sole_child(case)?;
+                sole_child(facts)?;
                 Ok(edit(
-                    case,
+                    facts,
                     &without_markers(json!({"lastReconciledSpec": null})),
                     "Removes the record, so that the operator deploys blue again.",
                 ))
             }
             Self::Resume => {
-                let status = json!({"lastReconciledSpec": record::suspended(case)?});
+                let status = json!({"lastReconciledSpec": record::suspended(facts)?});
                 Ok(edit(
-                    case,
+                    facts,
                     &without_markers(status),
                     &format!(
                         "Records that {} is suspended, so that the operator resumes it.",
-                        sole_child(case)?.colour
+                        sole_child(facts)?.colour
                     ),
                 ))
             }
@@ -147,26 +147,26 @@ fn staying(child: Option<&Child>) -> Result<&Child, String> {
 }
 
 /// The active child, provided that there is no other. A transition over a leftover restores old state.
-fn sole_child<'c>(case: &'c Case) -> Result<&'c Child, String> {
-    match case.other() {
+fn sole_child<'c>(facts: &'c ParentFacts) -> Result<&'c Child, String> {
+    match facts.other() {
         Some(other) => {
             Err(format!("{} must be gone first, or the operator would resume it from old state.", other.colour))
         }
-        None => staying(case.named()),
+        None => staying(facts.named()),
     }
 }
 
-fn activate(case: &Case, holder: &Child) -> Steps {
-    if case.may_be_unreleased() && holder.spec.is_suspended() {
+fn activate(facts: &ParentFacts, holder: &Child) -> Steps {
+    if facts.may_be_unreleased() && holder.spec.is_suspended() {
         return Err("The operator may be a build from before 1.14, which cannot resume a suspended child. Upgrade it, or pass --operator-version.".to_owned());
     }
     let status = without_markers(json!({"blueGreenState": State::Active(holder.colour).to_string()}));
-    Ok(edit(case, &status, &format!("Makes {}, which holds the state, the active child.", holder.colour)))
+    Ok(edit(facts, &status, &format!("Makes {}, which holds the state, the active child.", holder.colour)))
 }
 
 /// Leaves the status as an abort of the suspended target would have.
-fn demote(case: &Case) -> Steps {
-    let (promoted, running) = (staying(case.named())?, staying(case.other())?);
+fn demote(facts: &ParentFacts) -> Steps {
+    let (promoted, running) = (staying(facts.named())?, staying(facts.other())?);
     let state = State::Active(running.colour);
     let status = json!({
         "blueGreenState": state.to_string(),
@@ -174,15 +174,15 @@ fn demote(case: &Case) -> Steps {
         "error": format!("Aborting deployment '{}', rolling B/G deployment back to {state} (by kubectl bluegreen repair)", promoted.object.name()),
     });
     Ok(edit(
-        case,
+        facts,
         &without_markers(status),
         &format!("Makes {}, which never stopped, the active child again.", running.colour),
     ))
 }
 
-fn adopt(case: &Case, deadline: &str) -> Steps {
-    let target = staying(case.unwatched_target())?;
-    if case.restored_stale(target).is_some() || savepoint_ignored(target, case.id(), "").is_some() {
+fn adopt(facts: &ParentFacts, deadline: &str) -> Steps {
+    let target = staying(facts.unwatched_target())?;
+    if facts.restored_stale(target).is_some() || savepoint_ignored(target, facts.id(), "").is_some() {
         return Err(format!(
             "{} resumed from old state, so its transition must not be finished. Delete it, then repair again.",
             target.colour
@@ -194,16 +194,16 @@ fn adopt(case: &Case, deadline: &str) -> Steps {
         "deploymentReadyTimestamp": Stamp::UNSET,
     });
     Ok(edit(
-        case,
+        facts,
         &status,
         &format!("Enters the transition to {}, which already has the new spec and its savepoint.", target.colour),
     ))
 }
 
-fn remove_leftover(case: &Case) -> Steps {
-    let is_settled = matches!(case.status.state(), Some(State::Active(_) | State::Savepointing(_)));
-    let Some(leftover) = case.other().filter(|_| is_settled) else { return Ok(Vec::new()) };
-    let (active, colour) = (staying(case.named())?, leftover.colour);
+fn remove_leftover(facts: &ParentFacts) -> Steps {
+    let is_settled = matches!(facts.status.state(), Some(State::Active(_) | State::Savepointing(_)));
+    let Some(leftover) = facts.other().filter(|_| is_settled) else { return Ok(Vec::new()) };
+    let (active, colour) = (staying(facts.named())?, leftover.colour);
     if leftover.object.is_terminating() {
         // One that was never suspended is not a leftover, but a child that the operator has retired.
         return Ok(leftover.spec.is_suspended().then(|| await_gone(leftover)).into_iter().collect());
@@ -211,13 +211,13 @@ fn remove_leftover(case: &Case) -> Steps {
     if !leftover.spec.is_suspended() {
         return Err(format!("{colour} is not suspended, so it may be doing the work."));
     }
-    if !holds_the_state(case, active.colour) || !(active.is_ready() || active.spec.is_suspended()) {
+    if !holds_the_state(facts, active.colour) || !(active.is_ready() || active.spec.is_suspended()) {
         return Err(format!(
             "{colour} is kept until {} is ready, as it may hold the only usable state.",
             active.colour
         ));
     }
-    if !case.is_active() && !case.view.is_older(case.status.heartbeat, PATIENCE) {
+    if !facts.is_active() && !facts.view.is_older(facts.status.heartbeat, PATIENCE) {
         return Err(format!("The savepoint may end at any moment, and the operator then writes {colour}."));
     }
     let why = format!(
@@ -242,8 +242,8 @@ fn without_markers(mut status: Value) -> Value {
 }
 
 /// A status patch of only those fields that it changes; no step if there are none.
-pub fn edit(case: &Case, wanted: &Value, why: &str) -> Vec<Step> {
-    let current = case.parent.object.part("/status");
+pub fn edit(facts: &ParentFacts, wanted: &Value, why: &str) -> Vec<Step> {
+    let current = facts.parent.object.part("/status");
     let changes = |(key, value): &(&String, &Value)| {
         let is_already_unset = *value == Stamp::UNSET && current[*key].is_null();
         !is_already_unset && values_under(value, &current[*key]) != **value
@@ -257,7 +257,7 @@ pub fn edit(case: &Case, wanted: &Value, why: &str) -> Vec<Step> {
         .collect();
     let has_changes = status.as_object().is_some_and(|fields| !fields.is_empty());
     has_changes
-        .then(|| Step::patch(&case.parent.object, Part::Status, json!({"status": status}), why))
+        .then(|| Step::patch(&facts.parent.object, Part::Status, json!({"status": status}), why))
         .into_iter()
         .collect()
 }

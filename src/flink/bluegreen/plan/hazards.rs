@@ -4,25 +4,25 @@ use super::{Planner, wake};
 use crate::analysis::finding::{Confidence, Severity};
 use crate::analysis::plan::{Hazard, Refusal};
 use crate::analysis::preview::Start;
-use crate::flink::bluegreen::causes::{self, Fault};
-use crate::flink::bluegreen::facts::Case;
+use crate::flink::bluegreen::causes::{self, FixableFinding};
+use crate::flink::bluegreen::facts::ParentFacts;
 use crate::flink::bluegreen::pass::Row;
 use crate::flink::bluegreen::used_name::SkippedCleanup;
 use crate::flink::deployment::causes::SAVEPOINT_IGNORED;
 
 /// Refuses where no plan could be trusted.
-pub fn check_ground(case: &Case, faults: &[Fault]) -> Result<(), String> {
+pub fn refuse_if_unsafe(facts: &ParentFacts, faults: &[FixableFinding]) -> Result<(), String> {
     let has_faults = faults.iter().any(|fault| fault.finding.is_fault());
-    if case.parent.object.is_terminating() {
+    if facts.parent.object.is_terminating() {
         return Err("The parent is being deleted.".to_owned());
     }
-    if case.step.is_none() || (case.children.is_err() && case.status.has_record()) {
-        let reason = case
+    if facts.pass.is_none() || (facts.children.is_err() && facts.status.has_record()) {
+        let reason = facts
             .children_gap()
-            .map_or_else(|| case.outlook(), |gap| format!("The children could not be read: {}", gap.why));
+            .map_or_else(|| facts.next_pass(), |gap| format!("The children could not be read: {}", gap.why));
         return Err(reason);
     }
-    if let Some(outage) = case.operator_outage().filter(|_| has_faults) {
+    if let Some(outage) = facts.operator_outage().filter(|_| has_faults) {
         return Err(format!(
             "The operator is not reconciling this parent: {outage}. Get it running first, then diagnose again."
         ));
@@ -39,7 +39,7 @@ impl Planner<'_> {
     /// Refuses a plan that has a child created, now or once a held change runs, under a name that the operator remembers.
     pub(super) fn used_name(&self) -> Option<Refusal> {
         self.plan.steps.first()?;
-        let after = self.case().ok()?;
+        let after = self.facts().ok()?;
         let colour = match after.start() {
             Some((colour, _)) => colour,
             None if after.row() == Some(Row::Hold) => after.status.state()?.colour().other(),
@@ -51,7 +51,12 @@ impl Planner<'_> {
     }
 
     /// Asks the model what the plan releases, and refuses or names whatever could do harm.
-    pub(super) fn weigh(&mut self, found: &[Fault], after: &Case, left: &[Fault]) -> Result<(), String> {
+    pub(super) fn add_hazards(
+        &mut self,
+        found: &[FixableFinding],
+        after: &ParentFacts,
+        left: &[FixableFinding],
+    ) -> Result<(), String> {
         let is_released = self.edits_status() || self.plan.steps.iter().any(|step| step.wakes);
         let is_left = |cause| left.iter().find(|fault| fault.finding.cause == cause && fault.finding.is_fault());
         let mut hazard = |id, why: String| self.plan.hazards.push(Hazard { id, why });
@@ -73,7 +78,7 @@ impl Planner<'_> {
             if let Some(fault) = is_left(causes::UNAPPLIED_CHANGE_ARMED) {
                 hazard("in-place-restart", fault.finding.summary.clone());
             }
-            let is_doubtful = |fault: &Fault| {
+            let is_doubtful = |fault: &FixableFinding| {
                 fault.finding.cause == causes::ABORTED_AFTER_CUTOVER && fault.finding.confidence == Confidence::Likely
             };
             if matches!(start, Start::OwnState(_)) && found.iter().any(is_doubtful) {

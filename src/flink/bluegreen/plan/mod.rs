@@ -1,38 +1,38 @@
-//! Plans a repair by trying each mend on the model: diagnose, mend, suppose it done, and diagnose again.
+//! Plans a repair by trying each mend on the model: diagnose, fix, suppose it done, and diagnose again.
 
 mod fix;
 mod hazards;
 mod record;
 mod wake;
 
-pub use fix::Mend;
+pub use fix::Fix;
 use serde_json::json;
 
-use super::causes::{self, Fault};
-use super::facts::Case;
+use super::causes::{self, FixableFinding};
+use super::facts::ParentFacts;
 use super::parent::JobState;
 use super::pass::Row;
-use crate::analysis::controller::RepairWishes;
+use crate::analysis::controller::RepairOptions;
 use crate::analysis::finding::{Advice, Cause, Severity};
 use crate::analysis::plan::{Action, Hazard, Part, Plan, Refusal, Step};
 use crate::flink::Flink;
 use crate::snapshot::View;
 
-/// More than the longest chain of mends.
+/// More than the longest chain of fixes.
 const MAX_ROUNDS: usize = 12;
 
-pub fn plan(flink: &Flink, case: &Case, wishes: &RepairWishes) -> Plan {
-    let empty = Plan::new(case.id(), case.parent.object.meta().uid.clone());
-    let mut planner = Planner { flink, view: &case.view, wishes, plan: empty.clone() };
-    let mut plan = match planner.run(case) {
+pub fn plan(flink: &Flink, facts: &ParentFacts, options: &RepairOptions) -> Plan {
+    let empty = Plan::new(facts.id(), facts.parent.object.meta().uid.clone());
+    let mut planner = Planner { flink, view: &facts.view, options, plan: empty.clone() };
+    let mut plan = match planner.run(facts) {
         Ok(()) => match planner.used_name() {
             Some(refusal) => Plan { refusals: vec![refusal], ..empty },
             None => planner.plan,
         },
         Err(why) => empty.refused(why),
     };
-    if !case.parent.object.is_terminating() {
-        super::family(case).extend_plan(&mut plan, wishes);
+    if !facts.parent.object.is_terminating() {
+        super::family(facts).extend_plan(&mut plan, options);
     }
     plan
 }
@@ -40,62 +40,62 @@ pub fn plan(flink: &Flink, case: &Case, wishes: &RepairWishes) -> Plan {
 struct Planner<'a> {
     flink: &'a Flink,
     view: &'a View<'a>,
-    wishes: &'a RepairWishes,
+    options: &'a RepairOptions,
     plan: Plan,
 }
 
 impl<'a> Planner<'a> {
-    fn run(&mut self, before: &Case) -> Result<(), String> {
+    fn run(&mut self, before: &ParentFacts) -> Result<(), String> {
         let found = causes::find(before);
-        hazards::check_ground(before, &found)?;
+        hazards::refuse_if_unsafe(before, &found)?;
         for _ in 0..MAX_ROUNDS {
-            let case = self.case()?;
-            let faults = causes::find(&case);
-            let mut mends: Vec<_> = faults.iter().flat_map(|fault| self.mends_for(fault)).collect();
-            mends.sort();
-            let needs_wake = mends.contains(&Mend::Wake) || self.edits_status() || wake::has_unseen_edit(&case);
-            match mends
+            let facts = self.facts()?;
+            let faults = causes::find(&facts);
+            let mut fixes: Vec<_> = faults.iter().flat_map(|fault| self.fixes_for(fault)).collect();
+            fixes.sort();
+            let needs_wake = fixes.contains(&Fix::Wake) || self.edits_status() || wake::has_unseen_edit(&facts);
+            match fixes
                 .iter()
-                .find_map(|mend| mend.steps(&case, self.wishes.started).ok().filter(|steps| !steps.is_empty()))
+                .find_map(|fix| fix.steps(&facts, self.options.started).ok().filter(|steps| !steps.is_empty()))
             {
-                Some(steps) => self.add(&case, steps)?,
-                None if !needs_wake || !wake::is_asleep(&case) => break,
+                Some(steps) => self.add(&facts, steps)?,
+                None if !needs_wake || !wake::is_asleep(&facts) => break,
                 // Unless the parent is FAILING, a change that meets a child which is not ready is dropped.
-                None if case.row() == Some(Row::Drop) => {
+                None if facts.row() == Some(Row::Drop) => {
                     let failing = json!({"jobStatus": {"state": JobState::Failing.to_string()}});
                     self.add(
-                        &case,
+                        &facts,
                         fix::edit(
-                            &case,
+                            &facts,
                             &failing,
                             "Sets FAILING, so that the operator holds the change until the child is ready.",
                         ),
                     )?;
                 }
                 None => {
-                    self.add(&case, Vec::from_iter(wake::step(&case)))?;
+                    self.add(&facts, Vec::from_iter(wake::step(&facts)))?;
                     break;
                 }
             }
         }
-        let after = self.case()?;
+        let after = self.facts()?;
         let left = causes::find(&after);
         if self.plan.steps.iter().any(|step| step.action != Action::AwaitGone) {
-            self.weigh(&found, &after, &left)?;
+            self.add_hazards(&found, &after, &left)?;
         }
         self.account(&found, &after, left);
         Ok(())
     }
 
     /// The parent once the steps so far are done.
-    fn case(&self) -> Result<Case<'a>, String> {
+    fn facts(&self) -> Result<ParentFacts<'a>, String> {
         let view = self.plan.outcome(self.view);
-        Case::read(self.flink, &view, &crate::flink::fetch(&view, &self.plan.subject)?)
+        ParentFacts::read(self.flink, &view, &crate::flink::fetch(&view, &self.plan.subject)?)
     }
 
-    fn mends_for(&self, fault: &Fault) -> Vec<Mend> {
-        let retry = fault.retry.iter().filter(|_| self.wishes.retry);
-        fault.mends.iter().chain(retry).copied().filter(|_| self.is_wanted(fault.finding.cause)).collect()
+    fn fixes_for(&self, fault: &FixableFinding) -> Vec<Fix> {
+        let retry = fault.retry.iter().filter(|_| self.options.retry);
+        fault.fixes.iter().chain(retry).copied().filter(|_| self.is_wanted(fault.finding.cause)).collect()
     }
 
     /// `--only` covers the causes that its own repair passes through.
@@ -111,7 +111,7 @@ impl<'a> Planner<'a> {
             causes::STATUS_CORRUPT => &[causes::GREEN_STRANDED],
             _ => &[],
         };
-        self.wishes.include(cause) || origins.iter().any(|origin| self.wishes.include(*origin))
+        self.options.include(cause) || origins.iter().any(|origin| self.options.include(*origin))
     }
 
     fn edits_status(&self) -> bool {
@@ -119,9 +119,9 @@ impl<'a> Planner<'a> {
     }
 
     /// Adds steps, each with what the controller does once it sees it. Status edits in a row become one write.
-    fn add(&mut self, case: &Case, steps: Vec<Step>) -> Result<(), String> {
+    fn add(&mut self, facts: &ParentFacts, steps: Vec<Step>) -> Result<(), String> {
         for step in steps {
-            let is_pending = case.start().is_some() || !case.is_active();
+            let is_pending = facts.start().is_some() || !facts.is_active();
             if step.action == Action::Delete && is_pending {
                 let why = "A change is pending, and the operator may start it while the leftover is still terminating. That window cannot be \
                            closed; the transition would then lose its target, and need another repair.";
@@ -133,27 +133,27 @@ impl<'a> Planner<'a> {
             };
             let is_wait = step.action == Action::AwaitGone;
             self.plan.steps.push(step);
-            let outlook = if is_wait { String::new() } else { self.case()?.outlook() };
-            self.plan.steps.last_mut().into_iter().for_each(|step| step.then.clone_from(&outlook));
+            let next_pass = if is_wait { String::new() } else { self.facts()?.next_pass() };
+            self.plan.steps.last_mut().into_iter().for_each(|step| step.then.clone_from(&next_pass));
         }
         Ok(())
     }
 
     /// Says which faults the plan ends, and what the user can do about the others.
-    fn account(&mut self, found: &[Fault], after: &Case, mut left: Vec<Fault>) {
+    fn account(&mut self, found: &[FixableFinding], after: &ParentFacts, mut left: Vec<FixableFinding>) {
         let wakes = self.plan.steps.iter().any(|step| step.wakes);
         let is_ended_by_waking =
-            |fault: &Fault| wakes && fault.mends.iter().chain(&fault.retry).any(|mend| *mend == Mend::Wake);
+            |fault: &FixableFinding| wakes && fault.fixes.iter().chain(&fault.retry).any(|fix| *fix == Fix::Wake);
         left.retain(|fault| !is_ended_by_waking(fault));
         let is_left = |cause| left.iter().any(|fault| fault.finding.cause == cause && fault.finding.is_fault());
         let faults = found.iter().filter(|fault| fault.finding.is_fault()).map(|fault| fault.finding.cause);
         self.plan.fixes = faults.filter(|cause| !self.plan.steps.is_empty() && !is_left(*cause)).collect();
         for fault in left {
             let why_not =
-                self.mends_for(&fault).into_iter().find_map(|mend| mend.steps(after, self.wishes.started).err());
+                self.fixes_for(&fault).into_iter().find_map(|fix| fix.steps(after, self.options.started).err());
             let finding = fault.finding;
             let why = [finding.summary.clone()].into_iter().chain(why_not).collect::<Vec<_>>().join(" ");
-            if self.plan.steps.is_empty() && finding.is_fault() && self.wishes.include(finding.cause) {
+            if self.plan.steps.is_empty() && finding.is_fault() && self.options.include(finding.cause) {
                 self.plan.refusals.push(Refusal { cause: Some(finding.cause), why, remedy: finding.remedy });
             } else if !self.plan.steps.is_empty()
                 && (finding.severity != Severity::Note || self.plan.fixes.contains(&finding.cause))

@@ -4,19 +4,19 @@ use serde_json::{Value, json};
 
 use crate::flink::api::spec::{POD_TEMPLATES, is_ignored_pod_field};
 use crate::flink::bluegreen::children::Child;
-use crate::flink::bluegreen::facts::Case;
+use crate::flink::bluegreen::facts::ParentFacts;
 use crate::flink::bluegreen::template::as_template;
 
 /// The fields of a spec that are classes of the operator's, in which an explicit null means unset.
 const CLASSES: [&str; 5] = ["job", "jobManager", "taskManager", "resource", "ingress"];
 
 /// The record with the template that `child` really has.
-pub fn from_child(case: &Case, child: &Child) -> String {
-    let mut spec = case.parent.object.part("/spec");
+pub fn from_child(facts: &ParentFacts, child: &Child) -> String {
+    let mut spec = facts.parent.object.part("/spec");
     let mut template = child.object.part("/spec");
-    as_template(&mut template, child.colour, &case.parent.template);
+    as_template(&mut template, child.colour, &facts.parent.template);
     copy_ignored_fields(&spec["template"]["spec"], &mut template);
-    edited(case, |recorded| align(recorded, &template)).unwrap_or_else(|_| {
+    edited(facts, |recorded| align(recorded, &template)).unwrap_or_else(|_| {
         // The operator throws on any other key under `template`.
         spec["template"] = json!({"metadata": spec["template"]["metadata"], "spec": template});
         json!({"spec": spec}).to_string()
@@ -40,18 +40,18 @@ fn align(recorded: &mut Value, actual: &Value) {
     }
 }
 
-pub fn with_ignored_fields(case: &Case) -> Result<String, String> {
-    edited(case, |template| copy_ignored_fields(&case.parent.object.part("/spec/template/spec"), template))
+pub fn with_ignored_fields(facts: &ParentFacts) -> Result<String, String> {
+    edited(facts, |template| copy_ignored_fields(&facts.parent.object.part("/spec/template/spec"), template))
 }
 
-pub fn suspended(case: &Case) -> Result<String, String> {
-    edited(case, |template| json_patch::merge(template, &json!({"job": {"state": "suspended"}})))
+pub fn suspended(facts: &ParentFacts) -> Result<String, String> {
+    edited(facts, |template| json_patch::merge(template, &json!({"job": {"state": "suspended"}})))
 }
 
-fn edited(case: &Case, edit: impl FnOnce(&mut Value)) -> Result<String, String> {
+fn edited(facts: &ParentFacts, edit: impl FnOnce(&mut Value)) -> Result<String, String> {
     let unreadable = || "The record cannot be read.".to_owned();
     let mut record: Value =
-        case.status.recorded().and_then(|record| serde_json::from_str(&record.text).ok()).ok_or_else(unreadable)?;
+        facts.status.recorded().and_then(|record| serde_json::from_str(&record.text).ok()).ok_or_else(unreadable)?;
     edit(record.pointer_mut("/spec/template/spec").ok_or_else(unreadable)?);
     Ok(record.to_string())
 }

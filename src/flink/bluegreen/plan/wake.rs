@@ -4,36 +4,36 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::analysis::plan::{Part, Step};
-use crate::flink::bluegreen::facts::Case;
+use crate::flink::bluegreen::facts::ParentFacts;
 use crate::flink::bluegreen::parent::{JobState, State};
 use crate::flink::bluegreen::pass::Row;
 
 const ANNOTATION: &str = "kubectl-bluegreen/wake";
 
 /// Whether the controller has something to do and no timer that would bring it there.
-pub fn is_asleep(case: &Case) -> bool {
-    let is_polling = match case.status.state() {
-        Some(State::Transitioning(_)) => case.status.job_state == Some(JobState::Reconciling) && !case.is_overdue(),
+pub fn is_asleep(facts: &ParentFacts) -> bool {
+    let is_polling = match facts.status.state() {
+        Some(State::Transitioning(_)) => facts.status.job_state == Some(JobState::Reconciling) && !facts.is_overdue(),
         _ => false,
     };
     let has_work = !matches!(
-        case.row(),
+        facts.row(),
         None | Some(Row::AwaitResume | Row::Dormant | Row::Idle | Row::Hold | Row::PollSavepoint)
     );
     has_work && !is_polling
 }
 
 /// Whether the status shows an edit that the controller has not seen. Removing a field leaves no managed-fields entry.
-pub fn has_unseen_edit(case: &Case) -> bool {
-    case.status_edited().is_some()
-        || (case.row() == Some(Row::FirstDeploy) && !case.status.has_record() && case.named().is_some())
+pub fn has_unseen_edit(facts: &ParentFacts) -> bool {
+    facts.status_edited().is_some()
+        || (facts.row() == Some(Row::FirstDeploy) && !facts.status.has_record() && facts.named().is_some())
 }
 
 /// The annotation that wakes it, unless it has been woken for this very state already.
-pub fn step(case: &Case) -> Option<Step> {
-    case.step.as_ref().filter(|step| step.obstacle.is_none())?;
-    let child = case.named().into_iter().chain(case.other()).find(|child| !child.object.is_terminating())?;
-    let mut state = json!([case.parent.object.meta().generation, case.parent.object.part("/status")]);
+pub fn step(facts: &ParentFacts) -> Option<Step> {
+    facts.pass.as_ref().filter(|step| step.obstacle.is_none())?;
+    let child = facts.named().into_iter().chain(facts.other()).find(|child| !child.object.is_terminating())?;
+    let mut state = json!([facts.parent.object.meta().generation, facts.parent.object.part("/status")]);
     state.sort_all_objects();
     let fingerprint = format!("{:.12}", format!("{:x}", Sha256::digest(state.to_string())));
     if child.object.part("/metadata/annotations")[ANNOTATION] == fingerprint {

@@ -10,7 +10,7 @@ use crate::flink::bluegreen::causes::{
     INVALID_DURATION, OPTION_IGNORED, SAVEPOINT_TRIGGER_FAILED, STALE_READINESS,
 };
 use crate::flink::bluegreen::children::Child;
-use crate::flink::bluegreen::facts::Case;
+use crate::flink::bluegreen::facts::ParentFacts;
 use crate::flink::bluegreen::family;
 use crate::flink::bluegreen::options::Timer;
 use crate::flink::bluegreen::pass::Row;
@@ -18,29 +18,29 @@ use crate::flink::deployment;
 use crate::flink::deployment::validation::{self, Configuration, Objection, SAVEPOINT_DIRECTORY};
 
 /// What the operator or Flink would refuse. The model has these as a step's `otherwise`.
-const REFUSALS: &[fn(&Case) -> Option<Finding>] = &[refused_name, refused_spec, no_savepoint_now];
-const CHECKS: &[fn(&Case) -> Option<Finding>] = &[dropped, no_savepoint_later, strands_green, stale_readiness];
+const REFUSALS: &[fn(&ParentFacts) -> Option<Finding>] = &[refused_name, refused_spec, no_savepoint_now];
+const CHECKS: &[fn(&ParentFacts) -> Option<Finding>] = &[dropped, no_savepoint_later, strands_green, stale_readiness];
 
 /// Whether the step that the model names is bound to be refused.
-pub fn is_refused(case: &Case) -> bool {
-    REFUSALS.iter().filter_map(|check| check(case)).any(|finding| finding.severity == Severity::Stuck)
+pub fn is_refused(facts: &ParentFacts) -> bool {
+    REFUSALS.iter().filter_map(|check| check(facts)).any(|finding| finding.severity == Severity::Stuck)
 }
 
 /// The findings for a manifest, given what was `diagnosed` in the supposed state.
-pub fn findings(case: &Case, mut diagnosed: Vec<Finding>) -> Vec<Finding> {
+pub fn findings(facts: &ParentFacts, mut diagnosed: Vec<Finding>) -> Vec<Finding> {
     // What ails a child says nothing of the spec that replaces it, which may well be the cure.
-    if case.start().is_some() {
-        let family = family(case);
+    if facts.start().is_some() {
+        let family = family(facts);
         let running = family.children.iter().copied().find(|child| child.is_ready());
-        diagnosed = causes::find(case).into_iter().map(|fault| fault.finding).collect();
+        diagnosed = causes::find(facts).into_iter().map(|fault| fault.finding).collect();
         deployment::look_ahead(&family.review, family.template, running, &mut diagnosed);
     }
-    if case.row() == Some(Row::Drop) {
+    if facts.row() == Some(Row::Drop) {
         diagnosed.retain(|finding| finding.cause != ACTIVE_CHILD_UNHEALTHY);
     }
     let is_declared = |finding: &Finding| [INVALID_DURATION, GRACE_TOO_SHORT].contains(&finding.cause);
     diagnosed = diagnosed.into_iter().map(|it| if is_declared(&it) { it.in_manifest() } else { it }).collect();
-    for finding in REFUSALS.iter().chain(CHECKS).filter_map(|check| check(case)) {
+    for finding in REFUSALS.iter().chain(CHECKS).filter_map(|check| check(facts)) {
         if diagnosed.iter().all(|known| known.cause != finding.cause) {
             diagnosed.push(finding);
         }
@@ -54,78 +54,78 @@ pub fn findings(case: &Case, mut diagnosed: Vec<Finding>) -> Vec<Finding> {
     diagnosed
 }
 
-fn dropped(case: &Case) -> Option<Finding> {
-    let colour = case.status.state().filter(|_| case.row() == Some(Row::Drop))?.colour();
-    let condition = case.named().map_or_else(|| "missing".to_owned(), |child| child.condition());
+fn dropped(facts: &ParentFacts) -> Option<Finding> {
+    let colour = facts.status.state().filter(|_| facts.row() == Some(Row::Drop))?.colour();
+    let condition = facts.named().map_or_else(|| "missing".to_owned(), |child| child.condition());
     let summary =
         "The operator would record this change as done and never deploy it. Applying it again would not help.";
-    let finding = Finding::new(CHANGE_DROPPED_NOT_READY, Severity::Stuck, case.id(), summary);
+    let finding = Finding::new(CHANGE_DROPPED_NOT_READY, Severity::Stuck, facts.id(), summary);
     let advice =
         format!("Do not apply it until {colour} is ready. If it will not recover, correct its own spec first.");
     Some(finding.evidence(format!("{colour} is {condition}")).advise(advice))
 }
 
-fn refused_name(case: &Case) -> Option<Finding> {
-    let name = |colour: Colour| colour.child_of(case.id()).name;
+fn refused_name(facts: &ParentFacts) -> Option<Finding> {
+    let name = |colour: Colour| colour.child_of(facts.id()).name;
     let colour = Colour::BOTH.into_iter().find(|colour| name(*colour).len() > MAX_NAME_LENGTH)?;
     let summary = match colour {
         Colour::Blue => "Neither child can be deployed under this name.",
         Colour::Green => "Blue can be deployed under this name, but green cannot, so every transition fails.",
     };
-    let longest = MAX_NAME_LENGTH - (name(Colour::Green).len() - case.id().name.len());
-    let finding = Finding::new(CHILD_WRITE_REFUSED, Severity::AtRisk, case.id(), summary).evidence(format!(
+    let longest = MAX_NAME_LENGTH - (name(Colour::Green).len() - facts.id().name.len());
+    let finding = Finding::new(CHILD_WRITE_REFUSED, Severity::AtRisk, facts.id(), summary).evidence(format!(
         "{} has {} characters, and the limit is {MAX_NAME_LENGTH}",
         name(colour),
         name(colour).len()
     ));
-    let is_hit = case.start().is_some_and(|(written, _)| name(written).len() > MAX_NAME_LENGTH);
+    let is_hit = facts.start().is_some_and(|(written, _)| name(written).len() > MAX_NAME_LENGTH);
     Some(finding.advise(format!("Give the parent a name of at most {longest} characters.")).stuck_if_certain(is_hit))
 }
 
 /// The spec of a child that has passed validation.
-fn accepted<'c>(case: &'c Case) -> Option<&'c Spec> {
-    case.serving().filter(|child| child.was_deployed() && !child.is_behind()).map(|child| &child.spec)
+fn accepted<'c>(facts: &'c ParentFacts) -> Option<&'c Spec> {
+    facts.serving().filter(|child| child.was_deployed() && !child.is_behind()).map(|child| &child.spec)
 }
 
-fn configuration(case: &Case, spec: &Spec) -> Configuration {
-    Configuration::read(&case.view, &case.id().namespace, spec)
+fn configuration(facts: &ParentFacts, spec: &Spec) -> Configuration {
+    Configuration::read(&facts.view, &facts.id().namespace, spec)
 }
 
-fn refused_spec(case: &Case) -> Option<Finding> {
-    let template = &case.parent.template;
-    let record = case.start().and_then(|(colour, _)| case.child(colour)?.record()?.ok());
+fn refused_spec(facts: &ParentFacts) -> Option<Finding> {
+    let template = &facts.parent.template;
+    let record = facts.start().and_then(|(colour, _)| facts.child(colour)?.record()?.ok());
     let objections =
-        validation::objections(case.id(), template, &configuration(case, template), record.as_ref(), accepted(case));
+        validation::objections(facts.id(), template, &configuration(facts, template), record.as_ref(), accepted(facts));
     let summary = "Nothing validates a parent, so the apply succeeds, but the operator refuses a child with this spec.";
-    Some(validation::finding(case.id(), summary, objections)?.stuck_if_certain(case.start().is_some()))
+    Some(validation::finding(facts.id(), summary, objections)?.stuck_if_certain(facts.start().is_some()))
 }
 
 /// In savepoint mode the validator sees to it.
-fn lacks_savepoint_directory(case: &Case, spec: &Spec) -> Option<Objection> {
-    let configuration = configuration(case, spec);
+fn lacks_savepoint_directory(facts: &ParentFacts, spec: &Spec) -> Option<Objection> {
+    let configuration = configuration(facts, spec);
     let is_assured = spec.value()["job"]["upgradeMode"] == "savepoint"
-        || configuration.is_inherited(SAVEPOINT_DIRECTORY, accepted(case));
+        || configuration.is_inherited(SAVEPOINT_DIRECTORY, accepted(facts));
     configuration.lack(SAVEPOINT_DIRECTORY).filter(|_| !is_assured)
 }
 
-fn no_savepoint_now(case: &Case) -> Option<Finding> {
-    let source = case.named().filter(|_| case.row() == Some(Row::TriggerSavepoint))?;
-    let mut lack = lacks_savepoint_directory(case, &source.spec)?;
+fn no_savepoint_now(facts: &ParentFacts) -> Option<Finding> {
+    let source = facts.named().filter(|_| facts.row() == Some(Row::TriggerSavepoint))?;
+    let mut lack = lacks_savepoint_directory(facts, &source.spec)?;
     // Unread defaults leave no doubt once the operator has failed over it.
-    lack.is_certain |= case.status.lacked_savepoint_directory() && case.operator.is_err();
+    lack.is_certain |= facts.status.lacked_savepoint_directory() && facts.operator.is_err();
     let colour = source.colour;
     let summary =
         format!("The savepoint cannot be taken. Its directory is read from the running {colour}, never the template.");
-    let finding = validation::objected(SAVEPOINT_TRIGGER_FAILED, case.id(), &summary, vec![lack])?.advise(
+    let finding = validation::objected(SAVEPOINT_TRIGGER_FAILED, facts.id(), &summary, vec![lack])?.advise(
         "Set it in the operator's defaults first, or deploy from a savepoint of your own with a savepointRedeployNonce.",
     );
     Some(finding.stuck_if_certain(true))
 }
 
-fn no_savepoint_later(case: &Case) -> Option<Finding> {
-    let lack = lacks_savepoint_directory(case, Some(&case.parent.template).filter(|spec| spec.is_stateful())?)?;
+fn no_savepoint_later(facts: &ParentFacts) -> Option<Finding> {
+    let lack = lacks_savepoint_directory(facts, Some(&facts.parent.template).filter(|spec| spec.is_stateful())?)?;
     let summary = "Every transition of a stateful job takes a savepoint, and a job with this spec cannot take one.";
-    let finding = validation::objected(SAVEPOINT_TRIGGER_FAILED, case.id(), summary, vec![lack])?;
+    let finding = validation::objected(SAVEPOINT_TRIGGER_FAILED, facts.id(), summary, vec![lack])?;
     Some(
         finding
             .advise("Set it in flinkConfiguration now: once the job runs without it, adding it takes a savepoint too."),
@@ -133,23 +133,23 @@ fn no_savepoint_later(case: &Case) -> Option<Finding> {
 }
 
 /// The child whose job is restarted in place.
-fn restarted<'c>(case: &'c Case) -> Option<&'c Child> {
-    let (colour, _) = case.start().filter(|(_, start)| *start != Start::Undisturbed)?;
-    case.named().filter(|child| child.colour == colour && child.was_deployed())
+fn restarted<'c>(facts: &'c ParentFacts) -> Option<&'c Child> {
+    let (colour, _) = facts.start().filter(|(_, start)| *start != Start::Undisturbed)?;
+    facts.named().filter(|child| child.colour == colour && child.was_deployed())
 }
 
-fn strands_green(case: &Case) -> Option<Finding> {
-    let template = &case.parent.template;
-    let green = restarted(case).filter(|child| child.colour == Colour::Green && case.other().is_none())?;
-    let changes = case.changes_from(green, template);
+fn strands_green(facts: &ParentFacts) -> Option<Finding> {
+    let template = &facts.parent.template;
+    let green = restarted(facts).filter(|child| child.colour == Colour::Green && facts.other().is_none())?;
+    let changes = facts.changes_from(green, template);
     let is_untried = changes.iter().any(|change| change.weight > Weight::Ignore && !change.is_job_state());
     let summary = format!(
         "This starts green in place. If it is not ready within {}, the parent forgets green, and the next edit starts \
          blue without its state.",
-        time::brief(case.parent.options.or_default(Timer::Grace))
+        time::brief(facts.parent.options.or_default(Timer::Grace))
     );
     let finding =
-        Finding::new(GREEN_STRANDED, if is_untried { Severity::AtRisk } else { Severity::Note }, case.id(), summary)
+        Finding::new(GREEN_STRANDED, if is_untried { Severity::AtRisk } else { Severity::Note }, facts.id(), summary)
             .advice(
                 is_untried
                     .then(|| Advice::say("Get green running as it is, then make the other changes by a transition.")),
@@ -158,12 +158,12 @@ fn strands_green(case: &Case) -> Option<Finding> {
     template.is_stateful().then_some(finding)
 }
 
-fn stale_readiness(case: &Case) -> Option<Finding> {
-    let target = restarted(case).filter(|target| case.row() == Some(Row::Repatch) && target.is_ready())?;
-    let old = case.other().filter(|old| old.is_working())?;
+fn stale_readiness(facts: &ParentFacts) -> Option<Finding> {
+    let target = restarted(facts).filter(|target| facts.row() == Some(Row::Repatch) && target.is_ready())?;
+    let old = facts.other().filter(|old| old.is_working())?;
     let summary = format!(
         "{} counts as ready on its present spec, so {} may be deleted before the new spec has run (FLINK-41074).",
         target.colour, old.colour
     );
-    Some(Finding::new(STALE_READINESS, Severity::AtRisk, case.id(), summary).advise("Apply it after the transition."))
+    Some(Finding::new(STALE_READINESS, Severity::AtRisk, facts.id(), summary).advise("Apply it after the transition."))
 }

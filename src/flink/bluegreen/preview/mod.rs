@@ -5,28 +5,28 @@ mod checks;
 use serde_json::json;
 
 use super::diagnose;
-use super::facts::Case;
+use super::facts::ParentFacts;
 use super::model::Class;
 use super::pass::Row;
 use crate::analysis::diff::Change;
-use crate::analysis::preview::{Action, Forecast};
+use crate::analysis::preview::{Preview, Reaction};
 use crate::compare::FieldPath;
 use crate::flink::Flink;
 use crate::flink::api::spec::{self, Mode, SpecChange, Weight};
 
-pub fn forecast(flink: &Flink, before: Option<&Case>, after: Case) -> Result<Forecast, String> {
+pub fn preview(flink: &Flink, before: Option<&ParentFacts>, after: ParentFacts) -> Result<Preview, String> {
     let after = at_decision(flink, after)?;
     let mut diagnosis = diagnose(&after);
     let mut action = action(&after);
     if checks::is_refused(&after) {
-        action = Action::Fail;
+        action = Reaction::Fail;
         "The operator tries to deploy the template, and cannot.".clone_into(&mut diagnosis.next);
     }
-    let start = after.start().filter(|_| action != Action::Fail).map(|(_, start)| start).unwrap_or_default();
+    let start = after.start().filter(|_| action != Reaction::Fail).map(|(_, start)| start).unwrap_or_default();
     let findings = checks::findings(&after, diagnosis.findings);
     let root = FieldPath::root().key("spec").key("template").key("spec");
     let changes = before.map(|before| changes(&root, before, &after, action)).unwrap_or_default();
-    Ok(Forecast {
+    Ok(Preview {
         action,
         class: after.class.map(Into::into),
         controller: diagnosis.controller,
@@ -39,57 +39,57 @@ pub fn forecast(flink: &Flink, before: Option<&Case>, after: Case) -> Result<For
 }
 
 /// Takes a pass that does not look at the template as made, so that the step is the one that answers the apply.
-fn at_decision<'a>(flink: &Flink, case: Case<'a>) -> Result<Case<'a>, String> {
-    let passed = case.step.as_ref().and_then(|step| match step.row {
-        Row::Initialize => step.state,
-        Row::PollSavepoint if case.class != Some(Class::Transition) => step.otherwise.as_ref()?.state,
+fn at_decision<'a>(flink: &Flink, facts: ParentFacts<'a>) -> Result<ParentFacts<'a>, String> {
+    let passed = facts.pass.as_ref().and_then(|pass| match pass.row {
+        Row::Initialize => pass.state,
+        Row::PollSavepoint if facts.class != Some(Class::Transition) => pass.otherwise.as_ref()?.state,
         _ => None,
     });
-    let Some(state) = passed else { return Ok(case) };
-    let object = case.parent.object.patched(&json!({"status": {"blueGreenState": state.to_string()}}))?;
-    Case::read(flink, &case.view.supposing(case.id(), Some(object.clone())), &object)
+    let Some(state) = passed else { return Ok(facts) };
+    let object = facts.parent.object.patched(&json!({"status": {"blueGreenState": state.to_string()}}))?;
+    ParentFacts::read(flink, &facts.view.supposing(facts.id(), Some(object.clone())), &object)
 }
 
-fn action(case: &Case) -> Action {
-    let Some(step) = &case.step else { return Action::Unknown };
-    match (step.row, case.class) {
-        _ if case.parent.object.is_terminating() => Action::Nothing,
-        _ if step.obstacle.is_some() => Action::Fail,
-        (Row::FirstDeploy, _) => Action::Deploy,
-        (Row::AwaitResume | Row::Dormant, _) | (_, Some(Class::Ignore)) => Action::Nothing,
-        (Row::Drop, _) => Action::Drop,
-        (Row::Hold, _) => Action::Hold,
-        (Row::TriggerSavepoint | Row::PollSavepoint | Row::StartTransition, _) => Action::Transition,
-        (_, Some(Class::Suspend)) => Action::Suspend,
-        (Row::SuspendOrResume, _) if case.parent.template.is_suspended() => Action::PatchInPlace,
-        (Row::SuspendOrResume, _) | (_, Some(Class::Resume)) => Action::Resume,
-        (_, Some(Class::SavepointRedeploy)) => Action::Redeploy,
-        _ => Action::PatchInPlace,
+fn action(facts: &ParentFacts) -> Reaction {
+    let Some(pass) = &facts.pass else { return Reaction::Unknown };
+    match (pass.row, facts.class) {
+        _ if facts.parent.object.is_terminating() => Reaction::Nothing,
+        _ if pass.obstacle.is_some() => Reaction::Fail,
+        (Row::FirstDeploy, _) => Reaction::Deploy,
+        (Row::AwaitResume | Row::Dormant, _) | (_, Some(Class::Ignore)) => Reaction::Nothing,
+        (Row::Drop, _) => Reaction::Drop,
+        (Row::Hold, _) => Reaction::Hold,
+        (Row::TriggerSavepoint | Row::PollSavepoint | Row::StartTransition, _) => Reaction::Transition,
+        (_, Some(Class::Suspend)) => Reaction::Suspend,
+        (Row::SuspendOrResume, _) if facts.parent.template.is_suspended() => Reaction::PatchInPlace,
+        (Row::SuspendOrResume, _) | (_, Some(Class::Resume)) => Reaction::Resume,
+        (_, Some(Class::SavepointRedeploy)) => Reaction::Redeploy,
+        _ => Reaction::PatchInPlace,
     }
 }
 
 /// The edits to the template, then the earlier ones that never ran and go out with them.
-fn changes(root: &FieldPath, before: &Case, after: &Case, action: Action) -> Vec<Change> {
+fn changes(root: &FieldPath, before: &ParentFacts, after: &ParentFacts, action: Reaction) -> Vec<Change> {
     let template = &after.parent.template;
     let edits = spec::changes(&before.parent.template, template, Mode::Native);
     let unrecorded = after.status.recorded().map(|record| spec::changes(&record.template, template, Mode::Native));
     let effect = |edit: &SpecChange| match (action, edit.weight) {
-        (Action::Unknown, _) => "Not known.",
-        (Action::Fail, _) => "None: the operator fails first.",
-        (Action::Deploy, _) => "Goes to blue.",
+        (Reaction::Unknown, _) => "Not known.",
+        (Reaction::Fail, _) => "None: the operator fails first.",
+        (Reaction::Deploy, _) => "Goes to blue.",
         _ if unrecorded.as_ref().is_some_and(|changes| !edit.is_among(changes)) => "None: this is the value on record.",
-        (Action::Nothing, _) => "None for now.",
-        (Action::Drop, _) => "None: it is recorded, and never deployed.",
-        (Action::Hold, _) => "None until the active child is ready.",
-        (Action::Suspend, _) if edit.is_job_state() => "Suspends the job.",
-        (Action::Resume, _) if edit.is_job_state() => "Resumes the job.",
-        (Action::Transition, Weight::Scale | Weight::Upgrade) => "Causes the transition.",
-        (Action::Redeploy, Weight::SavepointRedeploy) => "Causes the redeploy, with no new savepoint.",
-        (Action::Transition | Action::Redeploy, _) => "Goes along to the new child.",
+        (Reaction::Nothing, _) => "None for now.",
+        (Reaction::Drop, _) => "None: it is recorded, and never deployed.",
+        (Reaction::Hold, _) => "None until the active child is ready.",
+        (Reaction::Suspend, _) if edit.is_job_state() => "Suspends the job.",
+        (Reaction::Resume, _) if edit.is_job_state() => "Resumes the job.",
+        (Reaction::Transition, Weight::Scale | Weight::Upgrade) => "Causes the transition.",
+        (Reaction::Redeploy, Weight::SavepointRedeploy) => "Causes the redeploy, with no new savepoint.",
+        (Reaction::Transition | Reaction::Redeploy, _) => "Goes along to the new child.",
         (_, Weight::Ignore) => "Is written into the child, and restarts nothing by itself.",
         _ => "Is written into the child in place, with no transition of its own.",
     };
-    let goes_out = !edits.is_empty() && after.start().is_some() && action != Action::Fail;
+    let goes_out = !edits.is_empty() && after.start().is_some() && action != Reaction::Fail;
     let running = after.serving().filter(|_| goes_out && !after.is_in_transition());
     let mut undeployed = running.map(|child| after.changes_from(child, template)).unwrap_or_default();
     undeployed.retain(|change| !change.is_among(&edits));

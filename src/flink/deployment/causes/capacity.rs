@@ -10,7 +10,7 @@ use crate::compare::quantity::Quantity;
 use crate::flink::api::PARENT;
 use crate::flink::api::resource::JobManager;
 use crate::flink::api::spec::Mode;
-use crate::flink::deployment::facts::Site;
+use crate::flink::deployment::facts::DeploymentFacts;
 use crate::flink::evidence::pod::{Role, Trouble};
 use crate::flink::evidence::trace;
 use crate::snapshot::{Kind, Listing, Object};
@@ -21,42 +21,42 @@ const REQUESTED_BY: SignedDuration = SignedDuration::from_mins(2);
 /// Flink's own limit on waiting for slots.
 const SLOT_TIMEOUT: SignedDuration = SignedDuration::from_mins(5);
 
-pub fn remedy(site: &Site) -> String {
+pub fn remedy(facts: &DeploymentFacts) -> String {
     let caution = " A transition needs room for both colours; do not free it by stopping the active child.";
     format!(
         "Raise the quota, or put right what the refusal names, such as a service account or a policy.{}",
-        if site.review.subject.kind == PARENT { caution } else { "" }
+        if facts.review.subject.kind == PARENT { caution } else { "" }
     )
 }
 
-pub fn quota_exceeded(site: &Site, _: &[Finding]) -> Option<Finding> {
-    let role = if site.has_job_manager() { Role::TaskManager } else { Role::JobManager };
-    let finding = pods::describe(site, role, Trouble::NotCreated);
+pub fn quota_exceeded(facts: &DeploymentFacts, _: &[Finding]) -> Option<Finding> {
+    let role = if facts.has_job_manager() { Role::TaskManager } else { Role::JobManager };
+    let finding = pods::describe(facts, role, Trouble::NotCreated);
     let finding = match role {
-        Role::JobManager => finding.evidence(match site.deployment(role) {
+        Role::JobManager => finding.evidence(match facts.deployment(role) {
             Some(deployment) if deployment.value()["status"]["conditions"].is_array() => refusal(&deployment)?,
-            _ => site.error_line().filter(|_| {
-                site.resource.job_manager() == Some(JobManager::Error)
-                    && pods::trouble_in(&site.error) == Some(Trouble::NotCreated)
+            _ => facts.error_line().filter(|_| {
+                facts.resource.job_manager() == Some(JobManager::Error)
+                    && pods::trouble_in(&facts.error) == Some(Trouble::NotCreated)
             })?,
         }),
-        Role::TaskManager if !is_waiting_for_slots(site) => return None,
-        Role::TaskManager if site.resource.spec.mode() == Mode::Standalone => {
-            finding.evidence(refusal(&site.deployment(role)?)?)
+        Role::TaskManager if !is_waiting_for_slots(facts) => return None,
+        Role::TaskManager if facts.resource.spec.mode() == Mode::Standalone => {
+            finding.evidence(refusal(&facts.deployment(role)?)?)
         }
-        Role::TaskManager if !is_short_of_pods(site) || !site.view.is_older(waiting_since(site), REQUESTED_BY) => {
+        Role::TaskManager if !is_short_of_pods(facts) || !facts.view.is_older(waiting_since(facts), REQUESTED_BY) => {
             return None;
         }
         Role::TaskManager => {
-            let quotas = site.view.list(&Listing::new(&QUOTA, Some(&site.id().namespace)));
-            let full = site.seen("ResourceQuotas", quotas)?.iter().find_map(|quota| exhausted(site, quota))?;
+            let quotas = facts.view.list(&Listing::new(&QUOTA, Some(&facts.id().namespace)));
+            let full = facts.seen("ResourceQuotas", quotas)?.iter().find_map(|quota| exhausted(facts, quota))?;
             finding.likely().evidence(full)
         }
     };
     Some(
         finding.run(
             "The quotas and their use:",
-            Command::kubectl(["describe", "quota"]).in_namespace(&site.id().namespace),
+            Command::kubectl(["describe", "quota"]).in_namespace(&facts.id().namespace),
         ),
     )
 }
@@ -69,9 +69,9 @@ fn refusal(deployment: &Object) -> Option<String> {
 }
 
 /// The line of a quota that has no room for one more TaskManager.
-fn exhausted(site: &Site, quota: &Object) -> Option<String> {
+fn exhausted(facts: &DeploymentFacts, quota: &Object) -> Option<String> {
     let amount = |value: &Value| Some(value.as_str()?.parse::<Quantity>().ok()?.approximate());
-    let request = &site.resource.spec.value()["taskManager"]["resource"];
+    let request = &facts.resource.spec.value()["taskManager"]["resource"];
     let status = &quota.value()["status"];
     status["hard"].as_object()?.iter().find_map(|(name, hard)| {
         let wanted = match name.trim_start_matches("requests.").trim_start_matches("limits.") {
@@ -100,40 +100,40 @@ fn bytes(size: &str) -> Option<f64> {
     Some(number.parse::<f64>().ok()? * 1024_f64.powi(power.try_into().ok()?))
 }
 
-fn is_waiting_for_slots(site: &Site) -> bool {
-    site.has_job_manager() && ["CREATED", "RESTARTING"].contains(&site.resource.job_state())
+fn is_waiting_for_slots(facts: &DeploymentFacts) -> bool {
+    facts.has_job_manager() && ["CREATED", "RESTARTING"].contains(&facts.resource.job_state())
 }
 
 /// A job that keeps timing out on slots changes state each time, and has been waiting all along.
-fn waiting_since(site: &Site) -> Option<Timestamp> {
-    if lacks_slots(site) { site.resource.reconciled() } else { site.resource.changed() }
+fn waiting_since(facts: &DeploymentFacts) -> Option<Timestamp> {
+    if lacks_slots(facts) { facts.resource.reconciled() } else { facts.resource.changed() }
 }
 
-fn lacks_slots(site: &Site) -> bool {
-    site.exceptions().next().is_some_and(|event| event.message.contains("NoResourceAvailableException"))
+fn lacks_slots(facts: &DeploymentFacts) -> bool {
+    facts.exceptions().next().is_some_and(|event| event.message.contains("NoResourceAvailableException"))
 }
 
-fn is_short_of_pods(site: &Site) -> bool {
-    let live = site.pods(Role::TaskManager).filter(|pod| !pod.has_ended()).count() as u64;
-    let spec = site.resource.spec.value();
-    let slots = site.setting("taskmanager.numberOfTaskSlots").and_then(|slots| slots.parse().ok()).unwrap_or(1_u64);
+fn is_short_of_pods(facts: &DeploymentFacts) -> bool {
+    let live = facts.pods(Role::TaskManager).filter(|pod| !pod.has_ended()).count() as u64;
+    let spec = facts.resource.spec.value();
+    let slots = facts.setting("taskmanager.numberOfTaskSlots").and_then(|slots| slots.parse().ok()).unwrap_or(1_u64);
     let by_parallelism = spec["job"]["parallelism"].as_u64().unwrap_or(1).div_ceil(slots.max(1));
     // The autoscaler or a session cluster decides the number, and the spec does not.
-    let is_elastic = site.is_session_job() || site.is_on("job.autoscaler.enabled");
+    let is_elastic = facts.is_session_job() || facts.is_on("job.autoscaler.enabled");
     let wanted = if is_elastic { 1 } else { spec["taskManager"]["replicas"].as_u64().unwrap_or(by_parallelism) };
-    live < wanted.max(1) || lacks_slots(site)
+    live < wanted.max(1) || lacks_slots(facts)
 }
 
-pub fn taskmanagers_not_running(site: &Site, found: &[Finding]) -> Option<Finding> {
-    if !is_waiting_for_slots(site) {
+pub fn taskmanagers_not_running(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
+    if !is_waiting_for_slots(facts) {
         return None;
     }
-    let (state, since) = (site.resource.job_state(), waiting_since(site));
-    let because = pods::look_at(site, Role::TaskManager).findings;
+    let (state, since) = (facts.resource.job_state(), waiting_since(facts));
+    let because = pods::look_at(facts, Role::TaskManager).findings;
     // A job that restarts over an exception of its own loses its TaskManagers in between.
     let is_blamed =
-        lacks_slots(site) || (site.exceptions().next().is_none() && (site.knows_pods() || state == "CREATED"));
-    let is_overdue = is_blamed && site.view.is_older(since, SLOT_TIMEOUT) && is_short_of_pods(site);
+        lacks_slots(facts) || (facts.exceptions().next().is_none() && (facts.knows_pods() || state == "CREATED"));
+    let is_overdue = is_blamed && facts.view.is_older(since, SLOT_TIMEOUT) && is_short_of_pods(facts);
     let is_explained = any_fault(&because) || QUOTA_EXCEEDED.is_in(found);
     let severity = if is_explained {
         Severity::Stuck
@@ -141,20 +141,20 @@ pub fn taskmanagers_not_running(site: &Site, found: &[Finding]) -> Option<Findin
         Severity::Note
     } else if is_overdue {
         // Without the pods, this may be a long restore.
-        stuck_if(site.knows_pods() || lacks_slots(site), Severity::AtRisk)
+        stuck_if(facts.knows_pods() || lacks_slots(facts), Severity::AtRisk)
     } else {
         return None;
     };
-    let all = site.pods(Role::TaskManager).count();
-    let running = site.pods(Role::TaskManager).filter(|pod| pod.is_running()).count();
-    let finding = site
+    let all = facts.pods(Role::TaskManager).count();
+    let running = facts.pods(Role::TaskManager).filter(|pod| pod.is_running()).count();
+    let finding = facts
         .finding(TASKMANAGERS_NOT_RUNNING, severity, "The JobManager is up, and the job is waiting for TaskManagers.")
         .since(since)
-        .evidence(format!("The job is {state}{}", site.lasting(site.resource.changed())))
-        .evidence_from(site.knows_pods().then(|| format!("TaskManager pods: {all}, of which running: {running}")))
-        .evidence_from(site.exceptions().next().map(|event| event.evidence(site.view.now())));
+        .evidence(format!("The job is {state}{}", facts.lasting(facts.resource.changed())))
+        .evidence_from(facts.knows_pods().then(|| format!("TaskManager pods: {all}, of which running: {running}")))
+        .evidence_from(facts.exceptions().next().map(|event| event.evidence(facts.view.now())));
     Some(if because.is_empty() {
-        finding.likely().advice([site.job_manager_log("The JobManager asks for the pods, and logs any refusal:")])
+        finding.likely().advice([facts.job_manager_log("The JobManager asks for the pods, and logs any refusal:")])
     } else {
         Finding { because, ..finding }
     })

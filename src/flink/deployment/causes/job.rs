@@ -5,7 +5,7 @@ use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::SignedDuration;
 use crate::flink::api::resource::{JobManager, Lifecycle};
-use crate::flink::deployment::facts::Site;
+use crate::flink::deployment::facts::DeploymentFacts;
 use crate::flink::evidence::pod::{Pod, Role};
 use crate::flink::evidence::trace;
 
@@ -16,15 +16,15 @@ const MANY_FAILURES: u64 = 3;
 /// The default grace period of a transition.
 const START_PATIENCE: SignedDuration = SignedDuration::from_mins(10);
 
-pub fn failing(site: &Site, found: &[Finding]) -> Option<Finding> {
-    let (resource, state) = (site.resource, site.resource.job_state());
+pub fn failing(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
+    let (resource, state) = (facts.resource, facts.resource.job_state());
     let is_starved = found.iter().any(|it| it.cause == TASKMANAGERS_NOT_RUNNING && it.is_fault());
     if is_starved || matches!(resource.lifecycle, Lifecycle::Upgrading | Lifecycle::Suspended) {
         return None;
     }
-    let failures = site.exceptions().fold(0, |sum: u64, event| sum.saturating_add(event.count));
-    let is_lasting = failures >= MANY_FAILURES || site.view.is_older(resource.changed(), RESTART_PATIENCE);
-    let restore_failure = trace::restore_failure(&site.failure_text());
+    let failures = facts.exceptions().fold(0, |sum: u64, event| sum.saturating_add(event.count));
+    let is_lasting = failures >= MANY_FAILURES || facts.view.is_older(resource.changed(), RESTART_PATIENCE);
+    let restore_failure = trace::restore_failure(&facts.failure_text());
     let (severity, summary) = match state {
         "FAILED" => (Severity::Stuck, "The job has failed, and Flink will not restart it."),
         "RESTARTING" | "FAILING" if is_lasting => (Severity::Stuck, "The job keeps failing and restarting."),
@@ -34,49 +34,50 @@ pub fn failing(site: &Site, found: &[Finding]) -> Option<Finding> {
         _ => return None,
     };
     if let Some(line) = restore_failure {
-        return Some(restore::failed(site, line));
+        return Some(restore::failed(facts, line));
     }
-    let finding = site
+    let finding = facts
         .finding(JOB_FAILING, severity, summary)
-        .evidence(format!("The job is {state}{}", site.lasting(resource.changed())))
-        .evidence_from(site.exceptions().next().map(|event| event.evidence(site.view.now())))
-        .evidence_from(site.error_line().filter(|_| state == "FAILED"));
-    Some(finding.advice([site.job_manager_log("Correct what the job fails with. The whole trace is in this log:")]))
+        .evidence(format!("The job is {state}{}", facts.lasting(resource.changed())))
+        .evidence_from(facts.exceptions().next().map(|event| event.evidence(facts.view.now())))
+        .evidence_from(facts.error_line().filter(|_| state == "FAILED"));
+    Some(finding.advice([facts.job_manager_log("Correct what the job fails with. The whole trace is in this log:")]))
 }
 
-pub fn not_found(site: &Site, _: &[Finding]) -> Option<Finding> {
-    let resource = site.resource;
+pub fn not_found(facts: &DeploymentFacts, _: &[Finding]) -> Option<Finding> {
+    let resource = facts.resource;
     // The operator marks a stateless session job as suspended, and then submits it again.
     let is_lost = resource.job_state() == "RECONCILING" && !resource.is_suspended() && !resource.awaits_redeploy();
-    (is_lost && site.error.mentions("Job Not Found")).then(|| {
-        site.stuck(JOB_NOT_FOUND, "The JobManager no longer knows this job, as after a restart without HA.")
-            .evidence_from(site.error_line())
+    (is_lost && facts.error.mentions("Job Not Found")).then(|| {
+        facts
+            .stuck(JOB_NOT_FOUND, "The JobManager no longer knows this job, as after a restart without HA.")
+            .evidence_from(facts.error_line())
             .evidence_from(resource.status.job.job_id.iter().map(|id| format!("The job's id was {id}")))
-            .advice(restore::redeploy(site))
+            .advice(restore::redeploy(facts))
     })
 }
 
 /// The last resort, so that a long wait is never passed off as progress.
-pub fn not_ready(site: &Site, found: &[Finding]) -> Option<Finding> {
-    let resource = site.resource;
+pub fn not_ready(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
+    let resource = facts.resource;
     let has_failed = resource.job_manager() == Some(JobManager::Error)
-        && pods::trouble_in(&site.error).is_none()
-        && !site.error.chain.is_empty();
-    let is_late = site.view.is_older(resource.changed().max(resource.object.spec_written()), START_PATIENCE);
-    let is_newly_started = site.pods(Role::JobManager).any(|pod| !site.view.is_older(pod.born(), START_PATIENCE));
+        && pods::trouble_in(&facts.error).is_none()
+        && !facts.error.chain.is_empty();
+    let is_late = facts.view.is_older(resource.changed().max(resource.object.spec_written()), START_PATIENCE);
+    let is_newly_started = facts.pods(Role::JobManager).any(|pod| !facts.view.is_older(pod.born(), START_PATIENCE));
     if any_fault(found) || resource.is_up() || !(has_failed || (is_late && !is_newly_started)) {
         return None;
     }
-    let is_restoring = site.has_job_manager() && site.pods(Role::TaskManager).any(Pod::is_running);
+    let is_restoring = facts.has_job_manager() && facts.pods(Role::TaskManager).any(Pod::is_running);
     let (severity, summary) = if is_restoring && ["CREATED", "INITIALIZING"].contains(&resource.job_state()) {
         (Severity::Note, "Its TaskManagers run and no task has failed, so the job may be restoring large state.")
     } else {
         (stuck_if(has_failed, Severity::AtRisk), "It is not running, and nothing that was read says why.")
     };
-    let finding = site
+    let finding = facts
         .finding(NOT_READY, severity, summary)
         .likely()
-        .evidence(format!("It is {}{}", resource.condition(), site.lasting(resource.changed())))
-        .evidence_from(site.error_line());
-    Some(finding.run("Look at it:", Command::on("describe", site.id())).advice([site.list_pods("And at its pods:")]))
+        .evidence(format!("It is {}{}", resource.condition(), facts.lasting(resource.changed())))
+        .evidence_from(facts.error_line());
+    Some(finding.run("Look at it:", Command::on("describe", facts.id())).advice([facts.list_pods("And at its pods:")]))
 }

@@ -9,7 +9,7 @@ use crate::analysis::finding::{Advice, Finding, Severity};
 use crate::base::time::{self, SignedDuration};
 use crate::flink::api::resource::Resource;
 use crate::flink::api::{PARENT, SESSION_JOB};
-use crate::flink::deployment::facts::Site;
+use crate::flink::deployment::facts::DeploymentFacts;
 use crate::flink::evidence::operator::Operator;
 use crate::snapshot::Listing;
 
@@ -20,55 +20,56 @@ const FIRST_PASS: SignedDuration = SignedDuration::from_mins(3);
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(1);
 const SAVEPOINT_ON_DELETION: &str = "kubernetes.operator.job.savepoint-on-deletion";
 
-pub fn finalizer_blocked(site: &Site) -> Option<Finding> {
-    let (resource, meta) = (site.resource, site.resource.object.meta());
-    if meta.finalizers.is_empty() || !site.view.is_older(meta.deletion_timestamp, CLEANUP) {
+pub fn finalizer_blocked(facts: &DeploymentFacts) -> Option<Finding> {
+    let (resource, meta) = (facts.resource, facts.resource.object.meta());
+    if meta.finalizers.is_empty() || !facts.view.is_older(meta.deletion_timestamp, CLEANUP) {
         return None;
     }
-    let finding = site
+    let finding = facts
         .stuck(FINALIZER_BLOCKED, "It was deleted, and its cleanup does not finish.")
         .since(meta.deletion_timestamp)
-        .evidence(format!("Held by {}{}", meta.finalizers.join(", "), site.lasting(meta.deletion_timestamp)))
-        .evidence_from(site.event_line(&["CleanupFailed"]));
-    let jobs = session_jobs(site);
+        .evidence(format!("Held by {}{}", meta.finalizers.join(", "), facts.lasting(meta.deletion_timestamp)))
+        .evidence_from(facts.event_line(&["CleanupFailed"]));
+    let jobs = session_jobs(facts);
     let has_no_savepoint_to_take = !["RUNNING", "FINISHED", "FAILED", "CANCELED"].contains(&resource.job_state());
     let finding = if !meta.finalizers.iter().any(|name| name.contains("flink.apache.org/")) {
         finding.advise("The operator has done its part. Ask the controller that owns this finalizer.")
-    } else if let Some(outage) = outage(site) {
+    } else if let Some(outage) = outage(facts) {
         finding.evidence(outage).advise("Get the operator running and watching this object.")
     } else if !jobs.is_empty() {
         finding
             .evidence(format!("Session jobs on this cluster: {}", jobs.join(", ")))
             .advise("The cluster goes once its session jobs are deleted or moved. Take savepoints first.")
-    } else if resource.spec.has_job() && has_no_savepoint_to_take && site.is_on(SAVEPOINT_ON_DELETION) {
+    } else if resource.spec.has_job() && has_no_savepoint_to_take && facts.is_on(SAVEPOINT_ON_DELETION) {
         let patch = serde_json::json!({"spec": {"flinkConfiguration": {SAVEPOINT_ON_DELETION: "false"}}});
         finding.evidence(format!("{SAVEPOINT_ON_DELETION} is on, and the job is {}", resource.job_state())).run(
             "Get the job running; or, if you can do without that last savepoint:",
-            Command::patch(site.id(), &patch),
+            Command::patch(facts.id(), &patch),
         )
     } else {
-        finding.advice([operator_log(site)])
+        finding.advice([operator_log(facts)])
     };
     Some(finding.advise("Do not remove the finalizer: the next object of this name would inherit this one's status."))
 }
 
-fn session_jobs(site: &Site) -> Vec<String> {
-    if site.resource.spec.has_job() {
+fn session_jobs(facts: &DeploymentFacts) -> Vec<String> {
+    if facts.resource.spec.has_job() {
         return Vec::new();
     }
-    let jobs = site.seen("FlinkSessionJobs", site.view.list(&Listing::new(&SESSION_JOB, Some(&site.id().namespace))));
+    let jobs =
+        facts.seen("FlinkSessionJobs", facts.view.list(&Listing::new(&SESSION_JOB, Some(&facts.id().namespace))));
     let jobs = jobs.iter().flatten().filter_map(|job| Resource::read(job).ok());
-    jobs.filter(|job| job.cluster() == *site.id()).map(|job| job.object.name().to_owned()).collect()
+    jobs.filter(|job| job.cluster() == *facts.id()).map(|job| job.object.name().to_owned()).collect()
 }
 
-pub fn inherited_status(site: &Site, found: &[Finding]) -> Option<Finding> {
-    let (resource, reconciled) = (site.resource, site.resource.reconciled()?);
+pub fn inherited_status(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
+    let (resource, reconciled) = (facts.resource, facts.resource.reconciled()?);
     let is_restored = resource.object.label("velero.io/restore-name").is_some();
     let is_lost = JOBMANAGER_MISSING.is_in(found) || JOB_NOT_FOUND.is_in(found) || HA_METADATA_MISSING.is_in(found);
     let created = resource.created().filter(|created| created.duration_since(reconciled) > CLOCK_SKEW)?;
     let summary = "Its status is older than itself: the operator takes it for a namesake whose finalizer was removed.";
     (is_lost && !is_restored).then(|| {
-        site.finding(INHERITED_STATUS, Severity::AtRisk, summary)
+        facts.finding(INHERITED_STATUS, Severity::AtRisk, summary)
             .likely()
             .evidence(format!("Created at {}, and last deployed at {}", time::instant(created), time::instant(reconciled)))
             .advise(
@@ -78,42 +79,43 @@ pub fn inherited_status(site: &Site, found: &[Finding]) -> Option<Finding> {
     })
 }
 
-pub fn operator_not_reconciling(site: &Site, found: &[Finding]) -> Option<Finding> {
-    let resource = site.resource;
+pub fn operator_not_reconciling(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
+    let resource = facts.resource;
     // A parent says this for its children.
-    if site.review.subject.kind == PARENT {
+    if facts.review.subject.kind == PARENT {
         return None;
     }
     let written = if resource.has_status { resource.object.spec_written() } else { resource.created() };
     let is_unseen = !resource.has_status || (resource.is_behind() && resource.is_up());
     let is_ignored =
-        is_unseen && site.view.is_older(written, FIRST_PASS) && site.events.0.is_empty() && !any_fault(found);
-    let outage = outage(site);
+        is_unseen && facts.view.is_older(written, FIRST_PASS) && facts.events.0.is_empty() && !any_fault(found);
+    let outage = outage(facts);
     if outage.is_none() && !is_ignored {
         return None;
     }
-    let finding = site.stuck(OPERATOR_NOT_RECONCILING, "The operator is not reconciling this resource.").since(written);
+    let finding =
+        facts.stuck(OPERATOR_NOT_RECONCILING, "The operator is not reconciling this resource.").since(written);
     Some(match outage {
         Some(outage) => finding.evidence(outage).advise("Get the operator running and watching this object."),
         None => finding
             .likely()
-            .evidence(format!("Its spec has gone unanswered{}", site.lasting(written)))
-            .advice([operator_log(site)]),
+            .evidence(format!("Its spec has gone unanswered{}", facts.lasting(written)))
+            .advice([operator_log(facts)]),
     })
 }
 
-fn outage(site: &Site) -> Option<String> {
-    let operator = site.review.operator?;
+fn outage(facts: &DeploymentFacts) -> Option<String> {
+    let operator = facts.review.operator?;
     // A resource whose spec has been answered is seen by some operator, though perhaps not by this one.
-    let Resource { object, has_status, .. } = site.resource;
-    match operator.blind_spot(site.view, object) {
-        Some(reason) => (!has_status || site.resource.is_behind() || object.is_terminating()).then_some(reason),
-        None => operator.outage().or_else(|| operator.leaderless(site.view)),
+    let Resource { object, has_status, .. } = facts.resource;
+    match operator.blind_spot(facts.view, object) {
+        Some(reason) => (!has_status || facts.resource.is_behind() || object.is_terminating()).then_some(reason),
+        None => operator.outage().or_else(|| operator.leaderless(facts.view)),
     }
 }
 
-fn operator_log(site: &Site) -> Advice {
-    match site.review.operator {
+fn operator_log(facts: &DeploymentFacts) -> Advice {
+    match facts.review.operator {
         Some(operator) => Advice::run("The operator's log says why:", operator.logs()),
         None => Advice::run("Check that the operator runs, and read its log. This finds its pods:", Operator::search()),
     }

@@ -15,7 +15,7 @@ pub use past::before_suspension;
 pub use spec::unsupported_version;
 pub use start::savepoint_ignored;
 
-use super::facts::Site;
+use super::facts::DeploymentFacts;
 use crate::analysis::finding::{Cause, Finding, Severity, causes};
 use crate::flink::config::{self, File, Symptom};
 
@@ -51,7 +51,7 @@ causes! {
 }
 
 /// A check sees what the earlier ones found, so that it need not name a symptom of theirs.
-type Check = fn(&Site, &[Finding]) -> Option<Finding>;
+type Check = fn(&DeploymentFacts, &[Finding]) -> Option<Finding>;
 
 const CHECKS: &[Check] = &[
     spec::validation_error,
@@ -73,35 +73,35 @@ const CHECKS: &[Check] = &[
 ];
 
 /// Every cause that the evidence shows, in no order.
-pub fn find(site: &Site, file: Option<&File>) -> Vec<Finding> {
-    if site.resource.object.is_terminating() {
-        return Vec::from_iter(lifetime::finalizer_blocked(site));
+pub fn find(facts: &DeploymentFacts, file: Option<&File>) -> Vec<Finding> {
+    if facts.resource.object.is_terminating() {
+        return Vec::from_iter(lifetime::finalizer_blocked(facts));
     }
-    if let Some(finding) = spec::refused_version(site) {
+    if let Some(finding) = spec::refused_version(facts) {
         return vec![finding];
     }
-    let pods::Sighting { mut findings, exception } = pods::job_managers(site, file);
+    let pods::PodFindings { mut findings, exception } = pods::job_managers(facts, file);
     for check in CHECKS {
-        findings.extend(check(site, &findings));
+        findings.extend(check(facts, &findings));
     }
-    findings.extend(lifetime::operator_not_reconciling(site, &findings));
-    if !site.is_session_job() {
-        let symptom = symptom(site, &findings, exception);
-        findings.extend(site.review.cluster(site.resource, file, &symptom));
+    findings.extend(lifetime::operator_not_reconciling(facts, &findings));
+    if !facts.is_session_job() {
+        let symptom = symptom(facts, &findings, exception);
+        findings.extend(facts.review.cluster(facts.resource, file, &symptom));
     }
-    findings.extend(job::not_ready(site, &findings));
+    findings.extend(job::not_ready(facts, &findings));
     findings
 }
 
-fn symptom(site: &Site, findings: &[Finding], exception: Option<String>) -> Symptom {
+fn symptom(facts: &DeploymentFacts, findings: &[Finding], exception: Option<String>) -> Symptom {
     let is_stuck_on = |cause: Cause| findings.iter().any(|it| it.cause == cause && it.severity == Severity::Stuck);
-    if site.has_job_manager() && is_stuck_on(JOB_FAILING) {
+    if facts.has_job_manager() && is_stuck_on(JOB_FAILING) {
         Symptom::JobFails
     } else if is_stuck_on(TASKMANAGERS_NOT_RUNNING) {
         Symptom::NoTaskManagers
     } else if CRASH_LOOP.is_in(findings) {
         Symptom::Crashing(exception)
-    } else if site.has_job_manager() {
+    } else if facts.has_job_manager() {
         Symptom::Running
     } else {
         Symptom::Starting

@@ -3,31 +3,31 @@
 use super::{CRASH_LOOP, IMAGE_PULL, JOB_FAILING, VALIDATION_ERROR, pods, restore};
 use crate::analysis::finding::{Finding, Severity};
 use crate::flink::config::{File, Symptom};
-use crate::flink::deployment::facts::Site;
+use crate::flink::deployment::facts::DeploymentFacts;
 use crate::flink::evidence::events::{Event, Events};
 use crate::flink::evidence::pod::{Role, Trouble};
 use crate::flink::evidence::trace;
 
-pub fn before_suspension(site: &Site, file: Option<&File>) -> Vec<Finding> {
-    let own = site.seen("Events", Events::of(site.view, &site.resource.object)).unwrap_or_default();
-    let of_pods = site.seen("Events", Events::pod_warnings(site.view, &site.id().namespace)).unwrap_or_default();
+pub fn before_suspension(facts: &DeploymentFacts, file: Option<&File>) -> Vec<Finding> {
+    let own = facts.seen("Events", Events::of(facts.view, &facts.resource.object)).unwrap_or_default();
+    let of_pods = facts.seen("Events", Events::pod_warnings(facts.view, &facts.id().namespace)).unwrap_or_default();
     // Whatever came before the job last ran did not keep it from running.
     let since_it_ran = own.0.iter().take_while(|event| !event.message.ends_with("to RUNNING"));
     let ran = own.0.get(since_it_ran.clone().count()).and_then(|event| event.last);
-    let born = site.resource.created().max(ran);
-    let of_pods: Vec<_> = of_pods.0.iter().filter(|event| event.last >= born && role(site, event).is_some()).collect();
+    let born = facts.resource.created().max(ran);
+    let of_pods: Vec<_> = of_pods.0.iter().filter(|event| event.last >= born && role(facts, event).is_some()).collect();
 
-    let mut findings = pods::from_status(site);
+    let mut findings = pods::from_status(facts);
     if findings.is_empty() {
-        findings.extend(since_it_ran.chain(of_pods.iter().copied()).find_map(|event| from_event(site, event)));
+        findings.extend(since_it_ran.chain(of_pods.iter().copied()).find_map(|event| from_event(facts, event)));
     }
     if let Some(finding) = findings.iter_mut().find(|finding| finding.cause == IMAGE_PULL) {
         let answer = of_pods.iter().find(|event| event.message.starts_with("Failed to pull"));
-        finding.evidence.extend(answer.map(|event| event.evidence(site.view.now())));
+        finding.evidence.extend(answer.map(|event| event.evidence(facts.view.now())));
         finding.evidence.dedup();
     }
     if ran.is_none() && findings.iter().all(|finding| finding.cause == CRASH_LOOP) {
-        let causes = site.review.cluster(site.resource, file, &Symptom::Crashing(None));
+        let causes = facts.review.cluster(facts.resource, file, &Symptom::Crashing(None));
         findings.extend(causes.into_iter().filter(|finding| finding.severity == Severity::Stuck).map(|mut finding| {
             // The next attempt writes the file afresh, so only the lasting fix is of use.
             finding.remedy.drain(..usize::from(std::mem::take(&mut finding.repairable)));
@@ -37,26 +37,26 @@ pub fn before_suspension(site: &Site, file: Option<&File>) -> Vec<Finding> {
     findings.into_iter().map(|finding| finding.likely().since(None)).collect()
 }
 
-fn from_event(site: &Site, event: &Event) -> Option<Finding> {
-    let role = role(site, event).unwrap_or(Role::JobManager);
+fn from_event(facts: &DeploymentFacts, event: &Event) -> Option<Finding> {
+    let role = role(facts, event).unwrap_or(Role::JobManager);
     let finding = match &*event.reason {
-        "ValidationError" => site.stuck(VALIDATION_ERROR, "The operator refused its spec."),
+        "ValidationError" => facts.stuck(VALIDATION_ERROR, "The operator refused its spec."),
         "JobException" | "Error" if event.component == "Job" => match trace::restore_failure(&event.message) {
-            Some(line) => return Some(restore::failed(site, line)),
-            None => site.stuck(JOB_FAILING, "The job failed before it was ready."),
+            Some(line) => return Some(restore::failed(facts, line)),
+            None => facts.stuck(JOB_FAILING, "The job failed before it was ready."),
         },
-        "Failed" if event.message.starts_with("Failed to pull") => pods::describe(site, role, Trouble::ImagePull),
-        "BackOff" if event.message.contains("restarting failed") => pods::describe(site, role, Trouble::Crash),
+        "Failed" if event.message.starts_with("Failed to pull") => pods::describe(facts, role, Trouble::ImagePull),
+        "BackOff" if event.message.contains("restarting failed") => pods::describe(facts, role, Trouble::Crash),
         // Each happens once in many a sound start.
-        "FailedScheduling" | "FailedMount" if event.count < 2 && event.about != site.id().name => return None,
-        reason => pods::describe(site, role, Trouble::named(reason)?),
+        "FailedScheduling" | "FailedMount" if event.count < 2 && event.about != facts.id().name => return None,
+        reason => pods::describe(facts, role, Trouble::named(reason)?),
     };
-    Some(finding.evidence(event.evidence(site.view.now())))
+    Some(finding.evidence(event.evidence(facts.view.now())))
 }
 
 /// A pod that is gone has left no uid to match, only its name: `NAME-HASH-HASH` or `NAME-taskmanager-...`.
-fn role(site: &Site, event: &Event) -> Option<Role> {
-    let suffix = event.about.strip_prefix(&site.id().name)?.strip_prefix('-')?;
+fn role(facts: &DeploymentFacts, event: &Event) -> Option<Role> {
+    let suffix = event.about.strip_prefix(&facts.id().name)?.strip_prefix('-')?;
     if suffix.starts_with("taskmanager-") {
         Some(Role::TaskManager)
     } else {

@@ -6,7 +6,7 @@ use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::SignedDuration;
 use crate::flink::api::resource::{JobManager, StatusError};
 use crate::flink::config::File;
-use crate::flink::deployment::facts::Site;
+use crate::flink::deployment::facts::DeploymentFacts;
 use crate::flink::deployment::plan;
 use crate::flink::evidence::events::Events;
 use crate::flink::evidence::pod::{self, Ailing, Pod, Role, Trouble};
@@ -21,28 +21,28 @@ const HOPELESS_PULLS: [&str; 5] = ["not found", "manifest unknown", "denied", "u
 const LOG_BOUNDS: &str = "tailLines=300&limitBytes=262144";
 
 #[derive(Default)]
-pub struct Sighting {
+pub struct PodFindings {
     pub findings: Vec<Finding>,
     /// What Flink last exited with.
     pub exception: Option<String>,
 }
 
-pub fn job_managers(site: &Site, file: Option<&File>) -> Sighting {
+pub fn job_managers(facts: &DeploymentFacts, file: Option<&File>) -> PodFindings {
     // A standby may be ailing while the leader serves.
-    let is_served = site.has_job_manager()
-        && site.pods(Role::JobManager).any(|pod| pod.ailing(site.view.now()).is_none() && pod.is_running());
-    if site.is_session_job() || is_served {
-        return Sighting::default();
+    let is_served = facts.has_job_manager()
+        && facts.pods(Role::JobManager).any(|pod| pod.ailing(facts.view.now()).is_none() && pod.is_running());
+    if facts.is_session_job() || is_served {
+        return PodFindings::default();
     }
-    let mut sighting = look_at(site, Role::JobManager);
+    let mut found = look_at(facts, Role::JobManager);
     // The status keeps only the first reason, and keeps it until the operator looks again, so a pod knows better.
-    let is_outdated = site.pods(Role::JobManager).any(|pod| !pod.has_ended() && !is_between_crashes(pod))
-        || (site.knows_pods()
-            && file.and_then(plan::rewritten).is_some_and(|at| !site.view.is_older(Some(at), SETTLING)));
-    if sighting.findings.is_empty() && !is_outdated && site.resource.job_manager() == Some(JobManager::Error) {
-        sighting.findings = from_status(site);
+    let is_outdated = facts.pods(Role::JobManager).any(|pod| !pod.has_ended() && !is_between_crashes(pod))
+        || (facts.knows_pods()
+            && file.and_then(plan::rewritten).is_some_and(|at| !facts.view.is_older(Some(at), SETTLING)));
+    if found.findings.is_empty() && !is_outdated && facts.resource.job_manager() == Some(JobManager::Error) {
+        found.findings = from_status(facts);
     }
-    sighting
+    found
 }
 
 fn is_between_crashes(pod: &Pod) -> bool {
@@ -50,21 +50,21 @@ fn is_between_crashes(pod: &Pod) -> bool {
 }
 
 /// The trouble of the first ailing pod in this role. Its fellows come from the same template.
-pub fn look_at(site: &Site, role: Role) -> Sighting {
-    if let Some((pod, ailing)) = site.pods(role).find_map(|pod| Some((pod, pod.ailing(site.view.now())?))) {
+pub fn look_at(facts: &DeploymentFacts, role: Role) -> PodFindings {
+    if let Some((pod, ailing)) = facts.pods(role).find_map(|pod| Some((pod, pod.ailing(facts.view.now())?))) {
         return match ailing.trouble {
-            Trouble::Crash => crash(site, pod, &ailing),
-            _ => Sighting { findings: vec![cannot_start(site, pod, &ailing)], exception: None },
+            Trouble::Crash => crash(facts, pod, &ailing),
+            _ => PodFindings { findings: vec![cannot_start(facts, pod, &ailing)], exception: None },
         };
     }
-    let unscheduled = site.pods(role).find_map(|pod| unschedulable(site, pod));
-    let finding = unscheduled.or_else(|| unmounted(site, site.pods(role).find(|pod| pod.is_being_created())?));
-    Sighting { findings: Vec::from_iter(finding), exception: None }
+    let unscheduled = facts.pods(role).find_map(|pod| unschedulable(facts, pod));
+    let finding = unscheduled.or_else(|| unmounted(facts, facts.pods(role).find(|pod| pod.is_being_created())?));
+    PodFindings { findings: Vec::from_iter(finding), exception: None }
 }
 
 /// A finding about `trouble`, with what to do and no evidence yet.
-pub fn describe(site: &Site, role: Role, trouble: Trouble) -> Finding {
-    let place = site.spec_place();
+pub fn describe(facts: &DeploymentFacts, role: Role, trouble: Trouble) -> Finding {
+    let place = facts.spec_place();
     let (cause, fault, remedy) = match trouble {
         Trouble::ImagePull => {
             (IMAGE_PULL, "cannot pull its image", format!("Correct the image or the pull secret in {place}."))
@@ -85,15 +85,15 @@ pub fn describe(site: &Site, role: Role, trouble: Trouble) -> Finding {
             format!("Add capacity, or relax the requests, selectors or tolerations in {place}."),
         ),
         Trouble::NotCreated => {
-            (QUOTA_EXCEEDED, "cannot be created: the API server refuses it", super::capacity::remedy(site))
+            (QUOTA_EXCEEDED, "cannot be created: the API server refuses it", super::capacity::remedy(facts))
         }
     };
-    site.stuck(cause, format!("The {role} pod {fault}.")).advise(remedy)
+    facts.stuck(cause, format!("The {role} pod {fault}.")).advise(remedy)
 }
 
-fn cannot_start(site: &Site, pod: &Pod, ailing: &Ailing) -> Finding {
+fn cannot_start(facts: &DeploymentFacts, pod: &Pod, ailing: &Ailing) -> Finding {
     let Ailing { container, trouble, reason, message } = ailing;
-    let events = events_of(site, pod);
+    let events = events_of(facts, pod);
     // The back-off's own message leaves out the registry's answer.
     let answer = events
         .0
@@ -103,19 +103,19 @@ fn cannot_start(site: &Site, pod: &Pod, ailing: &Ailing) -> Finding {
     let is_first_try = *reason == "ErrImagePull"
         && !HOPELESS_PULLS.iter().any(|words| message.contains(words))
         && answer.is_none_or(|event| event.count < 2)
-        && !site.view.is_older(pod.born(), SETTLING);
-    let finding = describe(site, pod.role, *trouble)
+        && !facts.view.is_older(pod.born(), SETTLING);
+    let finding = describe(facts, pod.role, *trouble)
         .since(pod.born())
         .evidence(format!("{}, container {}: {reason}: {}", pod.object.id(), container.name, trace::gist(message)))
-        .evidence_from(answer.map(|event| event.evidence(site.view.now())));
+        .evidence_from(answer.map(|event| event.evidence(facts.view.now())));
     Finding { severity: stuck_if(!is_first_try, Severity::Note), ..finding }
 }
 
-fn crash(site: &Site, pod: &Pod, Ailing { container, reason, .. }: &Ailing) -> Sighting {
+fn crash(facts: &DeploymentFacts, pod: &Pod, Ailing { container, reason, .. }: &Ailing) -> PodFindings {
     let exit = pod::last_exit(container);
     let is_previous = container.state.as_ref().is_none_or(|state| state.terminated.is_none());
     let query = format!("log?container={}&previous={is_previous}&{LOG_BOUNDS}", container.name);
-    let log = site.seen("pods' logs", site.view.text(pod.object.id(), &query)).flatten();
+    let log = facts.seen("pods' logs", facts.view.text(pod.object.id(), &query)).flatten();
     // The kubelet answers so, with a success, once the runtime has dropped the container.
     let log = log.filter(|log| !log.starts_with("unable to retrieve container logs") && !log.trim().is_empty());
     let last_words = log.or(exit.and_then(|exit| exit.message.as_deref())).unwrap_or_default();
@@ -124,7 +124,7 @@ fn crash(site: &Site, pod: &Pod, Ailing { container, reason, .. }: &Ailing) -> S
 
     let ending =
         exit.map(|exit| format!("; last exit {} ({})", exit.exit_code, exit.reason.as_deref().unwrap_or("Error")));
-    let mut finding = describe(site, pod.role, Trouble::Crash)
+    let mut finding = describe(facts, pod.role, Trouble::Crash)
         .since(pod.born())
         .evidence(format!(
             "{}, container {}: {reason}, {} restarts{}",
@@ -137,57 +137,57 @@ fn crash(site: &Site, pod: &Pod, Ailing { container, reason, .. }: &Ailing) -> S
     if is_killed {
         finding.summary = format!("The {} is killed for using more than its memory limit.", pod.role);
         finding.remedy.clear();
-        finding = finding.advise(format!("Give it more memory, or a larger JVM overhead, in {}.", site.spec_place()));
+        finding = finding.advise(format!("Give it more memory, or a larger JVM overhead, in {}.", facts.spec_place()));
     }
     let logs =
         Command::on("logs", pod.object.id()).with(["-c", &container.name]).with(is_previous.then_some("--previous"));
-    let restore = trace::restore_failure(last_words).filter(|_| !is_killed).map(|line| restore::failed(site, line));
+    let restore = trace::restore_failure(last_words).filter(|_| !is_killed).map(|line| restore::failed(facts, line));
     let is_flink = pod.main().is_some_and(|main| main.name == container.name);
-    Sighting {
+    PodFindings {
         findings: restore.into_iter().chain([finding.run("The whole log:", logs)]).collect(),
         exception: if is_flink && !is_killed { root } else { Some((*reason).to_owned()) },
     }
 }
 
-fn unschedulable(site: &Site, pod: &Pod) -> Option<Finding> {
+fn unschedulable(facts: &DeploymentFacts, pod: &Pod) -> Option<Finding> {
     let condition = pod.unscheduled()?;
     let since = condition.last_transition_time.as_ref().map(|time| time.0).or(pod.born());
-    let events = events_of(site, pod);
+    let events = events_of(facts, pod);
     let scale_up = events.latest(&["TriggeredScaleUp", "Nominated"]);
     let is_expected = scale_up.is_some() || condition.reason.as_deref() == Some("SchedulingGated");
     let why = condition.message.as_deref().or(condition.reason.as_deref()).unwrap_or("not scheduled");
-    let mut finding = describe(site, pod.role, Trouble::Unschedulable)
+    let mut finding = describe(facts, pod.role, Trouble::Unschedulable)
         .since(since)
         .evidence(format!("{}: {}", pod.object.id(), trace::gist(why)))
-        .evidence_from(scale_up.map(|event| event.evidence(site.view.now())));
-    if !site.view.is_older(since, if is_expected { PROVISIONING } else { SETTLING }) {
+        .evidence_from(scale_up.map(|event| event.evidence(facts.view.now())));
+    if !facts.view.is_older(since, if is_expected { PROVISIONING } else { SETTLING }) {
         finding.severity = Severity::Note;
         finding.summary = format!("The {} pod is waiting for a node.", pod.role);
     }
     Some(finding)
 }
 
-fn unmounted(site: &Site, pod: &Pod) -> Option<Finding> {
-    let events = events_of(site, pod);
+fn unmounted(facts: &DeploymentFacts, pod: &Pod) -> Option<Finding> {
+    let events = events_of(facts, pod);
     let event = events.latest(&["FailedMount", "FailedAttachVolume"])?;
     // Flink creates its own ConfigMaps just after the Deployment, so one early miss is usual.
     let patience = if event.message.contains("not found") { SETTLING } else { PROVISIONING };
-    let is_lasting = site.view.is_older(pod.born().into_iter().chain(event.first).min(), patience);
-    let finding = describe(site, pod.role, Trouble::Config).since(pod.born());
-    is_lasting.then(|| finding.evidence(format!("{}: {}", pod.object.id(), event.evidence(site.view.now()))))
+    let is_lasting = facts.view.is_older(pod.born().into_iter().chain(event.first).min(), patience);
+    let finding = describe(facts, pod.role, Trouble::Config).since(pod.born());
+    is_lasting.then(|| finding.evidence(format!("{}: {}", pod.object.id(), event.evidence(facts.view.now()))))
 }
 
-fn events_of(site: &Site, pod: &Pod) -> Events {
-    site.seen("Events", Events::of(site.view, &pod.object)).unwrap_or_default().recent(site.view.now())
+fn events_of(facts: &DeploymentFacts, pod: &Pod) -> Events {
+    facts.seen("Events", Events::of(facts.view, &pod.object)).unwrap_or_default().recent(facts.view.now())
 }
 
-pub fn from_status(site: &Site) -> Vec<Finding> {
-    let Some(trouble) = trouble_in(&site.error).filter(|trouble| *trouble != Trouble::NotCreated) else {
+pub fn from_status(facts: &DeploymentFacts) -> Vec<Finding> {
+    let Some(trouble) = trouble_in(&facts.error).filter(|trouble| *trouble != Trouble::NotCreated) else {
         return Vec::new();
     };
-    let finding = describe(site, Role::JobManager, trouble).likely().evidence_from(site.error_line());
-    let restore = trace::restore_failure(&site.error.chain.join("\n")).map(|line| restore::failed(site, line));
-    restore.into_iter().chain([finding.advice([site.list_pods("The pod says more:")])]).collect()
+    let finding = describe(facts, Role::JobManager, trouble).likely().evidence_from(facts.error_line());
+    let restore = trace::restore_failure(&facts.error.chain.join("\n")).map(|line| restore::failed(facts, line));
+    restore.into_iter().chain([finding.advice([facts.list_pods("The pod says more:")])]).collect()
 }
 
 /// Older operators store no reason, only the kubelet's message.

@@ -4,39 +4,40 @@ use super::{UNSUPPORTED_FLINK_VERSION, VALIDATION_ERROR};
 use crate::analysis::finding::{Finding, Severity};
 use crate::flink::api::resource::{Lifecycle, Resource};
 use crate::flink::api::spec::Spec;
-use crate::flink::deployment::facts::Site;
+use crate::flink::deployment::facts::DeploymentFacts;
 use crate::snapshot::ObjectRef;
 
 const OLDEST_SUPPORTED: (u32, u32) = (1, 15);
 
-pub fn validation_error(site: &Site, _: &[Finding]) -> Option<Finding> {
-    let resource = site.resource;
+pub fn validation_error(facts: &DeploymentFacts, _: &[Finding]) -> Option<Finding> {
+    let resource = facts.resource;
     let is_refused = !resource.was_deployed() || resource.has_pending_change();
     // The operator clears the error only once a spec is stable, so a corrected one may still carry it.
-    let error = site.error_line().filter(|_| site.error.is("ValidationException") && (is_refused || resource.is_up()));
-    let event = site.events.latest(&["ValidationError"]).filter(|event| {
+    let error =
+        facts.error_line().filter(|_| facts.error.is("ValidationException") && (is_refused || resource.is_up()));
+    let event = facts.events.latest(&["ValidationError"]).filter(|event| {
         is_refused
             && resource.lifecycle != Lifecycle::Upgrading
             && event.last >= resource.object.spec_written().max(resource.reconciled())
     });
-    let evidence = error.or_else(|| event.map(|event| event.evidence(site.view.now())))?;
+    let evidence = error.or_else(|| event.map(|event| event.evidence(facts.view.now())))?;
     let outcome =
         if resource.is_up() { "The old spec runs on, and still reads STABLE." } else { "It is not deployed." };
-    let finding = site.stuck(VALIDATION_ERROR, format!("The operator refuses the spec. {outcome}"));
+    let finding = facts.stuck(VALIDATION_ERROR, format!("The operator refuses the spec. {outcome}"));
     let finding = finding.since(resource.object.spec_written().or(resource.changed())).evidence(evidence);
-    Some(finding.advise(format!("Correct that field in {}.", site.spec_place())))
+    Some(finding.advise(format!("Correct that field in {}.", facts.spec_place())))
 }
 
 /// With a version that it does not support, the operator writes an Event and does nothing else.
-pub fn refused_version(site: &Site) -> Option<Finding> {
-    let Resource { spec, has_status, .. } = site.resource;
-    let event = site.event_line(&["UnsupportedFlinkVersion"]);
-    let is_waiting = !has_status || site.resource.is_behind();
-    if site.is_session_job() || !(event.is_some() || is_waiting) {
+pub fn refused_version(facts: &DeploymentFacts) -> Option<Finding> {
+    let Resource { spec, has_status, .. } = facts.resource;
+    let event = facts.event_line(&["UnsupportedFlinkVersion"]);
+    let is_waiting = !has_status || facts.resource.is_behind();
+    if facts.is_session_job() || !(event.is_some() || is_waiting) {
         return None;
     }
     let finding =
-        Finding { severity: Severity::Stuck, ..unsupported_version(site.id(), spec)? }.since(site.resource.changed());
+        Finding { severity: Severity::Stuck, ..unsupported_version(facts.id(), spec)? }.since(facts.resource.changed());
     Some(finding.likely_if(event.is_none()).evidence_from(event))
 }
 

@@ -9,7 +9,7 @@ use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::{self, SignedDuration};
 use crate::flink::api::duration;
 use crate::flink::api::resource::Lifecycle;
-use crate::flink::deployment::facts::Site;
+use crate::flink::deployment::facts::DeploymentFacts;
 use crate::flink::evidence::pod::Role;
 use crate::snapshot::Object;
 
@@ -31,39 +31,41 @@ fn is_explained(found: &[Finding]) -> bool {
     .any(|cause| cause.is_in(found))
 }
 
-pub fn redeploy_loop(site: &Site, found: &[Finding]) -> Option<Finding> {
-    let repeats = |reason| site.events.latest(&[reason]).is_some_and(|event| event.count > 1);
+pub fn redeploy_loop(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
+    let repeats = |reason| facts.events.latest(&[reason]).is_some_and(|event| event.count > 1);
     let is_looping =
-        (repeats("Submit") && repeats("Error")) || (site.resource.is_upgrading() && !site.error.chain.is_empty());
+        (repeats("Submit") && repeats("Error")) || (facts.resource.is_upgrading() && !facts.error.chain.is_empty());
     let summary = "The redeploy from a savepoint fails to submit, and the operator starts it over on every pass.";
-    (is_looping && site.resource.awaits_redeploy() && !is_explained(found) && !site.error.mentions("HA metadata")).then(
-        || {
-            site.stuck(REDEPLOY_LOOP, summary)
+    (is_looping && facts.resource.awaits_redeploy() && !is_explained(found) && !facts.error.mentions("HA metadata"))
+        .then(|| {
+            facts
+                .stuck(REDEPLOY_LOOP, summary)
                 .evidence("savepointRedeployNonce differs from the recorded one")
-                .evidence_from(site.event_line(&["Error"]).or_else(|| site.error_line()))
+                .evidence_from(facts.event_line(&["Error"]).or_else(|| facts.error_line()))
                 .advise("Correct what the submission fails with. The redeploy then goes through by itself.")
-        },
-    )
+        })
 }
 
-pub fn savepoint_failed(site: &Site, _: &[Finding]) -> Option<Finding> {
-    let resource = site.resource;
-    let is_in_status = ["Savepoint Error", "Timed out stopping the job"].iter().any(|words| site.error.mentions(words));
+pub fn savepoint_failed(facts: &DeploymentFacts, _: &[Finding]) -> Option<Finding> {
+    let resource = facts.resource;
+    let is_in_status =
+        ["Savepoint Error", "Timed out stopping the job"].iter().any(|words| facts.error.mentions(words));
     // A periodic savepoint that fails has the same reason, and holds nothing up.
-    let event = site.events.latest(&["SavepointError"]).filter(|event| {
+    let event = facts.events.latest(&["SavepointError"]).filter(|event| {
         event.component != "Snapshot" && event.last >= resource.object.spec_written().max(resource.reconciled())
     });
     if !(is_in_status || event.is_some()) || !resource.has_pending_change() {
         return None;
     }
     let is_repeated =
-        event.is_none_or(|event| event.count > 1) || site.view.is_older(event.and_then(|it| it.first), PATIENCE);
+        event.is_none_or(|event| event.count > 1) || facts.view.is_older(event.and_then(|it| it.first), PATIENCE);
     let summary = "The savepoint for the upgrade fails, so the new spec is not deployed.";
     Some(
-        site.finding(UPGRADE_SAVEPOINT_FAILED, stuck_if(is_repeated, Severity::AtRisk), summary)
+        facts
+            .finding(UPGRADE_SAVEPOINT_FAILED, stuck_if(is_repeated, Severity::AtRisk), summary)
             .since(event.and_then(|event| event.first).or(resource.object.spec_written()))
-            .evidence_from(event.map(|event| event.evidence(site.view.now())))
-            .evidence_from(site.error_line())
+            .evidence_from(event.map(|event| event.evidence(facts.view.now())))
+            .evidence_from(facts.error_line())
             .advise(
                 "Check the savepoint directory and the rights to it, or raise execution.checkpointing.timeout. \
                  With HA, upgradeMode last-state needs no savepoint.",
@@ -71,36 +73,36 @@ pub fn savepoint_failed(site: &Site, _: &[Finding]) -> Option<Finding> {
     )
 }
 
-pub fn stuck_upgrading(site: &Site, found: &[Finding]) -> Option<Finding> {
-    let resource = site.resource;
+pub fn stuck_upgrading(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
+    let resource = facts.resource;
     let is_deploying =
         matches!(resource.lifecycle, Lifecycle::Upgrading | Lifecycle::RollingBack) || !resource.was_deployed();
-    if !is_deploying || is_explained(found) || site.error.is("ValidationException") {
+    if !is_deploying || is_explained(found) || facts.error.is("ValidationException") {
         return None;
     }
-    let finding = site
+    let finding = facts
         .stuck(STUCK_UPGRADING, "Submitting the spec fails, and nothing runs while the operator tries again.")
-        .since(site.events.latest(&["Error"]).and_then(|event| event.first))
-        .evidence(site.error_line()?);
-    let old = (!site.is_session_job()).then(|| site.deployment(Role::JobManager)).flatten();
+        .since(facts.events.latest(&["Error"]).and_then(|event| event.first))
+        .evidence(facts.error_line()?);
+    let old = (!facts.is_session_job()).then(|| facts.deployment(Role::JobManager)).flatten();
     Some(match old.filter(Object::is_terminating) {
         Some(old) => finding
-            .evidence(format!("The old {} is terminating{}", old.id(), site.lasting(old.meta().deletion_timestamp)))
-            .advice([site.list_pods("Find what keeps its pods from going:")]),
+            .evidence(format!("The old {} is terminating{}", old.id(), facts.lasting(old.meta().deletion_timestamp)))
+            .advice([facts.list_pods("Find what keeps its pods from going:")]),
         None => finding.advise("Correct what the submission fails with. Do not edit the status."),
     })
 }
 
-pub fn waiting(site: &Site, found: &[Finding]) -> Option<Finding> {
-    let (resource, state) = (site.resource, site.resource.job_state());
-    let noticed = site.events.latest(&["SpecChanged"]).and_then(|event| event.first);
+pub fn waiting(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
+    let (resource, state) = (facts.resource, facts.resource.job_state());
+    let noticed = facts.events.latest(&["SpecChanged"]).and_then(|event| event.first);
     let since = resource.object.spec_written().max(noticed).or(resource.changed());
     let is_held = state == "CANCELLING"
         || (resource.spec.is_stateful()
             && !resource.is_suspended()
             && state != "RUNNING"
             && resource.has_pending_change());
-    if !is_held || is_explained(found) || !site.view.is_older(since, PATIENCE) {
+    if !is_held || is_explained(found) || !facts.view.is_older(since, PATIENCE) {
         return None;
     }
     let summary = if state == "CANCELLING" {
@@ -109,21 +111,22 @@ pub fn waiting(site: &Site, found: &[Finding]) -> Option<Finding> {
         "The new spec waits: the job is not running, so the operator has no safe state to upgrade from."
     };
     Some(
-        site.stuck(UPGRADE_WAITING, summary)
+        facts
+            .stuck(UPGRADE_WAITING, summary)
             .likely()
             .since(since)
             .evidence(format!(
                 "The job is {}, and the change has been pending{}",
                 resource.condition(),
-                site.lasting(since)
+                facts.lasting(since)
             ))
             .advise("Get the job running, and the change follows by itself. Or redeploy:")
-            .advice(restore::redeploy(site)),
+            .advice(restore::redeploy(facts)),
     )
 }
 
-pub fn rolled_back(site: &Site, _: &[Finding]) -> Option<Finding> {
-    let resource = site.resource;
+pub fn rolled_back(facts: &DeploymentFacts, _: &[Finding]) -> Option<Finding> {
+    let resource = facts.resource;
     let is_corrected = || {
         resource
             .record()
@@ -131,42 +134,44 @@ pub fn rolled_back(site: &Site, _: &[Finding]) -> Option<Finding> {
             .is_some_and(|tried| resource.is_behind() && !resource.changes_since(&tried).is_empty())
     };
     (resource.lifecycle == Lifecycle::RolledBack && !is_corrected()).then(|| {
-        site.stuck(
-            ROLLED_BACK,
-            "The applied spec did not become ready, and the operator went back to the last stable one.",
-        )
-        .evidence_from(site.error_line())
-        .evidence_from(site.event_line(&["Rollback"]))
-        .run(
-            "It is not tried again until the spec changes. Correct it; this shows what differs:",
-            Command::plugin("diff", site.id()),
-        )
+        facts
+            .stuck(
+                ROLLED_BACK,
+                "The applied spec did not become ready, and the operator went back to the last stable one.",
+            )
+            .evidence_from(facts.error_line())
+            .evidence_from(facts.event_line(&["Rollback"]))
+            .run(
+                "It is not tried again until the spec changes. Correct it; this shows what differs:",
+                Command::plugin("diff", facts.id()),
+            )
     })
 }
 
-pub fn rollback_blocked(site: &Site, _: &[Finding]) -> Option<Finding> {
-    let resource = site.resource;
+pub fn rollback_blocked(facts: &DeploymentFacts, _: &[Finding]) -> Option<Finding> {
+    let resource = facts.resource;
     let has_a_way_back =
         resource.lifecycle == Lifecycle::Deployed && resource.status.reconciliation.last_stable_spec.is_some();
-    if !has_a_way_back || !resource.spec.has_job() || !site.is_on("kubernetes.operator.deployment.rollback.enabled") {
+    if !has_a_way_back || !resource.spec.has_job() || !facts.is_on("kubernetes.operator.deployment.rollback.enabled") {
         return None;
     }
-    let timeout = site.setting("kubernetes.operator.deployment.readiness.timeout");
+    let timeout = facts.setting("kubernetes.operator.deployment.readiness.timeout");
     let timeout = timeout.and_then(|text| duration::parse(&text)).unwrap_or(DEFAULT_READINESS_TIMEOUT);
-    let is_overdue = site.view.is_older(resource.reconciled(), timeout.saturating_add(SignedDuration::from_mins(1)));
-    (is_overdue && site.has_ha_data() == Some(false)).then(|| {
-        site.stuck(
-            ROLLBACK_BLOCKED,
-            "The new spec is not ready, and without HA data the operator will not roll it back.",
-        )
-        .likely()
-        .evidence(format!(
-            "Deployed{}; the readiness timeout is {}",
-            site.lasting(resource.reconciled()),
-            time::brief(timeout)
-        ))
-        .evidence_from(restore::ha_line(Some(false)))
-        .advise(format!("Correct {}, and redeploy with it:", site.spec_place()))
-        .advice(restore::redeploy(site))
+    let is_overdue = facts.view.is_older(resource.reconciled(), timeout.saturating_add(SignedDuration::from_mins(1)));
+    (is_overdue && facts.has_ha_data() == Some(false)).then(|| {
+        facts
+            .stuck(
+                ROLLBACK_BLOCKED,
+                "The new spec is not ready, and without HA data the operator will not roll it back.",
+            )
+            .likely()
+            .evidence(format!(
+                "Deployed{}; the readiness timeout is {}",
+                facts.lasting(resource.reconciled()),
+                time::brief(timeout)
+            ))
+            .evidence_from(restore::ha_line(Some(false)))
+            .advise(format!("Correct {}, and redeploy with it:", facts.spec_place()))
+            .advice(restore::redeploy(facts))
     })
 }
