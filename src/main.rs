@@ -20,23 +20,10 @@ mod yunikorn;
 
 use std::process::ExitCode;
 
-use base::error;
-
 /// Reading a fleet is mostly allocation, and musl's allocator nearly doubles its CPU time.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    match tokio::runtime::Builder::new_current_thread().enable_all().build() {
-        Ok(runtime) => {
-            let exit = runtime.block_on(cli::run());
-            // An interrupted prompt is still waiting for its line.
-            runtime.shutdown_background();
-            exit
-        }
-        Err(cause) => {
-            terminal::error(&error::Error::new(format!("cannot start: {cause}")));
-            ExitCode::from(2)
-        }
-    }
+    cli::main()
 }

@@ -11,11 +11,15 @@ pub const PLUGIN: &str = "bluegreen";
 
 /// A kubectl command, kept as words so that each is quoted once, when it is printed.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Command(Vec<String>);
+pub struct Command {
+    words: Vec<String>,
+    /// A word in it that the user must replace.
+    pub blank: Option<&'static str>,
+}
 
 impl Command {
     pub fn kubectl<'a>(words: impl IntoIterator<Item = &'a str>) -> Self {
-        Self(Vec::new()).with(words)
+        Self { words: Vec::new(), blank: None }.with(words)
     }
 
     /// `kubectl VERB TYPE/NAME -n NAMESPACE`.
@@ -26,7 +30,7 @@ impl Command {
     /// `kubectl bluegreen VERB TYPE/NAME -n NAMESPACE`.
     pub fn plugin(verb: &str, object: &ObjectRef) -> Self {
         let mut command = Self::on(verb, object);
-        command.0.insert(0, PLUGIN.to_owned());
+        command.words.insert(0, PLUGIN.to_owned());
         command
     }
 
@@ -39,8 +43,16 @@ impl Command {
     }
 
     pub fn with<'a>(mut self, words: impl IntoIterator<Item = &'a str>) -> Self {
-        self.0.extend(words.into_iter().map(str::to_owned));
+        self.words.extend(words.into_iter().map(str::to_owned));
         self
+    }
+
+    pub fn filling_in(self, blank: &'static str) -> Self {
+        Self { blank: Some(blank), ..self }
+    }
+
+    pub fn only_reads(&self) -> bool {
+        self.words.first().is_some_and(|verb| ["get", "describe", "logs"].contains(&verb.as_str()))
     }
 
     pub fn in_namespace(self, namespace: &str) -> Self {
@@ -49,7 +61,7 @@ impl Command {
 
     /// The line for a POSIX shell, ending in the flags that select the cluster.
     pub fn line(&self, cluster_flags: &[String]) -> String {
-        let words = self.0.iter().chain(cluster_flags).map(|word| quote(word));
+        let words = self.words.iter().chain(cluster_flags).map(|word| quote(word));
         std::iter::once("kubectl".into()).chain(words).collect::<Vec<_>>().join(" ")
     }
 }

@@ -87,7 +87,7 @@ impl<'p> Confirmed<'p> {
     /// All that was agreed to besides the steps: the very object, its hazards, and that a plan can be made at all.
     fn check_terms(&self, fresh: &Plan) -> Result<()> {
         if fresh.subject_uid != self.plan.subject_uid {
-            return Err(Error::new(match fresh.refusals.first() {
+            return Err(Error::cluster(match fresh.refusals.first() {
                 Some(refusal) if fresh.subject_uid.is_none() => refusal.why.clone(),
                 _ => format!("{} was deleted and created again", self.plan.subject),
             }));
@@ -95,8 +95,8 @@ impl<'p> Confirmed<'p> {
         if let Some(refusal) = fresh.refusals.iter().find(|refusal| refusal.cause.is_none() && self.is_new(refusal)) {
             return Err(self.refused(refusal));
         }
-        let is_accepted = |id| self.plan.hazards.iter().any(|known| known.id == id);
-        if fresh.hazards.iter().all(|hazard| is_accepted(hazard.id)) { Ok(()) } else { Err(self.changed()) }
+        let is_accepted = |kind| self.plan.hazards.iter().any(|known| known.kind == kind);
+        if fresh.hazards.iter().all(|hazard| is_accepted(hazard.kind)) { Ok(()) } else { Err(self.changed()) }
     }
 
     /// Once its steps are done, a plan refuses whatever it left to the user, but not what it promised to fix.
@@ -113,17 +113,17 @@ impl<'p> Confirmed<'p> {
     }
 
     fn changed(&self) -> Error {
-        Error::new(format!("{} changed, and the plan is no longer the one confirmed", self.plan.subject))
+        Error::cluster(format!("{} changed, and the plan is no longer the one confirmed", self.plan.subject))
     }
 
     fn refused(&self, refusal: &Refusal) -> Error {
-        Error::new(format!("{}: {}", self.changed(), refusal.why.trim_end_matches('.')))
+        Error::cluster(format!("{}: {}", self.changed(), refusal.why.trim_end_matches('.')))
     }
 }
 
 /// The view without `edit`, if its object is still as the edit left it.
 fn rewind<'s>(view: &View<'s>, edit: &Step) -> Option<View<'s>> {
-    let current = view.get(edit.object.id()).ok()??;
+    let current = view.get(edit.object.id()).if_present()?;
     let content = |object: &Object| {
         let mut value = object.value().clone();
         value["metadata"].take();

@@ -1,13 +1,17 @@
 //! What a supported controller provides. Every method is a pure function of a [`View`].
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
-use super::finding::{Cause, Diagnosis};
+use super::diagnosis::{Diagnosis, Motion};
+use super::finding::Cause;
+use super::offers::Offers;
 use super::plan::Plan;
-use super::preview::Preview;
+use super::preview::{Preview, Reaction};
 use super::progress::{Likeness, Progress};
+use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
-use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
+use crate::snapshot::{Kind, Listing, Object, ObjectRef, ObjectSet, Unread, View};
 
 pub trait Controller {
     /// The kinds that a target can name.
@@ -18,22 +22,71 @@ pub trait Controller {
     /// Every subject in `scope`, for a command with no target.
     fn survey(&self, view: &View, scope: &Scope) -> Survey;
 
-    /// The subject that an object belongs to, if it is one of this domain's.
+    /// The subject that an object belongs to, if it is one of this controller's.
     fn subject_of(&self, view: &View, object: &Object) -> Option<ObjectRef>;
 
-    fn diagnose(&self, view: &View, subject: &ObjectRef) -> Diagnosis;
+    /// What is wrong with a subject. Callers use [`Self::diagnose`].
+    fn examine(&self, view: &View, subject: &ObjectRef) -> Result<Diagnosis>;
 
-    fn plan(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Plan;
+    /// The steps that put it right. Callers use [`Self::plan`].
+    fn draft_plan(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Result<Plan>;
 
-    /// What the controller does once `applied` is stored, if that is one of this domain's objects. `manifest` is all
-    /// that is applied with it, itself included, and `view` supposes none of it.
-    fn preview(&self, view: &View, manifest: &[Object], applied: &Object) -> Option<Preview>;
+    /// What the controller does once `applied` is stored, if that is one of its objects. `manifest` is all that is
+    /// applied with it, itself included, and `view` supposes none of it. Callers use [`Self::preview`].
+    fn foresee(&self, view: &View, manifest: &Rc<ObjectSet>, applied: &Object) -> Result<Option<Preview>>;
 
     /// Asks early for what a diagnosis of a named target will read, which saves it round trips.
     fn prefetch(&self, _view: &View, _target: &ObjectRef) {}
+
+    /// The diagnosis, with all that could not be read for it, and with no offer of a repair that would be refused.
+    fn diagnose(&self, view: &View, subject: &ObjectRef) -> Diagnosis {
+        let mut diagnosis = match self.examine(view, subject) {
+            Ok(diagnosis) => Diagnosis { not_checked: view.not_checked(), ..diagnosis },
+            Err(why) => Diagnosis::unknown(subject, &why),
+        };
+        offers(self, view).check_findings(&mut diagnosis.findings);
+        diagnosis
+    }
+
+    /// The plan. "Nothing to do" is an answer only where the subject could be judged.
+    fn plan(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Plan {
+        let checked = self.draft_plan(view, subject, options).and_then(|plan| {
+            if !plan.steps.is_empty() || !plan.refusals.is_empty() {
+                return Ok(plan);
+            }
+            let diagnosis = self.examine(view, subject)?;
+            if diagnosis.motion == Motion::Unknown { Err(Error::unread(diagnosis.next)) } else { Ok(plan) }
+        });
+        let uid = || view.get(subject).if_present().and_then(|object| object.meta().uid.clone());
+        let mut plan = checked.unwrap_or_else(|why| Plan::new(subject, uid()).refused(&why));
+        let mut afterwards = offers(self, &plan.outcome(view));
+        plan.refusals.iter_mut().for_each(|refusal| afterwards.check(&mut refusal.remedy));
+        afterwards.check(&mut plan.afterwards);
+        plan
+    }
+
+    /// The preview, with all that could not be read for it.
+    fn preview(&self, view: &View, manifest: &Rc<ObjectSet>, applied: &Object) -> Option<Preview> {
+        let mut preview = match self.foresee(view, manifest, applied) {
+            Ok(preview) => Preview { not_checked: view.not_checked(), ..preview? },
+            Err(why) => Preview::new(Reaction::Unknown, format!("Not known: {why}.")),
+        };
+        offers(self, view).check_findings(&mut preview.findings);
+        Some(preview)
+    }
 }
 
-/// A domain whose specs take a while to come into effect, which `wait` can follow.
+fn offers<'a, 's, C: Controller + ?Sized>(
+    controller: &'a C,
+    view: &View<'s>,
+) -> Offers<impl Fn(&ObjectRef, &RepairOptions) -> Result<Plan> + use<'a, 's, C>> {
+    let view = view.tentative();
+    Offers::new(view.now(), move |subject: &ObjectRef, options: &RepairOptions| {
+        controller.draft_plan(&view, subject, options)
+    })
+}
+
+/// A controller whose specs take a while to come into effect, which `wait` can follow.
 pub trait Rollout: Controller {
     /// How far the spec that `object` has now has come.
     fn progress(&self, view: &View, object: &Object) -> Progress;

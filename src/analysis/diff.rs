@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::preview::Preview;
+use super::preview::{Preview, Reaction};
 use crate::base::words::counted;
 use crate::compare::Difference;
 use crate::snapshot::{NotChecked, ObjectRef};
@@ -16,8 +16,18 @@ pub struct ObjectDiff {
     /// Differences that do not count, where they were asked for.
     pub cosmetic: Vec<Change>,
     pub not_checked: Vec<NotChecked>,
+    /// Whether something that could not be read may differ, even if `changes` is empty.
+    pub is_partial: bool,
     /// In a preview of an object that a known controller reads.
-    pub forecast: Option<Preview>,
+    pub preview: Option<Preview>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+pub enum DiffVerdict {
+    Same,
+    Differs,
+    Unknown,
 }
 
 pub struct Change {
@@ -44,8 +54,17 @@ impl Change {
 
 impl ObjectDiff {
     pub fn new(object: &ObjectRef, summary: impl Into<String>) -> Self {
-        let (changes, cosmetic, not_checked, forecast) = Default::default();
-        Self { object: object.clone(), class: None, summary: summary.into(), changes, cosmetic, not_checked, forecast }
+        let (class, changes, cosmetic, not_checked, is_partial, preview) = Default::default();
+        Self {
+            object: object.clone(),
+            class,
+            summary: summary.into(),
+            changes,
+            cosmetic,
+            not_checked,
+            is_partial,
+            preview,
+        }
     }
 
     /// The summary of a preview that finds this many changes.
@@ -56,16 +75,24 @@ impl ObjectDiff {
         }
     }
 
-    /// Adds a forecast. Where the controller compares fields in its own way, its changes replace ours.
-    pub fn with(mut self, mut forecast: Preview) -> Self {
-        if let Some((root, changes)) = forecast.compared.take().filter(|(_, changes)| !changes.is_empty()) {
+    /// Adds a preview. Where the controller compares fields in its own way, its changes replace ours.
+    pub fn with(mut self, mut preview: Preview) -> Self {
+        if let Some((root, changes)) = preview.compared.take().filter(|(_, changes)| !changes.is_empty()) {
             let is_ours = |change: &Change| !change.difference.path.segments().starts_with(root.segments());
             self.cosmetic.retain(|ours| changes.iter().all(|it| !it.difference.path.overlaps(&ours.difference.path)));
             self.changes = changes.into_iter().chain(self.changes.into_iter().filter(is_ours)).collect();
             self.summary = Self::applying(self.changes.len());
         }
-        self.not_checked.append(&mut forecast.not_checked);
-        Self { class: forecast.class, forecast: Some(forecast), ..self }
+        self.not_checked.append(&mut preview.not_checked);
+        Self { class: preview.class, is_partial: preview.action == Reaction::Unknown, preview: Some(preview), ..self }
+    }
+
+    pub fn verdict(&self) -> DiffVerdict {
+        match (self.is_changed(), self.is_partial) {
+            (true, _) => DiffVerdict::Differs,
+            (false, true) => DiffVerdict::Unknown,
+            (false, false) => DiffVerdict::Same,
+        }
     }
 
     pub fn is_changed(&self) -> bool {

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::diff::{Change, ObjectDiff};
+use crate::base::error::{Error, Result};
 use crate::compare::{Cosmetic, Difference, FieldPath, Meaning, Record, Weighed, drift, managers, record};
 use crate::snapshot::{NotChecked, Object, ObjectRef};
 
@@ -14,14 +15,15 @@ pub enum Detail {
 }
 
 /// The record in `annotation`, or in any that we know. The error says what to do without one.
-pub fn record_of(live: &Object, annotation: Option<&str>) -> Result<Record, String> {
+pub fn record_of(live: &Object, annotation: Option<&str>) -> Result<Record> {
     let lack = match (Record::find(live.value(), annotation), annotation) {
         (Ok(Some(record)), _) => return Ok(record),
-        (Err(unreadable), _) => format!("has no readable record: {unreadable}"),
+        (Err(unreadable), _) => format!("cannot be compared: {unreadable}"),
         (Ok(None), Some(annotation)) => format!("has no annotation {annotation}"),
-        (Ok(None), None) => "has no last-applied record, as after a server-side apply or with Helm".to_owned(),
+        (Ok(None), None) => "has no last-applied annotation, as after a server-side apply or with Helm".to_owned(),
     };
-    Err(format!("{} {lack}; compare it with its manifest instead: kubectl bluegreen preview -f MANIFEST", live.id()))
+    Err(Error::input(format!("{} {lack}", live.id()))
+        .hint("compare it with its manifest instead: kubectl bluegreen preview -f MANIFEST"))
 }
 
 /// What has changed in `live` since `record`.
@@ -33,7 +35,7 @@ pub fn since_record(live: &Object, record: &Record, detail: Detail) -> ObjectDif
         1 => format!("1 field differs from {source} (- recorded, + live)."),
         count => format!("{count} fields differ from {source} (- recorded, + live)."),
     };
-    let mut comparison = assemble(live, summary, found, detail, |Difference { old, new, .. }, meaning, writer| {
+    let mut diff = assemble(live, summary, found, detail, |Difference { old, new, .. }, meaning, writer| {
         let verb = match (meaning, old, new) {
             (Meaning::Reordered, ..) => "Reordered",
             (_, Value::Null, _) => "Added",
@@ -42,8 +44,8 @@ pub fn since_record(live: &Object, record: &Record, detail: Detail) -> ObjectDif
         };
         format!("{verb} by {}.", writer.unwrap_or("a writer that managedFields does not name"))
     });
-    comparison.not_checked.extend(version_gap(&record.object, live));
-    comparison
+    diff.not_checked.extend(version_gap(&record.object, live));
+    diff
 }
 
 /// What applying `manifest` would change in `live`.
@@ -54,7 +56,7 @@ pub fn preview(manifest: &Object, live: &Object, detail: Detail) -> ObjectDiff {
     if found.iter().any(|weighed| reorders_pod_template(live.id(), weighed)) {
         summary.push_str(" It reorders a list in the pod template, which means nothing but still replaces the pods.");
     }
-    let mut comparison = assemble(live, summary, found, detail, |Difference { old, new, .. }, meaning, writer| {
+    let mut diff = assemble(live, summary, found, detail, |Difference { old, new, .. }, meaning, writer| {
         let verb = match (meaning, old, new) {
             (Meaning::Reordered, ..) => "Reorders the list",
             (Meaning::Reset, ..) => "Resets it to the default, as the manifest does not set it",
@@ -66,13 +68,13 @@ pub fn preview(manifest: &Object, live: &Object, detail: Detail) -> ObjectDiff {
     });
     let lack = match record {
         Ok(Some(_)) => None,
-        Ok(None) => Some("it has no last-applied record to tell them by".to_owned()),
+        Ok(None) => Some("it has no last-applied annotation to tell them by".to_owned()),
         Err(unreadable) => Some(unreadable.to_string()),
     };
     let dropped =
-        lack.map(|why| NotChecked { what: format!("fields that the manifest of {} has dropped", live.id()), why });
-    comparison.not_checked.extend(dropped.into_iter().chain(version_gap(manifest.value(), live)));
-    comparison
+        lack.map(|why| NotChecked::new(format!("fields that the manifest of {} has dropped", live.id()), why));
+    diff.not_checked.extend(dropped.into_iter().chain(version_gap(manifest.value(), live)));
+    diff
 }
 
 /// The preview of an object that does not exist yet.
@@ -89,27 +91,25 @@ fn assemble(
     detail: Detail,
     effect: impl Fn(&Difference, Meaning, Option<&str>) -> String,
 ) -> ObjectDiff {
-    let mut comparison = ObjectDiff::new(live.id(), summary);
+    let mut diff = ObjectDiff::new(live.id(), summary);
     for Weighed { difference, meaning } in found {
         if let Meaning::Cosmetic(why) = meaning {
-            comparison
-                .cosmetic
-                .extend((detail == Detail::All).then(|| Change::new(difference, format!("None: {why}."))));
+            diff.cosmetic.extend((detail == Detail::All).then(|| Change::new(difference, format!("None: {why}."))));
             continue;
         }
         // The owners of a list's items say nothing about who put them in order.
         let owners = managers::owners(live.value(), &difference.path);
         let owner = owners.into_iter().next().filter(|_| meaning != Meaning::Reordered);
         let effect = effect(&difference, meaning, owner.as_ref().map(ToString::to_string).as_deref());
-        comparison.changes.push(Change { manager: owner.map(|owner| owner.name), ..Change::new(difference, effect) });
+        diff.changes.push(Change { manager: owner.map(|owner| owner.name), ..Change::new(difference, effect) });
     }
-    if comparison.is_changed() && live.meta().writers.is_empty() {
-        comparison.not_checked.push(NotChecked {
-            what: format!("who wrote {}", live.id()),
-            why: "it came without managedFields, which kubectl get prints only with --show-managed-fields".to_owned(),
-        });
+    if diff.is_changed() && live.meta().writers.is_empty() {
+        diff.not_checked.push(NotChecked::new(
+            format!("who wrote {}", live.id()),
+            "it came without managedFields, which kubectl get prints only with --show-managed-fields",
+        ));
     }
-    comparison
+    diff
 }
 
 /// A workload rolls out whenever the stored template changes at all.
@@ -122,8 +122,10 @@ fn reorders_pod_template(id: &ObjectRef, weighed: &Weighed) -> bool {
 
 fn version_gap(declared: &Value, live: &Object) -> Option<NotChecked> {
     let (theirs, ours) = (declared["apiVersion"].as_str()?, live.value()["apiVersion"].as_str()?);
-    (theirs != ours).then(|| NotChecked {
-        what: format!("fields of {} that {theirs} and {ours} name differently", live.id()),
-        why: "it is declared in the first and was read in the second, so such a field may show as changed".to_owned(),
+    (theirs != ours).then(|| {
+        NotChecked::new(
+            format!("fields of {} that {theirs} and {ours} name differently", live.id()),
+            "it is declared in the first and was read in the second, so such a field may show as changed",
+        )
     })
 }

@@ -1,11 +1,12 @@
-//! The vocabulary of a diagnosis, shared by every domain.
+//! A fault or a note, with its evidence and its advice.
 
-use serde_json::Value;
 use strum::IntoStaticStr;
 
+use super::advice::{self, Advice, Purpose};
 use super::command::Command;
 use crate::base::time::Timestamp;
-use crate::snapshot::{NotChecked, ObjectRef};
+use crate::secrets::Secrets;
+use crate::snapshot::ObjectRef;
 
 /// A named fault. Ids are part of the interface and are never reused.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,7 +37,7 @@ macro_rules! causes {
 pub(crate) use causes;
 
 /// Worst first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, strum::VariantNames)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Severity {
     Stuck,
@@ -44,22 +45,11 @@ pub enum Severity {
     Note,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr, strum::VariantNames)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Confidence {
     Certain,
     Likely,
-}
-
-/// Worst first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Verdict {
-    Stuck,
-    AtRisk,
-    Unknown,
-    Progressing,
-    Healthy,
 }
 
 #[derive(Debug, Clone)]
@@ -69,29 +59,39 @@ pub struct Finding {
     pub confidence: Confidence,
     pub object: ObjectRef,
     pub summary: String,
-    pub evidence: Vec<String>,
+    pub evidence: Vec<Fact>,
     /// Deeper causes, such as a child's under its parent's.
     pub because: Vec<Finding>,
     pub remedy: Vec<Advice>,
-    /// Whether `repair` has a plan for it.
-    pub repairable: bool,
+    /// Whether the fault lies with the controller itself, and so is the same for all that it serves.
+    pub is_shared: bool,
     pub since: Option<Timestamp>,
 }
 
-/// One thing to do, with the command that does it where there is one.
+/// Something that was seen.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Advice {
-    pub text: String,
-    pub command: Option<Command>,
+pub struct Fact {
+    masked: String,
+    /// The text for `--show-secrets`, where it quotes a value that only its path shows to be a secret.
+    shown: Option<String>,
+    /// Whether it only backs the finding up, and so is left to `--details`.
+    pub is_background: bool,
 }
 
-impl Advice {
-    pub fn say(text: impl Into<String>) -> Self {
-        Self { text: text.into(), command: None }
+impl Fact {
+    /// A fact that quotes fields, which `text` masks by their paths.
+    pub fn quoting(text: impl Fn(Secrets) -> String) -> Self {
+        Self { shown: Some(text(Secrets::Shown)), ..text(Secrets::Masked).into() }
     }
 
-    pub fn run(text: impl Into<String>, command: Command) -> Self {
-        Self { text: text.into(), command: Some(command) }
+    pub fn text(&self, secrets: Secrets) -> &str {
+        self.shown.as_deref().filter(|_| secrets == Secrets::Shown).unwrap_or(&self.masked)
+    }
+}
+
+impl<T: Into<String>> From<T> for Fact {
+    fn from(text: T) -> Self {
+        Self { masked: text.into(), shown: None, is_background: false }
     }
 }
 
@@ -106,7 +106,7 @@ impl Finding {
             evidence: Vec::new(),
             because: Vec::new(),
             remedy: Vec::new(),
-            repairable: false,
+            is_shared: false,
             since: None,
         }
     }
@@ -123,13 +123,22 @@ impl Finding {
         Self { since, ..self }
     }
 
-    pub fn evidence(self, fact: impl Into<String>) -> Self {
-        self.evidence_from([fact.into()])
+    pub fn evidence(self, fact: impl Into<Fact>) -> Self {
+        self.evidence_from([fact])
     }
 
-    pub fn evidence_from(mut self, facts: impl IntoIterator<Item = String>) -> Self {
-        self.evidence.extend(facts);
+    pub fn evidence_from(mut self, facts: impl IntoIterator<Item: Into<Fact>>) -> Self {
+        self.evidence.extend(facts.into_iter().map(Into::into));
         self
+    }
+
+    /// Evidence that the short report leaves out, as the summary or the tree says as much.
+    pub fn background(self, facts: impl IntoIterator<Item: Into<Fact>>) -> Self {
+        self.evidence_from(facts.into_iter().map(|fact| Fact { is_background: true, ..fact.into() }))
+    }
+
+    pub fn shared(self) -> Self {
+        Self { is_shared: true, ..self }
     }
 
     pub fn advise(self, text: impl Into<String>) -> Self {
@@ -140,9 +149,16 @@ impl Finding {
         self.advice([Advice::run(text, command)])
     }
 
-    /// Advises a command that is `repair` itself.
-    pub fn repair(self, text: impl Into<String>, command: Command) -> Self {
-        Self { repairable: true, ..self.run(text, command) }
+    /// Whether `repair` has a plan for it, or for a cause beneath it.
+    pub fn is_repairable(&self) -> bool {
+        let is_offered = |finding: &Self, subject: Option<&ObjectRef>| {
+            finding
+                .remedy
+                .iter()
+                .flat_map(|advice| &advice.offer)
+                .any(|offer| subject.is_none_or(|it| *it == offer.subject))
+        };
+        is_offered(self, None) || self.because.iter().any(|deeper| is_offered(deeper, Some(&self.object)))
     }
 
     pub fn advice(mut self, advice: impl IntoIterator<Item = Advice>) -> Self {
@@ -150,75 +166,36 @@ impl Finding {
         self
     }
 
+    pub fn drop_advice(&mut self, purpose: Purpose) {
+        self.remedy.retain(|advice| advice.purpose != purpose);
+    }
+
+    /// Its advice, less the search for a cause that has been found.
+    pub fn open_advice(&self) -> Vec<Advice> {
+        let is_explained = self.because.iter().any(Self::is_fault);
+        self.remedy.iter().filter(|advice| !(is_explained && advice.purpose == Purpose::FindCause)).cloned().collect()
+    }
+
+    /// The cause at the bottom of it.
+    pub fn deepest(&self) -> &Self {
+        self.because.iter().find(|deeper| deeper.is_fault()).map_or(self, Self::deepest)
+    }
+
     pub fn is_fault(&self) -> bool {
         self.severity != Severity::Note
     }
 }
 
-/// What the controller is doing about a subject, faults aside.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Motion {
-    Settled,
-    /// It has a step to take and has not taken it yet.
-    Awaited,
-    UnderWay,
-    /// The answer rests on something unread.
-    Unknown,
+/// Every finding and those beneath it, each after its own causes.
+pub fn deepest_first(findings: &[Finding]) -> Vec<&Finding> {
+    findings.iter().flat_map(|finding| deepest_first(&finding.because).into_iter().chain([finding])).collect()
 }
 
-/// One line of the tree under a subject.
-pub type TreeRow = Vec<String>;
-
-#[derive(Debug, Clone)]
-pub struct Diagnosis {
-    pub subject: ObjectRef,
-    pub motion: Motion,
-    /// The controller and its version, or what was assumed of it.
-    pub controller: String,
-    pub tree: Vec<TreeRow>,
-    /// What happens if nobody does anything.
-    pub next: String,
-    /// The same for programs, in the domain's own terms.
-    pub step: Option<Value>,
-    /// Worst first, then the cause that explains the others first.
-    pub findings: Vec<Finding>,
-    pub not_checked: Vec<NotChecked>,
-}
-
-impl Diagnosis {
-    pub fn new(subject: &ObjectRef, motion: Motion, next: impl Into<String>) -> Self {
-        Self {
-            subject: subject.clone(),
-            motion,
-            controller: String::new(),
-            tree: Vec::new(),
-            next: next.into(),
-            step: None,
-            findings: Vec::new(),
-            not_checked: Vec::new(),
-        }
-    }
-
-    /// For a subject that could not be judged at all.
-    pub fn unknown(subject: &ObjectRef, why: impl Into<String>) -> Self {
-        let why = why.into();
-        let mut diagnosis = Self::new(subject, Motion::Unknown, format!("Not known: {why}."));
-        diagnosis.not_checked.push(NotChecked { what: format!("{} {}", subject.kind.name, subject.place()), why });
-        diagnosis
-    }
-
-    pub fn faults(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| finding.is_fault())
-    }
-
-    pub fn verdict(&self) -> Verdict {
-        match (self.findings.iter().map(|finding| finding.severity).min(), self.motion) {
-            (Some(Severity::Stuck), _) => Verdict::Stuck,
-            // What was not read may be worse than the risk that was seen.
-            (_, Motion::Unknown) => Verdict::Unknown,
-            (Some(Severity::AtRisk), _) => Verdict::AtRisk,
-            (_, Motion::Awaited | Motion::UnderWay) => Verdict::Progressing,
-            (_, Motion::Settled) => Verdict::Healthy,
-        }
-    }
+/// The advice of all these findings as one list. That of notes counts only where there is no fault.
+pub fn todo(findings: &[Finding]) -> Vec<Advice> {
+    let all = deepest_first(findings);
+    let has_faults = all.iter().any(|finding| finding.is_fault());
+    let lists: Vec<Vec<_>> =
+        all.into_iter().filter(|finding| finding.is_fault() == has_faults).map(Finding::open_advice).collect();
+    advice::merge(lists.iter().map(Vec::as_slice))
 }

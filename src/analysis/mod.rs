@@ -3,12 +3,15 @@
 //! A model implements [`controller::Controller`] and answers with these types: a diagnosis and its findings, a diff, a
 //! preview, the progress of a change, a plan. Reports and the write engine know only these, so they serve any controller.
 
+pub mod advice;
 pub mod command;
 pub mod confirmed;
 pub mod controller;
+pub mod diagnosis;
 pub mod diff;
 pub mod drift;
 pub mod finding;
+mod offers;
 pub mod plan;
 pub mod preview;
 pub mod progress;

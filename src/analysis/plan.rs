@@ -1,9 +1,10 @@
 //! The vocabulary of a repair. Preview, dry run, write and undo all use the same value.
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::finding::{Advice, Cause};
+use super::advice::Advice;
+use super::finding::Cause;
+use crate::base::error::{Error, ErrorKind};
 use crate::compare::{self, Difference};
 use crate::snapshot::{Object, ObjectRef, View};
 
@@ -20,12 +21,16 @@ pub struct Plan {
     pub warnings: Vec<String>,
     /// What `undo` cannot take back, deletions aside.
     pub irreversible: Vec<String>,
+    /// The faults that will still be there, each as a sentence.
+    pub remaining: Vec<String>,
     /// What is left for the user afterwards.
     pub afterwards: Vec<Advice>,
     /// Faults that this plan leaves alone.
     pub refusals: Vec<Refusal>,
     /// The differences between which a refusal leaves the user to choose.
     pub conflicts: Vec<Difference>,
+    /// Whether it is refused because something could not be read, and not for what was read.
+    pub is_unknown: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -43,8 +48,7 @@ pub struct Step {
     pub wakes: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "action", rename_all = "camelCase")]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Action {
     /// A JSON merge patch.
     Patch {
@@ -55,8 +59,7 @@ pub enum Action {
     AwaitGone,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Part {
     Main,
     Status,
@@ -65,8 +68,21 @@ pub enum Part {
 /// A way in which the plan itself could cause an outage.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Hazard {
-    pub id: &'static str,
+    pub kind: HazardKind,
     pub why: String,
+}
+
+/// Each is named on the command line, after `--accept`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+pub enum HazardKind {
+    StateLoss,
+    Abort,
+    InPlaceRestart,
+    PendingTransition,
+    NewFault,
+    SchedulerDeadlock,
+    KeyRestored,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -77,12 +93,14 @@ pub struct Refusal {
 }
 
 /// How a repair ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantNames)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Outcome {
     NothingToDo,
     /// There is a fault, and no step that may be taken for the user.
     Refused,
+    /// No plan can be made without something that could not be read.
+    Unknown,
     /// Shown and not sent: files, or a client-side dry run.
     Planned,
     /// The server would accept every step.
@@ -108,16 +126,19 @@ impl Plan {
             hazards: Vec::new(),
             warnings: Vec::new(),
             irreversible: Vec::new(),
+            remaining: Vec::new(),
             afterwards: Vec::new(),
             refusals: Vec::new(),
             conflicts: Vec::new(),
+            is_unknown: false,
         }
     }
 
     /// This plan with nothing to do but say why.
-    pub fn refused(self, why: impl Into<String>) -> Self {
-        let refusal = Refusal { cause: None, why: why.into(), remedy: Vec::new() };
-        Self { refusals: vec![refusal], ..Self::new(&self.subject, self.subject_uid) }
+    pub fn refused(self, why: &Error) -> Self {
+        let refusal = Refusal { cause: None, why: why.to_string(), remedy: Vec::new() };
+        let is_unknown = why.kind != ErrorKind::Refused;
+        Self { refusals: vec![refusal], is_unknown, ..Self::new(&self.subject, self.subject_uid) }
     }
 
     /// The view once every step is done and before the controller has reacted.
@@ -148,6 +169,17 @@ impl Step {
 
     pub fn then(self, then: impl Into<String>) -> Self {
         Self { then: then.into(), ..self }
+    }
+
+    pub fn title(&self) -> String {
+        let id = self.object.id();
+        match self.action {
+            Action::Patch { .. } if self.wakes => format!("Annotate {id}"),
+            Action::Patch { part: Part::Main, .. } => format!("Patch {id}"),
+            Action::Patch { part: Part::Status, .. } => format!("Patch the status of {id}"),
+            Action::Delete => format!("Delete {id}"),
+            Action::AwaitGone => format!("Wait until {id} is gone"),
+        }
     }
 
     /// The object after this step; `None` if it is gone.

@@ -23,7 +23,7 @@ pub struct Preview {
     pub not_checked: Vec<NotChecked>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr, strum::VariantNames)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Reaction {
     Nothing,
@@ -47,7 +47,7 @@ pub enum Reaction {
 }
 
 /// Where a job gets its state.
-#[derive(Debug, Clone, Default, PartialEq, Eq, IntoStaticStr)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, IntoStaticStr, strum::VariantNames)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Start {
     /// It is not started, or only suspended.
@@ -80,10 +80,6 @@ impl Preview {
         let (class, controller, start, findings, compared, not_checked) = Default::default();
         Self { action, class, controller, next: next.into(), start, findings, compared, not_checked }
     }
-
-    pub fn unknown(why: &str) -> Self {
-        Self::new(Reaction::Unknown, format!("Not known: {why}."))
-    }
 }
 
 impl Finding {
@@ -97,7 +93,6 @@ impl Finding {
         if self.remedy.iter().all(|advice| advice.command.is_none()) {
             return self;
         }
-        self.repairable = false;
         self.remedy.retain(|advice| advice.command.is_none());
         let explain = Command::kubectl([PLUGIN, "explain", self.cause.id]);
         self.run("Correct the manifest before you apply it. This says how:", explain)

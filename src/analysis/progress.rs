@@ -1,6 +1,6 @@
 //! The vocabulary of `wait`: how far a spec has come on its way to running.
 
-use super::finding::TreeRow;
+use super::diagnosis::TreeRow;
 use crate::base::time::Timestamp;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

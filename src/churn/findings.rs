@@ -4,7 +4,8 @@ use super::fight::{Contest, Stance};
 use super::tally::Tally;
 use super::{Churn, Loop, Proof, Writer, WriterId};
 use crate::analysis::command::Command;
-use crate::analysis::finding::{Diagnosis, Finding, Motion, Severity, causes};
+use crate::analysis::diagnosis::{Diagnosis, Motion};
+use crate::analysis::finding::{Fact, Finding, Severity, causes};
 use crate::base::time;
 use crate::base::words::joined;
 use crate::compare::FieldPath;
@@ -21,7 +22,7 @@ const LOG_RESPONSES: &str = "To settle it, log this resource at audit level Requ
 
 impl Churn {
     /// One diagnosis for each object that has a finding.
-    pub fn diagnoses(&self, secrets: Secrets) -> Vec<Diagnosis> {
+    pub fn diagnoses(&self) -> Vec<Diagnosis> {
         let mut diagnoses = Vec::new();
         for (resource, history) in &self.objects {
             let loops = history.loops();
@@ -29,8 +30,8 @@ impl Churn {
                 continue;
             }
             let object = resource.reference(history.kind.as_deref());
-            let teller = Teller { object: &object, writers: &self.writers, secrets };
-            let mut findings: Vec<_> = loops.iter().map(|found| teller.finding(found)).collect();
+            let facts = LoopFacts { object: &object, writers: &self.writers };
+            let mut findings: Vec<_> = loops.iter().map(|found| facts.finding(found)).collect();
             findings.sort_by_key(|finding| finding.severity);
             let (motion, next) = if findings.iter().any(Finding::is_fault) {
                 (Motion::Settled, "The writes go on until a writer is changed or stopped.")
@@ -43,13 +44,12 @@ impl Churn {
     }
 }
 
-struct Teller<'a> {
+struct LoopFacts<'a> {
     object: &'a ObjectRef,
     writers: &'a [Writer],
-    secrets: Secrets,
 }
 
-impl Teller<'_> {
+impl LoopFacts<'_> {
     fn finding(&self, found: &Loop) -> Finding {
         match found {
             Loop::NoOps { writer, total, tally, is_side_effect } => {
@@ -109,7 +109,7 @@ impl Teller<'_> {
             self.object
         );
         let finding = Finding::new(FIELD_FIGHT, Severity::AtRisk, self.object, summary)
-            .evidence_from(contests.iter().filter_map(|contest| self.stances(contest)))
+            .evidence_from(contests.iter().filter_map(|contest| { let path = contest.path.as_ref()?; Some(Fact::quoting(|secrets| self.stances(path, contest, secrets))) }))
             .evidence_from(self.identities(writers.iter().copied()))
             .advise(
                 "Give each field one owner: take it out of what the other writer applies, or have that writer ignore it \
@@ -124,24 +124,23 @@ impl Teller<'_> {
         finding
     }
 
-    fn stances(&self, Contest { path, reverts, sides, .. }: &Contest) -> Option<String> {
-        let path = path.as_ref()?;
-        let is_hidden = self.secrets == Secrets::Masked && self.object.kind.plural == "secrets";
+    fn stances(&self, path: &FieldPath, Contest { reverts, sides, .. }: &Contest, secrets: Secrets) -> String {
+        let is_hidden = secrets == Secrets::Masked && self.object.kind.plural == "secrets";
         let sides = sides.iter().map(|(writer, stance)| {
             let name = self.writers[*writer].name();
             match stance {
                 Stance::Sets(_) if is_hidden => format!("{name} sets {MASK}"),
-                Stance::Sets(value) => format!("{name} sets {}", self.secrets.value(path, value)),
+                Stance::Sets(value) => format!("{name} sets {}", secrets.value(path, value)),
                 Stance::SetsOther => format!("{name} sets its own value"),
                 Stance::Removes => format!("{name} removes it"),
             }
         });
-        Some(format!(
+        format!(
             "{path} was reverted {} times, {}: {}.",
             reverts.count,
             span(reverts),
             sides.collect::<Vec<_>>().join(", ")
-        ))
+        )
     }
 
     fn alternation(&self, rivals: &[(WriterId, Tally)]) -> Finding {

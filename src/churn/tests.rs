@@ -81,7 +81,7 @@ fn fold(files: &[String]) -> Vec<Finding> {
     let mut logs: Vec<_> = files.iter().map(|text| audit::Log::new(text.as_bytes())).collect();
     let mut churn = Churn::default();
     audit::interleave(&mut logs).for_each(|write| churn.logged(write));
-    churn.diagnoses(Secrets::Masked).into_iter().flat_map(|diagnosis| diagnosis.findings).collect()
+    churn.diagnoses().into_iter().flat_map(|diagnosis| diagnosis.findings).collect()
 }
 
 /// Each finding's id, followed by `?` if it is only likely and by `??` if it is only a note.
@@ -149,8 +149,8 @@ fn a_fight_through_the_scale_subresource_is_a_fight_over_replicas() {
     });
     let found = fold(&[server.log("RequestResponse").concat()]);
     assert_eq!(brief(&found), "field-fight");
-    assert!(found[0].evidence[0].starts_with("spec.replicas was reverted 22 times"), "{found:?}");
-    assert!(found[0].evidence[0].ends_with("gitops sets 2, hpa sets 0."), "{found:?}");
+    assert!(found[0].evidence[0].text(Secrets::Masked).starts_with("spec.replicas was reverted 22 times"), "{found:?}");
+    assert!(found[0].evidence[0].text(Secrets::Masked).ends_with("gitops sets 2, hpa sets 0."), "{found:?}");
 }
 
 #[test]
@@ -164,7 +164,10 @@ fn three_writers_can_fight_and_a_field_can_be_added_and_removed() {
         server.write("patch", "pruner", &json!({"metadata": {"labels": null}}));
     });
     let found = fold(&[label.log("RequestResponse").concat()]);
-    assert!(found[0].evidence[0].ends_with(r#"pruner removes it, adder sets "***"."#), "{found:?}");
+    assert!(
+        found[0].evidence[0].text(Secrets::Masked).ends_with(r#"pruner removes it, adder sets "***"."#),
+        "{found:?}"
+    );
 }
 
 #[test]

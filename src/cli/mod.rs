@@ -2,39 +2,47 @@
 
 mod args;
 mod commands;
+mod context;
+mod controllers;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{churn, completion, diagnose, diff, explain, preview, repair, scheduler, snapshot, undo, wait};
+use commands::{churn, completion, diagnose, diff, explain, options, preview, repair, scheduler, snapshot, undo, wait};
+use context::{Context, GlobalFlags};
 
-use crate::analysis::controller::Controller;
-use crate::analysis::finding::Cause;
-use crate::base::error::{Error, Result};
-use crate::flink::{self, Flink};
-use crate::report::Voice;
-use crate::secrets::Secrets;
-use crate::snapshot::Kind;
-use crate::yunikorn::{self, YuniKorn};
-use crate::{cluster, terminal};
+use crate::base::error::{Error, ErrorKind, Result};
 
-/// Says why a Flink Blue/Green transition is stuck, and repairs it in place.
-///
-/// Exit status: 0 fine; 1 something was found; 2 could not do the job.
+const ABOUT: &str = "\
+Says whether what you applied is running, why not, and what to do about it.
+
+Examples:
+  kubectl bluegreen diagnose -A                   # every job, worst first
+  kubectl bluegreen diagnose orders -n payments   # one job: why, and what to do
+  kubectl bluegreen repair orders -n payments     # shows a plan, then asks
+  kubectl bluegreen preview -f orders.yaml        # before kubectl apply
+  kubectl bluegreen wait -f orders.yaml           # after it
+
+It covers the Flink operator's Blue/Green deployments, plain FlinkDeployments
+and session jobs, YuniKorn's scheduler, and drift and update loops on any object.
+
+Exit status: 0 fine; 1 something was found; 2 could not do the job.";
+
 #[derive(Parser)]
-#[command(version, bin_name = "kubectl bluegreen", max_term_width = 110, args_override_self = true)]
+#[command(version, about = ABOUT, bin_name = "kubectl bluegreen", max_term_width = 110, args_override_self = true)]
+#[command(after_help = "kubectl's other connection flags work too; `kubectl bluegreen options` lists them.")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    context: Context,
+    flags: GlobalFlags,
 }
 
 #[derive(Subcommand)]
 enum Command {
     /// Say whether what was applied is running, and if not, why and what to do
     Diagnose(diagnose::Args),
-    /// Compare an object with the record of what was last reconciled
+    /// Compare an object with what was last reconciled or applied
     Diff(diff::Args),
     /// Say what applying a manifest would change, and what the controller would do about it
     Preview(preview::Args),
@@ -55,65 +63,8 @@ enum Command {
     Explain(explain::Args),
     /// Print a shell's completion script
     Completion(completion::Args),
-}
-
-/// The flags that every command takes.
-#[derive(clap::Args)]
-#[command(next_help_heading = "Global options")]
-struct Context {
-    /// Flink operator version to assume, such as 1.15.0, instead of reading its Deployment
-    #[arg(long, global = true, value_name = "VERSION")]
-    operator_version: Option<flink::Version>,
-    /// YuniKorn version to assume, such as 1.7.0, instead of reading its Deployment
-    #[arg(long, global = true, value_name = "VERSION")]
-    scheduler_version: Option<yunikorn::Version>,
-    /// Show values under secret-looking keys
-    #[arg(long, global = true)]
-    show_secrets: bool,
-    #[command(flatten)]
-    cluster: cluster::Flags,
-}
-
-/// Every supported controller.
-struct Controllers {
-    flink: Flink,
-    yunikorn: YuniKorn,
-}
-
-impl Controllers {
-    fn all(&self) -> Vec<&dyn Controller> {
-        vec![&self.flink, &self.yunikorn]
-    }
-
-    fn kinds(&self) -> Vec<Kind> {
-        self.all().into_iter().flat_map(Controller::kinds).cloned().collect()
-    }
-
-    fn causes(&self) -> Vec<Cause> {
-        self.all().into_iter().flat_map(Controller::causes).chain(crate::churn::CAUSES.iter().copied()).collect()
-    }
-
-    fn cause(&self, id: &str) -> Result<Cause> {
-        let found = self.causes().into_iter().find(|cause| cause.id == id);
-        found.ok_or_else(|| Error::new(format!("there is no cause {id:?}; `kubectl bluegreen explain` lists them")))
-    }
-}
-
-impl Context {
-    fn controllers(&self) -> Controllers {
-        Controllers {
-            flink: Flink::new(self.operator_version.clone(), self.secrets()),
-            yunikorn: YuniKorn { version: self.scheduler_version },
-        }
-    }
-
-    fn secrets(&self) -> Secrets {
-        if self.show_secrets { Secrets::Shown } else { Secrets::Masked }
-    }
-
-    fn voice(&self) -> Voice {
-        Voice { secrets: self.secrets(), cluster_flags: self.cluster.to_repeat() }
-    }
+    /// List the connection flags, which every command takes
+    Options,
 }
 
 /// Of two results, the greater is the one to report: a finding is news even where something else was unreadable.
@@ -124,27 +75,39 @@ enum Exit {
     Found,
 }
 
-pub async fn run() -> ExitCode {
+pub fn main() -> ExitCode {
     if completion::answer() {
         return ExitCode::SUCCESS;
     }
-    let Cli { command, context } = Cli::parse();
-    let exit = match command {
-        Command::Diagnose(args) => diagnose::run(&context, args).await,
-        Command::Diff(args) => diff::run(&context, args).await,
-        Command::Preview(args) => preview::run(&context, args).await,
-        Command::Churn(args) => churn::run(&context, args).await,
-        Command::Wait(args) => wait::run(&context, args).await,
-        Command::Repair(args) => repair::run(&context, args).await,
-        Command::Undo(args) => undo::run(&context, args).await,
-        Command::Snapshot(args) => snapshot::run(&context, args).await,
-        Command::Scheduler(command) => scheduler::run(&context, command).await,
-        Command::Explain(args) => explain::run(&context, &args),
-        Command::Completion(args) => completion::run(&context, args).await,
-    };
-    match exit.inspect_err(terminal::error) {
+    let Cli { command, flags } = Cli::parse();
+    let context = Context::from(flags);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let exit = runtime.map_err(|cause| Error::system(format!("cannot start: {cause}"))).and_then(|runtime| {
+        let exit = runtime.block_on(run(&context, command));
+        // An interrupted prompt is still waiting for its line.
+        runtime.shutdown_background();
+        exit
+    });
+    match exit.inspect_err(|error| context.printer.error(error)) {
         Ok(Exit::Fine) => ExitCode::SUCCESS,
-        Ok(Exit::Found) => ExitCode::from(1),
+        Ok(Exit::Found) | Err(Error { kind: ErrorKind::Refused, .. }) => ExitCode::from(1),
         Ok(Exit::Failed) | Err(_) => ExitCode::from(2),
+    }
+}
+
+async fn run(context: &Context, command: Command) -> Result<Exit> {
+    match command {
+        Command::Diagnose(args) => diagnose::run(context, args).await,
+        Command::Diff(args) => diff::run(context, args).await,
+        Command::Preview(args) => preview::run(context, args).await,
+        Command::Churn(args) => churn::run(context, args).await,
+        Command::Wait(args) => wait::run(context, args).await,
+        Command::Repair(args) => repair::run(context, args).await,
+        Command::Undo(args) => undo::run(context, args).await,
+        Command::Snapshot(args) => snapshot::run(context, args).await,
+        Command::Scheduler(command) => scheduler::run(context, command).await,
+        Command::Explain(args) => explain::run(context, &args),
+        Command::Completion(args) => completion::run(context, args).await,
+        Command::Options => options::run(context),
     }
 }

@@ -13,20 +13,25 @@ use super::Flags;
 use crate::base::error::{Error, Result, root_cause};
 
 impl Flags {
-    pub(super) async fn resolve(&self) -> Result<Config> {
+    /// The configuration, and the context that names its cluster.
+    pub(super) async fn resolve(&self) -> Result<(Config, Option<String>)> {
         let paths = self.kubeconfig_paths();
         let source = paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
         let file = merge_files(&paths)?;
         let names_nothing = self.names_nothing(&file);
+        let is_redirected = self.server.is_some() || self.cluster.is_some();
+        let context = if is_redirected { None } else { self.context.clone().or(file.current_context.clone()) };
         let mut config = if names_nothing && env::var_os("KUBERNETES_SERVICE_HOST").is_some() {
             Config::incluster()
-                .map_err(|error| Error::new(format!("cannot use this pod's service account: {error}")))?
+                .map_err(|error| Error::cluster(format!("cannot use this pod's service account: {error}")))?
         } else if names_nothing && paths.is_empty() {
-            return Err(Error::new("no kubeconfig found: set KUBECONFIG, pass --kubeconfig, or read files with -f"));
+            return Err(
+                Error::cluster("no kubeconfig found").hint("set KUBECONFIG, pass --kubeconfig, or read files with -f")
+            );
         } else {
             let source =
                 if paths.is_empty() { "no kubeconfig found".to_owned() } else { format!("kubeconfig {source}") };
-            self.select(file).await.map_err(|reason| Error::new(format!("{source}: {reason}")))?
+            self.select(file).await.map_err(|reason| Error::cluster(format!("{source}: {reason}")))?
         };
         self.override_user(&mut config.auth_info);
         if config.cluster_url.scheme_str() == Some("http") {
@@ -34,7 +39,7 @@ impl Flags {
         }
         config.default_namespace = self.namespace.clone().unwrap_or(config.default_namespace);
         config.disable_compression = self.disable_compression.unwrap_or(config.disable_compression);
-        Ok(config)
+        Ok((config, context))
     }
 
     /// None if the kubeconfig cannot be read.
@@ -163,7 +168,7 @@ fn merge_file(merged: Kubeconfig, path: &Path) -> Result<Kubeconfig> {
         // The parser quotes the lines around a fault, and those may hold a token.
         let cause = root_cause(&error);
         let first_line = cause.lines().next().unwrap_or_default().trim_start_matches("error: ");
-        Error::new(format!("kubeconfig {}: {first_line}", path.display()))
+        Error::cluster(format!("kubeconfig {}: {first_line}", path.display()))
     })
 }
 

@@ -36,7 +36,7 @@ pub fn can_renew(user: &AuthInfo) -> bool {
 /// Replaces the user's token file or exec plugin with the credential that it gives now.
 pub async fn resolve(user: &mut AuthInfo, deadline: Duration) -> Result<()> {
     if let Some(path) = user.token_file.take().filter(|path| !path.is_empty()) {
-        let text = fs::read_to_string(&path).map_err(|error| Error::new(format!("token file {path}: {error}")))?;
+        let text = fs::read_to_string(&path).map_err(|error| Error::cluster(format!("token file {path}: {error}")))?;
         user.token = Some(text.trim().into());
     }
     let Some(plugin) = user.exec.take() else { return Ok(()) };
@@ -47,7 +47,7 @@ pub async fn resolve(user: &mut AuthInfo, deadline: Duration) -> Result<()> {
     }
     let program = plugin.command.as_deref().unwrap_or_default();
     let credential = run(program, &plugin, deadline).await;
-    let credential = credential.map_err(|reason| Error::new(format!("credential plugin {program} {reason}")))?;
+    let credential = credential.map_err(|reason| Error::cluster(format!("credential plugin {program} {reason}")))?;
     user.token = credential.token.map(Into::into);
     if let (Some(certificate), Some(key)) = (credential.client_certificate_data, credential.client_key_data) {
         user.client_certificate_data = Some(BASE64_STANDARD.encode(certificate));

@@ -104,7 +104,9 @@ impl Catalog {
         (self.0.iter().find(|served| served.kind.is_spelled(word)))
             .or_else(|| self.0.iter().find(is_alias))
             .map(|served| &served.kind)
-            .ok_or_else(|| Error::new(format!("the server has no resource type {word:?}; see kubectl api-resources")))
+            .ok_or_else(|| {
+                Error::usage(format!("the server has no resource type {word:?}")).hint("see kubectl api-resources")
+            })
     }
 
     /// The type that a manifest declares, in that version.

@@ -1,19 +1,24 @@
 //! How a request can fail.
 
+use std::time::Duration;
+
 use http::StatusCode;
 use serde_json::Value;
 
 use crate::base::error::Error;
 use crate::base::words::excerpt;
 
-/// A message can quote a whole object.
-const MAX_MESSAGE_CHARS: usize = 400;
+/// A message can quote a whole object. This only bounds what is kept: the printer masks it, and then shortens it further.
+const MAX_MESSAGE_CHARS: usize = 64 << 10;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
     /// The request may or may not have taken effect.
     #[error("no answer from {server}: {cause}")]
     NoAnswer { server: String, cause: String },
+    /// Nor is it known of this one.
+    #[error("no answer from {server}: timed out after {after:?}")]
+    TimedOut { server: String, after: Duration },
     #[error("{server} answered {status}: {message}")]
     Refused {
         server: String,
@@ -44,7 +49,7 @@ impl Failure {
 
     pub fn status(&self) -> Option<StatusCode> {
         match self {
-            Self::NoAnswer { .. } => None,
+            Self::NoAnswer { .. } | Self::TimedOut { .. } => None,
             Self::Refused { status, .. } => Some(*status),
         }
     }
@@ -65,6 +70,6 @@ pub(super) fn one_line(text: &str) -> String {
 
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
-        Self::new(failure.to_string())
+        Self::cluster(failure.to_string())
     }
 }

@@ -16,60 +16,60 @@ pub struct Flags {
     #[arg(long, global = true)]
     pub(super) context: Option<String>,
     /// Time allowed for one request, such as 30s or 2m; 0 means no limit
-    #[arg(long, global = true, value_name = "DURATION", default_value = "30s", value_parser = parse_duration)]
+    #[arg(long, global = true, hide = true, value_name = "DURATION", default_value = "30s", value_parser = parse_duration)]
     pub request_timeout: Duration,
     /// Kubeconfig cluster to use
-    #[arg(long, global = true, hide_short_help = true)]
+    #[arg(long, global = true, hide = true)]
     pub(super) cluster: Option<String>,
     /// Kubeconfig user to use
-    #[arg(long, global = true, hide_short_help = true)]
+    #[arg(long, global = true, hide = true)]
     pub(super) user: Option<String>,
     /// Address of the API server
-    #[arg(short, long, global = true, hide_short_help = true)]
+    #[arg(short, long, global = true, hide = true)]
     pub(super) server: Option<String>,
     /// Bearer token
-    #[arg(long, global = true, hide_short_help = true)]
+    #[arg(long, global = true, hide = true)]
     pub(super) token: Option<String>,
     /// Client certificate file
-    #[arg(long, global = true, hide_short_help = true, value_name = "FILE")]
+    #[arg(long, global = true, hide = true, value_name = "FILE")]
     pub(super) client_certificate: Option<String>,
     /// Client key file
-    #[arg(long, global = true, hide_short_help = true, value_name = "FILE")]
+    #[arg(long, global = true, hide = true, value_name = "FILE")]
     pub(super) client_key: Option<String>,
     /// Certificate authority file
-    #[arg(long, global = true, hide_short_help = true, value_name = "FILE")]
+    #[arg(long, global = true, hide = true, value_name = "FILE")]
     pub(super) certificate_authority: Option<String>,
     /// Do not check the server's certificate
-    #[arg(long, global = true, hide_short_help = true, value_name = "BOOL")]
+    #[arg(long, global = true, hide = true, value_name = "BOOL")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub(super) insecure_skip_tls_verify: Option<bool>,
     /// Name to check the server's certificate against
-    #[arg(long, global = true, hide_short_help = true, value_name = "NAME")]
+    #[arg(long, global = true, hide = true, value_name = "NAME")]
     pub(super) tls_server_name: Option<String>,
     /// User to impersonate
-    #[arg(long = "as", global = true, hide_short_help = true, value_name = "USER")]
+    #[arg(long = "as", global = true, hide = true, value_name = "USER")]
     pub(super) as_user: Option<String>,
     /// Group to impersonate; may be repeated
-    #[arg(long, global = true, hide_short_help = true, value_name = "GROUP")]
+    #[arg(long, global = true, hide = true, value_name = "GROUP")]
     pub(super) as_group: Vec<String>,
     /// UID to impersonate
-    #[arg(long, global = true, hide_short_help = true, value_name = "UID")]
+    #[arg(long, global = true, hide = true, value_name = "UID")]
     pub(super) as_uid: Option<String>,
     /// Extra to impersonate; may be repeated
-    #[arg(long, global = true, hide_short_help = true, value_name = "KEY=VALUE", value_parser = parse_extra)]
+    #[arg(long, global = true, hide = true, value_name = "KEY=VALUE", value_parser = parse_extra)]
     pub(super) as_user_extra: Vec<(String, String)>,
     /// Do not ask for compressed responses
-    #[arg(long, global = true, hide_short_help = true, value_name = "BOOL")]
+    #[arg(long, global = true, hide = true, value_name = "BOOL")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub(super) disable_compression: Option<bool>,
     /// Objects in one page of a list; 0 means no paging
-    #[arg(long, global = true, hide_short_help = true, value_name = "N", default_value_t = 500)]
+    #[arg(long, global = true, hide = true, value_name = "N", default_value_t = 500)]
     pub chunk_size: u32,
     /// Ask YuniKorn at this URL, such as a port-forward, instead of through the API server's proxy
-    #[arg(long, global = true, value_name = "URL", value_parser = super::service::parse_url)]
+    #[arg(long, global = true, hide = true, value_name = "URL", value_parser = super::service::parse_url)]
     pub(super) scheduler_url: Option<http::Uri>,
     /// Accepted as in kubectl; nothing is cached
-    #[arg(long = "cache-dir", global = true, hide_short_help = true, value_name = "DIR")]
+    #[arg(long = "cache-dir", global = true, hide = true, value_name = "DIR")]
     _cache_dir: Option<PathBuf>,
 }
 

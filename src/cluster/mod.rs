@@ -14,6 +14,7 @@ mod write;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 pub use clock::RunningClock;
@@ -32,12 +33,15 @@ pub use watch::WatchEvent;
 use crate::base::error::{Error, Result, root_cause};
 use crate::base::time::Timestamp;
 use crate::snapshot::{Kind, Listing, ObjectRef};
-use crate::terminal;
+use crate::terminal::Printer;
 
 const MAX_RETRIES: u32 = 4;
 
 pub struct Cluster {
     config: Config,
+    /// The kubeconfig's context, unless a flag points elsewhere.
+    context: Option<String>,
+    pub printer: Rc<Printer>,
     client: RefCell<Client>,
     deadline: Duration,
     page_size: u32,
@@ -71,14 +75,13 @@ impl Request {
 }
 
 impl Cluster {
-    pub async fn connect(flags: &Flags) -> Result<Self> {
-        Ok(Self {
-            forwarded: Self::forwarded(flags).await?,
-            ..Self::with_config(flags.without_blanks().resolve().await?, flags).await?
-        })
+    pub async fn connect(flags: &Flags, printer: &Rc<Printer>) -> Result<Self> {
+        let forwarded = Self::forwarded(flags, printer).await?;
+        let (config, context) = flags.without_blanks().resolve().await?;
+        Ok(Self { forwarded, context, ..Self::with_config(config, flags, printer).await? })
     }
 
-    async fn with_config(mut config: Config, flags: &Flags) -> Result<Self> {
+    async fn with_config(mut config: Config, flags: &Flags, printer: &Rc<Printer>) -> Result<Self> {
         let agent = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
         config.headers.push((USER_AGENT, HeaderValue::from_static(agent)));
         // kube-rs would retry writes too, silently and for minutes.
@@ -86,6 +89,8 @@ impl Cluster {
         Ok(Self {
             client: RefCell::new(build_client(config.clone(), flags.request_timeout).await?),
             config,
+            context: None,
+            printer: Rc::clone(printer),
             deadline: flags.request_timeout,
             page_size: flags.chunk_size,
             time: Cell::new(None),
@@ -101,6 +106,11 @@ impl Cluster {
         self.config.cluster_url.to_string().trim_end_matches('/').to_owned()
     }
 
+    /// What the user knows it by: its context, or else its address.
+    pub fn name(&self) -> String {
+        self.context.clone().unwrap_or_else(|| self.server())
+    }
+
     /// The flag's namespace, else the context's, else `default`.
     pub fn namespace(&self) -> &str {
         &self.config.default_namespace
@@ -114,9 +124,7 @@ impl Cluster {
     /// Sends a request and reads the whole answer, all within the deadline.
     async fn call(&self, request: &Request) -> Result<String, Failure> {
         let exchange = async { self.read_body(self.open(request).await?).await };
-        within(self.deadline, exchange)
-            .await
-            .unwrap_or_else(|| Err(self.no_answer(&format!("timed out after {:?}", self.deadline))))
+        within(self.deadline, exchange).await.unwrap_or_else(|| Err(self.timed_out(self.deadline)))
     }
 
     async fn call_for<T: DeserializeOwned>(&self, request: &Request) -> Result<T, Failure> {
@@ -202,8 +210,12 @@ impl Cluster {
 
     fn warn(&self, text: &str) {
         if self.warnings.borrow_mut().insert(text.to_owned()) {
-            terminal::warn(text);
+            self.printer.warn(text);
         }
+    }
+
+    fn timed_out(&self, after: Duration) -> Failure {
+        Failure::TimedOut { server: self.server(), after }
     }
 
     fn no_answer(&self, cause: &str) -> Failure {
@@ -214,7 +226,8 @@ impl Cluster {
 async fn build_client(mut config: Config, deadline: Duration) -> Result<Client> {
     credentials::resolve(&mut config.auth_info, deadline).await?;
     let server = config.cluster_url.clone();
-    Client::try_from(config).map_err(|error| Error::new(format!("cannot set up the connection to {server}: {error}")))
+    Client::try_from(config)
+        .map_err(|error| Error::cluster(format!("cannot set up the connection to {server}: {error}")))
 }
 
 /// `None` if the limit passes first. As in kubectl, zero means no limit.

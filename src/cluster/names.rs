@@ -3,7 +3,7 @@
 use kube::core::{ObjectList, ObjectMeta, PartialObjectMeta};
 
 use super::{Cluster, Failure, Request, list_path};
-use crate::snapshot::{Listing, ownership};
+use crate::snapshot::{Listing, Ownership};
 
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1, application/json";
 
@@ -12,12 +12,12 @@ impl Cluster {
         Ok(self.metadata(&listing).await?.filter_map(|meta| meta.name).collect())
     }
 
-    pub(super) async fn owners(&self, listing: &Listing) -> Result<String, Failure> {
-        let lines = self.metadata(listing).await?.flat_map(|ObjectMeta { name, owner_references, .. }| {
-            let name = name.unwrap_or_default();
-            owner_references.into_iter().flatten().map(move |owner| ownership(&owner.kind, &owner.name, &name))
-        });
-        Ok(lines.collect::<Vec<_>>().join("\n"))
+    pub(super) async fn owners(&self, listing: &Listing) -> Result<Vec<Ownership>, Failure> {
+        let of_object = |ObjectMeta { name, owner_references, .. }| {
+            let (name, owners) = (name.unwrap_or_default(), owner_references.into_iter().flatten());
+            owners.map(move |owner| Ownership { owner_kind: owner.kind, owner: owner.name, dependent: name.clone() })
+        };
+        Ok(self.metadata(listing).await?.flat_map(of_object).collect())
     }
 
     async fn metadata(&self, listing: &Listing) -> Result<impl Iterator<Item = ObjectMeta>, Failure> {

@@ -4,13 +4,14 @@ use http::StatusCode;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Cluster, Failure, Request, list_path, object_path};
+use super::{Cluster, Failure, Request, escape, list_path, object_path};
 use crate::base::error::Result;
 use crate::snapshot::{Answer, Listing, Need, Object, ObjectRef, Unread, null_as_default};
 use crate::terminal::Meter;
 
 /// How often a list starts over because its continue token expired.
 const MAX_RELISTS: u32 = 3;
+const LOG_BOUNDS: &str = "tailLines=300&limitBytes=262144";
 
 #[derive(Deserialize)]
 struct Page<'a> {
@@ -33,13 +34,11 @@ impl Cluster {
         let answer = match need {
             Need::Get(id) => self.get(id).await.map(|object| Answer::Objects(vec![object])),
             Need::List(listing) => self.list(listing).await.map(|(objects, _)| Answer::Objects(objects)),
-
-            Need::Owners(listing) => self.owners(listing).await.map(Answer::Text),
-            Need::Text(id, path) if let Some(path) = path.strip_prefix("proxy/") => {
-                self.ask_service(id, path).await.map(Answer::Text)
-            }
-            Need::Text(id, path) => {
-                self.call(&Request::get(format!("{}/{path}", object_path(id)))).await.map(Answer::Text)
+            Need::Owners(listing) => self.owners(listing).await.map(Answer::Owners),
+            Need::Service { service, path } => self.ask_service(service, path).await.map(Answer::Text),
+            Need::Log { pod, container, previous } => {
+                let query = format!("container={}&previous={previous}&{LOG_BOUNDS}", escape(container));
+                self.call(&Request::get(format!("{}/log?{query}", object_path(pod)))).await.map(Answer::Text)
             }
         };
         let failure = match answer {
@@ -47,16 +46,16 @@ impl Cluster {
             Err(failure) => failure,
         };
         Ok(match failure {
-            Failure::NoAnswer { .. } if !self.answered.get() && !matches!(need, Need::Text(..)) => {
+            Failure::NoAnswer { .. } | Failure::TimedOut { .. } if !self.answered.get() && !need.is_text() => {
                 return Err(failure.into());
             }
-            Failure::Refused { status: StatusCode::UNAUTHORIZED, .. } if !matches!(need, Need::Text(..)) => {
+            Failure::Refused { status: StatusCode::UNAUTHORIZED, .. } if !need.is_text() => {
                 return Err(failure.into());
             }
             Failure::Refused { status: StatusCode::NOT_FOUND, names_object: true, .. } => {
                 Ok(Answer::Objects(Vec::new()))
             }
-            Failure::Refused { status: StatusCode::NOT_FOUND, .. } if !matches!(need, Need::Text(..)) => {
+            Failure::Refused { status: StatusCode::NOT_FOUND, .. } if !need.is_text() => {
                 Err(Unread::NotInstalled(need.kind().resource()))
             }
             Failure::Refused { status: StatusCode::FORBIDDEN, ref message, .. }
@@ -64,13 +63,14 @@ impl Cluster {
             {
                 Err(Unread::Forbidden(need.right()))
             }
+            Failure::TimedOut { .. } => Err(Unread::TimedOut(failure.to_string())),
             _ => Err(Unread::Failed(failure.to_string())),
         })
     }
 
     async fn get(&self, id: &ObjectRef) -> Result<Object, Failure> {
         let body = self.call(&Request::get(object_path(id))).await?;
-        Object::of_kind(id.kind.clone(), &body).map_err(|reason| self.unintelligible(&reason))
+        Object::of_kind(id.kind.clone(), &body).map_err(|reason| self.unintelligible(&reason.message))
     }
 
     /// The objects, and the version from which to watch them.
@@ -94,7 +94,7 @@ impl Cluster {
             let page: Page = serde_json::from_str(&body).map_err(|error| self.unintelligible(&error.to_string()))?;
             for item in page.items {
                 let object = Object::of_kind(listing.kind.clone(), item.get());
-                objects.push(object.map_err(|reason| self.unintelligible(&reason))?);
+                objects.push(object.map_err(|reason| self.unintelligible(&reason.message))?);
                 meter.tick();
             }
             if page.metadata.next.is_empty() {

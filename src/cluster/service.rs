@@ -1,5 +1,6 @@
 //! Questions to a service: through the API server's proxy, or straight to `--scheduler-url`.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use http::{Method, Uri};
@@ -8,6 +9,7 @@ use kube::Config;
 use super::{Cluster, Failure, Flags, Request, object_path, within};
 use crate::base::error::Result;
 use crate::snapshot::ObjectRef;
+use crate::terminal::Printer;
 
 /// A firewall between the API server and the pods swallows the request, and the answer is never essential.
 const GET_DEADLINE: Duration = Duration::from_secs(5);
@@ -19,18 +21,21 @@ pub(super) fn parse_url(text: &str) -> Result<Uri, &'static str> {
 
 impl Cluster {
     /// Reads no kubeconfig if the service has a URL of its own.
-    pub async fn connect_for_service(flags: &Flags) -> Result<Self> {
-        let Some(url) = &flags.scheduler_url else { return Self::connect(flags).await };
-        Ok(Self { forwarded: Self::forwarded(flags).await?, ..Self::without_credentials(url, flags).await? })
+    pub async fn connect_for_service(flags: &Flags, printer: &Rc<Printer>) -> Result<Self> {
+        let Some(url) = &flags.scheduler_url else { return Self::connect(flags, printer).await };
+        Ok(Self {
+            forwarded: Self::forwarded(flags, printer).await?,
+            ..Self::without_credentials(url, flags, printer).await?
+        })
     }
 
-    pub(super) async fn forwarded(flags: &Flags) -> Result<Option<Box<Self>>> {
+    pub(super) async fn forwarded(flags: &Flags, printer: &Rc<Printer>) -> Result<Option<Box<Self>>> {
         let Some(url) = &flags.scheduler_url else { return Ok(None) };
-        Ok(Some(Box::new(Self::without_credentials(url, flags).await?)))
+        Ok(Some(Box::new(Self::without_credentials(url, flags, printer).await?)))
     }
 
-    async fn without_credentials(url: &Uri, flags: &Flags) -> Result<Self> {
-        Self::with_config(Config::new(url.clone()), flags).await
+    async fn without_credentials(url: &Uri, flags: &Flags, printer: &Rc<Printer>) -> Result<Self> {
+        Self::with_config(Config::new(url.clone()), flags, printer).await
     }
 
     /// Has YuniKorn's scheduler validate a queue config, which stores nothing. This is the program's only POST.
@@ -42,7 +47,7 @@ impl Cluster {
     pub(super) async fn ask_service(&self, service: &ObjectRef, path: &str) -> Result<String, Failure> {
         let (target, path) = self.route(service, path);
         let answer = within(GET_DEADLINE, Box::pin(target.call(&Request::get(path)))).await;
-        answer.unwrap_or_else(|| Err(target.no_answer(&format!("timed out after {GET_DEADLINE:?}"))))
+        answer.unwrap_or_else(|| Err(target.timed_out(GET_DEADLINE)))
     }
 
     fn route(&self, service: &ObjectRef, path: &str) -> (&Self, String) {

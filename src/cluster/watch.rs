@@ -105,7 +105,7 @@ impl Watch<'_> {
         let Some(connection) = &mut self.connection else {
             let request = Request::get(self.path(version));
             let response = within(self.cluster.deadline, self.cluster.open(&request)).await;
-            let body = response.ok_or_else(|| self.cluster.no_answer("timed out"))??.into_body();
+            let body = response.ok_or_else(|| self.cluster.timed_out(self.cluster.deadline))??.into_body();
             self.connection = Some(Lines::of(body));
             return Ok(matches!(std::mem::replace(&mut self.health, Health::Up), Health::DownSince(_))
                 .then_some(WatchEvent::Resumed));
@@ -136,7 +136,7 @@ impl Watch<'_> {
                 return Ok(None);
             }
         };
-        let object = Object::of_kind(self.listing.kind.clone(), object.get())?;
+        let object = Object::of_kind(self.listing.kind.clone(), object.get()).map_err(|error| error.message)?;
         self.version.clone_from(&object.meta().resource_version);
         Ok(Some(event(object)))
     }
@@ -161,7 +161,10 @@ impl Watch<'_> {
         if failure.status() != Some(StatusCode::FORBIDDEN) {
             return failure.into();
         }
-        Error::new(format!("forbidden: you lack the right to watch and {}", Need::List(self.listing.clone()).right()))
+        Error::cluster(format!(
+            "forbidden: you lack the right to watch and {}",
+            Need::List(self.listing.clone()).right()
+        ))
     }
 }
 

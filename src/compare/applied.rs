@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{FieldPath, Record, drift, managers};
+use crate::base::error::Result;
 use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::snapshot::{Object, ObjectRef};
 
@@ -10,7 +11,7 @@ use crate::snapshot::{Object, ObjectRef};
 const SECTIONS: [&str; 3] = ["spec", "data", "binaryData"];
 
 /// `live` with `manifest` applied. Its metadata and status are as they were.
-pub fn over(manifest: &Object, live: &Object) -> Result<Object, String> {
+pub fn over(manifest: &Object, live: &Object) -> Result<Object> {
     let record = Record::find(live.value(), None).ok().flatten();
     let merged = drift::merged(manifest.value(), live.value(), record.as_ref());
     let mut object = live.value().as_object().cloned().unwrap_or_default();
@@ -24,7 +25,7 @@ pub fn over(manifest: &Object, live: &Object) -> Result<Object, String> {
 }
 
 /// What is stored at `id` if `manifest` is applied just after `now`, with the traces that a write leaves.
-pub fn stored(manifest: &Object, id: &ObjectRef, live: Option<&Object>, now: Timestamp) -> Result<Object, String> {
+pub fn stored(manifest: &Object, id: &ObjectRef, live: Option<&Object>, now: Timestamp) -> Result<Object> {
     // The server's clock is known only to the second.
     let time = time::instant(time::after(now, SignedDuration::from_secs(1)));
     let Some(live) = live else {

@@ -32,10 +32,10 @@ const PAST_EVENTS: &[&str] = &[
 pub struct Contents {
     /// In the order of the files.
     pub objects: Vec<Object>,
-    pub skipped: Vec<String>,
+    pub skipped: Vec<Error>,
     newest_event: Option<Timestamp>,
     /// A snapshot file, and how many of the objects are its own.
-    bundle: Option<(SnapshotFile, usize)>,
+    saved: Option<(SnapshotFile, usize)>,
 }
 
 impl Contents {
@@ -47,7 +47,7 @@ impl Contents {
                 for file in manifests_in(path)? {
                     match read_text(&file) {
                         Ok(text) => contents.add_file(&file, &text, namespace),
-                        Err(error) => contents.skipped.push(error.to_string()),
+                        Err(error) => contents.skipped.push(error),
                     }
                 }
             } else {
@@ -66,20 +66,20 @@ impl Contents {
 
     fn unless_empty(self, paths: &[PathBuf]) -> Result<Self> {
         match self.skipped.first() {
-            _ if self.bundle.as_ref().is_some_and(|(_, own)| *own != self.objects.len()) => Err(Error::new(format!(
+            _ if self.saved.as_ref().is_some_and(|(_, own)| *own != self.objects.len()) => Err(Error::input(format!(
                 "{}: a snapshot says what was and was not read, so give it by itself",
                 names(paths)
             ))),
             _ if !self.objects.is_empty() => Ok(self),
-            Some(reason) => Err(Error::new(reason)),
-            None => Err(Error::new(format!("{}: holds no Kubernetes object", names(paths)))),
+            Some(reason) => Err(reason.clone()),
+            None => Err(Error::input(format!("{}: holds no Kubernetes object", names(paths)))),
         }
     }
 
     /// Files that hold a kind in a namespace are taken as complete for that kind there.
     pub fn into_snapshot(self, at: Option<Timestamp>) -> Snapshot {
-        if let Some((bundle, _)) = self.bundle {
-            return bundle.into_snapshot(self.objects, at);
+        if let Some((saved, _)) = self.saved {
+            return saved.into_snapshot(self.objects, at);
         }
         let clock = match (at, self.newest_event) {
             (None, Some(now)) => Clock { now, basis: Basis::NewestInFiles },
@@ -98,17 +98,17 @@ impl Contents {
         for document in yaml::documents(text) {
             for item in document.map_or_else(|reason| vec![Err(reason)], items) {
                 if let Err(reason) = item.and_then(|value| self.add_object(value, namespace)) {
-                    self.skipped.push(format!("{}: {reason}", name(path)));
+                    self.skipped.push(reason.about(name(path)));
                 }
             }
         }
     }
 
-    fn add_object(&mut self, mut value: Value, namespace: &str) -> Result<(), String> {
+    fn add_object(&mut self, mut value: Value, namespace: &str) -> Result<()> {
         if SnapshotFile::is_in(&value) {
-            let bundle = SnapshotFile::read(value)?;
-            let objects: Vec<_> = bundle.objects().collect::<Result<_, _>>()?;
-            self.bundle = Some((bundle, objects.len()));
+            let saved = SnapshotFile::read(value)?;
+            let objects = saved.objects()?;
+            self.saved = Some((saved, objects.len()));
             self.objects.extend(objects);
             return Ok(());
         }
@@ -126,11 +126,11 @@ impl Contents {
 }
 
 /// The objects in one document: itself, or the items of a list.
-fn items(mut document: Value) -> Vec<Result<Value, String>> {
+fn items(mut document: Value) -> Vec<Result<Value>> {
     let has_items = document.get("items").is_some();
     match document["kind"].as_str().map(|kind| kind.strip_suffix("List").map(str::to_owned)) {
         // kubectl prints a List's kind after its items.
-        None if has_items => vec![Err("has items but no kind; is the file cut short?".to_owned())],
+        None if has_items => vec![Err(Error::input("has items but no kind").hint("is the file cut short?"))],
         Some(Some(kind)) if has_items => {
             let mut listed = document["items"].take();
             let untyped = listed.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut);

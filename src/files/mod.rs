@@ -1,7 +1,9 @@
 //! The files that a user names, where `-` is standard input.
 
 mod contents;
+pub mod journal;
 pub mod snapshot;
+mod stored;
 pub mod yaml;
 
 use std::fmt::Display;
@@ -73,5 +75,5 @@ pub fn manifests_in(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 pub fn fault(path: &Path, reason: impl Display) -> Error {
-    Error::new(format!("{}: {reason}", name(path)))
+    Error::input(format!("{}: {reason}", name(path)))
 }

@@ -1,15 +1,21 @@
-//! A snapshot as one file. `docs/formats.md` describes it.
+//! A snapshot as one file, which `docs/formats.md` describes. These types are the format: no other type is stored.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::stored::{StoredKind, StoredRef};
+use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
 use crate::secrets::Redactor;
-use crate::snapshot::{Basis, Clock, Need, Object, Origin, Saved, Snapshot, Unread};
+use crate::snapshot::{
+    Answer, Basis, Clock, Listing, Need, NotChecked, Object, Origin, Ownership, Saved, Snapshot, Unread,
+};
 
 const KIND: &str = "BlueGreenSnapshot";
 /// Format 2 adds one kind of read to format 1, so the same types open both.
 const FORMAT_VERSION: u64 = 2;
+/// Earlier releases find a log by this very text.
+const LOG_BOUNDS: &str = "tailLines=300&limitBytes=262144";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -17,95 +23,206 @@ pub struct SnapshotFile {
     kind: String,
     format_version: u64,
     at: Timestamp,
-    #[serde(flatten)]
-    selection: Saved,
+    masked: bool,
+    subjects: Vec<StoredRef>,
+    not_checked: Vec<StoredGap>,
     skipped: Vec<String>,
-    reads: Vec<Reading>,
+    reads: Vec<StoredRead>,
     /// Every observation, oldest first.
     objects: Vec<Value>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Reading {
+struct StoredGap {
+    what: String,
+    why: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredRead {
     #[serde(flatten)]
-    need: Need,
+    need: StoredNeed,
     #[serde(skip_serializing_if = "Option::is_none")]
     content: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    unread: Option<Unread>,
+    unread: Option<StoredUnread>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum StoredNeed {
+    Get(StoredRef),
+    List(StoredListing),
+    Owners(StoredListing),
+    /// The object, and the path of the subresource.
+    Text(StoredRef, String),
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredListing {
+    kind: StoredKind,
+    namespace: Option<String>,
+    labels: String,
+    fields: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum StoredUnread {
+    NotInFiles(String),
+    NotInstalled(String),
+    Forbidden(String),
+    Failed(String),
 }
 
 impl SnapshotFile {
-    pub fn of(snapshot: &Snapshot, selection: Saved) -> Self {
-        let reading = |(need, outcome): (&Need, &Result<Option<String>, Unread>)| Reading {
-            need: need.clone(),
-            content: outcome.clone().ok().flatten(),
-            unread: outcome.clone().err(),
-        };
+    pub fn of(snapshot: &Snapshot, saved: &Saved) -> Self {
         // No diagnosis reads a Secret, but files may hold one.
-        let kept = snapshot.observations().filter(|object| object.id().kind.name != "Secret");
-        let mut bundle = Self {
+        let kept = snapshot.objects.observations().filter(|object| object.id().kind.name != "Secret");
+        let objects: Vec<_> = kept.map(|object| object.value().clone()).collect();
+        let redactor = saved.masked.then(|| Redactor::new(&objects));
+        let prose = |text: &str| redactor.as_ref().map_or_else(|| text.to_owned(), |redactor| redactor.prose(text));
+        let reads = snapshot.answers().filter(|(need, _)| need.kind().name != "Secret");
+        let gap = |gap: &NotChecked| StoredGap { what: gap.what.clone(), why: prose(&gap.why) };
+        Self {
             kind: KIND.to_owned(),
             format_version: FORMAT_VERSION,
             at: snapshot.clock.now,
-            selection,
-            skipped: snapshot.skipped.clone(),
-            reads: snapshot.answers.iter().filter(|(need, _)| need.kind().name != "Secret").map(reading).collect(),
-            objects: kept.map(|object| object.value().clone()).collect(),
-        };
-        if bundle.selection.masked {
-            bundle.redact();
+            masked: saved.masked,
+            subjects: saved.subjects.iter().map(Into::into).collect(),
+            not_checked: saved.not_checked.iter().map(gap).collect(),
+            skipped: snapshot.skipped.iter().map(|error| prose(&error.to_string())).collect(),
+            reads: reads.map(|(need, answer)| StoredRead::of(need, answer, prose)).collect(),
+            objects: match &redactor {
+                Some(redactor) => objects.iter().map(|object| redactor.value(object)).collect(),
+                None => objects,
+            },
         }
-        bundle
     }
 
     pub fn is_in(document: &Value) -> bool {
         document["kind"] == KIND
     }
 
-    pub fn read(document: Value) -> Result<Self, String> {
+    pub fn read(document: Value) -> Result<Self> {
         match &document["formatVersion"] {
             version if matches!(version.as_u64(), Some(1..=FORMAT_VERSION)) => {
-                serde_json::from_value(document).map_err(|error| format!("a damaged snapshot: {error}"))
+                serde_json::from_value(document).map_err(|error| Error::input(format!("a damaged snapshot: {error}")))
             }
-            version => Err(format!(
-                "a snapshot of format {version}, and this release reads up to {FORMAT_VERSION}; upgrade the plugin"
-            )),
+            version => {
+                let message = format!("a snapshot of format {version}, and this release reads up to {FORMAT_VERSION}");
+                Err(Error::input(message).hint("upgrade the plugin"))
+            }
         }
     }
 
-    pub fn objects(&self) -> impl Iterator<Item = Result<Object, String>> {
-        self.objects.iter().map(Object::from_value)
+    pub fn objects(&self) -> Result<Vec<Object>> {
+        self.objects.iter().map(Object::from_value).collect()
     }
 
     /// `objects` are those that [`Self::objects`] gave.
     pub fn into_snapshot(self, objects: Vec<Object>, at: Option<Timestamp>) -> Snapshot {
         let clock = Clock { now: at.unwrap_or(self.at), basis: if at.is_some() { Basis::Given } else { Basis::Saved } };
         let mut snapshot = Snapshot::new(Origin::Files, clock);
-        for object in objects {
-            snapshot.observe(object);
+        for (need, answer) in self.reads.into_iter().map(StoredRead::open) {
+            snapshot.record(need, answer);
         }
-        let outcome = |reading: Reading| (reading.need, reading.unread.map_or(Ok(reading.content), Err));
-        snapshot.answers = self.reads.into_iter().map(outcome).collect();
-        snapshot.skipped = self.skipped;
-        snapshot.saved = Some(self.selection);
+        snapshot.objects = objects.into_iter().collect();
+        snapshot.skipped = self.skipped.into_iter().map(Error::input).collect();
+        snapshot.saved = Some(Saved {
+            masked: self.masked,
+            subjects: self.subjects.into_iter().map(Into::into).collect(),
+            not_checked: self
+                .not_checked
+                .into_iter()
+                .map(|StoredGap { what, why }| NotChecked::new(what, why))
+                .collect(),
+        });
         snapshot
     }
+}
 
-    fn redact(&mut self) {
-        let redactor = Redactor::new(&self.objects);
-        for object in &mut self.objects {
-            *object = redactor.value(object);
-        }
-        let texts = self.reads.iter_mut().flat_map(|reading| {
-            let failure = if let Some(Unread::Failed(why)) = &mut reading.unread { Some(why) } else { None };
-            // The names of objects stay as they are.
-            let is_prose = matches!(reading.need, Need::Text(..));
-            reading.content.iter_mut().filter(move |_| is_prose).chain(failure)
+impl StoredRead {
+    fn of(need: &Need, answer: &Result<Answer, Unread>, prose: impl Fn(&str) -> String) -> Self {
+        let line = |it: &Ownership| format!("{}/{}/{}", it.owner_kind, it.owner, it.dependent);
+        let content = match answer {
+            Ok(Answer::Text(text)) => Some(prose(text)),
+            Ok(Answer::Owners(all)) => Some(all.iter().map(line).collect::<Vec<_>>().join("\n")),
+            Ok(Answer::Objects(_)) | Err(_) => None,
+        };
+        let unread = answer.as_ref().err().map(|unread| match unread {
+            Unread::NotInFiles(what) => StoredUnread::NotInFiles(what.clone()),
+            Unread::NotInstalled(what) => StoredUnread::NotInstalled(what.clone()),
+            Unread::Forbidden(right) => StoredUnread::Forbidden(right.clone()),
+            Unread::Pending | Unread::TimedOut(_) | Unread::Failed(_) => {
+                StoredUnread::Failed(prose(&unread.to_string()))
+            }
         });
-        let gaps = self.selection.not_checked.iter_mut().map(|gap| &mut gap.why);
-        for text in texts.chain(gaps).chain(&mut self.skipped) {
-            *text = redactor.prose(text);
+        Self { need: need.into(), content, unread }
+    }
+
+    fn open(self) -> (Need, Result<Answer, Unread>) {
+        let ownership = |line: &str| {
+            let [owner_kind, owner, dependent] =
+                line.split('/').map(str::to_owned).collect::<Vec<_>>().try_into().ok()?;
+            Some(Ownership { owner_kind, owner, dependent })
+        };
+        let need = Need::from(self.need);
+        let answer = match (self.unread, self.content) {
+            (Some(StoredUnread::NotInFiles(what)), _) => Err(Unread::NotInFiles(what)),
+            (Some(StoredUnread::NotInstalled(what)), _) => Err(Unread::NotInstalled(what)),
+            (Some(StoredUnread::Forbidden(right)), _) => Err(Unread::Forbidden(right)),
+            // The format has no word of its own for a time-out.
+            (Some(StoredUnread::Failed(why)), _) if why.contains("timed out") => Err(Unread::TimedOut(why)),
+            (Some(StoredUnread::Failed(why)), _) => Err(Unread::Failed(why)),
+            (None, Some(text)) if need.is_text() => Ok(Answer::Text(text)),
+            (None, Some(lines)) => Ok(Answer::Owners(lines.lines().filter_map(ownership).collect())),
+            (None, None) => Ok(Answer::Objects(Vec::new())),
+        };
+        (need, answer)
+    }
+}
+
+impl From<&Need> for StoredNeed {
+    fn from(need: &Need) -> Self {
+        let stored = |listing: &Listing| {
+            let Listing { kind, namespace, labels, fields } = listing.clone();
+            StoredListing { kind: (&kind).into(), namespace, labels, fields }
+        };
+        match need {
+            Need::Get(id) => Self::Get(id.into()),
+            Need::List(listing) => Self::List(stored(listing)),
+            Need::Owners(listing) => Self::Owners(stored(listing)),
+            Need::Log { pod, container, previous } => {
+                Self::Text(pod.into(), format!("log?container={container}&previous={previous}&{LOG_BOUNDS}"))
+            }
+            Need::Service { service, path } => Self::Text(service.into(), format!("proxy/{path}")),
+        }
+    }
+}
+
+impl From<StoredNeed> for Need {
+    fn from(need: StoredNeed) -> Self {
+        let listing = |StoredListing { kind, namespace, labels, fields }| Listing {
+            kind: kind.into(),
+            namespace,
+            labels,
+            fields,
+        };
+        match need {
+            StoredNeed::Get(id) => Self::Get(id.into()),
+            StoredNeed::List(stored) => Self::List(listing(stored)),
+            StoredNeed::Owners(stored) => Self::Owners(listing(stored)),
+            StoredNeed::Text(id, path) => {
+                match path.strip_prefix("log?container=").and_then(|rest| rest.split_once('&')) {
+                    Some((container, rest)) => Self::Log {
+                        pod: id.into(),
+                        container: container.to_owned(),
+                        previous: rest.starts_with("previous=true"),
+                    },
+                    None => Self::Service { service: id.into(), path: path.trim_start_matches("proxy/").to_owned() },
+                }
+            }
         }
     }
 }

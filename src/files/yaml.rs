@@ -1,6 +1,5 @@
 //! YAML and JSON in kubectl's dialect.
 
-use serde::Serialize;
 use serde_json::Value;
 use serde_saphyr::DuplicateKeyPolicy;
 
@@ -12,16 +11,10 @@ const MAX_DEPTH: usize = 100;
 const MAX_EXPANSION: usize = 16 << 20;
 
 /// Each document of `text`, or why it cannot be read. One bad document does not spoil the others.
-pub fn documents(text: &str) -> Vec<Result<Value, String>> {
+pub fn documents(text: &str) -> Vec<Result<Value>> {
     let mut documents = as_written(text);
     documents.iter_mut().flatten().for_each(drop_zero_fractions);
     documents
-}
-
-pub fn to_string(value: &impl Serialize) -> Result<String> {
-    let options = serde_saphyr::ser_options! { compact_list_indent: true, prefer_block_scalars: false };
-    serde_saphyr::to_string_with_options(value, options)
-        .map_err(|error| Error::new(format!("cannot write YAML: {error}")))
 }
 
 /// kubectl sends `2.0` as `2`, which is another text to an operator that reads its settings as text.
@@ -38,7 +31,7 @@ fn drop_zero_fractions(value: &mut Value) {
     }
 }
 
-fn as_written(text: &str) -> Vec<Result<Value, String>> {
+fn as_written(text: &str) -> Vec<Result<Value>> {
     if !text.trim_start().starts_with(['{', '[']) {
         return yaml_documents(text);
     }
@@ -47,11 +40,11 @@ fn as_written(text: &str) -> Vec<Result<Value, String>> {
         // YAML may open with a bracket too.
         Err(error) => Some(yaml_documents(text))
             .filter(|documents| documents.iter().any(Result::is_ok))
-            .unwrap_or_else(|| vec![Err(format!("not valid JSON: {error}"))]),
+            .unwrap_or_else(|| vec![Err(Error::input(format!("not valid JSON: {error}")))]),
     }
 }
 
-fn yaml_documents(text: &str) -> Vec<Result<Value, String>> {
+fn yaml_documents(text: &str) -> Vec<Result<Value>> {
     let is_marker = |at: &usize| text[at + 4..].chars().next().is_none_or(char::is_whitespace);
     let markers = text.match_indices("\n---").map(|(at, _)| at).filter(is_marker).map(|at| at + 1);
     let bounds: Vec<usize> = std::iter::once(0).chain(markers).chain([text.len()]).collect();
@@ -66,7 +59,7 @@ fn yaml_documents(text: &str) -> Vec<Result<Value, String>> {
     documents
 }
 
-fn yaml_document(text: &str, lines_before: u64) -> Result<Value, String> {
+fn yaml_document(text: &str, lines_before: u64) -> Result<Value> {
     let size = text.len() + MAX_EXPANSION;
     let options = serde_saphyr::options! {
         legacy_octal_numbers: true,
@@ -84,10 +77,14 @@ fn yaml_document(text: &str, lines_before: u64) -> Result<Value, String> {
         let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
         let reason = message.rsplit_once(" at line ").map_or(&*message, |(reason, _)| reason);
         let line = lines_before + error.location().map_or(1, |location| location.line());
-        format!("not valid YAML at line {line}: {reason}{}", hard_space_hint(text, lines_before + 1, line))
+        Error::input(format!(
+            "not valid YAML at line {line}: {reason}{}",
+            hard_space_hint(text, lines_before + 1, line)
+        ))
     })?;
     // kubectl resolves keys as it does values, so that `on` becomes "true", and only then makes them text.
-    serde_json::to_value(document).map_err(|error| format!("not valid YAML from line {}: {error}", lines_before + 1))
+    serde_json::to_value(document)
+        .map_err(|error| Error::input(format!("not valid YAML from line {}: {error}", lines_before + 1)))
 }
 
 #[cfg(test)]
@@ -105,15 +102,9 @@ mod tests {
     }
 
     #[test]
-    fn what_it_writes_reads_back_the_same() {
-        let value = json!({"v": ["on", "no", "y", "1_000", "0755", "1e3", "~", "", "a\n b\n\n", "\u{1b}[0m", 1.5]});
-        assert_eq!(documents(&to_string(&value).unwrap()), [Ok(value)]);
-    }
-
-    #[test]
     fn a_bad_document_is_named_by_its_line_in_the_file() {
         let found = documents("a: 1\n---\nb: 1\nb: 2\n--- # last\nc: 3\n");
-        assert!(found[1].as_ref().unwrap_err().starts_with("not valid YAML at line 4: "), "{found:?}");
+        assert!(found[1].as_ref().unwrap_err().message.starts_with("not valid YAML at line 4: "), "{found:?}");
         assert_eq!([&found[0], &found[2]], [&Ok(json!({"a": 1})), &Ok(json!({"c": 3}))]);
     }
 }

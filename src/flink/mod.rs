@@ -5,43 +5,39 @@ mod bluegreen;
 mod config;
 mod deployment;
 mod evidence;
-mod preview;
 mod progress;
 
+use std::rc::Rc;
+
 use api::resource::Resource;
-pub use api::{BARE_NAME_KINDS, Version};
+pub use api::{BARE_NAME_KINDS, Given, Version};
 use api::{Colour, DEPLOYMENT, KINDS, PARENT};
+use bluegreen::ParentFacts;
 use evidence::operator::Operator;
 
 use crate::analysis::controller::{Controller, RepairOptions, Scope, Survey};
+use crate::analysis::diagnosis::Diagnosis;
 use crate::analysis::diff::ObjectDiff;
-use crate::analysis::finding::{Cause, Diagnosis};
+use crate::analysis::finding::Cause;
 use crate::analysis::plan::Plan;
 use crate::analysis::preview::Preview;
-use crate::secrets::Secrets;
-use crate::snapshot::{Kind, Object, ObjectRef, Unread, View};
+use crate::base::error::Result;
+use crate::snapshot::{Kind, Listing, Need, Object, ObjectRef, ObjectSet, Read, Unread, View};
 
 pub struct Flink {
-    /// `--operator-version`
-    version: Option<Version>,
-    /// `--operator-restarted`
-    pub operator_was_restarted: bool,
-    secrets: Secrets,
+    pub given: Given,
 }
 
 impl Flink {
-    pub fn new(version: Option<Version>, secrets: Secrets) -> Self {
-        Self { version, operator_was_restarted: false, secrets }
-    }
-
     /// The desired, recorded and running spec of one object.
-    pub fn diff(&self, view: &View, id: &ObjectRef) -> Result<ObjectDiff, String> {
-        let object = fetch(view, id)?;
-        if id.kind == PARENT {
-            bluegreen::diff::parent(&bluegreen::ParentFacts::read(self, view, &object)?)
+    pub fn diff(&self, view: &View, id: &ObjectRef) -> Result<ObjectDiff> {
+        let object = view.existing(id)?;
+        let diff = if id.kind == PARENT {
+            bluegreen::diff::parent(&ParentFacts::read(&self.given, view, &object)?)
         } else {
-            deployment::diff::resource(&Resource::read(&object)?)
-        }
+            deployment::diff::resource(view, &Resource::read(&object)?)
+        };
+        Ok(ObjectDiff { not_checked: view.not_checked(), ..diff? })
     }
 }
 
@@ -59,7 +55,7 @@ impl Controller for Flink {
     fn survey(&self, view: &View, scope: &Scope) -> Survey {
         let mut survey = Survey::default();
         for kind in KINDS {
-            match view.list(&scope.listing(kind)) {
+            match view.list(&scope.listing(kind)).all() {
                 Ok(objects) => {
                     survey.subjects.extend(objects.iter().filter_map(|object| self.subject_of(view, object)));
                 }
@@ -78,40 +74,46 @@ impl Controller for Flink {
         KINDS.contains(&id.kind).then(|| parent_of(view, object).unwrap_or_else(|| id.clone()))
     }
 
-    fn diagnose(&self, view: &View, subject: &ObjectRef) -> Diagnosis {
-        let diagnosis = fetch(view, subject).and_then(|object| {
-            if subject.kind == PARENT {
-                bluegreen::ParentFacts::read(self, view, &object).map(|facts| bluegreen::diagnose(&facts))
-            } else {
-                Resource::read(&object).map(|resource| deployment::diagnose(view, &resource))
-            }
-        });
-        diagnosis.unwrap_or_else(|reason| Diagnosis::unknown(subject, reason))
-    }
-
-    fn plan(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Plan {
-        let object = match fetch(view, subject) {
-            Ok(object) => object,
-            Err(reason) => return Plan::new(subject, None).refused(reason),
-        };
-        let plan = if subject.kind == PARENT {
-            bluegreen::ParentFacts::read(self, view, &object).map(|facts| bluegreen::plan(self, &facts, options))
+    fn examine(&self, view: &View, subject: &ObjectRef) -> Result<Diagnosis> {
+        let object = view.existing(subject)?;
+        Ok(if subject.kind == PARENT {
+            bluegreen::diagnose(&ParentFacts::read(&self.given, view, &object)?)
         } else {
-            Resource::read(&object).map(|resource| deployment::plan(view, &resource, options))
-        };
-        plan.unwrap_or_else(|reason| Plan::new(subject, object.meta().uid.clone()).refused(reason))
+            deployment::diagnose(&self.given, view, &Resource::read(&object)?)
+        })
     }
 
-    fn preview(&self, view: &View, manifest: &[Object], applied: &Object) -> Option<Preview> {
-        let forecast = || preview::preview(self, view, manifest, applied).unwrap_or_else(|why| Preview::unknown(&why));
-        KINDS.contains(&applied.id().kind).then(forecast)
+    fn draft_plan(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Result<Plan> {
+        let object = view.existing(subject)?;
+        if subject.kind == PARENT {
+            bluegreen::plan(&ParentFacts::read(&self.given, view, &object)?, options)
+        } else {
+            Ok(deployment::plan(&self.given, view, &Resource::read(&object)?, options))
+        }
+    }
+
+    fn foresee(&self, view: &View, manifest: &Rc<ObjectSet>, applied: &Object) -> Result<Option<Preview>> {
+        if !KINDS.contains(&applied.id().kind) {
+            return Ok(None);
+        }
+        let live = view.get(applied.id()).known()?;
+        let after = view.supposing_all(manifest);
+        // A live object that is malformed is no reason to refuse the manifest that corrects it.
+        Ok(Some(if applied.id().kind == PARENT {
+            let before = live.and_then(|live| ParentFacts::read(&self.given, view, &live).ok());
+            bluegreen::preview(before.as_ref(), ParentFacts::read(&self.given, &after, applied)?)?
+        } else {
+            let before = live.and_then(|live| Resource::read(&live).ok());
+            deployment::preview::preview(&self.given, &after, before.as_ref(), &Resource::read(applied)?)?
+        }))
     }
 
     fn prefetch(&self, view: &View, target: &ObjectRef) {
         drop(Operator::find(view, &target.namespace));
         deployment::prefetch(view, target);
         if target.kind == PARENT {
-            view.prefetch_owned(&target.namespace, &DEPLOYMENT, &Colour::children_of(target));
+            view.prefetch(Need::Owners(Listing::new(&DEPLOYMENT, Some(&target.namespace))));
+            Colour::children_of(target).into_iter().for_each(|child| view.prefetch(Need::Get(child)));
         }
     }
 }
@@ -123,15 +125,8 @@ fn parent_of(view: &View, child: &Object) -> Option<ObjectRef> {
     let namesake = || id.name.strip_suffix(&format!("-{}", Colour::of(child)?));
     let parent = PARENT.named(&id.namespace, owner.or_else(namesake)?);
     match view.get(&parent) {
-        Ok(found) => found.map(|_| parent),
         // A sound child says nothing of a parent that could not be read.
-        Err(Unread::Forbidden(_) | Unread::Failed(_)) => Some(parent),
-        Err(_) => None,
+        Read::Present(_) | Read::Unread(Unread::Forbidden(_) | Unread::TimedOut(_) | Unread::Failed(_)) => Some(parent),
+        Read::Absent | Read::Unread(_) => None,
     }
-}
-
-fn fetch(view: &View, id: &ObjectRef) -> Result<Object, String> {
-    view.get(id)
-        .map_err(|unread| format!("{id} could not be read: {unread}"))?
-        .ok_or_else(|| format!("{id} no longer exists"))
 }

@@ -13,11 +13,11 @@ use crate::snapshot::{Listing, Object, ObjectRef, View};
 impl Rollout for Flink {
     fn progress(&self, view: &View, object: &Object) -> Progress {
         let judged = if object.id().kind == PARENT {
-            ParentFacts::read(self, view, object).map(|facts| bluegreen::progress(&facts))
+            ParentFacts::read(&self.given, view, object).map(|facts| bluegreen::progress(&facts))
         } else {
             Resource::read(object).map(|resource| alone(view, &resource))
         };
-        judged.unwrap_or_else(|reason| Progress::new(Stage::Unknown, reason))
+        judged.unwrap_or_else(|reason| Progress::new(Stage::Unknown, reason.to_string()))
     }
 
     fn watches(&self, id: &ObjectRef) -> Vec<Listing> {

@@ -1,14 +1,17 @@
-//! Diagnoses: a fleet table, then a tree and findings for each subject that needs attention.
+//! A diagnosis on one screen: what happened and whether data flows, why, and what to do.
 
 use anstyle::Style;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Voice, json};
-use crate::analysis::finding::{Confidence, Diagnosis, Finding, Severity, Verdict};
+use super::{Audience, json};
+use crate::analysis::diagnosis::{Diagnosis, Motion, TreeRow, Verdict};
+use crate::analysis::finding::{self, Finding};
 use crate::base::time::{self, Timestamp};
 use crate::snapshot::{Basis, Clock, NotChecked};
 use crate::terminal::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
+
+const MAX_GAPS_NAMED: usize = 4;
 
 pub struct Report {
     pub clock: Clock,
@@ -34,59 +37,47 @@ impl Report {
         Self { clock, diagnoses, not_checked }
     }
 
-    pub fn page(&self, voice: &Voice, layout: Layout) -> Page {
+    pub fn page(&self, audience: &Audience, layout: Layout) -> Page {
         let mut page = Page::default();
-        let is_fleet = self.diagnoses.len() > 1 || layout.wide || layout.rows_only;
-        if is_fleet {
-            self.table(&mut page, voice, layout);
-        }
-        if layout.rows_only {
-            return page;
-        }
-        for diagnosis in self.diagnoses.iter().filter(|diagnosis| !is_fleet || diagnosis.verdict() <= Verdict::Unknown)
-        {
-            if is_fleet {
-                page.end_line();
+        match &self.diagnoses[..] {
+            _ if layout.rows_only => self.rows_only(&mut page, layout),
+            [only] if !layout.wide => {
+                audience.diagnosis(&mut page, only, self.clock.now);
+                self.limits(&mut page, audience);
             }
-            detail(&mut page, voice, diagnosis, self.clock.now);
+            _ => {
+                self.troubled(&mut page, audience);
+                self.limits(&mut page, audience);
+                self.overview(&mut page, audience, layout);
+            }
         }
-        voice.not_checked(&mut page, &self.not_checked);
-        let basis = match self.clock.basis {
-            Basis::NewestInFiles => "the newest time in the files",
-            Basis::Saved => "when the snapshot was taken",
-            Basis::Given | Basis::Server => return page,
-        };
-        let at = time::instant(self.clock.now);
-        page.end_line().paragraph("", &format!("Judged at {at}, {basis}; --at now uses the present."));
         page
     }
 
-    fn table(&self, page: &mut Page, voice: &Voice, layout: Layout) {
-        let headers = ["NAMESPACE", "NAME", "KIND", "VERDICT", "FOR", "CAUSE", "CONTROLLER", "NEXT"];
-        let header = headers.map(|name| (BOLD, name.to_owned())).to_vec();
-        let rows = self.diagnoses.iter().map(|diagnosis| {
-            let (subject, verdict) = (&diagnosis.subject, diagnosis.verdict());
-            vec![
-                (PLAIN, subject.namespace.clone()),
-                (PLAIN, subject.name.clone()),
-                (PLAIN, subject.kind.name.to_string()),
-                (verdict_style(verdict), <&str>::from(verdict).to_owned()),
-                (PLAIN, age(diagnosis, self.clock.now).unwrap_or_else(|| "-".to_owned())),
-                (PLAIN, diagnosis.faults().next().map_or("-", |finding| finding.cause.id).to_owned()),
-                (PLAIN, diagnosis.controller.clone()),
-                (PLAIN, if layout.wide { voice.json_text(&diagnosis.next) } else { String::new() }),
-            ]
-        });
-        let mut rows: Vec<_> = (!layout.rows_only).then_some(header).into_iter().chain(rows).collect();
-        if !layout.wide {
-            for row in &mut rows {
-                row.truncate(headers.len() - 2);
-            }
+    /// What was not seen, and when this was judged. That files do not hold a thing needs no explaining.
+    fn limits(&self, page: &mut Page, audience: &Audience) {
+        let is_routine = |gap: &&NotChecked| gap.is_not_in_files && !audience.wants_details;
+        let (routine, others): (Vec<_>, Vec<_>) = self.not_checked.iter().partition(is_routine);
+        super::not_checked(page, &others.into_iter().cloned().collect::<Vec<_>>());
+        let more = (routine.len() > MAX_GAPS_NAMED).then_some("more, which --details lists");
+        let lacking: Vec<_> = routine.iter().take(MAX_GAPS_NAMED).map(|gap| &*gap.what).chain(more).collect();
+        let lacking =
+            (!lacking.is_empty()).then(|| format!("Not checked, as not in the files: {}.", lacking.join("; ")));
+        let at = time::instant(self.clock.now);
+        let basis = match self.clock.basis {
+            Basis::NewestInFiles => Some(format!("Judged at {at}, the newest time in the files; see --at.")),
+            Basis::Saved => Some(format!("Judged at {at}, when the snapshot was taken; see --at.")),
+            Basis::Given | Basis::Server => None,
+        };
+        if lacking.is_some() || basis.is_some() {
+            page.gap();
         }
-        page.table(&rows);
+        for line in lacking.iter().chain(&basis) {
+            page.paragraph("", line);
+        }
     }
 
-    pub fn json(&self, voice: &Voice) -> impl Serialize {
+    pub fn json(&self, audience: &Audience) -> impl Serialize {
         #[derive(Serialize)]
         #[serde(rename_all = "camelCase")]
         struct Body<'a> {
@@ -96,23 +87,38 @@ impl Report {
             not_checked: Vec<json::NotChecked>,
         }
         #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
         struct Subject<'a> {
             #[serde(flatten)]
             identity: json::Identity,
+            context: Option<String>,
             verdict: &'static str,
+            since: Option<String>,
+            summary: &'a str,
+            processing: Option<bool>,
+            running_image: Option<&'a str>,
+            wanted_image: Option<&'a str>,
             controller: &'a str,
-            next: String,
+            next: &'a str,
             #[serde(skip_serializing_if = "Option::is_none")]
             step: Option<&'a Value>,
             findings: Vec<json::Finding>,
+            todo: Vec<json::Todo>,
         }
         let subjects = self.diagnoses.iter().map(|diagnosis| Subject {
             identity: (&diagnosis.subject).into(),
+            context: audience.context.clone(),
             verdict: diagnosis.verdict().into(),
+            since: diagnosis.since().map(time::instant),
+            summary: diagnosis.headline.as_ref().unwrap_or(&diagnosis.next),
+            processing: diagnosis.is_processing,
+            running_image: diagnosis.running_image.as_deref(),
+            wanted_image: diagnosis.wanted_image.as_deref(),
             controller: &diagnosis.controller,
-            next: voice.json_text(&diagnosis.next),
+            next: &diagnosis.next,
             step: diagnosis.step.as_ref(),
-            findings: voice.json_findings(&diagnosis.findings),
+            findings: audience.json_findings(&diagnosis.findings),
+            todo: audience.json_todo(&finding::todo(&diagnosis.findings)),
         });
         Body {
             at: self.clock.now.to_string(),
@@ -123,70 +129,56 @@ impl Report {
                 Basis::Saved => "snapshot",
             },
             subjects: subjects.collect(),
-            not_checked: voice.json_gaps(&self.not_checked),
+            not_checked: json::not_checked(&self.not_checked),
         }
     }
 }
 
-/// One subject: its heading, its tree, what happens next, and its findings.
-pub fn detail(page: &mut Page, voice: &Voice, diagnosis: &Diagnosis, now: Timestamp) {
-    heading(page, diagnosis, now);
-    page.end_line();
-    voice.prose(page, "Next  ", &diagnosis.next);
-    for finding in &diagnosis.findings {
-        page.end_line();
-        self::finding(page, voice, finding, "");
+impl Audience {
+    pub fn diagnosis(&self, page: &mut Page, diagnosis: &Diagnosis, now: Timestamp) {
+        self.diagnosis_with(page, diagnosis, &diagnosis.findings, now);
+    }
+
+    pub(super) fn diagnosis_with(&self, page: &mut Page, diagnosis: &Diagnosis, findings: &[Finding], now: Timestamp) {
+        self.heading(page, diagnosis, now);
+        page.paragraph("", diagnosis.headline.as_ref().unwrap_or(&diagnosis.next));
+        tree(page, &diagnosis.tree);
+        if diagnosis.headline.is_some() && (diagnosis.motion != Motion::Settled || self.wants_details) {
+            page.paragraph("Next: ", &diagnosis.next);
+        }
+        self.why_and_what_to_do(page, &diagnosis.subject, findings);
+    }
+
+    fn heading(&self, page: &mut Page, diagnosis: &Diagnosis, now: Timestamp) {
+        let verdict = diagnosis.verdict();
+        page.styled(BOLD, &diagnosis.subject.place()).text("  ");
+        page.styled(verdict_style(verdict).bold(), &<&str>::from(verdict).to_uppercase());
+        if let Some(age) = age(diagnosis, now) {
+            page.text(&format!(" for {age}"));
+        }
+        let context = self.context.as_ref().map(|context| format!(" on {context}")).unwrap_or_default();
+        let comma = if diagnosis.controller.is_empty() { "" } else { ", " };
+        page.line(DIM, &format!("  ({}{context}{comma}{})", diagnosis.kind_title, diagnosis.controller));
     }
 }
 
-fn heading(page: &mut Page, diagnosis: &Diagnosis, now: Timestamp) {
-    let verdict = diagnosis.verdict();
-    page.styled(BOLD, &diagnosis.subject.place()).text(&format!("  {}  ", diagnosis.subject.kind.name));
-    page.styled(verdict_style(verdict).bold(), &<&str>::from(verdict).to_uppercase());
-    if let Some(age) = age(diagnosis, now) {
-        page.text(&format!(" for {age}"));
-    }
-    if !diagnosis.controller.is_empty() {
-        page.styled(DIM, &format!("  ({})", diagnosis.controller));
-    }
-    let branches = diagnosis.tree.iter().enumerate().map(|(number, branch)| {
-        let twig = if number + 1 == diagnosis.tree.len() { "└─" } else { "├─" };
+fn tree(page: &mut Page, rows: &[TreeRow]) {
+    let branches = (1..).zip(rows).map(|(number, row)| {
+        let twig = if number == rows.len() { "└─" } else { "├─" };
         let cell = |(column, text): (usize, &String)| {
             (PLAIN, if column == 0 { format!("{twig} {text}") } else { text.clone() })
         };
-        branch.iter().enumerate().map(cell).collect()
+        row.iter().enumerate().map(cell).collect()
     });
-    page.end_line().table(&branches.collect::<Vec<_>>());
+    page.table(branches.collect());
 }
 
-pub fn finding(page: &mut Page, voice: &Voice, finding: &Finding, indent: &str) {
-    let (mark, style) = match finding.severity {
-        Severity::Stuck => ("✗", RED),
-        Severity::AtRisk => ("!", YELLOW),
-        Severity::Note => ("·", CYAN),
-    };
-    page.text(indent).styled(style.bold(), &format!("{mark} {}", finding.cause.id));
-    page.line(DIM, if finding.confidence == Confidence::Likely { "  (likely)" } else { "" });
-    let label = |name: &str| format!("{indent}  {name:9}");
-    voice.prose(page, &format!("{indent}  "), &finding.summary);
-    for (number, fact) in finding.evidence.iter().enumerate() {
-        voice.prose(page, &label(if number == 0 { "Seen" } else { "" }), fact);
-    }
-    voice.advice(page, &label("Fix"), &finding.remedy);
-    if !finding.because.is_empty() {
-        page.line(DIM, label("Because").trim_end());
-    }
-    for deeper in &finding.because {
-        self::finding(page, voice, deeper, &format!("{indent}    "));
-    }
-}
-
-fn age(diagnosis: &Diagnosis, now: Timestamp) -> Option<String> {
-    let age = now.duration_since(diagnosis.faults().next()?.since?);
+pub(super) fn age(diagnosis: &Diagnosis, now: Timestamp) -> Option<String> {
+    let age = now.duration_since(diagnosis.since()?);
     (age.as_secs() > 0).then(|| time::brief(age))
 }
 
-fn verdict_style(verdict: Verdict) -> Style {
+pub(super) fn verdict_style(verdict: Verdict) -> Style {
     match verdict {
         Verdict::Stuck => RED,
         Verdict::AtRisk | Verdict::Unknown => YELLOW,

@@ -6,8 +6,12 @@ use serde::Serialize;
 use serde_json::Value;
 use similar::TextDiff;
 
-use super::{Voice, json, preview};
-use crate::analysis::diff::{Change, ObjectDiff, Stages};
+use super::{Audience, json, preview};
+use crate::analysis::diff::{Change, DiffVerdict, ObjectDiff, Stages};
+use crate::analysis::drift::Detail;
+use crate::analysis::finding::Finding;
+use crate::analysis::preview::{Preview, Reaction};
+use crate::base::words::counted;
 use crate::compare::{self, Difference};
 use crate::secrets::{MASK, Secrets};
 use crate::snapshot::NotChecked;
@@ -16,41 +20,55 @@ use crate::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 /// After this, a line diff settles for a longer answer than the shortest.
 const MAX_DIFF_TIME: Duration = Duration::from_secs(2);
 
-pub fn page(voice: &Voice, comparisons: &[ObjectDiff], not_checked: &[NotChecked]) -> Page {
+/// Of several objects, those with nothing to show are only counted, unless `detail` asks for all.
+pub fn page(audience: &Audience, diffs: &[ObjectDiff], detail: Detail, not_checked: &[NotChecked]) -> Page {
     let mut page = Page::default();
-    for (number, comparison) in comparisons.iter().enumerate() {
-        if number > 0 {
-            page.end_line();
-        }
-        page.styled(BOLD, &comparison.object.place()).text(&format!("  {}  ", comparison.object.kind.name));
-        if comparison.is_changed() {
-            page.styled(YELLOW, "DIFFERS")
-        } else {
-            page.styled(GREEN, "SAME")
-        };
-        page.line(DIM, &comparison.class.map(|class| format!("  (class {class})")).unwrap_or_default());
-        voice.prose(&mut page, "", &comparison.summary);
-        for change in comparison.changes.iter().chain(&comparison.cosmetic) {
-            page.end_line();
-            match &change.stages {
-                Some(stages) => three_way(&mut page, voice, change, stages),
-                None => difference(&mut page, voice, &readable(voice, comparison, change), "  "),
-            }
-            voice.prose(&mut page, "    effect    ", &change.effect);
-        }
-        if let Some(forecast) = &comparison.forecast {
-            preview::page(&mut page, voice, forecast);
-        }
+    let lists_all = diffs.len() == 1 || detail == Detail::All || audience.wants_details;
+    let is_worth_showing = |diff: &&ObjectDiff| {
+        let has_news =
+            |preview: &Preview| preview.action != Reaction::Nothing || preview.findings.iter().any(Finding::is_fault);
+        lists_all || diff.verdict() != DiffVerdict::Same || diff.preview.as_ref().is_some_and(has_news)
+    };
+    let (shown, unchanged): (Vec<_>, Vec<_>) = diffs.iter().partition(is_worth_showing);
+    for diff in shown {
+        object(page.gap(), audience, diff);
     }
-    voice.not_checked(&mut page, not_checked);
+    super::not_checked(&mut page, not_checked);
+    if !unchanged.is_empty() {
+        page.gap().line(
+            GREEN,
+            &format!("{} of {} unchanged; --all lists every one.", unchanged.len(), counted(diffs.len(), "object")),
+        );
+    }
     page
 }
 
+fn object(page: &mut Page, audience: &Audience, diff: &ObjectDiff) {
+    page.styled(BOLD, &diff.object.place()).text(&format!("  {}  ", diff.object.kind.name));
+    match diff.verdict() {
+        DiffVerdict::Same => page.line(GREEN, "SAME"),
+        DiffVerdict::Differs => page.line(YELLOW, "DIFFERS"),
+        DiffVerdict::Unknown => page.line(YELLOW, "UNKNOWN"),
+    };
+    page.paragraph("", &diff.summary);
+    for change in diff.changes.iter().chain(&diff.cosmetic) {
+        page.end_line();
+        match &change.stages {
+            Some(stages) => three_way(page, audience, change, stages),
+            None => difference(page, audience, &readable(audience, diff, change), "  "),
+        }
+        page.paragraph("    effect    ", &change.effect);
+    }
+    if let Some(reaction) = &diff.preview {
+        preview::page(page, audience, &diff.object, reaction);
+    }
+}
+
 /// A change with embedded text decoded, or hidden if it is a Secret's. Any key there may hold the secret itself.
-fn readable(voice: &Voice, comparison: &ObjectDiff, Change { difference, .. }: &Change) -> Difference {
-    let kind = &comparison.object.kind;
+fn readable(audience: &Audience, diff: &ObjectDiff, Change { difference, .. }: &Change) -> Difference {
+    let kind = &diff.object.kind;
     let is_payload = difference.path.keys().take(2).any(|key| ["data", "stringData", "annotations"].contains(&key));
-    if !(voice.secrets == Secrets::Masked && kind.name == "Secret" && kind.group.is_empty() && is_payload) {
+    if !(audience.secrets == Secrets::Masked && kind.name == "Secret" && kind.group.is_empty() && is_payload) {
         return compare::text::decoded(&kind.name, difference);
     }
     let Difference { path, old, new } = difference;
@@ -62,9 +80,9 @@ fn readable(voice: &Voice, comparison: &ObjectDiff, Change { difference, .. }: &
     Difference { path: path.clone(), old: hidden(old, new, "before"), new: hidden(new, old, "after") }
 }
 
-fn three_way(page: &mut Page, voice: &Voice, change: &Change, stages: &Stages) {
+fn three_way(page: &mut Page, audience: &Audience, change: &Change, stages: &Stages) {
     let path = &change.difference.path;
-    let masked = |value| inline(&voice.secrets.value(path, value));
+    let masked = |value| inline(&audience.secrets.value(path, value));
     page.text("  ").line(BOLD, &path.to_string());
     for (name, value) in
         [("desired", Some(&stages.desired)), ("recorded", Some(&stages.recorded)), ("running", stages.running.as_ref())]
@@ -78,20 +96,20 @@ fn three_way(page: &mut Page, voice: &Voice, change: &Change, stages: &Stages) {
 }
 
 /// A path with its old and new value. JSON in a string is compared by field, and longer text by line.
-pub fn difference(page: &mut Page, voice: &Voice, difference: &Difference, indent: &str) {
+pub fn difference(page: &mut Page, audience: &Audience, difference: &Difference, indent: &str) {
     page.text(indent).line(BOLD, &difference.path.to_string());
     let indent = format!("{indent}  ");
     let Difference { path, old, new } = difference;
     let [old_fields, new_fields] =
         [old, new].map(|value| serde_json::from_str(value.as_str()?).ok().filter(Value::is_object));
     let masked = match (old_fields, new_fields) {
-        (Some(old), Some(new)) if old == new => voice.secrets.difference(difference),
-        (Some(old), Some(new)) if !voice.secrets.hides(path) => {
+        (Some(old), Some(new)) if old == new => audience.secrets.difference(difference),
+        (Some(old), Some(new)) if !audience.secrets.hides(path) => {
             return compare::differences(&old, &new)
                 .iter()
-                .for_each(|inner| self::difference(page, voice, inner, &indent));
+                .for_each(|inner| self::difference(page, audience, inner, &indent));
         }
-        (old_fields, new_fields) => voice.secrets.difference(&Difference {
+        (old_fields, new_fields) => audience.secrets.difference(&Difference {
             path: path.clone(),
             old: old_fields.unwrap_or_else(|| old.clone()),
             new: new_fields.unwrap_or_else(|| new.clone()),
@@ -99,7 +117,7 @@ pub fn difference(page: &mut Page, voice: &Voice, difference: &Difference, inden
     };
     let Difference { old, new, .. } = masked;
     if [&old, &new].iter().any(|value| text_of(value).contains('\n')) {
-        return lines(page, voice, [&difference.old, &difference.new].map(text_of), &indent);
+        return lines(page, audience, [&difference.old, &difference.new].map(text_of), &indent);
     }
     for (sign, style, value) in [("- ", RED, &old), ("+ ", GREEN, &new)] {
         if !value.is_null() {
@@ -113,8 +131,8 @@ fn text_of(value: &Value) -> &str {
 }
 
 /// A line diff with two lines of context.
-pub fn lines(page: &mut Page, voice: &Voice, texts: [&str; 2], indent: &str) {
-    let masked = texts.map(|text| voice.secrets.text(text));
+pub fn lines(page: &mut Page, audience: &Audience, texts: [&str; 2], indent: &str) {
+    let masked = texts.map(|text| audience.secrets.file(text));
     let [old, new] = masked.each_ref().map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
     let plain = texts.map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
     // Comparing the plain lines marks one whose secret alone has changed. A mask over several lines rules that out.
@@ -151,7 +169,7 @@ fn inline(value: &Value) -> String {
     }
 }
 
-pub fn json(voice: &Voice, comparisons: &[ObjectDiff], not_checked: &[NotChecked]) -> impl Serialize {
+pub fn json(audience: &Audience, diffs: &[ObjectDiff], not_checked: &[NotChecked]) -> impl Serialize {
     #[derive(Serialize)]
     #[serde(rename_all = "camelCase")]
     struct Body {
@@ -163,12 +181,13 @@ pub fn json(voice: &Voice, comparisons: &[ObjectDiff], not_checked: &[NotChecked
         #[serde(flatten)]
         identity: json::Identity,
         changed: bool,
+        result: &'static str,
         #[serde(skip_serializing_if = "Option::is_none")]
         class: Option<&'static str>,
         summary: String,
         differences: Vec<Entry>,
         #[serde(flatten)]
-        forecast: Option<preview::Json>,
+        preview: Option<preview::Json>,
     }
     #[derive(Serialize)]
     struct Entry {
@@ -185,9 +204,9 @@ pub fn json(voice: &Voice, comparisons: &[ObjectDiff], not_checked: &[NotChecked
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         cosmetic: bool,
     }
-    let entry = |comparison: &ObjectDiff, change: &Change, cosmetic| {
-        let Difference { path, old, new } = voice.secrets.difference(&readable(voice, comparison, change));
-        let masked = |value| voice.secrets.value(&path, value);
+    let entry = |diff: &ObjectDiff, change: &Change, cosmetic| {
+        let Difference { path, old, new } = audience.secrets.difference(&readable(audience, diff, change));
+        let masked = |value| audience.secrets.value(&path, value);
         let recorded = change.stages.as_ref().map(|stages| masked(&stages.recorded));
         let running = change.stages.as_ref().and_then(|stages| stages.running.as_ref()).map(masked);
         Entry {
@@ -201,15 +220,16 @@ pub fn json(voice: &Voice, comparisons: &[ObjectDiff], not_checked: &[NotChecked
             cosmetic,
         }
     };
-    let objects = comparisons.iter().map(|comparison| Object {
-        identity: (&comparison.object).into(),
-        changed: comparison.is_changed(),
-        class: comparison.class,
-        forecast: comparison.forecast.as_ref().map(|forecast| preview::json(voice, forecast)),
-        summary: voice.json_text(&comparison.summary),
-        differences: (comparison.changes.iter().map(|change| entry(comparison, change, false)))
-            .chain(comparison.cosmetic.iter().map(|change| entry(comparison, change, true)))
+    let objects = diffs.iter().map(|diff| Object {
+        identity: (&diff.object).into(),
+        changed: diff.is_changed(),
+        result: diff.verdict().into(),
+        class: diff.class,
+        preview: diff.preview.as_ref().map(|reaction| preview::json(audience, reaction)),
+        summary: diff.summary.clone(),
+        differences: (diff.changes.iter().map(|change| entry(diff, change, false)))
+            .chain(diff.cosmetic.iter().map(|change| entry(diff, change, true)))
             .collect(),
     });
-    Body { objects: objects.collect(), not_checked: voice.json_gaps(not_checked) }
+    Body { objects: objects.collect(), not_checked: json::not_checked(not_checked) }
 }

@@ -1,79 +1,63 @@
-//! What the commands print: trees and tables for people, and JSON types of their own for programs.
+//! What the commands print: pages for people, and JSON types of their own for programs.
+//!
+//! These are pure functions from the vocabulary of `analysis` to a page or a document. They pass text on as it came,
+//! since the printer masks and escapes it. Only a field's value is masked here, where its path is still known.
 
 pub mod diagnosis;
 pub mod diff;
-mod json;
+mod findings;
+mod fleet;
+pub mod json;
 pub mod plan;
 mod preview;
 pub mod progress;
 
-use serde::Serialize;
-
-use crate::analysis::finding::Advice;
-use crate::base::error::{Error, Result};
-use crate::files::yaml;
+use crate::analysis::advice::{Advice, Purpose};
 use crate::secrets::Secrets;
 use crate::snapshot::NotChecked;
-use crate::terminal::{self, CYAN, Page};
+use crate::terminal::{BOLD, PLAIN, Page};
 
-const SCHEMA_VERSION: u32 = 1;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Encoding {
-    Json,
-    Yaml,
-}
-
-impl Encoding {
-    /// Prints one versioned document.
-    pub fn print(self, body: &impl Serialize) -> Result<()> {
-        #[derive(Serialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Document<T> {
-            schema_version: u32,
-            #[serde(flatten)]
-            body: T,
-        }
-        self.print_bare(&Document { schema_version: SCHEMA_VERSION, body })
-    }
-
-    pub fn print_bare(self, document: &impl Serialize) -> Result<()> {
-        terminal::print_data(&match self {
-            Self::Json => serde_json::to_string_pretty(document).map_err(|error| Error::new(error.to_string()))? + "\n",
-            Self::Yaml => yaml::to_string(document)?,
-        })
-    }
-}
-
-/// How this run presents text and commands.
-pub struct Voice {
+/// Whom a report is for.
+pub struct Audience {
     pub secrets: Secrets,
     /// The flags that point a printed command at the same cluster.
     pub cluster_flags: Vec<String>,
+    /// What the user calls the cluster; `None` for files.
+    pub context: Option<String>,
+    /// `--details`: nothing is left out for the sake of one screen.
+    pub wants_details: bool,
 }
 
-impl Voice {
-    pub fn prose(&self, page: &mut Page, label: &str, text: &str) {
-        page.paragraph(label, &self.secrets.text(text));
-    }
-
-    /// Each piece of advice under `label`, with its command on a line of its own so that it can be copied whole.
-    pub fn advice(&self, page: &mut Page, label: &str, advice: &[Advice]) {
-        let indent = " ".repeat(label.len());
-        for (number, Advice { text, command }) in advice.iter().enumerate() {
-            self.prose(page, if number == 0 { label } else { &indent }, text);
-            if let Some(command) = command {
-                page.text(&indent).text("  ").line(CYAN, &command.line(&self.cluster_flags));
-            }
+impl Audience {
+    /// A numbered list, in which an alternative shares the number of the step that it replaces.
+    pub fn steps(&self, page: &mut Page, advice: &[Advice]) {
+        let mut number = 0;
+        for step in advice {
+            let is_alternative = step.purpose == Purpose::Otherwise && number > 0;
+            number += usize::from(!is_alternative);
+            let label = format!("{number}. ");
+            self.step(page, &if is_alternative { " ".repeat(label.len()) } else { label }, step);
         }
     }
 
-    pub fn not_checked(&self, page: &mut Page, gaps: &[NotChecked]) {
-        if !gaps.is_empty() {
-            page.end_line().line(terminal::BOLD, "Not checked");
+    /// A command stands on a line of its own, so that it can be copied whole.
+    pub fn step(&self, page: &mut Page, label: &str, Advice { text, command, .. }: &Advice) {
+        let text = match command.as_ref().and_then(|command| command.blank) {
+            Some(blank) => format!("{} (fill in {blank}):", text.trim_end_matches([':', '.'])),
+            None => text.clone(),
+        };
+        page.marked((PLAIN, label), &text);
+        if let Some(command) = command {
+            page.command(label.len() + 2, command.line(&self.cluster_flags));
         }
-        for NotChecked { what, why } in gaps {
-            self.prose(page, "  ", &format!("{what}: {why}"));
-        }
+    }
+}
+
+pub fn not_checked(page: &mut Page, gaps: &[NotChecked]) {
+    if !gaps.is_empty() {
+        page.gap().line(BOLD, "Not checked");
+    }
+    for NotChecked { what, why, .. } in gaps {
+        page.paragraph("  ", &format!("{what}: {why}"));
     }
 }

@@ -5,13 +5,12 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Voice, diff, json};
-use crate::analysis::command::Command;
+use super::{Audience, diff, json};
+use crate::analysis::advice::{self, Advice};
+use crate::analysis::command::{Command, PLUGIN};
 use crate::analysis::plan::{Action, Outcome, Part, Plan, Step};
-use crate::base::error::Result;
-use crate::files::yaml;
 use crate::snapshot::Object;
-use crate::terminal::{BOLD, CYAN, PLAIN, Page, RED, YELLOW};
+use crate::terminal::{BOLD, PLAIN, Page, RED, Verbatim, YELLOW};
 
 /// A plan and what became of it.
 pub struct Attempt {
@@ -19,7 +18,15 @@ pub struct Attempt {
     pub outcome: Outcome,
     /// The id that `undo` takes, once anything has been sent.
     pub journal: Option<String>,
+    /// Whether `undo` would take all of it back.
+    pub can_be_undone: bool,
     pub error: Option<String>,
+}
+
+impl Attempt {
+    pub fn new(plan: Plan) -> Self {
+        Self { plan, outcome: Outcome::Planned, journal: None, can_be_undone: false, error: None }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,11 +35,12 @@ pub enum Commands {
     Hidden,
 }
 
-pub fn page(voice: &Voice, plan: &Plan, commands: Commands) -> Page {
+pub fn page(audience: &Audience, plan: &Plan, commands: Commands) -> Page {
     let mut page = Page::default();
     page.styled(BOLD, &plan.subject.place()).text(&format!("  {}  ", plan.subject.kind.name));
     match (&plan.steps[..], &plan.refusals[..]) {
         ([], []) => page.line(PLAIN, "nothing to do"),
+        _ if plan.is_unknown => page.line(YELLOW, "no plan can be made"),
         ([], _) => page.line(YELLOW, "nothing that can be done for you"),
         _ if plan.fixes.is_empty() => page.line(PLAIN, "plan"),
         _ => page.line(
@@ -41,51 +49,84 @@ pub fn page(voice: &Voice, plan: &Plan, commands: Commands) -> Page {
         ),
     };
     for (number, step) in plan.steps.iter().enumerate() {
-        page.end_line().line(BOLD, &format!("{}. {}", number + 1, title(step)));
-        voice.prose(&mut page, "   ", &step.why);
-        step.changes.iter().for_each(|change| diff::difference(&mut page, voice, change, "     "));
+        page.end_line().line(BOLD, &format!("{}. {}", number + 1, step.title()));
+        page.paragraph("   ", &step.why);
+        step.changes.iter().for_each(|change| diff::difference(&mut page, audience, change, "     "));
         if !step.then.is_empty() {
-            voice.prose(&mut page, "   Then  ", &step.then);
+            page.paragraph("   Then  ", &step.then);
         }
         if commands == Commands::Shown {
-            page.text("   ").line(CYAN, &command(step, &plan.steps[..number]).line(&voice.cluster_flags));
+            page.patch(3, Verbatim(command(step, &plan.steps[..number]).line(&audience.cluster_flags)));
         }
     }
     for hazard in &plan.hazards {
-        page.end_line().line(RED.bold(), &format!("Hazard {}", hazard.id));
-        voice.prose(&mut page, "  ", &format!("{} To go ahead, add --accept {}.", hazard.why, hazard.id));
+        page.end_line().line(RED.bold(), &format!("Hazard {}", hazard.kind));
+        page.paragraph("  ", &format!("{} To go ahead, add --accept {}.", hazard.why, hazard.kind));
     }
-    for (label, notes) in [("Warning  ", warnings(plan)), ("No undo  ", plan.irreversible.clone())] {
+    let notes = [("Warning  ", &warnings(plan)), ("No undo  ", &plan.irreversible), ("Remains  ", &plan.remaining)];
+    for (label, notes) in notes {
         for note in notes {
-            voice.prose(page.end_line(), label, &note);
+            page.end_line().paragraph(label, note);
         }
     }
-    if !plan.afterwards.is_empty() {
-        voice.advice(page.end_line(), "After    ", &plan.afterwards);
-    }
     for refusal in &plan.refusals {
-        page.end_line().line(
-            YELLOW.bold(),
-            &refusal.cause.map_or("Refused".to_owned(), |cause| format!("Not repaired: {}", cause.id)),
+        let title = refusal.cause.map_or("Refused".to_owned(), |cause| format!("Not repaired: {}", cause.id));
+        page.end_line().line(YELLOW.bold(), &title).paragraph("  ", &refusal.why);
+    }
+    let lists = plan.refusals.iter().map(|refusal| &*refusal.remedy).chain([&*plan.afterwards]);
+    let todo = advice::merge(lists);
+    if !todo.is_empty() {
+        audience.steps(
+            page.end_line().line(BOLD, if plan.steps.is_empty() { "What to do" } else { "Left for you, afterwards" }),
+            &todo,
         );
-        voice.prose(&mut page, "  ", &refusal.why);
-        voice.advice(&mut page, "  Fix      ", &refusal.remedy);
     }
     for conflict in &plan.conflicts {
-        diff::difference(page.end_line(), voice, conflict, "  ");
+        diff::difference(page.end_line(), audience, conflict, "  ");
     }
     page
 }
 
-pub fn title(step: &Step) -> String {
-    let id = step.object.id();
-    match step.action {
-        Action::Patch { .. } if step.wakes => format!("Annotate {id}"),
-        Action::Patch { part: Part::Main, .. } => format!("Patch {id}"),
-        Action::Patch { part: Part::Status, .. } => format!("Patch the status of {id}"),
-        Action::Delete => format!("Delete {id}"),
-        Action::AwaitGone => format!("Wait until {id} is gone"),
+/// How it ended, and the way back if there is one.
+pub fn conclusion(audience: &Audience, attempt: &Attempt, journal_dir: Option<&str>) -> Page {
+    let mut page = Page::default();
+    if attempt.outcome == Outcome::DryRun {
+        page.end_line();
+        for step in &attempt.plan.steps {
+            page.line(PLAIN, &format!("{} (server dry run)", step.title()));
+        }
     }
+    let verdict = match attempt.outcome {
+        Outcome::Unknown if attempt.journal.is_some() => Some("Written, but the result could not be read."),
+        Outcome::NothingToDo | Outcome::Refused | Outcome::Unknown | Outcome::Failed => None,
+        Outcome::Planned | Outcome::DryRun => Some("Nothing was written (dry run)."),
+        Outcome::Declined => Some("Nothing was written."),
+        Outcome::Applied => Some("Written. The result was not watched."),
+        Outcome::Recovered => Some("Recovered: no fault is left in what could be checked."),
+        Outcome::UnderWay => Some("Still under way when --timeout ran out, with no fault so far."),
+        Outcome::Partial => Some("The plan did its part. What remains above is up to you."),
+        Outcome::NotHelped => Some("Written, but it has not helped: see above."),
+    };
+    if let Some(verdict) = verdict {
+        page.end_line().line(BOLD, verdict);
+    }
+    if attempt.outcome == Outcome::UnderWay {
+        audience.step(
+            &mut page,
+            "",
+            &Advice::run("To follow it to the end:", Command::plugin("wait", &attempt.plan.subject)),
+        );
+    }
+    match &attempt.journal {
+        Some(id) if attempt.can_be_undone => {
+            let folder = journal_dir.into_iter().flat_map(|folder| ["--journal-dir", folder]);
+            let undo = Command::kubectl([PLUGIN, "undo", id]).with(folder);
+            audience.step(&mut page, "", &Advice::run("To take it back:", undo));
+        }
+        Some(id) => _ = page.paragraph("", &format!("Journal {id} keeps what was there before.")),
+        None => {}
+    }
+    page
 }
 
 /// The plan's own warnings, and one for each edit that another tool will revert.
@@ -117,14 +158,14 @@ fn command(step: &Step, earlier: &[Step]) -> Command {
 }
 
 /// The objects that would change, as they would become, in a List.
-pub fn manifests<'a>(plans: impl IntoIterator<Item = &'a Plan>) -> Result<String> {
+pub fn manifests<'a>(plans: impl IntoIterator<Item = &'a Plan>) -> Verbatim<Value> {
     let steps = plans.into_iter().flat_map(|plan| &plan.steps);
     let results: BTreeMap<_, _> = steps.map(|step| (step.object.id(), step.result())).collect();
     let items: Vec<&Value> = results.values().flatten().map(Object::value).collect();
-    yaml::to_string(&json!({"apiVersion": "v1", "kind": "List", "items": items}))
+    Verbatim(json!({"apiVersion": "v1", "kind": "List", "items": items}))
 }
 
-pub fn json(voice: &Voice, attempts: &[Attempt]) -> impl Serialize {
+pub fn json(audience: &Audience, attempts: &[Attempt]) -> impl Serialize {
     #[derive(Serialize)]
     struct Body<'a> {
         plans: Vec<Entry<'a>>,
@@ -138,6 +179,7 @@ pub fn json(voice: &Voice, attempts: &[Attempt]) -> impl Serialize {
         hazards: Vec<Value>,
         warnings: Vec<String>,
         irreversible: &'a [String],
+        remaining: &'a [String],
         afterwards: json::Remedy,
         refusals: Vec<Refusal>,
         outcome: &'static str,
@@ -161,28 +203,29 @@ pub fn json(voice: &Voice, attempts: &[Attempt]) -> impl Serialize {
             "action": action,
             "object": step.object.id().to_string(),
             "subresource": subresource,
-            "patch": patch,
-            "why": voice.json_text(&step.why),
-            "then": voice.json_text(&step.then),
+            "patch": patch.map(Verbatim),
+            "why": step.why,
+            "then": step.then,
         })
     };
     let refusal = |refusal: &crate::analysis::plan::Refusal| Refusal {
         id: refusal.cause.map(|cause| cause.id),
-        why: voice.json_text(&refusal.why),
-        remedy: voice.json_remedy(&refusal.remedy),
+        why: refusal.why.clone(),
+        remedy: audience.json_remedy(&refusal.remedy),
     };
-    let plans = attempts.iter().map(|Attempt { plan, outcome, journal, error }| Entry {
+    let plans = attempts.iter().map(|Attempt { plan, outcome, journal, error, .. }| Entry {
         identity: (&plan.subject).into(),
         fixes: plan.fixes.iter().map(|cause| cause.id).collect(),
         steps: plan.steps.iter().map(step).collect(),
-        hazards: plan.hazards.iter().map(|hazard| json!({"id": hazard.id, "why": hazard.why})).collect(),
+        hazards: plan.hazards.iter().map(|hazard| json!({"id": hazard.kind.to_string(), "why": hazard.why})).collect(),
         warnings: warnings(plan),
         irreversible: &plan.irreversible,
-        afterwards: voice.json_remedy(&plan.afterwards),
+        remaining: &plan.remaining,
+        afterwards: audience.json_remedy(&plan.afterwards),
         refusals: plan.refusals.iter().map(refusal).collect(),
         outcome: outcome.into(),
         journal: journal.as_deref(),
-        error: error.as_deref().map(|error| voice.json_text(error)),
+        error: error.clone(),
     });
     Body { plans: plans.collect() }
 }

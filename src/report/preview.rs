@@ -2,22 +2,18 @@
 
 use serde::Serialize;
 
-use super::{Voice, diagnosis, json};
+use super::{Audience, json};
+use crate::analysis::finding;
 use crate::analysis::preview::{Preview, Reaction, Start};
+use crate::snapshot::ObjectRef;
 use crate::terminal::{BOLD, DIM, Page, RED};
 
-pub fn page(page: &mut Page, voice: &Voice, forecast: &Preview) {
-    let goes_wrong = matches!(forecast.action, Reaction::Drop | Reaction::Hold | Reaction::Fail | Reaction::Unknown);
-    page.end_line().styled(DIM, "Action  ").styled(if goes_wrong { RED.bold() } else { BOLD }, forecast.action.into());
-    page.line(
-        DIM,
-        &if forecast.controller.is_empty() { String::new() } else { format!("  ({})", forecast.controller) },
-    );
-    voice.prose(page, "Next    ", &forecast.next);
-    for finding in &forecast.findings {
-        page.end_line();
-        diagnosis::finding(page, voice, finding, "");
-    }
+pub fn page(page: &mut Page, audience: &Audience, object: &ObjectRef, preview: &Preview) {
+    let goes_wrong = matches!(preview.action, Reaction::Drop | Reaction::Hold | Reaction::Fail | Reaction::Unknown);
+    page.end_line().styled(DIM, "Action  ").styled(if goes_wrong { RED.bold() } else { BOLD }, preview.action.into());
+    page.line(DIM, &if preview.controller.is_empty() { String::new() } else { format!("  ({})", preview.controller) });
+    page.paragraph("Next    ", &preview.next);
+    audience.warnings(page, object, &preview.findings);
 }
 
 #[derive(Serialize)]
@@ -30,6 +26,7 @@ pub struct Json {
     #[serde(skip_serializing_if = "Option::is_none")]
     starts_from: Option<StartsFrom>,
     findings: Vec<json::Finding>,
+    todo: Vec<json::Todo>,
 }
 
 #[derive(Serialize)]
@@ -39,14 +36,15 @@ struct StartsFrom {
     path: Option<String>,
 }
 
-pub fn json(voice: &Voice, forecast: &Preview) -> Json {
-    let start = &forecast.start;
+pub fn json(audience: &Audience, preview: &Preview) -> Json {
+    let start = &preview.start;
     Json {
-        action: forecast.action.into(),
-        controller: forecast.controller.clone(),
-        next: voice.json_text(&forecast.next),
+        action: preview.action.into(),
+        controller: preview.controller.clone(),
+        next: preview.next.clone(),
         starts_from: (*start != Start::Undisturbed)
-            .then(|| StartsFrom { source: start.into(), path: start.path().map(|path| voice.json_text(path)) }),
-        findings: voice.json_findings(&forecast.findings),
+            .then(|| StartsFrom { source: start.into(), path: start.path().map(str::to_owned) }),
+        findings: audience.json_findings(&preview.findings),
+        todo: audience.json_todo(&finding::todo(&preview.findings)),
     }
 }

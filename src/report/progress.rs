@@ -2,23 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::Voice;
-use crate::analysis::finding::TreeRow;
+use crate::analysis::diagnosis::TreeRow;
 use crate::analysis::progress::{Countdown, Progress, Stage};
-use crate::base::error::Result;
 use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::snapshot::ObjectRef;
-use crate::terminal::screen::{Line, Screen};
 use crate::terminal::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 
 /// A step may quote an error of any length; the diagnosis at the end has all of it.
 const MAX_STEP_LINES: usize = 4;
 
-pub enum Display {
-    Live(Screen),
-    /// The step last printed for each object.
-    Log(BTreeMap<ObjectRef, String>),
-}
+/// The step last printed for each object.
+#[derive(Default)]
+pub struct Log(BTreeMap<ObjectRef, String>);
 
 /// Everything that is awaited, at one moment.
 pub struct Frame<'a> {
@@ -27,26 +22,20 @@ pub struct Frame<'a> {
     pub elapsed: SignedDuration,
 }
 
-impl Display {
-    pub fn open() -> Self {
-        Screen::open().map_or_else(|| Self::Log(BTreeMap::new()), Self::Live)
-    }
-
-    pub fn show(&mut self, voice: &Voice, frame: &Frame) -> Result<()> {
-        match self {
-            Self::Live(screen) => screen.draw(&picture(voice, frame, Screen::room())),
-            Self::Log(printed) => {
-                let mut page = Page::default();
-                for &(id, progress) in &frame.subjects {
-                    if printed.insert(id.clone(), progress.step.clone()).as_ref() != Some(&progress.step) {
-                        let left = countdown(progress, frame.now).map(|left| format!(" ({left})")).unwrap_or_default();
-                        let (elapsed, step) = (elapsed(frame), voice.secrets.text(&progress.step));
-                        page.line(PLAIN, &format!("{elapsed:>6}  {} {}: {step}{left}", id.kind.spelling(), id.place()));
-                    }
-                }
-                page.print()
+impl Log {
+    /// A line for each step that is new.
+    pub fn news(&mut self, frame: &Frame) -> Page {
+        let mut page = Page::default();
+        for &(id, Progress { step, countdown, .. }) in &frame.subjects {
+            if self.0.insert(id.clone(), step.clone()).as_ref() != Some(step) {
+                let left = countdown.as_ref().map(|it| format!(" ({})", time_left(it, frame.now))).unwrap_or_default();
+                page.line(
+                    PLAIN,
+                    &format!("{:>6}  {} {}: {step}{left}", elapsed(frame), id.kind.spelling(), id.place()),
+                );
             }
         }
+        page
     }
 }
 
@@ -54,70 +43,58 @@ fn elapsed(frame: &Frame) -> String {
     time::brief(SignedDuration::from_secs(frame.elapsed.as_secs()))
 }
 
-fn countdown(progress: &Progress, now: Timestamp) -> Option<String> {
-    let Countdown { event, at } = progress.countdown.as_ref()?;
-    Some(match now.duration_until(*at).as_secs() {
+fn time_left(Countdown { event, at }: &Countdown, now: Timestamp) -> String {
+    match now.duration_until(*at).as_secs() {
         ..=0 => format!("{event} is due"),
         seconds => format!("{event} in {}", time::brief(SignedDuration::from_secs(seconds))),
-    })
+    }
 }
 
-/// The fullest picture that fits: with the trees, without them, or with only what is unfinished.
-fn picture(voice: &Voice, frame: &Frame, (width, height): (usize, usize)) -> Vec<Line> {
-    let draw = |has_trees: bool, has_finished: bool| {
-        let mut lines = Vec::new();
+/// The fullest first: with the trees, without them, and with only what is unfinished.
+pub fn pictures(frame: &Frame, width: usize) -> [Page; 3] {
+    [(true, true), (false, true), (false, false)].map(|(has_trees, has_finished)| {
+        let mut page = Page::default();
         for (id, progress) in frame.subjects.iter().filter(|(_, it)| has_finished || it.stage != Stage::Done) {
-            lines.extend(heading(id, progress, width));
+            heading(&mut page, id, progress, width);
             if has_trees {
-                lines.extend(tree(progress, width));
+                tree(&mut page, progress, width);
             }
-            lines.extend(step(voice, progress, frame.now, width));
+            step(&mut page, progress, frame.now, width);
             if has_trees {
-                lines.push(Line::new());
+                page.end_line();
             }
         }
         let done = frame.subjects.iter().filter(|(_, progress)| progress.stage == Stage::Done).count();
         let tally =
             if frame.subjects.len() > 1 { format!("; {done} of {} done", frame.subjects.len()) } else { String::new() };
-        lines.push(vec![(DIM, format!("Waited {}{tally}", elapsed(frame)))]);
-        lines
-    };
-    [draw(true, true), draw(false, true)]
-        .into_iter()
-        .find(|lines| lines.len() <= height)
-        .unwrap_or_else(|| draw(false, false))
+        page.line(DIM, &format!("Waited {}{tally}", elapsed(frame)));
+        page
+    })
 }
 
-fn length(line: &Line) -> usize {
-    line.iter().map(|(_, text)| text.chars().count()).sum()
+fn heading(page: &mut Page, id: &ObjectRef, progress: &Progress, width: usize) {
+    let (place, kind) = (format!("{}  ", id.place()), format!("{}  ", id.kind.name));
+    page.styled(BOLD, &place);
+    match width.checked_sub(place.chars().count() + progress.state.chars().count()) {
+        Some(room) if room >= kind.len() => page.text(&kind),
+        Some(_) => page,
+        None => page.end_line(),
+    }
+    .line(CYAN, &progress.state);
 }
 
-fn heading(id: &ObjectRef, progress: &Progress, width: usize) -> Vec<Line> {
-    let (place, state) = ((BOLD, format!("{}  ", id.place())), (CYAN, progress.state.clone()));
-    let choices = [
-        vec![place.clone(), (PLAIN, format!("{}  ", id.kind.name)), state.clone()],
-        vec![place.clone(), state.clone()],
-    ];
-    choices
-        .into_iter()
-        .find(|line| length(line) <= width)
-        .map_or_else(|| vec![vec![place], vec![state]], |line| vec![line])
-}
-
-fn tree(progress: &Progress, width: usize) -> Vec<Line> {
+fn tree(page: &mut Page, progress: &Progress, width: usize) {
     let twig = |number, count| if number + 1 == count { ["└─ ", "   "] } else { ["├─ ", "│  "] };
     let nodes = aligned(progress.tree.iter().map(|node| &node.branch), width.saturating_sub(3));
     let leaves = progress.tree.iter().flat_map(|node| &node.leaves);
     let mut leaves = aligned(leaves, width.saturating_sub(6)).into_iter();
-    let mut lines = Vec::new();
     for (number, (node, text)) in progress.tree.iter().zip(nodes).enumerate() {
         let [joint, trunk] = twig(number, progress.tree.len());
-        lines.push(vec![(DIM, joint.to_owned()), (PLAIN, text)]);
+        page.styled(DIM, joint).line(PLAIN, &text);
         for (number, text) in leaves.by_ref().take(node.leaves.len()).enumerate() {
-            lines.push(vec![(DIM, format!("{trunk}{}", twig(number, node.leaves.len())[0])), (PLAIN, text)]);
+            page.styled(DIM, &format!("{trunk}{}", twig(number, node.leaves.len())[0])).line(PLAIN, &text);
         }
     }
-    lines
 }
 
 /// Rows in as many columns as fit. Where a name leaves no room for its state, it loses its beginning, which its
@@ -142,32 +119,26 @@ fn aligned<'a>(rows: impl Iterator<Item = &'a TreeRow>, room: usize) -> Vec<Stri
     rows.iter().map(|row| line(row).trim_end().to_owned()).collect()
 }
 
-fn step(voice: &Voice, progress: &Progress, now: Timestamp, width: usize) -> Vec<Line> {
-    let (mark, style) = match progress.stage {
-        Stage::UnderWay => ("▸ ", CYAN),
-        Stage::Unknown => ("? ", YELLOW),
-        Stage::Done => ("✓ ", GREEN),
-        Stage::Failed => ("✗ ", RED),
+fn step(page: &mut Page, progress: &Progress, now: Timestamp, width: usize) {
+    let mark = match progress.stage {
+        Stage::UnderWay => (CYAN, "▸ "),
+        Stage::Unknown => (YELLOW, "? "),
+        Stage::Done => (GREEN, "✓ "),
+        Stage::Failed => (RED, "✗ "),
     };
-    let text = voice.secrets.text(&progress.step).replace('\n', " ");
-    let wrapped = textwrap::wrap(&text, width.saturating_sub(2).max(1));
-    let is_cut = wrapped.len() > MAX_STEP_LINES;
-    let line = |(number, text): (usize, &std::borrow::Cow<str>)| {
-        let end = if is_cut && number + 1 == MAX_STEP_LINES { "…" } else { "" };
-        vec![(style, if number == 0 { mark } else { "  " }.to_owned()), (PLAIN, format!("{text}{end}"))]
-    };
-    let left = countdown(progress, now).map(|left| vec![(YELLOW, format!("  {left}"))]);
-    wrapped.iter().enumerate().take(MAX_STEP_LINES).map(line).chain(left).collect()
+    page.excerpt(mark, &progress.step, width * MAX_STEP_LINES);
+    if let Some(countdown) = &progress.countdown {
+        page.line(YELLOW, &format!("  {}", time_left(countdown, now)));
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::analysis::progress::TreeNode;
-    use crate::secrets::Secrets;
     use crate::snapshot::Kind;
 
-    fn drawn(copies: usize, room: (usize, usize)) -> String {
+    fn drawn(copies: usize, (width, height): (usize, usize)) -> String {
         let row = |text: &str| text.split(' ').map(str::to_owned).collect();
         let node = |branch, leaf| TreeNode { branch: row(branch), leaves: vec![row(leaf)] };
         let now = Timestamp::UNIX_EPOCH;
@@ -182,8 +153,8 @@ mod tests {
         };
         let id = Kind::DEPLOYMENT.named("payments", "orders");
         let frame = Frame { subjects: vec![(&id, &progress); copies], now, elapsed: SignedDuration::from_secs(48) };
-        let lines = picture(&Voice { secrets: Secrets::Masked, cluster_flags: Vec::new() }, &frame, room);
-        lines.into_iter().flat_map(|line| line.into_iter().map(|(_, text)| text).chain(["\n".to_owned()])).collect()
+        let mut pictures = pictures(&frame, width).map(|page| page.plain(width)).into_iter();
+        pictures.find(|picture| picture.lines().count() <= height).unwrap()
     }
 
     #[test]

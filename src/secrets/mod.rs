@@ -1,16 +1,23 @@
-//! Masks values under secret-looking keys.
+//! Finds and masks secrets: values under secret-looking keys, secrets that show by their shape, and copies of either.
+//!
+//! [`Masker`] is for text on its way out, and only the printer holds one. [`Secrets`] masks a value where its path is
+//! known, which tells more than its text can. [`Redactor`] masks a snapshot so that it can still be diagnosed.
 
+mod key;
+mod known;
 mod redact;
 mod text;
+mod value;
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 
-pub use redact::Redactor;
+use known::KnownSecrets;
+pub use redact::{Redactor, is_redacted};
 use serde_json::Value;
-use text::is_secret_key;
 
-use crate::compare::path::Segment;
 use crate::compare::{Difference, FieldPath};
+use crate::snapshot::Object;
 
 pub const MASK: &str = "***";
 
@@ -20,26 +27,68 @@ pub enum Secrets {
     Shown,
 }
 
-impl Secrets {
-    /// Free text, such as an error message that quotes a setting.
-    pub fn text(self, text: &str) -> Cow<'_, str> {
-        match self {
-            Self::Masked => text::replace(text, &|_| MASK.to_owned()),
-            Self::Shown => text.into(),
+/// Masks text. It also knows the secrets of the objects that it is shown, and finds those without their keys.
+pub struct Masker {
+    secrets: Secrets,
+    known: RefCell<KnownSecrets>,
+    /// Searched only once there is text to mask.
+    unsearched: RefCell<Vec<Object>>,
+}
+
+impl Masker {
+    pub fn new(secrets: Secrets) -> Self {
+        Self { secrets, known: RefCell::default(), unsearched: RefCell::default() }
+    }
+
+    pub fn learn(&self, objects: impl IntoIterator<Item = Object>) {
+        if self.secrets == Secrets::Masked {
+            self.unsearched.borrow_mut().extend(objects);
         }
     }
 
+    pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        if self.secrets == Secrets::Shown {
+            return text.into();
+        }
+        let mut known = self.known.borrow_mut();
+        let mut objects = self.unsearched.take();
+        objects.sort_by_key(Object::address);
+        objects.dedup_by_key(|object| object.address());
+        for object in objects {
+            let json = object.json();
+            if text::may_hold_a_secret(&json) {
+                known.learn(&serde_json::from_str(&json).unwrap_or_default());
+            }
+            known.learn_names([object.name(), object.namespace()]);
+        }
+        text::replace(text, known.find(text), &|_| MASK.to_owned())
+    }
+
+    pub fn secrets(&self) -> Secrets {
+        self.secrets
+    }
+}
+
+impl Secrets {
     /// The value at `path`, with every secret in it masked.
     pub fn value(self, path: &FieldPath, value: &Value) -> Value {
         match self {
-            Self::Masked => replace_secrets(value, is_secret_path(path), &|_| MASK.to_owned()),
+            Self::Masked => value::replace(&value::key_at(path), value, &|_| MASK.to_owned()),
             Self::Shown => value.clone(),
+        }
+    }
+
+    /// A file's text, masked whole before it is cut into lines, since a secret may span several.
+    pub fn file(self, text: &str) -> Cow<'_, str> {
+        match self {
+            Self::Masked => text::replace(text, text::find(text), &|_| MASK.to_owned()),
+            Self::Shown => text.into(),
         }
     }
 
     /// Whether everything at `path` is masked.
     pub fn hides(self, path: &FieldPath) -> bool {
-        self == Self::Masked && is_secret_path(path)
+        self == Self::Masked && key::is_secret_key(&value::key_at(path))
     }
 
     /// Both sides masked, yet still showing that they differ.
@@ -55,57 +104,6 @@ impl Secrets {
         }
         Difference { path: path.clone(), old: masked_old, new: masked_new }
     }
-}
-
-/// `value` with each secret in it replaced by `mask` of that secret. `is_secret` says whether it is one as a whole.
-fn replace_secrets(value: &Value, is_secret: bool, mask: &dyn Fn(&str) -> String) -> Value {
-    match value {
-        Value::String(text) if is_secret && !text.is_empty() => mask(text).into(),
-        Value::Number(number) if is_secret => mask(&number.to_string()).into(),
-        Value::String(text)
-            if text.starts_with('{')
-                && let Ok(embedded) = serde_json::from_str::<Value>(text) =>
-        {
-            let masked = replace_secrets(&embedded, false, mask);
-            if masked == embedded { value.clone() } else { masked.to_string().into() }
-        }
-        Value::String(text) => text::replace(text, mask).into(),
-        Value::Array(items) => {
-            let is_flag = |item: &Value| {
-                item.as_str().is_some_and(|arg| arg.starts_with('-') && !arg.contains('=') && is_secret_key(arg))
-            };
-            let follows_flag = std::iter::once(false).chain(items.iter().map(is_flag));
-            items
-                .iter()
-                .zip(follows_flag)
-                .map(|(item, follows)| replace_secrets(item, is_secret || follows, mask))
-                .collect()
-        }
-        Value::Object(fields) => {
-            let named_secret = fields.get("name").and_then(Value::as_str).is_some_and(is_secret_key);
-            let masked = fields.iter().map(|(key, field)| {
-                // Nested configuration may split a word, as in `access: {key: x}`.
-                let opens_secret = field.get("key").is_some() && is_secret_key(&format!("{key}.key"));
-                let is_secret = is_secret || opens_secret || is_secret_key(key) || (named_secret && key == "value");
-                (key.clone(), if is_reference(key) { field.clone() } else { replace_secrets(field, is_secret, mask) })
-            });
-            Value::Object(masked.collect())
-        }
-        _ => value.clone(),
-    }
-}
-
-fn is_secret_path(path: &FieldPath) -> bool {
-    let keys: Vec<_> = path.keys().collect();
-    let in_secret_item = |step: &Segment| matches!(step, Segment::Item(identity) if identity.iter().any(|(_, name)| is_secret_key(name)));
-    // Joined, as nested configuration may split a word such as `access.key`.
-    !keys.iter().copied().any(is_reference)
-        && (is_secret_key(&keys.join(".")) || path.segments().iter().any(in_secret_item))
-}
-
-/// Fields that say where a secret is, not what it is.
-fn is_reference(key: &str) -> bool {
-    ["secretKeyRef", "secretRef", "secretName", "imagePullSecrets", "serviceAccountToken", "mountPath"].contains(&key)
 }
 
 #[cfg(test)]
@@ -133,5 +131,29 @@ mod tests {
         let change = Difference { path: FieldPath::root().key("password"), old: "a".into(), new: "b".into() };
         let masked = Secrets::Masked.difference(&change);
         assert_eq!([masked.old, masked.new], ["*** (before)", "*** (after)"]);
+    }
+
+    fn masker(password: &str) -> Masker {
+        let job = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "reset-password", "namespace": "payments"},
+            "spec": {"image": "token:blue", "args": ["--password", password]}});
+        let masker = Masker::new(Secrets::Masked);
+        masker.learn(Object::from_value(&job));
+        masker
+    }
+
+    #[test]
+    fn a_secret_of_a_spec_is_found_without_its_key() {
+        assert_eq!(
+            masker("s3 cr\"t").mask(r#"bad login s3 cr"t, {"tried":"s3 cr\"t"}"#),
+            r#"bad login ***, {"tried":"***"}"#
+        );
+    }
+
+    #[test]
+    fn names_images_and_ids_outlast_a_secret_that_is_in_them() {
+        for password in ["payments", "password", "savepoint"] {
+            let text = "payments/reset-password runs token:blue (savepoint-pending)";
+            assert_eq!(masker(password).mask(text), text);
+        }
     }
 }

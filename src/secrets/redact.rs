@@ -1,59 +1,50 @@
 //! Masks for a snapshot, which must still be diagnosable: equal secrets stay equal, and different ones different.
 
-use std::cell::RefCell;
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
 
 use serde_json::Value;
 
-use super::{replace_secrets, text};
+use super::known::KnownSecrets;
+use super::{text, value};
 
 const PREFIX: &str = "masked-";
-/// A shorter value, such as `false`, is too likely to turn up by chance.
-const MIN_QUOTED_LENGTH: usize = 6;
+const DIGITS: usize = 16;
 
 pub struct Redactor {
     /// A random key that is never saved, so that a mask cannot be tested against guesses.
     key: RandomState,
-    /// Every secret in the objects, longest first. A message may quote one without its key.
-    known: Vec<String>,
+    known: KnownSecrets,
+}
+
+/// Whether `text` holds one of a snapshot's masks.
+pub fn is_redacted(text: &str) -> bool {
+    let mut endings = text.split(PREFIX).skip(1);
+    endings.any(|ending| ending.get(..DIGITS).is_some_and(|digits| digits.bytes().all(|byte| byte.is_ascii_hexdigit())))
 }
 
 impl Redactor {
     pub fn new(objects: &[Value]) -> Self {
-        let found = RefCell::new(BTreeSet::new());
-        let note = |secret: &str| {
-            found.borrow_mut().insert(secret.to_owned());
-            secret.to_owned()
-        };
-        for object in objects {
-            replace_secrets(object, false, &note);
-        }
-        let mut known: Vec<_> =
-            found.into_inner().into_iter().filter(|secret| secret.len() >= MIN_QUOTED_LENGTH).collect();
-        known.sort_by_key(|secret| Reverse(secret.len()));
+        let mut known = KnownSecrets::default();
+        objects.iter().for_each(|object| known.learn(object));
         Self { key: RandomState::new(), known }
     }
 
     pub fn value(&self, object: &Value) -> Value {
-        let mut masked = replace_secrets(object, false, &|secret| self.mask(secret));
+        let mut masked = value::replace("", object, &|secret| self.mask(secret));
         self.scrub_messages(&mut masked);
         masked
     }
 
     /// A log or a message.
     pub fn prose(&self, prose: &str) -> String {
-        self.scrub(&text::replace(prose, &|secret| self.mask(secret)))
+        text::replace(prose, self.known.find(prose), &|secret| self.mask(secret)).into_owned()
     }
 
     fn mask(&self, secret: &str) -> String {
-        format!("{PREFIX}{:016x}", self.key.hash_one(secret))
-    }
-
-    fn scrub(&self, prose: &str) -> String {
-        let quoted = self.known.iter().filter(|secret| prose.contains(*secret));
-        quoted.fold(prose.to_owned(), |prose, secret| prose.replace(secret, &self.mask(secret)))
+        if secret.len() == PREFIX.len() + DIGITS && is_redacted(secret) {
+            return secret.to_owned();
+        }
+        format!("{PREFIX}{:0DIGITS$x}", self.key.hash_one(secret))
     }
 
     /// Only messages: elsewhere, a name that happens to equal a secret must stay as it is.
@@ -64,7 +55,7 @@ impl Redactor {
                 for (key, field) in fields {
                     match field {
                         Value::String(prose) if ["message", "error", "note"].contains(&key.as_str()) => {
-                            *prose = self.scrub(prose);
+                            *prose = self.prose(prose);
                         }
                         _ => self.scrub_messages(field),
                     }

@@ -5,19 +5,16 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use kube::core::{ApiResource, GroupVersionKind};
-use serde::{Deserialize, Serialize};
 
 /// A resource type. Two kinds are equal when group and name agree, whatever the API version.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Kind {
     pub group: Cow<'static, str>,
     pub version: Cow<'static, str>,
     pub name: Cow<'static, str>,
     pub plural: Cow<'static, str>,
-    #[serde(skip)]
     pub short: Option<&'static str>,
     /// Set only by discovery.
-    #[serde(skip)]
     pub is_cluster_scoped: bool,
 }
 
@@ -118,7 +115,7 @@ impl PartialEq for Kind {
 impl Eq for Kind {}
 
 /// Where an object lives. The namespace is empty for a cluster-scoped one.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ObjectRef {
     pub kind: Kind,
     pub namespace: String,

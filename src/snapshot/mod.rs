@@ -1,37 +1,50 @@
-//! Objects, the time, and what could not be read. A cluster and files fill the same type.
+//! What is known of a cluster at one time: its objects, and how each read of it ended.
+//!
+//! A cluster and files fill the same [`Snapshot`]. A judgement sees it through a [`View`], which tells present, absent
+//! and unread apart, and notes both what the judgement still needs and what it had to do without.
 
 mod kind;
 mod managed_by;
 mod need;
 mod not_checked;
 mod object;
-mod saved;
+mod object_set;
+mod read;
 pub mod selector;
 mod view;
 
 use std::collections::BTreeMap;
 
 pub use kind::{Kind, ObjectRef};
-pub use need::{Listing, Need, Read, Unread, ownership};
+pub use need::{Answer, Listing, Need, Ownership};
 pub use not_checked::NotChecked;
 pub use object::{Object, null_as_default};
-pub use saved::Saved;
+pub use object_set::ObjectSet;
+pub use read::{Read, Unread};
 pub use view::View;
 
+use crate::base::error::Error;
 use crate::base::time::Timestamp;
 
 pub struct Snapshot {
     pub clock: Clock,
-    /// Input that could not be read as an object, each with its place and the reason.
-    pub skipped: Vec<String>,
+    pub objects: ObjectSet,
+    /// Input that could not be read as an object.
+    pub skipped: Vec<Error>,
     /// What was diagnosed, if this was read from a snapshot file.
     pub saved: Option<Saved>,
     origin: Origin,
-    /// Every observation of each object, oldest first.
-    objects: BTreeMap<ObjectRef, Vec<Object>>,
-    /// Every observation that names an owner, by namespace and owner's name.
-    dependents: BTreeMap<(String, String), Vec<Object>>,
-    pub answers: BTreeMap<Need, Result<Option<String>, Unread>>,
+    /// The objects that an answer brought are in `objects` alone.
+    answers: BTreeMap<Need, Result<Answer, Unread>>,
+}
+
+/// What a snapshot file adds to its objects and reads. The objects alone do not say what was diagnosed, since a list
+/// also brings the neighbours.
+#[derive(Clone)]
+pub struct Saved {
+    pub masked: bool,
+    pub subjects: Vec<ObjectRef>,
+    pub not_checked: Vec<NotChecked>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,78 +69,39 @@ pub enum Basis {
     Saved,
 }
 
-/// What a successful read brought.
-pub enum Answer {
-    Objects(Vec<Object>),
-    Text(String),
-}
-
 impl Snapshot {
     pub fn new(origin: Origin, clock: Clock) -> Self {
-        Self {
-            clock,
-            skipped: Vec::new(),
-            saved: None,
-            origin,
-            objects: BTreeMap::new(),
-            dependents: BTreeMap::new(),
-            answers: BTreeMap::new(),
-        }
-    }
-
-    /// The current observation of every object.
-    pub fn objects(&self) -> impl Iterator<Item = &Object> {
-        self.objects.values().filter_map(|observations| observations.last())
-    }
-
-    /// Every observation of every object, the oldest of each first.
-    pub fn observations(&self) -> impl Iterator<Item = &Object> {
-        self.objects.values().flatten()
+        let (objects, skipped, saved, answers) = Default::default();
+        Self { clock, objects, skipped, saved, origin, answers }
     }
 
     pub fn is_masked(&self) -> bool {
         self.saved.as_ref().is_some_and(|saved| saved.masked)
     }
 
-    /// Every read that has been answered.
-    pub fn needs(&self) -> impl Iterator<Item = &Need> {
-        self.answers.keys()
+    /// Every read that has been tried, and how it ended.
+    pub fn answers(&self) -> impl Iterator<Item = (&Need, &Result<Answer, Unread>)> {
+        self.answers.iter()
     }
 
-    pub fn record(&mut self, need: Need, answer: Result<Answer, Unread>) {
-        let outcome = answer.map(|answer| match answer {
-            Answer::Text(text) => Some(text),
-            Answer::Objects(objects) => {
-                if let (Need::Get(id), []) = (&need, &objects[..]) {
-                    self.objects.remove(id);
-                }
-                for object in objects {
-                    self.observe(object);
-                }
-                None
+    pub fn record(&mut self, need: Need, mut answer: Result<Answer, Unread>) {
+        if let Ok(Answer::Objects(objects)) = &mut answer {
+            if let (Need::Get(id), []) = (&need, &objects[..]) {
+                self.objects.remove(id);
             }
-        });
-        self.answers.insert(need, outcome);
-    }
-
-    pub fn observe(&mut self, object: Object) {
-        for owner in &object.meta().owner_references {
-            let key = (object.namespace().to_owned(), owner.name.clone());
-            self.dependents.entry(key).or_default().push(object.clone());
+            std::mem::take(objects).into_iter().for_each(|object| self.objects.insert(object));
         }
-        self.objects.entry(object.id().clone()).or_default().push(object);
+        self.answers.insert(need, answer);
     }
 
-    fn text(&self, need: &Need) -> Option<&str> {
-        self.answers.get(need)?.as_ref().ok()?.as_deref()
+    fn answer(&self, need: &Need) -> Option<&Answer> {
+        self.answers.get(need)?.as_ref().ok()
     }
 
     /// How `need` ended, by itself or as part of a whole list; `None` if nobody has tried.
     fn outcome(&self, need: &Need) -> Option<Result<(), Unread>> {
-        let whole_list = |namespace| self.answers.get(&Need::List(Listing::new(need.kind(), namespace)));
-        let covered = !matches!(need, Need::Text(..))
-            && [need.namespace(), None].into_iter().any(|scope| whole_list(scope).is_some_and(Result::is_ok));
-        if covered {
+        let is_listed = |namespace| self.answer(&Need::List(Listing::new(need.kind(), namespace))).is_some();
+        if !need.is_text() && [need.namespace(), None].into_iter().any(is_listed) {
             return Some(Ok(()));
         }
         self.answers.get(need).map(|outcome| outcome.as_ref().map(drop).map_err(Unread::clone))

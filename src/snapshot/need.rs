@@ -1,21 +1,42 @@
-//! Reads as data, and the three ways one can end.
+//! Reads as data: what a judgement can ask for, and what comes back.
 
-use serde::{Deserialize, Serialize};
+use super::{Kind, Object, ObjectRef};
 
-use super::{Kind, ObjectRef};
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
     Get(ObjectRef),
     List(Listing),
-    /// Who owns the objects of a listing, as one [`ownership`] a line. It spares the server their specs.
+    /// Who owns the objects of a listing. It spares the server their specs.
     Owners(Listing),
-    /// The text behind a subresource, such as a pod's `log?previous=true` or a service's `proxy/ws/v1/config`.
-    Text(ObjectRef, String),
+    /// The end of a container's log.
+    Log {
+        pod: ObjectRef,
+        container: String,
+        previous: bool,
+    },
+    /// A GET of this path from a service.
+    Service {
+        service: ObjectRef,
+        path: String,
+    },
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// What a successful read brought.
+#[derive(Debug, Clone)]
+pub enum Answer {
+    Objects(Vec<Object>),
+    Owners(Vec<Ownership>),
+    Text(String),
+}
+
+#[derive(Debug, Clone)]
+pub struct Ownership {
+    pub owner_kind: String,
+    pub owner: String,
+    pub dependent: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Listing {
     pub kind: Kind,
     /// `None` means every namespace.
@@ -39,16 +60,23 @@ impl Listing {
 impl Need {
     pub fn kind(&self) -> &Kind {
         match self {
-            Self::Get(object) | Self::Text(object, _) => &object.kind,
+            Self::Get(object) | Self::Log { pod: object, .. } | Self::Service { service: object, .. } => &object.kind,
             Self::List(listing) | Self::Owners(listing) => &listing.kind,
         }
     }
 
     pub fn namespace(&self) -> Option<&str> {
         match self {
-            Self::Get(object) | Self::Text(object, _) => Some(&*object.namespace).filter(|name| !name.is_empty()),
+            Self::Get(object) | Self::Log { pod: object, .. } | Self::Service { service: object, .. } => {
+                Some(&*object.namespace).filter(|name| !name.is_empty())
+            }
             Self::List(listing) | Self::Owners(listing) => listing.namespace.as_deref(),
         }
+    }
+
+    /// Whether it is answered by a program behind the API server, and not from the stored objects.
+    pub fn is_text(&self) -> bool {
+        matches!(self, Self::Log { .. } | Self::Service { .. })
     }
 
     /// The right that this read takes, such as `list pods in namespace payments`.
@@ -57,33 +85,9 @@ impl Need {
         let what = match self {
             Self::Get(_) => format!("get {resource}"),
             Self::List(_) | Self::Owners(_) => format!("list {resource}"),
-            Self::Text(_, path) => format!("get {resource}/{}", path.split(['/', '?']).next().unwrap_or(path)),
+            Self::Log { .. } => format!("get {resource}/log"),
+            Self::Service { .. } => format!("get {resource}/proxy"),
         };
         self.namespace().map_or_else(|| format!("{what} cluster-wide"), |name| format!("{what} in namespace {name}"))
     }
-}
-
-/// A line of the answer to [`Need::Owners`].
-pub fn ownership(owner_kind: &str, owner: &str, dependent: &str) -> String {
-    format!("{owner_kind}/{owner}/{dependent}")
-}
-
-/// What a read found. `Ok(None)` is absent, which is knowledge; `Err` is not.
-pub type Read<T> = Result<Option<T>, Unread>;
-
-/// Why something is not known. The text says what would settle it.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Unread {
-    /// Asked for in this round; the judgement is made again once it is in.
-    #[error("not fetched yet")]
-    Pending,
-    #[error("the files hold no {0}")]
-    NotInFiles(String),
-    #[error("the server has no resource type {0}: its CRD is not installed")]
-    NotInstalled(String),
-    #[error("forbidden: you lack the right to {0}")]
-    Forbidden(String),
-    #[error("{0}")]
-    Failed(String),
 }

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
+use std::fmt;
 use std::rc::Rc;
 
 use serde::de::DeserializeOwned;
@@ -9,6 +10,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::{Kind, ObjectRef};
+use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
 
 /// Cheap to clone.
@@ -77,15 +79,15 @@ struct OwnedFields {
 
 impl Object {
     /// Reads an object whose kind is known from the request that fetched it.
-    pub fn of_kind(kind: Kind, json: &str) -> Result<Self, String> {
+    pub fn of_kind(kind: Kind, json: &str) -> Result<Self> {
         #[derive(Deserialize)]
         struct Envelope {
             metadata: Meta,
         }
         let Envelope { metadata: meta } = serde_json::from_str(json)
-            .map_err(|error| format!("a {} has bad metadata: {}", kind.name, reason(&error)))?;
+            .map_err(|error| Error::input(format!("a {} has bad metadata: {}", kind.name, reason(&error))))?;
         if meta.name.is_empty() {
-            return Err(format!("a {} has no metadata.name", kind.name));
+            return Err(Error::input(format!("a {} has no metadata.name", kind.name)));
         }
         let id = ObjectRef { kind, namespace: meta.namespace.clone().unwrap_or_default(), name: meta.name.clone() };
         let packed = lz4_flex::compress_prepend_size(json.as_bytes()).as_slice().into();
@@ -93,15 +95,15 @@ impl Object {
     }
 
     /// Reads an object that declares its own kind.
-    pub fn from_value(value: &Value) -> Result<Self, String> {
+    pub fn from_value(value: &Value) -> Result<Self> {
         let (Some(api_version), Some(kind)) = (value["apiVersion"].as_str(), value["kind"].as_str()) else {
-            return Err("not a Kubernetes object: it has no apiVersion and kind".to_owned());
+            return Err(Error::input("not a Kubernetes object: it has no apiVersion and kind"));
         };
         Self::of_kind(Kind::declared(api_version, kind), &value.to_string())
     }
 
     /// This object after a JSON merge patch.
-    pub fn patched(&self, patch: &Value) -> Result<Self, String> {
+    pub fn patched(&self, patch: &Value) -> Result<Self> {
         let mut value: Value = self.parse()?;
         json_patch::merge(&mut value, patch);
         Self::of_kind(self.id().kind.clone(), &value.to_string())
@@ -109,6 +111,11 @@ impl Object {
 
     pub fn id(&self) -> &ObjectRef {
         &self.0.id
+    }
+
+    /// The same for an object and its clones, and for no other.
+    pub fn address(&self) -> usize {
+        Rc::as_ptr(&self.0).addr()
     }
 
     pub fn name(&self) -> &str {
@@ -152,8 +159,12 @@ impl Object {
     }
 
     /// The fields that `T` names.
-    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {
-        serde_json::from_str(&self.json()).map_err(|error| format!("{} is malformed: {}", self.id(), reason(&error)))
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_str(&self.json()).map_err(|error| self.malformed(reason(&error)))
+    }
+
+    pub fn malformed(&self, reason: impl fmt::Display) -> Error {
+        Error::input(format!("{} is malformed: {reason}", self.id()))
     }
 
     pub fn is_terminating(&self) -> bool {

@@ -6,8 +6,10 @@ use std::sync::LazyLock;
 use kube::core::{Expression, Selector};
 use regex::Regex;
 
+use crate::base::error::{Error, Result};
+
 /// Parses kubectl's syntax: `a=b`, `a==b`, `a!=b`, `a`, `!a`, `a in (x,y)` and `a notin (x)`, joined by commas.
-pub fn parse(text: &str) -> Result<Selector, String> {
+pub fn parse(text: &str) -> Result<Selector> {
     static TERM: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"(?x-u) ^\s* (?: ! \s* (?<absent>[\w./-]+)
             | (?<key>[\w./-]+) (?: \s* (?<op>==|!=|=) \s* (?<value>[\w.-]*) | \s+ (?<set>in|notin) \s* \( (?<values>[\w.,\s-]*) \) )?
@@ -17,7 +19,7 @@ pub fn parse(text: &str) -> Result<Selector, String> {
     let mut terms = Vec::new();
     let mut rest = text.trim();
     while !rest.is_empty() {
-        let term = TERM.captures(rest).ok_or_else(|| format!("{rest:?} is not a label selector"))?;
+        let term = TERM.captures(rest).ok_or_else(|| Error::usage(format!("{rest:?} is not a label selector")))?;
         let part = |name| term.name(name).map_or("", |found| found.as_str());
         let values = || part("values").split(',').map(|value| value.trim().to_owned()).collect::<BTreeSet<_>>();
         let key = part("key").to_owned();

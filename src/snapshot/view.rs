@@ -2,37 +2,47 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::rc::Rc;
 
-use kube::core::SelectorExt;
-
-use super::{Kind, Listing, Need, Object, ObjectRef, Origin, Read, Snapshot, Unread, ownership, selector};
+use super::object_set::Filter;
+use super::{Answer, Kind, Listing, Need, NotChecked, Object, ObjectRef, ObjectSet, Origin, Read, Snapshot, Unread};
+use crate::base::error::{Error, Result};
 use crate::base::time::{self, SignedDuration, Timestamp};
 
 /// A read that the snapshot cannot answer comes back [`Unread::Pending`] and is noted. The driver fetches what was
-/// noted and runs the judgement again, so the code that uses a fact is also the code that asks for it.
+/// noted and runs the judgement again, so the code that uses a fact is also the code that asks for it. A read that ends
+/// unread is noted too, and so lists itself in [`Self::not_checked`].
 #[derive(Clone)]
 pub struct View<'s> {
     snapshot: &'s Snapshot,
-    /// Supposed changes: an object as it would be, or `None` for one that would be gone.
+    /// A whole manifest that is supposed to be stored.
+    applied: Option<Rc<ObjectSet>>,
+    /// Single supposed changes on top of that: an object as it would be, or `None` for one that would be gone.
     overlay: BTreeMap<ObjectRef, Option<Object>>,
-    requests: Rc<RefCell<Requests>>,
+    is_tentative: bool,
+    notes: Rc<RefCell<Notes>>,
 }
 
+/// What a judgement did with its view.
 #[derive(Default)]
-pub struct Requests {
+pub struct Notes {
     pub needs: BTreeSet<Need>,
-    /// Objects whose next change would settle a suspicion.
+    /// Objects whose next change would confirm or clear a finding.
     pub watched: BTreeSet<ObjectRef>,
+    /// The objects that it read by name or by owner, and so may quote.
+    pub consulted: Vec<Object>,
+    unread: BTreeMap<Need, Unread>,
+    unchecked: BTreeSet<NotChecked>,
 }
 
 impl<'s> View<'s> {
     pub fn new(snapshot: &'s Snapshot) -> Self {
-        Self { snapshot, overlay: BTreeMap::new(), requests: Rc::default() }
+        Self { snapshot, applied: None, overlay: BTreeMap::new(), is_tentative: false, notes: Rc::default() }
     }
 
-    pub fn into_requests(self) -> Requests {
-        self.requests.take()
+    pub fn into_notes(self) -> Notes {
+        self.notes.take()
     }
 
     pub fn now(&self) -> Timestamp {
@@ -57,6 +67,33 @@ impl<'s> View<'s> {
         !self.snapshot.skipped.is_empty()
     }
 
+    /// All that could not be read through this view so far.
+    pub fn not_checked(&self) -> Vec<NotChecked> {
+        let notes = self.notes.borrow();
+        NotChecked::of_reads(&notes.unread).into_iter().chain(notes.unchecked.iter().cloned()).collect()
+    }
+
+    /// A view whose unread reads are not listed. It is for a read that has a fallback, or whose caller says in its own
+    /// words, with [`Self::leave_unchecked`], what it lacks.
+    pub fn tentative(&self) -> Self {
+        Self { is_tentative: true, ..self.clone() }
+    }
+
+    pub fn leave_unchecked(&self, what: impl Into<String>, why: impl fmt::Display) {
+        self.list_as(NotChecked::new(what, why));
+    }
+
+    /// The same, for something that only deepens a judgement.
+    pub fn do_without(&self, what: impl Into<String>, why: &Unread) {
+        self.list_as(NotChecked::unread(what, why));
+    }
+
+    fn list_as(&self, gap: NotChecked) {
+        if !self.is_tentative {
+            self.notes.borrow_mut().unchecked.insert(gap);
+        }
+    }
+
     /// This view if `id` were `object`, or were gone.
     pub fn supposing(&self, id: &ObjectRef, object: Option<Object>) -> Self {
         let mut view = self.clone();
@@ -64,23 +101,75 @@ impl<'s> View<'s> {
         view
     }
 
-    /// This view without what it supposes, if it supposes anything.
-    pub fn actual(&self) -> Option<Self> {
-        (!self.overlay.is_empty()).then(|| Self { overlay: BTreeMap::new(), ..self.clone() })
+    /// This view if all of `manifest` were stored.
+    pub fn supposing_all(&self, manifest: &Rc<ObjectSet>) -> Self {
+        Self { applied: Some(Rc::clone(manifest)), ..self.clone() }
     }
 
-    /// This view if all of `objects` were stored.
-    pub fn supposing_all<'o>(&self, objects: impl IntoIterator<Item = &'o Object>) -> Self {
-        let mut view = self.clone();
-        view.overlay.extend(objects.into_iter().map(|object| (object.id().clone(), Some(object.clone()))));
-        view
+    /// This view without what it supposes, if it supposes anything.
+    pub fn actual(&self) -> Option<Self> {
+        let is_supposing = self.applied.is_some() || !self.overlay.is_empty();
+        is_supposing.then(|| Self { applied: None, overlay: BTreeMap::new(), ..self.clone() })
     }
 
     pub fn get(&self, id: &ObjectRef) -> Read<Object> {
         match self.current(id) {
-            None if !self.overlay.contains_key(id) => self.require(Need::Get(id.clone())).map(|()| None),
-            known => Ok(known),
+            Some(object) => {
+                self.notes.borrow_mut().consulted.push(object.clone());
+                Read::Present(object)
+            }
+            None if self.overlay.contains_key(id) => Read::Absent,
+            None => self.require(Need::Get(id.clone())).map_or_else(Read::Unread, |()| Read::Absent),
         }
+    }
+
+    /// An object that the answer cannot do without.
+    pub fn existing(&self, id: &ObjectRef) -> Result<Object> {
+        match self.get(id) {
+            Read::Present(object) => Ok(object),
+            Read::Absent => Err(Error::unread(format!("{id} no longer exists"))),
+            Read::Unread(why) => Err(Error::unread(format!("{id} could not be read: {why}"))),
+        }
+    }
+
+    pub fn list(&self, listing: &Listing) -> Read<Vec<Object>> {
+        let listed = self.require(Need::List(listing.clone())).and_then(|()| Filter::of(listing)).map(|filter| {
+            let candidates: Vec<_> = self.sets().flat_map(|set| set.candidates(&filter)).collect();
+            self.current_among(&candidates, |object| filter.selects(object))
+        });
+        listed.map(|objects| (!objects.is_empty()).then_some(objects)).into()
+    }
+
+    /// The objects of `kind` that name `owner` by kind and name, whatever the uid. Those `expected` are read either way.
+    pub fn owned_by(&self, owner: &ObjectRef, kind: &Kind, expected: &[ObjectRef]) -> Read<Vec<Object>> {
+        let listing = Listing::new(kind, Some(&owner.namespace));
+        let read = match self.tentative().get_owned(owner, &listing, expected) {
+            Some(by_name @ (Ok(()) | Err(Unread::Pending))) => by_name,
+            // The right to list does not include the right to get.
+            Some(Err(_)) | None => self.require(Need::List(listing)),
+        };
+        let is_owned = |object: &Object| {
+            let mut owners = object.meta().owner_references.iter();
+            (&object.id().kind, object.namespace()) == (kind, &owner.namespace)
+                && owners.any(|by| by.kind == owner.kind.name && by.name == owner.name)
+        };
+        let owned = read.map(|()| self.current_among(self.sets().flat_map(|set| set.dependents_of(owner)), is_owned));
+        self.notes.borrow_mut().consulted.extend(owned.iter().flatten().cloned());
+        owned.map(|objects| (!objects.is_empty()).then_some(objects)).into()
+    }
+
+    /// A log, or a service's answer; absent if the pod or service is.
+    pub fn text(&self, need: &Need) -> Read<&'s str> {
+        match (self.require(need.clone()), self.snapshot.answer(need)) {
+            (Err(why), _) => Read::Unread(why),
+            (_, Some(Answer::Text(text))) => Read::Present(text),
+            _ => Read::Absent,
+        }
+    }
+
+    /// Asks now for what will be read later, which saves a round trip.
+    pub fn prefetch(&self, need: Need) {
+        drop(self.tentative().require(need));
     }
 
     /// Whether [`Self::get`] would answer without a request.
@@ -93,101 +182,65 @@ impl<'s> View<'s> {
         self.snapshot.outcome(&Need::List(listing.clone())).is_some()
     }
 
-    pub fn list(&self, listing: &Listing) -> Result<Vec<Object>, Unread> {
-        self.require(Need::List(listing.clone()))?;
-        let labels = selector::parse(&listing.labels).map_err(Unread::Failed)?;
-        let in_scope = |id: &&ObjectRef| {
-            id.kind == listing.kind && listing.namespace.as_ref().is_none_or(|namespace| *namespace == id.namespace)
-        };
-        let first = listing.kind.named(listing.namespace.as_deref().unwrap_or_default(), "");
-        let stored = self.snapshot.objects.range(first..).map(|(id, _)| id).take_while(in_scope);
-        let ids: BTreeSet<_> = stored.chain(self.overlay.keys().filter(in_scope)).collect();
-        let selected = |object: &Object| labels.matches(&object.meta().labels) && has_fields(object, &listing.fields);
-        Ok(ids.into_iter().filter_map(|id| self.current(id)).filter(selected).collect())
-    }
-
-    /// Asks for what lets [`Self::owned_by`] do without a whole list, which pays for a few owners and not for many.
-    pub fn prefetch_owned(&self, namespace: &str, kind: &Kind, expected: &[ObjectRef]) {
-        drop(self.require(Need::Owners(Listing::new(kind, Some(namespace)))));
-        for id in expected {
-            drop(self.get(id));
-        }
-    }
-
-    /// The objects of `kind` that name `owner` by kind and name, whatever the uid. Those `expected` are read either way.
-    pub fn owned_by(&self, owner: &ObjectRef, kind: &Kind, expected: &[ObjectRef]) -> Result<Vec<Object>, Unread> {
-        let listing = Listing::new(kind, Some(&owner.namespace));
-        match self.get_owned(owner, &listing, expected) {
-            Some(Ok(())) => {}
-            Some(Err(Unread::Pending)) => return Err(Unread::Pending),
-            // The right to list does not include the right to get.
-            Some(Err(_)) | None => self.require(Need::List(listing))?,
-        }
-        let stored = self.snapshot.dependents.get(&(owner.namespace.clone(), owner.name.clone())).into_iter().flatten();
-        let ids: BTreeSet<_> =
-            stored.map(Object::id).chain(self.overlay.keys()).filter(|id| id.kind == *kind).collect();
-        let is_owned = |object: &Object| {
-            let mut owners = object.meta().owner_references.iter();
-            object.namespace() == owner.namespace
-                && owners.any(|by| by.kind == owner.kind.name && by.name == owner.name)
-        };
-        Ok(ids.into_iter().filter_map(|id| self.current(id)).filter(is_owned).collect())
-    }
-
-    /// The text behind a subresource of `id`; absent if the object is.
-    pub fn text(&self, id: &ObjectRef, subresource: &str) -> Read<&'s str> {
-        let need = Need::Text(id.clone(), subresource.to_owned());
-        self.require(need.clone())?;
-        Ok(self.snapshot.text(&need))
-    }
-
     /// The observations of `id` before the current one, oldest first.
     pub fn earlier(&self, id: &ObjectRef) -> &'s [Object] {
-        self.snapshot.objects.get(id).and_then(|all| all.split_last()).map_or(&[], |(_, earlier)| earlier)
+        self.snapshot.objects.observations_of(id).split_last().map_or(&[], |(_, earlier)| earlier)
     }
 
     /// Asks for further readings of `id`. The judgement must stand without them, since files have none.
     pub fn watch(&self, id: &ObjectRef) {
-        self.requests.borrow_mut().watched.insert(id.clone());
+        self.notes.borrow_mut().watched.insert(id.clone());
     }
 
-    /// Reads `owner`'s objects by name, if their names have been fetched.
+    /// Reads `owner`'s objects by name, if [`Need::Owners`] has been prefetched. That pays for a few owners, not for many.
     fn get_owned(&self, owner: &ObjectRef, listing: &Listing, expected: &[ObjectRef]) -> Option<Result<(), Unread>> {
-        let opening = ownership(&owner.kind.name, &owner.name, "");
-        let names =
-            self.snapshot.text(&Need::Owners(listing.clone()))?.lines().filter_map(|line| line.strip_prefix(&opening));
-        let ids = names.map(|name| listing.kind.named(&owner.namespace, name)).chain(expected.iter().cloned());
-        let reads: Vec<_> = ids.map(|id| self.get(&id).map(drop)).collect();
+        let Answer::Owners(all) = self.snapshot.answer(&Need::Owners(listing.clone()))? else { return None };
+        let owned = all.iter().filter(|it| it.owner_kind == owner.kind.name && it.owner == owner.name);
+        let ids = owned.map(|it| listing.kind.named(&owner.namespace, &it.dependent)).chain(expected.iter().cloned());
+        let reads: Vec<_> = ids.map(|id| self.get(&id).known().map(drop)).collect();
         Some(reads.into_iter().collect())
     }
 
+    /// The uppermost first.
+    fn sets(&self) -> impl Iterator<Item = &ObjectSet> {
+        self.applied.as_deref().into_iter().chain([&self.snapshot.objects])
+    }
+
     fn current(&self, id: &ObjectRef) -> Option<Object> {
-        self.overlay.get(id).cloned().unwrap_or_else(|| self.snapshot.objects.get(id)?.last().cloned())
+        match self.overlay.get(id) {
+            Some(supposed) => supposed.clone(),
+            None => self.sets().find_map(|set| set.observations_of(id).last().cloned()),
+        }
+    }
+
+    /// The current form of each candidate or supposed object that is wanted, in order.
+    fn current_among<'o>(
+        &'o self,
+        candidates: impl IntoIterator<Item = &'o Object>,
+        is_wanted: impl Fn(&Object) -> bool,
+    ) -> Vec<Object> {
+        let ids: BTreeSet<_> = candidates.into_iter().map(Object::id).chain(self.overlay.keys()).collect();
+        ids.into_iter().filter_map(|id| self.current(id)).filter(is_wanted).collect()
     }
 
     fn require(&self, need: Need) -> Result<(), Unread> {
-        if let Some(outcome) = self.snapshot.outcome(&need) {
-            return outcome;
+        let outcome = self.snapshot.outcome(&need).unwrap_or_else(|| self.untried(&need));
+        match &outcome {
+            Err(Unread::Pending) => drop(self.notes.borrow_mut().needs.insert(need)),
+            Err(why) if !self.is_tentative => drop(self.notes.borrow_mut().unread.insert(need, why.clone())),
+            _ => {}
         }
-        if self.snapshot.origin == Origin::Cluster {
-            self.requests.borrow_mut().needs.insert(need);
-            return Err(Unread::Pending);
-        }
+        outcome
+    }
+
+    fn untried(&self, need: &Need) -> Result<(), Unread> {
         let kind = need.kind();
-        match (&need, need.namespace()) {
-            (Need::Text(..), _) => Err(Unread::NotInFiles(format!("text from a {}", kind.name))),
-            (_, Some(namespace)) => Err(Unread::NotInFiles(format!("{} in namespace {namespace}", kind.name))),
-            (_, None) if self.holds_any(kind) => Ok(()),
-            (_, None) => Err(Unread::NotInFiles(kind.name.to_string())),
+        match need.namespace() {
+            _ if self.snapshot.origin == Origin::Cluster => Err(Unread::Pending),
+            _ if need.is_text() => Err(Unread::NotInFiles(format!("text from a {}", kind.name))),
+            Some(namespace) => Err(Unread::NotInFiles(format!("{} in namespace {namespace}", kind.name))),
+            None if self.snapshot.objects.of_kind(kind, None).next().is_some() => Ok(()),
+            None => Err(Unread::NotInFiles(kind.name.to_string())),
         }
     }
-
-    fn holds_any(&self, kind: &Kind) -> bool {
-        self.snapshot.objects.range(kind.named("", "")..).next().is_some_and(|(id, _)| id.kind == *kind)
-    }
-}
-
-fn has_fields(object: &Object, selector: &str) -> bool {
-    let mut terms = selector.split(',').filter_map(|term| term.split_once('='));
-    terms.all(|(path, wanted)| path.split('.').fold(object.value(), |value, key| &value[key]) == wanted)
 }

@@ -10,7 +10,7 @@ use super::Source;
 use crate::base::error::Result;
 use crate::base::time::Timestamp;
 use crate::cluster::{Cluster, RunningClock, WatchEvent};
-use crate::snapshot::{Answer, Listing, Need, Object, Unread, View};
+use crate::snapshot::{Answer, Listing, Need, Object, Read, Unread, View};
 
 /// What no watch covers, such as the operator's own Deployment, is read again this often.
 const REREAD: Duration = Duration::from_secs(30);
@@ -78,7 +78,7 @@ impl<'c> Follower<'c> {
 
     /// As [`Source::read_each`].
     pub async fn read_each<I, T>(&mut self, items: &[I], judge: impl Fn(&View, &I) -> T) -> Result<Vec<T>> {
-        let is_forbidden = |it| matches!(View::new(&self.source.snapshot).list(it), Err(Unread::Forbidden(_)));
+        let is_forbidden = |it| matches!(View::new(&self.source.snapshot).list(it), Read::Unread(Unread::Forbidden(_)));
         let lifetime = if self.broken.iter().all(is_forbidden) { REREAD } else { POLL };
         if self.since.is_none_or(|since| since.elapsed() >= lifetime) {
             self.source.forget();

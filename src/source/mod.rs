@@ -13,7 +13,7 @@ use crate::base::time::Timestamp;
 use crate::base::words::counted;
 use crate::cluster::Cluster;
 use crate::snapshot::{Basis, Clock, Need, ObjectRef, Origin, Snapshot, View};
-use crate::terminal::{self, Meter};
+use crate::terminal::{Meter, Printer};
 
 const MAX_ROUNDS: usize = 16;
 /// Each request takes a connection of its own.
@@ -24,6 +24,8 @@ const OBSERVE_INTERVAL: Duration = Duration::from_secs(1);
 pub struct Source {
     snapshot: Snapshot,
     cluster: Option<Rc<Cluster>>,
+    /// It is shown every object that a judgement reads, so that it knows their secrets.
+    printer: Rc<Printer>,
 }
 
 /// A judgement, and the objects it would like to see again.
@@ -33,14 +35,18 @@ struct Judged<T> {
 }
 
 impl Source {
-    pub fn from_files(snapshot: Snapshot) -> Self {
-        Self { snapshot, cluster: None }
+    pub fn from_files(snapshot: Snapshot, printer: &Rc<Printer>) -> Self {
+        Self { snapshot, cluster: None, printer: Rc::clone(printer) }
     }
 
     pub fn from_cluster(cluster: Cluster, at: Option<Timestamp>) -> Self {
         let clock =
             at.map_or(Clock { now: cluster.now(), basis: Basis::Server }, |now| Clock { now, basis: Basis::Given });
-        Self { snapshot: Snapshot::new(Origin::Cluster, clock), cluster: Some(Rc::new(cluster)) }
+        Self {
+            snapshot: Snapshot::new(Origin::Cluster, clock),
+            printer: Rc::clone(&cluster.printer),
+            cluster: Some(Rc::new(cluster)),
+        }
     }
 
     pub fn snapshot(&self) -> &Snapshot {
@@ -49,6 +55,15 @@ impl Source {
 
     pub fn cluster(&self) -> Option<Rc<Cluster>> {
         self.cluster.clone()
+    }
+
+    /// The gate to anything that is meant to be applied.
+    pub fn refuse_if_masked(&self) -> Result<()> {
+        if !self.snapshot.is_masked() {
+            return Ok(());
+        }
+        Err(Error::usage("this snapshot is masked, so what is made from it would write masks over secrets")
+            .hint("take it with --show-secrets"))
     }
 
     pub async fn read<T>(&mut self, judge: impl Fn(&View) -> T) -> Result<T> {
@@ -77,10 +92,9 @@ impl Source {
                 break;
             }
             if !std::mem::replace(&mut announced, true) {
-                let count = counted(open.len(), "subject");
-                terminal::status(&format!(
-                    "Observing {count} for up to {patience:?} to settle a suspicion (--observe=0 skips this)..."
-                ));
+                let count = counted(open.len(), "object");
+                self.printer
+                    .status(&format!("Watching {count} for up to {patience:?} to be sure (--observe=0 skips this)..."));
             }
             tokio::time::sleep(OBSERVE_INTERVAL.min(patience)).await;
             self.fetch(slots.iter().flat_map(|slot| &slot.watched).cloned().map(Need::Get).collect()).await?;
@@ -100,7 +114,7 @@ impl Source {
 
     /// Reads everything afresh in a single round, which keeps the gap between a read and a write short.
     pub async fn refresh(&mut self) -> Result<()> {
-        let needs = self.snapshot.needs().cloned().collect();
+        let needs = self.snapshot.answers().map(|(need, _)| need.clone()).collect();
         self.forget();
         self.fetch(needs).await
     }
@@ -113,9 +127,10 @@ impl Source {
             for (item, result) in items.iter().zip(&mut results).filter(|(_, result)| result.is_none()) {
                 let view = View::new(&self.snapshot);
                 let value = judge(&view, item);
-                let requests = view.into_requests();
-                *result = requests.needs.is_empty().then_some(Judged { value, watched: requests.watched });
-                needs.extend(requests.needs);
+                let notes = view.into_notes();
+                *result = notes.needs.is_empty().then_some(Judged { value, watched: notes.watched });
+                needs.extend(notes.needs);
+                self.printer.learn(notes.consulted);
                 meter.tick();
             }
             if needs.is_empty() {
@@ -123,7 +138,7 @@ impl Source {
             }
             self.fetch(needs).await?;
         }
-        Err(Error::new(format!("gave up after {MAX_ROUNDS} rounds of reading")))
+        Err(Error::cluster(format!("gave up after {MAX_ROUNDS} rounds of reading")))
     }
 
     async fn fetch(&mut self, needs: BTreeSet<Need>) -> Result<()> {

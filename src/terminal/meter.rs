@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::{can_redraw, visible};
+use super::printer::can_redraw;
+use super::render::visible;
 
 /// Fewer items than this are over before anybody could read the line.
 const STRIDE: usize = 100;

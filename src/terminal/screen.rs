@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use anstream::{AutoStream, ColorChoice};
-use anstyle::Style;
 
-use super::{PLAIN, Page, can_redraw, finish, visible};
+use super::printer::{can_redraw, finish};
+use super::{PLAIN, Page, Printer};
 use crate::base::error::Result;
 
 const ERASE_LINE: &str = "\x1b[2K";
@@ -13,9 +13,6 @@ const ERASE_BELOW: &str = "\x1b[J";
 /// Widths are counted in characters, and a line of wide ones must still take one row.
 const NO_WRAP: &str = "\x1b[?7l";
 const WRAP: &str = "\x1b[?7h";
-
-/// The cells of one line.
-pub type Line = Vec<(Style, String)>;
 
 /// Standard output, where it is a terminal that can move its cursor.
 pub struct Screen {
@@ -35,22 +32,25 @@ impl Screen {
         (usize::from(width).max(2) - 1, usize::from(height).max(2) - 1)
     }
 
-    /// Replaces the picture. What does not fit is cut off.
-    pub fn draw(&mut self, lines: &[Line]) -> Result<()> {
+    /// Replaces the picture by the first of these that fits, or else by as much of the last as does.
+    pub fn draw(&mut self, printer: &Printer, pictures: &[Page]) -> Result<()> {
         let (width, height) = Self::room();
+        let rendered: Vec<_> = pictures.iter().map(|page| page.render(&printer.masker, Some(width))).collect();
+        let lines = rendered.iter().find(|lines| lines.len() <= height).or(rendered.last());
         // A terminal that was narrowed has folded the old lines.
         let rows: usize = self.drawn.drain(..).map(|drawn| drawn.div_ceil(width + 1).max(1)).sum();
         let mut frame = if rows == 0 { String::new() } else { format!("\x1b[{rows}F") };
         // Where colour is off, the usual stream would strip the cursor's movement too.
         let has_colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
-        for line in lines.iter().take(height) {
-            let (mut page, mut used) = (Page::default(), 0);
+        for line in lines.into_iter().flatten().take(height) {
+            let mut used = 0;
+            frame.push_str(ERASE_LINE);
             for (style, text) in line {
-                let text = clipped(&visible(text), width - used);
+                let (style, text) = (if has_colour { *style } else { PLAIN }, clipped(text, width - used));
                 used += text.chars().count();
-                page.styled(if has_colour { *style } else { PLAIN }, &text);
+                frame.extend([style.render().to_string(), text, style.render_reset().to_string()]);
             }
-            frame.extend([ERASE_LINE, &page.0, "\n"]);
+            frame.push('\n');
             self.drawn.push(used);
         }
         // Erasing all at once would have tmux keep each picture in its history.

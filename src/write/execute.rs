@@ -2,15 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use super::journal::{Journal, JournalDir};
+use super::journal;
 use crate::analysis::confirmed::{Confirmed, Next, Permit};
 use crate::analysis::plan::{Action, Plan, Step};
 use crate::base::error::{Error, Result};
 use crate::cluster::{Cluster, Failure};
-use crate::report::plan::title;
+use crate::files::journal::{Journal, JournalDir};
 use crate::snapshot::{Object, View};
 use crate::source::Source;
-use crate::terminal;
 
 /// How often one step may lose to another writer.
 const MAX_CONFLICTS: u32 = 30;
@@ -24,7 +23,7 @@ pub async fn rehearse(cluster: &Cluster, plan: &Plan) -> Result<()> {
         match cluster.dry_run(step).await {
             // The server checks rights before it checks the version, and the real write reads afresh.
             Err(failure) if !failure.is_conflict() => {
-                return Err(Error::new(format!("a dry run of \"{}\" failed: {failure}", title(step))));
+                return Err(Error::cluster(format!("a dry run of \"{}\" failed: {failure}", step.title())));
             }
             _ => {}
         }
@@ -63,9 +62,9 @@ impl Execution<'_> {
                 }
                 Next::Skip => {
                     let is_done = step.action == Action::AwaitGone || silences > 0;
-                    terminal::status(&format!(
+                    self.cluster.printer.status(&format!(
                         "{}: {}",
-                        title(step),
+                        step.title(),
                         if is_done { "done" } else { "no longer needed" }
                     ));
                     if silences > 0 {
@@ -79,31 +78,31 @@ impl Execution<'_> {
             match self.write(permit).await? {
                 Ok(()) => {
                     let verb = if step.action == Action::Delete { "deleted" } else { "patched" };
-                    terminal::status(&format!("{} {verb}", id.full_name()));
+                    self.cluster.printer.status(&format!("{} {verb}", id.full_name()));
                     self.confirmed.written();
                     return Ok(());
                 }
                 Err(failure) if failure.is_conflict() && conflicts < MAX_CONFLICTS => conflicts += 1,
                 Err(failure) if failure.is_conflict() => {
-                    return Err(Error::new(format!("another writer keeps changing {id}; stop it first")));
+                    return Err(Error::cluster(format!("another writer keeps changing {id}")).hint("stop it first"));
                 }
                 Err(failure) if failure.may_have_been_stored() && silences < MAX_SILENCES => {
-                    terminal::warn(&format!("{failure}; reading {id} to see whether the write was stored"));
+                    self.cluster.printer.warn(&format!("{failure}; reading {id} to see whether the write was stored"));
                     silences += 1;
                 }
-                Err(failure) => return Err(Error::new(format!("\"{}\" failed: {failure}", title(step)))),
+                Err(failure) => return Err(Error::cluster(format!("\"{}\" failed: {failure}", step.title()))),
             }
         }
     }
 
     async fn keep_waiting(&self, object: &Object, since: &mut Option<Instant>) -> Result<()> {
         let since = since.get_or_insert_with(|| {
-            terminal::status(&format!("Waiting until {} is gone...", object.id()));
+            self.cluster.printer.status(&format!("Waiting until {} is gone...", object.id()));
             Instant::now()
         });
         if !self.patience.is_zero() && since.elapsed() > self.patience {
             let (id, finalizers) = (object.id(), object.meta().finalizers.join(", "));
-            return Err(Error::new(format!("{id} is still held by {finalizers} after {:?}", self.patience)));
+            return Err(Error::cluster(format!("{id} is still held by {finalizers} after {:?}", self.patience)));
         }
         tokio::time::sleep(POLL_INTERVAL).await;
         Ok(())
@@ -111,7 +110,7 @@ impl Execution<'_> {
 
     /// The outer error is the journal's, the inner one the server's.
     async fn write(&mut self, permit: Permit) -> Result<Result<(), Failure>> {
-        self.journal.entries.push(permit.step().into());
+        self.journal.entries.extend(journal::entry(permit.step()));
         if let Err(error) = self.folder.save(&self.journal) {
             self.journal.entries.pop();
             return Err(error);

@@ -1,65 +1,48 @@
-//! Takes a plan from the screen to the cluster: confirm, rehearse, journal, write, watch. It knows no domain.
+//! Takes a plan from the screen to the cluster: confirm, rehearse, journal, write, watch. It knows no controller.
 
 mod execute;
-pub mod journal;
+mod journal;
 pub mod undo;
 mod verify;
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use execute::Execution;
-use journal::{ClusterIdentity, Journal, JournalDir};
+use verify::Goal;
 
-use crate::analysis::command::{Command, PLUGIN};
 use crate::analysis::confirmed::Confirmed;
-use crate::analysis::finding::{Advice, Diagnosis};
+use crate::analysis::diagnosis::Diagnosis;
 use crate::analysis::plan::{Outcome, Plan};
 use crate::base::error::{Error, Result};
-use crate::cluster::{Cluster, parse_duration};
-use crate::report::plan::{Attempt, Commands, title};
-use crate::report::{self, Voice};
+use crate::cluster::Cluster;
+use crate::files::journal::{ClusterIdentity, Journal, JournalDir};
+use crate::report::plan::{Attempt, Commands};
+use crate::report::{self, Audience};
 use crate::snapshot::{Kind, View};
 use crate::source::Source;
-use crate::terminal::{self, BOLD, Page};
+use crate::terminal::{self, Page, Printer};
 
-/// The flags of every command that writes.
-#[derive(Debug, clap::Args)]
-pub struct Flags {
-    /// Write without asking
-    #[arg(short, long)]
-    yes: bool,
-    /// Show the plan and stop (client), or also have the server check each step (server)
-    #[arg(long, value_enum, value_name = "MODE", default_value = "none")]
-    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "client")]
-    dry_run: DryRun,
-    /// Go ahead despite this hazard, which the plan names; may be repeated
-    #[arg(long, value_name = "HAZARD", value_delimiter = ',')]
-    accept: Vec<String>,
-    /// Do not watch what the controller does afterwards
-    #[arg(long)]
-    no_wait: bool,
-    /// How long to wait for a deletion, and then for the controller; 0 means no limit
-    #[arg(long, value_name = "DURATION", default_value = "90s", value_parser = parse_duration)]
-    timeout: Duration,
-    /// Folder for journals, instead of the user's state folder
-    #[arg(long, value_name = "DIR")]
+/// How far the user lets a plan go.
+pub struct Options {
+    pub extent: Extent,
+    /// Whether they have said yes beforehand.
+    pub is_confirmed: bool,
+    /// The ids of the hazards that they accept.
+    pub accepted: Vec<String>,
+    /// For a deletion, and then for the controller; zero means no limit.
+    pub patience: Duration,
     pub journal_dir: Option<PathBuf>,
 }
 
-impl Flags {
-    pub fn is_dry_run(&self) -> bool {
-        self.dry_run != DryRun::None
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum DryRun {
-    None,
-    Client,
-    Server,
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    Show,
+    /// The server checks each step, and stores none.
+    Rehearse,
+    Write,
+    WriteAndWatch,
 }
 
 /// One subject's repair, as two pure functions.
@@ -71,8 +54,9 @@ pub struct Repair<'a> {
 }
 
 pub struct Engine<'a> {
-    pub flags: &'a Flags,
-    pub voice: &'a Voice,
+    pub options: Options,
+    pub printer: &'a Printer,
+    pub audience: Audience,
     /// Whether standard output is kept for JSON or manifests.
     pub stdout_is_data: bool,
 }
@@ -80,28 +64,29 @@ pub struct Engine<'a> {
 impl Engine<'_> {
     /// Plans from a fresh read, shows the plan and, on a cluster, carries it out.
     pub async fn run(&self, source: &mut Source, repair: &Repair<'_>) -> Result<Attempt> {
+        source.refuse_if_masked()?;
         source.forget();
         let plan = interruptible(source.read(repair.plan)).await?;
         let cluster = source.cluster();
-        self.show(&report::plan::page(
-            self.voice,
-            &plan,
-            if cluster.is_some() { Commands::Hidden } else { Commands::Shown },
-        ))?;
-        let mut attempt = Attempt { plan, outcome: Outcome::Planned, journal: None, error: None };
+        let commands = if cluster.is_some() { Commands::Hidden } else { Commands::Shown };
+        self.show(&report::plan::page(&self.audience, &plan, commands))?;
+        let mut attempt = Attempt::new(plan);
         let outcome = match cluster {
+            _ if attempt.plan.is_unknown => Ok(Outcome::Unknown),
             _ if attempt.plan.steps.is_empty() && attempt.plan.refusals.is_empty() => Ok(Outcome::NothingToDo),
             _ if attempt.plan.steps.is_empty() => Ok(Outcome::Refused),
-            Some(cluster) if self.flags.dry_run != DryRun::Client => {
+            Some(cluster) if self.options.extent != Extent::Show => {
                 self.carry_out(source, &cluster, repair, &mut attempt).await
             }
             _ => Ok(Outcome::Planned),
         };
         attempt.outcome = outcome.unwrap_or_else(|error| {
+            self.printer.error(&error);
             attempt.error = Some(error.to_string());
             Outcome::Failed
         });
-        self.conclude(&attempt)?;
+        let journal_dir = self.options.journal_dir.as_ref().map(|folder| folder.to_string_lossy());
+        self.show(&report::plan::conclusion(&self.audience, &attempt, journal_dir.as_deref()))?;
         Ok(attempt)
     }
 
@@ -113,27 +98,38 @@ impl Engine<'_> {
         attempt: &mut Attempt,
     ) -> Result<Outcome> {
         let plan = &attempt.plan;
-        if self.flags.dry_run == DryRun::Server {
+        if self.options.extent == Extent::Rehearse {
             return interruptible(execute::rehearse(cluster, plan)).await.map(|()| Outcome::DryRun).map_err(untouched);
         }
-        let mut execution = interruptible(self.prepare(source, cluster, repair, plan)).await.map_err(untouched)?;
-        if !self.flags.yes && !self.ask(cluster, plan).await {
+        let (mut execution, goal) =
+            interruptible(self.prepare(source, cluster, repair, plan)).await.map_err(untouched)?;
+        if !self.options.is_confirmed && !self.ask(cluster, plan).await {
             return Ok(Outcome::Declined);
         }
         let written = interruptible(execution.run(source, repair.plan)).await;
         let journal = execution.journal;
-        attempt.journal = (!journal.entries.is_empty()).then(|| journal.id.clone());
-        written
-            .map_err(|error| if journal.entries.is_empty() { untouched(error) } else { half_done(&error, &journal) })?;
-        if self.flags.no_wait || repair.undoes.is_some() {
+        if journal.entries.is_empty() {
+            written.map_err(untouched)?;
+        } else {
+            attempt.journal = Some(journal.id.clone());
+            let has_only_patched = journal.entries.iter().all(|entry| journal::patch_of(entry).is_some());
+            attempt.can_be_undone = has_only_patched && (written.is_err() || plan.irreversible.is_empty());
+            written.map_err(|error| half_done(&error, &journal))?;
+        }
+        if self.options.extent == Extent::Write || repair.undoes.is_some() {
             return Ok(if journal.entries.is_empty() { Outcome::NothingToDo } else { Outcome::Applied });
         }
-        let verified = interruptible(verify::verify(source, plan, self.flags.timeout, repair.diagnose)).await;
-        let (outcome, diagnosis) = verified
-            .map_err(|error| Error::new(format!("{error}. Every step was written, and the result not seen.")))?;
+        let watch = async {
+            let verified = verify::verify(source, self.printer, goal, self.options.patience, repair.diagnose).await?;
+            Ok((verified, source.read(|view| undo::plan(view, &journal, repair.diagnose)).await?))
+        };
+        let ((outcome, diagnosis), undo) = interruptible(watch)
+            .await
+            .map_err(|error| Error::cluster(format!("{error}. Every step was written, and the result not seen.")))?;
+        attempt.can_be_undone &= undo.steps.iter().any(|step| !step.wakes);
         let mut page = Page::default();
-        report::diagnosis::detail(page.end_line(), self.voice, &diagnosis, source.snapshot().clock.now);
-        self.voice.not_checked(&mut page, &diagnosis.not_checked);
+        self.audience.diagnosis(page.end_line(), &diagnosis, source.snapshot().clock.now);
+        report::not_checked(&mut page, &diagnosis.not_checked);
         self.show(&page)?;
         Ok(outcome)
     }
@@ -145,80 +141,47 @@ impl Engine<'_> {
         cluster: &'p Cluster,
         repair: &Repair<'_>,
         plan: &'p Plan,
-    ) -> Result<Execution<'p>> {
+    ) -> Result<(Execution<'p>, Goal)> {
         self.check_consent(plan)?;
         execute::rehearse(cluster, plan).await?;
-        let faults = source.read(repair.diagnose).await?.faults().map(|finding| finding.cause.id.to_owned()).collect();
-        Ok(Execution {
+        let (before, after) =
+            source.read(|view| ((repair.diagnose)(view), (repair.diagnose)(&plan.outcome(view)))).await?;
+        let faults = before.faults().map(|finding| finding.cause.id.to_owned()).collect();
+        let execution = Execution {
             cluster,
             confirmed: Confirmed::new(plan),
-            folder: JournalDir::new(self.flags.journal_dir.clone())?,
-            journal: Journal::new(plan, identify(source).await?, faults, repair.undoes.clone()),
-            patience: self.flags.timeout,
-        })
+            folder: JournalDir::new(self.options.journal_dir.clone())?,
+            journal: journal::begin(plan, identify(source).await?, faults, repair.undoes.clone()),
+            patience: self.options.patience,
+        };
+        Ok((execution, Goal::new(plan, &after)))
     }
 
     async fn ask(&self, cluster: &Cluster, plan: &Plan) -> bool {
         // Nobody should confirm a plan that went into a file.
-        if !self.stdout_is_data && !io::stdout().is_terminal() {
-            report::plan::page(self.voice, plan, Commands::Hidden).print_to_stderr();
+        if !self.stdout_is_data && !terminal::stdout_is_terminal() {
+            self.printer.page_on_stderr(&report::plan::page(&self.audience, plan, Commands::Hidden));
         }
-        let question = format!("Carry out this plan on {}?", cluster.server());
-        interruptible(async { Ok(terminal::confirm(&question).await) }).await.unwrap_or(false)
+        let question = format!("Carry out this plan on {}?", cluster.name());
+        interruptible(async { Ok(self.printer.confirm(&question).await) }).await.unwrap_or(false)
     }
 
     fn check_consent(&self, plan: &Plan) -> Result<()> {
-        if let Some(hazard) = plan.hazards.iter().find(|hazard| self.flags.accept.iter().all(|id| id != hazard.id)) {
-            return Err(Error::new(format!("this plan has a hazard, and needs --accept {}", hazard.id)));
+        if let Some(hazard) = plan.hazards.iter().find(|it| !self.options.accepted.contains(&it.kind.to_string())) {
+            return Err(Error::usage(format!("this plan has a hazard, and needs --accept {}", hazard.kind)));
         }
-        if !self.flags.yes && !terminal::can_ask() {
-            return Err(Error::new("there is no terminal to ask on, so this needs --yes"));
+        if !self.options.is_confirmed && !terminal::can_ask() {
+            return Err(Error::usage("there is no terminal to ask on, so this needs --yes"));
         }
         Ok(())
     }
 
-    fn conclude(&self, attempt: &Attempt) -> Result<()> {
-        let mut page = Page::default();
-        if attempt.outcome == Outcome::DryRun {
-            page.end_line();
-            for step in &attempt.plan.steps {
-                page.line(terminal::PLAIN, &format!("{} (server dry run)", title(step)));
-            }
-        }
-        let verdict = match attempt.outcome {
-            Outcome::NothingToDo | Outcome::Refused | Outcome::Failed => "",
-            Outcome::Planned | Outcome::DryRun => "Nothing was written (dry run).",
-            Outcome::Declined => "Nothing was written.",
-            Outcome::Applied => "Written. The result was not watched.",
-            Outcome::Recovered => "Recovered: no fault is left in what could be checked.",
-            Outcome::UnderWay => "Under way: the controller is moving again.",
-            Outcome::Partial => "The plan did its part. What remains above is up to you.",
-            Outcome::NotHelped => "Written, but it has not helped: see above.",
-        };
-        if !verdict.is_empty() {
-            page.end_line().line(BOLD, verdict);
-        }
-        if let Some(id) = &attempt.journal {
-            let folder =
-                self.flags.journal_dir.iter().flat_map(|folder| ["--journal-dir", folder.to_str().unwrap_or_default()]);
-            self.voice.advice(
-                &mut page,
-                "",
-                &[Advice::run("To take it back:", Command::kubectl([PLUGIN, "undo", id]).with(folder))],
-            );
-        }
-        if let Some(error) = &attempt.error {
-            terminal::error(&Error::new(self.voice.secrets.text(error)));
-        }
-        self.show(&page)
-    }
-
     fn show(&self, page: &Page) -> Result<()> {
         if self.stdout_is_data {
-            page.print_to_stderr();
+            self.printer.page_on_stderr(page);
             return Ok(());
         }
-        page.print()
+        self.printer.page(page)
     }
 }
 
@@ -226,7 +189,7 @@ pub async fn identify(source: &mut Source) -> Result<ClusterIdentity> {
     let namespace = source.read(|view| view.get(&Kind::NAMESPACE.named("", "kube-system"))).await?;
     Ok(ClusterIdentity {
         server: source.cluster().map(|cluster| cluster.server()).unwrap_or_default(),
-        uid: namespace.ok().flatten().and_then(|namespace| namespace.meta().uid.clone()),
+        uid: namespace.if_present().and_then(|namespace| namespace.meta().uid.clone()),
     })
 }
 
@@ -236,22 +199,22 @@ fn interruptible<T>(work: impl Future<Output = Result<T>>) -> impl Future<Output
     async {
         tokio::select! {
             biased;
-            Ok(()) = tokio::signal::ctrl_c() => Err(Error::new("interrupted")),
+            Ok(()) = tokio::signal::ctrl_c() => Err(Error::cluster("interrupted")),
             result = work => result,
         }
     }
 }
 
 fn untouched(error: impl Display) -> Error {
-    Error::new(format!("{error}. Nothing was written."))
+    Error::cluster(format!("{error}. Nothing was written."))
 }
 
 fn half_done(error: &Error, journal: &Journal) -> Error {
     let written = journal
         .entries
         .iter()
-        .map(|entry| format!("{}{}", entry.object, if entry.confirmed { "" } else { " (perhaps)" }));
-    Error::new(format!(
+        .map(|entry| format!("{}{}", entry.object(), if entry.confirmed { "" } else { " (perhaps)" }));
+    Error::cluster(format!(
         "{error}. The plan is only partly done; written so far: {}. Run the command again to plan and do the rest.",
         written.collect::<Vec<_>>().join(", ")
     ))

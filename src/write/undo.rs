@@ -2,10 +2,12 @@
 
 use serde_json::Value;
 
-use super::journal::{Entry, Journal};
-use crate::analysis::finding::Diagnosis;
-use crate::analysis::plan::{Action, Hazard, Part, Plan, Step, values_under};
+use super::journal::patch_of;
+use crate::analysis::diagnosis::Diagnosis;
+use crate::analysis::plan::{Hazard, HazardKind, Part, Plan, Step, values_under};
+use crate::base::error::{Error, Result};
 use crate::compare;
+use crate::files::journal::{Entry, Journal};
 use crate::snapshot::{Object, View};
 
 /// All that a repair did to one part of one object.
@@ -18,15 +20,13 @@ struct Edit<'a> {
 }
 
 pub fn plan(view: &View, journal: &Journal, diagnose: impl Fn(&View) -> Diagnosis) -> Plan {
-    let mut plan = Plan::new(&journal.subject, journal.subject_uid.clone());
-    match view.get(&journal.subject) {
-        Ok(Some(subject)) if journal.subject_uid.is_some() && subject.meta().uid != journal.subject_uid => {
-            return plan.refused(format!(
-                "{} was deleted and created again since the repair: its uid differs.",
-                journal.subject
-            ));
-        }
-        _ => {}
+    let subject = journal.subject();
+    let mut plan = Plan::new(&subject, journal.subject_uid.clone());
+    let uid = view.get(&subject).if_present().map(|present| present.meta().uid.clone());
+    if journal.subject_uid.is_some() && uid.is_some_and(|uid| uid != journal.subject_uid) {
+        return plan.refused(&Error::refused(format!(
+            "{subject} was deleted and created again since the repair: its uid differs."
+        )));
     }
     let mut edits = edits(journal);
     // Last in, first out; but the controller should look only once everything is back.
@@ -35,15 +35,16 @@ pub fn plan(view: &View, journal: &Journal, diagnose: impl Fn(&View) -> Diagnosi
     for edit in &edits {
         match restore(&plan.outcome(view), edit, &journal.id) {
             Ok(step) => plan.steps.extend(step),
-            Err(why) => return plan.refused(why),
+            Err(why) => return plan.refused(&why),
         }
     }
-    let deleted = journal.entries.iter().filter(|entry| entry.action == Action::Delete);
+    let deleted = journal.entries.iter().filter(|entry| patch_of(entry).is_none());
     plan.irreversible = deleted
         .map(|entry| {
             format!(
                 "{} was deleted, and is not created again. Journal {} keeps its manifest.",
-                entry.object, journal.id
+                entry.object(),
+                journal.id
             )
         })
         .chain(journal.irreversible.iter().cloned())
@@ -60,7 +61,7 @@ pub fn plan(view: &View, journal: &Journal, diagnose: impl Fn(&View) -> Diagnosi
             plan.warnings.push(format!("This comes back: {why}"));
         } else {
             plan.hazards.push(Hazard {
-                id: "new-fault",
+                kind: HazardKind::NewFault,
                 why: format!("Undoing only part of the repair causes a new fault: {why}."),
             });
         }
@@ -71,15 +72,15 @@ pub fn plan(view: &View, journal: &Journal, diagnose: impl Fn(&View) -> Diagnosi
 fn edits(journal: &Journal) -> Vec<Edit<'_>> {
     let mut edits: Vec<Edit> = Vec::new();
     for entry in &journal.entries {
-        let Action::Patch { part, patch } = &entry.action else { continue };
+        let Some((part, patch)) = patch_of(entry) else { continue };
         let mut after = entry.before.clone();
         json_patch::merge(&mut after, patch);
-        match edits.iter_mut().find(|edit| edit.first.object == entry.object && edit.part == *part) {
+        match edits.iter_mut().find(|edit| edit.first.object() == entry.object() && edit.part == part) {
             Some(edit) => {
                 json_patch::merge(&mut edit.shape, &without_nulls(patch));
                 edit.after = after;
             }
-            None => edits.push(Edit { first: entry, part: *part, shape: without_nulls(patch), after }),
+            None => edits.push(Edit { first: entry, part: part, shape: without_nulls(patch), after }),
         }
     }
     edits
@@ -94,9 +95,9 @@ fn without_nulls(patch: &Value) -> Value {
 }
 
 /// The step that puts the old values back; none if they are there already.
-fn restore(view: &View, edit: &Edit, journal_id: &str) -> Result<Option<Step>, String> {
-    let (id, before) = (&edit.first.object, &edit.first.before);
-    let current = view.get(id).map_err(|unread| format!("{id} could not be read: {unread}."))?;
+fn restore(view: &View, edit: &Edit, journal_id: &str) -> Result<Option<Step>> {
+    let (id, before) = (&edit.first.object(), &edit.first.before);
+    let current = view.get(id).known().map_err(|unread| Error::unread(format!("{id} could not be read: {unread}.")))?;
     let is_ours = |object: &Object| object.meta().uid.as_deref() == before["metadata"]["uid"].as_str();
     let (old, written) = (values_under(&edit.shape, before), values_under(&edit.shape, &edit.after));
     let object = match current {
@@ -107,8 +108,12 @@ fn restore(view: &View, edit: &Edit, journal_id: &str) -> Result<Option<Step>, S
             object
         }
         _ if edit.first.wakes => return Ok(None),
-        Some(_) => return Err(format!("{id} was deleted and created again since the repair: its uid differs.")),
-        None => return Err(format!("{id} no longer exists.")),
+        Some(_) => {
+            return Err(Error::refused(format!(
+                "{id} was deleted and created again since the repair: its uid differs."
+            )));
+        }
+        None => return Err(Error::refused(format!("{id} no longer exists."))),
     };
     let now = values_under(&edit.shape, object.value());
     if now == old {
@@ -124,10 +129,10 @@ fn restore(view: &View, edit: &Edit, journal_id: &str) -> Result<Option<Step>, S
     };
     if !moved.is_empty() {
         let paths = moved.iter().map(|difference| difference.path.to_string()).collect::<Vec<_>>().join(", ");
-        return Err(format!(
+        return Err(Error::refused(format!(
             "{id} has moved on since the repair ({paths}), so the old values no longer describe it. \
              What its controller has begun since, such as a transition, cannot be taken back."
-        ));
+        )));
     }
     let step = Step::patch(&object, edit.part, old, format!("Puts back the values from before repair {journal_id}."));
     Ok(Some(Step { wakes: edit.first.wakes, ..step }))

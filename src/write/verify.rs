@@ -1,53 +1,155 @@
-//! Watches what the controller makes of a repair.
+//! Watches what the controller makes of a repair, until the plan's goal is met or missed.
 
 use std::time::{Duration, Instant};
 
-use crate::analysis::finding::{Diagnosis, Motion, Verdict};
+use crate::analysis::diagnosis::{Diagnosis, Motion, Verdict};
+use crate::analysis::finding::{self, Cause, Finding, Severity};
 use crate::analysis::plan::{Outcome, Plan};
 use crate::base::error::Result;
 use crate::snapshot::View;
 use crate::source::Source;
-use crate::terminal;
+use crate::terminal::Printer;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
+/// Objects are read one by one while the controller writes them, so one bad reading proves nothing.
+const READINGS_OF_A_SETBACK: u32 = 3;
 
-/// Diagnoses again until the controller has reacted or `patience` runs out; zero means no limit.
+/// What a plan is meant to achieve, and how far that has come.
+pub struct Goal {
+    fixes: Vec<Cause>,
+    /// The faults that the plan knew it would leave.
+    foreseen: Vec<Cause>,
+    /// Whether the faults to fix have been seen gone, so that one of them is now a relapse.
+    has_cleared: bool,
+    has_moved: bool,
+    /// How many of the latest readings in a row showed one.
+    setbacks: u32,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+enum Reading {
+    Final(Outcome),
+    /// What it comes to if time runs out now.
+    Open(Outcome),
+}
+
+/// Diagnoses again and again for up to `patience`; zero means no limit.
 pub async fn verify(
     source: &mut Source,
-    plan: &Plan,
+    printer: &Printer,
+    mut goal: Goal,
     patience: Duration,
     diagnose: impl Fn(&View) -> Diagnosis,
 ) -> Result<(Outcome, Diagnosis)> {
     let started = Instant::now();
-    let mut announced = false;
+    let mut announced = None;
     loop {
         source.refresh().await?;
         let diagnosis = source.read(&diagnose).await?;
-        match outcome(plan, &diagnosis) {
-            Some(outcome) => return Ok((outcome, diagnosis)),
-            None if !patience.is_zero() && started.elapsed() >= patience => return Ok((Outcome::NotHelped, diagnosis)),
-            None if !std::mem::replace(&mut announced, true) => {
-                terminal::status(
+        match goal.read(&diagnosis) {
+            Reading::Final(outcome) => return Ok((outcome, diagnosis)),
+            Reading::Open(outcome) if !patience.is_zero() && started.elapsed() >= patience => {
+                return Ok((outcome, diagnosis));
+            }
+            Reading::Open(_) if announced.replace(goal.has_moved) == Some(goal.has_moved) => {}
+            Reading::Open(_) if goal.has_moved => {
+                printer.status("It is moving again. Watching whether it gets there...")
+            }
+            Reading::Open(_) => {
+                printer.status(
                     "Waiting for the controller to react (Ctrl-C or --no-wait stops watching, not the repair)...",
                 );
             }
-            None => {}
         }
         tokio::time::sleep(POLL_INTERVAL).await;
     }
 }
 
-fn outcome(plan: &Plan, diagnosis: &Diagnosis) -> Option<Outcome> {
-    let persists = diagnosis.faults().any(|finding| plan.fixes.contains(&finding.cause));
-    match (diagnosis.motion, diagnosis.verdict()) {
-        _ if persists => None,
-        (Motion::Awaited | Motion::Unknown, _) => None,
-        (_, Verdict::Healthy) => Some(Outcome::Recovered),
-        (Motion::UnderWay, Verdict::Progressing | Verdict::AtRisk) => Some(Outcome::UnderWay),
-        // A fault that the plan did not foresee is no success.
-        _ if plan.afterwards.is_empty() && plan.refusals.is_empty() && diagnosis.verdict() == Verdict::Stuck => {
-            Some(Outcome::NotHelped)
+impl Goal {
+    /// `afterwards` is the diagnosis that the plan's steps lead to, before the controller has reacted.
+    pub fn new(plan: &Plan, afterwards: &Diagnosis) -> Self {
+        let foreseen =
+            finding::deepest_first(&afterwards.findings).into_iter().filter(|it| it.is_fault()).map(|it| it.cause);
+        Self {
+            fixes: plan.fixes.clone(),
+            foreseen: foreseen.collect(),
+            has_cleared: false,
+            has_moved: false,
+            setbacks: 0,
         }
-        _ => Some(Outcome::Partial),
+    }
+
+    fn read(&mut self, diagnosis: &Diagnosis) -> Reading {
+        if diagnosis.motion == Motion::Unknown {
+            return Reading::Open(Outcome::Unknown);
+        }
+        let persists = diagnosis.faults().any(|finding| self.fixes.contains(&finding.cause));
+        let is_new = |it: &&Finding| it.severity == Severity::Stuck && !self.foreseen.contains(&it.cause);
+        let is_setback =
+            if persists { self.has_cleared } else { finding::deepest_first(&diagnosis.findings).iter().any(is_new) };
+        self.has_cleared |= !persists;
+        self.setbacks = if is_setback { self.setbacks + 1 } else { 0 };
+        match diagnosis.motion {
+            _ if self.setbacks >= READINGS_OF_A_SETBACK => Reading::Final(Outcome::NotHelped),
+            _ if persists || is_setback => Reading::Open(Outcome::NotHelped),
+            Motion::Settled if diagnosis.verdict() == Verdict::Healthy => Reading::Final(Outcome::Recovered),
+            Motion::Settled => Reading::Final(Outcome::Partial),
+            Motion::Awaited | Motion::Unknown if !self.has_moved => Reading::Open(Outcome::NotHelped),
+            _ => {
+                self.has_moved = true;
+                let is_held_up = diagnosis.verdict() == Verdict::Stuck;
+                Reading::Open(if is_held_up { Outcome::Partial } else { Outcome::UnderWay })
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Motion::{Awaited, Settled, UnderWay, Unknown};
+    use super::Reading::{Final, Open};
+    use super::*;
+    use crate::snapshot::Kind;
+
+    const FIXED: Cause = Cause { id: "fixed", page: "" };
+    const LEFT: Cause = Cause { id: "left", page: "" };
+    const NEW: Cause = Cause { id: "new", page: "" };
+
+    /// The last of these readings, none before which may be final.
+    fn after(readings: &[(Motion, Option<Cause>)]) -> Reading {
+        let id = Kind::DEPLOYMENT.named("jobs", "app");
+        let diagnosis = |&(motion, cause): &(Motion, Option<Cause>)| Diagnosis {
+            findings: Vec::from_iter(cause.map(|cause| Finding::new(cause, Severity::Stuck, &id, ""))),
+            ..Diagnosis::new(&id, motion, "")
+        };
+        let mut goal =
+            Goal::new(&Plan { fixes: vec![FIXED], ..Plan::new(&id, None) }, &diagnosis(&(Settled, Some(LEFT))));
+        let mut all: Vec<_> = readings.iter().map(|reading| goal.read(&diagnosis(reading))).collect();
+        let last = all.pop().unwrap();
+        assert!(all.iter().all(|reading| matches!(reading, Open(_))), "{all:?}");
+        last
+    }
+
+    #[test]
+    fn motion_is_no_success_while_there_is_time() {
+        assert_eq!(after(&[(Awaited, None), (UnderWay, None), (Awaited, None)]), Open(Outcome::UnderWay));
+        assert_eq!(after(&[(UnderWay, None), (Settled, None)]), Final(Outcome::Recovered));
+        assert_eq!(after(&[(UnderWay, None), (Settled, Some(LEFT))]), Final(Outcome::Partial));
+    }
+
+    #[test]
+    fn a_fault_that_returns_or_is_new_ends_the_watch() {
+        for cause in [FIXED, NEW] {
+            let bad = (Settled, Some(cause));
+            assert_eq!(after(&[(UnderWay, None), bad, bad, bad]), Final(Outcome::NotHelped));
+            assert_eq!(after(&[(UnderWay, None), bad, bad, (Settled, None)]), Final(Outcome::Recovered));
+        }
+    }
+
+    #[test]
+    fn a_controller_that_has_not_reacted_gets_all_the_time() {
+        assert_eq!(after(&[(Settled, Some(FIXED)); 5]), Open(Outcome::NotHelped));
+        assert_eq!(after(&[(Awaited, None); 5]), Open(Outcome::NotHelped));
+        assert_eq!(after(&[(UnderWay, None), (Unknown, None)]), Open(Outcome::Unknown));
     }
 }

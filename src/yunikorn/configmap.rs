@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::encoding::{Encoding, unbase64};
 use super::layers::{Section, Slot, Tier, Values};
+use crate::base::error::{Error, Result};
 use crate::snapshot::{Object, null_as_default};
 
 /// The API server's limit on all values together.
@@ -18,7 +19,7 @@ pub const MAX_ANNOTATIONS: usize = 256 << 10;
 /// New values, and `None` for keys that go.
 pub type Writes = BTreeMap<Slot, Option<Vec<u8>>>;
 
-pub fn values(tier: Tier, object: &Object) -> Result<Values, String> {
+pub fn values(tier: Tier, object: &Object) -> Result<Values> {
     #[derive(Deserialize, Default)]
     #[serde(default, rename_all = "camelCase")]
     struct Sections {
@@ -35,7 +36,7 @@ pub fn values(tier: Tier, object: &Object) -> Result<Values, String> {
         let slot = Slot { tier, section: Section::BinaryData, key };
         match unbase64(text.unwrap_or_default().as_bytes()) {
             Ok(bytes) => Ok((slot, bytes)),
-            Err(damage) => Err(format!("the API server would refuse {slot}: {damage}")),
+            Err(damage) => Err(Error::input(format!("the API server would refuse {slot}: {damage}"))),
         }
     });
     plain.chain(binary).collect()

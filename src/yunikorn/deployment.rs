@@ -41,7 +41,7 @@ impl Deployment {
     }
 
     pub fn all_in(view: &View, namespace: &str) -> Result<Vec<Self>, Unread> {
-        Ok(view.list(&Listing::new(&Kind::DEPLOYMENT, Some(namespace)))?.iter().filter_map(Self::of).collect())
+        Ok(view.list(&Listing::new(&Kind::DEPLOYMENT, Some(namespace))).all()?.iter().filter_map(Self::of).collect())
     }
 
     pub fn chart_version(&self) -> Option<Version> {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::checksum::Rule;
 use super::version::Version;
-use crate::snapshot::{Kind, ObjectRef, Unread, View};
+use crate::snapshot::{Kind, Need, ObjectRef, Unread, View};
 
 const SERVICE: Kind = Kind::new("", "v1", "Service", "services");
 
@@ -65,7 +65,7 @@ pub struct Validation {
 }
 
 fn get<'s>(view: &View<'s>, namespace: &str, path: &str) -> Result<&'s str, Unread> {
-    match view.text(&service(namespace), &format!("proxy/{path}")) {
+    match view.tentative().text(&Need::Service { service: service(namespace), path: path.to_owned() }).known() {
         Ok(Some(answer)) => Ok(answer),
         Ok(None) => Err(Unread::Failed(format!(
             "there is no Service yunikorn-service in {namespace}; --scheduler-url takes a port-forward"

@@ -22,6 +22,7 @@ mod storage;
 pub mod version;
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 pub use configmap::manifest;
 use deployment::Deployment;
@@ -31,10 +32,12 @@ use scheduler::Scheduler;
 pub use version::Version;
 
 use crate::analysis::controller::{Controller, RepairOptions, Scope, Survey};
-use crate::analysis::finding::{Cause, Diagnosis};
+use crate::analysis::diagnosis::Diagnosis;
+use crate::analysis::finding::Cause;
 use crate::analysis::plan::Plan;
 use crate::analysis::preview::Preview;
-use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
+use crate::base::error::Result;
+use crate::snapshot::{Kind, Listing, Object, ObjectRef, ObjectSet, Unread, View};
 
 const KINDS: &[Kind] = &[Kind::CONFIG_MAP, Kind::DEPLOYMENT];
 
@@ -45,20 +48,16 @@ pub struct YuniKorn {
 }
 
 impl YuniKorn {
-    pub fn read(self, view: &View, subject: &ObjectRef) -> Result<Scheduler, String> {
+    pub fn read(self, view: &View, subject: &ObjectRef) -> Result<Scheduler> {
         Scheduler::read(view, subject, self.version)
     }
 
     /// The plan for a rewrite that the user asked for by name.
     pub fn plan_rewrite(self, view: &View, subject: &ObjectRef, request: Request) -> Plan {
-        self.planned(view, subject, |scheduler| repair::plan(scheduler, request))
-    }
-
-    fn planned(self, view: &View, subject: &ObjectRef, plan: impl Fn(&Scheduler) -> Plan) -> Plan {
-        self.read(view, subject).map_or_else(
-            |why| Plan::new(subject, None).refused(format!("Not known: {why}.")),
-            |scheduler| plan(&scheduler),
-        )
+        match self.read(view, subject) {
+            Ok(scheduler) => repair::plan(&scheduler, request),
+            Err(why) => Plan::new(subject, None).refused(&why),
+        }
     }
 }
 
@@ -73,7 +72,7 @@ impl Controller for YuniKorn {
 
     fn survey(&self, view: &View, scope: &Scope) -> Survey {
         let charted = [&*scope.labels, deployment::CHART_LABEL].join(",");
-        let deployments = view.list(&scope.listing(&Kind::DEPLOYMENT).labelled(charted.trim_start_matches(',')));
+        let deployments = view.list(&scope.listing(&Kind::DEPLOYMENT).labelled(charted.trim_start_matches(','))).all();
         let reads = Tier::ALL.map(|tier| (Kind::CONFIG_MAP, config_maps(view, scope, tier)));
         let mut survey = Survey::default();
         for (kind, read) in reads.into_iter().chain([(Kind::DEPLOYMENT, deployments)]) {
@@ -86,7 +85,7 @@ impl Controller for YuniKorn {
                 Err(unread) => survey.unread.push((kind, unread)),
             }
         }
-        let schedulers = survey.subjects.iter().filter_map(|id| Deployment::of(&view.get(id).ok()??));
+        let schedulers = survey.subjects.iter().filter_map(|id| Deployment::of(&view.get(id).if_present()?));
         let claimed: BTreeSet<_> = schedulers.filter_map(|deployment| deployment.config_namespace).collect();
         survey.subjects.retain(|id| id.kind == Kind::DEPLOYMENT || !claimed.contains(&id.namespace));
         survey
@@ -97,22 +96,22 @@ impl Controller for YuniKorn {
             return Deployment::of(object).map(|_| object.id().clone());
         }
         Tier::named(object.name())?;
-        let deployment = Deployment::all_in(view, object.namespace()).unwrap_or_default().into_iter().next();
-        let stronger = || view.get(&Kind::CONFIG_MAP.named(object.namespace(), Tier::Configs.name())).ok().flatten();
+        let deployment =
+            Deployment::all_in(&view.tentative(), object.namespace()).unwrap_or_default().into_iter().next();
+        let stronger = || view.get(&Kind::CONFIG_MAP.named(object.namespace(), Tier::Configs.name())).if_present();
         Some(deployment.map(|deployment| deployment.object).or_else(stronger).as_ref().unwrap_or(object).id().clone())
     }
 
-    fn diagnose(&self, view: &View, subject: &ObjectRef) -> Diagnosis {
-        self.read(view, subject)
-            .map_or_else(|why| Diagnosis::unknown(subject, why), |scheduler| diagnosis::diagnose(&scheduler))
+    fn examine(&self, view: &View, subject: &ObjectRef) -> Result<Diagnosis> {
+        Ok(diagnosis::diagnose(&self.read(view, subject)?))
     }
 
-    fn preview(&self, view: &View, manifest: &[Object], applied: &Object) -> Option<Preview> {
-        preview::preview(*self, view, manifest, applied)
+    fn draft_plan(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Result<Plan> {
+        Ok(repair::plan_for_faults(&self.read(view, subject)?, options))
     }
 
-    fn plan(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Plan {
-        self.planned(view, subject, |scheduler| repair::plan_for_faults(scheduler, options))
+    fn foresee(&self, view: &View, manifest: &Rc<ObjectSet>, applied: &Object) -> Result<Option<Preview>> {
+        Ok(preview::preview(*self, view, manifest, applied))
     }
 }
 
@@ -120,10 +119,10 @@ impl Controller for YuniKorn {
 fn config_maps(view: &View, scope: &Scope, tier: Tier) -> Result<Vec<Object>, Unread> {
     match &scope.namespace {
         Some(namespace) if scope.labels.is_empty() => {
-            view.get(&Kind::CONFIG_MAP.named(namespace, tier.name())).map(Vec::from_iter)
+            view.get(&Kind::CONFIG_MAP.named(namespace, tier.name())).known().map(Vec::from_iter)
         }
-        _ => {
-            view.list(&Listing { fields: format!("metadata.name={}", tier.name()), ..scope.listing(&Kind::CONFIG_MAP) })
-        }
+        _ => view
+            .list(&Listing { fields: format!("metadata.name={}", tier.name()), ..scope.listing(&Kind::CONFIG_MAP) })
+            .all(),
     }
 }

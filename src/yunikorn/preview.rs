@@ -1,42 +1,46 @@
 //! `preview` for the scheduler: the diagnosis of its supposed ConfigMaps, for each release that will read them.
 
+use std::rc::Rc;
+
 use super::YuniKorn;
 use super::deployment::Deployment;
 use super::layers::Tier;
 use crate::analysis::controller::Controller;
-use crate::analysis::finding::{Diagnosis, Finding, Motion, Severity};
+use crate::analysis::diagnosis::{Diagnosis, Motion};
+use crate::analysis::finding::{Finding, Severity};
 use crate::analysis::preview::{Preview, Reaction};
-use crate::snapshot::{Kind, Object, View};
+use crate::snapshot::{Kind, Object, ObjectSet, View};
 
-pub fn preview(controller: YuniKorn, view: &View, manifest: &[Object], applied: &Object) -> Option<Preview> {
+pub fn preview(controller: YuniKorn, view: &View, manifest: &Rc<ObjectSet>, applied: &Object) -> Option<Preview> {
     let is_config = |object: &Object| object.id().kind == Kind::CONFIG_MAP && Tier::named(object.name()).is_some();
     let scheduler = Deployment::of(applied);
     if scheduler.is_none() && !is_config(applied) {
         return None;
     }
     let namespace = scheduler.as_ref().map_or(applied.namespace(), home);
-    let configs: Vec<_> = manifest.iter().filter(|it| is_config(it) && it.namespace() == namespace).collect();
+    let configs: Vec<_> = manifest.current().filter(|it| is_config(it) && it.namespace() == namespace).collect();
     // The ConfigMaps are read together, so the strongest one speaks for them all and for their scheduler.
     let speaker = configs.iter().copied().max_by_key(|config| Tier::named(config.name()));
     if speaker.is_some_and(|speaker| speaker.id() != applied.id()) {
         return None;
     }
 
-    let subject = |view: &View| controller.subject_of(view, &view.get(applied.id()).ok()??);
-    let present = subject(view).map(|subject| controller.diagnose(view, &subject).findings).unwrap_or_default();
-    let reloaded = view.supposing_all(configs.iter().copied());
+    let subject = |view: &View| controller.subject_of(view, &view.get(applied.id()).if_present()?);
+    let present =
+        subject(view).map(|subject| controller.diagnose(&view.tentative(), &subject).findings).unwrap_or_default();
+    let reloaded = view.supposing_all(&Rc::new(configs.iter().copied().cloned().collect()));
     let is_edited = |object: &Object, sections: &[&str]| {
-        let live = view.get(object.id()).ok().flatten();
+        let live = view.get(object.id()).if_present();
         live.is_none_or(|live| sections.iter().any(|section| live.value()[section] != object.value()[section]))
     };
-    let incoming = manifest.iter().filter_map(Deployment::of).find(|it| home(it) == namespace);
+    let incoming = manifest.current().filter_map(Deployment::of).find(|it| home(it) == namespace);
     let incoming = incoming.filter(|it| speaker.is_none() || is_edited(&it.object, &["spec"]));
     let running = speaker.and_then(|_| subject(&reloaded));
     // On a first install there is no running scheduler to assume anything of.
     let running = running.filter(|subject| incoming.is_none() || subject.kind == Kind::DEPLOYMENT);
     let running = running.map(|subject| controller.diagnose(&reloaded, &subject));
     let action = match &incoming {
-        Some(Deployment { object, .. }) if view.get(object.id()).is_ok_and(|live| live.is_none()) => Reaction::Deploy,
+        Some(Deployment { object, .. }) if view.get(object.id()).is_absent() => Reaction::Deploy,
         Some(Deployment { object, .. }) if is_edited(object, &["spec"]) => Reaction::Restart,
         _ if configs.iter().any(|config| is_edited(config, &["data", "binaryData"])) => Reaction::Reload,
         _ => Reaction::Nothing,
@@ -56,33 +60,31 @@ fn home(deployment: &Deployment) -> &str {
 }
 
 fn assemble(action: Reaction, readers: Vec<(&str, Diagnosis)>, present: &[Finding]) -> Preview {
-    let mut forecast = Preview::new(action, "");
+    let mut foreseen = Preview::new(action, "");
     let (mut controllers, mut nexts) = (Vec::new(), Vec::new());
     let are_several = readers.len() > 1;
-    for (role, Diagnosis { motion, controller, next, findings, not_checked, .. }) in readers {
+    for (role, Diagnosis { motion, controller, next, findings, .. }) in readers {
         if motion == Motion::Unknown {
-            forecast.action = Reaction::Unknown;
+            foreseen.action = Reaction::Unknown;
         }
         for finding in findings {
             let reader = are_several.then(|| format!("As the {role} scheduler reads it ({controller})"));
             let is_same = |known: &&mut Finding| (known.cause, &known.summary) == (finding.cause, &finding.summary);
-            match forecast.findings.iter_mut().find(is_same) {
-                Some(known) => known.evidence.extend(reader),
+            match foreseen.findings.iter_mut().find(is_same) {
+                Some(known) => known.evidence.extend(reader.map(Into::into)),
                 None if present.iter().any(|known| known.cause == finding.cause) => {
-                    forecast.findings.push(finding.evidence_from(reader));
+                    foreseen.findings.push(finding.evidence_from(reader));
                 }
-                None => forecast.findings.push(finding.evidence_from(reader).in_manifest()),
+                None => foreseen.findings.push(finding.evidence_from(reader).in_manifest()),
             }
         }
         nexts.push(if are_several { format!("The {role} scheduler: {next}") } else { next });
         controllers.push(controller);
-        forecast.not_checked.extend(not_checked);
     }
-    forecast.findings.sort_by_key(|finding| finding.severity);
-    if forecast.action != Reaction::Nothing && forecast.findings.iter().any(|it| it.severity == Severity::Stuck) {
-        forecast.action = Reaction::Fail;
+    foreseen.findings.sort_by_key(|finding| finding.severity);
+    if foreseen.action != Reaction::Nothing && foreseen.findings.iter().any(|it| it.severity == Severity::Stuck) {
+        foreseen.action = Reaction::Fail;
     }
-    forecast.not_checked.dedup();
     controllers.dedup();
-    Preview { controller: controllers.join(", then "), next: nexts.join(" "), ..forecast }
+    Preview { controller: controllers.join(", then "), next: nexts.join(" "), ..foreseen }
 }

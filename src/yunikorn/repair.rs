@@ -10,11 +10,13 @@ use super::layers::{Layer, Section, Slot};
 use super::merged::Merged;
 use super::rewrite::{ChecksumEdit, Obstacle, Request, Rewrite, intended_text, rewrite};
 use super::scheduler::{Basis, Scheduler};
+use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
 use crate::analysis::controller::RepairOptions;
-use crate::analysis::finding::{Advice, Cause, Finding};
-use crate::analysis::plan::{Hazard, Part, Plan, Refusal, Step};
+use crate::analysis::finding::{Cause, Finding};
+use crate::analysis::plan::{Hazard, HazardKind, Part, Plan, Refusal, Step};
 use crate::compare::{Difference, FieldPath};
+use crate::secrets::Secrets;
 use crate::snapshot::Object;
 
 pub fn plan_for_faults(scheduler: &Scheduler, options: &RepairOptions) -> Plan {
@@ -23,7 +25,7 @@ pub fn plan_for_faults(scheduler: &Scheduler, options: &RepairOptions) -> Plan {
     let is_wanted = |cause| if is_checksum(cause) { options.only.contains(&cause) } else { options.include(cause) };
     let faults = diagnosis::diagnose(scheduler).findings.into_iter().filter(Finding::is_fault);
     let (wanted, unwanted): (Vec<_>, Vec<_>) = faults.partition(|fault| is_wanted(fault.cause));
-    let (repairable, others): (Vec<_>, Vec<_>) = wanted.into_iter().partition(|fault| fault.repairable);
+    let (repairable, others): (Vec<_>, Vec<_>) = wanted.into_iter().partition(Finding::is_repairable);
     let fixes: Vec<_> = repairable.iter().map(|fault| fault.cause).collect();
 
     let mut plan = match fixes.first() {
@@ -61,7 +63,8 @@ fn refusals_after(scheduler: &Scheduler, others: Vec<Finding>) -> Vec<Refusal> {
 }
 
 fn refusal(fault: Finding) -> Refusal {
-    let why = std::iter::once(fault.summary).chain(fault.evidence).collect::<Vec<_>>().join(" ");
+    let facts = fault.evidence.iter().map(|fact| fact.text(Secrets::Masked));
+    let why = std::iter::once(&*fault.summary).chain(facts).collect::<Vec<_>>().join(" ");
     Refusal { cause: Some(fault.cause), why, remedy: fault.remedy }
 }
 
@@ -113,7 +116,7 @@ fn replace_by_hand(object: &Object) -> Vec<Advice> {
         ),
         Advice::run(
             "Then delete and create it in one go. In between, the scheduler falls back on a lower layer or its built-in config:",
-            Command::kubectl(["replace", "--force", "-f", "FILE"]),
+            Command::kubectl(["replace", "--force", "-f", "FILE"]).filling_in("FILE"),
         ),
     ]
 }
@@ -162,7 +165,7 @@ fn consequences(mut plan: Plan, scheduler: &Scheduler, object: &Object, rewrite:
         let why = format!(
             "The new config lacks the running partition {lost}, and {version} deadlocks on such a reload until it is restarted (YUNIKORN-3410)."
         );
-        plan.hazards.push(Hazard { id: "scheduler-deadlock", why });
+        plan.hazards.push(Hazard { kind: HazardKind::SchedulerDeadlock, why });
         plan.afterwards.push(scheduler.restart("Restart the scheduler at once:"));
     } else if let Some(lost) = scheduler.lost_partitions() {
         plan.afterwards.push(scheduler.restart(format!(
@@ -183,7 +186,7 @@ fn consequences(mut plan: Plan, scheduler: &Scheduler, object: &Object, rewrite:
             "There will then be two copies, and edits may go to the one that is not read."
         };
         plan.hazards.push(Hazard {
-            id: "key-restored",
+            kind: HazardKind::KeyRestored,
             why: format!("{managed_by} manages {} and will put {section}[{key}] back. {effect}", object.id()),
         });
     }

@@ -9,8 +9,9 @@ use super::live::{self, Live};
 use super::merged::Merged;
 use super::queues::{self, DEFAULT_PARTITION};
 use super::version::{Version, VersionError};
+use crate::analysis::advice::Advice;
 use crate::analysis::command::{Command, PLUGIN};
-use crate::analysis::finding::Advice;
+use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
 use crate::snapshot::{Kind, Object, ObjectRef, Unread, View};
 
@@ -50,17 +51,14 @@ pub struct ConfigMaps {
 }
 
 impl Scheduler {
-    pub fn read(view: &View, subject: &ObjectRef, given: Option<Version>) -> Result<Self, String> {
+    pub fn read(view: &View, subject: &ObjectRef, given: Option<Version>) -> Result<Self> {
         // Everything is asked for before anything is awaited, to share one round trip.
         let live = Live::ask(view, &subject.namespace);
-        let neighbours = Deployment::all_in(view, &subject.namespace);
+        let neighbours = Deployment::all_in(&view.tentative(), &subject.namespace);
         let nearby = ConfigMaps::read(view, &subject.namespace);
-        let object = view
-            .get(subject)
-            .map_err(|unread| unread.to_string())?
-            .ok_or_else(|| format!("{subject} does not exist"))?;
+        let object = view.existing(subject)?;
         if live == Err(Unread::Pending) {
-            return Err(Unread::Pending.to_string());
+            return Err(Unread::Pending.into());
         }
 
         let deployment = Deployment::of(&object);
@@ -68,9 +66,9 @@ impl Scheduler {
             Some(version) => (version, Basis::Given),
             None => release(view, subject, deployment.as_ref(), neighbours)?,
         };
-        let config_maps = ConfigMaps::of(view, deployment.as_ref(), nearby).map_err(|unread| unread.to_string())?;
+        let config_maps = ConfigMaps::of(view, deployment.as_ref(), nearby)?;
         if config_maps.objects.len() < Tier::ALL.len() && view.has_gaps() {
-            return Err("part of the input is malformed, and may be one of the scheduler's ConfigMaps".to_owned());
+            return Err(Error::input("part of the input is malformed, and may be one of the scheduler's ConfigMaps"));
         }
         let values = config_maps.values()?;
 
@@ -79,9 +77,17 @@ impl Scheduler {
         let before = actual
             .filter(|actual| *actual != values)
             .map(|actual| Merged::new(actual, version).map(|merged| presumed_partitions(&merged)));
+        if let Err(why) = &live {
+            view.leave_unchecked(format!("whether the scheduler in {} has loaded its config", subject.namespace), why);
+        }
+        if let Basis::Assumed(why) = &basis {
+            let why =
+                format!("{why}, so the ConfigMaps were judged for current releases; --scheduler-version names another");
+            view.leave_unchecked(format!("the release of the scheduler in {}", subject.namespace), why);
+        }
         let is_supposed = before.is_some();
-        let merged =
-            Merged::new(values, version).map_err(|limit| format!("the queue config was not judged: {limit}"))?;
+        let merged = Merged::new(values, version)
+            .map_err(|limit| Error::input(format!("the queue config was not judged: {limit}")))?;
         let running_partitions = match &live {
             Ok(live) => live.partitions.clone(),
             Err(_) => before.and_then(Result::ok).unwrap_or_else(|| presumed_partitions(&merged)),
@@ -110,7 +116,7 @@ impl Scheduler {
 
     /// Whether it takes a question and never answers, as a deadlocked one does, and one behind a firewall too.
     pub fn hangs(&self) -> bool {
-        matches!(&self.live, Err(Unread::Failed(why)) if why.contains("timed out"))
+        matches!(&self.live, Err(Unread::TimedOut(_)))
     }
 
     /// The partitions that went with a config it no longer reads, if losing them at a reload may have deadlocked it.
@@ -137,7 +143,7 @@ impl Scheduler {
         let command = self.deployment.as_ref().map(|Deployment { object, .. }| {
             Command::kubectl(["rollout", "restart", &object.id().to_string()]).in_namespace(object.namespace())
         });
-        Advice { text: why.into(), command }
+        Advice { command, ..Advice::say(why) }
     }
 
     fn with_version(&self, command: Command) -> Command {
@@ -151,8 +157,9 @@ impl Scheduler {
 
 impl ConfigMaps {
     fn read(view: &View, namespace: &str) -> Result<Self, Unread> {
-        let reads = Tier::ALL
-            .map(|tier| view.get(&Kind::CONFIG_MAP.named(namespace, tier.name())).map(|found| Some((tier, found?))));
+        let reads = Tier::ALL.map(|tier| {
+            view.get(&Kind::CONFIG_MAP.named(namespace, tier.name())).known().map(|found| Some((tier, found?)))
+        });
         let objects = reads.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
         Ok(Self { namespace: namespace.to_owned(), objects, read_instead: None })
     }
@@ -174,7 +181,7 @@ impl ConfigMaps {
         }
     }
 
-    fn values(&self) -> Result<Values, String> {
+    fn values(&self) -> Result<Values> {
         let each: Result<Vec<_>, _> =
             self.objects.iter().map(|(tier, object)| configmap::values(*tier, object)).collect();
         Ok(each?.into_iter().flatten().collect())
@@ -190,7 +197,7 @@ fn release(
     subject: &ObjectRef,
     deployment: Option<&Deployment>,
     neighbours: Result<Vec<Deployment>, Unread>,
-) -> Result<(Version, Basis), String> {
+) -> Result<(Version, Basis)> {
     let assumed = |why: String| Ok((Version::CURRENT, Basis::Assumed(why)));
     let built = || live::build_version(view, &subject.namespace).map(|version| (version, Basis::Build));
     let Some(deployment) = deployment else {
@@ -205,7 +212,7 @@ fn release(
     }
     match &deployment.image_version {
         Ok(version) => Ok((*version, Basis::Image)),
-        Err(too_old @ VersionError::TooOld) => Err(too_old.to_string()),
+        Err(too_old @ VersionError::TooOld) => Err(Error::input(too_old.to_string())),
         Err(VersionError::Malformed) => built()
             .or_else(|| Some((deployment.chart_version()?, Basis::Chart)))
             .map_or_else(|| assumed("the image tag names no release".to_owned()), Ok),

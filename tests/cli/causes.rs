@@ -240,7 +240,7 @@ fn where_the_next_edit_would_lose_state_the_remedy_opens_with_that() {
         ["in-place-patch-aborted", "aborted-transition", "aborted-then-patched-in-place", "suspended-target-promoted"]
     {
         let remedy = &recorded(name).subject()["findings"][0]["remedy"];
-        assert!(remedy.as_str().unwrap().starts_with("First pause GitOps sync"), "{name}: {remedy}");
+        assert!(remedy.as_str().unwrap().starts_with("Pause GitOps sync"), "{name}: {remedy}");
     }
 }
 
@@ -260,7 +260,7 @@ fn the_operator_is_found_with_its_version_and_what_it_watches() {
     let controller = |version| healthy().with_operator(version, 1, "").subject()["controller"].clone();
     assert_eq!(controller("79d730b"), "operator 1.15.0");
     assert_eq!(controller("1.19.0"), "operator 1.19.0, newer than this plugin; assumed 1.16");
-    assert_eq!(controller("latest"), "operator version unknown; assumed 1.15");
+    assert_eq!(controller("latest"), "operator 1.15 assumed");
 
     let new = recorded("never-reconciled").later(-31);
     assert_eq!(new.subject()["verdict"], "progressing");

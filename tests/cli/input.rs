@@ -153,7 +153,7 @@ fn no_value_in_any_field_causes_a_panic() {
         }
     }
     let input = json!(families).to_string();
-    for command in [&["diagnose"][..], &["diff"], &["repair", "--retry"]] {
+    for command in [&["diagnose"][..], &["diff", "--all"], &["repair", "--retry"]] {
         let output = bluegreen(command).args(["-f", "-"]).stdin(input.clone()).output();
         assert!(output.status <= 2 && output.stdout.contains("n100/"), "{}", output.stderr);
     }

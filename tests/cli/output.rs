@@ -77,7 +77,7 @@ fn colour_is_for_terminals_unless_forced() {
 fn the_readme_shows_the_real_output() {
     let readme = include_str!("../../README.md");
     let command = readme.lines().find_map(|line| line.strip_prefix("cargo run -q -- ")).unwrap();
-    let output = bluegreen(command.split(' ')).env("COLUMNS", "110").output();
+    let output = bluegreen(command.split(' ')).env("COLUMNS", "80").output();
     assert!(readme.contains(&output.expect_status(1).stdout), "{output}");
 }
 

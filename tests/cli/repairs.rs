@@ -196,8 +196,11 @@ fn a_child_that_was_never_deployed_is_not_made_active() {
 #[test]
 fn nothing_is_planned_while_the_operator_is_down_or_the_children_are_unread() {
     let dropped = Recording::named("change-swallowed");
-    for recording in [dropped.clone().with_operator("1.15.0", 0, ""), dropped.without("blue")] {
-        assert_eq!(plan(&recording, &[])["outcome"], "refused");
+    for (recording, outcome, status) in
+        [(dropped.clone().with_operator("1.15.0", 0, ""), "refused", 1), (dropped.without("blue"), "unknown", 2)]
+    {
+        recording.run(&["repair"]).expect_status(status);
+        assert_eq!(plan(&recording, &[])["outcome"], outcome);
     }
 }
 

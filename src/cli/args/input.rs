@@ -1,20 +1,22 @@
 //! The subjects that a selection turns out to hold, and what of it could not be read.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 use std::time::Duration;
 
 use super::target::Target;
 use crate::analysis::controller::{Controller, Scope};
-use crate::analysis::finding::Diagnosis;
+use crate::analysis::diagnosis::Diagnosis;
 use crate::base::error::{Error, Result};
 use crate::cli::Exit;
 use crate::snapshot::{Kind, NotChecked, ObjectRef, Unread, View};
 use crate::source::Source;
-use crate::terminal;
+use crate::terminal::Printer;
 
 /// A selection, opened.
 pub struct Input {
     pub source: Source,
+    pub printer: Rc<Printer>,
     pub scope: Scope,
     pub targets: Vec<Target>,
     /// The files' names, if the source is files.
@@ -35,9 +37,12 @@ pub struct Subject<'a> {
 }
 
 impl Input {
-    /// The subjects that the targets lead to, or with no target all that the domains know.
+    /// The subjects that the targets lead to, or with no target all that the controllers know.
     pub async fn subjects<'a>(&mut self, controllers: &[&'a dyn Controller]) -> Result<Found<Subject<'a>>> {
-        if let Some(saved) = self.source.snapshot().saved.clone().filter(|_| self.scope.labels.is_empty()) {
+        if self.targets.is_empty()
+            && self.scope.labels.is_empty()
+            && let Some(saved) = self.source.snapshot().saved.clone()
+        {
             let in_scope =
                 |id: &ObjectRef| self.scope.namespace.as_ref().is_none_or(|namespace| *namespace == id.namespace);
             let subject = |id: ObjectRef| {
@@ -87,29 +92,25 @@ impl Input {
             unread.iter().filter(|(_, why)| !matches!(why, Unread::NotInFiles(_) | Unread::NotInstalled(_))).collect();
         if items.is_empty() {
             let not_installed = unread.iter().find(|(_, why)| matches!(why, Unread::NotInstalled(_)));
-            let reason = (errors.first().map(Error::to_string))
-                .or_else(|| skipped.first().cloned())
-                .or_else(|| gaps.first().copied().or(not_installed).map(|(_, why)| why.to_string()))
-                .or_else(|| {
-                    Some(format!(
-                        "{}: holds no object that this command works on{}",
-                        self.origin.as_ref()?,
-                        self.narrowing()
-                    ))
-                });
-            if let Some(reason) = reason {
-                return Err(Error::new(reason));
+            let unread = gaps.first().copied().or(not_installed).map(|(_, why)| Error::from(why.clone()));
+            let nothing = |origin| {
+                Error::input(format!("{origin}: holds no object that this command works on{}", self.narrowing()))
+            };
+            let error = errors.first().or(skipped.first()).cloned().or(unread);
+            if let Some(error) = error.or_else(|| self.origin.as_ref().map(nothing)) {
+                return Err(error);
             }
             let place = self.scope.namespace.as_ref().map(|namespace| format!(" in {namespace} namespace"));
-            terminal::status(&format!("No resources found{}.", place.unwrap_or_default()));
+            self.printer.status(&format!("No resources found{}.", place.unwrap_or_default()));
         }
         let failures = errors.iter().map(|error| ("a target", error.to_string()));
-        let failures = failures.chain(skipped.iter().map(|reason| ("part of the input", reason.clone())));
-        let mut not_checked: Vec<_> = failures.map(|(what, why)| NotChecked { what: what.to_owned(), why }).collect();
+        let failures = failures.chain(skipped.iter().map(|reason| ("part of the input", reason.to_string())));
+        let mut not_checked: Vec<_> = failures.map(|(what, why)| NotChecked::new(what, why)).collect();
         for failure in &not_checked {
-            terminal::warn(&failure.why);
+            self.printer.warn(&failure.why);
         }
-        let failed = !not_checked.is_empty() || gaps.iter().any(|(_, why)| matches!(why, Unread::Failed(_)));
+        let failed = !not_checked.is_empty()
+            || gaps.iter().any(|(_, why)| matches!(why, Unread::Failed(_) | Unread::TimedOut(_)));
         not_checked.extend(gaps.iter().map(|(kind, why)| NotChecked::new(format!("every {}", kind.name), why)));
         Ok(Found { items, not_checked, exit: if failed { Exit::Failed } else { Exit::Fine } })
     }
@@ -143,7 +144,7 @@ fn subjects_of<'a>(
             Some(subject) => subjects.push(subject),
             None if matches!(target, Target::All(_)) => {}
             None => {
-                return Err(Error::new(format!("{} belongs to no controller that this command knows", object.id())));
+                return Err(Error::input(format!("{} belongs to no controller that this command knows", object.id())));
             }
         }
     }

@@ -2,6 +2,8 @@
 
 pub mod any_kind;
 pub mod input;
+pub mod output;
 pub mod presentation;
 pub mod selection;
 pub mod target;
+pub mod writing;

@@ -1,20 +1,21 @@
 //! How `diff` and `preview` print their comparisons.
 
-use crate::analysis::diff::ObjectDiff;
+use super::output::Output;
+use crate::analysis::diff::{DiffVerdict, ObjectDiff};
 use crate::analysis::drift::Detail;
 use crate::base::error::Result;
 use crate::cli::{Context, Exit};
-use crate::report::{self, Encoding};
+use crate::report;
 use crate::snapshot::NotChecked;
 
 #[derive(clap::Args)]
 pub struct Presentation {
-    /// Also list the cosmetic differences, each with why it does not count
+    /// Also list unchanged objects, and the cosmetic differences with why they do not count
     #[arg(long)]
     all: bool,
     /// Output format
     #[arg(short, long, value_enum)]
-    output: Option<Encoding>,
+    output: Option<Output>,
 }
 
 impl Presentation {
@@ -22,18 +23,20 @@ impl Presentation {
         if self.all { Detail::All } else { Detail::Real }
     }
 
-    pub fn print(
-        &self,
-        context: &Context,
-        comparisons: &[ObjectDiff],
-        mut not_checked: Vec<NotChecked>,
-    ) -> Result<Exit> {
-        not_checked.extend(comparisons.iter().flat_map(|comparison| comparison.not_checked.iter().cloned()));
-        let voice = context.voice();
+    pub fn print(&self, context: &Context, diffs: &[ObjectDiff], mut not_checked: Vec<NotChecked>) -> Result<Exit> {
+        not_checked.extend(diffs.iter().flat_map(|diff| diff.not_checked.iter().cloned()));
+        not_checked.sort();
+        not_checked.dedup();
+        let audience = context.audience(None);
         match self.output {
-            Some(encoding) => encoding.print(&report::diff::json(&voice, comparisons, &not_checked))?,
-            None => report::diff::page(&voice, comparisons, &not_checked).print()?,
+            Some(output) => context.print(output, &report::diff::json(&audience, diffs, &not_checked))?,
+            None => context.printer.page(&report::diff::page(&audience, diffs, self.detail(), &not_checked))?,
         }
-        Ok(if comparisons.iter().any(ObjectDiff::is_changed) { Exit::Found } else { Exit::Fine })
+        let exit = |diff: &ObjectDiff| match diff.verdict() {
+            DiffVerdict::Same => Exit::Fine,
+            DiffVerdict::Differs => Exit::Found,
+            DiffVerdict::Unknown => Exit::Failed,
+        };
+        Ok(diffs.iter().map(exit).max().unwrap_or(Exit::Fine))
     }
 }

@@ -1,19 +1,22 @@
 //! Which objects a command works on, and where they come from.
 
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use super::any_kind;
 use super::input::Input;
 use super::target::{self, Target};
 use crate::analysis::controller::Scope;
 use crate::base::error::{Error, Result};
-use crate::base::time::Timestamp;
+use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::cli::Context;
-use crate::cluster::Cluster;
 use crate::files::{self, Contents};
 use crate::flink;
 use crate::snapshot::{Kind, selector};
 use crate::source::Source;
+
+/// An instant this close to now is meant as now.
+const PRESENT: SignedDuration = SignedDuration::from_secs(5);
 
 #[derive(Debug, clap::Args)]
 pub struct Selection {
@@ -21,7 +24,7 @@ pub struct Selection {
     #[arg(value_name = "TARGET")]
     pub targets: Vec<String>,
     /// Read this file or folder, or - for standard input, instead of a cluster; may be repeated
-    #[arg(short = 'f', long = "filename", value_name = "FILE", conflicts_with = "targets")]
+    #[arg(short = 'f', long = "filename", value_name = "FILE")]
     pub files: Vec<PathBuf>,
     /// Look in every namespace
     #[arg(short = 'A', long)]
@@ -34,7 +37,7 @@ pub struct Selection {
     pub at: Option<Timestamp>,
 }
 
-pub fn checked_selector(text: &str) -> Result<String, String> {
+pub fn checked_selector(text: &str) -> Result<String> {
     selector::parse(text).map(|_| text.to_owned())
 }
 
@@ -64,7 +67,7 @@ impl Selection {
         if targets.iter().any(|target| matches!(target, Target::Named(..)))
             && (self.all_namespaces || self.selector.is_some())
         {
-            return Err(Error::new("a name cannot be combined with -A or -l"));
+            return Err(Error::usage("a name cannot be combined with -A or -l"));
         }
         Ok(targets)
     }
@@ -72,17 +75,27 @@ impl Selection {
     async fn connect(&self, context: &Context) -> Result<Input> {
         let given = context.cluster.namespace.clone();
         let (source, namespace, origin) = if self.files.is_empty() {
-            let cluster = Cluster::connect(&context.cluster).await?;
+            let cluster = context.connect().await?;
             let namespace = cluster.namespace().to_owned();
+            if let Some(at) = self.at.filter(|at| at.duration_since(Timestamp::now()).abs() > PRESENT) {
+                context.printer.warn(&format!(
+                    "--at sets only the clock: these are the objects as they are now, not as of {}. For the past, give a snapshot with -f",
+                    time::instant(at)
+                ));
+            }
             (Source::from_cluster(cluster, self.at), Some(namespace), None)
         } else {
             let contents = Contents::read(&self.files, given.as_deref().unwrap_or("default"))?;
-            (Source::from_files(contents.into_snapshot(self.at)), given, Some(files::names(&self.files)))
+            (
+                Source::from_files(contents.into_snapshot(self.at), &context.printer),
+                given,
+                Some(files::names(&self.files)),
+            )
         };
         let scope = Scope {
             namespace: namespace.filter(|_| !self.all_namespaces),
             labels: self.selector.clone().unwrap_or_default(),
         };
-        Ok(Input { source, scope, targets: Vec::new(), origin })
+        Ok(Input { source, printer: Rc::clone(&context.printer), scope, targets: Vec::new(), origin })
     }
 }

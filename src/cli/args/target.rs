@@ -1,8 +1,10 @@
 //! Targets, spelled as in kubectl, and the objects that they name.
 
+use std::fmt;
+
 use crate::analysis::controller::Scope;
 use crate::base::error::{Error, Result};
-use crate::snapshot::{Kind, Object, Unread, View};
+use crate::snapshot::{Kind, Object, ObjectRef, Unread, View};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Target {
@@ -16,17 +18,19 @@ pub enum Target {
 pub fn parse(words: &[String], known: &[Kind], bare: &[Kind]) -> Result<Vec<Target>> {
     let kind = |word: &str| known.iter().find(|kind| kind.is_spelled(word)).cloned();
     let named = |kinds: Vec<Kind>, name: &str| match name {
-        "" | "." | ".." => Err(Error::new(format!("{name:?} is not the name of an object"))),
+        "" | "." | ".." => Err(Error::usage(format!("{name:?} is not the name of an object"))),
         _ => Ok(Target::Named(kinds, name.to_owned())),
     };
     let Some((first, rest)) = words.split_first() else { return Ok(Vec::new()) };
     if words.iter().any(|word| word.contains('/')) {
         let typed = |word: &String| {
-            let mixed = || Error::new(format!("{word:?} is not TYPE/NAME; give every target in that form, or none"));
+            let mixed =
+                || Error::usage(format!("{word:?} is not TYPE/NAME")).hint("give every target in that form, or none");
             let (type_name, name) = word.split_once('/').filter(|(_, name)| !name.contains('/')).ok_or_else(mixed)?;
             let unknown = || {
                 let spellings = known.iter().map(Kind::spelling).collect::<Vec<_>>().join(", ");
-                Error::new(format!("this command knows no resource type {type_name:?}; it takes {spellings}"))
+                Error::usage(format!("this command knows no resource type {type_name:?}"))
+                    .hint(format!("it takes {spellings}"))
             };
             named(vec![kind(type_name).ok_or_else(unknown)?], name)
         };
@@ -39,22 +43,38 @@ pub fn parse(words: &[String], known: &[Kind], bare: &[Kind]) -> Result<Vec<Targ
     }
 }
 
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::All(kind) => f.write_str(&kind.name),
+            Self::Named(_, name) => write!(f, "object named {name:?}"),
+        }
+    }
+}
+
 impl Target {
+    pub fn covers(&self, id: &ObjectRef) -> bool {
+        match self {
+            Self::All(kind) => *kind == id.kind,
+            Self::Named(kinds, name) => kinds.contains(&id.kind) && *name == id.name,
+        }
+    }
+
     pub fn objects(&self, view: &View, scope: &Scope) -> Result<Vec<Object>> {
         let (kinds, name) = match self {
-            Self::All(kind) => return view.list(&scope.listing(kind)).map_err(|unread| Error::new(unread.to_string())),
+            Self::All(kind) => return Ok(view.list(&scope.listing(kind)).all()?),
             Self::Named(kinds, name) => (kinds, name),
         };
-        let namespace = scope.namespace.as_deref().unwrap_or_default();
+        let Some(namespace) = scope.namespace.as_deref() else { return self.in_any_namespace(view, scope, kinds) };
         // Ask for every kind at once, which saves a round trip.
-        let reads: Vec<_> = kinds.iter().map(|kind| view.get(&kind.named(namespace, name))).collect();
+        let reads: Vec<_> = kinds.iter().map(|kind| view.get(&kind.named(namespace, name)).known()).collect();
         if let Some(object) = reads.iter().flatten().flatten().next() {
             return Ok(vec![object.clone()]);
         }
         let is_informative =
             |unread: &&Unread| !matches!(unread, Unread::NotInstalled(_)) || reads.iter().all(Result::is_err);
         let unread = reads.iter().filter_map(|read| read.as_ref().err()).find(is_informative);
-        Err(Error::new(unread.map_or_else(
+        Err(Error::unread(unread.map_or_else(
             || {
                 let absent = kinds.iter().zip(&reads).filter(|(_, read)| read.is_ok()).map(|(kind, _)| &*kind.name);
                 let is_global = kinds.iter().all(|kind| kind.is_cluster_scoped);
@@ -63,6 +83,18 @@ impl Target {
             },
             |unread| format!("cannot read {name:?}: {unread}"),
         )))
+    }
+
+    /// Files have no context to take a namespace from.
+    fn in_any_namespace(&self, view: &View, scope: &Scope, kinds: &[Kind]) -> Result<Vec<Object>> {
+        let of_kind = |kind| {
+            view.list(&scope.listing(kind)).any_present().into_iter().filter(|it| self.covers(it.id())).collect()
+        };
+        match kinds.iter().map(of_kind).find(|found: &Vec<_>| !found.is_empty()) {
+            Some(found) if found.len() == 1 => Ok(found),
+            Some(_) => Err(Error::usage(format!("several namespaces have an {self}")).hint("choose one with -n")),
+            None => Err(Error::usage(format!("the files hold no {self}"))),
+        }
     }
 }
 

@@ -14,11 +14,14 @@ use clap_complete::env::Shells;
 use futures::future::join_all;
 
 use crate::base::error::{Error, Result};
+use crate::cli::context::GlobalFlags;
 use crate::cli::{Cli, Context, Exit};
-use crate::cluster::{Cluster, within};
+use crate::cluster::within;
+use crate::files::journal::JournalDir;
+use crate::flink;
+use crate::secrets::Secrets;
 use crate::snapshot::{Kind, Listing};
-use crate::write::journal::JournalDir;
-use crate::{flink, terminal};
+use crate::terminal::{self, Printer};
 
 const BINARY: &str = env!("CARGO_PKG_NAME");
 /// A shell's script sets this to the shell's name when it calls back.
@@ -45,12 +48,12 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         Some(shell) => {
             let mut script = Vec::new();
             let written = shell.write_registration(SHELL_VARIABLE, BINARY, BINARY, BINARY, &mut script);
-            written.map_err(|error| Error::new(error.to_string()))?;
+            written.map_err(|error| Error::system(error.to_string()))?;
             String::from_utf8_lossy(&script).into_owned()
         }
         None => within(PATIENCE, Box::pin(fetch_names(context, &args.names_of))).await.transpose()?.unwrap_or_default(),
     };
-    terminal::print_data(&text).map(|()| Exit::Fine)
+    context.printer.own_text(&text).map(|()| Exit::Fine)
 }
 
 /// Answers the question, if this process was started to complete a line.
@@ -67,7 +70,7 @@ pub fn answer() -> bool {
             return shell.try_complete(words, env::current_dir().ok().as_deref()).unwrap_or(true);
         }
     };
-    drop(terminal::print_data(&reply_to_kubectl(line)));
+    drop(Printer::new(Secrets::Masked).own_text(&reply_to_kubectl(line)));
     true
 }
 
@@ -112,8 +115,11 @@ fn with_completers(command: Command, typed: &ArgMatches) -> Command {
         let matches = typed.clone();
         arg.add(ArgValueCompleter::new(move |word: &OsStr| {
             let word = word.to_string_lossy();
-            let typed =
-                Context::from_arg_matches(&matches).map(|context| Typed { context, matches: &matches, word: &word });
+            let typed = GlobalFlags::from_arg_matches(&matches).map(|flags| Typed {
+                context: flags.into(),
+                matches: &matches,
+                word: &word,
+            });
             let offered = typed.iter().flat_map(values).filter(|value| value.starts_with(&*word) && is_inert(value));
             offered.map(Candidate::new).collect::<Vec<_>>()
         }))
@@ -180,7 +186,7 @@ fn journals(typed: &Typed) -> Vec<String> {
 }
 
 async fn fetch_names(context: &Context, types: &[String]) -> Result<String> {
-    let cluster = Cluster::connect(&context.cluster).await?;
+    let cluster = context.connect().await?;
     let mut kinds = context.controllers().kinds();
     kinds.push(Kind::NAMESPACE);
     kinds.retain(|kind| types.contains(&kind.resource()));

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use crate::analysis::finding::{Diagnosis, Severity, Verdict};
+use crate::analysis::diagnosis::{Diagnosis, Verdict};
+use crate::analysis::finding::Severity;
 use crate::base::error::Result;
+use crate::cli::args::output::Output;
 use crate::cli::args::selection::Selection;
 use crate::cli::{Context, Exit};
 use crate::cluster::parse_duration;
-use crate::report::Encoding;
 use crate::report::diagnosis::{Layout, Report};
 use crate::terminal::{PLAIN, Page};
 
@@ -24,7 +25,7 @@ pub struct Args {
     /// The mildest verdict that exits 1
     #[arg(long, value_enum, value_name = "VERDICT", default_value = "stuck")]
     fail_on: FailOn,
-    /// How long to watch when a suspicion needs a second reading; 0 never waits
+    /// How long to watch where one reading cannot tell; 0 never waits
     #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = parse_duration)]
     observe: Duration,
 }
@@ -51,20 +52,21 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let diagnoses = input.diagnose(&found.items, args.observe).await?;
     let report = Report::new(input.source.snapshot().clock, diagnoses, found.not_checked);
 
-    let voice = context.voice();
+    let audience = context.audience(input.source.cluster().as_deref());
     match args.output {
-        Some(Format::Json) => Encoding::Json.print(&report.json(&voice))?,
-        Some(Format::Yaml) => Encoding::Yaml.print(&report.json(&voice))?,
+        Some(Format::Json) => context.print(Output::Json, &report.json(&audience))?,
+        Some(Format::Yaml) => context.print(Output::Yaml, &report.json(&audience))?,
         Some(Format::Name) => {
             let mut page = Page::default();
             for diagnosis in &report.diagnoses {
                 page.line(PLAIN, &diagnosis.subject.full_name());
             }
-            page.print()?;
+            context.printer.page(&page)?;
         }
         _ if report.diagnoses.is_empty() => {}
         format => {
-            report.page(&voice, Layout { wide: format == Some(Format::Wide), rows_only: args.no_headers }).print()?;
+            let layout = Layout { wide: format == Some(Format::Wide), rows_only: args.no_headers };
+            context.printer.page(&report.page(&audience, layout))?;
         }
     }
     Ok(match args.fail_on {

@@ -17,9 +17,9 @@ use crate::source::Source;
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    /// The record to compare with: status, last-applied, or the name of an annotation that holds JSON
+    /// What to compare with: status, last-applied, or the name of an annotation that holds JSON
     /// [default: status for Flink's kinds, else last-applied]
-    #[arg(long, value_name = "RECORD", value_parser = Against::parse)]
+    #[arg(long, value_name = "SOURCE", value_parser = Against::parse)]
     record: Option<Against>,
     #[command(flatten)]
     presentation: Presentation,
@@ -44,17 +44,20 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let mut compared = Vec::new();
     let diff_status = |view: &View, id: &ObjectRef| match id {
         _ if flink.kinds().contains(&id.kind) => flink.diff(view, id),
-        _ => Err(format!("{id} keeps no record in its status; try --record last-applied")),
+        _ => {
+            Err(Error::usage(format!("{id} has no lastReconciledSpec in its status")).hint("try --record last-applied"))
+        }
     };
     for outcome in input.source.read_each(&by_status, diff_status).await? {
         match outcome {
-            Ok(comparison) => compared.push(comparison),
-            Err(reason) => errors.push(Error::new(reason)),
+            Ok(diff) => compared.push(diff),
+            Err(reason) => errors.push(reason),
         }
     }
     let annotation = if let Some(Against::Annotation(name)) = &args.record { Some(&**name) } else { None };
     let mut unrecorded = Vec::new();
-    for live in input.source.read_each(&by_annotation, |view, id| view.get(id).ok()?).await?.into_iter().flatten() {
+    for live in input.source.read_each(&by_annotation, |view, id| view.existing(id)).await? {
+        let live = live?;
         match drift::record_of(&live, annotation) {
             Ok(record) => {
                 let live = in_version(&input.source, live, record.object["apiVersion"].as_str()).await?;
@@ -65,14 +68,14 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     }
     // Among all the objects of a kind, some always lack a record.
     if compared.is_empty() || input.targets.iter().any(|target| matches!(target, Target::Named(..))) {
-        errors.extend(unrecorded.drain(..).map(Error::new));
+        errors.append(&mut unrecorded);
     }
     let mut found = input.conclude(compared, &unread, &errors)?;
-    found.not_checked.extend(unrecorded.into_iter().map(|why| NotChecked { what: "an object".to_owned(), why }));
+    found.not_checked.extend(unrecorded.into_iter().map(|why| NotChecked::new("an object", why)));
     Ok(args.presentation.print(context, &found.items, found.not_checked)?.max(found.exit))
 }
 
-/// What the targets name. With none, the domain's subjects; but of files that were not read for those, everything.
+/// What the targets name. With none, the controller's subjects; but of files that were not read for those, everything.
 async fn select(
     input: &mut Input,
     controller: &dyn Controller,
@@ -81,12 +84,12 @@ async fn select(
     let (scope, targets) = (&input.scope, &input.targets);
     let kinds_in_files: BTreeSet<Kind> = match input.source.cluster() {
         Some(_) => BTreeSet::new(),
-        None => input.source.snapshot().objects().map(|object| object.id().kind.clone()).collect(),
+        None => input.source.snapshot().objects.current().map(|object| object.id().kind.clone()).collect(),
     };
     let choose = |view: &View| {
         let mut survey = if targets.is_empty() { controller.survey(view, scope) } else { Survey::default() };
         if record.map_or(survey.subjects.is_empty(), |record| *record != Against::Status) {
-            let objects = kinds_in_files.iter().flat_map(|kind| view.list(&scope.listing(kind))).flatten();
+            let objects = kinds_in_files.iter().flat_map(|kind| view.list(&scope.listing(kind)).any_present());
             survey.subjects.extend(objects.map(|object| object.id().clone()));
         }
         let mut errors = Vec::new();

@@ -2,7 +2,7 @@
 
 use crate::base::error::Result;
 use crate::cli::{Context, Exit};
-use crate::terminal::{self, BOLD, PLAIN, Page};
+use crate::terminal::{BOLD, PLAIN, Page};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,7 +13,7 @@ pub struct Args {
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     let controllers = context.controllers();
     if let Some(id) = &args.id {
-        terminal::print_data(controllers.cause(id)?.page)?;
+        context.printer.own_text(controllers.cause(id)?.page)?;
     } else {
         // A page opens with its title, a blank line and a one-line summary.
         let summary = |page: &str| page.lines().nth(2).unwrap_or_default().to_owned();
@@ -21,7 +21,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
             .causes()
             .into_iter()
             .map(|cause| vec![(BOLD, cause.id.to_owned()), (PLAIN, summary(cause.page))]);
-        Page::default().table(&rows.collect::<Vec<_>>()).print()?;
+        context.printer.page(Page::default().table(rows.collect()))?;
     }
     Ok(Exit::Fine)
 }

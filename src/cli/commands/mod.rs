@@ -5,6 +5,7 @@ pub mod completion;
 pub mod diagnose;
 pub mod diff;
 pub mod explain;
+pub mod options;
 pub mod preview;
 pub mod repair;
 pub mod scheduler;

@@ -1,6 +1,7 @@
 //! `preview`
 
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use crate::analysis::controller::Controller;
 use crate::analysis::diff::ObjectDiff;
@@ -10,12 +11,11 @@ use crate::analysis::preview::{Preview, Reaction};
 use crate::base::error::{Error, Result};
 use crate::cli::args::presentation::Presentation;
 use crate::cli::{Context, Exit};
-use crate::cluster::{Catalog, Cluster};
+use crate::cluster::Catalog;
 use crate::compare::applied;
 use crate::files::Contents;
 use crate::snapshot::{NotChecked, Object, ObjectRef, Snapshot, View};
 use crate::source::Source;
-use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -53,7 +53,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let given = context.cluster.namespace.as_deref();
     let (manifests, mut failures) = read_manifests(context, &args.files)?;
     let (mut source, targets): (_, Vec<_>) = if args.against.is_empty() {
-        let cluster = Cluster::connect(&context.cluster).await?;
+        let cluster = context.connect().await?;
         let catalog = cluster.discover().await?;
         let targets =
             manifests.iter().map(|manifest| on_cluster(manifest.id(), &catalog, cluster.namespace())).collect();
@@ -61,7 +61,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     } else {
         let snapshot = Contents::read(&args.against, given.unwrap_or("default"))?.into_snapshot(None);
         let targets = manifests.iter().map(|manifest| in_files(manifest.id(), &snapshot)).collect();
-        (Source::from_files(snapshot), targets)
+        (Source::from_files(snapshot, &context.printer), targets)
     };
     failures.extend(source.snapshot().skipped.iter().cloned());
     let mut declared = Vec::new();
@@ -84,8 +84,9 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
             Err(reason) => failures.push(reason),
         }
     }
+    let manifest = Rc::new(stored.iter().cloned().collect());
     let forecast =
-        |view: &View, object: &_| controllers.iter().find_map(|controller| controller.preview(view, &stored, object));
+        |view: &View, object: &_| controllers.iter().find_map(|controller| controller.preview(view, &manifest, object));
     let forecasts = source.read_each(&stored, forecast).await?;
     let previews: Vec<_> = previews
         .into_iter()
@@ -93,15 +94,15 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         .map(|(it, forecast)| forecast.into_iter().fold(it, ObjectDiff::with))
         .collect();
     if let (Some(reason), []) = (failures.first(), &previews[..]) {
-        return Err(Error::new(reason));
+        return Err(reason.clone());
     }
     for reason in &failures {
-        terminal::warn(reason);
+        context.printer.warn(&reason.to_string());
     }
     let exit = if failures.is_empty() { Exit::Fine } else { Exit::Failed };
-    let gaps = failures.into_iter().map(|why| NotChecked { what: "part of the input".to_owned(), why });
+    let gaps = failures.into_iter().map(|why| NotChecked::new("part of the input", why));
     let changed = args.presentation.print(context, &previews, gaps.collect())?;
-    let forecasts = previews.iter().filter_map(|preview| preview.forecast.as_ref());
+    let forecasts = previews.iter().filter_map(|preview| preview.preview.as_ref());
     Ok(exit.max(match args.fail_on {
         FailOn::Change => changed,
         FailOn::AtRisk => gate(forecasts, Severity::AtRisk),
@@ -111,11 +112,16 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
 }
 
 /// The objects in `files`, and why each part that was skipped could not be read.
-pub fn read_manifests(context: &Context, files: &[PathBuf]) -> Result<(Vec<Object>, Vec<String>)> {
+pub fn read_manifests(context: &Context, files: &[PathBuf]) -> Result<(Vec<Object>, Vec<Error>)> {
     let given = context.cluster.namespace.as_deref();
     let Contents { objects, skipped, .. } = Contents::read(files, given.unwrap_or_default())?;
+    context.printer.learn(objects.iter().cloned());
     if let Some(stray) = objects.iter().find(|manifest| given.is_some_and(|given| manifest.namespace() != given)) {
-        return Err(Error::new(format!("{} is in namespace {}, which -n contradicts", stray.id(), stray.namespace())));
+        return Err(Error::usage(format!(
+            "{} is in namespace {}, which -n contradicts",
+            stray.id(),
+            stray.namespace()
+        )));
     }
     Ok((objects, skipped))
 }
@@ -136,10 +142,12 @@ fn preview(
     controllers: &[&dyn Controller],
     Declared { manifest, target }: &Declared,
     detail: Detail,
-) -> Result<(ObjectDiff, Object), String> {
-    let Some(live) = view.get(target).map_err(|unread| format!("cannot read {target}: {unread}"))? else {
+) -> Result<(ObjectDiff, Object)> {
+    let Some(live) =
+        view.get(target).known().map_err(|unread| Error::unread(format!("cannot read {target}: {unread}")))?
+    else {
         if view.has_gaps() {
-            return Err(format!("{target} may be in the part of the files that could not be read"));
+            return Err(Error::input(format!("{target} may be in the part of the files that could not be read")));
         }
         return Ok((drift::creation(target), applied::stored(manifest, target, None, view.now())?));
     };
@@ -148,22 +156,24 @@ fn preview(
     Ok((drift::preview(manifest, &live, detail), applied::stored(manifest, target, Some(&live), view.now())?))
 }
 
-fn on_cluster(id: &ObjectRef, catalog: &Catalog, default_namespace: &str) -> Result<ObjectRef, String> {
-    let unknown =
-        || format!("{id}: the server has no kind {} in {}; is its CRD installed?", id.kind.name, id.kind.api_version());
+fn on_cluster(id: &ObjectRef, catalog: &Catalog, default_namespace: &str) -> Result<ObjectRef> {
+    let unknown = || {
+        Error::input(format!("{id}: the server has no kind {} in {}", id.kind.name, id.kind.api_version()))
+            .hint("is its CRD installed?")
+    };
     let kind = catalog.declared(&id.kind).ok_or_else(unknown)?;
     Ok(kind.named(if id.namespace.is_empty() { default_namespace } else { &id.namespace }, &id.name))
 }
 
 /// Files have no context to take a namespace from, so a manifest without one means the object of its name.
-fn in_files(id: &ObjectRef, snapshot: &Snapshot) -> Result<ObjectRef, String> {
+fn in_files(id: &ObjectRef, snapshot: &Snapshot) -> Result<ObjectRef> {
     let is_meant = |live: &&ObjectRef| {
         let may_be_there = id.namespace.is_empty() || live.namespace.is_empty() || live.namespace == id.namespace;
         live.kind == id.kind && live.name == id.name && may_be_there
     };
-    match snapshot.objects().map(Object::id).filter(is_meant).collect::<Vec<_>>()[..] {
+    match snapshot.objects.current().map(Object::id).filter(is_meant).collect::<Vec<_>>()[..] {
         [] => Ok(id.clone()),
         [only] => Ok(only.clone()),
-        _ => Err(format!("the files hold {id} in several namespaces; choose one with -n")),
+        _ => Err(Error::input(format!("the files hold {id} in several namespaces; choose one with -n"))),
     }
 }

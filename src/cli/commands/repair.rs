@@ -3,12 +3,13 @@
 use crate::analysis::controller::RepairOptions;
 use crate::analysis::plan::Outcome;
 use crate::base::error::{Error, Result};
+use crate::cli::args::output::Output;
 use crate::cli::args::selection::Selection;
+use crate::cli::args::writing::Writing;
 use crate::cli::{Context, Exit};
+use crate::report;
 use crate::report::plan::Attempt;
-use crate::report::{self, Encoding, Voice};
-use crate::terminal;
-use crate::write::{self, Engine, Repair};
+use crate::write::{Engine, Repair};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("subjects").args(["targets", "files", "selector"]).multiple(true).required(true))]
@@ -28,7 +29,7 @@ pub struct Args {
     #[arg(short, long, value_enum, requires_if("manifests", "files"))]
     output: Option<Format>,
     #[command(flatten)]
-    writing: write::Flags,
+    writing: Writing,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -39,36 +40,30 @@ pub enum Format {
     Manifests,
 }
 
-impl From<Encoding> for Format {
-    fn from(encoding: Encoding) -> Self {
-        match encoding {
-            Encoding::Json => Self::Json,
-            Encoding::Yaml => Self::Yaml,
+impl From<Output> for Format {
+    fn from(output: Output) -> Self {
+        match output {
+            Output::Json => Self::Json,
+            Output::Yaml => Self::Yaml,
         }
     }
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let mut controllers = context.controllers();
-    controllers.flink.operator_was_restarted = args.operator_restarted;
+    controllers.flink.given.operator_was_restarted = args.operator_restarted;
     let only = args.only.iter().map(|id| controllers.cause(id)).collect::<Result<_>>()?;
     if args.selection.at.is_some() && args.selection.files.is_empty() {
-        return Err(Error::new("--at needs -f: a repair on a cluster goes by the server's clock"));
+        return Err(Error::usage("--at needs -f: a repair on a cluster goes by the server's clock"));
     }
     let mut input = args.selection.open(context, &controllers.kinds()).await?;
-    if input.source.snapshot().is_masked() {
-        return Err(Error::new(
-            "this snapshot is masked, so a repair would write masks over secrets; take it with --show-secrets",
-        ));
-    }
     let found = input.subjects(&controllers.all()).await?;
     if found.exit == Exit::Failed {
-        return Err(Error::new("not every target could be read, so none was repaired"));
+        return Err(Error::usage("not every target could be read, so none was repaired"));
     }
     let mut options = RepairOptions { only, retry: args.retry, started: input.source.snapshot().clock.now };
 
-    let voice = context.voice();
-    let engine = Engine { flags: &args.writing, voice: &voice, stdout_is_data: args.output.is_some() };
+    let engine = args.writing.engine(context, &input.source, args.output.is_some());
     let mut attempts = Vec::new();
     for (number, subject) in found.items.iter().enumerate() {
         options.started = input.source.snapshot().clock.now;
@@ -82,29 +77,26 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         attempts.push(attempt);
         if let (true, untouched @ [_, ..]) = (stops, &found.items[number + 1..]) {
             let names: Vec<_> = untouched.iter().map(|subject| subject.id.place()).collect();
-            terminal::status(&format!("Stopped before {}.", names.join(", ")));
+            context.printer.status(&format!("Stopped before {}.", names.join(", ")));
             break;
         }
     }
-    let prints_patches = args.output.is_some() || input.source.cluster().is_none();
-    if prints_patches && !context.show_secrets && attempts.iter().any(|attempt| !attempt.plan.steps.is_empty()) {
-        terminal::warn("patches and manifests are meant to be applied, so secrets in them are not masked");
-    }
-    finish(&voice, &attempts, args.output)
+    finish(context, &engine, &attempts, args.output)
 }
 
 /// Prints the attempts for programs, if that was asked for, and gives the exit status.
-pub fn finish(voice: &Voice, attempts: &[Attempt], format: Option<Format>) -> Result<Exit> {
+pub fn finish(context: &Context, engine: &Engine, attempts: &[Attempt], format: Option<Format>) -> Result<Exit> {
     match format {
-        Some(Format::Json) => Encoding::Json.print(&report::plan::json(voice, attempts))?,
-        Some(Format::Yaml) => Encoding::Yaml.print(&report::plan::json(voice, attempts))?,
+        Some(Format::Json) => context.print(Output::Json, &report::plan::json(&engine.audience, attempts))?,
+        Some(Format::Yaml) => context.print(Output::Yaml, &report::plan::json(&engine.audience, attempts))?,
         Some(Format::Manifests) => {
-            terminal::print_data(&report::plan::manifests(attempts.iter().map(|attempt| &attempt.plan))?)?;
+            let manifests = report::plan::manifests(attempts.iter().map(|attempt| &attempt.plan));
+            context.printer.document(Output::Yaml.into(), &manifests)?;
         }
         None => {}
     }
     let ended = |outcomes: &[Outcome]| attempts.iter().any(|attempt| outcomes.contains(&attempt.outcome));
-    Ok(if ended(&[Outcome::Failed, Outcome::Declined]) {
+    Ok(if ended(&[Outcome::Failed, Outcome::Declined, Outcome::Unknown]) {
         Exit::Failed
     } else if ended(&[Outcome::Refused, Outcome::NotHelped]) {
         Exit::Found

@@ -3,17 +3,17 @@
 use serde_json::json;
 
 use super::repair::{Format, finish};
-use crate::analysis::finding::Diagnosis;
+use crate::analysis::diagnosis::Diagnosis;
 use crate::base::error::{Error, Result};
 use crate::base::time;
+use crate::cli::args::output::Output;
+use crate::cli::args::writing::Writing;
 use crate::cli::{Context, Exit};
-use crate::cluster::Cluster;
-use crate::report::Encoding;
+use crate::files::journal::{ClusterIdentity, Journal, JournalDir};
 use crate::snapshot::View;
 use crate::source::Source;
-use crate::terminal::{self, BOLD, PLAIN, Page};
-use crate::write::journal::{ClusterIdentity, Journal, JournalDir};
-use crate::write::{self, Engine, Repair};
+use crate::terminal::{BOLD, PLAIN, Page};
+use crate::write::{self, Repair};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,34 +24,34 @@ pub struct Args {
     list: bool,
     /// Output format
     #[arg(short, long, value_enum)]
-    output: Option<Encoding>,
+    output: Option<Output>,
     #[command(flatten)]
-    writing: write::Flags,
+    writing: Writing,
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let folder = JournalDir::new(args.writing.journal_dir.clone())?;
     if args.list {
-        return list(&folder, args.output);
+        return list(context, &folder, args.output);
     }
     let named = args.id.as_deref().map(|id| folder.load(id)).transpose()?;
-    let mut source = Source::from_cluster(Cluster::connect(&context.cluster).await?, None);
+    let mut source = Source::from_cluster(context.connect().await?, None);
     let here = write::identify(&mut source).await?;
     let journal = named.map_or_else(|| latest(&folder, &here, context.cluster.namespace.as_deref()), Ok)?;
     if !journal.cluster.is_same(&here) {
         let (id, there) = (&journal.id, &journal.cluster.server);
-        return Err(Error::new(format!(
+        return Err(Error::usage(format!(
             "repair {id} was made on another cluster, at {there}; this is {}",
             here.server
         )));
     }
 
     let controllers = context.controllers();
-    let subject = &journal.subject;
+    let subject = &journal.subject();
     let controller = controllers.all().into_iter().find(|controller| controller.kinds().contains(&subject.kind));
     let diagnose = |view: &View| {
         controller.map_or_else(
-            || Diagnosis::unknown(subject, "its kind is not known"),
+            || Diagnosis::unknown(subject, &Error::input("its kind is not known")),
             |controller| controller.diagnose(view, subject),
         )
     };
@@ -60,61 +60,65 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         diagnose: &diagnose,
         undoes: Some(journal.id.clone()),
     };
-    let voice = context.voice();
-    let attempt = Engine { flags: &args.writing, voice: &voice, stdout_is_data: args.output.is_some() }
-        .run(&mut source, &repair)
-        .await?;
-    finish(&voice, &[attempt], args.output.map(Format::from))
+    let engine = args.writing.engine(context, &source, args.output.is_some());
+    let attempt = engine.run(&mut source, &repair).await?;
+    finish(context, &engine, &[attempt], args.output.map(Format::from))
 }
 
 /// Never an older one: running `undo` twice must not reach back to some other night's repair.
 fn latest(folder: &JournalDir, here: &ClusterIdentity, namespace: Option<&str>) -> Result<Journal> {
     let (journals, errors) = folder.all()?;
     if let Some(error) = errors.first() {
-        return Err(Error::new(format!("{error}; as it may be the latest, name the journal to undo")));
+        return Err(error.clone().hint("as it may be the latest, name the journal to undo"));
     }
-    let in_scope = |journal: &Journal| namespace.is_none_or(|namespace| namespace == journal.subject.namespace);
+    let in_scope = |journal: &Journal| namespace.is_none_or(|namespace| namespace == journal.subject().namespace);
     let found = journals
         .into_iter()
         .rfind(|journal| journal.undoes.is_none() && journal.cluster.is_same(here) && in_scope(journal));
-    found.ok_or_else(|| Error::new(format!("no repair on {} is on record; see undo --list", here.server)))
+    found.ok_or_else(|| {
+        Error::usage(format!("there is no journal of a repair on {}", here.server)).hint("see undo --list")
+    })
 }
 
-fn list(folder: &JournalDir, output: Option<Encoding>) -> Result<Exit> {
+fn list(context: &Context, folder: &JournalDir, output: Option<Output>) -> Result<Exit> {
     let (journals, errors) = folder.all()?;
     for error in &errors {
-        terminal::warn(&error.to_string());
+        context.printer.warn(&error.to_string());
     }
     let undone_by = |journal: &Journal| {
         journals.iter().rfind(|other| other.undoes.as_ref() == Some(&journal.id)).map(|other| &other.id)
     };
-    if let Some(encoding) = output {
+    if let Some(output) = output {
         let entry = |journal: &Journal| {
             json!({
                 "id": journal.id,
                 "at": journal.created_at,
                 "server": journal.cluster.server,
-                "kind": journal.subject.kind.name,
-                "namespace": journal.subject.namespace,
-                "name": journal.subject.name,
+                "kind": journal.subject().kind.name,
+                "namespace": journal.subject().namespace,
+                "name": journal.subject().name,
                 "fixes": journal.fixes,
                 "undoes": journal.undoes,
                 "undoneBy": undone_by(journal),
                 "file": folder.path(&journal.id).to_string_lossy(),
             })
         };
-        encoding.print(&json!({"journals": journals.iter().map(entry).collect::<Vec<_>>()}))?;
+        context.print(output, &json!({"journals": journals.iter().map(entry).collect::<Vec<_>>()}))?;
     } else if journals.is_empty() {
-        terminal::status("No repairs are on record.");
+        context.printer.status("There are no journals.");
     } else {
         let row = |journal: &Journal| {
             let what = journal.undoes.as_ref().map_or_else(|| journal.fixes.join(","), |id| format!("undo of {id}"));
             let state = if undone_by(journal).is_some() { " (undone)" } else { "" };
             let (time, server) = (time::instant(journal.created_at), journal.cluster.server.clone());
-            [journal.id.clone(), time, server, journal.subject.place(), what + state].map(|cell| (PLAIN, cell)).to_vec()
+            [journal.id.clone(), time, server, journal.subject().place(), what + state]
+                .map(|cell| (PLAIN, cell))
+                .to_vec()
         };
-        let header = ["ID", "TIME", "SERVER", "SUBJECT", "FOR"].map(|name| (BOLD, name.to_owned())).to_vec();
-        Page::default().table(&std::iter::once(header).chain(journals.iter().map(row)).collect::<Vec<_>>()).print()?;
+        let header = ["ID", "TIME", "SERVER", "OBJECT", "FOR"].map(|name| (BOLD, name.to_owned())).to_vec();
+        context
+            .printer
+            .page(Page::default().table(std::iter::once(header).chain(journals.iter().map(row)).collect()))?;
     }
     Ok(if errors.is_empty() { Exit::Fine } else { Exit::Failed })
 }

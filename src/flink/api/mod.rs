@@ -4,6 +4,7 @@
 mod colour;
 mod dialect;
 pub mod duration;
+mod given;
 pub mod java;
 pub mod resource;
 pub mod spec;
@@ -11,6 +12,7 @@ pub mod version;
 
 pub use colour::Colour;
 pub use dialect::Dialect;
+pub use given::Given;
 pub use version::Version;
 
 use crate::snapshot::Kind;

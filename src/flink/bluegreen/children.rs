@@ -1,5 +1,7 @@
 //! A parent's children, found as the controller finds them: by owner name and colour label.
 
+use crate::analysis::command::Command;
+use crate::base::error::Error;
 use crate::flink::api::resource::Resource;
 use crate::flink::api::{Colour, DEPLOYMENT};
 use crate::snapshot::{Object, ObjectRef, Unread, View};
@@ -48,20 +50,29 @@ pub struct Children {
 pub enum Unseen {
     #[error(transparent)]
     Unread(#[from] Unread),
-    #[error("{0}")]
-    Malformed(String),
+    #[error(transparent)]
+    Malformed(Error),
     #[error("part of the input is malformed, and a child may be in it")]
     InSkippedInput,
 }
 
+impl Unseen {
+    pub fn with_hint(&self, namespace: &str) -> Error {
+        let error = Error::unread(self.to_string());
+        let Self::Unread(Unread::NotInFiles(_)) = self else { return error };
+        let dump = Command::kubectl(["get", "flinkbgdep,flinkdep"]).in_namespace(namespace);
+        error.hint(format!("dump them too: {}", dump.with(["-o", "yaml", "--show-managed-fields"]).line(&[])))
+    }
+}
+
 impl Children {
     pub fn read(view: &View, parent: &ObjectRef) -> Result<Self, Unseen> {
-        let mut owned = view.owned_by(parent, &DEPLOYMENT, &Colour::children_of(parent))?;
+        let mut owned = view.owned_by(parent, &DEPLOYMENT, &Colour::children_of(parent)).all()?;
         let mut children = Self::default();
         for colour in Colour::BOTH {
             let id = colour.child_of(parent);
             if owned.iter().all(|object| *object.id() != id) {
-                children.strays.extend(view.get(&id).ok().flatten().map(|object| (colour, object)));
+                children.strays.extend(view.get(&id).if_present().map(|object| (colour, object)));
             }
         }
         // Of two with one colour, the one whose name agrees is the child.

@@ -65,7 +65,7 @@ impl ParentFacts<'_> {
                 format!("The operator resumes {colour} with the current template{start}, under a new deadline.")
             }
             Row::Drop => {
-                format!("The operator records the change without deploying it, because {colour} is not ready.")
+                format!("The operator marks the change as done without deploying it, because {colour} is not ready.")
             }
             Row::Hold => {
                 format!("Nothing until {colour} is ready; the operator then deploys the held change by itself.")
@@ -150,14 +150,14 @@ fn obstructed(pass: &Pass, obstacle: Obstacle) -> String {
         _ => String::new(),
     };
     let reason = match obstacle {
-        Obstacle::Children => "over its children",
-        Obstacle::Status => "over its own status",
+        Obstacle::Children => "because a child is missing or mislabelled",
+        Obstacle::Status => "because it cannot read the status",
         Obstacle::NoJob => "because the template has no job",
         Obstacle::NeverDeployed => "because the child was never deployed",
-        Obstacle::BadDuration(_) => "over a duration",
+        Obstacle::BadDuration(_) => "because a duration does not parse",
     };
     if pass.throws {
-        format!("No progress. On every pass the operator {done}throws {reason}, leaving no error and no Event.")
+        format!("No progress. Each time it looks, the operator {done}fails {reason}, and says so only in its log.")
     } else {
         format!("The operator {done}fails {reason}.")
     }

@@ -2,17 +2,20 @@
 
 use super::{Class, ParentFacts, Record};
 use crate::analysis::diff::ObjectDiff;
+use crate::base::error::{Error, Result};
 use crate::flink::api::spec::{self, Mode, SpecChange, Weight};
 use crate::flink::deployment::diff::merge;
 
-pub fn parent(facts: &ParentFacts) -> Result<ObjectDiff, String> {
+pub fn parent(facts: &ParentFacts) -> Result<ObjectDiff> {
     let id = facts.parent.object.id();
     let (record, class) = match (&facts.status.record, facts.class) {
         (Record::Read(record), Some(class)) => (&record.template, class),
         (Record::Unreadable(reason), _) => {
-            return Err(format!("{id}: its lastReconciledSpec cannot be read: {reason}; run diagnose"));
+            return Err(
+                Error::input(format!("{id}: its lastReconciledSpec cannot be read: {reason}")).hint("run diagnose")
+            );
         }
-        _ => return Err(format!("{id} has no lastReconciledSpec to compare with; run diagnose")),
+        _ => return Err(Error::input(format!("{id} has no lastReconciledSpec to compare with")).hint("run diagnose")),
     };
     let unrecorded = spec::changes(record, &facts.parent.template, Mode::Native);
     let undeployed = facts.serving().map(|child| facts.changes_from_running(child));
@@ -32,15 +35,24 @@ pub fn parent(facts: &ParentFacts) -> Result<ObjectDiff, String> {
     };
     let changes = merge(&["spec", "template", "spec"], &unrecorded, undeployed.as_deref(), effect, missed);
     let summary = match (class, changes.is_empty(), &undeployed) {
-        (Class::Ignore, true, Some(_)) => "The template, the record and the running child agree.".to_owned(),
-        (Class::Ignore, true, None) => "The template and the record agree.".to_owned(),
-        (Class::Ignore, false, _) => {
-            "The template equals the record, so the operator sees no change, yet the running child differs.".to_owned()
+        (Class::Ignore, true, Some(_)) => "The template, lastReconciledSpec and the running child agree.".to_owned(),
+        (Class::Ignore, true, None) if facts.children.is_err() => {
+            "The template is what the operator last saw. Whether it runs is not known: the children were not read."
+                .to_owned()
         }
-        _ => format!("The template differs from the record, which {}.", describe(class)),
+        (Class::Ignore, true, None) => "The template and lastReconciledSpec agree.".to_owned(),
+        (Class::Ignore, false, _) => {
+            "The template equals lastReconciledSpec, so the operator sees no change, yet the running child differs."
+                .to_owned()
+        }
+        _ => format!("The template differs from lastReconciledSpec, which {}.", describe(class)),
     };
-    let not_checked = Vec::from_iter(facts.children_gap());
-    Ok(ObjectDiff { class: Some(class.into()), changes, not_checked, ..ObjectDiff::new(id, summary) })
+    Ok(ObjectDiff {
+        class: Some(class.into()),
+        changes,
+        is_partial: facts.children.is_err(),
+        ..ObjectDiff::new(id, summary)
+    })
 }
 
 fn describe(class: Class) -> &'static str {

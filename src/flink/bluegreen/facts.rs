@@ -6,22 +6,23 @@ use super::model::{self, Class, PassInput};
 use super::parent::{self, Author, Parent, State, Status};
 use super::pass::{Pass, Row};
 use crate::analysis::command::{Command, PLUGIN};
-use crate::flink::Flink;
+use crate::base::error::Result;
+use crate::flink::Given;
+use crate::flink::api::spec::Spec;
 use crate::flink::api::version::Release;
 use crate::flink::api::{Colour, KINDS, Version};
 use crate::flink::evidence::operator::Operator;
-use crate::secrets::Secrets;
-use crate::snapshot::{Kind, NotChecked, Object, ObjectRef, Unread, View};
+use crate::flink::evidence::settings::Settings;
+use crate::snapshot::{Kind, Object, ObjectRef, Unread, View};
 
 pub struct ParentFacts<'a> {
     pub view: View<'a>,
-    pub secrets: Secrets,
+    pub given: &'a Given,
     pub parent: Parent,
     pub status: Status,
     /// The children, or why they are not known.
     pub children: Result<Children, Unseen>,
-    pub operator: Result<Operator, String>,
-    pub operator_was_restarted: bool,
+    pub operator: Result<Operator, Unread>,
     pub version: Option<Version>,
     /// The release that is modelled: the version's, or the likeliest.
     pub release: Release,
@@ -31,13 +32,26 @@ pub struct ParentFacts<'a> {
 }
 
 impl<'a> ParentFacts<'a> {
-    pub fn read(flink: &Flink, view: &View<'a>, object: &Object) -> Result<Self, String> {
+    pub fn read(given: &'a Given, view: &View<'a>, object: &Object) -> Result<Self> {
         let (parent, status) = parent::read(object)?;
         let operator = Operator::find(view, object.namespace());
-        let version = flink.version.clone().or_else(|| operator.as_ref().ok()?.version());
-        let mut children = Children::read(view, object.id());
+        let version = given.version.clone().or_else(|| operator.as_ref().ok()?.version());
+        match (&version, &operator) {
+            (Some(_), _) => {}
+            (None, Err(why @ Unread::NotInFiles(_))) => {
+                view.do_without("the operator's version (--operator-version names it)", why)
+            }
+            (None, _) => view.leave_unchecked("the operator's version", "--operator-version names it"),
+        }
+        let mut children = Children::read(&view.tentative(), object.id());
         if view.has_gaps() && children.as_ref().is_ok_and(|found| lacks_a_needed_child(found, &status)) {
             children = Err(Unseen::InSkippedInput);
+        }
+        if let Err(why) = &children {
+            view.leave_unchecked(
+                format!("the children in namespace {}", object.namespace()),
+                why.with_hint(object.namespace()),
+            );
         }
         let looping = looping::detect(view, &parent, &status, version.as_ref());
         let release = match (&version, status.recorded().map(|record| record.author)) {
@@ -58,18 +72,22 @@ impl<'a> ParentFacts<'a> {
         .pass();
         Ok(Self {
             view: view.clone(),
-            secrets: flink.secrets,
+            given,
             parent,
             status,
             children,
             operator,
-            operator_was_restarted: flink.operator_was_restarted,
             version,
             release,
             looping,
             class,
             pass,
         })
+    }
+
+    /// These facts if the parent were as `view` has it.
+    pub fn again(&self, view: &View<'a>) -> Result<Self> {
+        Self::read(self.given, view, &view.existing(self.id())?)
     }
 
     pub fn id(&self) -> &ObjectRef {
@@ -132,22 +150,9 @@ impl<'a> ParentFacts<'a> {
         }
     }
 
-    pub fn children_gap(&self) -> Option<NotChecked> {
-        let reason = self.children.as_ref().err()?;
-        let dump = Command::kubectl(["get", "flinkbgdep,flinkdep"]).in_namespace(&self.id().namespace).with([
-            "-o",
-            "yaml",
-            "--show-managed-fields",
-        ]);
-        let hint = if matches!(reason, Unseen::Unread(Unread::NotInFiles(_))) {
-            format!("; dump them too: {}", dump.line(&[]))
-        } else {
-            String::new()
-        };
-        Some(NotChecked {
-            what: format!("the children in namespace {}", self.id().namespace),
-            why: format!("{reason}{hint}"),
-        })
+    /// What a child gets that is deployed from `spec`.
+    pub fn settings<'f>(&'f self, spec: &'f Spec) -> Settings<'f> {
+        Settings::of_job(&self.view, &self.id().namespace, spec)
     }
 }
 

@@ -3,15 +3,17 @@
 use serde_json::json;
 
 use super::causes::TARGET_CANNOT_START;
+use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
 use crate::analysis::controller::RepairOptions;
-use crate::analysis::finding::{Advice, Diagnosis, Finding, Severity};
+use crate::analysis::diagnosis::Diagnosis;
+use crate::analysis::finding::{Finding, Severity};
 use crate::analysis::plan::Plan;
 use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::Spec;
 use crate::flink::config::ConfigReview;
-use crate::flink::deployment::{Examination, causes, examine, examine_with, look_ahead, plan};
+use crate::flink::deployment::{causes, examine, examine_with, look_ahead, plan};
 
 const EXTENSION: SignedDuration = SignedDuration::from_mins(15);
 
@@ -36,12 +38,14 @@ impl Family<'_> {
     pub fn explain(&self, diagnosis: &mut Diagnosis) {
         let mut beside = Vec::new();
         for child in &self.children {
-            let Examination { findings, gaps } = if self.was_aborted && child.is_paused() {
+            let mut findings = if self.was_aborted && child.is_paused() {
                 examine_with(&self.review, child, causes::before_suspension)
             } else {
                 examine(&self.review, child)
             };
-            diagnosis.not_checked.extend(gaps);
+            if self.is_abandoned(child) {
+                findings.retain(|finding| !causes::NEED_A_REDEPLOY.contains(&finding.cause));
+            }
             let target =
                 self.target_that_is(child).filter(|_| findings.iter().any(|it| it.severity == Severity::Stuck));
             let is_healthy = child.is_at_rest() && !child.is_paused();
@@ -78,17 +82,23 @@ impl Family<'_> {
         plan.steps.extend(parents_steps);
     }
 
+    /// An aborted target beside a child that carries on. It is to be deleted, not revived.
+    fn is_abandoned(&self, child: &Resource) -> bool {
+        self.was_aborted
+            && child.spec.is_suspended()
+            && self.children.iter().any(|other| other.is_ready() && !other.spec.is_suspended())
+    }
+
     fn target_that_is(&self, child: &Resource) -> Option<&AwaitedChild<'_>> {
         self.target.as_ref().filter(|target| target.child.object.id() == child.object.id())
     }
 
     fn cannot_start(&self, target: &AwaitedChild, because: Vec<Finding>) -> Finding {
-        let summary = format!("The transition's target will not become ready as it is. {}", self.time_left(target));
+        let summary = format!("The new colour will not become ready as it is. {}", self.time_left(target));
         let finding = Finding::new(TARGET_CANNOT_START, Severity::AtRisk, self.review.subject, summary)
             .since(target.child.reconciled())
-            .advise("Remove the cause below. An edit of the template deploys the target again, with a new deadline.")
             .advice([self.postponement(target)]);
-        Finding { repairable: because.iter().any(|cause| cause.repairable), because, ..finding }
+        Finding { because, ..finding }
     }
 
     fn time_left(&self, AwaitedChild { child, deadline }: &AwaitedChild) -> String {
@@ -103,6 +113,7 @@ impl Family<'_> {
     fn postponement(&self, target: &AwaitedChild) -> Advice {
         let later = time::instant(time::after(target.deadline.max(self.review.view.now()), EXTENSION));
         let command = Command::patch_status(self.review.subject, &json!({"status": {"abortTimestamp": later}}));
-        Advice::run(format!("To move the deadline by {}:", time::brief(EXTENSION)), command)
+        let text = "An edit of the template sets a new deadline. For any other fix that needs more time, move it by";
+        Advice::run(format!("{text} {}:", time::brief(EXTENSION)), command)
     }
 }

@@ -32,8 +32,8 @@ pub use progress::progress;
 use super::api::Colour;
 use super::api::version::Release;
 use super::config::ConfigReview;
-use crate::analysis::finding::{Diagnosis, Motion, TreeRow};
-use crate::snapshot::NotChecked;
+use super::deployment::headline::{self, Situation};
+use crate::analysis::diagnosis::{Diagnosis, Motion, TreeRow};
 
 pub fn diagnose(facts: &ParentFacts) -> Diagnosis {
     let mut diagnosis = Diagnosis::new(facts.id(), motion(facts), facts.next());
@@ -51,21 +51,46 @@ pub fn diagnose(facts: &ParentFacts) -> Diagnosis {
     diagnosis.controller = controller(facts);
     diagnosis.step = facts.pass.as_ref().map(Pass::json);
     diagnosis.tree = Colour::BOTH.into_iter().filter_map(|colour| branch(facts, colour)).collect();
-    diagnosis.not_checked.extend(facts.children_gap());
-    diagnosis.not_checked.extend(causes::ingress_gap(facts));
-    if let (None, Err(why)) = (&facts.version, &facts.operator) {
-        diagnosis.not_checked.push(NotChecked {
-            what: "the operator's version".to_owned(),
-            why: format!("{why}; --operator-version sets it"),
-        });
-    }
+    "Blue/Green".clone_into(&mut diagnosis.kind_title);
+    situation(facts).tell(&mut diagnosis);
     diagnosis
+}
+
+fn situation<'a>(facts: &'a ParentFacts) -> Situation<'a> {
+    let candidates = || [facts.serving(), facts.named(), facts.other()].into_iter().flatten();
+    let serving = candidates().find(|child| child.is_processing() == Some(true)).or(candidates().next());
+    let is_settled = facts.is_active() && facts.class == Some(Class::Ignore) && facts.status.failure().is_none();
+    let lags = |child: &Child| !(is_settled && child.is_at_rest()) && !facts.changes_from_running(child).is_empty();
+    let doubt = match (&facts.children, &facts.operator) {
+        (Err(_), _) => Some("the children were not read"),
+        (Ok(children), _)
+            if serving.is_none()
+                && !(children.known.is_empty() && children.misfits.is_empty() && children.strays.is_empty()) =>
+        {
+            Some("the operator does not recognise the children")
+        }
+        (_, Ok(operator)) if operator.outage().is_some() => Some(headline::OPERATOR_IS_DOWN),
+        _ => None,
+    };
+    Situation {
+        serving: serving.map(|child| &**child),
+        wanted: &facts.parent.template,
+        is_outdated: serving.is_some_and(lags),
+        doubt,
+    }
 }
 
 pub fn family<'a>(facts: &'a ParentFacts) -> Family<'a> {
     let awaited = facts.named().filter(|child| facts.is_in_transition() && !child.is_ready());
+    // The operator passes no edit on while the active child is not ready.
+    let is_blocked = facts.is_active() && facts.named().is_some_and(|child| child.is_working() && !child.is_ready());
+    let spec_place = if is_blocked {
+        "the child's own spec (in the parent's template only once it is ready)"
+    } else {
+        "the parent's template"
+    };
     Family {
-        review: ConfigReview { view: &facts.view, operator: facts.operator.as_ref().ok(), subject: facts.id() },
+        review: ConfigReview { spec_place, ..ConfigReview::new(&facts.view, facts.operator.as_ref().ok(), facts.id()) },
         template: &facts.parent.template,
         children: facts.children.iter().flat_map(|children| &children.known).map(|child| &**child).collect(),
         target: awaited.zip(facts.status.deadline.time()).map(|(child, deadline)| AwaitedChild { child, deadline }),
@@ -97,7 +122,7 @@ fn controller(facts: &ParentFacts) -> String {
             format!("operator {version}, newer than this plugin; assumed {}", Release::V1_16)
         }
         Some(version) => format!("operator {version}"),
-        None => format!("operator version unknown; assumed {}", facts.release),
+        None => format!("operator {} assumed", facts.release),
     }
 }
 
@@ -111,20 +136,10 @@ fn branch(facts: &ParentFacts, colour: Colour) -> Option<TreeRow> {
         (_, None) => return None,
         (_, Some(child)) if child.object.is_terminating() => "retired",
         (Some(State::Transitioning(_)), Some(child)) if !child.spec.is_suspended() => "old",
-        _ if facts.named().is_some()
-            && state != Some(State::Initializing)
-            && !causes::holds_the_state(facts, colour) =>
-        {
-            "leftover"
-        }
         _ => "inactive",
     };
     let absence = if facts.children.is_ok() { "MISSING" } else { "not read" };
     let condition = child.map_or_else(|| absence.to_owned(), |child: &Child| child.condition());
-    Some(vec![
-        colour.to_string(),
-        role.to_owned(),
-        condition,
-        child.map(|child| child.spec.short_image().to_owned()).unwrap_or_default(),
-    ])
+    let images = child.into_iter().flat_map(|child| headline::images(child));
+    Some([colour.to_string(), role.to_owned(), condition].into_iter().chain(images).collect())
 }

@@ -4,7 +4,7 @@ use strum::IntoStaticStr;
 
 use super::children::{Child, Children};
 use super::options::Timer;
-use super::parent::{JobState, Parent, Phase, Stamp, State, Status};
+use super::parent::{Parent, ParentJobState, Phase, Stamp, State, Status};
 use super::pass::{Obstacle, Pass, Row};
 use crate::base::time::{self, Timestamp};
 use crate::flink::api::Colour;
@@ -76,12 +76,12 @@ impl PassInput<'_> {
 
     fn initializing(&self) -> Pass {
         if self.parent.template.is_suspended() && self.is_released() {
-            return Pass { job_state: Some(JobState::Suspended), ..self.stay(Row::AwaitResume) };
+            return Pass { job_state: Some(ParentJobState::Suspended), ..self.stay(Row::AwaitResume) };
         }
         match (self.status.has_record(), self.status.job_state, self.class) {
             (false, ..) => self.deploy(Row::FirstDeploy, Colour::Blue),
-            (_, None, _) | (_, Some(JobState::Failing), None) => self.throw(Row::Dormant, Obstacle::Status),
-            (_, Some(JobState::Failing), Some(class)) if class != Class::Ignore => {
+            (_, None, _) | (_, Some(ParentJobState::Failing), None) => self.throw(Row::Dormant, Obstacle::Status),
+            (_, Some(ParentJobState::Failing), Some(class)) if class != Class::Ignore => {
                 self.deploy(Row::FirstDeploy, Colour::Blue)
             }
             _ => self.stay(Row::Dormant),
@@ -98,7 +98,7 @@ impl PassInput<'_> {
             Class::Ignore => self.stay(Row::Idle),
             _ if let Some(child) = child.filter(|child| is_pausing(child)) => self.patch(Row::SuspendOrResume, child),
             _ if !child.is_some_and(|child| child.is_ready()) => match self.status.job_state {
-                Some(JobState::Failing) => self.stay(Row::Hold),
+                Some(ParentJobState::Failing) => self.stay(Row::Hold),
                 _ if child.is_none() && !self.is_released() => self.throw(Row::Drop, Obstacle::Children),
                 _ => Pass { records: true, ..self.fail(Row::Drop) },
             },
@@ -139,10 +139,12 @@ impl PassInput<'_> {
         let is_suspending = target.spec.is_suspended() && self.is_released();
         match other {
             _ if is_suspending && target.is_suspended() => {
-                self.finish(Row::FinishSuspended, colour, JobState::Suspended)
+                self.finish(Row::FinishSuspended, colour, ParentJobState::Suspended)
             }
             _ if is_suspending || !target.is_ready() => self.await_target(colour, other),
-            None => self.finish(Row::Finish, colour, JobState::Running).or(self.throw(Row::Finish, Obstacle::Children)),
+            None => self
+                .finish(Row::Finish, colour, ParentJobState::Running)
+                .or(self.throw(Row::Finish, Obstacle::Children)),
             Some(_) => self.retire(colour.other()),
         }
     }
@@ -158,7 +160,8 @@ impl PassInput<'_> {
                 if self.release < Release::V1_16 {
                     return deleting;
                 }
-                Pass { deletes: Some(old), ..self.finish(Row::DeleteOld, old.other(), JobState::Running) }.or(deleting)
+                Pass { deletes: Some(old), ..self.finish(Row::DeleteOld, old.other(), ParentJobState::Running) }
+                    .or(deleting)
             }
             _ => self.stay(Row::AwaitDelay),
         }
@@ -187,7 +190,7 @@ impl PassInput<'_> {
                 Some(timer) => self.throw(row, Obstacle::BadDuration(timer)),
                 None => Pass {
                     state: Some(State::Transitioning(colour)),
-                    job_state: Some(JobState::Reconciling),
+                    job_state: Some(ParentJobState::Reconciling),
                     records: true,
                     ..self.stay(row)
                 },
@@ -227,12 +230,12 @@ impl PassInput<'_> {
         }
     }
 
-    fn finish(&self, row: Row, colour: Colour, job_state: JobState) -> Pass {
+    fn finish(&self, row: Row, colour: Colour, job_state: ParentJobState) -> Pass {
         Pass { state: Some(State::Active(colour)), job_state: Some(job_state), ..self.stay(row) }
     }
 
     fn fail(&self, row: Row) -> Pass {
-        Pass { job_state: Some(JobState::Failing), ..self.stay(row) }
+        Pass { job_state: Some(ParentJobState::Failing), ..self.stay(row) }
     }
 
     fn throw(&self, row: Row, obstacle: Obstacle) -> Pass {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::base::time::SignedDuration;
 use crate::flink::api::duration;
-use crate::flink::api::spec::flatten::{self, Settings};
+use crate::flink::api::spec::flatten::{self, Table};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Timer {
@@ -39,11 +39,11 @@ impl Timer {
 /// A key that no operator reads. Setting it wakes a parent that has no child to annotate.
 pub const WAKE_KEY: &str = "kubectl-bluegreen.wake";
 
-pub struct Options(pub Settings);
+pub struct Options(pub Table);
 
 impl Options {
     pub fn read(configuration: &Value) -> Self {
-        Self(if configuration.is_object() { flatten::flatten(configuration) } else { Settings::new() })
+        Self(if configuration.is_object() { flatten::flatten(configuration) } else { Table::new() })
     }
 
     pub fn text(&self, timer: Timer) -> Option<&str> {

@@ -7,6 +7,7 @@ use serde_json::Value;
 use strum::{Display, EnumString};
 
 use super::options::Options;
+use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
 use crate::flink::api::Colour;
 use crate::flink::api::spec::Spec;
@@ -23,7 +24,7 @@ pub struct Parent {
 pub struct Status {
     pub phase: Phase,
     /// The result of the controller's last step. It never follows the child's job.
-    pub job_state: Option<JobState>,
+    pub job_state: Option<ParentJobState>,
     pub error: String,
     pub record: Record,
     pub deadline: Stamp,
@@ -54,7 +55,7 @@ pub enum State {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString)]
 #[strum(serialize_all = "UPPERCASE")]
-pub enum JobState {
+pub enum ParentJobState {
     Reconciling,
     Running,
     Failing,
@@ -66,7 +67,7 @@ pub enum JobState {
 pub enum Record {
     #[default]
     Missing,
-    Unreadable(String),
+    Unreadable(Error),
     Read(Recorded),
 }
 
@@ -118,7 +119,7 @@ struct WrittenStatus {
     savepoint_trigger_id: Option<String>,
 }
 
-pub fn read(object: &Object) -> Result<(Parent, Status), String> {
+pub fn read(object: &Object) -> Result<(Parent, Status)> {
     #[derive(Deserialize)]
     struct Body {
         #[serde(default)]
@@ -126,7 +127,7 @@ pub fn read(object: &Object) -> Result<(Parent, Status), String> {
         status: Option<WrittenStatus>,
     }
     let Body { mut spec, status } = object.parse()?;
-    let template = take_template(&mut spec).map_err(|reason| format!("{} is malformed: {reason}", object.id()))?;
+    let template = take_template(&mut spec).map_err(|reason| object.malformed(reason))?;
     let parent = Parent {
         object: object.clone(),
         template,
@@ -136,12 +137,12 @@ pub fn read(object: &Object) -> Result<(Parent, Status), String> {
     Ok((parent, status.map(Status::from).unwrap_or_default()))
 }
 
-fn take_template(spec: &mut Value) -> Result<Spec, String> {
+fn take_template(spec: &mut Value) -> Result<Spec> {
     Spec::read(
         spec.pointer_mut("/template/spec")
             .map(Value::take)
             .filter(|spec| !spec.is_null())
-            .ok_or("there is no spec.template.spec")?,
+            .ok_or_else(|| Error::input("there is no spec.template.spec"))?,
     )
 }
 
@@ -190,7 +191,7 @@ impl Status {
             ("Could not start", Failure::NotStarted),
         ];
         let known = openings.into_iter().find(|(opening, _)| self.error.starts_with(opening));
-        (self.job_state == Some(JobState::Failing)).then(|| known.map_or(Failure::Other, |(_, failure)| failure))
+        (self.job_state == Some(ParentJobState::Failing)).then(|| known.map_or(Failure::Other, |(_, failure)| failure))
     }
 }
 
@@ -224,12 +225,13 @@ impl fmt::Display for State {
 }
 
 impl Recorded {
-    fn read(text: String) -> Result<Self, String> {
-        let mut record: Value = serde_json::from_str(&text).map_err(|error| format!("it is not JSON ({error})"))?;
-        let spec = record.get_mut("spec").ok_or("it is not wrapped in {\"spec\": ...}")?;
+    fn read(text: String) -> Result<Self> {
+        let mut record: Value =
+            serde_json::from_str(&text).map_err(|error| Error::input(format!("it is not JSON ({error})")))?;
+        let spec = record.get_mut("spec").ok_or_else(|| Error::input("it is not wrapped in {\"spec\": ...}"))?;
         let mut keys = spec["template"].as_object().into_iter().flat_map(|template| template.keys());
         if let Some(key) = keys.find(|key| !["metadata", "spec", "additionalProperties"].contains(&key.as_str())) {
-            return Err(format!("its template has the unknown key {key:?}"));
+            return Err(Error::input(format!("its template has the unknown key {key:?}")));
         }
         let in_template = |pointer: &str| spec.pointer(&format!("/template/spec/{pointer}")).is_some();
         let author = if !["restartNonce", "logConfiguration", "mode"].iter().all(|field| in_template(field)) {

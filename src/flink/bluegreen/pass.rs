@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use strum::IntoStaticStr;
 
 use super::options::Timer;
-use super::parent::{JobState, State};
+use super::parent::{ParentJobState, State};
 use crate::flink::api::Colour;
 
 /// A row of the controller's decision table.
@@ -84,7 +84,7 @@ pub struct Pass {
     pub throws: bool,
     /// The status after the pass.
     pub state: Option<State>,
-    pub job_state: Option<JobState>,
+    pub job_state: Option<ParentJobState>,
     /// Whether the template is recorded as reconciled.
     pub records: bool,
     /// The child that is written from the whole template.

@@ -4,11 +4,12 @@ use super::children::Child;
 use super::facts::ParentFacts;
 use super::model::Class;
 use super::options::Timer;
-use super::parent::{Failure, JobState, State};
+use super::parent::{Failure, ParentJobState, State};
 use super::pass::Row;
 use crate::analysis::progress::{Progress, Stage, TreeNode};
 use crate::base::time;
 use crate::flink::api::Colour;
+use crate::flink::api::resource::JobState;
 use crate::flink::deployment::{self, pod_rows};
 
 pub fn progress(facts: &ParentFacts) -> Progress {
@@ -40,7 +41,7 @@ fn judge(facts: &ParentFacts) -> Progress {
         (Row::Idle, Some(active)) => at_rest(facts, active),
         (Row::Idle, None) => Progress::failed(format!("{colour}, the active child, is gone.")),
         (Row::Dormant, _) => Progress::failed(why_not(facts)),
-        (Row::AwaitResume, _) if facts.status.job_state == Some(JobState::Suspended) => suspended(facts),
+        (Row::AwaitResume, _) if facts.status.job_state == Some(ParentJobState::Suspended) => suspended(facts),
         (Row::Hold, None) => Progress::failed(format!("The change is held until {colour} is ready, and it is gone.")),
         (Row::Hold, Some(active)) => match deployment::progress::judge(&facts.view, active, &colour.to_string()) {
             Progress { stage: Stage::UnderWay, .. } => Progress::under_way(format!(
@@ -85,7 +86,7 @@ fn at_rest(facts: &ParentFacts, active: &Child) -> Progress {
 /// A suspension leaves a second child as it is.
 fn suspended(facts: &ParentFacts) -> Progress {
     let mut running = Colour::BOTH.into_iter().filter_map(|colour| facts.child(colour));
-    match running.find(|child| child.job_state() == "RUNNING") {
+    match running.find(|child| child.job_state() == JobState::Running) {
         None => Progress::done("Suspended, as asked."),
         Some(child) if !child.is_working() => Progress::under_way(format!("Waiting for {} to stop.", child.colour)),
         Some(child) => Progress::failed(format!("The parent is suspended, but {} runs on.", child.colour)),

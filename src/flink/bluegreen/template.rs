@@ -15,7 +15,8 @@ impl ParentFacts<'_> {
 
     /// How the template differs from what `child` really runs, which lags if it has not accepted its own spec.
     pub fn changes_from_running(&self, child: &Child) -> Vec<SpecChange> {
-        let Some(deployed) = child.deployed().filter(|deployed| !child.changes_since(deployed).is_empty()) else {
+        let Some(deployed) = child.deployed().filter(|deployed| !child.changes_since(&self.view, deployed).is_empty())
+        else {
             return self.changes_from(child, &self.parent.template);
         };
         let mut changes = self.changes_between(child, &deployed, &self.parent.template);

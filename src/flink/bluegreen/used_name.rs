@@ -7,8 +7,8 @@
 use super::facts::ParentFacts;
 use super::options::Timer;
 use super::pass::Row;
+use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
-use crate::analysis::finding::Advice;
 use crate::base::time::{SignedDuration, Timestamp};
 use crate::flink::api::Colour;
 use crate::flink::evidence::events::{Event, Events};
@@ -33,7 +33,7 @@ impl ParentFacts<'_> {
         // A child that a plan has yet to delete is not gone, and will have its cleanup.
         let actual = self.view.actual().unwrap_or_else(|| self.view.clone());
         let has_state = template.is_stateful() || template.initial_savepoint().is_some();
-        if !has_state || self.operator_was_restarted || !matches!(actual.get(&id), Ok(None)) {
+        if !has_state || self.given.operator_was_restarted || !actual.get(&id).is_absent() {
             return None;
         }
         let events = Events::of_last_named(&self.view, &id).unwrap_or_default();

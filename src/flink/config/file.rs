@@ -11,7 +11,7 @@ use crate::flink::api::Dialect;
 use crate::flink::api::java::trim;
 use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::{PARALLELISM_OVERRIDES, Spec};
-use crate::snapshot::{Kind, Listing, Object, ObjectRef};
+use crate::snapshot::{Kind, Listing, Object, ObjectRef, View};
 
 /// How many closing brackets in front of a `#` are tried as the end of one value.
 const MAX_ENDINGS: usize = 16;
@@ -39,6 +39,11 @@ impl File {
     pub fn listing(namespace: Option<&str>) -> Listing {
         Listing::new(&Kind::CONFIG_MAP, namespace)
             .labelled("type in (flink-native-kubernetes,flink-standalone-kubernetes),!configmap-type")
+    }
+
+    /// A cluster's file, if there is one to be seen.
+    pub fn of(view: &View, cluster: &Resource) -> Option<Self> {
+        Self::read(&view.get(&Self::location(cluster.object.id())).if_present()?, cluster)
     }
 
     /// `None` if the cluster does not read a legacy file.

@@ -23,7 +23,7 @@ pub enum Effect {
     FailsJob,
     #[strum(to_string = "no TaskManager pod can be created")]
     BlocksTaskManagers,
-    #[strum(to_string = "whatever reads this option throws")]
+    #[strum(to_string = "whatever reads this option fails")]
     Throws,
     #[strum(to_string = "silently misread")]
     Misread,
@@ -52,7 +52,7 @@ impl Leak {
 
     /// The flow text that `spec.flinkConfiguration` itself holds.
     pub fn in_spec(spec: &Spec) -> Vec<Self> {
-        let settings = spec.settings();
+        let settings = spec.declared_settings();
         let leaks = settings.iter().filter_map(|(key, text)| Self::find(key, text.trim(), spec));
         // Here even the options that only the operator reads have yet to be read.
         leaks.map(|leak| Self { effect: leak.effect.min(Effect::Misread), ..leak }).collect()
@@ -61,7 +61,7 @@ impl Leak {
     /// Masking goes by the word before a value, which does not find every secret inside a collection.
     pub fn may_be_secret(&self) -> bool {
         let line = format!("{}: {}", self.key, self.text);
-        Secrets::Masked.text(&line) != line
+        Secrets::Masked.file(&line) != line
     }
 
     pub fn evidence(&self) -> String {
@@ -69,7 +69,7 @@ impl Leak {
         if *effect == Effect::Harmless || self.may_be_secret() {
             format!("{key} ({effect})")
         } else {
-            format!("{key}: {} ({effect})", trace::gist(text))
+            format!("{key}: {} ({effect})", trace::first_line(text))
         }
     }
 }

@@ -5,8 +5,9 @@ use serde_json::{Map, json};
 use super::leak::{Effect, Leak};
 use super::options::{CLASSPATHS, JARS};
 use super::{ConfigReview, File, OPERATOR_STANDARD_YAML, STANDARD_YAML_IN_SPEC, Symptom, YAML_DIALECT_LEAK};
+use crate::analysis::advice::{Advice, RepairOffer};
 use crate::analysis::command::Command;
-use crate::analysis::finding::{Advice, Cause, Finding, Severity};
+use crate::analysis::finding::{Cause, Finding, Severity};
 use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::{Mode, Spec};
 use crate::flink::api::{Dialect, PARENT};
@@ -39,7 +40,11 @@ impl ConfigReview<'_> {
                 .evidence_from(self.operator_line().filter(|_| cause == YAML_DIALECT_LEAK));
             if leaks.iter().any(|leak| leak.value.to_legacy().is_some()) {
                 let text = format!("Rewrite {} in place, which lasts until the next redeploy:", file.config_map.id());
-                finding = finding.repair(text, Command::plugin("repair", self.subject));
+                finding = finding.advice([Advice::repair(
+                    text,
+                    Command::plugin("repair", self.subject),
+                    RepairOffer::on(self.subject),
+                )]);
             }
             Some(finding.advice(self.lasting_fix(cause, &cluster.spec)))
         };

@@ -12,7 +12,7 @@ pub use file::{File, LeakedLine};
 pub use leak::Effect;
 
 use super::api::Dialect;
-use super::api::resource::Resource;
+use super::api::resource::{JobState, Resource};
 use super::api::spec::Spec;
 use super::evidence::operator::Operator;
 use crate::analysis::finding::{Finding, Severity, causes};
@@ -42,9 +42,15 @@ pub struct ConfigReview<'a> {
     pub operator: Option<&'a Operator>,
     /// The object that the user edits and repairs: a child's parent, else the resource itself.
     pub subject: &'a ObjectRef,
+    /// Where the user can edit a spec so that the edit takes effect.
+    pub spec_place: &'static str,
 }
 
-impl ConfigReview<'_> {
+impl<'a> ConfigReview<'a> {
+    pub fn new(view: &'a View<'a>, operator: Option<&'a Operator>, subject: &'a ObjectRef) -> Self {
+        Self { view, operator, subject, spec_place: "the spec" }
+    }
+
     pub fn operator_dialect(&self) -> Option<Dialect> {
         self.operator?.dialect(self.view)
     }
@@ -73,7 +79,7 @@ impl ConfigReview<'_> {
             ahead.extend(self.operator_will_leak(spec).filter(|_| !YAML_DIALECT_LEAK.is_in(findings)));
         }
         ahead.retain(|finding| !finding.cause.is_in(findings));
-        if spec.is_suspended() || running.is_some_and(|resource| resource.job_state() == "FINISHED") {
+        if spec.is_suspended() || running.is_some_and(|resource| resource.job_state() == JobState::Finished) {
             for finding in &mut ahead {
                 finding.severity = Severity::Note;
             }

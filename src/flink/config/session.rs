@@ -4,7 +4,7 @@ use super::leak::{Effect, Leak};
 use super::{ConfigReview, File, OPERATOR_STANDARD_YAML, STANDARD_YAML_IN_SPEC, YAML_DIALECT_LEAK, options};
 use crate::analysis::finding::{Finding, Severity};
 use crate::flink::api::Dialect;
-use crate::flink::api::resource::Resource;
+use crate::flink::api::resource::{JobState, Resource};
 use crate::flink::api::spec::PARALLELISM_OVERRIDES;
 use crate::flink::evidence::trace;
 
@@ -20,11 +20,11 @@ impl ConfigReview<'_> {
         let is_own = |line: &str| Leak::in_spec(&job.spec).iter().any(|leak| line.contains(&leak.text));
         if let (Some(finding), Some(line)) = (&mut own, complaint.filter(|line| is_own(line))) {
             finding.severity = Severity::Stuck;
-            finding.evidence.push(trace::gist(line));
+            finding.evidence.push(trace::first_line(line).into());
         }
         let mut findings = Vec::from_iter(own);
         findings.extend(self.leaked_request(job, file, complaint.filter(|line| !is_own(line))));
-        if job.spec.is_suspended() || job.job_state() == "FINISHED" {
+        if job.spec.is_suspended() || job.job_state() == JobState::Finished {
             for finding in &mut findings {
                 finding.severity = Severity::Note;
             }
@@ -40,18 +40,19 @@ impl ConfigReview<'_> {
         if dialect != Some(Dialect::Standard) && complaint.is_none() {
             return None;
         }
-        let defaults = self.operator.and_then(|operator| operator.settings(self.view)).unwrap_or_default();
+        let settings = job.settings(self.view);
+        let defaults = settings.default_keys();
         let mut keys: Vec<_> =
-            defaults.keys().map(String::as_str).filter(|key| options::shape(key).is_some()).collect();
+            defaults.iter().map(String::as_str).filter(|key| options::shape(key).is_some()).collect();
         keys.extend(inherited.iter().filter(|leak| leak.effect != Effect::Harmless).map(|leak| &*leak.key));
         let scaled = job.deployed().map(|spec| Leak::in_spec(&spec)).unwrap_or_default();
         keys.extend(scaled.iter().map(|leak| &*leak.key).filter(|key| *key == PARALLELISM_OVERRIDES));
-        let own = job.spec.settings();
+        let own = job.spec.declared_settings();
         keys.retain(|key| !own.contains_key(*key));
         keys.sort_unstable();
         keys.dedup();
 
-        let is_autoscaled = own.get("job.autoscaler.enabled").is_some_and(|value| value == "true");
+        let is_autoscaled = settings.is_on("job.autoscaler.enabled");
         let (cause, severity, consequence) = match complaint {
             Some(_) => (YAML_DIALECT_LEAK, Severity::Stuck, "The job fails on one."),
             None if !keys.is_empty() => (YAML_DIALECT_LEAK, Severity::AtRisk, "Some of its settings are misread."),
@@ -66,7 +67,7 @@ impl ConfigReview<'_> {
         let fingerprint =
             file.filter(|_| !inherited.is_empty()).map(|file| format!("{} shows the leak", file.config_map.id()));
         let finding = Finding::new(cause, severity, self.subject, summary)
-            .evidence_from(complaint.map(trace::gist))
+            .evidence_from(complaint.map(trace::first_line))
             .evidence_from((!keys.is_empty()).then(|| format!("Sent as YAML: {}", keys.join(", "))))
             .evidence_from(self.operator_line().or(fingerprint))
             .advise("The request is stored nowhere, so nothing can be repaired in place.")

@@ -3,18 +3,20 @@
 use serde_json::Value;
 
 use crate::analysis::diff::{Change, ObjectDiff, Stages};
+use crate::base::error::{Error, Result};
 use crate::compare::{Difference, FieldPath};
 use crate::flink::api::resource::{Lifecycle, Resource};
 use crate::flink::api::spec::{self, SpecChange, Weight};
+use crate::snapshot::View;
 
-pub fn resource(resource: &Resource) -> Result<ObjectDiff, String> {
+pub fn resource(view: &View, resource: &Resource) -> Result<ObjectDiff> {
     let id = resource.object.id();
-    let record = resource
-        .record()
-        .ok_or_else(|| format!("{id} has no lastReconciledSpec to compare with: it was never deployed"))?;
-    let record = record.map_err(|reason| format!("{id}: its lastReconciledSpec cannot be read: {reason}"))?;
-    let unrecorded = resource.changes_since(&record);
-    let undeployed = resource.deployed().map(|deployed| resource.changes_since(&deployed));
+    let record = resource.record().ok_or_else(|| {
+        Error::input(format!("{id} has no lastReconciledSpec to compare with: it was never deployed"))
+    })?;
+    let record = record.map_err(|error| error.about(format!("{id}: its lastReconciledSpec cannot be read")))?;
+    let unrecorded = resource.changes_since(view, &record);
+    let undeployed = resource.deployed().map(|deployed| resource.changes_since(view, &deployed));
     let weight = spec::heaviest(&unrecorded).unwrap_or(Weight::Ignore);
     let effect = |change: &SpecChange| match change.weight {
         Weight::Ignore => "none",
@@ -25,8 +27,8 @@ pub fn resource(resource: &Resource) -> Result<ObjectDiff, String> {
     let changes = merge(&["spec"], &unrecorded, undeployed.as_deref(), effect, "none: this was tried and rolled back");
     let summary = match (weight, resource.lifecycle) {
         (Weight::Ignore, Lifecycle::RolledBack) => "The spec was rolled back; the last stable spec is running.",
-        (Weight::Ignore, _) => "The spec and the record agree in everything that the operator acts on.",
-        _ => "The spec differs from the record.",
+        (Weight::Ignore, _) => "The spec and lastReconciledSpec agree in everything that the operator acts on.",
+        _ => "The spec differs from lastReconciledSpec.",
     };
     Ok(ObjectDiff { class: Some(weight.into()), changes, ..ObjectDiff::new(id, summary) })
 }

@@ -3,6 +3,7 @@
 pub mod causes;
 pub mod diff;
 mod facts;
+pub mod headline;
 pub mod plan;
 pub mod pod_rows;
 pub mod preview;
@@ -11,35 +12,30 @@ mod session;
 pub mod validation;
 
 use facts::DeploymentFacts;
+use headline::Situation;
 pub use plan::plan;
 
-use super::api::resource::Resource;
+use super::Given;
+use super::api::resource::{JobState, Resource};
 use super::api::spec::Spec;
 use super::api::{Colour, DEPLOYMENT, Dialect, PARENT, SESSION_JOB};
 use super::config::{ConfigReview, File, Symptom};
 use super::evidence::operator::Operator;
 use crate::analysis::command::Command;
 use crate::analysis::controller::Scope;
-use crate::analysis::finding::{Diagnosis, Finding, Motion, Severity};
-use crate::snapshot::{NotChecked, ObjectRef, View};
+use crate::analysis::diagnosis::{Diagnosis, Motion};
+use crate::analysis::finding::{Finding, Severity};
+use crate::snapshot::{Need, ObjectRef, View};
 
-#[derive(Default)]
-pub struct Examination {
-    pub findings: Vec<Finding>,
-    pub gaps: Vec<NotChecked>,
-}
-
-pub fn diagnose(view: &View, resource: &Resource) -> Diagnosis {
+pub fn diagnose(given: &Given, view: &View, resource: &Resource) -> Diagnosis {
     let id = resource.object.id();
-    let operator = Operator::find(view, &id.namespace);
-    let review = ConfigReview { view, operator: operator.as_ref().ok(), subject: id };
-    let Examination { mut findings, mut gaps } =
-        if id.kind == SESSION_JOB { session::examine(&review, resource) } else { examine(&review, resource) };
+    let operator = Operator::find(view, &id.namespace).ok();
+    let review = ConfigReview::new(view, operator.as_ref(), id);
+    let examined =
+        if id.kind == SESSION_JOB { session::examine(&review, resource) } else { (examine(&review, resource), None) };
+    let (mut findings, unread) = examined;
     if id.kind == DEPLOYMENT && !resource.object.is_terminating() {
         look_ahead(&review, &resource.spec, Some(resource), &mut findings);
-        if let (Err(why), Some(Dialect::Legacy)) = (&operator, Dialect::of(&resource.spec)) {
-            gaps.push(NotChecked { what: "the operator's configuration".to_owned(), why: why.clone() });
-        }
     }
     findings.extend(causes::savepoint_ignored(resource, id, "The job").map(|finding| {
         let nonce = resource.spec.redeploy_nonce().unwrap_or(0).wrapping_add(1);
@@ -47,15 +43,28 @@ pub fn diagnose(view: &View, resource: &Resource) -> Diagnosis {
         finding.run("Start it from that savepoint, which drops the state that it has built since:", redeploy)
     }));
     causes::sort(&mut findings);
-    let (motion, next) = outlook(resource, &findings);
-    let controller = operator.ok().and_then(|operator| operator.version()).map(|version| format!("operator {version}"));
-    Diagnosis {
-        controller: controller.unwrap_or_default(),
-        tree: tree(resource),
-        findings,
-        not_checked: gaps,
-        ..Diagnosis::new(id, motion, next)
-    }
+    let (motion, next) = match unread {
+        Some(why) => (Motion::Unknown, format!("Not known: {why}.")),
+        None => {
+            let (motion, next) = outlook(resource, &findings);
+            (motion, next.to_owned())
+        }
+    };
+    let controller = controller(given, operator.as_ref());
+    let mut diagnosis = Diagnosis { controller, tree: tree(resource), findings, ..Diagnosis::new(id, motion, next) };
+    let doubt = match motion {
+        Motion::Unknown => Some("its session cluster was not read"),
+        _ if causes::SESSION_CLUSTER_UNAVAILABLE.is_in(&diagnosis.findings) => Some("its session cluster is not ready"),
+        _ => operator.and_then(|operator| operator.outage()).map(|_| headline::OPERATOR_IS_DOWN),
+    };
+    let is_outdated = !resource.is_at_rest() && !resource.changes_since(view, &resource.running_spec()).is_empty();
+    Situation { serving: Some(resource), wanted: &resource.spec, is_outdated, doubt }.tell(&mut diagnosis);
+    diagnosis
+}
+
+fn controller(given: &Given, operator: Option<&Operator>) -> String {
+    let version = given.version.clone().or_else(|| operator?.version());
+    version.map(|version| format!("operator {version}")).unwrap_or_default()
 }
 
 /// Asks for the generated configuration behind a named target. That of a healthy subject is judged only if it is at hand.
@@ -63,13 +72,13 @@ pub fn prefetch(view: &View, target: &ObjectRef) {
     let clusters = if target.kind == PARENT {
         Colour::children_of(target).to_vec()
     } else if target.kind == SESSION_JOB {
-        let job = view.get(target).ok().flatten().and_then(|job| Resource::read(&job).ok());
-        Vec::from_iter(job.map(|job| job.cluster()).inspect(|cluster| drop(view.get(cluster))))
+        let job = view.get(target).if_present().and_then(|job| Resource::read(&job).ok());
+        Vec::from_iter(job.map(|job| job.cluster()).inspect(|cluster| view.prefetch(Need::Get(cluster.clone()))))
     } else {
         vec![target.clone()]
     };
     for cluster in &clusters {
-        drop(view.get(&File::location(cluster)));
+        view.prefetch(Need::Get(File::location(cluster)));
     }
 }
 
@@ -77,7 +86,7 @@ pub fn prefetch(view: &View, target: &ObjectRef) {
 pub fn prefetch_all(view: &View, scope: &Scope, first: &ObjectRef) {
     let operator = Operator::find(view, &first.namespace).ok();
     if operator.and_then(|operator| operator.dialect(view)) == Some(Dialect::Standard) {
-        drop(view.list(&File::listing(scope.namespace.as_deref())));
+        view.prefetch(Need::List(File::listing(scope.namespace.as_deref())));
     }
 }
 
@@ -93,43 +102,36 @@ pub fn look_ahead(review: &ConfigReview, spec: &Spec, running: Option<&Resource>
 }
 
 /// A FlinkDeployment as it is now. One that is at rest costs no request.
-pub fn examine(review: &ConfigReview, resource: &Resource) -> Examination {
-    if resource.is_at_rest() {
-        let mut examination = Examination::default();
-        if resource.is_up() && resource.job_state() != "FINISHED" {
-            let file = file_at_hand(review, resource, &mut examination.gaps);
-            examination.findings = review.cluster(resource, file.as_ref(), &Symptom::Running);
-        }
-        return examination;
+pub fn examine(review: &ConfigReview, resource: &Resource) -> Vec<Finding> {
+    if !resource.is_at_rest() {
+        return examine_with(review, resource, causes::find);
     }
-    examine_with(review, resource, causes::find)
+    if !resource.is_up() || resource.job_state() == JobState::Finished {
+        return Vec::new();
+    }
+    review.cluster(resource, file_at_hand(review, resource).as_ref(), &Symptom::Running)
 }
 
 pub fn examine_with(
     review: &ConfigReview,
     resource: &Resource,
     find: fn(&DeploymentFacts, Option<&File>) -> Vec<Finding>,
-) -> Examination {
+) -> Vec<Finding> {
     let facts = DeploymentFacts::new(review, resource);
-    let wanted = (!facts.is_session_job()).then(|| review.view.get(&File::location(facts.id())));
-    let config_map = wanted.and_then(|read| facts.seen("ConfigMaps", read)?);
-    let mut findings = find(&facts, config_map.and_then(|config_map| File::read(&config_map, resource)).as_ref());
+    let file = if facts.is_session_job() { None } else { File::of(review.view, resource) };
+    let mut findings = find(&facts, file.as_ref());
     causes::sort(&mut findings);
-    Examination { findings, gaps: facts.into_gaps() }
+    findings
 }
 
 /// The file of a healthy cluster, if it has been read anyway or the operator is known to leak.
-fn file_at_hand(review: &ConfigReview, cluster: &Resource, gaps: &mut Vec<NotChecked>) -> Option<File> {
+fn file_at_hand(review: &ConfigReview, cluster: &Resource) -> Option<File> {
     let id = File::location(cluster.object.id());
     let is_suspect =
         || Dialect::of(&cluster.spec) == Some(Dialect::Legacy) && review.operator_dialect() == Some(Dialect::Standard);
     let is_listed =
         || [None, Some(&*id.namespace)].into_iter().any(|scope| review.view.has_listed(&File::listing(scope)));
-    if !(review.view.has_read(&id) || (is_suspect() && !is_listed())) {
-        return None;
-    }
-    let gap = |why| NotChecked::new(format!("ConfigMaps in namespace {}", id.namespace), &why);
-    File::read(&review.view.get(&id).map_err(|why| gaps.push(gap(why))).ok()??, cluster)
+    if review.view.has_read(&id) || (is_suspect() && !is_listed()) { File::of(review.view, cluster) } else { None }
 }
 
 fn outlook(resource: &Resource, findings: &[Finding]) -> (Motion, &'static str) {
@@ -142,9 +144,9 @@ fn outlook(resource: &Resource, findings: &[Finding]) -> (Motion, &'static str) 
         _ if resource.is_behind() || resource.is_upgrading() => {
             (Motion::UnderWay, "The operator deploys the latest spec.")
         }
-        "FINISHED" if resource.is_up() => (Motion::Settled, "Nothing. The job has finished."),
+        JobState::Finished if resource.is_up() => (Motion::Settled, "Nothing. The job has finished."),
         _ if resource.is_up() => (Motion::Settled, "Nothing. The applied spec is in effect."),
-        "RESTARTING" | "FAILING" => (Motion::UnderWay, "Flink restarts the job."),
+        JobState::Restarting | JobState::Failing => (Motion::UnderWay, "Flink restarts the job."),
         _ => (Motion::UnderWay, "It is starting, and the operator waits until it runs."),
     }
 }
@@ -154,7 +156,7 @@ fn tree(resource: &Resource) -> Vec<Vec<String>> {
         vec!["cluster".to_owned(), cluster.to_owned()]
     } else {
         let state = resource.job_manager().map_or_else(|| "-".to_owned(), |state| state.to_string());
-        vec!["JobManager".to_owned(), state, resource.spec.short_image().to_owned()]
+        ["JobManager".to_owned(), state].into_iter().chain(headline::images(resource)).collect()
     };
     [host].into_iter().chain(resource.spec.has_job().then(|| vec!["job".to_owned(), resource.condition()])).collect()
 }

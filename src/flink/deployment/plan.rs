@@ -1,10 +1,12 @@
 //! Rewrites leaked lines in a cluster's ConfigMap, and has a crash-looping JobManager read them.
 
+use crate::analysis::advice::Advice;
 use crate::analysis::controller::RepairOptions;
-use crate::analysis::finding::{Advice, Cause, Finding, Severity};
+use crate::analysis::finding::{Cause, Finding, Severity};
 use crate::analysis::plan::{Action, Part, Plan, Refusal, Step};
 use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::compare::{Difference, FieldPath};
+use crate::flink::Given;
 use crate::flink::api::resource::{JobManager, Resource};
 use crate::flink::api::{DEPLOYMENT, Dialect};
 use crate::flink::config::{self, ConfigReview, Effect, File, LeakedLine};
@@ -16,13 +18,13 @@ use crate::snapshot::View;
 const KUBELET_SYNC: SignedDuration = SignedDuration::from_mins(2);
 
 /// The plan for a resource that has no parent.
-pub fn plan(view: &View, resource: &Resource, options: &RepairOptions) -> Plan {
+pub fn plan(given: &Given, view: &View, resource: &Resource, options: &RepairOptions) -> Plan {
     let id = resource.object.id();
     let operator = Operator::find(view, &id.namespace).ok();
     let mut plan = Plan::new(id, resource.object.meta().uid.clone());
-    add(&mut plan, &ConfigReview { view, operator: operator.as_ref(), subject: id }, resource, options);
+    add(&mut plan, &ConfigReview::new(view, operator.as_ref(), id), resource, options);
     if plan.steps.is_empty() {
-        let mut left = super::diagnose(view, resource).findings;
+        let mut left = super::diagnose(given, view, resource).findings;
         left.retain(|finding| finding.is_fault() && options.include(finding.cause));
         left.retain(|finding| plan.refusals.iter().all(|refusal| refusal.cause != Some(finding.cause)));
         let refusal = |it: Finding| Refusal { cause: Some(it.cause), why: it.summary, remedy: it.remedy };
@@ -38,7 +40,7 @@ pub fn add(plan: &mut Plan, review: &ConfigReview, cluster: &Resource, options: 
     if !is_wanted || id.kind != DEPLOYMENT || cluster.is_paused() || cluster.object.is_terminating() {
         return;
     }
-    let file = match review.view.get(&File::location(id)) {
+    let file = match review.view.get(&File::location(id)).known() {
         Ok(config_map) => config_map.and_then(|config_map| File::read(&config_map, cluster)),
         Err(why) if !cluster.is_up() => {
             return plan.warnings.push(format!("{} was not checked: {why}.", File::location(id)));
@@ -94,7 +96,7 @@ pub fn rewritten(file: &File) -> Option<Timestamp> {
 /// Whether the image looks for the other file, so that no edit of this one helps.
 fn is_never_read(review: &ConfigReview, cluster: &Resource) -> bool {
     let is_mismatch = |it: &Finding| it.cause == config::FLINK_VERSION_MISMATCH && it.severity == Severity::Stuck;
-    super::examine(review, cluster).findings.iter().any(is_mismatch)
+    super::examine(review, cluster).iter().any(is_mismatch)
 }
 
 fn no_legacy_form(line: &LeakedLine) -> Refusal {

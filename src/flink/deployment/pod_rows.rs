@@ -1,6 +1,6 @@
 //! A cluster's pods, as lines of the live tree.
 
-use crate::analysis::finding::TreeRow;
+use crate::analysis::diagnosis::TreeRow;
 use crate::flink::evidence::pod::{Pod, Role};
 use crate::snapshot::{Kind, Listing, ObjectRef, View};
 
@@ -14,7 +14,7 @@ pub fn listing(namespace: &str) -> Listing {
 
 /// Pods only adorn the tree, so there are none if they cannot be read.
 pub fn of(view: &View, cluster: &ObjectRef) -> Vec<TreeRow> {
-    let all = view.list(&listing(&cluster.namespace)).unwrap_or_default().into_iter();
+    let all = view.list(&listing(&cluster.namespace)).any_present().into_iter();
     let mut pods: Vec<_> = all.filter(|pod| pod.label("app") == Some(&cluster.name)).flat_map(Pod::read).collect();
     pods.sort_by_key(|pod| (pod.role != Role::JobManager, pod.is_ready()));
     let (listed, rest) = pods.split_at(if pods.len() > MAX_LISTED + 1 { MAX_LISTED } else { pods.len() });

@@ -1,36 +1,35 @@
 //! What the controller of a FlinkDeployment or FlinkSessionJob does with a new spec.
 
 use super::causes::STATE_NOT_CARRIED;
-use super::validation::{self, Configuration};
+use super::validation;
 use crate::analysis::finding::{Finding, Severity};
 use crate::analysis::preview::{Preview, Reaction, Start};
+use crate::base::error::Result;
 use crate::compare::FieldPath;
 use crate::flink::api::SESSION_JOB;
-use crate::flink::api::resource::{Lifecycle, Resource};
-use crate::flink::api::spec::{self, Mode, Spec, SpecChange, Weight};
+use crate::flink::api::resource::{JobState, Lifecycle, Resource};
+use crate::flink::api::spec::{self, Mode, Spec, SpecChange, UpgradeMode, Weight};
 use crate::flink::config::ConfigReview;
-use crate::flink::deployment;
 use crate::flink::evidence::operator::Operator;
+use crate::flink::evidence::settings::Settings;
+use crate::flink::{Given, deployment};
 use crate::snapshot::View;
 
-pub fn preview(view: &View, before: Option<&Resource>, after: &Resource) -> Preview {
+pub fn preview(given: &Given, view: &View, before: Option<&Resource>, after: &Resource) -> Result<Preview> {
     let (id, spec) = (after.object.id(), &after.spec);
-    let record = match after.record().transpose() {
-        Ok(record) => record,
-        Err(reason) => return Preview::unknown(&format!("its lastReconciledSpec cannot be read: {reason}")),
-    };
-    let configuration = Configuration::read(view, &id.namespace, spec);
+    let record = after.record().transpose().map_err(|error| error.about("its lastReconciledSpec cannot be read"))?;
+    let settings = after.settings(view);
     let edits = before.map(|live| spec::changes(&live.spec, spec, spec.mode())).unwrap_or_default();
     let pending = record.as_ref().map(|record| {
-        let waiting = before.map(|live| live.changes_since(record)).unwrap_or_default();
+        let waiting = before.map(|live| live.changes_since(view, record)).unwrap_or_default();
         // Any other difference from the record is the autoscaler's.
-        let mut pending = after.changes_since(record);
+        let mut pending = after.changes_since(view, record);
         pending.retain(|change| change.is_among(&edits) || change.is_among(&waiting));
         pending
     });
     let weight = pending.as_ref().map(|pending| spec::heaviest(pending).unwrap_or(Weight::Ignore));
     let accepted = before.filter(|live| live.was_deployed() && !live.is_behind()).map(|live| &live.spec);
-    let objections = validation::objections(id, spec, &configuration, record.as_ref(), accepted);
+    let objections = validation::objections(id, spec, &settings, record.as_ref(), accepted);
     let refusal = validation::finding(id, "The operator refuses this spec.", objections);
     let refusal = refusal.map(|finding| finding.stuck_if_certain(true));
 
@@ -40,7 +39,7 @@ pub fn preview(view: &View, before: Option<&Resource>, after: &Resource) -> Prev
             Preview::new(Reaction::Fail, "The webhook or the operator refuses the spec. Whatever runs now runs on.")
         }
         None => first_deployment(spec),
-        Some((record, weight)) => change(after, record, weight, !edits.is_empty(), &configuration),
+        Some((record, weight)) => change(after, record, weight, !edits.is_empty(), &settings),
     };
     let root = FieldPath::root().key("spec");
     let changes = edits.iter().map(|edit| edit.under(&root, effect(edit, pending.as_deref(), forecast.action)));
@@ -49,17 +48,17 @@ pub fn preview(view: &View, before: Option<&Resource>, after: &Resource) -> Prev
     forecast.findings.extend(refusal);
     let operator = Operator::find(view, &id.namespace).ok();
     if forecast.action == Reaction::Nothing && before.is_some() && edits.is_empty() {
-        forecast.findings.extend(deployment::diagnose(view, after).findings);
+        forecast.findings.extend(deployment::diagnose(given, view, after).findings);
     } else if id.kind != SESSION_JOB {
-        let review = ConfigReview { view, operator: operator.as_ref(), subject: id };
+        let review = ConfigReview::new(view, operator.as_ref(), id);
         deployment::look_ahead(&review, spec, before.filter(|live| live.is_up()), &mut forecast.findings);
     }
-    forecast.controller = operator.and_then(|it| it.version()).map(|it| format!("operator {it}")).unwrap_or_default();
+    forecast.controller = super::controller(given, operator.as_ref());
     forecast
         .findings
         .extend(before.filter(|live| live.was_deployed()).and_then(|live| state_not_carried(live, after, &forecast)));
     forecast.findings.sort_by_key(|finding| finding.severity);
-    forecast
+    Ok(forecast)
 }
 
 /// `deed` ends where the state that the job starts from is named.
@@ -85,7 +84,7 @@ fn first_deployment(spec: &Spec) -> Preview {
     }
 }
 
-fn change(after: &Resource, record: &Spec, weight: Weight, is_edited: bool, configuration: &Configuration) -> Preview {
+fn change(after: &Resource, record: &Spec, weight: Weight, is_edited: bool, settings: &Settings) -> Preview {
     let spec = &after.spec;
     let is_back = after.lifecycle == Lifecycle::RolledBack
         && after.deployed().is_some_and(|running| spec::changes(&running, spec, spec.mode()).is_empty());
@@ -121,7 +120,7 @@ fn change(after: &Resource, record: &Spec, weight: Weight, is_edited: bool, conf
             let start = if spec.is_stateful() && record.is_stateful() { own_state() } else { Start::Empty };
             starting(action, "The operator starts the stopped job", start)
         }
-        Weight::Scale if rescales_in_place(after, configuration) => {
+        Weight::Scale if rescales_in_place(after, settings) => {
             Preview::new(Reaction::Rescale, "The operator rescales the job in place, where it keeps its state.")
         }
         _ => upgrade(after),
@@ -130,10 +129,10 @@ fn change(after: &Resource, record: &Spec, weight: Weight, is_edited: bool, conf
 
 fn upgrade(after: &Resource) -> Preview {
     const RESTARTS: &str = "The operator stops the job, and starts it again";
-    match (after.spec.value()["job"]["upgradeMode"].as_str(), after.job_state()) {
-        (Some("stateless"), _) => starting(Reaction::Upgrade, RESTARTS, Start::Empty),
-        (Some("savepoint"), "RUNNING") => starting(Reaction::Upgrade, RESTARTS, Start::NewSavepoint),
-        (_, "RUNNING") => starting(Reaction::Upgrade, RESTARTS, Start::OwnState(None)),
+    match (after.spec.upgrade_mode(), after.job_state()) {
+        (UpgradeMode::Stateless, _) => starting(Reaction::Upgrade, RESTARTS, Start::Empty),
+        (UpgradeMode::Savepoint, JobState::Running) => starting(Reaction::Upgrade, RESTARTS, Start::NewSavepoint),
+        (_, JobState::Running) => starting(Reaction::Upgrade, RESTARTS, Start::OwnState(None)),
         _ => starting(
             Reaction::Upgrade,
             "The job is not running, so the operator waits until it is sure of a restore point. It then starts the job",
@@ -142,14 +141,15 @@ fn upgrade(after: &Resource) -> Preview {
     }
 }
 
-fn rescales_in_place(after: &Resource, configuration: &Configuration) -> bool {
+fn rescales_in_place(after: &Resource, settings: &Settings) -> bool {
     if after.spec.mode() == Mode::Standalone {
-        return configuration.is("scheduler-mode", "reactive");
+        return settings.is("scheduler-mode", "reactive");
     }
     after.spec.flink_version().is_none_or(|version| version >= (1, 18))
-        && configuration.is("jobmanager.scheduler", "adaptive")
-        && !configuration.is("kubernetes.operator.job.upgrade.inplace-scaling.enabled", "false")
-        && !["FINISHED", "FAILED", "CANCELED", "RECONCILING"].contains(&after.job_state())
+        && settings.is("jobmanager.scheduler", "adaptive")
+        && !settings.is("kubernetes.operator.job.upgrade.inplace-scaling.enabled", "false")
+        && ![JobState::Finished, JobState::Failed, JobState::Canceled, JobState::Reconciling]
+            .contains(&after.job_state())
 }
 
 fn effect(edit: &SpecChange, pending: Option<&[SpecChange]>, action: Reaction) -> &'static str {
@@ -158,7 +158,9 @@ fn effect(edit: &SpecChange, pending: Option<&[SpecChange]>, action: Reaction) -
         (Reaction::Nothing, _) => "None for now.",
         (Reaction::Deploy, _) => "Part of the first deployment.",
         (_, Weight::Ignore) => "Restarts nothing by itself.",
-        _ if pending.is_some_and(|pending| !edit.is_among(pending)) => "None: this is the value on record.",
+        _ if pending.is_some_and(|pending| !edit.is_among(pending)) => {
+            "None: lastReconciledSpec has this value already."
+        }
         (Reaction::Suspend, _) if edit.is_job_state() => "Suspends the job.",
         (Reaction::Resume, _) if edit.is_job_state() => "Resumes the job.",
         (Reaction::Suspend | Reaction::Resume, _) => "Takes effect when the job starts.",

@@ -1,9 +1,8 @@
 //! How far the spec of a FlinkDeployment or FlinkSessionJob has come.
 
-use super::validation::Configuration;
 use crate::analysis::progress::Progress;
 use crate::base::time::SignedDuration;
-use crate::flink::api::resource::{Lifecycle, Resource};
+use crate::flink::api::resource::{JobState, Lifecycle, Resource};
 use crate::snapshot::View;
 
 /// The operator is rate limited, and pauses for up to 35 seconds.
@@ -14,7 +13,7 @@ pub fn judge(view: &View, resource: &Resource, name: &str) -> Progress {
     let condition = resource.condition();
     let error = resource.error_message().map(|error| format!(": {}", error.trim_end_matches('.'))).unwrap_or_default();
     let waiting = |goal| Progress::under_way(format!("Waiting for {name} to {goal}; it is {condition}{error}."));
-    let is_taken_up = resource.was_deployed() && !resource.has_pending_change();
+    let is_taken_up = resource.was_deployed() && !resource.has_pending_change(view);
     match resource.lifecycle {
         _ if resource.object.is_terminating() => Progress::failed(format!("Deletion of {name} has begun.")),
         _ if is_refused(view, resource) => Progress::failed(format!("The operator refuses the spec of {name}{error}.")),
@@ -27,7 +26,7 @@ pub fn judge(view: &View, resource: &Resource, name: &str) -> Progress {
         Lifecycle::RollingBack | Lifecycle::RolledBack if is_taken_up => {
             Progress::failed(format!("The operator rolled {name} back to its last stable spec."))
         }
-        Lifecycle::Stable if resource.job_state() == "FINISHED" => {
+        Lifecycle::Stable if resource.job_state() == JobState::Finished => {
             Progress::done(format!("The spec has run: {name} has finished."))
         }
         Lifecycle::Stable if resource.is_up() => Progress::done(format!("The spec is running: {name} is ready.")),
@@ -49,6 +48,5 @@ fn is_refused(view: &View, resource: &Resource) -> bool {
 }
 
 fn is_restarted(view: &View, resource: &Resource) -> bool {
-    let configuration = Configuration::read(view, resource.object.namespace(), &resource.spec);
-    resource.job_state() == "FAILED" && configuration.is("kubernetes.operator.job.restart.failed", "true")
+    resource.job_state() == JobState::Failed && resource.settings(view).is_on("kubernetes.operator.job.restart.failed")
 }

@@ -2,56 +2,60 @@
 
 use super::causes::{self, SESSION_CLUSTER_UNAVAILABLE};
 use super::facts::DeploymentFacts;
-use super::{Examination, examine_with, file_at_hand};
+use super::{examine_with, file_at_hand};
+use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Confidence, Finding, Severity};
-use crate::flink::api::resource::{JobManager, Resource};
+use crate::base::error::{Error, Result};
+use crate::flink::api::resource::{JobManager, JobState, Resource};
 use crate::flink::config::{ConfigReview, File};
-use crate::snapshot::NotChecked;
+use crate::snapshot::{ObjectRef, View};
 
-pub fn examine(review: &ConfigReview, job: &Resource) -> Examination {
+/// The findings, and why they may not be all. The operator does not look at a job while its cluster is down, so the
+/// job's own status says nothing until the cluster has been read.
+pub fn examine(review: &ConfigReview, job: &Resource) -> (Vec<Finding>, Option<Error>) {
     let (view, id) = (review.view, job.cluster());
-    let mut examination =
-        if job.is_at_rest() { Examination::default() } else { examine_with(review, job, causes::find) };
-    if job.object.is_terminating() || job.spec.session_cluster().is_none() || (job.is_at_rest() && !view.has_read(&id))
-    {
-        return examination;
+    let mut findings = if job.is_at_rest() { Vec::new() } else { examine_with(review, job, causes::find) };
+    if job.object.is_terminating() || job.spec.session_cluster().is_none() {
+        return (findings, None);
     }
-    let needs_cluster = !job.is_paused() && job.job_state() != "FINISHED";
-    let cluster =
-        match view.get(&id).map_err(|why| why.to_string()).and_then(|it| it.as_ref().map(Resource::read).transpose()) {
-            Ok(Some(cluster)) => cluster,
-            Ok(None) => {
-                if needs_cluster && !view.has_gaps() {
-                    let finding = unavailable(job, Severity::Stuck, "does not exist");
-                    examination.blame(finding.advise("Create it, or correct deploymentName."));
-                }
-                return examination;
-            }
-            Err(why) => {
-                examination.gaps.push(NotChecked { what: format!("session cluster {}", id.place()), why });
-                return examination;
-            }
-        };
-    // The operator does not look at a job while its cluster is down, so the job's own status may still read RUNNING.
-    if needs_cluster && cluster.job_manager() != Some(JobManager::Ready) {
-        let Examination { findings: because, gaps } =
-            super::examine(&ConfigReview { subject: &id, ..*review }, &cluster);
-        let severity = because.first().map_or(Severity::Note, |finding| finding.severity);
-        let finding = unavailable(job, severity, "is not ready").since(cluster.changed());
-        examination
-            .blame(Finding { because, ..finding }.run("Put the cluster right:", Command::plugin("diagnose", &id)));
-        examination.gaps.extend(gaps);
-    }
-    let (file, failure) = if job.is_at_rest() {
-        (file_at_hand(review, &cluster, &mut examination.gaps), String::new())
-    } else {
-        let config_map = view.get(&File::location(&id)).ok().flatten();
-        let failure = if job.is_up() { String::new() } else { DeploymentFacts::new(review, job).failure_text() };
-        (config_map.and_then(|config_map| File::read(&config_map, &cluster)), failure)
+    let needs_cluster = !job.is_paused() && job.job_state() != JobState::Finished;
+    let cluster = match read_cluster(view, &id) {
+        Ok(Some(cluster)) => cluster,
+        Ok(None) if needs_cluster => {
+            let finding = unavailable(job, Severity::Stuck, "does not exist");
+            blame(&mut findings, finding.advise("Create it, or correct deploymentName."));
+            return (findings, None);
+        }
+        Ok(None) => return (findings, None),
+        Err(why) => {
+            view.leave_unchecked(format!("session cluster {}", id.place()), &why);
+            return (
+                findings,
+                needs_cluster.then(|| why.about(format!("its session cluster {} was not read", id.name))),
+            );
+        }
     };
-    examination.findings.extend(review.session_job(job, &cluster, file.as_ref(), &failure));
-    examination
+    if needs_cluster && cluster.job_manager() != Some(JobManager::Ready) {
+        let because = super::examine(&ConfigReview { subject: &id, ..*review }, &cluster);
+        let severity = because.first().map_or(Severity::Note, |finding| finding.severity);
+        let finding = Finding { because, ..unavailable(job, severity, "is not ready").since(cluster.changed()) };
+        let look = Advice::run("Find out what is wrong with the cluster:", Command::plugin("diagnose", &id));
+        blame(&mut findings, finding.advice([look.to(Purpose::FindCause)]));
+    }
+    let file = if job.is_at_rest() { file_at_hand(review, &cluster) } else { File::of(view, &cluster) };
+    let failure =
+        if job.is_at_rest() || job.is_up() { String::new() } else { DeploymentFacts::new(review, job).failure_text() };
+    findings.extend(review.session_job(job, &cluster, file.as_ref(), &failure));
+    (findings, None)
+}
+
+fn read_cluster(view: &View, id: &ObjectRef) -> Result<Option<Resource>> {
+    match view.tentative().get(id).known()? {
+        Some(object) => Resource::read(&object).map(Some),
+        None if view.has_gaps() => Err(Error::input("it may be in the part of the input that is malformed")),
+        None => Ok(None),
+    }
 }
 
 fn unavailable(job: &Resource, severity: Severity, fault: &str) -> Finding {
@@ -60,10 +64,8 @@ fn unavailable(job: &Resource, severity: Severity, fault: &str) -> Finding {
     Finding::new(SESSION_CLUSTER_UNAVAILABLE, severity, job.object.id(), summary)
 }
 
-impl Examination {
-    /// Adds the cluster's fault, in place of the guesses that it explains.
-    fn blame(&mut self, finding: Finding) {
-        self.findings.retain(|own| own.confidence == Confidence::Certain);
-        self.findings.push(finding);
-    }
+/// Adds the cluster's fault, in place of the guesses that it explains.
+fn blame(findings: &mut Vec<Finding>, finding: Finding) {
+    findings.retain(|own| own.confidence == Confidence::Certain);
+    findings.push(finding);
 }

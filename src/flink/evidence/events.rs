@@ -51,7 +51,7 @@ impl Events {
     }
 
     fn list(view: &View, namespace: &str, fields: String) -> Result<Self, Unread> {
-        let objects = view.list(&Listing { fields, ..Listing::new(&EVENT, Some(namespace)) })?;
+        let objects = view.list(&Listing { fields, ..Listing::new(&EVENT, Some(namespace)) }).all()?;
         let mut events: Vec<_> = objects.iter().map(Event::read).collect();
         events.sort_by_key(|event| std::cmp::Reverse(event.last));
         Ok(Self(events))
@@ -91,6 +91,6 @@ impl Event {
         let times = if self.count > 1 { format!(", {} times", self.count) } else { String::new() };
         let age = self.last.map(|last| format!(", {} ago", time::brief(now.duration_since(last)))).unwrap_or_default();
         let message = trace::root(&self.message).filter(|_| self.message.contains("\n\tat "));
-        format!("{} (Event {}{times}{age})", message.unwrap_or_else(|| trace::gist(&self.message)), self.reason)
+        format!("{} (Event {}{times}{age})", message.unwrap_or_else(|| trace::first_line(&self.message)), self.reason)
     }
 }

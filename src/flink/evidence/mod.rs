@@ -3,5 +3,7 @@
 
 pub mod events;
 pub mod operator;
+mod pending;
 pub mod pod;
+pub mod settings;
 pub mod trace;

@@ -56,7 +56,7 @@ impl Pod {
     /// The pods of a cluster, without those on their way out.
     pub fn of(view: &View, cluster: &ObjectRef) -> Result<Vec<Self>, Unread> {
         let labels = format!("app={},component in (jobmanager,taskmanager)", cluster.name);
-        let objects = view.list(&Listing::new(&Kind::POD, Some(&cluster.namespace)).labelled(labels))?;
+        let objects = view.list(&Listing::new(&Kind::POD, Some(&cluster.namespace)).labelled(labels)).all()?;
         objects.into_iter().filter(|object| !object.is_terminating()).map(Self::read).collect()
     }
 
@@ -65,7 +65,7 @@ impl Pod {
         struct Body {
             status: Option<PodStatus>,
         }
-        let Body { status } = object.parse().map_err(Unread::Failed)?;
+        let Body { status } = object.parse().map_err(|error| Unread::Failed(error.to_string()))?;
         let role = if object.label("component") == Some("jobmanager") { Role::JobManager } else { Role::TaskManager };
         Ok(Self { object, role, status: status.unwrap_or_default() })
     }

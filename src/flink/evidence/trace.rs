@@ -4,10 +4,6 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::base::words::excerpt;
-
-const MAX_CHARS: usize = 400;
-
 /// A line that names an exception. Suppressed ones are indented, and log lines start with a time.
 static THROWN: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"^(?:Caused by: |Exception in thread "[^"]*" )?((?-u:[\w$]+\.)+(?-u:[\w$]*)(?:Exception|Error|Throwable)(?::.*)?)$"#;
@@ -30,19 +26,19 @@ const RESTORE_FAILURES: [&str; 8] = [
 pub fn root(text: &str) -> Option<String> {
     let mut lines = text.lines().map(str::trim_end).filter(|line| !line.is_empty()).rev();
     let thrown = lines.clone().find_map(|line| Some(THROWN.captures(line)?.get(1)?.as_str()));
-    thrown.or_else(|| lines.next()).map(gist)
+    thrown.or_else(|| lines.next()).map(first_line)
 }
 
 /// The deepest line of `text` that tells of a failed restore.
 pub fn restore_failure(text: &str) -> Option<String> {
     let is_about_state = |line: &&str| RESTORE_FAILURES.iter().any(|words| line.contains(words));
     let lines = text.lines().filter(|line| !line.trim_start().starts_with("at "));
-    lines.rev().find(is_about_state).map(|line| gist(line.trim_start_matches("Caused by: ")))
+    lines.rev().find(is_about_state).map(|line| first_line(line.trim_start_matches("Caused by: ")))
 }
 
-/// The first line, at a length that can be read.
-pub fn gist(text: &str) -> String {
-    excerpt(text.trim().lines().next().unwrap_or_default(), MAX_CHARS)
+/// A report shortens it, once it is masked.
+pub fn first_line(text: &str) -> String {
+    text.trim().lines().next().unwrap_or_default().to_owned()
 }
 
 #[cfg(test)]

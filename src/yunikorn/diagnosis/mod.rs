@@ -7,14 +7,15 @@ mod text;
 pub use stored::ways_around;
 
 use super::causes::{CHECKSUM_HIDES_EDITS, INVALID, NOT_LIVE, PARTITION_REMOVED, STALE_CHECKSUM, UNLOADABLE};
-use super::scheduler::{Basis, Scheduler};
-use crate::analysis::finding::{Cause, Diagnosis, Motion};
-use crate::snapshot::NotChecked;
+use super::scheduler::Scheduler;
+use crate::analysis::diagnosis::{Diagnosis, Motion};
+use crate::analysis::finding::Cause;
 
 pub fn diagnose(scheduler: &Scheduler) -> Diagnosis {
     let merged = &scheduler.merged;
     let motion = if running::is_reload_awaited(scheduler) { Motion::Awaited } else { Motion::Settled };
     let mut diagnosis = Diagnosis::new(scheduler.subject.id(), motion, running::next(scheduler));
+    "scheduler".clone_into(&mut diagnosis.kind_title);
     diagnosis.controller = scheduler.describe_release();
     diagnosis.findings =
         [stored::findings(scheduler), text::findings(scheduler), running::findings(scheduler)].concat();
@@ -26,18 +27,6 @@ pub fn diagnose(scheduler: &Scheduler) -> Diagnosis {
     });
     let built_in = merged.source().is_none().then(|| ["built-in config", "", "wins"].map(str::to_owned).to_vec());
     diagnosis.tree = layers.chain(built_in).collect();
-
-    let place = scheduler.subject.namespace();
-    if let Err(unread) = &scheduler.live {
-        diagnosis
-            .not_checked
-            .push(NotChecked::new(format!("whether the scheduler in {place} has loaded its config"), unread));
-    }
-    if let Basis::Assumed(why) = &scheduler.basis {
-        let why =
-            format!("{why}, so the ConfigMaps were judged for current releases; --scheduler-version names another");
-        diagnosis.not_checked.push(NotChecked { what: format!("the release of the scheduler in {place}"), why });
-    }
     diagnosis
 }
 

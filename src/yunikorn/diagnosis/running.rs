@@ -1,7 +1,8 @@
 //! Findings about the running process: whether it has loaded the text, and whether it can.
 
+use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
-use crate::analysis::finding::{Advice, Finding, Severity};
+use crate::analysis::finding::{Finding, Severity};
 use crate::yunikorn::causes::{HOT_REFRESH_DISABLED, NOT_LIVE, PARTITION_REMOVED};
 use crate::yunikorn::live::Live;
 use crate::yunikorn::queues::BUILT_IN;
@@ -105,7 +106,7 @@ fn not_live(scheduler: &Scheduler) -> Option<Finding> {
                 .map(|deployment| Command::on("logs", deployment.object.id()).with(["--all-containers", "--tail=200"]));
             let restart = "It also ignores updates if hot refresh was once off, and keeps to its first service.policyGroup. Both need a restart:";
             finding.advice([
-                Advice { text: "Look for a failed reload:".to_owned(), command: log },
+                Advice { command: log, ..Advice::say("Look for a failed reload:") },
                 scheduler.restart(restart),
             ])
         }

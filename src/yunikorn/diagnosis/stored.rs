@@ -1,7 +1,8 @@
 //! Findings about how and where the config is stored.
 
+use crate::analysis::advice::{Advice, Purpose, RepairOffer};
 use crate::analysis::command::Command;
-use crate::analysis::finding::{Advice, Cause, Finding, Severity};
+use crate::analysis::finding::{Cause, Finding, Severity};
 use crate::yunikorn::causes::{EMPTY, GZIP_DOUBLE_ENCODED, NEAR_LIMIT, SHADOWED, UNUSED, WRONG_KEY_SUFFIX};
 use crate::yunikorn::configmap::{self, MAX_ANNOTATIONS, MAX_VALUES, Writes};
 use crate::yunikorn::encoding::{self, Damage, Encoding};
@@ -205,14 +206,14 @@ fn nearly_full(scheduler: &Scheduler) -> impl Iterator<Item = Finding> {
 }
 
 fn with_repair(scheduler: &Scheduler, finding: Finding, what: &str) -> Finding {
-    match (rewrite::intended_text(&scheduler.merged), &scheduler.basis) {
-        (Err(obstacle), _) => finding.evidence(obstacle.to_string()).advice(ways_around(scheduler, &obstacle)),
-        (Ok(_), Basis::Assumed(_)) => finding.repair(
-            format!("{what} put your release for VERSION."),
-            scheduler.repair_command().with(["--scheduler-version", "VERSION"]),
-        ),
-        (Ok(_), _) => finding.repair(what, scheduler.repair_command()),
-    }
+    let command = match (rewrite::intended_text(&scheduler.merged), &scheduler.basis) {
+        (Err(obstacle), _) => return finding.evidence(obstacle.to_string()).advice(ways_around(scheduler, &obstacle)),
+        (Ok(_), Basis::Assumed(_)) => {
+            scheduler.repair_command().with(["--scheduler-version", "VERSION"]).filling_in("VERSION")
+        }
+        (Ok(_), _) => scheduler.repair_command(),
+    };
+    finding.advice([Advice::repair(what, command, RepairOffer::on(scheduler.subject.id()))])
 }
 
 pub fn ways_around(scheduler: &Scheduler, obstacle: &Obstacle) -> Vec<Advice> {
@@ -220,16 +221,17 @@ pub fn ways_around(scheduler: &Scheduler, obstacle: &Obstacle) -> Vec<Advice> {
         Obstacle::Ambiguous(one, other) => [(one, other), (other, one)]
             .into_iter()
             .filter(|(kept, _)| kept.held.is_ok())
-            .map(|(kept, dropped)| {
-                let text = format!("To keep {}[{}], discard the other for good:", kept.slot.section, kept.slot.key);
-                Advice::run(text, removal(scheduler, &dropped.slot))
+            .zip([("To", Purpose::Change), ("Or, to", Purpose::Otherwise)])
+            .map(|((kept, dropped), (to, purpose))| {
+                let text = format!("{to} keep {}[{}], discard the other for good:", kept.slot.section, kept.slot.key);
+                Advice::run(text, removal(scheduler, &dropped.slot)).to(purpose)
             })
             .collect(),
         Obstacle::Lost(..) => {
             let encoding = Encoding::compressed_for(scheduler.merged.version).unwrap_or(Encoding::Plain).to_string();
             vec![Advice::run(
                 "Make a new manifest from the original file, and apply that:",
-                scheduler.command(["encode", "--to", &encoding, "-f", "FILE"]),
+                scheduler.command(["encode", "--to", &encoding, "-f", "FILE"]).filling_in("FILE"),
             )]
         }
         Obstacle::Unusable(_) => {

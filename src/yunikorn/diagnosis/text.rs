@@ -1,5 +1,6 @@
 //! Findings about the text that the core gets, and the settings beside it.
 
+use crate::analysis::advice::{Advice, RepairOffer};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
 use crate::yunikorn::causes::{CHECKSUM_HIDES_EDITS, INVALID, SETTING_INVALID, STALE_CHECKSUM, UNLOADABLE};
@@ -87,9 +88,9 @@ fn hidden_edits(scheduler: &Scheduler, source: &Layer) -> Option<Finding> {
 
 /// A repair rewrites the intended layer, so it helps only if that is the one at fault.
 fn with_checksum_repair(scheduler: &Scheduler, source: &Layer, finding: Finding, what: &str) -> Finding {
-    let command = scheduler.repair_command().with(["--only", finding.cause.id]);
+    let offer = RepairOffer { only: Some(finding.cause), ..RepairOffer::on(scheduler.subject.id()) };
     let is_intended = scheduler.merged.layers.intended().is_some_and(|intended| intended.slot == source.slot);
-    if is_intended { finding.repair(what, command) } else { finding }
+    if is_intended { finding.advice([Advice::repair(what, scheduler.repair_command(), offer)]) } else { finding }
 }
 
 fn bad_setting(scheduler: &Scheduler, BadSetting { slot, value, wanted }: &BadSetting) -> Finding {

@@ -10,13 +10,14 @@ use crate::base::error::{Error, Result};
 use crate::base::words::counted;
 use crate::churn::Churn;
 use crate::churn::audit::{self, Log, Summary};
+use crate::cli::context::Context;
+use crate::files;
 use crate::snapshot::{Basis, Clock, NotChecked};
-use crate::{files, terminal};
 
 const GZIP_MAGIC: u8 = 0x1f;
 const BUFFER_BYTES: usize = 64 << 10;
 
-pub(super) fn observe(paths: &[PathBuf]) -> Result<Observed> {
+pub(super) fn observe(context: &Context, paths: &[PathBuf]) -> Result<Observed> {
     let mut logs = paths.iter().map(|path| open_log(path).map(Log::new)).collect::<Result<Vec<_>>>()?;
     let mut churn = Churn::default();
     audit::interleave(&mut logs).for_each(|write| churn.logged(write));
@@ -24,20 +25,20 @@ pub(super) fn observe(paths: &[PathBuf]) -> Result<Observed> {
     let summaries: Vec<_> = logs.into_iter().map(|log| log.summary).collect();
     let mut not_checked: Vec<_> =
         paths.iter().zip(&summaries).flat_map(|(path, summary)| unread_parts(path, summary)).collect();
-    for NotChecked { what, why } in &not_checked {
-        terminal::warn(&format!("skipped {what}: {why}"));
+    for NotChecked { what, why, .. } in &not_checked {
+        context.printer.warn(&format!("skipped {what}: {why}"));
     }
     let Some(now) = summaries.iter().filter_map(|summary| summary.newest).max() else {
-        return Err(Error::new(format!(
+        return Err(Error::input(format!(
             "{}: holds no audit event; expected one JSON event a line",
             files::names(paths)
         )));
     };
     if churn.writes_without_outcome > 0 {
-        not_checked.push(NotChecked {
-            what: format!("what {} of {} stored", churn.writes_without_outcome, counted(churn.writes, "write")),
-            why: "only audit level RequestResponse logs that".to_owned(),
-        });
+        not_checked.push(NotChecked::new(
+            format!("what {} of {} stored", churn.writes_without_outcome, counted(churn.writes, "write")),
+            "only audit level RequestResponse logs that",
+        ));
     }
     let events: u64 = summaries.iter().map(|summary| summary.events).sum();
     let is_whole =
@@ -63,13 +64,14 @@ fn open_log(path: &Path) -> Result<Box<dyn BufRead>> {
 
 fn unread_parts(path: &Path, summary: &Summary) -> impl Iterator<Item = NotChecked> {
     let name = files::name(path);
-    let skipped = summary.first_skipped.map(|first| NotChecked {
-        what: format!("{} of {name}", counted(summary.skipped, "line")),
-        why: format!("cut off or not an audit event, first at line {first}"),
+    let skipped = summary.first_skipped.map(|first| {
+        NotChecked::new(
+            format!("{} of {name}", counted(summary.skipped, "line")),
+            format!("cut off or not an audit event, first at line {first}"),
+        )
     });
-    let rest = summary.failure.as_ref().map(|failure| NotChecked {
-        what: format!("{name} after line {}", summary.lines),
-        why: format!("it is cut off or damaged ({failure})"),
+    let rest = summary.failure.as_ref().map(|failure| {
+        NotChecked::new(format!("{name} after line {}", summary.lines), format!("it is cut off or damaged ({failure})"))
     });
     skipped.into_iter().chain(rest)
 }

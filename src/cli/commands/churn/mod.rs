@@ -6,14 +6,15 @@ mod watch;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::analysis::finding::Diagnosis;
+use crate::analysis::diagnosis::Diagnosis;
 use crate::base::error::Result;
 use crate::base::words::counted;
 use crate::churn::Churn;
+use crate::cli::args::output::Output;
 use crate::cli::{Context, Exit};
 use crate::cluster::parse_duration;
-use crate::report::diagnosis::{self, Report};
-use crate::report::{Encoding, Voice};
+use crate::report::diagnosis::Report;
+use crate::report::{self, Audience};
 use crate::snapshot::{Clock, NotChecked};
 use crate::terminal::Page;
 
@@ -39,7 +40,7 @@ pub struct Args {
     logs: Vec<PathBuf>,
     /// Output format
     #[arg(short, long, value_enum)]
-    output: Option<Encoding>,
+    output: Option<Output>,
 }
 
 /// What a watch or a set of logs showed.
@@ -55,27 +56,27 @@ struct Observed {
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let observed =
-        if args.logs.is_empty() { watch::observe(context, &args).await? } else { logs::observe(&args.logs)? };
-    let mut diagnoses = observed.churn.diagnoses(context.secrets());
+        if args.logs.is_empty() { watch::observe(context, &args).await? } else { logs::observe(context, &args.logs)? };
+    let mut diagnoses = observed.churn.diagnoses();
     if let Some(namespace) =
         context.cluster.namespace.as_ref().filter(|_| !args.logs.is_empty() && !args.all_namespaces)
     {
         diagnoses.retain(|diagnosis| diagnosis.subject.namespace == *namespace);
     }
     let report = Report::new(observed.clock, diagnoses, observed.not_checked);
-    let voice = context.voice();
+    let audience = context.audience(None);
     match args.output {
-        Some(encoding) => encoding.print(&report.json(&voice))?,
-        None => page(&report, &voice, &observed.extent).print()?,
+        Some(output) => context.print(output, &report.json(&audience))?,
+        None => context.printer.page(&page(&report, &audience, &observed.extent))?,
     }
     Ok(if report.diagnoses.iter().any(is_looping) { Exit::Found } else { observed.exit })
 }
 
-fn page(report: &Report, voice: &Voice, extent: &str) -> Page {
+fn page(report: &Report, audience: &Audience, extent: &str) -> Page {
     let mut page = Page::default();
     let looping = report.diagnoses.iter().filter(|diagnosis| is_looping(diagnosis)).count();
     for diagnosis in report.diagnoses.iter().take(looping + MAX_NOTES_SHOWN) {
-        diagnosis::detail(&mut page, voice, diagnosis, report.clock.now);
+        audience.diagnosis(&mut page, diagnosis, report.clock.now);
         page.end_line();
     }
     let verdict = match looping {
@@ -86,7 +87,7 @@ fn page(report: &Report, voice: &Voice, extent: &str) -> Page {
     let more =
         if hidden > 0 { format!(" -o json has notes on {}.", counted(hidden, "more object")) } else { String::new() };
     page.paragraph("", &(verdict + &more));
-    voice.not_checked(&mut page, &report.not_checked);
+    report::not_checked(&mut page, &report.not_checked);
     page
 }
 

@@ -11,9 +11,8 @@ use crate::base::error::{Error, Result};
 use crate::base::time::{self, Timestamp};
 use crate::base::words::counted;
 use crate::churn::Churn;
-use crate::cluster::{Cluster, RunningClock, WatchEvent};
+use crate::cluster::{RunningClock, WatchEvent};
 use crate::snapshot::{Basis, Clock, Listing, NotChecked};
-use crate::terminal;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
@@ -21,12 +20,12 @@ pub(super) async fn observe(context: &Context, args: &Args) -> Result<Observed> 
     let (type_name, name) = match &args.target[..] {
         [type_name, name] if !type_name.contains('/') && !name.contains('/') => (&**type_name, Some(&**name)),
         [word] => word.split_once('/').map_or((&**word, None), |(type_name, name)| (type_name, Some(name))),
-        _ => return Err(Error::new("churn watches one target: TYPE, TYPE/NAME or TYPE NAME")),
+        _ => return Err(Error::usage("churn watches one target: TYPE, TYPE/NAME or TYPE NAME")),
     };
     if name.is_some() && (args.all_namespaces || args.selector.is_some()) {
-        return Err(Error::new("a name cannot be combined with -A or -l"));
+        return Err(Error::usage("a name cannot be combined with -A or -l"));
     }
-    let cluster = Cluster::connect(&context.cluster).await?;
+    let cluster = context.connect().await?;
     let kind = cluster.discover().await?.spelled(type_name)?.clone();
     let listing = Listing {
         labels: args.selector.clone().unwrap_or_default(),
@@ -37,16 +36,18 @@ pub(super) async fn observe(context: &Context, args: &Args) -> Result<Observed> 
     let mut events = cluster.watch(listing);
     let objects = match (events.next().await.transpose()?, name) {
         (Some(WatchEvent::Listed(objects)), _) if name.is_none() || !objects.is_empty() => objects,
-        (_, name) => return Err(Error::new(format!("{} {:?} not found{place}", kind.name, name.unwrap_or_default()))),
+        (_, name) => {
+            return Err(Error::usage(format!("{} {:?} not found{place}", kind.name, name.unwrap_or_default())));
+        }
     };
-    terminal::status(&format!(
+    context.printer.status(&format!(
         "Watching {} ({}{place}). Ctrl-C stops early and reports.",
         counted(objects.len(), "object"),
         kind.resource()
     ));
 
     let mut observation = Observation::new(cluster.now());
-    observation.take(WatchEvent::Listed(objects));
+    observation.take(context, WatchEvent::Listed(objects));
     let mut progress = interval_at(Instant::now() + PROGRESS_INTERVAL, PROGRESS_INTERVAL);
     let mut over = pin!(sleep(if args.duration.is_zero() { Duration::MAX } else { args.duration }));
     let mut stopped = pin!(tokio::signal::ctrl_c());
@@ -54,9 +55,9 @@ pub(super) async fn observe(context: &Context, args: &Args) -> Result<Observed> 
         tokio::select! {
             () = &mut over => break,
             _ = &mut stopped => break,
-            _ = progress.tick() => terminal::status(&format!("{} so far", observation.extent())),
+            _ = progress.tick() => context.printer.status(&format!("{} so far", observation.extent())),
             Some(event) = events.next() => match event {
-                Ok(event) => observation.take(event),
+                Ok(event) => observation.take(context, event),
                 Err(error) if observation.outage.is_none() => return Err(error),
                 Err(_) => break,
             },
@@ -83,7 +84,7 @@ impl Observation {
         format!("{} over {}", counted(self.churn.writes, "change"), time::brief(self.clock.elapsed()))
     }
 
-    fn take(&mut self, event: WatchEvent) {
+    fn take(&mut self, context: &Context, event: WatchEvent) {
         let now = self.clock.now();
         match event {
             WatchEvent::Listed(objects) => {
@@ -96,31 +97,29 @@ impl Observation {
             WatchEvent::Modified(object) => self.churn.changed(&object, now),
             WatchEvent::Deleted(object) => self.churn.deleted(object.id(), now),
             WatchEvent::Interrupted(failure) => {
-                terminal::warn(&format!("the watch broke off, trying again: {failure}"));
+                context.printer.warn(&format!("the watch broke off, trying again: {failure}"));
                 self.outage = Some((now, failure.to_string()));
             }
             WatchEvent::Resumed => {
-                terminal::status("Watching again.");
+                context.printer.status("Watching again.");
                 self.outage = None;
             }
         }
     }
 
     fn conclude(self) -> Observed {
-        let mut not_checked = vec![NotChecked {
-            what: "no-op updates".to_owned(),
-            why:
-                "a write that changes nothing is invisible to a watch. Get the API server's audit log (the file named \
+        let mut not_checked = vec![NotChecked::new(
+            "no-op updates",
+            "a write that changes nothing is invisible to a watch. Get the API server's audit log (the file named \
                   by its --audit-log-path, your provider's control plane logs, or on OpenShift `oc adm node-logs NODE \
-                  --path=kube-apiserver/audit.log`) and run `kubectl bluegreen churn --audit-log FILE`"
-                    .to_owned(),
-        }];
+                  --path=kube-apiserver/audit.log`) and run `kubectl bluegreen churn --audit-log FILE`",
+        )];
         if self.lists > 1 {
             let why = format!("the watch expired and had to start afresh {}", counted(self.lists - 1, "time"));
-            not_checked.push(NotChecked { what: "some changes".to_owned(), why });
+            not_checked.push(NotChecked::new("some changes", why));
         }
         if let Some((since, why)) = &self.outage {
-            not_checked.push(NotChecked { what: format!("changes after {}", time::instant(*since)), why: why.clone() });
+            not_checked.push(NotChecked::new(format!("changes after {}", time::instant(*since)), why.clone()));
         }
         let exit = if self.outage.is_some() { Exit::Failed } else { Exit::Fine };
         Observed {

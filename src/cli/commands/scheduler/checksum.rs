@@ -3,15 +3,16 @@
 use serde::Serialize;
 
 use super::input::{Input, Opened, TextFile};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
+use crate::cli::args::output::Output;
+use crate::cli::args::writing::Writing;
 use crate::cli::{Context, Exit};
-use crate::report::Encoding;
-use crate::terminal::{self, BOLD, DIM, PLAIN, Page};
+use crate::files;
+use crate::terminal::{BOLD, DIM, PLAIN, Page, Verbatim};
 use crate::yunikorn::Version;
 use crate::yunikorn::checksum::Rule;
 use crate::yunikorn::queues::Judgement;
 use crate::yunikorn::rewrite::{self, ChecksumEdit, Request};
-use crate::{files, write};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,9 +24,9 @@ pub struct Args {
     write: bool,
     /// Output format
     #[arg(short, long, value_enum)]
-    output: Option<Encoding>,
+    output: Option<Output>,
     #[command(flatten)]
-    writing: write::Flags,
+    writing: Writing,
 }
 
 #[derive(Serialize)]
@@ -62,18 +63,12 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         }
         Opened::Text(mut file) => {
             if args.write {
-                let stamped = match stamp(&file, version) {
-                    Ok(stamped) => stamped,
-                    Err(refusal) => {
-                        terminal::error(&refusal);
-                        return Ok(Exit::Found);
-                    }
-                };
+                let stamped = stamp(&file, version)?;
                 if file.path == *"-" || args.writing.is_dry_run() {
-                    return terminal::print_data(&stamped).map(|()| Exit::Fine);
+                    return context.printer.file(&Verbatim(&stamped)).map(|()| Exit::Fine);
                 }
                 files::replace(&file.path, &stamped)?;
-                terminal::status(&format!(
+                context.printer.status(&format!(
                     "{} written. It must end without a newline: in a manifest, use |- for it.",
                     file.name()
                 ));
@@ -83,8 +78,8 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         }
     };
     match args.output {
-        Some(encoding) => encoding.print(&report)?,
-        None => report.page().print()?,
+        Some(output) => context.print(output, &report)?,
+        None => context.printer.page(&report.page())?,
     }
     Ok(if report.stale || !report.valid { Exit::Found } else { Exit::Fine })
 }
@@ -92,7 +87,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
 fn stamp(file: &TextFile, version: Version) -> Result<String> {
     let stamped = rewrite::usable(&file.text, version)
         .and_then(|judgement| rewrite::edit_checksum(&file.text, &judgement, ChecksumEdit::Stamp, version));
-    stamped.map_err(|obstacle| files::fault(&file.path, obstacle))
+    stamped.map_err(|obstacle| Error::refused(obstacle.to_string()).about(file.name()))
 }
 
 impl Report {
@@ -132,8 +127,7 @@ impl Report {
             vec![(DIM, name.to_owned()), (PLAIN, format!("{digits:.80}")), (PLAIN, note.to_owned())]
         };
         let mut page = Page::default();
-        page.line(BOLD, &format!("Checksums of {}", self.source))
-            .table(&rows.into_iter().flatten().map(row).collect::<Vec<_>>());
+        page.line(BOLD, &format!("Checksums of {}", self.source)).table(rows.into_iter().flatten().map(row).collect());
         let notes = [
             (!self.valid).then(|| {
                 "The scheduler rejects this text, and so computes no checksum; scheduler validate says why.".to_owned()

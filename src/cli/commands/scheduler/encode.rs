@@ -1,21 +1,25 @@
 //! `scheduler encode`
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use strum::VariantNames;
+
 use super::input::{Input, Opened};
 use super::store::{assume_reader, print_manifest};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
+use crate::cli::args::output::Output;
+use crate::cli::args::writing::Writing;
 use crate::cli::{Context, Exit};
 use crate::yunikorn;
 use crate::yunikorn::encoding::Encoding;
 use crate::yunikorn::merged::DEFAULT_POLICY_GROUP;
 use crate::yunikorn::rewrite::{self, Obstacle, Request};
-use crate::{files, report, terminal, write};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     input: Input,
-    /// The encoding to store
-    #[arg(long, value_enum, value_name = "ENCODING")]
+    /// The encoding to store: every release reads plain, 1.5.0 and later read gzip, and 1.4.0 alone reads double
+    #[arg(long, value_name = "ENCODING", value_parser = PossibleValuesParser::new(Encoding::VARIANTS).try_map(|name| name.parse::<Encoding>()))]
     to: Encoding,
     /// Store it even if the scheduler's release cannot read it
     #[arg(long)]
@@ -25,9 +29,9 @@ pub struct Args {
     policy_group: String,
     /// Output format
     #[arg(short, long, value_enum)]
-    output: Option<report::Encoding>,
+    output: Option<Output>,
     #[command(flatten)]
-    writing: write::Flags,
+    writing: Writing,
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
@@ -38,21 +42,14 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
             return objects.rewrite(context, request, &args.writing, args.output).await;
         }
     };
-    let version = context.scheduler_version.unwrap_or_else(|| assume_reader(Some(args.to)));
+    let version = context.scheduler_version.unwrap_or_else(|| assume_reader(context, Some(args.to)));
     let readable = if args.force { Ok(()) } else { rewrite::check_readable(args.to, version) };
     let manifest = readable.and_then(|()| rewrite::usable(&file.text, version)).and_then(|_| {
         yunikorn::manifest(&file.text, &format!("{}.yaml", args.policy_group), args.to).map_err(Obstacle::Unstorable)
     });
-    match manifest {
-        Ok(mut manifest) => {
-            if let Some(namespace) = &context.cluster.namespace {
-                manifest["metadata"]["namespace"] = namespace.as_str().into();
-            }
-            print_manifest(&manifest, args.output)
-        }
-        Err(obstacle) => {
-            terminal::error(&files::fault(&file.path, obstacle));
-            Ok(Exit::Found)
-        }
+    let mut manifest = manifest.map_err(|obstacle| Error::refused(obstacle.to_string()).about(file.name()))?;
+    if let Some(namespace) = &context.cluster.namespace {
+        manifest["metadata"]["namespace"] = namespace.as_str().into();
     }
+    print_manifest(context, &manifest, args.output)
 }

@@ -8,7 +8,6 @@ use regex::Regex;
 use crate::analysis::controller::{Controller, Scope};
 use crate::base::error::{Error, Result};
 use crate::cli::Context;
-use crate::cluster::Cluster;
 use crate::files::{self, Contents, yaml};
 use crate::snapshot::{ObjectRef, Unread};
 use crate::source::Source;
@@ -50,7 +49,7 @@ impl Input {
         let fallback = given.as_deref().unwrap_or("default");
         let mut lack_namespace = false;
         let source = match &self.files[..] {
-            [] => Source::from_cluster(Cluster::connect(&context.cluster).await?, None),
+            [] => Source::from_cluster(context.connect().await?, None),
             [path] if !path.is_dir() => {
                 let bytes = files::read_bytes(path, MAX_TEXT)?;
                 let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
@@ -61,9 +60,9 @@ impl Input {
                     document["metadata"]["namespace"].is_string() || document["items"].is_array()
                 };
                 lack_namespace = given.is_none() && !yaml::documents(&text).iter().flatten().any(is_placed);
-                Source::from_files(Contents::parse(path, &text, fallback)?.into_snapshot(None))
+                Source::from_files(Contents::parse(path, &text, fallback)?.into_snapshot(None), &context.printer)
             }
-            paths => Source::from_files(Contents::read(paths, fallback)?.into_snapshot(None)),
+            paths => Source::from_files(Contents::read(paths, fallback)?.into_snapshot(None), &context.printer),
         };
         let namespace = source.cluster().map(|cluster| cluster.namespace().to_owned()).or(given);
         self.find(source, context.controllers().yunikorn, namespace, lack_namespace)
@@ -85,20 +84,23 @@ impl Input {
         let wanted = "no yunikorn-configs, yunikorn-defaults or scheduler Deployment";
         match Vec::from_iter(survey.subjects).as_slice() {
             [subject] => Ok(Objects { source, subject: subject.clone(), controller, lack_namespace }),
-            [] => Err(Error::new(unread.or_else(|| source.snapshot().skipped.first().cloned()).unwrap_or_else(|| {
-                match &scope.namespace {
-                    Some(namespace) if self.files.is_empty() => {
-                        format!("namespace {namespace} has {wanted}; name the scheduler's with -n")
+            [] => Err(Error::input(
+                unread.or_else(|| source.snapshot().skipped.first().map(Error::to_string)).unwrap_or_else(|| {
+                    match &scope.namespace {
+                        Some(namespace) if self.files.is_empty() => {
+                            format!("namespace {namespace} has {wanted}; name the scheduler's with -n")
+                        }
+                        Some(namespace) => {
+                            format!("{}: holds {wanted} in namespace {namespace}", files::names(&self.files))
+                        }
+                        None => format!("{}: holds {wanted}", files::names(&self.files)),
                     }
-                    Some(namespace) => {
-                        format!("{}: holds {wanted} in namespace {namespace}", files::names(&self.files))
-                    }
-                    None => format!("{}: holds {wanted}", files::names(&self.files)),
-                }
-            }))),
+                }),
+            )),
             several => {
                 let places: Vec<_> = several.iter().map(ObjectRef::place).collect();
-                Err(Error::new(format!("there are several schedulers ({}); choose one with -n", places.join(", "))))
+                Err(Error::usage(format!("there are several schedulers ({})", places.join(", ")))
+                    .hint("choose one with -n"))
             }
         }
     }
@@ -117,12 +119,12 @@ impl TextFile {
 impl Objects {
     pub async fn scheduler(&mut self) -> Result<Scheduler> {
         let (controller, subject) = (self.controller, &self.subject);
-        self.source.read(|view| controller.read(view, subject)).await?.map_err(Error::new)
+        self.source.read(|view| controller.read(view, subject)).await?
     }
 }
 
 pub fn over_limit(origin: &str, limit: OverLimit) -> Error {
-    Error::new(format!("{origin}: {limit}"))
+    Error::input(format!("{origin}: {limit}"))
 }
 
 /// Tells by a glance, since a queue config may be large and need not parse.

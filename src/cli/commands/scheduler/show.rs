@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::input::{Input, Opened, over_limit};
 use crate::base::error::{Error, Result};
+use crate::cli::args::output::Output;
 use crate::cli::{Context, Exit};
-use crate::report::Encoding;
-use crate::terminal::{self, BOLD, DIM, GREEN, PLAIN, Page, RED};
+use crate::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Verbatim};
 use crate::yunikorn::Version;
 use crate::yunikorn::checksum::Rule;
 use crate::yunikorn::merged::Merged;
@@ -24,7 +24,7 @@ pub struct Args {
     raw: bool,
     /// Output format
     #[arg(short, long, value_enum)]
-    output: Option<Encoding>,
+    output: Option<Output>,
 }
 
 #[derive(Serialize)]
@@ -69,6 +69,9 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
             args.print(context, shown, &file.text, version)
         }
         Opened::Objects(mut objects) => {
+            if args.raw {
+                objects.source.refuse_if_masked()?;
+            }
             let scheduler = objects.scheduler().await?;
             let merged = &scheduler.merged;
             let heading = format!("{}  ({})", scheduler.subject.id().place(), scheduler.describe_release());
@@ -112,7 +115,7 @@ impl Shown {
                     draw(&mut page, partition, "partition ", "");
                 }
             }
-            None => self.text.lines().for_each(|line| _ = page.line(PLAIN, line)),
+            None => _ = page.lines(&self.text),
         }
         page
     }
@@ -121,18 +124,18 @@ impl Shown {
 impl Args {
     fn print(&self, context: &Context, mut shown: Shown, text: &[u8], version: Version) -> Result<Exit> {
         if self.raw {
-            let text = str::from_utf8(text).map_err(|_| Error::new(format!("{} is not UTF-8 text", shown.source)))?;
-            return terminal::print_data(text).map(|()| Exit::Fine);
+            let text = str::from_utf8(text).map_err(|_| Error::input(format!("{} is not UTF-8 text", shown.source)))?;
+            return context.printer.file(&Verbatim(text)).map(|()| Exit::Fine);
         }
         if self.tree {
             shown.partitions = queues::outline(text, version).map_err(|limit| over_limit(&shown.source, limit))?;
         }
         shown.scheduler_version = version.to_string();
         shown.checksum = Rule::of(version).checksum(text);
-        shown.text = context.secrets().text(&encoding_rs::UTF_8.decode(text).0).into_owned();
+        shown.text = encoding_rs::UTF_8.decode(text).0.into_owned();
         match self.output {
-            Some(encoding) => encoding.print(&shown)?,
-            None => shown.page().print()?,
+            Some(output) => context.print(output, &shown)?,
+            None => context.printer.page(&shown.page())?,
         }
         Ok(if shown.valid { Exit::Fine } else { Exit::Found })
     }

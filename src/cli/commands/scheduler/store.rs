@@ -4,12 +4,14 @@ use super::input::Objects;
 use crate::analysis::controller::Controller;
 use crate::analysis::plan::Step;
 use crate::base::error::Result;
+use crate::cli::args::output::Output;
+use crate::cli::args::writing::Writing;
 use crate::cli::commands::repair::{Format, finish};
 use crate::cli::{Context, Exit};
-use crate::report::{self, Encoding};
+use crate::report;
 use crate::snapshot::View;
-use crate::terminal;
-use crate::write::{self, Engine, Repair};
+use crate::terminal::Verbatim;
+use crate::write::Repair;
 use crate::yunikorn::rewrite::Request;
 use crate::yunikorn::scheduler::Basis;
 use crate::yunikorn::{Version, encoding};
@@ -20,32 +22,36 @@ impl Objects {
         mut self,
         context: &Context,
         request: Request,
-        writing: &write::Flags,
-        output: Option<Encoding>,
+        writing: &Writing,
+        output: Option<Output>,
     ) -> Result<Exit> {
         if self.source.cluster().is_none() {
             return self.print_rewritten(context, request, output).await;
         }
-        let (controller, subject, voice) = (self.controller, &self.subject, context.voice());
+        let (controller, subject) = (self.controller, &self.subject);
         let repair = Repair {
             plan: &|view| controller.plan_rewrite(view, subject, request),
             diagnose: &|view| controller.diagnose(view, subject),
             undoes: None,
         };
-        let attempt = Engine { flags: writing, voice: &voice, stdout_is_data: output.is_some() }
-            .run(&mut self.source, &repair)
-            .await?;
-        finish(&voice, &[attempt], output.map(Format::from))
+        let engine = writing.engine(context, &self.source, output.is_some());
+        let attempt = engine.run(&mut self.source, &repair).await?;
+        finish(context, &engine, &[attempt], output.map(Format::from))
     }
 
-    async fn print_rewritten(mut self, context: &Context, request: Request, output: Option<Encoding>) -> Result<Exit> {
+    async fn print_rewritten(mut self, context: &Context, request: Request, output: Option<Output>) -> Result<Exit> {
+        self.source.refuse_if_masked()?;
         let mut scheduler = self.scheduler().await?;
         if matches!(scheduler.basis, Basis::Assumed(_)) {
-            self.controller.version = Some(assume_reader(request.encoding));
+            self.controller.version = Some(assume_reader(context, request.encoding));
             scheduler = self.scheduler().await?;
         }
         let plan = self.source.read(|view: &View| self.controller.plan_rewrite(view, &self.subject, request)).await?;
-        report::plan::page(&context.voice(), &plan, report::plan::Commands::Hidden).print_to_stderr();
+        context.printer.page_on_stderr(&report::plan::page(
+            &context.audience(None),
+            &plan,
+            report::plan::Commands::Hidden,
+        ));
         let unchanged = || scheduler.config_maps.objects.get(&scheduler.merged.layers.intended()?.slot.tier).cloned();
         let result = plan.steps.first().map_or_else(unchanged, Step::result);
         let Some(object) = result.filter(|_| plan.refusals.is_empty()) else { return Ok(Exit::Found) };
@@ -56,25 +62,25 @@ impl Objects {
         if self.lack_namespace {
             json_patch::merge(&mut manifest, &serde_json::json!({"metadata": {"namespace": null}}));
         }
-        print_manifest(&manifest, output)
+        print_manifest(context, &manifest, output)
     }
 }
 
 /// A manifest is written for no cluster in particular, so it is judged for a release that can read it.
-pub fn assume_reader(encoding: Option<encoding::Encoding>) -> Version {
+pub fn assume_reader(context: &Context, encoding: Option<encoding::Encoding>) -> Version {
     let version = if encoding.is_none_or(|encoding| encoding.is_read_by(Version::CURRENT)) {
         Version::CURRENT
     } else {
         Version::V1_4
     };
     let readers = encoding.map(|encoding| format!(" The {encoding} encoding is read by {}.", encoding.readers()));
-    terminal::status(&format!(
+    context.printer.status(&format!(
         "Checked for YuniKorn {version}; --scheduler-version names another release.{}",
         readers.unwrap_or_default()
     ));
     version
 }
 
-pub fn print_manifest(manifest: &serde_json::Value, output: Option<Encoding>) -> Result<Exit> {
-    output.unwrap_or(Encoding::Yaml).print_bare(manifest).map(|()| Exit::Fine)
+pub fn print_manifest(context: &Context, manifest: &serde_json::Value, output: Option<Output>) -> Result<Exit> {
+    context.printer.document(output.unwrap_or(Output::Yaml).into(), &Verbatim(manifest)).map(|()| Exit::Fine)
 }

@@ -6,11 +6,12 @@ use serde::Serialize;
 
 use super::input::{Input, Objects, Opened, over_limit};
 use crate::base::error::{Error, Result};
+use crate::cli::args::output::Output;
 use crate::cli::{Context, Exit};
 use crate::cluster::Cluster;
-use crate::report::{Encoding, Voice};
+use crate::report::{self, json};
 use crate::snapshot::NotChecked;
-use crate::terminal::{self, BOLD, DIM, GREEN, Page, RED};
+use crate::terminal::{BOLD, DIM, GREEN, Page, RED};
 use crate::yunikorn::Version;
 use crate::yunikorn::checksum::Rule;
 use crate::yunikorn::layers::{Reading, Text};
@@ -26,7 +27,7 @@ pub struct Args {
     server_side: bool,
     /// Output format
     #[arg(short, long, value_enum)]
-    output: Option<Encoding>,
+    output: Option<Output>,
 }
 
 /// The text to validate.
@@ -54,7 +55,7 @@ struct Report {
     not_read: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     server_side: Option<Validation>,
-    not_checked: Vec<NotChecked>,
+    not_checked: Vec<json::NotChecked>,
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
@@ -78,9 +79,11 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let Candidate { origin, text, version, .. } = &candidate;
     let judgement = queues::judge(text, *version).map_err(|limit| over_limit(origin, limit))?;
     if text.is_empty() {
-        terminal::warn(&format!("{origin} is empty, {WITHOUT_TEXT}"));
+        context.printer.warn(&format!("{origin} is empty, {WITHOUT_TEXT}"));
     }
     let answer = if args.server_side { Some(ask(context, &candidate).await) } else { None };
+    let unanswered = answer.iter().filter_map(|answer| answer.as_ref().err());
+    let not_checked: Vec<_> = unanswered.map(|why| NotChecked::new("the scheduler's own answer", why)).collect();
     let report = Report {
         source: origin.clone(),
         scheduler_version: version.to_string(),
@@ -89,16 +92,12 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         errors: judgement.errors,
         warnings: judgement.warnings,
         not_read: candidate.not_read.clone(),
-        not_checked: answer
-            .iter()
-            .filter_map(|answer| answer.as_ref().err())
-            .map(|why| NotChecked { what: "the scheduler's own answer".to_owned(), why: why.to_string() })
-            .collect(),
+        not_checked: json::not_checked(&not_checked),
         server_side: answer.and_then(Result::ok),
     };
     match args.output {
-        Some(encoding) => encoding.print(&report)?,
-        None => page(&context.voice(), &report, &candidate).print()?,
+        Some(output) => context.print(output, &report)?,
+        None => context.printer.page(&page(&report, &candidate, &not_checked))?,
     }
     let is_rejected =
         !report.valid || report.not_read.is_some() || report.server_side.is_some_and(|answer| !answer.allowed);
@@ -121,7 +120,7 @@ async fn stored(mut objects: Objects) -> Result<Candidate> {
             match (&layer.reading, &layer.held) {
                 (Reading::Text(text), _) | (_, Ok(text)) => (layer.slot.to_string(), Rc::clone(text), fault),
                 (_, Err(damage)) => {
-                    return Err(Error::new(format!("{} holds no text to validate: {damage}", layer.slot)));
+                    return Err(Error::input(format!("{} holds no text to validate: {damage}", layer.slot)));
                 }
             }
         }
@@ -142,14 +141,14 @@ async fn stored(mut objects: Objects) -> Result<Candidate> {
 async fn ask(context: &Context, candidate: &Candidate) -> Result<Validation> {
     let cluster = match &candidate.cluster {
         Some(cluster) => Rc::clone(cluster),
-        None => Rc::new(Cluster::connect_for_service(&context.cluster).await?),
+        None => Rc::new(Cluster::connect_for_service(&context.cluster, &context.printer).await?),
     };
     let service = live::service(candidate.namespace.as_deref().unwrap_or(cluster.namespace()));
     let answer = cluster.validate_queue_config(&service, &candidate.text).await?;
-    serde_json::from_str(&answer).map_err(|_| Error::new("what came back is not YuniKorn's answer"))
+    serde_json::from_str(&answer).map_err(|_| Error::unread("what came back is not YuniKorn's answer"))
 }
 
-fn page(voice: &Voice, report: &Report, candidate: &Candidate) -> Page {
+fn page(report: &Report, candidate: &Candidate, not_checked: &[NotChecked]) -> Page {
     let mut page = Page::default();
     page.styled(BOLD, &report.source).text("  ");
     if report.valid {
@@ -159,13 +158,13 @@ fn page(voice: &Voice, report: &Report, candidate: &Candidate) -> Page {
     };
     page.line(DIM, &format!("  ({})", candidate.release));
     for error in &report.errors {
-        voice.prose(&mut page, "Error     ", &error.to_string());
+        page.paragraph("Error     ", &error.to_string());
     }
     for alike in report.warnings.chunk_by(|left, right| left.effect == right.effect) {
         for warning in alike {
-            voice.prose(&mut page, "Warning   ", &warning.problem.to_string());
+            page.paragraph("Warning   ", &warning.problem.to_string());
         }
-        voice.prose(&mut page, "          ", alike[0].effect.consequence(candidate.version));
+        page.paragraph("          ", alike[0].effect.consequence(candidate.version));
     }
     let server_side = report.server_side.as_ref().map(|Validation { allowed, reason, checksum, checksum_match }| {
         let verdict = if *allowed { "allowed".to_owned() } else { format!("rejected: {reason}") };
@@ -179,9 +178,9 @@ fn page(voice: &Voice, report: &Report, candidate: &Candidate) -> Page {
         [("Not read  ", &report.not_read), ("Checksum  ", &report.checksum), ("Server    ", &server_side)]
     {
         if let Some(text) = text {
-            voice.prose(&mut page, label, text);
+            page.paragraph(label, text);
         }
     }
-    voice.not_checked(&mut page, &report.not_checked);
+    report::not_checked(&mut page, not_checked);
     page
 }

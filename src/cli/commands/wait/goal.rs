@@ -35,7 +35,7 @@ impl Goal {
     }
 
     pub fn progress(&self, rollout: &dyn Rollout, view: &View) -> Progress {
-        let live = match view.get(&self.id) {
+        let live = match view.get(&self.id).known() {
             Ok(Some(live)) => live,
             Ok(None) if self.is_applied() || self.manifest.is_none() => return Progress::failed("It was deleted."),
             Ok(None) => {

@@ -14,9 +14,11 @@ use crate::analysis::controller::Rollout;
 use crate::analysis::progress::Stage;
 use crate::base::error::{Error, Result};
 use crate::cli::args::selection::{Selection, checked_selector};
+use crate::cli::args::target;
 use crate::cli::{Context, Exit};
-use crate::cluster::{Cluster, parse_duration};
+use crate::cluster::{parse_duration, within};
 use crate::files;
+use crate::flink::BARE_NAME_KINDS;
 use crate::source::Source;
 use crate::source::follow::Follower;
 
@@ -26,7 +28,7 @@ pub struct Args {
     #[arg(value_name = "TARGET", required_unless_present_any = ["files", "selector"])]
     targets: Vec<String>,
     /// Await the very spec of each Flink object in this file or folder, or - for standard input; may be repeated
-    #[arg(short = 'f', long = "filename", value_name = "MANIFEST", conflicts_with_all = ["targets", "selector"])]
+    #[arg(short = 'f', long = "filename", value_name = "MANIFEST", conflicts_with = "selector")]
     files: Vec<PathBuf>,
     /// Label selector, such as team=payments
     #[arg(short = 'l', long, value_parser = checked_selector)]
@@ -38,12 +40,12 @@ pub struct Args {
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let (started, flink) = (Instant::now(), context.controllers().flink);
-    let (source, goals) = if args.files.is_empty() {
-        named(context, &flink, &args).await?
-    } else {
-        declared(context, &flink, &args).await?
+    let first_reads = async {
+        if args.files.is_empty() { named(context, &flink, &args).await } else { declared(context, &flink, &args).await }
     };
-    let cluster = source.cluster().ok_or_else(|| Error::new("only a cluster can be waited for"))?;
+    let (source, goals) =
+        within(args.timeout, Box::pin(first_reads)).await.ok_or_else(|| waiter::silent(args.timeout))??;
+    let cluster = source.cluster().ok_or_else(|| Error::input("only a cluster can be waited for"))?;
     let listings = goals.iter().flat_map(|goal| flink.watches(&goal.id)).collect();
     let follower = Follower::new(source, &cluster, listings);
     let mut waiter = Waiter::new(context, &flink, follower, goals, started, args.timeout);
@@ -63,7 +65,7 @@ async fn named(context: &Context, rollout: &dyn Rollout, args: &Args) -> Result<
     let found = input.subjects(&[rollout]).await?;
     if found.items.is_empty() || !found.not_checked.is_empty() {
         let gap = found.not_checked.first().map_or("nothing matches", |gap| &gap.why);
-        return Err(Error::new(format!("cannot wait: {gap}")));
+        return Err(Error::input(format!("cannot wait: {gap}")));
     }
     Ok((input.source, found.items.into_iter().map(|subject| Goal::present(subject.id)).collect()))
 }
@@ -72,13 +74,18 @@ async fn declared(context: &Context, rollout: &dyn Rollout, args: &Args) -> Resu
     let (mut manifests, skipped) = read_manifests(context, &args.files)?;
     // The part that cannot be read may be the one that matters.
     if let Some(reason) = skipped.first() {
-        return Err(Error::new(reason));
+        return Err(reason.clone());
     }
     manifests.retain(|manifest| rollout.kinds().contains(&manifest.id().kind));
-    if manifests.is_empty() {
-        return Err(Error::new(format!("{}: holds no Flink object to wait for", files::names(&args.files))));
+    let targets = target::parse(&args.targets, rollout.kinds(), BARE_NAME_KINDS)?;
+    if let Some(stray) = targets.iter().find(|target| !manifests.iter().any(|it| target.covers(it.id()))) {
+        return Err(Error::usage(format!("{}: holds no {stray}", files::names(&args.files))));
     }
-    let cluster = Cluster::connect(&context.cluster).await?;
+    manifests.retain(|manifest| targets.is_empty() || targets.iter().any(|target| target.covers(manifest.id())));
+    if manifests.is_empty() {
+        return Err(Error::input(format!("{}: holds no Flink object to wait for", files::names(&args.files))));
+    }
+    let cluster = context.connect().await?;
     let mut goals: Vec<Goal> = Vec::new();
     for manifest in manifests {
         let namespace = Some(manifest.namespace()).filter(|name| !name.is_empty()).unwrap_or(cluster.namespace());

@@ -10,17 +10,17 @@ use crate::base::time;
 use crate::cli::Context;
 use crate::cluster::within;
 use crate::report::diagnosis::{Layout, Report};
-use crate::report::progress::{Display, Frame};
+use crate::report::progress::{Frame, Log, pictures};
 use crate::snapshot::View;
 use crate::source::follow::Follower;
-use crate::terminal::Page;
+use crate::terminal::{Page, Screen};
 
 /// Deadlines pass without any event.
 const TICK: Duration = Duration::from_secs(1);
 /// Objects are read one by one, and a pass of the operator writes several. A failure counts once it has lasted this long.
 const SETTLING: Duration = Duration::from_secs(2);
 /// What a read that began in time, or the last diagnosis, may take beyond the time-out.
-const OVERTIME: Duration = Duration::from_secs(5);
+const OVERTIME: Duration = Duration::from_secs(2);
 
 pub struct Waiter<'a> {
     context: &'a Context,
@@ -47,11 +47,12 @@ impl<'a> Waiter<'a> {
 
     /// Follows the goals until all are done, one has failed, or the time is up.
     pub async fn keep(&mut self) -> Result<Stage> {
-        let (mut display, voice) = (Display::open(), self.context.voice());
+        let (mut screen, mut log) = (Screen::open(), Log::default());
         // What cannot be read at the start is a missing right. Later on it is an outage, which may pass.
-        self.all = self.judge().await?;
+        self.all =
+            within(self.left().saturating_add(OVERTIME), self.judge()).await.ok_or_else(|| silent(self.limit))??;
         if let Some((goal, progress)) = self.at(Stage::Unknown).next() {
-            return Err(Error::new(format!("cannot wait for {}: {}", goal.id, progress.step)));
+            return Err(Error::unread(format!("cannot wait for {}: {}", goal.id, progress.step)));
         }
         loop {
             // Two watches may be out of step, so an outcome counts only when it is read afresh.
@@ -62,7 +63,11 @@ impl<'a> Waiter<'a> {
             }
             let subjects = self.goals.iter().map(|goal| &goal.id).zip(&self.all).collect();
             let elapsed = self.started.elapsed().try_into().unwrap_or_default();
-            display.show(&voice, &Frame { subjects, now: self.follower.now(), elapsed })?;
+            let frame = Frame { subjects, now: self.follower.now(), elapsed };
+            match &mut screen {
+                Some(screen) => screen.draw(&self.context.printer, &pictures(&frame, Screen::room().0))?,
+                None => self.context.printer.page(&log.news(&frame))?,
+            }
             match self.stage() {
                 outcome @ (Stage::Done | Stage::Failed) => return Ok(outcome),
                 stage if self.left().is_zero() => return Ok(stage),
@@ -88,16 +93,16 @@ impl<'a> Waiter<'a> {
 
     async fn update(&mut self) {
         let judged = within(self.left().saturating_add(OVERTIME), self.judge()).await;
-        self.all = judged.unwrap_or_else(|| Err(Error::new("the server does not answer"))).unwrap_or_else(|error| {
+        self.all = judged.unwrap_or_else(|| Err(Error::unread("the server does not answer"))).unwrap_or_else(|error| {
             vec![Progress::new(Stage::Unknown, format!("It could not be read: {error}")); self.goals.len()]
         });
     }
 
     async fn judge(&mut self) -> Result<Vec<Progress>> {
-        let judge = |view: &View, goal: &Goal| (view.get(&goal.id), goal.progress(self.rollout, view));
+        let judge = |view: &View, goal: &Goal| (view.get(&goal.id).if_present(), goal.progress(self.rollout, view));
         let (objects, all): (Vec<_>, _) = self.follower.read_each(&self.goals, judge).await?.into_iter().unzip();
         for (goal, object) in self.goals.iter_mut().zip(objects) {
-            object.iter().flatten().for_each(|object| goal.note(self.rollout, object));
+            object.iter().for_each(|object| goal.note(self.rollout, object));
         }
         Ok(all)
     }
@@ -106,12 +111,13 @@ impl<'a> Waiter<'a> {
     pub async fn explain(&mut self, stage: Stage) -> Result<()> {
         let ids: Vec<_> =
             self.at(stage).filter(|(goal, _)| goal.is_applied()).map(|(goal, _)| goal.id.clone()).collect();
-        let diagnose = |view: &View, id: &_| view.get(id).ok().flatten().map(|_| self.rollout.diagnose(view, id));
+        let diagnose = |view: &View, id: &_| view.get(id).if_present().map(|_| self.rollout.diagnose(view, id));
         let diagnoses = within(OVERTIME, self.follower.read_each(&ids, diagnose)).await.and_then(Result::ok);
         for diagnosis in diagnoses.into_iter().flatten().flatten().filter(|diagnosis| !diagnosis.findings.is_empty()) {
             let report = Report::new(self.follower.source.snapshot().clock, vec![diagnosis], Vec::new());
-            Page::default().end_line().print()?;
-            report.page(&self.context.voice(), Layout::default()).print()?;
+            let audience = self.context.audience(self.follower.source.cluster().as_deref());
+            self.context.printer.page(Page::default().end_line())?;
+            self.context.printer.page(&report.page(&audience, Layout::default()))?;
         }
         Ok(())
     }
@@ -120,7 +126,7 @@ impl<'a> Waiter<'a> {
         let open = self.at(Stage::Unknown).chain(self.at(Stage::UnderWay));
         let steps: Vec<_> = open.map(|(goal, progress)| format!("{}: {}", goal.id, progress.step)).collect();
         let limit = time::brief(self.limit.try_into().unwrap_or_default());
-        Error::new(format!("timed out after {limit}. {}", self.context.secrets().text(&steps.join(" "))))
+        Error::unread(format!("timed out after {limit}. {}", steps.join(" ")))
     }
 
     fn at(&self, stage: Stage) -> impl Iterator<Item = (&Goal, &Progress)> {
@@ -135,4 +141,9 @@ impl<'a> Waiter<'a> {
     fn left(&self) -> Duration {
         if self.limit.is_zero() { Duration::MAX } else { self.limit.saturating_sub(self.started.elapsed()) }
     }
+}
+
+pub fn silent(limit: Duration) -> Error {
+    let limit = time::brief(limit.try_into().unwrap_or_default());
+    Error::unread(format!("timed out after {limit}, before the server had answered"))
 }

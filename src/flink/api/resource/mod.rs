@@ -2,13 +2,16 @@
 
 mod status;
 
+use std::borrow::Cow;
+
 use serde::Deserialize;
 use serde_json::Value;
-pub use status::{JobManager, Lifecycle, StatusError};
+pub use status::{JobManager, JobState, Lifecycle, StatusError};
 use status::{Reconciliation, Status, read_record};
 
 use super::DEPLOYMENT;
-use super::spec::{self, PARALLELISM_OVERRIDES, Spec, SpecChange, Weight};
+use super::spec::Spec;
+use crate::base::error::Result;
 use crate::base::time::Timestamp;
 use crate::snapshot::{Object, ObjectRef};
 
@@ -25,7 +28,7 @@ pub struct Resource {
 }
 
 impl Resource {
-    pub fn read(object: &Object) -> Result<Self, String> {
+    pub fn read(object: &Object) -> Result<Self> {
         #[derive(Deserialize)]
         struct Body {
             #[serde(default)]
@@ -33,14 +36,14 @@ impl Resource {
             status: Option<Status>,
         }
         let Body { spec, status } = object.parse()?;
-        let spec = Spec::read(spec).map_err(|reason| format!("{} is malformed: {reason}", object.id()))?;
+        let spec = Spec::read(spec).map_err(|reason| object.malformed(reason))?;
         let (has_status, status) = (status.is_some(), status.unwrap_or_default());
         Ok(Self { object: object.clone(), spec, lifecycle: status.lifecycle(), status, has_status })
     }
 
     /// The Blue/Green controller's test, which looks at neither the generation nor the error.
     pub fn is_ready(&self) -> bool {
-        self.lifecycle == Lifecycle::Stable && self.job_state() == "RUNNING"
+        self.lifecycle == Lifecycle::Stable && self.job_state() == JobState::Running
     }
 
     /// Whether it runs a stable spec, or has run one to its end.
@@ -49,7 +52,7 @@ impl Resource {
         match self.job_state() {
             _ if self.lifecycle != Lifecycle::Stable => false,
             _ if !self.spec.has_job() => is_served,
-            state => state == "FINISHED" || (state == "RUNNING" && is_served),
+            state => state == JobState::Finished || (state == JobState::Running && is_served),
         }
     }
 
@@ -76,11 +79,6 @@ impl Resource {
         DEPLOYMENT.named(self.object.namespace(), self.spec.session_cluster().unwrap_or(self.object.name()))
     }
 
-    /// Whether a change of spec is waiting to be deployed.
-    pub fn has_pending_change(&self) -> bool {
-        self.is_behind() || matches!(self.record(), Some(Ok(record)) if !self.changes_since(&record).is_empty())
-    }
-
     /// Whether `savepointRedeployNonce` asks for a redeploy that has not been made.
     pub fn awaits_redeploy(&self) -> bool {
         let nonce = self.spec.redeploy_nonce();
@@ -96,15 +94,15 @@ impl Resource {
         self.lifecycle == Lifecycle::Upgrading
     }
 
-    pub fn job_state(&self) -> &str {
-        self.status.job.state.as_deref().unwrap_or_default()
+    pub fn job_state(&self) -> JobState {
+        self.status.job.state
     }
 
     /// The one word that best says how it is doing.
     pub fn condition(&self) -> String {
         match (self.lifecycle, self.job_state()) {
             _ if self.object.is_terminating() => "TERMINATING".to_owned(),
-            (Lifecycle::Stable | Lifecycle::Deployed, state) if !state.is_empty() => state.to_owned(),
+            (Lifecycle::Stable | Lifecycle::Deployed, state) if state != JobState::Unset => state.to_string(),
             (lifecycle, _) => lifecycle.to_string(),
         }
     }
@@ -164,7 +162,7 @@ impl Resource {
     }
 
     /// Its `lastReconciledSpec`.
-    pub fn record(&self) -> Option<Result<Spec, String>> {
+    pub fn record(&self) -> Option<Result<Spec>> {
         self.status.reconciliation.last_reconciled_spec.as_deref().map(read_record)
     }
 
@@ -177,26 +175,24 @@ impl Resource {
         .ok()
     }
 
-    /// The changes from `record` that its controller would act on. Changes that it ignores are never copied to the
-    /// record, and the autoscaler's appear only there, so neither says anything.
-    pub fn changes_since(&self, record: &Spec) -> Vec<SpecChange> {
-        let mut changes = spec::changes(record, &self.spec, self.spec.mode());
-        changes.retain(|change| change.weight > Weight::Ignore && !self.is_autoscaled(change));
-        changes
+    /// As [`Self::deployed`], or else its spec. At rest they agree, which saves reading the record.
+    pub fn running_spec(&self) -> Cow<'_, Spec> {
+        let deployed = if self.is_at_rest() { None } else { self.deployed() };
+        deployed.map_or(Cow::Borrowed(&self.spec), Cow::Owned)
     }
 
-    fn is_autoscaled(&self, change: &SpecChange) -> bool {
-        let is_on = |key: &str| self.spec.settings().get(key).is_some_and(|value| value.eq_ignore_ascii_case("true"));
-        // The switch may be in the operator's defaults; but once the spec is accepted, nobody else can be the author.
-        let is_settled =
-            self.status.observed_generation.is_some() && !self.is_behind() && self.lifecycle != Lifecycle::RolledBack;
-        match change.difference.path.keys().collect::<Vec<_>>()[..] {
-            ["flinkConfiguration", PARALLELISM_OVERRIDES] => is_settled || is_on("job.autoscaler.enabled"),
-            ["flinkConfiguration", key] if !key.starts_with("taskmanager.memory.") => false,
-            ["flinkConfiguration", _] | ["taskManager", "resource", "memory"] => {
-                is_on("job.autoscaler.memory.tuning.enabled")
+    /// Whether its job processes data, if its status tells.
+    pub fn is_processing(&self) -> Option<bool> {
+        let is_served = matches!(self.job_manager(), None | Some(JobManager::Ready));
+        let may_be_served = is_served || self.job_manager() == Some(JobManager::DeployedNotReady);
+        match self.job_state() {
+            // The status of an object that is being deleted is no longer kept up.
+            JobState::Running => (is_served && !self.object.is_terminating()).then_some(true),
+            JobState::Reconciling if may_be_served && self.lifecycle == Lifecycle::Stable && self.error().is_none() => {
+                None
             }
-            _ => false,
+            _ if !self.spec.has_job() && self.is_up() => None,
+            _ => Some(false),
         }
     }
 }

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use strum::{Display, EnumString};
 
+use crate::base::error::{Error, Result};
 use crate::flink::api::spec::Spec;
 use crate::snapshot::null_as_default;
 
@@ -27,7 +28,7 @@ pub struct Status {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct JobStatus {
-    pub state: Option<String>,
+    pub state: JobState,
     pub job_id: Option<String>,
     pub upgrade_savepoint_path: Option<String>,
     pub(super) update_time: Option<String>,
@@ -66,6 +67,40 @@ pub enum JobManager {
     DeployedNotReady,
     Ready,
     Error,
+}
+
+/// Flink's states of a job, and what the operator writes when it does not know.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+pub enum JobState {
+    #[default]
+    #[strum(serialize = "")]
+    Unset,
+    Initializing,
+    Created,
+    Running,
+    Failing,
+    Restarting,
+    Cancelling,
+    Suspended,
+    Reconciling,
+    Failed,
+    Canceled,
+    Finished,
+    /// A word that is newer than this plugin.
+    Unknown,
+}
+
+impl JobState {
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Failed | Self::Canceled | Self::Finished)
+    }
+}
+
+impl<'de> Deserialize<'de> for JobState {
+    fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        Ok(null_as_default::<_, String>(input)?.parse().unwrap_or(Self::Unknown))
+    }
 }
 
 /// `status.error`, which is usually JSON in a string.
@@ -124,7 +159,7 @@ impl Status {
             _ if record.contains("suspended") && read_record(record).is_ok_and(|spec| spec.is_suspended()) => {
                 Lifecycle::Suspended
             }
-            _ if is_lost || self.job.state.as_deref() == Some("FAILED") => Lifecycle::Failed,
+            _ if is_lost || self.job.state == JobState::Failed => Lifecycle::Failed,
             Some("ROLLED_BACK") => Lifecycle::RolledBack,
             _ if self.reconciliation.last_stable_spec.as_ref() == Some(record) => Lifecycle::Stable,
             _ => Lifecycle::Deployed,
@@ -133,7 +168,8 @@ impl Status {
 }
 
 /// Before operator 1.1 the record was the bare spec.
-pub(super) fn read_record(text: &str) -> Result<Spec, String> {
-    let mut record: Value = serde_json::from_str(text).map_err(|error| format!("it is not JSON ({error})"))?;
+pub(super) fn read_record(text: &str) -> Result<Spec> {
+    let mut record: Value =
+        serde_json::from_str(text).map_err(|error| Error::input(format!("it is not JSON ({error})")))?;
     Spec::read(record.get_mut("spec").map(Value::take).unwrap_or(record))
 }

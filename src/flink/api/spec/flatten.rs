@@ -6,16 +6,16 @@ use serde_json::Value;
 
 use crate::flink::api::java;
 
-pub type Settings = BTreeMap<String, String>;
+pub type Table = BTreeMap<String, String>;
 
 /// Objects are joined with `.` and arrays with `;`. Empty ones vanish.
-pub fn flatten(configuration: &Value) -> Settings {
-    let mut settings = Settings::new();
+pub fn flatten(configuration: &Value) -> Table {
+    let mut settings = Table::new();
     collect(String::new(), configuration, &mut settings);
     settings
 }
 
-fn collect(key: String, value: &Value, settings: &mut Settings) {
+fn collect(key: String, value: &Value, settings: &mut Table) {
     match value {
         Value::Object(fields) => {
             for (name, field) in fields {

@@ -7,6 +7,8 @@ mod schema;
 pub use diff::{PARALLELISM_OVERRIDES, SpecChange, Weight, changes, heaviest};
 use serde_json::Value;
 
+use crate::base::error::{Error, Result};
+
 /// Where a spec can have a pod template, as JSON pointers.
 pub const POD_TEMPLATES: [&str; 3] = ["/podTemplate", "/jobManager/podTemplate", "/taskManager/podTemplate"];
 
@@ -23,10 +25,21 @@ pub enum Mode {
     Standalone,
 }
 
+/// How a job's state gets from one deployment to the next.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum UpgradeMode {
+    Stateless,
+    Savepoint,
+    LastState,
+    /// One that the CRDs we know refuse. It is taken to carry state.
+    Unknown,
+}
+
 impl Spec {
-    pub fn read(written: Value) -> Result<Self, String> {
+    pub fn read(written: Value) -> Result<Self> {
         if written.is_null() {
-            return Err("there is no spec".to_owned());
+            return Err(Error::input("there is no spec"));
         }
         let mut ignored_fields = Vec::new();
         for pointer in POD_TEMPLATES {
@@ -58,7 +71,13 @@ impl Spec {
     }
 
     pub fn is_stateful(&self) -> bool {
-        self.has_job() && self.value["job"]["upgradeMode"] != "stateless"
+        self.upgrade_mode() != UpgradeMode::Stateless
+    }
+
+    /// A session cluster has no job, and so is stateless.
+    pub fn upgrade_mode(&self) -> UpgradeMode {
+        let written = self.value["job"]["upgradeMode"].as_str();
+        written.map_or(UpgradeMode::Stateless, |mode| mode.parse().unwrap_or(UpgradeMode::Unknown))
     }
 
     pub fn initial_savepoint(&self) -> Option<&str> {
@@ -73,10 +92,8 @@ impl Spec {
         self.value["image"].as_str().unwrap_or_default()
     }
 
-    /// `v1_20` as `(1, 20)`.
     pub fn flink_version(&self) -> Option<(u32, u32)> {
-        let (major, minor) = self.value["flinkVersion"].as_str()?.strip_prefix('v')?.split_once('_')?;
-        Some((major.parse().ok()?, minor.parse().ok()?))
+        flink_version(self.value["flinkVersion"].as_str()?)
     }
 
     /// The FlinkDeployment that a session job runs on.
@@ -93,9 +110,16 @@ impl Spec {
         if self.value["mode"] == "standalone" { Mode::Standalone } else { Mode::Native }
     }
 
-    pub fn settings(&self) -> flatten::Settings {
+    /// What `flinkConfiguration` itself says. For what is in effect, ask `Settings`.
+    pub fn declared_settings(&self) -> flatten::Table {
         flatten::flatten(&self.value["flinkConfiguration"])
     }
+}
+
+/// `v1_20` as `(1, 20)`.
+pub fn flink_version(name: &str) -> Option<(u32, u32)> {
+    let (major, minor) = name.strip_prefix('v')?.split_once('_')?;
+    Some((major.parse().ok()?, minor.parse().ok()?))
 }
 
 pub fn is_ignored_pod_field(key: &str) -> bool {

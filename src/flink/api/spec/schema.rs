@@ -2,6 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::base::error::{Error, Result};
+
 pub enum Field {
     Text,
     Integer,
@@ -89,8 +91,8 @@ const MAPS: &[&str] = &[
 
 impl Field {
     /// `Null` if the field is unset.
-    pub fn read(&self, name: &str, value: Value) -> Result<Value, String> {
-        let mismatch = |expected| format!("{name} is not {expected}");
+    pub fn read(&self, name: &str, value: Value) -> Result<Value> {
+        let mismatch = |expected| Error::input(format!("{name} is not {expected}"));
         Ok(match (self, value) {
             (Or(_, default), Value::Null) => default(),
             (Or(field, _), value) => field.read(name, value)?,

@@ -6,10 +6,11 @@ use super::{
     ACTIVE_CHILD_UNHEALTHY, CHANGE_HELD_NOT_READY, FixableFinding, IGNORED_FIELDS_LOOP, PATCH_NOT_APPLIED,
     SAVEPOINT_PENDING, SAVEPOINT_TRIGGER_FAILED, child_line, look_at,
 };
+use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
-use crate::analysis::finding::{Advice, Severity};
+use crate::analysis::finding::Severity;
 use crate::base::time::{self, SignedDuration};
-use crate::flink::api::duration;
+use crate::flink::api::resource::JobState;
 use crate::flink::api::version::Release;
 use crate::flink::bluegreen::facts::ParentFacts;
 use crate::flink::bluegreen::looping::Looping;
@@ -50,14 +51,14 @@ pub fn ignored_fields_loop(facts: &ParentFacts) -> Option<FixableFinding> {
         }
         Looping::ByItsRecord => {
             facts.watch();
-            "The last pass set a new abortTimestamp, and wrote a record that only a build from before 1.14 writes"
+            "The last reconciliation set a new abortTimestamp, and a lastReconciledSpec that only a build from before 1.14 writes"
                 .to_owned()
         }
     };
     let finding = facts
         .stuck(
             IGNORED_FIELDS_LOOP,
-            "The operator sees a spec change on every pass, so the transition neither ends nor aborts (FLINK-38517).",
+            "The operator sees a spec change each time it looks, so the transition neither ends nor aborts (FLINK-38517).",
         )
         .since(facts.spec_written())
         .evidence(format!("The template has {names}, which the operator strips from lastReconciledSpec"))
@@ -73,13 +74,13 @@ pub fn change_held_not_ready(facts: &ParentFacts) -> Option<FixableFinding> {
             CHANGE_HELD_NOT_READY,
             format!("The operator holds every change, even a redeploy, until {} is ready.", active.colour),
         )
-        .evidence(child_line(active))
+        .background([child_line(active)])
         .evidence_from(
             facts.change_lines(&facts.changes_from(active, &facts.parent.template), &active.colour.to_string()),
         )
-        .advice([look_at(active, "Find out why it is not ready:")])
+        .advice([look_at(active, &format!("Find out why {} is not ready:", active.colour))])
         .run(
-            "If it will not recover, correct its own spec. The held change then runs by itself:",
+            format!("If {} will not recover, edit its own spec. The held change then runs by itself:", active.colour),
             Command::on("edit", active.object.id()),
         );
     Some(finding.into())
@@ -108,7 +109,7 @@ pub fn savepoint_trigger_failed(facts: &ParentFacts) -> Option<FixableFinding> {
         let redeploy = json!({"job": {"initialSavepointPath": "RESTORE-POINT", "savepointRedeployNonce": nonce}});
         let finding = finding
             .evidence(format!("\"null\" means that {} has no savepoint directory. It is read from the running child, never the template", active.colour))
-            .run("Take a savepoint yourself and deploy from it, with state.savepoints.dir in the template from then on:", facts.patch_template(&redeploy));
+            .run("Take a savepoint yourself and deploy from it, with state.savepoints.dir in the template from then on:", facts.patch_template(&redeploy).filling_in("RESTORE-POINT"));
         FixableFinding::from(finding).or_retry(
             facts,
             "Or set state.savepoints.dir in the operator's defaults, then:",
@@ -127,11 +128,9 @@ pub fn savepoint_trigger_failed(facts: &ParentFacts) -> Option<FixableFinding> {
 pub fn savepoint_pending(facts: &ParentFacts) -> Option<FixableFinding> {
     let Some(State::Savepointing(colour)) = facts.status.state() else { return None };
     let spec = facts.named().map_or(&facts.parent.template, |child| &child.spec);
-    let timeout = spec
-        .settings()
-        .get("execution.checkpointing.timeout")
-        .and_then(|text| duration::parse(text))
-        .unwrap_or(DEFAULT_CHECKPOINT_TIMEOUT);
+    let configured = facts.settings(spec).duration("execution.checkpointing.timeout", DEFAULT_CHECKPOINT_TIMEOUT);
+    let doubt = if configured.is_ok() { "" } else { ", unless the operator's defaults allow more" };
+    let timeout = configured.unwrap_or(DEFAULT_CHECKPOINT_TIMEOUT);
     if !facts.view.is_older(facts.status.heartbeat, timeout.max(PATIENCE))
         || facts.pass.as_ref().is_some_and(|pass| pass.throws)
     {
@@ -144,17 +143,17 @@ pub fn savepoint_pending(facts: &ParentFacts) -> Option<FixableFinding> {
         )
         .likely()
         .evidence(format!(
-            "It was triggered {}; the checkpoint timeout is {}",
+            "It was triggered {}; the checkpoint timeout is {}{doubt}",
             facts.view.ago(facts.status.heartbeat),
             time::brief(timeout)
         ))
-        .evidence_from(facts.named().map(child_line))
+        .background(facts.named().map(child_line))
         .advice([
             facts.operator_log("It may only be large. Check it in the Flink UI, and check that the operator is alive.")
         ]);
     Some(FixableFinding::from(finding).or_retry(
         facts,
-        "To give up on it and take a new one:",
+        "Or give up on it, and take a new one:",
         &[Fix::RemoveLeftover, Fix::AbandonSavepoint],
     ))
 }
@@ -188,16 +187,18 @@ pub fn active_child_unhealthy(facts: &ParentFacts) -> Option<FixableFinding> {
     let active = facts.working_child().filter(|_| matches!(facts.row(), Some(Row::Idle | Row::Drop)))?;
     let colour = active.colour;
     if !active.is_ready() {
-        let fate = if facts.status.failure().is_some() { "held until it is" } else { "recorded and never deployed" };
+        let fate =
+            if facts.status.failure().is_some() { "held until it is" } else { "marked as done and never deployed" };
         let mut finding = facts
             .at_risk(
                 ACTIVE_CHILD_UNHEALTHY,
                 format!("{colour} is not ready, whatever the parent says. A change made now is {fate}."),
             )
             .since(active.changed())
-            .evidence(child_line(active))
-            .advice([look_at(active, "Do not edit the template until it is ready. Find out why it is not:")]);
-        if active.job_state() == "FINISHED" && active.error_message().is_none() && !active.is_upgrading() {
+            .background([child_line(active)])
+            .advice([Advice::say(format!("Do not edit the template until {colour} is ready.")).to(Purpose::Hold)])
+            .advice([look_at(active, &format!("Find out why {colour} is not ready:"))]);
+        if active.job_state() == JobState::Finished && active.error_message().is_none() && !active.is_upgrading() {
             finding.severity = Severity::Note;
         }
         return Some(finding.into());

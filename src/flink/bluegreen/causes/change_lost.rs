@@ -1,10 +1,11 @@
 //! A change is on record as reconciled, and never ran.
 
 use super::{
-    ABORTED_CHANGE_NOT_RETRIED, CHANGE_DROPPED_NOT_READY, FREEZE, FixableFinding, STALE_FAILING,
-    TRANSITION_START_FAILED, UNAPPLIED_CHANGE_ARMED, child_line, look_at,
+    ABORTED_CHANGE_NOT_RETRIED, CHANGE_DROPPED_NOT_READY, FixableFinding, STALE_FAILING, TRANSITION_START_FAILED,
+    UNAPPLIED_CHANGE_ARMED, child_line, look_at,
 };
-use crate::analysis::finding::{Advice, Finding};
+use crate::analysis::advice::{Advice, Purpose};
+use crate::analysis::finding::Finding;
 use crate::flink::api::spec::{self, Weight};
 use crate::flink::bluegreen::children::Child;
 use crate::flink::bluegreen::facts::ParentFacts;
@@ -41,23 +42,27 @@ pub fn lost_change(facts: &ParentFacts) -> Option<FixableFinding> {
     };
     let is_doubtful = facts.children.is_err() || matches!(failure, Failure::Other | Failure::SavepointNotTriggered);
     let found = |cause, summary: String| {
-        facts.stuck(cause, summary).likely_if(is_doubtful).evidence(facts.status_line()).evidence_from(evidence)
+        let finding = facts.stuck(cause, summary).likely_if(is_doubtful);
+        // Only a transition that failed to start has an error that says more than the finding does.
+        let finding = if failure == Failure::NotStarted {
+            finding.evidence(facts.status_line())
+        } else {
+            finding.background([facts.status_line()])
+        };
+        finding.background(evidence)
     };
     let fault = match failure {
         Failure::Aborted => aborted(
             facts,
-            found(
-                ABORTED_CHANGE_NOT_RETRIED,
-                format!("{what} is not running. The operator gave up on it, but recorded it as done."),
-            ),
+            found(ABORTED_CHANGE_NOT_RETRIED, "The operator gave up, and will not try again.".to_owned()),
         ),
         Failure::NotStarted => not_started(
             facts,
-            found(TRANSITION_START_FAILED, format!("{what} was recorded as done, but its transition failed to start.")),
+            found(TRANSITION_START_FAILED, format!("{what} was marked as done, but its transition failed to start.")),
         ),
         _ => {
             let summary = format!(
-                "{what} arrived while the active child was not ready. The operator recorded it and never deployed it."
+                "{what} arrived while the active child was not ready. The operator marked it as done and never deployed it."
             );
             FixableFinding::from(found(CHANGE_DROPPED_NOT_READY, summary)).fix(
                 facts,
@@ -76,19 +81,17 @@ fn aborted(facts: &ParentFacts, finding: Finding) -> FixableFinding {
     let leftover = facts.other();
     let endangers_state = leftover.is_some() && facts.parent.template.is_stateful();
     let finding = finding
-        .evidence_from(leftover.map(child_line))
-        .advice(endangers_state.then(|| Advice::say(FREEZE)))
-        .advice(leftover.map(|child| look_at(child, "Find out why it did not become ready:")));
+        .background(leftover.map(child_line))
+        .advice(endangers_state.then(|| facts.freeze()))
+        .advice(leftover.map(|child| look_at(child, &format!("Find out why {} did not become ready:", child.colour))));
     let fault = FixableFinding::from(finding).fix(
         facts,
-        "Clean up after the abort:",
+        "Clear away the failed attempt:",
         &[Fix::RemoveLeftover, Fix::ClearTrigger, Fix::ClearReady],
     );
-    let when = if fault.finding.repairable || leftover.is_some() { "Only after that, apply" } else { "Apply" };
-    let correct = format!(
-        "{when} the corrected manifest. The aborted spec is still armed, so the correction must start a transition: \
-         raise restartNonce with it to be sure."
-    );
+    let when = if fault.finding.is_repairable() || leftover.is_some() { "Only then apply" } else { "Apply" };
+    // Without the nonce, a small correction would push the aborted spec onto the active child in place.
+    let correct = format!("{when} the corrected manifest, with restartNonce raised.");
     fault.advise([Advice::say(correct)]).or_retry(
         facts,
         "Or, if the cause has passed, try the same spec again:",
@@ -104,7 +107,7 @@ fn not_started(facts: &ParentFacts, finding: Finding) -> FixableFinding {
             FixableFinding::from(finding).fix(facts, "Let the operator finish that transition:", &[Fix::Adopt])
         }
         None => FixableFinding::from(
-            finding.advise("Remove the cause in the details above; an expired trigger id needs nothing."),
+            finding.advise("Remove the cause that the error names; an expired trigger id needs nothing."),
         )
         .fix(facts, "Then have the operator see the change again:", REDO),
     }
@@ -131,8 +134,9 @@ pub fn unapplied_change_armed(facts: &ParentFacts) -> Option<FixableFinding> {
     let paths: Vec<_> = undeployed.iter().map(|change| change.difference.path.to_string()).collect();
     let finding = facts
         .at_risk(UNAPPLIED_CHANGE_ARMED, summary)
-        .evidence(format!("Recorded and not running: {}", paths.join(", ")));
-    Some(finding.advise("Until the change is retried or reverted, raise restartNonce with every edit.").into())
+        .evidence(format!("Applied and not running: {}", paths.join(", ")));
+    let rule = Advice::say("Until that change runs or is reverted, raise restartNonce with any other edit.");
+    Some(finding.advice([rule.to(Purpose::Precaution)]).into())
 }
 
 pub fn stale_failing(facts: &ParentFacts) -> Option<FixableFinding> {
@@ -152,6 +156,6 @@ pub fn stale_failing(facts: &ParentFacts) -> Option<FixableFinding> {
             ),
         )
         .since(facts.status.heartbeat)
-        .evidence(facts.status_line());
-    Some(FixableFinding::from(finding).fix(facts, "Clear it:", &[Fix::ClearFailing]))
+        .background([facts.status_line()]);
+    Some(FixableFinding::from(finding).fix(facts, "Clear the old failure:", &[Fix::ClearFailing]))
 }

@@ -2,9 +2,10 @@
 
 use serde_json::json;
 
-use super::{CHILD_IDENTITY_BROKEN, CHILD_NOT_SELECTED, FREEZE, FixableFinding};
+use super::{CHILD_IDENTITY_BROKEN, CHILD_NOT_SELECTED, FixableFinding};
+use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
-use crate::analysis::finding::{Advice, Severity};
+use crate::analysis::finding::Severity;
 use crate::flink::api::{Colour, PARENT};
 use crate::flink::bluegreen::facts::ParentFacts;
 use crate::flink::bluegreen::parent::State;
@@ -58,7 +59,9 @@ pub fn child_identity_broken(facts: &ParentFacts) -> Option<FixableFinding> {
     Some(
         flaws
             .into_iter()
-            .fold(finding.advise(FREEZE), |finding, flaw| finding.evidence(flaw.evidence).advice([flaw.advice]))
+            .fold(finding.advice([facts.freeze()]), |finding, flaw| {
+                finding.evidence(flaw.evidence).advice([flaw.advice])
+            })
             .into(),
     )
 }
@@ -114,7 +117,7 @@ pub fn child_not_selected(facts: &ParentFacts) -> Option<FixableFinding> {
     let operator = facts.operator.as_ref().ok();
     let selector = operator.and_then(|operator| operator.excluding_selector(&facts.view, &child.object.meta().labels));
     let ignored_for = facts.status.heartbeat?.duration_since(child.created()?);
-    let is_cleared = operator.is_some_and(|operator| operator.settings(&facts.view).is_some());
+    let is_cleared = operator.is_some_and(|operator| operator.option(&facts.view, "label.selector").known().is_ok());
     if selector.is_none() && (is_cleared || (ignored_for < PATIENCE && !child.spec.is_suspended())) {
         return None;
     }

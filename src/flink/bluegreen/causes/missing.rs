@@ -3,11 +3,11 @@
 use serde_json::json;
 
 use super::{
-    ACTIVE_CHILD_MISSING, CHILDREN_MISSING, FREEZE, FixableFinding, STATUS_CORRUPT, TARGET_CHILD_MISSING, child_line,
-    stopped,
+    ACTIVE_CHILD_MISSING, CHILDREN_MISSING, FixableFinding, STATUS_CORRUPT, TARGET_CHILD_MISSING, child_line, stopped,
 };
+use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
-use crate::analysis::finding::{Advice, Finding};
+use crate::analysis::finding::Finding;
 use crate::base::time::SignedDuration;
 use crate::flink::api::Colour;
 use crate::flink::bluegreen::facts::ParentFacts;
@@ -31,7 +31,8 @@ fn unless_just_created(facts: &ParentFacts, finding: Finding) -> Finding {
 
 /// Only the user can choose where a job starts over from.
 fn start_over(facts: &ParentFacts) -> Vec<Advice> {
-    let restore = facts.patch_template(&json!({"job": {"initialSavepointPath": "RESTORE-POINT"}}));
+    let restore =
+        facts.patch_template(&json!({"job": {"initialSavepointPath": "RESTORE-POINT"}})).filling_in("RESTORE-POINT");
     let reset =
         facts.patch_status(&json!({"blueGreenState": State::Initializing.to_string(), "lastReconciledSpec": null}));
     let wake = Command::patch(
@@ -64,7 +65,10 @@ pub fn children_missing(facts: &ParentFacts) -> Option<FixableFinding> {
     }
     let finding = facts
         .stuck(CHILDREN_MISSING, "No child exists, so nothing runs, whatever the parent says. Edits have no effect.");
-    Some(unless_just_created(facts, finding.since(None).evidence(facts.status_line()).advice(start_over(facts))).into())
+    Some(
+        unless_just_created(facts, finding.since(None).background([facts.status_line()]).advice(start_over(facts)))
+            .into(),
+    )
 }
 
 pub fn target_child_missing(facts: &ParentFacts) -> Option<FixableFinding> {
@@ -75,7 +79,7 @@ pub fn target_child_missing(facts: &ParentFacts) -> Option<FixableFinding> {
     );
     let finding = unless_just_created(
         facts,
-        facts.stuck(TARGET_CHILD_MISSING, summary).evidence(facts.status_line()).evidence(child_line(other)),
+        facts.stuck(TARGET_CHILD_MISSING, summary).background([facts.status_line()]).background([child_line(other)]),
     );
     if !other.is_working() {
         return Some(choose_survivor(facts, finding).into());
@@ -103,14 +107,14 @@ pub fn active_child_missing(facts: &ParentFacts) -> Option<FixableFinding> {
             format!("{colour}, the active child, {fate}, and the operator does not create it again."),
         )
         .since(facts.named().and_then(|child| child.object.meta().deletion_timestamp))
-        .evidence(facts.status_line())
+        .background([facts.status_line()])
         .evidence_from(
             facts
                 .named()
                 .and_then(|child| child.restore_point())
-                .map(|path| format!("The last restore point on record for {colour} is {path}")),
+                .map(|path| format!("The last known restore point of {colour} is {path}")),
         )
-        .evidence_from(facts.other().map(child_line));
+        .background(facts.other().map(child_line));
     Some(choose_survivor(facts, finding).into())
 }
 
@@ -123,9 +127,9 @@ fn choose_survivor(facts: &ParentFacts, finding: Finding) -> Finding {
         facts.patch_status(&json!({"blueGreenState": State::Active(colour).to_string(), "savepointTriggerId": null}));
     finding
         .evidence_from(survivor.restore_point().map(|path| format!("{colour} last started or stopped at {path}")))
-        .advise(FREEZE)
-        .run(format!("{colour} may be a leftover with old state. Only if its state is the right one, make it active and diagnose again:"), activate)
-        .advise(format!("Otherwise delete {colour} and diagnose again, to start over from a restore point of your choice."))
+        .advice([facts.freeze()])
+        .run(format!("{colour} may be left from an earlier attempt, with old state. Only if its state is the right one, make it active and diagnose again:"), activate)
+        .advice([Advice::say(format!("Otherwise delete {colour} and diagnose again, to start over from a restore point of your choice.")).to(Purpose::Otherwise)])
 }
 
 pub fn status_corrupt(facts: &ParentFacts) -> Option<FixableFinding> {
@@ -155,10 +159,10 @@ pub fn status_corrupt(facts: &ParentFacts) -> Option<FixableFinding> {
     } else {
         facts.at_risk(
             STATUS_CORRUPT,
-            "The operator cannot read its own status, and will throw in the middle of a transition.",
+            "The operator cannot read its own status, and will fail in the middle of a transition.",
         )
     };
-    let finding = finding.evidence(flaw).evidence(facts.status_line());
+    let finding = finding.evidence(flaw).background([facts.status_line()]);
     // Rebuilding the record after an abort runs the aborted spec again.
     let fault = if status.failure() == Some(Failure::Aborted) && fixes == REBUILD && facts.is_active() {
         FixableFinding::from(finding).or_retry(
@@ -172,7 +176,7 @@ pub fn status_corrupt(facts: &ParentFacts) -> Option<FixableFinding> {
     let by_hand = Advice::say(
         "Set blueGreenState to ACTIVE_BLUE or ACTIVE_GREEN, for the child that holds the state. Never clear the whole status.",
     );
-    let needs_a_choice = !fault.finding.repairable;
+    let needs_a_choice = !fault.finding.is_repairable();
     Some(fault.advise(needs_a_choice.then_some(by_hand)))
 }
 

@@ -12,14 +12,15 @@ mod stopped;
 mod wrong_state;
 
 use serde_json::{Value, json};
-pub use stalled::ingress_gap;
 pub use stopped::holds_the_state;
 
 use super::children::Child;
 use super::facts::ParentFacts;
 use super::plan::Fix;
+use crate::analysis::advice::{Advice, Purpose, RepairOffer};
 use crate::analysis::command::Command;
-use crate::analysis::finding::{Advice, Cause, Finding, Severity, causes};
+use crate::analysis::finding::{Cause, Fact, Finding, Severity, causes};
+use crate::compare::Difference;
 use crate::flink::api::spec::SpecChange;
 pub use crate::flink::deployment::causes::{OPERATOR_NOT_RECONCILING, SAVEPOINT_IGNORED, STATE_NOT_CARRIED};
 use crate::flink::evidence::operator::Operator;
@@ -111,9 +112,6 @@ const CHECKS: &[fn(&ParentFacts) -> Option<FixableFinding>] = &[
 /// How many differences a finding lists before it points to `diff`.
 const MAX_CHANGES_SHOWN: usize = 3;
 
-/// Opens the remedy wherever the next edit would lose state.
-const FREEZE: &str = "First pause GitOps sync for this object, and do not edit or revert the manifest.";
-
 /// A finding, and what `repair` does about it.
 pub struct FixableFinding {
     pub finding: Finding,
@@ -127,6 +125,13 @@ pub struct FixableFinding {
 pub fn find(facts: &ParentFacts) -> Vec<FixableFinding> {
     let mut faults: Vec<_> = CHECKS.iter().filter_map(|check| check(facts)).collect();
     faults.sort_by_key(|fault| (fault.finding.severity, ALL.iter().position(|cause| *cause == fault.finding.cause)));
+    // Whatever has the parent stuck is also what keeps both running.
+    if faults.first().is_some_and(|fault| fault.finding.severity == Severity::Stuck) {
+        faults
+            .iter_mut()
+            .filter(|fault| fault.finding.cause == BOTH_RUNNING)
+            .for_each(|it| it.finding.drop_advice(Purpose::FindCause));
+    }
     faults
 }
 
@@ -141,7 +146,7 @@ impl FixableFinding {
     fn fix(mut self, facts: &ParentFacts, text: &str, fixes: &[Fix]) -> Self {
         self.fixes.extend(fixes);
         if fixes.iter().any(|fix| fix.applies(facts)) {
-            self.finding = self.finding.repair(text, facts.command("repair"));
+            self.finding.remedy.push(facts.offer_repair(text));
         }
         self
     }
@@ -150,7 +155,8 @@ impl FixableFinding {
     fn or_retry(mut self, facts: &ParentFacts, text: &str, fixes: &[Fix]) -> Self {
         self.retry.extend(fixes);
         if facts.children.is_ok() {
-            self.finding = self.finding.repair(text, facts.command("repair").with(["--retry"]));
+            let offer = RepairOffer { retry: true, ..RepairOffer::on(facts.id()) };
+            self.finding.remedy.push(Advice::repair(text, facts.command("repair"), offer).to(Purpose::Otherwise));
         }
         self
     }
@@ -173,6 +179,16 @@ impl ParentFacts<'_> {
         Finding::new(cause, Severity::Note, self.id(), summary)
     }
 
+    /// Opens the remedy wherever the next edit would lose state.
+    fn freeze(&self) -> Advice {
+        let tool = self.parent.object.managed_by().map(|tool| format!(" ({tool})")).unwrap_or_default();
+        Advice::say(format!("Pause GitOps sync{tool}, and do not edit or revert the manifest yet.")).to(Purpose::Hold)
+    }
+
+    fn offer_repair(&self, text: &str) -> Advice {
+        Advice::repair(text, self.command("repair"), RepairOffer::on(self.id()))
+    }
+
     /// What the parent's status says, as evidence.
     fn status_line(&self) -> String {
         let state = self.status.state().map_or_else(|| "in no state".to_owned(), |state| state.to_string());
@@ -182,21 +198,23 @@ impl ParentFacts<'_> {
     }
 
     /// The first few changes, as evidence.
-    fn change_lines(&self, changes: &[SpecChange], from: &str) -> Vec<String> {
+    fn change_lines(&self, changes: &[SpecChange], from: &str) -> Vec<Fact> {
         let shown = |value: &Value| {
             value
                 .as_str()
                 .map_or_else(|| if value.is_null() { "unset".to_owned() } else { value.to_string() }, str::to_owned)
         };
         let line = |change: &SpecChange| {
-            let masked = self.secrets.difference(&change.difference);
-            format!("{} is {} in {from} and {} in the template", masked.path, shown(&masked.old), shown(&masked.new))
+            Fact::quoting(|secrets| {
+                let Difference { path, old, new } = secrets.difference(&change.difference);
+                format!("{path} is {} in {from} and {} in the template", shown(&old), shown(&new))
+            })
         };
         let more = changes
             .len()
             .checked_sub(MAX_CHANGES_SHOWN)
             .filter(|more| *more > 0)
-            .map(|more| format!("and {more} more, which diff shows"));
+            .map(|more| format!("and {more} more, which diff shows").into());
         changes.iter().take(MAX_CHANGES_SHOWN).map(line).chain(more).collect()
     }
 
@@ -224,5 +242,5 @@ fn child_line(child: &Child) -> String {
 }
 
 fn look_at(child: &Child, text: &str) -> Advice {
-    Advice::run(text, Command::on("describe", child.object.id()))
+    Advice::run(text, Command::on("describe", child.object.id())).to(Purpose::FindCause)
 }

@@ -4,6 +4,7 @@ use serde_json::{Map, json};
 use similar::get_close_matches;
 
 use super::{FixableFinding, GRACE_TOO_SHORT, INVALID_DURATION, OPTION_IGNORED};
+use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
 use crate::analysis::finding::Severity;
 use crate::base::time::{self, SignedDuration};
@@ -29,7 +30,7 @@ pub fn invalid_duration(facts: &ParentFacts) -> Option<FixableFinding> {
     let invalid: Vec<_> = Timer::ALL.into_iter().filter(|timer| options.get(*timer).is_none()).collect();
     let effect = match invalid.first()? {
         Timer::Grace => "the operator creates the child and never watches it",
-        Timer::Interval => "the operator throws wherever it would poll, taking a new savepoint on every retry",
+        Timer::Interval => "the operator fails wherever it would poll, taking a new savepoint on every retry",
         Timer::Delay => "the old child is never deleted, and both colours run on",
     };
     let is_hit = matches!(facts.pass.as_ref().and_then(|pass| pass.obstacle), Some(Obstacle::BadDuration(_)))
@@ -41,9 +42,13 @@ pub fn invalid_duration(facts: &ParentFacts) -> Option<FixableFinding> {
     } else {
         facts.at_risk(INVALID_DURATION, format!("A duration does not parse. When it is next read, {effect}."))
     };
+    let text =
+        "Write a whole number and one unit, such as 90s, 10 min or 1h, in your manifest too. This sets the default:";
     let finding = finding
-        .evidence_from(invalid.iter().map(|timer| format!("{} is {:?}", timer.key(), options.text(*timer).unwrap_or_default())))
-        .run("Write a whole number and one unit, such as 90s, 10 min or 1h, in your manifest too. This sets the default:", reset(facts, &invalid));
+        .evidence_from(
+            invalid.iter().map(|timer| format!("{} is {:?}", timer.key(), options.text(*timer).unwrap_or_default())),
+        )
+        .advice([Advice::run(text, reset(facts, &invalid)).to(Purpose::Clear)]);
     Some(finding.into())
 }
 
@@ -105,8 +110,12 @@ pub fn option_ignored(facts: &ParentFacts) -> Option<FixableFinding> {
                 .unwrap_or_default();
             format!("spec.configuration has the unknown key {key}{guess}")
         });
-    let misplaced =
-        facts.parent.template.settings().into_keys().filter(|key| key.starts_with("kubernetes.operator.bluegreen."));
+    let misplaced = facts
+        .parent
+        .template
+        .declared_settings()
+        .into_keys()
+        .filter(|key| key.starts_with("kubernetes.operator.bluegreen."));
     let evidence: Vec<_> = misspelt
         .chain(misplaced.map(|key| format!("{key} is in flinkConfiguration, and is read only from spec.configuration")))
         .collect();

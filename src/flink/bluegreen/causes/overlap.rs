@@ -1,12 +1,12 @@
 //! A second child that should not be there.
 
 use super::{
-    BOTH_RUNNING, FREEZE, FixableFinding, LEFTOVER_CHILD, RETIRED_CHILD_TERMINATING, child_line, holds_the_state,
-    look_at,
+    BOTH_RUNNING, FixableFinding, LEFTOVER_CHILD, RETIRED_CHILD_TERMINATING, child_line, holds_the_state, look_at,
 };
+use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
-use crate::analysis::finding::Advice;
 use crate::base::time::SignedDuration;
+use crate::flink::api::resource::JobState;
 use crate::flink::bluegreen::facts::ParentFacts;
 use crate::flink::bluegreen::parent::State;
 use crate::flink::bluegreen::pass::Row;
@@ -39,17 +39,23 @@ pub fn retired_child_terminating(facts: &ParentFacts) -> Option<FixableFinding> 
     } else {
         return None;
     };
+    let wait =
+        format!("Make no edit until {colour} is gone. Do not strip its finalizer, which would leave its job running.");
     let finding = finding
         .since(deleted)
-        .evidence(format!("It was deleted {} and is held by {}", facts.view.ago(deleted), child.object.meta().finalizers.join(", ")))
+        .evidence(format!(
+            "It was deleted {} and is held by {}",
+            facts.view.ago(deleted),
+            child.object.meta().finalizers.join(", ")
+        ))
         .evidence_from(child.error_message())
-        .advice([look_at(child, "Make no edit until it is gone. Find out what its cleanup waits for; stripping the finalizer would leave its job running:")]);
+        .advice([Advice::say(wait).to(Purpose::Hold), look_at(child, "Find out what its cleanup waits for:")]);
     Some(finding.into())
 }
 
 pub fn both_running(facts: &ParentFacts) -> Option<FixableFinding> {
     let (named, other) = (facts.named()?, facts.other()?);
-    if named.job_state() != "RUNNING" || other.job_state() != "RUNNING" {
+    if named.job_state() != JobState::Running || other.job_state() != JobState::Running {
         return None;
     }
     let since = other.object.meta().deletion_timestamp.or(facts.status.heartbeat);
@@ -74,10 +80,8 @@ pub fn both_running(facts: &ParentFacts) -> Option<FixableFinding> {
             other.colour,
             other.spec.short_image()
         ))
-        .advice([look_at(
-            other,
-            "Do not guess which to stop. Deal with any cause above first; otherwise find out what holds this one:",
-        )]);
+        .advice([Advice::say("Do not guess which job to stop.").to(Purpose::Hold)])
+        .advice([look_at(other, &format!("Find out what keeps {} running:", other.colour))]);
     // A terminating child's status is no longer kept up.
     Some(finding.likely_if(other.object.is_terminating()).into())
 }
@@ -88,7 +92,7 @@ pub fn leftover_child(facts: &ParentFacts) -> Option<FixableFinding> {
     if leftover.object.is_terminating() {
         // Not a fault, but an interrupted repair still has this to wait for.
         let note = facts
-            .note(LEFTOVER_CHILD, format!("The leftover {colour} is being deleted. Make no edit until it is gone."));
+            .note(LEFTOVER_CHILD, format!("The suspended {colour} is being deleted. Make no edit until it is gone."));
         return leftover
             .spec
             .is_suspended()
@@ -105,13 +109,13 @@ pub fn leftover_child(facts: &ParentFacts) -> Option<FixableFinding> {
     let summary = match facts.status.state()? {
         State::Transitioning(_) if leftover.spec.is_suspended() && named.created() < leftover.created() => {
             format!(
-                "If this in-place change of {active} aborts, {active} is suspended and the leftover {colour} becomes active."
+                "If this in-place change of {active} aborts, {active} is suspended and the unused {colour} becomes active."
             )
         }
         State::Initializing | State::Transitioning(_) => return None,
         _ if named.spec.is_suspended() && !facts.parent.template.is_suspended() => return None,
         _ if !facts.parent.template.is_stateful() => {
-            format!("If an in-place change of {active} aborts, the leftover {colour} becomes active.")
+            format!("If an in-place change of {active} aborts, the unused {colour} becomes active.")
         }
         _ => format!(
             "The next transition would resume {colour} from its old state and ignore the new savepoint (FLINK-41404)."
@@ -123,14 +127,16 @@ pub fn leftover_child(facts: &ParentFacts) -> Option<FixableFinding> {
     if facts.parent.template.is_stateful() && facts.start().is_some_and(|(next, _)| next == colour) {
         finding = finding.evidence("That transition is starting now");
     } else if facts.parent.template.is_stateful() && facts.is_active() {
-        finding = finding.advise(FREEZE);
+        finding = finding.advice([facts.freeze()]);
     }
-    let fault = FixableFinding::from(finding).fix(facts, "Remove it:", &[Fix::RemoveLeftover]);
+    let fault =
+        FixableFinding::from(finding).fix(facts, &format!("Remove the suspended {colour}:"), &[Fix::RemoveLeftover]);
     let later = Advice::run(
         format!("Once {active} is ready and no transition is under way, and if {colour} holds nothing that you need:"),
         Command::on("delete", leftover.object.id()),
-    );
-    let is_manual = !fault.finding.repairable;
+    )
+    .to(Purpose::Clear);
+    let is_manual = !fault.finding.is_repairable();
     Some(
         FixableFinding { finding: fault.finding.evidence_from(is_manual.then(|| child_line(named))), ..fault }
             .advise(is_manual.then_some(later)),

@@ -21,7 +21,7 @@ pub fn stale_savepoint_trigger(facts: &ParentFacts) -> Option<FixableFinding> {
     let finding = facts
         .at_risk(STALE_SAVEPOINT_TRIGGER, "The next transition would take no savepoint. It would reuse an old one, or fail once Flink has forgotten it.")
         .evidence(format!("savepointTriggerId is still {trigger}"));
-    Some(FixableFinding::from(finding).fix(facts, "Clear it:", &[Fix::ClearTrigger]))
+    Some(FixableFinding::from(finding).fix(facts, "Clear the old trigger id:", &[Fix::ClearTrigger]))
 }
 
 pub fn stale_ready_timestamp(facts: &ParentFacts) -> Option<FixableFinding> {
@@ -47,7 +47,7 @@ pub fn stale_ready_timestamp(facts: &ParentFacts) -> Option<FixableFinding> {
     let finding = facts
         .at_risk(STALE_READY_TIMESTAMP, summary)
         .evidence(format!("deploymentReadyTimestamp is left from {}", facts.view.ago(Some(ready))));
-    Some(FixableFinding::from(finding).fix(facts, "Clear it:", &[Fix::ClearReady]))
+    Some(FixableFinding::from(finding).fix(facts, "Clear the old timestamp:", &[Fix::ClearReady]))
 }
 
 pub fn stale_readiness(facts: &ParentFacts) -> Option<FixableFinding> {

@@ -1,8 +1,9 @@
 //! The model has a step, and the operator is not taking it.
 
 use super::{CHILD_WRITE_REFUSED, FixableFinding, INGRESS_WRITE_FAILED, OPERATOR_NOT_RECONCILING, child_line};
+use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
-use crate::analysis::finding::{Advice, Severity};
+use crate::analysis::finding::Severity;
 use crate::base::time::SignedDuration;
 use crate::flink::api::MAX_NAME_LENGTH;
 use crate::flink::bluegreen::facts::ParentFacts;
@@ -10,10 +11,12 @@ use crate::flink::bluegreen::parent::Phase;
 use crate::flink::bluegreen::pass::{Obstacle, Row};
 use crate::flink::bluegreen::plan::Fix;
 use crate::flink::evidence::operator::Operator;
-use crate::snapshot::{Kind, Listing, NotChecked, Object, Unread};
+use crate::snapshot::{Kind, Listing, Object, Read};
 
 /// A live operator usually reacts within this.
 const PROMPT: SignedDuration = SignedDuration::from_secs(5);
+
+const MANAGES_INGRESS: &str = "kubernetes.operator.ingress.manage";
 
 /// These look alike from outside, so one check tells them apart.
 pub fn stalled(facts: &ParentFacts) -> Option<FixableFinding> {
@@ -56,10 +59,7 @@ fn operator_absent(facts: &ParentFacts) -> Option<FixableFinding> {
     } else {
         facts.at_risk(OPERATOR_NOT_RECONCILING, "The operator is not running, so no change would be deployed.")
     };
-    let finding = finding.evidence(outage).run(
-        "Get it running and watching this object. Do not edit the status meanwhile:",
-        Command::on("describe", operator.deployment.id()),
-    );
+    let finding = finding.evidence(outage).advice([operator.revival()]).shared();
     Some(FixableFinding { next: is_needed.then(|| postponed(facts)), ..finding.into() })
 }
 
@@ -125,10 +125,10 @@ fn child_write_refused(facts: &ParentFacts) -> Option<FixableFinding> {
         let finding = finding
             .evidence(child_line(child))
             .evidence(
-                "It was never deployed, and the operator throws when it patches such a child with a savepoint path",
+                "It was never deployed, and the operator fails when it patches such a child with a savepoint path",
             )
             .run("It never ran, so it holds no state. Delete it:", Command::on("delete", child.object.id()))
-            .run("Then:", facts.command("diagnose"));
+            .run("Then see what is left:", facts.command("diagnose"));
         return Some(finding.into());
     }
     let throws_if_refused = pass.otherwise.as_ref().is_some_and(|otherwise| otherwise.throws);
@@ -163,28 +163,23 @@ fn child_write_refused(facts: &ParentFacts) -> Option<FixableFinding> {
 }
 
 /// The parent's own Ingress, read by one list for each namespace.
-fn ingress(facts: &ParentFacts) -> Option<Result<Option<Object>, Unread>> {
-    let listed = || facts.view.list(&Listing::new(&Kind::INGRESS, Some(&facts.id().namespace)));
-    facts
-        .parent
-        .has_ingress
-        .then(|| listed().map(|all| all.into_iter().find(|ingress| ingress.name() == facts.id().name)))
-}
-
-pub fn ingress_gap(facts: &ParentFacts) -> Option<NotChecked> {
-    Some(NotChecked::new(format!("Ingresses in namespace {}", facts.id().namespace), &ingress(facts)?.err()?))
+fn ingress(facts: &ParentFacts) -> Read<Object> {
+    let all = facts.view.list(&Listing::new(&Kind::INGRESS, Some(&facts.id().namespace))).all();
+    all.map(|all| all.into_iter().find(|ingress| ingress.name() == facts.id().name)).into()
 }
 
 fn ingress_write_failed(facts: &ParentFacts) -> Option<FixableFinding> {
-    let ingress = ingress(facts)?;
+    if !facts.parent.has_ingress {
+        return None;
+    }
     let is_cutover = facts.is_overdue()
         && (facts.row() == Some(Row::Finish)
             || facts.pass.as_ref()?.deletes.is_some() && facts.other()?.object.is_terminating());
     let child = facts.named().filter(|_| facts.is_active() || is_cutover)?;
     let service = format!("{}-rest", child.object.name());
-    let evidence = match ingress {
-        Ok(None) => format!("Ingress {} does not exist", facts.id().name),
-        Ok(Some(found)) => {
+    let evidence = match ingress(facts) {
+        Read::Absent => format!("Ingress {} does not exist", facts.id().name),
+        Read::Present(found) => {
             let backend = found
                 .value()
                 .pointer("/spec/rules/0/http/paths/0/backend/service/name")?
@@ -192,19 +187,19 @@ fn ingress_write_failed(facts: &ParentFacts) -> Option<FixableFinding> {
                 .filter(|backend| *backend != service)?;
             format!("Ingress {} points at {backend}, not {service}", facts.id().name)
         }
-        Err(_) if is_cutover => format!("{} is ready, and switching the Ingress is all that remains", child.colour),
-        Err(_) => return None,
+        Read::Unread(_) if is_cutover => {
+            format!("{} is ready, and switching the Ingress is all that remains", child.colour)
+        }
+        Read::Unread(_) => return None,
     };
-    let settings = facts.operator.as_ref().ok().and_then(|operator| operator.settings(&facts.view));
-    if settings.as_ref().is_some_and(|settings| {
-        settings.get("kubernetes.operator.ingress.manage").is_some_and(|value| value == "false")
-    }) {
+    let settings = facts.settings(&facts.parent.template);
+    if settings.is(MANAGES_INGRESS, "false") {
         return None;
     }
     let mut finding = facts
         .stuck(
             INGRESS_WRITE_FAILED,
-            "The operator seems unable to write the parent's Ingress. It throws there before it looks at any change.",
+            "The operator seems unable to write the parent's Ingress. It fails there before it looks at any change.",
         )
         .since(facts.due())
         .likely()
@@ -215,7 +210,8 @@ fn ingress_write_failed(facts: &ParentFacts) -> Option<FixableFinding> {
         ]);
     if !facts.is_overdue() {
         // With Ingress management off, this is how a sound parent looks.
-        finding.severity = if settings.is_some() { Severity::AtRisk } else { Severity::Note };
+        finding.severity =
+            if settings.get(MANAGES_INGRESS).known().is_ok() { Severity::AtRisk } else { Severity::Note };
     }
     Some(FixableFinding {
         next: facts.is_overdue().then(|| format!("Nothing, until the Ingress can be written. Then: {}", facts.next())),

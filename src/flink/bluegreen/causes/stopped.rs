@@ -3,19 +3,19 @@
 use serde_json::json;
 
 use super::{
-    ABORTED_AFTER_CUTOVER, ACTIVE_CHILD_SUSPENDED, BOTH_CHILDREN_SUSPENDED, FIRST_DEPLOY_ABORTED, FREEZE,
-    FixableFinding, GREEN_STRANDED, INITIALIZING_IGNORED, SUSPENDED_TARGET_PROMOTED, child_line, look_at,
+    ABORTED_AFTER_CUTOVER, ACTIVE_CHILD_SUSPENDED, BOTH_CHILDREN_SUSPENDED, FIRST_DEPLOY_ABORTED, FixableFinding,
+    GREEN_STRANDED, INITIALIZING_IGNORED, SUSPENDED_TARGET_PROMOTED, child_line, look_at,
 };
-use crate::analysis::finding::{Advice, Finding, Severity};
+use crate::analysis::advice::Advice;
+use crate::analysis::finding::{Finding, Severity};
 use crate::flink::api::Colour;
 use crate::flink::bluegreen::children::Child;
 use crate::flink::bluegreen::facts::ParentFacts;
-use crate::flink::bluegreen::parent::{Failure, JobState, State};
+use crate::flink::bluegreen::parent::{Failure, ParentJobState, State};
 use crate::flink::bluegreen::pass::Row;
 use crate::flink::bluegreen::plan::Fix;
 
-const THEN_CORRECT: &str =
-    "Nothing runs yet after that. Then apply a corrected manifest, which resumes it from its own state.";
+const THEN_CORRECT: &str = "Apply a corrected manifest. Only that resumes the job, from its own state.";
 const OR_RETRY: &str = "Or, if the cause has passed, also run the same spec again:";
 
 /// The remedy that all of these share: name the holder, then correct the spec or retry.
@@ -26,7 +26,7 @@ fn activate(facts: &ParentFacts, finding: Finding, holder: Colour) -> FixableFin
     }
     let text = format!("Make {holder} the active child, so that the next edit is safe:");
     let fault = FixableFinding::from(finding).fix(facts, &text, &[Fix::Activate(holder), Fix::RemoveLeftover]);
-    if fault.finding.repairable {
+    if fault.finding.is_repairable() {
         return fault.advise([Advice::say(THEN_CORRECT)]).or_retry(facts, OR_RETRY, &[]);
     }
     fault.advise([Advice::say(
@@ -37,7 +37,7 @@ fn activate(facts: &ParentFacts, finding: Finding, holder: Colour) -> FixableFin
 fn state_line(child: &Child) -> String {
     let state = child
         .restore_point()
-        .map_or_else(|| "no savepoint is on record for it".to_owned(), |path| format!("it would resume from {path}"));
+        .map_or_else(|| "its status names no savepoint".to_owned(), |path| format!("it would resume from {path}"));
     format!("{}; {state}", child_line(child))
 }
 
@@ -61,15 +61,15 @@ pub fn green_stranded(facts: &ParentFacts) -> Option<FixableFinding> {
         return None;
     }
     let when = if matches!(facts.row(), Some(Row::Initialize | Row::FirstDeploy)) {
-        "The operator's next pass"
+        "The next reconciliation"
     } else {
         "The next template edit"
     };
     let mut finding = facts
         .stuck(GREEN_STRANDED, format!("The parent has forgotten green, which holds the state. {when} starts blue without it, then deletes green."))
-        .evidence(facts.status_line())
+        .background([facts.status_line()])
         .evidence_from(facts.child(Colour::Green).map(state_line))
-        .advise(FREEZE);
+        .advice([facts.freeze()]);
     if facts.parent.template.is_suspended() {
         finding.severity = Severity::AtRisk;
     }
@@ -94,7 +94,7 @@ pub fn first_deploy_aborted(facts: &ParentFacts) -> Option<FixableFinding> {
     let child = facts.named().or(facts.other());
     let finding = facts
         .stuck(FIRST_DEPLOY_ABORTED, "The only child did not become ready in time and was suspended. Nothing runs.")
-        .evidence(facts.status_line())
+        .background([facts.status_line()])
         .evidence_from(child.map(state_line))
         .advice(child.map(|child| look_at(child, "Find out why it did not become ready:")));
     Some(match child {
@@ -116,15 +116,15 @@ pub fn initializing_ignored(facts: &ParentFacts) -> Option<FixableFinding> {
         return None;
     }
     let finding = facts
-        .stuck(INITIALIZING_IGNORED, "The operator ignores the template for good: in this state it deploys only with no record, or after a failure.")
-        .evidence(facts.status_line())
+        .stuck(INITIALIZING_IGNORED, "The operator ignores the template for good: in this state it deploys only with no lastReconciledSpec, or after a failure.")
+        .background([facts.status_line()])
         .evidence_from(facts.named().map(state_line));
     Some(match facts.named() {
-        _ if is_stranded(facts) => finding.advise("Do not remove the record while green exists: see green-stranded.").into(),
+        _ if is_stranded(facts) => finding.advise("Do not remove lastReconciledSpec while green exists: see green-stranded.").into(),
         Some(_) => FixableFinding::from(finding).fix(facts, "Have it deploy blue again, from blue's own state:", &[Fix::ForgetRecord]),
         None => finding
             .advise("No blue child is in sight. Make sure that there is no green one, and if the job had state, set job.initialSavepointPath.")
-            .run("Then remove the record, and wake the operator by changing any key in spec.configuration:", facts.patch_status(&json!({"lastReconciledSpec": null})))
+            .run("Then remove lastReconciledSpec, and wake the operator by changing any key in spec.configuration:", facts.patch_status(&json!({"lastReconciledSpec": null})))
             .into(),
     })
 }
@@ -155,10 +155,10 @@ pub fn aborted_after_cutover(facts: &ParentFacts) -> Option<FixableFinding> {
     );
     let finding = facts
         .stuck(ABORTED_AFTER_CUTOVER, summary)
-        .evidence(facts.status_line())
+        .background([facts.status_line()])
         .evidence(facts.named().map_or_else(|| format!("{old} is gone"), child_line))
         .evidence(state_line(survivor))
-        .advise(FREEZE);
+        .advice([facts.freeze()]);
     Some(activate(facts, finding.likely_if(facts.status.ready_since.time().is_none()), colour))
 }
 
@@ -181,7 +181,7 @@ pub fn both_children_suspended(facts: &ParentFacts) -> Option<FixableFinding> {
     if !facts.is_active()
         || !active.is_parked()
         || !other.is_parked()
-        || facts.status.job_state == Some(JobState::Suspended) && facts.parent.template.is_suspended()
+        || facts.status.job_state == Some(ParentJobState::Suspended) && facts.parent.template.is_suspended()
     {
         return None;
     }
@@ -191,15 +191,15 @@ pub fn both_children_suspended(facts: &ParentFacts) -> Option<FixableFinding> {
             format!("Both children are suspended, and nothing runs. {holder} holds the state.")
         }
         Some(holder) => format!(
-            "Both children are suspended, and the status names the leftover. {holder} holds the state: do not delete it."
+            "Both children are suspended, and the status names the wrong one. {holder} holds the state: do not delete it."
         ),
         None => "Both children are suspended, and their statuses do not show which holds the state.".to_owned(),
     };
     let finding = facts
         .stuck(BOTH_CHILDREN_SUSPENDED, summary)
-        .evidence(facts.status_line())
+        .background([facts.status_line()])
         .evidence_from([active, other].map(state_line))
-        .advise(FREEZE);
+        .advice([facts.freeze()]);
     if let Some(holder) = holder {
         return Some(activate(facts, finding, holder));
     }
@@ -222,9 +222,9 @@ pub fn suspended_target_promoted(facts: &ParentFacts) -> Option<FixableFinding> 
     );
     let finding = facts
         .stuck(SUSPENDED_TARGET_PROMOTED, summary)
-        .evidence(facts.status_line())
+        .background([facts.status_line()])
         .evidence_from([state_line(active), child_line(other)])
-        .advise(FREEZE);
+        .advice([facts.freeze()]);
     Some(FixableFinding::from(finding).fix(
         facts,
         &format!("Make {running} active again, and remove {colour}:"),

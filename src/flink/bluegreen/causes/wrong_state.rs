@@ -3,8 +3,9 @@
 use serde_json::json;
 
 use super::{FixableFinding, GREEN_STRANDED, RESUMED_STALE_STATE, STATE_NOT_CARRIED, child_line};
+use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
-use crate::analysis::finding::{Advice, Severity};
+use crate::analysis::finding::Severity;
 use crate::analysis::preview::Start;
 use crate::flink::api::Colour;
 use crate::flink::bluegreen::children::Child;
@@ -21,13 +22,14 @@ pub fn keep_old_child(facts: &ParentFacts, old: Colour) -> Advice {
         format!("Pause GitOps sync, and keep {old} from being deleted while you decide:"),
         Command::patch(facts.id(), &patch),
     )
+    .to(Purpose::Hold)
 }
 
 /// Deleting the target leads to `target-child-missing`, whose repair starts afresh.
 fn start_afresh(facts: &ParentFacts, target: &Child) -> [Advice; 2] {
     [
         Advice::run(format!("To start afresh, delete {}:", target.colour), Command::on("delete", target.object.id())),
-        Advice::run("Then:", facts.command("repair")),
+        Advice::run("Then have the transition start again:", facts.command("repair")),
     ]
 }
 
@@ -51,7 +53,7 @@ pub fn green_being_replaced(facts: &ParentFacts) -> Option<FixableFinding> {
             GREEN_STRANDED,
             "Blue is starting without green's state, and green is deleted as soon as blue is ready.",
         )
-        .evidence(child_line(blue))
+        .background([child_line(blue)])
         .evidence(format!("green's state is in {}", green.restore_point().unwrap_or("its HA metadata")))
         .advice([keep_old_child(facts, Colour::Green)])
         .run("To go back to green, delete blue and diagnose again:", Command::on("delete", blue.object.id()));
@@ -90,7 +92,7 @@ pub fn resumed_stale_state(facts: &ParentFacts) -> Option<FixableFinding> {
     let old = facts.other().filter(|old| facts.is_in_transition() && old.is_working());
     let (colour, given) = (child.colour, child.spec.initial_savepoint()?);
     let mut finding = facts
-        .at_risk(RESUMED_STALE_STATE, format!("{colour} was a leftover, and resumed from its own old state instead of the new savepoint (FLINK-41404)."))
+        .at_risk(RESUMED_STALE_STATE, format!("{colour} was left from an earlier attempt, and resumed from its own old state instead of the new savepoint (FLINK-41404)."))
         .evidence(format!("It was given {given}"))
         .evidence(format!("It restored {}", child.restore_point().unwrap_or("its HA metadata")));
     finding = match old {

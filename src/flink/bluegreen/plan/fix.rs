@@ -4,13 +4,14 @@ use serde_json::{Value, json};
 
 use super::record;
 use crate::analysis::plan::{Action, Part, Step, values_under};
+use crate::base::error::{Error, Result};
 use crate::base::time::{self, Timestamp};
 use crate::flink::api::Colour;
 use crate::flink::bluegreen::causes::holds_the_state;
 use crate::flink::bluegreen::children::Child;
 use crate::flink::bluegreen::facts::ParentFacts;
 use crate::flink::bluegreen::options::Timer;
-use crate::flink::bluegreen::parent::{JobState, Stamp, State};
+use crate::flink::bluegreen::parent::{ParentJobState, Stamp, State};
 use crate::flink::bluegreen::timing::PATIENCE;
 use crate::flink::deployment::causes::savepoint_ignored;
 
@@ -37,7 +38,7 @@ pub enum Fix {
 }
 
 /// The steps that are still needed, or why they may not be taken.
-type Steps = Result<Vec<Step>, String>;
+type Steps = Result<Vec<Step>>;
 
 impl Fix {
     pub fn applies(self, facts: &ParentFacts) -> bool {
@@ -48,7 +49,8 @@ impl Fix {
     }
 
     pub fn steps(self, facts: &ParentFacts, started: Timestamp) -> Steps {
-        let children = facts.children.as_ref().map_err(|why| format!("The children could not be read: {why}."))?;
+        let children =
+            facts.children.as_ref().map_err(|why| Error::unread(format!("The children could not be read: {why}.")))?;
         let deadline = time::instant(time::after(started, facts.parent.options.or_default(Timer::Grace)));
         let needs_room =
             matches!(self, Self::AbandonSavepoint | Self::RebuildRecord | Self::Resume) && !facts.is_in_transition();
@@ -58,7 +60,7 @@ impl Fix {
         match self {
             Self::NameOnlyChild => match &children.known[..] {
                 [only] if children.misfits.is_empty() => activate(facts, only),
-                _ => Err("There is not exactly one child, so the state cannot be derived.".to_owned()),
+                _ => Err(Error::refused("There is not exactly one child, so the state cannot be derived.")),
             },
             Self::Activate(colour) => activate(facts, staying(facts.child(colour))?),
             Self::Demote => demote(facts),
@@ -72,7 +74,7 @@ impl Fix {
                 Ok(edit(
                     facts,
                     &without_markers(status),
-                    &format!("Goes back to {}, and records what it runs.", survivor.colour),
+                    &format!("Goes back to {}, and sets lastReconciledSpec to what it runs.", survivor.colour),
                 ))
             }
             Self::Adopt => adopt(facts, &deadline),
@@ -85,7 +87,7 @@ impl Fix {
             }
             Self::ClearFailing => Ok(edit(
                 facts,
-                &json!({"jobStatus": {"state": JobState::Running.to_string()}, "error": null}),
+                &json!({"jobStatus": {"state": ParentJobState::Running.to_string()}, "error": null}),
                 "Clears the old failure.",
             )),
             Self::SetDeadline => {
@@ -93,7 +95,11 @@ impl Fix {
             }
             Self::RestoreIgnoredFields => {
                 let status = json!({"lastReconciledSpec": record::with_ignored_fields(facts)?});
-                Ok(edit(facts, &status, "Puts the ignored fields back in the record, so that it equals the template."))
+                Ok(edit(
+                    facts,
+                    &status,
+                    "Puts the ignored fields back in lastReconciledSpec, so that it equals the template.",
+                ))
             }
             Self::AbandonSavepoint => {
                 let status = json!({"blueGreenState": State::Active(sole_child(facts)?.colour).to_string()});
@@ -111,7 +117,7 @@ impl Fix {
                     facts,
                     &status,
                     &format!(
-                        "Records what {} really has, so that the operator sees what is still to do.",
+                        "Sets lastReconciledSpec to what {} really has, so that the operator sees what is still to do.",
                         child.colour
                     ),
                 ))
@@ -121,7 +127,7 @@ impl Fix {
                 Ok(edit(
                     facts,
                     &without_markers(json!({"lastReconciledSpec": null})),
-                    "Removes the record, so that the operator deploys blue again.",
+                    "Removes lastReconciledSpec, so that the operator deploys blue again.",
                 ))
             }
             Self::Resume => {
@@ -130,7 +136,7 @@ impl Fix {
                     facts,
                     &without_markers(status),
                     &format!(
-                        "Records that {} is suspended, so that the operator resumes it.",
+                        "Marks {} as suspended in lastReconciledSpec, so that the operator resumes it.",
                         sole_child(facts)?.colour
                     ),
                 ))
@@ -140,25 +146,28 @@ impl Fix {
     }
 }
 
-fn staying(child: Option<&Child>) -> Result<&Child, String> {
+fn staying(child: Option<&Child>) -> Result<&Child> {
     child
         .filter(|child| !child.object.is_terminating())
-        .ok_or_else(|| "The child that this needs is gone or being deleted.".to_owned())
+        .ok_or_else(|| Error::refused("The child that this needs is gone or being deleted."))
 }
 
 /// The active child, provided that there is no other. A transition over a leftover restores old state.
-fn sole_child<'c>(facts: &'c ParentFacts) -> Result<&'c Child, String> {
+fn sole_child<'c>(facts: &'c ParentFacts) -> Result<&'c Child> {
     match facts.other() {
-        Some(other) => {
-            Err(format!("{} must be gone first, or the operator would resume it from old state.", other.colour))
-        }
+        Some(other) => Err(Error::refused(format!(
+            "{} must be gone first, or the operator would resume it from old state.",
+            other.colour
+        ))),
         None => staying(facts.named()),
     }
 }
 
 fn activate(facts: &ParentFacts, holder: &Child) -> Steps {
     if facts.may_be_unreleased() && holder.spec.is_suspended() {
-        return Err("The operator may be a build from before 1.14, which cannot resume a suspended child. Upgrade it, or pass --operator-version.".to_owned());
+        return Err(Error::refused(
+            "The operator may be a build from before 1.14, which cannot resume a suspended child. Upgrade it, or pass --operator-version.",
+        ));
     }
     let status = without_markers(json!({"blueGreenState": State::Active(holder.colour).to_string()}));
     Ok(edit(facts, &status, &format!("Makes {}, which holds the state, the active child.", holder.colour)))
@@ -170,7 +179,7 @@ fn demote(facts: &ParentFacts) -> Steps {
     let state = State::Active(running.colour);
     let status = json!({
         "blueGreenState": state.to_string(),
-        "jobStatus": {"state": JobState::Failing.to_string()},
+        "jobStatus": {"state": ParentJobState::Failing.to_string()},
         "error": format!("Aborting deployment '{}', rolling B/G deployment back to {state} (by kubectl bluegreen repair)", promoted.object.name()),
     });
     Ok(edit(
@@ -183,10 +192,10 @@ fn demote(facts: &ParentFacts) -> Steps {
 fn adopt(facts: &ParentFacts, deadline: &str) -> Steps {
     let target = staying(facts.unwatched_target())?;
     if facts.restored_stale(target).is_some() || savepoint_ignored(target, facts.id(), "").is_some() {
-        return Err(format!(
+        return Err(Error::refused(format!(
             "{} resumed from old state, so its transition must not be finished. Delete it, then repair again.",
             target.colour
-        ));
+        )));
     }
     let status = json!({
         "blueGreenState": State::Transitioning(target.colour).to_string(),
@@ -209,19 +218,21 @@ fn remove_leftover(facts: &ParentFacts) -> Steps {
         return Ok(leftover.spec.is_suspended().then(|| await_gone(leftover)).into_iter().collect());
     }
     if !leftover.spec.is_suspended() {
-        return Err(format!("{colour} is not suspended, so it may be doing the work."));
+        return Err(Error::refused(format!("{colour} is not suspended, so it may be doing the work.")));
     }
     if !holds_the_state(facts, active.colour) || !(active.is_ready() || active.spec.is_suspended()) {
-        return Err(format!(
+        return Err(Error::refused(format!(
             "{colour} is kept until {} is ready, as it may hold the only usable state.",
             active.colour
-        ));
+        )));
     }
     if !facts.is_active() && !facts.view.is_older(facts.status.heartbeat, PATIENCE) {
-        return Err(format!("The savepoint may end at any moment, and the operator then writes {colour}."));
+        return Err(Error::refused(format!(
+            "The savepoint may end at any moment, and the operator then writes {colour}."
+        )));
     }
     let why = format!(
-        "{colour} is a leftover; {} holds the state. The journal keeps its manifest and its error.",
+        "{colour} is left from an earlier attempt; {} holds the state. The journal keeps its manifest and its error.",
         active.colour
     );
     Ok(vec![Step::new(&leftover.object, Action::Delete, why), await_gone(leftover)])

@@ -2,8 +2,9 @@
 
 use super::{Planner, wake};
 use crate::analysis::finding::{Confidence, Severity};
-use crate::analysis::plan::{Hazard, Refusal};
+use crate::analysis::plan::{Hazard, HazardKind, Refusal};
 use crate::analysis::preview::Start;
+use crate::base::error::{Error, Result};
 use crate::flink::bluegreen::causes::{self, FixableFinding};
 use crate::flink::bluegreen::facts::ParentFacts;
 use crate::flink::bluegreen::pass::Row;
@@ -11,25 +12,25 @@ use crate::flink::bluegreen::used_name::SkippedCleanup;
 use crate::flink::deployment::causes::SAVEPOINT_IGNORED;
 
 /// Refuses where no plan could be trusted.
-pub fn refuse_if_unsafe(facts: &ParentFacts, faults: &[FixableFinding]) -> Result<(), String> {
+pub fn refuse_if_unsafe(facts: &ParentFacts, faults: &[FixableFinding]) -> Result<()> {
     let has_faults = faults.iter().any(|fault| fault.finding.is_fault());
     if facts.parent.object.is_terminating() {
-        return Err("The parent is being deleted.".to_owned());
+        return Err(Error::refused("The parent is being deleted."));
     }
     if facts.pass.is_none() || (facts.children.is_err() && facts.status.has_record()) {
-        let reason = facts
-            .children_gap()
-            .map_or_else(|| facts.next_pass(), |gap| format!("The children could not be read: {}", gap.why));
-        return Err(reason);
+        return Err(match &facts.children {
+            Err(why) => why.with_hint(&facts.id().namespace).about("The children could not be read"),
+            Ok(_) => Error::unread(facts.next_pass()),
+        });
     }
     if let Some(outage) = facts.operator_outage().filter(|_| has_faults) {
-        return Err(format!(
+        return Err(Error::refused(format!(
             "The operator is not reconciling this parent: {outage}. Get it running first, then diagnose again."
-        ));
+        )));
     }
     match faults.iter().find(|fault| fault.finding.cause == causes::CHILD_IDENTITY_BROKEN) {
         Some(fault) if fault.finding.severity == Severity::Stuck => {
-            Err(format!("{} Run diagnose for the commands that put them right.", fault.finding.summary))
+            Err(Error::refused(format!("{} Run diagnose for the commands that put them right.", fault.finding.summary)))
         }
         _ => Ok(()),
     }
@@ -56,27 +57,30 @@ impl Planner<'_> {
         found: &[FixableFinding],
         after: &ParentFacts,
         left: &[FixableFinding],
-    ) -> Result<(), String> {
+    ) -> Result<()> {
         let is_released = self.edits_status() || self.plan.steps.iter().any(|step| step.wakes);
         let is_left = |cause| left.iter().find(|fault| fault.finding.cause == cause && fault.finding.is_fault());
-        let mut hazard = |id, why: String| self.plan.hazards.push(Hazard { id, why });
+        let mut hazard = |kind, why: String| self.plan.hazards.push(Hazard { kind, why });
         if let Some((colour, start)) = after.start() {
             let is_onto_leftover = after
                 .other()
                 .is_some_and(|other| other.colour == colour && (other.was_deployed() || other.object.is_terminating()));
             if is_onto_leftover || is_left(causes::GREEN_STRANDED).is_some() {
-                return Err(format!(
+                return Err(Error::refused(format!(
                     "Waking the operator now would start {colour}{start}. Run diagnose, and deal with the second child first."
-                ));
+                )));
             }
             if let Some(fault) = is_left(causes::STATE_NOT_CARRIED) {
-                hazard("state-loss", fault.finding.summary.clone());
+                hazard(HazardKind::StateLoss, fault.finding.summary.clone());
             }
             if after.row() == Some(Row::Redeploy) && matches!(start, Start::InitialSavepoint(_)) {
-                hazard("state-loss", format!("{colour} starts{start}, which drops all state built since then."));
+                hazard(
+                    HazardKind::StateLoss,
+                    format!("{colour} starts{start}, which drops all state built since then."),
+                );
             }
             if let Some(fault) = is_left(causes::UNAPPLIED_CHANGE_ARMED) {
-                hazard("in-place-restart", fault.finding.summary.clone());
+                hazard(HazardKind::InPlaceRestart, fault.finding.summary.clone());
             }
             let is_doubtful = |fault: &FixableFinding| {
                 fault.finding.cause == causes::ABORTED_AFTER_CUTOVER && fault.finding.confidence == Confidence::Likely
@@ -91,7 +95,7 @@ impl Planner<'_> {
                 .push(format!("The operator then deploys {colour}. Once that has begun, it cannot be taken back."));
         } else if after.row() == Some(Row::Abort) && after.other().is_none() && is_released {
             hazard(
-                "abort",
+                HazardKind::Abort,
                 "The deadline has passed, so the operator suspends the only child, and nothing runs.".to_owned(),
             );
         } else if after.is_in_transition() && is_released {
@@ -100,7 +104,7 @@ impl Planner<'_> {
                 .or_else(|| is_left(causes::GREEN_STRANDED))
                 .filter(|_| wake::is_asleep(after))
             {
-                hazard("state-loss", fault.finding.summary.clone());
+                hazard(HazardKind::StateLoss, fault.finding.summary.clone());
             }
             self.plan
                 .irreversible

@@ -1,4 +1,4 @@
-//! Plans a repair by trying each mend on the model: diagnose, fix, suppose it done, and diagnose again.
+//! Plans a repair by trying each fix on the model: diagnose, fix, suppose it done, and diagnose again.
 
 mod fix;
 mod hazards;
@@ -10,44 +10,38 @@ use serde_json::json;
 
 use super::causes::{self, FixableFinding};
 use super::facts::ParentFacts;
-use super::parent::JobState;
+use super::parent::ParentJobState;
 use super::pass::Row;
+use crate::analysis::advice;
 use crate::analysis::controller::RepairOptions;
-use crate::analysis::finding::{Advice, Cause, Severity};
-use crate::analysis::plan::{Action, Hazard, Part, Plan, Refusal, Step};
-use crate::flink::Flink;
-use crate::snapshot::View;
+use crate::analysis::finding::{Cause, Severity};
+use crate::analysis::plan::{Action, Hazard, HazardKind, Part, Plan, Refusal, Step};
+use crate::base::error::Result;
 
 /// More than the longest chain of fixes.
 const MAX_ROUNDS: usize = 12;
 
-pub fn plan(flink: &Flink, facts: &ParentFacts, options: &RepairOptions) -> Plan {
+pub fn plan(facts: &ParentFacts, options: &RepairOptions) -> Result<Plan> {
     let empty = Plan::new(facts.id(), facts.parent.object.meta().uid.clone());
-    let mut planner = Planner { flink, view: &facts.view, options, plan: empty.clone() };
-    let mut plan = match planner.run(facts) {
-        Ok(()) => match planner.used_name() {
-            Some(refusal) => Plan { refusals: vec![refusal], ..empty },
-            None => planner.plan,
-        },
-        Err(why) => empty.refused(why),
-    };
-    if !facts.parent.object.is_terminating() {
-        super::family(facts).extend_plan(&mut plan, options);
+    let mut planner = Planner { before: facts, options, plan: empty.clone() };
+    planner.run()?;
+    if let Some(refusal) = planner.used_name() {
+        return Ok(Plan { refusals: vec![refusal], ..empty });
     }
-    plan
+    super::family(facts).extend_plan(&mut planner.plan, options);
+    Ok(planner.plan)
 }
 
 struct Planner<'a> {
-    flink: &'a Flink,
-    view: &'a View<'a>,
+    before: &'a ParentFacts<'a>,
     options: &'a RepairOptions,
     plan: Plan,
 }
 
 impl<'a> Planner<'a> {
-    fn run(&mut self, before: &ParentFacts) -> Result<(), String> {
-        let found = causes::find(before);
-        hazards::refuse_if_unsafe(before, &found)?;
+    fn run(&mut self) -> Result<()> {
+        let found = causes::find(self.before);
+        hazards::refuse_if_unsafe(self.before, &found)?;
         for _ in 0..MAX_ROUNDS {
             let facts = self.facts()?;
             let faults = causes::find(&facts);
@@ -62,7 +56,7 @@ impl<'a> Planner<'a> {
                 None if !needs_wake || !wake::is_asleep(&facts) => break,
                 // Unless the parent is FAILING, a change that meets a child which is not ready is dropped.
                 None if facts.row() == Some(Row::Drop) => {
-                    let failing = json!({"jobStatus": {"state": JobState::Failing.to_string()}});
+                    let failing = json!({"jobStatus": {"state": ParentJobState::Failing.to_string()}});
                     self.add(
                         &facts,
                         fix::edit(
@@ -88,9 +82,8 @@ impl<'a> Planner<'a> {
     }
 
     /// The parent once the steps so far are done.
-    fn facts(&self) -> Result<ParentFacts<'a>, String> {
-        let view = self.plan.outcome(self.view);
-        ParentFacts::read(self.flink, &view, &crate::flink::fetch(&view, &self.plan.subject)?)
+    fn facts(&self) -> Result<ParentFacts<'a>> {
+        self.before.again(&self.plan.outcome(&self.before.view))
     }
 
     fn fixes_for(&self, fault: &FixableFinding) -> Vec<Fix> {
@@ -119,13 +112,13 @@ impl<'a> Planner<'a> {
     }
 
     /// Adds steps, each with what the controller does once it sees it. Status edits in a row become one write.
-    fn add(&mut self, facts: &ParentFacts, steps: Vec<Step>) -> Result<(), String> {
+    fn add(&mut self, facts: &ParentFacts, steps: Vec<Step>) -> Result<()> {
         for step in steps {
             let is_pending = facts.start().is_some() || !facts.is_active();
             if step.action == Action::Delete && is_pending {
-                let why = "A change is pending, and the operator may start it while the leftover is still terminating. That window cannot be \
+                let why = "A change is pending, and the operator may start it while the deleted child is still terminating. That window cannot be \
                            closed; the transition would then lose its target, and need another repair.";
-                self.plan.hazards.push(Hazard { id: "pending-transition", why: why.to_owned() });
+                self.plan.hazards.push(Hazard { kind: HazardKind::PendingTransition, why: why.to_owned() });
             }
             let step = match self.plan.steps.pop_if(|last| is_status_edit(last) && is_status_edit(&step)) {
                 Some(earlier) => combine(&earlier, &step),
@@ -148,20 +141,26 @@ impl<'a> Planner<'a> {
         let is_left = |cause| left.iter().any(|fault| fault.finding.cause == cause && fault.finding.is_fault());
         let faults = found.iter().filter(|fault| fault.finding.is_fault()).map(|fault| fault.finding.cause);
         self.plan.fixes = faults.filter(|cause| !self.plan.steps.is_empty() && !is_left(*cause)).collect();
+        let mut lists = Vec::new();
         for fault in left {
             let why_not =
                 self.fixes_for(&fault).into_iter().find_map(|fix| fix.steps(after, self.options.started).err());
             let finding = fault.finding;
-            let why = [finding.summary.clone()].into_iter().chain(why_not).collect::<Vec<_>>().join(" ");
+            let why = [finding.summary.clone()]
+                .into_iter()
+                .chain(why_not.map(|error| error.message))
+                .collect::<Vec<_>>()
+                .join(" ");
             if self.plan.steps.is_empty() && finding.is_fault() && self.options.include(finding.cause) {
                 self.plan.refusals.push(Refusal { cause: Some(finding.cause), why, remedy: finding.remedy });
             } else if !self.plan.steps.is_empty()
                 && (finding.severity != Severity::Note || self.plan.fixes.contains(&finding.cause))
             {
-                self.plan.afterwards.push(Advice::say(format!("{}: {why}", finding.cause.id)));
-                self.plan.afterwards.extend(finding.remedy);
+                self.plan.remaining.push(format!("{why} ({})", finding.cause.id));
+                lists.push(finding.remedy);
             }
         }
+        self.plan.afterwards = advice::merge(lists.iter().map(Vec::as_slice));
     }
 }
 

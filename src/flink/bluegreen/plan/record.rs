@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::base::error::{Error, Result};
 use crate::flink::api::spec::{POD_TEMPLATES, is_ignored_pod_field};
 use crate::flink::bluegreen::children::Child;
 use crate::flink::bluegreen::facts::ParentFacts;
@@ -40,16 +41,16 @@ fn align(recorded: &mut Value, actual: &Value) {
     }
 }
 
-pub fn with_ignored_fields(facts: &ParentFacts) -> Result<String, String> {
+pub fn with_ignored_fields(facts: &ParentFacts) -> Result<String> {
     edited(facts, |template| copy_ignored_fields(&facts.parent.object.part("/spec/template/spec"), template))
 }
 
-pub fn suspended(facts: &ParentFacts) -> Result<String, String> {
+pub fn suspended(facts: &ParentFacts) -> Result<String> {
     edited(facts, |template| json_patch::merge(template, &json!({"job": {"state": "suspended"}})))
 }
 
-fn edited(facts: &ParentFacts, edit: impl FnOnce(&mut Value)) -> Result<String, String> {
-    let unreadable = || "The record cannot be read.".to_owned();
+fn edited(facts: &ParentFacts, edit: impl FnOnce(&mut Value)) -> Result<String> {
+    let unreadable = || Error::refused("lastReconciledSpec cannot be read.");
     let mut record: Value =
         facts.status.recorded().and_then(|record| serde_json::from_str(&record.text).ok()).ok_or_else(unreadable)?;
     edit(record.pointer_mut("/spec/template/spec").ok_or_else(unreadable)?);

@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 
 use crate::analysis::plan::{Part, Step};
 use crate::flink::bluegreen::facts::ParentFacts;
-use crate::flink::bluegreen::parent::{JobState, State};
+use crate::flink::bluegreen::parent::{ParentJobState, State};
 use crate::flink::bluegreen::pass::Row;
 
 const ANNOTATION: &str = "kubectl-bluegreen/wake";
@@ -13,7 +13,10 @@ const ANNOTATION: &str = "kubectl-bluegreen/wake";
 /// Whether the controller has something to do and no timer that would bring it there.
 pub fn is_asleep(facts: &ParentFacts) -> bool {
     let is_polling = match facts.status.state() {
-        Some(State::Transitioning(_)) => facts.status.job_state == Some(JobState::Reconciling) && !facts.is_overdue(),
+        // During the deletion delay it sleeps until the delay is over.
+        Some(State::Transitioning(_)) if facts.row() != Some(Row::AwaitDelay) => {
+            facts.status.job_state == Some(ParentJobState::Reconciling) && !facts.is_overdue()
+        }
         _ => false,
     };
     let has_work = !matches!(

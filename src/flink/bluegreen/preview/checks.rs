@@ -1,9 +1,10 @@
 //! The causes that the model's step leads to. `diagnose` names each by its traces; before an apply there are none yet.
 
-use crate::analysis::finding::{Advice, Finding, Severity};
+use crate::analysis::advice::Advice;
+use crate::analysis::finding::{Finding, Severity};
 use crate::analysis::preview::Start;
 use crate::base::time;
-use crate::flink::api::spec::{Spec, Weight};
+use crate::flink::api::spec::{Spec, UpgradeMode, Weight};
 use crate::flink::api::{Colour, MAX_NAME_LENGTH};
 use crate::flink::bluegreen::causes::{
     self, ACTIVE_CHILD_UNHEALTHY, CHANGE_DROPPED_NOT_READY, CHILD_WRITE_REFUSED, GRACE_TOO_SHORT, GREEN_STRANDED,
@@ -15,7 +16,7 @@ use crate::flink::bluegreen::family;
 use crate::flink::bluegreen::options::Timer;
 use crate::flink::bluegreen::pass::Row;
 use crate::flink::deployment;
-use crate::flink::deployment::validation::{self, Configuration, Objection, SAVEPOINT_DIRECTORY};
+use crate::flink::deployment::validation::{self, Objection, SAVEPOINT_DIRECTORY};
 
 /// What the operator or Flink would refuse. The model has these as a step's `otherwise`.
 const REFUSALS: &[fn(&ParentFacts) -> Option<Finding>] = &[refused_name, refused_spec, no_savepoint_now];
@@ -57,8 +58,7 @@ pub fn findings(facts: &ParentFacts, mut diagnosed: Vec<Finding>) -> Vec<Finding
 fn dropped(facts: &ParentFacts) -> Option<Finding> {
     let colour = facts.status.state().filter(|_| facts.row() == Some(Row::Drop))?.colour();
     let condition = facts.named().map_or_else(|| "missing".to_owned(), |child| child.condition());
-    let summary =
-        "The operator would record this change as done and never deploy it. Applying it again would not help.";
+    let summary = "The operator would mark this change as done and never deploy it. Applying it again would not help.";
     let finding = Finding::new(CHANGE_DROPPED_NOT_READY, Severity::Stuck, facts.id(), summary);
     let advice =
         format!("Do not apply it until {colour} is ready. If it will not recover, correct its own spec first.");
@@ -87,25 +87,21 @@ fn accepted<'c>(facts: &'c ParentFacts) -> Option<&'c Spec> {
     facts.serving().filter(|child| child.was_deployed() && !child.is_behind()).map(|child| &child.spec)
 }
 
-fn configuration(facts: &ParentFacts, spec: &Spec) -> Configuration {
-    Configuration::read(&facts.view, &facts.id().namespace, spec)
-}
-
 fn refused_spec(facts: &ParentFacts) -> Option<Finding> {
     let template = &facts.parent.template;
     let record = facts.start().and_then(|(colour, _)| facts.child(colour)?.record()?.ok());
     let objections =
-        validation::objections(facts.id(), template, &configuration(facts, template), record.as_ref(), accepted(facts));
+        validation::objections(facts.id(), template, &facts.settings(template), record.as_ref(), accepted(facts));
     let summary = "Nothing validates a parent, so the apply succeeds, but the operator refuses a child with this spec.";
     Some(validation::finding(facts.id(), summary, objections)?.stuck_if_certain(facts.start().is_some()))
 }
 
 /// In savepoint mode the validator sees to it.
 fn lacks_savepoint_directory(facts: &ParentFacts, spec: &Spec) -> Option<Objection> {
-    let configuration = configuration(facts, spec);
-    let is_assured = spec.value()["job"]["upgradeMode"] == "savepoint"
-        || configuration.is_inherited(SAVEPOINT_DIRECTORY, accepted(facts));
-    configuration.lack(SAVEPOINT_DIRECTORY).filter(|_| !is_assured)
+    if spec.upgrade_mode() == UpgradeMode::Savepoint {
+        return None;
+    }
+    validation::lack(&facts.settings(spec), SAVEPOINT_DIRECTORY, accepted(facts))
 }
 
 fn no_savepoint_now(facts: &ParentFacts) -> Option<Finding> {

@@ -10,12 +10,12 @@ use super::model::Class;
 use super::pass::Row;
 use crate::analysis::diff::Change;
 use crate::analysis::preview::{Preview, Reaction};
+use crate::base::error::Result;
 use crate::compare::FieldPath;
-use crate::flink::Flink;
 use crate::flink::api::spec::{self, Mode, SpecChange, Weight};
 
-pub fn preview(flink: &Flink, before: Option<&ParentFacts>, after: ParentFacts) -> Result<Preview, String> {
-    let after = at_decision(flink, after)?;
+pub fn preview(before: Option<&ParentFacts>, after: ParentFacts) -> Result<Preview> {
+    let after = at_decision(after)?;
     let mut diagnosis = diagnose(&after);
     let mut action = action(&after);
     if checks::is_refused(&after) {
@@ -34,12 +34,12 @@ pub fn preview(flink: &Flink, before: Option<&ParentFacts>, after: ParentFacts) 
         start,
         findings,
         compared: Some((root, changes)),
-        not_checked: diagnosis.not_checked,
+        not_checked: Vec::new(),
     })
 }
 
 /// Takes a pass that does not look at the template as made, so that the step is the one that answers the apply.
-fn at_decision<'a>(flink: &Flink, facts: ParentFacts<'a>) -> Result<ParentFacts<'a>, String> {
+fn at_decision(facts: ParentFacts) -> Result<ParentFacts> {
     let passed = facts.pass.as_ref().and_then(|pass| match pass.row {
         Row::Initialize => pass.state,
         Row::PollSavepoint if facts.class != Some(Class::Transition) => pass.otherwise.as_ref()?.state,
@@ -47,7 +47,7 @@ fn at_decision<'a>(flink: &Flink, facts: ParentFacts<'a>) -> Result<ParentFacts<
     });
     let Some(state) = passed else { return Ok(facts) };
     let object = facts.parent.object.patched(&json!({"status": {"blueGreenState": state.to_string()}}))?;
-    ParentFacts::read(flink, &facts.view.supposing(facts.id(), Some(object.clone())), &object)
+    facts.again(&facts.view.supposing(facts.id(), Some(object)))
 }
 
 fn action(facts: &ParentFacts) -> Reaction {
@@ -77,9 +77,11 @@ fn changes(root: &FieldPath, before: &ParentFacts, after: &ParentFacts, action: 
         (Reaction::Unknown, _) => "Not known.",
         (Reaction::Fail, _) => "None: the operator fails first.",
         (Reaction::Deploy, _) => "Goes to blue.",
-        _ if unrecorded.as_ref().is_some_and(|changes| !edit.is_among(changes)) => "None: this is the value on record.",
+        _ if unrecorded.as_ref().is_some_and(|changes| !edit.is_among(changes)) => {
+            "None: lastReconciledSpec has this value already."
+        }
         (Reaction::Nothing, _) => "None for now.",
-        (Reaction::Drop, _) => "None: it is recorded, and never deployed.",
+        (Reaction::Drop, _) => "None: it is marked as done, and never deployed.",
         (Reaction::Hold, _) => "None until the active child is ready.",
         (Reaction::Suspend, _) if edit.is_job_state() => "Suspends the job.",
         (Reaction::Resume, _) if edit.is_job_state() => "Resumes the job.",

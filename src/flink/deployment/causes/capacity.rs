@@ -8,7 +8,7 @@ use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::{SignedDuration, Timestamp};
 use crate::compare::quantity::Quantity;
 use crate::flink::api::PARENT;
-use crate::flink::api::resource::JobManager;
+use crate::flink::api::resource::{JobManager, JobState};
 use crate::flink::api::spec::Mode;
 use crate::flink::deployment::facts::DeploymentFacts;
 use crate::flink::evidence::pod::{Role, Trouble};
@@ -49,23 +49,21 @@ pub fn quota_exceeded(facts: &DeploymentFacts, _: &[Finding]) -> Option<Finding>
         }
         Role::TaskManager => {
             let quotas = facts.view.list(&Listing::new(&QUOTA, Some(&facts.id().namespace)));
-            let full = facts.seen("ResourceQuotas", quotas)?.iter().find_map(|quota| exhausted(facts, quota))?;
+            let full = quotas.any_present().iter().find_map(|quota| exhausted(facts, quota))?;
             finding.likely().evidence(full)
         }
     };
-    Some(
-        finding.run(
-            "The quotas and their use:",
-            Command::kubectl(["describe", "quota"]).in_namespace(&facts.id().namespace),
-        ),
-    )
+    Some(finding.run(
+        "See the quotas and their use:",
+        Command::kubectl(["describe", "quota"]).in_namespace(&facts.id().namespace),
+    ))
 }
 
 fn refusal(deployment: &Object) -> Option<String> {
     let mut conditions = deployment.value()["status"]["conditions"].as_array()?.iter();
     let failure = conditions
         .find(|it| it["type"] == "ReplicaFailure" && it["reason"] == "FailedCreate" && it["status"] != "False")?;
-    Some(format!("{}: {}", deployment.id(), trace::gist(failure["message"].as_str().unwrap_or("FailedCreate"))))
+    Some(format!("{}: {}", deployment.id(), trace::first_line(failure["message"].as_str().unwrap_or("FailedCreate"))))
 }
 
 /// The line of a quota that has no room for one more TaskManager.
@@ -101,7 +99,7 @@ fn bytes(size: &str) -> Option<f64> {
 }
 
 fn is_waiting_for_slots(facts: &DeploymentFacts) -> bool {
-    facts.has_job_manager() && ["CREATED", "RESTARTING"].contains(&facts.resource.job_state())
+    facts.has_job_manager() && [JobState::Created, JobState::Restarting].contains(&facts.resource.job_state())
 }
 
 /// A job that keeps timing out on slots changes state each time, and has been waiting all along.
@@ -116,10 +114,15 @@ fn lacks_slots(facts: &DeploymentFacts) -> bool {
 fn is_short_of_pods(facts: &DeploymentFacts) -> bool {
     let live = facts.pods(Role::TaskManager).filter(|pod| !pod.has_ended()).count() as u64;
     let spec = facts.resource.spec.value();
-    let slots = facts.setting("taskmanager.numberOfTaskSlots").and_then(|slots| slots.parse().ok()).unwrap_or(1_u64);
+    let slots = facts
+        .settings
+        .get("taskmanager.numberOfTaskSlots")
+        .if_present()
+        .and_then(|slots| slots.parse().ok())
+        .unwrap_or(1_u64);
     let by_parallelism = spec["job"]["parallelism"].as_u64().unwrap_or(1).div_ceil(slots.max(1));
     // The autoscaler or a session cluster decides the number, and the spec does not.
-    let is_elastic = facts.is_session_job() || facts.is_on("job.autoscaler.enabled");
+    let is_elastic = facts.is_session_job() || facts.settings.is_on("job.autoscaler.enabled");
     let wanted = if is_elastic { 1 } else { spec["taskManager"]["replicas"].as_u64().unwrap_or(by_parallelism) };
     live < wanted.max(1) || lacks_slots(facts)
 }
@@ -131,8 +134,8 @@ pub fn taskmanagers_not_running(facts: &DeploymentFacts, found: &[Finding]) -> O
     let (state, since) = (facts.resource.job_state(), waiting_since(facts));
     let because = pods::look_at(facts, Role::TaskManager).findings;
     // A job that restarts over an exception of its own loses its TaskManagers in between.
-    let is_blamed =
-        lacks_slots(facts) || (facts.exceptions().next().is_none() && (facts.knows_pods() || state == "CREATED"));
+    let is_blamed = lacks_slots(facts)
+        || (facts.exceptions().next().is_none() && (facts.knows_pods() || state == JobState::Created));
     let is_overdue = is_blamed && facts.view.is_older(since, SLOT_TIMEOUT) && is_short_of_pods(facts);
     let is_explained = any_fault(&because) || QUOTA_EXCEEDED.is_in(found);
     let severity = if is_explained {

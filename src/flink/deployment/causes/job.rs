@@ -4,7 +4,7 @@ use super::{JOB_FAILING, JOB_NOT_FOUND, NOT_READY, TASKMANAGERS_NOT_RUNNING, any
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::SignedDuration;
-use crate::flink::api::resource::{JobManager, Lifecycle};
+use crate::flink::api::resource::{JobManager, JobState, Lifecycle};
 use crate::flink::deployment::facts::DeploymentFacts;
 use crate::flink::evidence::pod::{Pod, Role};
 use crate::flink::evidence::trace;
@@ -26,11 +26,17 @@ pub fn failing(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
     let is_lasting = failures >= MANY_FAILURES || facts.view.is_older(resource.changed(), RESTART_PATIENCE);
     let restore_failure = trace::restore_failure(&facts.failure_text());
     let (severity, summary) = match state {
-        "FAILED" => (Severity::Stuck, "The job has failed, and Flink will not restart it."),
-        "RESTARTING" | "FAILING" if is_lasting => (Severity::Stuck, "The job keeps failing and restarting."),
-        "RESTARTING" | "FAILING" if failures > 0 => (Severity::AtRisk, "The job has failed, and is restarting."),
+        JobState::Failed => (Severity::Stuck, "The job has failed, and Flink will not restart it."),
+        JobState::Restarting | JobState::Failing if is_lasting => {
+            (Severity::Stuck, "The job keeps failing and restarting.")
+        }
+        JobState::Restarting | JobState::Failing if failures > 0 => {
+            (Severity::AtRisk, "The job has failed, and is restarting.")
+        }
         // Between two failures, a job reads CREATED until every task runs.
-        "CREATED" if failures >= MANY_FAILURES => (Severity::Stuck, "The job keeps failing before all its tasks run."),
+        JobState::Created if failures >= MANY_FAILURES => {
+            (Severity::Stuck, "The job keeps failing before all its tasks run.")
+        }
         _ => return None,
     };
     if let Some(line) = restore_failure {
@@ -40,14 +46,15 @@ pub fn failing(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
         .finding(JOB_FAILING, severity, summary)
         .evidence(format!("The job is {state}{}", facts.lasting(resource.changed())))
         .evidence_from(facts.exceptions().next().map(|event| event.evidence(facts.view.now())))
-        .evidence_from(facts.error_line().filter(|_| state == "FAILED"));
+        .evidence_from(facts.error_line().filter(|_| state == JobState::Failed));
     Some(finding.advice([facts.job_manager_log("Correct what the job fails with. The whole trace is in this log:")]))
 }
 
 pub fn not_found(facts: &DeploymentFacts, _: &[Finding]) -> Option<Finding> {
     let resource = facts.resource;
     // The operator marks a stateless session job as suspended, and then submits it again.
-    let is_lost = resource.job_state() == "RECONCILING" && !resource.is_suspended() && !resource.awaits_redeploy();
+    let is_lost =
+        resource.job_state() == JobState::Reconciling && !resource.is_suspended() && !resource.awaits_redeploy();
     (is_lost && facts.error.mentions("Job Not Found")).then(|| {
         facts
             .stuck(JOB_NOT_FOUND, "The JobManager no longer knows this job, as after a restart without HA.")
@@ -69,11 +76,12 @@ pub fn not_ready(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> 
         return None;
     }
     let is_restoring = facts.has_job_manager() && facts.pods(Role::TaskManager).any(Pod::is_running);
-    let (severity, summary) = if is_restoring && ["CREATED", "INITIALIZING"].contains(&resource.job_state()) {
-        (Severity::Note, "Its TaskManagers run and no task has failed, so the job may be restoring large state.")
-    } else {
-        (stuck_if(has_failed, Severity::AtRisk), "It is not running, and nothing that was read says why.")
-    };
+    let (severity, summary) =
+        if is_restoring && [JobState::Created, JobState::Initializing].contains(&resource.job_state()) {
+            (Severity::Note, "Its TaskManagers run and no task has failed, so the job may be restoring large state.")
+        } else {
+            (stuck_if(has_failed, Severity::AtRisk), "It is not running, and nothing that was read says why.")
+        };
     let finding = facts
         .finding(NOT_READY, severity, summary)
         .likely()

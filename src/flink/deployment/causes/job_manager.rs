@@ -3,7 +3,7 @@
 use super::{HA_METADATA_MISSING, JOBMANAGER_MISSING, JOBMANAGER_UNRESPONSIVE, any_fault, restore, stuck_if};
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::SignedDuration;
-use crate::flink::api::resource::{JobManager, Lifecycle};
+use crate::flink::api::resource::{JobManager, JobState, Lifecycle};
 use crate::flink::deployment::facts::DeploymentFacts;
 use crate::flink::evidence::pod::{Pod, Role};
 
@@ -19,7 +19,7 @@ pub fn missing(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
     // The operator removes the JobManager of a job that has ended.
     if resource.job_manager() != Some(JobManager::Missing)
         || !(should_run && resource.was_deployed())
-        || ["FINISHED", "FAILED", "CANCELED"].contains(&resource.job_state())
+        || resource.job_state().has_ended()
         || resource.awaits_redeploy()
         || HA_METADATA_MISSING.is_in(found)
         || facts.deployment(Role::JobManager).is_some_and(|deployment| !deployment.is_terminating())
@@ -33,7 +33,7 @@ pub fn missing(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
             stuck_if(ha_data != Some(true), Severity::AtRisk),
             "Its JobManager Deployment is gone.",
         )
-        .evidence("status.jobManagerDeploymentStatus is MISSING")
+        .background(["status.jobManagerDeploymentStatus is MISSING"])
         .evidence_from(facts.event_line(&["Missing", "RecoverDeployment"]))
         .evidence_from(restore::ha_line(ha_data));
     Some(if ha_data == Some(true) {
@@ -49,7 +49,9 @@ pub fn unresponsive(facts: &DeploymentFacts, found: &[Finding]) -> Option<Findin
     let is_silent = match resource.job_manager()? {
         JobManager::DeployedNotReady => true,
         JobManager::Deploying | JobManager::Error => started.is_some(),
-        JobManager::Ready => resource.job_state() == "RECONCILING" && facts.error.chain.is_empty() && started.is_some(),
+        JobManager::Ready => {
+            resource.job_state() == JobState::Reconciling && facts.error.chain.is_empty() && started.is_some()
+        }
         JobManager::Missing => false,
     };
     let since = resource.changed().max(started);

@@ -4,10 +4,11 @@ use super::{
     FINALIZER_BLOCKED, HA_METADATA_MISSING, INHERITED_STATUS, JOB_NOT_FOUND, JOBMANAGER_MISSING,
     OPERATOR_NOT_RECONCILING, any_fault,
 };
+use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
-use crate::analysis::finding::{Advice, Finding, Severity};
+use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::{self, SignedDuration};
-use crate::flink::api::resource::Resource;
+use crate::flink::api::resource::{JobState, Resource};
 use crate::flink::api::{PARENT, SESSION_JOB};
 use crate::flink::deployment::facts::DeploymentFacts;
 use crate::flink::evidence::operator::Operator;
@@ -31,7 +32,8 @@ pub fn finalizer_blocked(facts: &DeploymentFacts) -> Option<Finding> {
         .evidence(format!("Held by {}{}", meta.finalizers.join(", "), facts.lasting(meta.deletion_timestamp)))
         .evidence_from(facts.event_line(&["CleanupFailed"]));
     let jobs = session_jobs(facts);
-    let has_no_savepoint_to_take = !["RUNNING", "FINISHED", "FAILED", "CANCELED"].contains(&resource.job_state());
+    let has_no_savepoint_to_take =
+        ![JobState::Running, JobState::Finished, JobState::Failed, JobState::Canceled].contains(&resource.job_state());
     let finding = if !meta.finalizers.iter().any(|name| name.contains("flink.apache.org/")) {
         finding.advise("The operator has done its part. Ask the controller that owns this finalizer.")
     } else if let Some(outage) = outage(facts) {
@@ -40,7 +42,7 @@ pub fn finalizer_blocked(facts: &DeploymentFacts) -> Option<Finding> {
         finding
             .evidence(format!("Session jobs on this cluster: {}", jobs.join(", ")))
             .advise("The cluster goes once its session jobs are deleted or moved. Take savepoints first.")
-    } else if resource.spec.has_job() && has_no_savepoint_to_take && facts.is_on(SAVEPOINT_ON_DELETION) {
+    } else if resource.spec.has_job() && has_no_savepoint_to_take && facts.settings.is_on(SAVEPOINT_ON_DELETION) {
         let patch = serde_json::json!({"spec": {"flinkConfiguration": {SAVEPOINT_ON_DELETION: "false"}}});
         finding.evidence(format!("{SAVEPOINT_ON_DELETION} is on, and the job is {}", resource.job_state())).run(
             "Get the job running; or, if you can do without that last savepoint:",
@@ -49,16 +51,17 @@ pub fn finalizer_blocked(facts: &DeploymentFacts) -> Option<Finding> {
     } else {
         finding.advice([operator_log(facts)])
     };
-    Some(finding.advise("Do not remove the finalizer: the next object of this name would inherit this one's status."))
+    let warning =
+        Advice::say("Do not remove the finalizer: the next object of this name would inherit this one's status.");
+    Some(finding.advice([warning.to(Purpose::Hold)]))
 }
 
 fn session_jobs(facts: &DeploymentFacts) -> Vec<String> {
     if facts.resource.spec.has_job() {
         return Vec::new();
     }
-    let jobs =
-        facts.seen("FlinkSessionJobs", facts.view.list(&Listing::new(&SESSION_JOB, Some(&facts.id().namespace))));
-    let jobs = jobs.iter().flatten().filter_map(|job| Resource::read(job).ok());
+    let jobs = facts.view.list(&Listing::new(&SESSION_JOB, Some(&facts.id().namespace))).any_present();
+    let jobs = jobs.iter().filter_map(|job| Resource::read(job).ok());
     jobs.filter(|job| job.cluster() == *facts.id()).map(|job| job.object.name().to_owned()).collect()
 }
 
@@ -96,7 +99,7 @@ pub fn operator_not_reconciling(facts: &DeploymentFacts, found: &[Finding]) -> O
     let finding =
         facts.stuck(OPERATOR_NOT_RECONCILING, "The operator is not reconciling this resource.").since(written);
     Some(match outage {
-        Some(outage) => finding.evidence(outage).advise("Get the operator running and watching this object."),
+        Some(outage) => finding.evidence(outage).advice(facts.review.operator.map(Operator::revival)).shared(),
         None => finding
             .likely()
             .evidence(format!("Its spec has gone unanswered{}", facts.lasting(written)))

@@ -16,6 +16,7 @@ pub use spec::unsupported_version;
 pub use start::savepoint_ignored;
 
 use super::facts::DeploymentFacts;
+use crate::analysis::advice::Purpose;
 use crate::analysis::finding::{Cause, Finding, Severity, causes};
 use crate::flink::config::{self, File, Symptom};
 
@@ -49,6 +50,10 @@ causes! {
     NOT_READY = "not-ready",
     STATE_NOT_CARRIED = "state-not-carried",
 }
+
+/// The causes whose remedy is to deploy the same resource again from a restore point.
+pub const NEED_A_REDEPLOY: [Cause; 5] =
+    [HA_METADATA_MISSING, JOBMANAGER_MISSING, JOB_NOT_FOUND, UPGRADE_WAITING, ROLLBACK_BLOCKED];
 
 /// A check sees what the earlier ones found, so that it need not name a symptom of theirs.
 type Check = fn(&DeploymentFacts, &[Finding]) -> Option<Finding>;
@@ -90,7 +95,18 @@ pub fn find(facts: &DeploymentFacts, file: Option<&File>) -> Vec<Finding> {
         findings.extend(facts.review.cluster(facts.resource, file, &symptom));
     }
     findings.extend(job::not_ready(facts, &findings));
+    defer_to_reason_for_crash(&mut findings);
     findings
+}
+
+/// Once another finding says why it crashes, the crash needs no remedy of its own.
+fn defer_to_reason_for_crash(findings: &mut [Finding]) {
+    let is_reason = |it: &Finding| {
+        it.severity == Severity::Stuck && (it.cause == RESTORE_FAILED || config::ALL.contains(&it.cause))
+    };
+    if findings.iter().any(is_reason) {
+        findings.iter_mut().filter(|it| it.cause == CRASH_LOOP).for_each(|crash| crash.drop_advice(Purpose::Change));
+    }
 }
 
 fn symptom(facts: &DeploymentFacts, findings: &[Finding], exception: Option<String>) -> Symptom {

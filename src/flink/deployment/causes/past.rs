@@ -1,6 +1,7 @@
 //! Why a child did not start before an abort suspended it. Its pods are gone, so here old Events do count.
 
 use super::{CRASH_LOOP, IMAGE_PULL, JOB_FAILING, VALIDATION_ERROR, pods, restore};
+use crate::analysis::advice::Purpose;
 use crate::analysis::finding::{Finding, Severity};
 use crate::flink::config::{File, Symptom};
 use crate::flink::deployment::facts::DeploymentFacts;
@@ -9,8 +10,8 @@ use crate::flink::evidence::pod::{Role, Trouble};
 use crate::flink::evidence::trace;
 
 pub fn before_suspension(facts: &DeploymentFacts, file: Option<&File>) -> Vec<Finding> {
-    let own = facts.seen("Events", Events::of(facts.view, &facts.resource.object)).unwrap_or_default();
-    let of_pods = facts.seen("Events", Events::pod_warnings(facts.view, &facts.id().namespace)).unwrap_or_default();
+    let own = Events::of(facts.view, &facts.resource.object).unwrap_or_default();
+    let of_pods = Events::pod_warnings(facts.view, &facts.id().namespace).unwrap_or_default();
     // Whatever came before the job last ran did not keep it from running.
     let since_it_ran = own.0.iter().take_while(|event| !event.message.ends_with("to RUNNING"));
     let ran = own.0.get(since_it_ran.clone().count()).and_then(|event| event.last);
@@ -23,16 +24,21 @@ pub fn before_suspension(facts: &DeploymentFacts, file: Option<&File>) -> Vec<Fi
     }
     if let Some(finding) = findings.iter_mut().find(|finding| finding.cause == IMAGE_PULL) {
         let answer = of_pods.iter().find(|event| event.message.starts_with("Failed to pull"));
-        finding.evidence.extend(answer.map(|event| event.evidence(facts.view.now())));
+        finding.evidence.extend(answer.map(|event| event.evidence(facts.view.now()).into()));
         finding.evidence.dedup();
     }
     if ran.is_none() && findings.iter().all(|finding| finding.cause == CRASH_LOOP) {
         let causes = facts.review.cluster(facts.resource, file, &Symptom::Crashing(None));
         findings.extend(causes.into_iter().filter(|finding| finding.severity == Severity::Stuck).map(|mut finding| {
             // The next attempt writes the file afresh, so only the lasting fix is of use.
-            finding.remedy.drain(..usize::from(std::mem::take(&mut finding.repairable)));
+            finding.remedy.retain(|advice| advice.offer.is_none());
             finding
         }));
+    }
+    super::defer_to_reason_for_crash(&mut findings);
+    // Its pods are gone, and their logs with them.
+    for finding in &mut findings {
+        finding.drop_advice(Purpose::Inspect);
     }
     findings.into_iter().map(|finding| finding.likely().since(None)).collect()
 }
@@ -43,7 +49,9 @@ fn from_event(facts: &DeploymentFacts, event: &Event) -> Option<Finding> {
         "ValidationError" => facts.stuck(VALIDATION_ERROR, "The operator refused its spec."),
         "JobException" | "Error" if event.component == "Job" => match trace::restore_failure(&event.message) {
             Some(line) => return Some(restore::failed(facts, line)),
-            None => facts.stuck(JOB_FAILING, "The job failed before it was ready."),
+            None => facts
+                .stuck(JOB_FAILING, "The job failed before it was ready.")
+                .advise("Correct what the job failed with."),
         },
         "Failed" if event.message.starts_with("Failed to pull") => pods::describe(facts, role, Trouble::ImagePull),
         "BackOff" if event.message.contains("restarting failed") => pods::describe(facts, role, Trouble::Crash),

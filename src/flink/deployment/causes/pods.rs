@@ -11,6 +11,7 @@ use crate::flink::deployment::plan;
 use crate::flink::evidence::events::Events;
 use crate::flink::evidence::pod::{self, Ailing, Pod, Role, Trouble};
 use crate::flink::evidence::trace;
+use crate::snapshot::Need;
 
 /// Time for a second pull, or for the scheduler to find room.
 const SETTLING: SignedDuration = SignedDuration::from_mins(1);
@@ -18,7 +19,6 @@ const SETTLING: SignedDuration = SignedDuration::from_mins(1);
 const PROVISIONING: SignedDuration = SignedDuration::from_mins(10);
 /// Answers of a registry that no retry changes.
 const HOPELESS_PULLS: [&str; 5] = ["not found", "manifest unknown", "denied", "unauthorized", "does not exist"];
-const LOG_BOUNDS: &str = "tailLines=300&limitBytes=262144";
 
 #[derive(Default)]
 pub struct PodFindings {
@@ -64,7 +64,7 @@ pub fn look_at(facts: &DeploymentFacts, role: Role) -> PodFindings {
 
 /// A finding about `trouble`, with what to do and no evidence yet.
 pub fn describe(facts: &DeploymentFacts, role: Role, trouble: Trouble) -> Finding {
-    let place = facts.spec_place();
+    let place = facts.review.spec_place;
     let (cause, fault, remedy) = match trouble {
         Trouble::ImagePull => {
             (IMAGE_PULL, "cannot pull its image", format!("Correct the image or the pull secret in {place}."))
@@ -106,7 +106,12 @@ fn cannot_start(facts: &DeploymentFacts, pod: &Pod, ailing: &Ailing) -> Finding 
         && !facts.view.is_older(pod.born(), SETTLING);
     let finding = describe(facts, pod.role, *trouble)
         .since(pod.born())
-        .evidence(format!("{}, container {}: {reason}: {}", pod.object.id(), container.name, trace::gist(message)))
+        .evidence(format!(
+            "{}, container {}: {reason}: {}",
+            pod.object.id(),
+            container.name,
+            trace::first_line(message)
+        ))
         .evidence_from(answer.map(|event| event.evidence(facts.view.now())));
     Finding { severity: stuck_if(!is_first_try, Severity::Note), ..finding }
 }
@@ -114,8 +119,8 @@ fn cannot_start(facts: &DeploymentFacts, pod: &Pod, ailing: &Ailing) -> Finding 
 fn crash(facts: &DeploymentFacts, pod: &Pod, Ailing { container, reason, .. }: &Ailing) -> PodFindings {
     let exit = pod::last_exit(container);
     let is_previous = container.state.as_ref().is_none_or(|state| state.terminated.is_none());
-    let query = format!("log?container={}&previous={is_previous}&{LOG_BOUNDS}", container.name);
-    let log = facts.seen("pods' logs", facts.view.text(pod.object.id(), &query)).flatten();
+    let need = Need::Log { pod: pod.object.id().clone(), container: container.name.clone(), previous: is_previous };
+    let log = facts.view.text(&need).if_present();
     // The kubelet answers so, with a success, once the runtime has dropped the container.
     let log = log.filter(|log| !log.starts_with("unable to retrieve container logs") && !log.trim().is_empty());
     let last_words = log.or(exit.and_then(|exit| exit.message.as_deref())).unwrap_or_default();
@@ -137,14 +142,15 @@ fn crash(facts: &DeploymentFacts, pod: &Pod, Ailing { container, reason, .. }: &
     if is_killed {
         finding.summary = format!("The {} is killed for using more than its memory limit.", pod.role);
         finding.remedy.clear();
-        finding = finding.advise(format!("Give it more memory, or a larger JVM overhead, in {}.", facts.spec_place()));
+        finding =
+            finding.advise(format!("Give it more memory, or a larger JVM overhead, in {}.", facts.review.spec_place));
     }
     let logs =
         Command::on("logs", pod.object.id()).with(["-c", &container.name]).with(is_previous.then_some("--previous"));
     let restore = trace::restore_failure(last_words).filter(|_| !is_killed).map(|line| restore::failed(facts, line));
     let is_flink = pod.main().is_some_and(|main| main.name == container.name);
     PodFindings {
-        findings: restore.into_iter().chain([finding.run("The whole log:", logs)]).collect(),
+        findings: restore.into_iter().chain([finding.run("Read the whole log:", logs)]).collect(),
         exception: if is_flink && !is_killed { root } else { Some((*reason).to_owned()) },
     }
 }
@@ -158,7 +164,7 @@ fn unschedulable(facts: &DeploymentFacts, pod: &Pod) -> Option<Finding> {
     let why = condition.message.as_deref().or(condition.reason.as_deref()).unwrap_or("not scheduled");
     let mut finding = describe(facts, pod.role, Trouble::Unschedulable)
         .since(since)
-        .evidence(format!("{}: {}", pod.object.id(), trace::gist(why)))
+        .evidence(format!("{}: {}", pod.object.id(), trace::first_line(why)))
         .evidence_from(scale_up.map(|event| event.evidence(facts.view.now())));
     if !facts.view.is_older(since, if is_expected { PROVISIONING } else { SETTLING }) {
         finding.severity = Severity::Note;
@@ -178,7 +184,7 @@ fn unmounted(facts: &DeploymentFacts, pod: &Pod) -> Option<Finding> {
 }
 
 fn events_of(facts: &DeploymentFacts, pod: &Pod) -> Events {
-    facts.seen("Events", Events::of(facts.view, &pod.object)).unwrap_or_default().recent(facts.view.now())
+    Events::of(facts.view, &pod.object).unwrap_or_default().recent(facts.view.now())
 }
 
 pub fn from_status(facts: &DeploymentFacts) -> Vec<Finding> {
@@ -187,7 +193,7 @@ pub fn from_status(facts: &DeploymentFacts) -> Vec<Finding> {
     };
     let finding = describe(facts, Role::JobManager, trouble).likely().evidence_from(facts.error_line());
     let restore = trace::restore_failure(&facts.error.chain.join("\n")).map(|line| restore::failed(facts, line));
-    restore.into_iter().chain([finding.advice([facts.list_pods("The pod says more:")])]).collect()
+    restore.into_iter().chain([finding.advice([facts.list_pods("See what the pod says:")])]).collect()
 }
 
 /// Older operators store no reason, only the kubelet's message.

@@ -3,13 +3,14 @@
 use serde_json::json;
 
 use super::{CHECKPOINT_NOT_ADDRESSABLE, HA_METADATA_MISSING, RESTORE_FAILED, stuck_if};
+use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
-use crate::analysis::finding::{Advice, Finding, Severity};
+use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::{self, Timestamp};
 use crate::flink::api::GROUP;
-use crate::flink::api::resource::is_restore_point;
+use crate::flink::api::resource::{JobState, is_restore_point};
 use crate::flink::deployment::facts::DeploymentFacts;
-use crate::snapshot::{Kind, Listing, Unread};
+use crate::snapshot::{Kind, Listing};
 
 const SNAPSHOT: Kind = Kind::new(GROUP, "v1beta1", "FlinkStateSnapshot", "flinkstatesnapshots");
 const MAX_DATED_POINTS: usize = 3;
@@ -36,7 +37,8 @@ pub fn checkpoint_not_addressable(facts: &DeploymentFacts, _: &[Finding]) -> Opt
     let evidence = facts.error_line().filter(|_| facts.error.mentions("not externally addressable")).or(event)?;
     let summary =
         "The job has ended with no checkpoint that the operator can address, so every spec change is ignored.";
-    let severity = stuck_if(facts.resource.is_behind() || facts.resource.job_state() != "FINISHED", Severity::AtRisk);
+    let severity =
+        stuck_if(facts.resource.is_behind() || facts.resource.job_state() != JobState::Finished, Severity::AtRisk);
     Some(facts.finding(CHECKPOINT_NOT_ADDRESSABLE, severity, summary).evidence(evidence).advise(
         "Delete it and create it again with a checkpoint directory (state.checkpoints.dir). To keep state, start it \
          from a savepoint with initialSavepointPath.",
@@ -89,13 +91,14 @@ pub fn redeploy(facts: &DeploymentFacts) -> Vec<Advice> {
         )
     };
     if points.is_empty() {
-        let text = "No restore point is on record. Find the newest in its checkpoint or savepoint directory, and put it for PATH:";
-        return vec![Advice::run(text, patch("PATH"))];
+        let text =
+            "No restore point is known. Find the newest in its checkpoint or savepoint directory, and start from it:";
+        return vec![Advice::run(text, patch("PATH").filling_in("PATH"))];
     }
     let choice = "Choose a restore point; the job does again whatever it did since. Its checkpoint directory may hold a newer one.";
     let offers = points.iter().map(|RestorePoint { path, source, taken }| {
         let taken = taken.map(|taken| format!(", taken {}", time::instant(taken))).unwrap_or_default();
-        Advice::run(format!("From {path} ({source}{taken}):"), patch(path))
+        Advice::run(format!("From {path} ({source}{taken}):"), patch(path)).to(Purpose::Otherwise)
     });
     [Advice::say(choice)].into_iter().chain(offers).collect()
 }
@@ -116,10 +119,7 @@ fn restore_points(facts: &DeploymentFacts) -> Vec<RestorePoint> {
             point(entry["location"].as_str(), "savepoint history", taken)
         })
         .collect();
-    let snapshots = match facts.view.list(&Listing::new(&SNAPSHOT, Some(&facts.id().namespace))) {
-        Err(Unread::NotInstalled(_)) => Vec::new(),
-        read => facts.seen("FlinkStateSnapshots", read).unwrap_or_default(),
-    };
+    let snapshots = facts.view.list(&Listing::new(&SNAPSHOT, Some(&facts.id().namespace))).any_present();
     dated.extend(snapshots.iter().filter(|snapshot| !snapshot.is_terminating()).filter_map(|snapshot| {
         let (job, status) = (&snapshot.value()["spec"]["jobReference"], &snapshot.value()["status"]);
         let is_ours =

@@ -11,7 +11,7 @@ const OLDEST_SUPPORTED: (u32, u32) = (1, 15);
 
 pub fn validation_error(facts: &DeploymentFacts, _: &[Finding]) -> Option<Finding> {
     let resource = facts.resource;
-    let is_refused = !resource.was_deployed() || resource.has_pending_change();
+    let is_refused = !resource.was_deployed() || resource.has_pending_change(facts.view);
     // The operator clears the error only once a spec is stable, so a corrected one may still carry it.
     let error =
         facts.error_line().filter(|_| facts.error.is("ValidationException") && (is_refused || resource.is_up()));
@@ -25,7 +25,7 @@ pub fn validation_error(facts: &DeploymentFacts, _: &[Finding]) -> Option<Findin
         if resource.is_up() { "The old spec runs on, and still reads STABLE." } else { "It is not deployed." };
     let finding = facts.stuck(VALIDATION_ERROR, format!("The operator refuses the spec. {outcome}"));
     let finding = finding.since(resource.object.spec_written().or(resource.changed())).evidence(evidence);
-    Some(finding.advise(format!("Correct that field in {}.", facts.spec_place())))
+    Some(finding.advise(format!("Correct that field in {}.", facts.review.spec_place)))
 }
 
 /// With a version that it does not support, the operator writes an Event and does nothing else.

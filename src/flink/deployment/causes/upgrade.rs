@@ -7,8 +7,7 @@ use super::{
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::{self, SignedDuration};
-use crate::flink::api::duration;
-use crate::flink::api::resource::Lifecycle;
+use crate::flink::api::resource::{JobState, Lifecycle};
 use crate::flink::deployment::facts::DeploymentFacts;
 use crate::flink::evidence::pod::Role;
 use crate::snapshot::Object;
@@ -35,12 +34,12 @@ pub fn redeploy_loop(facts: &DeploymentFacts, found: &[Finding]) -> Option<Findi
     let repeats = |reason| facts.events.latest(&[reason]).is_some_and(|event| event.count > 1);
     let is_looping =
         (repeats("Submit") && repeats("Error")) || (facts.resource.is_upgrading() && !facts.error.chain.is_empty());
-    let summary = "The redeploy from a savepoint fails to submit, and the operator starts it over on every pass.";
+    let summary = "The redeploy from a savepoint fails to submit, and the operator starts it over again and again.";
     (is_looping && facts.resource.awaits_redeploy() && !is_explained(found) && !facts.error.mentions("HA metadata"))
         .then(|| {
             facts
                 .stuck(REDEPLOY_LOOP, summary)
-                .evidence("savepointRedeployNonce differs from the recorded one")
+                .evidence("savepointRedeployNonce differs from the one in lastReconciledSpec")
                 .evidence_from(facts.event_line(&["Error"]).or_else(|| facts.error_line()))
                 .advise("Correct what the submission fails with. The redeploy then goes through by itself.")
         })
@@ -54,7 +53,7 @@ pub fn savepoint_failed(facts: &DeploymentFacts, _: &[Finding]) -> Option<Findin
     let event = facts.events.latest(&["SavepointError"]).filter(|event| {
         event.component != "Snapshot" && event.last >= resource.object.spec_written().max(resource.reconciled())
     });
-    if !(is_in_status || event.is_some()) || !resource.has_pending_change() {
+    if !(is_in_status || event.is_some()) || !resource.has_pending_change(facts.view) {
         return None;
     }
     let is_repeated =
@@ -97,15 +96,15 @@ pub fn waiting(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
     let (resource, state) = (facts.resource, facts.resource.job_state());
     let noticed = facts.events.latest(&["SpecChanged"]).and_then(|event| event.first);
     let since = resource.object.spec_written().max(noticed).or(resource.changed());
-    let is_held = state == "CANCELLING"
+    let is_held = state == JobState::Cancelling
         || (resource.spec.is_stateful()
             && !resource.is_suspended()
-            && state != "RUNNING"
-            && resource.has_pending_change());
+            && state != JobState::Running
+            && resource.has_pending_change(facts.view));
     if !is_held || is_explained(found) || !facts.view.is_older(since, PATIENCE) {
         return None;
     }
-    let summary = if state == "CANCELLING" {
+    let summary = if state == JobState::Cancelling {
         "The old job does not finish cancelling, and the new spec waits for that."
     } else {
         "The new spec waits: the job is not running, so the operator has no safe state to upgrade from."
@@ -131,7 +130,7 @@ pub fn rolled_back(facts: &DeploymentFacts, _: &[Finding]) -> Option<Finding> {
         resource
             .record()
             .and_then(Result::ok)
-            .is_some_and(|tried| resource.is_behind() && !resource.changes_since(&tried).is_empty())
+            .is_some_and(|tried| resource.is_behind() && !resource.changes_since(facts.view, &tried).is_empty())
     };
     (resource.lifecycle == Lifecycle::RolledBack && !is_corrected()).then(|| {
         facts
@@ -152,11 +151,15 @@ pub fn rollback_blocked(facts: &DeploymentFacts, _: &[Finding]) -> Option<Findin
     let resource = facts.resource;
     let has_a_way_back =
         resource.lifecycle == Lifecycle::Deployed && resource.status.reconciliation.last_stable_spec.is_some();
-    if !has_a_way_back || !resource.spec.has_job() || !facts.is_on("kubernetes.operator.deployment.rollback.enabled") {
+    if !has_a_way_back
+        || !resource.spec.has_job()
+        || !facts.settings.is_on("kubernetes.operator.deployment.rollback.enabled")
+    {
         return None;
     }
-    let timeout = facts.setting("kubernetes.operator.deployment.readiness.timeout");
-    let timeout = timeout.and_then(|text| duration::parse(&text)).unwrap_or(DEFAULT_READINESS_TIMEOUT);
+    let timeout =
+        facts.settings.duration("kubernetes.operator.deployment.readiness.timeout", DEFAULT_READINESS_TIMEOUT);
+    let timeout = timeout.unwrap_or(DEFAULT_READINESS_TIMEOUT);
     let is_overdue = facts.view.is_older(resource.reconciled(), timeout.saturating_add(SignedDuration::from_mins(1)));
     (is_overdue && facts.has_ha_data() == Some(false)).then(|| {
         facts
@@ -171,7 +174,7 @@ pub fn rollback_blocked(facts: &DeploymentFacts, _: &[Finding]) -> Option<Findin
                 time::brief(timeout)
             ))
             .evidence_from(restore::ha_line(Some(false)))
-            .advise(format!("Correct {}, and redeploy with it:", facts.spec_place()))
+            .advise(format!("Correct {}, and redeploy with it:", facts.review.spec_place))
             .advice(restore::redeploy(facts))
     })
 }

@@ -7,10 +7,13 @@ use std::collections::BTreeMap;
 use kube::core::SelectorExt;
 use serde_json::Value;
 
+use super::settings::Settings;
+use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
+use crate::base::error::Result;
 use crate::base::time::{SignedDuration, Timestamp};
 use crate::flink::api::Version;
-use crate::snapshot::{Kind, Listing, Object, Unread, View, selector};
+use crate::snapshot::{Kind, Listing, Object, Read, Unread, View, selector};
 
 const NAME: &str = "flink-kubernetes-operator";
 const NAME_LABEL: &str = "app.kubernetes.io/name";
@@ -30,8 +33,12 @@ pub struct Operator {
 
 impl Operator {
     /// The operator that serves `namespace`, or why none can be named. Not finding one does not mean that it is down.
-    pub fn find(view: &View, namespace: &str) -> Result<Self, String> {
-        let all = Self::all(view, namespace).map_err(|unread| unread.to_string())?;
+    pub fn find(view: &View, namespace: &str) -> Result<Self, Unread> {
+        Self::choose(&view.tentative(), namespace).inspect_err(|why| view.do_without("the operator", why))
+    }
+
+    fn choose(view: &View, namespace: &str) -> Result<Self, Unread> {
+        let all = Self::all(view, namespace)?;
         let mut candidates: Vec<_> =
             all.iter().filter(|operator| all.len() == 1 || operator.watches(view, namespace) != Some(false)).collect();
         if candidates.iter().any(|operator| !operator.is_stopped()) {
@@ -39,9 +46,9 @@ impl Operator {
         }
         match candidates[..] {
             [operator] => Ok(operator.clone()),
-            [] if all.is_empty() => Err(format!("no Deployment is labelled {NAME_LABEL}={NAME}")),
+            [] if all.is_empty() => Err(Unread::Failed(format!("no Deployment is labelled {NAME_LABEL}={NAME}"))),
             [] => Ok(all[0].clone()),
-            _ => Err(format!("{} operators may be watching this namespace", candidates.len())),
+            _ => Err(Unread::Failed(format!("{} operators may be watching this namespace", candidates.len()))),
         }
     }
 
@@ -49,13 +56,19 @@ impl Operator {
         let labelled =
             |scope| view.list(&Listing::new(&Kind::DEPLOYMENT, scope).labelled(format!("{NAME_LABEL}={NAME}")));
         let found = match labelled(None) {
-            Err(forbidden @ Unread::Forbidden(_)) => {
-                labelled(Some(namespace)).ok().filter(|found| !found.is_empty()).ok_or(forbidden)?
+            Read::Present(found) => found,
+            Read::Absent => behind_webhooks(view),
+            Read::Unread(forbidden @ Unread::Forbidden(_)) => {
+                labelled(Some(namespace)).if_present().ok_or(forbidden)?
             }
-            Ok(found) if found.is_empty() => behind_webhooks(view),
-            found => found?,
+            Read::Unread(why) => return Err(why),
         };
         Ok(found.into_iter().map(|deployment| Self { deployment }).collect())
+    }
+
+    /// One of its own options, such as `label.selector`.
+    pub fn option(&self, view: &View, name: &str) -> Read<String> {
+        Settings::of_operator(view, self).get(&format!("kubernetes.operator.{name}"))
     }
 
     /// The image's tag where it is a version, else the chart's label.
@@ -100,15 +113,18 @@ impl Operator {
 
     /// The operator's label selector, if it has one that `labels` do not match.
     pub fn excluding_selector(&self, view: &View, labels: &BTreeMap<String, String>) -> Option<String> {
-        self.setting(view, "label.selector")
+        self.option(view, "label.selector")
+            .if_present()
             .filter(|text| selector::parse(text).is_ok_and(|selector| !selector.matches(labels)))
     }
 
     /// What is wrong with the leader's lease, where leader election is on.
     pub fn leaderless(&self, view: &View) -> Option<String> {
-        self.setting(view, "leader-election.enabled").filter(|enabled| enabled == "true")?;
-        let name = self.setting(view, "leader-election.lease-name")?;
-        let lease = view.get(&Kind::LEASE.named(self.deployment.namespace(), &name)).ok()??;
+        if !Settings::of_operator(view, self).is_on("kubernetes.operator.leader-election.enabled") {
+            return None;
+        }
+        let name = self.option(view, "leader-election.lease-name").if_present()?;
+        let lease = view.get(&Kind::LEASE.named(self.deployment.namespace(), &name)).if_present()?;
         let renewed = lease.value()["spec"]["renewTime"].as_str()?.parse().ok();
         view.is_older(renewed, LEASE_EXPIRY)
             .then(|| format!("the operator has no leader: Lease {name} was last renewed {}", view.ago(renewed)))
@@ -126,6 +142,11 @@ impl Operator {
         ])
     }
 
+    pub fn revival(&self) -> Advice {
+        let text = "Get the operator running and watching this namespace. Edit no status meanwhile:";
+        Advice::run(text, Command::on("describe", self.deployment.id()))
+    }
+
     pub fn restart(&self) -> Command {
         Command::kubectl(["rollout", "restart", &self.deployment.id().to_string()])
             .in_namespace(self.deployment.namespace())
@@ -136,8 +157,9 @@ impl Operator {
         let labels = self.deployment.value()["spec"]["selector"]["matchLabels"].as_object()?;
         let terms: Vec<_> =
             labels.iter().filter_map(|(key, value)| Some(format!("{key}={}", value.as_str()?))).collect();
-        let pods =
-            view.list(&Listing::new(&Kind::POD, Some(self.deployment.namespace())).labelled(terms.join(","))).ok()?;
+        let pods = view
+            .list(&Listing::new(&Kind::POD, Some(self.deployment.namespace())).labelled(terms.join(",")))
+            .any_present();
         let containers = pods.iter().filter_map(|pod| pod.value()["status"]["containerStatuses"].as_array()).flatten();
         let processes = containers.filter(|container| container["name"] == self.container()["name"]);
         processes.filter_map(|process| process["state"]["running"]["startedAt"].as_str()?.parse().ok()).min()
@@ -151,7 +173,7 @@ impl Operator {
     pub fn watches(&self, view: &View, namespace: &str) -> Option<bool> {
         let list = match self.variable("WATCH_NAMESPACES") {
             Some(variable) => variable["value"].as_str()?.to_owned(),
-            None => self.settings(view)?.remove("kubernetes.operator.watched.namespaces").unwrap_or_default(),
+            None => self.option(view, "watched.namespaces").known().ok()?.unwrap_or_default(),
         };
         Some(
             list.is_empty()
@@ -174,13 +196,13 @@ impl Operator {
 
 /// A chart's `nameOverride` changes the label, but not the names of the webhook and the container.
 fn behind_webhooks(view: &View) -> Vec<Object> {
-    let configurations = view.list(&Listing::new(&WEBHOOKS, None)).unwrap_or_default();
+    let configurations = view.list(&Listing::new(&WEBHOOKS, None)).any_present();
     let webhooks =
         configurations.iter().filter_map(|configuration| configuration.value()["webhooks"].as_array()).flatten();
     let ours = webhooks.filter(|webhook| webhook["name"] == "validationwebhook.flink.apache.org");
     let namespaces = ours.filter_map(|webhook| webhook["clientConfig"]["service"]["namespace"].as_str());
-    let deployments = namespaces
-        .flat_map(|namespace| view.list(&Listing::new(&Kind::DEPLOYMENT, Some(namespace))).unwrap_or_default());
+    let deployments =
+        namespaces.flat_map(|namespace| view.list(&Listing::new(&Kind::DEPLOYMENT, Some(namespace))).any_present());
     deployments.filter(|deployment| operator_container(deployment).is_some()).collect()
 }
 

@@ -1,0 +1,104 @@
+//! All that is concluded of one subject.
+
+use serde_json::Value;
+use strum::IntoStaticStr;
+
+use super::finding::{Finding, Severity};
+use crate::base::error::Error;
+use crate::base::time::Timestamp;
+use crate::snapshot::{NotChecked, ObjectRef};
+
+/// Worst first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Verdict {
+    Stuck,
+    AtRisk,
+    Unknown,
+    Progressing,
+    Healthy,
+}
+
+/// What the controller is doing about a subject, faults aside.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Motion {
+    Settled,
+    /// It has a step to take and has not taken it yet.
+    Awaited,
+    UnderWay,
+    /// The answer rests on something unread.
+    Unknown,
+}
+
+/// One line of the tree under a subject.
+pub type TreeRow = Vec<String>;
+
+#[derive(Debug, Clone)]
+pub struct Diagnosis {
+    pub subject: ObjectRef,
+    pub motion: Motion,
+    /// The controller and its version, or what was assumed of it.
+    pub controller: String,
+    /// What to call its kind in a heading.
+    pub kind_title: String,
+    /// What has happened, and whether data is being processed. Where there is none, `next` says all there is.
+    pub headline: Option<String>,
+    /// `None` where it is no job, or that is not known.
+    pub is_processing: Option<bool>,
+    pub running_image: Option<String>,
+    pub wanted_image: Option<String>,
+    pub tree: Vec<TreeRow>,
+    /// What happens if nobody does anything.
+    pub next: String,
+    /// The same for programs, in the controller's own terms.
+    pub step: Option<Value>,
+    /// Worst first, then the cause that explains the others first.
+    pub findings: Vec<Finding>,
+    pub not_checked: Vec<NotChecked>,
+}
+
+impl Diagnosis {
+    pub fn new(subject: &ObjectRef, motion: Motion, next: impl Into<String>) -> Self {
+        Self {
+            subject: subject.clone(),
+            motion,
+            controller: String::new(),
+            kind_title: subject.kind.name.to_string(),
+            headline: None,
+            is_processing: None,
+            running_image: None,
+            wanted_image: None,
+            tree: Vec::new(),
+            next: next.into(),
+            step: None,
+            findings: Vec::new(),
+            not_checked: Vec::new(),
+        }
+    }
+
+    /// For a subject that could not be judged at all.
+    pub fn unknown(subject: &ObjectRef, why: &Error) -> Self {
+        let not_checked = vec![NotChecked::new(format!("{} {}", subject.kind.name, subject.place()), why)];
+        Self { not_checked, ..Self::new(subject, Motion::Unknown, format!("Not known: {why}.")) }
+    }
+
+    pub fn faults(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.is_fault())
+    }
+
+    /// Since when its worst fault has lasted.
+    pub fn since(&self) -> Option<Timestamp> {
+        self.faults().next()?.since
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        match (self.findings.iter().map(|finding| finding.severity).min(), self.motion) {
+            (Some(Severity::Stuck), _) => Verdict::Stuck,
+            // What was not read may be worse than the risk that was seen.
+            (_, Motion::Unknown) => Verdict::Unknown,
+            (Some(Severity::AtRisk), _) => Verdict::AtRisk,
+            (_, Motion::Awaited | Motion::UnderWay) => Verdict::Progressing,
+            (_, Motion::Settled) => Verdict::Healthy,
+        }
+    }
+}

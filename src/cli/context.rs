@@ -1,0 +1,77 @@
+//! What every command is given: the global flags, and the printer.
+
+use std::rc::Rc;
+
+use serde::Serialize;
+
+use super::args::output::Output;
+use super::controllers::Controllers;
+use crate::base::error::Result;
+use crate::cluster::{self, Cluster};
+use crate::flink::{self, Flink};
+use crate::report::Audience;
+use crate::report::json::Versioned;
+use crate::secrets::Secrets;
+use crate::terminal::Printer;
+use crate::yunikorn::{self, YuniKorn};
+
+/// The flags that every command takes.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct GlobalFlags {
+    /// Flink operator version to assume, such as 1.15.0, instead of reading its Deployment
+    #[arg(long, global = true, value_name = "VERSION")]
+    operator_version: Option<flink::Version>,
+    /// YuniKorn version to assume, such as 1.7.0, instead of reading its Deployment
+    #[arg(long, global = true, value_name = "VERSION")]
+    scheduler_version: Option<yunikorn::Version>,
+    /// Show every finding with all its evidence
+    #[arg(long, global = true)]
+    details: bool,
+    /// Show values under secret-looking keys
+    #[arg(long, global = true)]
+    show_secrets: bool,
+    #[command(flatten)]
+    pub cluster: cluster::Flags,
+}
+
+pub struct Context {
+    pub printer: Rc<Printer>,
+    pub cluster: cluster::Flags,
+    operator_version: Option<flink::Version>,
+    pub scheduler_version: Option<yunikorn::Version>,
+    details: bool,
+}
+
+impl From<GlobalFlags> for Context {
+    fn from(GlobalFlags { operator_version, scheduler_version, details, show_secrets, cluster }: GlobalFlags) -> Self {
+        let printer = Rc::new(Printer::new(if show_secrets { Secrets::Shown } else { Secrets::Masked }));
+        Self { printer, cluster, operator_version, scheduler_version, details }
+    }
+}
+
+impl Context {
+    pub fn controllers(&self) -> Controllers {
+        let given = flink::Given { version: self.operator_version.clone(), operator_was_restarted: false };
+        Controllers { flink: Flink { given }, yunikorn: YuniKorn { version: self.scheduler_version } }
+    }
+
+    pub async fn connect(&self) -> Result<Cluster> {
+        Cluster::connect(&self.cluster, &self.printer).await
+    }
+
+    /// For a report on `cluster`, or on files.
+    pub fn audience(&self, cluster: Option<&Cluster>) -> Audience {
+        Audience {
+            secrets: self.printer.secrets(),
+            cluster_flags: self.cluster.to_repeat(),
+            context: cluster.map(Cluster::name),
+            wants_details: self.details,
+        }
+    }
+
+    /// Prints a report for programs.
+    pub fn print(&self, output: Output, report: &impl Serialize) -> Result<()> {
+        self.printer.document(output.into(), &Versioned::new(report))
+    }
+}

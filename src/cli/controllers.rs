@@ -1,0 +1,35 @@
+//! The controllers that the program knows, as one.
+
+use crate::analysis::controller::Controller;
+use crate::analysis::finding::Cause;
+use crate::base::error::{Error, Result};
+use crate::flink::Flink;
+use crate::snapshot::Kind;
+use crate::yunikorn::YuniKorn;
+
+/// Every supported controller.
+pub struct Controllers {
+    pub flink: Flink,
+    pub yunikorn: YuniKorn,
+}
+
+impl Controllers {
+    pub fn all(&self) -> Vec<&dyn Controller> {
+        vec![&self.flink, &self.yunikorn]
+    }
+
+    pub fn kinds(&self) -> Vec<Kind> {
+        self.all().into_iter().flat_map(Controller::kinds).cloned().collect()
+    }
+
+    pub fn causes(&self) -> Vec<Cause> {
+        self.all().into_iter().flat_map(Controller::causes).chain(crate::churn::CAUSES.iter().copied()).collect()
+    }
+
+    pub fn cause(&self, id: &str) -> Result<Cause> {
+        let found = self.causes().into_iter().find(|cause| cause.id == id);
+        found.ok_or_else(|| {
+            Error::usage(format!("there is no cause {id:?}")).hint("`kubectl bluegreen explain` lists them")
+        })
+    }
+}

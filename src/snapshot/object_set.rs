@@ -1,0 +1,140 @@
+//! Objects by name, by owner and by label, so that judging one of thousands does not mean looking at them all.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use kube::core::{Expression, Selector, SelectorExt};
+
+use super::{Kind, Listing, Object, ObjectRef, Unread, selector};
+
+#[derive(Default)]
+pub struct ObjectSet {
+    /// Every observation of each object, oldest first.
+    objects: BTreeMap<ObjectRef, Vec<Object>>,
+    /// Every observation that names an owner, by namespace and owner's name.
+    dependents: BTreeMap<(String, String), Vec<Object>>,
+    /// The objects of a kind by their value for a key, built when a selector first asks for that key.
+    indexes: RefCell<BTreeMap<(Kind, Key), Index>>,
+}
+
+type Index = BTreeMap<String, Vec<Object>>;
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Key {
+    Label(String),
+    Field(String),
+}
+
+/// A listing, with its selectors parsed.
+pub(super) struct Filter<'l> {
+    listing: &'l Listing,
+    labels: Selector,
+}
+
+impl ObjectSet {
+    pub fn insert(&mut self, object: Object) {
+        self.indexes.get_mut().clear();
+        for owner in &object.meta().owner_references {
+            let key = (object.namespace().to_owned(), owner.name.clone());
+            self.dependents.entry(key).or_default().push(object.clone());
+        }
+        self.objects.entry(object.id().clone()).or_default().push(object);
+    }
+
+    pub(super) fn remove(&mut self, id: &ObjectRef) {
+        self.indexes.get_mut().clear();
+        self.objects.remove(id);
+    }
+
+    /// Oldest first.
+    pub fn observations_of(&self, id: &ObjectRef) -> &[Object] {
+        self.objects.get(id).map_or(&[], Vec::as_slice)
+    }
+
+    /// Every observation of every object, the oldest of each first.
+    pub fn observations(&self) -> impl Iterator<Item = &Object> {
+        self.objects.values().flatten()
+    }
+
+    /// The current observation of every object.
+    pub fn current(&self) -> impl Iterator<Item = &Object> {
+        self.objects.values().filter_map(|observations| observations.last())
+    }
+
+    /// The current observations of one kind, in one namespace or in all.
+    pub fn of_kind<'s>(&'s self, kind: &'s Kind, namespace: Option<&'s str>) -> impl Iterator<Item = &'s Object> {
+        let from_first = self.objects.range(kind.named(namespace.unwrap_or_default(), "")..);
+        let in_scope =
+            from_first.take_while(move |(id, _)| id.kind == *kind && namespace.is_none_or(|it| it == id.namespace));
+        in_scope.filter_map(|(_, observations)| observations.last())
+    }
+
+    /// Every observation that has named an owner of this name.
+    pub(super) fn dependents_of(&self, owner: &ObjectRef) -> &[Object] {
+        self.dependents.get(&(owner.namespace.clone(), owner.name.clone())).map_or(&[], Vec::as_slice)
+    }
+
+    /// At least those that `filter` selects.
+    pub(super) fn candidates(&self, filter: &Filter) -> Vec<Object> {
+        let Listing { kind, namespace, .. } = filter.listing;
+        let Some((key, value)) = filter.equality() else {
+            return self.of_kind(kind, namespace.as_deref()).cloned().collect();
+        };
+        let mut indexes = self.indexes.borrow_mut();
+        let index = indexes.entry((kind.clone(), key.clone())).or_insert_with(|| {
+            let mut index = Index::new();
+            for object in self.of_kind(kind, None) {
+                index.entry(key.of(object).unwrap_or_default().to_owned()).or_default().push(object.clone());
+            }
+            index
+        });
+        index.get(&value).cloned().unwrap_or_default()
+    }
+}
+
+impl FromIterator<Object> for ObjectSet {
+    fn from_iter<I: IntoIterator<Item = Object>>(objects: I) -> Self {
+        let mut set = Self::default();
+        objects.into_iter().for_each(|object| set.insert(object));
+        set
+    }
+}
+
+impl Key {
+    fn of<'o>(&self, object: &'o Object) -> Option<&'o str> {
+        match self {
+            Self::Label(key) => object.label(key),
+            Self::Field(path) if path == "metadata.name" => Some(object.name()),
+            Self::Field(path) => path.split('.').fold(object.value(), |value, key| &value[key]).as_str(),
+        }
+    }
+}
+
+impl<'l> Filter<'l> {
+    pub(super) fn of(listing: &'l Listing) -> Result<Self, Unread> {
+        let labels = selector::parse(&listing.labels).map_err(|error| Unread::Failed(error.to_string()))?;
+        Ok(Self { listing, labels })
+    }
+
+    pub(super) fn selects(&self, object: &Object) -> bool {
+        let Listing { kind, namespace, .. } = self.listing;
+        object.id().kind == *kind
+            && namespace.as_ref().is_none_or(|namespace| namespace == object.namespace())
+            && self.labels.matches(&object.meta().labels)
+            && self.fields().all(|(key, wanted)| key.of(object) == Some(&wanted))
+    }
+
+    fn fields(&self) -> impl Iterator<Item = (Key, String)> {
+        let terms = self.listing.fields.split(',').filter_map(|term| term.split_once('='));
+        terms.map(|(path, value)| (Key::Field(path.to_owned()), value.to_owned()))
+    }
+
+    /// One value that every selected object has. Of several fields, the last is taken to be the most telling.
+    fn equality(&self) -> Option<(Key, String)> {
+        let mut labels = self.labels.clone().into_iter().filter_map(|term| match term {
+            Expression::Equal(key, value) => Some((Key::Label(key), value)),
+            _ => None,
+        });
+        self.fields().last().or_else(|| labels.next())
+    }
+}

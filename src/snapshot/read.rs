@@ -1,0 +1,76 @@
+//! The three ways in which a read can end.
+
+use crate::base::error::{Error, Result};
+
+/// It is no `Result` and no `Option`, so that nothing turns unread into absent without saying so.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[must_use]
+pub enum Read<T> {
+    Present(T),
+    /// Known not to exist. For a list, known to be empty.
+    Absent,
+    Unread(Unread),
+}
+
+/// Why something is not known. The text says what would settle it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub enum Unread {
+    /// Asked for in this round; the judgement is made again once it is in.
+    #[error("not fetched yet")]
+    Pending,
+    #[error("the files hold no {0}")]
+    NotInFiles(String),
+    #[error("the server has no resource type {0}: its CRD is not installed")]
+    NotInstalled(String),
+    #[error("forbidden: you lack the right to {0}")]
+    Forbidden(String),
+    /// The request was taken, and never answered.
+    #[error("{0}")]
+    TimedOut(String),
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl<T> Read<T> {
+    /// For an answer that rests on this read.
+    pub fn known(self) -> Result<Option<T>, Unread> {
+        match self {
+            Self::Present(value) => Ok(Some(value)),
+            Self::Absent => Ok(None),
+            Self::Unread(why) => Err(why),
+        }
+    }
+
+    /// For evidence that counts only where it is there. Conclude nothing from `None`.
+    pub fn if_present(self) -> Option<T> {
+        if let Self::Present(value) = self { Some(value) } else { None }
+    }
+
+    pub fn is_absent(&self) -> bool {
+        matches!(self, Self::Absent)
+    }
+}
+
+impl<T> Read<Vec<T>> {
+    /// For an answer that rests on the list being whole.
+    pub fn all(self) -> Result<Vec<T>, Unread> {
+        self.known().map(Option::unwrap_or_default)
+    }
+
+    /// For evidence that counts only where it is there. Conclude nothing from an empty list.
+    pub fn any_present(self) -> Vec<T> {
+        self.if_present().unwrap_or_default()
+    }
+}
+
+impl<T> From<Result<Option<T>, Unread>> for Read<T> {
+    fn from(known: Result<Option<T>, Unread>) -> Self {
+        known.map_or_else(Self::Unread, |found| found.map_or(Self::Absent, Self::Present))
+    }
+}
+
+impl From<Unread> for Error {
+    fn from(why: Unread) -> Self {
+        Self::unread(why.to_string())
+    }
+}

@@ -1,0 +1,151 @@
+//! JSON and YAML. Every string is masked unless its type says otherwise, and no control character is left bare.
+
+use std::borrow::Cow;
+
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+
+use super::render::{is_control, pasteable};
+use crate::base::error::{Error, Result};
+use crate::secrets::Masker;
+
+/// The keys under which the types below pass through a `Value`. No name in Kubernetes holds a NUL.
+const VERBATIM: &str = "\0verbatim";
+const COMMAND: &str = "\0command";
+const LINES: &str = "\0lines";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Json,
+    Yaml,
+}
+
+/// Something that is meant to be applied, and that a mask would spoil. It is printed as it is, with a warning.
+pub struct Verbatim<T>(pub T);
+
+/// A command to paste. It is whole, or withheld if it holds a secret.
+pub struct CommandLine(pub String);
+
+/// Sentences, each perhaps with a command, as the lines of one string.
+pub struct Lines(pub Vec<(String, Option<CommandLine>)>);
+
+impl Serialize for Lines {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        output.collect_map([(LINES, &self.0)])
+    }
+}
+
+impl<T: Serialize> Serialize for Verbatim<T> {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        output.collect_map([(VERBATIM, &self.0)])
+    }
+}
+
+impl Serialize for CommandLine {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        output.collect_map([(COMMAND, &self.0)])
+    }
+}
+
+/// Masks `value`, and says whether a part of it was left verbatim.
+pub(super) fn mask(value: &mut Value, masker: &Masker) -> bool {
+    let all =
+        |parts: &mut dyn Iterator<Item = &mut Value>| parts.map(|part| mask(part, masker)).filter(|it| *it).count() > 0;
+    match value {
+        Value::String(text) => {
+            if let Cow::Owned(masked) = masker.mask(text) {
+                *text = masked;
+            }
+            false
+        }
+        Value::Object(fields) if fields.len() == 1 && fields.contains_key(VERBATIM) => {
+            *value = fields[VERBATIM].take();
+            true
+        }
+        Value::Object(fields) if let Some(Value::String(line)) = fields.get(COMMAND) => {
+            *value = pasteable(masker, line).into();
+            false
+        }
+        Value::Object(fields) if fields.contains_key(LINES) => {
+            let mut lines = fields[LINES].take();
+            mask(&mut lines, masker);
+            let parts = lines.as_array().into_iter().flatten().filter_map(Value::as_array).flatten();
+            *value = parts.filter_map(Value::as_str).collect::<Vec<_>>().join("\n").into();
+            false
+        }
+        Value::Object(fields) => all(&mut fields.values_mut()),
+        Value::Array(items) => all(&mut items.iter_mut()),
+        _ => false,
+    }
+}
+
+pub(super) fn encode(format: Format, value: &Value) -> Result<String> {
+    let failed = |error: &dyn std::error::Error| Error::system(format!("cannot write the output: {error}"));
+    let text = match format {
+        Format::Json => serde_json::to_string_pretty(value).map_err(|error| failed(&error))? + "\n",
+        Format::Yaml => {
+            let options = serde_saphyr::ser_options! { compact_list_indent: true, prefer_block_scalars: false };
+            let text = serde_saphyr::to_string_with_options(value, options).map_err(|error| failed(&error))?;
+            // Only double quotes can escape a mark that reorders text. JSON is the YAML that has them everywhere.
+            if text.contains(is_bare_control) {
+                return encode(Format::Json, value);
+            }
+            text
+        }
+    };
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_bare_control(c) { escaped.push_str(&format!("\\u{:04x}", u32::from(c))) } else { escaped.push(c) }
+    }
+    Ok(escaped)
+}
+
+fn is_bare_control(c: char) -> bool {
+    c != '\n' && is_control(c)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::secrets::Secrets;
+
+    #[test]
+    fn controls_are_escaped_and_read_back_the_same() {
+        let odd = [
+            "\u{1b}[0m",
+            "a\u{9b}b",
+            "\u{202e}x",
+            "\u{7f}",
+            "\u{85}",
+            "a\n b\n\n",
+            "\u{2028}",
+            "on",
+            "no",
+            "y",
+            "1_000",
+            "0755",
+            "1e3",
+            "~",
+            "",
+        ];
+        for (format, odd) in [Format::Json, Format::Yaml].into_iter().flat_map(|format| odd.map(|odd| (format, odd))) {
+            let value = json!({odd: [odd]});
+            let text = encode(format, &value).unwrap();
+            assert!(!text.replace('\n', "").contains(is_control), "{text:?}");
+            assert_eq!(serde_saphyr::from_str::<Value>(&text).unwrap(), value, "{text}");
+        }
+    }
+
+    #[test]
+    fn only_a_type_keeps_a_string_from_being_masked() {
+        let secret = || "password=hunter2".to_owned();
+        let mut value = json!({"a": [secret()], "patch": Verbatim(secret()), "command": CommandLine(secret())});
+        assert!(mask(&mut value, &Masker::new(Secrets::Masked)));
+        assert_eq!(
+            value,
+            json!({"a": ["password=***"], "patch": secret(), "command": crate::terminal::render::WITHHELD})
+        );
+    }
+}
