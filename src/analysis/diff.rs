@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::preview::{Preview, Reaction};
 use crate::base::words::counted;
-use crate::compare::Difference;
+use crate::compare::{Difference, PathSet};
 use crate::snapshot::{NotChecked, ObjectRef};
 
 pub struct ObjectDiff {
@@ -79,7 +79,8 @@ impl ObjectDiff {
     pub fn with(mut self, mut preview: Preview) -> Self {
         if let Some((root, changes)) = preview.compared.take().filter(|(_, changes)| !changes.is_empty()) {
             let is_ours = |change: &Change| !change.difference.path.segments().starts_with(root.segments());
-            self.cosmetic.retain(|ours| changes.iter().all(|it| !it.difference.path.overlaps(&ours.difference.path)));
+            let theirs: PathSet = changes.iter().map(|change| &change.difference.path).collect();
+            self.cosmetic.retain(|ours| !theirs.overlaps(&ours.difference.path));
             self.changes = changes.into_iter().chain(self.changes.into_iter().filter(is_ours)).collect();
             self.summary = Self::applying(self.changes.len());
         }

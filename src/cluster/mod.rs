@@ -78,7 +78,7 @@ impl Cluster {
     pub async fn connect(flags: &Flags, printer: &Rc<Printer>) -> Result<Self> {
         let forwarded = Self::forwarded(flags, printer).await?;
         let (config, context) = flags.without_blanks().resolve().await?;
-        Ok(Self { forwarded, context, ..Self::with_config(config, flags, printer).await? })
+        Ok(Self { context, forwarded, ..Self::with_config(config, flags, printer).await? })
     }
 
     async fn with_config(mut config: Config, flags: &Flags, printer: &Rc<Printer>) -> Result<Self> {

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::apply::{Apply, Versions};
 use super::record::{self, Record};
 use super::schema::Schema;
-use super::{Cosmetic, FieldPath, Meaning, Weighed, defaults, engine, managers};
+use super::{Cosmetic, FieldPath, Meaning, PathSet, Weighed, defaults, engine, managers};
 
 /// What `kubectl apply` would do to `live`. In each difference, `old` is live and `new` is what would be stored.
 pub fn on_applying(manifest: &Value, live: &Value, record: Option<&Record>) -> Vec<Weighed> {
@@ -63,7 +63,8 @@ fn applying(manifest: &Value, recorded: &Value, live: &Value, annotation: Option
     found.extend(engine::compare(schema, &current, &applied));
     // Whatever else sets the manifest apart from the object is something that the merge did not touch.
     let mut left_alone = engine::compare(schema, &current, &declared);
-    left_alone.retain(|other| !found.iter().any(|known| known.difference.path.overlaps(&other.difference.path)));
+    let known: PathSet = found.iter().map(|known| &known.difference.path).collect();
+    left_alone.retain(|other| !known.overlaps(&other.difference.path));
     for undeclared in left_alone.iter_mut().filter(|weighed| weighed.matters()) {
         undeclared.difference.new = Value::Null;
         undeclared.meaning = Meaning::Cosmetic(Cosmetic::Undeclared);

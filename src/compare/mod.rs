@@ -15,7 +15,7 @@ mod schema;
 mod tests;
 pub mod text;
 
-pub use path::{FieldPath, Segment};
+pub use path::{FieldPath, PathSet, Segment};
 pub use quantity::Quantity;
 pub use record::Record;
 use serde_json::Value;

@@ -1,6 +1,8 @@
 //! Where a value sits in an object.
 
+use std::collections::BTreeSet;
 use std::fmt;
+use std::ops::Bound;
 
 use serde_json::Value;
 
@@ -46,17 +48,29 @@ impl FieldPath {
         &self.0
     }
 
-    /// Whether one of the two paths leads to or into the other.
-    pub fn overlaps(&self, other: &Self) -> bool {
-        self.0.iter().zip(&other.0).all(|(mine, theirs)| mine == theirs)
-    }
-
     /// The map keys along the path, without its list items.
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.0.iter().filter_map(|segment| match segment {
             Segment::Key(key) => Some(key.as_str()),
             Segment::Index(_) | Segment::Item(_) => None,
         })
+    }
+}
+
+/// Paths, to be searched many times.
+pub struct PathSet<'p>(BTreeSet<&'p [Segment]>);
+
+impl PathSet<'_> {
+    /// Whether `path` is one of them, leads into one, or lies within one.
+    pub fn overlaps(&self, FieldPath(path): &FieldPath) -> bool {
+        let next = self.0.range::<[Segment], _>((Bound::Included(&path[..]), Bound::Unbounded)).next();
+        next.is_some_and(|other| other.starts_with(path)) || (0..path.len()).any(|end| self.0.contains(&path[..end]))
+    }
+}
+
+impl<'p> FromIterator<&'p FieldPath> for PathSet<'p> {
+    fn from_iter<I: IntoIterator<Item = &'p FieldPath>>(paths: I) -> Self {
+        Self(paths.into_iter().map(FieldPath::segments).collect())
     }
 }
 
@@ -104,6 +118,17 @@ mod tests {
         assert_eq!(spec.key("ports").join(dns).to_string(), "spec.ports[port=53,protocol=UDP]");
         assert_eq!(spec.key("args").index(2).to_string(), "spec.args[2]");
         assert_eq!(FieldPath::root().to_string(), ".");
+    }
+
+    #[test]
+    fn a_set_finds_what_is_above_and_below_its_paths() {
+        let path = |text: &str| text.split('.').map(|key| Segment::Key(key.to_owned())).collect::<FieldPath>();
+        let paths = [path("a.b"), path("c")];
+        let overlaps = |text| paths.iter().collect::<PathSet>().overlaps(&path(text));
+        assert_eq!(
+            ["a", "a.b", "a.b.c", "c.d", "a.a", "a.c", "b"].map(overlaps),
+            [true, true, true, true, false, false, false]
+        );
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::snapshot::SnapshotFile;
-use super::{manifests_in, name, names, read_text, yaml};
+use super::{fault, manifests_in, name, names, read_text, yaml};
 use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
 use crate::snapshot::{Answer, Basis, Clock, Listing, Need, Object, Origin, Snapshot};
@@ -27,12 +27,18 @@ const PAST_EVENTS: &[&str] = &[
     "updateTime",
 ];
 
+/// Stands for the end of a name that the server will make up.
+pub const GENERATED: &str = "(generated)";
+const HELM: &str =
+    "render the chart, and pipe that in: helm template RELEASE CHART -f VALUES | kubectl bluegreen ... -f -";
+
 /// What a set of files holds.
 #[derive(Default)]
 pub struct Contents {
     /// In the order of the files.
     pub objects: Vec<Object>,
     pub skipped: Vec<Error>,
+    reader: yaml::Reader,
     newest_event: Option<Timestamp>,
     /// A snapshot file, and how many of the objects are its own.
     saved: Option<(SnapshotFile, usize)>,
@@ -43,6 +49,7 @@ impl Contents {
     pub fn read(paths: &[PathBuf], namespace: &str) -> Result<Self> {
         let mut contents = Self::default();
         for path in paths {
+            refuse_if_unrendered(path)?;
             if path.is_dir() {
                 for file in manifests_in(path)? {
                     match read_text(&file) {
@@ -95,7 +102,7 @@ impl Contents {
     }
 
     fn add_file(&mut self, path: &Path, text: &str, namespace: &str) {
-        for document in yaml::documents(text) {
+        for document in self.reader.documents(text) {
             for item in document.map_or_else(|reason| vec![Err(reason)], items) {
                 if let Err(reason) = item.and_then(|value| self.add_object(value, namespace)) {
                     self.skipped.push(reason.about(name(path)));
@@ -119,10 +126,27 @@ impl Contents {
         {
             metadata.insert("namespace".to_owned(), namespace.into());
         }
+        if value.is_object() && value["kind"].is_null() {
+            return Err(Error::input("not a Kubernetes object: it has no kind")
+                .hint(format!("if these are Helm's values, {HELM}")));
+        }
+        if let (Value::Null, Some(prefix)) = (&value["metadata"]["name"], value["metadata"]["generateName"].as_str()) {
+            value["metadata"]["name"] = format!("{prefix}{GENERATED}").into();
+        }
         self.objects.push(Object::from_value(&value)?);
         self.newest_event = self.newest_event.max(newest_event(&value));
         Ok(())
     }
+}
+
+/// The files of a kustomization or a chart are parts, which would mislead if each were taken for a whole object.
+fn refuse_if_unrendered(path: &Path) -> Result<()> {
+    let is_or_holds = |file: &str| path.ends_with(file) || path.join(file).is_file();
+    if ["kustomization.yaml", "kustomization.yml", "Kustomization"].into_iter().any(is_or_holds) {
+        let hint = "render it, and pipe that in: kubectl kustomize FOLDER | kubectl bluegreen ... -f -";
+        return Err(fault(path, "this is a kustomization").hint(hint));
+    }
+    if is_or_holds("Chart.yaml") { Err(fault(path, "this is a Helm chart").hint(HELM)) } else { Ok(()) }
 }
 
 /// The objects in one document: itself, or the items of a list.

@@ -11,7 +11,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-pub use contents::Contents;
+pub use contents::{Contents, GENERATED};
 
 use crate::base::error::{Error, Result};
 

@@ -113,7 +113,9 @@ impl Controller for Flink {
         deployment::prefetch(view, target);
         if target.kind == PARENT {
             view.prefetch(Need::Owners(Listing::new(&DEPLOYMENT, Some(&target.namespace))));
-            Colour::children_of(target).into_iter().for_each(|child| view.prefetch(Need::Get(child)));
+            for child in Colour::children_of(target) {
+                view.prefetch(Need::Get(child));
+            }
         }
     }
 }

@@ -114,3 +114,41 @@ impl Audience {
 pub fn not_checked(gaps: &[crate::snapshot::NotChecked]) -> Vec<NotChecked> {
     gaps.iter().map(|gap| NotChecked { what: gap.what.clone(), why: gap.why.clone() }).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use strum::VariantNames;
+
+    use crate::analysis::diagnosis::Verdict;
+    use crate::analysis::diff::DiffVerdict;
+    use crate::analysis::finding::{Confidence, Severity};
+    use crate::analysis::plan::{HazardKind, Outcome};
+    use crate::analysis::preview::{Reaction, Start};
+
+    /// Scripts match on these, also on those that no recording leads to. A word may be added, and none may change.
+    #[test]
+    fn the_words_stay() {
+        let words = [
+            (Verdict::VARIANTS, "stuck at-risk unknown progressing healthy"),
+            (Severity::VARIANTS, "stuck at-risk note"),
+            (Confidence::VARIANTS, "certain likely"),
+            (DiffVerdict::VARIANTS, "same differs unknown"),
+            (
+                HazardKind::VARIANTS,
+                "state-loss abort in-place-restart pending-transition new-fault scheduler-deadlock key-restored",
+            ),
+            (
+                Outcome::VARIANTS,
+                "nothing-to-do refused unknown planned dry-run declined applied recovered under-way partial not-helped failed",
+            ),
+            (
+                Reaction::VARIANTS,
+                "nothing deploy patch-in-place rescale upgrade transition redeploy suspend resume reload restart drop hold fail unknown",
+            ),
+            (Start::VARIANTS, "undisturbed new-savepoint initial-savepoint own-state empty"),
+        ];
+        for (variants, released) in words {
+            assert_eq!(variants.join(" "), released);
+        }
+    }
+}

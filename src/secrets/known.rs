@@ -34,11 +34,7 @@ impl KnownSecrets {
     }
 
     pub fn learn_names<'n>(&mut self, names: impl IntoIterator<Item = &'n str>) {
-        let is_plain = |name: &&str| {
-            let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_./:@".contains(c);
-            !name.is_empty() && name.chars().all(is_allowed) && !name.contains("://")
-        };
-        self.names.extend(names.into_iter().filter(is_plain).map(str::to_owned));
+        self.names.extend(names.into_iter().filter(|name| value::is_name(name)).map(str::to_owned));
         self.matchers.take();
     }
 
@@ -58,6 +54,10 @@ impl KnownSecrets {
     fn learn_images(&mut self, value: &Value) {
         match value {
             Value::Array(items) => items.iter().for_each(|item| self.learn_images(item)),
+            // As in a lastReconciledSpec, which has the image that still runs.
+            Value::String(text) if text.starts_with('{') && text.contains("\"image\"") => {
+                self.learn_images(&serde_json::from_str(text).unwrap_or_default());
+            }
             Value::Object(fields) => {
                 let image = fields.get("image").and_then(Value::as_str);
                 self.learn_names(image.into_iter().chain(image.and_then(|image| image.rsplit('/').next())));

@@ -25,7 +25,9 @@ pub fn is_redacted(text: &str) -> bool {
 impl Redactor {
     pub fn new(objects: &[Value]) -> Self {
         let mut known = KnownSecrets::default();
-        objects.iter().for_each(|object| known.learn(object));
+        for object in objects {
+            known.learn(object);
+        }
         Self { key: RandomState::new(), known }
     }
 

@@ -29,6 +29,7 @@ pub fn replace(key: &str, value: &Value, mask: &dyn Fn(&str) -> String) -> Value
             let masked = replace("", &embedded, mask);
             if masked == embedded { value.clone() } else { masked.to_string().into() }
         }
+        Value::String(text) if key.rsplit('.').next() == Some("image") && is_name(text) => value.clone(),
         Value::String(text) => text::replace(text, text::find(text), mask).into(),
         Value::Array(items) => {
             let previous = std::iter::once(&Value::Null).chain(items);
@@ -44,6 +45,11 @@ pub fn replace(key: &str, value: &Value, mask: &dyn Fn(&str) -> String) -> Value
         }
         _ => value.clone(),
     }
+}
+
+/// Whether it has the form of an object's name or an image's.
+pub fn is_name(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:@".contains(c)) && !text.contains("://")
 }
 
 /// An item of a list, which may be a command line. There a secret is known to end where its argument does.

@@ -89,7 +89,9 @@ impl Snapshot {
             if let (Need::Get(id), []) = (&need, &objects[..]) {
                 self.objects.remove(id);
             }
-            std::mem::take(objects).into_iter().for_each(|object| self.objects.insert(object));
+            for object in std::mem::take(objects) {
+                self.objects.insert(object);
+            }
         }
         self.answers.insert(need, answer);
     }

@@ -153,9 +153,9 @@ impl<'s> View<'s> {
             (&object.id().kind, object.namespace()) == (kind, &owner.namespace)
                 && owners.any(|by| by.kind == owner.kind.name && by.name == owner.name)
         };
-        let owned = read.map(|()| self.current_among(self.sets().flat_map(|set| set.dependents_of(owner)), is_owned));
-        self.notes.borrow_mut().consulted.extend(owned.iter().flatten().cloned());
-        owned.map(|objects| (!objects.is_empty()).then_some(objects)).into()
+        let found = read.map(|()| self.current_among(self.sets().flat_map(|set| set.dependents_of(owner)), is_owned));
+        self.notes.borrow_mut().consulted.extend(found.iter().flatten().cloned());
+        found.map(|objects| (!objects.is_empty()).then_some(objects)).into()
     }
 
     /// A log, or a service's answer; absent if the pod or service is.
@@ -195,8 +195,8 @@ impl<'s> View<'s> {
     /// Reads `owner`'s objects by name, if [`Need::Owners`] has been prefetched. That pays for a few owners, not for many.
     fn get_owned(&self, owner: &ObjectRef, listing: &Listing, expected: &[ObjectRef]) -> Option<Result<(), Unread>> {
         let Answer::Owners(all) = self.snapshot.answer(&Need::Owners(listing.clone()))? else { return None };
-        let owned = all.iter().filter(|it| it.owner_kind == owner.kind.name && it.owner == owner.name);
-        let ids = owned.map(|it| listing.kind.named(&owner.namespace, &it.dependent)).chain(expected.iter().cloned());
+        let links = all.iter().filter(|it| it.owner_kind == owner.kind.name && it.owner == owner.name);
+        let ids = links.map(|it| listing.kind.named(&owner.namespace, &it.dependent)).chain(expected.iter().cloned());
         let reads: Vec<_> = ids.map(|id| self.get(&id).known().map(drop)).collect();
         Some(reads.into_iter().collect())
     }

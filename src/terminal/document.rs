@@ -93,11 +93,11 @@ pub(super) fn encode(format: Format, value: &Value) -> Result<String> {
             text
         }
     };
-    let mut escaped = String::with_capacity(text.len());
-    for c in text.chars() {
-        if is_bare_control(c) { escaped.push_str(&format!("\\u{:04x}", u32::from(c))) } else { escaped.push(c) }
-    }
-    Ok(escaped)
+    let escape = |part: &str| match part.chars().next_back().filter(|last| is_bare_control(*last)) {
+        Some(last) => format!("{}\\u{:04x}", part.trim_end_matches(last), u32::from(last)),
+        None => part.to_owned(),
+    };
+    Ok(text.split_inclusive(is_bare_control).map(escape).collect())
 }
 
 fn is_bare_control(c: char) -> bool {

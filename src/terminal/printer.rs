@@ -71,6 +71,7 @@ impl Printer {
     }
 
     /// A snapshot has masks of its own, which ours would spoil.
+    #[expect(clippy::unused_self, reason = "all output goes through a printer")]
     pub fn snapshot(&self, format: Format, redacted: &impl Serialize) -> Result<()> {
         let value = serde_json::to_value(redacted).map_err(|error| Error::system(error.to_string()))?;
         write_out(&document::encode(format, &value)?)

@@ -68,9 +68,9 @@ impl Execution<'_> {
                         if is_done { "done" } else { "no longer needed" }
                     ));
                     if silences > 0 {
-                        self.confirmed.written()
+                        self.confirmed.written();
                     } else {
-                        self.confirmed.skip()
+                        self.confirmed.skip();
                     }
                     return Ok(());
                 }

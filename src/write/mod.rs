@@ -2,6 +2,8 @@
 
 mod execute;
 mod journal;
+#[cfg(test)]
+mod tests;
 pub mod undo;
 mod verify;
 

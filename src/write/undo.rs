@@ -80,7 +80,7 @@ fn edits(journal: &Journal) -> Vec<Edit<'_>> {
                 json_patch::merge(&mut edit.shape, &without_nulls(patch));
                 edit.after = after;
             }
-            None => edits.push(Edit { first: entry, part: part, shape: without_nulls(patch), after }),
+            None => edits.push(Edit { first: entry, part, shape: without_nulls(patch), after }),
         }
     }
     edits

@@ -53,7 +53,7 @@ pub async fn verify(
             }
             Reading::Open(_) if announced.replace(goal.has_moved) == Some(goal.has_moved) => {}
             Reading::Open(_) if goal.has_moved => {
-                printer.status("It is moving again. Watching whether it gets there...")
+                printer.status("It is moving again. Watching whether it gets there...");
             }
             Reading::Open(_) => {
                 printer.status(

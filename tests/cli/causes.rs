@@ -298,3 +298,16 @@ fn explain_prints_every_page_of_the_manual() {
     }
     bluegreen(["explain", "no-such-cause"]).output().expect_status(2);
 }
+
+#[test]
+fn a_savepoint_gets_the_time_that_the_operators_defaults_allow() {
+    let verdict = |defaults: &str| {
+        Recording::named("savepoint-pending").with_operator("1.15.0", 1, defaults).subject()["verdict"].take()
+    };
+    let scoped =
+        |scope| format!("kubernetes.operator.default-configuration.{scope}.execution.checkpointing.timeout: 1 d");
+    assert_eq!(verdict(""), "stuck");
+    assert_eq!(verdict("execution.checkpointing.timeout: 1 d"), "progressing");
+    assert_eq!(verdict(&scoped("flink-version.v1_18+")), "progressing");
+    assert_eq!(verdict(&scoped("namespace.another")), "stuck");
+}

@@ -106,3 +106,9 @@ fn an_abort_is_explained_by_the_old_events_of_that_very_child() {
     namesake["metadata"]["uid"] = json!("an-earlier-one");
     assert!(because(&namesake).starts_with("stuck: aborted-change-not-retried,"));
 }
+
+#[test]
+fn the_given_operator_version_counts_for_a_plain_job_too() {
+    let output = Scene::running().run(&["diagnose", "--operator-version", "1.14.0"]);
+    assert!(output.success().stdout.contains("operator 1.14.0"), "{output}");
+}

@@ -110,7 +110,7 @@ fn a_secrets_values_show_only_on_request() {
 fn without_a_record_diff_points_to_preview_which_says_what_it_cannot_know() {
     let live = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "app", "namespace": "shop"}});
     let output = diff(&live, &[]);
-    assert!(output.expect_status(2).stderr.contains("no last-applied record"), "{output}");
+    assert!(output.expect_status(2).stderr.contains("no last-applied annotation"), "{output}");
     assert!(output.stderr.contains("preview -f"), "{output}");
     let report =
         preview("{apiVersion: v1, kind: ConfigMap, metadata: {name: app}}", &live, &["-ojson"]).success().json();

@@ -158,3 +158,37 @@ fn no_value_in_any_field_causes_a_panic() {
         assert!(output.status <= 2 && output.stdout.contains("n100/"), "{}", output.stderr);
     }
 }
+
+#[test]
+fn a_log_whose_last_line_is_cut_is_judged_as_far_as_it_goes() {
+    let lines: Vec<_> = Recording::named("savepoint-failed").objects.iter().map(Value::to_string).collect();
+    let output = diagnose(format!("{}\n{}", lines.join("\n"), &lines[0][..200]));
+    assert_eq!(output.expect_status(1).json()["subjects"][0]["findings"][0]["id"], "transition-start-failed");
+    assert!(output.stderr.contains("not valid JSON"), "{output}");
+}
+
+#[test]
+fn what_has_yet_to_be_rendered_gets_a_hint() {
+    for (file, tool) in
+        [("kustomization.yaml", "kubectl kustomize"), ("Chart.yaml", "helm template"), ("values.yaml", "helm template")]
+    {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join(file), "image: {tag: 2}\n").unwrap();
+        for path in [folder.path().to_owned(), folder.path().join(file)] {
+            expect_one_line(&bluegreen(["diagnose", "-f"]).arg(path).output(), &[tool]);
+        }
+    }
+}
+
+#[test]
+fn a_name_picks_from_the_files() {
+    let mut both = Recording::named("savepoint-failed");
+    let healthy = Recording::named("healthy-active-blue");
+    both.objects.extend(healthy.objects.clone());
+    let snapshot = both.run(&["snapshot"]).stdout;
+    for (input, command) in [(both.list(), "diagnose"), (both.list(), "diff"), (snapshot, "diagnose")] {
+        let run = |name: &str| bluegreen([command, name, "-f", "-"]).stdin(input.clone()).output();
+        assert_eq!([run(&healthy.parent_name()).status, run(&both.parent_name()).status], [0, 1], "{command}");
+        expect_one_line(&run("absent"), &["\"absent\""]);
+    }
+}

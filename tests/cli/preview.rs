@@ -303,3 +303,28 @@ fn a_whole_number_with_a_point_is_the_number_that_the_server_stores() {
     let output = Apply::parent("healthy-active-blue").edit(&numbers).run(&[]);
     assert_eq!(output.success(), &Apply::parent("healthy-active-blue").run(&[]));
 }
+
+#[test]
+fn a_hook_with_a_generated_name_is_created() {
+    let hook = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"generateName": "migrate-"}});
+    let output = Apply { manifest: hook, ..Apply::parent("healthy-active-blue") }.run(&["--fail-on=stuck"]);
+    assert!(output.success().stdout.contains("It does not exist yet.") && output.stderr.is_empty(), "{output}");
+}
+
+#[test]
+fn defaults_may_come_from_the_operators_override_folder() {
+    let lacks = json!({"flinkConfiguration": {"state.savepoints.dir": null}});
+    let apply = || Apply::parent("healthy-active-blue").named("new").edit(&lacks).with_defaults("");
+    assert_eq!(apply().run(&["--fail-on=stuck"]).status, 1);
+
+    let mut apply = apply();
+    let operator = apply.live.objects.iter_mut().find(|object| object["kind"] == "Deployment").unwrap();
+    let pod = &mut operator["spec"]["template"]["spec"];
+    pod["containers"][0]["env"] = json!([{"name": "CONF_OVERRIDE_DIR", "value": "/overrides"}]);
+    pod["containers"][0]["volumeMounts"] = json!([{"name": "more", "mountPath": "/overrides/"}]);
+    pod["volumes"].as_array_mut().unwrap().push(json!({"name": "more", "configMap": {"name": "more"}}));
+    let data = json!({"flink-conf.yaml": "state.savepoints.dir: s3://state/savepoints"});
+    apply.live =
+        apply.live.with(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "more"}, "data": data}));
+    apply.run(&["--fail-on=at-risk"]).success();
+}

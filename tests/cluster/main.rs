@@ -24,6 +24,7 @@ mod completion;
 mod connection;
 mod credentials;
 mod deployments;
+mod dialect;
 mod drift;
 mod interference;
 mod recordings;

@@ -47,7 +47,7 @@ fn a_suspicion_is_watched_until_it_is_settled_and_a_healthy_parent_never_is() {
     let mut running = namespace.plugin(["diagnose", "--observe=10m", "-o", "json"]).spawn();
     let mut announcement = String::new();
     BufReader::new(running.child().stderr.as_mut().unwrap()).read_line(&mut announcement).unwrap();
-    assert!(announcement.starts_with("Observing 1 subject"), "{announcement}");
+    assert!(announcement.starts_with("Watching 1 object"), "{announcement}");
     namespace.patch_status(&format!("flinkbgdep/{}", recording.parent_name()), &recording.objects[0]["status"]);
     let finding = &running.wait().json()["subjects"][0]["findings"][0];
     assert_eq!([&finding["id"], &finding["confidence"]], ["ignored-fields-loop", "certain"]);

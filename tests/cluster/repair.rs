@@ -38,7 +38,11 @@ fn on_a_terminal_only_yes_writes() {
     expect_said(&answer("repair orders >/dev/null", "n\n"), 2, &["1. Patch the status"]);
     assert_eq!((objects(&namespace), journals(&namespace)), (before.clone(), Vec::new()));
 
-    expect_said(&answer("repair orders --no-wait", "y\n"), 0, &["orders patched", "To take it back"]);
+    expect_said(
+        &answer("repair orders --no-wait", "y\n"),
+        0,
+        &["Carry out this plan on test?", "orders patched", "keeps what was there before"],
+    );
     assert_ne!(objects(&namespace), before);
 }
 
@@ -138,7 +142,8 @@ fn the_journal_is_private_and_keeps_what_was_replaced_and_deleted() {
     let (green, parent) = (namespace.get("flinkdep/orders-green"), namespace.get(PARENT));
     let output = namespace.plugin(REPAIR).output();
     let [(path, journal)] = &journals(&namespace)[..] else { panic!("no single journal after\n{output}") };
-    expect_said(&output, 0, &[&format!("kubectl bluegreen undo {}", journal["id"].as_str().unwrap())]);
+    expect_said(&output, 0, &[&format!("Journal {} keeps", journal["id"].as_str().unwrap())]);
+    assert!(!output.stdout.contains(" undo "), "a deletion cannot be taken back: {output}");
 
     let folder = namespace.state_home().join("kubectl-bluegreen");
     assert_eq!([path, &folder].map(|path| fs::metadata(path).unwrap().permissions().mode() & 0o777), [0o600, 0o700]);

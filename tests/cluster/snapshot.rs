@@ -20,7 +20,10 @@ fn a_snapshot_gives_the_same_report_without_the_cluster() {
         for target in [vec![], vec![recording.parent_name()]] {
             let run = |args: &[&str]| namespace.plugin_as(&kubeconfig, args).args(&target).output();
             let snapshot = run(&["snapshot"]);
-            let live = run(&["diagnose", "-o", "json", "--at", snapshot.json()["at"].as_str().unwrap()]).json();
+            let mut live = run(&["diagnose", "-o", "json", "--at", snapshot.json()["at"].as_str().unwrap()]).json();
+            for subject in live["subjects"].as_array_mut().unwrap() {
+                assert_eq!(subject["context"].take(), "test");
+            }
             let saved = bluegreen(["diagnose", "-f", "-", "-o", "json"]).stdin(snapshot.stdout).output().json();
             assert_eq!([&saved["subjects"], &saved["notChecked"]], [&live["subjects"], &live["notChecked"]]);
             assert_eq!(saved["subjects"].as_array().unwrap().len(), 2 - target.len());

@@ -26,7 +26,7 @@ fn the_repair_role_takes_a_repair_back_once() {
     let repairer = namespace.service_account("repairer", &rules(&["read", "repair"]));
     let run = |args: &[&str]| namespace.plugin_as(&repairer, args).output();
     let before = state(&namespace);
-    expect_error(&run(&UNDO), &["no repair", "is on record"]);
+    expect_error(&run(&UNDO), &["no journal of a repair"]);
     run(&REPAIR).success();
 
     let after = objects(&namespace);
@@ -42,7 +42,7 @@ fn the_repair_role_takes_a_repair_back_once() {
 
 #[test]
 fn the_printed_command_finds_a_journal_in_another_folder_and_an_undo_can_be_undone() {
-    let namespace = repairable(EDIT_WAKE);
+    let namespace = repairable("stale-savepoint-trigger");
     let folder = namespace.state_home().join("night shift");
     let mut output = namespace.plugin(REPAIR).arg("--journal-dir").arg(folder).output();
     let repaired = state(&namespace);
@@ -104,7 +104,7 @@ fn a_cluster_is_known_by_its_uid_and_else_by_its_address() {
     journal["cluster"]["uid"] = "another".into();
     fs::write(&path, journal.to_string()).unwrap();
     expect_error(&undo(&namespace.kubeconfig), &["made on another cluster"]);
-    expect_error(&namespace.plugin(UNDO).output(), &["no repair", "is on record"]);
+    expect_error(&namespace.plugin(UNDO).output(), &["no journal of a repair"]);
 
     journal["cluster"]["uid"].take();
     fs::write(&path, journal.to_string()).unwrap();

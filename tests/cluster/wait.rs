@@ -108,7 +108,7 @@ fn each_recording_gets_the_outcome_that_it_stands_for() {
                     child["status"]["observedGeneration"] = json!(1);
                 }
                 namespace.load_objects(recording.objects.clone());
-                let output = namespace.plugin(["wait", &recording.parent_name(), "--timeout=1s"]).output();
+                let output = namespace.plugin(["wait", &recording.parent_name(), "--timeout=6s"]).output();
                 let cause = recording.case["cause"].as_str().filter(|_| status == 1).unwrap_or_default();
                 assert!(output.status == status && output.stdout.contains(cause), "{name}\n{output}");
             });

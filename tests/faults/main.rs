@@ -3,6 +3,8 @@
 
 #[path = "../support/recording.rs"]
 mod recording;
+#[path = "../support/scene.rs"]
+mod scene;
 #[path = "../support/scripted.rs"]
 mod scripted;
 #[path = "../support/mod.rs"]

@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::json;
 
+use crate::scene::Scene;
 use crate::scripted::{Reply, Request, Scripted};
-use crate::support::Output;
+use crate::support::{Output, bluegreen};
 use crate::{CHILDREN, PARENTS, diagnose, expect_error, healthy, items};
 
 /// Each fault, and the words that name it.
@@ -139,4 +140,49 @@ fn a_list_that_never_ends_is_given_up() {
         });
         expect_error(&diagnose(&server).output(), &[cause]);
     }
+}
+
+#[test]
+fn without_the_children_nothing_is_the_same_and_no_repair_is_refused() {
+    for code in [403, 500] {
+        let server = Scripted::start(move |request| match items(&request.redirected("/ledger-sync", "")).pop() {
+            _ if request.path().contains(CHILDREN) => Reply::status(code, &[], "no children today"),
+            Some(parent) if request.path().ends_with("/ledger-sync") => Reply::json(&parent),
+            _ => healthy(request),
+        });
+        for command in ["diff", "repair"] {
+            let output = bluegreen([command, "flinkbgdep/ledger-sync", "--kubeconfig"])
+                .arg(server.kubeconfig("payments"))
+                .output();
+            assert!(
+                output.expect_status(2).stdout.contains("ledger-sync") && !output.stdout.contains("SAME"),
+                "{output}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_session_job_is_unknown_without_its_cluster() {
+    let job = Scene::running().hosting_a_job().objects.remove(0);
+    let server = Scripted::start(move |request| match request.path() {
+        path if path.ends_with("/flinksessionjobs/report") => Reply::json(&job),
+        path if path.contains(CHILDREN) => Reply::status(500, &[], "no cluster today"),
+        _ => healthy(request),
+    });
+    expect_unsure(&diagnose(&server).args(["flinksessionjob/report", "-n", "jobs"]).output(), "no cluster today");
+}
+
+#[test]
+fn the_time_out_of_wait_holds_against_silence() {
+    let server = failing("", Reply::Silence);
+    let wait = bluegreen(["wait", "orders", "--timeout=1s", "--request-timeout=0", "--kubeconfig"]);
+    expect_error(&wait.arg(server.kubeconfig("payments")).output(), &["timed out after 1s"]);
+}
+
+#[test]
+fn a_past_time_on_a_cluster_is_said_to_move_only_the_clock() {
+    let server = Scripted::start(healthy);
+    let warns = |at| diagnose(&server).args(["--at", at]).output().stderr.contains("as they are now");
+    assert_eq!(["2026-01-01T00:00:00Z", "now"].map(warns), [true, false]);
 }

@@ -1,10 +1,12 @@
 //! Each repair, from the fault to a job that runs the intended spec with all its state.
 
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
-use crate::app::{App, GRACE, PARENT, operator_is_at_least, scenario};
+use crate::app::{App, DELETION_DELAY, GRACE, PARENT, operator_is_at_least, scenario};
 use crate::faults::{self, IMPORTED_STATE, NEXT, publish};
-use crate::view::{BLUE, GREEN};
+use crate::flink::Fault;
+use crate::view::{BLUE, GREEN, View};
 
 const CORRECTED: &str = "pipeline:3";
 
@@ -294,5 +296,33 @@ fn rewritten_but_not_woken() {
         app.namespace.patch_status(PARENT, &json!({"lastReconciledSpec": record}));
         app.expect_cause("operator-not-reconciling");
         expect_fresh_transition(app, &[], does_nothing);
+    });
+}
+
+#[test]
+fn a_fault_that_returns_is_no_success() {
+    scenario(|app| {
+        faults::savepoint_failed(app);
+        app.flink.inject(Fault::SavepointFails, BLUE);
+        let output = app.plugin("repair", &["--yes", "-ojson"]);
+        assert_eq!(output.expect_status(1).json()["plans"][0]["outcome"], "not-helped");
+        assert!(!output.stderr.contains(" undo "), "{output}");
+    });
+}
+
+#[test]
+fn clearing_the_ready_timestamp_during_the_delay_wakes_the_operator() {
+    scenario(|app| {
+        faults::running_on_blue(app);
+        let stale = (Timestamp::now() - SignedDuration::from_mins(1)).to_string();
+        app.namespace.patch_status(PARENT, &json!({"deploymentReadyTimestamp": stale}));
+        app.option(DELETION_DELAY, "1 h").image(NEXT).apply();
+        app.until(|view| view.is_ready(GREEN));
+        app.expect_cause("stale-ready-timestamp");
+        let output = app.plugin("repair", &["--yes", "--timeout=15s", "-ojson"]);
+        assert_eq!(output.success().json()["plans"][0]["outcome"], "under-way");
+        app.until(View::has_seen_target_ready);
+        app.option(DELETION_DELAY, "0 s").apply();
+        app.expect_recovery();
     });
 }

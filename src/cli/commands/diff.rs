@@ -56,6 +56,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     }
     let annotation = if let Some(Against::Annotation(name)) = &args.record { Some(&**name) } else { None };
     let mut unrecorded = Vec::new();
+    #[expect(clippy::redundant_closure_for_method_calls, reason = "the method is not general over the view's lifetime")]
     for live in input.source.read_each(&by_annotation, |view, id| view.existing(id)).await? {
         let live = live?;
         match drift::record_of(&live, annotation) {
@@ -88,7 +89,7 @@ async fn select(
     };
     let choose = |view: &View| {
         let mut survey = if targets.is_empty() { controller.survey(view, scope) } else { Survey::default() };
-        if record.map_or(survey.subjects.is_empty(), |record| *record != Against::Status) {
+        if targets.is_empty() && record.map_or(survey.subjects.is_empty(), |record| *record != Against::Status) {
             let objects = kinds_in_files.iter().flat_map(|kind| view.list(&scope.listing(kind)).any_present());
             survey.subjects.extend(objects.map(|object| object.id().clone()));
         }

@@ -1,5 +1,6 @@
 //! `preview`
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -13,8 +14,8 @@ use crate::cli::args::presentation::Presentation;
 use crate::cli::{Context, Exit};
 use crate::cluster::Catalog;
 use crate::compare::applied;
-use crate::files::Contents;
-use crate::snapshot::{NotChecked, Object, ObjectRef, Snapshot, View};
+use crate::files::{Contents, GENERATED};
+use crate::snapshot::{Kind, NotChecked, Object, ObjectRef, View};
 use crate::source::Source;
 
 #[derive(clap::Args)]
@@ -49,6 +50,9 @@ struct Declared {
     target: ObjectRef,
 }
 
+/// The objects of each kind and name, in whatever namespace.
+type Namesakes<'s> = BTreeMap<(&'s Kind, &'s str), Vec<&'s ObjectRef>>;
+
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let given = context.cluster.namespace.as_deref();
     let (manifests, mut failures) = read_manifests(context, &args.files)?;
@@ -60,7 +64,11 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         (Source::from_cluster(cluster, None), targets)
     } else {
         let snapshot = Contents::read(&args.against, given.unwrap_or("default"))?.into_snapshot(None);
-        let targets = manifests.iter().map(|manifest| in_files(manifest.id(), &snapshot)).collect();
+        let mut namesakes = Namesakes::new();
+        for id in snapshot.objects.current().map(Object::id) {
+            namesakes.entry((&id.kind, &id.name)).or_default().push(id);
+        }
+        let targets = manifests.iter().map(|manifest| in_files(manifest.id(), &namesakes)).collect();
         (Source::from_files(snapshot, &context.printer), targets)
     };
     failures.extend(source.snapshot().skipped.iter().cloned());
@@ -74,26 +82,26 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
 
     let (controllers, detail) = (context.controllers(), args.presentation.detail());
     let controllers = controllers.all();
-    let (mut previews, mut stored) = (Vec::new(), Vec::new());
-    for outcome in source.read_each(&declared, |view, declared| preview(view, &controllers, declared, detail)).await? {
+    let (mut diffs, mut stored) = (Vec::new(), Vec::new());
+    for outcome in source.read_each(&declared, |view, declared| compare(view, &controllers, declared, detail)).await? {
         match outcome {
-            Ok((preview, object)) => {
-                previews.push(preview);
+            Ok((diff, object)) => {
+                diffs.push(diff);
                 stored.push(object);
             }
             Err(reason) => failures.push(reason),
         }
     }
     let manifest = Rc::new(stored.iter().cloned().collect());
-    let forecast =
+    let preview =
         |view: &View, object: &_| controllers.iter().find_map(|controller| controller.preview(view, &manifest, object));
-    let forecasts = source.read_each(&stored, forecast).await?;
-    let previews: Vec<_> = previews
+    let previews = source.read_each(&stored, preview).await?;
+    let diffs: Vec<_> = diffs
         .into_iter()
-        .zip(forecasts)
-        .map(|(it, forecast)| forecast.into_iter().fold(it, ObjectDiff::with))
+        .zip(previews)
+        .map(|(diff, preview)| preview.into_iter().fold(diff, ObjectDiff::with))
         .collect();
-    if let (Some(reason), []) = (failures.first(), &previews[..]) {
+    if let (Some(reason), []) = (failures.first(), &diffs[..]) {
         return Err(reason.clone());
     }
     for reason in &failures {
@@ -101,12 +109,12 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     }
     let exit = if failures.is_empty() { Exit::Fine } else { Exit::Failed };
     let gaps = failures.into_iter().map(|why| NotChecked::new("part of the input", why));
-    let changed = args.presentation.print(context, &previews, gaps.collect())?;
-    let forecasts = previews.iter().filter_map(|preview| preview.preview.as_ref());
+    let changed = args.presentation.print(context, &diffs, gaps.collect())?;
+    let previews = diffs.iter().filter_map(|diff| diff.preview.as_ref());
     Ok(exit.max(match args.fail_on {
         FailOn::Change => changed,
-        FailOn::AtRisk => gate(forecasts, Severity::AtRisk),
-        FailOn::Stuck => gate(forecasts, Severity::Stuck),
+        FailOn::AtRisk => gate(previews, Severity::AtRisk),
+        FailOn::Stuck => gate(previews, Severity::Stuck),
         FailOn::Never => Exit::Fine,
     }))
 }
@@ -127,25 +135,24 @@ pub fn read_manifests(context: &Context, files: &[PathBuf]) -> Result<(Vec<Objec
 }
 
 /// What cannot be foreseen does not pass.
-fn gate<'a>(forecasts: impl Iterator<Item = &'a Preview>, line: Severity) -> Exit {
-    let exit = |forecast: &Preview| match forecast.action {
-        _ if forecast.findings.iter().any(|finding| finding.severity <= line) => Exit::Found,
+fn gate<'a>(previews: impl Iterator<Item = &'a Preview>, line: Severity) -> Exit {
+    let exit = |preview: &Preview| match preview.action {
+        _ if preview.findings.iter().any(|finding| finding.severity <= line) => Exit::Found,
         Reaction::Unknown => Exit::Failed,
         _ => Exit::Fine,
     };
-    forecasts.map(exit).max().unwrap_or(Exit::Fine)
+    previews.map(exit).max().unwrap_or(Exit::Fine)
 }
 
 /// What changes, and the object that would then be stored.
-fn preview(
+fn compare(
     view: &View,
     controllers: &[&dyn Controller],
     Declared { manifest, target }: &Declared,
     detail: Detail,
 ) -> Result<(ObjectDiff, Object)> {
-    let Some(live) =
-        view.get(target).known().map_err(|unread| Error::unread(format!("cannot read {target}: {unread}")))?
-    else {
+    let live = if target.name.ends_with(GENERATED) { Ok(None) } else { view.get(target).known() };
+    let Some(live) = live.map_err(|unread| Error::unread(format!("cannot read {target}: {unread}")))? else {
         if view.has_gaps() {
             return Err(Error::input(format!("{target} may be in the part of the files that could not be read")));
         }
@@ -166,12 +173,11 @@ fn on_cluster(id: &ObjectRef, catalog: &Catalog, default_namespace: &str) -> Res
 }
 
 /// Files have no context to take a namespace from, so a manifest without one means the object of its name.
-fn in_files(id: &ObjectRef, snapshot: &Snapshot) -> Result<ObjectRef> {
-    let is_meant = |live: &&ObjectRef| {
-        let may_be_there = id.namespace.is_empty() || live.namespace.is_empty() || live.namespace == id.namespace;
-        live.kind == id.kind && live.name == id.name && may_be_there
-    };
-    match snapshot.objects.current().map(Object::id).filter(is_meant).collect::<Vec<_>>()[..] {
+fn in_files(id: &ObjectRef, namesakes: &Namesakes) -> Result<ObjectRef> {
+    let is_meant =
+        |live: &&ObjectRef| id.namespace.is_empty() || live.namespace.is_empty() || live.namespace == id.namespace;
+    match namesakes.get(&(&id.kind, &*id.name)).into_iter().flatten().copied().filter(is_meant).collect::<Vec<_>>()[..]
+    {
         [] => Ok(id.clone()),
         [only] => Ok(only.clone()),
         _ => Err(Error::input(format!("the files hold {id} in several namespaces; choose one with -n"))),

@@ -39,7 +39,7 @@ impl<'a> ParentFacts<'a> {
         match (&version, &operator) {
             (Some(_), _) => {}
             (None, Err(why @ Unread::NotInFiles(_))) => {
-                view.do_without("the operator's version (--operator-version names it)", why)
+                view.do_without("the operator's version (--operator-version names it)", why);
             }
             (None, _) => view.leave_unchecked("the operator's version", "--operator-version names it"),
         }

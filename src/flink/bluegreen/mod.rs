@@ -60,7 +60,7 @@ fn situation<'a>(facts: &'a ParentFacts) -> Situation<'a> {
     let candidates = || [facts.serving(), facts.named(), facts.other()].into_iter().flatten();
     let serving = candidates().find(|child| child.is_processing() == Some(true)).or(candidates().next());
     let is_settled = facts.is_active() && facts.class == Some(Class::Ignore) && facts.status.failure().is_none();
-    let lags = |child: &Child| !(is_settled && child.is_at_rest()) && !facts.changes_from_running(child).is_empty();
+    let lags = |child: &Child| !(is_settled && child.is_at_rest() || facts.changes_from_running(child).is_empty());
     let doubt = match (&facts.children, &facts.operator) {
         (Err(_), _) => Some("the children were not read"),
         (Ok(children), _)

@@ -1,5 +1,7 @@
 //! `diff` for a FlinkDeployment or FlinkSessionJob: the desired, the recorded and the running spec, by the operator's own comparison.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use crate::analysis::diff::{Change, ObjectDiff, Stages};
@@ -41,22 +43,22 @@ pub fn merge(
     effect: impl Fn(&SpecChange) -> &'static str,
     missed: &str,
 ) -> Vec<Change> {
-    let old_at = |changes: &[SpecChange], path: &FieldPath| -> Option<Value> {
-        changes.iter().find(|change| change.difference.path == *path).map(|change| change.difference.old.clone())
-    };
+    let (recorded, running) = (old_values(unrecorded), undeployed.map(old_values));
     let only_undeployed =
-        undeployed.into_iter().flatten().filter(|change| old_at(unrecorded, &change.difference.path).is_none());
+        undeployed.into_iter().flatten().filter(|change| !recorded.contains_key(&change.difference.path));
     let effects =
         unrecorded.iter().map(|change| (change, effect(change))).chain(only_undeployed.map(|change| (change, missed)));
     let root = prefix.iter().fold(FieldPath::root(), |path, key| path.key(*key));
     let change = |(change, effect): (&SpecChange, &str)| {
         let Difference { path, new, .. } = &change.difference;
-        let stages = Stages {
-            desired: new.clone(),
-            recorded: old_at(unrecorded, path).unwrap_or_else(|| new.clone()),
-            running: undeployed.map(|changes| old_at(changes, path).unwrap_or_else(|| new.clone())),
-        };
+        let value_in = |old: &BTreeMap<_, &Value>| old.get(path).copied().unwrap_or(new).clone();
+        let stages =
+            Stages { desired: new.clone(), recorded: value_in(&recorded), running: running.as_ref().map(value_in) };
         Change { stages: Some(stages), ..change.under(&root, effect) }
     };
     effects.map(change).collect()
+}
+
+fn old_values(changes: &[SpecChange]) -> BTreeMap<&FieldPath, &Value> {
+    changes.iter().map(|change| (&change.difference.path, &change.difference.old)).collect()
 }

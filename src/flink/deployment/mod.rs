@@ -43,13 +43,9 @@ pub fn diagnose(given: &Given, view: &View, resource: &Resource) -> Diagnosis {
         finding.run("Start it from that savepoint, which drops the state that it has built since:", redeploy)
     }));
     causes::sort(&mut findings);
-    let (motion, next) = match unread {
-        Some(why) => (Motion::Unknown, format!("Not known: {why}.")),
-        None => {
-            let (motion, next) = outlook(resource, &findings);
-            (motion, next.to_owned())
-        }
-    };
+    let (motion, next) = outlook(resource, &findings);
+    let (motion, next) =
+        unread.map_or((motion, next.to_owned()), |why| (Motion::Unknown, format!("Not known: {why}.")));
     let controller = controller(given, operator.as_ref());
     let mut diagnosis = Diagnosis { controller, tree: tree(resource), findings, ..Diagnosis::new(id, motion, next) };
     let doubt = match motion {

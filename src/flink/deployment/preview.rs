@@ -5,7 +5,7 @@ use super::validation;
 use crate::analysis::finding::{Finding, Severity};
 use crate::analysis::preview::{Preview, Reaction, Start};
 use crate::base::error::Result;
-use crate::compare::FieldPath;
+use crate::compare::{FieldPath, PathSet};
 use crate::flink::api::SESSION_JOB;
 use crate::flink::api::resource::{JobState, Lifecycle, Resource};
 use crate::flink::api::spec::{self, Mode, Spec, SpecChange, UpgradeMode, Weight};
@@ -24,7 +24,8 @@ pub fn preview(given: &Given, view: &View, before: Option<&Resource>, after: &Re
         let waiting = before.map(|live| live.changes_since(view, record)).unwrap_or_default();
         // Any other difference from the record is the autoscaler's.
         let mut pending = after.changes_since(view, record);
-        pending.retain(|change| change.is_among(&edits) || change.is_among(&waiting));
+        let (edited, waiting) = (spec::paths(&edits), spec::paths(&waiting));
+        pending.retain(|change| change.is_among(&edited) || change.is_among(&waiting));
         pending
     });
     let weight = pending.as_ref().map(|pending| spec::heaviest(pending).unwrap_or(Weight::Ignore));
@@ -33,7 +34,7 @@ pub fn preview(given: &Given, view: &View, before: Option<&Resource>, after: &Re
     let refusal = validation::finding(id, "The operator refuses this spec.", objections);
     let refusal = refusal.map(|finding| finding.stuck_if_certain(true));
 
-    let mut forecast = match record.as_ref().zip(weight) {
+    let mut preview = match record.as_ref().zip(weight) {
         _ if after.object.is_terminating() => Preview::new(Reaction::Nothing, "Nothing. It is being deleted."),
         _ if refusal.as_ref().is_some_and(|refusal| refusal.severity == Severity::Stuck) => {
             Preview::new(Reaction::Fail, "The webhook or the operator refuses the spec. Whatever runs now runs on.")
@@ -42,23 +43,24 @@ pub fn preview(given: &Given, view: &View, before: Option<&Resource>, after: &Re
         Some((record, weight)) => change(after, record, weight, !edits.is_empty(), &settings),
     };
     let root = FieldPath::root().key("spec");
-    let changes = edits.iter().map(|edit| edit.under(&root, effect(edit, pending.as_deref(), forecast.action)));
-    forecast.compared = Some((root.clone(), changes.collect()));
-    forecast.class = weight.map(Into::into);
-    forecast.findings.extend(refusal);
+    let pending = pending.as_deref().map(spec::paths);
+    let changes = edits.iter().map(|edit| edit.under(&root, effect(edit, pending.as_ref(), preview.action)));
+    preview.compared = Some((root.clone(), changes.collect()));
+    preview.class = weight.map(Into::into);
+    preview.findings.extend(refusal);
     let operator = Operator::find(view, &id.namespace).ok();
-    if forecast.action == Reaction::Nothing && before.is_some() && edits.is_empty() {
-        forecast.findings.extend(deployment::diagnose(given, view, after).findings);
+    if preview.action == Reaction::Nothing && before.is_some() && edits.is_empty() {
+        preview.findings.extend(deployment::diagnose(given, view, after).findings);
     } else if id.kind != SESSION_JOB {
         let review = ConfigReview::new(view, operator.as_ref(), id);
-        deployment::look_ahead(&review, spec, before.filter(|live| live.is_up()), &mut forecast.findings);
+        deployment::look_ahead(&review, spec, before.filter(|live| live.is_up()), &mut preview.findings);
     }
-    forecast.controller = super::controller(given, operator.as_ref());
-    forecast
+    preview.controller = super::controller(given, operator.as_ref());
+    preview
         .findings
-        .extend(before.filter(|live| live.was_deployed()).and_then(|live| state_not_carried(live, after, &forecast)));
-    forecast.findings.sort_by_key(|finding| finding.severity);
-    Ok(forecast)
+        .extend(before.filter(|live| live.was_deployed()).and_then(|live| state_not_carried(live, after, &preview)));
+    preview.findings.sort_by_key(|finding| finding.severity);
+    Ok(preview)
 }
 
 /// `deed` ends where the state that the job starts from is named.
@@ -152,7 +154,7 @@ fn rescales_in_place(after: &Resource, settings: &Settings) -> bool {
             .contains(&after.job_state())
 }
 
-fn effect(edit: &SpecChange, pending: Option<&[SpecChange]>, action: Reaction) -> &'static str {
+fn effect(edit: &SpecChange, pending: Option<&PathSet>, action: Reaction) -> &'static str {
     match (action, edit.weight) {
         (Reaction::Fail, _) => "None: the spec is refused.",
         (Reaction::Nothing, _) => "None for now.",
@@ -171,12 +173,12 @@ fn effect(edit: &SpecChange, pending: Option<&[SpecChange]>, action: Reaction) -
     }
 }
 
-fn state_not_carried(before: &Resource, after: &Resource, forecast: &Preview) -> Option<Finding> {
-    let is_dropped = forecast.action == Reaction::Suspend && !after.spec.is_stateful();
-    if forecast.start != Start::Empty && !is_dropped {
+fn state_not_carried(before: &Resource, after: &Resource, preview: &Preview) -> Option<Finding> {
+    let is_dropped = preview.action == Reaction::Suspend && !after.spec.is_stateful();
+    if preview.start != Start::Empty && !is_dropped {
         return None;
     }
-    let reason = match forecast.action {
+    let reason = match preview.action {
         Reaction::Redeploy => "savepointRedeployNonce has changed, and there is no initialSavepointPath",
         _ if after.spec.is_stateful() => "The job was stopped with upgradeMode stateless",
         _ => "job.upgradeMode is stateless, which is also the default",

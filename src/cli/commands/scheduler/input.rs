@@ -59,7 +59,8 @@ impl Input {
                 let is_placed = |document: &serde_json::Value| {
                     document["metadata"]["namespace"].is_string() || document["items"].is_array()
                 };
-                lack_namespace = given.is_none() && !yaml::documents(&text).iter().flatten().any(is_placed);
+                lack_namespace =
+                    given.is_none() && !yaml::Reader::default().documents(&text).iter().flatten().any(is_placed);
                 Source::from_files(Contents::parse(path, &text, fallback)?.into_snapshot(None), &context.printer)
             }
             paths => Source::from_files(Contents::read(paths, fallback)?.into_snapshot(None), &context.printer),

@@ -43,8 +43,9 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let first_reads = async {
         if args.files.is_empty() { named(context, &flink, &args).await } else { declared(context, &flink, &args).await }
     };
-    let (source, goals) =
-        within(args.timeout, Box::pin(first_reads)).await.ok_or_else(|| waiter::silent(args.timeout))??;
+    let (source, goals) = within(waiter::with_overtime(args.timeout), Box::pin(first_reads))
+        .await
+        .ok_or_else(|| waiter::silent(args.timeout))??;
     let cluster = source.cluster().ok_or_else(|| Error::input("only a cluster can be waited for"))?;
     let listings = goals.iter().flat_map(|goal| flink.watches(&goal.id)).collect();
     let follower = Follower::new(source, &cluster, listings);

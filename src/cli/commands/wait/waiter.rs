@@ -102,7 +102,9 @@ impl<'a> Waiter<'a> {
         let judge = |view: &View, goal: &Goal| (view.get(&goal.id).if_present(), goal.progress(self.rollout, view));
         let (objects, all): (Vec<_>, _) = self.follower.read_each(&self.goals, judge).await?.into_iter().unzip();
         for (goal, object) in self.goals.iter_mut().zip(objects) {
-            object.iter().for_each(|object| goal.note(self.rollout, object));
+            if let Some(object) = object {
+                goal.note(self.rollout, &object);
+            }
         }
         Ok(all)
     }
@@ -146,4 +148,8 @@ impl<'a> Waiter<'a> {
 pub fn silent(limit: Duration) -> Error {
     let limit = time::brief(limit.try_into().unwrap_or_default());
     Error::unread(format!("timed out after {limit}, before the server had answered"))
+}
+
+pub fn with_overtime(limit: Duration) -> Duration {
+    if limit.is_zero() { limit } else { limit.saturating_add(OVERTIME) }
 }

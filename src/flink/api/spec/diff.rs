@@ -1,6 +1,6 @@
 //! The operator's comparison of two specs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use strum::IntoStaticStr;
@@ -9,7 +9,7 @@ use super::{Mode, Spec, flatten};
 use crate::analysis::diff::Change;
 use crate::compare::path::Segment;
 use crate::compare::quantity::Quantity;
-use crate::compare::{Difference, FieldPath};
+use crate::compare::{Difference, FieldPath, PathSet};
 
 /// What a FlinkDeployment or FlinkSessionJob does about a change. The highest wins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr)]
@@ -34,8 +34,8 @@ impl SpecChange {
         Change::new(Difference { path, ..self.difference.clone() }, effect)
     }
 
-    pub fn is_among(&self, others: &[Self]) -> bool {
-        others.iter().any(|other| other.difference.path.overlaps(&self.difference.path))
+    pub fn is_among(&self, paths: &PathSet) -> bool {
+        paths.overlaps(&self.difference.path)
     }
 
     pub fn is_job_state(&self) -> bool {
@@ -59,6 +59,10 @@ pub fn changes(old: &Spec, new: &Spec, mode: Mode) -> Vec<SpecChange> {
         changes.extend(settings);
     }
     changes
+}
+
+pub fn paths(changes: &[SpecChange]) -> PathSet<'_> {
+    changes.iter().map(|change| &change.difference.path).collect()
 }
 
 pub fn heaviest(changes: &[SpecChange]) -> Option<Weight> {
@@ -129,11 +133,12 @@ fn walk(path: &FieldPath, old: &Value, new: &Value, found: &mut Vec<Difference>)
         }
         (Value::Array(old_items), Value::Array(new_items)) => {
             if let (Some(old_names), Some(new_names)) = (names(old_items), names(new_items)) {
-                let item =
-                    |items: &[Value], name| items.iter().find(|item| item["name"] == name).cloned().unwrap_or_default();
-                for &name in new_names.iter().chain(old_names.iter().filter(|name| !new_names.contains(name))) {
-                    let step = Segment::Item(vec![("name".to_owned(), name.to_owned())]);
-                    walk(&path.join(step), &item(old_items, name), &item(new_items, name), found);
+                let [old_by_name, new_by_name] = [(&old_names, old_items), (&new_names, new_items)]
+                    .map(|(names, items)| names.iter().copied().zip(items).collect::<BTreeMap<_, _>>());
+                for &name in new_names.iter().chain(old_names.iter().filter(|name| !new_by_name.contains_key(*name))) {
+                    let [old, new] =
+                        [&old_by_name, &new_by_name].map(|items| items.get(name).copied().unwrap_or(&Value::Null));
+                    walk(&path.join(Segment::Item(vec![("name".to_owned(), name.to_owned())])), old, new, found);
                 }
                 if found.len() > before || old_names == new_names {
                     return;

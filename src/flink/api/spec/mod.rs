@@ -4,7 +4,7 @@ mod diff;
 pub mod flatten;
 mod schema;
 
-pub use diff::{PARALLELISM_OVERRIDES, SpecChange, Weight, changes, heaviest};
+pub use diff::{PARALLELISM_OVERRIDES, SpecChange, Weight, changes, heaviest, paths};
 use serde_json::Value;
 
 use crate::base::error::{Error, Result};

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{
     ACTIVE_CHILD_UNHEALTHY, CHANGE_HELD_NOT_READY, FixableFinding, IGNORED_FIELDS_LOOP, PATCH_NOT_APPLIED,
-    SAVEPOINT_PENDING, SAVEPOINT_TRIGGER_FAILED, child_line, look_at,
+    SAVEPOINT_PENDING, SAVEPOINT_TRIGGER_FAILED, change_lines, child_line, look_at,
 };
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
@@ -75,9 +75,7 @@ pub fn change_held_not_ready(facts: &ParentFacts) -> Option<FixableFinding> {
             format!("The operator holds every change, even a redeploy, until {} is ready.", active.colour),
         )
         .background([child_line(active)])
-        .evidence_from(
-            facts.change_lines(&facts.changes_from(active, &facts.parent.template), &active.colour.to_string()),
-        )
+        .evidence_from(change_lines(&facts.changes_from(active, &facts.parent.template), &active.colour.to_string()))
         .advice([look_at(active, &format!("Find out why {} is not ready:", active.colour))])
         .run(
             format!("If {} will not recover, edit its own spec. The held change then runs by itself:", active.colour),
@@ -210,7 +208,7 @@ pub fn active_child_unhealthy(facts: &ParentFacts) -> Option<FixableFinding> {
     let finding = facts
         .at_risk(ACTIVE_CHILD_UNHEALTHY, format!("{colour} does not run the template. If it was edited by hand, the next change to the parent overwrites that."))
         .likely()
-        .evidence_from(facts.change_lines(&edits, &colour.to_string()))
+        .evidence_from(change_lines(&edits, &colour.to_string()))
         .run("Carry over what you want to keep, and raise restartNonce with it:", facts.command("diff"));
     Some(finding.into())
 }

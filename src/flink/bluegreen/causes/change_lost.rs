@@ -2,7 +2,7 @@
 
 use super::{
     ABORTED_CHANGE_NOT_RETRIED, CHANGE_DROPPED_NOT_READY, FixableFinding, STALE_FAILING, TRANSITION_START_FAILED,
-    UNAPPLIED_CHANGE_ARMED, child_line, look_at,
+    UNAPPLIED_CHANGE_ARMED, change_lines, child_line, look_at,
 };
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::finding::Finding;
@@ -36,7 +36,7 @@ pub fn lost_change(facts: &ParentFacts) -> Option<FixableFinding> {
         let changes = Some(facts.changes_from(active, &facts.parent.template)).filter(|changes| !changes.is_empty())?;
         let image = facts.parent.template.short_image();
         let what = if image == active.spec.short_image() { "The last change" } else { image };
-        (what, facts.change_lines(&changes, &active.colour.to_string()))
+        (what, change_lines(&changes, &active.colour.to_string()))
     } else {
         ("The last change", Vec::new())
     };

@@ -197,27 +197,6 @@ impl ParentFacts<'_> {
         format!("The parent is {state}{job_state}{error}")
     }
 
-    /// The first few changes, as evidence.
-    fn change_lines(&self, changes: &[SpecChange], from: &str) -> Vec<Fact> {
-        let shown = |value: &Value| {
-            value
-                .as_str()
-                .map_or_else(|| if value.is_null() { "unset".to_owned() } else { value.to_string() }, str::to_owned)
-        };
-        let line = |change: &SpecChange| {
-            Fact::quoting(|secrets| {
-                let Difference { path, old, new } = secrets.difference(&change.difference);
-                format!("{path} is {} in {from} and {} in the template", shown(&old), shown(&new))
-            })
-        };
-        let more = changes
-            .len()
-            .checked_sub(MAX_CHANGES_SHOWN)
-            .filter(|more| *more > 0)
-            .map(|more| format!("and {more} more, which diff shows").into());
-        changes.iter().take(MAX_CHANGES_SHOWN).map(line).chain(more).collect()
-    }
-
     fn patch_template(&self, spec: &Value) -> Command {
         Command::patch(self.id(), &json!({"spec": {"template": {"spec": spec}}}))
     }
@@ -243,4 +222,25 @@ fn child_line(child: &Child) -> String {
 
 fn look_at(child: &Child, text: &str) -> Advice {
     Advice::run(text, Command::on("describe", child.object.id())).to(Purpose::FindCause)
+}
+
+/// The first few changes, as evidence.
+fn change_lines(changes: &[SpecChange], from: &str) -> Vec<Fact> {
+    let shown = |value: &Value| {
+        value
+            .as_str()
+            .map_or_else(|| if value.is_null() { "unset".to_owned() } else { value.to_string() }, str::to_owned)
+    };
+    let line = |change: &SpecChange| {
+        Fact::quoting(|secrets| {
+            let Difference { path, old, new } = secrets.difference(&change.difference);
+            format!("{path} is {} in {from} and {} in the template", shown(&old), shown(&new))
+        })
+    };
+    let more = changes
+        .len()
+        .checked_sub(MAX_CHANGES_SHOWN)
+        .filter(|more| *more > 0)
+        .map(|more| format!("and {more} more, which diff shows").into());
+    changes.iter().take(MAX_CHANGES_SHOWN).map(line).chain(more).collect()
 }

@@ -73,6 +73,7 @@ fn changes(root: &FieldPath, before: &ParentFacts, after: &ParentFacts, action: 
     let template = &after.parent.template;
     let edits = spec::changes(&before.parent.template, template, Mode::Native);
     let unrecorded = after.status.recorded().map(|record| spec::changes(&record.template, template, Mode::Native));
+    let (edited, unrecorded) = (spec::paths(&edits), unrecorded.as_deref().map(spec::paths));
     let effect = |edit: &SpecChange| match (action, edit.weight) {
         (Reaction::Unknown, _) => "Not known.",
         (Reaction::Fail, _) => "None: the operator fails first.",
@@ -94,7 +95,7 @@ fn changes(root: &FieldPath, before: &ParentFacts, after: &ParentFacts, action: 
     let goes_out = !edits.is_empty() && after.start().is_some() && action != Reaction::Fail;
     let running = after.serving().filter(|_| goes_out && !after.is_in_transition());
     let mut undeployed = running.map(|child| after.changes_from(child, template)).unwrap_or_default();
-    undeployed.retain(|change| !change.is_among(&edits));
+    undeployed.retain(|change| !change.is_among(&edited));
     let carried =
         undeployed.iter().map(|change| change.under(root, "Applied before, but not running. It goes out now."));
     edits.iter().map(|edit| edit.under(root, effect(edit))).chain(carried).collect()
