@@ -1,4 +1,7 @@
-//! The command line: one file for each command, flags in and calls out.
+//! The command line: flags in, calls out.
+//!
+//! `args` holds the flags that several commands share, and resolves them into a source and its subjects. `commands` has
+//! a file or folder for each command. Types of clap stop here, and so does the choice of an exit status.
 
 mod args;
 mod commands;

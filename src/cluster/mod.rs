@@ -1,4 +1,7 @@
-//! The connection to an API server: deadlines, retries, warnings and the server's clock.
+//! The connection to an API server.
+//!
+//! It finds the cluster and the credentials as kubectl does, and gives every request a deadline, retries, the server's
+//! warnings and its clock. A read that fails comes back as unread, for the judgement to weigh. A write takes a permit.
 
 mod clock;
 mod config;

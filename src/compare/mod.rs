@@ -1,4 +1,7 @@
 //! Comparison by meaning: which differences between two objects count, and why the others do not.
+//!
+//! It knows Kubernetes' defaults, quantities and keyed lists, what an apply would store, and who wrote a field. It
+//! knows no controller: the Flink operator's stricter comparison is in `flink::api`.
 
 pub mod applied;
 mod apply;

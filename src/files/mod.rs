@@ -1,4 +1,7 @@
-//! The files that a user names, where `-` is standard input.
+//! The files that a user names, where `-` is standard input, and the two formats that we store.
+//!
+//! `contents` turns dumps and manifests into a snapshot. `journal` and `snapshot` have types of their own, since what
+//! one release wrote must open in every later one.
 
 mod contents;
 pub mod journal;

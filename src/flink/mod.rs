@@ -1,4 +1,7 @@
-//! The Apache Flink Kubernetes Operator.
+//! The Apache Flink Kubernetes Operator: Blue/Green parents, plain FlinkDeployments and session jobs.
+//!
+//! Each folder builds on those before it: `api` for the operator's types, `evidence` for what surrounds a resource,
+//! `config` for the generated configuration, then `deployment` and `bluegreen`, one for each of its controllers.
 
 mod api;
 mod bluegreen;

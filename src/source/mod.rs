@@ -1,4 +1,7 @@
 //! The driver: runs a pure judgement, fetches what it asked for, and runs it again.
+//!
+//! Files and a cluster look the same through it, except that files have nothing more to fetch. `follow` keeps the
+//! snapshot up to date for a judgement that is made again and again.
 
 pub mod follow;
 

@@ -1,4 +1,7 @@
-//! Takes a plan from the screen to the cluster: confirm, rehearse, journal, write, watch. It knows no controller.
+//! Takes a plan from the screen to the cluster: confirm, rehearse, journal, write, watch.
+//!
+//! It knows no controller. A repair comes as two pure functions, one that plans and one that diagnoses, and the engine
+//! asks them again before each write and after the last. An undo is one more such repair.
 
 mod execute;
 mod journal;

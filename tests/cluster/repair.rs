@@ -143,7 +143,7 @@ fn the_journal_is_private_and_keeps_what_was_replaced_and_deleted() {
     let output = namespace.plugin(REPAIR).output();
     let [(path, journal)] = &journals(&namespace)[..] else { panic!("no single journal after\n{output}") };
     expect_said(&output, 0, &[&format!("Journal {} keeps", journal["id"].as_str().unwrap())]);
-    assert!(!output.stdout.contains(" undo "), "a deletion cannot be taken back: {output}");
+    assert!(!output.stdout.contains("bluegreen undo"), "a deletion cannot be taken back: {output}");
 
     let folder = namespace.state_home().join("kubectl-bluegreen");
     assert_eq!([path, &folder].map(|path| fs::metadata(path).unwrap().permissions().mode() & 0o777), [0o600, 0o700]);

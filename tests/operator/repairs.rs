@@ -306,12 +306,12 @@ fn a_fault_that_returns_is_no_success() {
         app.flink.inject(Fault::SavepointFails, BLUE);
         let output = app.plugin("repair", &["--yes", "-ojson"]);
         assert_eq!(output.expect_status(1).json()["plans"][0]["outcome"], "not-helped");
-        assert!(!output.stderr.contains(" undo "), "{output}");
+        assert!(!output.stderr.contains("bluegreen undo"), "{output}");
     });
 }
 
 #[test]
-fn clearing_the_ready_timestamp_during_the_delay_wakes_the_operator() {
+fn stale_ready_timestamp_during_the_delay() {
     scenario(|app| {
         faults::running_on_blue(app);
         let stale = (Timestamp::now() - SignedDuration::from_mins(1)).to_string();

@@ -20,7 +20,10 @@ pub enum Looping {
 
 /// The ignored fields are missing from healthy records too, so the mismatch alone shows nothing.
 pub fn detect(view: &View, parent: &Parent, status: &Status, version: Option<&Version>) -> Option<Looping> {
-    let record = status.recorded().filter(|_| matches!(status.state(), Some(State::Transitioning(_))))?;
+    if !matches!(status.state(), Some(State::Transitioning(_))) {
+        return None;
+    }
+    let record = status.recorded()?;
     let deadline = status.deadline.time()?;
     let deadline_set = deadline.checked_sub(parent.options.get(Timer::Grace)?).ok()?;
     let last_pass_deployed = status.heartbeat?.duration_since(deadline_set).abs() < SAME_PASS;

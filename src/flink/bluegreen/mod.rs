@@ -1,4 +1,7 @@
 //! FlinkBlueGreenDeployments: a model of their controller, the causes of a standstill, and the repairs.
+//!
+//! `model` says what the controller's next pass does with a parent and its children. `facts` holds that together with
+//! all that was read, and the causes, the plan, the preview and the progress each go by those facts.
 
 pub mod causes;
 mod children;

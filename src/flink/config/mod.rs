@@ -1,4 +1,7 @@
 //! Flink's two configuration dialects, and what happens when one is read as the other (FLINK-40055).
+//!
+//! An operator on `config.yaml` writes lists and maps as YAML, even into the `flink-conf.yaml` of a Flink 1.x. This
+//! finds such lines in a generated file, in a spec or still to come, and knows their legacy form.
 
 mod collection;
 mod file;

@@ -1,4 +1,7 @@
 //! FlinkDeployments and FlinkSessionJobs: why one does not run, as a subject of its own or beneath a parent.
+//!
+//! One that is at rest is judged by its status and costs no request. For any other, `facts` asks for its pods and
+//! Events, and the checks in `causes` run in order, each seeing what the earlier ones found.
 
 pub mod causes;
 pub mod diff;

@@ -50,7 +50,10 @@ fn unread(scheduler: &Scheduler, intended: &Layer) -> Option<Finding> {
 
 fn raced(scheduler: &Scheduler, intended: &Layer) -> Option<Finding> {
     let merged = &scheduler.merged;
-    let rival = merged.layers.rival().filter(|_| intended.is_read())?;
+    if !intended.is_read() {
+        return None;
+    }
+    let rival = merged.layers.rival()?;
     let (cause, gives) =
         if rival.is_read() { (SHADOWED, "another text") } else { (WRONG_KEY_SUFFIX, "nothing usable") };
     let summary = format!(

@@ -98,7 +98,10 @@ impl ParentFacts<'_> {
 }
 
 pub fn savepoint_trigger_failed(facts: &ParentFacts) -> Option<FixableFinding> {
-    let active = facts.named().filter(|_| facts.gave_up_on_savepoint())?;
+    if !facts.gave_up_on_savepoint() {
+        return None;
+    }
+    let active = facts.named()?;
     let finding = facts
         .stuck(SAVEPOINT_TRIGGER_FAILED, "The change needs a savepoint, and the operator could not trigger one.")
         .evidence(facts.status_line());

@@ -30,9 +30,15 @@ impl ParentFacts<'_> {
 }
 
 pub fn lost_change(facts: &ParentFacts) -> Option<FixableFinding> {
-    let failure = facts.status.failure().filter(|_| facts.is_active() && facts.class == Some(Class::Ignore))?;
+    if !facts.is_active() || facts.class != Some(Class::Ignore) {
+        return None;
+    }
+    let failure = facts.status.failure()?;
     let (what, evidence) = if facts.children.is_ok() {
-        let active = facts.working_child().filter(|_| facts.row() == Some(Row::Idle))?;
+        if facts.row() != Some(Row::Idle) {
+            return None;
+        }
+        let active = facts.working_child()?;
         let changes = Some(facts.changes_from(active, &facts.parent.template)).filter(|changes| !changes.is_empty())?;
         let image = facts.parent.template.short_image();
         let what = if image == active.spec.short_image() { "The last change" } else { image };

@@ -72,7 +72,10 @@ pub fn children_missing(facts: &ParentFacts) -> Option<FixableFinding> {
 }
 
 pub fn target_child_missing(facts: &ParentFacts) -> Option<FixableFinding> {
-    let other = facts.other().filter(|_| facts.row() == Some(Row::TargetMissing))?;
+    if facts.row() != Some(Row::TargetMissing) {
+        return None;
+    }
+    let other = facts.other()?;
     let summary = format!(
         "{}, the target of the transition, is gone. The operator neither creates it again nor aborts.",
         other.colour.other()

@@ -10,7 +10,10 @@ use crate::flink::bluegreen::pass::Row;
 use crate::flink::bluegreen::plan::Fix;
 
 pub fn stale_savepoint_trigger(facts: &ParentFacts) -> Option<FixableFinding> {
-    let trigger = facts.status.trigger.as_ref().filter(|_| facts.is_active())?;
+    if !facts.is_active() {
+        return None;
+    }
+    let trigger = facts.status.trigger.as_ref()?;
     // This is also how the parent looks for an instant after every savepoint.
     let has_just_ended = facts.row()? == Row::StartTransition
         && facts.spec_written() <= facts.status.heartbeat
@@ -28,7 +31,10 @@ pub fn stale_ready_timestamp(facts: &ParentFacts) -> Option<FixableFinding> {
     let ready = facts.status.ready_since.time()?;
     let delay = facts.parent.options.get(Timer::Delay).filter(time::SignedDuration::is_positive)?;
     let transition = if facts.is_in_transition() {
-        let target = facts.named().filter(|_| facts.other().is_some_and(Child::is_working))?;
+        if !facts.other().is_some_and(Child::is_working) {
+            return None;
+        }
+        let target = facts.named()?;
         let deployed = [target.reconciled(), target.created()].into_iter().flatten();
         // With an unchanged spec, a later deployment is the autoscaler's, and a later creation a restored backup.
         let changed = if target.object.meta().generation > Some(1) {

@@ -56,7 +56,10 @@ pub fn findings(facts: &ParentFacts, mut diagnosed: Vec<Finding>) -> Vec<Finding
 }
 
 fn dropped(facts: &ParentFacts) -> Option<Finding> {
-    let colour = facts.status.state().filter(|_| facts.row() == Some(Row::Drop))?.colour();
+    if facts.row() != Some(Row::Drop) {
+        return None;
+    }
+    let colour = facts.status.state()?.colour();
     let condition = facts.named().map_or_else(|| "missing".to_owned(), |child| child.condition());
     let summary = "The operator would mark this change as done and never deploy it. Applying it again would not help.";
     let finding = Finding::new(CHANGE_DROPPED_NOT_READY, Severity::Stuck, facts.id(), summary);
@@ -105,7 +108,10 @@ fn lacks_savepoint_directory(facts: &ParentFacts, spec: &Spec) -> Option<Objecti
 }
 
 fn no_savepoint_now(facts: &ParentFacts) -> Option<Finding> {
-    let source = facts.named().filter(|_| facts.row() == Some(Row::TriggerSavepoint))?;
+    if facts.row() != Some(Row::TriggerSavepoint) {
+        return None;
+    }
+    let source = facts.named()?;
     let mut lack = lacks_savepoint_directory(facts, &source.spec)?;
     // Unread defaults leave no doubt once the operator has failed over it.
     lack.is_certain |= facts.status.lacked_savepoint_directory() && facts.operator.is_err();
