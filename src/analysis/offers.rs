@@ -1,6 +1,7 @@
 //! Holds each offer of `repair` against the plan that it would get, so that no report advises a refusal.
 
 use super::advice::{Advice, RepairOffer};
+use super::command::{Command, PLUGIN};
 use super::controller::RepairOptions;
 use super::finding::Finding;
 use super::plan::Plan;
@@ -22,7 +23,14 @@ impl<P: Fn(&ObjectRef, &RepairOptions) -> Result<Plan>> Offers<P> {
 
     pub fn check_findings(&mut self, findings: &mut [Finding]) {
         for finding in findings {
+            let had_advice = !finding.remedy.is_empty();
             self.check(&mut finding.remedy);
+            if had_advice && finding.remedy.is_empty() {
+                let explain = Command::kubectl([PLUGIN, "explain", finding.cause.id]);
+                finding
+                    .remedy
+                    .push(Advice::run("There is no repair for it as things stand. This has the way out:", explain));
+            }
             self.check_findings(&mut finding.because);
         }
     }

@@ -95,6 +95,6 @@ impl Finding {
         }
         self.remedy.retain(|advice| advice.command.is_none());
         let explain = Command::kubectl([PLUGIN, "explain", self.cause.id]);
-        self.run("Correct the manifest before you apply it. This says how:", explain)
+        self.run("Correct it in the manifest. This says how:", explain)
     }
 }

@@ -8,6 +8,7 @@ use crate::analysis::finding::Finding;
 use crate::terminal::{BOLD, PLAIN, Page, Row};
 
 const HEADERS: [&str; 8] = ["NAMESPACE", "NAME", "KIND", "VERDICT", "FOR", "CAUSE", "CONTROLLER", "NEXT"];
+const VERDICT: usize = 3;
 /// The columns to give up, one by one, for a table that is too wide.
 const DISPENSABLE: [&str; 2] = ["KIND", "FOR"];
 const WIDE: [&str; 2] = ["CONTROLLER", "NEXT"];
@@ -37,7 +38,13 @@ impl Report {
             && self.diagnoses.len() > MAX_ROWS
             && !self.diagnoses.iter().all(|it| is_healthy(&it));
         let listed = self.diagnoses.iter().filter(|diagnosis| !(is_abridged && is_healthy(diagnosis)));
-        let rows = listed.map(|diagnosis| self.row(diagnosis, |finding| !finding.is_shared));
+        let rows = listed.map(|diagnosis| {
+            let mut row = self.row(diagnosis, |finding| !finding.is_shared);
+            if diagnosis.verdict() <= Verdict::AtRisk && diagnosis.is_processing == Some(false) {
+                row[VERDICT].1.push_str(", down");
+            }
+            row
+        });
         let rows: Vec<Row> = [HEADERS.map(|name| (BOLD, name.to_owned())).to_vec()].into_iter().chain(rows).collect();
         if layout.wide {
             page.gap().table(rows);

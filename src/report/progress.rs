@@ -11,9 +11,9 @@ use crate::terminal::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 /// A step may quote an error of any length; the diagnosis at the end has all of it.
 const MAX_STEP_LINES: usize = 4;
 
-/// The step last printed for each object.
+/// The last two steps printed for each object. An operator that retries goes back and forth between two.
 #[derive(Default)]
-pub struct Log(BTreeMap<ObjectRef, String>);
+pub struct Log(BTreeMap<ObjectRef, [String; 2]>);
 
 /// Everything that is awaited, at one moment.
 pub struct Frame<'a> {
@@ -27,7 +27,9 @@ impl Log {
     pub fn news(&mut self, frame: &Frame) -> Page {
         let mut page = Page::default();
         for &(id, Progress { step, countdown, .. }) in &frame.subjects {
-            if self.0.insert(id.clone(), step.clone()).as_ref() != Some(step) {
+            let printed = self.0.entry(id.clone()).or_default();
+            if !printed.contains(step) {
+                *printed = [std::mem::take(&mut printed[1]), step.clone()];
                 let left = countdown.as_ref().map(|it| format!(" ({})", time_left(it, frame.now))).unwrap_or_default();
                 page.line(
                     PLAIN,

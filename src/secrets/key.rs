@@ -15,7 +15,7 @@ static HINT: LazyLock<Regex> = LazyLock::new(|| {
 /// For a key in lower case, with a dot between its words.
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?x-u) pass\.?w(?:or)?d | pass\.?phrase | secret | credential | authorization | tokens?(?:\.|$)
+        r"(?x-u) pass\.?w(?:or)?d | pass\.?phrase | secret | credential | authorization | token(?:\.|$) | tokens$
         | basic\.?auth | auth\.?params | jaas\.?config | http\.?headers | connection\.?string
         | (?:api|access|account|service|private|license)\.?key | (?:^|\.)(?:pass|pwd)$",
     )
@@ -48,9 +48,17 @@ const ABOUT_A_SECRET: [&str; 24] = [
     "uri",
     "url",
 ];
-/// Kubernetes' references to a Secret, and our own flag.
-const REFERENCES: [&str; 5] =
-    ["secret.key.ref", "secret.ref", "image.pull.secrets", "account.token.audience", "show.secrets"];
+/// References to a Secret, a count, and flags that take no value.
+const REFERENCES: [&str; 8] = [
+    "secret.key.ref",
+    "secret.ref",
+    "image.pull.secrets",
+    "account.token.audience",
+    "kubernetes.secrets",
+    "max.tokens",
+    "no.password",
+    "show.secrets",
+];
 
 pub fn is_secret_key(key: &str) -> bool {
     if !has_hint(key) {
@@ -93,8 +101,17 @@ mod tests {
         for key in ["DB_PASS", "dbPwd", "--db-password", "s3.secret-key", "s3.access.key", "PGPASSWORD", "authToken"] {
             assert!(is_secret_key(key), "{key}");
         }
-        for key in ["bypass", "pass.through", "tokenizer", "DB_PASSWORD_FILE", "aws.credentials.provider", "secretName"]
-        {
+        for key in [
+            "bypass",
+            "pass.through",
+            "tokenizer",
+            "DB_PASSWORD_FILE",
+            "aws.credentials.provider",
+            "secretName",
+            "MAX_TOKENS",
+            "--no-password",
+            "kubernetes.secrets",
+        ] {
             assert!(!is_secret_key(key), "{key}");
         }
     }

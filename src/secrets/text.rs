@@ -17,13 +17,18 @@ static BY_SHAPE: LazyLock<Regex> = LazyLock::new(|| {
         | ://(?u:[^\s:/"'])*: ((?:\d*(?u:[^\s\d/"']) (?u:[^\s"'])* | \d+)) @
         | https?:// ([\w.%~+-]{16,}) @
         | [?&] (?i:sig|signature|x-amz-signature|x-goog-signature|key|auth|code) = ((?u:[^\s"'&\\\#])+)
+        | jdbc:oracle:\w+:[\w$\#]+/ ((?u:[^\s"'])+) @
+        | \w: ((?u:[^\s"'])+) @(?:tcp|unix)\(
+        | \bcurl\x20 (?u:[^\n])*? (?:-u|--user) [\x20=] ["']? [\w.@-]+: ((?u:[^\s"'\\])+)
+        | \bmysql\w*\x20 (?:(?u:[^\n])*?\x20)? -p ((?u:[^\s"'\\])+)
         | hooks\.slack\.com/services/ ([\w/]+)
         | \bBearer\x20 ([\w.~+/=-]{8,})
         # The operator's SpecChanged Event does not say which variable has changed.
         | env\.\d+\.value\x20:\x20 ((?u:\S)+) \x20->\x20 ((?u:[^\s,\]])+)"#,
     )
 });
-const SHAPE_HINTS: [&str; 4] = ["PRIVATE KEY", "://", "Bearer ", ".value : "];
+const SHAPE_HINTS: [&str; 9] =
+    ["PRIVATE KEY", "://", "Bearer ", ".value : ", "jdbc:oracle:", "@tcp(", "@unix(", "curl ", "mysql"];
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)[\w.$-]+"));
 
@@ -204,6 +209,8 @@ mod tests {
                 "https://§@git.example/x https://b.example/o?X-Amz-Signature=§&v=1 https://c.example?sig=§",
                 "0123456789abcdef",
             ),
+            ("jdbc:oracle:thin:scott/§@db and bob:§@tcp(db:3306)/x", "a/b"),
+            ("curl -s -u bob:§ db; mysql -h db -p§ shop", "a:b"),
             ("java -Ddb.password=§ -Xmx1g --password;§", "a&b;c"),
             ("WITH ('password'  = '§', 'user' = 'app')", "a b"),
             ("appender.db.password   = §\ndb.password: §\nuser: app", "a b"),

@@ -117,7 +117,8 @@ impl Engine<'_> {
             written.map_err(untouched)?;
         } else {
             attempt.journal = Some(journal.id.clone());
-            let has_only_patched = journal.entries.iter().all(|entry| journal::patch_of(entry).is_some());
+            let has_only_patched = journal.entries.iter().all(|entry| journal::patch_of(entry).is_some())
+                && journal.entries.iter().any(|entry| !entry.wakes);
             attempt.can_be_undone = has_only_patched && (written.is_err() || plan.irreversible.is_empty());
             written.map_err(|error| half_done(&error, &journal))?;
         }
@@ -131,7 +132,7 @@ impl Engine<'_> {
         let ((outcome, diagnosis), undo) = interruptible(watch)
             .await
             .map_err(|error| Error::cluster(format!("{error}. Every step was written, and the result not seen.")))?;
-        attempt.can_be_undone &= undo.steps.iter().any(|step| !step.wakes);
+        attempt.can_be_undone &= !undo.steps.is_empty();
         let mut page = Page::default();
         self.audience.diagnosis(page.end_line(), &diagnosis, source.snapshot().clock.now);
         report::not_checked(&mut page, &diagnosis.not_checked);

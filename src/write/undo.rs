@@ -29,6 +29,10 @@ pub fn plan(view: &View, journal: &Journal, diagnose: impl Fn(&View) -> Diagnosi
         )));
     }
     let mut edits = edits(journal);
+    if edits.iter().all(|edit| edit.first.wakes) && !journal.entries.is_empty() {
+        let why = "This repair only deleted something or woke the controller, and neither can be taken back.";
+        return plan.refused(&Error::refused(format!("{why} Journal {} keeps what was there before.", journal.id)));
+    }
     // Last in, first out; but the controller should look only once everything is back.
     edits.reverse();
     edits.sort_by_key(|edit| edit.first.wakes);
@@ -37,6 +41,10 @@ pub fn plan(view: &View, journal: &Journal, diagnose: impl Fn(&View) -> Diagnosi
             Ok(step) => plan.steps.extend(step),
             Err(why) => return plan.refused(&why),
         }
+    }
+    // Taking the annotation away wakes the controller again, which by itself undoes nothing.
+    if plan.steps.iter().all(|step| step.wakes) {
+        plan.steps.clear();
     }
     let deleted = journal.entries.iter().filter(|entry| patch_of(entry).is_none());
     plan.irreversible = deleted
@@ -47,9 +55,7 @@ pub fn plan(view: &View, journal: &Journal, diagnose: impl Fn(&View) -> Diagnosi
                 journal.id
             )
         })
-        .chain(journal.irreversible.iter().cloned())
         .collect();
-    plan.irreversible.dedup();
 
     let (now, then) = (diagnose(view), diagnose(&plan.outcome(view)));
     if let Some(last) = plan.steps.last_mut() {
@@ -116,15 +122,17 @@ fn restore(view: &View, edit: &Edit, journal_id: &str) -> Result<Option<Step>> {
         None => return Err(Error::refused(format!("{id} no longer exists."))),
     };
     let now = values_under(&edit.shape, object.value());
-    if now == old {
-        return Ok(None);
-    }
-    // A status means something only as a whole, and only for the spec that it was written for.
     let moved = match edit.part {
+        Part::Main if now == old => return Ok(None),
         Part::Main => compare::differences(&written, &now),
+        // A status means something only as a whole, and only for the spec that it was written for.
         Part::Status => {
-            let whole = serde_json::json!({"status": true, "metadata": {"generation": true}});
-            compare::differences(&values_under(&whole, &edit.after), &values_under(&whole, object.value()))
+            let whole =
+                |object| values_under(&serde_json::json!({"status": true, "metadata": {"generation": true}}), object);
+            if compare::differences(&whole(before), &whole(object.value())).is_empty() {
+                return Ok(None);
+            }
+            compare::differences(&whole(&edit.after), &whole(object.value()))
         }
     };
     if !moved.is_empty() {
@@ -134,6 +142,8 @@ fn restore(view: &View, edit: &Edit, journal_id: &str) -> Result<Option<Step>> {
              What its controller has begun since, such as a transition, cannot be taken back."
         )));
     }
-    let step = Step::patch(&object, edit.part, old, format!("Puts back the values from before repair {journal_id}."));
+    let effect = if edit.first.wakes { " That wakes the controller." } else { "" };
+    let step =
+        Step::patch(&object, edit.part, old, format!("Puts back the values from before repair {journal_id}.{effect}"));
     Ok(Some(Step { wakes: edit.first.wakes, ..step }))
 }

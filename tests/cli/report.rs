@@ -150,3 +150,30 @@ fn help_opens_with_examples_and_leaves_connection_flags_to_options() {
         !help.contains("--tls-server-name") && bluegreen(["options"]).output().stdout.contains("--tls-server-name")
     );
 }
+
+#[test]
+fn a_held_change_has_the_old_target_deleted_before_the_active_child_recovers() {
+    let restarting = json!({"status": {"jobStatus": {"state": "RESTARTING"}}});
+    let held = Recording::named("aborted-transition").patch("blue", &restarting).template(&json!({"image": "next:3"}));
+    let subject = held.subject();
+    assert!(
+        commands(&subject)[0].starts_with("kubectl delete flinkdeployment/")
+            && commands(&subject)[0].contains("-green"),
+        "{subject:#}"
+    );
+    assert!(held.run(&["diff"]).stdout.contains("Nothing until blue is ready"));
+}
+
+#[test]
+fn an_error_that_no_rule_knows_is_in_the_short_report() {
+    let odd = json!({"status": {"error": "the moon is full"}});
+    let report = on_screen(&Recording::named("aborted-transition").patch("green", &odd), &[]);
+    assert_eq!(report.matches("the moon is full").count(), 1, "{report}");
+}
+
+#[test]
+fn a_plain_job_is_at_risk_while_the_operator_is_down() {
+    let mut scene = Scene::running().operator(&["flink-conf.yaml"], "");
+    scene.objects[1]["spec"]["replicas"] = 0.into();
+    assert_eq!([&scene.subject()["verdict"], &scene.subject()["processing"]], [&json!("at-risk"), &Value::Null]);
+}

@@ -180,3 +180,13 @@ fn nothing_to_apply_is_made_from_a_masked_snapshot() {
         );
     }
 }
+
+#[test]
+fn a_mask_is_not_previewed_as_a_change() {
+    let scene = Scene::running().deployed(&json!({"job": {"args": ["--password", SECRET]}}));
+    let snapshot = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&snapshot, scene.run(&["snapshot"]).stdout).unwrap();
+    let output =
+        bluegreen(["preview", "-f-", "--against"]).arg(snapshot.path()).stdin(scene.objects[0].to_string()).output();
+    assert!(output.expect_status(2).stderr.contains("masked snapshot"), "{output}");
+}

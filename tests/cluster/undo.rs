@@ -111,3 +111,19 @@ fn a_cluster_is_known_by_its_uid_and_else_by_its_address() {
     expect_error(&undo(&tunnel.kubeconfig), &["made on another cluster"]);
     undo(&namespace.kubeconfig).success();
 }
+
+#[test]
+fn a_wake_is_not_taken_back_as_that_would_wake_the_controller_again() {
+    let (namespace, _) = repaired("savepoint-trigger-failed");
+    let before = objects(&namespace);
+    expect_said(&namespace.plugin(UNDO).output(), 1, &["neither can be taken back"]);
+    assert_eq!(objects(&namespace), before);
+}
+
+#[test]
+fn a_status_that_has_the_old_value_again_has_still_moved_on() {
+    let (namespace, _) = repaired(EDIT_WAKE);
+    let record = journals(&namespace)[0].1["entries"][0]["before"]["status"]["lastReconciledSpec"].clone();
+    namespace.patch_status(PARENT, &json!({"lastReconciledSpec": record, "blueGreenState": "ACTIVE_GREEN"}));
+    expect_said(&namespace.plugin(UNDO).output(), 1, &["has moved on"]);
+}

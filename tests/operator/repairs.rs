@@ -326,3 +326,36 @@ fn stale_ready_timestamp_during_the_delay() {
         app.expect_recovery();
     });
 }
+
+/// A correction arrives while the active job is down, so that no repair can come before it.
+fn hold_a_correction(app: &mut App) {
+    faults::aborted_transition(app);
+    app.flink.inject(Fault::JobRestarting, BLUE);
+    app.until(|view| view.job_is(BLUE, "RESTARTING"));
+    corrects_the_image(app);
+    app.expect_cause("change-held-not-ready");
+}
+
+#[test]
+fn held_change_by_the_first_advice() {
+    scenario(|app| {
+        hold_a_correction(app);
+        let report = app.plugin("diagnose", &["-ojson"]).json();
+        let words = shlex::split(report["subjects"][0]["todo"][0]["command"].as_str().unwrap()).unwrap();
+        app.namespace.kubectl(&words[1..]).output().success();
+        let before = app.flink.now();
+        app.flink.lift(Fault::JobRestarting, BLUE);
+        app.expect_recovery();
+        app.flink.assert_restored_from_after(before);
+    });
+}
+
+#[test]
+fn held_change_without_it_is_told_afterwards() {
+    scenario(|app| {
+        hold_a_correction(app);
+        app.flink.lift(Fault::JobRestarting, BLUE);
+        app.until(|view| view.runs(CORRECTED));
+        app.expect_cause("resumed-stale-state");
+    });
+}

@@ -15,6 +15,7 @@ use crate::cli::{Context, Exit};
 use crate::cluster::Catalog;
 use crate::compare::applied;
 use crate::files::{Contents, GENERATED};
+use crate::secrets::is_redacted;
 use crate::snapshot::{Kind, NotChecked, Object, ObjectRef, View};
 use crate::source::Source;
 
@@ -158,6 +159,10 @@ fn compare(
         }
         return Ok((drift::creation(target), applied::stored(manifest, target, None, view.now())?));
     };
+    if [manifest, &live].iter().any(|object| is_redacted(&object.json())) {
+        return Err(Error::input(format!("{target} is from a masked snapshot, so each secret would count as changed"))
+            .hint("take it with --show-secrets"));
+    }
     let is_modelled = controllers.iter().any(|controller| controller.subject_of(view, &live).is_some());
     let manifest = if is_modelled { &applied::with_removals(manifest, &live) } else { manifest };
     Ok((drift::preview(manifest, &live, detail), applied::stored(manifest, target, Some(&live), view.now())?))

@@ -3,6 +3,8 @@
 
 use serde_json::{Number, Value};
 
+use crate::base::go;
+
 /// `None` for infinity and NaN, which JSON lacks.
 pub fn resolve(text: &str) -> Option<Value> {
     Some(match text {
@@ -10,7 +12,7 @@ pub fn resolve(text: &str) -> Option<Value> {
         "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => true.into(),
         "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => false.into(),
         ".nan" | ".NaN" | ".NAN" => return None,
-        _ if [".inf", ".Inf", ".INF"].contains(&unsigned(text)) => return None,
+        _ if [".inf", ".Inf", ".INF"].contains(&text.strip_prefix(['+', '-']).unwrap_or(text)) => return None,
         _ => number(text).map_or_else(|| text.into(), Value::Number),
     })
 }
@@ -28,23 +30,7 @@ fn number(text: &str) -> Option<Number> {
     integer(&numeral).or_else(|| Number::from_f64(numeral.parse().ok()?))
 }
 
+/// Only an unsigned numeral may take all 64 bits.
 fn integer(numeral: &str) -> Option<Number> {
-    let digits = unsigned(numeral);
-    let (radix, digits) = match digits.as_bytes() {
-        [b'0', b'x' | b'X', ..] => (16, &digits[2..]),
-        [b'0', b'o' | b'O', ..] => (8, &digits[2..]),
-        [b'0', b'b' | b'B', ..] => (2, &digits[2..]),
-        [b'0', ..] => (8, digits),
-        _ => (10, digits),
-    };
-    let size = u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?;
-    match numeral.as_bytes()[0] {
-        b'-' => 0_i64.checked_sub_unsigned(size).map(Number::from),
-        b'+' => i64::try_from(size).ok().map(Number::from),
-        _ => Some(size.into()),
-    }
-}
-
-fn unsigned(text: &str) -> &str {
-    text.strip_prefix(['+', '-']).unwrap_or(text)
+    Number::from_i128(go::integer(numeral)?).filter(|number| number.is_i64() || !numeral.starts_with('+'))
 }

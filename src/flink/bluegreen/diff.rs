@@ -1,5 +1,6 @@
 //! `diff` for a parent: its template, its `lastReconciledSpec` and the spec of the child that runs.
 
+use super::pass::Row;
 use super::{Class, ParentFacts, Record};
 use crate::analysis::diff::ObjectDiff;
 use crate::base::error::{Error, Result};
@@ -44,6 +45,9 @@ pub fn parent(facts: &ParentFacts) -> Result<ObjectDiff> {
         (Class::Ignore, false, _) => {
             "The template equals lastReconciledSpec, so the operator sees no change, yet the running child differs."
                 .to_owned()
+        }
+        _ if matches!(facts.row(), Some(Row::Hold | Row::Drop)) => {
+            format!("The template differs from lastReconciledSpec. Next: {}", facts.next_pass())
         }
         _ => format!("The template differs from lastReconciledSpec, which {}.", describe(class)),
     };

@@ -14,6 +14,8 @@ use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::Spec;
 use crate::flink::config::ConfigReview;
 use crate::flink::deployment::{causes, examine, examine_with, look_ahead, plan};
+use crate::secrets::Secrets;
+use crate::snapshot::ObjectRef;
 
 const EXTENSION: SignedDuration = SignedDuration::from_mins(15);
 
@@ -23,6 +25,8 @@ pub struct Family<'a> {
     pub template: &'a Spec,
     pub children: Vec<&'a Resource>,
     pub target: Option<AwaitedChild<'a>>,
+    /// The active child, if it is not ready. Until it is, the operator passes no edit on.
+    pub blocking: Option<&'a ObjectRef>,
     /// Whether the last transition was aborted, which is then why a child is suspended.
     pub was_aborted: bool,
 }
@@ -38,10 +42,11 @@ impl Family<'_> {
     pub fn explain(&self, diagnosis: &mut Diagnosis) {
         let mut beside = Vec::new();
         for child in &self.children {
+            let review = self.review_of(child);
             let mut findings = if self.was_aborted && child.is_paused() {
-                examine_with(&self.review, child, causes::before_suspension)
+                examine_with(&review, child, causes::before_suspension)
             } else {
-                examine(&self.review, child)
+                examine(&review, child)
             };
             if self.is_abandoned(child) {
                 findings.retain(|finding| !causes::NEED_A_REDEPLOY.contains(&finding.cause));
@@ -51,6 +56,7 @@ impl Family<'_> {
             let is_healthy = child.is_at_rest() && !child.is_paused();
             let leading = diagnosis.findings.first_mut().filter(|leading| leading.is_fault() && !is_healthy);
             match (leading, target) {
+                (Some(leading), _) if findings.is_empty() => show_error(leading, child),
                 (Some(leading), _) if leading.severity == Severity::Stuck => leading.because.extend(findings),
                 (_, Some(target)) => diagnosis.findings.insert(0, self.cannot_start(target, findings)),
                 (Some(leading), None) => leading.because.extend(findings),
@@ -80,6 +86,16 @@ impl Family<'_> {
             }
         }
         plan.steps.extend(parents_steps);
+    }
+
+    fn review_of(&self, child: &Resource) -> ConfigReview<'_> {
+        if self.blocking != Some(child.object.id()) {
+            return ConfigReview { ..self.review };
+        }
+        ConfigReview {
+            spec_place: "the child's own spec (in the parent's template only once it is ready)",
+            ..self.review
+        }
     }
 
     /// An aborted target beside a child that carries on. It is to be deleted, not revived.
@@ -115,5 +131,14 @@ impl Family<'_> {
         let command = Command::patch_status(self.review.subject, &json!({"status": {"abortTimestamp": later}}));
         let text = "An edit of the template sets a new deadline. For any other fix that needs more time, move it by";
         Advice::run(format!("{text} {}:", time::brief(EXTENSION)), command)
+    }
+}
+
+/// An error that no rule knows is all there is to go on, so it belongs in the short report.
+fn show_error(finding: &mut Finding, child: &Resource) {
+    let Some(error) = child.error_message() else { return };
+    match finding.evidence.iter_mut().find(|fact| fact.text(Secrets::Shown).contains(&error)) {
+        Some(fact) => fact.is_background = false,
+        None => finding.evidence.push(format!("{}: {error}", child.object.name()).into()),
     }
 }

@@ -85,18 +85,16 @@ fn situation<'a>(facts: &'a ParentFacts) -> Situation<'a> {
 
 pub fn family<'a>(facts: &'a ParentFacts) -> Family<'a> {
     let awaited = facts.named().filter(|child| facts.is_in_transition() && !child.is_ready());
-    // The operator passes no edit on while the active child is not ready.
-    let is_blocked = facts.is_active() && facts.named().is_some_and(|child| child.is_working() && !child.is_ready());
-    let spec_place = if is_blocked {
-        "the child's own spec (in the parent's template only once it is ready)"
-    } else {
-        "the parent's template"
-    };
+    let blocking = facts.named().filter(|child| facts.is_active() && child.is_working() && !child.is_ready());
     Family {
-        review: ConfigReview { spec_place, ..ConfigReview::new(&facts.view, facts.operator.as_ref().ok(), facts.id()) },
+        review: ConfigReview {
+            spec_place: "the parent's template",
+            ..ConfigReview::new(&facts.view, facts.operator.as_ref().ok(), facts.id())
+        },
         template: &facts.parent.template,
         children: facts.children.iter().flat_map(|children| &children.known).map(|child| &**child).collect(),
         target: awaited.zip(facts.status.deadline.time()).map(|(child, deadline)| AwaitedChild { child, deadline }),
+        blocking: blocking.map(|child| child.object.id()),
         was_aborted: facts.status.failure() == Some(parent::Failure::Aborted),
     }
 }

@@ -15,6 +15,7 @@ pub struct Situation<'a> {
     pub doubt: Option<&'static str>,
 }
 
+const DOWN: &str = "The job is down: no data is being processed.";
 pub const OPERATOR_IS_DOWN: &str = "the operator is not keeping the status up to date";
 
 impl Situation<'_> {
@@ -56,8 +57,9 @@ impl Situation<'_> {
         match self.serving.map(Resource::job_state) {
             _ if self.wanted.is_suspended() => "It is suspended, as its spec asks, and processes no data.",
             Some(JobState::Finished) if self.serving.is_some_and(Resource::is_up) => "The job has finished.",
+            Some(JobState::Restarting | JobState::Failing | JobState::Failed) => DOWN,
             _ if is_moving => "No data is being processed yet.",
-            _ => "The job is down: no data is being processed.",
+            _ => DOWN,
         }
     }
 }

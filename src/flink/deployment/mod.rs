@@ -45,6 +45,9 @@ pub fn diagnose(given: &Given, view: &View, resource: &Resource) -> Diagnosis {
         let redeploy = Command::patch(id, &serde_json::json!({"spec": {"job": {"savepointRedeployNonce": nonce}}}));
         finding.run("Start it from that savepoint, which drops the state that it has built since:", redeploy)
     }));
+    if !causes::OPERATOR_NOT_RECONCILING.is_in(&findings) {
+        findings.extend(operator.as_ref().and_then(|operator| causes::operator_is_down(operator, id)));
+    }
     causes::sort(&mut findings);
     let (motion, next) = outlook(resource, &findings);
     let (motion, next) =

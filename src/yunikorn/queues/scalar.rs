@@ -1,5 +1,6 @@
 //! What Go's YAML package takes a scalar for.
 
+use crate::base::go;
 use crate::yunikorn::encoding::unbase64;
 use crate::yunikorn::version::Version;
 
@@ -98,18 +99,5 @@ fn old_bool(text: &str) -> Option<bool> {
 
 fn number(text: &str) -> Value {
     let float = || text.parse().ok().filter(|value: &f64| value.is_finite()).map(Value::Float);
-    integer(text).map(Value::Integer).or_else(float).unwrap_or(Value::Text)
-}
-
-fn integer(text: &str) -> Option<i128> {
-    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let (radix, digits) = match unsigned.as_bytes() {
-        [b'0', b'x' | b'X', ..] => (16, &unsigned[2..]),
-        [b'0', b'o' | b'O', ..] => (8, &unsigned[2..]),
-        [b'0', b'b' | b'B', ..] => (2, &unsigned[2..]),
-        [b'0', ..] => (8, unsigned),
-        _ => (10, unsigned),
-    };
-    let magnitude = u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?;
-    Some(if text.starts_with('-') { -i128::from(magnitude) } else { magnitude.into() })
+    go::integer(text).map(Value::Integer).or_else(float).unwrap_or(Value::Text)
 }

@@ -198,7 +198,9 @@ pub fn active_child_unhealthy(facts: &ParentFacts) -> Option<FixableFinding> {
             .since(active.changed())
             .background([child_line(active)])
             .advice([Advice::say(format!("Do not edit the template until {colour} is ready.")).to(Purpose::Hold)])
-            .advice([look_at(active, &format!("Find out why {colour} is not ready:"))]);
+            .advice([look_at(active, &format!("Find out why {colour} is not ready:"))])
+            .advice([Advice::say(format!("If {colour} will not recover, correct its own spec first."))
+                .to(Purpose::FindCause)]);
         if active.job_state() == JobState::Finished && active.error_message().is_none() && !active.is_upgrading() {
             finding.severity = Severity::Note;
         }

@@ -106,6 +106,7 @@ pub fn leftover_child(facts: &ParentFacts) -> Option<FixableFinding> {
     if !leftover.was_deployed() || !is_spare {
         return None;
     }
+    let is_change_held = facts.row() == Some(Row::Hold) && facts.parent.template.is_stateful() && leftover.is_parked();
     let summary = match facts.status.state()? {
         State::Transitioning(_) if leftover.spec.is_suspended() && named.created() < leftover.created() => {
             format!(
@@ -117,6 +118,9 @@ pub fn leftover_child(facts: &ParentFacts) -> Option<FixableFinding> {
         _ if !facts.parent.template.is_stateful() => {
             format!("If an in-place change of {active} aborts, the unused {colour} becomes active.")
         }
+        _ if is_change_held => format!(
+            "The moment {active} is ready, the held change resumes {colour} from its old state, and {active}'s newer state is lost (FLINK-41404)."
+        ),
         _ => format!(
             "The next transition would resume {colour} from its old state and ignore the new savepoint (FLINK-41404)."
         ),
@@ -124,6 +128,13 @@ pub fn leftover_child(facts: &ParentFacts) -> Option<FixableFinding> {
     let mut finding = facts
         .at_risk(LEFTOVER_CHILD, summary)
         .evidence_from(leftover.restore_point().map(|path| format!("{colour} would resume from {path}")));
+    if is_change_held {
+        // There will be no time for this once the active child is ready.
+        let text = format!("Delete {colour} now, before {active} is ready. That leaves its savepoint where it is:");
+        return Some(
+            finding.advice([Advice::run(text, Command::on("delete", leftover.object.id())).to(Purpose::Hold)]).into(),
+        );
+    }
     if facts.parent.template.is_stateful() && facts.start().is_some_and(|(next, _)| next == colour) {
         finding = finding.evidence("That transition is starting now");
     } else if facts.parent.template.is_stateful() && facts.is_active() {

@@ -7,6 +7,7 @@ use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
 use crate::analysis::finding::Severity;
 use crate::analysis::preview::Start;
+use crate::base::time::SignedDuration;
 use crate::flink::api::Colour;
 use crate::flink::bluegreen::children::Child;
 use crate::flink::bluegreen::facts::ParentFacts;
@@ -14,6 +15,10 @@ use crate::flink::bluegreen::options::Timer;
 use crate::flink::bluegreen::parent::State;
 use crate::flink::bluegreen::pass::Row;
 use crate::flink::deployment;
+use crate::flink::evidence::events::Events;
+
+/// The API server's default. Past it, a healthy child is not worth a request.
+const EVENT_LIFETIME: SignedDuration = SignedDuration::from_hours(1);
 
 /// A longer deletion delay takes effect at once and starts nothing, so it is the safe way to buy time.
 pub fn keep_old_child(facts: &ParentFacts, old: Colour) -> Advice {
@@ -76,13 +81,27 @@ impl ParentFacts<'_> {
             return None;
         }
         let is_own = |job: &str| child.status.job.job_id.as_ref().is_some_and(|id| id.starts_with(job));
-        if source_job(used).is_some_and(|job| Some(job) == source_job(given) && !is_own(job)) {
+        if source_job(used).is_some_and(|job| Some(job) == source_job(given) && !is_own(job))
+            || self.was_resumed_for(child, given)
+        {
             return Some(true);
         }
         // A reused leftover was created, aborted and written again, and an abort takes a whole grace period.
         let grace = self.parent.options.or_default(Timer::Grace);
         let existed_for = self.status.deadline.time()?.duration_since(child.created()?).saturating_sub(grace);
         (child.object.meta().generation >= Some(3) && existed_for >= grace).then_some(false)
+    }
+
+    /// Whether its last change of spec both resumed it and gave it this savepoint, as the Event of that change tells.
+    fn was_resumed_for(&self, child: &Child, given: &str) -> bool {
+        let may_be_reused =
+            child.object.meta().generation >= Some(3) && self.parent.template.initial_savepoint() != Some(given);
+        if !may_be_reused || self.view.is_older(child.reconciled(), EVENT_LIFETIME) {
+            return false;
+        }
+        let events = Events::of(&self.view, &child.object).unwrap_or_default();
+        let signs = ["job.state : suspended -> running".to_owned(), format!(" -> {given}")];
+        events.latest(&["SpecChanged"]).is_some_and(|event| signs.iter().all(|sign| event.message.contains(sign)))
     }
 }
 

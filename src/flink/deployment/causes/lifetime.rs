@@ -12,7 +12,7 @@ use crate::flink::api::resource::{JobState, Resource};
 use crate::flink::api::{PARENT, SESSION_JOB};
 use crate::flink::deployment::facts::DeploymentFacts;
 use crate::flink::evidence::operator::Operator;
-use crate::snapshot::Listing;
+use crate::snapshot::{Listing, ObjectRef};
 
 /// The operator's default limit on shutting a cluster down.
 const CLEANUP: SignedDuration = SignedDuration::from_mins(5);
@@ -105,6 +105,13 @@ pub fn operator_not_reconciling(facts: &DeploymentFacts, found: &[Finding]) -> O
             .evidence(format!("Its spec has gone unanswered{}", facts.lasting(written)))
             .advice([operator_log(facts)]),
     })
+}
+
+/// For a resource that needs nothing of the operator at present.
+pub fn operator_is_down(operator: &Operator, id: &ObjectRef) -> Option<Finding> {
+    let summary = "The operator is not running, so no change would be deployed.";
+    let finding = Finding::new(OPERATOR_NOT_RECONCILING, Severity::AtRisk, id, summary).evidence(operator.outage()?);
+    Some(finding.advice([operator.revival()]).shared())
 }
 
 fn outage(facts: &DeploymentFacts) -> Option<String> {

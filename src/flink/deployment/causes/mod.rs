@@ -11,6 +11,7 @@ mod spec;
 mod start;
 mod upgrade;
 
+pub use lifetime::operator_is_down;
 pub use past::before_suspension;
 pub use spec::unsupported_version;
 pub use start::savepoint_ignored;
