@@ -44,7 +44,9 @@ pub trait Controller {
             Ok(diagnosis) => Diagnosis { not_checked: view.not_checked(), ..diagnosis },
             Err(why) => Diagnosis::unknown(subject, &why),
         };
-        offers(self, view).check_findings(&mut diagnosis.findings);
+        if !view.is_provisional() {
+            offers(self, view).check_findings(&mut diagnosis.findings);
+        }
         diagnosis
     }
 

@@ -42,8 +42,8 @@ pub struct Step {
     /// What the controller will do once it sees this step. It is part of what the user confirms, so it names no
     /// span that shrinks while they read.
     pub then: String,
-    /// What to show as the step's diff.
-    pub changes: Vec<Difference>,
+    /// What to show as the step's diff, where the patch itself would say little.
+    pub shown_as: Option<Vec<Difference>>,
     /// Whether the step exists only to make the controller look.
     pub wakes: bool,
 }
@@ -149,18 +149,7 @@ impl Plan {
 
 impl Step {
     pub fn new(object: &Object, action: Action, why: impl Into<String>) -> Self {
-        let mut step = Self {
-            object: object.clone(),
-            action,
-            why: why.into(),
-            then: String::new(),
-            changes: Vec::new(),
-            wakes: false,
-        };
-        if let Some(result) = step.result() {
-            step.changes = compare::differences(&object.part(""), &result.part(""));
-        }
-        step
+        Self { object: object.clone(), action, why: why.into(), then: String::new(), shown_as: None, wakes: false }
     }
 
     pub fn patch(object: &Object, part: Part, patch: Value, why: impl Into<String>) -> Self {
@@ -180,6 +169,11 @@ impl Step {
             Action::Delete => format!("Delete {id}"),
             Action::AwaitGone => format!("Wait until {id} is gone"),
         }
+    }
+
+    pub fn changes(&self) -> Vec<Difference> {
+        let of_patch = || Some(compare::differences(&self.object.part(""), &self.result()?.part("")));
+        self.shown_as.clone().or_else(of_patch).unwrap_or_default()
     }
 
     /// The object after this step; `None` if it is gone.

@@ -51,7 +51,7 @@ pub fn page(audience: &Audience, plan: &Plan, commands: Commands) -> Page {
     for (number, step) in plan.steps.iter().enumerate() {
         page.end_line().line(BOLD, &format!("{}. {}", number + 1, step.title()));
         page.paragraph("   ", &step.why);
-        step.changes.iter().for_each(|change| diff::difference(&mut page, audience, change, "     "));
+        step.changes().iter().for_each(|change| diff::difference(&mut page, audience, change, "     "));
         if !step.then.is_empty() {
             page.paragraph("   Then  ", &step.then);
         }

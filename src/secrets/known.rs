@@ -38,6 +38,10 @@ impl KnownSecrets {
         self.matchers.take();
     }
 
+    pub fn learn_image(&mut self, image: &str) {
+        self.learn_names([image].into_iter().chain(image.rsplit('/').next()));
+    }
+
     /// Where `text` holds a secret: one that is known, or one that shows itself.
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
         let mut found = text::find(text);
@@ -59,8 +63,7 @@ impl KnownSecrets {
                 self.learn_images(&serde_json::from_str(text).unwrap_or_default());
             }
             Value::Object(fields) => {
-                let image = fields.get("image").and_then(Value::as_str);
-                self.learn_names(image.into_iter().chain(image.and_then(|image| image.rsplit('/').next())));
+                fields.get("image").and_then(Value::as_str).into_iter().for_each(|image| self.learn_image(image));
                 fields.values().for_each(|field| self.learn_images(field));
             }
             _ => {}

@@ -46,6 +46,10 @@ impl Masker {
         }
     }
 
+    pub fn spare_image(&self, image: &str) {
+        self.known.borrow_mut().learn_image(image);
+    }
+
     pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
         if self.secrets == Secrets::Shown {
             return text.into();

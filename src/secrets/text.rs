@@ -27,8 +27,6 @@ static BY_SHAPE: LazyLock<Regex> = LazyLock::new(|| {
         | env\.\d+\.value\x20:\x20 ((?u:\S)+) \x20->\x20 ((?u:[^\s,\]])+)"#,
     )
 });
-const SHAPE_HINTS: [&str; 9] =
-    ["PRIVATE KEY", "://", "Bearer ", ".value : ", "jdbc:oracle:", "@tcp(", "@unix(", "curl ", "mysql"];
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)[\w.$-]+"));
 
@@ -50,7 +48,7 @@ static IMAGE_TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)^(?:v?\d+(?:
 pub fn find(text: &str) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     // The patterns are slow to build, and most runs never need them.
-    if SHAPE_HINTS.iter().any(|hint| text.contains(hint)) {
+    if has_shape_hint(text) {
         for shape in BY_SHAPE.captures_iter(text) {
             found.extend(shape.iter().skip(1).flatten().map(|secret| secret.range()));
         }
@@ -75,7 +73,15 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
 }
 
 pub fn may_hold_a_secret(text: &str) -> bool {
-    has_hint(text) || SHAPE_HINTS.iter().any(|hint| text.contains(hint))
+    has_hint(text) || has_shape_hint(text)
+}
+
+/// Quick to test, and true wherever [`BY_SHAPE`] matches.
+fn has_shape_hint(text: &str) -> bool {
+    let words =
+        ["PRIVATE KEY", "hooks.slack", "Bearer ", ".value : ", "jdbc:oracle:", "@tcp(", "@unix(", "curl ", "mysql"];
+    (text.contains("://") && memchr::memchr3(b'@', b'?', b'&', text.as_bytes()).is_some())
+        || words.iter().any(|word| text.contains(word))
 }
 
 /// `text` with each of `secrets` replaced by its mask.

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::{Kind, ObjectRef};
 use crate::base::error::{Error, Result};
@@ -147,10 +148,14 @@ impl Object {
         })
     }
 
-    /// What is at a JSON pointer, or null.
+    /// What is at a path of keys such as `/spec/job`, or null.
     pub fn part(&self, pointer: &str) -> Value {
-        let mut whole: Value = self.parse().unwrap_or_default();
-        whole.pointer_mut(pointer).map(Value::take).unwrap_or_default()
+        let json = self.json();
+        // Skipping over the rest is far cheaper than building it.
+        let text = pointer.split('/').skip(1).try_fold(&*json, |text, key| {
+            Some(serde_json::from_str::<BTreeMap<String, &RawValue>>(text).ok()?.remove(key)?.get())
+        });
+        text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
     }
 
     pub fn json(&self) -> String {

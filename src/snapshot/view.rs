@@ -189,7 +189,19 @@ impl<'s> View<'s> {
 
     /// Asks for further readings of `id`. The judgement must stand without them, since files have none.
     pub fn watch(&self, id: &ObjectRef) {
-        self.notes.borrow_mut().watched.insert(id.clone());
+        if !self.is_tentative {
+            self.notes.borrow_mut().watched.insert(id.clone());
+        }
+    }
+
+    /// Whether a read has yet to be fetched, so that this judgement will be thrown away and made again.
+    pub fn is_provisional(&self) -> bool {
+        !self.notes.borrow().needs.is_empty()
+    }
+
+    /// Says that the judgement quotes nothing of what it has read, so that nobody need search that for secrets.
+    pub fn quote_nothing(&self) {
+        self.notes.borrow_mut().consulted.clear();
     }
 
     /// Reads `owner`'s objects by name, if [`Need::Owners`] has been prefetched. That pays for a few owners, not for many.

@@ -33,6 +33,11 @@ impl Printer {
         self.masker.learn(objects);
     }
 
+    /// Keeps these images readable, even where one has the look of a key and its secret.
+    pub fn spare_images<'i>(&self, images: impl IntoIterator<Item = &'i String>) {
+        images.into_iter().for_each(|image| self.masker.spare_image(image));
+    }
+
     pub fn page(&self, page: &Page) -> Result<()> {
         let text = self.styled(page);
         finish(anstream::stdout().lock().write_all(text.as_bytes()))

@@ -153,7 +153,7 @@ fn step(scheduler: &Scheduler, object: &Object, rewrite: &Rewrite, after: &Merge
     let replaced =
         before.layers.siblings().chain([rewrite.from]).filter_map(|layer| text_difference(layer, &rewrite.text));
     Step {
-        changes: keys.chain(replaced).collect(),
+        shown_as: Some(keys.chain(replaced).collect()),
         ..Step::patch(object, Part::Main, configmap::patch(&rewrite.writes), why).then(then)
     }
 }

@@ -202,6 +202,11 @@ fn at_risk() -> Vec<Row> {
         ),
         ("active-child-unhealthy", recorded("active-child-not-ready"), recorded("healthy-after-in-place-patch")),
         ("active-child-unhealthy", healthy().patch("green", &json!({"spec": new_image()})), healthy()),
+        (
+            "savepoint-ignored",
+            Recording::of_file("used-name/savepoint-ignored.yaml", "2026-12-26T09:10:00Z"),
+            healthy(),
+        ),
     ]
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::target::Target;
 use crate::analysis::controller::{Controller, Scope};
-use crate::analysis::diagnosis::Diagnosis;
+use crate::analysis::diagnosis::{Diagnosis, Verdict};
 use crate::base::error::{Error, Result};
 use crate::cli::Exit;
 use crate::snapshot::{Kind, NotChecked, ObjectRef, Unread, View};
@@ -71,6 +71,7 @@ impl Input {
                         Err(error) => errors.push(error),
                     }
                 }
+                view.quote_nothing();
                 (subjects, unread, errors)
             })
             .await?;
@@ -80,9 +81,16 @@ impl Input {
     }
 
     pub async fn diagnose(&mut self, subjects: &[Subject<'_>], patience: Duration) -> Result<Vec<Diagnosis>> {
-        self.source
-            .observe_each(subjects, patience, |view, subject| subject.controller.diagnose(view, &subject.id))
-            .await
+        let diagnose = |view: &View, subject: &Subject| {
+            let diagnosis = subject.controller.diagnose(view, &subject.id);
+            if diagnosis.verdict() == Verdict::Healthy && diagnosis.findings.is_empty() {
+                view.quote_nothing();
+            }
+            diagnosis
+        };
+        let diagnoses = self.source.observe_each(subjects, patience, diagnose).await?;
+        self.printer.spare_images(diagnoses.iter().flat_map(|it| it.running_image.iter().chain(&it.wanted_image)));
+        Ok(diagnoses)
     }
 
     /// Fails if nothing was found and something could not be read; otherwise reports the gaps and goes on.

@@ -37,6 +37,7 @@ use super::api::version::Release;
 use super::config::ConfigReview;
 use super::deployment::headline::{self, Situation};
 use crate::analysis::diagnosis::{Diagnosis, Motion, TreeRow};
+use crate::analysis::finding::Finding;
 
 pub fn diagnose(facts: &ParentFacts) -> Diagnosis {
     let mut diagnosis = Diagnosis::new(facts.id(), motion(facts), facts.next());
@@ -50,6 +51,9 @@ pub fn diagnose(facts: &ParentFacts) -> Diagnosis {
         }
         diagnosis.findings = faults.into_iter().map(|fault| fault.finding).collect();
         family(facts).explain(&mut diagnosis);
+        if diagnosis.findings.iter().any(Finding::is_repairable) {
+            plan::prefetch(facts);
+        }
     }
     diagnosis.controller = controller(facts);
     diagnosis.step = facts.pass.as_ref().map(Pass::json);

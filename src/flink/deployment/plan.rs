@@ -116,7 +116,7 @@ fn rewrite(file: &File, rewrites: &[(&LeakedLine, String)]) -> Step {
     let why = "Rewrites these values in the legacy syntax. Every other byte stays.";
     let step = Step::patch(&file.config_map, Part::Main, file.patch(rewrites), why)
         .then("Nothing: the operator does not watch this ConfigMap. Each process reads it when it next starts.");
-    Step { changes: rewrites.iter().map(change).collect(), ..step }
+    Step { shown_as: Some(rewrites.iter().map(change).collect()), ..step }
 }
 
 fn restart(plan: &mut Plan, view: &View, cluster: &Resource, is_stale: impl Fn(&Pod) -> bool) {

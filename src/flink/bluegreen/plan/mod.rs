@@ -17,6 +17,10 @@ use crate::analysis::controller::RepairOptions;
 use crate::analysis::finding::{Cause, Severity};
 use crate::analysis::plan::{Action, Hazard, HazardKind, Part, Plan, Refusal, Step};
 use crate::base::error::Result;
+use crate::flink::api::Colour;
+use crate::flink::config::File;
+use crate::flink::evidence::events::Events;
+use crate::snapshot::Need;
 
 /// More than the longest chain of fixes.
 const MAX_ROUNDS: usize = 12;
@@ -30,6 +34,18 @@ pub fn plan(facts: &ParentFacts, options: &RepairOptions) -> Result<Plan> {
     }
     super::family(facts).extend_plan(&mut planner.plan, options);
     Ok(planner.plan)
+}
+
+/// Asks early for what a plan reads beyond a diagnosis, so that the offer of it is planned once and not twice.
+pub fn prefetch(facts: &ParentFacts) {
+    for colour in Colour::BOTH {
+        let id = colour.child_of(facts.id());
+        match facts.child(colour) {
+            Some(child) if child.is_working() => facts.view.prefetch(Need::Get(File::location(&id))),
+            Some(_) => {}
+            None => drop(Events::of_last_named(&facts.view.tentative(), &id)),
+        }
+    }
 }
 
 struct Planner<'a> {
