@@ -1,0 +1,89 @@
+# shellcheck shell=bash
+# Builds the rig's images: folders that a container sees as /opt/flink. Source it at the repository's root.
+
+readonly FLINK1_VERSION=1.20.4 FLINK2_VERSION=2.2.1
+
+# Prints the folder of a Flink distribution, which Apache publishes on PyPI in two parts.
+flink_distribution() {
+  local version=$1 cache=${XDG_CACHE_HOME:-$HOME/.cache}/bluegreen-jobs scratch archive
+  if [[ ! -d $cache/flink-$version ]]; then
+    mkdir -p "$cache"
+    scratch=$(mktemp -d "$cache/partial.XXXXXX")
+    # Only the scripts and jars are used, so the wheel need not suit this machine's Python.
+    python3 -m pip download --quiet --no-deps --dest "$scratch" --only-binary :all: --python-version 3.11 \
+      "apache-flink==$version" >&2
+    python3 -m pip download --quiet --no-deps --dest "$scratch" "apache-flink-libraries==$version" >&2
+    mkdir "$scratch/pyflink" "$scratch/flink"
+    for archive in "$scratch"/apache*; do
+      case $archive in
+      *.whl) python3 -m zipfile --extract "$archive" "$scratch" ;;
+      *) tar --extract --file "$archive" --directory "$scratch/pyflink" --strip-components 2 --wildcards '*/deps/*' ;;
+      esac
+    done
+    mkdir "$scratch/flink/lib"
+    mv "$scratch"/pyflink/lib/{flink-dist,log4j}* "$scratch/flink/lib"
+    mv "$scratch"/pyflink/{bin,conf} "$scratch/flink"
+    chmod +x "$scratch"/flink/bin/*
+    mv --no-target-directory "$scratch/flink" "$cache/flink-$version"
+    rm -r "$scratch"
+  fi
+  echo "$cache/flink-$version"
+}
+
+# Adds the mount points that a read-only image must have, and a JVM that starts quickly on few cores.
+finish_image() {
+  local image=$1
+  mkdir -p "$image"/{artifacts,conf,log,pod-template,java/bin}
+  cat >"$image/java/bin/java" <<SH
+#!/bin/sh
+exec '$(realpath "$(command -v java)")' -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -XX:-PrintWarnings \\
+  -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote \\
+  -Dsun.net.inetaddr.ttl=1 -Dsun.net.inetaddr.negative.ttl=1 "\$@"
+SH
+  chmod +x "$image/java/bin/java"
+}
+
+build_counter_image() {
+  local image=$1 distribution
+  distribution=$(flink_distribution "$2")
+  cp -R "$distribution" "$image"
+  mkdir "$image"/{plugins,usrlib}
+  javac -proc:none --release 17 -classpath "$image/lib/*" -d "$image/classes" tests/jobs/java/counter/*.java
+  jar --create --file "$image/usrlib/counter.jar" --main-class counter.Counter -C "$image/classes" .
+  rm -r "$image/classes"
+  finish_image "$image"
+}
+
+# The operator tier's Maven project already gathers the operator's jars and CRDs.
+build_operator_image() {
+  local image=$1 host=target/operator/$OPERATOR_VERSION jars
+  mvn --batch-mode --quiet --file tests/operator/host/pom.xml "-Doperator.version=$OPERATOR_VERSION" \
+    ${MAVEN_REPOSITORY:+"-Dmaven.repo.local=$MAVEN_REPOSITORY"} compile
+  mkdir -p "$image"/{classes,lib}
+  cp -R "$host/classes/org" "$image/classes"
+  cp -R "$host/api/META-INF/fabric8" "$image/crds"
+  # The generator gives the parent an invalid scale subresource.
+  sed -i '/^      scale:$/,/specReplicasPath/d' "$image"/crds/flinkbluegreendeployments*
+  IFS=: read -ra jars <<<"$(<"$host/classpath")"
+  cp "${jars[@]}" "$image/lib"
+  # The order matters: the operator replaces some of Flink's classes.
+  echo "-classpath classes$(printf ':lib/%s' "${jars[@]##*/}")" >"$image/classpath"
+  javac -proc:none --release 17 -classpath "$image/classes:$(<"$host/classpath")" -d "$image/classes" \
+    tests/jobs/java/operator/*.java
+  finish_image "$image"
+}
+
+# Sets RIG_IMAGES. The folder is named for its sources, so a rig that is up never has its images changed.
+build_images() {
+  local sources partial
+  sources=$(cat tests/jobs/images.sh tests/jobs/java/*/*.java tests/operator/host/pom.xml <(command -v java) | cksum)
+  export RIG_IMAGES=$PWD/target/jobs/images-$OPERATOR_VERSION-${sources%% *}
+  [[ -d $RIG_IMAGES ]] && return
+  mkdir -p target/jobs
+  partial=$(mktemp -d target/jobs/partial.XXXXXX)
+  build_counter_image "$partial/counter-flink1" "$FLINK1_VERSION"
+  build_counter_image "$partial/counter-flink2" "$FLINK2_VERSION"
+  build_operator_image "$partial/flink-kubernetes-operator"
+  cp -R "$partial/counter-flink1/usrlib" "$partial/flink-kubernetes-operator"
+  mv --no-target-directory "$partial" "$RIG_IMAGES"
+}

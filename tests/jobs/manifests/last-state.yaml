@@ -1,0 +1,6 @@
+spec:
+  flinkConfiguration:
+    high-availability.type: kubernetes
+    high-availability.storageDir: file:///mnt/data/ha
+  job:
+    upgradeMode: last-state

@@ -1,0 +1,4 @@
+metadata:
+  name: session
+spec:
+  job: null

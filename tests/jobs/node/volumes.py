@@ -1,0 +1,59 @@
+"""A pod's volumes, as folders."""
+
+import base64
+from dataclasses import dataclass
+from pathlib import Path
+
+from .api import Api, Object
+from .layout import Layout
+
+
+class MountError(Exception):
+    """A volume's source is not there, in the kubelet's words."""
+
+
+@dataclass(frozen=True)
+class Volume:
+    folder: Path
+    read_only: bool = False
+
+
+def prepare_volumes(api: Api, layout: Layout, pod: Object) -> dict[str, Volume]:
+    namespace = pod["metadata"]["namespace"]
+    volumes = {}
+    for spec in pod["spec"].get("volumes", []):
+        name = spec["name"]
+        folder = layout.pod(namespace, pod["metadata"]["name"]) / "volumes" / name
+        if "hostPath" in spec:
+            folder = layout.host_path(spec["hostPath"]["path"])
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            files = _projected_files(api, namespace, spec)
+        except MountError as error:
+            raise MountError(f'MountVolume.SetUp failed for volume "{name}" : {error}') from error
+        for path, content in (files or {}).items():
+            (folder / path).write_bytes(content)
+        volumes[name] = Volume(folder, read_only=files is not None)
+    return volumes
+
+
+def _projected_files(api: Api, namespace: str, spec: Object) -> dict[str, bytes] | None:
+    if source := spec.get("configMap"):
+        data = {key: text.encode() for key, text in _data(api, namespace, "configmap", source["name"]).items()}
+    elif source := spec.get("secret"):
+        data = {
+            key: base64.b64decode(text) for key, text in _data(api, namespace, "secret", source["secretName"]).items()
+        }
+    else:
+        return None
+    try:
+        return {item["path"]: data[item["key"]] for item in source.get("items", [])} or data
+    except KeyError as error:
+        raise MountError(f"configmap references non-existent config key: {error.args[0]}") from error
+
+
+def _data(api: Api, namespace: str, kind: str, name: str) -> dict[str, str]:
+    found = api.get(f"/api/v1/namespaces/{namespace}/{kind}s/{name}")
+    if found is None:
+        raise MountError(f'{kind} "{name}" not found')
+    return dict(found.get("data", {}))
