@@ -7,7 +7,7 @@ use super::diagnosis::{Diagnosis, Motion};
 use super::finding::Cause;
 use super::offers::Offers;
 use super::plan::Plan;
-use super::preview::{Preview, Reaction};
+use super::preview::{Applied, Preview, Reaction};
 use super::progress::{Likeness, Progress};
 use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
@@ -33,7 +33,12 @@ pub trait Controller {
 
     /// What the controller does once `applied` is stored, if that is one of its objects. `manifest` is all that is
     /// applied with it, itself included, and `view` supposes none of it. Callers use [`Self::preview`].
-    fn foresee(&self, view: &View, manifest: &Rc<ObjectSet>, applied: &Object) -> Result<Option<Preview>>;
+    fn foresee(&self, view: &View, manifest: &Rc<ObjectSet>, applied: &Applied) -> Result<Option<Preview>>;
+
+    /// Whether a preview of this kind gains from a dry run on the server.
+    fn wants_dry_run(&self, _kind: &Kind) -> bool {
+        false
+    }
 
     /// Asks early for what a diagnosis of a named target will read, which saves it round trips.
     fn prefetch(&self, _view: &View, _target: &ObjectRef) {}
@@ -68,7 +73,7 @@ pub trait Controller {
     }
 
     /// The preview, with all that could not be read for it.
-    fn preview(&self, view: &View, manifest: &Rc<ObjectSet>, applied: &Object) -> Option<Preview> {
+    fn preview(&self, view: &View, manifest: &Rc<ObjectSet>, applied: &Applied) -> Option<Preview> {
         let mut preview = match self.foresee(view, manifest, applied) {
             Ok(preview) => Preview { not_checked: view.not_checked(), ..preview? },
             Err(why) => Preview::new(Reaction::Unknown, format!("Not known: {why}.")),

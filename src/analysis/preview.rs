@@ -6,7 +6,7 @@ use super::command::{Command, PLUGIN};
 use super::diff::Change;
 use super::finding::{Confidence, Finding, Severity};
 use crate::compare::FieldPath;
-use crate::snapshot::NotChecked;
+use crate::snapshot::{NotChecked, Object, Unread};
 
 pub struct Preview {
     pub action: Reaction,
@@ -58,6 +58,26 @@ pub enum Start {
     /// Its own last savepoint or checkpoint. A job that was deployed before resumes from there, whatever path it is given.
     OwnState(Option<String>),
     Empty,
+    /// State that is not there, so that it does not start.
+    Lost,
+}
+
+/// What the API server says to a manifest in a dry run.
+pub enum Admission {
+    /// It has the spec that is stored.
+    Unchanged,
+    /// Less these fields, which its schema does not know.
+    Accepted {
+        dropped: Vec<String>,
+    },
+    Refused(String),
+    NotAsked(Unread),
+}
+
+/// An object as it would be stored.
+pub struct Applied {
+    pub object: Object,
+    pub admission: Admission,
 }
 
 impl Start {
@@ -70,7 +90,7 @@ impl Start {
         match self {
             Self::InitialSavepoint(path) => Some(path),
             Self::OwnState(path) => path.as_deref(),
-            Self::Undisturbed | Self::NewSavepoint | Self::Empty => None,
+            Self::Undisturbed | Self::NewSavepoint | Self::Empty | Self::Lost => None,
         }
     }
 }

@@ -12,6 +12,7 @@ mod flags;
 mod names;
 mod read;
 mod service;
+mod validate;
 mod watch;
 mod write;
 

@@ -38,7 +38,7 @@ impl Cluster {
         Self::with_config(Config::new(url.clone()), flags, printer).await
     }
 
-    /// Has YuniKorn's scheduler validate a queue config, which stores nothing. This is the program's only POST.
+    /// Has YuniKorn's scheduler validate a queue config, which stores nothing.
     pub async fn validate_queue_config(&self, scheduler: &ObjectRef, text: &[u8]) -> Result<String, Failure> {
         let (target, path) = self.route(scheduler, "ws/v1/validate-conf");
         target.call(&Request::new(Method::POST, path, text.to_vec())).await

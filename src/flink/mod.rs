@@ -16,6 +16,7 @@ use api::resource::Resource;
 pub use api::{BARE_NAME_KINDS, Given, Version};
 use api::{Colour, DEPLOYMENT, KINDS, PARENT};
 use bluegreen::ParentFacts;
+use deployment::preview::admission;
 use evidence::operator::Operator;
 
 use crate::analysis::controller::{Controller, RepairOptions, Scope, Survey};
@@ -23,7 +24,7 @@ use crate::analysis::diagnosis::Diagnosis;
 use crate::analysis::diff::ObjectDiff;
 use crate::analysis::finding::Cause;
 use crate::analysis::plan::Plan;
-use crate::analysis::preview::Preview;
+use crate::analysis::preview::{Admission, Applied, Preview};
 use crate::base::error::Result;
 use crate::snapshot::{Kind, Listing, Need, Object, ObjectRef, ObjectSet, Read, Unread, View};
 
@@ -41,6 +42,20 @@ impl Flink {
             deployment::diff::resource(view, &Resource::read(&object)?)
         };
         Ok(ObjectDiff { not_checked: view.not_checked(), ..diff? })
+    }
+
+    /// What the operator does if `applied` is stored.
+    fn reaction(&self, view: &View, manifest: &Rc<ObjectSet>, applied: &Object) -> Result<Preview> {
+        let live = view.get(applied.id()).known()?;
+        let after = view.supposing_all(manifest);
+        // A live object that is malformed is no reason to refuse the manifest that corrects it.
+        if applied.id().kind == PARENT {
+            let before = live.and_then(|live| ParentFacts::read(&self.given, view, &live).ok());
+            bluegreen::preview(before.as_ref(), ParentFacts::read(&self.given, &after, applied)?)
+        } else {
+            let before = live.and_then(|live| Resource::read(&live).ok());
+            deployment::preview::preview(&self.given, &after, before.as_ref(), &Resource::read(applied)?)
+        }
     }
 }
 
@@ -62,6 +77,8 @@ impl Controller for Flink {
                 Ok(objects) => {
                     survey.subjects.extend(objects.iter().filter_map(|object| self.subject_of(view, object)));
                 }
+                // Operators before 1.14 do not have it.
+                Err(Unread::NotInstalled(_)) if *kind == PARENT => {}
                 Err(unread) => survey.unread.push((kind.clone(), unread)),
             }
         }
@@ -95,20 +112,22 @@ impl Controller for Flink {
         }
     }
 
-    fn foresee(&self, view: &View, manifest: &Rc<ObjectSet>, applied: &Object) -> Result<Option<Preview>> {
-        if !KINDS.contains(&applied.id().kind) {
+    fn foresee(&self, view: &View, manifest: &Rc<ObjectSet>, applied: &Applied) -> Result<Option<Preview>> {
+        let Applied { object, admission } = applied;
+        if !KINDS.contains(&object.id().kind) {
             return Ok(None);
         }
-        let live = view.get(applied.id()).known()?;
-        let after = view.supposing_all(manifest);
-        // A live object that is malformed is no reason to refuse the manifest that corrects it.
-        Ok(Some(if applied.id().kind == PARENT {
-            let before = live.and_then(|live| ParentFacts::read(&self.given, view, &live).ok());
-            bluegreen::preview(before.as_ref(), ParentFacts::read(&self.given, &after, applied)?)?
-        } else {
-            let before = live.and_then(|live| Resource::read(&live).ok());
-            deployment::preview::preview(&self.given, &after, before.as_ref(), &Resource::read(applied)?)?
-        }))
+        let version = self.given.version.clone().or_else(|| Operator::find(view, object.namespace()).ok()?.version());
+        let review = admission::Review::new(view, object, admission, version.as_ref());
+        let filled = match admission {
+            Admission::NotAsked(_) => admission::filled_in_like_a_neighbour(view, object),
+            _ => None,
+        };
+        review.amend(self.reaction(view, manifest, filled.as_ref().unwrap_or(object))).map(Some)
+    }
+
+    fn wants_dry_run(&self, kind: &Kind) -> bool {
+        KINDS.contains(kind)
     }
 
     fn prefetch(&self, view: &View, target: &ObjectRef) {

@@ -145,7 +145,7 @@ mod tests {
                 Reaction::VARIANTS,
                 "nothing deploy patch-in-place rescale upgrade transition redeploy suspend resume reload restart drop hold fail unknown",
             ),
-            (Start::VARIANTS, "undisturbed new-savepoint initial-savepoint own-state empty"),
+            (Start::VARIANTS, "undisturbed new-savepoint initial-savepoint own-state empty lost"),
         ];
         for (variants, released) in words {
             assert_eq!(variants.join(" "), released);

@@ -35,7 +35,7 @@ use crate::analysis::controller::{Controller, RepairOptions, Scope, Survey};
 use crate::analysis::diagnosis::Diagnosis;
 use crate::analysis::finding::Cause;
 use crate::analysis::plan::Plan;
-use crate::analysis::preview::Preview;
+use crate::analysis::preview::{Applied, Preview};
 use crate::base::error::Result;
 use crate::snapshot::{Kind, Listing, Object, ObjectRef, ObjectSet, Unread, View};
 
@@ -110,8 +110,8 @@ impl Controller for YuniKorn {
         Ok(repair::plan_for_faults(&self.read(view, subject)?, options))
     }
 
-    fn foresee(&self, view: &View, manifest: &Rc<ObjectSet>, applied: &Object) -> Result<Option<Preview>> {
-        Ok(preview::preview(*self, view, manifest, applied))
+    fn foresee(&self, view: &View, manifest: &Rc<ObjectSet>, applied: &Applied) -> Result<Option<Preview>> {
+        Ok(preview::preview(*self, view, manifest, &applied.object))
     }
 }
 

@@ -21,6 +21,7 @@ mod input;
 mod output;
 mod preview;
 mod preview_scheduler;
+mod preview_state;
 mod recordings;
 mod repairs;
 mod report;

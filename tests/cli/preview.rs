@@ -3,20 +3,31 @@
 use serde_json::{Value, json};
 
 use crate::recording::{Recording, faults};
+use crate::scene::Scene;
 use crate::support::{Output, bluegreen};
 
 const OPTIONS: &str = "kubernetes.operator.bluegreen";
 
 /// A manifest, and the objects that it is previewed against.
-struct Apply {
-    live: Recording,
-    manifest: Value,
+pub struct Apply {
+    pub live: Recording,
+    pub manifest: Value,
 }
 
 impl Apply {
     /// The manifest that the object in this role was last applied from.
-    fn of(mut live: Recording, role: &str) -> Self {
-        let object = live.object(role);
+    pub fn of(mut live: Recording, role: &str) -> Self {
+        let manifest = Self::last_applied(live.object(role));
+        Self { live, manifest }
+    }
+
+    /// The same for the subject of a scene.
+    pub fn scene(Scene { mut objects, .. }: Scene) -> Self {
+        let manifest = Self::last_applied(&mut objects[0]);
+        Self { live: Recording { objects, ..Recording::named("healthy-active-blue") }, manifest }
+    }
+
+    fn last_applied(object: &mut Value) -> Value {
         let manifest = json!({
             "apiVersion": object["apiVersion"],
             "kind": object["kind"],
@@ -25,7 +36,7 @@ impl Apply {
         });
         object["metadata"]["annotations"] =
             json!({"kubectl.kubernetes.io/last-applied-configuration": manifest.to_string()});
-        Self { live, manifest }
+        manifest
     }
 
     fn parent(recording: &str) -> Self {
@@ -38,29 +49,29 @@ impl Apply {
         Self::of(Recording::named(recording).patch(role, &orphan), role)
     }
 
-    fn patch(mut self, patch: &Value) -> Self {
+    pub fn patch(mut self, patch: &Value) -> Self {
         json_patch::merge(&mut self.manifest, patch);
         self
     }
 
-    fn edit(self, spec: &Value) -> Self {
+    pub fn edit(self, spec: &Value) -> Self {
         let is_parent = self.manifest["kind"] == "FlinkBlueGreenDeployment";
         self.patch(&if is_parent { json!({"spec": {"template": {"spec": spec}}}) } else { json!({"spec": spec}) })
     }
 
-    fn option(self, name: &str, value: &str) -> Self {
+    pub fn option(self, name: &str, value: &str) -> Self {
         self.patch(&json!({"spec": {"configuration": {format!("{OPTIONS}.{name}"): value}}}))
     }
 
-    fn named(self, name: &str) -> Self {
+    pub fn named(self, name: &str) -> Self {
         self.patch(&json!({"metadata": {"name": name}}))
     }
 
-    fn with_defaults(self, configuration: &str) -> Self {
+    pub fn with_defaults(self, configuration: &str) -> Self {
         Self { live: self.live.with_operator("1.15.0", 1, configuration), ..self }
     }
 
-    fn run(&self, flags: &[&str]) -> Output {
+    pub fn run(&self, flags: &[&str]) -> Output {
         let live = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&live, self.live.list()).unwrap();
         bluegreen(["preview", "-f-", "--against"])
@@ -72,7 +83,7 @@ impl Apply {
 
     /// Asserts the action, the state that the job starts from and the warnings, and that the gate goes by those.
     #[track_caller]
-    fn expect(&self, action: &str, start: Option<&str>, warnings: &[&str]) -> Value {
+    pub fn expect(&self, action: &str, start: Option<&str>, warnings: &[&str]) -> Value {
         let output = self.run(&["-ojson", "--fail-on=at-risk"]);
         let object = output.json()["objects"][0].take();
         assert_eq!(
@@ -85,23 +96,23 @@ impl Apply {
     }
 }
 
-fn image() -> Value {
+pub fn image() -> Value {
     json!({"image": "registry.example/next:2"})
 }
 
-fn harmless() -> Value {
+pub fn harmless() -> Value {
     json!({"flinkConfiguration": {"job.autoscaler.enabled": "false"}})
 }
 
-fn job(fields: &Value) -> Value {
+pub fn job(fields: &Value) -> Value {
     json!({"job": fields})
 }
 
-fn healthy() -> Apply {
+pub fn healthy() -> Apply {
     Apply::parent("healthy-active-blue")
 }
 
-fn lone() -> Apply {
+pub fn lone() -> Apply {
     Apply::deployment("healthy-active-blue", "blue")
 }
 
@@ -128,7 +139,7 @@ fn each_class_of_change_to_a_parent_has_its_action() {
     healthy().edit(&harmless()).expect("patch-in-place", None, &[]);
     healthy().edit(&image()).expect("transition", Some("new-savepoint"), &[]);
     healthy().edit(&job(&json!({"state": "suspended"}))).expect("suspend", None, &[]);
-    let redeployed = healthy().edit(&redeploy).expect("redeploy", Some("initial-savepoint"), &[]);
+    let redeployed = healthy().edit(&redeploy).expect("redeploy", Some("initial-savepoint"), &["redeploy-drops-state"]);
     assert_eq!(
         (&redeployed["class"], &redeployed["startsFrom"]["path"]),
         (&json!("SAVEPOINT_REDEPLOY"), &json!("s3://kept"))
@@ -167,7 +178,7 @@ fn a_change_that_would_not_go_through_is_warned_of() {
 #[test]
 fn the_way_out_of_a_fault_passes_the_gate() {
     let retry = json!({"restartNonce": 7});
-    Apply::parent("first-deploy-aborted").edit(&image()).expect("deploy", Some("own-state"), &[]);
+    Apply::parent("first-deploy-aborted").edit(&image()).expect("deploy", Some("empty"), &[]);
     Apply::parent("transition-in-progress").edit(&image()).expect("patch-in-place", Some("own-state"), &[]);
     Apply::parent("change-swallowed").edit(&retry).expect("transition", Some("new-savepoint"), &[]);
     Apply::parent("aborted-leftover-deleted").edit(&image()).expect("transition", Some("new-savepoint"), &[]);
@@ -277,6 +288,7 @@ fn each_class_of_change_to_a_deployment_has_its_action() {
 #[test]
 fn a_session_job_takes_its_settings_from_its_cluster() {
     let mut live = Recording::named("healthy-active-blue");
+    live.object("blue")["spec"]["job"].take();
     let cluster = live.object("blue").clone();
     let spec = json!({
         "deploymentName": cluster["metadata"]["name"],
@@ -286,7 +298,7 @@ fn a_session_job_takes_its_settings_from_its_cluster() {
     let live = live.with_operator("1.15.0", 1, "a: b").with(json!({
         "apiVersion": cluster["apiVersion"], "kind": "FlinkSessionJob", "metadata": {"name": "a-job", "generation": 1}, "spec": spec,
         "status": {
-            "observedGeneration": 1, "jobStatus": {"state": "RUNNING"},
+            "observedGeneration": 1, "jobStatus": {"state": "RUNNING", "jobId": "0b28"},
             "reconciliationStatus": {"state": "DEPLOYED", "lastReconciledSpec": record, "lastStableSpec": record},
         },
     }));

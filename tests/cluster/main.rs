@@ -27,6 +27,8 @@ mod deployments;
 mod dialect;
 mod drift;
 mod interference;
+mod older_operator;
+mod preview;
 mod recordings;
 mod repair;
 mod setting;

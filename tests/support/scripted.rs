@@ -16,7 +16,7 @@ pub struct Request {
     pub method: String,
     /// The path and the query.
     pub target: String,
-    headers: Vec<(String, String)>,
+    pub headers: Vec<(String, String)>,
     body: Vec<u8>,
 }
 

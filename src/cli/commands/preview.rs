@@ -4,20 +4,24 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use futures::{StreamExt, stream};
+
 use crate::analysis::controller::Controller;
 use crate::analysis::diff::ObjectDiff;
 use crate::analysis::drift::{self, Detail};
-use crate::analysis::finding::Severity;
-use crate::analysis::preview::{Preview, Reaction};
+use crate::analysis::finding::{Cause, Finding, Severity};
+use crate::analysis::preview::{Admission, Applied, Preview, Reaction};
 use crate::base::error::{Error, Result};
 use crate::cli::args::presentation::Presentation;
 use crate::cli::{Context, Exit};
-use crate::cluster::Catalog;
+use crate::cluster::{Catalog, Cluster};
 use crate::compare::applied;
 use crate::files::{Contents, GENERATED};
 use crate::secrets::is_redacted;
-use crate::snapshot::{Kind, NotChecked, Object, ObjectRef, View};
+use crate::snapshot::{Kind, NotChecked, Object, ObjectRef, Unread, View};
 use crate::source::Source;
+
+const MAX_CONCURRENT_DRY_RUNS: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,6 +34,9 @@ pub struct Args {
     /// What exits 1
     #[arg(long, value_enum, value_name = "WHAT", default_value = "change")]
     fail_on: FailOn,
+    /// This finding is meant, and does not fail --fail-on at-risk or stuck; may be repeated
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    accept: Vec<String>,
     #[command(flatten)]
     presentation: Presentation,
 }
@@ -51,10 +58,20 @@ struct Declared {
     target: ObjectRef,
 }
 
+struct Comparison {
+    diff: ObjectDiff,
+    live: Option<Object>,
+    /// The live object with the manifest applied.
+    wanted: Object,
+}
+
 /// The objects of each kind and name, in whatever namespace.
 type Namesakes<'s> = BTreeMap<(&'s Kind, &'s str), Vec<&'s ObjectRef>>;
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
+    let controllers = context.controllers();
+    let controllers = controllers.all();
+    let accepted = accepted_causes(&controllers, &args.accept)?;
     let given = context.cluster.namespace.as_deref();
     let (manifests, mut failures) = read_manifests(context, &args.files)?;
     let (mut source, targets): (_, Vec<_>) = if args.against.is_empty() {
@@ -81,26 +98,25 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         }
     }
 
-    let (controllers, detail) = (context.controllers(), args.presentation.detail());
-    let controllers = controllers.all();
-    let (mut diffs, mut stored) = (Vec::new(), Vec::new());
+    let detail = args.presentation.detail();
+    let mut compared = Vec::new();
     for outcome in source.read_each(&declared, |view, declared| compare(view, &controllers, declared, detail)).await? {
         match outcome {
-            Ok((diff, object)) => {
-                diffs.push(diff);
-                stored.push(object);
-            }
+            Ok(comparison) => compared.push(comparison),
             Err(reason) => failures.push(reason),
         }
     }
-    let manifest = Rc::new(stored.iter().cloned().collect());
+    let cluster = source.cluster();
+    let dry_runs = compared.iter().map(|comparison| admit(cluster.as_deref(), &controllers, comparison));
+    let stored: Vec<_> = stream::iter(dry_runs).buffered(MAX_CONCURRENT_DRY_RUNS).collect().await;
+    let manifest = Rc::new(stored.iter().map(|applied| applied.object.clone()).collect());
     let preview =
         |view: &View, object: &_| controllers.iter().find_map(|controller| controller.preview(view, &manifest, object));
     let previews = source.read_each(&stored, preview).await?;
-    let diffs: Vec<_> = diffs
+    let diffs: Vec<_> = compared
         .into_iter()
         .zip(previews)
-        .map(|(diff, preview)| preview.into_iter().fold(diff, ObjectDiff::with))
+        .map(|(comparison, preview)| preview.into_iter().fold(comparison.diff, ObjectDiff::with))
         .collect();
     if let (Some(reason), []) = (failures.first(), &diffs[..]) {
         return Err(reason.clone());
@@ -114,8 +130,8 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let previews = diffs.iter().filter_map(|diff| diff.preview.as_ref());
     Ok(exit.max(match args.fail_on {
         FailOn::Change => changed,
-        FailOn::AtRisk => gate(previews, Severity::AtRisk),
-        FailOn::Stuck => gate(previews, Severity::Stuck),
+        FailOn::AtRisk => gate(previews, Severity::AtRisk, &accepted),
+        FailOn::Stuck => gate(previews, Severity::Stuck, &accepted),
         FailOn::Never => Exit::Fine,
     }))
 }
@@ -135,29 +151,50 @@ pub fn read_manifests(context: &Context, files: &[PathBuf]) -> Result<(Vec<Objec
     Ok((objects, skipped))
 }
 
+fn accepted_causes(controllers: &[&dyn Controller], ids: &[String]) -> Result<Vec<Cause>> {
+    let known: Vec<_> = controllers.iter().flat_map(|controller| controller.causes()).collect();
+    let unknown =
+        |id| Error::usage(format!("--accept: there is no cause {id}")).hint("kubectl bluegreen explain lists them");
+    ids.iter().map(|id| known.iter().copied().find(|cause| cause.id == id).ok_or_else(|| unknown(id))).collect()
+}
+
+/// The object as the server would store it, if there is a server and it will say.
+async fn admit(cluster: Option<&Cluster>, controllers: &[&dyn Controller], comparison: &Comparison) -> Applied {
+    let Comparison { live, wanted, .. } = comparison;
+    let is_wanted = controllers.iter().any(|controller| controller.wants_dry_run(&wanted.id().kind));
+    let (admission, object) = match cluster {
+        Some(cluster) if is_wanted && !wanted.name().ends_with(GENERATED) => {
+            cluster.validate(wanted, live.as_ref()).await
+        }
+        _ => (Admission::NotAsked(Unread::NotInFiles("dry run".to_owned())), wanted.clone()),
+    };
+    Applied { object, admission }
+}
+
 /// What cannot be foreseen does not pass.
-fn gate<'a>(previews: impl Iterator<Item = &'a Preview>, line: Severity) -> Exit {
+fn gate<'a>(previews: impl Iterator<Item = &'a Preview>, line: Severity, accepted: &[Cause]) -> Exit {
+    let fails = |finding: &Finding| finding.severity <= line && !accepted.contains(&finding.cause);
     let exit = |preview: &Preview| match preview.action {
-        _ if preview.findings.iter().any(|finding| finding.severity <= line) => Exit::Found,
+        _ if preview.findings.iter().any(fails) => Exit::Found,
         Reaction::Unknown => Exit::Failed,
         _ => Exit::Fine,
     };
     previews.map(exit).max().unwrap_or(Exit::Fine)
 }
 
-/// What changes, and the object that would then be stored.
 fn compare(
     view: &View,
     controllers: &[&dyn Controller],
     Declared { manifest, target }: &Declared,
     detail: Detail,
-) -> Result<(ObjectDiff, Object)> {
+) -> Result<Comparison> {
     let live = if target.name.ends_with(GENERATED) { Ok(None) } else { view.get(target).known() };
     let Some(live) = live.map_err(|unread| Error::unread(format!("cannot read {target}: {unread}")))? else {
         if view.has_gaps() {
             return Err(Error::input(format!("{target} may be in the part of the files that could not be read")));
         }
-        return Ok((drift::creation(target), applied::stored(manifest, target, None, view.now())?));
+        let wanted = applied::stored(manifest, target, None, view.now())?;
+        return Ok(Comparison { diff: drift::creation(target), live: None, wanted });
     };
     if [manifest, &live].iter().any(|object| is_redacted(&object.json())) {
         return Err(Error::input(format!("{target} is from a masked snapshot, so each secret would count as changed"))
@@ -165,7 +202,8 @@ fn compare(
     }
     let is_modelled = controllers.iter().any(|controller| controller.subject_of(view, &live).is_some());
     let manifest = if is_modelled { &applied::with_removals(manifest, &live) } else { manifest };
-    Ok((drift::preview(manifest, &live, detail), applied::stored(manifest, target, Some(&live), view.now())?))
+    let wanted = applied::stored(manifest, target, Some(&live), view.now())?;
+    Ok(Comparison { diff: drift::preview(manifest, &live, detail), live: Some(live), wanted })
 }
 
 fn on_cluster(id: &ObjectRef, catalog: &Catalog, default_namespace: &str) -> Result<ObjectRef> {

@@ -33,6 +33,11 @@ impl Version {
         }
     }
 
+    /// Whether it is older than 1.`minor`.
+    pub fn is_before(&self, minor: u32) -> bool {
+        self.number < (1, minor)
+    }
+
     pub fn is_newer_than_known(&self) -> bool {
         self.number > (1, 16)
     }

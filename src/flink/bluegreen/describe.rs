@@ -1,4 +1,4 @@
-//! The model's step in words, and the state that a job would start from.
+//! The model's step in words.
 
 use std::fmt;
 
@@ -10,33 +10,8 @@ use super::pass::{Obstacle, Pass, Row};
 use crate::analysis::preview::Start;
 use crate::base::time;
 use crate::flink::api::Colour;
-use crate::flink::api::spec::{self, Weight};
 
 impl ParentFacts<'_> {
-    /// The child that the pending change goes to, and what it starts from.
-    pub fn start(&self) -> Option<(Colour, Start)> {
-        let pass = self.pass.as_ref()?;
-        let template = &self.parent.template;
-        let after_savepoint =
-            matches!(pass.row, Row::TriggerSavepoint | Row::PollSavepoint) && self.class == Some(Class::Transition);
-        let colour = if after_savepoint { self.status.state()?.colour().other() } else { pass.writes? };
-        let from_template = Start::initial(template.initial_savepoint());
-        let start = match self.child(colour).filter(|child| child.was_deployed()) {
-            _ if template.is_suspended() => Start::Undisturbed,
-            Some(child) => match spec::heaviest(&self.changes_from(child, template)) {
-                None | Some(Weight::Ignore) => Start::Undisturbed,
-                Some(Weight::SavepointRedeploy) => from_template,
-                Some(_) if !template.is_stateful() => Start::Empty,
-                Some(_) => Start::OwnState(child.restore_point().filter(|_| child.is_suspended()).map(str::to_owned)),
-            },
-            None if template.is_stateful() && (after_savepoint || pass.row == Row::StartTransition) => {
-                Start::NewSavepoint
-            }
-            None => from_template,
-        };
-        Some((colour, start))
-    }
-
     /// What the controller does next, in words that stay true while a plan is read and carried out.
     pub fn next_pass(&self) -> String {
         let Some(pass) = &self.pass else {
@@ -173,6 +148,7 @@ impl fmt::Display for Start {
             Self::OwnState(Some(path)) => write!(f, " from its own earlier state ({path})"),
             Self::OwnState(None) => f.write_str(" from its own state"),
             Self::Empty => f.write_str(" with no state"),
+            Self::Lost => f.write_str(" from HA data that is gone"),
         }
     }
 }

@@ -17,6 +17,7 @@ mod pass;
 mod plan;
 mod preview;
 mod progress;
+mod start;
 mod template;
 mod timing;
 mod used_name;

@@ -7,6 +7,7 @@ pub mod causes;
 pub mod diff;
 mod facts;
 pub mod headline;
+pub mod model;
 pub mod plan;
 pub mod pod_rows;
 pub mod preview;
@@ -54,6 +55,7 @@ pub fn diagnose(given: &Given, view: &View, resource: &Resource) -> Diagnosis {
         unread.map_or((motion, next.to_owned()), |why| (Motion::Unknown, format!("Not known: {why}.")));
     let controller = controller(given, operator.as_ref());
     let mut diagnosis = Diagnosis { controller, tree: tree(resource), findings, ..Diagnosis::new(id, motion, next) };
+    diagnosis.step = Some(model::next_pass(given, view, resource).json());
     let doubt = match motion {
         Motion::Unknown => Some("its session cluster was not read"),
         _ if causes::SESSION_CLUSTER_UNAVAILABLE.is_in(&diagnosis.findings) => Some("its session cluster is not ready"),

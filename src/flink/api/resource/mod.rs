@@ -10,7 +10,7 @@ pub use status::{JobManager, JobState, Lifecycle, StatusError};
 use status::{Reconciliation, Status, read_record};
 
 use super::DEPLOYMENT;
-use super::spec::Spec;
+use super::spec::{Spec, UpgradeMode};
 use crate::base::error::Result;
 use crate::base::time::Timestamp;
 use crate::snapshot::{Object, ObjectRef};
@@ -125,6 +125,12 @@ impl Resource {
         meta["firstDeployment"] == false && meta["metadata"].is_null() && !self.is_upgrading()
     }
 
+    /// Whether the operator has stopped its job by deleting the JobManager, so that the latest state is in HA data.
+    pub fn was_left_to_ha(&self) -> bool {
+        let is_stopped = |record: &Spec| record.is_suspended() || self.lifecycle == Lifecycle::RollingBack;
+        matches!(self.record(), Some(Ok(record)) if is_stopped(&record) && record.upgrade_mode() == UpgradeMode::LastState)
+    }
+
     pub fn created(&self) -> Option<Timestamp> {
         self.object.meta().creation_timestamp
     }
@@ -164,6 +170,11 @@ impl Resource {
     /// Its `lastReconciledSpec`.
     pub fn record(&self) -> Option<Result<Spec>> {
         self.status.reconciliation.last_reconciled_spec.as_deref().map(read_record)
+    }
+
+    /// Its `lastStableSpec`, if it has a readable one.
+    pub fn last_stable(&self) -> Option<Spec> {
+        read_record(self.status.reconciliation.last_stable_spec.as_deref()?).ok()
     }
 
     /// The spec that its job was last started from: the record, or after a rollback the last stable spec.

@@ -31,7 +31,40 @@ pub struct JobStatus {
     pub state: JobState,
     pub job_id: Option<String>,
     pub upgrade_savepoint_path: Option<String>,
+    pub start_time: Option<String>,
     pub(super) update_time: Option<String>,
+    #[serde(deserialize_with = "null_as_default")]
+    savepoint_info: SnapshotInfo,
+    #[serde(deserialize_with = "null_as_default")]
+    checkpoint_info: SnapshotInfo,
+}
+
+/// What the operator notes of savepoints or checkpoints where it uses no snapshot resources.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct SnapshotInfo {
+    trigger_id: Option<String>,
+    last_savepoint: Value,
+}
+
+impl SnapshotInfo {
+    fn is_pending(&self) -> bool {
+        self.trigger_id.as_ref().is_some_and(|id| !id.is_empty())
+    }
+}
+
+impl JobStatus {
+    pub fn awaits_savepoint(&self) -> bool {
+        self.savepoint_info.is_pending()
+    }
+
+    pub fn awaits_checkpoint(&self) -> bool {
+        self.checkpoint_info.is_pending()
+    }
+
+    pub fn last_savepoint(&self) -> Option<&str> {
+        self.savepoint_info.last_savepoint["location"].as_str()
+    }
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]

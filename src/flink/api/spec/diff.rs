@@ -38,6 +38,16 @@ impl SpecChange {
         paths.overlaps(&self.difference.path)
     }
 
+    /// What it does, if it is a nonce that asks for a snapshot.
+    pub fn snapshot_effect(&self) -> Option<&'static str> {
+        match self.difference.path.keys().collect::<Vec<_>>()[..] {
+            _ if self.difference.new.is_null() => None,
+            ["job", "savepointTriggerNonce"] => Some("Takes a savepoint, once the job is running."),
+            ["job", "checkpointTriggerNonce"] => Some("Takes a checkpoint, once the job is running."),
+            _ => None,
+        }
+    }
+
     pub fn is_job_state(&self) -> bool {
         self.difference.path.keys().eq(["job", "state"])
     }

@@ -2,9 +2,11 @@
 
 mod diff;
 pub mod flatten;
+mod flaws;
 mod schema;
 
 pub use diff::{PARALLELISM_OVERRIDES, SpecChange, Weight, changes, heaviest, paths};
+pub use flaws::{Flaw, flaws};
 use serde_json::Value;
 
 use crate::base::error::{Error, Result};
@@ -86,6 +88,23 @@ impl Spec {
 
     pub fn redeploy_nonce(&self) -> Option<i64> {
         self.value["job"]["savepointRedeployNonce"].as_i64()
+    }
+
+    pub fn savepoint_nonce(&self) -> Option<i64> {
+        self.value["job"]["savepointTriggerNonce"].as_i64()
+    }
+
+    pub fn checkpoint_nonce(&self) -> Option<i64> {
+        self.value["job"]["checkpointTriggerNonce"].as_i64()
+    }
+
+    pub fn has_snapshot_nonce(&self) -> bool {
+        self.savepoint_nonce().or(self.checkpoint_nonce()).is_some()
+    }
+
+    /// This spec of a job, with `job.state: running`.
+    pub fn running(&self) -> Self {
+        self.edited(|spec| spec["job"]["state"] = "running".into())
     }
 
     pub fn image(&self) -> &str {

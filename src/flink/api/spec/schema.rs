@@ -6,6 +6,8 @@ use crate::base::error::{Error, Result};
 
 pub enum Field {
     Text,
+    /// Text that the CRD limits to these words. Any other is read as it is.
+    Choice(&'static [&'static str]),
     Integer,
     Decimal,
     /// Kept as written.
@@ -19,7 +21,7 @@ pub enum Field {
     Or(&'static Field, fn() -> Value),
 }
 
-use Field::{Class, Decimal, Embedded, Integer, Or, Pod, Text, Verbatim};
+use Field::{Choice, Class, Decimal, Embedded, Integer, Or, Pod, Text, Verbatim};
 
 const RESOURCE: Field = Class(&[("cpu", Decimal), ("memory", Text), ("ephemeralStorage", Text)]);
 
@@ -28,11 +30,11 @@ const JOB: Field = Class(&[
     ("parallelism", Or(&Integer, || json!(0))),
     ("entryClass", Text),
     ("args", Or(&Verbatim, || json!([]))),
-    ("state", Or(&Text, || json!("running"))),
+    ("state", Or(&Choice(&["running", "suspended"]), || json!("running"))),
     ("savepointTriggerNonce", Integer),
     ("initialSavepointPath", Text),
     ("checkpointTriggerNonce", Integer),
-    ("upgradeMode", Or(&Text, || json!("stateless"))),
+    ("upgradeMode", Or(&Choice(&["stateless", "savepoint", "last-state"]), || json!("stateless"))),
     ("allowNonRestoredState", Verbatim),
     ("savepointRedeployNonce", Integer),
     ("autoscalerResetNonce", Integer),
@@ -72,7 +74,7 @@ pub const SPEC: Field = Class(&[
         Class(&[("resource", RESOURCE), ("resources", Embedded), ("replicas", Integer), ("podTemplate", Pod)]),
     ),
     ("logConfiguration", Verbatim),
-    ("mode", Text),
+    ("mode", Choice(&["native", "standalone"])),
     ("deploymentName", Text),
 ]);
 
@@ -90,12 +92,17 @@ const MAPS: &[&str] = &[
 ];
 
 impl Field {
+    pub fn members(&self) -> &'static [(&'static str, Self)] {
+        if let Class(members) = self { members } else { &[] }
+    }
+
     /// `Null` if the field is unset.
     pub fn read(&self, name: &str, value: Value) -> Result<Value> {
         let mismatch = |expected| Error::input(format!("{name} is not {expected}"));
         Ok(match (self, value) {
             (Or(_, default), Value::Null) => default(),
             (Or(field, _), value) => field.read(name, value)?,
+            (Choice(_), value) => Text.read(name, value)?,
             (_, Value::Null) => Value::Null,
             (Verbatim, value) | (Text, value @ Value::String(_)) | (Class([]), value @ Value::Object(_)) => value,
             (Text, value @ (Value::Number(_) | Value::Bool(_))) => value.to_string().into(),

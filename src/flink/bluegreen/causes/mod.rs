@@ -62,6 +62,7 @@ causes! {
     UNAPPLIED_CHANGE_ARMED = "unapplied-change-armed",
     STALE_SAVEPOINT_TRIGGER = "stale-savepoint-trigger",
     STALE_READY_TIMESTAMP = "stale-ready-timestamp",
+    DELAY_CUT_SHORT = "delay-cut-short",
     STALE_READINESS = "stale-readiness",
     GRACE_TOO_SHORT = "grace-too-short",
     STALE_FAILING = "stale-failing",

@@ -1,5 +1,6 @@
 //! The causes that the model's step leads to. `diagnose` names each by its traces; before an apply there are none yet.
 
+use super::state;
 use crate::analysis::advice::Advice;
 use crate::analysis::finding::{Finding, Severity};
 use crate::analysis::preview::Start;
@@ -16,7 +17,7 @@ use crate::flink::bluegreen::family;
 use crate::flink::bluegreen::options::Timer;
 use crate::flink::bluegreen::pass::Row;
 use crate::flink::deployment;
-use crate::flink::deployment::validation::{self, Objection, SAVEPOINT_DIRECTORY};
+use crate::flink::deployment::validation::{self, Candidate, Objection, SAVEPOINT_DIRECTORY};
 
 /// What the operator or Flink would refuse. The model has these as a step's `otherwise`.
 const REFUSALS: &[fn(&ParentFacts) -> Option<Finding>] = &[refused_name, refused_spec, no_savepoint_now];
@@ -28,7 +29,7 @@ pub fn is_refused(facts: &ParentFacts) -> bool {
 }
 
 /// The findings for a manifest, given what was `diagnosed` in the supposed state.
-pub fn findings(facts: &ParentFacts, mut diagnosed: Vec<Finding>) -> Vec<Finding> {
+pub fn findings(before: Option<&ParentFacts>, facts: &ParentFacts, mut diagnosed: Vec<Finding>) -> Vec<Finding> {
     // What ails a child says nothing of the spec that replaces it, which may well be the cure.
     if facts.start().is_some() {
         let family = family(facts);
@@ -41,9 +42,12 @@ pub fn findings(facts: &ParentFacts, mut diagnosed: Vec<Finding>) -> Vec<Finding
     }
     let is_declared = |finding: &Finding| [INVALID_DURATION, GRACE_TOO_SHORT].contains(&finding.cause);
     diagnosed = diagnosed.into_iter().map(|it| if is_declared(&it) { it.in_manifest() } else { it }).collect();
-    for finding in REFUSALS.iter().chain(CHECKS).filter_map(|check| check(facts)) {
-        if diagnosed.iter().all(|known| known.cause != finding.cause) {
-            diagnosed.push(finding);
+    let foreseen = REFUSALS.iter().chain(CHECKS).filter_map(|check| check(facts));
+    for finding in foreseen.chain(state::findings(before, facts)) {
+        match diagnosed.iter_mut().find(|known| known.cause == finding.cause) {
+            Some(known) if !known.is_fault() && finding.is_fault() => *known = finding,
+            Some(_) => {}
+            None => diagnosed.push(finding),
         }
     }
     // A running job is none the worse for it, but whoever applies the option counts on it.
@@ -85,18 +89,18 @@ fn refused_name(facts: &ParentFacts) -> Option<Finding> {
     Some(finding.advise(format!("Give the parent a name of at most {longest} characters.")).stuck_if_certain(is_hit))
 }
 
-/// The spec of a child that has passed validation.
-fn accepted<'c>(facts: &'c ParentFacts) -> Option<&'c Spec> {
-    facts.serving().filter(|child| child.was_deployed() && !child.is_behind()).map(|child| &child.spec)
+fn candidate<'c>(facts: &'c ParentFacts, spec: &'c Spec) -> Candidate<'c> {
+    let accepted = facts.serving().filter(|child| child.was_deployed() && !child.is_behind()).map(|child| &child.spec);
+    Candidate { view: &facts.view, id: facts.id(), spec, record: None, accepted, version: facts.version.clone() }
 }
 
 fn refused_spec(facts: &ParentFacts) -> Option<Finding> {
-    let template = &facts.parent.template;
-    let record = facts.start().and_then(|(colour, _)| facts.child(colour)?.record()?.ok());
-    let objections =
-        validation::objections(facts.id(), template, &facts.settings(template), record.as_ref(), accepted(facts));
+    let rewrite = facts.rewrite();
+    let record = rewrite.as_ref().and_then(|rewrite| rewrite.child.record()?.ok());
+    let spec = rewrite.as_ref().map_or(&facts.parent.template, |rewrite| &rewrite.spec);
+    let objections = Candidate { record: record.as_ref(), ..candidate(facts, spec) }.objections();
     let summary = "Nothing validates a parent, so the apply succeeds, but the operator refuses a child with this spec.";
-    Some(validation::finding(facts.id(), summary, objections)?.stuck_if_certain(facts.start().is_some()))
+    Some(validation::finding(facts.id(), summary, &objections)?.stuck_if_certain(facts.start().is_some()))
 }
 
 /// In savepoint mode the validator sees to it.
@@ -104,7 +108,7 @@ fn lacks_savepoint_directory(facts: &ParentFacts, spec: &Spec) -> Option<Objecti
     if spec.upgrade_mode() == UpgradeMode::Savepoint {
         return None;
     }
-    validation::lack(&facts.settings(spec), SAVEPOINT_DIRECTORY, accepted(facts))
+    candidate(facts, spec).lack(SAVEPOINT_DIRECTORY)
 }
 
 fn no_savepoint_now(facts: &ParentFacts) -> Option<Finding> {
@@ -118,7 +122,7 @@ fn no_savepoint_now(facts: &ParentFacts) -> Option<Finding> {
     let colour = source.colour;
     let summary =
         format!("The savepoint cannot be taken. Its directory is read from the running {colour}, never the template.");
-    let finding = validation::objected(SAVEPOINT_TRIGGER_FAILED, facts.id(), &summary, vec![lack])?.advise(
+    let finding = validation::objected(SAVEPOINT_TRIGGER_FAILED, facts.id(), &summary, &[lack])?.advise(
         "Set it in the operator's defaults first, or deploy from a savepoint of your own with a savepointRedeployNonce.",
     );
     Some(finding.stuck_if_certain(true))
@@ -127,7 +131,7 @@ fn no_savepoint_now(facts: &ParentFacts) -> Option<Finding> {
 fn no_savepoint_later(facts: &ParentFacts) -> Option<Finding> {
     let lack = lacks_savepoint_directory(facts, Some(&facts.parent.template).filter(|spec| spec.is_stateful())?)?;
     let summary = "Every transition of a stateful job takes a savepoint, and a job with this spec cannot take one.";
-    let finding = validation::objected(SAVEPOINT_TRIGGER_FAILED, facts.id(), summary, vec![lack])?;
+    let finding = validation::objected(SAVEPOINT_TRIGGER_FAILED, facts.id(), summary, &[lack])?;
     Some(
         finding
             .advise("Set it in flinkConfiguration now: once the job runs without it, adding it takes a savepoint too."),

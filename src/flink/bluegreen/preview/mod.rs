@@ -1,6 +1,7 @@
 //! What the controller does with a parent that is about to be applied: the model's step on the supposed object.
 
 mod checks;
+mod state;
 
 use serde_json::json;
 
@@ -13,17 +14,18 @@ use crate::analysis::preview::{Preview, Reaction};
 use crate::base::error::Result;
 use crate::compare::FieldPath;
 use crate::flink::api::spec::{self, Mode, SpecChange, Weight};
+use crate::flink::deployment::model::Step;
 
 pub fn preview(before: Option<&ParentFacts>, after: ParentFacts) -> Result<Preview> {
     let after = at_decision(after)?;
     let mut diagnosis = diagnose(&after);
-    let mut action = action(&after);
+    let mut action = action(before, &after);
     if checks::is_refused(&after) {
         action = Reaction::Fail;
         "The operator tries to deploy the template, and cannot.".clone_into(&mut diagnosis.next);
     }
     let start = after.start().filter(|_| action != Reaction::Fail).map(|(_, start)| start).unwrap_or_default();
-    let findings = checks::findings(&after, diagnosis.findings);
+    let findings = checks::findings(before, &after, diagnosis.findings);
     let root = FieldPath::root().key("spec").key("template").key("spec");
     let changes = before.map(|before| changes(&root, before, &after, action)).unwrap_or_default();
     Ok(Preview {
@@ -50,12 +52,15 @@ fn at_decision(facts: ParentFacts) -> Result<ParentFacts> {
     facts.again(&facts.view.supposing(facts.id(), Some(object)))
 }
 
-fn action(facts: &ParentFacts) -> Reaction {
+fn action(before: Option<&ParentFacts>, facts: &ParentFacts) -> Reaction {
     let Some(pass) = &facts.pass else { return Reaction::Unknown };
     match (pass.row, facts.class) {
         _ if facts.parent.object.is_terminating() => Reaction::Nothing,
         _ if pass.obstacle.is_some() => Reaction::Fail,
         (Row::FirstDeploy, _) => Reaction::Deploy,
+        (Row::DeleteOld, _) if before.is_some_and(|before| before.row() == Some(Row::AwaitDelay)) => {
+            Reaction::Transition
+        }
         (Row::AwaitResume | Row::Dormant, _) | (_, Some(Class::Ignore)) => Reaction::Nothing,
         (Row::Drop, _) => Reaction::Drop,
         (Row::Hold, _) => Reaction::Hold,
@@ -64,6 +69,8 @@ fn action(facts: &ParentFacts) -> Reaction {
         (Row::SuspendOrResume, _) if facts.parent.template.is_suspended() => Reaction::PatchInPlace,
         (Row::SuspendOrResume, _) | (_, Some(Class::Resume)) => Reaction::Resume,
         (_, Some(Class::SavepointRedeploy)) => Reaction::Redeploy,
+        // The write in place also puts the template's nonce over one that the child was given by hand.
+        _ if facts.rewrite().is_some_and(|it| matches!(it.pass.outcome(), Step::Redeploy(_))) => Reaction::Redeploy,
         _ => Reaction::PatchInPlace,
     }
 }
@@ -88,6 +95,10 @@ fn changes(root: &FieldPath, before: &ParentFacts, after: &ParentFacts, action: 
         (Reaction::Resume, _) if edit.is_job_state() => "Resumes the job.",
         (Reaction::Transition, Weight::Scale | Weight::Upgrade) => "Causes the transition.",
         (Reaction::Redeploy, Weight::SavepointRedeploy) => "Causes the redeploy, with no new savepoint.",
+        _ if let Some(effect) = edit.snapshot_effect() => effect,
+        (Reaction::Redeploy, _) if after.class != Some(Class::SavepointRedeploy) => {
+            "Has the whole template written into the child, with its savepointRedeployNonce."
+        }
         (Reaction::Transition | Reaction::Redeploy, _) => "Goes along to the new child.",
         (_, Weight::Ignore) => "Is written into the child, and restarts nothing by itself.",
         _ => "Is written into the child in place, with no transition of its own.",

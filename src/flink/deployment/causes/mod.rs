@@ -50,6 +50,10 @@ causes! {
     ROLLBACK_BLOCKED = "rollback-blocked",
     NOT_READY = "not-ready",
     STATE_NOT_CARRIED = "state-not-carried",
+    REDEPLOY_DROPS_STATE = "redeploy-drops-state",
+    SESSION_JOBS_LOST = "session-jobs-lost",
+    INITIAL_SAVEPOINT_UNUSED = "initial-savepoint-unused",
+    UNKNOWN_FIELD = "unknown-field",
 }
 
 /// The causes whose remedy is to deploy the same resource again from a restore point.
