@@ -4,11 +4,11 @@ kind: ClusterRole
 metadata:
   name: bluegreen-read-more
 rules:
-  # Why a job does not start.
+  # Why a job does not start, or does not stay up.
   - {apiGroups: [""], resources: [pods, events, resourcequotas], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
-  # The restore points on record, when HA metadata is lost.
-  - {apiGroups: [flink.apache.org], resources: [flinkstatesnapshots], verbs: [list]}
+  # Restore points, and savepoints that fail.
+  - {apiGroups: [flink.apache.org], resources: [flinkstatesnapshots], verbs: [list, watch]}
   # The operator and the scheduler: version, health, configuration and leader.
   - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
@@ -17,7 +17,8 @@ rules:
   - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], verbs: [list]}
   # Whether a parent's Ingress follows the active child.
   - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list, watch]}
-  # The configuration that the scheduler has loaded. This opens every Service in scope to GET requests.
+  # A job's checkpoints and exceptions, and the configuration that the scheduler has loaded.
+  # This opens every Service in scope to GET requests.
   - {apiGroups: [""], resources: [services/proxy], verbs: [get]}
   # Following changes as they happen.
   - apiGroups: [flink.apache.org]

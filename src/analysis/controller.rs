@@ -8,7 +8,7 @@ use super::finding::Cause;
 use super::offers::Offers;
 use super::plan::Plan;
 use super::preview::{Applied, Preview, Reaction};
-use super::progress::{Likeness, Progress};
+use super::progress::{Gate, Likeness, Progress};
 use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
 use crate::snapshot::{Kind, Listing, Object, ObjectRef, ObjectSet, Unread, View};
@@ -42,6 +42,9 @@ pub trait Controller {
 
     /// Asks early for what a diagnosis of a named target will read, which saves it round trips.
     fn prefetch(&self, _view: &View, _target: &ObjectRef) {}
+
+    /// Asks for the lists from which every subject in `scope` can be examined, so that none needs a request of its own.
+    fn prefetch_fleet(&self, _view: &View, _scope: &Scope) {}
 
     /// The diagnosis, with all that could not be read for it, and with no offer of a repair that would be refused.
     fn diagnose(&self, view: &View, subject: &ObjectRef) -> Diagnosis {
@@ -96,7 +99,7 @@ fn offers<'a, 's, C: Controller + ?Sized>(
 /// A controller whose specs take a while to come into effect, which `wait` can follow.
 pub trait Rollout: Controller {
     /// How far the spec that `object` has now has come.
-    fn progress(&self, view: &View, object: &Object) -> Progress;
+    fn progress(&self, view: &View, object: &Object, gate: &Gate) -> Progress;
 
     /// The objects whose changes can move that on.
     fn watches(&self, id: &ObjectRef) -> Vec<Listing>;

@@ -1,7 +1,7 @@
 //! The vocabulary of `wait`: how far a spec has come on its way to running.
 
 use super::diagnosis::TreeRow;
-use crate::base::time::Timestamp;
+use crate::base::time::{SignedDuration, Timestamp};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stage {
@@ -22,6 +22,39 @@ pub struct Progress {
     /// The object's own word for its state.
     pub state: String,
     pub tree: Vec<TreeNode>,
+    /// What runs, once it is done.
+    pub release: Option<Release>,
+}
+
+/// What it takes for a spec to count as done.
+#[derive(Debug, Clone, Copy)]
+pub struct Gate {
+    pub until: Until,
+    /// How long the job must run without a restart.
+    pub stable_for: Option<SignedDuration>,
+    /// When the wait began.
+    pub since: Timestamp,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Until {
+    /// The new job runs, though the old one may too.
+    Ready,
+    Done,
+}
+
+#[derive(Debug, Clone)]
+pub struct Release {
+    pub image: Option<String>,
+    /// `None` where that is not known.
+    pub start: Option<StartedFrom>,
+}
+
+#[derive(Debug, Clone)]
+pub enum StartedFrom {
+    Nothing,
+    Path(String),
+    HaData,
 }
 
 #[derive(Debug, Clone)]
@@ -48,7 +81,7 @@ pub enum Likeness {
 
 impl Progress {
     pub fn new(stage: Stage, step: impl Into<String>) -> Self {
-        Self { stage, step: step.into(), countdown: None, state: String::new(), tree: Vec::new() }
+        Self { stage, step: step.into(), countdown: None, state: String::new(), tree: Vec::new(), release: None }
     }
 
     pub fn under_way(step: impl Into<String>) -> Self {

@@ -27,6 +27,11 @@ pub fn after(time: Timestamp, span: SignedDuration) -> Timestamp {
     time.checked_add(span).unwrap_or(Timestamp::MAX)
 }
 
+/// Java's epoch milliseconds, where zero and below stand for "never".
+pub fn from_millis(millis: i64) -> Option<Timestamp> {
+    if millis > 0 { Timestamp::from_millisecond(millis).ok() } else { None }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -28,6 +28,7 @@ pub use flags::{Flags, parse_duration};
 use futures::lock::Mutex;
 use http::header::{ACCEPT, CONTENT_TYPE, DATE, RETRY_AFTER, USER_AGENT, WARNING};
 use http::{HeaderMap, HeaderValue, Method, Response, StatusCode};
+use http_body_util::{BodyExt, Limited};
 use k8s_openapi::jiff::fmt::rfc2822::DateTimeParser;
 use kube::client::Body;
 use kube::{Client, Config};
@@ -66,6 +67,15 @@ struct Request {
     path: String,
     accept: &'static str,
     body: Vec<u8>,
+    answerer: Answerer,
+    max_answer_bytes: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Answerer {
+    ApiServer,
+    /// A program behind the proxy. Its headers are not the API server's.
+    Service,
 }
 
 impl Request {
@@ -74,7 +84,18 @@ impl Request {
     }
 
     fn new(method: Method, path: String, body: Vec<u8>) -> Self {
-        Self { method, path, accept: "application/json, */*", body }
+        Self {
+            method,
+            path,
+            accept: "application/json, */*",
+            body,
+            answerer: Answerer::ApiServer,
+            max_answer_bytes: usize::MAX,
+        }
+    }
+
+    fn proxied(self) -> Self {
+        Self { answerer: Answerer::Service, ..self }
     }
 }
 
@@ -127,7 +148,7 @@ impl Cluster {
 
     /// Sends a request and reads the whole answer, all within the deadline.
     async fn call(&self, request: &Request) -> Result<String, Failure> {
-        let exchange = async { self.read_body(self.open(request).await?).await };
+        let exchange = async { self.read_body(request, self.open(request).await?).await };
         within(self.deadline, exchange).await.unwrap_or_else(|| Err(self.timed_out(self.deadline)))
     }
 
@@ -160,7 +181,7 @@ impl Cluster {
                 self.warn(&format!("{} answered {status}; waiting to try again", self.server()));
                 tokio::time::sleep(pause).await;
             } else if status != StatusCode::UNAUTHORIZED || retries >= MAX_RETRIES || !self.renew(renewals).await? {
-                return Err(Failure::refused(self.server(), status, &self.read_body(response).await?));
+                return Err(Failure::refused(self.server(), status, &self.read_body(request, response).await?));
             }
             retries += 1;
         }
@@ -190,19 +211,20 @@ impl Cluster {
             .map_err(|error| self.no_answer(&error.to_string()))?;
         let client = self.client.borrow().clone();
         let response = client.send(built).await.map_err(|error| self.no_answer(&root_cause(&error)))?;
-        self.note_headers(response.headers());
+        self.answered.set(true);
+        if request.answerer == Answerer::ApiServer {
+            self.note_headers(response.headers());
+        }
         Ok(response)
     }
 
-    async fn read_body(&self, response: Response<Body>) -> Result<String, Failure> {
-        let bytes = response.into_body().collect_bytes().await;
-        let bytes =
-            bytes.map_err(|error| self.no_answer(&format!("the response broke off: {}", root_cause(&error))))?;
-        Ok(encoding_rs::UTF_8.decode_without_bom_handling(&bytes).0.into_owned())
+    async fn read_body(&self, request: &Request, response: Response<Body>) -> Result<String, Failure> {
+        let body = Limited::new(response.into_body(), request.max_answer_bytes).collect().await;
+        let body = body.map_err(|error| self.no_answer(&format!("the response broke off: {}", root_cause(&*error))))?;
+        Ok(encoding_rs::UTF_8.decode_without_bom_handling(&body.to_bytes()).0.into_owned())
     }
 
     fn note_headers(&self, headers: &HeaderMap) {
-        self.answered.set(true);
         let date = headers.get(DATE).and_then(|date| DateTimeParser::new().parse_timestamp(date).ok());
         self.time.set(date.max(self.time.get()));
         for warning in headers.get_all(WARNING).iter().map(|value| String::from_utf8_lossy(value.as_bytes())) {

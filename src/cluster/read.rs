@@ -36,6 +36,7 @@ impl Cluster {
             Need::List(listing) => self.list(listing).await.map(|(objects, _)| Answer::Objects(objects)),
             Need::Owners(listing) => self.owners(listing).await.map(Answer::Owners),
             Need::Service { service, path } => self.ask_service(service, path).await.map(Answer::Text),
+            Need::Flink { service, path } => self.ask_flink(service, path).await.map(Answer::Text),
             Need::Log { pod, container, previous } => {
                 let query = format!("container={}&previous={previous}&{LOG_BOUNDS}", escape(container));
                 self.call(&Request::get(format!("{}/log?{query}", object_path(pod)))).await.map(Answer::Text)
@@ -53,6 +54,9 @@ impl Cluster {
                 return Err(failure.into());
             }
             Failure::Refused { status: StatusCode::NOT_FOUND, names_object: true, .. } => {
+                Ok(Answer::Objects(Vec::new()))
+            }
+            Failure::Refused { status: StatusCode::NOT_FOUND, .. } if matches!(need, Need::Flink { .. }) => {
                 Ok(Answer::Objects(Vec::new()))
             }
             Failure::Refused { status: StatusCode::NOT_FOUND, .. } if !need.is_text() => {

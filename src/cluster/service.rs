@@ -1,4 +1,4 @@
-//! Questions to a service: through the API server's proxy, or straight to `--scheduler-url`.
+//! Questions to a service, through the API server's proxy. Only the scheduler's may go to `--scheduler-url` instead.
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -13,6 +13,8 @@ use crate::terminal::Printer;
 
 /// A firewall between the API server and the pods swallows the request, and the answer is never essential.
 const GET_DEADLINE: Duration = Duration::from_secs(5);
+/// Sixteen stack traces, each with those of a wide job's other tasks.
+const MAX_FLINK_BYTES: usize = 8 << 20;
 
 pub(super) fn parse_url(text: &str) -> Result<Uri, &'static str> {
     let url = text.parse::<Uri>().ok().filter(|url| matches!(url.scheme_str(), Some("http" | "https")));
@@ -41,19 +43,31 @@ impl Cluster {
     /// Has YuniKorn's scheduler validate a queue config, which stores nothing.
     pub async fn validate_queue_config(&self, scheduler: &ObjectRef, text: &[u8]) -> Result<String, Failure> {
         let (target, path) = self.route(scheduler, "ws/v1/validate-conf");
-        target.call(&Request::new(Method::POST, path, text.to_vec())).await
+        target.call(&Request::new(Method::POST, path, text.to_vec()).proxied()).await
     }
 
     pub(super) async fn ask_service(&self, service: &ObjectRef, path: &str) -> Result<String, Failure> {
         let (target, path) = self.route(service, path);
-        let answer = within(GET_DEADLINE, Box::pin(target.call(&Request::get(path)))).await;
-        answer.unwrap_or_else(|| Err(target.timed_out(GET_DEADLINE)))
+        target.ask(Request::get(path)).await
+    }
+
+    pub(super) async fn ask_flink(&self, service: &ObjectRef, path: &str) -> Result<String, Failure> {
+        self.ask(Request { max_answer_bytes: MAX_FLINK_BYTES, ..Request::get(proxy_path(service, path)) }).await
+    }
+
+    async fn ask(&self, request: Request) -> Result<String, Failure> {
+        let answer = within(GET_DEADLINE, Box::pin(self.call(&request.proxied()))).await;
+        answer.unwrap_or_else(|| Err(self.timed_out(GET_DEADLINE)))
     }
 
     fn route(&self, service: &ObjectRef, path: &str) -> (&Self, String) {
         match &self.forwarded {
             Some(direct) => (direct, format!("/{path}")),
-            None => (self, format!("{}/proxy/{path}", object_path(service))),
+            None => (self, proxy_path(service, path)),
         }
     }
+}
+
+fn proxy_path(service: &ObjectRef, path: &str) -> String {
+    format!("{}/proxy/{path}", object_path(service))
 }

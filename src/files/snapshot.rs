@@ -12,8 +12,8 @@ use crate::snapshot::{
 };
 
 const KIND: &str = "BlueGreenSnapshot";
-/// Format 2 adds one kind of read to format 1, so the same types open both.
-const FORMAT_VERSION: u64 = 2;
+/// Formats 2 and 3 each add a kind of read, so the same types open all.
+const FORMAT_VERSION: u64 = 3;
 /// Earlier releases find a log by this very text.
 const LOG_BOUNDS: &str = "tailLines=300&limitBytes=262144";
 
@@ -56,6 +56,8 @@ enum StoredNeed {
     Owners(StoredListing),
     /// The object, and the path of the subresource.
     Text(StoredRef, String),
+    /// A JobManager's Service, and the path in Flink's REST API.
+    Flink(StoredRef, String),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -146,6 +148,7 @@ impl StoredRead {
     fn of(need: &Need, answer: &Result<Answer, Unread>, prose: impl Fn(&str) -> String) -> Self {
         let line = |it: &Ownership| format!("{}/{}/{}", it.owner_kind, it.owner, it.dependent);
         let content = match answer {
+            Ok(Answer::Text(text)) if matches!(need, Need::Flink { .. }) => Some(within_strings(text, &prose)),
             Ok(Answer::Text(text)) => Some(prose(text)),
             Ok(Answer::Owners(all)) => Some(all.iter().map(line).collect::<Vec<_>>().join("\n")),
             Ok(Answer::Objects(_)) | Err(_) => None,
@@ -154,7 +157,7 @@ impl StoredRead {
             Unread::NotInFiles(what) => StoredUnread::NotInFiles(what.clone()),
             Unread::NotInstalled(what) => StoredUnread::NotInstalled(what.clone()),
             Unread::Forbidden(right) => StoredUnread::Forbidden(right.clone()),
-            Unread::Pending | Unread::TimedOut(_) | Unread::Failed(_) => {
+            Unread::Pending | Unread::NotAsked | Unread::TimedOut(_) | Unread::Failed(_) => {
                 StoredUnread::Failed(prose(&unread.to_string()))
             }
         });
@@ -183,6 +186,21 @@ impl StoredRead {
     }
 }
 
+/// Edits each string of a JSON text by itself, where no escape hides a secret and no mask can break the syntax.
+fn within_strings(json: &str, edit: &impl Fn(&str) -> String) -> String {
+    fn walk(value: &mut Value, edit: &impl Fn(&str) -> String) {
+        match value {
+            Value::String(text) => *text = edit(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| walk(item, edit)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| walk(field, edit)),
+            _ => {}
+        }
+    }
+    let Ok(mut value) = serde_json::from_str(json) else { return edit(json) };
+    walk(&mut value, edit);
+    value.to_string()
+}
+
 impl From<&Need> for StoredNeed {
     fn from(need: &Need) -> Self {
         let stored = |listing: &Listing| {
@@ -197,6 +215,7 @@ impl From<&Need> for StoredNeed {
                 Self::Text(pod.into(), format!("log?container={container}&previous={previous}&{LOG_BOUNDS}"))
             }
             Need::Service { service, path } => Self::Text(service.into(), format!("proxy/{path}")),
+            Need::Flink { service, path } => Self::Flink(service.into(), path.clone()),
         }
     }
 }
@@ -213,6 +232,7 @@ impl From<StoredNeed> for Need {
             StoredNeed::Get(id) => Self::Get(id.into()),
             StoredNeed::List(stored) => Self::List(listing(stored)),
             StoredNeed::Owners(stored) => Self::Owners(listing(stored)),
+            StoredNeed::Flink(id, path) => Self::Flink { service: id.into(), path },
             StoredNeed::Text(id, path) => {
                 match path.strip_prefix("log?container=").and_then(|rest| rest.split_once('&')) {
                     Some((container, rest)) => Self::Log {

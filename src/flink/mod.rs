@@ -20,13 +20,16 @@ use deployment::preview::admission;
 use evidence::operator::Operator;
 
 use crate::analysis::controller::{Controller, RepairOptions, Scope, Survey};
-use crate::analysis::diagnosis::Diagnosis;
+use crate::analysis::diagnosis::{Diagnosis, Motion};
 use crate::analysis::diff::ObjectDiff;
 use crate::analysis::finding::Cause;
 use crate::analysis::plan::Plan;
 use crate::analysis::preview::{Admission, Applied, Preview};
 use crate::base::error::Result;
 use crate::snapshot::{Kind, Listing, Need, Object, ObjectRef, ObjectSet, Read, Unread, View};
+
+/// The label of an object by which the operator checks that it is still reconciling.
+const CANARY: &str = "flink.apache.org/canary";
 
 pub struct Flink {
     pub given: Given,
@@ -96,7 +99,9 @@ impl Controller for Flink {
 
     fn examine(&self, view: &View, subject: &ObjectRef) -> Result<Diagnosis> {
         let object = view.existing(subject)?;
-        Ok(if subject.kind == PARENT {
+        Ok(if object.label(CANARY) == Some("true") {
+            Diagnosis::new(subject, Motion::Settled, "It is the operator's canary, which runs no job.")
+        } else if subject.kind == PARENT {
             bluegreen::diagnose(&ParentFacts::read(&self.given, view, &object)?)
         } else {
             deployment::diagnose(&self.given, view, &Resource::read(&object)?)
@@ -128,6 +133,10 @@ impl Controller for Flink {
 
     fn wants_dry_run(&self, kind: &Kind) -> bool {
         KINDS.contains(kind)
+    }
+
+    fn prefetch_fleet(&self, view: &View, scope: &Scope) {
+        deployment::prefetch_fleet(view, scope);
     }
 
     fn prefetch(&self, view: &View, target: &ObjectRef) {

@@ -1,32 +1,35 @@
 //! `wait` for Flink objects. A parent's progress is beside its model, in `bluegreen/progress.rs`.
 
-use super::Flink;
 use super::api::resource::Resource;
 use super::api::spec::{self, Mode, Spec, flatten};
-use super::api::{DEPLOYMENT, PARENT, SESSION_JOB};
+use super::api::{DEPLOYMENT, PARENT, SESSION_JOB, SNAPSHOT};
 use super::bluegreen::{self, ParentFacts};
+use super::config::ConfigReview;
 use super::deployment::{self, pod_rows};
+use super::evidence::operator::Operator;
+use super::evidence::pod::Pod;
+use super::{Flink, Given};
 use crate::analysis::controller::Rollout;
-use crate::analysis::progress::{Likeness, Progress, Stage, TreeNode};
-use crate::snapshot::{Listing, Object, ObjectRef, View};
+use crate::analysis::progress::{Gate, Likeness, Progress, Stage, TreeNode};
+use crate::snapshot::{Kind, Listing, Object, ObjectRef, View};
 
 impl Rollout for Flink {
-    fn progress(&self, view: &View, object: &Object) -> Progress {
+    fn progress(&self, view: &View, object: &Object, gate: &Gate) -> Progress {
         let judged = if object.id().kind == PARENT {
-            ParentFacts::read(&self.given, view, object).map(|facts| bluegreen::progress(&facts))
+            ParentFacts::read(&self.given, view, object).map(|facts| bluegreen::progress(&facts, gate))
         } else {
-            Resource::read(object).map(|resource| alone(view, &resource))
+            Resource::read(object).map(|resource| alone(&self.given, view, &resource, gate))
         };
         judged.unwrap_or_else(|reason| Progress::new(Stage::Unknown, reason.to_string()))
     }
 
     fn watches(&self, id: &ObjectRef) -> Vec<Listing> {
-        let all = |kind| Listing::new(kind, Some(&id.namespace));
-        match &id.kind {
-            kind if *kind == PARENT => vec![all(&PARENT), all(&DEPLOYMENT), pod_rows::listing(&id.namespace)],
-            kind if *kind == DEPLOYMENT => vec![all(&DEPLOYMENT), pod_rows::listing(&id.namespace)],
-            _ => vec![all(&SESSION_JOB)],
+        let all = |kind: &Kind| Listing::new(kind, Some(&id.namespace));
+        let mut listings = vec![all(&id.kind), all(&SNAPSHOT)];
+        if id.kind != SESSION_JOB {
+            listings.extend([all(&DEPLOYMENT), Pod::listing(Some(&id.namespace))]);
         }
+        listings
     }
 
     fn likeness(&self, one: &Object, other: &Object) -> Likeness {
@@ -46,12 +49,19 @@ impl Rollout for Flink {
     }
 }
 
-fn alone(view: &View, resource: &Resource) -> Progress {
+fn alone(given: &Given, view: &View, resource: &Resource, gate: &Gate) -> Progress {
     let id = resource.object.id();
     let pods = if id.kind == DEPLOYMENT { pod_rows::of(view, id) } else { Vec::new() };
+    let operator = Operator::find(view, &id.namespace).ok();
+    let review = ConfigReview::new(given, view, operator.as_ref(), id);
     Progress {
         state: resource.condition(),
         tree: pods.into_iter().map(|branch| TreeNode { branch, leaves: Vec::new() }).collect(),
-        ..deployment::progress::judge(view, resource, if resource.spec.has_job() { "the job" } else { "the cluster" })
+        ..deployment::gate::judge(
+            &review,
+            resource,
+            if resource.spec.has_job() { "the job" } else { "the cluster" },
+            gate,
+        )
     }
 }

@@ -8,6 +8,7 @@ pub mod diff;
 mod findings;
 mod fleet;
 pub mod json;
+pub mod outcome;
 pub mod plan;
 mod preview;
 pub mod progress;

@@ -1,9 +1,9 @@
 //! Progress: a live tree on a terminal, and one line for each step anywhere else.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use crate::analysis::diagnosis::TreeRow;
-use crate::analysis::progress::{Countdown, Progress, Stage};
+use crate::analysis::progress::{Countdown, Progress, Release, Stage, StartedFrom};
 use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::snapshot::ObjectRef;
 use crate::terminal::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
@@ -11,9 +11,9 @@ use crate::terminal::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 /// A step may quote an error of any length; the diagnosis at the end has all of it.
 const MAX_STEP_LINES: usize = 4;
 
-/// The last two steps printed for each object. An operator that retries goes back and forth between two.
+/// The steps that have been printed. An operator that retries goes through the same ones again and again.
 #[derive(Default)]
-pub struct Log(BTreeMap<ObjectRef, [String; 2]>);
+pub struct Log(BTreeSet<(ObjectRef, String)>);
 
 /// Everything that is awaited, at one moment.
 pub struct Frame<'a> {
@@ -24,21 +24,33 @@ pub struct Frame<'a> {
 
 impl Log {
     /// A line for each step that is new.
-    pub fn news(&mut self, frame: &Frame) -> Page {
-        let mut page = Page::default();
-        for &(id, Progress { step, countdown, .. }) in &frame.subjects {
-            let printed = self.0.entry(id.clone()).or_default();
-            if !printed.contains(step) {
-                *printed = [std::mem::take(&mut printed[1]), step.clone()];
-                let left = countdown.as_ref().map(|it| format!(" ({})", time_left(it, frame.now))).unwrap_or_default();
-                page.line(
-                    PLAIN,
-                    &format!("{:>6}  {} {}: {step}{left}", elapsed(frame), id.kind.spelling(), id.place()),
-                );
+    pub fn news(&mut self, frame: &Frame) -> Vec<String> {
+        let mut lines = Vec::new();
+        for &(id, progress) in &frame.subjects {
+            let step = told(progress);
+            if self.0.insert((id.clone(), step.clone())) {
+                let left = progress
+                    .countdown
+                    .as_ref()
+                    .map(|it| format!(" ({})", time_left(it, frame.now)))
+                    .unwrap_or_default();
+                lines.push(format!("{:>6}  {} {}: {step}{left}", elapsed(frame), id.kind.spelling(), id.place()));
             }
         }
-        page
+        lines
     }
+}
+
+/// The step, and at the end what runs and from which state.
+fn told(progress: &Progress) -> String {
+    let Some(Release { image, start }) = &progress.release else { return progress.step.clone() };
+    let state = match start {
+        Some(StartedFrom::Nothing) => "started with no state".to_owned(),
+        Some(StartedFrom::Path(path)) => format!("started from {path}"),
+        Some(StartedFrom::HaData) => "started from the last checkpoint in its HA data".to_owned(),
+        None => "runs; what it started from is not known".to_owned(),
+    };
+    format!("{} {} {state}", progress.step, image.as_deref().unwrap_or("It"))
 }
 
 fn elapsed(frame: &Frame) -> String {
@@ -128,7 +140,7 @@ fn step(page: &mut Page, progress: &Progress, now: Timestamp, width: usize) {
         Stage::Done => (GREEN, "✓ "),
         Stage::Failed => (RED, "✗ "),
     };
-    page.excerpt(mark, &progress.step, width * MAX_STEP_LINES);
+    page.excerpt(mark, &told(progress), width * MAX_STEP_LINES);
     if let Some(countdown) = &progress.countdown {
         page.line(YELLOW, &format!("  {}", time_left(countdown, now)));
     }

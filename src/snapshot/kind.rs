@@ -24,6 +24,7 @@ impl Kind {
     pub const INGRESS: Self = Self::new("networking.k8s.io", "v1", "Ingress", "ingresses").or("ing");
     pub const LEASE: Self = Self::new("coordination.k8s.io", "v1", "Lease", "leases");
     pub const NAMESPACE: Self = Self::new("", "v1", "Namespace", "namespaces").or("ns");
+    pub const SERVICE: Self = Self::new("", "v1", "Service", "services");
     pub const POD: Self = Self::new("", "v1", "Pod", "pods").or("po");
 
     pub const fn new(group: &'static str, version: &'static str, name: &'static str, plural: &'static str) -> Self {

@@ -33,6 +33,7 @@ pub struct Snapshot {
     pub skipped: Vec<Error>,
     /// What was diagnosed, if this was read from a snapshot file.
     pub saved: Option<Saved>,
+    pub depth: Depth,
     origin: Origin,
     /// The objects that an answer brought are in `objects` alone.
     answers: BTreeMap<Need, Result<Answer, Unread>>,
@@ -53,6 +54,17 @@ pub enum Origin {
     Files,
 }
 
+/// How much may be read of a job whose status shows nothing wrong.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Depth {
+    #[default]
+    Status,
+    /// What a fixed number of lists bring for a whole fleet.
+    Lists,
+    /// Whatever takes requests of its own, Flink's answers included.
+    Deep,
+}
+
 /// The time to judge by.
 #[derive(Debug, Clone, Copy)]
 pub struct Clock {
@@ -71,8 +83,20 @@ pub enum Basis {
 
 impl Snapshot {
     pub fn new(origin: Origin, clock: Clock) -> Self {
-        let (objects, skipped, saved, answers) = Default::default();
-        Self { clock, objects, skipped, saved, origin, answers }
+        let (objects, skipped, saved, depth, answers) = Default::default();
+        Self { clock, objects, skipped, saved, depth, origin, answers }
+    }
+
+    /// Drops every read, and keeps how it is judged.
+    pub fn forget(&mut self) {
+        *self = Self { depth: self.depth, ..Self::new(self.origin, self.clock) };
+    }
+
+    /// Drops what JobManagers have answered. One that was silent would only keep us waiting again.
+    pub fn forget_flink(&mut self) {
+        self.answers.retain(|need, answer| {
+            !matches!(need, Need::Flink { .. }) || matches!(answer, Err(Unread::TimedOut(_) | Unread::Forbidden(_)))
+        });
     }
 
     pub fn is_masked(&self) -> bool {

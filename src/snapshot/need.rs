@@ -19,6 +19,11 @@ pub enum Need {
         service: ObjectRef,
         path: String,
     },
+    /// A GET of this path from a JobManager. The service's name is as the proxy takes it, with scheme and port.
+    Flink {
+        service: ObjectRef,
+        path: String,
+    },
 }
 
 /// What a successful read brought.
@@ -60,23 +65,25 @@ impl Listing {
 impl Need {
     pub fn kind(&self) -> &Kind {
         match self {
-            Self::Get(object) | Self::Log { pod: object, .. } | Self::Service { service: object, .. } => &object.kind,
+            Self::Get(object) | Self::Log { pod: object, .. } => &object.kind,
+            Self::Service { service, .. } | Self::Flink { service, .. } => &service.kind,
             Self::List(listing) | Self::Owners(listing) => &listing.kind,
         }
     }
 
     pub fn namespace(&self) -> Option<&str> {
         match self {
-            Self::Get(object) | Self::Log { pod: object, .. } | Self::Service { service: object, .. } => {
-                Some(&*object.namespace).filter(|name| !name.is_empty())
-            }
+            Self::Get(object)
+            | Self::Log { pod: object, .. }
+            | Self::Service { service: object, .. }
+            | Self::Flink { service: object, .. } => Some(&*object.namespace).filter(|name| !name.is_empty()),
             Self::List(listing) | Self::Owners(listing) => listing.namespace.as_deref(),
         }
     }
 
     /// Whether it is answered by a program behind the API server, and not from the stored objects.
     pub fn is_text(&self) -> bool {
-        matches!(self, Self::Log { .. } | Self::Service { .. })
+        matches!(self, Self::Log { .. } | Self::Service { .. } | Self::Flink { .. })
     }
 
     /// The right that this read takes, such as `list pods in namespace payments`.
@@ -86,7 +93,7 @@ impl Need {
             Self::Get(_) => format!("get {resource}"),
             Self::List(_) | Self::Owners(_) => format!("list {resource}"),
             Self::Log { .. } => format!("get {resource}/log"),
-            Self::Service { .. } => format!("get {resource}/proxy"),
+            Self::Service { .. } | Self::Flink { .. } => format!("get {resource}/proxy"),
         };
         self.namespace().map_or_else(|| format!("{what} cluster-wide"), |name| format!("{what} in namespace {name}"))
     }

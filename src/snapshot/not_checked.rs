@@ -30,7 +30,7 @@ impl NotChecked {
         for (need, unread) in reads {
             let why = match unread {
                 // Nothing can exist of a type that the server lacks.
-                Unread::NotInstalled(_) | Unread::Pending => continue,
+                Unread::NotInstalled(_) | Unread::Pending | Unread::NotAsked => continue,
                 Unread::NotInFiles(_) => "the files hold none".to_owned(),
                 _ => unread.to_string(),
             };

@@ -1,5 +1,6 @@
 //! Objects by name, by owner and by label, so that judging one of thousands does not mean looking at them all.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
@@ -84,7 +85,7 @@ impl ObjectSet {
         let index = indexes.entry((kind.clone(), key.clone())).or_insert_with(|| {
             let mut index = Index::new();
             for object in self.of_kind(kind, None) {
-                index.entry(key.of(object).unwrap_or_default().to_owned()).or_default().push(object.clone());
+                index.entry(key.of(object).unwrap_or_default().into_owned()).or_default().push(object.clone());
             }
             index
         });
@@ -101,11 +102,11 @@ impl FromIterator<Object> for ObjectSet {
 }
 
 impl Key {
-    fn of<'o>(&self, object: &'o Object) -> Option<&'o str> {
+    fn of<'o>(&self, object: &'o Object) -> Option<Cow<'o, str>> {
         match self {
-            Self::Label(key) => object.label(key),
-            Self::Field(path) if path == "metadata.name" => Some(object.name()),
-            Self::Field(path) => path.split('.').fold(object.value(), |value, key| &value[key]).as_str(),
+            Self::Label(key) => object.label(key).map(Cow::from),
+            Self::Field(path) if path == "metadata.name" => Some(object.name().into()),
+            Self::Field(path) => Some(object.part(&format!("/{}", path.replace('.', "/"))).as_str()?.to_owned().into()),
         }
     }
 }
@@ -121,7 +122,7 @@ impl<'l> Filter<'l> {
         object.id().kind == *kind
             && namespace.as_ref().is_none_or(|namespace| namespace == object.namespace())
             && self.labels.matches(&object.meta().labels)
-            && self.fields().all(|(key, wanted)| key.of(object) == Some(&wanted))
+            && self.fields().all(|(key, wanted)| key.of(object).is_some_and(|value| value == wanted))
     }
 
     fn fields(&self) -> impl Iterator<Item = (Key, String)> {

@@ -18,6 +18,9 @@ pub enum Unread {
     /// Asked for in this round; the judgement is made again once it is in.
     #[error("not fetched yet")]
     Pending,
+    /// It would cost a request for each job, and the command does not go that deep.
+    #[error("not asked for")]
+    NotAsked,
     #[error("the files hold no {0}")]
     NotInFiles(String),
     #[error("the server has no resource type {0}: its CRD is not installed")]

@@ -6,7 +6,9 @@ use std::fmt;
 use std::rc::Rc;
 
 use super::object_set::Filter;
-use super::{Answer, Kind, Listing, Need, NotChecked, Object, ObjectRef, ObjectSet, Origin, Read, Snapshot, Unread};
+use super::{
+    Answer, Depth, Kind, Listing, Need, NotChecked, Object, ObjectRef, ObjectSet, Origin, Read, Snapshot, Unread,
+};
 use crate::base::error::{Error, Result};
 use crate::base::time::{self, SignedDuration, Timestamp};
 
@@ -21,6 +23,7 @@ pub struct View<'s> {
     /// Single supposed changes on top of that: an object as it would be, or `None` for one that would be gone.
     overlay: BTreeMap<ObjectRef, Option<Object>>,
     is_tentative: bool,
+    is_frugal: bool,
     notes: Rc<RefCell<Notes>>,
 }
 
@@ -38,7 +41,14 @@ pub struct Notes {
 
 impl<'s> View<'s> {
     pub fn new(snapshot: &'s Snapshot) -> Self {
-        Self { snapshot, applied: None, overlay: BTreeMap::new(), is_tentative: false, notes: Rc::default() }
+        Self {
+            snapshot,
+            applied: None,
+            overlay: BTreeMap::new(),
+            is_tentative: false,
+            is_frugal: false,
+            notes: Rc::default(),
+        }
     }
 
     pub fn into_notes(self) -> Notes {
@@ -79,13 +89,24 @@ impl<'s> View<'s> {
         Self { is_tentative: true, ..self.clone() }
     }
 
+    pub fn depth(&self) -> Depth {
+        self.snapshot.depth
+    }
+
+    /// A view that makes no request of its own unless the command goes [`Depth::Deep`].
+    pub fn frugal(&self) -> Self {
+        Self { is_frugal: self.depth() < Depth::Deep, ..self.clone() }
+    }
+
     pub fn leave_unchecked(&self, what: impl Into<String>, why: impl fmt::Display) {
         self.list_as(NotChecked::new(what, why));
     }
 
     /// The same, for something that only deepens a judgement.
     pub fn do_without(&self, what: impl Into<String>, why: &Unread) {
-        self.list_as(NotChecked::unread(what, why));
+        if !matches!(why, Unread::NotAsked) {
+            self.list_as(NotChecked::unread(what, why));
+        }
     }
 
     fn list_as(&self, gap: NotChecked) {
@@ -133,7 +154,20 @@ impl<'s> View<'s> {
     }
 
     pub fn list(&self, listing: &Listing) -> Read<Vec<Object>> {
-        let listed = self.require(Need::List(listing.clone())).and_then(|()| Filter::of(listing)).map(|filter| {
+        self.list_within(listing, listing)
+    }
+
+    /// `listing` or its like for all namespaces, if that has been read. Where it failed, a narrower read may succeed,
+    /// so it counts only for a view that would not make one.
+    pub fn at_hand(&self, listing: &Listing) -> Option<Listing> {
+        [Listing { namespace: None, ..listing.clone() }, listing.clone()].into_iter().find(|listing| {
+            self.snapshot.outcome(&Need::List(listing.clone())).is_some_and(|read| read.is_ok() || self.is_frugal)
+        })
+    }
+
+    /// What `listing` selects, out of a read of `wider`.
+    pub fn list_within(&self, wider: &Listing, listing: &Listing) -> Read<Vec<Object>> {
+        let listed = self.require(Need::List(wider.clone())).and_then(|()| Filter::of(listing)).map(|filter| {
             let candidates: Vec<_> = self.sets().flat_map(|set| set.candidates(&filter)).collect();
             self.current_among(&candidates, |object| filter.selects(object))
         });
@@ -248,6 +282,7 @@ impl<'s> View<'s> {
     fn untried(&self, need: &Need) -> Result<(), Unread> {
         let kind = need.kind();
         match need.namespace() {
+            _ if self.snapshot.origin == Origin::Cluster && self.is_frugal => Err(Unread::NotAsked),
             _ if self.snapshot.origin == Origin::Cluster => Err(Unread::Pending),
             _ if need.is_text() => Err(Unread::NotInFiles(format!("text from a {}", kind.name))),
             Some(namespace) => Err(Unread::NotInFiles(format!("{} in namespace {namespace}", kind.name))),

@@ -14,7 +14,7 @@ use crate::snapshot::{Answer, Listing, Need, Object, Read, Unread, View};
 
 /// What no watch covers, such as the operator's own Deployment, is read again this often.
 const REREAD: Duration = Duration::from_secs(30);
-/// Everything is, while something that can be listed cannot be watched.
+/// Everything is, while something that can be listed cannot be watched. So is Flink, which cannot be watched at all.
 const POLL: Duration = Duration::from_secs(3);
 /// Events come in bursts, which one judgement will do for.
 const BURST: Duration = Duration::from_millis(100);
@@ -26,6 +26,7 @@ pub struct Follower<'c> {
     broken: BTreeSet<Listing>,
     /// When the snapshot was last emptied; `None` if it should be now.
     since: Option<Instant>,
+    flink_since: Instant,
     clock: RunningClock,
 }
 
@@ -39,6 +40,7 @@ impl<'c> Follower<'c> {
             events,
             broken: BTreeSet::new(),
             since: Some(Instant::now()),
+            flink_since: Instant::now(),
             clock: RunningClock::showing(cluster.now()),
         }
     }
@@ -78,11 +80,20 @@ impl<'c> Follower<'c> {
 
     /// As [`Source::read_each`].
     pub async fn read_each<I, T>(&mut self, items: &[I], judge: impl Fn(&View, &I) -> T) -> Result<Vec<T>> {
-        let is_forbidden = |it| matches!(View::new(&self.source.snapshot).list(it), Read::Unread(Unread::Forbidden(_)));
-        let lifetime = if self.broken.iter().all(is_forbidden) { REREAD } else { POLL };
+        let is_out_of_reach = |it| {
+            matches!(
+                View::new(&self.source.snapshot).list(it),
+                Read::Unread(Unread::Forbidden(_) | Unread::NotInstalled(_))
+            )
+        };
+        let lifetime = if self.broken.iter().all(is_out_of_reach) { REREAD } else { POLL };
         if self.since.is_none_or(|since| since.elapsed() >= lifetime) {
             self.source.forget();
             self.since = Some(Instant::now());
+        }
+        if self.flink_since.elapsed() >= POLL {
+            self.source.snapshot.forget_flink();
+            self.flink_since = Instant::now();
         }
         if let Some(server) = self.source.cluster().map(|cluster| cluster.now()).filter(|server| *server > self.now()) {
             self.clock = RunningClock::showing(server);

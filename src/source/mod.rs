@@ -15,12 +15,14 @@ use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
 use crate::base::words::counted;
 use crate::cluster::Cluster;
-use crate::snapshot::{Basis, Clock, Need, ObjectRef, Origin, Snapshot, View};
+use crate::snapshot::{Basis, Clock, Depth, Need, ObjectRef, Origin, Snapshot, View};
 use crate::terminal::{Meter, Printer};
 
 const MAX_ROUNDS: usize = 16;
 /// Each request takes a connection of its own.
 const MAX_CONCURRENT_REQUESTS: usize = 8;
+/// These cost the API server little, and each may sit out its deadline.
+const MAX_CONCURRENT_PROXIED: usize = 24;
 const OBSERVE_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A snapshot, and the cluster behind it if there is one.
@@ -54,6 +56,10 @@ impl Source {
 
     pub fn snapshot(&self) -> &Snapshot {
         &self.snapshot
+    }
+
+    pub fn set_depth(&mut self, depth: Depth) {
+        self.snapshot.depth = depth;
     }
 
     pub fn cluster(&self) -> Option<Rc<Cluster>> {
@@ -111,7 +117,7 @@ impl Source {
     /// Drops everything read from the cluster, so that the next judgement reads afresh.
     pub fn forget(&mut self) {
         if self.cluster.is_some() {
-            self.snapshot = Snapshot::new(Origin::Cluster, self.snapshot.clock);
+            self.snapshot.forget();
         }
     }
 
@@ -150,9 +156,10 @@ impl Source {
         let mut needs = Vec::from_iter(needs);
         needs.sort_by_key(|need| !matches!(need, Need::List(_) | Need::Owners(_)));
         let mut meter = Meter::new("Reading details", Some(needs.len()));
+        let most = if needs.iter().all(Need::is_text) { MAX_CONCURRENT_PROXIED } else { MAX_CONCURRENT_REQUESTS };
         let requests =
             needs.into_iter().map(async |need| Box::pin(cluster.fetch(&need)).await.map(|answer| (need, answer)));
-        let mut answers = stream::iter(requests).buffer_unordered(MAX_CONCURRENT_REQUESTS);
+        let mut answers = stream::iter(requests).buffer_unordered(most);
         while let Some((need, answer)) = answers.try_next().await? {
             self.snapshot.record(need, answer);
             meter.tick();

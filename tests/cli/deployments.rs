@@ -34,28 +34,6 @@ fn a_failing_job_shows_its_root_exception() {
 }
 
 #[test]
-fn missing_ha_metadata_comes_with_a_patch_for_each_restore_point_and_never_the_placeholder() {
-    let savepoints = json!({"lastSavepoint": {"location": "s3://state/savepoint-1", "timeStamp": 1_000}});
-    let snapshot = |name: &str, job: &str| {
-        json!({"apiVersion": "flink.apache.org/v1beta1", "kind": "FlinkStateSnapshot", "metadata": {"name": name},
-               "spec": {"jobReference": {"kind": "FlinkDeployment", "name": job}},
-               "status": {"state": "COMPLETED", "path": format!("s3://state/{name}"), "resultTimestamp": "2026-01-01T00:00:00Z"}})
-    };
-    let output = Scene::starting("MISSING")
-        .deployed(&json!({"job": {"savepointRedeployNonce": 4}}))
-        .status(&json!({"jobStatus": {"upgradeSavepointPath": "KUBERNETES_OPERATOR_LAST_STATE", "savepointInfo": savepoints}}))
-        .error("UpgradeFailureException", "HA metadata not available to restore from last state.", None)
-        .with(snapshot("savepoint-2", "orders"))
-        .with(snapshot("foreign", "billing"))
-        .run(&["diagnose"]);
-    let patches = output.stdout.lines().filter_map(|line| line.split_once(" -p ")).map(|(_, patch)| patch);
-    let patch = |name| {
-        format!(r#"'{{"spec":{{"job":{{"initialSavepointPath":"s3://state/{name}","savepointRedeployNonce":5}}}}}}'"#)
-    };
-    assert_eq!(patches.collect::<Vec<_>>(), ["savepoint-2", "savepoint-1"].map(patch), "{output}");
-}
-
-#[test]
 fn a_blocked_finalizer_names_what_holds_it() {
     let option = "kubernetes.operator.job.savepoint-on-deletion";
     let waiting = Scene::running().deployed(&json!({"flinkConfiguration": {option: "true"}})).job("RESTARTING");

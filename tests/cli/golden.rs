@@ -74,10 +74,13 @@ fn the_json_keeps_its_fields_and_words() {
     insta::assert_snapshot!(Vec::from_iter(lines).join("\n"));
 }
 
-/// The file holds every kind of read, and every way in which one can end.
+/// Each file holds every kind of read of its format, and every way in which one can end.
 #[test]
 fn a_snapshot_is_written_as_it_is_read() {
-    let golden = fixture("golden/snapshot.json");
-    let written = bluegreen(["snapshot", "--show-secrets", "-f"]).arg(&golden).output();
-    assert_eq!(written.stdout, fs::read_to_string(golden).unwrap());
+    for version in 2..=3 {
+        let golden = fixture(format!("golden/snapshot-{version}.json"));
+        let written = bluegreen(["snapshot", "--show-secrets", "-f"]).arg(&golden).output();
+        let stored = fs::read_to_string(golden).unwrap();
+        assert_eq!(written.stdout, stored.replace(&format!(r#""formatVersion": {version}"#), r#""formatVersion": 3"#));
+    }
 }

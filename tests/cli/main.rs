@@ -1,6 +1,8 @@
 //! The command line on files. These tests need only Rust.
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+#[path = "../support/job_manager.rs"]
+mod job_manager;
 #[path = "../support/recording.rs"]
 mod recording;
 #[path = "../support/scene.rs"]
@@ -25,6 +27,8 @@ mod preview_state;
 mod recordings;
 mod repairs;
 mod report;
+mod restore_points;
+mod running;
 mod snapshot;
 mod used_name;
 mod way_out;

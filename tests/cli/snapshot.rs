@@ -75,14 +75,14 @@ fn repair_refuses_a_masked_snapshot() {
 }
 
 #[test]
-fn every_format_opens_and_a_later_one_is_refused() {
+fn every_earlier_format_opens_and_a_later_one_is_refused() {
     for version in 1..=2 {
         let snapshot = std::fs::read_to_string(fixture(format!("snapshot-v{version}.json"))).unwrap();
         let report = reading(&snapshot, &["diagnose", "-o", "json"]).json();
         assert_eq!(faults(&report["subjects"][0])[0], "change-dropped-not-ready");
         assert_eq!(report["subjects"][0]["findings"][0]["confidence"], "certain");
         assert!(report["notChecked"].to_string().contains("forbidden"), "{report:#}");
-        let later = snapshot.replace(&format!(r#""formatVersion": {version}"#), r#""formatVersion": 3"#);
+        let later = snapshot.replace(&format!(r#""formatVersion": {version}"#), r#""formatVersion": 4"#);
         let refused = reading(&later, &["diagnose"]);
         assert!(refused.expect_status(2).stderr.contains("upgrade the plugin"), "{refused}");
     }

@@ -113,7 +113,7 @@ fn a_repair_that_stopped_after_the_rewrite_is_finished_by_the_next() {
 }
 
 #[test]
-fn a_healthy_subject_is_looked_into_only_when_it_is_named() {
+fn a_sound_job_of_a_fleet_makes_no_request_of_its_own() {
     let namespace = load(&Scene::running().file(LEAKED));
     let rule = json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]}]);
     let reader = namespace.service_account("reader", &rule);
@@ -125,11 +125,12 @@ fn a_healthy_subject_is_looked_into_only_when_it_is_named() {
     let reads = events.iter().filter(|event| event["user"]["username"].as_str().unwrap().ends_with(":reader"));
     // Every survey also looks for a scheduler, by the names of its ConfigMaps.
     let reads = reads.filter(|event| !event["requestURI"].as_str().unwrap().contains("yunikorn"));
-    let read: Vec<_> = reads.map(|event| event["objectRef"]["resource"].as_str().unwrap()).collect();
+    let read: Vec<_> = reads.map(|event| event["requestURI"].as_str().unwrap()).collect();
     assert!(
-        read.contains(&"flinkdeployments") && !["pods", "events", "configmaps"].iter().any(|kind| read.contains(kind)),
+        ["/pods?", "/events?", "/flinkstatesnapshots?"].iter().all(|kind| read.iter().any(|uri| uri.contains(kind))),
         "{read:?}"
     );
+    assert!(!read.iter().any(|uri| uri.contains("orders") || uri.contains("uid")), "{read:?}");
     assert_eq!(outline_of(&["diagnose", "orders"]), "at-risk: yaml-dialect-leak");
 }
 

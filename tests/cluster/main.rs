@@ -1,6 +1,8 @@
 //! The plugin through real kubectl, against a real API server. Start these tests with `tests/cluster/run`.
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+#[path = "../support/job_manager.rs"]
+mod job_manager;
 #[path = "../support/proxy.rs"]
 mod proxy;
 #[path = "../support/pty.rs"]
@@ -26,6 +28,7 @@ mod credentials;
 mod deployments;
 mod dialect;
 mod drift;
+mod gate;
 mod interference;
 mod older_operator;
 mod preview;

@@ -51,21 +51,21 @@ impl Job {
 }
 
 /// A run whose steps are read as they are printed.
-struct Followed(Running, BufReader<ChildStdout>);
+pub struct Followed(Running, BufReader<ChildStdout>);
 
 impl Followed {
-    fn start(run: Run) -> Self {
+    pub fn start(run: Run) -> Self {
         let mut running = run.spawn();
         let steps = BufReader::new(running.child().stdout.take().unwrap());
         Self(running, steps)
     }
 
     #[track_caller]
-    fn until(&mut self, step: &str) {
+    pub fn until(&mut self, step: &str) {
         assert!((&mut self.1).lines().any(|line| line.unwrap().contains(step)), "it ended without saying {step:?}");
     }
 
-    fn end(self) -> Output {
+    pub fn end(self) -> Output {
         let stdout = std::io::read_to_string(self.1).unwrap();
         Output { stdout, ..self.0.wait() }
     }
@@ -163,7 +163,7 @@ fn it_watches_and_does_not_poll() {
     job.blue_is("CREATED");
     run.until("it is CREATED");
     let lists = requests("list");
-    for state in ["RESTARTING", "CREATED", "RESTARTING", "CREATED"] {
+    for state in ["INITIALIZING", "FAILING", "RECONCILING", "CANCELLING"] {
         job.blue_is(state);
         run.until(state);
     }

@@ -1,6 +1,8 @@
 //! Bad days, played by a scripted server on loopback. These tests need only Rust.
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+#[path = "../support/job_manager.rs"]
+mod job_manager;
 #[path = "../support/recording.rs"]
 mod recording;
 #[path = "../support/scene.rs"]
@@ -10,6 +12,7 @@ mod scripted;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod flink;
 mod journal;
 mod kubeconfig;
 mod output;

@@ -127,6 +127,39 @@ impl Scene {
         self.with(event)
     }
 
+    /// An Event about the subject that has repeated from minute `first` until minute `last`.
+    pub fn repeated(self, reason: &str, message: &str, count: u32, (first, last): (i64, i64)) -> Self {
+        let first = self.minute(first).to_string();
+        self.event(reason, message, count, last).and(&json!({"firstTimestamp": first}))
+    }
+
+    /// Changes the object that was added last.
+    pub fn and(mut self, patch: &Value) -> Self {
+        json_patch::merge(self.objects.last_mut().unwrap(), patch);
+        self
+    }
+
+    /// A FlinkStateSnapshot of the subject, created at `minute`.
+    pub fn state_snapshot(self, kind: &str, minute: i64, status: &Value) -> Self {
+        let (name, created) = (format!("{kind}-{minute}"), self.minute(minute).to_string());
+        let spec = json!({"jobReference": {"kind": "FlinkDeployment", "name": "orders"}, kind: {}});
+        self.with(json!({"apiVersion": "flink.apache.org/v1beta1", "kind": "FlinkStateSnapshot", "metadata": {"name": name}, "spec": spec}))
+            .and(&json!({"metadata": {"creationTimestamp": created}, "status": status}))
+    }
+
+    pub fn completed(self, kind: &str, minute: i64) -> Self {
+        let (path, at) = (format!("s3://state/{kind}-{minute}"), self.minute(minute).to_string());
+        self.state_snapshot(kind, minute, &json!({"state": "COMPLETED", "path": path, "resultTimestamp": at}))
+    }
+
+    /// A running pod whose container last started at `minute`, after an exit for this reason.
+    pub fn restarted(self, component: &str, reason: &str, restarts: u32, minute: i64) -> Self {
+        let (first, at) = (self.minute(-60).to_string(), self.minute(minute).to_string());
+        let exit = json!({"reason": reason, "exitCode": 137, "startedAt": first, "finishedAt": at});
+        let fields = json!({"ready": true, "restartCount": restarts, "state": {"running": {"startedAt": at}}, "lastState": {"terminated": exit}});
+        self.container(component, "Running", &fields)
+    }
+
     pub fn pod(self, component: &str, status: &Value) -> Self {
         let pod = json!({
             "apiVersion": "v1", "kind": "Pod",

@@ -46,6 +46,8 @@ pub fn capacity() -> Table {
                "status": {"hard": hard, "used": {"limits.memory": used}}})
     };
     let labels = json!({"app": "orders"});
+    let message = "error looking up service account jobs/flink";
+    let no_account = json!({"type": "ReplicaFailure", "status": "True", "reason": "FailedCreate", "message": message});
     let refused = json!({
         "apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "orders"},
         "spec": {"selector": {"matchLabels": labels},
@@ -53,7 +55,11 @@ pub fn capacity() -> Table {
         "status": {"conditions": [{"type": "ReplicaFailure", "status": "True", "reason": "FailedCreate", "message": "exceeded quota: team"}]},
     });
     vec![
-        ("stuck: quota-exceeded", Scene::starting("ERROR").with(refused)),
+        ("stuck: quota-exceeded", Scene::starting("ERROR").with(refused.clone())),
+        (
+            "stuck: pod-refused",
+            Scene::starting("ERROR").with(refused).and(&json!({"status": {"conditions": [no_account]}})),
+        ),
         ("stuck: quota-exceeded, taskmanagers-not-running", created().with(quota("7Gi"))),
         ("stuck: taskmanagers-not-running", created().with(quota("6Gi"))),
         ("stuck: taskmanagers-not-running(unschedulable)", created().up(TM).unscheduled(TM, 6)),
@@ -72,7 +78,7 @@ pub fn jobs() -> Table {
     vec![
         ("stuck: job-failing", restarting().event("JobException", THROWN, 12, NOW)),
         ("stuck: job-failing", Scene::running().job("FAILED").error("JobException", "Recovery is suppressed", None)),
-        ("at-risk: job-failing", restarting().judged_at(6).event("JobException", THROWN, 1, 6)),
+        ("progressing", restarting().judged_at(6).event("JobException", THROWN, 1, 6)),
         ("progressing", restarting().judged_at(6).event("JobException", THROWN, 12, -60)),
         ("progressing", restarting().judged_at(6).event_about(&namesake, "JobException", THROWN, 12, 6)),
         ("healthy", Scene::running().event("JobException", UNMAPPED, 12, NOW)),

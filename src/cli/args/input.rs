@@ -9,7 +9,7 @@ use crate::analysis::controller::{Controller, Scope};
 use crate::analysis::diagnosis::{Diagnosis, Verdict};
 use crate::base::error::{Error, Result};
 use crate::cli::Exit;
-use crate::snapshot::{Kind, NotChecked, ObjectRef, Unread, View};
+use crate::snapshot::{Depth, Kind, NotChecked, ObjectRef, Unread, View};
 use crate::source::Source;
 use crate::terminal::Printer;
 
@@ -37,6 +37,16 @@ pub struct Subject<'a> {
 }
 
 impl Input {
+    /// Has jobs examined beyond their status: named ones in depth, and a fleet's only if `is_deep`.
+    pub fn examine(&mut self, is_deep: bool) {
+        let is_free = self.source.cluster().is_none();
+        self.source.set_depth(if is_deep || is_free || !self.is_fleet() { Depth::Deep } else { Depth::Lists });
+    }
+
+    fn is_fleet(&self) -> bool {
+        self.targets.is_empty() || self.targets.iter().any(|target| matches!(target, Target::All(_)))
+    }
+
     /// The subjects that the targets lead to, or with no target all that the controllers know.
     pub async fn subjects<'a>(&mut self, controllers: &[&'a dyn Controller]) -> Result<Found<Subject<'a>>> {
         if self.targets.is_empty()
@@ -55,11 +65,14 @@ impl Input {
                 self.conclude(saved.subjects.into_iter().filter(in_scope).filter_map(subject).collect(), &[], &[])?;
             return Ok(Found { not_checked: saved.not_checked, ..found });
         }
-        let (scope, targets) = (&self.scope, &self.targets);
+        let (is_fleet, scope, targets) = (self.is_fleet(), &self.scope, &self.targets);
         let (mut subjects, unread, errors) = self
             .source
             .read(|view| {
                 let (mut subjects, mut unread, mut errors) = (Vec::new(), Vec::new(), Vec::new());
+                if is_fleet && view.depth() > Depth::Status {
+                    controllers.iter().for_each(|controller| controller.prefetch_fleet(view, scope));
+                }
                 for &controller in controllers.iter().filter(|_| targets.is_empty()) {
                     let survey = controller.survey(view, scope);
                     subjects.extend(survey.subjects.into_iter().map(|id| Subject { id, controller }));

@@ -10,6 +10,7 @@ use crate::cli::args::selection::Selection;
 use crate::cli::{Context, Exit};
 use crate::cluster::parse_duration;
 use crate::report::diagnosis::{Layout, Report};
+use crate::snapshot::{Depth, NotChecked};
 use crate::terminal::{PLAIN, Page};
 
 #[derive(clap::Args)]
@@ -25,6 +26,9 @@ pub struct Args {
     /// The mildest verdict that exits 1
     #[arg(long, value_enum, value_name = "VERDICT", default_value = "stuck")]
     fail_on: FailOn,
+    /// Ask Flink about every job. A job that is named is always asked about
+    #[arg(long)]
+    deep: bool,
     /// How long to watch where one reading cannot tell; 0 never waits
     #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = parse_duration)]
     observe: Duration,
@@ -48,9 +52,15 @@ enum FailOn {
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let controllers = context.controllers();
     let mut input = args.selection.open(context, &controllers.kinds()).await?;
+    input.examine(args.deep);
     let found = input.subjects(&controllers.all()).await?;
     let diagnoses = input.diagnose(&found.items, args.observe).await?;
-    let report = Report::new(input.source.snapshot().clock, diagnoses, found.not_checked);
+    let mut not_checked = found.not_checked;
+    let is_shallow = input.source.cluster().is_some() && input.source.snapshot().depth < Depth::Deep;
+    if is_shallow && diagnoses.iter().any(|diagnosis| diagnosis.is_processing == Some(true)) {
+        not_checked.push(NotChecked::new("checkpoints and exceptions in Flink", "name a job, or add --deep"));
+    }
+    let report = Report::new(input.source.snapshot().clock, diagnoses, not_checked);
 
     let audience = context.audience(input.source.cluster().as_deref());
     match args.output {

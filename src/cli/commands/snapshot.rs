@@ -18,6 +18,9 @@ pub struct Args {
     /// Output format
     #[arg(short, long, value_enum, default_value = "json")]
     output: Output,
+    /// Ask Flink about every job. A job that is named is always asked about
+    #[arg(long)]
+    deep: bool,
     /// How long to watch where one reading cannot tell; 0 never waits
     #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = parse_duration)]
     observe: Duration,
@@ -26,6 +29,7 @@ pub struct Args {
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let controllers = context.controllers();
     let mut input = args.selection.open(context, &controllers.kinds()).await?;
+    input.examine(args.deep);
     let found = input.subjects(&controllers.all()).await?;
     // Diagnosing is what fetches all that a diagnosis reads.
     input.diagnose(&found.items, args.observe).await?;

@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
-use super::causes::TARGET_CANNOT_START;
-use crate::analysis::advice::Advice;
+use super::causes::{TARGET_CANNOT_START, TARGET_UNHEALTHY};
+use super::options::Timer;
+use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
 use crate::analysis::controller::RepairOptions;
 use crate::analysis::diagnosis::Diagnosis;
@@ -25,6 +26,8 @@ pub struct Family<'a> {
     pub template: &'a Spec,
     pub children: Vec<&'a Resource>,
     pub target: Option<AwaitedChild<'a>>,
+    /// A target that reads ready, while the old colour runs on for the deletion delay.
+    pub heir: Option<&'a ObjectRef>,
     /// The active child, if it is not ready. Until it is, the operator passes no edit on.
     pub blocking: Option<&'a ObjectRef>,
     /// Whether the last transition was aborted, which is then why a child is suspended.
@@ -51,21 +54,37 @@ impl Family<'_> {
             if self.is_abandoned(child) {
                 findings.retain(|finding| !causes::NEED_A_REDEPLOY.contains(&finding.cause));
             }
-            let target =
-                self.target_that_is(child).filter(|_| findings.iter().any(|it| it.severity == Severity::Stuck));
+            let is_stuck = findings.iter().any(|it| it.severity == Severity::Stuck);
+            let is_outage = is_stuck && self.is_alone(child);
+            let target = if is_stuck { self.target_that_is(child) } else { None };
             let is_healthy = child.is_at_rest() && !child.is_paused();
             let leading = diagnosis.findings.first_mut().filter(|leading| leading.is_fault() && !is_healthy);
             match (leading, target) {
                 (Some(leading), _) if findings.is_empty() => show_error(leading, child),
                 (Some(leading), _) if leading.severity == Severity::Stuck => leading.because.extend(findings),
-                (_, Some(target)) => diagnosis.findings.insert(0, self.cannot_start(target, findings)),
-                (Some(leading), None) => leading.because.extend(findings),
-                (None, None) => beside.extend(findings),
+                (_, Some(target)) => {
+                    let severity = if is_outage { Severity::Stuck } else { Severity::AtRisk };
+                    diagnosis.findings.insert(0, Finding { severity, ..self.cannot_start(target, findings) });
+                }
+                _ if is_stuck && !is_outage && self.heir == Some(child.object.id()) => {
+                    diagnosis.findings.insert(0, self.unhealthy_heir(findings));
+                }
+                (Some(leading), None) => {
+                    if is_outage {
+                        (leading.severity, leading.since) = (Severity::Stuck, findings[0].since);
+                    }
+                    leading.because.extend(findings);
+                }
+                (None, None) if is_outage => {
+                    let caution = "A template edit that meets the job in a restart is dropped. Follow yours with `kubectl bluegreen wait`.";
+                    findings[0].remedy.extend(child.is_ready().then(|| Advice::say(caution).to(Purpose::Precaution)));
+                    beside.extend(findings);
+                }
+                // While another child does the work, this one's trouble is only a risk.
+                (None, None) => beside.extend(
+                    findings.into_iter().map(|it| Finding { severity: it.severity.max(Severity::AtRisk), ..it }),
+                ),
             }
-        }
-        // A child's trouble is a risk to the parent, which goes on all the same.
-        for finding in &mut beside {
-            finding.severity = finding.severity.max(Severity::AtRisk);
         }
         diagnosis.findings.extend(beside);
         let running = self.children.iter().copied().find(|child| child.is_ready());
@@ -103,6 +122,22 @@ impl Family<'_> {
         self.was_aborted
             && child.spec.is_suspended()
             && self.children.iter().any(|other| other.is_ready() && !other.spec.is_suspended())
+    }
+
+    /// Whether no other child does the work in its place.
+    fn is_alone(&self, child: &Resource) -> bool {
+        let mut others = self.children.iter().filter(|other| other.object.id() != child.object.id());
+        !child.object.is_terminating() && others.all(|other| other.is_processing() == Some(false))
+    }
+
+    fn unhealthy_heir(&self, because: Vec<Finding>) -> Finding {
+        let summary = "The new colour reads ready, so the operator will delete the old one, which still works.";
+        let patch = json!({"spec": {"configuration": {Timer::Delay.key(): "24 h"}}});
+        let keep = Advice::run("Keep the old colour for now:", Command::patch(self.review.subject, &patch));
+        let finding = Finding::new(TARGET_UNHEALTHY, Severity::Stuck, self.review.subject, summary)
+            .since(because.first().and_then(|cause| cause.since))
+            .advice([keep.to(Purpose::Hold)]);
+        Finding { because, ..finding }
     }
 
     fn target_that_is(&self, child: &Resource) -> Option<&AwaitedChild<'_>> {

@@ -60,7 +60,7 @@ pub fn diagnose(facts: &ParentFacts) -> Diagnosis {
     diagnosis.step = facts.pass.as_ref().map(Pass::json);
     diagnosis.tree = Colour::BOTH.into_iter().filter_map(|colour| branch(facts, colour)).collect();
     "Blue/Green".clone_into(&mut diagnosis.kind_title);
-    situation(facts).tell(&mut diagnosis);
+    situation(facts).tell(&facts.view, &mut diagnosis);
     diagnosis
 }
 
@@ -94,11 +94,15 @@ pub fn family<'a>(facts: &'a ParentFacts) -> Family<'a> {
     Family {
         review: ConfigReview {
             spec_place: "the parent's template",
-            ..ConfigReview::new(&facts.view, facts.operator.as_ref().ok(), facts.id())
+            ..ConfigReview::new(facts.given, &facts.view, facts.operator.as_ref().ok(), facts.id())
         },
         template: &facts.parent.template,
         children: facts.children.iter().flat_map(|children| &children.known).map(|child| &**child).collect(),
         target: awaited.zip(facts.status.deadline.time()).map(|(child, deadline)| AwaitedChild { child, deadline }),
+        heir: facts
+            .named()
+            .filter(|child| facts.row() == Some(Row::AwaitDelay) && child.is_ready())
+            .map(|child| child.object.id()),
         blocking: blocking.map(|child| child.object.id()),
         was_aborted: facts.status.failure() == Some(parent::Failure::Aborted),
     }
@@ -112,7 +116,13 @@ fn motion(facts: &ParentFacts) -> Motion {
         Some(Row::AwaitTarget | Row::AwaitDelay | Row::PollSavepoint) if !facts.is_overdue() => Motion::UnderWay,
         _ if facts.due().is_some() => Motion::Awaited,
         Some(Row::DeleteOld) => Motion::UnderWay,
-        Some(Row::Idle) if facts.named().is_some_and(Child::is_lagging) => Motion::UnderWay,
+        Some(Row::Idle)
+            if facts
+                .named()
+                .is_some_and(|child| child.is_lagging() || headline::is_interrupted(&facts.view, child)) =>
+        {
+            Motion::UnderWay
+        }
         Some(Row::AwaitResume | Row::Dormant | Row::Idle | Row::Hold) => Motion::Settled,
         // A step is pending, and nothing says since when.
         Some(_) => Motion::Awaited,
@@ -147,5 +157,7 @@ fn branch(facts: &ParentFacts, colour: Colour) -> Option<TreeRow> {
     let absence = if facts.children.is_ok() { "MISSING" } else { "not read" };
     let condition = child.map_or_else(|| absence.to_owned(), |child: &Child| child.condition());
     let images = child.into_iter().flat_map(|child| headline::images(child));
-    Some([colour.to_string(), role.to_owned(), condition].into_iter().chain(images).collect())
+    let news = child.map(|child| headline::from_flink(&facts.view, child));
+    let cells = images.chain(news).filter(|cell| !cell.is_empty());
+    Some([colour.to_string(), role.to_owned(), condition].into_iter().chain(cells).collect())
 }

@@ -6,13 +6,13 @@ use super::model::Class;
 use super::options::Timer;
 use super::parent::{Failure, ParentJobState, State};
 use super::pass::Row;
-use crate::analysis::progress::{Progress, Stage, TreeNode};
+use crate::analysis::progress::{Gate, Progress, Stage, TreeNode, Until};
 use crate::base::time;
 use crate::flink::api::Colour;
 use crate::flink::api::resource::JobState;
 use crate::flink::deployment::{self, pod_rows};
 
-pub fn progress(facts: &ParentFacts) -> Progress {
+pub fn progress(facts: &ParentFacts, gate: &Gate) -> Progress {
     let node = |colour: Colour| {
         Some(TreeNode {
             branch: super::branch(facts, colour)?,
@@ -22,11 +22,11 @@ pub fn progress(facts: &ParentFacts) -> Progress {
     Progress {
         state: facts.status.state().map(|state| state.to_string()).unwrap_or_default(),
         tree: Colour::BOTH.into_iter().filter_map(node).collect(),
-        ..judge(facts)
+        ..judge(facts, gate)
     }
 }
 
-fn judge(facts: &ParentFacts) -> Progress {
+fn judge(facts: &ParentFacts, gate: &Gate) -> Progress {
     if let Err(why) = &facts.children {
         return Progress::new(Stage::Unknown, format!("The children could not be read: {why}"));
     }
@@ -37,19 +37,31 @@ fn judge(facts: &ParentFacts) -> Progress {
     let colour = facts.status.state().map_or(Colour::Blue, State::colour);
     let other = colour.other();
     let delay = facts.parent.options.or_default(Timer::Delay);
+    if let (Row::AwaitDelay | Row::DeleteOld | Row::Finish, Some(target), Some(Class::Ignore)) =
+        (step.row, facts.named(), facts.class)
+    {
+        let progress = gated(facts, target, gate);
+        if progress.stage == Stage::Failed || progress.stage == Stage::Unknown || gate.until == Until::Ready {
+            return progress;
+        }
+    }
     match (step.row, facts.named()) {
-        (Row::Idle, Some(active)) => at_rest(facts, active),
+        (Row::Idle, Some(active)) => at_rest(facts, active, gate),
         (Row::Idle, None) => Progress::failed(format!("{colour}, the active child, is gone.")),
         (Row::Dormant, _) => Progress::failed(why_not(facts)),
         (Row::AwaitResume, _) if facts.status.job_state == Some(ParentJobState::Suspended) => suspended(facts),
         (Row::Hold, None) => Progress::failed(format!("The change is held until {colour} is ready, and it is gone.")),
-        (Row::Hold, Some(active)) => match deployment::progress::judge(&facts.view, active, &colour.to_string()) {
-            Progress { stage: Stage::UnderWay, .. } => Progress::under_way(format!(
-                "The change is held until {colour} is ready; it is {}.",
-                active.condition()
-            )),
-            Progress { step, .. } => Progress::failed(format!("The change is held until {colour} is ready. {step}")),
-        },
+        (Row::Hold, Some(active)) => {
+            match deployment::progress::judge(facts.given, &facts.view, active, &colour.to_string()) {
+                Progress { stage: Stage::UnderWay, .. } => Progress::under_way(format!(
+                    "The change is held until {colour} is ready; it is {}.",
+                    active.condition()
+                )),
+                Progress { step, .. } => {
+                    Progress::failed(format!("The change is held until {colour} is ready. {step}"))
+                }
+            }
+        }
         (Row::TriggerSavepoint, _) if facts.gave_up_on_savepoint() => {
             Progress::failed(format!("The operator could not trigger a savepoint of {colour}."))
         }
@@ -57,7 +69,7 @@ fn judge(facts: &ParentFacts) -> Progress {
         (Row::StartTransition | Row::Redeploy, _) => Progress::under_way(format!("Starting {other}.")),
         // Until the operator has made its pass, a target may still get ready after the deadline.
         (Row::AwaitTarget | Row::Abort, Some(target)) => {
-            match deployment::progress::judge(&facts.view, target, &colour.to_string()) {
+            match deployment::progress::judge(facts.given, &facts.view, target, &colour.to_string()) {
                 hopeless @ Progress { stage: Stage::Failed, .. } if facts.class == Some(Class::Ignore) => hopeless,
                 Progress { step, .. } => Progress::under_way(step).until("abort", facts.status.deadline.time()),
             }
@@ -73,14 +85,18 @@ fn judge(facts: &ParentFacts) -> Progress {
 }
 
 /// The controller has nothing left to do, so the active child has the template now or never.
-fn at_rest(facts: &ParentFacts, active: &Child) -> Progress {
+fn at_rest(facts: &ParentFacts, active: &Child, gate: &Gate) -> Progress {
     if !facts.changes_from(active, &facts.parent.template).is_empty() {
         return Progress::failed(why_not(facts));
     }
-    match deployment::progress::judge(&facts.view, active, &active.colour.to_string()) {
+    match gated(facts, active, gate) {
         Progress { stage: Stage::Done, .. } if active.spec.is_suspended() => suspended(facts),
         progress => progress,
     }
+}
+
+fn gated(facts: &ParentFacts, child: &Child, gate: &Gate) -> Progress {
+    deployment::gate::judge(&super::family(facts).review, child, &child.colour.to_string(), gate)
 }
 
 /// A suspension leaves a second child as it is.

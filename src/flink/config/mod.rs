@@ -14,6 +14,7 @@ mod session;
 pub use file::{File, LeakedLine};
 pub use leak::Effect;
 
+use super::Given;
 use super::api::Dialect;
 use super::api::resource::{JobState, Resource};
 use super::api::spec::Spec;
@@ -41,6 +42,7 @@ pub enum Symptom {
 
 /// The checks, for one subject.
 pub struct ConfigReview<'a> {
+    pub given: &'a Given,
     pub view: &'a View<'a>,
     pub operator: Option<&'a Operator>,
     /// The object that the user edits and repairs: a child's parent, else the resource itself.
@@ -50,8 +52,8 @@ pub struct ConfigReview<'a> {
 }
 
 impl<'a> ConfigReview<'a> {
-    pub fn new(view: &'a View<'a>, operator: Option<&'a Operator>, subject: &'a ObjectRef) -> Self {
-        Self { view, operator, subject, spec_place: "the spec" }
+    pub fn new(given: &'a Given, view: &'a View<'a>, operator: Option<&'a Operator>, subject: &'a ObjectRef) -> Self {
+        Self { given, view, operator, subject, spec_place: "the spec" }
     }
 
     pub fn operator_dialect(&self) -> Option<Dialect> {

@@ -1,10 +1,16 @@
 //! The first thing that a report says: what runs, and whether data is being processed.
 
+use super::causes::{CRASH_LOOP, IMAGE_PULL, JOB_FAILING, JOBMANAGER_MISSING, SUSPENDED_JOB_RUNNING, UNSCHEDULABLE};
 use crate::analysis::diagnosis::{Diagnosis, Motion, Verdict};
+use crate::analysis::finding::{self, Cause, Finding, Severity};
+use crate::base::time::{self, SignedDuration};
 use crate::flink::api::resource::{JobState, Resource};
 use crate::flink::api::spec::Spec;
+use crate::flink::evidence::pod::{Pod, Role};
+use crate::flink::evidence::rest::LiveJob;
+use crate::snapshot::{Depth, Read, View};
 
-/// A job as its statuses show it.
+/// A job as its statuses show it. What Flink or a finding says outweighs them.
 pub struct Situation<'a> {
     /// The resource that does the work, or would.
     pub serving: Option<&'a Resource>,
@@ -19,7 +25,7 @@ const DOWN: &str = "The job is down: no data is being processed.";
 pub const OPERATOR_IS_DOWN: &str = "the operator is not keeping the status up to date";
 
 impl Situation<'_> {
-    pub fn tell(&self, diagnosis: &mut Diagnosis) {
+    pub fn tell(&self, view: &View, diagnosis: &mut Diagnosis) {
         let running =
             self.serving.filter(|resource| resource.is_processing() != Some(false)).map(Resource::running_spec);
         let running = running.as_deref().filter(|spec| !spec.image().is_empty());
@@ -28,11 +34,21 @@ impl Situation<'_> {
         if !self.wanted.has_job() {
             return;
         }
-        diagnosis.is_processing =
+        let seen = self.serving.and_then(|serving| is_seen_processing(view, serving, &diagnosis.findings));
+        let claimed =
             if self.doubt.is_some() { None } else { self.serving.map_or(Some(false), Resource::is_processing) };
+        diagnosis.is_processing = seen.or(claimed);
+        let is_found = |cause| self.serving.is_some_and(|serving| has_fault(&diagnosis.findings, serving, cause));
         let is_moving =
             diagnosis.verdict() != Verdict::Stuck && matches!(diagnosis.motion, Motion::Awaited | Motion::UnderWay);
         diagnosis.headline = Some(match diagnosis.is_processing {
+            Some(true) if is_found(SUSPENDED_JOB_RUNNING) => {
+                "It should be suspended, and it is processing data.".to_owned()
+            }
+            Some(true) if is_found(JOB_FAILING) => {
+                "The job keeps failing, and processes data only in between.".to_owned()
+            }
+            Some(false) if is_found(JOBMANAGER_MISSING) => DOWN.to_owned(),
             Some(true) => self.while_running(running, is_moving),
             Some(false) => self.while_stopped(is_moving).to_owned(),
             None => {
@@ -61,6 +77,51 @@ impl Situation<'_> {
             _ if is_moving => "No data is being processed yet.",
             _ => DOWN,
         }
+    }
+}
+
+fn is_seen_processing(view: &View, resource: &Resource, findings: &[Finding]) -> Option<bool> {
+    let is_found = |cause| has_fault(findings, resource, cause);
+    match LiveJob::of(&view.tentative(), resource) {
+        Read::Present(job) => Some(job.state() == JobState::Running),
+        Read::Absent => Some(false),
+        Read::Unread(_) if is_found(SUSPENDED_JOB_RUNNING) => Some(true),
+        Read::Unread(_) if [CRASH_LOOP, IMAGE_PULL, UNSCHEDULABLE].into_iter().any(is_found) => Some(false),
+        Read::Unread(_) => has_lost_job_manager(view, resource).then_some(false),
+    }
+}
+
+/// Whether its status says that it runs, and Flink or its pods know better.
+pub fn is_interrupted(view: &View, resource: &Resource) -> bool {
+    resource.job_state() == JobState::Running && is_seen_processing(view, resource, &[]) == Some(false)
+}
+
+/// Asked only where Flink was, so a fleet's pods are not read twice.
+fn has_lost_job_manager(view: &View, resource: &Resource) -> bool {
+    if view.depth() < Depth::Deep || resource.job_state() != JobState::Running {
+        return false;
+    }
+    let pods = Pod::of(&view.tentative(), &resource.cluster()).unwrap_or_default();
+    let mut job_managers = pods.iter().filter(|pod| pod.role == Role::JobManager).peekable();
+    job_managers.peek().is_some() && !job_managers.any(Pod::is_running)
+}
+
+/// Whether a finding at any depth has this resource stuck for this cause.
+fn has_fault(findings: &[Finding], resource: &Resource, cause: Cause) -> bool {
+    let is_it =
+        |it: &&Finding| it.cause == cause && it.severity == Severity::Stuck && it.object == *resource.object.id();
+    finding::deepest_first(findings).iter().any(is_it)
+}
+
+/// The cell of a tree's row that tells what Flink adds to the status.
+pub fn from_flink(view: &View, resource: &Resource) -> String {
+    let Read::Present(job) = LiveJob::of(&view.tentative(), resource) else { return String::new() };
+    match job.last_checkpoint().zip(job.now()) {
+        _ if job.state() != resource.job_state() => format!("({} in Flink)", job.state()),
+        Some((last, now)) if job.state() == JobState::Running => {
+            format!("checkpoint {} ago", time::brief(SignedDuration::from_secs(now.duration_since(last).as_secs())))
+        }
+        _ => String::new(),
     }
 }
 

@@ -1,17 +1,19 @@
 //! FlinkDeployments and FlinkSessionJobs: why one does not run, as a subject of its own or beneath a parent.
 //!
-//! One that is at rest is judged by its status and costs no request. For any other, `facts` asks for its pods and
-//! Events, and the checks in `causes` run in order, each seeing what the earlier ones found.
+//! `facts` gathers the pods, Events and Flink's answers around one, and the checks in `causes` run in order, each seeing
+//! what the earlier ones found. One whose status shows nothing wrong makes no request of its own in a fleet.
 
 pub mod causes;
 pub mod diff;
 mod facts;
+pub mod gate;
 pub mod headline;
 pub mod model;
 pub mod plan;
 pub mod pod_rows;
 pub mod preview;
 pub mod progress;
+mod restore_points;
 mod session;
 pub mod validation;
 
@@ -24,20 +26,22 @@ use super::api::resource::{JobState, Resource};
 use super::api::spec::Spec;
 use super::api::{Colour, DEPLOYMENT, Dialect, PARENT, SESSION_JOB};
 use super::config::{ConfigReview, File, Symptom};
+use super::evidence::events::Events;
 use super::evidence::operator::Operator;
+use super::evidence::pod::Pod;
+use super::evidence::state_snapshot::StateSnapshot;
 use crate::analysis::command::Command;
 use crate::analysis::controller::Scope;
 use crate::analysis::diagnosis::{Diagnosis, Motion};
 use crate::analysis::finding::{Finding, Severity};
-use crate::snapshot::{Need, ObjectRef, View};
+use crate::base::error::Error;
+use crate::snapshot::{Depth, Need, ObjectRef, View};
 
 pub fn diagnose(given: &Given, view: &View, resource: &Resource) -> Diagnosis {
     let id = resource.object.id();
     let operator = Operator::find(view, &id.namespace).ok();
-    let review = ConfigReview::new(view, operator.as_ref(), id);
-    let examined =
-        if id.kind == SESSION_JOB { session::examine(&review, resource) } else { (examine(&review, resource), None) };
-    let (mut findings, unread) = examined;
+    let review = ConfigReview::new(given, view, operator.as_ref(), id);
+    let (mut findings, unread) = findings(&review, resource);
     if id.kind == DEPLOYMENT && !resource.object.is_terminating() {
         look_ahead(&review, &resource.spec, Some(resource), &mut findings);
     }
@@ -50,20 +54,35 @@ pub fn diagnose(given: &Given, view: &View, resource: &Resource) -> Diagnosis {
         findings.extend(operator.as_ref().and_then(|operator| causes::operator_is_down(operator, id)));
     }
     causes::sort(&mut findings);
-    let (motion, next) = outlook(resource, &findings);
-    let (motion, next) =
-        unread.map_or((motion, next.to_owned()), |why| (Motion::Unknown, format!("Not known: {why}.")));
+    let pass = model::next_pass(given, view, resource);
+    let (motion, next) = match (unread, outlook(resource, headline::is_interrupted(view, resource), &findings)) {
+        (Some(why), _) => (Motion::Unknown, format!("Not known: {why}.")),
+        (None, (Motion::UnderWay, _)) if pass.outcome().origin().is_some() => {
+            (Motion::UnderWay, preview::words::next(resource, &pass, false))
+        }
+        (None, (motion, next)) => (motion, next.to_owned()),
+    };
     let controller = controller(given, operator.as_ref());
-    let mut diagnosis = Diagnosis { controller, tree: tree(resource), findings, ..Diagnosis::new(id, motion, next) };
-    diagnosis.step = Some(model::next_pass(given, view, resource).json());
+    let mut diagnosis =
+        Diagnosis { controller, tree: tree(view, resource), findings, ..Diagnosis::new(id, motion, next) };
+    diagnosis.step = Some(pass.json());
     let doubt = match motion {
         Motion::Unknown => Some("its session cluster was not read"),
         _ if causes::SESSION_CLUSTER_UNAVAILABLE.is_in(&diagnosis.findings) => Some("its session cluster is not ready"),
         _ => operator.and_then(|operator| operator.outage()).map(|_| headline::OPERATOR_IS_DOWN),
     };
     let is_outdated = !resource.is_at_rest() && !resource.changes_since(view, &resource.running_spec()).is_empty();
-    Situation { serving: Some(resource), wanted: &resource.spec, is_outdated, doubt }.tell(&mut diagnosis);
+    Situation { serving: Some(resource), wanted: &resource.spec, is_outdated, doubt }.tell(view, &mut diagnosis);
     diagnosis
+}
+
+/// What is wrong with it now, and why that may not be all.
+fn findings(review: &ConfigReview, resource: &Resource) -> (Vec<Finding>, Option<Error>) {
+    if resource.object.id().kind == SESSION_JOB {
+        session::examine(review, resource)
+    } else {
+        (examine(review, resource), None)
+    }
 }
 
 fn controller(given: &Given, operator: Option<&Operator>) -> String {
@@ -105,15 +124,34 @@ pub fn look_ahead(review: &ConfigReview, spec: &Spec, running: Option<&Resource>
     findings.extend(unsupported);
 }
 
-/// A FlinkDeployment as it is now. One that is at rest costs no request.
+/// A FlinkDeployment as it is now.
 pub fn examine(review: &ConfigReview, resource: &Resource) -> Vec<Finding> {
     if !resource.is_at_rest() {
         return examine_with(review, resource, causes::find);
     }
-    if !resource.is_up() || resource.job_state() == JobState::Finished {
-        return Vec::new();
+    let mut findings = examine_at_rest(review, resource);
+    if resource.is_up() && resource.job_state() != JobState::Finished {
+        findings.extend(review.cluster(resource, file_at_hand(review, resource).as_ref(), &Symptom::Running));
     }
-    review.cluster(resource, file_at_hand(review, resource).as_ref(), &Symptom::Running)
+    causes::sort(&mut findings);
+    findings
+}
+
+fn examine_at_rest(review: &ConfigReview, resource: &Resource) -> Vec<Finding> {
+    if review.view.depth() == Depth::Status {
+        Vec::new()
+    } else {
+        causes::behind_status(&DeploymentFacts::new(review, resource))
+    }
+}
+
+/// Asks for all the pods, Events and snapshots at once.
+pub fn prefetch_fleet(view: &View, scope: &Scope) {
+    let namespace = scope.namespace.as_deref();
+    let events = [DEPLOYMENT, SESSION_JOB].map(|kind| Events::listing(&kind, namespace));
+    for listing in events.into_iter().chain([Pod::listing(namespace), StateSnapshot::listing(namespace)]) {
+        view.prefetch(Need::List(listing));
+    }
 }
 
 pub fn examine_with(
@@ -138,7 +176,7 @@ fn file_at_hand(review: &ConfigReview, cluster: &Resource) -> Option<File> {
     if review.view.has_read(&id) || (is_suspect() && !is_listed()) { File::of(review.view, cluster) } else { None }
 }
 
-fn outlook(resource: &Resource, findings: &[Finding]) -> (Motion, &'static str) {
+fn outlook(resource: &Resource, is_interrupted: bool, findings: &[Finding]) -> (Motion, &'static str) {
     let is_stuck = findings.iter().any(|finding| finding.severity == Severity::Stuck);
     match resource.job_state() {
         _ if is_stuck => (Motion::Settled, "It stays as it is until the cause below is removed."),
@@ -148,19 +186,33 @@ fn outlook(resource: &Resource, findings: &[Finding]) -> (Motion, &'static str) 
         _ if resource.is_behind() || resource.is_upgrading() => {
             (Motion::UnderWay, "The operator deploys the latest spec.")
         }
-        JobState::Finished if resource.is_up() => (Motion::Settled, "Nothing. The job has finished."),
+        JobState::Finished if resource.is_up() && resource.spec.has_job() => {
+            (Motion::Settled, "Nothing. The job has finished.")
+        }
+        _ if is_interrupted => (Motion::UnderWay, "The job restarts. Its status does not show that yet."),
+        _ if resource.status.job.savepoints.is_pending() && resource.status.job.savepoints.is_manual() => {
+            (Motion::UnderWay, "The operator waits for the savepoint that was asked for, and asks again if that fails.")
+        }
         _ if resource.is_up() => (Motion::Settled, "Nothing. The applied spec is in effect."),
         JobState::Restarting | JobState::Failing => (Motion::UnderWay, "Flink restarts the job."),
         _ => (Motion::UnderWay, "It is starting, and the operator waits until it runs."),
     }
 }
 
-fn tree(resource: &Resource) -> Vec<Vec<String>> {
+fn tree(view: &View, resource: &Resource) -> Vec<Vec<String>> {
     let host = if let Some(cluster) = resource.spec.session_cluster() {
         vec!["cluster".to_owned(), cluster.to_owned()]
     } else {
         let state = resource.job_manager().map_or_else(|| "-".to_owned(), |state| state.to_string());
         ["JobManager".to_owned(), state].into_iter().chain(headline::images(resource)).collect()
     };
-    [host].into_iter().chain(resource.spec.has_job().then(|| vec!["job".to_owned(), resource.condition()])).collect()
+    [host]
+        .into_iter()
+        .chain(
+            resource
+                .spec
+                .has_job()
+                .then(|| vec!["job".to_owned(), resource.condition(), headline::from_flink(view, resource)]),
+        )
+        .collect()
 }

@@ -22,7 +22,7 @@ pub fn plan(given: &Given, view: &View, resource: &Resource, options: &RepairOpt
     let id = resource.object.id();
     let operator = Operator::find(view, &id.namespace).ok();
     let mut plan = Plan::new(id, resource.object.meta().uid.clone());
-    add(&mut plan, &ConfigReview::new(view, operator.as_ref(), id), resource, options);
+    add(&mut plan, &ConfigReview::new(given, view, operator.as_ref(), id), resource, options);
     if plan.steps.is_empty() {
         let mut left = super::diagnose(given, view, resource).findings;
         left.retain(|finding| finding.is_fault() && options.include(finding.cause));

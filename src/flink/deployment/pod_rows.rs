@@ -2,19 +2,14 @@
 
 use crate::analysis::diagnosis::TreeRow;
 use crate::flink::evidence::pod::{Pod, Role};
-use crate::snapshot::{Kind, Listing, ObjectRef, View};
+use crate::snapshot::{ObjectRef, View};
 
 /// A large job's sound pods are counted, not listed.
 const MAX_LISTED: usize = 4;
 
-/// One list serves every cluster in the namespace.
-pub fn listing(namespace: &str) -> Listing {
-    Listing::new(&Kind::POD, Some(namespace)).labelled("component in (jobmanager,taskmanager)")
-}
-
 /// Pods only adorn the tree, so there are none if they cannot be read.
 pub fn of(view: &View, cluster: &ObjectRef) -> Vec<TreeRow> {
-    let all = view.list(&listing(&cluster.namespace)).any_present().into_iter();
+    let all = view.list(&Pod::listing(Some(&cluster.namespace))).any_present().into_iter();
     let mut pods: Vec<_> = all.filter(|pod| pod.label("app") == Some(&cluster.name)).flat_map(Pod::read).collect();
     pods.sort_by_key(|pod| (pod.role != Role::JobManager, pod.is_ready()));
     let (listed, rest) = pods.split_at(if pods.len() > MAX_LISTED + 1 { MAX_LISTED } else { pods.len() });

@@ -1,7 +1,9 @@
 //! How far the spec of a FlinkDeployment or FlinkSessionJob has come.
 
+use super::model::{self, Step};
 use crate::analysis::progress::Progress;
 use crate::base::time::SignedDuration;
+use crate::flink::Given;
 use crate::flink::api::resource::{JobState, Lifecycle, Resource};
 use crate::snapshot::View;
 
@@ -9,7 +11,7 @@ use crate::snapshot::View;
 const LONGEST_PAUSE: SignedDuration = SignedDuration::from_secs(45);
 
 /// `name` is what the steps call it.
-pub fn judge(view: &View, resource: &Resource, name: &str) -> Progress {
+pub fn judge(given: &Given, view: &View, resource: &Resource, name: &str) -> Progress {
     let condition = resource.condition();
     let error = resource.error_message().map(|error| format!(": {}", error.trim_end_matches('.'))).unwrap_or_default();
     let waiting = |goal| Progress::under_way(format!("Waiting for {name} to {goal}; it is {condition}{error}."));
@@ -30,7 +32,9 @@ pub fn judge(view: &View, resource: &Resource, name: &str) -> Progress {
             Progress::done(format!("The spec has run: {name} has finished."))
         }
         Lifecycle::Stable if resource.is_up() => Progress::done(format!("The spec is running: {name} is ready.")),
-        Lifecycle::Failed if is_taken_up && !is_restarted(view, resource) => {
+        Lifecycle::Failed
+            if is_taken_up && !matches!(model::next_pass(given, view, resource).step, Step::RestartFailed(_)) =>
+        {
             Progress::failed(format!("The spec was deployed, and {name} has failed{error}."))
         }
         _ => waiting("be ready"),
@@ -45,8 +49,4 @@ fn is_refused(view: &View, resource: &Resource) -> bool {
         resource.object.status_written() >= Some(written) || view.is_older(Some(written), LONGEST_PAUSE)
     });
     is_objected_to && is_news && !resource.is_upgrading() && (resource.is_behind() || !resource.was_deployed())
-}
-
-fn is_restarted(view: &View, resource: &Resource) -> bool {
-    resource.job_state() == JobState::Failed && resource.settings(view).is_on("kubernetes.operator.job.restart.failed")
 }

@@ -15,7 +15,8 @@ use crate::snapshot::{ObjectRef, View};
 /// job's own status says nothing until the cluster has been read.
 pub fn examine(review: &ConfigReview, job: &Resource) -> (Vec<Finding>, Option<Error>) {
     let (view, id) = (review.view, job.cluster());
-    let mut findings = if job.is_at_rest() { Vec::new() } else { examine_with(review, job, causes::find) };
+    let mut findings =
+        if job.is_at_rest() { super::examine_at_rest(review, job) } else { examine_with(review, job, causes::find) };
     if job.object.is_terminating() || job.spec.session_cluster().is_none() {
         return (findings, None);
     }
@@ -39,7 +40,8 @@ pub fn examine(review: &ConfigReview, job: &Resource) -> (Vec<Finding>, Option<E
     if needs_cluster && cluster.job_manager() != Some(JobManager::Ready) {
         let because = super::examine(&ConfigReview { subject: &id, ..*review }, &cluster);
         let severity = because.first().map_or(Severity::Note, |finding| finding.severity);
-        let finding = Finding { because, ..unavailable(job, severity, "is not ready").since(cluster.changed()) };
+        let since = because.first().map_or(cluster.changed(), |finding| finding.since);
+        let finding = Finding { because, ..unavailable(job, severity, "is not ready").since(since) };
         let look = Advice::run("Find out what is wrong with the cluster:", Command::plugin("diagnose", &id));
         blame(&mut findings, finding.advice([look.to(Purpose::FindCause)]));
     }

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::trace;
 use crate::base::time::{self, SignedDuration, Timestamp};
+use crate::flink::api::resource::JobState;
 use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
 
 const EVENT: Kind = Kind::new("", "v1", "Event", "events");
@@ -33,7 +34,14 @@ impl Events {
             Some(uid) => format!("involvedObject.uid={uid}"),
             None => format!("involvedObject.kind={},involvedObject.name={}", object.id().kind.name, object.name()),
         };
-        Self::list(view, object.namespace(), fields)
+        let own = Listing { fields, ..Listing::new(&EVENT, Some(object.namespace())) };
+        let source = view.at_hand(&Self::listing(&object.id().kind, Some(object.namespace())));
+        Ok(Self::read(&view.list_within(source.as_ref().unwrap_or(&own), &own).all()?))
+    }
+
+    /// Those of every object of a kind.
+    pub fn listing(about: &Kind, namespace: Option<&str>) -> Listing {
+        Listing { fields: format!("involvedObject.kind={}", about.name), ..Listing::new(&EVENT, namespace) }
     }
 
     /// Those of the last object that had this name, which may be gone.
@@ -51,16 +59,19 @@ impl Events {
     }
 
     fn list(view: &View, namespace: &str, fields: String) -> Result<Self, Unread> {
-        let objects = view.list(&Listing { fields, ..Listing::new(&EVENT, Some(namespace)) }).all()?;
+        Ok(Self::read(&view.list(&Listing { fields, ..Listing::new(&EVENT, Some(namespace)) }).all()?))
+    }
+
+    fn read(objects: &[Object]) -> Self {
         let mut events: Vec<_> = objects.iter().map(Event::read).collect();
         events.sort_by_key(|event| std::cmp::Reverse(event.last));
-        Ok(Self(events))
+        Self(events)
     }
 
     /// Without the old ones, which do not prove a present fault.
-    pub fn recent(mut self, now: Timestamp) -> Self {
-        self.0.retain(|event| event.last.is_some_and(|last| now.duration_since(last) <= RECENT));
-        self
+    pub fn recent(&self, now: Timestamp) -> Self {
+        let is_recent = |event: &&Event| event.last.is_some_and(|last| now.duration_since(last) <= RECENT);
+        Self(self.0.iter().filter(is_recent).cloned().collect())
     }
 
     pub fn latest(&self, reasons: &[&str]) -> Option<&Event> {
@@ -70,7 +81,7 @@ impl Events {
 
 impl Event {
     fn read(object: &Object) -> Self {
-        let event = object.value();
+        let event: Value = object.parse().unwrap_or_default();
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let time = |value: &Value| value.as_str().and_then(|text| text.parse::<Timestamp>().ok());
         let first = time(&event["firstTimestamp"]).or(time(&event["eventTime"]));
@@ -87,10 +98,24 @@ impl Event {
         }
     }
 
+    /// Whether it tells that the operator threw. Up to 1.11 that has a reason of its own.
+    pub fn is_operator_error(&self) -> bool {
+        ["Error", "ClusterDeploymentException"].contains(&&*self.reason)
+    }
+
+    /// Whether a savepoint failed that was asked for by a nonce or a schedule, and not by an upgrade.
+    pub fn is_triggered_savepoint_error(&self) -> bool {
+        self.reason == "SavepointError" && ["Operator", "Snapshot"].contains(&&*self.component)
+    }
+
+    /// Whether it tells of the job reaching this state.
+    pub fn is_change_to(&self, state: JobState) -> bool {
+        self.reason == "JobStatusChanged" && self.message.ends_with(&format!(" to {state}"))
+    }
+
     pub fn evidence(&self, now: Timestamp) -> String {
         let times = if self.count > 1 { format!(", {} times", self.count) } else { String::new() };
         let age = self.last.map(|last| format!(", {} ago", time::brief(now.duration_since(last)))).unwrap_or_default();
-        let message = trace::root(&self.message).filter(|_| self.message.contains("\n\tat "));
-        format!("{} (Event {}{times}{age})", message.unwrap_or_else(|| trace::first_line(&self.message)), self.reason)
+        format!("{} (Event {}{times}{age})", trace::gist(&self.message), self.reason)
     }
 }

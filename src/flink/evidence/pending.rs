@@ -32,7 +32,10 @@ impl Resource {
             ["flinkConfiguration", PARALLELISM_OVERRIDES] => is_settled || settings.is_on("job.autoscaler.enabled"),
             ["flinkConfiguration", key] if !key.starts_with("taskmanager.memory.") => false,
             ["flinkConfiguration", _] | ["taskManager", "resource", "memory"] => {
-                settings.is_on("job.autoscaler.memory.tuning.enabled")
+                match settings.get("job.autoscaler.memory.tuning.enabled").known() {
+                    Ok(switch) => switch.is_some_and(|switch| switch.eq_ignore_ascii_case("true")),
+                    Err(_) => is_settled,
+                }
             }
             _ => false,
         }

@@ -7,6 +7,7 @@ use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
 
 /// The kubelet's longest back-off. A container that has run for longer is no longer looping.
 const LONGEST_BACK_OFF: SignedDuration = SignedDuration::from_mins(5);
+pub const MAIN_CONTAINER: &str = "flink-main-container";
 const READY: &str = "Ready";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
@@ -55,9 +56,15 @@ pub struct Ailing<'a> {
 impl Pod {
     /// The pods of a cluster, without those on their way out.
     pub fn of(view: &View, cluster: &ObjectRef) -> Result<Vec<Self>, Unread> {
-        let labels = format!("app={},component in (jobmanager,taskmanager)", cluster.name);
-        let objects = view.list(&Listing::new(&Kind::POD, Some(&cluster.namespace)).labelled(labels)).all()?;
+        let all = Self::listing(Some(&cluster.namespace));
+        let own = all.clone().labelled(format!("app={},{}", cluster.name, all.labels));
+        let objects = view.list_within(view.at_hand(&all).as_ref().unwrap_or(&own), &own).all()?;
         objects.into_iter().filter(|object| !object.is_terminating()).map(Self::read).collect()
+    }
+
+    /// Those of every cluster.
+    pub fn listing(namespace: Option<&str>) -> Listing {
+        Listing::new(&Kind::POD, namespace).labelled("component in (jobmanager,taskmanager)")
     }
 
     pub fn read(object: Object) -> Result<Self, Unread> {
@@ -96,6 +103,15 @@ impl Pod {
         self.object.meta().creation_timestamp.into_iter().chain(started).min()
     }
 
+    /// A pod may have run well for long, and keeps only its last exit. So this counts back by the longest that a round takes.
+    pub fn crashing_since(&self, container: &ContainerStatus) -> Option<Timestamp> {
+        let earliest = last_exit(container).and_then(|exit| {
+            let round = LONGEST_BACK_OFF.saturating_add(lifetime(exit)?);
+            exit.finished_at.as_ref()?.0.checked_sub(round.saturating_mul(container.restart_count)).ok()
+        });
+        self.born().max(earliest)
+    }
+
     /// Whether it will never run again, as after an eviction.
     pub fn has_ended(&self) -> bool {
         matches!(self.status.phase.as_deref(), Some("Failed" | "Succeeded"))
@@ -119,7 +135,7 @@ impl Pod {
         let containers = self.status.container_statuses.as_deref()?;
         match containers {
             [only] => Some(only),
-            _ => containers.iter().find(|container| container.name == "flink-main-container"),
+            _ => containers.iter().find(|container| container.name == MAIN_CONTAINER),
         }
     }
 
@@ -157,11 +173,28 @@ impl Pod {
             // Native TaskManagers are replaced, not restarted.
             Some(_) if self.has_ended() => self.role == Role::TaskManager && is_recent,
             Some(_) => container.restart_count > 0,
-            None => container.restart_count > 1 && is_recent && !container.ready,
+            None => container.restart_count > 1 && is_on_its_way_down(container, exit, now),
         };
         let reason = exit.reason.as_deref().unwrap_or("Error");
         is_crashing.then_some(Ailing { container, trouble: Trouble::Crash, reason, message: "" })
     }
+}
+
+/// Whether a container that has started again has yet to outlast its last run. One that cannot restore its state is ready
+/// for some seconds each time.
+fn is_on_its_way_down(container: &ContainerStatus, exit: &ContainerStateTerminated, now: Timestamp) -> bool {
+    let started = container.state.as_ref().and_then(|state| state.running.as_ref()?.started_at.as_ref());
+    let Some(age) = started.or(exit.finished_at.as_ref()).map(|at| now.duration_since(at.0)) else { return false };
+    let is_as_before = lifetime(exit).is_some_and(|last| last < LONGEST_BACK_OFF && age <= last.saturating_mul(2));
+    if container.ready { is_as_before } else { age < LONGEST_BACK_OFF }
+}
+
+pub fn lifetime(exit: &ContainerStateTerminated) -> Option<SignedDuration> {
+    Some(exit.finished_at.as_ref()?.0.duration_since(exit.started_at.as_ref()?.0))
+}
+
+pub fn is_killed_for_memory(exit: &ContainerStateTerminated) -> bool {
+    exit.reason.as_deref() == Some("OOMKilled")
 }
 
 pub fn last_exit(container: &ContainerStatus) -> Option<&ContainerStateTerminated> {

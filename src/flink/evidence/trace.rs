@@ -10,30 +10,117 @@ static THROWN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-/// Flink's words for state that does not fit the job, or is not where the path says.
-const RESTORE_FAILURES: [&str; 8] = [
-    "Cannot map checkpoint/savepoint state",
-    "Failed to rollback to checkpoint/savepoint",
-    "Cannot find checkpoint or savepoint",
-    "Cannot find meta data file",
-    "StateMigrationException",
-    "Max parallelism mismatch",
-    "Could not restore keyed state backend",
-    "Could not restore operator state backend",
+/// The name of an exception and the colon after it, anywhere in a line.
+static NAMED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u:[\w$]+\.)+(?-u:[\w$]*)(?:Exception|Error|Throwable): ").expect("the pattern is valid")
+});
+
+/// Flink's messages that say nothing by themselves.
+const WRAPPERS: [&str; 5] = [
+    "Could not start the JobMaster",
+    "Recovery is suppressed by",
+    "The main method caused an error",
+    "Could not execute application",
+    "Application failed unexpectedly",
 ];
 
-/// The deepest cause of the last exception in `text`, or failing that its last line.
-pub fn root(text: &str) -> Option<String> {
-    let mut lines = text.lines().map(str::trim_end).filter(|line| !line.is_empty()).rev();
-    let thrown = lines.clone().find_map(|line| Some(THROWN.captures(line)?.get(1)?.as_str()));
-    thrown.or_else(|| lines.next()).map(first_line)
+/// Why state was not restored. What cures one does not cure another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Misfit {
+    /// The state has an operator that the job lacks.
+    Unmapped,
+    /// The same, found in the HA data, where `allowNonRestoredState` does not apply.
+    UnmappedInHa,
+    /// The types or the maximum parallelism have changed.
+    Incompatible,
+    NotFound,
+    /// Only Flink's wrapper was seen, which storage errors get too.
+    Unknown,
 }
 
-/// The deepest line of `text` that tells of a failed restore.
-pub fn restore_failure(text: &str) -> Option<String> {
-    let is_about_state = |line: &&str| RESTORE_FAILURES.iter().any(|words| line.contains(words));
-    let lines = text.lines().filter(|line| !line.trim_start().starts_with("at "));
-    lines.rev().find(is_about_state).map(|line| first_line(line.trim_start_matches("Caused by: ")))
+/// Flink's words for each, the most telling first.
+const MISFITS: [(&str, Misfit); 12] = [
+    ("Cannot map checkpoint/savepoint state", Misfit::Unmapped),
+    ("There is no operator for the state", Misfit::UnmappedInHa),
+    ("Max parallelism mismatch", Misfit::Incompatible),
+    ("StateMigrationException", Misfit::Incompatible),
+    ("Cannot find checkpoint or savepoint", Misfit::NotFound),
+    ("Cannot find meta data file", Misfit::NotFound),
+    ("state handle is broken", Misfit::NotFound),
+    ("Could not retrieve checkpoint", Misfit::NotFound),
+    ("Failed to rollback to checkpoint/savepoint", Misfit::Unknown),
+    ("Could not restore keyed state backend", Misfit::Unknown),
+    ("Could not restore operator state backend", Misfit::Unknown),
+    ("Exception while creating StreamOperatorStateContext", Misfit::Unknown),
+];
+
+pub struct RestoreFailure {
+    pub misfit: Misfit,
+    pub line: String,
+}
+
+/// A message and those of its causes, in one line.
+pub fn of_chain(chain: &[String]) -> Option<String> {
+    let (top, root) = (top_and_root(chain.first()?), chain.last().map(|last| innermost(&gist(last)))?);
+    let message = root.split_once(": ").map_or(&*root, |(_, message)| message);
+    Some(match top {
+        top if top.contains(message) => top,
+        top if is_wrapper(&top) => root,
+        top => format!("{top} <- {root}"),
+    })
+}
+
+fn is_wrapper(line: &str) -> bool {
+    WRAPPERS.iter().any(|words| line.contains(words))
+}
+
+/// The deepest cause of the last exception in `text`.
+pub fn thrown(text: &str) -> Option<String> {
+    text.lines().rev().find_map(|line| Some(innermost(THROWN.captures(line.trim_end())?.get(1)?.as_str())))
+}
+
+/// The same, or failing that its last line.
+pub fn root(text: &str) -> Option<String> {
+    thrown(text).or_else(|| text.lines().rev().find(|line| !line.trim().is_empty()).map(first_line))
+}
+
+/// The root of the trace that follows the last entry of `log` with these words.
+pub fn logged_after(log: &str, words: &str) -> Option<String> {
+    let is_of_trace = |line: &&str| !line.starts_with(|first: char| first.is_ascii_digit());
+    thrown(&log[log.rfind(words)?..].lines().skip(1).take_while(is_of_trace).collect::<Vec<_>>().join("\n"))
+}
+
+/// The root of a message that is a trace, else its first line.
+pub fn gist(message: &str) -> String {
+    let root = if message.contains("\n\tat ") { thrown(message) } else { None };
+    root.unwrap_or_else(|| first_line(message))
+}
+
+/// The exception at the top of `text`, and its root if that says more.
+pub fn top_and_root(text: &str) -> String {
+    let (top, root) = (innermost(&first_line(text)), thrown(text));
+    match root {
+        Some(root) if is_wrapper(&top) || root.contains(&top) => root,
+        Some(root) if !top.contains(&root) => format!("{top} <- {root}"),
+        _ => top,
+    }
+}
+
+/// Java puts a cause's name and message behind its wrapper's name.
+pub fn innermost(line: &str) -> String {
+    let cause = &line[NAMED.find_iter(line).last().map_or(0, |name| name.start())..];
+    // Flink's pointer to its web page would crowd out the reason before it.
+    first_line(cause.split_once(", view the Checkpoint History tab").map_or(cause, |(reason, _)| reason))
+}
+
+/// What `text` tells of a failed restore, from the telling words on.
+pub fn restore_failure(text: &str) -> Option<RestoreFailure> {
+    let lines = || text.lines().rev().filter(|line| !line.trim_start().starts_with("at "));
+    let (misfit, line) = MISFITS
+        .iter()
+        .find_map(|(words, misfit)| Some((*misfit, lines().find_map(|line| line.get(line.find(words)?..))?)))?;
+    let root = if misfit == Misfit::Unknown { thrown(text) } else { None };
+    Some(RestoreFailure { misfit, line: root.unwrap_or_else(|| first_line(line)) })
 }
 
 /// A report shortens it, once it is masked.
@@ -55,5 +142,24 @@ mod tests {
         assert_eq!(root(log).unwrap(), "java.net.URISyntaxException: Illegal character");
         assert_eq!(root("starting\nexec: no such file\n\n").unwrap(), "exec: no such file");
         assert_eq!(root(" \n"), None);
+        let nested = "java.lang.RuntimeException: java.io.IOException: disk full";
+        assert_eq!(root(nested).unwrap(), "java.io.IOException: disk full");
+    }
+
+    #[test]
+    fn a_log_entry_ends_where_the_next_begins() {
+        let log = "2026-07-01 WARN Failed to trigger\na.CheckpointException: IO\nCaused by: java.io.IOException: 403\n\
+            2026-07-01 ERROR Caught\njava.lang.IllegalStateException: an after-effect\n";
+        assert_eq!(logged_after(log, "Failed to trigger").unwrap(), "java.io.IOException: 403");
+    }
+
+    #[test]
+    fn a_failed_restore_is_told_by_its_deepest_words() {
+        let told = |text| restore_failure(text).map(|failure| (failure.misfit, failure.line)).unwrap();
+        let unmapped =
+            "a.IllegalStateException: Failed to rollback to checkpoint/savepoint s3://a. Max parallelism mismatch";
+        assert_eq!(told(unmapped), (Misfit::Incompatible, "Max parallelism mismatch".to_owned()));
+        let storage = "a.FlinkException: Could not restore keyed state backend\nCaused by: java.io.IOException: 403";
+        assert_eq!(told(storage), (Misfit::Unknown, "java.io.IOException: 403".to_owned()));
     }
 }

@@ -1,7 +1,7 @@
 //! The spec that is awaited, and whether it is the one in the cluster.
 
 use crate::analysis::controller::Rollout;
-use crate::analysis::progress::{Likeness, Progress, Stage};
+use crate::analysis::progress::{Gate, Likeness, Progress, Stage};
 use crate::compare::applied;
 use crate::snapshot::{Object, ObjectRef, View};
 
@@ -34,7 +34,7 @@ impl Goal {
         self.arrived.is_some()
     }
 
-    pub fn progress(&self, rollout: &dyn Rollout, view: &View) -> Progress {
+    pub fn progress(&self, rollout: &dyn Rollout, view: &View, gate: &Gate) -> Progress {
         let live = match view.get(&self.id).known() {
             Ok(Some(live)) => live,
             Ok(None) if self.is_applied() || self.manifest.is_none() => return Progress::failed("It was deleted."),
@@ -47,7 +47,7 @@ impl Goal {
             let is_declared = self.manifest.is_some() && self.has_arrived(rollout, &live);
             !is_declared && rollout.likeness(arrived, &live) == Likeness::Different
         };
-        let progress = rollout.progress(view, &live);
+        let progress = rollout.progress(view, &live, gate);
         let instead = match &self.arrived {
             None if !self.has_arrived(rollout, &live) => {
                 Progress::under_way("Waiting for the manifest to be applied: the cluster has another spec.")

@@ -7,25 +7,28 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use goal::Goal;
-use waiter::Waiter;
+use waiter::{Terms, Waiter};
 
 use super::preview::read_manifests;
 use crate::analysis::controller::Rollout;
-use crate::analysis::progress::Stage;
+use crate::analysis::progress::{Gate, Stage, Until};
 use crate::base::error::{Error, Result};
+use crate::base::time::{SignedDuration, Timestamp};
+use crate::cli::args::output::Output;
 use crate::cli::args::selection::{Selection, checked_selector};
 use crate::cli::args::target;
 use crate::cli::{Context, Exit};
 use crate::cluster::{parse_duration, within};
 use crate::files;
 use crate::flink::BARE_NAME_KINDS;
+use crate::snapshot::Depth;
 use crate::source::Source;
 use crate::source::follow::Follower;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// NAME, TYPE, TYPE NAME or TYPE/NAME. The spec that it has now is awaited
-    #[arg(value_name = "TARGET", required_unless_present_any = ["files", "selector"])]
+    #[arg(value_name = "TARGET", required_unless_present_any = ["files", "selector", "all_namespaces"])]
     targets: Vec<String>,
     /// Await the very spec of each Flink object in this file or folder, or - for standard input; may be repeated
     #[arg(short = 'f', long = "filename", value_name = "MANIFEST", conflicts_with = "selector")]
@@ -36,6 +39,36 @@ pub struct Args {
     /// How long to wait before exiting 2; 0 sets no limit
     #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = parse_duration)]
     timeout: Duration,
+    /// Await the objects of every namespace
+    #[arg(short = 'A', long, conflicts_with = "files")]
+    all_namespaces: bool,
+    /// Also require that the job runs this long without a restart, and completes a checkpoint
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    stable_for: Option<Duration>,
+    /// How far a Blue/Green transition must come
+    #[arg(long, value_enum, default_value = "done")]
+    until: Milestone,
+    /// Print the outcome in this format, and the steps on standard error
+    #[arg(short, long, value_enum)]
+    output: Option<Output>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Milestone {
+    /// The new colour runs; the old one may too
+    Ready,
+    /// The old colour is gone
+    Done,
+}
+
+impl Args {
+    fn gate(&self, since: Timestamp) -> Gate {
+        let until = match self.until {
+            Milestone::Ready => Until::Ready,
+            Milestone::Done => Until::Done,
+        };
+        Gate { until, stable_for: self.stable_for.map(|span| span.try_into().unwrap_or(SignedDuration::MAX)), since }
+    }
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
@@ -43,25 +76,27 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let first_reads = async {
         if args.files.is_empty() { named(context, &flink, &args).await } else { declared(context, &flink, &args).await }
     };
-    let (source, goals) = within(waiter::with_overtime(args.timeout), Box::pin(first_reads))
+    let (mut source, goals) = within(waiter::with_overtime(args.timeout), Box::pin(first_reads))
         .await
         .ok_or_else(|| waiter::silent(args.timeout))??;
     let cluster = source.cluster().ok_or_else(|| Error::input("only a cluster can be waited for"))?;
     let listings = goals.iter().flat_map(|goal| flink.watches(&goal.id)).collect();
-    let follower = Follower::new(source, &cluster, listings);
-    let mut waiter = Waiter::new(context, &flink, follower, goals, started, args.timeout);
+    source.set_depth(Depth::Deep);
+    let terms = Terms { gate: args.gate(cluster.now()), started, limit: args.timeout, output: args.output };
+    let mut waiter = Waiter::new(context, &flink, Follower::new(source, &cluster, listings), goals, terms);
 
     let stage = waiter.keep().await?;
-    if stage == Stage::Done {
-        return Ok(Exit::Fine);
+    waiter.conclude(stage).await?;
+    match stage {
+        Stage::Done => Ok(Exit::Fine),
+        Stage::Failed => Ok(Exit::Found),
+        Stage::UnderWay | Stage::Unknown => Err(waiter.timed_out()),
     }
-    waiter.explain(stage).await?;
-    if stage == Stage::Failed { Ok(Exit::Found) } else { Err(waiter.timed_out()) }
 }
 
 async fn named(context: &Context, rollout: &dyn Rollout, args: &Args) -> Result<(Source, Vec<Goal>)> {
     let (targets, selector) = (args.targets.clone(), args.selector.clone());
-    let selection = Selection { targets, selector, files: Vec::new(), all_namespaces: false, at: None };
+    let selection = Selection { targets, selector, files: Vec::new(), all_namespaces: args.all_namespaces, at: None };
     let mut input = selection.open(context, rollout.kinds()).await?;
     let found = input.subjects(&[rollout]).await?;
     if found.items.is_empty() || !found.not_checked.is_empty() {

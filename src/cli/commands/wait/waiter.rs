@@ -4,16 +4,18 @@ use std::time::{Duration, Instant};
 
 use super::goal::Goal;
 use crate::analysis::controller::Rollout;
-use crate::analysis::progress::{Progress, Stage};
+use crate::analysis::progress::{Gate, Progress, Stage};
 use crate::base::error::{Error, Result};
 use crate::base::time;
 use crate::cli::Context;
+use crate::cli::args::output::Output;
 use crate::cluster::within;
 use crate::report::diagnosis::{Layout, Report};
+use crate::report::outcome;
 use crate::report::progress::{Frame, Log, pictures};
 use crate::snapshot::View;
 use crate::source::follow::Follower;
-use crate::terminal::{Page, Screen};
+use crate::terminal::{PLAIN, Page, Screen};
 
 /// Deadlines pass without any event.
 const TICK: Duration = Duration::from_secs(1);
@@ -29,8 +31,15 @@ pub struct Waiter<'a> {
     goals: Vec<Goal>,
     /// The latest progress of each goal.
     all: Vec<Progress>,
-    started: Instant,
-    limit: Duration,
+    terms: Terms,
+}
+
+/// What the flags ask for.
+pub struct Terms {
+    pub gate: Gate,
+    pub started: Instant,
+    pub limit: Duration,
+    pub output: Option<Output>,
 }
 
 impl<'a> Waiter<'a> {
@@ -39,18 +48,18 @@ impl<'a> Waiter<'a> {
         rollout: &'a dyn Rollout,
         follower: Follower<'a>,
         goals: Vec<Goal>,
-        started: Instant,
-        limit: Duration,
+        terms: Terms,
     ) -> Self {
-        Self { context, rollout, follower, goals, all: Vec::new(), started, limit }
+        Self { context, rollout, follower, goals, all: Vec::new(), terms }
     }
 
     /// Follows the goals until all are done, one has failed, or the time is up.
     pub async fn keep(&mut self) -> Result<Stage> {
-        let (mut screen, mut log) = (Screen::open(), Log::default());
+        let (mut screen, mut log) = (if self.terms.output.is_none() { Screen::open() } else { None }, Log::default());
         // What cannot be read at the start is a missing right. Later on it is an outage, which may pass.
-        self.all =
-            within(self.left().saturating_add(OVERTIME), self.judge()).await.ok_or_else(|| silent(self.limit))??;
+        self.all = within(self.left().saturating_add(OVERTIME), self.judge())
+            .await
+            .ok_or_else(|| silent(self.terms.limit))??;
         if let Some((goal, progress)) = self.at(Stage::Unknown).next() {
             return Err(Error::unread(format!("cannot wait for {}: {}", goal.id, progress.step)));
         }
@@ -62,11 +71,20 @@ impl<'a> Waiter<'a> {
                 Stage::UnderWay | Stage::Unknown => {}
             }
             let subjects = self.goals.iter().map(|goal| &goal.id).zip(&self.all).collect();
-            let elapsed = self.started.elapsed().try_into().unwrap_or_default();
+            let elapsed = self.terms.started.elapsed().try_into().unwrap_or_default();
             let frame = Frame { subjects, now: self.follower.now(), elapsed };
             match &mut screen {
                 Some(screen) => screen.draw(&self.context.printer, &pictures(&frame, Screen::room().0))?,
-                None => self.context.printer.page(&log.news(&frame))?,
+                None if self.terms.output.is_some() => {
+                    log.news(&frame).iter().for_each(|line| self.context.printer.status(line))
+                }
+                None => {
+                    let mut page = Page::default();
+                    for line in log.news(&frame) {
+                        page.line(PLAIN, &line);
+                    }
+                    self.context.printer.page(&page)?;
+                }
             }
             match self.stage() {
                 outcome @ (Stage::Done | Stage::Failed) => return Ok(outcome),
@@ -99,7 +117,9 @@ impl<'a> Waiter<'a> {
     }
 
     async fn judge(&mut self) -> Result<Vec<Progress>> {
-        let judge = |view: &View, goal: &Goal| (view.get(&goal.id).if_present(), goal.progress(self.rollout, view));
+        let judge = |view: &View, goal: &Goal| {
+            (view.get(&goal.id).if_present(), goal.progress(self.rollout, view, &self.terms.gate))
+        };
         let (objects, all): (Vec<_>, _) = self.follower.read_each(&self.goals, judge).await?.into_iter().unzip();
         for (goal, object) in self.goals.iter_mut().zip(objects) {
             if let Some(object) = object {
@@ -109,15 +129,20 @@ impl<'a> Waiter<'a> {
         Ok(all)
     }
 
-    /// Prints the diagnosis of the goals that are at `stage`, where it has something to say.
-    pub async fn explain(&mut self, stage: Stage) -> Result<()> {
-        let ids: Vec<_> =
-            self.at(stage).filter(|(goal, _)| goal.is_applied()).map(|(goal, _)| goal.id.clone()).collect();
+    /// Prints the outcome, with the diagnosis of the goals that keep it from being done.
+    pub async fn conclude(&mut self, stage: Stage) -> Result<()> {
+        let open = self.at(stage).filter(|(goal, _)| stage != Stage::Done && goal.is_applied());
+        let ids: Vec<_> = open.map(|(goal, _)| goal.id.clone()).collect();
         let diagnose = |view: &View, id: &_| view.get(id).if_present().map(|_| self.rollout.diagnose(view, id));
         let diagnoses = within(OVERTIME, self.follower.read_each(&ids, diagnose)).await.and_then(Result::ok);
-        for diagnosis in diagnoses.into_iter().flatten().flatten().filter(|diagnosis| !diagnosis.findings.is_empty()) {
+        let diagnoses: Vec<_> = diagnoses.into_iter().flatten().flatten().collect();
+        let audience = self.context.audience(self.follower.source.cluster().as_deref());
+        if let Some(output) = self.terms.output {
+            let subjects = self.goals.iter().map(|goal| &goal.id).zip(&self.all);
+            return self.context.print(output, &outcome::json(&audience, stage, subjects, &diagnoses));
+        }
+        for diagnosis in diagnoses.into_iter().filter(|diagnosis| !diagnosis.findings.is_empty()) {
             let report = Report::new(self.follower.source.snapshot().clock, vec![diagnosis], Vec::new());
-            let audience = self.context.audience(self.follower.source.cluster().as_deref());
             self.context.printer.page(Page::default().end_line())?;
             self.context.printer.page(&report.page(&audience, Layout::default()))?;
         }
@@ -127,7 +152,7 @@ impl<'a> Waiter<'a> {
     pub fn timed_out(&self) -> Error {
         let open = self.at(Stage::Unknown).chain(self.at(Stage::UnderWay));
         let steps: Vec<_> = open.map(|(goal, progress)| format!("{}: {}", goal.id, progress.step)).collect();
-        let limit = time::brief(self.limit.try_into().unwrap_or_default());
+        let limit = time::brief(self.terms.limit.try_into().unwrap_or_default());
         Error::unread(format!("timed out after {limit}. {}", steps.join(" ")))
     }
 
@@ -141,7 +166,11 @@ impl<'a> Waiter<'a> {
     }
 
     fn left(&self) -> Duration {
-        if self.limit.is_zero() { Duration::MAX } else { self.limit.saturating_sub(self.started.elapsed()) }
+        if self.terms.limit.is_zero() {
+            Duration::MAX
+        } else {
+            self.terms.limit.saturating_sub(self.terms.started.elapsed())
+        }
     }
 }
 

@@ -6,17 +6,19 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 use serde_json::Value;
-pub use status::{JobManager, JobState, Lifecycle, StatusError};
-use status::{Reconciliation, Status, read_record};
+pub use status::{JobManager, JobState, Lifecycle, Savepoint, Status, StatusError};
+use status::{Reconciliation, read_record};
 
 use super::DEPLOYMENT;
 use super::spec::{Spec, UpgradeMode};
 use crate::base::error::Result;
-use crate::base::time::Timestamp;
+use crate::base::time::{self, Timestamp};
 use crate::snapshot::{Object, ObjectRef};
 
 /// What `upgradeSavepointPath` holds when the state is in the HA metadata. It is never a restore point.
 const LAST_STATE_PLACEHOLDER: &str = "KUBERNETES_OPERATOR_LAST_STATE";
+/// Flink's path for a checkpoint that it keeps in memory.
+const NOT_ADDRESSABLE: &str = "<checkpoint-not-externally-addressable>";
 
 #[derive(Debug, Clone)]
 pub struct Resource {
@@ -38,7 +40,7 @@ impl Resource {
         let Body { spec, status } = object.parse()?;
         let spec = Spec::read(spec).map_err(|reason| object.malformed(reason))?;
         let (has_status, status) = (status.is_some(), status.unwrap_or_default());
-        Ok(Self { object: object.clone(), spec, lifecycle: status.lifecycle(), status, has_status })
+        Ok(Self { object: object.clone(), spec, lifecycle: status.lifecycle(&object.id().kind), status, has_status })
     }
 
     /// The Blue/Green controller's test, which looks at neither the generation nor the error.
@@ -136,22 +138,12 @@ impl Resource {
     }
 
     pub fn reconciled(&self) -> Option<Timestamp> {
-        self.status
-            .reconciliation
-            .timestamp
-            .filter(|millis| *millis > 0)
-            .and_then(|millis| Timestamp::from_millisecond(millis).ok())
+        time::from_millis(self.status.reconciliation.timestamp?)
     }
 
     /// When it last changed state, as far as its status tells.
     pub fn changed(&self) -> Option<Timestamp> {
-        let updated = self
-            .status
-            .job
-            .update_time
-            .as_ref()
-            .and_then(|millis| Timestamp::from_millisecond(millis.parse().ok()?).ok());
-        updated.max(self.reconciled()).max(self.created())
+        self.status.job.updated().max(self.reconciled()).max(self.created())
     }
 
     /// The savepoint or checkpoint that it would resume from.
@@ -209,5 +201,5 @@ impl Resource {
 }
 
 pub fn is_restore_point(path: &str) -> bool {
-    !path.is_empty() && path != LAST_STATE_PLACEHOLDER
+    !["", LAST_STATE_PLACEHOLDER, NOT_ADDRESSABLE].contains(&path)
 }

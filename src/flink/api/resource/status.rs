@@ -5,8 +5,10 @@ use serde_json::Value;
 use strum::{Display, EnumString};
 
 use crate::base::error::{Error, Result};
+use crate::base::time::{self, Timestamp};
+use crate::flink::api::DEPLOYMENT;
 use crate::flink::api::spec::Spec;
-use crate::snapshot::null_as_default;
+use crate::snapshot::{Kind, null_as_default};
 
 const NEEDS_MANUAL_RESTORE: [&str; 3] =
     ["Manual restore required.", "HA metadata is not available", "or the configmaps have been deleted."];
@@ -23,6 +25,14 @@ pub struct Status {
     pub job: JobStatus,
     #[serde(rename = "reconciliationStatus", deserialize_with = "null_as_default")]
     pub reconciliation: Reconciliation,
+    #[serde(deserialize_with = "null_as_default")]
+    pub cluster_info: ClusterInfo,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+pub struct ClusterInfo {
+    #[serde(rename = "ClusterHealthInfo")]
+    pub health: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -31,39 +41,66 @@ pub struct JobStatus {
     pub state: JobState,
     pub job_id: Option<String>,
     pub upgrade_savepoint_path: Option<String>,
-    pub start_time: Option<String>,
-    pub(super) update_time: Option<String>,
-    #[serde(deserialize_with = "null_as_default")]
-    savepoint_info: SnapshotInfo,
-    #[serde(deserialize_with = "null_as_default")]
-    checkpoint_info: SnapshotInfo,
+    start_time: Option<String>,
+    update_time: Option<String>,
+    #[serde(rename = "savepointInfo", deserialize_with = "null_as_default")]
+    pub savepoints: SnapshotInfo,
+    #[serde(rename = "checkpointInfo", deserialize_with = "null_as_default")]
+    pub checkpoints: SnapshotInfo,
 }
 
-/// What the operator notes of savepoints or checkpoints where it uses no snapshot resources.
+/// What the operator notes of savepoints or checkpoints where there are no FlinkStateSnapshots.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct SnapshotInfo {
+pub struct SnapshotInfo {
+    pub last_savepoint: Option<Savepoint>,
+    #[serde(deserialize_with = "null_as_default")]
+    pub savepoint_history: Vec<Savepoint>,
     trigger_id: Option<String>,
-    last_savepoint: Value,
+    trigger_type: Option<String>,
+    trigger_timestamp: Option<i64>,
 }
 
-impl SnapshotInfo {
-    fn is_pending(&self) -> bool {
-        self.trigger_id.as_ref().is_some_and(|id| !id.is_empty())
-    }
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Savepoint {
+    pub location: Option<String>,
+    time_stamp: Option<i64>,
+    pub trigger_nonce: Option<i64>,
 }
 
 impl JobStatus {
-    pub fn awaits_savepoint(&self) -> bool {
-        self.savepoint_info.is_pending()
-    }
-
-    pub fn awaits_checkpoint(&self) -> bool {
-        self.checkpoint_info.is_pending()
+    pub fn started(&self) -> Option<Timestamp> {
+        time::from_millis(self.start_time.as_ref()?.parse().ok()?)
     }
 
     pub fn last_savepoint(&self) -> Option<&str> {
-        self.savepoint_info.last_savepoint["location"].as_str()
+        self.savepoints.last_savepoint.as_ref()?.location.as_deref()
+    }
+
+    /// When the operator last saw it change state.
+    pub fn updated(&self) -> Option<Timestamp> {
+        time::from_millis(self.update_time.as_ref()?.parse().ok()?)
+    }
+}
+
+impl SnapshotInfo {
+    pub fn is_pending(&self) -> bool {
+        self.trigger_id.as_ref().is_some_and(|id| !id.is_empty())
+    }
+
+    pub fn is_manual(&self) -> bool {
+        self.trigger_type.as_deref() == Some("MANUAL")
+    }
+
+    pub fn triggered(&self) -> Option<Timestamp> {
+        time::from_millis(self.trigger_timestamp?)
+    }
+}
+
+impl Savepoint {
+    pub fn taken(&self) -> Option<Timestamp> {
+        time::from_millis(self.time_stamp?)
     }
 }
 
@@ -147,7 +184,7 @@ pub struct StatusError {
 }
 
 impl StatusError {
-    pub(super) fn read(error: &str) -> Self {
+    pub fn read(error: &str) -> Self {
         let parsed: Value = serde_json::from_str(error).unwrap_or_default();
         let text = |value: &Value| value.as_str().map(str::to_owned);
         let causes = parsed["throwableList"].as_array().into_iter().flatten().filter_map(|cause| {
@@ -173,7 +210,7 @@ impl StatusError {
 
 impl Status {
     /// The operator recomputes this on every read, so the stored value may be out of date.
-    pub(super) fn lifecycle(&self) -> Lifecycle {
+    pub(super) fn lifecycle(&self, kind: &Kind) -> Lifecycle {
         if let Some(Ok(ending @ (Lifecycle::Deleting | Lifecycle::Deleted))) =
             self.lifecycle_state.as_deref().map(str::parse)
         {
@@ -183,7 +220,8 @@ impl Status {
         let Some(record) = &self.reconciliation.last_reconciled_spec else {
             return if error.is_empty() { Lifecycle::Created } else { Lifecycle::Failed };
         };
-        let is_lost = matches!(self.job_manager.as_deref(), None | Some("MISSING" | "ERROR"))
+        let is_lost = *kind == DEPLOYMENT
+            && matches!(self.job_manager.as_deref(), None | Some("MISSING" | "ERROR"))
             && NEEDS_MANUAL_RESTORE.iter().any(|sentence| error.contains(sentence));
         match self.reconciliation.state.as_deref() {
             None | Some("UPGRADING") => Lifecycle::Upgrading,

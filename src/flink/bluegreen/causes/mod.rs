@@ -68,6 +68,7 @@ causes! {
     STALE_FAILING = "stale-failing",
     OPTION_IGNORED = "option-ignored",
     TARGET_CANNOT_START = "target-cannot-start",
+    TARGET_UNHEALTHY = "target-unhealthy",
 }
 
 const CHECKS: &[fn(&ParentFacts) -> Option<FixableFinding>] = &[

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{QUOTA_EXCEEDED, TASKMANAGERS_NOT_RUNNING, any_fault, pods, stuck_if};
+use super::{POD_REFUSED, QUOTA_EXCEEDED, TASKMANAGERS_NOT_RUNNING, any_fault, pods, stuck_if};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::{SignedDuration, Timestamp};
@@ -21,42 +21,51 @@ const REQUESTED_BY: SignedDuration = SignedDuration::from_mins(2);
 /// Flink's own limit on waiting for slots.
 const SLOT_TIMEOUT: SignedDuration = SignedDuration::from_mins(5);
 
-pub fn remedy(facts: &DeploymentFacts) -> String {
-    let caution = " A transition needs room for both colours; do not free it by stopping the active child.";
-    format!(
-        "Raise the quota, or put right what the refusal names, such as a service account or a policy.{}",
-        if facts.review.subject.kind == PARENT { caution } else { "" }
-    )
+/// A finding about pods that the API server refuses with these words.
+pub fn refused(facts: &DeploymentFacts, role: Role, words: &str) -> Finding {
+    let summary = format!("The {role} pod cannot be created: the API server refuses it.");
+    let (place, namespace) = (facts.review.spec_place, &facts.id().namespace);
+    let list = |what| Command::kubectl(what).in_namespace(namespace);
+    if words.contains("quota") {
+        let caution = " A transition needs room for both colours; do not free it by stopping the active child.";
+        let caution = if facts.review.subject.kind == PARENT { caution } else { "" };
+        let finding =
+            facts.stuck(QUOTA_EXCEEDED, summary).advise(format!("Raise the quota, or ask for less.{caution}"));
+        finding.run("See the quotas and their use:", list(["describe", "quota"]))
+    } else if words.contains("service account") {
+        let finding = facts
+            .stuck(POD_REFUSED, summary)
+            .run("See which service accounts there are:", list(["get", "serviceaccounts"]));
+        finding.advise(format!("Create the service account with Flink's role, or correct serviceAccount in {place}."))
+    } else {
+        facts
+            .stuck(POD_REFUSED, summary)
+            .advise(format!("Put right what the refusal names, in the policy or in {place}."))
+    }
 }
 
-pub fn quota_exceeded(facts: &DeploymentFacts, _: &[Finding]) -> Option<Finding> {
+pub fn pod_refused(facts: &DeploymentFacts, _: &[Finding]) -> Option<Finding> {
     let role = if facts.has_job_manager() { Role::TaskManager } else { Role::JobManager };
-    let finding = pods::describe(facts, role, Trouble::NotCreated);
-    let finding = match role {
-        Role::JobManager => finding.evidence(match facts.deployment(role) {
+    let is_native_worker = role == Role::TaskManager && facts.resource.spec.mode() == Mode::Native;
+    let words = match role {
+        Role::JobManager => match facts.deployment(role) {
             Some(deployment) if deployment.value()["status"]["conditions"].is_array() => refusal(&deployment)?,
             _ => facts.error_line().filter(|_| {
                 facts.resource.job_manager() == Some(JobManager::Error)
                     && pods::trouble_in(&facts.error) == Some(Trouble::NotCreated)
             })?,
-        }),
+        },
         Role::TaskManager if !is_waiting_for_slots(facts) => return None,
-        Role::TaskManager if facts.resource.spec.mode() == Mode::Standalone => {
-            finding.evidence(refusal(&facts.deployment(role)?)?)
-        }
+        Role::TaskManager if !is_native_worker => refusal(&facts.deployment(role)?)?,
         Role::TaskManager if !is_short_of_pods(facts) || !facts.view.is_older(waiting_since(facts), REQUESTED_BY) => {
             return None;
         }
         Role::TaskManager => {
             let quotas = facts.view.list(&Listing::new(&QUOTA, Some(&facts.id().namespace)));
-            let full = quotas.any_present().iter().find_map(|quota| exhausted(facts, quota))?;
-            finding.likely().evidence(full)
+            quotas.any_present().iter().find_map(|quota| exhausted(facts, quota))?
         }
     };
-    Some(finding.run(
-        "See the quotas and their use:",
-        Command::kubectl(["describe", "quota"]).in_namespace(&facts.id().namespace),
-    ))
+    Some(refused(facts, role, &words).likely_if(is_native_worker).evidence(words))
 }
 
 fn refusal(deployment: &Object) -> Option<String> {
@@ -137,7 +146,7 @@ pub fn taskmanagers_not_running(facts: &DeploymentFacts, found: &[Finding]) -> O
     let is_blamed = lacks_slots(facts)
         || (facts.exceptions().next().is_none() && (facts.knows_pods() || state == JobState::Created));
     let is_overdue = is_blamed && facts.view.is_older(since, SLOT_TIMEOUT) && is_short_of_pods(facts);
-    let is_explained = any_fault(&because) || QUOTA_EXCEEDED.is_in(found);
+    let is_explained = any_fault(&because) || QUOTA_EXCEEDED.is_in(found) || POD_REFUSED.is_in(found);
     let severity = if is_explained {
         Severity::Stuck
     } else if !because.is_empty() {
@@ -157,8 +166,25 @@ pub fn taskmanagers_not_running(facts: &DeploymentFacts, found: &[Finding]) -> O
         .evidence_from(facts.knows_pods().then(|| format!("TaskManager pods: {all}, of which running: {running}")))
         .evidence_from(facts.exceptions().next().map(|event| event.evidence(facts.view.now())));
     Some(if because.is_empty() {
-        finding.likely().advice([facts.job_manager_log("The JobManager asks for the pods, and logs any refusal:")])
+        finding.likely().advice(facts.job_manager_log("The JobManager asks for the pods, and logs any refusal:"))
     } else {
         Finding { because, ..finding }
     })
+}
+
+/// The adaptive scheduler runs a job on what it has.
+pub fn running_short(facts: &DeploymentFacts, _: &[Finding]) -> Option<Finding> {
+    if facts.is_session_job() || facts.resource.job_state() != JobState::Running {
+        return None;
+    }
+    let mut because = pods::waiting(facts, Role::TaskManager);
+    because.retain(Finding::is_fault);
+    let since = because.first()?.since;
+    for cause in &mut because {
+        cause.severity = Severity::AtRisk;
+    }
+    let running = facts.pods(Role::TaskManager).filter(|pod| pod.is_running()).count();
+    let asked = facts.pods(Role::TaskManager).filter(|pod| !pod.has_ended()).count();
+    let summary = format!("The job runs on {running} of the {asked} TaskManagers that it has asked for.");
+    Some(Finding { because, ..facts.finding(TASKMANAGERS_NOT_RUNNING, Severity::AtRisk, summary).since(since) })
 }

@@ -1,67 +1,147 @@
 //! A job that fails, is lost, or is not running for a reason that nothing shows.
 
-use super::{JOB_FAILING, JOB_NOT_FOUND, NOT_READY, TASKMANAGERS_NOT_RUNNING, any_fault, pods, restore, stuck_if};
+use super::{
+    CRASH_LOOP, JOB_FAILING, JOB_NOT_FOUND, NOT_READY, TASKMANAGERS_NOT_RUNNING, any_fault, checkpoints,
+    known_failures, memory, pods, redeploy, restore, stuck_if,
+};
+use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::SignedDuration;
 use crate::flink::api::resource::{JobManager, JobState, Lifecycle};
 use crate::flink::deployment::facts::DeploymentFacts;
+use crate::flink::deployment::model::{self, Origin, Step};
+use crate::flink::evidence::failures::Failures;
+use crate::flink::evidence::health_record::Unhealthy;
 use crate::flink::evidence::pod::{Pod, Role};
-use crate::flink::evidence::trace;
+use crate::flink::evidence::trace::{self, Misfit};
+use crate::snapshot::Read;
 
+const KEEPS_FAILING: &str = "The job keeps failing and restarting.";
+const NOT_FOUND: &str = "Job Not Found";
 /// Longer than any one delay of Flink's default restart strategy.
 const RESTART_PATIENCE: SignedDuration = SignedDuration::from_mins(5);
-/// This many recent exceptions are a loop.
-const MANY_FAILURES: u64 = 3;
+/// An application's `main` has submitted its job by then.
+const SUBMISSION: SignedDuration = SignedDuration::from_mins(3);
 /// The default grace period of a transition.
 const START_PATIENCE: SignedDuration = SignedDuration::from_mins(10);
 
 pub fn failing(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
-    let (resource, state) = (facts.resource, facts.resource.job_state());
-    let is_starved = found.iter().any(|it| it.cause == TASKMANAGERS_NOT_RUNNING && it.is_fault());
+    let (resource, state) = (facts.resource, facts.job_state());
+    let is_starved =
+        found.iter().any(|it| it.cause == TASKMANAGERS_NOT_RUNNING && it.is_fault()) && state != JobState::Running;
     if is_starved || matches!(resource.lifecycle, Lifecycle::Upgrading | Lifecycle::Suspended) {
         return None;
     }
-    let failures = facts.exceptions().fold(0, |sum: u64, event| sum.saturating_add(event.count));
-    let is_lasting = failures >= MANY_FAILURES || facts.view.is_older(resource.changed(), RESTART_PATIENCE);
-    let restore_failure = trace::restore_failure(&facts.failure_text());
-    let (severity, summary) = match state {
-        JobState::Failed => (Severity::Stuck, "The job has failed, and Flink will not restart it."),
-        JobState::Restarting | JobState::Failing if is_lasting => {
-            (Severity::Stuck, "The job keeps failing and restarting.")
+    let failures = facts.failures();
+    let period = failures.as_ref().and_then(Failures::loop_period);
+    let complaint = Unhealthy::of(facts.view, resource).filter(Unhealthy::is_about_restarts);
+    let is_restarting = matches!(state, JobState::Restarting | JobState::Failing);
+    let (severity, summary) = match period {
+        _ if state == JobState::Failed => (Severity::Stuck, "The job has failed, and Flink will not restart it."),
+        _ if state.has_ended() => return cancelled(facts),
+        Some(period) => (stuck_if(period < RESTART_PATIENCE, Severity::AtRisk), KEEPS_FAILING),
+        None if is_restarting && facts.view.is_older(facts.job_state_since(), RESTART_PATIENCE) => {
+            (Severity::Stuck, KEEPS_FAILING)
         }
-        JobState::Restarting | JobState::Failing if failures > 0 => {
-            (Severity::AtRisk, "The job has failed, and is restarting.")
-        }
-        // Between two failures, a job reads CREATED until every task runs.
-        JobState::Created if failures >= MANY_FAILURES => {
-            (Severity::Stuck, "The job keeps failing before all its tasks run.")
-        }
-        _ => return None,
+        None if complaint.is_some() => (Severity::AtRisk, KEEPS_FAILING),
+        None if is_restarting && failures.is_some() => (Severity::Note, "The job has failed, and is restarting."),
+        None => return None,
     };
-    if let Some(line) = restore_failure {
-        return Some(restore::failed(facts, line));
+    let text = facts.failure_text();
+    let since = match &failures {
+        Some(failures) if period.is_some() => Some(failures.first()),
+        _ => facts.job_state_since(),
+    };
+    if let Some(failure) =
+        trace::restore_failure(&text).filter(|it| it.misfit != Misfit::Unknown || severity != Severity::Note)
+    {
+        return Some(restore::failed(facts, failure).since(since));
     }
-    let finding = facts
+    let history = match &failures {
+        Some(failures) if period.is_some() => failures.line(),
+        _ => format!("The job is {state}{}", facts.lasting(since)),
+    };
+    let from_status = if state == JobState::Failed && facts.trace().is_none() { facts.error_line() } else { None };
+    let from_event = || facts.exceptions().next().map(|event| event.evidence(facts.view.now()));
+    let mut finding = facts
         .finding(JOB_FAILING, severity, summary)
-        .evidence(format!("The job is {state}{}", facts.lasting(resource.changed())))
-        .evidence_from(facts.exceptions().next().map(|event| event.evidence(facts.view.now())))
-        .evidence_from(facts.error_line().filter(|_| state == JobState::Failed));
-    Some(finding.advice([facts.job_manager_log("Correct what the job fails with. The whole trace is in this log:")]))
+        .since(since)
+        .evidence(history)
+        .evidence_from(facts.trace().map(trace::top_and_root).or(from_status).or_else(from_event))
+        .evidence_from(complaint.map(|complaint| complaint.line()));
+    if finding.is_fault() {
+        finding
+            .because
+            .extend(checkpoints::behind_failure(facts, &text).or_else(|| memory::behind_failure(facts, &text)));
+    }
+    if !finding.because.is_empty() {
+        return Some(Finding { severity: Severity::Stuck, ..finding });
+    }
+    let fix = known_failures::fix(&text).unwrap_or("Correct what the job fails with.");
+    let finding = finding.advice(facts.job_manager_log("Read the whole trace:")).advise(fix);
+    Some(if state == JobState::Failed { finding.advice(start_again(facts)) } else { finding })
 }
 
-pub fn not_found(facts: &DeploymentFacts, _: &[Finding]) -> Option<Finding> {
+fn cancelled(facts: &DeploymentFacts) -> Option<Finding> {
     let resource = facts.resource;
+    let is_unasked = resource.job_state() == JobState::Canceled
+        && !resource.has_pending_change(facts.view)
+        && facts.view.is_older(resource.changed(), SUBMISSION);
+    let summary = "The job was cancelled in Flink, though its spec says running.";
+    is_unasked.then(|| facts.stuck(JOB_FAILING, summary).advice(start_again(facts)))
+}
+
+/// The operator leaves a job that has ended alone until its spec changes.
+fn start_again(facts: &DeploymentFacts) -> Option<Advice> {
+    let DeploymentFacts { review, view, resource, .. } = *facts;
+    if matches!(facts.pass().step, Step::RestartFailed(_)) || review.subject != facts.id() {
+        return None;
+    }
+    let restarted =
+        resource.spec.edited(|spec| spec["restartNonce"] = redeploy::next_nonce(facts, "/restartNonce").into());
+    let state = match model::after_write(review.given, view, resource, restarted).outcome().origin()? {
+        Origin::Empty(_) => "with no state".to_owned(),
+        Origin::Lost => return None,
+        origin => format!("from {}", origin.path().unwrap_or("its last checkpoint")),
+    };
+    Some(redeploy::restart(facts, &format!("A change of spec starts it again, {state}. If the fix needs none:")))
+}
+
+pub fn not_found(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
+    let resource = facts.resource;
+    // On a stable FlinkDeployment the operator clears the error at once, and only the Event is left.
+    let event =
+        facts.since_deployed(&facts.events).find(|event| event.reason == "Missing" && event.message == NOT_FOUND);
+    let is_lost = match (&facts.live, resource.job_state()) {
+        (Read::Absent, JobState::Running | JobState::Reconciling) => true,
+        (Read::Unread(_), JobState::Reconciling) => facts.error.mentions(NOT_FOUND) || event.is_some(),
+        _ => false,
+    };
     // The operator marks a stateless session job as suspended, and then submits it again.
-    let is_lost =
-        resource.job_state() == JobState::Reconciling && !resource.is_suspended() && !resource.awaits_redeploy();
-    (is_lost && facts.error.mentions("Job Not Found")).then(|| {
-        facts
-            .stuck(JOB_NOT_FOUND, "The JobManager no longer knows this job, as after a restart without HA.")
-            .evidence_from(facts.error_line())
-            .evidence_from(resource.status.job.job_id.iter().map(|id| format!("The job's id was {id}")))
-            .advice(restore::redeploy(facts))
-    })
+    let is_handled =
+        resource.is_suspended() || resource.is_upgrading() || resource.awaits_redeploy() || !facts.has_job_manager();
+    let is_unnoticed = resource.job_state() == JobState::Running && !resource.spec.is_stateful();
+    if !is_lost || is_handled || is_unnoticed || is_yet_to_submit(facts, found) {
+        return None;
+    }
+    let restarted = facts.pods(Role::JobManager).filter_map(Pod::running_since).max();
+    let finding = facts
+        .stuck(JOB_NOT_FOUND, "The JobManager no longer knows this job, as after a restart without HA.")
+        .since(event.and_then(|event| event.first).max(restarted).max(resource.changed()))
+        .evidence_from(facts.error_line().or_else(|| event.map(|event| event.evidence(facts.view.now()))))
+        .background(resource.status.job.job_id.iter().map(|id| format!("The job's id was {id}")));
+    Some(finding.advice(redeploy::advice(facts)))
+}
+
+/// A new JobManager has no job either, until the application's `main` has run.
+fn is_yet_to_submit(facts: &DeploymentFacts, found: &[Finding]) -> bool {
+    let resource = facts.resource;
+    let started = facts.pods(Role::JobManager).filter_map(Pod::running_since).max().max(resource.reconciled());
+    if facts.is_session_job() {
+        return facts.live.is_absent() && !facts.error.mentions(NOT_FOUND) && !facts.view.is_older(started, SUBMISSION);
+    }
+    resource.lifecycle == Lifecycle::Deployed || CRASH_LOOP.is_in(found) || !facts.view.is_older(started, SUBMISSION)
 }
 
 /// The last resort, so that a long wait is never passed off as progress.

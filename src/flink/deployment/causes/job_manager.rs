@@ -1,14 +1,17 @@
 //! A JobManager that is gone, or is there and does not answer.
 
-use super::{HA_METADATA_MISSING, JOBMANAGER_MISSING, JOBMANAGER_UNRESPONSIVE, any_fault, restore, stuck_if};
+use super::{HA_METADATA_MISSING, JOBMANAGER_MISSING, JOBMANAGER_UNRESPONSIVE, any_fault, redeploy, restore, stuck_if};
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::SignedDuration;
 use crate::flink::api::resource::{JobManager, JobState, Lifecycle};
 use crate::flink::deployment::facts::DeploymentFacts;
+use crate::flink::deployment::model::{Down, Step};
 use crate::flink::evidence::pod::{Pod, Role};
 
 /// A JobManager answers about 10 seconds after its container starts.
 const SILENCE: SignedDuration = SignedDuration::from_mins(3);
+const DEFAULT_TTL: SignedDuration = SignedDuration::from_hours(24);
+const RECOVERY: &str = "kubernetes.operator.jm-deployment-recovery.enabled";
 
 pub fn missing(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
     let resource = facts.resource;
@@ -16,10 +19,9 @@ pub fn missing(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
         resource.lifecycle,
         Lifecycle::Stable | Lifecycle::Deployed | Lifecycle::RolledBack | Lifecycle::Failed
     );
-    // The operator removes the JobManager of a job that has ended.
     if resource.job_manager() != Some(JobManager::Missing)
         || !(should_run && resource.was_deployed())
-        || resource.job_state().has_ended()
+        || (resource.job_state().has_ended() && !is_only_removed(facts))
         || resource.awaits_redeploy()
         || HA_METADATA_MISSING.is_in(found)
         || facts.deployment(Role::JobManager).is_some_and(|deployment| !deployment.is_terminating())
@@ -27,20 +29,47 @@ pub fn missing(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
         return None;
     }
     let ha_data = facts.has_ha_data();
-    let finding = facts
-        .finding(
-            JOBMANAGER_MISSING,
-            stuck_if(ha_data != Some(true), Severity::AtRisk),
-            "Its JobManager Deployment is gone.",
-        )
-        .background(["status.jobManagerDeploymentStatus is MISSING"])
-        .evidence_from(facts.event_line(&["Missing", "RecoverDeployment"]))
-        .evidence_from(restore::ha_line(ha_data));
-    Some(if ha_data == Some(true) {
-        finding.advise("The operator deploys it again from the HA data. Do not delete those ConfigMaps.")
+    let step = facts.pass().step;
+    let is_recovery_off = step == Step::LeaveDown(Down::RecoveryOff);
+    let is_recovered = ha_data == Some(true) && !matches!(step, Step::Rest | Step::LeaveDown(_) | Step::Fail(_));
+    let summary = if resource.job_state().has_ended() {
+        "The job reads FINISHED only because the operator removed its cluster, and did not get it up again."
     } else {
-        finding.advice(restore::redeploy(facts))
+        "Its JobManager Deployment is gone."
+    };
+    let lost = facts.events.latest(&["Missing"]).and_then(|event| event.last);
+    let finding = facts
+        .finding(JOBMANAGER_MISSING, stuck_if(!is_recovered, Severity::AtRisk), summary)
+        .likely_if(resource.job_state().has_ended())
+        .since(lost.max(resource.changed()))
+        .background(["status.jobManagerDeploymentStatus is MISSING"])
+        .evidence_from(facts.error_line())
+        .evidence_from(facts.event_line(&["Missing", "RecoverDeployment", "RestartUnhealthyJob"]))
+        .evidence_from(restore::ha_line(ha_data))
+        .evidence_from(is_recovery_off.then(|| format!("{RECOVERY} is false")));
+    Some(if is_recovered {
+        finding.advise("The operator deploys it again from the HA data. Do not delete those ConfigMaps.")
+    } else if ha_data == Some(true) && is_recovery_off {
+        finding.advice([redeploy::restart(facts, "Have the operator deploy it again, from the HA data:")])
+    } else {
+        finding.advice(redeploy::advice(facts))
     })
+}
+
+/// The operator writes FINISHED whenever it deletes a cluster. That of a job which did finish, it keeps for a day.
+fn is_only_removed(facts: &DeploymentFacts) -> bool {
+    let resource = facts.resource;
+    if resource.job_state() != JobState::Finished || resource.has_pending_change(facts.view) {
+        return false;
+    }
+    let is_seen_to_finish = facts.since_deployed(&facts.history).any(|event| event.is_change_to(JobState::Finished));
+    let is_too_soon = || {
+        let kept = facts.settings.duration("kubernetes.operator.jm-deployment.shutdown-ttl", DEFAULT_TTL);
+        let updated = resource.status.job.updated();
+        updated.is_some() && kept.is_ok_and(|kept| !facts.view.is_older(updated, kept))
+    };
+    let is_restarted = facts.since_deployed(&facts.history).any(|event| event.reason == "RestartUnhealthyJob");
+    !is_seen_to_finish && (is_restarted || !facts.error.chain.is_empty() || is_too_soon())
 }
 
 pub fn unresponsive(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
@@ -63,7 +92,7 @@ pub fn unresponsive(facts: &DeploymentFacts, found: &[Finding]) -> Option<Findin
             .likely()
             .since(since)
             .evidence_from(resource.job_manager().map(|state| format!("It is {state}{}", facts.lasting(since))))
-            .advice([facts.job_manager_log("Check its log:")])
+            .advice(facts.job_manager_log("Check its log:"))
             .advise(format!(
                 "Then check that the operator can reach Service {}-rest: a NetworkPolicy or a mesh may be in the way.",
                 facts.id().name

@@ -42,6 +42,13 @@ pub fn finalizer_blocked(facts: &DeploymentFacts) -> Option<Finding> {
         finding
             .evidence(format!("Session jobs on this cluster: {}", jobs.join(", ")))
             .advise("The cluster goes once its session jobs are deleted or moved. Take savepoints first.")
+    } else if let Some(event) =
+        facts.events.0.iter().find(|event| event.count > 1 && event.is_change_to(JobState::Failed))
+    {
+        finding.evidence(event.evidence(facts.view.now())).advise(
+            "The job has already failed, and the operator keeps trying to cancel it. Wait until the cluster has forgotten \
+             the job (jobstore.expiration-time, an hour by default), or upgrade the operator.",
+        )
     } else if resource.spec.has_job() && has_no_savepoint_to_take && facts.settings.is_on(SAVEPOINT_ON_DELETION) {
         let patch = serde_json::json!({"spec": {"flinkConfiguration": {SAVEPOINT_ON_DELETION: "false"}}});
         finding.evidence(format!("{SAVEPOINT_ON_DELETION} is on, and the job is {}", resource.job_state())).run(
@@ -89,7 +96,8 @@ pub fn operator_not_reconciling(facts: &DeploymentFacts, found: &[Finding]) -> O
         return None;
     }
     let written = if resource.has_status { resource.object.spec_written() } else { resource.created() };
-    let is_unseen = !resource.has_status || (resource.is_behind() && resource.is_up());
+    let is_held = resource.status.job.savepoints.is_pending() || !facts.error.chain.is_empty();
+    let is_unseen = !resource.has_status || (resource.is_behind() && resource.is_up() && !is_held);
     let is_ignored =
         is_unseen && facts.view.is_older(written, FIRST_PASS) && facts.events.0.is_empty() && !any_fault(found);
     let outage = outage(facts);
@@ -103,8 +111,20 @@ pub fn operator_not_reconciling(facts: &DeploymentFacts, found: &[Finding]) -> O
         None => finding
             .likely()
             .evidence(format!("Its spec has gone unanswered{}", facts.lasting(written)))
-            .advice([operator_log(facts)]),
+            .advice([operator_log(facts)])
+            .advice(restart_for_namespace(facts)),
     })
+}
+
+/// The operator reads its list of namespaces only when it starts.
+fn restart_for_namespace(facts: &DeploymentFacts) -> Option<Advice> {
+    let operator = facts.review.operator?;
+    operator.option(facts.view, "watched.namespaces").if_present()?;
+    let is_dynamic =
+        operator.option(facts.view, "dynamic.namespaces.enabled").if_present().is_some_and(|on| on == "true");
+    let text =
+        "If this namespace was added to its list since it started, restart the operator. Running jobs are not touched:";
+    (!facts.resource.has_status && !is_dynamic).then(|| Advice::run(text, operator.restart()))
 }
 
 /// For a resource that needs nothing of the operator at present.
@@ -124,7 +144,7 @@ fn outage(facts: &DeploymentFacts) -> Option<String> {
     }
 }
 
-fn operator_log(facts: &DeploymentFacts) -> Advice {
+pub fn operator_log(facts: &DeploymentFacts) -> Advice {
     match facts.review.operator {
         Some(operator) => Advice::run("The operator's log says why:", operator.logs()),
         None => Advice::run("Check that the operator runs, and read its log. This finds its pods:", Operator::search()),

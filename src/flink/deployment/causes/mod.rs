@@ -1,12 +1,19 @@
-//! Why a FlinkDeployment or FlinkSessionJob is not running what was applied.
+//! Why a FlinkDeployment or FlinkSessionJob is not running what was applied, or not running well.
 
 mod capacity;
+mod checkpoints;
 mod job;
 mod job_manager;
+mod known_failures;
 mod lifetime;
+mod memory;
+mod operator_error;
 mod past;
 mod pods;
+mod redeploy;
 mod restore;
+mod resubmitted;
+mod savepoints;
 mod spec;
 mod start;
 mod upgrade;
@@ -30,6 +37,7 @@ causes! {
     CHECKPOINT_NOT_ADDRESSABLE = "checkpoint-not-addressable",
     HA_METADATA_MISSING = "ha-metadata-missing",
     QUOTA_EXCEEDED = "quota-exceeded",
+    POD_REFUSED = "pod-refused",
     UNSCHEDULABLE = "unschedulable",
     IMAGE_PULL = "image-pull",
     POD_CONFIG_ERROR = "pod-config-error",
@@ -44,10 +52,16 @@ causes! {
     JOB_NOT_FOUND = "job-not-found",
     JOBMANAGER_UNRESPONSIVE = "jobmanager-unresponsive",
     TASKMANAGERS_NOT_RUNNING = "taskmanagers-not-running",
+    KILLED_FOR_MEMORY = "killed-for-memory",
     JOB_FAILING = "job-failing",
+    SUSPENDED_JOB_RUNNING = "suspended-job-running",
+    STATE_REWOUND = "state-rewound",
+    CHECKPOINTS_FAILING = "checkpoints-failing",
+    SAVEPOINTS_FAILING = "savepoints-failing",
     UPGRADE_WAITING = "upgrade-waiting",
     ROLLED_BACK = "rolled-back",
     ROLLBACK_BLOCKED = "rollback-blocked",
+    OPERATOR_ERROR = "operator-error",
     NOT_READY = "not-ready",
     STATE_NOT_CARRIED = "state-not-carried",
     REDEPLOY_DROPS_STATE = "redeploy-drops-state",
@@ -63,23 +77,34 @@ pub const NEED_A_REDEPLOY: [Cause; 5] =
 /// A check sees what the earlier ones found, so that it need not name a symptom of theirs.
 type Check = fn(&DeploymentFacts, &[Finding]) -> Option<Finding>;
 
-const CHECKS: &[Check] = &[
+/// For a resource whose status shows that something is wrong, or is changing.
+const OF_STATUS: &[Check] = &[
     spec::validation_error,
     restore::checkpoint_not_addressable,
     restore::ha_metadata_missing,
-    capacity::quota_exceeded,
+    capacity::pod_refused,
     upgrade::redeploy_loop,
     upgrade::savepoint_failed,
     upgrade::stuck_upgrading,
+    upgrade::waiting,
+    upgrade::rolled_back,
+    upgrade::rollback_blocked,
+];
+
+/// For any resource, whatever its status says.
+const OF_JOB: &[Check] = &[
     job_manager::missing,
     job::not_found,
     lifetime::inherited_status,
     job_manager::unresponsive,
     capacity::taskmanagers_not_running,
+    capacity::running_short,
     job::failing,
-    upgrade::waiting,
-    upgrade::rolled_back,
-    upgrade::rollback_blocked,
+    memory::killed,
+    resubmitted::suspended_job_running,
+    resubmitted::state_rewound,
+    checkpoints::failing,
+    savepoints::failing,
 ];
 
 /// Every cause that the evidence shows, in no order.
@@ -91,7 +116,7 @@ pub fn find(facts: &DeploymentFacts, file: Option<&File>) -> Vec<Finding> {
         return vec![finding];
     }
     let pods::PodFindings { mut findings, exception } = pods::job_managers(facts, file);
-    for check in CHECKS {
+    for check in OF_STATUS.iter().chain(OF_JOB) {
         findings.extend(check(facts, &findings));
     }
     findings.extend(lifetime::operator_not_reconciling(facts, &findings));
@@ -99,7 +124,20 @@ pub fn find(facts: &DeploymentFacts, file: Option<&File>) -> Vec<Finding> {
         let symptom = symptom(facts, &findings, exception);
         findings.extend(facts.review.cluster(facts.resource, file, &symptom));
     }
+    findings.extend(operator_error::unexplained(facts, &findings));
     findings.extend(job::not_ready(facts, &findings));
+    defer_to_reason_for_crash(&mut findings);
+    redeploy::withdraw_if_futile(facts, &mut findings);
+    findings
+}
+
+/// What is wrong behind a status that shows nothing.
+pub fn behind_status(facts: &DeploymentFacts) -> Vec<Finding> {
+    let is_meant_to_run = !facts.resource.is_paused() && !facts.resource.job_state().has_ended();
+    let mut findings = if is_meant_to_run { pods::job_managers(facts, None).findings } else { Vec::new() };
+    for check in OF_JOB.iter().chain(&[operator_error::unexplained as Check]) {
+        findings.extend(check(facts, &findings));
+    }
     defer_to_reason_for_crash(&mut findings);
     findings
 }

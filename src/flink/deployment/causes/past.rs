@@ -57,6 +57,7 @@ fn from_event(facts: &DeploymentFacts, event: &Event) -> Option<Finding> {
         "BackOff" if event.message.contains("restarting failed") => pods::describe(facts, role, Trouble::Crash),
         // Each happens once in many a sound start.
         "FailedScheduling" | "FailedMount" if event.count < 2 && event.about != facts.id().name => return None,
+        "FailedCreate" => super::capacity::refused(facts, role, &event.message),
         reason => pods::describe(facts, role, Trouble::named(reason)?),
     };
     Some(finding.evidence(event.evidence(facts.view.now())))

@@ -1,10 +1,11 @@
 //! Pods that cannot start or do not stay up.
 
-use super::{CRASH_LOOP, IMAGE_PULL, POD_CONFIG_ERROR, QUOTA_EXCEEDED, UNSCHEDULABLE, restore, stuck_if};
+use super::{CRASH_LOOP, IMAGE_PULL, POD_CONFIG_ERROR, UNSCHEDULABLE, restore, stuck_if};
+use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::SignedDuration;
-use crate::flink::api::resource::{JobManager, StatusError};
+use crate::flink::api::resource::{JobManager, JobState, StatusError};
 use crate::flink::config::File;
 use crate::flink::deployment::facts::DeploymentFacts;
 use crate::flink::deployment::plan;
@@ -29,8 +30,9 @@ pub struct PodFindings {
 
 pub fn job_managers(facts: &DeploymentFacts, file: Option<&File>) -> PodFindings {
     // A standby may be ailing while the leader serves.
-    let is_served = facts.has_job_manager()
-        && facts.pods(Role::JobManager).any(|pod| pod.ailing(facts.view.now()).is_none() && pod.is_running());
+    let is_sound = |pod: &Pod| facts.job_state() == JobState::Running || pod.ailing(facts.view.now()).is_none();
+    let is_served =
+        facts.has_job_manager() && facts.pods(Role::JobManager).any(|pod| pod.is_running() && is_sound(pod));
     if facts.is_session_job() || is_served {
         return PodFindings::default();
     }
@@ -51,15 +53,23 @@ fn is_between_crashes(pod: &Pod) -> bool {
 
 /// The trouble of the first ailing pod in this role. Its fellows come from the same template.
 pub fn look_at(facts: &DeploymentFacts, role: Role) -> PodFindings {
-    if let Some((pod, ailing)) = facts.pods(role).find_map(|pod| Some((pod, pod.ailing(facts.view.now())?))) {
-        return match ailing.trouble {
-            Trouble::Crash => crash(facts, pod, &ailing),
-            _ => PodFindings { findings: vec![cannot_start(facts, pod, &ailing)], exception: None },
-        };
+    let crashing = facts.pods(role).find_map(|pod| Some((pod, pod.ailing(facts.view.now())?)));
+    match crashing {
+        Some((pod, ailing)) if ailing.trouble == Trouble::Crash => crash(facts, pod, &ailing),
+        _ => PodFindings { findings: waiting(facts, role), exception: None },
     }
-    let unscheduled = facts.pods(role).find_map(|pod| unschedulable(facts, pod));
-    let finding = unscheduled.or_else(|| unmounted(facts, facts.pods(role).find(|pod| pod.is_being_created())?));
-    PodFindings { findings: Vec::from_iter(finding), exception: None }
+}
+
+/// The same, for a pod that has not started at all.
+pub fn waiting(facts: &DeploymentFacts, role: Role) -> Vec<Finding> {
+    let blocked = |pod| {
+        let ailing = Pod::ailing(pod, facts.view.now()).filter(|ailing| ailing.trouble != Trouble::Crash)?;
+        Some(cannot_start(facts, pod, &ailing))
+    };
+    let unscheduled = || facts.pods(role).find_map(|pod| unschedulable(facts, pod));
+    let is_late = |pod: &&Pod| pod.is_being_created() && facts.view.is_older(pod.born(), SETTLING);
+    let unmounted = || unmounted(facts, facts.pods(role).find(is_late)?);
+    Vec::from_iter(facts.pods(role).find_map(blocked).or_else(unscheduled).or_else(unmounted))
 }
 
 /// A finding about `trouble`, with what to do and no evidence yet.
@@ -84,9 +94,7 @@ pub fn describe(facts: &DeploymentFacts, role: Role, trouble: Trouble) -> Findin
             "fits on no node",
             format!("Add capacity, or relax the requests, selectors or tolerations in {place}."),
         ),
-        Trouble::NotCreated => {
-            (QUOTA_EXCEEDED, "cannot be created: the API server refuses it", super::capacity::remedy(facts))
-        }
+        Trouble::NotCreated => return super::capacity::refused(facts, role, &facts.error.chain.concat()),
     };
     facts.stuck(cause, format!("The {role} pod {fault}.")).advise(remedy)
 }
@@ -124,21 +132,24 @@ fn crash(facts: &DeploymentFacts, pod: &Pod, Ailing { container, reason, .. }: &
     // The kubelet answers so, with a success, once the runtime has dropped the container.
     let log = log.filter(|log| !log.starts_with("unable to retrieve container logs") && !log.trim().is_empty());
     let last_words = log.or(exit.and_then(|exit| exit.message.as_deref())).unwrap_or_default();
-    let is_killed = exit.is_some_and(|exit| exit.reason.as_deref() == Some("OOMKilled"));
+    let is_killed = exit.is_some_and(pod::is_killed_for_memory);
     let root = if is_killed { None } else { trace::root(last_words) };
 
     let ending =
         exit.map(|exit| format!("; last exit {} ({})", exit.exit_code, exit.reason.as_deref().unwrap_or("Error")));
-    let mut finding = describe(facts, pod.role, Trouble::Crash)
-        .since(pod.born())
-        .evidence(format!(
-            "{}, container {}: {reason}, {} restarts{}",
-            pod.object.id(),
-            container.name,
-            container.restart_count,
-            ending.unwrap_or_default()
-        ))
-        .evidence_from(root.iter().map(|root| format!("It ended with {root}")));
+    let mut finding = describe(facts, pod.role, Trouble::Crash).since(pod.crashing_since(container)).evidence(format!(
+        "{}, container {}: {reason}, {} restarts{}",
+        pod.object.id(),
+        container.name,
+        container.restart_count,
+        ending.unwrap_or_default()
+    ));
+    let restore = if is_killed { None } else { trace::restore_failure(last_words) };
+    let ending = root.iter().map(|root| format!("It ended with {root}"));
+    finding = if restore.is_some() { finding.background(ending) } else { finding.evidence_from(ending) };
+    if let Some(fix) = root.as_deref().and_then(super::known_failures::fix) {
+        finding.remedy = vec![Advice::say(fix)];
+    }
     if is_killed {
         finding.summary = format!("The {} is killed for using more than its memory limit.", pod.role);
         finding.remedy.clear();
@@ -147,7 +158,7 @@ fn crash(facts: &DeploymentFacts, pod: &Pod, Ailing { container, reason, .. }: &
     }
     let logs =
         Command::on("logs", pod.object.id()).with(["-c", &container.name]).with(is_previous.then_some("--previous"));
-    let restore = trace::restore_failure(last_words).filter(|_| !is_killed).map(|line| restore::failed(facts, line));
+    let restore = restore.map(|failure| restore::failed(facts, failure).since(finding.since));
     let is_flink = pod.main().is_some_and(|main| main.name == container.name);
     PodFindings {
         findings: restore.into_iter().chain([finding.run("Read the whole log:", logs)]).collect(),

@@ -1,35 +1,47 @@
 //! State that cannot be found or restored. Choosing a restore point is always left to the user.
 
-use serde_json::json;
-
-use super::{CHECKPOINT_NOT_ADDRESSABLE, HA_METADATA_MISSING, RESTORE_FAILED, stuck_if};
-use crate::analysis::advice::{Advice, Purpose};
-use crate::analysis::command::Command;
+use super::{CHECKPOINT_NOT_ADDRESSABLE, HA_METADATA_MISSING, RESTORE_FAILED, redeploy, stuck_if};
 use crate::analysis::finding::{Finding, Severity};
-use crate::base::time::{self, Timestamp};
-use crate::flink::api::GROUP;
-use crate::flink::api::resource::{JobState, is_restore_point};
+use crate::flink::api::resource::JobState;
 use crate::flink::deployment::facts::DeploymentFacts;
-use crate::snapshot::{Kind, Listing};
+use crate::flink::evidence::trace::{Misfit, RestoreFailure};
 
-const SNAPSHOT: Kind = Kind::new(GROUP, "v1beta1", "FlinkStateSnapshot", "flinkstatesnapshots");
-const MAX_DATED_POINTS: usize = 3;
-
-struct RestorePoint {
-    path: String,
-    source: String,
-    taken: Option<Timestamp>,
-}
-
-pub fn failed(facts: &DeploymentFacts, line: String) -> Finding {
-    facts
+pub fn failed(facts: &DeploymentFacts, RestoreFailure { misfit, line }: RestoreFailure) -> Finding {
+    let (resource, place) = (facts.resource, facts.review.spec_place);
+    let initial = resource.spec.initial_savepoint();
+    let is_ignored = !resource.awaits_redeploy()
+        && initial.is_some()
+        && resource.deployed().is_some_and(|deployed| deployed.initial_savepoint() != initial);
+    let ignored = "initialSavepointPath was set after the first deployment, so it is ignored without a new savepointRedeployNonce";
+    let finding = facts
         .stuck(RESTORE_FAILED, "The job cannot restore its state.")
-        .evidence(line)
-        .evidence_from(facts.resource.spec.initial_savepoint().map(|path| format!("initialSavepointPath is {path}")))
-        .advise(
-            "Correct the path, or deploy a job whose operator uids and serializers fit the state. \
-             allowNonRestoredState and a stateless upgrade both lose state for good.",
-        )
+        .evidence(line.clone())
+        .evidence_from(is_ignored.then_some(ignored))
+        .background(initial.map(|path| format!("initialSavepointPath is {path}")));
+    let is_child = facts.review.subject != facts.id() && !facts.is_session_job();
+    match misfit {
+        Misfit::NotFound if is_child => {
+            finding.advise(format!("Check that the path exists, and that pods made from {place} can read it."))
+        }
+        Misfit::NotFound => finding
+            .advise("If the path is right, restore access to it. Another path counts only with a new savepointRedeployNonce.")
+            .advice(redeploy::advice_without(facts, |path| line.contains(path))),
+        Misfit::UnmappedInHa if !is_child => finding
+            .advise(
+                "Deploy a job that has that operator, under its old uid. To drop its state for good instead, set \
+                 job.allowNonRestoredState, which works only in a redeploy from a named path.",
+            )
+            .advice(redeploy::advice(facts)),
+        Misfit::Unmapped | Misfit::UnmappedInHa => finding.advise(
+            "Deploy a job that has that operator under its old uid. allowNonRestoredState drops its state for good.",
+        ),
+        Misfit::Incompatible => finding.advise(
+            "Deploy a job with the earlier state types and maximum parallelism. The same state would fail again.",
+        ),
+        Misfit::Unknown => finding
+            .advice(facts.job_manager_log("Read the rest of the trace, to tell a changed state type from a storage error:"))
+            .advise("Deploy a job that fits the state, or restore access to it. A stateless upgrade loses it for good."),
+    }
 }
 
 pub fn checkpoint_not_addressable(facts: &DeploymentFacts, _: &[Finding]) -> Option<Finding> {
@@ -61,78 +73,13 @@ pub fn ha_metadata_missing(facts: &DeploymentFacts, found: &[Finding]) -> Option
     Some(
         facts
             .stuck(HA_METADATA_MISSING, summary)
+            .since(event.and_then(|event| event.first).or(resource.object.spec_written()).max(resource.changed()))
             .evidence(evidence)
             .evidence_from(ha_line(facts.has_ha_data()))
-            .advice(redeploy(facts)),
+            .advice(redeploy::advice(facts)),
     )
 }
 
 pub fn ha_line(has_data: Option<bool>) -> Option<String> {
     has_data.map(|has| if has { "Its HA ConfigMaps are there" } else { "It has no HA ConfigMap" }.to_owned())
-}
-
-/// One ready-made patch for each restore point on record.
-pub fn redeploy(facts: &DeploymentFacts) -> Vec<Advice> {
-    let resource = facts.resource;
-    let next = |field: &str| {
-        let specs = [Some(resource.spec.clone()), resource.deployed()].into_iter().flatten();
-        specs.filter_map(|spec| spec.value().pointer(field)?.as_i64()).max().unwrap_or(0).wrapping_add(1)
-    };
-    let points = restore_points(facts);
-    if !resource.spec.is_stateful() && points.is_empty() {
-        let patch = json!({"spec": {"restartNonce": next("/restartNonce")}});
-        return vec![Advice::run("Its spec carries no state. To deploy it again:", Command::patch(facts.id(), &patch))];
-    }
-    let nonce = next("/job/savepointRedeployNonce");
-    let patch = |path: &str| {
-        Command::patch(
-            facts.id(),
-            &json!({"spec": {"job": {"initialSavepointPath": path, "savepointRedeployNonce": nonce}}}),
-        )
-    };
-    if points.is_empty() {
-        let text =
-            "No restore point is known. Find the newest in its checkpoint or savepoint directory, and start from it:";
-        return vec![Advice::run(text, patch("PATH").filling_in("PATH"))];
-    }
-    let choice = "Choose a restore point; the job does again whatever it did since. Its checkpoint directory may hold a newer one.";
-    let offers = points.iter().map(|RestorePoint { path, source, taken }| {
-        let taken = taken.map(|taken| format!(", taken {}", time::instant(taken))).unwrap_or_default();
-        Advice::run(format!("From {path} ({source}{taken}):"), patch(path)).to(Purpose::Otherwise)
-    });
-    [Advice::say(choice)].into_iter().chain(offers).collect()
-}
-
-fn restore_points(facts: &DeploymentFacts) -> Vec<RestorePoint> {
-    let point = |path: Option<&str>, source: &str, taken| {
-        Some(RestorePoint {
-            path: path.filter(|path| is_restore_point(path))?.to_owned(),
-            source: source.to_owned(),
-            taken,
-        })
-    };
-    let info = facts.resource.object.part("/status/jobStatus/savepointInfo");
-    let history = info["savepointHistory"].as_array().into_iter().flatten().chain([&info["lastSavepoint"]]);
-    let mut dated: Vec<_> = history
-        .filter_map(|entry| {
-            let taken = entry["timeStamp"].as_i64().and_then(|millis| Timestamp::from_millisecond(millis).ok());
-            point(entry["location"].as_str(), "savepoint history", taken)
-        })
-        .collect();
-    let snapshots = facts.view.list(&Listing::new(&SNAPSHOT, Some(&facts.id().namespace))).any_present();
-    dated.extend(snapshots.iter().filter(|snapshot| !snapshot.is_terminating()).filter_map(|snapshot| {
-        let (job, status) = (&snapshot.value()["spec"]["jobReference"], &snapshot.value()["status"]);
-        let is_ours =
-            job["name"] == facts.id().name && job["kind"].as_str().is_none_or(|kind| kind == facts.id().kind.name);
-        let taken = status["resultTimestamp"].as_str().and_then(|time| time.parse().ok());
-        point(status["path"].as_str(), &snapshot.id().to_string(), taken)
-            .filter(|_| is_ours && status["state"] == "COMPLETED")
-    }));
-    dated.sort_by_key(|point| std::cmp::Reverse(point.taken));
-    dated.truncate(MAX_DATED_POINTS);
-    dated.extend(point(facts.resource.restore_point(), "its last upgrade", None));
-    dated.extend(point(facts.resource.spec.initial_savepoint(), "where it first started", None));
-    let mut seen = std::collections::BTreeSet::new();
-    dated.retain(|point| seen.insert(point.path.clone()));
-    dated
 }

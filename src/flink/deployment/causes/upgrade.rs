@@ -2,18 +2,20 @@
 
 use super::{
     CHECKPOINT_NOT_ADDRESSABLE, HA_METADATA_MISSING, REDEPLOY_LOOP, ROLLBACK_BLOCKED, ROLLED_BACK, STUCK_UPGRADING,
-    UPGRADE_SAVEPOINT_FAILED, UPGRADE_WAITING, VALIDATION_ERROR, restore, stuck_if,
+    UPGRADE_SAVEPOINT_FAILED, UPGRADE_WAITING, VALIDATION_ERROR, operator_error, redeploy, restore, stuck_if,
 };
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::{self, SignedDuration};
 use crate::flink::api::resource::{JobState, Lifecycle};
 use crate::flink::deployment::facts::DeploymentFacts;
+use crate::flink::deployment::model::{Hold, Step};
 use crate::flink::evidence::pod::Role;
 use crate::snapshot::Object;
 
 /// More than two of the operator's default passes.
 const PATIENCE: SignedDuration = SignedDuration::from_mins(3);
+const DEFAULT_CHECKPOINT_TIMEOUT: SignedDuration = SignedDuration::from_mins(10);
 const DEFAULT_READINESS_TIMEOUT: SignedDuration = SignedDuration::from_mins(5);
 
 /// Whether an earlier finding already says what stops the change.
@@ -32,15 +34,17 @@ fn is_explained(found: &[Finding]) -> bool {
 
 pub fn redeploy_loop(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
     let repeats = |reason| facts.events.latest(&[reason]).is_some_and(|event| event.count > 1);
-    let is_looping =
-        (repeats("Submit") && repeats("Error")) || (facts.resource.is_upgrading() && !facts.error.chain.is_empty());
+    let error = facts.events.0.iter().find(|event| event.is_operator_error());
+    let is_looping = (repeats("Submit") && error.is_some_and(|event| event.count > 1))
+        || (facts.resource.is_upgrading() && !facts.error.chain.is_empty());
     let summary = "The redeploy from a savepoint fails to submit, and the operator starts it over again and again.";
     (is_looping && facts.resource.awaits_redeploy() && !is_explained(found) && !facts.error.mentions("HA metadata"))
         .then(|| {
             facts
                 .stuck(REDEPLOY_LOOP, summary)
                 .evidence("savepointRedeployNonce differs from the one in lastReconciledSpec")
-                .evidence_from(facts.event_line(&["Error"]).or_else(|| facts.error_line()))
+                .since(error.and_then(|event| event.first).or(facts.resource.object.spec_written()))
+                .evidence_from(error.map(|event| event.evidence(facts.view.now())).or_else(|| facts.error_line()))
                 .advise("Correct what the submission fails with. The redeploy then goes through by itself.")
         })
 }
@@ -51,7 +55,7 @@ pub fn savepoint_failed(facts: &DeploymentFacts, _: &[Finding]) -> Option<Findin
         ["Savepoint Error", "Timed out stopping the job"].iter().any(|words| facts.error.mentions(words));
     // A periodic savepoint that fails has the same reason, and holds nothing up.
     let event = facts.events.latest(&["SavepointError"]).filter(|event| {
-        event.component != "Snapshot" && event.last >= resource.object.spec_written().max(resource.reconciled())
+        !event.is_triggered_savepoint_error() && event.last >= resource.object.spec_written().max(resource.reconciled())
     });
     if !(is_in_status || event.is_some()) || !resource.has_pending_change(facts.view) {
         return None;
@@ -79,16 +83,20 @@ pub fn stuck_upgrading(facts: &DeploymentFacts, found: &[Finding]) -> Option<Fin
     if !is_deploying || is_explained(found) || facts.error.is("ValidationException") {
         return None;
     }
+    let event = facts.history.0.iter().find(|event| event.is_operator_error());
     let finding = facts
-        .stuck(STUCK_UPGRADING, "Submitting the spec fails, and nothing runs while the operator tries again.")
-        .since(facts.events.latest(&["Error"]).and_then(|event| event.first))
+        .stuck(STUCK_UPGRADING, "Submitting the spec fails, and nothing runs.")
+        .since(event.and_then(|event| event.first).max(resource.object.spec_written()).or(resource.reconciled()))
         .evidence(facts.error_line()?);
     let old = (!facts.is_session_job()).then(|| facts.deployment(Role::JobManager)).flatten();
     Some(match old.filter(Object::is_terminating) {
         Some(old) => finding
             .evidence(format!("The old {} is terminating{}", old.id(), facts.lasting(old.meta().deletion_timestamp)))
             .advice([facts.list_pods("Find what keeps its pods from going:")]),
-        None => finding.advise("Correct what the submission fails with. Do not edit the status."),
+        None => operator_error::with_wake(
+            facts,
+            finding.advise("Correct what the submission fails with. Do not edit the status."),
+        ),
     })
 }
 
@@ -96,6 +104,12 @@ pub fn waiting(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
     let (resource, state) = (facts.resource, facts.resource.job_state());
     let noticed = facts.events.latest(&["SpecChanged"]).and_then(|event| event.first);
     let since = resource.object.spec_written().max(noticed).or(resource.changed());
+    if resource.has_pending_change(facts.view)
+        && !is_explained(found)
+        && facts.pass().step == Step::Hold(Hold::PendingSavepoint)
+    {
+        return Some(waiting_for_savepoint(facts));
+    }
     let is_held = state == JobState::Cancelling
         || (resource.spec.is_stateful()
             && !resource.is_suspended()
@@ -120,8 +134,25 @@ pub fn waiting(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
                 facts.lasting(since)
             ))
             .advise("Get the job running, and the change follows by itself. Or redeploy:")
-            .advice(restore::redeploy(facts)),
+            .advice(redeploy::advice(facts)),
     )
+}
+
+fn waiting_for_savepoint(facts: &DeploymentFacts) -> Finding {
+    let triggered = facts.resource.status.job.savepoints.triggered();
+    let timeout = facts.settings.duration("execution.checkpointing.timeout", DEFAULT_CHECKPOINT_TIMEOUT);
+    let is_overdue = timeout.is_ok_and(|timeout| facts.view.is_older(triggered, timeout.saturating_add(PATIENCE)));
+    facts
+        .finding(
+            UPGRADE_WAITING,
+            stuck_if(is_overdue, Severity::Note),
+            "The new spec waits until a savepoint in progress has ended.",
+        )
+        .evidence(format!("The savepoint was triggered {}", facts.view.ago(triggered)))
+        .since(facts.resource.object.spec_written())
+        .advise(
+            "Let it end. To go ahead without it, set kubernetes.operator.job.upgrade.ignore-pending-savepoint to true.",
+        )
 }
 
 pub fn rolled_back(facts: &DeploymentFacts, _: &[Finding]) -> Option<Finding> {
@@ -175,6 +206,6 @@ pub fn rollback_blocked(facts: &DeploymentFacts, _: &[Finding]) -> Option<Findin
             ))
             .evidence_from(restore::ha_line(Some(false)))
             .advise(format!("Correct {}, and redeploy with it:", facts.review.spec_place))
-            .advice(restore::redeploy(facts))
+            .advice(redeploy::advice(facts))
     })
 }

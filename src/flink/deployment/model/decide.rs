@@ -56,7 +56,8 @@ impl PassInput<'_> {
     }
 
     fn savepoint_hold(&self) -> Option<Hold> {
-        let is_pending = self.record.is_some() && self.spec.has_job() && self.resource.status.job.awaits_savepoint();
+        let is_pending =
+            self.record.is_some() && self.spec.has_job() && self.resource.status.job.savepoints.is_pending();
         (is_pending && !self.switch("job.upgrade.ignore-pending-savepoint", false)).then_some(Hold::PendingSavepoint)
     }
 
@@ -161,7 +162,9 @@ impl PassInput<'_> {
             return Step::RestartFailed(self.resubmission());
         }
         let is_asked = |nonce: fn(&Spec) -> Option<i64>| nonce(self.spec).is_some_and(|it| nonce(record) != Some(it));
-        if state == JobState::Running && is_asked(Spec::savepoint_nonce) && !self.resource.status.job.awaits_savepoint()
+        if state == JobState::Running
+            && is_asked(Spec::savepoint_nonce)
+            && !self.resource.status.job.savepoints.is_pending()
         {
             return Step::TakeSavepoint;
         }
@@ -180,7 +183,8 @@ impl PassInput<'_> {
     }
 
     fn can_take_checkpoint(&self) -> bool {
-        !self.resource.status.job.awaits_checkpoint() && self.deployed.flink_version().is_none_or(|it| it >= (1, 17))
+        !self.resource.status.job.checkpoints.is_pending()
+            && self.deployed.flink_version().is_none_or(|it| it >= (1, 17))
     }
 
     fn recover(&self) -> Step {

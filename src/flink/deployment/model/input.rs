@@ -10,9 +10,10 @@ use crate::flink::api::resource::{JobManager, JobState, Lifecycle, Resource};
 use crate::flink::api::spec::Spec;
 use crate::flink::api::{SESSION_JOB, Version, duration};
 use crate::flink::deployment::validation::HA_TYPE;
+use crate::flink::evidence::ha;
 use crate::flink::evidence::operator::Operator;
 use crate::flink::evidence::settings::Settings;
-use crate::snapshot::{Kind, Listing, Object, Read, View};
+use crate::snapshot::{Kind, Read, View};
 
 pub struct PassInput<'a> {
     pub given: &'a Given,
@@ -195,22 +196,11 @@ impl<'a> PassInput<'a> {
     }
 
     fn ha_data_in_kubernetes(&self) -> Option<HaData> {
-        let labels = format!("app={},type=flink-native-kubernetes", self.resource.cluster().name);
-        let listing = Listing::new(&Kind::CONFIG_MAP, Some(self.namespace())).labelled(labels);
-        let mut maps = self.view.list(&listing).all().ok()?;
-        maps.retain(|map| !map.is_terminating() && belongs_to_a_job(map.name()));
-        Some(match maps.iter().map(holds_a_checkpoint).max() {
+        let maps = ha::job_config_maps(self.view, &self.resource.cluster()).ok()?;
+        Some(match maps.iter().map(ha::newest_checkpoint).max() {
             None => HaData::Absent,
-            Some(false) => HaData::WithoutCheckpoint,
-            Some(true) => HaData::WithCheckpoint,
+            Some(None) => HaData::WithoutCheckpoint,
+            Some(Some(_)) => HaData::WithCheckpoint,
         })
     }
-}
-
-fn belongs_to_a_job(name: &str) -> bool {
-    name.ends_with("-jobmanager-leader") || (name.ends_with("-config-map") && !name.ends_with("-cluster-config-map"))
-}
-
-fn holds_a_checkpoint(map: &Object) -> bool {
-    map.value()["data"].as_object().is_some_and(|data| data.keys().any(|key| key.starts_with("checkpointID-")))
 }

@@ -11,9 +11,8 @@ mod retries;
 mod stop;
 
 use input::PassInput;
-pub use pass::{Doubt, Hold, Loss, Obstacle, Origin, Pass, Step, Stop};
-#[expect(unused_imports, reason = "for the causes that say when the operator has stopped trying")]
-pub use {pass::Down, retries::Retries, retries::retries};
+pub use pass::{Doubt, Down, Hold, Loss, Obstacle, Origin, Pass, Step, Stop};
+pub use retries::{Retries, retries};
 
 use crate::flink::Given;
 use crate::flink::api::resource::Resource;

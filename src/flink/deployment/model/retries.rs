@@ -1,5 +1,4 @@
 //! A pass that throws is tried again at growing intervals, and then for many hours not at all.
-#![expect(dead_code, reason = "for the causes that say when the operator has stopped trying")]
 
 use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::flink::api::duration;

@@ -4,7 +4,7 @@
 pub mod admission;
 pub mod obstacles;
 pub mod state;
-mod words;
+pub mod words;
 
 use super::model::{self, Hold, Obstacle, Pass, Step};
 use super::validation;
@@ -53,7 +53,7 @@ pub fn preview(given: &Given, view: &View, before: Option<&Resource>, after: &Re
     if preview.action == Reaction::Nothing && before.is_some() && edits.is_empty() {
         preview.findings.extend(deployment::diagnose(given, view, after).findings);
     } else if id.kind != SESSION_JOB {
-        let review = ConfigReview::new(view, operator.as_ref(), id);
+        let review = ConfigReview::new(given, view, operator.as_ref(), id);
         deployment::look_ahead(&review, spec, before.filter(|live| live.is_up()), &mut preview.findings);
     }
     preview.controller = super::controller(given, operator.as_ref());

@@ -56,7 +56,7 @@ impl Change<'_> {
         };
         let status = &self.live.status;
         let never_ran = match loss {
-            Loss::NothingRecorded | Loss::NoCheckpointInHaData => !self.live.is_up() && status.job.start_time.is_none(),
+            Loss::NothingRecorded | Loss::NoCheckpointInHaData => !self.live.is_up() && status.job.started().is_none(),
             Loss::StoppedStateless => status.reconciliation.last_stable_spec.is_none(),
             Loss::NoInitialSavepoint | Loss::Stateless => false,
         };

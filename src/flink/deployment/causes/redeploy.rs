@@ -1,0 +1,94 @@
+//! The advice to deploy a job again from a restore point. Choosing one is always left to the user.
+
+use serde_json::json;
+
+use super::{
+    CRASH_LOOP, IMAGE_PULL, NEED_A_REDEPLOY, POD_CONFIG_ERROR, POD_REFUSED, QUOTA_EXCEEDED, RESTORE_FAILED,
+    UNSCHEDULABLE,
+};
+use crate::analysis::advice::{Advice, Purpose};
+use crate::analysis::command::Command;
+use crate::analysis::finding::{Cause, Finding, Severity};
+use crate::flink::deployment::facts::DeploymentFacts;
+use crate::flink::deployment::restore_points::{RestorePoint, RestorePoints};
+
+const MAX_OFFERS: usize = 3;
+/// The same spec would meet these again.
+const NOT_CURED: [Cause; 7] =
+    [RESTORE_FAILED, CRASH_LOOP, IMAGE_PULL, POD_CONFIG_ERROR, POD_REFUSED, QUOTA_EXCEEDED, UNSCHEDULABLE];
+
+/// One ready-made patch for each of the newest restore points.
+pub fn advice(facts: &DeploymentFacts) -> Vec<Advice> {
+    advice_without(facts, |_| false)
+}
+
+pub fn advice_without(facts: &DeploymentFacts, is_useless: impl Fn(&str) -> bool) -> Vec<Advice> {
+    let RestorePoints { mut known, newer_in } = RestorePoints::of(facts);
+    known.retain(|point| !is_useless(&point.path));
+    if !facts.resource.spec.is_stateful() && known.is_empty() {
+        return vec![restart(facts, "Its spec carries no state. To deploy it again:")];
+    }
+    let nonce = next_nonce(facts, "/job/savepointRedeployNonce");
+    let patch = |path: &str| {
+        Command::patch(
+            facts.id(),
+            &json!({"spec": {"job": {"initialSavepointPath": path, "savepointRedeployNonce": nonce}}}),
+        )
+    };
+    let search = match newer_in {
+        Some(directory) => Some(format!(
+            "Its newest state is the highest chk-N with a _metadata file in {directory}, if it took checkpoints. Start from that:"
+        )),
+        None if known.is_empty() => Some(
+            "No restore point is known. Find the newest in its checkpoint or savepoint directory, and start from it:"
+                .to_owned(),
+        ),
+        None => None,
+    };
+    let search = search.map(|text| Advice::run(text, patch("PATH").filling_in("PATH")));
+    let mut offers = Vec::from_iter(search);
+    for RestorePoint { path, source, taken } in known.iter().take(MAX_OFFERS) {
+        let taken = taken.map(|taken| format!(", taken {}", facts.view.ago(Some(taken)))).unwrap_or_default();
+        offers.push(if offers.is_empty() {
+            Advice::run(
+                format!("Start it from the newest known state ({source}{taken}). It does again what it did since:"),
+                patch(path),
+            )
+        } else {
+            Advice::run(format!("Or from older state ({source}{taken}):"), patch(path)).to(Purpose::Otherwise)
+        });
+    }
+    sync_warning(facts).into_iter().chain(offers).collect()
+}
+
+pub fn restart(facts: &DeploymentFacts, text: &str) -> Advice {
+    Advice::run(
+        text,
+        Command::patch(facts.id(), &json!({"spec": {"restartNonce": next_nonce(facts, "/restartNonce")}})),
+    )
+}
+
+/// Takes the offers back where the job would only fail again. A change that is waiting may be the correction.
+pub fn withdraw_if_futile(facts: &DeploymentFacts, findings: &mut [Finding]) {
+    let is_futile = findings.iter().any(|it| it.severity == Severity::Stuck && NOT_CURED.contains(&it.cause));
+    if is_futile && (facts.resource.spec.is_suspended() || !facts.resource.has_pending_change(facts.view)) {
+        for finding in findings.iter_mut().filter(|it| NEED_A_REDEPLOY.contains(&it.cause)) {
+            finding.remedy = vec![Advice::say("Then diagnose again: it may still need a restore point to be named.")];
+        }
+    }
+}
+
+pub fn next_nonce(facts: &DeploymentFacts, field: &str) -> i64 {
+    let specs = [Some(facts.resource.spec.clone()), facts.resource.deployed()].into_iter().flatten();
+    specs.filter_map(|spec| spec.value().pointer(field)?.as_i64()).max().unwrap_or(0).wrapping_add(1)
+}
+
+/// Any nonce that differs redeploys, an older one too.
+fn sync_warning(facts: &DeploymentFacts) -> Option<Advice> {
+    let tool = facts.resource.object.managed_by()?;
+    let text = format!(
+        "Make the change below in the manifest that {tool} applies, or pause its sync first. A sync that puts an older \
+         savepointRedeployNonce back redeploys the job from the older path."
+    );
+    Some(Advice::say(text).to(Purpose::Hold))
+}

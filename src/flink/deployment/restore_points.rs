@@ -1,0 +1,184 @@
+//! Every savepoint and checkpoint of a job that the cluster and Flink know of.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::facts::DeploymentFacts;
+use crate::base::time::Timestamp;
+use crate::flink::api::resource::{JobManager, Status, is_restore_point};
+use crate::flink::config::File;
+use crate::flink::evidence::ha;
+use crate::flink::evidence::rest::Checkpoint;
+use crate::flink::evidence::state_snapshot::Outcome;
+use crate::snapshot::ObjectRef;
+
+const CHECKPOINT_DIRECTORY: &[&str] = &["execution.checkpointing.dir", "state.checkpoints.dir"];
+const CLAIM_MODE: &[&str] = &["execution.state-recovery.claim-mode", "execution.savepoint-restore-mode"];
+
+/// Where a generated configuration or a JobManager's log names what the job started from.
+static START: LazyLock<Regex> = LazyLock::new(|| {
+    let keys = r"^execution\.(?:savepoint|state-recovery)\.path: '?";
+    let pattern = format!(
+        r"(?m)(?:{keys}|Starting job [0-9a-f]+ from savepoint |Restoring job .* located at )([^ '\r\n]+?)\.?(?:[ '\r]|$)"
+    );
+    Regex::new(&pattern).expect("the pattern is valid")
+});
+
+pub struct RestorePoint {
+    pub path: String,
+    pub source: Source,
+    pub taken: Option<Timestamp>,
+}
+
+#[derive(strum::Display)]
+pub enum Source {
+    #[strum(to_string = "its latest checkpoint")]
+    Checkpoint,
+    #[strum(to_string = "its latest savepoint")]
+    Savepoint,
+    /// The HA data holds only a number, so the path is worked out from Flink's layout.
+    #[strum(to_string = "by its HA data; check that the path exists")]
+    HaData,
+    #[strum(to_string = "where it ended")]
+    End,
+    #[strum(to_string = "{0}")]
+    Snapshot(ObjectRef),
+    #[strum(to_string = "savepoint history")]
+    History,
+    #[strum(to_string = "where it last started")]
+    LastStart,
+    #[strum(to_string = "initialSavepointPath")]
+    Initial,
+    #[strum(to_string = "an earlier initialSavepointPath")]
+    EarlierInitial,
+}
+
+pub struct RestorePoints {
+    /// Newest state first.
+    pub known: Vec<RestorePoint>,
+    /// The job's checkpoint directory, if it may well hold newer state than any of those.
+    pub newer_in: Option<String>,
+}
+
+impl RestorePoints {
+    pub fn of(facts: &DeploymentFacts) -> Self {
+        let directory = directory(facts);
+        let sources = [
+            in_flink(facts),
+            in_ha_data(facts, directory.as_deref()),
+            in_status(facts),
+            in_snapshots(facts),
+            starts(facts),
+        ];
+        let mut known: Vec<_> = sources.into_iter().flatten().filter(|point| is_restore_point(&point.path)).collect();
+        // A deployment starts a new line of descent, so what it started from outranks all that was taken before it.
+        known.sort_by_key(|point| {
+            std::cmp::Reverse(match point.source {
+                Source::HaData | Source::End => Some(Timestamp::MAX),
+                Source::LastStart => facts.resource.reconciled(),
+                _ => point.taken,
+            })
+        });
+        let mut seen = BTreeSet::new();
+        known.retain(|point| seen.insert(point.path.trim_start_matches("file:").trim_start_matches('/').to_owned()));
+        let is_newest_known =
+            known.iter().any(|it| matches!(it.source, Source::Checkpoint | Source::HaData | Source::End));
+        Self { known, newer_in: directory.filter(|_| has_run(facts) && !is_newest_known) }
+    }
+}
+
+/// Where Flink puts the checkpoints of the job that is deployed now.
+pub fn directory(facts: &DeploymentFacts) -> Option<String> {
+    let root = facts.settings.under_any(CHECKPOINT_DIRECTORY).if_present()?;
+    if facts.settings.is("execution.checkpointing.create-subdir", "false") {
+        return Some(root);
+    }
+    Some(format!("{}/{}", root.trim_end_matches('/'), facts.resource.status.job.job_id.as_ref()?))
+}
+
+/// Whether a job of the present id has run. A deployment from HA data keeps the id, and any other gets a new one.
+fn has_run(facts: &DeploymentFacts) -> bool {
+    let Status { job, reconciliation, .. } = &facts.resource.status;
+    let is_from_ha_data = job.upgrade_savepoint_path.is_some() && facts.resource.restore_point().is_none();
+    let was_stable = reconciliation.last_stable_spec.is_some()
+        && reconciliation.last_stable_spec == reconciliation.last_reconciled_spec;
+    (was_stable || is_from_ha_data) && !facts.resource.is_suspended()
+}
+
+fn point(path: Option<&str>, source: Source, taken: Option<Timestamp>) -> Option<RestorePoint> {
+    Some(RestorePoint { path: path?.to_owned(), source, taken })
+}
+
+fn in_flink(facts: &DeploymentFacts) -> Vec<RestorePoint> {
+    let Some(checkpoints) = facts.live().and_then(|job| job.checkpoints()) else { return Vec::new() };
+    let kept = |checkpoint: Option<&Checkpoint>, source| {
+        let checkpoint = checkpoint.filter(|checkpoint| !checkpoint.discarded)?;
+        point(checkpoint.external_path.as_deref(), source, checkpoint.trigger_timestamp)
+    };
+    let latest = &checkpoints.latest;
+    [kept(latest.completed.as_ref(), Source::Checkpoint), kept(latest.savepoint.as_ref(), Source::Savepoint)]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn in_ha_data(facts: &DeploymentFacts, directory: Option<&str>) -> Vec<RestorePoint> {
+    let (Some(directory), Some(id)) = (directory, &facts.resource.status.job.job_id) else { return Vec::new() };
+    if facts.live().is_some_and(|job| job.last_checkpoint().is_some()) {
+        return Vec::new();
+    }
+    let maps = ha::job_config_maps(facts.view, &facts.resource.cluster()).unwrap_or_default();
+    let number = maps.iter().filter(|map| map.name().contains(id)).find_map(ha::newest_checkpoint);
+    Vec::from_iter(point(number.map(|number| format!("{directory}/chk-{number}")).as_deref(), Source::HaData, None))
+}
+
+fn in_status(facts: &DeploymentFacts) -> Vec<RestorePoint> {
+    let (resource, info) = (facts.resource, &facts.resource.status.job.savepoints);
+    let history = info.savepoint_history.iter().chain(&info.last_savepoint);
+    let history =
+        history.filter_map(|savepoint| point(savepoint.location.as_deref(), Source::History, savepoint.taken()));
+    // The operator notes the newest state of a job that it sees end, and may lose sight of the job afterwards.
+    let is_own =
+        |path: &&str| resource.status.job.job_id.as_ref().is_some_and(|id| path.contains(&format!("/{id}/chk-")));
+    let has_ended = resource.job_state().has_ended() && resource.job_manager() != Some(JobManager::Missing);
+    let end = resource.restore_point().filter(|path| has_ended || is_own(path));
+    point(end, Source::End, None).into_iter().chain(history).collect()
+}
+
+fn in_snapshots(facts: &DeploymentFacts) -> Vec<RestorePoint> {
+    // A checkpoint's resource stays COMPLETED when Flink has replaced the checkpoint with a newer one.
+    let is_periodic = !facts.settings.get("execution.checkpointing.interval").is_absent();
+    let mut is_replaced = is_periodic || facts.live().is_some();
+    let mut points = Vec::new();
+    for snapshot in facts.snapshots() {
+        let Outcome::Completed { path, at } = &snapshot.outcome else { continue };
+        if snapshot.is_savepoint || !std::mem::replace(&mut is_replaced, true) {
+            points.extend(point(Some(path), Source::Snapshot(snapshot.object.id().clone()), *at));
+        }
+    }
+    points
+}
+
+fn starts(facts: &DeploymentFacts) -> Vec<RestorePoint> {
+    let resource = facts.resource;
+    // A job that has claimed its start deletes it with its first checkpoints.
+    let is_claimed =
+        facts.settings.under_any(CLAIM_MODE).if_present().is_some_and(|mode| mode.eq_ignore_ascii_case("claim"));
+    if is_claimed && has_run(facts) {
+        return Vec::new();
+    }
+    let file = if facts.is_session_job() { None } else { facts.view.get(&File::location(facts.id())).if_present() };
+    let files =
+        file.iter().filter_map(|map| map.value()["data"].as_object()).flatten().filter_map(|(_, text)| text.as_str());
+    let log = if facts.is_session_job() { None } else { facts.log() };
+    let written = files.chain(log).filter_map(|text| Some(START.captures(text)?.get(1)?.as_str()));
+    let last = resource.restore_point().into_iter().chain(written.filter(|path| !path.contains("/chk-")));
+    let replaced = facts.history.0.iter().filter(|event| event.reason == "SpecChanged").filter_map(|event| {
+        let (old, _) = event.message.split_once("job.initialSavepointPath : ")?.1.split_once(" -> ")?;
+        point((old != "null").then_some(old), Source::EarlierInitial, None)
+    });
+    let last = last.filter_map(|path| point(Some(path), Source::LastStart, None));
+    last.chain(point(resource.spec.initial_savepoint(), Source::Initial, None)).chain(replaced).collect()
+}

@@ -1,0 +1,117 @@
+//! A job's latest run of failures, from Flink's history or else from the operator's Events.
+
+use super::events::Event;
+use super::rest::LiveJob;
+use crate::base::time::{self, SignedDuration, Timestamp};
+
+/// The tasks that one fault takes down report it within this time.
+const ONE_FAILOVER: SignedDuration = SignedDuration::from_secs(5);
+/// Failures further apart than this are not one run. A checkpoint takes 10 minutes to time out.
+const LONGEST_GAP: SignedDuration = SignedDuration::from_mins(30);
+/// The retries after one lost TaskManager are over by then.
+const SHORTEST_LOOP: SignedDuration = SignedDuration::from_secs(30);
+/// A job that has run for this long, and for twice as long as between its last failures, has recovered.
+pub const RECOVERY: SignedDuration = SignedDuration::from_secs(90);
+const MANY: usize = 3;
+/// Bounds the work on an Event's count.
+const MAX_REPEATS: u64 = 10_000;
+
+pub struct Failures {
+    /// Newest first, and never empty.
+    times: Vec<Timestamp>,
+    /// The time at which this was known.
+    now: Timestamp,
+}
+
+impl Failures {
+    pub fn in_flink(job: &LiveJob) -> Option<Self> {
+        let faults = job.exceptions.iter().filter(|exception| !is_expected(&exception.stacktrace));
+        Self::of(faults.filter_map(|exception| exception.timestamp).collect(), job.now()?)
+    }
+
+    /// An Event has only a count and two times, so its repeats are taken to be evenly spread.
+    pub fn in_events<'e>(
+        events: impl Iterator<Item = &'e Event>,
+        since: Option<Timestamp>,
+        now: Timestamp,
+    ) -> Option<Self> {
+        let repeats = |event: &Event| {
+            let (first, last) = (event.first?, event.last?);
+            let gaps = i32::try_from(event.count.min(MAX_REPEATS)).ok()? - 1;
+            let back = move |repeats| first.duration_since(last).saturating_mul(repeats).checked_div(gaps);
+            Some((0..=gaps).map(move |repeats| time::after(last, back(repeats).unwrap_or_default())))
+        };
+        let times = events.filter(|event| !is_expected(&event.message)).filter_map(repeats).flatten();
+        Self::of(times.filter(|time| Some(time.as_second()) >= since.map(Timestamp::as_second)).collect(), now)
+    }
+
+    fn of(mut times: Vec<Timestamp>, now: Timestamp) -> Option<Self> {
+        times.sort_unstable_by(|a, b| b.cmp(a));
+        times.dedup_by(|earlier, later| later.duration_since(*earlier) < ONE_FAILOVER);
+        let run = 1 + times.windows(2).take_while(|pair| pair[0].duration_since(pair[1]) <= LONGEST_GAP).count();
+        times.truncate(run);
+        (!times.is_empty()).then_some(Self { times, now })
+    }
+
+    pub fn count(&self) -> usize {
+        self.times.len()
+    }
+
+    pub fn first(&self) -> Timestamp {
+        self.times[self.count() - 1]
+    }
+
+    pub fn last(&self) -> Timestamp {
+        self.times[0]
+    }
+
+    /// How long the job has gone without one.
+    pub fn quiet(&self) -> SignedDuration {
+        self.now.duration_since(self.last())
+    }
+
+    /// How long it has lately run from one failure to the next, if it is still doing so.
+    pub fn loop_period(&self) -> Option<SignedDuration> {
+        let third = self.times.get(MANY - 1)?;
+        let period = self.last().duration_since(*third) / 2;
+        let is_loop = self.last().duration_since(self.first()) >= SHORTEST_LOOP;
+        (is_loop && self.quiet() < RECOVERY.max(period.saturating_mul(2))).then_some(period)
+    }
+
+    /// Such as `The job has failed 4 times in 2m, last 10s ago`.
+    pub fn line(&self) -> String {
+        let whole_seconds = |span: SignedDuration| time::brief(SignedDuration::from_secs(span.as_secs()));
+        let (span, quiet) = (whole_seconds(self.now.duration_since(self.first())), whole_seconds(self.quiet()));
+        match self.count() {
+            1 => format!("The job failed {quiet} ago"),
+            count => format!("The job has failed {count} times in {span}, last {quiet} ago"),
+        }
+    }
+}
+
+/// A TaskManager that is told to stop, as when a node is drained, says so.
+fn is_expected(trace: &str) -> bool {
+    trace.starts_with("org.apache.flink.util.FlinkExpectedException")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_loop(seconds_ago: &[i64]) -> bool {
+        let now = Timestamp::UNIX_EPOCH;
+        let times = seconds_ago.iter().map(|ago| now - SignedDuration::from_secs(*ago)).collect();
+        Failures::of(times, now).is_some_and(|failures| failures.loop_period().is_some())
+    }
+
+    #[test]
+    fn a_loop_is_three_failovers_that_have_not_stopped() {
+        assert!(is_loop(&[10, 32, 54]));
+        assert!(is_loop(&[900, 1_560, 2_220]), "each checkpoint times out");
+        assert!(is_loop(&Vec::from_iter(0..40)), "it fails at once, every second");
+        assert!(!is_loop(&[10, 10, 11, 11, 12]), "one failover of many regions");
+        assert!(!is_loop(&[10, 18, 24, 26]), "retries on a TaskManager that is gone");
+        assert!(!is_loop(&[100, 122, 144]), "it has recovered");
+        assert!(!is_loop(&[10, 7_000, 14_000]), "unrelated failovers");
+    }
+}

@@ -1,0 +1,40 @@
+//! Flink's high availability: whether it is on, and what its ConfigMaps hold.
+
+use super::settings::Settings;
+use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum HaMode {
+    Off,
+    Kubernetes,
+    /// Its data is out of our sight.
+    ZooKeeper,
+}
+
+impl HaMode {
+    pub fn of(settings: &Settings) -> Result<Self, Unread> {
+        let kind = settings.under_any(&["high-availability.type", "high-availability"]).known()?;
+        Ok(match kind.unwrap_or_default().to_lowercase().as_str() {
+            "" | "none" => Self::Off,
+            "zookeeper" => Self::ZooKeeper,
+            _ => Self::Kubernetes,
+        })
+    }
+}
+
+/// The ConfigMaps in which a cluster keeps its jobs' checkpoints.
+pub fn job_config_maps(view: &View, cluster: &ObjectRef) -> Result<Vec<Object>, Unread> {
+    let labels = format!("app={},type=flink-native-kubernetes", cluster.name);
+    let mut maps = view.list(&Listing::new(&Kind::CONFIG_MAP, Some(&cluster.namespace)).labelled(labels)).all()?;
+    let is_a_jobs = |name: &str| {
+        name.ends_with("-jobmanager-leader")
+            || (name.ends_with("-config-map") && !name.ends_with("-cluster-config-map"))
+    };
+    maps.retain(|map| !map.is_terminating() && is_a_jobs(map.name()));
+    Ok(maps)
+}
+
+/// The number of the newest checkpoint that such a ConfigMap points to.
+pub fn newest_checkpoint(map: &Object) -> Option<u64> {
+    map.value()["data"].as_object()?.keys().filter_map(|key| key.strip_prefix("checkpointID-")?.parse().ok()).max()
+}

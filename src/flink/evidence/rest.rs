@@ -1,0 +1,231 @@
+//! What a JobManager says of a job, through Flink's REST API. Nothing is asked unless the command goes deep.
+//!
+//! The metrics are left alone: they are empty at first and stale afterwards.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+
+use crate::base::time::{self, SignedDuration, Timestamp};
+use crate::flink::api::resource::{JobManager, JobState, Resource};
+use crate::snapshot::{Depth, Kind, Need, ObjectRef, Read, Unread, View};
+
+/// One job, as Flink has it now.
+pub struct LiveJob {
+    pub overview: Overview,
+    /// Absent if the job takes none.
+    pub checkpoints: Read<Checkpoints>,
+    /// Newest first.
+    pub exceptions: Vec<Exception>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Overview {
+    jid: String,
+    state: JobState,
+    #[serde(deserialize_with = "instant")]
+    pub start_time: Option<Timestamp>,
+    #[serde(deserialize_with = "span")]
+    duration: SignedDuration,
+    /// When its state last changed.
+    #[serde(deserialize_with = "instant")]
+    pub last_modification: Option<Timestamp>,
+    tasks: Tasks,
+}
+
+#[derive(Deserialize)]
+struct Tasks {
+    total: u64,
+    running: u64,
+    finished: u64,
+}
+
+pub struct Checkpoints {
+    pub config: CheckpointConfig,
+    pub latest: Latest,
+    /// Newest first.
+    pub history: Vec<Checkpoint>,
+}
+
+#[derive(Deserialize)]
+pub struct CheckpointConfig {
+    #[serde(deserialize_with = "span")]
+    pub interval: SignedDuration,
+    #[serde(deserialize_with = "span")]
+    pub min_pause: SignedDuration,
+}
+
+#[derive(Deserialize)]
+pub struct Latest {
+    pub completed: Option<Checkpoint>,
+    pub savepoint: Option<Checkpoint>,
+    pub failed: Option<Checkpoint>,
+    pub restored: Option<Restored>,
+}
+
+#[derive(Deserialize)]
+pub struct Checkpoint {
+    pub id: u64,
+    pub status: Progress,
+    #[serde(deserialize_with = "instant")]
+    pub trigger_timestamp: Option<Timestamp>,
+    #[serde(deserialize_with = "instant")]
+    pub latest_ack_timestamp: Option<Timestamp>,
+    pub external_path: Option<String>,
+    #[serde(default)]
+    pub discarded: bool,
+    pub failure_message: Option<String>,
+}
+
+#[derive(PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Progress {
+    InProgress,
+    Completed,
+    Failed,
+}
+
+#[derive(Deserialize)]
+pub struct Restored {
+    pub external_path: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Exception {
+    pub stacktrace: String,
+    #[serde(deserialize_with = "instant")]
+    pub timestamp: Option<Timestamp>,
+}
+
+impl LiveJob {
+    /// Absent if the JobManager answers and does not have the job.
+    pub fn of(view: &View, job: &Resource) -> Read<Self> {
+        let found = Api::of(view, job).and_then(|api| api.job(job));
+        found.inspect_err(|why| leave_unchecked(view, job, why)).into()
+    }
+
+    /// Its state as the operator would report it: RUNNING only once every task runs.
+    pub fn state(&self) -> JobState {
+        let Overview { state, tasks, .. } = &self.overview;
+        let is_partial = tasks.running.saturating_add(tasks.finished) < tasks.total;
+        if *state == JobState::Running && is_partial { JobState::Created } else { *state }
+    }
+
+    /// The JobManager's clock when it answered, by which its other times are judged. It stops when the job ends.
+    pub fn now(&self) -> Option<Timestamp> {
+        Some(time::after(self.overview.start_time?, self.overview.duration))
+    }
+
+    pub fn checkpoints(&self) -> Option<&Checkpoints> {
+        if let Read::Present(checkpoints) = &self.checkpoints { Some(checkpoints) } else { None }
+    }
+
+    pub fn last_checkpoint(&self) -> Option<Timestamp> {
+        self.checkpoints()?.latest.completed.as_ref()?.latest_ack_timestamp
+    }
+}
+
+struct Api<'v> {
+    view: &'v View<'v>,
+    service: ObjectRef,
+}
+
+impl<'v> Api<'v> {
+    fn of(view: &'v View<'v>, job: &Resource) -> Result<Self, Unread> {
+        let is_served = job.job_manager().is_none_or(|state| state == JobManager::Ready);
+        if view.depth() < Depth::Deep || !(job.spec.has_job() && job.was_deployed() && is_served) {
+            return Err(Unread::NotAsked);
+        }
+        let quiet = view.tentative();
+        let settings = job.settings(&quiet);
+        let is_secured = settings.is_on("security.ssl.rest.enabled") || settings.is_on("security.ssl.enabled");
+        if is_secured && settings.is_on("security.ssl.rest.authentication-enabled") {
+            return Err(Unread::Failed(
+                "it requires a client certificate, which the API server's proxy lacks".to_owned(),
+            ));
+        }
+        let ObjectRef { namespace, name, .. } = job.cluster();
+        let scheme = if is_secured { "https:" } else { "" };
+        let service = Kind::SERVICE.named(&namespace, &format!("{scheme}{name}-rest:rest"));
+        Ok(Self { view, service })
+    }
+
+    fn job(&self, job: &Resource) -> Result<Option<LiveJob>, Unread> {
+        #[derive(Deserialize)]
+        struct Jobs {
+            jobs: Vec<Overview>,
+        }
+        let missing = || Unread::Failed(format!("there is no Service {}-rest", job.cluster().name));
+        let Jobs { mut jobs } = self.get("jobs/overview")?.ok_or_else(missing)?;
+        // An application's cluster has no other job, whatever id the status has.
+        if job.spec.session_cluster().is_some() {
+            jobs.retain(|it| Some(&it.jid) == job.status.job.job_id.as_ref());
+        }
+        let Some(overview) = jobs.into_iter().max_by_key(|it| it.start_time) else { return Ok(None) };
+        if !overview.jid.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Err(Unread::Failed(
+                "what came back is not Flink's answer (a job id is not hexadecimal)".to_owned(),
+            ));
+        }
+        let report = |why: &Unread| leave_unchecked(self.view, job, why);
+        let checkpoints = self.checkpoints(&overview.jid).inspect_err(report).into();
+        let exceptions = self.exceptions(&overview.jid).inspect_err(report).unwrap_or_default();
+        Ok(Some(LiveJob { overview, checkpoints, exceptions }))
+    }
+
+    fn checkpoints(&self, id: &str) -> Result<Option<Checkpoints>, Unread> {
+        #[derive(Deserialize)]
+        struct Statistics {
+            latest: Latest,
+            history: Vec<Checkpoint>,
+        }
+        let statistics = self.get(&format!("jobs/{id}/checkpoints"));
+        let config = self.get(&format!("jobs/{id}/checkpoints/config"));
+        Ok(statistics?.zip(config?).map(|(Statistics { latest, history }, config)| Checkpoints {
+            config,
+            latest,
+            history,
+        }))
+    }
+
+    fn exceptions(&self, id: &str) -> Result<Vec<Exception>, Unread> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Exceptions {
+            exception_history: History,
+        }
+        #[derive(Deserialize)]
+        struct History {
+            entries: Vec<Exception>,
+        }
+        let answer: Option<Exceptions> = self.get(&format!("jobs/{id}/exceptions?maxExceptions=16"))?;
+        let mut entries = answer.map(|answer| answer.exception_history.entries).unwrap_or_default();
+        entries.sort_by_key(|entry| std::cmp::Reverse(entry.timestamp));
+        Ok(entries)
+    }
+
+    fn get<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, Unread> {
+        let need = Need::Flink { service: self.service.clone(), path: path.to_owned() };
+        let text = self.view.tentative().text(&need).known()?;
+        let garbled = |error| Unread::Failed(format!("what came back is not Flink's answer ({error})"));
+        text.map(|text| serde_json::from_str(text).map_err(garbled)).transpose()
+    }
+}
+
+/// A reason that holds for every job is given once.
+fn leave_unchecked(view: &View, job: &Resource, why: &Unread) {
+    match why {
+        Unread::Failed(_) | Unread::TimedOut(_) => {
+            view.do_without(format!("what Flink says of {}", job.object.name()), why);
+        }
+        _ => view.do_without("what Flink says", why),
+    }
+}
+
+fn instant<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Timestamp>, D::Error> {
+    i64::deserialize(input).map(time::from_millis)
+}
+
+fn span<'de, D: Deserializer<'de>>(input: D) -> Result<SignedDuration, D::Error> {
+    i64::deserialize(input).map(SignedDuration::from_millis)
+}

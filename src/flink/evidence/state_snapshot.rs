@@ -1,0 +1,104 @@
+//! The FlinkStateSnapshots of a job.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::base::time::Timestamp;
+use crate::flink::api::SNAPSHOT;
+use crate::flink::api::resource::{Resource, StatusError};
+use crate::snapshot::{Listing, Object, Unread, View, null_as_default};
+
+pub struct StateSnapshot {
+    pub object: Object,
+    pub is_savepoint: bool,
+    pub outcome: Outcome,
+}
+
+pub enum Outcome {
+    Pending,
+    /// It has failed, and the operator tries again.
+    Retrying(StatusError),
+    Failed(StatusError),
+    /// The job did not run.
+    Abandoned,
+    Completed {
+        path: String,
+        at: Option<Timestamp>,
+    },
+}
+
+#[derive(Deserialize)]
+struct Body {
+    spec: Spec,
+    #[serde(default, deserialize_with = "null_as_default")]
+    status: Status,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Spec {
+    job_reference: Reference,
+    checkpoint: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Reference {
+    kind: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Status {
+    state: Option<String>,
+    path: Option<String>,
+    error: Option<String>,
+    result_timestamp: Option<String>,
+}
+
+impl StateSnapshot {
+    pub fn listing(namespace: Option<&str>) -> Listing {
+        Listing::new(&SNAPSHOT, namespace)
+    }
+
+    /// Newest first. They name their job and have no owner, so those older than it are an earlier namesake's.
+    pub fn of(view: &View, job: &Resource) -> Result<Vec<Self>, Unread> {
+        let all = Self::listing(Some(job.object.namespace()));
+        let own = Listing { fields: format!("spec.jobReference.name={}", job.object.name()), ..all.clone() };
+        let mut objects = view.list_within(&view.at_hand(&all).unwrap_or(all), &own).all()?;
+        objects.retain(|object| !object.is_terminating() && object.meta().creation_timestamp >= job.created());
+        objects.sort_by_key(|object| std::cmp::Reverse(object.meta().creation_timestamp));
+        Ok(objects.into_iter().filter_map(|object| Self::read(object, job)).collect())
+    }
+
+    fn read(object: Object, job: &Resource) -> Option<Self> {
+        let Body { spec, status } = object.parse().ok()?;
+        if spec.job_reference.kind.is_some_and(|kind| kind != job.object.id().kind.name) {
+            return None;
+        }
+        let error = status.error.as_deref().map(StatusError::read);
+        let outcome = match (status.state.as_deref(), error) {
+            (Some("COMPLETED"), _) => Outcome::Completed {
+                path: status.path.unwrap_or_default(),
+                at: status.result_timestamp.and_then(|time| time.parse().ok()),
+            },
+            (Some("ABANDONED"), _) => Outcome::Abandoned,
+            (Some("FAILED"), error) => Outcome::Failed(error.unwrap_or_default()),
+            (_, Some(error)) => Outcome::Retrying(error),
+            (_, None) => Outcome::Pending,
+        };
+        Some(Self { object, is_savepoint: spec.checkpoint.is_none(), outcome })
+    }
+
+    pub fn created(&self) -> Option<Timestamp> {
+        self.object.meta().creation_timestamp
+    }
+
+    pub fn error(&self) -> Option<&StatusError> {
+        if let Outcome::Retrying(error) | Outcome::Failed(error) = &self.outcome { Some(error) } else { None }
+    }
+
+    /// Whether somebody asked for it, and not a schedule or an upgrade.
+    pub fn is_manual(&self) -> bool {
+        self.object.label("snapshot.trigger-type").is_none_or(|trigger| trigger == "MANUAL")
+    }
+}
