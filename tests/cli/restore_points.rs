@@ -13,7 +13,7 @@ fn checkpointing(settings: &Value) -> Scene {
         .deployed(&json!({"flinkConfiguration": {"state.checkpoints.dir": "s3://state/checkpoints/"}}))
         .deployed(&json!({"flinkConfiguration": settings, "job": {"savepointRedeployNonce": 4, "initialSavepointPath": "s3://state/first"}}))
         .status(&json!({"jobStatus": {"jobId": JOB_ID, "upgradeSavepointPath": "s3://state/upgrade"}}))
-        .operator(&["config.yaml"], "")
+        .operator(&["flink-conf.yaml"], "")
 }
 
 fn lost(settings: &Value) -> Scene {

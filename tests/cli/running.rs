@@ -72,7 +72,7 @@ fn pods_show_kills_shortages_and_a_status_that_is_frozen() {
 
 #[test]
 fn a_jobmanager_without_ha_starts_over() {
-    let restarted = |scene: Scene, minute| scene.restarted(JM, "Error", 1, minute).operator(&["config.yaml"], "");
+    let restarted = |scene: Scene, minute| scene.restarted(JM, "Error", 1, minute).operator(&["flink-conf.yaml"], "");
     let ran = |scene: Scene| scene.event("JobStatusChanged", "Job status changed from CREATED to RUNNING", 1, 6);
     let with_ha =
         || Scene::running().deployed(&json!({"flinkConfiguration": {"high-availability.type": "kubernetes"}}));

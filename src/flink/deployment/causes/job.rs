@@ -151,7 +151,9 @@ pub fn not_ready(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> 
         && pods::trouble_in(&facts.error).is_none()
         && !facts.error.chain.is_empty();
     let is_late = facts.view.is_older(resource.changed().max(resource.object.spec_written()), START_PATIENCE);
-    let is_newly_started = facts.pods(Role::JobManager).any(|pod| !facts.view.is_older(pod.born(), START_PATIENCE));
+    let is_newly_started = facts
+        .pods(Role::JobManager)
+        .any(|pod| !facts.view.is_older(pod.born().max(pod.running_since()), START_PATIENCE));
     if any_fault(found) || resource.is_up() || !(has_failed || (is_late && !is_newly_started)) {
         return None;
     }

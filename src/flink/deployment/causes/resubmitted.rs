@@ -29,10 +29,7 @@ pub fn state_rewound(facts: &DeploymentFacts, _: &[Finding]) -> Option<Finding> 
     let (pod, started) = restarted(facts)?;
     let is_late = started.duration_since(resource.reconciled()?) > EVENT_MEMORY;
     let is_witnessed = has_run_before(facts, started);
-    if !(is_late || is_witnessed)
-        || facts.view.is_older(Some(started), NEWS)
-        || HaMode::of(&facts.settings) != Ok(HaMode::Off)
-    {
+    if !(is_late || is_witnessed) || facts.view.is_older(Some(started), NEWS) || !lacks_ha(facts) {
         return None;
     }
     let start = resource.restore_point().or(resource.spec.initial_savepoint().filter(|_| !resource.was_upgraded()));
@@ -86,6 +83,11 @@ pub fn suspended_job_running(facts: &DeploymentFacts, _: &[Finding]) -> Option<F
             Command::on("delete", &deployment),
         );
     Some(finding)
+}
+
+/// Where the operator's defaults are unread, the lack of HA data shows it.
+fn lacks_ha(facts: &DeploymentFacts) -> bool {
+    HaMode::of(&facts.settings).map_or_else(|_| facts.has_ha_data() == Some(false), |mode| mode == HaMode::Off)
 }
 
 /// The JobManager's process, if it is not the one that the last deployment started.
