@@ -1,0 +1,63 @@
+//! The counter job's own account of what it did, which owes nothing to the operator or the plugin.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::Path;
+
+use k8s_openapi::jiff::Timestamp;
+
+/// The counting task, from one start to its end.
+#[derive(Clone, Debug)]
+pub struct Run {
+    id: String,
+    pub release: String,
+    pub started_at: Timestamp,
+    /// The count in the state that it was given.
+    pub restored: u64,
+    pub reached: u64,
+    pub crashed: bool,
+}
+
+impl Run {
+    /// Not one record was lost or counted twice, as after a stop with a savepoint.
+    #[track_caller]
+    pub fn assert_resumes(&self, earlier: &Self) {
+        assert_eq!(self.restored, earlier.reached, "{self:?} does not resume {earlier:?}");
+    }
+
+    /// It started from a checkpoint or savepoint that `earlier` took.
+    #[track_caller]
+    pub fn assert_continues(&self, earlier: &Self) {
+        let taken_by_earlier = earlier.restored + 1..=earlier.reached;
+        assert!(taken_by_earlier.contains(&self.restored), "{self:?} does not continue {earlier:?}");
+    }
+}
+
+/// Every run so far, in the order of their starts.
+pub fn read(path: &Path) -> Vec<Run> {
+    let text = match fs::read_to_string(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Vec::new(),
+        other => other.expect("the ledger is readable"),
+    };
+    let mut runs = Vec::new();
+    for line in text.split_inclusive('\n').filter(|line| line.ends_with('\n')) {
+        let [time, release, id, entry, count] = line.split_whitespace().collect::<Vec<_>>()[..] else {
+            panic!("the ledger has a malformed line: {line}");
+        };
+        let count = count.parse().expect("a count is a number");
+        if entry == "start" {
+            runs.push(Run {
+                id: id.to_owned(),
+                release: release.to_owned(),
+                started_at: time.parse().expect("a line begins with its time"),
+                restored: count,
+                reached: count,
+                crashed: false,
+            });
+        }
+        let run = runs.iter_mut().rfind(|run| run.id == id).expect("a run begins with its start");
+        run.reached = count;
+        run.crashed = entry == "crash";
+    }
+    runs
+}

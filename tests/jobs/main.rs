@@ -1,0 +1,23 @@
+//! The plugin against real Flink under the real operator. Start it with `tests/jobs/run`.
+//!
+//! A job takes long to start, so each test leads one through several situations. In each, the job's ledger says what
+//! happened, and then the plugin's answer is held against that.
+
+#[path = "../support/server.rs"]
+mod server;
+#[path = "../support/mod.rs"]
+mod support;
+
+mod diagnosis;
+mod job;
+mod judge;
+mod ledger;
+mod storage;
+
+mod bluegreen;
+mod faults;
+mod gates;
+mod operator;
+mod restores;
+mod session;
+mod sound;

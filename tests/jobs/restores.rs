@@ -1,0 +1,51 @@
+//! Jobs that cannot get their state back, or get an old one.
+
+use crate::diagnosis::Expected;
+use crate::job::{FLINK_2, LAST_STATE, scenario};
+
+#[test]
+fn without_ha_a_new_jobmanager_rewinds_and_another_uid_cannot_restore() {
+    scenario(&[], |job, judge| {
+        job.apply().await_run("v1");
+        job.release(&["v2"]).apply().await_run("v2");
+        job.await_checkpoint();
+        job.await_counts(10);
+
+        job.kubectl(&["delete", "pods", "--selector=component=jobmanager"]);
+        let (upgraded, replaced) = job.await_handover("v2");
+        assert_eq!(replaced.restored, upgraded.restored, "the job should be back at the upgrade's savepoint");
+        judge.expect("state-rewound", Expected::alarm().because("state-rewound"));
+
+        let root = "Cannot map checkpoint/savepoint state";
+        job.release(&["v3", "OTHER_UID"]).apply().await_log(root);
+        judge.expect("other-uid", Expected::stuck().saying(root).not_because("job-not-found").without_a_redeploy());
+        judge.expect_status("other-uid-wait", &job.wait(&[]), 1);
+        assert_eq!(job.last_run().release, "v2");
+    });
+}
+
+#[test]
+fn with_ha_flink_2_cannot_restore_another_type_and_loses_its_ha_data() {
+    scenario(&[FLINK_2, LAST_STATE], |job, judge| {
+        job.apply().await_run("v1");
+        job.await_checkpoint();
+
+        let root = "StateMigrationException";
+        job.release(&["v2", "OTHER_TYPE"]).apply().await_log(root);
+        judge.expect("other-type", Expected::stuck().saying(root).without_a_redeploy());
+        assert_eq!(job.last_run().release, "v1");
+
+        let (old, new) = job.release(&["v3"]).apply().await_handover("v3");
+        new.assert_continues(&old);
+        job.await_checkpoint();
+        judge.expect("other-type-corrected", Expected::healthy());
+
+        // The operator would deploy again from HA data that it still finds, and a live JobManager would write it anew.
+        let id = job.id();
+        job.kubectl(&["delete", "configmaps,deployments", "--selector=app=counter"]);
+        job.await_field(&job.object, "/status/error", "HA metadata");
+        judge.expect("ha-data-lost", Expected::stuck().saying(&format!("/mnt/data/checkpoints/{id}")));
+        assert!(job.storage.last_checkpoint(&id).is_some(), "that directory should hold a checkpoint");
+        assert_eq!(job.last_run().started_at, new.started_at, "the job should have stayed down");
+    });
+}
