@@ -1,5 +1,6 @@
 package bluegreen.host;
 
+import io.fabric8.kubernetes.client.KubernetesClientTimeoutException;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
@@ -12,6 +13,11 @@ import org.slf4j.LoggerFactory;
 
 /** Every application cluster that the operator has deployed and not yet deleted. */
 final class Flink {
+  /** What Flink's client says when it cannot connect. */
+  static final String UNREACHABLE =
+      "org.apache.flink.util.concurrent.FutureUtils$RetryException: Could not complete the"
+          + " operation. Number of retries has been exhausted.";
+
   private final Map<String, Job> clusters = new ConcurrentHashMap<>();
   private final Kubelet kubelet;
   private final Exchange exchange;
@@ -33,7 +39,8 @@ final class Flink {
 
   void delete(String namespace, String cluster) {
     if (exchange.hasFault(namespace, Fault.CLEANUP_BLOCKED, cluster)) {
-      throw new IllegalStateException("The JobManager did not shut down");
+      throw new KubernetesClientTimeoutException(
+          "Deployment", cluster, namespace, 5, TimeUnit.MINUTES);
     }
     Optional.ofNullable(clusters.remove(namespace + "/" + cluster))
         .ifPresent(job -> job.stop(JobStatus.CANCELED));
@@ -45,7 +52,7 @@ final class Flink {
   }
 
   Job get(JobID id) {
-    return find(id).orElseThrow(() -> new IllegalStateException("The JobManager is unreachable"));
+    return find(id).orElseThrow(() -> new IllegalStateException(UNREACHABLE));
   }
 
   private void startWaitingJobs() {

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletionException;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.configuration.CheckpointingOptions;
@@ -11,6 +12,8 @@ import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.PipelineOptionsInternal;
 import org.apache.flink.kubernetes.configuration.KubernetesConfigOptions;
 import org.apache.flink.kubernetes.operator.observer.SavepointFetchResult;
+import org.apache.flink.runtime.checkpoint.CheckpointException;
+import org.apache.flink.runtime.checkpoint.CheckpointFailureReason;
 import org.apache.flink.runtime.client.JobStatusMessage;
 import org.apache.flink.runtime.jobgraph.SavepointConfigOptions;
 import org.apache.flink.runtime.rest.messages.TriggerId;
@@ -82,13 +85,15 @@ final class Job {
   /** A savepoint's outcome is settled when it is triggered. */
   synchronized String triggerSavepoint(String directory) {
     if (has(Fault.SAVEPOINT_REFUSED)) {
-      throw new IllegalStateException("The JobManager did not answer");
+      throw new IllegalStateException(Flink.UNREACHABLE);
     }
     var trigger = new TriggerId().toHexString();
     if (has(Fault.SAVEPOINT_HANGS)) {
       triggers.put(trigger, SavepointFetchResult.pending());
-    } else if (has(Fault.SAVEPOINT_FAILS) || report().getJobState() != JobStatus.RUNNING) {
-      triggers.put(trigger, SavepointFetchResult.error("The savepoint was declined"));
+    } else if (has(Fault.SAVEPOINT_FAILS)) {
+      triggers.put(trigger, failure(CheckpointFailureReason.IO_EXCEPTION));
+    } else if (report().getJobState() != JobStatus.RUNNING) {
+      triggers.put(trigger, failure(CheckpointFailureReason.NOT_ALL_REQUIRED_TASKS_RUNNING));
     } else {
       state = directory + "/savepoint-" + trigger.substring(0, 12);
       log("saved");
@@ -101,7 +106,15 @@ final class Job {
     if (has(Fault.SAVEPOINT_SLOW)) {
       return SavepointFetchResult.pending();
     }
-    return triggers.getOrDefault(trigger, SavepointFetchResult.error("No such operation"));
+    var unknown = "There is no savepoint operation with triggerId=%s for job %s.";
+    var error = SavepointFetchResult.error(unknown.formatted(trigger, id));
+    return triggers.getOrDefault(trigger, error);
+  }
+
+  /** Wrapped as Flink's REST API gives it. */
+  private static SavepointFetchResult failure(CheckpointFailureReason reason) {
+    var cause = new CompletionException(new CheckpointException(reason));
+    return SavepointFetchResult.error(new CompletionException(cause).toString());
   }
 
   private void log(String event) {

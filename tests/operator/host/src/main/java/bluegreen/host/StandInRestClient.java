@@ -1,6 +1,7 @@
 package bluegreen.host;
 
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeoutException;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.client.program.rest.RestClusterClient;
@@ -12,6 +13,7 @@ import org.apache.flink.runtime.rest.messages.MessageHeaders;
 import org.apache.flink.runtime.rest.messages.MessageParameters;
 import org.apache.flink.runtime.rest.messages.RequestBody;
 import org.apache.flink.runtime.rest.messages.ResponseBody;
+import org.apache.flink.util.FlinkException;
 
 /** Answers the two calls that stop a job, so that the operator's code around them runs as it is. */
 final class StandInRestClient extends RestClusterClient<String> {
@@ -32,9 +34,13 @@ final class StandInRestClient extends RestClusterClient<String> {
   public CompletableFuture<String> stopWithSavepoint(
       JobID id, boolean drain, String directory, SavepointFormatType format) {
     var job = flink.get(id);
-    var location = job.savepoint(job.triggerSavepoint(directory)).getLocation();
+    var result = job.savepoint(job.triggerSavepoint(directory));
+    var location = result.getLocation();
+    if (result.isPending()) {
+      return CompletableFuture.failedFuture(new TimeoutException());
+    }
     if (location == null) {
-      return CompletableFuture.failedFuture(new IllegalStateException("The savepoint failed"));
+      return CompletableFuture.failedFuture(new FlinkException(result.getError()));
     }
     job.stop(JobStatus.FINISHED);
     return CompletableFuture.completedFuture(location);

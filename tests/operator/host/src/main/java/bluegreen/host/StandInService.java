@@ -107,7 +107,7 @@ final class StandInService extends NativeFlinkService {
         flink
             .find(JobID.fromHexString(id))
             .map(job -> job.savepoint(trigger))
-            .orElse(SavepointFetchResult.error("The JobManager is unreachable"));
+            .orElse(SavepointFetchResult.error(Flink.UNREACHABLE));
     var ended = result.getError() == null ? "completed" : "failed";
     Pass.noteFlinkAnswer(result.isPending() ? "pending" : ended);
     return result;
