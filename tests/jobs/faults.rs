@@ -49,7 +49,7 @@ fn checkpoints_fail(job: &Job, judge: &Judge) {
 
 pub fn expect_restart_loop(job: &Job, judge: &Judge, situation: &str, release: &str) {
     job.await_crashes(release, 3);
-    judge.expect(situation, Expected::stuck().because("restart-loop").saying("NumberFormatException"));
+    judge.expect(situation, Expected::stuck().because("job-failing").saying("NumberFormatException"));
 }
 
 #[test]
