@@ -1,4 +1,4 @@
-# Copies of a recorded parent or child, as a curl configuration. One parent in twenty has a change that was dropped.
+# Copies of a recorded parent, child, pod or Event, as a curl configuration. One parent in twenty has a change that was dropped.
 
 def settings: [range(40) | {key: "pipeline.custom.setting-\(.)", value: "value-\(. * 7919)"}] | from_entries;
 def in_json(edit): fromjson | edit | tojson;
@@ -21,13 +21,36 @@ def child($number):
   | .metadata.name = "job-\($number)-green"
   | .metadata.ownerReferences[0] += {name: "job-\($number)", uid: $uids[0]["job-\($number)"]};
 
-(.objects[] | select(.kind == $kind) | del(.metadata | .uid, .resourceVersion, .managedFields, .creationTimestamp)) as $model
+def pod($number):
+  .metadata |= (.name |= sub("^counter"; "job-\($number)-green") | .labels.app = "job-\($number)-green");
+
+def event($number; $namespace):
+  "job-\($number)-green" as $name
+  | .metadata.name += ".\($number)"
+  | .involvedObject += {$name, $namespace, uid: $uids[0][$name]};
+
+def post($path): {method: "POST", $path, type: "application/json", body: .};
+
+def request($number; $namespace):
+  "namespaces/\($namespace)/\(.kind | ascii_downcase)s" as $collection
+  | .metadata.namespace = $namespace
+  | if $kind == "FlinkBlueGreenDeployment" then parent($number) | post("apis/\(.apiVersion)/\($collection)")
+    elif $kind == "FlinkDeployment" then child($number) | post("apis/\(.apiVersion)/\($collection)")
+    elif $kind == "Event" then event($number; $namespace) | post("api/v1/\($collection)")
+    elif $kind == "Pod" then pod($number) | post("api/v1/\($collection)")
+    else pod($number)
+      | {method: "PATCH", path: "api/v1/\($collection)/\(.metadata.name)/status", type: "application/merge-patch+json", body: {status}}
+    end;
+
+[.objects[], $surroundings[0][] | select(.kind == ($kind | rtrimstr("Status")))
+  | del(.metadata | .uid, .resourceVersion, .managedFields, .creationTimestamp)] as $models
 | range($from; $to) as $number
-| "team-\($number % $namespaces)" as $namespace
-| ($model | if $kind == "FlinkDeployment" then child($number) else parent($number) end | .metadata.namespace = $namespace) as $object
-| (if $number > $from then "next" else empty end),
+| $models | keys[] as $index
+| .[$index] | request($number; "team-\($number % $namespaces)")
+| (if $number > $from or $index > 0 then "next" else empty end),
   $options,
-  "url = \"\($url)/namespaces/\($namespace)/\($kind | ascii_downcase)s\"",
-  "header = \"Content-Type: application/json\"",
+  "url = \"\($server)/\(.path)\"",
+  "request = \(.method)",
+  "header = \"Content-Type: \(.type)\"",
   "output = /dev/null",
-  "data-binary = \($object | tojson | tojson)"
+  "data-binary = \(.body | tojson | tojson)"

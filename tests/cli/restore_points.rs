@@ -92,3 +92,11 @@ fn a_tool_that_would_put_the_old_nonce_back_is_named_first() {
     let subject = lost(&json!({})).patch(&tracked).subject();
     assert!(subject["todo"][0]["text"].as_str().unwrap().contains("Argo CD"), "{subject:#}");
 }
+
+#[test]
+fn a_failed_job_is_not_restarted_where_that_would_start_it_empty() {
+    let failed = |path: Value| checkpointing(&json!({})).job("FAILED").status(&json!({"jobStatus": {"upgradeSavepointPath": path}})).file("");
+    let restart = failed(json!("s3://state/chk-9")).run(&["diagnose"]).stdout;
+    assert!(restart.contains("again, from s3://state/chk-9") && restart.contains("restartNonce"), "{restart}");
+    assert_eq!(offered(&failed(Value::Null).subject()), ["PATH", "first"]);
+}

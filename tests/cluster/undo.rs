@@ -17,7 +17,7 @@ const UNDO: [&str; 2] = ["undo", "--yes"];
 fn repaired(recording: &str) -> (Namespace, String) {
     let namespace = repairable(recording);
     let report = namespace.plugin(REPAIR).arg("-ojson").output().success().json();
-    (namespace, report["plans"][0]["journal"].as_str().unwrap().to_owned())
+    (namespace, report["plans"][0]["journal"].as_str().unwrap_or_else(|| panic!("{report}")).to_owned())
 }
 
 #[test]

@@ -139,7 +139,7 @@ impl Scene {
         self
     }
 
-    /// A FlinkStateSnapshot of the subject, created at `minute`.
+    /// A snapshot resource of the subject, created at `minute`.
     pub fn state_snapshot(self, kind: &str, minute: i64, status: &Value) -> Self {
         let (name, created) = (format!("{kind}-{minute}"), self.minute(minute).to_string());
         let spec = json!({"jobReference": {"kind": "FlinkDeployment", "name": "orders"}, kind: {}});

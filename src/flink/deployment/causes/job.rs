@@ -4,7 +4,7 @@ use super::{
     CRASH_LOOP, JOB_FAILING, JOB_NOT_FOUND, NOT_READY, TASKMANAGERS_NOT_RUNNING, any_fault, checkpoints,
     known_failures, memory, pods, redeploy, restore, stuck_if,
 };
-use crate::analysis::advice::Advice;
+use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::SignedDuration;
@@ -93,19 +93,23 @@ fn cancelled(facts: &DeploymentFacts) -> Option<Finding> {
 }
 
 /// The operator leaves a job that has ended alone until its spec changes.
-fn start_again(facts: &DeploymentFacts) -> Option<Advice> {
+fn start_again(facts: &DeploymentFacts) -> Vec<Advice> {
     let DeploymentFacts { review, view, resource, .. } = *facts;
     if matches!(facts.pass().step, Step::RestartFailed(_)) || review.subject != facts.id() {
-        return None;
+        return Vec::new();
     }
-    let restarted =
-        resource.spec.edited(|spec| spec["restartNonce"] = redeploy::next_nonce(facts, "/restartNonce").into());
-    let state = match model::after_write(review.given, view, resource, restarted).outcome().origin()? {
-        Origin::Empty(_) => "with no state".to_owned(),
-        Origin::Lost => return None,
-        origin => format!("from {}", origin.path().unwrap_or("its last checkpoint")),
+    let restarted = resource.spec.edited(|spec| spec["restartNonce"] = redeploy::next_nonce(facts, "/restartNonce").into());
+    let had_state = resource.spec.is_stateful() && resource.last_stable().is_some();
+    let state = match model::after_write(review.given, view, resource, restarted).outcome().origin() {
+        Some(Origin::Empty(_)) if had_state => {
+            let warning = "Change the spec only together with a restore point: by itself, a change starts the job with no state.";
+            return [Advice::say(warning).to(Purpose::Hold)].into_iter().chain(redeploy::advice(facts)).collect();
+        }
+        Some(Origin::Empty(_)) => "with no state".to_owned(),
+        Some(Origin::Lost) | None => return redeploy::advice(facts),
+        Some(origin) => format!("from {}", origin.path().unwrap_or("its last checkpoint")),
     };
-    Some(redeploy::restart(facts, &format!("A change of spec starts it again, {state}. If the fix needs none:")))
+    vec![redeploy::restart(facts, &format!("A change of spec starts it again, {state}. If the fix needs none:"))]
 }
 
 pub fn not_found(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {

@@ -5,6 +5,7 @@ use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::SignedDuration;
+use crate::base::words::counted;
 use crate::flink::api::resource::{JobManager, JobState, StatusError};
 use crate::flink::config::File;
 use crate::flink::deployment::facts::DeploymentFacts;
@@ -138,10 +139,10 @@ fn crash(facts: &DeploymentFacts, pod: &Pod, Ailing { container, reason, .. }: &
     let ending =
         exit.map(|exit| format!("; last exit {} ({})", exit.exit_code, exit.reason.as_deref().unwrap_or("Error")));
     let mut finding = describe(facts, pod.role, Trouble::Crash).since(pod.crashing_since(container)).evidence(format!(
-        "{}, container {}: {reason}, {} restarts{}",
+        "{}, container {}: {reason}, {}{}",
         pod.object.id(),
         container.name,
-        container.restart_count,
+        counted(container.restart_count, "restart"),
         ending.unwrap_or_default()
     ));
     let restore = if is_killed { None } else { trace::restore_failure(last_words) };
