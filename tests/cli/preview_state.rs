@@ -179,6 +179,24 @@ fn a_session_cluster_keeps_its_jobs_only_with_ha_before_and_after() {
     cluster(&json!({})).edit(&ha).expect("upgrade", None, &["session-jobs-lost"]);
     cluster(&json!({})).edit(&harmless()).expect("patch-in-place", None, &[]);
     cluster(&ha).edit(&image()).expect("upgrade", None, &[]);
+
+    let mut emptied = cluster(&json!({})).edit(&image());
+    emptied.live.objects[1]["status"]["jobStatus"]["state"] = json!("FINISHED");
+    emptied.expect("upgrade", None, &[]);
+}
+
+#[test]
+fn with_unread_defaults_ha_data_shows_whether_they_have_ha() {
+    let cluster = |spec: &Value| {
+        let mut scene =
+            deployed(spec).deployed(&json!({"job": null})).config_map("orders-cluster-config-map", &json!({}));
+        scene.objects.retain(|object| object["kind"] != "Deployment");
+        Apply::scene(scene)
+    };
+    let ha = |kind: Value| json!({"flinkConfiguration": {"high-availability.type": kind}});
+    cluster(&json!({})).edit(&image()).expect("upgrade", None, &[]);
+    let dropped = cluster(&ha(json!("kubernetes"))).edit(&ha(Value::Null));
+    assert_eq!(dropped.expect("upgrade", None, &["session-jobs-lost"])["findings"][0]["confidence"], "likely");
 }
 
 #[test]

@@ -8,6 +8,7 @@ use std::{env, fs, thread};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
+use crate::decisions::{self, Decision};
 use crate::flink::Flink;
 use crate::passes::{self, Pass};
 use crate::server::{Namespace, eventually, exported, kubectl};
@@ -16,7 +17,7 @@ use crate::view::View;
 
 pub const PARENT: &str = "flinkbgdep/orders";
 /// Far more than any step needs, so that a busy machine fails nothing.
-const PATIENCE: Duration = Duration::from_mins(3);
+pub const PATIENCE: Duration = Duration::from_mins(3);
 
 /// The blue/green options, in the parent's `spec.configuration`.
 pub const GRACE: &str = "kubernetes.operator.bluegreen.abort.grace-period";
@@ -38,8 +39,12 @@ pub fn operator_is_at_least(minor: u32) -> bool {
 static OPERATOR: RwLock<()> = RwLock::new(());
 
 pub fn scenario(play: impl FnOnce(&mut App)) {
+    sharing_the_operator(|| play_and_check(play));
+}
+
+pub fn sharing_the_operator(play: impl FnOnce()) {
     let _shared = OPERATOR.read();
-    play_and_check(play);
+    play();
 }
 
 pub fn scenario_with_restart(play: impl FnOnce(&mut App)) {
@@ -71,11 +76,21 @@ fn play_and_check(play: impl FnOnce(&mut App)) {
     let mut app = App { flink: Flink::new(&namespace.name), namespace, manifest, name };
     play(&mut app);
 
-    let recorded = app.flink.passes();
+    let (recorded, decided) = (app.flink.passes(), app.flink.decisions());
     drop(app);
     passes::assert_predicted(&recorded, &operator_version());
     if env::var_os("RECORD_PASSES").is_some() {
         passes::add_to_fixture(recorded, &operator_version());
+    }
+    check_decisions(&decided);
+}
+
+/// The same for the passes of the FlinkDeployment and session job controllers.
+pub fn check_decisions(log: &[Decision]) {
+    let distinct = decisions::distinct(log);
+    decisions::assert_predicted(&distinct, &operator_version());
+    if env::var_os("RECORD_PASSES").is_some() {
+        decisions::add_to_fixture(distinct, &operator_version());
     }
 }
 

@@ -16,4 +16,7 @@ spec:
       containers:
         - name: flink-kubernetes-operator
           image: apache/flink-kubernetes-operator:OPERATOR_VERSION
+          volumeMounts: [{name: conf, mountPath: /opt/flink/conf}]
+      volumes:
+        - {name: conf, configMap: {name: flink-operator-config}}
 status: {observedGeneration: 1, replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1}

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use strum::Display;
 
+use crate::decisions::Decision;
 use crate::passes::Pass;
 use crate::server::exported;
 
@@ -17,6 +18,14 @@ pub enum Fault {
     ImageMissing,
     /// A running job reports `RESTARTING`.
     JobRestarting,
+    /// A running job ends as `FAILED`, and leaves a checkpoint.
+    JobFails,
+    /// The JobManager's Deployment is deleted, once. It takes a cluster's name only.
+    JobManagerLost,
+    /// A cancelled job reports `CANCELLING` until the fault is lifted.
+    CancelHangs,
+    /// A job that starts meanwhile has no checkpoint in its HA data.
+    NoCheckpoints,
     /// The request for a savepoint fails.
     SavepointRefused,
     /// A savepoint is accepted and then fails.
@@ -114,6 +123,15 @@ impl Flink {
 
     pub fn last_pass(&self) -> Option<Pass> {
         self.log("passes").lines().next_back().map(parse)
+    }
+
+    /// Every pass of the other two controllers so far.
+    pub fn decisions(&self) -> Vec<Decision> {
+        self.log("decisions").lines().map(parse).collect()
+    }
+
+    pub fn last_decision(&self, matches: impl Fn(&Decision) -> bool) -> Option<Decision> {
+        self.log("decisions").lines().rev().take(20).map(parse).find(matches)
     }
 
     fn events(&self) -> Vec<Event> {

@@ -1,5 +1,7 @@
 //! The plugin against the real Flink operator. Start it with `tests/operator/run`.
 
+#[path = "../support/decisions.rs"]
+mod decisions;
 #[path = "../support/passes.rs"]
 mod passes;
 #[path = "../support/server.rs"]
@@ -9,9 +11,11 @@ mod support;
 
 mod app;
 mod causes;
+mod edits;
 mod faults;
 mod flink;
 mod pipeline;
+mod plain;
 mod repairs;
 mod used_name;
 mod view;

@@ -104,7 +104,7 @@ fn transitions_go_as_foreseen() {
         faults::running_on_blue(app);
         app.image(NEXT).deliver("transition", GREEN, &[]);
         app.until(|view| view.runs(NEXT));
-        app.edit(&redeploy()).deliver("redeploy", BLUE, &[]);
+        app.edit(&redeploy()).deliver("redeploy", BLUE, &["redeploy-drops-state"]);
         app.until(|view| view.runs(NEXT));
         app.image(FIRST).edit(&json!({"job": {"upgradeMode": null, "initialSavepointPath": null}}));
         assert_eq!(app.deliver("transition", GREEN, &["state-not-carried"])["startsFrom"]["source"], "empty");
@@ -123,7 +123,7 @@ fn changes_to_a_deployment_go_as_foreseen() {
         step(app, json!({"job": {"state": "running"}}), "resume");
         app.edit_deployment(&json!({"job": {"savepointRedeployNonce": 1}})).foresee("fail", &["validation-error"]);
         app.ship_in_vain("refuses the spec");
-        step(app, redeploy(), "redeploy");
+        app.edit_deployment(&redeploy()).deliver("redeploy", "orders", &["redeploy-drops-state"]);
     });
 }
 
@@ -205,8 +205,7 @@ fn a_missing_savepoint_directory_fails_as_foreseen() {
         let directory = |path: Option<&str>| json!({"flinkConfiguration": {"state.savepoints.dir": path}});
         app.edit(&directory(None)).edit(&json!({"job": {"upgradeMode": "last-state"}}));
         app.deliver("deploy", BLUE, &["savepoint-trigger-failed"]);
-        // The tier's operator has no ConfigMap, so its defaults might hold a directory.
-        app.edit(&directory(Some("s3://late"))).foresee("transition", &["savepoint-trigger-failed"]);
+        app.edit(&directory(Some("s3://late"))).foresee("fail", &["savepoint-trigger-failed"]);
         app.ship_in_vain("savepoint-trigger-failed");
     });
 }

@@ -12,6 +12,7 @@ use std::sync::Mutex;
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -162,9 +163,7 @@ pub fn assert_predicted(passes: &[Pass], version: &str) {
 }
 
 pub fn read_fixture(version: &str) -> Vec<Pass> {
-    let file = File::open(fixture(format!("passes/{version}.jsonl.gz"))).expect("the fixture is readable");
-    let lines = BufReader::new(GzDecoder::new(file)).lines();
-    lines.map(|line| serde_json::from_str(&line.expect("the fixture is gzip")).expect("a line is a pass")).collect()
+    read_lines(&format!("passes/{version}"))
 }
 
 /// Rewrites the version's fixture with one pass of each kind that this process has been given.
@@ -177,10 +176,20 @@ pub fn add_to_fixture(passes: Vec<Pass>, version: &str) {
         }
         kept.entry(pass.likeness()).or_insert(pass);
     }
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/passes/{version}.jsonl.gz"));
+    write_lines(&format!("passes/{version}"), kept.values());
+}
+
+pub fn read_lines<T: DeserializeOwned>(name: &str) -> Vec<T> {
+    let file = File::open(fixture(format!("{name}.jsonl.gz"))).expect("the fixture is readable");
+    let lines = BufReader::new(GzDecoder::new(file)).lines();
+    lines.map(|line| serde_json::from_str(&line.expect("the fixture is gzip")).expect("a line is a pass")).collect()
+}
+
+pub fn write_lines(name: &str, lines: impl Iterator<Item: Serialize>) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/{name}.jsonl.gz"));
     let mut file = GzEncoder::new(File::create(path).expect("the fixture is writable"), Compression::best());
-    for pass in kept.values() {
-        writeln!(file, "{}", json!(pass)).expect("the fixture is writable");
+    for line in lines {
+        writeln!(file, "{}", json!(line)).expect("the fixture is writable");
     }
     file.finish().expect("the fixture is writable");
 }

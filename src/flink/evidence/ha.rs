@@ -22,15 +22,19 @@ impl HaMode {
     }
 }
 
-/// The ConfigMaps in which a cluster keeps its jobs' checkpoints.
-pub fn job_config_maps(view: &View, cluster: &ObjectRef) -> Result<Vec<Object>, Unread> {
+/// A cluster's HA ConfigMaps, as Flink names them from 1.15 and before it.
+pub fn config_maps(view: &View, cluster: &ObjectRef) -> Result<Vec<Object>, Unread> {
     let labels = format!("app={},type=flink-native-kubernetes", cluster.name);
     let mut maps = view.list(&Listing::new(&Kind::CONFIG_MAP, Some(&cluster.namespace)).labelled(labels)).all()?;
-    let is_a_jobs = |name: &str| {
-        name.ends_with("-jobmanager-leader")
-            || (name.ends_with("-config-map") && !name.ends_with("-cluster-config-map"))
-    };
-    maps.retain(|map| !map.is_terminating() && is_a_jobs(map.name()));
+    let is_for_ha = |name: &str| name.ends_with("-config-map") || name.ends_with("-jobmanager-leader");
+    maps.retain(|map| !map.is_terminating() && is_for_ha(map.name()));
+    Ok(maps)
+}
+
+/// Those in which it keeps its jobs' checkpoints.
+pub fn job_config_maps(view: &View, cluster: &ObjectRef) -> Result<Vec<Object>, Unread> {
+    let mut maps = config_maps(view, cluster)?;
+    maps.retain(|map| !map.name().ends_with("-cluster-config-map"));
     Ok(maps)
 }
 

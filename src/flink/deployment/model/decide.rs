@@ -96,7 +96,7 @@ impl PassInput<'_> {
     }
 
     fn redeploy(&self) -> Step {
-        if self.is_session_job() && self.resource.status.job.job_id.is_none() {
+        if self.is_session_job() && self.resource.status.job.job_id.is_none() && self.is_before(16) {
             return Step::Fail(Obstacle::NoJobId);
         }
         Step::Redeploy(Origin::initial(self.spec.initial_savepoint()))

@@ -133,17 +133,24 @@ impl<'a> PassInput<'a> {
         })
     }
 
-    /// Whether a cluster with this spec has HA. If the defaults are unread, HA data shows that it has.
+    /// Whether a cluster with this spec has HA.
     pub fn has_ha(&self, spec: &Spec) -> bool {
         match self.settings(spec).under_any(HA_TYPE) {
             Read::Present(kind) => !kind.eq_ignore_ascii_case("none"),
             Read::Absent => false,
-            Read::Unread(_) => {
-                let seen = self.ha_data_in_kubernetes();
-                if seen.is_none() {
-                    self.doubt(Doubt::HaData);
-                }
-                seen.map_or_else(|| self.resource.was_left_to_ha(), |data| data != HaData::Absent)
+            Read::Unread(_) => self.has_ha_by_default(),
+        }
+    }
+
+    /// A cluster that has HA without asking for it shows what the unread defaults say.
+    fn has_ha_by_default(&self) -> bool {
+        let declared = self.deployed.declared_settings();
+        let has_asked = HA_TYPE.iter().any(|name| declared.contains_key(*name));
+        match ha::config_maps(self.view, &self.resource.cluster()) {
+            Ok(maps) if !has_asked => !maps.is_empty(),
+            _ => {
+                self.doubt(Doubt::HaData);
+                !has_asked && self.resource.was_left_to_ha()
             }
         }
     }

@@ -133,7 +133,7 @@ pub enum Obstacle {
     UnreadableRecord,
     /// The operator's "Manual restore required".
     UnknownState,
-    /// A session job has to be cancelled, and its status has no id to cancel it by.
+    /// A session job has to be cancelled, and its status has no id to cancel it by. 1.16 gets past that.
     NoJobId,
 }
 

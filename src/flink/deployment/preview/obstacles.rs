@@ -29,11 +29,12 @@ pub fn find(subject: &ObjectRef, job: &str, resource: &Resource, pass: &Pass) ->
                 .advise("Wait until it runs, unless it never will.")
                 .advise(REDEPLOY)
         }
-        Step::Fail(Obstacle::NoJobId) => {
-            stuck(REDEPLOY_LOOP, "The operator cannot redeploy a session job that is not submitted.".to_owned())
-                .evidence("It first cancels the job by its id, and status.jobStatus has none")
-                .advise("Resume the job first, and change savepointRedeployNonce once it has been submitted.")
-        }
+        Step::Fail(Obstacle::NoJobId) => stuck(
+            REDEPLOY_LOOP,
+            "Before 1.16 the operator cannot redeploy a session job that is not submitted.".to_owned(),
+        )
+        .evidence("It first cancels the job by its id, and status.jobStatus has none")
+        .advise("Resume the job first, and change savepointRedeployNonce once it has been submitted."),
         Step::Upgrade(Stop::KeepHaData, Origin::Lost) | Step::Suspend(Stop::KeepHaData, Origin::Lost) => {
             stuck(HA_METADATA_MISSING, format!("{job} leaves its state in HA data, where the new spec does not look."))
                 .advise("Change the HA settings with job.upgradeMode savepoint.")

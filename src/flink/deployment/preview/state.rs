@@ -3,7 +3,7 @@
 use crate::analysis::finding::{Cause, Finding, Severity};
 use crate::base::words::joined;
 use crate::flink::api::SESSION_JOB;
-use crate::flink::api::resource::Resource;
+use crate::flink::api::resource::{JobManager, Resource};
 use crate::flink::api::spec::Spec;
 use crate::flink::deployment::causes::{
     INITIAL_SAVEPOINT_UNUSED, REDEPLOY_DROPS_STATE, SESSION_JOBS_LOST, STATE_NOT_CARRIED,
@@ -72,12 +72,15 @@ impl Change<'_> {
         let cluster = self.live.object.id();
         let listed = view.list(&Listing::new(&SESSION_JOB, Some(&cluster.namespace))).any_present();
         let jobs = listed.iter().filter_map(|object| Resource::read(object).ok());
-        let jobs = jobs.filter(|job| job.cluster() == *cluster && job.was_deployed());
-        let running = jobs.filter(|job| !job.is_suspended() && !job.job_state().has_ended());
-        let names: Vec<_> = running.map(|job| job.object.name().to_owned()).collect();
+        let jobs: Vec<_> = jobs.filter(|job| job.cluster() == *cluster && job.was_deployed()).collect();
+        let running = jobs.iter().filter(|job| !job.is_suspended() && !job.job_state().has_ended());
+        let names: Vec<_> = running.map(|job| job.object.name()).collect();
+        // A cluster with no FlinkSessionJob gets its jobs some other way. One that is down has lost them already.
+        let is_down = matches!(self.live.job_manager(), Some(JobManager::Missing | JobManager::Error));
+        let is_at_stake = !names.is_empty() || (jobs.is_empty() && !is_down);
         let summary =
             "Without HA before and after, the restart ends every job on this cluster, and takes no savepoint.";
-        Finding::new(SESSION_JOBS_LOST, Severity::AtRisk, self.subject, summary)
+        graded(SESSION_JOBS_LOST, is_at_stake, self.subject, summary.to_owned())
             .likely_if(self.pass.doubts.contains(&Doubt::HaData))
             .evidence_from((!names.is_empty()).then(|| format!("It runs {}", joined(&names))))
             .advise(
@@ -119,7 +122,8 @@ pub fn unused_initial_savepoint(
     origin: Option<&Origin>,
 ) -> Option<Finding> {
     let path = new.initial_savepoint()?;
-    if old.initial_savepoint() == Some(path) || origin.and_then(Origin::path) == Some(path) {
+    let is_redeploy = new.redeploy_nonce().is_some_and(|nonce| old.redeploy_nonce() != Some(nonce));
+    if is_redeploy || old.initial_savepoint() == Some(path) || origin.and_then(Origin::path) == Some(path) {
         return None;
     }
     let summary = "The new initialSavepointPath is ignored: it counts only at a first deployment or a redeploy.";
@@ -129,7 +133,7 @@ pub fn unused_initial_savepoint(
     )
 }
 
-/// For a job that keeps no state across upgrades anyway, a loss is only worth a note.
+/// Where there is no state that was meant to be kept, its loss is only worth a note.
 fn graded(cause: Cause, is_at_stake: bool, subject: &ObjectRef, summary: String) -> Finding {
     Finding::new(cause, if is_at_stake { Severity::AtRisk } else { Severity::Note }, subject, summary)
 }

@@ -14,6 +14,11 @@ record Exchange(Path folder) {
     return Files.exists(folder.resolve(namespace).resolve(fault + "@" + subject));
   }
 
+  /** Whether a fault that strikes only once was on. It is off afterwards. */
+  boolean takeFault(String namespace, Fault fault, String subject) {
+    return folder.resolve(namespace).resolve(fault + "@" + subject).toFile().delete();
+  }
+
   synchronized void append(String namespace, String log, JsonNode line) {
     try {
       var file = Files.createDirectories(folder.resolve(namespace)).resolve(log + ".jsonl");

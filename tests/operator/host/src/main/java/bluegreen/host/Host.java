@@ -15,40 +15,46 @@ import org.apache.flink.autoscaler.JobAutoScaler;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.kubernetes.operator.api.FlinkBlueGreenDeployment;
 import org.apache.flink.kubernetes.operator.api.FlinkDeployment;
+import org.apache.flink.kubernetes.operator.api.FlinkSessionJob;
 import org.apache.flink.kubernetes.operator.api.status.FlinkDeploymentStatus;
+import org.apache.flink.kubernetes.operator.api.status.FlinkSessionJobStatus;
 import org.apache.flink.kubernetes.operator.config.FlinkConfigManager;
 import org.apache.flink.kubernetes.operator.controller.FlinkBlueGreenDeploymentController;
 import org.apache.flink.kubernetes.operator.controller.FlinkDeploymentController;
 import org.apache.flink.kubernetes.operator.controller.FlinkResourceContext;
+import org.apache.flink.kubernetes.operator.controller.FlinkSessionJobController;
 import org.apache.flink.kubernetes.operator.health.CanaryResourceManager;
 import org.apache.flink.kubernetes.operator.metrics.KubernetesOperatorMetricGroup;
 import org.apache.flink.kubernetes.operator.metrics.MetricManager;
 import org.apache.flink.kubernetes.operator.observer.deployment.FlinkDeploymentObserverFactory;
+import org.apache.flink.kubernetes.operator.observer.sessionjob.FlinkSessionJobObserver;
 import org.apache.flink.kubernetes.operator.reconciler.deployment.ReconcilerFactory;
+import org.apache.flink.kubernetes.operator.reconciler.sessionjob.SessionJobReconciler;
 import org.apache.flink.kubernetes.operator.service.FlinkResourceContextFactory;
 import org.apache.flink.kubernetes.operator.service.FlinkService;
 import org.apache.flink.kubernetes.operator.utils.EventRecorder;
 import org.apache.flink.kubernetes.operator.utils.StatusRecorder;
-import org.apache.flink.kubernetes.operator.validation.DefaultValidator;
 import org.apache.flink.runtime.metrics.NoOpMetricRegistry;
 
 /**
- * Runs the operator's own Blue/Green and FlinkDeployment controllers, without its health probe,
- * metrics, autoscaler or webhook. It listens nowhere, and calls only the API server.
+ * Runs the operator's own Blue/Green, FlinkDeployment and session job controllers, without its
+ * health probe, metrics, autoscaler or webhook. It listens nowhere, and calls only the API server.
  */
 public final class Host {
   private static final Map<String, String> SETTINGS =
-      Map.of(
-          "kubernetes.operator.dynamic.config.enabled", "false",
-          "kubernetes.operator.snapshot.resource.enabled", "false",
-          "kubernetes.operator.reconcile.interval", "2s",
-          "kubernetes.operator.observer.progress-check.interval", "1s",
-          "kubernetes.operator.observer.rest-ready.delay", "200ms",
-          "kubernetes.operator.retry.initial.interval", "1s",
-          "kubernetes.operator.retry.max.interval", "3s",
-          "kubernetes.operator.retry.max.attempts", "1000",
-          "kubernetes.operator.rate-limiter.refresh-period", "1s",
-          "kubernetes.operator.rate-limiter.limit", "5");
+      Map.ofEntries(
+          Map.entry("kubernetes.operator.dynamic.config.enabled", "false"),
+          Map.entry("kubernetes.operator.snapshot.resource.enabled", "false"),
+          // For an https jar, the validator would look the host up.
+          Map.entry("kubernetes.operator.user.artifacts.allowed-schemes", "s3"),
+          Map.entry("kubernetes.operator.reconcile.interval", "2s"),
+          Map.entry("kubernetes.operator.observer.progress-check.interval", "1s"),
+          Map.entry("kubernetes.operator.observer.rest-ready.delay", "200ms"),
+          Map.entry("kubernetes.operator.retry.initial.interval", "1s"),
+          Map.entry("kubernetes.operator.retry.max.interval", "3s"),
+          Map.entry("kubernetes.operator.retry.max.attempts", "1000"),
+          Map.entry("kubernetes.operator.rate-limiter.refresh-period", "1s"),
+          Map.entry("kubernetes.operator.rate-limiter.limit", "5"));
 
   private final FlinkConfigManager settings =
       new FlinkConfigManager(Configuration.fromMap(SETTINGS));
@@ -108,7 +114,8 @@ public final class Host {
                     .withKubernetesClient(client)
                     .withCloseClientOnStop(false)
                     .withUseSSAToPatchPrimaryResource(false));
-    register(operator, deploymentController());
+    register(operator, new DecisionRecorder.OfDeployments(deploymentController(), exchange));
+    register(operator, new DecisionRecorder.OfSessionJobs(sessionJobController(), exchange));
     register(operator, new PassRecorder(blueGreenController(), kubeconfig, exchange));
     operator.start();
     return operator;
@@ -128,7 +135,7 @@ public final class Host {
     StatusRecorder<FlinkDeployment, FlinkDeploymentStatus> statuses =
         StatusRecorder.create(client, new MetricManager<>(), List.of());
     return new FlinkDeploymentController(
-        Set.of(new DefaultValidator(settings)),
+        Set.of(new DecisionRecorder.Validator(settings, client)),
         contexts,
         new ReconcilerFactory(events, statuses, new JobAutoScaler<>() {}),
         new FlinkDeploymentObserverFactory(events),
@@ -138,13 +145,30 @@ public final class Host {
         settings);
   }
 
-  /** Older builds take only the first of the constructor's arguments. */
-  @SuppressWarnings("unchecked")
+  private Reconciler<FlinkSessionJob> sessionJobController() throws Exception {
+    StatusRecorder<FlinkSessionJob, FlinkSessionJobStatus> statuses =
+        StatusRecorder.create(client, new MetricManager<>(), List.of());
+    return construct(
+        FlinkSessionJobController.class,
+        Set.of(new DecisionRecorder.Validator(settings, client)),
+        contexts,
+        new SessionJobReconciler(events, statuses, new JobAutoScaler<>() {}),
+        new FlinkSessionJobObserver(events),
+        statuses,
+        events,
+        new CanaryResourceManager<>(settings),
+        settings);
+  }
+
   private Reconciler<FlinkBlueGreenDeployment> blueGreenController() throws Exception {
     var statuses = new StatusRecorder<>(new MetricManager<>(), (resource, status) -> {});
-    Object[] arguments = {contexts, settings, statuses};
-    var constructor = FlinkBlueGreenDeploymentController.class.getConstructors()[0];
-    return (Reconciler<FlinkBlueGreenDeployment>)
-        constructor.newInstance(Arrays.copyOf(arguments, constructor.getParameterCount()));
+    return construct(FlinkBlueGreenDeploymentController.class, contexts, settings, statuses);
+  }
+
+  /** Older builds take only the first of the constructor's arguments. */
+  private static <T> T construct(Class<T> controller, Object... arguments) throws Exception {
+    var constructor = controller.getConstructors()[0];
+    var taken = Arrays.copyOf(arguments, constructor.getParameterCount());
+    return controller.cast(constructor.newInstance(taken));
   }
 }

@@ -18,20 +18,24 @@ import org.apache.flink.runtime.client.JobStatusMessage;
 import org.apache.flink.runtime.jobgraph.SavepointConfigOptions;
 import org.apache.flink.runtime.rest.messages.TriggerId;
 
-/** An application cluster's one job. Its state is a path, that of its last snapshot. */
+/** A job, or a session cluster's JobManager. Its state is a path, that of its last snapshot. */
 final class Job {
   final JobID id;
   final String namespace;
   final String cluster;
   final String image;
+  final boolean hasHa;
   private final String checkpoints;
+  private final HaStore haStore;
   private final Exchange exchange;
   private final Map<String, SavepointFetchResult> triggers = new HashMap<>();
   private final long submittedAt = System.currentTimeMillis();
   private JobStatus status = JobStatus.INITIALIZING;
   private String state;
 
-  Job(Configuration conf, Exchange exchange) {
+  Job(Configuration conf, Exchange exchange, HaStore haStore, boolean hasHa) {
+    this.haStore = haStore;
+    this.hasHa = hasHa;
     this.exchange = exchange;
     id = JobID.fromHexString(conf.get(PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID));
     namespace = conf.get(KubernetesConfigOptions.NAMESPACE);
@@ -51,9 +55,16 @@ final class Job {
     if (status != JobStatus.INITIALIZING || has(Fault.IMAGE_MISSING)) {
       return false;
     }
+    haStore.keep(this);
     status = JobStatus.RUNNING;
     log("started");
     return true;
+  }
+
+  /** Ends the job for good, upon which Flink removes its HA data. */
+  synchronized void end(JobStatus outcome) {
+    haStore.forget(this);
+    stop(outcome);
   }
 
   synchronized void stop(JobStatus outcome) {
@@ -63,16 +74,26 @@ final class Job {
     status = outcome;
   }
 
-  /** A job that has run leaves a retained checkpoint. */
   synchronized void cancel() {
+    endWithCheckpoint(JobStatus.CANCELED);
+  }
+
+  /** A job that has run leaves a retained checkpoint. */
+  private void endWithCheckpoint(JobStatus outcome) {
     if (status == JobStatus.RUNNING) {
       state = checkpoints + "/" + id + "/chk-1";
       log("saved");
     }
-    stop(JobStatus.CANCELED);
+    end(outcome);
   }
 
   synchronized JobStatusMessage report() {
+    if (status == JobStatus.RUNNING && has(Fault.JOB_FAILS)) {
+      endWithCheckpoint(JobStatus.FAILED);
+    }
+    if (status == JobStatus.CANCELED && has(Fault.CANCEL_HANGS)) {
+      return new JobStatusMessage(id, cluster, JobStatus.CANCELLING, submittedAt);
+    }
     var restarting = status == JobStatus.RUNNING && has(Fault.JOB_RESTARTING);
     return new JobStatusMessage(
         id, cluster, restarting ? JobStatus.RESTARTING : status, submittedAt);

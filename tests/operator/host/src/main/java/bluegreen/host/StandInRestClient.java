@@ -9,6 +9,7 @@ import org.apache.flink.configuration.Configuration;
 import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.runtime.highavailability.nonha.standalone.StandaloneClientHAServices;
 import org.apache.flink.runtime.messages.Acknowledge;
+import org.apache.flink.runtime.messages.FlinkJobNotFoundException;
 import org.apache.flink.runtime.rest.messages.MessageHeaders;
 import org.apache.flink.runtime.rest.messages.MessageParameters;
 import org.apache.flink.runtime.rest.messages.RequestBody;
@@ -26,6 +27,9 @@ final class StandInRestClient extends RestClusterClient<String> {
 
   @Override
   public CompletableFuture<Acknowledge> cancel(JobID id) {
+    if (flink.find(id).isEmpty()) {
+      return CompletableFuture.failedFuture(new FlinkJobNotFoundException(id));
+    }
     flink.get(id).cancel();
     return CompletableFuture.completedFuture(Acknowledge.get());
   }
@@ -42,7 +46,7 @@ final class StandInRestClient extends RestClusterClient<String> {
     if (location == null) {
       return CompletableFuture.failedFuture(new FlinkException(result.getError()));
     }
-    job.stop(JobStatus.FINISHED);
+    job.end(JobStatus.FINISHED);
     return CompletableFuture.completedFuture(location);
   }
 

@@ -1,24 +1,36 @@
 package bluegreen.host;
 
 import io.fabric8.kubernetes.api.model.DeletionPropagation;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.concurrent.TimeoutException;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.client.program.rest.RestClusterClient;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.core.execution.CheckpointType;
 import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.kubernetes.operator.api.AbstractFlinkResource;
+import org.apache.flink.kubernetes.operator.api.FlinkDeployment;
+import org.apache.flink.kubernetes.operator.api.FlinkSessionJob;
+import org.apache.flink.kubernetes.operator.api.spec.FlinkSessionJobSpec;
 import org.apache.flink.kubernetes.operator.api.spec.JobSpec;
 import org.apache.flink.kubernetes.operator.api.status.Savepoint;
 import org.apache.flink.kubernetes.operator.api.status.SnapshotTriggerType;
 import org.apache.flink.kubernetes.operator.controller.FlinkResourceContext;
+import org.apache.flink.kubernetes.operator.observer.CheckpointFetchResult;
 import org.apache.flink.kubernetes.operator.observer.SavepointFetchResult;
 import org.apache.flink.kubernetes.operator.service.NativeFlinkService;
+import org.apache.flink.kubernetes.operator.service.SuspendMode;
 import org.apache.flink.kubernetes.operator.utils.EventRecorder;
 import org.apache.flink.runtime.client.JobStatusMessage;
 import org.apache.flink.runtime.jobgraph.JobVertexID;
 import org.apache.flink.runtime.jobgraph.JobVertexResourceRequirements;
+import org.apache.flink.runtime.jobgraph.JobVertexResourceRequirements.Parallelism;
+import org.apache.flink.runtime.jobgraph.SavepointConfigOptions;
 import org.apache.flink.runtime.rest.messages.JobExceptionsInfoWithHistory;
+import org.apache.flink.runtime.rest.messages.TriggerId;
 
 /** The operator's service for native clusters, with each call to Flink sent to {@link Flink}. */
 final class StandInService extends NativeFlinkService {
@@ -39,12 +51,62 @@ final class StandInService extends NativeFlinkService {
 
   @Override
   public void deploySessionCluster(Configuration conf) {
-    throw new UnsupportedOperationException("No stand-in for session clusters");
+    Decision.note("start-cluster", null);
+    flink.deploySessionCluster(conf);
+  }
+
+  @Override
+  public void submitApplicationCluster(JobSpec spec, Configuration conf, boolean needsHaData)
+      throws Exception {
+    Decision.call(
+        needsHaData ? "submit-with-ha" : "submit",
+        conf.get(SavepointConfigOptions.SAVEPOINT_PATH),
+        () -> {
+          super.submitApplicationCluster(spec, conf, needsHaData);
+          return null;
+        });
+  }
+
+  @Override
+  public JobID submitJobToSessionCluster(
+      ObjectMeta meta, FlinkSessionJobSpec spec, JobID id, Configuration conf, String savepoint) {
+    Decision.note("submit", savepoint);
+    flink.submit(id, conf, savepoint);
+    return id;
+  }
+
+  @Override
+  public CancelResult cancelJob(FlinkDeployment deployment, SuspendMode mode, Configuration conf)
+      throws Exception {
+    return noteStop(mode, () -> super.cancelJob(deployment, mode, conf));
+  }
+
+  @Override
+  public CancelResult cancelSessionJob(FlinkSessionJob job, SuspendMode mode, Configuration conf)
+      throws Exception {
+    return noteStop(mode, () -> super.cancelSessionJob(job, mode, conf));
+  }
+
+  private static CancelResult noteStop(SuspendMode mode, Callable<CancelResult> stop)
+      throws Exception {
+    var result = Decision.call("stop", mode.name(), stop);
+    result.getSavepointPath().ifPresent(path -> Decision.note("saved", path));
+    return result;
+  }
+
+  @Override
+  public boolean scale(FlinkResourceContext<?> context, Configuration conf) throws Exception {
+    var scaled = super.scale(context, conf);
+    if (scaled) {
+      Decision.note("rescale", null);
+    }
+    return scaled;
   }
 
   @Override
   protected void deleteClusterInternal(
       String namespace, String cluster, Configuration conf, DeletionPropagation propagation) {
+    Decision.note("delete-cluster", null);
     flink.delete(namespace, cluster);
   }
 
@@ -60,12 +122,15 @@ final class StandInService extends NativeFlinkService {
   }
 
   @Override
-  public Optional<JobStatusMessage> getJobStatus(Configuration conf, JobID id) {
-    return Optional.of(flink.get(id).report());
+  public Optional<JobStatusMessage> getJobStatus(Configuration conf, JobID id)
+      throws TimeoutException {
+    flink.reach(conf);
+    return flink.find(id).map(Job::report);
   }
 
   @Override
-  public Map<String, String> getClusterInfo(Configuration conf, String id) {
+  public Map<String, String> getClusterInfo(Configuration conf, String id) throws TimeoutException {
+    flink.reach(conf);
     return Map.of();
   }
 
@@ -76,11 +141,31 @@ final class StandInService extends NativeFlinkService {
     return null;
   }
 
-  /** With no vertex to change, a rescale in place succeeds at once. */
+  /** Every job has two vertices, which an override can name. */
   @Override
   protected Map<JobVertexID, JobVertexResourceRequirements> getVertexResources(
       RestClusterClient<String> client, AbstractFlinkResource<?, ?> resource) {
-    return Map.of();
+    var one = new JobVertexResourceRequirements(new Parallelism(1, 1));
+    return Map.of(
+        JobVertexID.fromHexString("a".repeat(32)), one,
+        JobVertexID.fromHexString("b".repeat(32)), one);
+  }
+
+  @Override
+  protected void updateVertexResources(
+      RestClusterClient<String> client,
+      AbstractFlinkResource<?, ?> resource,
+      Map<JobVertexID, JobVertexResourceRequirements> requirements) {}
+
+  @Override
+  public String triggerCheckpoint(String id, CheckpointType type, Configuration conf) {
+    Decision.note("checkpoint", null);
+    return new TriggerId().toHexString();
+  }
+
+  @Override
+  public CheckpointFetchResult fetchCheckpointInfo(String trigger, String id, Configuration conf) {
+    return CheckpointFetchResult.completed(1L);
   }
 
   @Override
@@ -91,6 +176,7 @@ final class StandInService extends NativeFlinkService {
   @Override
   public String triggerSavepoint(
       String id, SavepointFormatType format, String directory, Configuration conf) {
+    Decision.note("savepoint", null);
     var answer = "refused";
     try {
       var trigger = flink.get(JobID.fromHexString(id)).triggerSavepoint(directory);

@@ -1,0 +1,112 @@
+package bluegreen.host;
+
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.apps.Deployment;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.javaoperatorsdk.operator.api.reconciler.Cleaner;
+import io.javaoperatorsdk.operator.api.reconciler.Context;
+import io.javaoperatorsdk.operator.api.reconciler.ControllerConfiguration;
+import io.javaoperatorsdk.operator.api.reconciler.DeleteControl;
+import io.javaoperatorsdk.operator.api.reconciler.ErrorStatusUpdateControl;
+import io.javaoperatorsdk.operator.api.reconciler.EventSourceContext;
+import io.javaoperatorsdk.operator.api.reconciler.Reconciler;
+import io.javaoperatorsdk.operator.api.reconciler.UpdateControl;
+import io.javaoperatorsdk.operator.processing.event.source.EventSource;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.apache.flink.kubernetes.operator.api.AbstractFlinkResource;
+import org.apache.flink.kubernetes.operator.api.FlinkDeployment;
+import org.apache.flink.kubernetes.operator.api.FlinkSessionJob;
+import org.apache.flink.kubernetes.operator.config.FlinkConfigManager;
+import org.apache.flink.kubernetes.operator.validation.DefaultValidator;
+
+/** Wraps the FlinkDeployment or session job controller and logs each pass. It decides nothing. */
+abstract class DecisionRecorder<R extends AbstractFlinkResource<?, ?>> {
+  private static final ThreadLocal<Context<?>> CONTEXT = new ThreadLocal<>();
+
+  private final Reconciler<R> controller;
+  private final Exchange exchange;
+
+  DecisionRecorder(Reconciler<R> controller, Exchange exchange) {
+    this.controller = controller;
+    this.exchange = exchange;
+  }
+
+  public UpdateControl<R> reconcile(R resource, Context<R> context) throws Exception {
+    CONTEXT.set(context);
+    try {
+      return controller.reconcile(resource, context);
+    } catch (Exception e) {
+      Decision.noteFailure(e.toString());
+      throw e;
+    } finally {
+      Decision.end(resource, exchange);
+    }
+  }
+
+  @SuppressWarnings("unchecked")
+  public DeleteControl cleanup(R resource, Context<R> context) throws Exception {
+    return ((Cleaner<R>) controller).cleanup(resource, context);
+  }
+
+  public List<EventSource<?, R>> prepareEventSources(EventSourceContext<R> context) {
+    return controller.prepareEventSources(context);
+  }
+
+  public ErrorStatusUpdateControl<R> updateErrorStatus(
+      R resource, Context<R> context, Exception e) {
+    return controller.updateErrorStatus(resource, context, e);
+  }
+
+  @ControllerConfiguration
+  static final class OfDeployments extends DecisionRecorder<FlinkDeployment>
+      implements Reconciler<FlinkDeployment>, Cleaner<FlinkDeployment> {
+    OfDeployments(Reconciler<FlinkDeployment> controller, Exchange exchange) {
+      super(controller, exchange);
+    }
+  }
+
+  @ControllerConfiguration
+  static final class OfSessionJobs extends DecisionRecorder<FlinkSessionJob>
+      implements Reconciler<FlinkSessionJob>, Cleaner<FlinkSessionJob> {
+    OfSessionJobs(Reconciler<FlinkSessionJob> controller, Exchange exchange) {
+      super(controller, exchange);
+    }
+  }
+
+  /** The controllers validate between observing and deciding, so a decision begins here. */
+  static final class Validator extends DefaultValidator {
+    private final KubernetesClient client;
+
+    Validator(FlinkConfigManager settings, KubernetesClient client) {
+      super(settings);
+      this.client = client;
+    }
+
+    @Override
+    public Optional<String> validateDeployment(FlinkDeployment deployment) {
+      var refusal = super.validateDeployment(deployment);
+      var around = haData(deployment);
+      CONTEXT.get().getSecondaryResource(Deployment.class).ifPresent(around::add);
+      Decision.begin(deployment, around, refusal.isPresent());
+      return refusal;
+    }
+
+    @Override
+    public Optional<String> validateSessionJob(
+        FlinkSessionJob job, Optional<FlinkDeployment> cluster) {
+      var refusal = super.validateSessionJob(job, cluster);
+      var around = cluster.map(this::haData).orElseGet(ArrayList::new);
+      cluster.ifPresent(around::add);
+      Decision.begin(job, around, refusal.isPresent());
+      return refusal;
+    }
+
+    private List<HasMetadata> haData(FlinkDeployment cluster) {
+      var maps = client.configMaps().inNamespace(cluster.getMetadata().getNamespace());
+      var name = cluster.getMetadata().getName();
+      return new ArrayList<>(maps.withLabel("app", name).list().getItems());
+    }
+  }
+}
