@@ -17,7 +17,7 @@ const UNDO: [&str; 2] = ["undo", "--yes"];
 fn repaired(recording: &str) -> (Namespace, String) {
     let namespace = repairable(recording);
     let report = namespace.plugin(REPAIR).arg("-ojson").output().success().json();
-    (namespace, report["plans"][0]["journal"].as_str().unwrap_or_else(|| panic!("{report}")).to_owned())
+    (namespace, report["plans"][0]["journal"].as_str().unwrap().to_owned())
 }
 
 #[test]
@@ -114,7 +114,10 @@ fn a_cluster_is_known_by_its_uid_and_else_by_its_address() {
 
 #[test]
 fn a_wake_is_not_taken_back_as_that_would_wake_the_controller_again() {
-    let (namespace, _) = repaired("savepoint-trigger-failed");
+    let namespace = repairable(EDIT_WAKE);
+    let report = namespace.plugin(["repair", "orders", "--dry-run", "-ojson"]).output().success().json();
+    namespace.patch_status(PARENT, &report["plans"][0]["steps"][0]["patch"]["status"]);
+    expect_said(&namespace.plugin(REPAIR).output(), 0, &["1. Annotate"]);
     let before = objects(&namespace);
     expect_said(&namespace.plugin(UNDO).output(), 1, &["neither can be taken back"]);
     assert_eq!(objects(&namespace), before);

@@ -68,7 +68,7 @@ fn a_fault_in_the_list_of_parents_or_of_children_is_never_healthy() {
 #[test]
 fn a_404_for_every_type_means_that_the_crds_are_missing() {
     let server = failing("", Reply::new(404, &[], "404 page not found\n"));
-    expect_error(&diagnose(&server).output(), &["flinkbluegreendeployments.flink.apache.org", "not installed"]);
+    expect_error(&diagnose(&server).output(), &["flinkdeployments.flink.apache.org", "not installed"]);
 }
 
 #[test]

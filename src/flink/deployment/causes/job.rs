@@ -98,11 +98,13 @@ fn start_again(facts: &DeploymentFacts) -> Vec<Advice> {
     if matches!(facts.pass().step, Step::RestartFailed(_)) || review.subject != facts.id() {
         return Vec::new();
     }
-    let restarted = resource.spec.edited(|spec| spec["restartNonce"] = redeploy::next_nonce(facts, "/restartNonce").into());
+    let restarted =
+        resource.spec.edited(|spec| spec["restartNonce"] = redeploy::next_nonce(facts, "/restartNonce").into());
     let had_state = resource.spec.is_stateful() && resource.last_stable().is_some();
     let state = match model::after_write(review.given, view, resource, restarted).outcome().origin() {
         Some(Origin::Empty(_)) if had_state => {
-            let warning = "Change the spec only together with a restore point: by itself, a change starts the job with no state.";
+            let warning =
+                "Change the spec only together with a restore point: by itself, a change starts the job with no state.";
             return [Advice::say(warning).to(Purpose::Hold)].into_iter().chain(redeploy::advice(facts)).collect();
         }
         Some(Origin::Empty(_)) => "with no state".to_owned(),
