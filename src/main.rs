@@ -14,6 +14,7 @@ mod report;
 mod secrets;
 mod snapshot;
 mod source;
+mod storage;
 mod terminal;
 mod write;
 mod yunikorn;

@@ -14,12 +14,12 @@ const LAYERS: &[&[&str]] = &[
     &["secrets"],
     &["analysis", "terminal"],
     &["flink", "yunikorn", "churn", "report"],
-    &["cluster", "files"],
+    &["cluster", "storage", "files"],
     &["source"],
     &["write"],
     &["cli"],
 ];
-const FLINK_LAYERS: &[&[&str]] = &[&["api"], &["evidence"], &["config"], &["deployment"], &["bluegreen"]];
+const FLINK_LAYERS: &[&[&str]] = &[&["api"], &["evidence"], &["config"], &["deployment"], &["bluegreen"], &["actions"]];
 const PURE: [&str; 8] = ["snapshot", "compare", "secrets", "analysis", "flink", "yunikorn", "churn", "report"];
 
 fn root() -> &'static Path {

@@ -55,6 +55,11 @@ impl Command {
         self.words.first().is_some_and(|verb| ["get", "describe", "logs"].contains(&verb.as_str()))
     }
 
+    /// Whether it is one of these commands of the plugin.
+    pub fn is_one_of(&self, verbs: &[&str]) -> bool {
+        matches!(&self.words[..], [plugin, verb, ..] if plugin == PLUGIN && verbs.contains(&verb.as_str()))
+    }
+
     pub fn in_namespace(self, namespace: &str) -> Self {
         if namespace.is_empty() { self } else { self.with(["-n", namespace]) }
     }

@@ -1,7 +1,7 @@
 //! The one gate to a write. A [`Permit`] is all that the cluster connection stores, only [`Confirmed::next`] makes
 //! one, and it does so only for the very step that the user confirmed as the next.
 
-use super::plan::{Action, Plan, Refusal, Step};
+use super::plan::{Plan, Refusal, Step};
 use crate::base::error::{Error, Result};
 use crate::snapshot::{Object, View};
 
@@ -16,14 +16,14 @@ pub struct Confirmed<'p> {
 /// What to do about the first of the remaining steps.
 pub enum Next {
     Write(Permit),
-    /// This object is not gone yet.
+    /// What the step waits for has not happened to this object yet.
     Await(Object),
     /// It has been done, or is no longer needed.
     Skip,
 }
 
 /// A confirmed step, on its object as that was last read.
-pub struct Permit(Step);
+pub struct Permit(Box<Step>);
 
 impl Permit {
     pub fn step(&self) -> &Step {
@@ -63,8 +63,8 @@ impl<'p> Confirmed<'p> {
             return self.setback(&fresh).map_or(Ok(Next::Skip), |refusal| Err(self.refused(refusal)));
         }
         Ok(match fresh.steps.into_iter().zip(self.remaining()).next() {
-            Some((step, known)) if known.is_same(&step) && step.action == Action::AwaitGone => Next::Await(step.object),
-            Some((step, known)) if known.is_same(&step) => Next::Write(Permit(step)),
+            Some((step, known)) if known.is_same(&step) && step.action.only_waits() => Next::Await(step.object),
+            Some((step, known)) if known.is_same(&step) => Next::Write(Permit(Box::new(step))),
             _ => Next::Skip,
         })
     }
@@ -101,7 +101,7 @@ impl<'p> Confirmed<'p> {
 
     /// Once its steps are done, a plan refuses whatever it left to the user, but not what it promised to fix.
     fn setback<'f>(&self, fresh: &'f Plan) -> Option<&'f Refusal> {
-        if self.remaining().iter().all(|step| step.action == Action::AwaitGone || step.wakes) {
+        if self.remaining().iter().all(|step| step.action.only_waits() || step.wakes) {
             return None;
         }
         let is_promised = |refusal: &Refusal| refusal.cause.is_some_and(|cause| self.plan.fixes.contains(&cause));
@@ -117,7 +117,8 @@ impl<'p> Confirmed<'p> {
     }
 
     fn refused(&self, refusal: &Refusal) -> Error {
-        Error::cluster(format!("{}: {}", self.changed(), refusal.why.trim_end_matches('.')))
+        let why = refusal.why.trim_end_matches('.');
+        Error::cluster(if self.plan.intent.is_some() { why.to_owned() } else { format!("{}: {why}", self.changed()) })
     }
 }
 

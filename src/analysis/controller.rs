@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::diagnosis::{Diagnosis, Motion};
 use super::finding::Cause;
 use super::offers::Offers;
+use super::order::{Denial, Intent, Order};
 use super::plan::Plan;
 use super::preview::{Applied, Preview, Reaction};
 use super::progress::{Gate, Likeness, Progress};
@@ -106,6 +107,18 @@ pub trait Rollout: Controller {
 
     /// Compares the specs of two versions of an object.
     fn likeness(&self, one: &Object, other: &Object) -> Likeness;
+}
+
+/// A controller whose subjects the user can act on.
+pub trait Actor: Controller {
+    /// Makes every choice that the intent leaves open.
+    fn order(&self, view: &View, subject: &ObjectRef, intent: &Intent) -> Result<Order, Denial>;
+
+    /// The steps of the order that remain.
+    fn carry_out(&self, view: &View, subject: &ObjectRef, order: &Order) -> Result<Plan, Denial>;
+
+    /// How near the order is to its goal, once its steps are written.
+    fn goal(&self, view: &View, subject: &ObjectRef, order: &Order) -> Progress;
 }
 
 #[derive(Debug, Clone)]

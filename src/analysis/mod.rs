@@ -12,6 +12,8 @@ pub mod diff;
 pub mod drift;
 pub mod finding;
 mod offers;
+pub mod order;
 pub mod plan;
 pub mod preview;
 pub mod progress;
+pub mod restore_point;

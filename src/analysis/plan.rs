@@ -1,9 +1,13 @@
-//! The vocabulary of a repair. Preview, dry run, write and undo all use the same value.
+//! The vocabulary of a repair or an action. Preview, dry run, write and undo all use the same value.
+
+use std::time::Duration;
 
 use serde_json::{Map, Value};
 
 use super::advice::Advice;
 use super::finding::Cause;
+use super::order::{Denial, Verb};
+use super::preview::Start;
 use crate::base::error::{Error, ErrorKind};
 use crate::compare::{self, Difference};
 use crate::snapshot::{Object, ObjectRef, View};
@@ -13,6 +17,8 @@ use crate::snapshot::{Object, ObjectRef, View};
 pub struct Plan {
     pub subject: ObjectRef,
     pub subject_uid: Option<String>,
+    /// What the user asked for, unless it is a repair.
+    pub intent: Option<Verb>,
     /// The causes that will be gone afterwards.
     pub fixes: Vec<Cause>,
     pub steps: Vec<Step>,
@@ -31,6 +37,16 @@ pub struct Plan {
     pub conflicts: Vec<Difference>,
     /// Whether it is refused because something could not be read, and not for what was read.
     pub is_unknown: bool,
+    /// The same action as a change to the user's manifests.
+    pub for_git: Option<GitChange>,
+}
+
+#[derive(Debug, Clone)]
+pub struct GitChange {
+    /// A whole object, or a merge patch that names its object.
+    pub document: Value,
+    /// What the change alone does not do.
+    pub caveats: Vec<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -39,13 +55,27 @@ pub struct Step {
     pub object: Object,
     pub action: Action,
     pub why: String,
-    /// What the controller will do once it sees this step. It is part of what the user confirms, so it names no
-    /// span that shrinks while they read.
+    /// What the controller will do once it sees this step.
     pub then: String,
+    /// The same as data, where it is part of what the user confirms.
+    pub consequence: Option<Consequence>,
     /// What to show as the step's diff, where the patch itself would say little.
     pub shown_as: Option<Vec<Difference>>,
     /// Whether the step exists only to make the controller look.
     pub wakes: bool,
+    /// Whether it is meant whatever the controller has put into these fields meanwhile.
+    pub overrides: bool,
+    /// How long to leave the controller before reading for this step, so that a pass in flight has ended.
+    pub settle: Duration,
+    /// Where the state is that this step drops.
+    pub way_back: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Consequence {
+    /// The controller's next pass, by the model's name for it.
+    pub pass: &'static str,
+    pub start: Option<Start>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -55,8 +85,17 @@ pub enum Action {
         part: Part,
         patch: Value,
     },
+    Create,
     Delete,
     AwaitGone,
+    /// Until the object's job has taken the savepoint that an earlier step asked for.
+    AwaitSavepoint,
+}
+
+impl Action {
+    pub fn only_waits(&self) -> bool {
+        matches!(self, Self::AwaitGone | Self::AwaitSavepoint)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -83,6 +122,10 @@ pub enum HazardKind {
     NewFault,
     SchedulerDeadlock,
     KeyRestored,
+    UncheckedPath,
+    UndeployedChange,
+    SyncRewinds,
+    Outage,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -92,7 +135,7 @@ pub struct Refusal {
     pub remedy: Vec<Advice>,
 }
 
-/// How a repair ended.
+/// How a repair or an action ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantNames)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Outcome {
@@ -114,6 +157,11 @@ pub enum Outcome {
     Partial,
     NotHelped,
     Failed,
+    /// An action has reached its goal.
+    Done,
+    /// An action was written, and its goal missed.
+    Missed,
+    TimedOut,
 }
 
 impl Plan {
@@ -121,6 +169,7 @@ impl Plan {
         Self {
             subject: subject.clone(),
             subject_uid,
+            intent: None,
             fixes: Vec::new(),
             steps: Vec::new(),
             hazards: Vec::new(),
@@ -131,14 +180,23 @@ impl Plan {
             refusals: Vec::new(),
             conflicts: Vec::new(),
             is_unknown: false,
+            for_git: None,
         }
     }
 
     /// This plan with nothing to do but say why.
     pub fn refused(self, why: &Error) -> Self {
-        let refusal = Refusal { cause: None, why: why.to_string(), remedy: Vec::new() };
+        self.denied(why.clone().into())
+    }
+
+    pub fn denied(self, Denial { why, remedy }: Denial) -> Self {
+        let refusals = vec![Refusal { cause: None, why: why.to_string(), remedy }];
         let is_unknown = why.kind != ErrorKind::Refused;
-        Self { refusals: vec![refusal], is_unknown, ..Self::new(&self.subject, self.subject_uid) }
+        Self { intent: self.intent, refusals, is_unknown, ..Self::new(&self.subject, self.subject_uid) }
+    }
+
+    pub fn hazard(&mut self, kind: HazardKind, why: impl Into<String>) {
+        self.hazards.push(Hazard { kind, why: why.into() });
     }
 
     /// The view once every step is done and before the controller has reacted.
@@ -149,7 +207,19 @@ impl Plan {
 
 impl Step {
     pub fn new(object: &Object, action: Action, why: impl Into<String>) -> Self {
-        Self { object: object.clone(), action, why: why.into(), then: String::new(), shown_as: None, wakes: false }
+        let (then, consequence, shown_as, wakes, overrides, settle, way_back) = Default::default();
+        Self {
+            object: object.clone(),
+            action,
+            why: why.into(),
+            then,
+            consequence,
+            shown_as,
+            wakes,
+            overrides,
+            settle,
+            way_back,
+        }
     }
 
     pub fn patch(object: &Object, part: Part, patch: Value, why: impl Into<String>) -> Self {
@@ -163,10 +233,12 @@ impl Step {
     pub fn title(&self) -> String {
         let id = self.object.id();
         match self.action {
-            Action::Patch { .. } if self.wakes => format!("Annotate {id}"),
+            Action::Patch { ref patch, .. } if self.wakes && patch["spec"].is_null() => format!("Annotate {id}"),
             Action::Patch { part: Part::Main, .. } => format!("Patch {id}"),
             Action::Patch { part: Part::Status, .. } => format!("Patch the status of {id}"),
+            Action::Create => format!("Create {id}"),
             Action::Delete => format!("Delete {id}"),
+            Action::AwaitSavepoint => format!("Wait for the savepoint of {id}"),
             Action::AwaitGone => format!("Wait until {id} is gone"),
         }
     }
@@ -180,6 +252,7 @@ impl Step {
     pub fn result(&self) -> Option<Object> {
         match &self.action {
             Action::Patch { patch, .. } => self.object.patched(patch).ok(),
+            Action::Create | Action::AwaitSavepoint => Some(self.object.clone()),
             Action::Delete | Action::AwaitGone => None,
         }
     }
@@ -190,10 +263,11 @@ impl Step {
         Some(values_under(patch, self.object.value()))
     }
 
-    /// Whether `other` does the same to the same object, replacing the same values, with the same consequence.
+    /// Whether `other` writes the same to the same object, over the same values, with the same consequence.
     pub fn is_same(&self, other: &Self) -> bool {
-        (self.object.id(), &self.object.meta().uid, &self.action, &self.then, self.inverse())
-            == (other.object.id(), &other.object.meta().uid, &other.action, &other.then, other.inverse())
+        (self.object.id(), &self.object.meta().uid, &self.action, &self.consequence)
+            == (other.object.id(), &other.object.meta().uid, &other.action, &other.consequence)
+            && (self.overrides || self.inverse() == other.inverse())
     }
 }
 

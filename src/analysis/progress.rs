@@ -24,6 +24,8 @@ pub struct Progress {
     pub tree: Vec<TreeNode>,
     /// What runs, once it is done.
     pub release: Option<Release>,
+    /// The state that it has left, once it is done.
+    pub saved: Option<String>,
 }
 
 /// What it takes for a spec to count as done.
@@ -81,7 +83,8 @@ pub enum Likeness {
 
 impl Progress {
     pub fn new(stage: Stage, step: impl Into<String>) -> Self {
-        Self { stage, step: step.into(), countdown: None, state: String::new(), tree: Vec::new(), release: None }
+        let (countdown, tree, release, saved) = Default::default();
+        Self { stage, step: step.into(), countdown, state: String::new(), tree, release, saved }
     }
 
     pub fn under_way(step: impl Into<String>) -> Self {

@@ -11,9 +11,13 @@ mod controllers;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{churn, completion, diagnose, diff, explain, options, preview, repair, scheduler, snapshot, undo, wait};
+use commands::{
+    act, churn, completion, diagnose, diff, explain, options, preview, repair, restore_points, scheduler, snapshot,
+    undo, wait,
+};
 use context::{Context, GlobalFlags};
 
+use crate::analysis::order::Verb;
 use crate::base::error::{Error, ErrorKind, Result};
 
 const ABOUT: &str = "\
@@ -57,6 +61,24 @@ enum Command {
     Repair(repair::Args),
     /// Take a repair back
     Undo(undo::Args),
+    /// List a job's savepoints and checkpoints, newest state first
+    RestorePoints(restore_points::Args),
+    /// Take a savepoint, wait for it and print its path
+    Savepoint(act::Many),
+    /// Start a job from a savepoint or checkpoint
+    Restore(act::Restore),
+    /// Go back to the previous release, with the state that you choose
+    Rollback(act::Rollback),
+    /// End a Blue/Green transition on the old colour, which never stops
+    Abort(act::One),
+    /// End a Blue/Green transition on the new colour now
+    Promote(act::One),
+    /// Restart a job with its state
+    Restart(act::Stopping),
+    /// Stop a job, and keep its state
+    Suspend(act::Stopping),
+    /// Start a suspended job from its state
+    Resume(act::Many),
     /// Save all that a diagnosis reads as one file, with secrets masked, for -f
     Snapshot(snapshot::Args),
     /// Show, validate, checksum or re-encode YuniKorn's queue config
@@ -86,7 +108,7 @@ pub fn main() -> ExitCode {
     let context = Context::from(flags);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let exit = runtime.map_err(|cause| Error::system(format!("cannot start: {cause}"))).and_then(|runtime| {
-        let exit = runtime.block_on(run(&context, command));
+        let exit = runtime.block_on(Box::pin(run(&context, command)));
         // An interrupted prompt is still waiting for its line.
         runtime.shutdown_background();
         exit
@@ -107,6 +129,15 @@ async fn run(context: &Context, command: Command) -> Result<Exit> {
         Command::Wait(args) => wait::run(context, args).await,
         Command::Repair(args) => repair::run(context, args).await,
         Command::Undo(args) => undo::run(context, args).await,
+        Command::RestorePoints(args) => restore_points::run(context, args).await,
+        Command::Savepoint(args) => act::run(context, args.to(Verb::Savepoint)).await,
+        Command::Restore(args) => act::run(context, args.into()).await,
+        Command::Rollback(args) => act::run(context, args.try_into()?).await,
+        Command::Abort(args) => act::run(context, args.to(Verb::Abort)).await,
+        Command::Promote(args) => act::run(context, args.to(Verb::Promote)).await,
+        Command::Restart(args) => act::run(context, args.to(Verb::Restart)).await,
+        Command::Suspend(args) => act::run(context, args.to(Verb::Suspend)).await,
+        Command::Resume(args) => act::run(context, args.to(Verb::Resume)).await,
         Command::Snapshot(args) => snapshot::run(context, args).await,
         Command::Scheduler(command) => scheduler::run(context, command).await,
         Command::Explain(args) => explain::run(context, &args),

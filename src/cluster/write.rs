@@ -3,7 +3,7 @@
 use http::Method;
 use serde_json::json;
 
-use super::{Cluster, Failure, Request, object_path};
+use super::{Cluster, Failure, Request, collection_path, object_path};
 use crate::analysis::confirmed::Permit;
 use crate::analysis::plan::{Action, Part, Step};
 
@@ -26,23 +26,26 @@ impl Cluster {
 
     async fn submit(&self, step: &Step, mode: Mode) -> Result<(), Failure> {
         let meta = step.object.meta();
+        let dry_run = (mode == Mode::DryRun).then_some("All");
+        let options = dry_run.map(|all| format!("&dryRun={all}")).unwrap_or_default();
+        let options = format!("fieldManager={}{options}", env!("CARGO_PKG_NAME"));
+        // Its precondition is that the name is free.
+        if step.action == Action::Create {
+            let path = collection_path(&step.object.id().kind, Some(step.object.namespace()));
+            let request = Request::new(Method::POST, format!("{path}?{options}"), step.object.json().into_bytes());
+            return self.call(&request).await.map(drop);
+        }
         // The server takes a missing version as "whatever is there", so never send one.
         let Some(version) = meta.resource_version.as_deref().filter(|version| !["", "0"].contains(version)) else {
             return Err(self.no_answer(&format!("{} came without a resourceVersion", step.object.id())));
         };
         let path = object_path(step.object.id());
-        let dry_run = (mode == Mode::DryRun).then_some("All");
         let (method, path, body) = match &step.action {
             Action::Patch { part, patch } => {
                 let subresource = if *part == Part::Status { "/status" } else { "" };
-                let options = dry_run.map(|all| format!("&dryRun={all}")).unwrap_or_default();
                 let mut guarded = patch.clone();
                 guarded["metadata"]["resourceVersion"] = version.into();
-                (
-                    Method::PATCH,
-                    format!("{path}{subresource}?fieldManager={}{options}", env!("CARGO_PKG_NAME")),
-                    guarded,
-                )
+                (Method::PATCH, format!("{path}{subresource}?{options}"), guarded)
             }
             Action::Delete => {
                 let options = json!({
@@ -54,7 +57,7 @@ impl Cluster {
                 // The server reads the body; the query makes a dry run plain in audit logs.
                 (Method::DELETE, dry_run.map_or(path.clone(), |all| format!("{path}?dryRun={all}")), options)
             }
-            Action::AwaitGone => return Ok(()),
+            Action::Create | Action::AwaitGone | Action::AwaitSavepoint => return Ok(()),
         };
         self.call(&Request::new(method, path, body.to_string().into_bytes())).await.map(drop)
     }

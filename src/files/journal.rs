@@ -13,7 +13,9 @@ use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
 use crate::snapshot::ObjectRef;
 
-pub const FORMAT_VERSION: u32 = 1;
+pub const REPAIR_FORMAT: u32 = 1;
+/// An action's journal. The `undo` that knows only format 1 would put a nonce back, so it must not open one.
+pub const ACTION_FORMAT: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -31,6 +33,31 @@ pub struct Journal {
     pub undoes: Option<String>,
     pub irreversible: Vec<String>,
     pub entries: Vec<Entry>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub order: Option<StoredOrder>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StoredOrder {
+    pub verb: String,
+    /// A digest of what the user chose, by which a second run knows itself for the same.
+    pub intent: String,
+    pub started: Timestamp,
+    pub job: StoredRef,
+    pub edit: Value,
+    pub direct: bool,
+    pub savepoint: Option<StoredSavepoint>,
+    pub way_back: Option<String>,
+    /// Whether a run has seen it to its end.
+    pub ended: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum StoredSavepoint {
+    Resource(String),
+    Nonce(i64),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -46,7 +73,7 @@ pub struct Entry {
     #[serde(flatten)]
     pub action: StoredAction,
     pub wakes: bool,
-    /// The whole object, as the write's precondition names it.
+    /// The whole object, as the write's precondition names it, or as it was created.
     pub before: Value,
     /// False if the write was about to be sent and its answer never came.
     pub confirmed: bool,
@@ -56,6 +83,7 @@ pub struct Entry {
 #[serde(tag = "action", rename_all = "camelCase")]
 pub enum StoredAction {
     Patch { part: StoredPart, patch: Value },
+    Create,
     Delete,
 }
 
@@ -158,10 +186,12 @@ fn read(path: &Path) -> Result<Journal> {
     let bytes = fs::read(path).map_err(|error| Error::system(error.to_string()))?;
     let value: Value = serde_json::from_slice(&bytes).map_err(damaged)?;
     match &value["formatVersion"] {
-        version if *version == FORMAT_VERSION => serde_json::from_value(value).map_err(damaged),
+        version if *version == REPAIR_FORMAT || *version == ACTION_FORMAT => {
+            serde_json::from_value(value).map_err(damaged)
+        }
         Value::Null => Err(Error::input("it has no formatVersion, so it is not a journal")),
         version => {
-            let message = format!("its format version is {version}, and this release reads {FORMAT_VERSION}");
+            let message = format!("its format version is {version}, and this release reads up to {ACTION_FORMAT}");
             Err(Error::input(message).hint("upgrade the plugin"))
         }
     }
@@ -172,13 +202,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_journal_is_written_as_the_first_release_wrote_it() {
-        let released = JournalDir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/journals/v1"));
-        let journal = released.all().unwrap().0.remove(0);
-        let folder = tempfile::tempdir().unwrap();
-        let copy = JournalDir(folder.path().to_owned());
-        copy.save(&journal).unwrap();
-        let [old, new] = [released, copy].map(|folder| fs::read_to_string(folder.path(&journal.id)).unwrap());
-        assert_eq!(new, old.trim_end());
+    fn each_format_is_written_as_its_first_release_wrote_it() {
+        for version in ["v1", "v2"] {
+            let released =
+                JournalDir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/journals").join(version));
+            let journal = released.all().unwrap().0.remove(0);
+            let folder = tempfile::tempdir().unwrap();
+            let copy = JournalDir(folder.path().to_owned());
+            copy.save(&journal).unwrap();
+            let [old, new] = [released, copy].map(|folder| fs::read_to_string(folder.path(&journal.id)).unwrap());
+            assert_eq!(new, old.trim_end());
+        }
     }
 }

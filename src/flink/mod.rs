@@ -1,8 +1,10 @@
 //! The Apache Flink Kubernetes Operator: Blue/Green parents, plain FlinkDeployments and session jobs.
 //!
 //! Each folder builds on those before it: `api` for the operator's types, `evidence` for what surrounds a resource,
-//! `config` for the generated configuration, then `deployment` and `bluegreen`, one for each of its controllers.
+//! `config` for the generated configuration, then `deployment` and `bluegreen`, one for each of its controllers,
+//! and last `actions`, for what the user decides to do.
 
+mod actions;
 mod api;
 mod bluegreen;
 mod config;

@@ -122,6 +122,7 @@ mod tests {
     use crate::analysis::diagnosis::Verdict;
     use crate::analysis::diff::DiffVerdict;
     use crate::analysis::finding::{Confidence, Severity};
+    use crate::analysis::order::Verb;
     use crate::analysis::plan::{HazardKind, Outcome};
     use crate::analysis::preview::{Reaction, Start};
 
@@ -135,16 +136,19 @@ mod tests {
             (DiffVerdict::VARIANTS, "same differs unknown"),
             (
                 HazardKind::VARIANTS,
-                "state-loss abort in-place-restart pending-transition new-fault scheduler-deadlock key-restored",
+                "state-loss abort in-place-restart pending-transition new-fault scheduler-deadlock key-restored \
+                 unchecked-path undeployed-change sync-rewinds outage",
             ),
             (
                 Outcome::VARIANTS,
-                "nothing-to-do refused unknown planned dry-run declined applied recovered under-way partial not-helped failed",
+                "nothing-to-do refused unknown planned dry-run declined applied recovered under-way partial not-helped failed \
+                 done missed timed-out",
             ),
             (
                 Reaction::VARIANTS,
                 "nothing deploy patch-in-place rescale upgrade transition redeploy suspend resume reload restart drop hold fail unknown",
             ),
+            (Verb::VARIANTS, "savepoint restore restart suspend resume abort promote rollback"),
             (Start::VARIANTS, "undisturbed new-savepoint initial-savepoint own-state empty lost"),
         ];
         for (variants, released) in words {

@@ -12,6 +12,7 @@ pub mod outcome;
 pub mod plan;
 mod preview;
 pub mod progress;
+pub mod restore_points;
 
 use crate::analysis::advice::{Advice, Purpose};
 use crate::secrets::Secrets;

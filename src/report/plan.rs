@@ -1,16 +1,21 @@
-//! Repair plans: as steps to confirm, as JSON, and as the manifests they lead to.
+//! Plans: as steps to confirm, as JSON, and as the manifests they lead to.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Audience, diff, json};
+use super::{Audience, diff, json, progress};
 use crate::analysis::advice::{self, Advice};
 use crate::analysis::command::{Command, PLUGIN};
+use crate::analysis::order::Verb;
 use crate::analysis::plan::{Action, Outcome, Part, Plan, Step};
-use crate::snapshot::Object;
+use crate::analysis::progress::Progress;
+use crate::snapshot::{Object, ObjectRef};
 use crate::terminal::{BOLD, PLAIN, Page, RED, Verbatim, YELLOW};
+
+/// How the error of a run begins that Ctrl-C has ended.
+pub const INTERRUPTED: &str = "interrupted";
 
 /// A plan and what became of it.
 pub struct Attempt {
@@ -21,11 +26,20 @@ pub struct Attempt {
     /// Whether `undo` would take all of it back.
     pub can_be_undone: bool,
     pub error: Option<String>,
+    /// How near an action came to its goal.
+    pub progress: Option<Progress>,
+    /// Where the state is that an action has dropped.
+    pub way_back: Option<String>,
 }
 
 impl Attempt {
     pub fn new(plan: Plan) -> Self {
-        Self { plan, outcome: Outcome::Planned, journal: None, can_be_undone: false, error: None }
+        let (journal, can_be_undone, error, progress, way_back) = Default::default();
+        Self { plan, outcome: Outcome::Planned, journal, can_be_undone, error, progress, way_back }
+    }
+
+    pub fn was_interrupted(&self) -> bool {
+        self.error.as_ref().is_some_and(|error| error.starts_with(INTERRUPTED))
     }
 }
 
@@ -39,8 +53,11 @@ pub fn page(audience: &Audience, plan: &Plan, commands: Commands) -> Page {
     let mut page = Page::default();
     page.styled(BOLD, &plan.subject.place()).text(&format!("  {}  ", plan.subject.kind.name));
     match (&plan.steps[..], &plan.refusals[..]) {
+        ([], []) if plan.intent.is_some() => page.line(PLAIN, "nothing to write"),
         ([], []) => page.line(PLAIN, "nothing to do"),
         _ if plan.is_unknown => page.line(YELLOW, "no plan can be made"),
+        ([], _) if let Some(verb) = plan.intent => page.line(YELLOW, &format!("no {verb}")),
+        _ if let Some(verb) = plan.intent => page.line(PLAIN, &format!("plan for {verb}")),
         ([], _) => page.line(YELLOW, "nothing that can be done for you"),
         _ if plan.fixes.is_empty() => page.line(PLAIN, "plan"),
         _ => page.line(
@@ -55,8 +72,8 @@ pub fn page(audience: &Audience, plan: &Plan, commands: Commands) -> Page {
         if !step.then.is_empty() {
             page.paragraph("   Then  ", &step.then);
         }
-        if commands == Commands::Shown {
-            page.patch(3, Verbatim(command(step, &plan.steps[..number]).line(&audience.cluster_flags)));
+        if let Some(command) = command(step, &plan.steps[..number]).filter(|_| commands == Commands::Shown) {
+            page.patch(3, Verbatim(command.line(&audience.cluster_flags)));
         }
     }
     for hazard in &plan.hazards {
@@ -96,9 +113,15 @@ pub fn conclusion(audience: &Audience, attempt: &Attempt, journal_dir: Option<&s
             page.line(PLAIN, &format!("{} (server dry run)", step.title()));
         }
     }
+    if let Some(reached) = &attempt.progress {
+        page.end_line().paragraph("", &progress::told(reached));
+        reached.saved.iter().for_each(|path| _ = page.line(PLAIN, path));
+    }
     let verdict = match attempt.outcome {
         Outcome::Unknown if attempt.journal.is_some() => Some("Written, but the result could not be read."),
-        Outcome::NothingToDo | Outcome::Refused | Outcome::Unknown | Outcome::Failed => None,
+        Outcome::NothingToDo | Outcome::Refused | Outcome::Unknown | Outcome::Failed | Outcome::Done => None,
+        Outcome::Missed => Some("It did not get there: see above."),
+        Outcome::TimedOut => Some("Still under way when --timeout ran out. Run the same command again to follow it."),
         Outcome::Planned | Outcome::DryRun => Some("Nothing was written (dry run)."),
         Outcome::Declined => Some("Nothing was written."),
         Outcome::Applied => Some("Written. The result was not watched."),
@@ -117,7 +140,13 @@ pub fn conclusion(audience: &Audience, attempt: &Attempt, journal_dir: Option<&s
             &Advice::run("To follow it to the end:", Command::plugin("wait", &attempt.plan.subject)),
         );
     }
+    let has_acted = attempt.journal.is_some() && attempt.outcome != Outcome::Failed;
+    let verb = attempt.plan.intent.filter(|_| has_acted);
+    if let Some(advice) = verb.and_then(|verb| way_back(&attempt.plan.subject, verb, attempt.way_back.as_deref())) {
+        audience.step(&mut page, "", &advice);
+    }
     match &attempt.journal {
+        Some(_) if attempt.plan.intent == Some(Verb::Savepoint) => {}
         Some(id) if attempt.can_be_undone => {
             let folder = journal_dir.into_iter().flat_map(|folder| ["--journal-dir", folder]);
             let undo = Command::kubectl([PLUGIN, "undo", id]).with(folder);
@@ -129,22 +158,35 @@ pub fn conclusion(audience: &Audience, attempt: &Attempt, journal_dir: Option<&s
     page
 }
 
-/// The plan's own warnings, and one for each edit that another tool will revert.
+/// What takes the place of `undo` after an action. `path` is where the state is that it dropped.
+pub fn way_back(subject: &ObjectRef, verb: Verb, path: Option<&str>) -> Option<Advice> {
+    let run = |text, verb: Verb| Advice::run(text, Command::plugin(&verb.to_string(), subject));
+    match (verb, path) {
+        (Verb::Suspend, None) => Some(run("To start it again:", Verb::Resume)),
+        (_, Some(path)) => {
+            let command = Command::plugin("restore", subject).with(["--from", path]);
+            Some(Advice::run("To go back to the state that it had before:", command))
+        }
+        (_, None) => None,
+    }
+}
+
+/// The plan's own warnings, and for a repair one for each edit that another tool will revert.
 fn warnings(plan: &Plan) -> Vec<String> {
-    let edits =
-        plan.steps.iter().filter(|step| matches!(step.action, Action::Patch { part: Part::Main, .. }) && !step.wakes);
-    let reverted = edits.filter_map(|step| {
-        let (id, managed_by) = (step.object.id(), step.object.managed_by()?);
-        Some(format!("{id} is managed by {managed_by}, which will revert this. For a lasting fix, make the same change at its source."))
+    let is_edit = |step: &&Step| matches!(step.action, Action::Patch { part: Part::Main, .. }) && !step.wakes;
+    let reverted = plan.steps.iter().filter(|step| plan.intent.is_none() && is_edit(step)).filter_map(|step| {
+        let (id, tool) = (step.object.id(), step.object.managed_by()?);
+        let when = tool.reverts();
+        Some(format!("{id} is managed by {tool}, which will revert this {when}. For a lasting fix, make the same change at its source."))
     });
     plan.warnings.iter().cloned().chain(reverted).collect()
 }
 
 /// The step as kubectl does it. A patch keeps its precondition, so it fails if the object has changed since.
-fn command(step: &Step, earlier: &[Step]) -> Command {
+fn command(step: &Step, earlier: &[Step]) -> Option<Command> {
     let id = step.object.id();
     let is_as_read = !step.wakes && earlier.iter().all(|earlier| earlier.object.id() != id);
-    match &step.action {
+    Some(match &step.action {
         Action::Patch { part, patch } => {
             let mut patch = patch.clone();
             if let Some(version) = step.object.meta().resource_version.as_deref().filter(|_| is_as_read) {
@@ -154,7 +196,9 @@ fn command(step: &Step, earlier: &[Step]) -> Command {
         }
         Action::Delete => Command::on("delete", id).with(["--wait=false"]),
         Action::AwaitGone => Command::on("wait", id).with(["--for=delete", "--timeout=5m"]),
-    }
+        // Only actions have these, and they need a cluster.
+        Action::Create | Action::AwaitSavepoint => return None,
+    })
 }
 
 /// The objects that would change, as they would become, in a List.
@@ -171,9 +215,11 @@ pub fn json(audience: &Audience, attempts: &[Attempt]) -> impl Serialize {
         plans: Vec<Entry<'a>>,
     }
     #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
     struct Entry<'a> {
         #[serde(flatten)]
         identity: json::Identity,
+        intent: Option<String>,
         fixes: Vec<&'static str>,
         steps: Vec<Value>,
         hazards: Vec<Value>,
@@ -185,6 +231,9 @@ pub fn json(audience: &Audience, attempts: &[Attempt]) -> impl Serialize {
         outcome: &'static str,
         journal: Option<&'a str>,
         error: Option<String>,
+        result: Option<String>,
+        path: Option<&'a str>,
+        way_back: Option<&'a str>,
     }
     #[derive(Serialize)]
     struct Refusal {
@@ -196,8 +245,9 @@ pub fn json(audience: &Audience, attempts: &[Attempt]) -> impl Serialize {
     let step = |step: &Step| {
         let (action, subresource, patch) = match &step.action {
             Action::Patch { part, patch } => ("patch", (*part == Part::Status).then_some("status"), Some(patch)),
+            Action::Create => ("create", None, Some(step.object.value())),
             Action::Delete => ("delete", None, None),
-            Action::AwaitGone => ("wait", None, None),
+            Action::AwaitGone | Action::AwaitSavepoint => ("wait", None, None),
         };
         json!({
             "action": action,
@@ -213,8 +263,9 @@ pub fn json(audience: &Audience, attempts: &[Attempt]) -> impl Serialize {
         why: refusal.why.clone(),
         remedy: audience.json_remedy(&refusal.remedy),
     };
-    let plans = attempts.iter().map(|Attempt { plan, outcome, journal, error, .. }| Entry {
+    let plans = attempts.iter().map(|Attempt { plan, outcome, journal, error, progress, way_back, .. }| Entry {
         identity: (&plan.subject).into(),
+        intent: plan.intent.map(|verb| verb.to_string()),
         fixes: plan.fixes.iter().map(|cause| cause.id).collect(),
         steps: plan.steps.iter().map(step).collect(),
         hazards: plan.hazards.iter().map(|hazard| json!({"id": hazard.kind.to_string(), "why": hazard.why})).collect(),
@@ -226,6 +277,9 @@ pub fn json(audience: &Audience, attempts: &[Attempt]) -> impl Serialize {
         outcome: outcome.into(),
         journal: journal.as_deref(),
         error: error.clone(),
+        result: progress.as_ref().map(progress::told),
+        path: progress.as_ref().and_then(|progress| progress.saved.as_deref()),
+        way_back: way_back.as_deref(),
     });
     Body { plans: plans.collect() }
 }

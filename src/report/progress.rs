@@ -42,7 +42,7 @@ impl Log {
 }
 
 /// The step, and at the end what runs and from which state.
-fn told(progress: &Progress) -> String {
+pub(super) fn told(progress: &Progress) -> String {
     let Some(Release { image, start }) = &progress.release else { return progress.step.clone() };
     let state = match start {
         Some(StartedFrom::Nothing) => "started with no state".to_owned(),

@@ -11,6 +11,7 @@ mod object;
 mod object_set;
 mod read;
 pub mod selector;
+mod stored;
 mod view;
 
 use std::collections::BTreeMap;
@@ -21,6 +22,7 @@ pub use not_checked::NotChecked;
 pub use object::{Object, null_as_default};
 pub use object_set::ObjectSet;
 pub use read::{Read, Unread};
+pub use stored::{Probe, Stored};
 pub use view::View;
 
 use crate::base::error::Error;
@@ -34,6 +36,8 @@ pub struct Snapshot {
     /// What was diagnosed, if this was read from a snapshot file.
     pub saved: Option<Saved>,
     pub depth: Depth,
+    /// What was found on storage; `None` unless the user lets us look.
+    pub storage: Option<BTreeMap<Probe, Read<Stored>>>,
     origin: Origin,
     /// The objects that an answer brought are in `objects` alone.
     answers: BTreeMap<Need, Result<Answer, Unread>>,
@@ -83,13 +87,14 @@ pub enum Basis {
 
 impl Snapshot {
     pub fn new(origin: Origin, clock: Clock) -> Self {
-        let (objects, skipped, saved, depth, answers) = Default::default();
-        Self { clock, objects, skipped, saved, depth, origin, answers }
+        let (objects, skipped, saved, depth, storage, answers) = Default::default();
+        Self { clock, objects, skipped, saved, depth, storage, origin, answers }
     }
 
     /// Drops every read, and keeps how it is judged.
     pub fn forget(&mut self) {
-        *self = Self { depth: self.depth, ..Self::new(self.origin, self.clock) };
+        let storage = self.storage.as_ref().map(|_| BTreeMap::new());
+        *self = Self { depth: self.depth, storage, ..Self::new(self.origin, self.clock) };
     }
 
     /// Drops what JobManagers have answered. One that was silent would only keep us waiting again.

@@ -7,7 +7,8 @@ use std::rc::Rc;
 
 use super::object_set::Filter;
 use super::{
-    Answer, Depth, Kind, Listing, Need, NotChecked, Object, ObjectRef, ObjectSet, Origin, Read, Snapshot, Unread,
+    Answer, Depth, Kind, Listing, Need, NotChecked, Object, ObjectRef, ObjectSet, Origin, Probe, Read, Snapshot,
+    Stored, Unread,
 };
 use crate::base::error::{Error, Result};
 use crate::base::time::{self, SignedDuration, Timestamp};
@@ -31,12 +32,19 @@ pub struct View<'s> {
 #[derive(Default)]
 pub struct Notes {
     pub needs: BTreeSet<Need>,
+    pub probes: BTreeSet<Probe>,
     /// Objects whose next change would confirm or clear a finding.
     pub watched: BTreeSet<ObjectRef>,
     /// The objects that it read by name or by owner, and so may quote.
     pub consulted: Vec<Object>,
     unread: BTreeMap<Need, Unread>,
     unchecked: BTreeSet<NotChecked>,
+}
+
+impl Notes {
+    pub fn is_provisional(&self) -> bool {
+        !self.needs.is_empty() || !self.probes.is_empty()
+    }
 }
 
 impl<'s> View<'s> {
@@ -201,6 +209,18 @@ impl<'s> View<'s> {
         }
     }
 
+    pub fn may_read_storage(&self) -> bool {
+        self.snapshot.storage.is_some()
+    }
+
+    pub fn stored(&self, probe: Probe) -> Read<Stored> {
+        let Some(storage) = &self.snapshot.storage else { return Read::Unread(Unread::NotAsked) };
+        storage.get(&probe).cloned().unwrap_or_else(|| {
+            self.notes.borrow_mut().probes.insert(probe);
+            Read::Unread(Unread::Pending)
+        })
+    }
+
     /// Asks now for what will be read later, which saves a round trip.
     pub fn prefetch(&self, need: Need) {
         drop(self.tentative().require(need));
@@ -230,7 +250,7 @@ impl<'s> View<'s> {
 
     /// Whether a read has yet to be fetched, so that this judgement will be thrown away and made again.
     pub fn is_provisional(&self) -> bool {
-        !self.notes.borrow().needs.is_empty()
+        self.notes.borrow().is_provisional()
     }
 
     /// Says that the judgement quotes nothing of what it has read, so that nobody need search that for secrets.

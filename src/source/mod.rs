@@ -16,6 +16,7 @@ use crate::base::time::Timestamp;
 use crate::base::words::counted;
 use crate::cluster::Cluster;
 use crate::snapshot::{Basis, Clock, Depth, Need, ObjectRef, Origin, Snapshot, View};
+use crate::storage::Storage;
 use crate::terminal::{Meter, Printer};
 
 const MAX_ROUNDS: usize = 16;
@@ -29,6 +30,7 @@ const OBSERVE_INTERVAL: Duration = Duration::from_secs(1);
 pub struct Source {
     snapshot: Snapshot,
     cluster: Option<Rc<Cluster>>,
+    storage: Storage,
     /// It is shown every object that a judgement reads, so that it knows their secrets.
     printer: Rc<Printer>,
 }
@@ -41,7 +43,7 @@ struct Judged<T> {
 
 impl Source {
     pub fn from_files(snapshot: Snapshot, printer: &Rc<Printer>) -> Self {
-        Self { snapshot, cluster: None, printer: Rc::clone(printer) }
+        Self { snapshot, cluster: None, storage: Storage::default(), printer: Rc::clone(printer) }
     }
 
     pub fn from_cluster(cluster: Cluster, at: Option<Timestamp>) -> Self {
@@ -51,6 +53,7 @@ impl Source {
             snapshot: Snapshot::new(Origin::Cluster, clock),
             printer: Rc::clone(&cluster.printer),
             cluster: Some(Rc::new(cluster)),
+            storage: Storage::default(),
         }
     }
 
@@ -60,6 +63,11 @@ impl Source {
 
     pub fn set_depth(&mut self, depth: Depth) {
         self.snapshot.depth = depth;
+    }
+
+    /// Whether judgements may look into the directories in which jobs keep their state.
+    pub fn allow_storage(&mut self, is_allowed: bool) {
+        self.snapshot.storage = is_allowed.then(Default::default);
     }
 
     pub fn cluster(&self) -> Option<Rc<Cluster>> {
@@ -131,21 +139,25 @@ impl Source {
     async fn settle<I, T>(&mut self, items: &[&I], judge: &impl Fn(&View, &I) -> T) -> Result<Vec<Judged<T>>> {
         let mut results: Vec<Option<Judged<T>>> = items.iter().map(|_| None).collect();
         for _ in 0..MAX_ROUNDS {
-            let mut needs = BTreeSet::new();
+            let (mut needs, mut probes) = (BTreeSet::new(), BTreeSet::new());
             let mut meter = Meter::new("Judging", Some(results.iter().filter(|result| result.is_none()).count()));
             for (item, result) in items.iter().zip(&mut results).filter(|(_, result)| result.is_none()) {
                 let view = View::new(&self.snapshot);
                 let value = judge(&view, item);
                 let notes = view.into_notes();
-                *result = notes.needs.is_empty().then_some(Judged { value, watched: notes.watched });
+                *result = (!notes.is_provisional()).then_some(Judged { value, watched: notes.watched });
                 needs.extend(notes.needs);
+                probes.extend(notes.probes);
                 self.printer.learn(notes.consulted);
                 meter.tick();
             }
-            if needs.is_empty() {
+            if needs.is_empty() && probes.is_empty() {
                 return Ok(results.into_iter().flatten().collect());
             }
             self.fetch(needs).await?;
+            if let Some(known) = &mut self.snapshot.storage {
+                known.extend(self.storage.probe(probes).await);
+            }
         }
         Err(Error::cluster(format!("gave up after {MAX_ROUNDS} rounds of reading")))
     }

@@ -36,7 +36,7 @@ pub struct Execution<'a> {
     pub confirmed: Confirmed<'a>,
     pub folder: JournalDir,
     pub journal: Journal,
-    /// How long to wait for a deleted object to go.
+    /// How long to wait for a deleted object to go, or for a savepoint.
     pub patience: Duration,
 }
 
@@ -52,16 +52,17 @@ impl Execution<'_> {
     async fn carry_out(&mut self, step: &Step, source: &mut Source, planner: impl Fn(&View) -> Plan) -> Result<()> {
         let id = step.object.id();
         let (mut conflicts, mut silences, mut waiting_since) = (0, 0, None);
+        tokio::time::sleep(step.settle).await;
         loop {
             source.refresh().await?;
             let permit = match source.read(|view| self.confirmed.next(view, &planner)).await?? {
                 Next::Write(permit) => permit,
                 Next::Await(object) => {
-                    self.keep_waiting(&object, &mut waiting_since).await?;
+                    self.keep_waiting(step, &object, &mut waiting_since).await?;
                     continue;
                 }
                 Next::Skip => {
-                    let is_done = step.action == Action::AwaitGone || silences > 0;
+                    let is_done = step.action.only_waits() || silences > 0;
                     self.cluster.printer.status(&format!(
                         "{}: {}",
                         step.title(),
@@ -77,7 +78,11 @@ impl Execution<'_> {
             };
             match self.write(permit).await? {
                 Ok(()) => {
-                    let verb = if step.action == Action::Delete { "deleted" } else { "patched" };
+                    let verb = match step.action {
+                        Action::Create => "created",
+                        Action::Delete => "deleted",
+                        _ => "patched",
+                    };
                     self.cluster.printer.status(&format!("{} {verb}", id.full_name()));
                     self.confirmed.written();
                     return Ok(());
@@ -95,14 +100,18 @@ impl Execution<'_> {
         }
     }
 
-    async fn keep_waiting(&self, object: &Object, since: &mut Option<Instant>) -> Result<()> {
+    async fn keep_waiting(&self, step: &Step, object: &Object, since: &mut Option<Instant>) -> Result<()> {
+        let (id, finalizers) = (object.id(), object.meta().finalizers.join(", "));
+        let (waiting, lasting) = match step.action {
+            Action::AwaitGone => (format!("until {id} is gone"), format!("{id} is still held by {finalizers}")),
+            _ => (format!("for the savepoint of {id}"), format!("the savepoint of {id} has not ended")),
+        };
         let since = since.get_or_insert_with(|| {
-            self.cluster.printer.status(&format!("Waiting until {} is gone...", object.id()));
+            self.cluster.printer.status(&format!("Waiting {waiting}..."));
             Instant::now()
         });
         if !self.patience.is_zero() && since.elapsed() > self.patience {
-            let (id, finalizers) = (object.id(), object.meta().finalizers.join(", "));
-            return Err(Error::cluster(format!("{id} is still held by {finalizers} after {:?}", self.patience)));
+            return Err(Error::cluster(format!("{lasting} after {:?}", self.patience)));
         }
         tokio::time::sleep(POLL_INTERVAL).await;
         Ok(())
@@ -110,6 +119,12 @@ impl Execution<'_> {
 
     /// The outer error is the journal's, the inner one the server's.
     async fn write(&mut self, permit: Permit) -> Result<Result<(), Failure>> {
+        if let Some((order, path)) = self.journal.order.as_mut().zip(permit.step().way_back.as_ref())
+            && order.way_back.is_none()
+        {
+            self.cluster.printer.status(&format!("The way back is {path}"));
+            order.way_back = Some(path.clone());
+        }
         self.journal.entries.extend(journal::entry(permit.step()));
         if let Err(error) = self.folder.save(&self.journal) {
             self.journal.entries.pop();

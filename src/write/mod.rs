@@ -1,8 +1,10 @@
 //! Takes a plan from the screen to the cluster: confirm, rehearse, journal, write, watch.
 //!
 //! It knows no controller. A repair comes as two pure functions, one that plans and one that diagnoses, and the engine
-//! asks them again before each write and after the last. An undo is one more such repair.
+//! asks them again before each write and after the last. An undo is one more such repair. An `action` takes
+//! the same way, and is then watched by a goal of its own.
 
+pub mod action;
 mod execute;
 mod journal;
 #[cfg(test)]
@@ -23,7 +25,7 @@ use crate::analysis::plan::{Outcome, Plan};
 use crate::base::error::{Error, Result};
 use crate::cluster::Cluster;
 use crate::files::journal::{ClusterIdentity, Journal, JournalDir};
-use crate::report::plan::{Attempt, Commands};
+use crate::report::plan::{Attempt, Commands, INTERRUPTED};
 use crate::report::{self, Audience};
 use crate::snapshot::{Kind, View};
 use crate::source::Source;
@@ -50,6 +52,12 @@ pub enum Extent {
     WriteAndWatch,
 }
 
+impl Extent {
+    fn writes(self) -> bool {
+        matches!(self, Self::Write | Self::WriteAndWatch)
+    }
+}
+
 /// One subject's repair, as two pure functions.
 pub struct Repair<'a> {
     pub plan: &'a dyn Fn(&View) -> Plan,
@@ -69,22 +77,40 @@ pub struct Engine<'a> {
 impl Engine<'_> {
     /// Plans from a fresh read, shows the plan and, on a cluster, carries it out.
     pub async fn run(&self, source: &mut Source, repair: &Repair<'_>) -> Result<Attempt> {
+        let mut attempt = Attempt::new(self.present(source, repair.plan).await?);
+        let outcome = match (self.settled_outcome(source, &attempt.plan).await, source.cluster()) {
+            (Some(outcome), _) => outcome,
+            (None, Some(cluster)) => self.carry_out(source, &cluster, repair, &mut attempt).await,
+            (None, None) => Ok(Outcome::Planned),
+        };
+        self.conclude(attempt, outcome)
+    }
+
+    /// Plans from a fresh read, and shows the plan.
+    async fn present(&self, source: &mut Source, planner: &dyn Fn(&View) -> Plan) -> Result<Plan> {
         source.refuse_if_masked()?;
         source.forget();
-        let plan = interruptible(source.read(repair.plan)).await?;
-        let cluster = source.cluster();
-        let commands = if cluster.is_some() { Commands::Hidden } else { Commands::Shown };
+        let plan = interruptible(source.read(planner)).await?;
+        let commands = if source.cluster().is_some() { Commands::Hidden } else { Commands::Shown };
         self.show(&report::plan::page(&self.audience, &plan, commands))?;
-        let mut attempt = Attempt::new(plan);
-        let outcome = match cluster {
-            _ if attempt.plan.is_unknown => Ok(Outcome::Unknown),
-            _ if attempt.plan.steps.is_empty() && attempt.plan.refusals.is_empty() => Ok(Outcome::NothingToDo),
-            _ if attempt.plan.steps.is_empty() => Ok(Outcome::Refused),
-            Some(cluster) if self.options.extent != Extent::Show => {
-                self.carry_out(source, &cluster, repair, &mut attempt).await
+        Ok(plan)
+    }
+
+    /// How a plan ends that is not going to be written.
+    async fn settled_outcome(&self, source: &Source, plan: &Plan) -> Option<Result<Outcome>> {
+        Some(match (source.cluster(), self.options.extent) {
+            _ if plan.is_unknown => Ok(Outcome::Unknown),
+            _ if plan.steps.is_empty() && plan.refusals.is_empty() => Ok(Outcome::NothingToDo),
+            _ if plan.steps.is_empty() => Ok(Outcome::Refused),
+            (None, _) | (_, Extent::Show) => Ok(Outcome::Planned),
+            (Some(cluster), Extent::Rehearse) => {
+                interruptible(execute::rehearse(&cluster, plan)).await.map(|()| Outcome::DryRun).map_err(untouched)
             }
-            _ => Ok(Outcome::Planned),
-        };
+            (_, Extent::Write | Extent::WriteAndWatch) => return None,
+        })
+    }
+
+    fn conclude(&self, mut attempt: Attempt, outcome: Result<Outcome>) -> Result<Attempt> {
         attempt.outcome = outcome.unwrap_or_else(|error| {
             self.printer.error(&error);
             attempt.error = Some(error.to_string());
@@ -103,9 +129,6 @@ impl Engine<'_> {
         attempt: &mut Attempt,
     ) -> Result<Outcome> {
         let plan = &attempt.plan;
-        if self.options.extent == Extent::Rehearse {
-            return interruptible(execute::rehearse(cluster, plan)).await.map(|()| Outcome::DryRun).map_err(untouched);
-        }
         let (mut execution, goal) =
             interruptible(self.prepare(source, cluster, repair, plan)).await.map_err(untouched)?;
         if !self.options.is_confirmed && !self.ask(cluster, plan).await {
@@ -133,11 +156,15 @@ impl Engine<'_> {
             .await
             .map_err(|error| Error::cluster(format!("{error}. Every step was written, and the result not seen.")))?;
         attempt.can_be_undone &= !undo.steps.is_empty();
-        let mut page = Page::default();
-        self.audience.diagnosis(page.end_line(), &diagnosis, source.snapshot().clock.now);
-        report::not_checked(&mut page, &diagnosis.not_checked);
-        self.show(&page)?;
+        self.show_diagnosis(source, &diagnosis)?;
         Ok(outcome)
+    }
+
+    fn show_diagnosis(&self, source: &Source, diagnosis: &Diagnosis) -> Result<()> {
+        let mut page = Page::default();
+        self.audience.diagnosis(page.end_line(), diagnosis, source.snapshot().clock.now);
+        report::not_checked(&mut page, &diagnosis.not_checked);
+        self.show(&page)
     }
 
     /// Everything that can stop a repair before the user is asked.
@@ -173,8 +200,11 @@ impl Engine<'_> {
     }
 
     fn check_consent(&self, plan: &Plan) -> Result<()> {
-        if let Some(hazard) = plan.hazards.iter().find(|it| !self.options.accepted.contains(&it.kind.to_string())) {
-            return Err(Error::usage(format!("this plan has a hazard, and needs --accept {}", hazard.kind)));
+        let mut open: Vec<_> = plan.hazards.iter().map(|hazard| hazard.kind.to_string()).collect();
+        open.retain(|id| !self.options.accepted.contains(id));
+        open.dedup();
+        if !open.is_empty() {
+            return Err(Error::usage(format!("this plan has a hazard, and needs --accept {}", open.join(","))));
         }
         if !self.options.is_confirmed && !terminal::can_ask() {
             return Err(Error::usage("there is no terminal to ask on, so this needs --yes"));
@@ -205,7 +235,7 @@ fn interruptible<T>(work: impl Future<Output = Result<T>>) -> impl Future<Output
     async {
         tokio::select! {
             biased;
-            Ok(()) = tokio::signal::ctrl_c() => Err(Error::cluster("interrupted")),
+            Ok(()) = tokio::signal::ctrl_c() => Err(Error::cluster(INTERRUPTED)),
             result = work => result,
         }
     }

@@ -4,11 +4,13 @@ use serde_json::Value;
 
 use super::journal::patch_of;
 use crate::analysis::diagnosis::Diagnosis;
+use crate::analysis::order::Denial;
 use crate::analysis::plan::{Hazard, HazardKind, Part, Plan, Step, values_under};
 use crate::base::error::{Error, Result};
 use crate::compare;
-use crate::files::journal::{Entry, Journal};
-use crate::snapshot::{Object, View};
+use crate::files::journal::{Entry, Journal, StoredOrder};
+use crate::report;
+use crate::snapshot::{Object, ObjectRef, View};
 
 /// All that a repair did to one part of one object.
 struct Edit<'a> {
@@ -27,6 +29,9 @@ pub fn plan(view: &View, journal: &Journal, diagnose: impl Fn(&View) -> Diagnosi
         return plan.refused(&Error::refused(format!(
             "{subject} was deleted and created again since the repair: its uid differs."
         )));
+    }
+    if let Some(order) = &journal.order {
+        return plan.denied(of_action(&subject, order));
     }
     let mut edits = edits(journal);
     if edits.iter().all(|edit| edit.first.wakes) && !journal.entries.is_empty() {
@@ -73,6 +78,12 @@ pub fn plan(view: &View, journal: &Journal, diagnose: impl Fn(&View) -> Diagnosi
         }
     }
     plan
+}
+
+/// Putting an action's old values back would act again, and not go back.
+fn of_action(subject: &ObjectRef, StoredOrder { verb, way_back, .. }: &StoredOrder) -> Denial {
+    let denial = Denial::new(format!("That was `{verb}`, which undo cannot take back: the job has acted on it."));
+    denial.advice(verb.parse().ok().and_then(|verb| report::plan::way_back(subject, verb, way_back.as_deref())))
 }
 
 fn edits(journal: &Journal) -> Vec<Edit<'_>> {

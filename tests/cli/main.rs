@@ -1,6 +1,8 @@
 //! The command line on files. These tests need only Rust.
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+#[path = "../jobs/diagnosis.rs"]
+mod diagnosis;
 #[path = "../support/job_manager.rs"]
 mod job_manager;
 #[path = "../support/recording.rs"]
@@ -24,6 +26,7 @@ mod output;
 mod preview;
 mod preview_scheduler;
 mod preview_state;
+mod real;
 mod recordings;
 mod repairs;
 mod report;

@@ -232,6 +232,17 @@ fn a_shorter_delay_is_warned_of_where_it_deletes_the_old_colour() {
 }
 
 #[test]
+fn a_revert_while_both_colours_run_points_to_abort() {
+    let waiting = || Recording::named("waiting-for-deletion-delay").later(1);
+    let blue =
+        waiting().objects.iter().find(|it| it["metadata"]["name"] == "ledger-sync-blue").unwrap()["spec"]["image"]
+            .clone();
+    let revert = Apply::of(waiting(), "parent").edit(&json!({"image": blue}));
+    assert_says(&revert.expect("patch-in-place", Some("own-state"), &["revert-in-transition"]), "bluegreen abort");
+    Apply::of(waiting(), "parent").edit(&image()).expect("patch-in-place", Some("own-state"), &["stale-readiness"]);
+}
+
+#[test]
 fn without_a_cluster_it_knows_the_words_and_the_blocks() {
     let refused = |apply: Apply, words| assert_says(&apply.expect("fail", None, &["validation-error"]), words);
     refused(lone().edit(&json!({"flinkVersion": "${VERSION}"})), "${VERSION}");

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::recording::{Recording, faults};
+use crate::scene::Scene;
 use crate::support::parse_objects;
 
 fn plan(recording: &Recording, flags: &[&str]) -> Value {
@@ -228,5 +229,21 @@ fn manifests_are_the_objects_as_they_would_become() {
 fn a_plan_from_files_reads_well() {
     insta::assert_snapshot!(
         Recording::named("aborted-stale-savepoint-trigger").run(&["repair", "--operator-version=1.14.0"])
+    );
+}
+
+#[test]
+fn an_operator_that_has_run_out_of_retries_is_woken() {
+    let failing = Scene::running().applied(&json!({"image": "orders:2.5.0"})).error(
+        "ReconciliationException",
+        "The webhook timed out",
+        None,
+    );
+    let failing = failing.repeated("Error", "The webhook timed out", 16, (6, 38));
+    assert_eq!(failing.plan()["outcome"], "refused");
+    let plan = failing.judged_at(120).plan();
+    assert!(
+        plan["steps"][0]["patch"]["spec"]["flinkConfiguration"]["kubernetes.operator.wake"].is_string(),
+        "{plan:#}"
     );
 }

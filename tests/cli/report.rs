@@ -87,7 +87,8 @@ fn a_repair_is_offered_only_where_it_has_a_plan() {
     for recording in Recording::all().into_iter().chain([active_has_failed]) {
         let subject = recording.subject();
         for command in commands(&subject).into_iter().filter(|command| command.contains(" repair ")) {
-            let comes_later = commands(&subject).iter().any(|other| other.contains(" delete "));
+            let comes_later =
+                commands(&subject).iter().any(|other| other.contains(" delete ") || other.contains(" abort "));
             let args: Vec<_> =
                 ["repair", "-ojson"].into_iter().chain(command.ends_with("--retry").then_some("--retry")).collect();
             assert!(

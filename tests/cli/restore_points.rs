@@ -6,6 +6,7 @@ use crate::job_manager::JOB_ID;
 use crate::running::asking;
 use crate::scene::{NOW, Scene, outline};
 
+const ON_STORAGE: &str = "latest --storage";
 const NO_HA: &str = "HA metadata not available to restore from last state.";
 
 fn checkpointing(settings: &Value) -> Scene {
@@ -22,20 +23,15 @@ fn lost(settings: &Value) -> Scene {
 }
 
 fn offered(subject: &Value) -> Vec<String> {
-    let patches =
-        subject["todo"].as_array().unwrap().iter().filter_map(|step| shlex::split(step["command"].as_str()?)?.pop());
-    let jobs = patches.filter_map(|patch| Some(serde_json::from_str::<Value>(&patch).ok()?["spec"]["job"].take()));
-    let path = |job: Value| {
-        assert_eq!(job["savepointRedeployNonce"], 5);
-        job["initialSavepointPath"].as_str().unwrap().replace("s3://state/", "").replace(JOB_ID, "ID")
-    };
-    jobs.map(path).collect()
+    let commands = subject["todo"].as_array().unwrap().iter().filter_map(|step| step["command"].as_str());
+    let choices = commands.filter_map(|command| Some(command.split_once(" restore ")?.1.split_once("--from ")?.1));
+    choices.map(|choice| choice.replace("s3://state/", "").replace(JOB_ID, "ID")).collect()
 }
 
 #[test]
 fn the_newest_state_comes_first_and_its_directory_is_named() {
     let subject = lost(&json!({})).completed("savepoint", 2).completed("savepoint", 20).subject();
-    assert_eq!(offered(&subject), ["PATH", "savepoint-20", "upgrade", "savepoint-2"]);
+    assert_eq!(offered(&subject), [ON_STORAGE, "savepoint-20", "upgrade", "savepoint-2"]);
     assert!(
         subject["todo"][0]["text"].as_str().unwrap().contains(&format!("s3://state/checkpoints/{JOB_ID}")),
         "{subject:#}"
@@ -57,7 +53,7 @@ fn every_source_counts() {
 
     let replaced = "UPGRADE change(s) detected (Diff: FlinkDeploymentSpec[job.initialSavepointPath : s3://state/older -> s3://state/first])";
     let scene = lost(&json!({})).event("SpecChanged", replaced, 1, 4);
-    assert_eq!(offered(&scene.subject()), ["PATH", "upgrade", "first", "older"]);
+    assert_eq!(offered(&scene.subject()), [ON_STORAGE, "upgrade", "first", "older"]);
 
     let held = checkpointing(&json!({})).applied(&json!({"image": "orders:2.5.0"})).job("CANCELLING");
     let report = asking(&held, |flink| flink.state("CANCELLING", 900), &["diagnose", "-ojson"]).json();
@@ -66,12 +62,12 @@ fn every_source_counts() {
 
 #[test]
 fn what_is_a_namesakes_or_deleted_is_left_out() {
-    assert_eq!(offered(&lost(&json!({})).completed("savepoint", -9).subject()), ["PATH", "upgrade", "first"]);
+    assert_eq!(offered(&lost(&json!({})).completed("savepoint", -9).subject()), [ON_STORAGE, "upgrade", "first"]);
     let with_checkpoints = |settings| lost(settings).completed("checkpoint", 20).completed("checkpoint", 30).subject();
     let (by_hand, periodic) = (json!({}), json!({"execution.checkpointing.interval": "1 min"}));
-    assert_eq!(offered(&with_checkpoints(&by_hand)), ["PATH", "checkpoint-30", "upgrade", "first"]);
-    assert_eq!(offered(&with_checkpoints(&periodic)), ["PATH", "upgrade", "first"]);
-    assert_eq!(offered(&lost(&json!({"execution.state-recovery.claim-mode": "CLAIM"})).subject()), ["PATH"]);
+    assert_eq!(offered(&with_checkpoints(&by_hand)), [ON_STORAGE, "checkpoint-30", "upgrade", "first"]);
+    assert_eq!(offered(&with_checkpoints(&periodic)), [ON_STORAGE, "upgrade", "first"]);
+    assert_eq!(offered(&lost(&json!({"execution.state-recovery.claim-mode": "CLAIM"})).subject()), [ON_STORAGE]);
 }
 
 #[test]
@@ -83,7 +79,10 @@ fn a_redeploy_is_offered_only_where_it_can_cure() {
     let crashing = || lost(&json!({})).status(&json!({"jobManagerDeploymentStatus": "ERROR"})).crashing("Error", 1);
     assert_eq!(outline(&crashing().subject()), "stuck: ha-metadata-missing, crash-loop");
     assert_eq!(offered(&crashing().subject()), [""; 0]);
-    assert_eq!(offered(&crashing().applied(&json!({"image": "orders:2.5.1"})).subject()), ["PATH", "upgrade", "first"]);
+    assert_eq!(
+        offered(&crashing().applied(&json!({"image": "orders:2.5.1"})).subject()),
+        [ON_STORAGE, "upgrade", "first"]
+    );
 }
 
 #[test]
@@ -95,8 +94,31 @@ fn a_tool_that_would_put_the_old_nonce_back_is_named_first() {
 
 #[test]
 fn a_failed_job_is_not_restarted_where_that_would_start_it_empty() {
-    let failed = |path: Value| checkpointing(&json!({})).job("FAILED").status(&json!({"jobStatus": {"upgradeSavepointPath": path}})).file("");
+    let failed = |path: Value| {
+        let valid = checkpointing(
+            &json!({"state.savepoints.dir": "s3://state/savepoints", "jobmanager.memory.process.size": "1g"}),
+        );
+        valid
+            .deployed(&json!({"serviceAccount": "flink"}))
+            .job("FAILED")
+            .status(&json!({"jobStatus": {"upgradeSavepointPath": path}}))
+            .file("")
+    };
     let restart = failed(json!("s3://state/chk-9")).run(&["diagnose"]).stdout;
-    assert!(restart.contains("again, from s3://state/chk-9") && restart.contains("restartNonce"), "{restart}");
-    assert_eq!(offered(&failed(Value::Null).subject()), ["PATH", "first"]);
+    assert!(restart.contains("again, from s3://state/chk-9") && restart.contains("bluegreen restart"), "{restart}");
+    assert_eq!(offered(&failed(Value::Null).subject()), [ON_STORAGE, "first"]);
+}
+
+#[test]
+fn the_list_says_what_is_known_of_each_and_where_newer_state_may_be() {
+    let scene = lost(&json!({})).completed("savepoint", 20);
+    let scene = scene.event(
+        "SpecChanged",
+        "UPGRADE change(s) detected (Diff: FlinkDeploymentSpec[image : orders:2.3.0 -> orders:2.4.0])",
+        1,
+        4,
+    );
+    insta::assert_snapshot!(scene.run(&["restore-points"]));
+    let none = Scene::running().run(&["restore-points", "-ojson"]);
+    assert_eq!(none.expect_status(1).json()["restorePoints"], json!([]));
 }

@@ -221,7 +221,7 @@ fn a_parent_is_stuck_when_its_only_job_loops_or_the_one_that_is_to_replace_it() 
     assert_eq!(outline(&parent_with_loop_in("healthy-active-green", "green")), "stuck: job-failing");
     let subject = parent_with_loop_in("waiting-for-deletion-delay", "green");
     assert_eq!(outline(&subject), "stuck: target-unhealthy(job-failing)");
-    assert!(subject["todo"][0]["command"].as_str().unwrap().contains("deployment-deletion.delay"), "{subject:#}");
+    assert!(subject["todo"][0]["command"].as_str().unwrap().contains("bluegreen abort"), "{subject:#}");
     assert_eq!(outline(&parent_with_loop_in("waiting-for-deletion-delay", "blue")), "at-risk: job-failing");
     let down = Recording::named("active-child-not-ready").later(600).subject();
     assert_eq!(outline(&down), "stuck: active-child-unhealthy(job-failing)");

@@ -28,16 +28,16 @@ fn with_operator_started(recording: Recording, at: &str) -> Recording {
 #[test]
 fn a_target_that_went_without_its_cleanup_is_not_created_again() {
     for recording in [recorded("overwritten"), without_events(recorded("overwritten")), recorded("finalizer-removed")] {
-        assert_eq!(outcome(&recording, &["--retry"]), "refused", "{}", recording.name);
+        assert_eq!([outcome(&recording, &[]), outcome(&recording, &["--retry"])], ["refused"; 2], "{}", recording.name);
         assert_eq!(recording.subject()["findings"][0]["repairable"], false);
-        assert_eq!(outcome(&recording, &["--operator-restarted"]), "planned");
+        assert_eq!(outcome(&recording, &["--retry", "--operator-restarted"]), "planned");
     }
-    assert_eq!(outcome(&recorded("deleted-normally"), &[]), "planned");
+    assert_eq!(outcome(&recorded("deleted-normally"), &["--retry"]), "planned");
 }
 
 #[test]
 fn only_a_restart_since_then_counts() {
-    let after = |started| outcome(&with_operator_started(recorded("overwritten"), started), &[]);
+    let after = |started| outcome(&with_operator_started(recorded("overwritten"), started), &["--retry"]);
     assert_eq!([after("2026-12-26T09:00:00Z"), after("2026-12-26T09:09:00Z")], ["refused", "planned"]);
 }
 

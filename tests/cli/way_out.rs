@@ -115,6 +115,7 @@ fn a_secret_and_an_escape_in_every_text_field_reach_no_output() {
         "preview -f planted --against clean --all",
         "preview -f clean --against planted",
         "repair -f planted --retry",
+        "restore-points -f planted -n n0",
         "snapshot -f planted",
         "scheduler show -f scheduler",
         "scheduler show -f scheduler --tree",

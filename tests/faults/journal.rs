@@ -55,7 +55,7 @@ fn an_unreadable_journal_is_named_and_may_be_the_latest() {
         run.env("KUBECONFIG", server.kubeconfig("default")).output()
     };
     for (damaged, cause) in [
-        (&*text.replace(r#""formatVersion":1"#, r#""formatVersion":2"#), "upgrade the plugin"),
+        (&*text.replace(r#""formatVersion":1"#, r#""formatVersion":3"#), "upgrade the plugin"),
         (&text[..text.len() / 2], "EOF"),
         ("{}", "not a journal"),
     ] {

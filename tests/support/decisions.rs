@@ -149,7 +149,7 @@ impl Decision {
             _ => observed == predicted,
         };
         let is_same_stop = match self.stop() {
-            Some(stop) => predicted == "fail" || step["stop"] == stop,
+            Some(manner) => predicted == "fail" || step["stop"] == manner,
             None => step["stop"].is_null() || step["stop"] == "ended",
         };
         is_same_action && is_same_stop && step["refused"] == self.refused && self.starts_as(step)

@@ -1,4 +1,5 @@
 //! The real API server behind a script, which sees every request and chooses when and whether to pass it on.
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 use std::io::{BufRead, BufReader};
 use std::net::SocketAddr;

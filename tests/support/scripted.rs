@@ -1,5 +1,6 @@
 //! A small HTTP server on loopback, for faults that a real API server does not produce on demand.
 #![allow(dead_code, reason = "each test tier uses its own part of this module")]
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
@@ -123,6 +124,10 @@ impl Request {
 }
 
 impl Reply {
+    pub fn is_success(&self) -> bool {
+        matches!(self, Self::Raw(bytes) if bytes.starts_with(b"HTTP/1.1 2"))
+    }
+
     pub fn new(code: u16, headers: &[&str], body: &str) -> Self {
         let status = format!("HTTP/1.1 {}", StatusCode::from_u16(code).unwrap());
         let length = format!("content-length: {}", body.len());

@@ -71,7 +71,9 @@ impl Input {
             .read(|view| {
                 let (mut subjects, mut unread, mut errors) = (Vec::new(), Vec::new(), Vec::new());
                 if is_fleet && view.depth() > Depth::Status {
-                    controllers.iter().for_each(|controller| controller.prefetch_fleet(view, scope));
+                    for controller in controllers {
+                        controller.prefetch_fleet(view, scope);
+                    }
                 }
                 for &controller in controllers.iter().filter(|_| targets.is_empty()) {
                     let survey = controller.survey(view, scope);

@@ -29,6 +29,9 @@ pub struct Args {
     /// Ask Flink about every job. A job that is named is always asked about
     #[arg(long)]
     deep: bool,
+    /// Look into the state directories for restore points, with your own credentials
+    #[arg(long)]
+    storage: bool,
     /// How long to watch where one reading cannot tell; 0 never waits
     #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = parse_duration)]
     observe: Duration,
@@ -53,6 +56,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let controllers = context.controllers();
     let mut input = args.selection.open(context, &controllers.kinds()).await?;
     input.examine(args.deep);
+    input.source.allow_storage(args.storage);
     let found = input.subjects(&controllers.all()).await?;
     let diagnoses = input.diagnose(&found.items, args.observe).await?;
     let mut not_checked = found.not_checked;

@@ -1,5 +1,6 @@
 //! One file or folder for each command: its flags, and the function that runs it.
 
+pub mod act;
 pub mod churn;
 pub mod completion;
 pub mod diagnose;
@@ -8,6 +9,7 @@ pub mod explain;
 pub mod options;
 pub mod preview;
 pub mod repair;
+pub mod restore_points;
 pub mod scheduler;
 pub mod snapshot;
 pub mod undo;

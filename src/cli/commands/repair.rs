@@ -96,9 +96,9 @@ pub fn finish(context: &Context, engine: &Engine, attempts: &[Attempt], format: 
         None => {}
     }
     let ended = |outcomes: &[Outcome]| attempts.iter().any(|attempt| outcomes.contains(&attempt.outcome));
-    Ok(if ended(&[Outcome::Failed, Outcome::Declined, Outcome::Unknown]) {
+    Ok(if ended(&[Outcome::Failed, Outcome::Declined, Outcome::Unknown, Outcome::TimedOut]) {
         Exit::Failed
-    } else if ended(&[Outcome::Refused, Outcome::NotHelped]) {
+    } else if ended(&[Outcome::Refused, Outcome::NotHelped, Outcome::Missed]) {
         Exit::Found
     } else {
         Exit::Fine

@@ -98,6 +98,8 @@ fn list(context: &Context, folder: &JournalDir, output: Option<Output>) -> Resul
                 "namespace": journal.subject().namespace,
                 "name": journal.subject().name,
                 "fixes": journal.fixes,
+                "intent": journal.order.as_ref().map(|order| &order.verb),
+                "wayBack": journal.order.as_ref().and_then(|order| order.way_back.as_ref()),
                 "undoes": journal.undoes,
                 "undoneBy": undone_by(journal),
                 "file": folder.path(&journal.id).to_string_lossy(),
@@ -108,7 +110,11 @@ fn list(context: &Context, folder: &JournalDir, output: Option<Output>) -> Resul
         context.printer.status("There are no journals.");
     } else {
         let row = |journal: &Journal| {
-            let what = journal.undoes.as_ref().map_or_else(|| journal.fixes.join(","), |id| format!("undo of {id}"));
+            let what = match (&journal.order, &journal.undoes) {
+                (Some(order), _) => order.verb.clone(),
+                (None, Some(id)) => format!("undo of {id}"),
+                (None, None) => journal.fixes.join(","),
+            };
             let state = if undone_by(journal).is_some() { " (undone)" } else { "" };
             let (time, server) = (time::instant(journal.created_at), journal.cluster.server.clone());
             [journal.id.clone(), time, server, journal.subject().place(), what + state]

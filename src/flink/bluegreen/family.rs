@@ -3,7 +3,6 @@
 use serde_json::json;
 
 use super::causes::{TARGET_CANNOT_START, TARGET_UNHEALTHY};
-use super::options::Timer;
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
 use crate::analysis::controller::RepairOptions;
@@ -26,6 +25,10 @@ pub struct Family<'a> {
     pub template: &'a Spec,
     pub children: Vec<&'a Resource>,
     pub target: Option<AwaitedChild<'a>>,
+    /// The child that the state names.
+    pub newest: Option<&'a ObjectRef>,
+    /// Whether a transition is under way, with the old colour still at work.
+    pub has_old_colour: bool,
     /// A target that reads ready, while the old colour runs on for the deletion delay.
     pub heir: Option<&'a ObjectRef>,
     /// The active child, if it is not ready. Until it is, the operator passes no edit on.
@@ -53,6 +56,9 @@ impl Family<'_> {
             };
             if self.is_abandoned(child) {
                 findings.retain(|finding| !causes::NEED_A_REDEPLOY.contains(&finding.cause));
+            }
+            if self.has_old_colour && self.newest == Some(child.object.id()) {
+                findings.iter_mut().for_each(Finding::drop_actions);
             }
             let is_stuck = findings.iter().any(|it| it.severity == Severity::Stuck);
             let is_outage = is_stuck && self.is_alone(child);
@@ -132,8 +138,7 @@ impl Family<'_> {
 
     fn unhealthy_heir(&self, because: Vec<Finding>) -> Finding {
         let summary = "The new colour reads ready, so the operator will delete the old one, which still works.";
-        let patch = json!({"spec": {"configuration": {Timer::Delay.key(): "24 h"}}});
-        let keep = Advice::run("Keep the old colour for now:", Command::patch(self.review.subject, &patch));
+        let keep = Advice::run("Stay on the old colour:", Command::plugin("abort", self.review.subject));
         let finding = Finding::new(TARGET_UNHEALTHY, Severity::Stuck, self.review.subject, summary)
             .since(because.first().and_then(|cause| cause.since))
             .advice([keep.to(Purpose::Hold)]);
@@ -148,7 +153,11 @@ impl Family<'_> {
         let summary = format!("The new colour will not become ready as it is. {}", self.time_left(target));
         let finding = Finding::new(TARGET_CANNOT_START, Severity::AtRisk, self.review.subject, summary)
             .since(target.child.reconciled())
-            .advice([self.postponement(target)]);
+            .advice([self.postponement(target)])
+            .advice(self.has_old_colour.then(|| {
+                Advice::run("Or give the release up now:", Command::plugin("abort", self.review.subject))
+                    .to(Purpose::Otherwise)
+            }));
         Finding { because, ..finding }
     }
 

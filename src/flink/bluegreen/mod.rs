@@ -14,7 +14,7 @@ mod model;
 mod options;
 mod parent;
 mod pass;
-mod plan;
+pub mod plan;
 mod preview;
 mod progress;
 mod start;
@@ -22,16 +22,19 @@ mod template;
 mod timing;
 mod used_name;
 
-use children::Child;
+pub use children::Child;
 pub use facts::ParentFacts;
 use family::{AwaitedChild, Family};
 pub use model::Class;
-pub use parent::Record;
-use parent::State;
-use pass::{Pass, Row};
+pub use options::Timer;
+pub use parent::{Failure, ParentJobState, Record, Stamp, State};
+use pass::Pass;
+pub use pass::Row;
 pub use plan::plan;
 pub use preview::preview;
 pub use progress::progress;
+pub use template::{as_template, for_child};
+pub use used_name::SkippedCleanup;
 
 use super::api::Colour;
 use super::api::version::Release;
@@ -99,12 +102,14 @@ pub fn family<'a>(facts: &'a ParentFacts) -> Family<'a> {
         template: &facts.parent.template,
         children: facts.children.iter().flat_map(|children| &children.known).map(|child| &**child).collect(),
         target: awaited.zip(facts.status.deadline.time()).map(|(child, deadline)| AwaitedChild { child, deadline }),
+        newest: facts.named().map(|child| child.object.id()),
+        has_old_colour: facts.is_in_transition() && facts.other().is_some_and(Child::is_working),
         heir: facts
             .named()
             .filter(|child| facts.row() == Some(Row::AwaitDelay) && child.is_ready())
             .map(|child| child.object.id()),
         blocking: blocking.map(|child| child.object.id()),
-        was_aborted: facts.status.failure() == Some(parent::Failure::Aborted),
+        was_aborted: facts.status.failure() == Some(Failure::Aborted),
     }
 }
 

@@ -13,6 +13,9 @@ use crate::flink::api::Colour;
 use crate::flink::api::spec::Spec;
 use crate::snapshot::Object;
 
+/// Follows the error of an abort that was the user's, and not the operator's.
+pub const BY_HAND: &str = "(by kubectl bluegreen";
+
 pub struct Parent {
     pub object: Object,
     pub template: Spec,
@@ -181,6 +184,10 @@ impl Status {
     /// Whether the last savepoint failed for want of a directory, which the operator reports as an exception without a message.
     pub fn lacked_savepoint_directory(&self) -> bool {
         self.error.ends_with("Details: null")
+    }
+
+    pub fn was_aborted_by_hand(&self) -> bool {
+        self.failure() == Some(Failure::Aborted) && self.error.contains(BY_HAND)
     }
 
     pub fn failure(&self) -> Option<Failure> {

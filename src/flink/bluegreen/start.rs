@@ -4,6 +4,8 @@ use super::children::Child;
 use super::facts::ParentFacts;
 use super::model::Class;
 use super::pass::Row;
+use super::template::for_child;
+use crate::analysis::plan::Consequence;
 use crate::analysis::preview::Start;
 use crate::flink::api::Colour;
 use crate::flink::api::spec::Spec;
@@ -46,6 +48,15 @@ impl ParentFacts<'_> {
         Some((colour, start))
     }
 
+    /// What a user agrees to who lets the controller make its next pass. A transition may move on meanwhile.
+    pub fn consequence(&self) -> Option<Consequence> {
+        let row = match self.row()? {
+            Row::AwaitDelay | Row::DeleteOld | Row::Finish => Row::AwaitTarget,
+            row => row,
+        };
+        Some(Consequence { pass: row.into(), start: self.start().map(|(_, start)| start) })
+    }
+
     pub fn rewrite(&self) -> Option<Rewrite<'_>> {
         let child = self.child(self.written()?).filter(|child| child.was_deployed())?;
         let spec = self.spec_for(child);
@@ -80,10 +91,7 @@ impl ParentFacts<'_> {
             if let Some((path, job)) = path.zip(spec.get_mut("job")) {
                 job["initialSavepointPath"] = path.into();
             }
-            if let Some(ingress) = spec.get_mut("ingress") {
-                let host = ingress["template"].as_str().unwrap_or("null");
-                ingress["template"] = format!("{}-{host}", child.colour).into();
-            }
+            for_child(spec, child.colour);
         })
     }
 }

@@ -1,6 +1,6 @@
 //! How a child differs from a template, once what the controller itself changes is left out.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::children::Child;
 use super::facts::ParentFacts;
@@ -45,6 +45,10 @@ pub fn as_template(spec: &mut Value, colour: Colour, template: &Spec) {
             path => drop(job.insert("initialSavepointPath".to_owned(), path.clone())),
         }
     }
+    // A savepoint that was asked of the child alone.
+    if spec["job"]["savepointTriggerNonce"].as_i64() > template.savepoint_nonce() {
+        json_patch::merge(spec, &json!({"job": {"savepointTriggerNonce": template.savepoint_nonce()}}));
+    }
     if let Some(ingress) = spec.get_mut("ingress").and_then(Value::as_object_mut) {
         match ingress.get("template").and_then(Value::as_str).and_then(|text| text.strip_prefix(&format!("{colour}-")))
         {
@@ -52,5 +56,13 @@ pub fn as_template(spec: &mut Value, colour: Colour, template: &Spec) {
             Some(plain) => ingress["template"] = plain.to_owned().into(),
             None => {}
         }
+    }
+}
+
+/// Adds the colour to the ingress, as the controller does.
+pub fn for_child(spec: &mut Value, colour: Colour) {
+    if let Some(ingress) = spec.get_mut("ingress") {
+        let host = ingress["template"].as_str().unwrap_or("null");
+        ingress["template"] = format!("{colour}-{host}").into();
     }
 }

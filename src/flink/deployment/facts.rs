@@ -5,8 +5,8 @@ use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Cause, Finding, Severity};
 use crate::base::time::{self, Timestamp};
-use crate::flink::api::SESSION_JOB;
 use crate::flink::api::resource::{JobManager, JobState, Resource, StatusError};
+use crate::flink::api::{PARENT, SESSION_JOB};
 use crate::flink::config::ConfigReview;
 use crate::flink::evidence::events::{Event, Events};
 use crate::flink::evidence::failures::Failures;
@@ -134,6 +134,13 @@ impl<'a> DeploymentFacts<'a> {
         all.max_by_key(|failures| (failures.loop_period().is_some(), failures.count()))
     }
 
+    /// The image that its latest change of spec replaced, as the Event of that change tells.
+    pub fn replaced_image(&self) -> Option<String> {
+        let change = &self.history.latest(&["SpecChanged"])?.message;
+        let (_, images) = change.split_once("[image : ").or_else(|| change.split_once(", image : "))?;
+        Some(images.split_once(" -> ")?.0.to_owned())
+    }
+
     /// The whole trace of the job's latest failure.
     pub fn trace(&self) -> Option<&str> {
         Some(&self.live()?.exceptions.first()?.stacktrace)
@@ -156,6 +163,11 @@ impl<'a> DeploymentFacts<'a> {
     /// Such as ` for 5m`, or nothing.
     pub fn lasting(&self, since: Option<Timestamp>) -> String {
         since.map(|since| format!(" for {}", time::brief(self.view.now().duration_since(since)))).unwrap_or_default()
+    }
+
+    /// One of the plugin's actions on this job, through its parent if it has one.
+    pub fn action(&self, verb: &str) -> Command {
+        Command::plugin(verb, if self.review.subject.kind == PARENT { self.review.subject } else { self.id() })
     }
 
     pub fn finding(&self, cause: Cause, severity: Severity, summary: impl Into<String>) -> Finding {

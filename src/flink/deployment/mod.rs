@@ -5,7 +5,7 @@
 
 pub mod causes;
 pub mod diff;
-mod facts;
+pub mod facts;
 pub mod gate;
 pub mod headline;
 pub mod model;
@@ -13,7 +13,7 @@ pub mod plan;
 pub mod pod_rows;
 pub mod preview;
 pub mod progress;
-mod restore_points;
+pub mod restore_points;
 mod session;
 pub mod validation;
 
@@ -46,8 +46,7 @@ pub fn diagnose(given: &Given, view: &View, resource: &Resource) -> Diagnosis {
         look_ahead(&review, &resource.spec, Some(resource), &mut findings);
     }
     findings.extend(causes::savepoint_ignored(resource, id, "The job").map(|finding| {
-        let nonce = resource.spec.redeploy_nonce().unwrap_or(0).wrapping_add(1);
-        let redeploy = Command::patch(id, &serde_json::json!({"spec": {"job": {"savepointRedeployNonce": nonce}}}));
+        let redeploy = Command::plugin("restore", id).with(["--from"]).with(resource.spec.initial_savepoint());
         finding.run("Start it from that savepoint, which drops the state that it has built since:", redeploy)
     }));
     if !causes::OPERATOR_NOT_RECONCILING.is_in(&findings) {
@@ -77,7 +76,7 @@ pub fn diagnose(given: &Given, view: &View, resource: &Resource) -> Diagnosis {
 }
 
 /// What is wrong with it now, and why that may not be all.
-fn findings(review: &ConfigReview, resource: &Resource) -> (Vec<Finding>, Option<Error>) {
+pub fn findings(review: &ConfigReview, resource: &Resource) -> (Vec<Finding>, Option<Error>) {
     if resource.object.id().kind == SESSION_JOB {
         session::examine(review, resource)
     } else {

@@ -1,4 +1,5 @@
-//! Rewrites leaked lines in a cluster's ConfigMap, and has a crash-looping JobManager read them.
+//! Rewrites leaked lines in a cluster's ConfigMap, and has a crash-looping JobManager read them. Or it wakes an
+//! operator that has stopped retrying.
 
 use crate::analysis::advice::Advice;
 use crate::analysis::controller::RepairOptions;
@@ -27,10 +28,25 @@ pub fn plan(given: &Given, view: &View, resource: &Resource, options: &RepairOpt
         let mut left = super::diagnose(given, view, resource).findings;
         left.retain(|finding| finding.is_fault() && options.include(finding.cause));
         left.retain(|finding| plan.refusals.iter().all(|refusal| refusal.cause != Some(finding.cause)));
+        let is_asleep =
+            |it: &Finding| !config::ALL.contains(&it.cause) && it.remedy.iter().any(|advice| advice.offer.is_some());
+        if left.iter().any(is_asleep) {
+            plan.fixes.extend(left.iter().filter(|it| is_asleep(it)).map(|it| it.cause));
+            plan.steps.extend(wake(resource, options));
+            return plan;
+        }
         let refusal = |it: Finding| Refusal { cause: Some(it.cause), why: it.summary, remedy: it.remedy };
         plan.refusals.extend(left.into_iter().map(refusal));
     }
     plan
+}
+
+fn wake(resource: &Resource, options: &RepairOptions) -> Option<Step> {
+    let why =
+        "Wakes the operator, which has stopped retrying. It ignores this option, so the edit itself restarts nothing.";
+    let step = Step::patch(&resource.object, Part::Main, super::causes::wake_patch(options.started), why)
+        .then("The operator tries again what it failed at. That helps only if the cause is gone.");
+    (!step.changes().is_empty()).then_some(Step { wakes: true, ..step })
 }
 
 /// Adds the steps for one cluster, and what the user should know about them.

@@ -20,7 +20,7 @@ type Names = &'static [&'static str];
 pub const SAVEPOINT_DIRECTORY: Names =
     &["state.savepoints.dir", "execution.checkpointing.savepoint-dir", "savepoints.state.backend.fs.dir"];
 pub const HA_TYPE: Names = &["high-availability.type", "high-availability", "recovery.mode"];
-const CHECKPOINT_DIRECTORY: Names =
+pub const CHECKPOINT_DIRECTORY: Names =
     &["state.checkpoints.dir", "execution.checkpointing.dir", "state.backend.fs.checkpointdir"];
 const MEMORY: [(&str, Names); 2] = [
     ("jobManager", &["jobmanager.memory.process.size", "jobmanager.memory.flink.size", "jobmanager.memory.heap.size"]),

@@ -108,7 +108,7 @@ mod tests {
     fn a_loop_is_three_failovers_that_have_not_stopped() {
         assert!(is_loop(&[10, 32, 54]));
         assert!(is_loop(&[900, 1_560, 2_220]), "each checkpoint times out");
-        assert!(is_loop(&Vec::from_iter(0..40)), "it fails at once, every second");
+        assert!(is_loop(&(0..40).collect::<Vec<_>>()), "it fails at once, every second");
         assert!(!is_loop(&[10, 10, 11, 11, 12]), "one failover of many regions");
         assert!(!is_loop(&[10, 18, 24, 26]), "retries on a TaskManager that is gone");
         assert!(!is_loop(&[100, 122, 144]), "it has recovered");

@@ -11,4 +11,5 @@ pub mod pod;
 pub mod rest;
 pub mod settings;
 pub mod state_snapshot;
+pub mod storage;
 pub mod trace;

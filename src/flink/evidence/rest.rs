@@ -66,7 +66,7 @@ pub struct Latest {
 #[derive(Deserialize)]
 pub struct Checkpoint {
     pub id: u64,
-    pub status: Progress,
+    pub status: CheckpointStatus,
     #[serde(deserialize_with = "instant")]
     pub trigger_timestamp: Option<Timestamp>,
     #[serde(deserialize_with = "instant")]
@@ -79,7 +79,7 @@ pub struct Checkpoint {
 
 #[derive(PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Progress {
+pub enum CheckpointStatus {
     InProgress,
     Completed,
     Failed,

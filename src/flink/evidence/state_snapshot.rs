@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use crate::base::time::Timestamp;
 use crate::flink::api::SNAPSHOT;
 use crate::flink::api::resource::{Resource, StatusError};
-use crate::snapshot::{Listing, Object, Unread, View, null_as_default};
+use crate::snapshot::{Listing, Object, ObjectRef, Unread, View, null_as_default};
 
 pub struct StateSnapshot {
     pub object: Object,
@@ -56,23 +56,30 @@ struct Status {
 }
 
 impl StateSnapshot {
+    pub const IMAGE_ANNOTATION: &str = "kubectl-bluegreen/image";
+
     pub fn listing(namespace: Option<&str>) -> Listing {
         Listing::new(&SNAPSHOT, namespace)
     }
 
     /// Newest first. They name their job and have no owner, so those older than it are an earlier namesake's.
     pub fn of(view: &View, job: &Resource) -> Result<Vec<Self>, Unread> {
-        let all = Self::listing(Some(job.object.namespace()));
-        let own = Listing { fields: format!("spec.jobReference.name={}", job.object.name()), ..all.clone() };
+        Self::since(view, job.object.id(), job.created())
+    }
+
+    /// The same for every job that has had this name since then.
+    pub fn since(view: &View, job: &ObjectRef, since: Option<Timestamp>) -> Result<Vec<Self>, Unread> {
+        let all = Self::listing(Some(&job.namespace));
+        let own = Listing { fields: format!("spec.jobReference.name={}", job.name), ..all.clone() };
         let mut objects = view.list_within(&view.at_hand(&all).unwrap_or(all), &own).all()?;
-        objects.retain(|object| !object.is_terminating() && object.meta().creation_timestamp >= job.created());
+        objects.retain(|object| !object.is_terminating() && object.meta().creation_timestamp >= since);
         objects.sort_by_key(|object| std::cmp::Reverse(object.meta().creation_timestamp));
         Ok(objects.into_iter().filter_map(|object| Self::read(object, job)).collect())
     }
 
-    fn read(object: Object, job: &Resource) -> Option<Self> {
+    pub fn read(object: Object, job: &ObjectRef) -> Option<Self> {
         let Body { spec, status } = object.parse().ok()?;
-        if spec.job_reference.kind.is_some_and(|kind| kind != job.object.id().kind.name) {
+        if spec.job_reference.kind.is_some_and(|kind| kind != job.kind.name) {
             return None;
         }
         let error = status.error.as_deref().map(StatusError::read);
@@ -87,6 +94,11 @@ impl StateSnapshot {
             (_, None) => Outcome::Pending,
         };
         Some(Self { object, is_savepoint: spec.checkpoint.is_none(), outcome })
+    }
+
+    /// The image that the job ran, if this plugin asked for the savepoint.
+    pub fn image(&self) -> Option<String> {
+        self.object.part("/metadata/annotations")[Self::IMAGE_ANNOTATION].as_str().map(str::to_owned)
     }
 
     pub fn created(&self) -> Option<Timestamp> {

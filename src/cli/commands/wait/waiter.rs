@@ -76,7 +76,7 @@ impl<'a> Waiter<'a> {
             match &mut screen {
                 Some(screen) => screen.draw(&self.context.printer, &pictures(&frame, Screen::room().0))?,
                 None if self.terms.output.is_some() => {
-                    log.news(&frame).iter().for_each(|line| self.context.printer.status(line))
+                    log.news(&frame).iter().for_each(|line| self.context.printer.status(line));
                 }
                 None => {
                     let mut page = Page::default();

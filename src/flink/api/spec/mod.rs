@@ -90,6 +90,10 @@ impl Spec {
         self.value["job"]["savepointRedeployNonce"].as_i64()
     }
 
+    pub fn restart_nonce(&self) -> Option<i64> {
+        self.value["restartNonce"].as_i64()
+    }
+
     pub fn savepoint_nonce(&self) -> Option<i64> {
         self.value["job"]["savepointTriggerNonce"].as_i64()
     }

@@ -106,11 +106,10 @@ pub fn savepoint_trigger_failed(facts: &ParentFacts) -> Option<FixableFinding> {
         .stuck(SAVEPOINT_TRIGGER_FAILED, "The change needs a savepoint, and the operator could not trigger one.")
         .evidence(facts.status_line());
     let fault = if facts.status.lacked_savepoint_directory() {
-        let nonce = facts.parent.template.redeploy_nonce().unwrap_or(0).saturating_add(1);
-        let redeploy = json!({"job": {"initialSavepointPath": "RESTORE-POINT", "savepointRedeployNonce": nonce}});
+        let restore = facts.command("restore").with(["--from", "RESTORE-POINT"]);
         let finding = finding
             .evidence(format!("\"null\" means that {} has no savepoint directory. It is read from the running child, never the template", active.colour))
-            .run("Take a savepoint yourself and deploy from it, with state.savepoints.dir in the template from then on:", facts.patch_template(&redeploy).filling_in("RESTORE-POINT"));
+            .run("Take a savepoint yourself and deploy from it, with state.savepoints.dir in the template from then on:", restore.filling_in("RESTORE-POINT"));
         FixableFinding::from(finding).or_retry(
             facts,
             "Or set state.savepoints.dir in the operator's defaults, then:",
@@ -199,8 +198,10 @@ pub fn active_child_unhealthy(facts: &ParentFacts) -> Option<FixableFinding> {
             .background([child_line(active)])
             .advice([Advice::say(format!("Do not edit the template until {colour} is ready.")).to(Purpose::Hold)])
             .advice([look_at(active, &format!("Find out why {colour} is not ready:"))])
-            .advice([Advice::say(format!("If {colour} will not recover, correct its own spec first."))
-                .to(Purpose::FindCause)]);
+            .advice([Advice::say(format!(
+                "If {colour} will not recover, `rollback` and `restore` reach it as it is."
+            ))
+            .to(Purpose::FindCause)]);
         if active.job_state() == JobState::Finished && active.error_message().is_none() && !active.is_upgrading() {
             finding.severity = Severity::Note;
         }

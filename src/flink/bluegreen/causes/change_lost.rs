@@ -58,6 +58,13 @@ pub fn lost_change(facts: &ParentFacts) -> Option<FixableFinding> {
         finding.background(evidence)
     };
     let fault = match failure {
+        Failure::Aborted if facts.status.was_aborted_by_hand() => aborted(
+            facts,
+            found(
+                ABORTED_CHANGE_NOT_RETRIED,
+                "The release was aborted by hand, and the template still has it.".to_owned(),
+            ),
+        ),
         Failure::Aborted => aborted(
             facts,
             found(ABORTED_CHANGE_NOT_RETRIED, "The operator gave up, and will not try again.".to_owned()),

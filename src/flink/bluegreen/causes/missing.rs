@@ -87,14 +87,15 @@ pub fn target_child_missing(facts: &ParentFacts) -> Option<FixableFinding> {
     if !other.is_working() {
         return Some(choose_survivor(facts, finding).into());
     }
+    let stay = format!("Stay on {}:", other.colour);
     if let Some(skipped) = facts.skipped_cleanup(other.colour.other()) {
         let summary = format!("{} {}", finding.summary, skipped.danger());
-        return Some(
-            Finding { summary, ..finding }.evidence(skipped.evidence).advice(SkippedCleanup::way_out(facts)).into(),
-        );
+        let finding = Finding { summary, ..finding }.evidence(skipped.evidence).advice(SkippedCleanup::way_out(facts));
+        // Even to stay behind would wipe out the signs, and leave the next release to lose its state.
+        return Some(finding.into());
     }
-    let text = format!("Go back to {} and start the transition again:", other.colour);
-    Some(FixableFinding::from(finding).fix(facts, &text, &[Fix::Retreat]))
+    let fault = FixableFinding::from(finding).fix(facts, &stay, &[Fix::StayBehind]);
+    Some(fault.or_retry(facts, "Or go back to it, and start the same release again:", &[Fix::Retreat]))
 }
 
 pub fn active_child_missing(facts: &ParentFacts) -> Option<FixableFinding> {
@@ -118,6 +119,11 @@ pub fn active_child_missing(facts: &ParentFacts) -> Option<FixableFinding> {
                 .map(|path| format!("The last known restore point of {colour} is {path}")),
         )
         .background(facts.other().map(child_line));
+    // The operator's cutover came first, and its status did not.
+    if let Some(new) = facts.other().filter(|new| new.is_working() && facts.status.was_aborted_by_hand()) {
+        let text = format!("The abort came too late. Make {}, which has taken over, the active child:", new.colour);
+        return Some(FixableFinding::from(finding).fix(facts, &text, &[Fix::Activate(new.colour)]));
+    }
     Some(choose_survivor(facts, finding).into())
 }
 

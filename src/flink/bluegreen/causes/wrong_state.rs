@@ -30,12 +30,12 @@ pub fn keep_old_child(facts: &ParentFacts, old: Colour) -> Advice {
     .to(Purpose::Hold)
 }
 
-/// Deleting the target leads to `target-child-missing`, whose repair starts afresh.
-fn start_afresh(facts: &ParentFacts, target: &Child) -> [Advice; 2] {
-    [
-        Advice::run(format!("To start afresh, delete {}:", target.colour), Command::on("delete", target.object.id())),
-        Advice::run("Then have the transition start again:", facts.command("repair")),
-    ]
+fn abort(facts: &ParentFacts, old: Colour) -> Advice {
+    Advice::run(format!("Stay on {old}, before the operator deletes it:"), facts.command("abort")).to(Purpose::Hold)
+}
+
+fn start_afresh(facts: &ParentFacts, old: Colour) -> [Advice; 2] {
+    [abort(facts, old), Advice::run("Then have the transition start again:", facts.command("repair").with(["--retry"]))]
 }
 
 /// `green-stranded`, after the edit that it warns of.
@@ -115,13 +115,13 @@ pub fn resumed_stale_state(facts: &ParentFacts) -> Option<FixableFinding> {
         .evidence(format!("It was given {given}"))
         .evidence(format!("It restored {}", child.restore_point().unwrap_or("its HA metadata")));
     finding = match old {
-        Some(old) => finding
-            .likely_if(!is_certain)
-            .advice([keep_old_child(facts, old.colour)])
-            .advice(start_afresh(facts, child)),
+        Some(old) => finding.likely_if(!is_certain).advice(start_afresh(facts, old.colour)),
         None if is_certain => {
             finding.severity = Severity::Note;
-            finding.advise(format!("It has processed some input twice. If that matters, redeploy from {given} with a new savepointRedeployNonce."))
+            finding.run(
+                "It has processed some input twice. If that matters:",
+                facts.command("restore").with(["--from", given]),
+            )
         }
         None => return None,
     };
@@ -132,12 +132,10 @@ pub fn savepoint_ignored(facts: &ParentFacts) -> Option<FixableFinding> {
     let child = facts.named()?;
     let finding = deployment::causes::savepoint_ignored(child, facts.id(), &child.colour.to_string())?;
     if let Some(old) = facts.other().filter(|old| facts.is_in_transition() && old.is_working()) {
-        return Some(finding.advice([keep_old_child(facts, old.colour)]).advice(start_afresh(facts, child)).into());
+        return Some(finding.advice(start_afresh(facts, old.colour)).into());
     }
-    let nonce = facts.parent.template.redeploy_nonce().unwrap_or(0).wrapping_add(1);
-    let job = json!({"initialSavepointPath": child.spec.initial_savepoint(), "savepointRedeployNonce": nonce});
-    let text = "Start again from that savepoint, in your manifest too. This drops the state built since:";
-    Some(finding.run(text, facts.patch_template(&json!({"job": job}))).into())
+    let restore = facts.command("restore").with(["--from"]).with(child.spec.initial_savepoint());
+    Some(finding.run("Start again from that savepoint. This drops the state built since:", restore).into())
 }
 
 pub fn state_not_carried(facts: &ParentFacts) -> Option<FixableFinding> {
@@ -173,14 +171,13 @@ pub fn state_not_carried(facts: &ParentFacts) -> Option<FixableFinding> {
     let is_started = facts.is_in_transition() && facts.row() != Some(Row::Repatch);
     Some(
         match facts.named().filter(|_| is_started) {
-            Some(target) => finding
-                .advice([
-                    keep_old_child(facts, source.colour),
-                    Advice::say(
-                        "If that is not meant, correct the template. That alone does not restart from the right state.",
-                    ),
-                ])
-                .advice(start_afresh(facts, target)),
+            Some(_) => finding.advice([
+                Advice {
+                    text: format!("If that is not meant, stay on {}:", source.colour),
+                    ..abort(facts, source.colour)
+                },
+                Advice::say("Then correct the template, with restartNonce raised."),
+            ]),
             None => finding.advise(
                 "If that is not meant, set job.upgradeMode to savepoint, or give the redeploy an initialSavepointPath.",
             ),

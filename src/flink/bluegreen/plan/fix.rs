@@ -11,7 +11,7 @@ use crate::flink::bluegreen::causes::holds_the_state;
 use crate::flink::bluegreen::children::Child;
 use crate::flink::bluegreen::facts::ParentFacts;
 use crate::flink::bluegreen::options::Timer;
-use crate::flink::bluegreen::parent::{ParentJobState, Stamp, State};
+use crate::flink::bluegreen::parent::{BY_HAND, ParentJobState, Stamp, State};
 use crate::flink::bluegreen::timing::PATIENCE;
 use crate::flink::deployment::causes::savepoint_ignored;
 
@@ -23,6 +23,7 @@ pub enum Fix {
     Activate(Colour),
     Demote,
     Retreat,
+    StayBehind,
     Adopt,
     RemoveLeftover,
     ClearTrigger,
@@ -76,6 +77,11 @@ impl Fix {
                     &without_markers(status),
                     &format!("Goes back to {}, and sets lastReconciledSpec to what it runs.", survivor.colour),
                 ))
+            }
+            Self::StayBehind => {
+                let old = staying(facts.other())?;
+                let why = format!("Makes {} the active child again. The release is not started anew.", old.colour);
+                Ok(edit(facts, &facts.aborted_status(old, "repair"), &why))
             }
             Self::Adopt => adopt(facts, &deadline),
             Self::RemoveLeftover => remove_leftover(facts),
@@ -175,18 +181,26 @@ fn activate(facts: &ParentFacts, holder: &Child) -> Steps {
 
 /// Leaves the status as an abort of the suspended target would have.
 fn demote(facts: &ParentFacts) -> Steps {
-    let (promoted, running) = (staying(facts.named())?, staying(facts.other())?);
-    let state = State::Active(running.colour);
-    let status = json!({
-        "blueGreenState": state.to_string(),
-        "jobStatus": {"state": ParentJobState::Failing.to_string()},
-        "error": format!("Aborting deployment '{}', rolling B/G deployment back to {state} (by kubectl bluegreen repair)", promoted.object.name()),
-    });
+    staying(facts.named())?;
+    let running = staying(facts.other())?;
     Ok(edit(
         facts,
-        &without_markers(status),
+        &facts.aborted_status(running, "repair"),
         &format!("Makes {}, which never stopped, the active child again.", running.colour),
     ))
+}
+
+impl ParentFacts<'_> {
+    /// The status after an abort that leaves `kept`, in the operator's own words. `verb` is the command that writes it.
+    pub fn aborted_status(&self, kept: &Child, verb: &str) -> Value {
+        let (state, target) = (State::Active(kept.colour), kept.colour.other().child_of(self.id()).name);
+        let error = format!("Aborting deployment '{target}', rolling B/G deployment back to {state} {BY_HAND} {verb})");
+        without_markers(json!({
+            "blueGreenState": state.to_string(),
+            "jobStatus": {"state": ParentJobState::Failing.to_string()},
+            "error": error,
+        }))
+    }
 }
 
 fn adopt(facts: &ParentFacts, deadline: &str) -> Steps {
@@ -238,7 +252,7 @@ fn remove_leftover(facts: &ParentFacts) -> Steps {
     Ok(vec![Step::new(&leftover.object, Action::Delete, why), await_gone(leftover)])
 }
 
-fn await_gone(child: &Child) -> Step {
+pub fn await_gone(child: &Child) -> Step {
     Step::new(
         &child.object,
         Action::AwaitGone,

@@ -2,10 +2,10 @@
 
 mod fix;
 mod hazards;
-mod record;
-mod wake;
+pub mod record;
+pub mod wake;
 
-pub use fix::Fix;
+pub use fix::{Fix, await_gone};
 use serde_json::json;
 
 use super::causes::{self, FixableFinding};
@@ -142,8 +142,10 @@ impl<'a> Planner<'a> {
             };
             let is_wait = step.action == Action::AwaitGone;
             self.plan.steps.push(step);
-            let next_pass = if is_wait { String::new() } else { self.facts()?.next_pass() };
-            self.plan.steps.last_mut().into_iter().for_each(|step| step.then.clone_from(&next_pass));
+            let after = self.facts()?;
+            if let Some(step) = self.plan.steps.last_mut().filter(|_| !is_wait) {
+                (step.then, step.consequence) = (after.next_pass(), after.consequence());
+            }
         }
         Ok(())
     }

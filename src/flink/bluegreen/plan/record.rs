@@ -7,21 +7,30 @@ use crate::flink::api::spec::{POD_TEMPLATES, is_ignored_pod_field};
 use crate::flink::bluegreen::children::Child;
 use crate::flink::bluegreen::facts::ParentFacts;
 use crate::flink::bluegreen::template::as_template;
+use crate::snapshot::Object;
 
 /// The fields of a spec that are classes of the operator's, in which an explicit null means unset.
 const CLASSES: [&str; 5] = ["job", "jobManager", "taskManager", "resource", "ingress"];
 
 /// The record with the template that `child` really has.
 pub fn from_child(facts: &ParentFacts, child: &Child) -> String {
-    let mut spec = facts.parent.object.part("/spec");
+    let spec = facts.parent.object.part("/spec");
     let mut template = child.object.part("/spec");
     as_template(&mut template, child.colour, &facts.parent.template);
     copy_ignored_fields(&spec["template"]["spec"], &mut template);
-    edited(facts, |recorded| align(recorded, &template)).unwrap_or_else(|_| {
-        // The operator throws on any other key under `template`.
-        spec["template"] = json!({"metadata": spec["template"]["metadata"], "spec": template});
-        json!({"spec": spec}).to_string()
-    })
+    edited(facts, |recorded| align(recorded, &template)).unwrap_or_else(|_| anew(spec, &template))
+}
+
+/// The record by which a parent has nothing to do.
+pub fn of_spec(parent: &Object) -> String {
+    anew(parent.part("/spec"), &parent.part("/spec/template/spec"))
+}
+
+fn anew(mut spec: Value, template: &Value) -> String {
+    // The operator throws on any other key under `template`.
+    spec["template"] = json!({"metadata": spec["template"]["metadata"], "spec": template});
+    spec.sort_all_objects();
+    json!({"spec": spec}).to_string()
 }
 
 /// Makes `recorded` mean what `actual` does, keeping the operator's own nulls and spellings where it does already.

@@ -5,11 +5,11 @@ use crate::analysis::advice::Advice;
 use crate::analysis::finding::{Finding, Severity};
 use crate::analysis::preview::Start;
 use crate::base::time;
-use crate::flink::api::spec::{Spec, UpgradeMode, Weight};
+use crate::flink::api::spec::{self, Spec, UpgradeMode, Weight};
 use crate::flink::api::{Colour, MAX_NAME_LENGTH};
 use crate::flink::bluegreen::causes::{
     self, ACTIVE_CHILD_UNHEALTHY, CHANGE_DROPPED_NOT_READY, CHILD_WRITE_REFUSED, GRACE_TOO_SHORT, GREEN_STRANDED,
-    INVALID_DURATION, OPTION_IGNORED, SAVEPOINT_TRIGGER_FAILED, STALE_READINESS,
+    INVALID_DURATION, OPTION_IGNORED, REVERT_IN_TRANSITION, SAVEPOINT_TRIGGER_FAILED, STALE_READINESS,
 };
 use crate::flink::bluegreen::children::Child;
 use crate::flink::bluegreen::facts::ParentFacts;
@@ -21,7 +21,8 @@ use crate::flink::deployment::validation::{self, Candidate, Objection, SAVEPOINT
 
 /// What the operator or Flink would refuse. The model has these as a step's `otherwise`.
 const REFUSALS: &[fn(&ParentFacts) -> Option<Finding>] = &[refused_name, refused_spec, no_savepoint_now];
-const CHECKS: &[fn(&ParentFacts) -> Option<Finding>] = &[dropped, no_savepoint_later, strands_green, stale_readiness];
+const CHECKS: &[fn(&ParentFacts) -> Option<Finding>] =
+    &[dropped, no_savepoint_later, strands_green, revert_in_transition, stale_readiness];
 
 /// Whether the step that the model names is bound to be refused.
 pub fn is_refused(facts: &ParentFacts) -> bool {
@@ -67,8 +68,9 @@ fn dropped(facts: &ParentFacts) -> Option<Finding> {
     let condition = facts.named().map_or_else(|| "missing".to_owned(), |child| child.condition());
     let summary = "The operator would mark this change as done and never deploy it. Applying it again would not help.";
     let finding = Finding::new(CHANGE_DROPPED_NOT_READY, Severity::Stuck, facts.id(), summary);
-    let advice =
-        format!("Do not apply it until {colour} is ready. If it will not recover, correct its own spec first.");
+    let advice = format!(
+        "Do not apply it until {colour} is ready. If it will not recover, `kubectl bluegreen rollback -f` deploys a manifest onto it as it is."
+    );
     Some(finding.evidence(format!("{colour} is {condition}")).advise(advice))
 }
 
@@ -164,9 +166,28 @@ fn strands_green(facts: &ParentFacts) -> Option<Finding> {
     template.is_stateful().then_some(finding)
 }
 
+/// A revert does not turn a transition back. It is one more change to the target.
+fn revert_in_transition(facts: &ParentFacts) -> Option<Finding> {
+    let target = facts.named().filter(|_| facts.row() == Some(Row::Repatch))?;
+    let old = facts.other().filter(|old| old.is_working())?;
+    let differs = |child| spec::heaviest(&facts.changes_from(child, &facts.parent.template)) > Some(Weight::Ignore);
+    if differs(old) || !differs(target) {
+        return None;
+    }
+    let summary = format!(
+        "This is what {} runs, and applying it aborts nothing. {} gets the old code with the new release's state, and {0} is deleted.",
+        old.colour, target.colour
+    );
+    let finding = Finding::new(REVERT_IN_TRANSITION, Severity::AtRisk, facts.id(), summary);
+    Some(finding.run(
+        format!("Stay on {} first. After that, this manifest is safe to apply:", old.colour),
+        facts.command("abort"),
+    ))
+}
+
 fn stale_readiness(facts: &ParentFacts) -> Option<Finding> {
     let target = restarted(facts).filter(|target| facts.row() == Some(Row::Repatch) && target.is_ready())?;
-    let old = facts.other().filter(|old| old.is_working())?;
+    let old = facts.other().filter(|old| old.is_working() && revert_in_transition(facts).is_none())?;
     let summary = format!(
         "{} counts as ready on its present spec, so {} may be deleted before the new spec has run (FLINK-41074).",
         target.colour, old.colour

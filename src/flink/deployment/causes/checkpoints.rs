@@ -6,7 +6,7 @@ use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::flink::api::resource::JobState;
 use crate::flink::deployment::facts::DeploymentFacts;
 use crate::flink::evidence::health_record::Unhealthy;
-use crate::flink::evidence::rest::{Checkpoints, LiveJob, Progress};
+use crate::flink::evidence::rest::{CheckpointStatus, Checkpoints, LiveJob};
 use crate::flink::evidence::trace;
 
 /// Covers a restart that is too short for the operator to see.
@@ -39,7 +39,7 @@ fn is_overdue(facts: &DeploymentFacts, job: &LiveJob, checkpoints: &Checkpoints)
         Some(checkpoint.id) > completed && checkpoint.trigger_timestamp >= job.overview.last_modification
     });
     // A slow one has until Flink's own time-out.
-    let is_first_try = attempts.next_back().is_some_and(|first| first.status == Progress::InProgress);
+    let is_first_try = attempts.next_back().is_some_and(|first| first.status == CheckpointStatus::InProgress);
     let patience = config.interval.saturating_mul(2).saturating_add(config.min_pause).saturating_add(SLACK);
     let since = job.last_checkpoint().max(facts.job_state_since());
     !is_first_try && job.now().zip(since).is_some_and(|(now, since)| now.duration_since(since) > patience)

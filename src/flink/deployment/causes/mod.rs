@@ -11,6 +11,7 @@ mod operator_error;
 mod past;
 mod pods;
 mod redeploy;
+mod release;
 mod restore;
 mod resubmitted;
 mod savepoints;
@@ -19,6 +20,7 @@ mod start;
 mod upgrade;
 
 pub use lifetime::operator_is_down;
+pub use operator_error::wake_patch;
 pub use past::before_suspension;
 pub use spec::unsupported_version;
 pub use start::savepoint_ignored;
@@ -128,6 +130,7 @@ pub fn find(facts: &DeploymentFacts, file: Option<&File>) -> Vec<Finding> {
     findings.extend(job::not_ready(facts, &findings));
     defer_to_reason_for_crash(&mut findings);
     redeploy::withdraw_if_futile(facts, &mut findings);
+    release::offer_rollback(facts, &mut findings);
     findings
 }
 
@@ -139,6 +142,7 @@ pub fn behind_status(facts: &DeploymentFacts) -> Vec<Finding> {
         findings.extend(check(facts, &findings));
     }
     defer_to_reason_for_crash(&mut findings);
+    release::offer_rollback(facts, &mut findings);
     findings
 }
 

@@ -1,11 +1,12 @@
 //! An error of the operator's that no other check explains.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{OPERATOR_ERROR, lifetime, pods, stuck_if};
+use crate::analysis::advice::{Advice, Purpose, RepairOffer};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
-use crate::base::time::{self, SignedDuration};
+use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::flink::deployment::facts::DeploymentFacts;
 use crate::flink::deployment::model::{self, Retries};
 use crate::flink::evidence::events::Event;
@@ -68,14 +69,21 @@ fn is_fresh(facts: &DeploymentFacts) -> bool {
 pub fn with_wake(facts: &DeploymentFacts, finding: Finding) -> Finding {
     let retries = finding.since.and_then(|since| model::retries(facts.view, facts.resource, since));
     let Some(Retries::RunOut { since, next_look }) = retries else { return finding };
-    // The operator ignores its own unknown options, and any change of the spec makes it look.
-    let patch = json!({"spec": {"flinkConfiguration": {"kubernetes.operator.wake": time::instant(facts.view.now())}}});
     let evidence = format!(
         "The operator stopped retrying {}, and looks again at {}",
         facts.view.ago(Some(since)),
         time::instant(next_look)
     );
-    finding
-        .evidence(evidence)
-        .run("If the fix is not in the spec, wake the operator afterwards:", Command::patch(facts.id(), &patch))
+    let (text, id) = ("If the fix is not in the spec, wake the operator afterwards:", facts.id());
+    let wake = if facts.review.subject == id {
+        Advice::repair(text, Command::plugin("repair", id), RepairOffer::on(id)).to(Purpose::Change)
+    } else {
+        Advice::run(text, Command::patch(id, &wake_patch(facts.view.now())))
+    };
+    finding.evidence(evidence).advice([wake])
+}
+
+/// The operator ignores its own unknown options, and only a change of the spec makes it look.
+pub fn wake_patch(now: Timestamp) -> Value {
+    json!({"spec": {"flinkConfiguration": {"kubernetes.operator.wake": time::instant(now)}}})
 }

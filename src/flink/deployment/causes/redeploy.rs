@@ -1,71 +1,58 @@
 //! The advice to deploy a job again from a restore point. Choosing one is always left to the user.
 
-use serde_json::json;
-
 use super::{
     CRASH_LOOP, IMAGE_PULL, NEED_A_REDEPLOY, POD_CONFIG_ERROR, POD_REFUSED, QUOTA_EXCEEDED, RESTORE_FAILED,
     UNSCHEDULABLE,
 };
 use crate::analysis::advice::{Advice, Purpose};
-use crate::analysis::command::Command;
 use crate::analysis::finding::{Cause, Finding, Severity};
+use crate::analysis::restore_point::RestorePoint;
 use crate::flink::deployment::facts::DeploymentFacts;
-use crate::flink::deployment::restore_points::{RestorePoint, RestorePoints};
+use crate::flink::deployment::restore_points::RestorePoints;
 
 const MAX_OFFERS: usize = 3;
 /// The same spec would meet these again.
 const NOT_CURED: [Cause; 7] =
     [RESTORE_FAILED, CRASH_LOOP, IMAGE_PULL, POD_CONFIG_ERROR, POD_REFUSED, QUOTA_EXCEEDED, UNSCHEDULABLE];
 
-/// One ready-made patch for each of the newest restore points.
+/// One command for each of the newest restore points.
 pub fn advice(facts: &DeploymentFacts) -> Vec<Advice> {
     advice_without(facts, |_| false)
 }
 
 pub fn advice_without(facts: &DeploymentFacts, is_useless: impl Fn(&str) -> bool) -> Vec<Advice> {
-    let RestorePoints { mut known, newer_in } = RestorePoints::of(facts);
-    known.retain(|point| !is_useless(&point.path));
+    let points = RestorePoints::of(facts);
+    let known: Vec<_> = points.usable().filter(|point| !is_useless(&point.path)).collect();
     if !facts.resource.spec.is_stateful() && known.is_empty() {
         return vec![restart(facts, "Its spec carries no state. To deploy it again:")];
     }
-    let nonce = next_nonce(facts, "/job/savepointRedeployNonce");
-    let patch = |path: &str| {
-        Command::patch(
-            facts.id(),
-            &json!({"spec": {"job": {"initialSavepointPath": path, "savepointRedeployNonce": nonce}}}),
-        )
-    };
-    let search = match newer_in {
+    let restore = |from: &str| facts.action("restore").with(["--from", from]);
+    let search = match &points.newer_in {
         Some(directory) => Some(format!(
-            "Its newest state is the highest chk-N with a _metadata file in {directory}, if it took checkpoints. Start from that:"
+            "Start it from its newest checkpoint in {directory}. This reads storage with your own credentials:"
         )),
-        None if known.is_empty() => Some(
-            "No restore point is known. Find the newest in its checkpoint or savepoint directory, and start from it:"
-                .to_owned(),
-        ),
+        None if known.is_empty() => {
+            Some("No restore point is known. Look on storage, and start from the newest:".to_owned())
+        }
         None => None,
     };
-    let search = search.map(|text| Advice::run(text, patch("PATH").filling_in("PATH")));
-    let mut offers = Vec::from_iter(search);
-    for RestorePoint { path, source, taken } in known.iter().take(MAX_OFFERS) {
+    let mut offers = Vec::from_iter(search.map(|text| Advice::run(text, restore("latest").with(["--storage"]))));
+    for RestorePoint { path, source, taken, .. } in known.into_iter().take(MAX_OFFERS) {
         let taken = taken.map(|taken| format!(", taken {}", facts.view.ago(Some(taken)))).unwrap_or_default();
         offers.push(if offers.is_empty() {
             Advice::run(
                 format!("Start it from the newest known state ({source}{taken}). It does again what it did since:"),
-                patch(path),
+                restore(path),
             )
         } else {
-            Advice::run(format!("Or from older state ({source}{taken}):"), patch(path)).to(Purpose::Otherwise)
+            Advice::run(format!("Or from older state ({source}{taken}):"), restore(path)).to(Purpose::Otherwise)
         });
     }
     sync_warning(facts).into_iter().chain(offers).collect()
 }
 
 pub fn restart(facts: &DeploymentFacts, text: &str) -> Advice {
-    Advice::run(
-        text,
-        Command::patch(facts.id(), &json!({"spec": {"restartNonce": next_nonce(facts, "/restartNonce")}})),
-    )
+    Advice::run(text, facts.action("restart"))
 }
 
 /// Takes the offers back where the job would only fail again. A change that is waiting may be the correction.
@@ -87,7 +74,7 @@ pub fn next_nonce(facts: &DeploymentFacts, field: &str) -> i64 {
 fn sync_warning(facts: &DeploymentFacts) -> Option<Advice> {
     let tool = facts.resource.object.managed_by()?;
     let text = format!(
-        "Make the change below in the manifest that {tool} applies, or pause its sync first. A sync that puts an older \
+        "Pause the sync of {tool} first, or add -o patch below and commit what that prints. A sync that puts an older \
          savepointRedeployNonce back redeploys the job from the older path."
     );
     Some(Advice::say(text).to(Purpose::Hold))

@@ -1,20 +1,20 @@
-//! Every savepoint and checkpoint of a job that the cluster and Flink know of.
+//! The places in the cluster and in Flink that name a restore point.
 
-use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::facts::DeploymentFacts;
+use crate::analysis::restore_point::{RestorePoint, Source};
 use crate::base::time::Timestamp;
 use crate::flink::api::resource::{JobManager, Status, is_restore_point};
+use crate::flink::api::{Colour, PARENT};
 use crate::flink::config::File;
+use crate::flink::deployment::facts::DeploymentFacts;
+use crate::flink::deployment::validation::CHECKPOINT_DIRECTORY;
 use crate::flink::evidence::ha;
 use crate::flink::evidence::rest::Checkpoint;
-use crate::flink::evidence::state_snapshot::Outcome;
-use crate::snapshot::ObjectRef;
+use crate::flink::evidence::state_snapshot::{Outcome, StateSnapshot};
 
-const CHECKPOINT_DIRECTORY: &[&str] = &["execution.checkpointing.dir", "state.checkpoints.dir"];
 const CLAIM_MODE: &[&str] = &["execution.state-recovery.claim-mode", "execution.savepoint-restore-mode"];
 
 /// Where a generated configuration or a JobManager's log names what the job started from.
@@ -26,67 +26,10 @@ static START: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&pattern).expect("the pattern is valid")
 });
 
-pub struct RestorePoint {
-    pub path: String,
-    pub source: Source,
-    pub taken: Option<Timestamp>,
-}
-
-#[derive(strum::Display)]
-pub enum Source {
-    #[strum(to_string = "its latest checkpoint")]
-    Checkpoint,
-    #[strum(to_string = "its latest savepoint")]
-    Savepoint,
-    /// The HA data holds only a number, so the path is worked out from Flink's layout.
-    #[strum(to_string = "by its HA data; check that the path exists")]
-    HaData,
-    #[strum(to_string = "where it ended")]
-    End,
-    #[strum(to_string = "{0}")]
-    Snapshot(ObjectRef),
-    #[strum(to_string = "savepoint history")]
-    History,
-    #[strum(to_string = "where it last started")]
-    LastStart,
-    #[strum(to_string = "initialSavepointPath")]
-    Initial,
-    #[strum(to_string = "an earlier initialSavepointPath")]
-    EarlierInitial,
-}
-
-pub struct RestorePoints {
-    /// Newest state first.
-    pub known: Vec<RestorePoint>,
-    /// The job's checkpoint directory, if it may well hold newer state than any of those.
-    pub newer_in: Option<String>,
-}
-
-impl RestorePoints {
-    pub fn of(facts: &DeploymentFacts) -> Self {
-        let directory = directory(facts);
-        let sources = [
-            in_flink(facts),
-            in_ha_data(facts, directory.as_deref()),
-            in_status(facts),
-            in_snapshots(facts),
-            starts(facts),
-        ];
-        let mut known: Vec<_> = sources.into_iter().flatten().filter(|point| is_restore_point(&point.path)).collect();
-        // A deployment starts a new line of descent, so what it started from outranks all that was taken before it.
-        known.sort_by_key(|point| {
-            std::cmp::Reverse(match point.source {
-                Source::HaData | Source::End => Some(Timestamp::MAX),
-                Source::LastStart => facts.resource.reconciled(),
-                _ => point.taken,
-            })
-        });
-        let mut seen = BTreeSet::new();
-        known.retain(|point| seen.insert(point.path.trim_start_matches("file:").trim_start_matches('/').to_owned()));
-        let is_newest_known =
-            known.iter().any(|it| matches!(it.source, Source::Checkpoint | Source::HaData | Source::End));
-        Self { known, newer_in: directory.filter(|_| has_run(facts) && !is_newest_known) }
-    }
+/// What the cluster and Flink tell of, in no order.
+pub fn all(facts: &DeploymentFacts, directory: Option<&str>) -> Vec<RestorePoint> {
+    let sources = [in_flink(facts), in_ha_data(facts, directory), in_status(facts), in_snapshots(facts), starts(facts)];
+    sources.into_iter().flatten().filter(|point| is_restore_point(&point.path)).collect()
 }
 
 /// Where Flink puts the checkpoints of the job that is deployed now.
@@ -99,7 +42,7 @@ pub fn directory(facts: &DeploymentFacts) -> Option<String> {
 }
 
 /// Whether a job of the present id has run. A deployment from HA data keeps the id, and any other gets a new one.
-fn has_run(facts: &DeploymentFacts) -> bool {
+pub fn has_run(facts: &DeploymentFacts) -> bool {
     let Status { job, reconciliation, .. } = &facts.resource.status;
     let is_from_ha_data = job.upgrade_savepoint_path.is_some() && facts.resource.restore_point().is_none();
     let was_stable = reconciliation.last_stable_spec.is_some()
@@ -108,7 +51,7 @@ fn has_run(facts: &DeploymentFacts) -> bool {
 }
 
 fn point(path: Option<&str>, source: Source, taken: Option<Timestamp>) -> Option<RestorePoint> {
-    Some(RestorePoint { path: path?.to_owned(), source, taken })
+    Some(RestorePoint::new(path?, source, taken))
 }
 
 fn in_flink(facts: &DeploymentFacts) -> Vec<RestorePoint> {
@@ -152,16 +95,26 @@ fn in_snapshots(facts: &DeploymentFacts) -> Vec<RestorePoint> {
     let is_periodic = !facts.settings.get("execution.checkpointing.interval").is_absent();
     let mut is_replaced = is_periodic || facts.live().is_some();
     let mut points = Vec::new();
-    for snapshot in facts.snapshots() {
+    for snapshot in facts.snapshots().into_iter().chain(of_forerunners(facts)) {
         let Outcome::Completed { path, at } = &snapshot.outcome else { continue };
         if snapshot.is_savepoint || !std::mem::replace(&mut is_replaced, true) {
-            points.extend(point(Some(path), Source::Snapshot(snapshot.object.id().clone()), *at));
+            let source = Source::Snapshot(snapshot.object.id().clone());
+            points.push(RestorePoint { image: snapshot.image(), ..RestorePoint::new(path, source, *at) });
         }
     }
     points
 }
 
-fn starts(facts: &DeploymentFacts) -> Vec<RestorePoint> {
+/// The savepoints of a parent's earlier children. Those since this child's start are of a release that did not take over.
+fn of_forerunners(facts: &DeploymentFacts) -> Vec<StateSnapshot> {
+    let subject = Some(facts.review.subject).filter(|subject| subject.kind == PARENT);
+    let Some(parent) = subject.and_then(|id| facts.view.get(id).if_present()) else { return Vec::new() };
+    let of_child = |id: &_| StateSnapshot::since(facts.view, id, parent.meta().creation_timestamp).unwrap_or_default();
+    let all = Colour::children_of(parent.id());
+    all.iter().flat_map(of_child).filter(|it| it.is_savepoint && it.created() < facts.resource.created()).collect()
+}
+
+pub fn starts(facts: &DeploymentFacts) -> Vec<RestorePoint> {
     let resource = facts.resource;
     // A job that has claimed its start deletes it with its first checkpoints.
     let is_claimed =

@@ -1,0 +1,90 @@
+//! The vocabulary of `restore-points`.
+
+use crate::base::time::Timestamp;
+use crate::snapshot::{NotChecked, ObjectRef};
+
+/// What is not checked where a state directory could not be read.
+pub const STORAGE: &str = "storage";
+
+#[derive(Debug, Clone)]
+pub struct RestorePoint {
+    pub path: String,
+    pub source: Source,
+    pub taken: Option<Timestamp>,
+    /// The image of the job that wrote it.
+    pub image: Option<String>,
+    /// `None` unless storage was read.
+    pub exists: Option<bool>,
+}
+
+/// What tells of a restore point.
+#[derive(Debug, Clone, PartialEq, Eq, strum::Display)]
+pub enum Source {
+    #[strum(to_string = "its latest checkpoint")]
+    Checkpoint,
+    #[strum(to_string = "its latest savepoint")]
+    Savepoint,
+    /// The HA data holds only a number, so the path is worked out from Flink's layout.
+    #[strum(to_string = "by its HA data")]
+    HaData,
+    #[strum(to_string = "where it ended")]
+    End,
+    #[strum(to_string = "{0}")]
+    Snapshot(ObjectRef),
+    #[strum(to_string = "savepoint history")]
+    History,
+    #[strum(to_string = "where it last started")]
+    LastStart,
+    #[strum(to_string = "initialSavepointPath")]
+    Initial,
+    #[strum(to_string = "an earlier initialSavepointPath")]
+    EarlierInitial,
+    #[strum(to_string = "found on storage")]
+    Storage,
+}
+
+/// All that one job can be started from.
+pub struct Inventory {
+    pub subject: ObjectRef,
+    /// The resource that runs the job.
+    pub job: ObjectRef,
+    /// Newest state first.
+    pub points: Vec<RestorePoint>,
+    /// A directory that was not listed, and may well hold newer state than any of those.
+    pub newer_in: Option<String>,
+    pub not_checked: Vec<NotChecked>,
+}
+
+impl Inventory {
+    pub fn unread_storage(&self) -> Option<&NotChecked> {
+        self.not_checked.iter().find(|gap| gap.what == STORAGE)
+    }
+}
+
+impl RestorePoint {
+    pub fn new(path: &str, source: Source, taken: Option<Timestamp>) -> Self {
+        Self { path: path.to_owned(), source, taken, image: None, exists: None }
+    }
+
+    pub fn kind(&self) -> &'static str {
+        if self.is_checkpoint() { "checkpoint" } else { "savepoint" }
+    }
+
+    pub fn is_checkpoint(&self) -> bool {
+        self.folder().starts_with("chk-")
+    }
+
+    /// The last part of its path.
+    pub fn folder(&self) -> &str {
+        self.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
+    }
+
+    /// Whether `path` names it too. Flink and the operator spell a local path in several ways.
+    pub fn is_at(&self, path: &str) -> bool {
+        let [own, other] = [&self.path, path].map(|path| {
+            let path = path.trim_start_matches("file:").trim_end_matches("/_metadata");
+            path.split('/').filter(|part| !part.is_empty())
+        });
+        own.eq(other)
+    }
+}

@@ -1,0 +1,202 @@
+//! The flags of the actions, and the intent that they make.
+
+use std::path::PathBuf;
+
+use crate::analysis::order::{Intent, ReleaseChoice, StateChoice, Verb};
+use crate::base::error::{Error, Result};
+use crate::cli::args::selection::{Selection, checked_selector};
+use crate::cli::args::writing::Writing;
+use crate::files::{self, Contents};
+use crate::snapshot::ObjectRef;
+
+/// What every action takes.
+#[derive(clap::Args)]
+#[command(mut_arg("timeout", |arg| arg.default_value("10m").help("How long to wait for a savepoint or a deletion, and then for the result; 0 means no limit")))]
+pub struct Common {
+    /// Output format
+    #[arg(short, long, value_enum)]
+    pub output: Option<Format>,
+    /// Vouch that the operator has restarted, where a refusal asks for that and its pods cannot be read
+    #[arg(long, hide_short_help = true)]
+    pub operator_restarted: bool,
+    #[command(flatten)]
+    pub writing: Writing,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Json,
+    Yaml,
+    /// Write nothing, and print the change for Git
+    Patch,
+}
+
+#[derive(clap::Args)]
+pub struct One {
+    /// NAME, TYPE NAME or TYPE/NAME. A bare name is a FlinkBlueGreenDeployment, else a FlinkDeployment
+    #[arg(value_name = "TARGET", required = true)]
+    targets: Vec<String>,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("subjects").args(["targets", "selector"]).multiple(true).required(true))]
+pub struct Many {
+    /// NAME, TYPE, TYPE NAME or TYPE/NAME. A bare name is a FlinkBlueGreenDeployment, else a FlinkDeployment
+    #[arg(value_name = "TARGET")]
+    targets: Vec<String>,
+    /// Look in every namespace
+    #[arg(short = 'A', long)]
+    all_namespaces: bool,
+    /// Label selector, such as team=payments
+    #[arg(short = 'l', long, value_parser = checked_selector)]
+    selector: Option<String>,
+    #[command(flatten)]
+    common: Common,
+}
+
+/// For an action that may drop state.
+#[derive(clap::Args)]
+pub struct Stopping {
+    #[command(flatten)]
+    many: Many,
+    /// Take no savepoint before state is dropped
+    #[arg(long)]
+    no_savepoint: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Redeploying {
+    /// Look into the state directories, with your own credentials
+    #[arg(long)]
+    storage: bool,
+    /// Take no savepoint before state is dropped
+    #[arg(long)]
+    no_savepoint: bool,
+    #[command(flatten)]
+    one: One,
+}
+
+#[derive(clap::Args)]
+pub struct Restore {
+    /// The savepoint or checkpoint to start from, or "latest"
+    #[arg(long, value_name = "PATH", value_parser = restore_point)]
+    from: StateChoice,
+    #[command(flatten)]
+    redeploying: Redeploying,
+}
+
+#[derive(clap::Args)]
+pub struct Rollback {
+    /// The state to go on with
+    #[arg(long, value_enum)]
+    state: State,
+    /// The earlier manifest, or - for standard input [default: the previous spec, if the cluster still holds it]
+    #[arg(short = 'f', long = "filename", value_name = "MANIFEST", conflicts_with = "image")]
+    manifest: Option<PathBuf>,
+    /// The earlier image, if nothing else has changed
+    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    image: Option<String>,
+    /// With --state before-release: the savepoint, where the cluster does not tell which it is
+    #[arg(long, value_name = "PATH", value_parser = restore_point)]
+    from: Option<StateChoice>,
+    #[command(flatten)]
+    redeploying: Redeploying,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum State {
+    /// Keep what the bad release wrote
+    Current,
+    /// Go back to the savepoint of the upgrade or cutover, and process everything since again
+    BeforeRelease,
+}
+
+fn restore_point(text: &str) -> Result<StateChoice, &'static str> {
+    let path = text.trim().trim_end_matches('/').trim_end_matches("/_metadata");
+    match path {
+        "latest" => Ok(StateChoice::Latest),
+        _ if path.starts_with('/') || path.contains(":/") => Ok(StateChoice::Path(path.to_owned())),
+        _ => Err("expected \"latest\" or a whole path, such as s3://state/savepoints/savepoint-1a2b3c-4d5e"),
+    }
+}
+
+/// Any action's flags, in one shape.
+pub struct Request {
+    pub selection: Selection,
+    pub takes_many: bool,
+    pub storage: bool,
+    pub common: Common,
+    intent: Intent,
+    manifest: Option<PathBuf>,
+}
+
+impl Request {
+    /// The intent for one subject. It reads the manifest, if there is one.
+    pub fn intent(&self, subject: &ObjectRef) -> Result<Intent> {
+        let Some(path) = &self.manifest else { return Ok(self.intent.clone()) };
+        let paths = std::slice::from_ref(path);
+        let Contents { objects, skipped, .. } = Contents::read(paths, &subject.namespace)?;
+        let found: Vec<_> = objects.iter().filter(|object| object.id() == subject).collect();
+        let fault = |what| {
+            Error::input(format!("{}: holds {what} {subject} in namespace {}", files::names(paths), subject.namespace))
+        };
+        match (&found[..], skipped.into_iter().next()) {
+            (_, Some(error)) => Err(error),
+            ([object], None) => {
+                Ok(Intent { release: Some(ReleaseChoice::Manifest(object.value().clone())), ..self.intent.clone() })
+            }
+            ([], None) => Err(fault("no")),
+            (_, None) => Err(fault("more than one")),
+        }
+    }
+}
+
+impl One {
+    pub fn to(self, verb: Verb) -> Request {
+        let many = Many { targets: self.targets, all_namespaces: false, selector: None, common: self.common };
+        Request { takes_many: false, ..many.to(verb) }
+    }
+}
+
+impl Many {
+    pub fn to(self, verb: Verb) -> Request {
+        let Self { targets, all_namespaces, selector, common } = self;
+        let selection = Selection { targets, files: Vec::new(), all_namespaces, selector, at: None };
+        Request { selection, takes_many: true, storage: false, common, intent: Intent::to(verb), manifest: None }
+    }
+}
+
+impl Stopping {
+    pub fn to(self, verb: Verb) -> Request {
+        Request { intent: Intent { allows_savepoint: !self.no_savepoint, ..Intent::to(verb) }, ..self.many.to(verb) }
+    }
+}
+
+impl Redeploying {
+    fn to(self, verb: Verb, state: StateChoice, release: Option<ReleaseChoice>) -> Request {
+        let intent = Intent { verb, state: Some(state), release, allows_savepoint: !self.no_savepoint };
+        Request { intent, storage: self.storage, ..self.one.to(verb) }
+    }
+}
+
+impl From<Restore> for Request {
+    fn from(args: Restore) -> Self {
+        args.redeploying.to(Verb::Restore, args.from, None)
+    }
+}
+
+impl TryFrom<Rollback> for Request {
+    type Error = Error;
+
+    fn try_from(Rollback { state, manifest, image, from, redeploying }: Rollback) -> Result<Self> {
+        let state = match (state, from) {
+            (State::Current, None) => StateChoice::Current,
+            (State::BeforeRelease, None) => StateChoice::BeforeRelease,
+            (State::BeforeRelease, Some(path @ StateChoice::Path(_))) => path,
+            _ => return Err(Error::usage("--from takes a path here, and goes with --state before-release")),
+        };
+        Ok(Self { manifest, ..redeploying.to(Verb::Rollback, state, image.map(ReleaseChoice::Image)) })
+    }
+}

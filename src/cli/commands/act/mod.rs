@@ -1,0 +1,119 @@
+//! `savepoint`, `restore`, `restart`, `suspend`, `resume`, `abort`, `promote` and `rollback`
+
+mod args;
+
+use args::Format;
+pub use args::{Many, One, Request, Restore, Rollback, Stopping};
+
+use super::repair;
+use crate::analysis::controller::Controller;
+use crate::analysis::order::Verb;
+use crate::analysis::plan::{HazardKind, Outcome};
+use crate::base::error::{Error, Result};
+use crate::cli::args::output::Output;
+use crate::cli::{Context, Exit};
+use crate::report::plan::{self, Attempt, Commands};
+use crate::snapshot::Depth;
+use crate::source::Source;
+use crate::terminal::Verbatim;
+use crate::write::Engine;
+use crate::write::action::Task;
+
+pub async fn run(context: &Context, request: Request) -> Result<Exit> {
+    let mut flink = context.controllers().flink;
+    flink.given.operator_was_restarted = request.common.operator_restarted;
+    let mut input = request.selection.open(context, flink.kinds()).await?;
+    let found = input.subjects(&[&flink]).await?;
+    match found.items.len() {
+        _ if found.exit == Exit::Failed || !found.not_checked.is_empty() => {
+            return Err(Error::usage("not every target could be read, so nothing was done"));
+        }
+        0 => return Ok(Exit::Failed),
+        2.. if !request.takes_many => return Err(Error::usage("this command takes one job").hint("name it")),
+        _ => {}
+    }
+    let source = &mut input.source;
+    source.set_depth(Depth::Deep);
+    source.allow_storage(request.storage);
+    let intents = found.items.iter().map(|subject| request.intent(&subject.id)).collect::<Result<Vec<_>>>()?;
+    let tasks =
+        found.items.iter().zip(&intents).map(|(subject, intent)| Task { actor: &flink, subject: &subject.id, intent });
+    let engine = request.common.writing.engine(context, source, request.common.output.is_some());
+    let format = match request.common.output {
+        Some(Format::Patch) => return for_git(context, &engine, source, tasks.collect()).await,
+        Some(Format::Json) => Some(repair::Format::Json),
+        Some(Format::Yaml) => Some(repair::Format::Yaml),
+        None => None,
+    };
+    let attempts = if intents[0].verb == Verb::Savepoint {
+        side_by_side(&engine, source, tasks.collect()).await?
+    } else {
+        in_turn(&engine, source, tasks.collect()).await?
+    };
+    let exit = repair::finish(context, &engine, &attempts, format)?;
+    let has_missed = attempts.iter().any(|attempt| matches!(attempt.outcome, Outcome::Refused | Outcome::Missed));
+    Ok(if has_missed { Exit::Found } else { exit })
+}
+
+/// A savepoint harms no job, so all are asked for before the first is awaited.
+async fn side_by_side(engine: &Engine<'_>, source: &mut Source, tasks: Vec<Task<'_>>) -> Result<Vec<Attempt>> {
+    let (mut begun, mut attempts) = (Vec::new(), Vec::new());
+    for task in tasks {
+        let action = engine.begin(source, task).await?;
+        let stops = action.was_called_off();
+        begun.push(action);
+        if stops {
+            break;
+        }
+    }
+    for action in begun {
+        source.forget();
+        attempts.push(engine.finish(source, action).await?);
+        if attempts.last().is_some_and(Attempt::was_interrupted) {
+            break;
+        }
+    }
+    Ok(attempts)
+}
+
+/// What went wrong for one job may well go wrong for the next, so it stops there.
+async fn in_turn(engine: &Engine<'_>, source: &mut Source, tasks: Vec<Task<'_>>) -> Result<Vec<Attempt>> {
+    let (mut tasks, mut attempts) = (tasks.into_iter(), Vec::new());
+    for task in tasks.by_ref() {
+        let begun = engine.begin(source, task).await?;
+        let attempt = engine.finish(source, begun).await?;
+        let stops =
+            matches!(attempt.outcome, Outcome::Failed | Outcome::Missed | Outcome::TimedOut | Outcome::Declined);
+        attempts.push(attempt);
+        if stops {
+            break;
+        }
+    }
+    let untouched: Vec<_> = tasks.map(|task| task.subject.place()).collect();
+    if !untouched.is_empty() {
+        engine.printer.status(&format!("Stopped before {}.", untouched.join(", ")));
+    }
+    Ok(attempts)
+}
+
+async fn for_git(context: &Context, engine: &Engine<'_>, source: &mut Source, tasks: Vec<Task<'_>>) -> Result<Exit> {
+    let (mut exit, mut documents) = (Exit::Fine, Vec::new());
+    for task in tasks {
+        let plan = engine.draft(source, &task).await?;
+        let Some(change) = &plan.for_git else {
+            context.printer.page_on_stderr(&plan::page(&engine.audience, &plan, Commands::Hidden));
+            exit = exit.max(if plan.is_unknown { Exit::Failed } else { Exit::Found });
+            continue;
+        };
+        let hazards = plan.hazards.iter().filter(|hazard| hazard.kind != HazardKind::SyncRewinds);
+        for warning in hazards.map(|hazard| &hazard.why).chain(&change.caveats) {
+            context.printer.warn(&format!("{}: {warning}", plan.subject.place()));
+        }
+        documents.push(Verbatim(change.document.clone()));
+    }
+    for (number, document) in documents.iter().enumerate() {
+        context.printer.own_text(if number > 0 { "---\n" } else { "" })?;
+        context.printer.document(Output::Yaml.into(), document)?;
+    }
+    Ok(exit)
+}

@@ -1,0 +1,97 @@
+//! The plan of every action that is an edit of the job's spec.
+
+use serde_json::Value;
+
+use super::case::Case;
+use super::{forecast, gitops, parent, savepoint, state};
+use crate::analysis::order::{Denial, Order, Verb};
+use crate::analysis::plan::{HazardKind, Part, Plan, Step};
+use crate::base::words::joined;
+use crate::flink::api::resource::Lifecycle;
+use crate::flink::api::spec::{Spec, SpecChange, Weight};
+
+pub fn plan(case: &Case, order: &Order, plan: &mut Plan) -> Result<(), Denial> {
+    plan.for_git = Some(gitops::change(case, order));
+    let own = Step::patch(case.object, Part::Main, case.patch(&order.edit), purpose(order));
+    let mut writes = Vec::from_iter((!case.holds(&order.edit)?).then_some(own));
+    if !writes.is_empty() {
+        parent::require_room(case, order)?;
+        gitops::warn(case, order, plan);
+    }
+    if order.is_direct {
+        writes.extend(parent::direct_steps(case, order)?);
+    }
+    let Some(last) = writes.last_mut() else { return Ok(()) };
+    let forecast = forecast::of(case, order)?;
+    last.then.clone_from(&forecast.then);
+    plan.warnings.extend(forecast.warnings.iter().cloned());
+    match order.restore_point() {
+        Some(path) => state::weigh(case, path, plan)?,
+        None if !forecast.keeps_state() => plan.hazard(HazardKind::StateLoss, forecast.loss(case)),
+        None => {}
+    }
+    announce_undeployed(case, order, plan);
+
+    plan.steps.extend(parent::retirement(case));
+    let drops_state = order.restore_point().is_some() || !forecast.keeps_state();
+    let way_back = match &order.savepoint {
+        Some(savepoint) => {
+            // Flink names only its latest savepoint, so ours may have hidden the path since that was judged.
+            if savepoint::was_asked_for(case, savepoint)? {
+                plan.hazards.retain(|hazard| hazard.kind != HazardKind::UncheckedPath);
+            }
+            savepoint::secure(case, savepoint, plan)?
+        }
+        None if drops_state => state::way_back(case, order, plan),
+        None => None,
+    };
+    plan.steps.extend(writes.into_iter().map(|step| Step { way_back: way_back.clone(), ..step }));
+    Ok(())
+}
+
+fn purpose(order: &Order) -> &'static str {
+    match (order.verb, order.restore_point()) {
+        (Verb::Suspend, _) => "Suspends the job.",
+        (Verb::Resume, _) => "Resumes the job.",
+        (Verb::Restart, _) => "Restarts the job.",
+        (Verb::Rollback, None) => "Puts the earlier spec back.",
+        (Verb::Rollback, Some(_)) => "Puts the earlier spec back, and has it deployed from this restore point.",
+        _ => "Has the job deployed from this restore point.",
+    }
+}
+
+/// Whether a nonce is in the spec, and the operator has yet to act on it.
+pub fn is_waiting(case: &Case, nonce: fn(&Spec) -> Option<i64>) -> bool {
+    case.resource().record().and_then(Result::ok).is_some_and(|record| nonce(&record) != nonce(case.spec))
+        && case.parent.is_none_or(|facts| facts.status.failure().is_none() && facts.start().is_some())
+}
+
+/// What was applied and does not run goes out with any edit.
+fn announce_undeployed(case: &Case, order: &Order, plan: &mut Plan) {
+    let resource = case.resource();
+    let (mut changes, was_given_up) = match case.parent {
+        Some(facts) => (parent::undeployed(case), facts.status.failure().is_some()),
+        None => (
+            resource.deployed().map(|deployed| resource.changes_since(case.view, &deployed)).unwrap_or_default(),
+            resource.lifecycle == Lifecycle::RolledBack,
+        ),
+    };
+    changes.retain(|change| change.weight > Weight::Ignore && !change.is_job_state() && !is_in(&order.edit, change));
+    if changes.is_empty() {
+        return;
+    }
+    let paths = joined(changes.iter().map(|change| &change.difference.path));
+    if was_given_up && order.verb != Verb::Rollback {
+        let why = format!(
+            "This also deploys a change that failed or was dropped: {paths}. `rollback --state current` takes that out of the spec first."
+        );
+        plan.hazard(HazardKind::UndeployedChange, why);
+    } else {
+        plan.warnings.push(format!("This also deploys what was applied and is not running yet: {paths}."));
+    }
+}
+
+fn is_in(edit: &Value, change: &SpecChange) -> bool {
+    let below = |edit, key| if Value::is_object(edit) { Value::get(edit, key) } else { Some(edit) };
+    change.difference.path.keys().try_fold(edit, below).is_some()
+}

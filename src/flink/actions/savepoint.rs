@@ -1,0 +1,175 @@
+//! Asks the operator for a savepoint, and finds it again: for `savepoint`, and as the way back before state is dropped.
+
+use serde_json::json;
+
+use super::case::Case;
+use crate::analysis::advice::Advice;
+use crate::analysis::order::{Denial, Order, SavepointOrder};
+use crate::analysis::plan::{Action, GitChange, Part, Plan, Step};
+use crate::analysis::progress::Progress;
+use crate::base::error::{Error, Result};
+use crate::flink::api::SNAPSHOT;
+use crate::flink::api::resource::{JobState, Lifecycle};
+use crate::flink::deployment::causes::{CHECKPOINTS_FAILING, SAVEPOINTS_FAILING};
+use crate::flink::deployment::validation::SAVEPOINT_DIRECTORY;
+use crate::flink::evidence::state_snapshot::{Outcome, StateSnapshot};
+use crate::flink::evidence::trace;
+use crate::snapshot::{Object, Read, Unread};
+
+enum Stage {
+    NotAsked(Box<Step>),
+    Pending,
+    Failed(String),
+    Taken(String),
+}
+
+pub fn order(case: &Case) -> Result<SavepointOrder, Denial> {
+    let (job, resource) = (&case.job, case.resource());
+    if job.job_state() != JobState::Running || resource.job_state() != JobState::Running {
+        let why = format!("Only a running job can take a savepoint, and it is {}.", resource.condition());
+        return Err(Denial::new(why).advice([case.run(
+            "These are the restore points that it has:",
+            "restore-points",
+            [],
+        )]));
+    }
+    if job.settings.under_any(SAVEPOINT_DIRECTORY).is_absent() {
+        return Err(Denial::new("It has no savepoint directory. Set state.savepoints.dir, which restarts the job."));
+    }
+    let name = format!("{:.200}-{}", job.id().name, case.view.now().strftime("%Y%m%d-%H%M%S"));
+    let is_off = job.settings.is("kubernetes.operator.snapshot.resource.enabled", "false");
+    let is_missing = matches!(
+        case.view.tentative().get(&SNAPSHOT.named(&job.id().namespace, &name)),
+        Read::Unread(Unread::NotInstalled(_))
+    );
+    Ok(if is_off || is_missing {
+        SavepointOrder::Nonce(case.next_nonce("/job/savepointTriggerNonce"))
+    } else {
+        SavepointOrder::Resource(name)
+    })
+}
+
+pub fn is_likely_to_succeed(case: &Case) -> bool {
+    case.is_sound() && !case.has(CHECKPOINTS_FAILING) && !case.has(SAVEPOINTS_FAILING)
+}
+
+pub fn plan(case: &Case, order: &Order, plan: &mut Plan) -> Result<(), Denial> {
+    let Some(savepoint) = &order.savepoint else { return Ok(()) };
+    if let Stage::NotAsked(step) = stage(case, savepoint)? {
+        let document = match savepoint {
+            SavepointOrder::Resource(_) => step.object.value().clone(),
+            SavepointOrder::Nonce(nonce) => {
+                super::gitops::document(case, &case.patch(&json!({"job": {"savepointTriggerNonce": nonce}})))
+            }
+        };
+        plan.for_git = Some(GitChange { document, caveats: Vec::new() });
+        plan.steps.push(*step);
+        plan.warnings.extend(disposal(savepoint));
+    }
+    Ok(())
+}
+
+pub fn progress(case: &Case, savepoint: &SavepointOrder) -> Result<Progress> {
+    let name = &case.job.id().name;
+    Ok(match stage(case, savepoint)? {
+        Stage::NotAsked(_) => Progress::failed(format!("The request for a savepoint of {name} is gone.")),
+        Stage::Pending => Progress::under_way(format!("Waiting for the savepoint of {name}.")),
+        Stage::Failed(why) => Progress::failed(format!("The savepoint of {name} has failed: {why}.")),
+        Stage::Taken(path) => {
+            Progress { saved: Some(path), ..Progress::done(format!("The savepoint of {name} is at:")) }
+        }
+    })
+}
+
+pub fn was_asked_for(case: &Case, savepoint: &SavepointOrder) -> Result<bool> {
+    Ok(!matches!(stage(case, savepoint)?, Stage::NotAsked(_)))
+}
+
+/// Adds the steps that remain until the savepoint is taken, and gives its path once it is.
+pub fn secure(case: &Case, savepoint: &SavepointOrder, plan: &mut Plan) -> Result<Option<String>, Denial> {
+    match stage(case, savepoint)? {
+        Stage::Taken(path) => return Ok(Some(path)),
+        Stage::Failed(why) => {
+            let why = format!("The savepoint that was to be the way back has failed: {why}");
+            return Err(Denial::from(Error::refused(why).hint("--no-savepoint goes on without one"))
+                .advice([Advice::say("Run the command again, or go on without a way back: add --no-savepoint.")]));
+        }
+        Stage::NotAsked(step) => plan.steps.push(Step { why: format!("Secures the way back. {}", step.why), ..*step }),
+        Stage::Pending => {}
+    }
+    plan.warnings.extend(disposal(savepoint));
+    plan.steps.push(Step::new(
+        &case.resource().object,
+        Action::AwaitSavepoint,
+        "No state is dropped unless it succeeds.",
+    ));
+    Ok(None)
+}
+
+fn disposal(savepoint: &SavepointOrder) -> Option<String> {
+    let warning = "This operator keeps savepoints in a history, and deletes the files of all but the last after a day \
+                   or ten more, unless savepoint.cleanup.enabled is false.";
+    matches!(savepoint, SavepointOrder::Nonce(_)).then(|| warning.to_owned())
+}
+
+fn stage(case: &Case, savepoint: &SavepointOrder) -> Result<Stage> {
+    match savepoint {
+        SavepointOrder::Resource(name) => of_resource(case, name),
+        SavepointOrder::Nonce(nonce) => Ok(of_nonce(case, *nonce)),
+    }
+}
+
+fn of_resource(case: &Case, name: &str) -> Result<Stage> {
+    let (job, id) = (case.resource(), case.job.id());
+    let Some(object) = case.view.get(&SNAPSHOT.named(&id.namespace, name)).known()? else {
+        let image = job.running_spec().image().to_owned();
+        let manifest = json!({
+            "apiVersion": SNAPSHOT.api_version(),
+            "kind": SNAPSHOT.name,
+            "metadata": {"name": name, "namespace": id.namespace, "annotations": {StateSnapshot::IMAGE_ANNOTATION: image}},
+            // By default the operator would try for ever, and delete the files along with this object.
+            "spec": {"jobReference": {"kind": id.kind.name, "name": id.name}, "backoffLimit": 0, "savepoint": {"disposeOnDelete": false}},
+        });
+        let why = "Has the operator take a savepoint while the job runs on. Deleting this object leaves the files.";
+        return Ok(Stage::NotAsked(
+            Step::new(&Object::of_kind(SNAPSHOT, &manifest.to_string())?, Action::Create, why).into(),
+        ));
+    };
+    Ok(match StateSnapshot::read(object, id).map(|snapshot| snapshot.outcome) {
+        Some(Outcome::Completed { path, .. }) => Stage::Taken(path),
+        Some(Outcome::Pending) => Stage::Pending,
+        Some(Outcome::Abandoned) => Stage::Failed("the job was not running".to_owned()),
+        Some(Outcome::Retrying(error) | Outcome::Failed(error)) => {
+            Stage::Failed(trace::of_chain(&error.chain).unwrap_or_default())
+        }
+        None => Stage::Failed(format!("another FlinkStateSnapshot has the name {name}")),
+    })
+}
+
+fn of_nonce(case: &Case, nonce: i64) -> Stage {
+    let job = case.resource();
+    let info = &job.status.job.savepoints;
+    let mut taken = info.savepoint_history.iter().chain(&info.last_savepoint);
+    if let Some(path) =
+        taken.rfind(|savepoint| savepoint.trigger_nonce == Some(nonce)).and_then(|it| it.location.clone())
+    {
+        // Noting the nonce makes the spec count as new, and the job as not ready, until the operator's next look.
+        let is_settling = job.lifecycle == Lifecycle::Deployed && job.job_state() == JobState::Running;
+        return if is_settling { Stage::Pending } else { Stage::Taken(path) };
+    }
+    let is_its_error = |message: &str| message.ends_with(&format!(": {nonce}"));
+    match case.job.events.0.iter().find(|event| event.is_triggered_savepoint_error() && is_its_error(&event.message)) {
+        _ if job.spec.savepoint_nonce() != Some(nonce) => {
+            let patch = json!({"spec": {"job": {"savepointTriggerNonce": nonce}}});
+            Stage::NotAsked(Box::new(Step::patch(
+                &job.object,
+                Part::Main,
+                patch,
+                "Has the operator take a savepoint while the job runs on.",
+            )))
+        }
+        Some(event) => Stage::Failed(event.message.clone()),
+        None if job.job_state() != JobState::Running => Stage::Failed("the job was not running".to_owned()),
+        None => Stage::Pending,
+    }
+}

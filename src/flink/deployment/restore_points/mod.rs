@@ -1,0 +1,98 @@
+//! Every savepoint and checkpoint of a job that the cluster, Flink and storage know of, newest state first.
+
+mod sources;
+mod stored;
+
+use std::cmp::Reverse;
+
+pub use sources::directory;
+
+use super::facts::DeploymentFacts;
+use crate::analysis::restore_point::{RestorePoint, Source};
+use crate::base::time::Timestamp;
+
+pub struct RestorePoints {
+    pub known: Vec<RestorePoint>,
+    /// The job's checkpoint directory, if it may well hold newer state than any of those.
+    pub newer_in: Option<String>,
+}
+
+impl RestorePoints {
+    pub fn of(facts: &DeploymentFacts) -> Self {
+        let directory = directory(facts);
+        let mut found = sources::all(facts, directory.as_deref());
+        let is_listed = stored::add(facts, directory.as_deref(), &mut found);
+        found.sort_by_key(|point| Reverse((rank(facts, point), point.taken)));
+        let is_newest_known = is_listed
+            || found.iter().any(|point| matches!(point.source, Source::Checkpoint | Source::HaData | Source::End));
+        let mut known: Vec<RestorePoint> = Vec::new();
+        for mut point in found {
+            point.image = point.image.take().or_else(|| writer(facts, &point));
+            match known.iter_mut().find(|first| first.is_at(&point.path)) {
+                Some(first) => {
+                    first.taken = first.taken.or(point.taken);
+                    first.image = first.image.take().or(point.image);
+                }
+                None => known.push(point),
+            }
+        }
+        Self { known, newer_in: directory.filter(|_| sources::has_run(facts) && !is_newest_known) }
+    }
+
+    /// Those that are not known to be gone.
+    pub fn usable(&self) -> impl Iterator<Item = &RestorePoint> {
+        self.known.iter().filter(|point| point.exists != Some(false))
+    }
+
+    /// The point at `path`, with all that is known of it, and whether anything but the user tells of it.
+    pub fn at(&self, facts: &DeploymentFacts, path: &str) -> (RestorePoint, bool) {
+        if let Some(point) = self.known.iter().find(|point| point.is_at(path)) {
+            return (point.clone(), true);
+        }
+        let mut point = RestorePoint::new(path, Source::Storage, None);
+        stored::check(facts, &mut point);
+        let is_known = point.exists.is_some();
+        (point, is_known)
+    }
+}
+
+/// What the job that is deployed now was started from, unless that was its HA data.
+pub fn last_start(facts: &DeploymentFacts) -> Option<String> {
+    let mut starts = sources::starts(facts).into_iter().filter(|point| point.source == Source::LastStart);
+    starts.find(|point| !is_own(facts, point)).map(|point| point.path)
+}
+
+/// Whether the job that is deployed now has taken it. Flink names a savepoint after the first digits of the job's id.
+pub fn is_own(facts: &DeploymentFacts, point: &RestorePoint) -> bool {
+    facts.resource.status.job.job_id.as_deref().is_some_and(|id| {
+        point.path.contains(&format!("/{id}/chk-")) || point.folder().starts_with(&stored::savepoint_prefix(id))
+    })
+}
+
+/// A deployment starts a new line of descent, so what it started from outranks all that was taken before it.
+fn rank(facts: &DeploymentFacts, point: &RestorePoint) -> (Option<Timestamp>, bool) {
+    let (deployed, is_own) = (facts.resource.reconciled(), is_own(facts, point));
+    match point.source {
+        Source::HaData | Source::End => (Some(Timestamp::MAX), true),
+        Source::LastStart => (deployed, false),
+        // Storage has a clock of its own.
+        Source::Storage if is_own => (point.taken.max(deployed), true),
+        _ => (point.taken, is_own),
+    }
+}
+
+/// The image of the job that took it. A job keeps its id through a `last-state` upgrade, so the time counts too.
+fn writer(facts: &DeploymentFacts, point: &RestorePoint) -> Option<String> {
+    let resource = facts.resource;
+    let is_since_deployed = point.source == Source::End || point.taken >= resource.reconciled();
+    let image = if is_own(facts, point) && is_since_deployed {
+        resource.running_spec().image().to_owned()
+    } else if point.source == Source::LastStart {
+        let change = &facts.history.latest(&["SpecChanged"])?.message;
+        let is_upgrade = !change.contains("savepointRedeployNonce");
+        facts.replaced_image().filter(|_| is_upgrade)?
+    } else {
+        return None;
+    };
+    (!image.is_empty()).then_some(image)
+}

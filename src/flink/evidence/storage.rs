@@ -1,0 +1,55 @@
+//! What lies in a job's state directories. A restore point is whole once its `_metadata` file is there.
+
+use crate::analysis::restore_point::STORAGE;
+use crate::base::time::Timestamp;
+use crate::snapshot::{Probe, Read, Stored, Unread, View};
+
+pub struct StateDirectories<'a> {
+    view: &'a View<'a>,
+    /// The job's checkpoint and savepoint directories.
+    roots: Vec<String>,
+}
+
+impl<'a> StateDirectories<'a> {
+    pub fn new(view: &'a View<'a>, roots: Vec<String>) -> Self {
+        Self { view, roots }
+    }
+
+    /// When the restore point was completed.
+    pub fn completed(&self, path: &str) -> Read<Timestamp> {
+        let file = format!("{}/_metadata", path.trim_end_matches('/').trim_end_matches("/_metadata"));
+        let found = self.read(path, Probe::File(file));
+        found.map(|found| if let Some(Stored::File(at)) = found { Some(at) } else { None }).into()
+    }
+
+    /// The names of the folders in a directory.
+    pub fn folders(&self, directory: &str) -> Result<Vec<String>, Unread> {
+        let found = self.read(directory, Probe::Directory(directory.to_owned()))?;
+        Ok(if let Some(Stored::Folders(names)) = found { names } else { Vec::new() })
+    }
+
+    fn read(&self, path: &str, probe: Probe) -> Result<Option<Stored>, Unread> {
+        let is_file = matches!(probe, Probe::File(_));
+        let found = self.view.stored(probe).known().and_then(|found| match found {
+            None if is_local(path) => self.require_mount().map(|()| None),
+            // To a request for a file, a missing bucket answers as a missing file does.
+            None if is_file => self.view.stored(Probe::Directory(path.to_owned())).known().map(|_| None),
+            found => Ok(found),
+        });
+        found.inspect_err(|why| self.view.do_without(STORAGE, why))
+    }
+
+    /// A local path is one in the job's pods. That it is missing here counts only if their volume is here too.
+    fn require_mount(&self) -> Result<(), Unread> {
+        for root in self.roots.iter().filter(|root| is_local(root)) {
+            if self.view.stored(Probe::Directory(root.clone())).known()?.is_some() {
+                return Ok(());
+            }
+        }
+        Err(Unread::Failed("the job's volume is not mounted on this machine at the same path".to_owned()))
+    }
+}
+
+fn is_local(path: &str) -> bool {
+    path.starts_with('/') || path.starts_with("file:")
+}

@@ -1,0 +1,85 @@
+//! A job's restore points, as a table and as JSON.
+
+use serde::Serialize;
+
+use super::{Audience, json};
+use crate::analysis::advice::Advice;
+use crate::analysis::command::Command;
+use crate::analysis::restore_point::{Inventory, RestorePoint};
+use crate::base::time::{self, Timestamp};
+use crate::terminal::{BOLD, DIM, PLAIN, Page, RED};
+
+/// A path is too long for a column, so it has a line of its own.
+pub fn page(audience: &Audience, inventory: &Inventory, now: Timestamp) -> Page {
+    let Inventory { subject, job, points, newer_in, not_checked } = inventory;
+    let mut page = Page::default();
+    let of = if job == subject { String::new() } else { format!(" of {}", job.name) };
+    let heading = if points.is_empty() {
+        "no restore point is known".to_owned()
+    } else {
+        format!("restore points{of}, newest state first")
+    };
+    page.styled(BOLD, &subject.place()).line(PLAIN, &format!("  {heading}"));
+    for point in points {
+        let age =
+            point.taken.map_or("age unknown".to_owned(), |at| format!("{} old", time::brief(now.duration_since(at))));
+        let image = point.image.as_deref().and_then(|image| image.rsplit('/').next());
+        let writer = image.map(|image| format!(", by {image}")).unwrap_or_default();
+        let (style, existence) = match point.exists {
+            Some(true) => (PLAIN, "exists"),
+            Some(false) => (RED, "NOT ON STORAGE"),
+            None => (DIM, "not checked"),
+        };
+        page.end_line().line(BOLD, &point.path);
+        page.marked(
+            (style, &format!("  {existence}: ")),
+            &format!("{}, {age}{writer} ({})", point.kind(), point.source),
+        );
+    }
+    if let Some(directory) = newer_in {
+        let text = format!("A newer checkpoint may be in {directory}. To look there, with your own credentials:");
+        let look = Command::plugin("restore-points", subject).with(["--storage"]);
+        audience.step(page.end_line(), "", &Advice::run(text, look));
+    }
+    super::not_checked(&mut page, not_checked);
+    page
+}
+
+pub fn json(inventory: &Inventory) -> impl Serialize {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Body<'a> {
+        #[serde(flatten)]
+        identity: json::Identity,
+        job: String,
+        restore_points: Vec<Point<'a>>,
+        newer_in: Option<&'a str>,
+        not_checked: Vec<json::NotChecked>,
+    }
+    #[derive(Serialize)]
+    struct Point<'a> {
+        path: &'a str,
+        kind: &'static str,
+        taken: Option<String>,
+        image: Option<&'a str>,
+        exists: Option<bool>,
+        source: String,
+    }
+    fn point(point: &RestorePoint) -> Point<'_> {
+        Point {
+            path: &point.path,
+            kind: point.kind(),
+            taken: point.taken.map(time::instant),
+            image: point.image.as_deref(),
+            exists: point.exists,
+            source: point.source.to_string(),
+        }
+    }
+    Body {
+        identity: (&inventory.subject).into(),
+        job: inventory.job.to_string(),
+        restore_points: inventory.points.iter().map(point).collect(),
+        newer_in: inventory.newer_in.as_deref(),
+        not_checked: json::not_checked(&inventory.not_checked),
+    }
+}

@@ -1,0 +1,44 @@
+//! Snapshots of real Flink jobs under the real operator, as the jobs tier recorded them.
+
+use std::fs::{self, File};
+use std::io;
+
+use flate2::read::GzDecoder;
+
+use crate::diagnosis::Expected;
+use crate::support::{bluegreen, fixture};
+
+fn expected(situation: &str) -> Expected<'static> {
+    match situation {
+        "flink1-started"
+        | "flink2-failed-over"
+        | "flink2-rescaled-in-place"
+        | "session-job-upgraded"
+        | "bluegreen-promoted"
+        | "checkpoints-recovered" => Expected::healthy(),
+        "restart-loop" | "flink2-restart-loop" | "session-job-restart-loop" | "bluegreen-restart-loop" => {
+            Expected::stuck().because("job-failing").saying("NumberFormatException")
+        }
+        "checkpoints-failing" => Expected::alarm().because("checkpoints-failing"),
+        "savepoints-failing" => Expected::alarm().because("savepoints-failing"),
+        "state-rewound" => Expected::alarm().because("state-rewound"),
+        "main-throws" => Expected::stuck().saying("The setting orders.topic is required").not_because("job-not-found"),
+        "other-uid" => Expected::stuck().because("restore-failed").saying("bluegreen rollback").without_a_redeploy(),
+        "other-type" => Expected::stuck().saying("StateMigrationException").without_a_redeploy(),
+        "ha-data-lost" => Expected::stuck().because("ha-metadata-missing").saying("--from latest --storage"),
+        "operator-down-and-job-gone" => Expected::alarm().because("operator-not-reconciling"),
+        _ => panic!("nothing is expected of {situation}"),
+    }
+}
+
+#[test]
+fn each_is_judged_as_its_ledger_showed() {
+    let files: Vec<_> = fs::read_dir(fixture("real")).unwrap().map(Result::unwrap).collect();
+    assert!(!files.is_empty());
+    for file in files {
+        let situation = file.file_name().into_string().unwrap().replace(".json.gz", "");
+        let snapshot = io::read_to_string(GzDecoder::new(File::open(file.path()).unwrap())).unwrap();
+        let diagnose = |flags: &[&str]| bluegreen(["diagnose", "-f-"]).args(flags).stdin(snapshot.clone()).output();
+        assert_eq!(expected(&situation).check(diagnose), Ok(()), "{situation}");
+    }
+}
