@@ -65,7 +65,9 @@ fn certain(output: &Output) -> Vec<String> {
     let subjects = report["subjects"].as_array().expect("subjects").iter();
     let findings = subjects.flat_map(|subject| subject["findings"].as_array().expect("findings"));
     let line = |finding: &Value| {
-        let (summary, _rate) = finding["summary"].as_str()?.split_once(", every ")?;
+        // A resumed watch brings its changes all at once.
+        let text = finding["summary"].as_str()?;
+        let (summary, _rate) = text.split_once(", every ").or_else(|| text.split_once(", over 1000 times"))?;
         Some(format!("{}: {summary}", finding["id"].as_str()?))
     };
     findings

@@ -21,6 +21,7 @@ mod server;
 mod support;
 
 mod access;
+mod actions;
 mod churn;
 mod completion;
 mod connection;

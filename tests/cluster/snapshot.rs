@@ -18,7 +18,7 @@ fn a_snapshot_gives_the_same_report_without_the_cluster() {
     ];
     for kubeconfig in readers {
         for target in [vec![], vec![recording.parent_name()]] {
-            let run = |args: &[&str]| namespace.plugin_as(&kubeconfig, args).args(&target).output();
+            let run = |args: &[&str]| namespace.plugin_as(&kubeconfig, args).arg("--deep").args(&target).output();
             let snapshot = run(&["snapshot"]);
             let mut live = run(&["diagnose", "-o", "json", "--at", snapshot.json()["at"].as_str().unwrap()]).json();
             for subject in live["subjects"].as_array_mut().unwrap() {

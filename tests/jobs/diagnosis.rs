@@ -78,9 +78,9 @@ impl<'a> Expected<'a> {
             return Err(format!("{cause} is found"));
         }
         let mut commands = subject["todo"].as_array().into_iter().flatten().filter_map(|step| step["command"].as_str());
-        let is_bare_redeploy =
-            |command: &str| command.contains("savepointRedeployNonce") && !command.contains("allowNonRestoredState");
-        if self.no_redeploy && commands.any(is_bare_redeploy) {
+        let is_redeploy =
+            |command: &str| command.contains("bluegreen restore ") || command.contains("savepointRedeployNonce");
+        if self.no_redeploy && commands.any(is_redeploy) {
             return Err("it advises a redeploy that would fail alike".to_owned());
         }
         Ok(())

@@ -73,7 +73,9 @@ fn flink_2_is_killed_for_memory_and_then_loops() {
         job.kubectl(&["annotate", "pods", "--selector=component=jobmanager", "example.com/out-of-memory=1"]);
         let (old, new) = job.await_handover("v1");
         new.assert_continues(&old);
-        judge.expect("jobmanager-out-of-memory", Expected::alarm().saying("memory").not_because("state-rewound"));
+        // One kill is one failover.
+        let noted = Expected::healthy().because("killed-for-memory").saying("memory");
+        judge.expect("jobmanager-out-of-memory", noted.not_because("state-rewound"));
 
         job.storage.crash_every_20_seconds();
         expect_restart_loop(job, judge, "flink2-restart-loop", "v1");

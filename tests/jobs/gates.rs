@@ -49,9 +49,7 @@ fn preview_fails_a_resume_that_starts_empty() {
         new.assert_resumes(&old);
 
         let mode = |mode| json!({"job": {"upgradeMode": mode}});
-        let await_record = |mode| job.await_field(&job.object, "/status/reconciliationStatus/lastReconciledSpec", mode);
         job.edit(&mode("stateless")).apply();
-        await_record("stateless");
         suspend(&suspended);
         job.edit(&mode("savepoint")).apply();
         let preview = job.edit(&running).preview();

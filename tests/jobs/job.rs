@@ -8,13 +8,16 @@ use std::time::{Duration, SystemTime};
 use serde_json::{Value, json};
 
 use crate::judge::Judge;
+use crate::killing::killed_after_each_write;
 use crate::ledger::{self, Run};
 use crate::server::{Namespace, eventually, kubectl};
 use crate::storage::Storage;
-use crate::support::{Output, parse_objects};
+use crate::support::{self, Output, parse_objects};
 
 /// Far more than any step needs, so that a busy machine fails nothing.
 pub const PATIENCE: Duration = Duration::from_mins(8);
+
+const DELETION_DELAY: &str = "kubernetes.operator.bluegreen.deployment-deletion.delay";
 
 /// Patches to the manifest.
 pub const FLINK_2: &str = include_str!("manifests/flink2.yaml");
@@ -95,9 +98,15 @@ impl Job {
     }
 
     pub fn deletion_delay(&self, delay: &str) -> &Self {
-        let key = "kubernetes.operator.bluegreen.deployment-deletion.delay";
-        self.manifest.borrow_mut()["spec"]["configuration"][key] = json!(delay);
+        self.manifest.borrow_mut()["spec"]["configuration"][DELETION_DELAY] = json!(delay);
         self
+    }
+
+    /// Writes the manifest as it is now to a file, and gives its path.
+    pub fn save_manifest(&self) -> String {
+        let path = self.namespace.kubeconfig.with_file_name("earlier.json");
+        std::fs::write(&path, self.manifest.borrow().to_string()).expect("the scratch folder is writable");
+        path.to_string_lossy().into_owned()
     }
 
     pub fn apply(&self) -> &Self {
@@ -113,6 +122,26 @@ impl Job {
     pub fn wait(&self, flags: &[&str]) -> Output {
         let timeout = format!("--timeout={}s", PATIENCE.as_secs());
         self.namespace.plugin(["wait", &self.object, &timeout]).args(flags).output()
+    }
+
+    /// Runs an action, which is killed after each write and must succeed, and gives its plan.
+    #[track_caller]
+    pub fn act(&self, verb: &str, flags: &[&str]) -> Value {
+        let (output, killed) =
+            killed_after_each_write(&self.namespace, &[&[verb, &self.object, "-ojson"], flags].concat());
+        assert!(output.status == 0 && killed > 0, "{output}");
+        output.json()["plans"][0].take()
+    }
+
+    /// Runs a command with `--storage`, where the job's volume is mounted as in its pods.
+    pub fn with_storage(&self, verb: &str, flags: &[&str]) -> Output {
+        let rig = support::Run::new("tests/jobs/rig").env("PATH", std::env::var_os("PATH").unwrap_or_default());
+        let rig = rig.env("KUBECONFIG", &self.namespace.kubeconfig).env("XDG_STATE_HOME", self.namespace.state_home());
+        rig.arg("mounted")
+            .arg(self.storage.folder())
+            .args([support::BINARY, verb, &self.object, "--storage"])
+            .args(flags)
+            .output()
     }
 
     /// The gate that a pipeline puts before the apply.
@@ -144,7 +173,12 @@ impl Job {
             runs.len() > self.runs_seen.get() && runs.last().is_some_and(counts)
         });
         self.runs_seen.set(runs.len());
-        self.await_field(&self.object, "/status/jobStatus/state", "RUNNING");
+        if self.manifest.borrow()["spec"]["configuration"][DELETION_DELAY].is_null() {
+            self.await_field(&self.object, "/status/jobStatus/state", "RUNNING");
+        } else {
+            // A parent says so only once the delay is over.
+            self.wait(&["--until=ready"]);
+        }
         runs[runs.len() - 1].clone()
     }
 
@@ -160,6 +194,18 @@ impl Job {
     pub fn await_crashes(&self, release: &str, times: usize) {
         self.await_runs("more crashes", |runs| {
             runs.iter().filter(|run| run.release == release && run.crashed).count() >= times
+        });
+    }
+
+    /// Waits until `release` counts, and no other does.
+    #[track_caller]
+    pub fn await_only(&self, release: &str) {
+        eventually(PATIENCE, || {
+            let before = self.runs();
+            pause();
+            let counting = self.runs().into_iter().zip(before).filter(|(now, before)| now.reached > before.reached);
+            let releases: Vec<_> = counting.map(|(run, _)| run.release).collect();
+            if releases == [release] { Ok(()) } else { Err(format!("{releases:?} count")) }
         });
     }
 

@@ -3,6 +3,12 @@
 //! A job takes long to start, so each test leads one through several situations. In each, the job's ledger says what
 //! happened, and then the plugin's answer is held against that.
 
+#[path = "../support/killing.rs"]
+mod killing;
+#[path = "../support/proxy.rs"]
+mod proxy;
+#[path = "../support/scripted.rs"]
+mod scripted;
 #[path = "../support/server.rs"]
 mod server;
 #[path = "../support/mod.rs"]
@@ -14,6 +20,7 @@ mod judge;
 mod ledger;
 mod storage;
 
+mod actions;
 mod bluegreen;
 mod faults;
 mod gates;

@@ -61,6 +61,8 @@ impl StoppedOperator {
 impl Drop for StoppedOperator {
     fn drop(&mut self) {
         scale_operator(1);
+        let available = ["wait", "deployment", "--all", "--namespace=flink-operator", "--for=condition=Available"];
+        kubectl(available).arg(format!("--timeout={}s", PATIENCE.as_secs())).output().success();
     }
 }
 

@@ -3,6 +3,9 @@
 use crate::diagnosis::Expected;
 use crate::job::{FLINK_2, LAST_STATE, scenario};
 
+/// In counts, of which there is one a second.
+const CHECKPOINT_INTERVAL: u64 = 5;
+
 #[test]
 fn without_ha_a_new_jobmanager_rewinds_and_another_uid_cannot_restore() {
     scenario(&[], |job, judge| {
@@ -47,5 +50,13 @@ fn with_ha_flink_2_cannot_restore_another_type_and_loses_its_ha_data() {
         judge.expect("ha-data-lost", Expected::stuck().saying(&format!("/mnt/data/checkpoints/{id}")));
         assert!(job.storage.last_checkpoint(&id).is_some(), "that directory should hold a checkpoint");
         assert_eq!(job.last_run().started_at, new.started_at, "the job should have stayed down");
+
+        let last = job.last_run();
+        job.with_storage("restore", &["--from=/mnt/data/savepoints/none", "--yes"]).expect_status(1);
+        let restore = job.with_storage("restore", &["--from=latest", "--yes"]);
+        assert!(restore.success().stdout.contains("Flink confirms"), "{restore}");
+        let restored = job.await_run("v3");
+        restored.assert_continues(&last);
+        assert!(last.reached - restored.restored <= 2 * CHECKPOINT_INTERVAL, "{restored:?} repeats much of {last:?}");
     });
 }

@@ -14,6 +14,15 @@ impl Storage {
         Self(exported("TEST_DATA").join(namespace))
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.0
+    }
+
+    /// Whether there is a whole restore point at a path as the job's pods have it.
+    pub fn has(&self, path: &str) -> bool {
+        path.split_once("/mnt/data/").is_some_and(|(_, inner)| self.0.join(inner).join("_metadata").exists())
+    }
+
     pub fn ledger(&self) -> PathBuf {
         self.0.join("ledger")
     }
@@ -24,6 +33,10 @@ impl Storage {
 
     pub fn crash_every_20_seconds(&self) {
         fs::write(self.0.join("crash"), "").expect("the volume is writable");
+    }
+
+    pub fn stop_crashing(&self) {
+        fs::remove_file(self.0.join("crash")).expect("the job was crashing");
     }
 
     pub fn savepoints(&self) -> usize {

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::decisions::{self, Decision};
 use crate::flink::Flink;
+use crate::killing::killed_after_each_write;
 use crate::passes::{self, Pass};
 use crate::server::{Namespace, eventually, exported, kubectl};
 use crate::support::{Output, parse_objects};
@@ -70,10 +71,7 @@ pub fn restart_operator() {
 /// Plays a scenario, then holds the plugin's model against every pass that the operator made in it.
 fn play_and_check(play: impl FnOnce(&mut App)) {
     let test = thread::current().name().and_then(|path| path.rsplit("::").next()).map(|name| name.replace('_', "-"));
-    let name = test.expect("a test's thread has its name");
-    let namespace = Namespace::new(&name);
-    let manifest = parse_objects(include_str!("orders.yaml")).remove(0);
-    let mut app = App { flink: Flink::new(&namespace.name), namespace, manifest, name };
+    let mut app = App::new(test.expect("a test's thread has its name"));
     play(&mut app);
 
     let (recorded, decided) = (app.flink.passes(), app.flink.decisions());
@@ -103,6 +101,28 @@ pub struct App {
 }
 
 impl App {
+    pub fn new(name: String) -> Self {
+        let namespace = Namespace::new(&name);
+        let manifest = parse_objects(include_str!("orders.yaml")).remove(0);
+        Self { flink: Flink::new(&namespace.name), namespace, manifest, name }
+    }
+
+    /// Runs an action on `orders`, which is killed after each write, must make `writes` of them, and must succeed.
+    #[track_caller]
+    pub fn act(&self, verb: &str, flags: &[&str], writes: usize) -> Output {
+        let (output, killed) = killed_after_each_write(&self.namespace, &[&[verb, "orders"], flags].concat());
+        assert_eq!((output.status, killed), (0, writes), "{output}");
+        output
+    }
+
+    /// The gate that a pipeline puts before the apply.
+    pub fn gate(&self) -> Output {
+        self.namespace
+            .plugin(["preview", "-f-", "--fail-on=at-risk", "-ojson"])
+            .stdin(self.manifest.to_string())
+            .output()
+    }
+
     /// Merges `patch` into the manifest's `spec.template.spec`.
     pub fn edit(&mut self, patch: &Value) -> &mut Self {
         json_patch::merge(&mut self.manifest["spec"]["template"]["spec"], patch);

@@ -40,20 +40,21 @@ pub enum Fault {
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
-enum What {
+pub enum What {
     Started,
     Saved,
     Stopped,
 }
 
-#[derive(Debug, Deserialize)]
-struct Event {
+#[derive(Clone, Debug, Deserialize)]
+pub struct Event {
     #[serde(rename = "event")]
-    what: What,
-    job: String,
-    image: String,
+    pub what: What,
+    pub job: String,
+    pub cluster: String,
+    pub image: String,
     /// The one just taken, or the one that the job started from.
-    savepoint: Option<String>,
+    pub savepoint: Option<String>,
 }
 
 /// A point in the history of a namespace's jobs.
@@ -134,7 +135,21 @@ impl Flink {
         self.log("decisions").lines().rev().take(20).map(parse).find(matches)
     }
 
-    fn events(&self) -> Vec<Event> {
+    /// The starts of the jobs that have not stopped.
+    pub fn running(&self) -> Vec<Event> {
+        let events = self.events();
+        let is_last = |at: usize| events[at..].iter().all(|it| it.what != What::Stopped || it.job != events[at].job);
+        (0..events.len())
+            .filter(|at| events[*at].what == What::Started && is_last(*at))
+            .map(|at| events[at].clone())
+            .collect()
+    }
+
+    pub fn since(&self, moment: Moment, what: What) -> Vec<Event> {
+        self.events().into_iter().skip(moment.0).filter(|event| event.what == what).collect()
+    }
+
+    pub fn events(&self) -> Vec<Event> {
         self.log("flink").lines().map(parse).collect()
     }
 

@@ -272,7 +272,7 @@ fn bad_grace_period() {
     scenario(|app| {
         faults::bad_grace_period(app);
         app.expect_cause("invalid-duration");
-        app.repair(&[]);
+        app.repair(&["--retry"]);
         app.option(GRACE, "10 min").apply();
         app.expect_recovery();
     });

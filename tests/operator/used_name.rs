@@ -29,9 +29,10 @@ fn release_onto_terminating_blue(app: &mut App) {
 
 #[track_caller]
 fn expect_refusal(app: &App) {
-    let refusal = app.plugin("repair", &["--yes"]);
+    let refusal = app.plugin("repair", &["--retry", "--yes"]);
     assert!(refusal.expect_status(1).stdout.contains("kubectl rollout restart"), "{refusal}");
     app.expect_no_repair();
+    app.plugin("abort", &["--yes"]).expect_status(1);
 }
 
 /// With no garbage collector here, nothing else removes what the skipped cleanup left.
@@ -49,7 +50,7 @@ fn the_repair_waits_for_a_restart_of_the_operator() {
 
         let before = app.flink.now();
         restart_operator();
-        app.repair(&[]);
+        app.repair(&["--retry"]);
         app.expect_recovery();
         app.flink.assert_restored_from_after(before);
     });
@@ -80,7 +81,7 @@ fn a_job_that_ignored_its_savepoint_is_never_called_healthy() {
     scenario(|app| {
         release_onto_terminating_blue(app);
         app.option(DELETION_DELAY, "10 min").apply();
-        app.plugin("repair", &["--yes", "--no-wait", "--operator-restarted"]).success();
+        app.plugin("repair", &["--retry", "--yes", "--no-wait", "--operator-restarted"]).success();
         app.until(|view| view.is_ready(BLUE));
         app.expect_cause("savepoint-ignored");
         assert_eq!(app.view().child(GREEN)["spec"]["image"], NEXT);

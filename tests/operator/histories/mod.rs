@@ -1,0 +1,48 @@
+//! Random histories of releases, faults, reverts, deletions and actions. `HISTORY_SEEDS=0..300` chooses the seeds.
+//!
+//! The user in them is careful: they apply nothing that `preview` fails, and accept a hazard only when it is named.
+
+mod checks;
+mod moves;
+mod recovery;
+mod world;
+
+use std::sync::Mutex;
+use std::{env, panic, thread};
+
+use world::World;
+
+use crate::app::sharing_the_operator;
+
+const MOVES: usize = 6;
+const AT_ONCE: usize = 6;
+
+fn play(seed: u64) {
+    let mut world = World::new(seed);
+    for _ in 0..MOVES {
+        moves::make_one(&mut world);
+        world.settle();
+        checks::verdicts_hold(&world);
+    }
+    recovery::follow_the_steps(&mut world);
+}
+
+#[test]
+fn every_promise_holds_in_random_histories() {
+    let seeds = env::var("HISTORY_SEEDS").unwrap_or_else(|_| "0..6".to_owned());
+    let bounds = seeds.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
+    let (seeds, failed) = (Mutex::new(bounds.expect("HISTORY_SEEDS is FIRST..END")), Mutex::new(Vec::new()));
+    let next = || seeds.lock().expect("no thread panics with the lock").next();
+    thread::scope(|scope| {
+        for _ in 0..AT_ONCE {
+            scope.spawn(|| {
+                while let Some(seed) = next() {
+                    if panic::catch_unwind(|| sharing_the_operator(|| play(seed))).is_err() {
+                        failed.lock().expect("no thread panics with the lock").push(seed);
+                    }
+                }
+            });
+        }
+    });
+    assert_eq!(failed.into_inner().expect("no thread panics with the lock"), [0_u64; 0], "these seeds failed");
+}
