@@ -74,6 +74,13 @@ impl RestorePoint {
         self.folder().starts_with("chk-")
     }
 
+    /// Whether the path ends in a job's id, and so is the directory of its checkpoints.
+    pub fn is_job_directory(&self) -> bool {
+        self.folder().len() == 32
+            && self.folder().bytes().all(|digit| digit.is_ascii_hexdigit())
+            && self.exists != Some(true)
+    }
+
     /// The last part of its path.
     pub fn folder(&self) -> &str {
         self.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default()

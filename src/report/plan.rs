@@ -11,6 +11,7 @@ use crate::analysis::command::{Command, PLUGIN};
 use crate::analysis::order::Verb;
 use crate::analysis::plan::{Action, Outcome, Part, Plan, Step};
 use crate::analysis::progress::Progress;
+use crate::analysis::restore_point::{RestorePoint, Source};
 use crate::snapshot::{Object, ObjectRef};
 use crate::terminal::{BOLD, PLAIN, Page, RED, Verbatim, YELLOW};
 
@@ -164,7 +165,9 @@ pub fn way_back(subject: &ObjectRef, verb: Verb, path: Option<&str>) -> Option<A
     match (verb, path) {
         (Verb::Suspend, None) => Some(run("To start it again:", Verb::Resume)),
         (_, Some(path)) => {
-            let command = Command::plugin("restore", subject).with(["--from", path]);
+            let is_directory = RestorePoint::new(path, Source::Storage, None).is_job_directory();
+            let command =
+                Command::plugin("restore", subject).with(["--from", path]).with(is_directory.then_some("--storage"));
             Some(Advice::run("To go back to the state that it had before:", command))
         }
         (_, None) => None,

@@ -50,6 +50,8 @@ fn every_source_counts() {
         .file("execution.savepoint.path: s3://state/configured\n")
         .config_map(&format!("orders-{JOB_ID}-config-map"), &json!({"checkpointID-0000000000000000912": "x"}));
     assert_eq!(offered(&scene.subject()), ["checkpoints/ID/chk-912", "listed", "configured"]);
+    let from_ha_data = lost(&json!({})).file("execution.savepoint.path: KUBERNETES_OPERATOR_LAST_STATE\n");
+    assert_eq!(offered(&from_ha_data.subject()), [ON_STORAGE, "upgrade", "first"]);
 
     let replaced = "UPGRADE change(s) detected (Diff: FlinkDeploymentSpec[job.initialSavepointPath : s3://state/older -> s3://state/first])";
     let scene = lost(&json!({})).event("SpecChanged", replaced, 1, 4);

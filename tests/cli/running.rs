@@ -194,6 +194,13 @@ fn the_root_of_the_trace_is_given_and_the_loop_is_dated_from_its_start() {
 }
 
 #[test]
+fn one_failover_is_told_of_while_it_is_recent() {
+    let report = |ago| asking(&running(), |flink| flink.failed(THROWN, &[ago]), &["diagnose"]).success().stdout.clone();
+    assert!(report(60).contains("The job failed 1m ago, and runs again."), "{}", report(60));
+    assert!(!report(600).contains("failed"), "{}", report(600));
+}
+
+#[test]
 fn a_saved_answer_does_not_age() {
     let later = running().minute(NOW + 600).to_string();
     asking(&running(), |flink| flink, &["diagnose", "--fail-on=at-risk", "--at", &later]).success();

@@ -53,10 +53,37 @@ fn with_ha_flink_2_cannot_restore_another_type_and_loses_its_ha_data() {
 
         let last = job.last_run();
         job.with_storage("restore", &["--from=/mnt/data/savepoints/none", "--yes"]).expect_status(1);
+        let directory = format!("--from=/mnt/data/checkpoints/{id}");
+        assert!(job.with_storage("restore", &[&directory, "--dry-run"]).success().stdout.contains("/chk-"));
+        job.namespace.plugin(["restore", &job.object, &directory, "--yes"]).output().expect_status(1);
         let restore = job.with_storage("restore", &["--from=latest", "--yes"]);
         assert!(restore.success().stdout.contains("Flink confirms"), "{restore}");
         let restored = job.await_run("v3");
         restored.assert_continues(&last);
         assert!(last.reached - restored.restored <= 2 * CHECKPOINT_INTERVAL, "{restored:?} repeats much of {last:?}");
+    });
+}
+
+#[test]
+#[ignore = "runs with --all"]
+fn with_ha_a_mistyped_path_is_named_and_the_way_back_works() {
+    scenario(&[LAST_STATE], |job, judge| {
+        job.apply().await_run("v1");
+        job.await_checkpoint();
+        let earlier = job.last_run().reached;
+        job.await_counts(2 * CHECKPOINT_INTERVAL);
+        let rollback = ["rollback", &job.object, "--state=before-release", "--image=counter:0", "--dry-run"];
+        job.namespace.plugin(rollback).output().expect_status(1);
+
+        let blindly = ["--from=/mnt/data/typo", "--accept=state-loss,unchecked-path", "--no-savepoint", "--no-wait"];
+        let plan = job.act("restore", &blindly);
+        let root = "Cannot find checkpoint or savepoint";
+        job.await_log(root);
+        job.await_field(&job.object, "/status/error", "Job Not Found");
+        judge.expect("mistyped-path", Expected::stuck().because("restore-failed").saying(root));
+
+        let way_back = plan["wayBack"].as_str().expect("the way back is printed");
+        job.with_storage("restore", &["--from", way_back, "--accept=state-loss", "--yes"]).success();
+        assert!(job.await_run("v1").restored >= earlier);
     });
 }

@@ -125,7 +125,11 @@ fn a_rollback_finds_the_last_stable_spec() {
             .until("ERROR");
         act(&site.namespace, &["rollback", "orders", "--state=current"]);
         site.flink.assert_runs_with_all_state(FIRST);
-        assert_eq!(site.namespace.get("flinkdep/orders")["spec"]["jobManager"]["resource"]["cpu"], 1);
+        let spec = site.namespace.get("flinkdep/orders")["spec"].take();
+        assert_eq!(
+            (&spec["jobManager"]["resource"]["cpu"], &spec["job"]["upgradeMode"]),
+            (&json!(1), &json!("savepoint"))
+        );
     });
 }
 

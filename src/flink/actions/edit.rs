@@ -4,11 +4,15 @@ use serde_json::Value;
 
 use super::case::Case;
 use super::{forecast, gitops, parent, savepoint, state};
+use crate::analysis::finding::Cause;
 use crate::analysis::order::{Denial, Order, Verb};
 use crate::analysis::plan::{HazardKind, Part, Plan, Step};
 use crate::base::words::joined;
 use crate::flink::api::resource::Lifecycle;
 use crate::flink::api::spec::{Spec, SpecChange, Weight};
+use crate::flink::deployment::causes::{CRASH_LOOP, IMAGE_PULL, RESTORE_FAILED};
+
+const NOT_CURED_BY_A_RESTART: [Cause; 3] = [RESTORE_FAILED, CRASH_LOOP, IMAGE_PULL];
 
 pub fn plan(case: &Case, order: &Order, plan: &mut Plan) -> Result<(), Denial> {
     plan.for_git = Some(gitops::change(case, order));
@@ -22,7 +26,13 @@ pub fn plan(case: &Case, order: &Order, plan: &mut Plan) -> Result<(), Denial> {
         writes.extend(parent::direct_steps(case, order)?);
     }
     let Some(last) = writes.last_mut() else { return Ok(()) };
-    let forecast = forecast::of(case, order)?;
+    let forecast = match (forecast::of(case, order), &order.savepoint) {
+        // A job reads as not ready for a moment while its savepoint is noted. The edit is judged again after that.
+        (Err(_), Some(savepoint)) if savepoint::is_pending(case, savepoint)? => {
+            return savepoint::secure(case, savepoint, plan).map(drop);
+        }
+        (forecast, _) => forecast?,
+    };
     last.then.clone_from(&forecast.then);
     plan.warnings.extend(forecast.warnings.iter().cloned());
     match order.restore_point() {
@@ -31,6 +41,12 @@ pub fn plan(case: &Case, order: &Order, plan: &mut Plan) -> Result<(), Denial> {
         None => {}
     }
     announce_undeployed(case, order, plan);
+    if order.verb == Verb::Restart
+        && let Some(fault) = case.findings.iter().find(|it| it.is_fault() && NOT_CURED_BY_A_RESTART.contains(&it.cause))
+    {
+        plan.warnings
+            .push(format!("{} A restart with the same spec and state is likely to end the same way.", fault.summary));
+    }
 
     plan.steps.extend(parent::retirement(case));
     let drops_state = order.restore_point().is_some() || !forecast.keeps_state();

@@ -42,8 +42,15 @@ pub fn require_rest(case: &Case, verb: Verb) -> Result<(), Denial> {
             Err(Denial::new(format!("A transition is starting, so {verb} has to wait for its end.")).advice([abort]))
         }
         (Some(State::Transitioning(_)), Some(old)) if old.is_working() => {
-            let why = format!("A transition is under way, and {} still runs the old release.", old.colour);
-            Err(Denial::new(why).advice([abort]))
+            let why = format!("A transition is under way, and {} still has {}.", old.colour, old.spec.short_image());
+            let promote = facts.named().filter(|_| facts.row() == Some(Row::AwaitDelay)).map(|new| {
+                case.run(
+                    &format!("Or to go on with {}, which has {}:", new.colour, new.spec.short_image()),
+                    "promote",
+                    [],
+                )
+            });
+            Err(Denial::new(why).advice([abort]).advice(promote))
         }
         (Some(State::Transitioning(_)), _) if verb == Verb::Suspend => {
             Err(Denial::new("The operator suspends no job that it is still waiting for.").advice([case.diagnose()]))

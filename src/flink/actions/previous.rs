@@ -46,9 +46,27 @@ pub fn edit(case: &Case, choice: Option<&ReleaseChoice>) -> Result<Value, Denial
 
 /// The last spec that was stable, unless it is the very one that fails now.
 fn in_cluster(case: &Case) -> Option<Spec> {
-    let stable = as_applied(case, &case.resource().last_stable()?);
-    let is_the_failing_one = !case.is_sound() && !case.resource().is_suspended() && !differ(&stable, &running(case));
+    let resource = case.resource();
+    let stable = match case.parent {
+        Some(_) if resource.is_at_rest() => as_applied(case, &resource.spec),
+        _ => with_present_options(&as_applied(case, &resource.last_stable()?), case.spec),
+    };
+    let is_the_failing_one = !case.is_sound() && !resource.is_suspended() && !differ(&stable, &running(case));
     (differ(&stable, case.spec) && !is_the_failing_one).then_some(stable)
+}
+
+/// A record's `upgradeMode` tells how the job was deployed, which the first time is `stateless`, and an edit of what the
+/// operator ignores never reaches a record. So none of that is taken from one.
+fn with_present_options(record: &Spec, present: &Spec) -> Spec {
+    let mut ignored = spec::changes(record, present, present.mode());
+    ignored.retain(|change| change.weight == Weight::Ignore);
+    record.edited(|value| {
+        for change in &ignored {
+            if let [block, field] = change.difference.path.keys().collect::<Vec<_>>()[..] {
+                json_patch::merge(value, &json!({block: {field: present.value()[block][field]}}));
+            }
+        }
+    })
 }
 
 fn running(case: &Case) -> Spec {

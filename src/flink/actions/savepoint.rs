@@ -85,6 +85,10 @@ pub fn was_asked_for(case: &Case, savepoint: &SavepointOrder) -> Result<bool> {
     Ok(!matches!(stage(case, savepoint)?, Stage::NotAsked(_)))
 }
 
+pub fn is_pending(case: &Case, savepoint: &SavepointOrder) -> Result<bool> {
+    Ok(matches!(stage(case, savepoint)?, Stage::Pending))
+}
+
 /// Adds the steps that remain until the savepoint is taken, and gives its path once it is.
 pub fn secure(case: &Case, savepoint: &SavepointOrder, plan: &mut Plan) -> Result<Option<String>, Denial> {
     match stage(case, savepoint)? {

@@ -5,7 +5,7 @@ use super::previous;
 use crate::analysis::advice::Advice;
 use crate::analysis::order::{Denial, Order, StateChoice};
 use crate::analysis::plan::{HazardKind, Plan};
-use crate::analysis::restore_point::{RestorePoint, STORAGE};
+use crate::analysis::restore_point::{RestorePoint, STORAGE, Source};
 use crate::base::time::{self, SignedDuration};
 use crate::flink::api::resource::{JobState, is_restore_point};
 use crate::flink::deployment::causes::{CHECKPOINTS_FAILING, RESTORE_FAILED};
@@ -21,7 +21,9 @@ const RESTARTS: [&str; 4] = ["restartNonce", "job.state", "job.savepointRedeploy
 
 pub fn choose(case: &Case, choice: &StateChoice) -> Result<String, Denial> {
     match choice {
-        StateChoice::Path(path) if is_restore_point(path) => Ok(path.clone()),
+        StateChoice::Path(path) if is_restore_point(path) => {
+            Ok(restore_points::newest_in(&case.job, path).unwrap_or_else(|| path.clone()))
+        }
         StateChoice::Path(path) => Err(Denial::new(format!("{path:?} is no path of a savepoint or checkpoint."))),
         StateChoice::Latest | StateChoice::Current => latest(case),
         StateChoice::BeforeRelease => before_release(case),
@@ -73,7 +75,12 @@ fn was_restarted(case: &Case) -> bool {
 /// Denies a path that will not be there, and says what starting from it costs.
 pub fn weigh(case: &Case, path: &str, plan: &mut Plan) -> Result<(), Denial> {
     let points = RestorePoints::of(&case.job);
-    let (point, is_known) = points.at(&case.job, path);
+    let point = points.at(&case.job, path);
+    if point.is_job_directory() {
+        let why = format!("{path} is a job's checkpoint directory, and no complete checkpoint was seen in it.");
+        return Err(Denial::new(why)
+            .advice([Advice::say("Name the highest chk-N in it that has a _metadata file, or add --storage.")]));
+    }
     if point.exists == Some(false) {
         return Err(Denial::new(format!("{path} does not exist, or has no _metadata file.")).advice([list(case)]));
     }
@@ -88,7 +95,7 @@ pub fn weigh(case: &Case, path: &str, plan: &mut Plan) -> Result<(), Denial> {
     }
     let unread = case.view.not_checked().into_iter().find(|gap| gap.what == STORAGE);
     let check = unread.map_or("--storage checks it".to_owned(), |gap| format!("storage was not read: {}", gap.why));
-    if point.exists.is_none() && (!is_known || was_not_found(case, &point)) {
+    if point.exists.is_none() && (!restore_points::is_attested(&case.job, &point) || was_not_found(case, &point)) {
         let why =
             format!("Nothing shows that {path} exists ({check}). The operator drops the job's state before it looks.");
         plan.hazard(HazardKind::UncheckedPath, why);
@@ -115,8 +122,8 @@ fn cost(case: &Case, points: &RestorePoints, point: &RestorePoint) -> Option<Str
         let started = restore_points::last_start(&case.job).filter(|path| point.is_at(path));
         let since_start = || Some(time::brief(case.resource().reconciled()?.duration_until(case.view.now())));
         let span = lost(case.view.now()).or_else(|| started.and_then(|_| since_start()));
-        let span = span
-            .map_or("all that it has done since that point".to_owned(), |span| format!("its last {span} of progress"));
+        let span =
+            span.map_or("all that it has done since that point".to_owned(), |span| format!("up to {span} of progress"));
         return Some(format!("The job loses {span}. {AGAIN}"));
     }
     if let Some(newer) = newer {
@@ -130,16 +137,22 @@ fn cost(case: &Case, points: &RestorePoints, point: &RestorePoint) -> Option<Str
     ))
 }
 
-/// Where there is to be no savepoint: the newest state that is known, and where newer state stays.
+/// Where there is to be no savepoint: the newest state that is known, or the directory where newer state will be.
 pub fn way_back(case: &Case, order: &Order, plan: &mut Plan) -> Option<String> {
     let points = RestorePoints::of(&case.job);
-    let newest = points.usable().next().filter(|point| order.restore_point().is_none_or(|path| !point.is_at(path)));
-    if let Some(directory) =
-        restore_points::directory(&case.job).filter(|_| is_checkpointing(case) || points.newer_in.is_some())
-    {
+    let is_unnamed = is_checkpointing(case) || points.newer_in.is_some();
+    if let Some(directory) = restore_points::directory(&case.job).filter(|_| is_unnamed) {
         plan.warnings.push(format!("No savepoint is taken first. Its last checkpoint stays in {directory}."));
+        // Any checkpoint that is known now may be replaced before the job stops.
+        if is_checkpointing(case) {
+            return Some(directory);
+        }
     }
-    newest.map(|point| point.path.clone())
+    let is_there = |point: &&RestorePoint| {
+        (point.source == Source::HaData || restore_points::is_attested(&case.job, point)) && !was_not_found(case, point)
+    };
+    let newest = points.usable().find(is_there)?;
+    order.restore_point().is_none_or(|path| !newest.is_at(path)).then(|| newest.path.clone())
 }
 
 /// Whether Flink may complete another checkpoint of it.

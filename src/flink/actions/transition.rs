@@ -17,6 +17,7 @@ use crate::flink::bluegreen::causes::{
 };
 use crate::flink::bluegreen::plan::{await_gone, record, wake};
 use crate::flink::bluegreen::{Child, Class, Failure, ParentFacts, Row, SkippedCleanup, State, Timer};
+use crate::flink::deployment::causes::JOB_FAILING;
 use crate::snapshot::ObjectRef;
 
 /// A pass that began before the status was edited may still delete the old colour. It has ended long before this.
@@ -168,8 +169,8 @@ pub fn promote(case: &Case, plan: &mut Plan) -> Result<(), Denial> {
     }
     let after = facts.again(&plan.outcome(case.view))?;
     plan.steps.extend(wake::step(&after).map(|step| step.then(then)));
-    if let Some(fault) = case.findings.iter().find(|finding| finding.severity == Severity::Stuck) {
-        plan.hazard(HazardKind::Outage, format!("{colour} reads ready, and is not well: {}", fault.summary));
+    if let Some(fault) = case.findings.iter().find(|it| it.severity == Severity::Stuck || it.cause == JOB_FAILING) {
+        plan.hazard(HazardKind::Outage, format!("{colour} reads ready, and may not stay up: {}", fault.summary));
     }
     let faults = causes::find(facts).into_iter().map(|fault| fault.finding);
     for fault in faults.filter(|fault| fault.is_fault() && WRONG_STATE.contains(&fault.cause)) {

@@ -57,9 +57,10 @@ impl Family<'_> {
             if self.is_abandoned(child) {
                 findings.retain(|finding| !causes::NEED_A_REDEPLOY.contains(&finding.cause));
             }
-            if self.has_old_colour && self.newest == Some(child.object.id()) {
+            if self.has_old_colour && (self.newest == Some(child.object.id()) || self.heir.is_some()) {
                 findings.iter_mut().for_each(Finding::drop_actions);
             }
+            self.offer_an_end(child, &mut findings);
             let is_stuck = findings.iter().any(|it| it.severity == Severity::Stuck);
             let is_outage = is_stuck && self.is_alone(child);
             let target = if is_stuck { self.target_that_is(child) } else { None };
@@ -134,6 +135,21 @@ impl Family<'_> {
     fn is_alone(&self, child: &Resource) -> bool {
         let mut others = self.children.iter().filter(|other| other.object.id() != child.object.id());
         !child.object.is_terminating() && others.all(|other| other.is_processing() == Some(false))
+    }
+
+    /// During the deletion delay, either colour that fails can be dropped for the other.
+    fn offer_an_end(&self, child: &Resource, findings: &mut [Finding]) {
+        let Some(heir) = self.heir.filter(|_| !self.is_alone(child)) else { return };
+        let run = |text, verb| Advice::run(text, Command::plugin(verb, self.review.subject)).to(Purpose::Hold);
+        if heir == child.object.id() {
+            let failover = findings.iter_mut().find(|it| it.cause == causes::JOB_FAILING && !it.is_fault());
+            if let Some(note) = failover {
+                note.remedy.push(run("If the release is to blame, stay on the old colour:", "abort"));
+            }
+        } else if let Some(fault) = findings.iter_mut().find(|it| it.severity == Severity::Stuck) {
+            fault.remedy =
+                vec![run("The new colour is ready, so the old one need not be mended. To drop it now:", "promote")];
+        }
     }
 
     fn unhealthy_heir(&self, because: Vec<Finding>) -> Finding {

@@ -69,7 +69,10 @@ pub fn diagnose(facts: &ParentFacts) -> Diagnosis {
 
 fn situation<'a>(facts: &'a ParentFacts) -> Situation<'a> {
     let candidates = || [facts.serving(), facts.named(), facts.other()].into_iter().flatten();
-    let serving = candidates().find(|child| child.is_processing() == Some(true)).or(candidates().next());
+    let mut running = candidates().filter(|child| child.is_processing() == Some(true)).peekable();
+    let first = running.peek().copied().or(candidates().next());
+    let serving =
+        running.find(|child| facts.other().is_none() || !headline::is_interrupted(&facts.view, child)).or(first);
     let is_settled = facts.is_active() && facts.class == Some(Class::Ignore) && facts.status.failure().is_none();
     let lags = |child: &Child| !(is_settled && child.is_at_rest() || facts.changes_from_running(child).is_empty());
     let doubt = match (&facts.children, &facts.operator) {

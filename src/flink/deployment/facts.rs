@@ -155,8 +155,16 @@ impl<'a> DeploymentFacts<'a> {
 
     /// The end of the running JobManager's log.
     pub fn log(&self) -> Option<&'a str> {
-        let pod = self.pods(Role::JobManager).find(|pod| pod.is_running())?;
-        let need = Need::Log { pod: pod.object.id().clone(), container: pod.main()?.name.clone(), previous: false };
+        self.log_of(self.pods(Role::JobManager).find(|pod| pod.is_running())?, false)
+    }
+
+    /// The end of what Flink logged before the pod's last restart.
+    pub fn previous_log(&self, pod: &Pod) -> Option<&'a str> {
+        self.log_of(pod, true)
+    }
+
+    fn log_of(&self, pod: &Pod, previous: bool) -> Option<&'a str> {
+        let need = Need::Log { pod: pod.object.id().clone(), container: pod.main()?.name.clone(), previous };
         self.view.text(&need).if_present()
     }
 

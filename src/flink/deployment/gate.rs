@@ -44,7 +44,7 @@ pub fn judge(review: &ConfigReview, resource: &Resource, name: &str, gate: &Gate
         return by_status;
     }
     let (facts, (found, _)) = (DeploymentFacts::new(review, resource), findings(review, resource));
-    let failed = |finding: &Finding| Progress::failed(format!("The release of {name} has failed: {}", finding.summary));
+    let failed = |finding: &Finding| Progress::failed(format!("Waiting for {name} will not help: {}", finding.summary));
     if by_status.stage != Stage::Done {
         let hopeless = finding::deepest_first(&found).into_iter().find(|finding| is_hopeless(&facts, finding));
         return hopeless.map_or(by_status, failed);
@@ -81,7 +81,7 @@ fn unsteady(facts: &DeploymentFacts, name: &str, gate: &Gate) -> Option<Progress
     let last_failure = failures.as_ref().map(Failures::last);
     if gate.stable_for.is_some() && last_failure > Some(gate.since) {
         let reason = facts.trace().map(|trace| format!(": {}", trace::top_and_root(trace))).unwrap_or_default();
-        return Some(Progress::failed(format!("The release of {name} has failed and restarted{reason}.")));
+        return Some(Progress::failed(format!("The job of {name} has failed and restarted{reason}.")));
     }
     if facts.job_state() != JobState::Running || super::headline::is_interrupted(facts.view, facts.resource) {
         return Some(Progress::under_way(format!("Waiting for {name} to run again.")));

@@ -15,7 +15,7 @@ use world::World;
 use crate::app::sharing_the_operator;
 
 const MOVES: usize = 6;
-const AT_ONCE: usize = 6;
+const AT_ONCE: usize = 12;
 
 fn play(seed: u64) {
     let mut world = World::new(seed);

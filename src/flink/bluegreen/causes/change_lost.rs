@@ -104,7 +104,9 @@ fn aborted(facts: &ParentFacts, finding: Finding) -> FixableFinding {
     );
     let when = if fault.finding.is_repairable() || leftover.is_some() { "Only then apply" } else { "Apply" };
     // Without the nonce, a small correction would push the aborted spec onto the active child in place.
-    let correct = format!("{when} the corrected manifest, with restartNonce raised.");
+    let which =
+        if facts.status.was_aborted_by_hand() { "earlier manifest, or a corrected one" } else { "corrected manifest," };
+    let correct = format!("{when} the {which} with restartNonce raised.");
     fault.advise([Advice::say(correct)]).or_retry(
         facts,
         "Or, if the cause has passed, try the same spec again:",

@@ -27,7 +27,9 @@ pub fn failing(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
 /// For a job whose failure, told by `text`, is that of its checkpoints.
 pub fn behind_failure(facts: &DeploymentFacts, text: &str) -> Option<Finding> {
     let last = facts.live().and_then(LiveJob::last_checkpoint);
-    text.contains("checkpoint tolerable failure threshold").then(|| finding(facts, Severity::Stuck, last, None))
+    let has_recovered = facts.failures().is_some_and(|failures| last > Some(failures.last()));
+    (text.contains("checkpoint tolerable failure threshold") && !has_recovered)
+        .then(|| finding(facts, Severity::Stuck, last, None))
 }
 
 /// Goes by age: a sound job has failed checkpoints too, from before its tasks ran, and one that cannot even be begun

@@ -1,8 +1,8 @@
 //! A job that fails, is lost, or is not running for a reason that nothing shows.
 
 use super::{
-    CRASH_LOOP, JOB_FAILING, JOB_NOT_FOUND, NOT_READY, TASKMANAGERS_NOT_RUNNING, any_fault, checkpoints,
-    known_failures, memory, pods, redeploy, restore, stuck_if,
+    CRASH_LOOP, JOB_FAILING, JOB_NOT_FOUND, NOT_READY, RESTORE_FAILED, TASKMANAGERS_NOT_RUNNING, any_fault,
+    checkpoints, known_failures, memory, pods, redeploy, restore, stuck_if,
 };
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
@@ -18,7 +18,7 @@ use crate::flink::evidence::trace::{self, Misfit};
 use crate::snapshot::Read;
 
 const KEEPS_FAILING: &str = "The job keeps failing and restarting.";
-const NOT_FOUND: &str = "Job Not Found";
+pub const NOT_FOUND: &str = "Job Not Found";
 /// Longer than any one delay of Flink's default restart strategy.
 const RESTART_PATIENCE: SignedDuration = SignedDuration::from_mins(5);
 /// An application's `main` has submitted its job by then.
@@ -46,7 +46,7 @@ pub fn failing(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
         }
         None if complaint.is_some() => (Severity::AtRisk, KEEPS_FAILING),
         None if is_restarting && failures.is_some() => (Severity::Note, "The job has failed, and is restarting."),
-        None => return None,
+        None => return failed_lately(facts, &failures?),
     };
     let text = facts.failure_text();
     let since = match &failures {
@@ -81,6 +81,17 @@ pub fn failing(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
     let fix = known_failures::fix(&text).unwrap_or("Correct what the job fails with.");
     let finding = finding.advice(facts.job_manager_log("Read the whole trace:")).advise(fix);
     Some(if state == JobState::Failed { finding.advice(start_again(facts)) } else { finding })
+}
+
+/// One failover is no alarm. It may be the first of many, though.
+fn failed_lately(facts: &DeploymentFacts, failures: &Failures) -> Option<Finding> {
+    let is_recent = facts.job_state() == JobState::Running && failures.quiet() < RESTART_PATIENCE;
+    is_recent.then(|| {
+        facts
+            .finding(JOB_FAILING, Severity::Note, format!("{}, and runs again.", failures.line()))
+            .since(Some(failures.first()))
+            .evidence_from(facts.trace().map(trace::top_and_root))
+    })
 }
 
 fn cancelled(facts: &DeploymentFacts) -> Option<Finding> {
@@ -128,7 +139,7 @@ pub fn not_found(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> 
     let is_handled =
         resource.is_suspended() || resource.is_upgrading() || resource.awaits_redeploy() || !facts.has_job_manager();
     let is_unnoticed = resource.job_state() == JobState::Running && !resource.spec.is_stateful();
-    if !is_lost || is_handled || is_unnoticed || is_yet_to_submit(facts, found) {
+    if !is_lost || is_handled || is_unnoticed || RESTORE_FAILED.is_in(found) || is_yet_to_submit(facts, found) {
         return None;
     }
     let restarted = facts.pods(Role::JobManager).filter_map(Pod::running_since).max();

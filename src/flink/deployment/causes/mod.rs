@@ -96,6 +96,7 @@ const OF_STATUS: &[Check] = &[
 /// For any resource, whatever its status says.
 const OF_JOB: &[Check] = &[
     job_manager::missing,
+    restore::failed_before_restart,
     job::not_found,
     lifetime::inherited_status,
     job_manager::unresponsive,

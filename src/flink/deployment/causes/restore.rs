@@ -1,10 +1,12 @@
 //! State that cannot be found or restored. Choosing a restore point is always left to the user.
 
+use super::job::NOT_FOUND;
 use super::{CHECKPOINT_NOT_ADDRESSABLE, HA_METADATA_MISSING, RESTORE_FAILED, redeploy, stuck_if};
 use crate::analysis::finding::{Finding, Severity};
 use crate::flink::api::resource::JobState;
 use crate::flink::deployment::facts::DeploymentFacts;
-use crate::flink::evidence::trace::{Misfit, RestoreFailure};
+use crate::flink::evidence::pod::Role;
+use crate::flink::evidence::trace::{self, Misfit, RestoreFailure};
 
 pub fn failed(facts: &DeploymentFacts, RestoreFailure { misfit, line }: RestoreFailure) -> Finding {
     let (resource, place) = (facts.resource, facts.review.spec_place);
@@ -42,6 +44,17 @@ pub fn failed(facts: &DeploymentFacts, RestoreFailure { misfit, line }: RestoreF
             .advice(facts.job_manager_log("Read the rest of the trace, to tell a changed state type from a storage error:"))
             .advise("Deploy a job that fits the state, or restore access to it. A stateless upgrade loses it for good."),
     }
+}
+
+/// With HA a JobManager exits only once over it. The next one counts the job as done, and stays up with none.
+pub fn failed_before_restart(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
+    let has_no_job = facts.live.is_absent() || (facts.live().is_none() && facts.error.mentions(NOT_FOUND));
+    if !has_no_job || facts.is_session_job() || facts.resource.is_suspended() || RESTORE_FAILED.is_in(found) {
+        return None;
+    }
+    let pod = facts.pods(Role::JobManager).find(|pod| pod.is_running() && pod.restarts() > 0)?;
+    let failure = trace::restore_failure(facts.previous_log(pod)?)?;
+    Some(failed(facts, failure).since(pod.running_since()))
 }
 
 pub fn checkpoint_not_addressable(facts: &DeploymentFacts, _: &[Finding]) -> Option<Finding> {

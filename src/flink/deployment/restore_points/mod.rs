@@ -6,10 +6,13 @@ mod stored;
 use std::cmp::Reverse;
 
 pub use sources::directory;
+pub use stored::newest_in;
 
 use super::facts::DeploymentFacts;
 use crate::analysis::restore_point::{RestorePoint, Source};
 use crate::base::time::Timestamp;
+use crate::flink::api::PARENT;
+use crate::flink::api::resource::JobState;
 
 pub struct RestorePoints {
     pub known: Vec<RestorePoint>,
@@ -44,15 +47,26 @@ impl RestorePoints {
         self.known.iter().filter(|point| point.exists != Some(false))
     }
 
-    /// The point at `path`, with all that is known of it, and whether anything but the user tells of it.
-    pub fn at(&self, facts: &DeploymentFacts, path: &str) -> (RestorePoint, bool) {
-        if let Some(point) = self.known.iter().find(|point| point.is_at(path)) {
-            return (point.clone(), true);
-        }
-        let mut point = RestorePoint::new(path, Source::Storage, None);
-        stored::check(facts, &mut point);
-        let is_known = point.exists.is_some();
-        (point, is_known)
+    /// The point at `path`, with all that is known of it.
+    pub fn at(&self, facts: &DeploymentFacts, path: &str) -> RestorePoint {
+        self.known.iter().find(|point| point.is_at(path)).cloned().unwrap_or_else(|| {
+            let mut point = RestorePoint::new(path, Source::Storage, None);
+            stored::check(facts, &mut point);
+            point
+        })
+    }
+}
+
+/// Whether anything shows that it has ever existed. What somebody typed, or what was worked out, may never have.
+pub fn is_attested(facts: &DeploymentFacts, point: &RestorePoint) -> bool {
+    let is_typed = facts.resource.spec.initial_savepoint().is_some_and(|path| point.is_at(path));
+    let is_from_cutover = facts.review.subject.kind == PARENT && facts.resource.spec.redeploy_nonce().is_none();
+    let has_worked =
+        || facts.job_state() == JobState::Running || facts.live().is_some_and(|job| job.last_checkpoint().is_some());
+    match point.source {
+        _ if point.exists.is_some() || point.taken.is_some() => true,
+        Source::Storage | Source::HaData | Source::EarlierInitial => false,
+        _ => !is_typed || is_from_cutover || has_worked(),
     }
 }
 

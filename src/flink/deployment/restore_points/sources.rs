@@ -29,7 +29,7 @@ static START: LazyLock<Regex> = LazyLock::new(|| {
 /// What the cluster and Flink tell of, in no order.
 pub fn all(facts: &DeploymentFacts, directory: Option<&str>) -> Vec<RestorePoint> {
     let sources = [in_flink(facts), in_ha_data(facts, directory), in_status(facts), in_snapshots(facts), starts(facts)];
-    sources.into_iter().flatten().filter(|point| is_restore_point(&point.path)).collect()
+    sources.concat()
 }
 
 /// Where Flink puts the checkpoints of the job that is deployed now.
@@ -51,7 +51,7 @@ pub fn has_run(facts: &DeploymentFacts) -> bool {
 }
 
 fn point(path: Option<&str>, source: Source, taken: Option<Timestamp>) -> Option<RestorePoint> {
-    Some(RestorePoint::new(path?, source, taken))
+    Some(RestorePoint::new(path.filter(|path| is_restore_point(path))?, source, taken))
 }
 
 fn in_flink(facts: &DeploymentFacts) -> Vec<RestorePoint> {
@@ -99,7 +99,8 @@ fn in_snapshots(facts: &DeploymentFacts) -> Vec<RestorePoint> {
         let Outcome::Completed { path, at } = &snapshot.outcome else { continue };
         if snapshot.is_savepoint || !std::mem::replace(&mut is_replaced, true) {
             let source = Source::Snapshot(snapshot.object.id().clone());
-            points.push(RestorePoint { image: snapshot.image(), ..RestorePoint::new(path, source, *at) });
+            points
+                .extend(point(Some(path), source, *at).map(|point| RestorePoint { image: snapshot.image(), ..point }));
         }
     }
     points

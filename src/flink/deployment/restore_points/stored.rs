@@ -7,7 +7,7 @@ use crate::analysis::restore_point::{RestorePoint, Source};
 use crate::flink::deployment::facts::DeploymentFacts;
 use crate::flink::deployment::validation::{CHECKPOINT_DIRECTORY, SAVEPOINT_DIRECTORY};
 use crate::flink::evidence::storage::StateDirectories;
-use crate::snapshot::Read;
+use crate::snapshot::{Read, Unread};
 
 /// For each directory. Each point costs a request.
 const MAX_CHECKPOINTS: usize = 20;
@@ -25,10 +25,7 @@ pub fn add(facts: &DeploymentFacts, own: Option<&str>, points: &mut Vec<RestoreP
     // Storage tells the time to the second, so among equals this order decides.
     let mut found = Vec::new();
     for directory in &job_directories {
-        let Ok(folders) = storage.folders(directory) else { continue };
-        let mut numbers: Vec<u64> = folders.iter().filter_map(|name| name.strip_prefix("chk-")?.parse().ok()).collect();
-        numbers.sort_by_key(|number| Reverse(*number));
-        let paths: Vec<_> = numbers.iter().take(MAX_CHECKPOINTS).map(|it| format!("{directory}/chk-{it}")).collect();
+        let Ok(paths) = checkpoints(&storage, directory) else { continue };
         let is_read = |path: &String| storage.completed(path).known().is_ok();
         is_listed |= Some(&**directory) == own && paths.iter().all(is_read);
         found.extend(paths);
@@ -38,8 +35,28 @@ pub fn add(facts: &DeploymentFacts, own: Option<&str>, points: &mut Vec<RestoreP
     for point in &mut *points {
         check(facts, point);
     }
-    points.retain(|point| point.source != Source::Storage || point.exists == Some(true));
+    points.retain(|point| match point.source {
+        Source::Storage => point.exists == Some(true),
+        Source::HaData => point.exists != Some(false),
+        _ => true,
+    });
     is_listed
+}
+
+/// The newest complete checkpoint in a job's checkpoint directory.
+pub fn newest_in(facts: &DeploymentFacts, directory: &str) -> Option<String> {
+    let storage = facts.view.may_read_storage().then(|| directories(facts))?;
+    let paths = checkpoints(&storage, directory.trim_end_matches('/')).ok()?;
+    // One that could not be read may be complete, so no older one is taken in its place.
+    paths.into_iter().find(|path| !storage.completed(path).is_absent())
+}
+
+/// Highest first.
+fn checkpoints(storage: &StateDirectories, directory: &str) -> Result<Vec<String>, Unread> {
+    let folders = storage.folders(directory)?;
+    let mut numbers: Vec<u64> = folders.iter().filter_map(|name| name.strip_prefix("chk-")?.parse().ok()).collect();
+    numbers.sort_by_key(|number| Reverse(*number));
+    Ok(numbers.iter().take(MAX_CHECKPOINTS).map(|number| format!("{directory}/chk-{number}")).collect())
 }
 
 pub fn check(facts: &DeploymentFacts, point: &mut RestorePoint) {
