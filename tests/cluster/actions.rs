@@ -101,7 +101,7 @@ fn a_sync_that_would_rewind_the_job_is_a_hazard() {
     let with_nonce = plain(|scene| under_argo(scene.deployed(&json!({"job": {"savepointRedeployNonce": 4}}))));
     expect_said(&act(&with_nonce, &restore), 2, &["--accept sync-rewinds", "Argo CD", "back to 4", "self-heal"]);
     act(&plain(under_argo), &restore).success();
-    expect_said(&act(&plain(under_argo), &["suspend"]), 0, &["which resumes the job"]);
+    expect_said(&act(&plain(under_argo), &["suspend"]), 0, &["That resumes the job"]);
 }
 
 #[test]

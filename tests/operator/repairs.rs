@@ -254,7 +254,7 @@ fn target_child_missing() {
         faults::target_child_missing(app);
         app.expect_cause("target-child-missing");
         publish(app);
-        expect_fresh_transition(app, &[], does_nothing);
+        expect_fresh_transition(app, &["--retry"], does_nothing);
     });
 }
 
