@@ -19,7 +19,8 @@ const LAYERS: &[&[&str]] = &[
     &["write"],
     &["cli"],
 ];
-const FLINK_LAYERS: &[&[&str]] = &[&["api"], &["evidence"], &["config"], &["deployment"], &["bluegreen"], &["actions"]];
+const FLINK_LAYERS: &[&[&str]] =
+    &[&["api"], &["evidence"], &["config"], &["deployment"], &["bluegreen"], &["actions", "history"]];
 const PURE: [&str; 8] = ["snapshot", "compare", "secrets", "analysis", "flink", "yunikorn", "churn", "report"];
 
 fn root() -> &'static Path {

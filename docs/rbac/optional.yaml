@@ -36,3 +36,11 @@ rules:
   - {apiGroups: [""], resources: [configmaps], verbs: [patch]}
   # Restart a JobManager that has crashed on the old one.
   - {apiGroups: [""], resources: [pods], verbs: [delete]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: bluegreen-events
+rules:
+  # Tell colleagues of a repair or an action.
+  - {apiGroups: [""], resources: [events], verbs: [create]}

@@ -53,6 +53,8 @@ pub trait Controller {
             Ok(diagnosis) => Diagnosis { not_checked: view.not_checked(), ..diagnosis },
             Err(why) => Diagnosis::unknown(subject, &why),
         };
+        diagnosis.labels =
+            view.tentative().get(subject).if_present().map(|it| it.meta().labels.clone()).unwrap_or_default();
         if !view.is_provisional() {
             offers(self, view).check_findings(&mut diagnosis.findings);
         }

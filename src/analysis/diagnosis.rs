@@ -1,9 +1,11 @@
 //! All that is concluded of one subject.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 use strum::IntoStaticStr;
 
-use super::finding::{Finding, Severity};
+use super::finding::{Cause, Finding, Severity};
 use crate::base::error::Error;
 use crate::base::time::Timestamp;
 use crate::snapshot::{NotChecked, ObjectRef};
@@ -30,12 +32,31 @@ pub enum Motion {
     Unknown,
 }
 
+/// What a job is doing, in one word.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Activity {
+    Down,
+    /// It processes data between failures.
+    Flapping,
+    /// An earlier release runs, and the wanted one will not come by itself.
+    Outdated,
+    Unknown,
+    Starting,
+    /// An earlier release runs, and the wanted one is on its way.
+    Updating,
+    Running,
+    Suspended,
+    Finished,
+}
+
 /// One line of the tree under a subject.
 pub type TreeRow = Vec<String>;
 
 #[derive(Debug, Clone)]
 pub struct Diagnosis {
     pub subject: ObjectRef,
+    pub labels: BTreeMap<String, String>,
     pub motion: Motion,
     /// The controller and its version, or what was assumed of it.
     pub controller: String,
@@ -45,6 +66,12 @@ pub struct Diagnosis {
     pub headline: Option<String>,
     /// `None` where it is no job, or that is not known.
     pub is_processing: Option<bool>,
+    /// `None` where it is no job.
+    pub activity: Option<Activity>,
+    /// When its newest restore point was taken, as far as that was read.
+    pub saved: Option<Timestamp>,
+    /// A sentence on trouble that is over.
+    pub earlier: Option<String>,
     pub running_image: Option<String>,
     pub wanted_image: Option<String>,
     pub tree: Vec<TreeRow>,
@@ -61,11 +88,15 @@ impl Diagnosis {
     pub fn new(subject: &ObjectRef, motion: Motion, next: impl Into<String>) -> Self {
         Self {
             subject: subject.clone(),
+            labels: BTreeMap::new(),
             motion,
             controller: String::new(),
             kind_title: subject.kind.name.to_string(),
             headline: None,
             is_processing: None,
+            activity: None,
+            saved: None,
+            earlier: None,
             running_image: None,
             wanted_image: None,
             tree: Vec::new(),
@@ -79,11 +110,20 @@ impl Diagnosis {
     /// For a subject that could not be judged at all.
     pub fn unknown(subject: &ObjectRef, why: &Error) -> Self {
         let not_checked = vec![NotChecked::new(format!("{} {}", subject.kind.name, subject.place()), why)];
-        Self { not_checked, ..Self::new(subject, Motion::Unknown, format!("Not known: {why}.")) }
+        Self {
+            not_checked,
+            activity: Some(Activity::Unknown),
+            ..Self::new(subject, Motion::Unknown, format!("Not known: {why}."))
+        }
     }
 
     pub fn faults(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.is_fault())
+    }
+
+    /// The deepest cause of its worst fault.
+    pub fn cause(&self) -> Option<Cause> {
+        Some(self.faults().next()?.deepest().cause)
     }
 
     /// Since when its worst fault has lasted.

@@ -17,3 +17,5 @@ pub mod plan;
 pub mod preview;
 pub mod progress;
 pub mod restore_point;
+pub mod standing;
+pub mod timeline;

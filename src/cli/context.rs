@@ -35,6 +35,7 @@ pub struct GlobalFlags {
     pub cluster: cluster::Flags,
 }
 
+#[derive(Clone)]
 pub struct Context {
     pub printer: Rc<Printer>,
     pub cluster: cluster::Flags,
@@ -54,6 +55,11 @@ impl Context {
     pub fn controllers(&self) -> Controllers {
         let given = flink::Given { version: self.operator_version.clone(), operator_was_restarted: false };
         Controllers { flink: Flink { given }, yunikorn: YuniKorn { version: self.scheduler_version } }
+    }
+
+    /// The same, for another context of the kubeconfig.
+    pub fn switched_to(&self, name: &str) -> Self {
+        Self { cluster: self.cluster.switched_to(name), ..self.clone() }
     }
 
     pub async fn connect(&self) -> Result<Cluster> {

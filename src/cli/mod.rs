@@ -7,13 +7,16 @@ mod args;
 mod commands;
 mod context;
 mod controllers;
+mod help;
+mod lookout;
+mod round;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use commands::{
-    act, churn, completion, diagnose, diff, explain, options, preview, repair, restore_points, scheduler, snapshot,
-    undo, wait,
+    act, churn, completion, diagnose, diff, explain, history, monitor, options, preview, repair, restore_points,
+    scheduler, snapshot, status, undo, wait,
 };
 use context::{Context, GlobalFlags};
 
@@ -24,7 +27,7 @@ const ABOUT: &str = "\
 Says whether what you applied is running, why not, and what to do about it.
 
 Examples:
-  kubectl bluegreen diagnose -A                   # every job, worst first
+  kubectl bluegreen status -A                     # every job, worst first
   kubectl bluegreen diagnose orders -n payments   # one job: why, and what to do
   kubectl bluegreen repair orders -n payments     # shows a plan, then asks
   kubectl bluegreen preview -f orders.yaml        # before kubectl apply
@@ -47,15 +50,21 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Say whether what was applied is running, and if not, why and what to do
+    /// List the jobs, one line each: what runs, and what is wrong
+    Status(status::Args),
+    /// Tell what happened to a job, in order
+    History(history::Args),
+    /// Follow the jobs, serve Prometheus metrics and log each change
+    Monitor(monitor::Args),
+    /// Say why a job is stuck or at risk, and what to do
     Diagnose(diagnose::Args),
     /// Compare an object with what was last reconciled or applied
     Diff(diff::Args),
-    /// Say what applying a manifest would change, and what the controller would do about it
+    /// Say what applying a manifest would do, and to which state
     Preview(preview::Args),
-    /// Follow a change until the applied spec runs, and fail as soon as it never will
+    /// Wait until the applied spec runs; fail once it never will
     Wait(wait::Args),
-    /// Find writers that loop without getting anywhere, by a watch or from an audit log
+    /// Find writers that loop, by a watch or from an audit log
     Churn(churn::Args),
     /// Plan a repair, confirm it, carry it out and watch the result
     Repair(repair::Args),
@@ -67,11 +76,11 @@ enum Command {
     Savepoint(act::Many),
     /// Start a job from a savepoint or checkpoint
     Restore(act::Restore),
-    /// Go back to the previous release, with the state that you choose
+    /// Go back to the previous release, with the state you choose
     Rollback(act::Rollback),
-    /// End a Blue/Green transition on the old colour, which never stops
+    /// End a transition on the old colour, which never stops
     Abort(act::One),
-    /// End a Blue/Green transition on the new colour now
+    /// End a transition on the new colour now
     Promote(act::One),
     /// Restart a job with its state
     Restart(act::Stopping),
@@ -79,9 +88,9 @@ enum Command {
     Suspend(act::Stopping),
     /// Start a suspended job from its state
     Resume(act::Many),
-    /// Save all that a diagnosis reads as one file, with secrets masked, for -f
+    /// Save all that a diagnosis reads as one masked file, for -f
     Snapshot(snapshot::Args),
-    /// Show, validate, checksum or re-encode YuniKorn's queue config
+    /// Show, validate, checksum or encode YuniKorn's queue config
     #[command(subcommand)]
     Scheduler(scheduler::Command),
     /// Print the manual page of a cause, or list the causes
@@ -104,7 +113,8 @@ pub fn main() -> ExitCode {
     if completion::answer() {
         return ExitCode::SUCCESS;
     }
-    let Cli { command, flags } = Cli::parse();
+    let matches = help::grouped(Cli::command()).get_matches();
+    let Cli { command, flags } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let context = Context::from(flags);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let exit = runtime.map_err(|cause| Error::system(format!("cannot start: {cause}"))).and_then(|runtime| {
@@ -122,6 +132,9 @@ pub fn main() -> ExitCode {
 
 async fn run(context: &Context, command: Command) -> Result<Exit> {
     match command {
+        Command::Status(args) => status::run(context, args).await,
+        Command::History(args) => history::run(context, args).await,
+        Command::Monitor(args) => monitor::run(context, args).await,
         Command::Diagnose(args) => diagnose::run(context, args).await,
         Command::Diff(args) => diff::run(context, args).await,
         Command::Preview(args) => preview::run(context, args).await,

@@ -42,10 +42,8 @@ impl Flags {
         Ok((config, context))
     }
 
-    /// None if the kubeconfig cannot be read.
-    pub fn context_names(&self) -> Vec<String> {
-        let file = merge_files(&self.kubeconfig_paths()).unwrap_or_default();
-        file.contexts.into_iter().map(|context| context.name).collect()
+    pub fn context_names(&self) -> Result<Vec<String>> {
+        Ok(merge_files(&self.kubeconfig_paths())?.contexts.into_iter().map(|context| context.name).collect())
     }
 
     /// Only then may a pod's service account stand in: a mistake in a kubeconfig must not lead to another cluster.

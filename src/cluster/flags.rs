@@ -97,6 +97,16 @@ impl Flags {
         flags
     }
 
+    pub fn switched_to(&self, context: &str) -> Self {
+        Self { context: Some(context.to_owned()), ..self.clone() }
+    }
+
+    /// Whether a flag names one cluster, or a credential that is meant for one.
+    pub fn is_for_one_cluster(&self) -> bool {
+        let Self { context, cluster, server, token, user, client_key, .. } = self.without_blanks();
+        [context, cluster, server, token, user, client_key].iter().any(Option::is_some) || self.scheduler_url.is_some()
+    }
+
     /// The flags that make a printed command reach the same cluster as the same person. A token is left out.
     pub fn to_repeat(&self) -> Vec<String> {
         let kubeconfig = self.kubeconfig.as_ref().map(|path| path.display().to_string());

@@ -10,6 +10,7 @@ mod discovery;
 mod failure;
 mod flags;
 mod names;
+mod notice;
 mod read;
 mod service;
 mod validate;
@@ -32,6 +33,7 @@ use http_body_util::{BodyExt, Limited};
 use k8s_openapi::jiff::fmt::rfc2822::DateTimeParser;
 use kube::client::Body;
 use kube::{Client, Config};
+pub use notice::Notice;
 use serde::de::DeserializeOwned;
 pub use watch::WatchEvent;
 
@@ -41,6 +43,7 @@ use crate::snapshot::{Kind, Listing, ObjectRef};
 use crate::terminal::Printer;
 
 const MAX_RETRIES: u32 = 4;
+const RENEWAL_PAUSE: Duration = Duration::from_secs(30);
 
 pub struct Cluster {
     config: Config,
@@ -55,6 +58,8 @@ pub struct Cluster {
     answered: Cell<bool>,
     /// Whether the server has taken the present credential.
     accepted: Cell<bool>,
+    /// When the credential was last fetched, or that was tried.
+    fetched: Cell<Instant>,
     /// How often the credential was renewed. It is locked during a renewal.
     renewals: Mutex<u32>,
     warnings: RefCell<BTreeSet<String>>,
@@ -121,6 +126,7 @@ impl Cluster {
             time: Cell::new(None),
             answered: Cell::new(false),
             accepted: Cell::new(false),
+            fetched: Cell::new(Instant::now()),
             renewals: Mutex::new(0),
             warnings: RefCell::default(),
             forwarded: None,
@@ -188,10 +194,12 @@ impl Cluster {
     }
 
     /// Whether there is a newer credential than the one from `refused` renewals. Requests that fail together share
-    /// one renewal, and only a credential that once worked counts as expired.
+    /// one renewal, and a credential that never worked is not fetched again for a while.
     async fn renew(&self, refused: u32) -> Result<bool, Failure> {
         let mut renewals = self.renewals.lock().await;
-        if *renewals == refused && credentials::can_renew(&self.config.auth_info) && self.accepted.replace(false) {
+        let is_due = || self.accepted.replace(false) || self.fetched.get().elapsed() > RENEWAL_PAUSE;
+        if *renewals == refused && credentials::can_renew(&self.config.auth_info) && is_due() {
+            self.fetched.set(Instant::now());
             let renewed = build_client(self.config.clone(), self.deadline).await;
             self.client.replace(renewed.map_err(|error| Failure::not_renewed(self.server(), &error))?);
             *renewals += 1;

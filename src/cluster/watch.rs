@@ -13,14 +13,15 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Cluster, Failure, Request, list_path, within};
-use crate::base::error::{Error, Result, root_cause};
-use crate::snapshot::{Listing, Need, Object};
+use crate::base::error::root_cause;
+use crate::snapshot::{Listing, Need, Object, Unread};
 
 /// The server is asked to end each watch after this long, so a longer silence means a dead connection.
 const SERVER_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_SILENCE: Duration = Duration::from_secs(30);
 const PAUSE: Duration = Duration::from_millis(500);
-const MAX_OUTAGE: Duration = Duration::from_mins(2);
+/// Between two tries in a long outage.
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// No object comes near this.
 const MAX_EVENT_BYTES: u64 = 64 << 20;
 
@@ -38,9 +39,9 @@ pub enum WatchEvent {
 }
 
 impl Cluster {
-    /// The changes to what `listing` selects, without end. An error means that the watch could not be started, or has
-    /// been down for minutes. Dropping a pending `next()` loses nothing.
-    pub fn watch(&self, listing: Listing) -> impl Stream<Item = Result<WatchEvent>> + Unpin {
+    /// The changes to what `listing` selects, without end. An error means that the watch could not be started.
+    /// Dropping a pending `next()` loses nothing.
+    pub fn watch(&self, listing: Listing) -> impl Stream<Item = Result<WatchEvent, Unread>> + Unpin {
         let watch = Watch { cluster: self, listing, version: None, connection: None, health: Health::Starting };
         Box::pin(stream::try_unfold(watch, async |mut watch| Ok(Some((watch.next().await?, watch)))))
     }
@@ -70,7 +71,7 @@ struct Notice<'a> {
 }
 
 impl Watch<'_> {
-    async fn next(&mut self) -> Result<WatchEvent> {
+    async fn next(&mut self) -> Result<WatchEvent, Unread> {
         loop {
             let failure = match self.step().await {
                 Ok(Some(event)) => return Ok(event),
@@ -84,9 +85,10 @@ impl Watch<'_> {
             }
             // Even a refusal is worth another try later on: a server that is starting has not loaded its RBAC rules.
             match self.health {
-                Health::Starting if failure.status() != Some(StatusCode::GONE) => return Err(self.give_up(failure)),
-                Health::DownSince(since) if since.elapsed() > MAX_OUTAGE => return Err(self.give_up(failure)),
-                Health::DownSince(_) => tokio::time::sleep(PAUSE).await,
+                Health::Starting if failure.status() != Some(StatusCode::GONE) => return Err(self.give_up(&failure)),
+                Health::DownSince(since) => {
+                    tokio::time::sleep((since.elapsed() / 10).clamp(PAUSE, LONGEST_PAUSE)).await
+                }
                 Health::Starting | Health::Up => {
                     self.health = Health::DownSince(Instant::now());
                     return Ok(WatchEvent::Interrupted(failure));
@@ -142,8 +144,8 @@ impl Watch<'_> {
     }
 
     async fn reconnect(&mut self) {
-        self.connection = None;
-        tokio::time::sleep(PAUSE).await;
+        let lasted = self.connection.take().map(|connection| connection.opened.elapsed());
+        tokio::time::sleep(PAUSE.saturating_sub(lasted.unwrap_or_default())).await;
     }
 
     fn path(&self, version: &str) -> String {
@@ -157,27 +159,33 @@ impl Watch<'_> {
         list_path(&self.listing, &parameters)
     }
 
-    fn give_up(&self, failure: Failure) -> Error {
-        if failure.status() != Some(StatusCode::FORBIDDEN) {
-            return failure.into();
+    fn give_up(&self, failure: &Failure) -> Unread {
+        match failure.status() {
+            Some(StatusCode::FORBIDDEN) => {
+                Unread::Forbidden(format!("watch and {}", Need::List(self.listing.clone()).right()))
+            }
+            Some(StatusCode::NOT_FOUND) => Unread::NotInstalled(self.listing.kind.resource()),
+            _ => Unread::Failed(failure.to_string()),
         }
-        Error::cluster(format!(
-            "forbidden: you lack the right to watch and {}",
-            Need::List(self.listing.clone()).right()
-        ))
     }
 }
 
-struct Lines(Pin<Box<dyn AsyncBufRead>>);
+struct Lines {
+    body: Pin<Box<dyn AsyncBufRead>>,
+    opened: Instant,
+}
 
 impl Lines {
     fn of(body: Body) -> Self {
-        Self(Box::pin(body.into_data_stream().map_err(io::Error::other).into_async_read()))
+        Self {
+            body: Box::pin(body.into_data_stream().map_err(io::Error::other).into_async_read()),
+            opened: Instant::now(),
+        }
     }
 
     /// `None` once the server has ended the watch. A last line that is cut off comes again when we resume.
     async fn next(&mut self) -> Result<Option<Vec<u8>>, String> {
-        let (mut line, mut reader) = (Vec::new(), self.0.as_mut().take(MAX_EVENT_BYTES));
+        let (mut line, mut reader) = (Vec::new(), self.body.as_mut().take(MAX_EVENT_BYTES));
         let read = within(MAX_SILENCE, reader.read_until(b'\n', &mut line)).await.ok_or("the watch fell silent")?;
         read.map_err(|error| root_cause(&error))?;
         if reader.limit() == 0 {

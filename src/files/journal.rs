@@ -95,6 +95,17 @@ pub enum StoredPart {
 }
 
 impl Journal {
+    /// The command that wrote it.
+    pub fn command(&self) -> &str {
+        self.order.as_ref().map_or(if self.undoes.is_some() { "undo" } else { "repair" }, |order| &order.verb)
+    }
+
+    /// The same, with what it was to put right.
+    pub fn deed(&self) -> String {
+        let fixes = if self.fixes.is_empty() { String::new() } else { format!(" for {}", self.fixes.join(", ")) };
+        format!("{}{fixes}", self.command())
+    }
+
     pub fn subject(&self) -> ObjectRef {
         self.subject.clone().into()
     }

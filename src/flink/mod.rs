@@ -2,7 +2,7 @@
 //!
 //! Each folder builds on those before it: `api` for the operator's types, `evidence` for what surrounds a resource,
 //! `config` for the generated configuration, then `deployment` and `bluegreen`, one for each of its controllers,
-//! and last `actions`, for what the user decides to do.
+//! and last `actions`, for what the user decides to do, and `history`, for what has happened.
 
 mod actions;
 mod api;
@@ -10,6 +10,7 @@ mod bluegreen;
 mod config;
 mod deployment;
 mod evidence;
+mod history;
 mod progress;
 
 use std::rc::Rc;

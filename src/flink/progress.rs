@@ -2,10 +2,11 @@
 
 use super::api::resource::Resource;
 use super::api::spec::{self, Mode, Spec, flatten};
-use super::api::{DEPLOYMENT, PARENT, SESSION_JOB, SNAPSHOT};
+use super::api::{DEPLOYMENT, PARENT, SNAPSHOT};
 use super::bluegreen::{self, ParentFacts};
 use super::config::ConfigReview;
 use super::deployment::{self, pod_rows};
+use super::evidence::events::Events;
 use super::evidence::operator::Operator;
 use super::evidence::pod::Pod;
 use super::{Flink, Given};
@@ -25,11 +26,9 @@ impl Rollout for Flink {
 
     fn watches(&self, id: &ObjectRef) -> Vec<Listing> {
         let all = |kind: &Kind| Listing::new(kind, Some(&id.namespace));
-        let mut listings = vec![all(&id.kind), all(&SNAPSHOT)];
-        if id.kind != SESSION_JOB {
-            listings.extend([all(&DEPLOYMENT), Pod::listing(Some(&id.namespace))]);
-        }
-        listings
+        let job = if id.kind == PARENT { &DEPLOYMENT } else { &id.kind };
+        let namespace = Some(&*id.namespace);
+        vec![all(&id.kind), all(&DEPLOYMENT), all(&SNAPSHOT), Pod::listing(namespace), Events::listing(job, namespace)]
     }
 
     fn likeness(&self, one: &Object, other: &Object) -> Likeness {

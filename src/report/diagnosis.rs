@@ -1,5 +1,7 @@
 //! A diagnosis on one screen: what happened and whether data flows, why, and what to do.
 
+use std::collections::BTreeMap;
+
 use anstyle::Style;
 use serde::Serialize;
 use serde_json::Value;
@@ -8,6 +10,7 @@ use super::{Audience, json};
 use crate::analysis::diagnosis::{Diagnosis, Motion, TreeRow, Verdict};
 use crate::analysis::finding::{self, Finding};
 use crate::base::time::{self, Timestamp};
+use crate::base::words::joined;
 use crate::snapshot::{Basis, Clock, NotChecked};
 use crate::terminal::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 
@@ -18,6 +21,8 @@ pub struct Report {
     /// Worst first.
     pub diagnoses: Vec<Diagnosis>,
     pub not_checked: Vec<NotChecked>,
+    /// Whether every subject that was asked for was found.
+    pub is_whole: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -26,36 +31,47 @@ pub struct Layout {
     pub wide: bool,
     /// Prints the table's rows and nothing else.
     pub rows_only: bool,
+    /// Whether other clusters' reports stand beside it.
+    pub is_one_of_several: bool,
 }
 
 impl Report {
+    /// `not_checked` is what kept subjects from being found.
     pub fn new(clock: Clock, mut diagnoses: Vec<Diagnosis>, mut not_checked: Vec<NotChecked>) -> Self {
+        let is_whole = not_checked.is_empty();
         diagnoses.sort_by_cached_key(|diagnosis| (diagnosis.verdict(), diagnosis.subject.place()));
         not_checked.extend(diagnoses.iter().flat_map(|diagnosis| diagnosis.not_checked.iter().cloned()));
         not_checked.sort();
         not_checked.dedup();
-        Self { clock, diagnoses, not_checked }
+        Self { clock, diagnoses, not_checked, is_whole }
     }
 
     pub fn page(&self, audience: &Audience, layout: Layout) -> Page {
         let mut page = Page::default();
-        match &self.diagnoses[..] {
-            _ if layout.rows_only => self.rows_only(&mut page, layout),
-            [only] if !layout.wide => {
-                audience.diagnosis(&mut page, only, self.clock.now);
-                self.limits(&mut page, audience);
-            }
-            _ => {
-                self.troubled(&mut page, audience);
-                self.limits(&mut page, audience);
-                self.overview(&mut page, audience, layout);
-            }
-        }
+        self.add_to(&mut page, audience, layout);
         page
     }
 
+    pub fn add_to(&self, page: &mut Page, audience: &Audience, layout: Layout) {
+        if layout.is_one_of_several && !layout.rows_only {
+            super::cluster_heading(page, audience.context.as_deref().unwrap_or_default());
+        }
+        match &self.diagnoses[..] {
+            _ if layout.rows_only => self.rows_only(page, audience, layout),
+            [only] if !layout.wide => {
+                audience.diagnosis(page, only, self.clock.now);
+                self.limits(page, audience);
+            }
+            _ => {
+                self.troubled(page, audience);
+                self.limits(page, audience);
+                self.overview(page, audience, layout);
+            }
+        }
+    }
+
     /// What was not seen, and when this was judged. That files do not hold a thing needs no explaining.
-    fn limits(&self, page: &mut Page, audience: &Audience) {
+    pub fn limits(&self, page: &mut Page, audience: &Audience) {
         let is_routine = |gap: &&NotChecked| gap.is_not_in_files && !audience.wants_details;
         let (routine, others): (Vec<_>, Vec<_>) = self.not_checked.iter().partition(is_routine);
         super::not_checked(page, &others.into_iter().cloned().collect::<Vec<_>>());
@@ -77,11 +93,29 @@ impl Report {
         }
     }
 
-    pub fn json(&self, audience: &Audience) -> impl Serialize {
+    /// All that several clusters' reports leave unchecked. What holds for only some of them names those.
+    pub fn gaps(reports: &[(Audience, Self)], unreached: &[NotChecked]) -> Vec<NotChecked> {
+        let mut places: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (audience, report) in reports {
+            report
+                .not_checked
+                .iter()
+                .for_each(|gap| places.entry(gap).or_default().push(audience.context.as_deref().unwrap_or_default()));
+        }
+        let placed = |(gap, contexts): (&NotChecked, Vec<&str>)| {
+            let place =
+                if contexts.len() < reports.len() { format!(" on {}", joined(contexts)) } else { String::new() };
+            NotChecked::new(format!("{}{place}", gap.what), &gap.why)
+        };
+        unreached.iter().cloned().chain(places.into_iter().map(placed)).collect()
+    }
+
+    /// One document for the reports of any number of clusters. Its time is that of the first.
+    pub fn json<'a>(reports: &'a [(Audience, Self)], unreached: &[NotChecked]) -> impl Serialize + use<'a> {
         #[derive(Serialize)]
         #[serde(rename_all = "camelCase")]
         struct Body<'a> {
-            at: String,
+            at: Option<String>,
             at_source: &'static str,
             subjects: Vec<Subject<'a>>,
             not_checked: Vec<json::NotChecked>,
@@ -92,10 +126,14 @@ impl Report {
             #[serde(flatten)]
             identity: json::Identity,
             context: Option<String>,
+            labels: &'a BTreeMap<String, String>,
             verdict: &'static str,
             since: Option<String>,
             summary: &'a str,
             processing: Option<bool>,
+            state: Option<&'static str>,
+            cause: Option<&'static str>,
+            saved_at: Option<String>,
             running_image: Option<&'a str>,
             wanted_image: Option<&'a str>,
             controller: &'a str,
@@ -105,13 +143,18 @@ impl Report {
             findings: Vec<json::Finding>,
             todo: Vec<json::Todo>,
         }
-        let subjects = self.diagnoses.iter().map(|diagnosis| Subject {
+        let all = reports.iter().flat_map(|(audience, report)| report.diagnoses.iter().map(move |it| (audience, it)));
+        let subjects = all.map(|(audience, diagnosis)| Subject {
             identity: (&diagnosis.subject).into(),
             context: audience.context.clone(),
+            labels: &diagnosis.labels,
             verdict: diagnosis.verdict().into(),
             since: diagnosis.since().map(time::instant),
             summary: diagnosis.headline.as_ref().unwrap_or(&diagnosis.next),
             processing: diagnosis.is_processing,
+            state: diagnosis.activity.map(Into::into),
+            cause: diagnosis.cause().map(|cause| cause.id),
+            saved_at: diagnosis.saved.map(time::instant),
             running_image: diagnosis.running_image.as_deref(),
             wanted_image: diagnosis.wanted_image.as_deref(),
             controller: &diagnosis.controller,
@@ -120,16 +163,17 @@ impl Report {
             findings: audience.json_findings(&diagnosis.findings),
             todo: audience.json_todo(&finding::todo(&diagnosis.findings)),
         });
+        let clock = reports.first().map(|(_, report)| report.clock);
         Body {
-            at: self.clock.now.to_string(),
-            at_source: match self.clock.basis {
+            at: clock.map(|clock| clock.now.to_string()),
+            at_source: match clock.map_or(Basis::Server, |clock| clock.basis) {
                 Basis::Given => "given",
                 Basis::Server => "server",
                 Basis::NewestInFiles => "files",
                 Basis::Saved => "snapshot",
             },
             subjects: subjects.collect(),
-            not_checked: json::not_checked(&self.not_checked),
+            not_checked: json::not_checked(&Self::gaps(reports, unreached)),
         }
     }
 }
@@ -143,6 +187,9 @@ impl Audience {
         self.heading(page, diagnosis, now);
         page.paragraph("", diagnosis.headline.as_ref().unwrap_or(&diagnosis.next));
         tree(page, &diagnosis.tree);
+        if let Some(earlier) = &diagnosis.earlier {
+            page.paragraph("Earlier: ", &format!("{earlier}; `history` has more."));
+        }
         if diagnosis.headline.is_some() && (diagnosis.motion != Motion::Settled || self.wants_details) {
             page.paragraph("Next: ", &diagnosis.next);
         }

@@ -71,9 +71,10 @@ impl Report {
     }
 
     /// For scripts: every row, always in the same columns.
-    pub(super) fn rows_only(&self, page: &mut Page, layout: Layout) {
+    pub(super) fn rows_only(&self, page: &mut Page, audience: &Audience, layout: Layout) {
         let rows: Vec<_> = self.diagnoses.iter().map(|diagnosis| self.row(diagnosis, |_| true)).collect();
-        page.table(without(&rows, if layout.wide { &[] } else { &WIDE }));
+        let rows = without(&rows, if layout.wide { &[] } else { &WIDE });
+        page.table(super::led_by(audience.context.as_deref().filter(|_| layout.is_one_of_several), rows));
     }
 
     fn row(&self, diagnosis: &Diagnosis, counts: fn(&&Finding) -> bool) -> Row {

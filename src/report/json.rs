@@ -119,18 +119,22 @@ pub fn not_checked(gaps: &[crate::snapshot::NotChecked]) -> Vec<NotChecked> {
 mod tests {
     use strum::VariantNames;
 
-    use crate::analysis::diagnosis::Verdict;
+    use crate::analysis::diagnosis::{Activity, Verdict};
     use crate::analysis::diff::DiffVerdict;
     use crate::analysis::finding::{Confidence, Severity};
     use crate::analysis::order::Verb;
     use crate::analysis::plan::{HazardKind, Outcome};
     use crate::analysis::preview::{Reaction, Start};
+    use crate::analysis::timeline::{Weight, Witness};
 
     /// Scripts match on these, also on those that no recording leads to. A word may be added, and none may change.
     #[test]
     fn the_words_stay() {
         let words = [
             (Verdict::VARIANTS, "stuck at-risk unknown progressing healthy"),
+            (Activity::VARIANTS, "down flapping outdated unknown starting updating running suspended finished"),
+            (Witness::VARIANTS, "events pods flink snapshots resource journals"),
+            (Weight::VARIANTS, "release change trouble routine"),
             (Severity::VARIANTS, "stuck at-risk note"),
             (Confidence::VARIANTS, "certain likely"),
             (DiffVerdict::VARIANTS, "same differs unknown"),

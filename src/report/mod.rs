@@ -8,16 +8,19 @@ pub mod diff;
 mod findings;
 mod fleet;
 pub mod json;
+pub mod metrics;
 pub mod outcome;
 pub mod plan;
 mod preview;
 pub mod progress;
 pub mod restore_points;
+pub mod status;
+pub mod timeline;
 
 use crate::analysis::advice::{Advice, Purpose};
 use crate::secrets::Secrets;
 use crate::snapshot::NotChecked;
-use crate::terminal::{BOLD, PLAIN, Page};
+use crate::terminal::{BOLD, PLAIN, Page, Row};
 
 /// Whom a report is for.
 pub struct Audience {
@@ -53,6 +56,16 @@ impl Audience {
             page.command(label.len() + 2, command.line(&self.cluster_flags));
         }
     }
+}
+
+/// Names the cluster whose part follows, where there are several.
+fn cluster_heading(page: &mut Page, context: &str) {
+    page.gap().line(BOLD, &format!("== {context} =="));
+}
+
+/// The rows, each with its context in front if there is one to name.
+fn led_by(context: Option<&str>, rows: Vec<Row>) -> Vec<Row> {
+    rows.into_iter().map(|row| context.map(|name| (PLAIN, name.to_owned())).into_iter().chain(row).collect()).collect()
 }
 
 pub fn not_checked(page: &mut Page, gaps: &[NotChecked]) {

@@ -21,6 +21,7 @@ pub struct Kind {
 impl Kind {
     pub const CONFIG_MAP: Self = Self::new("", "v1", "ConfigMap", "configmaps").or("cm");
     pub const DEPLOYMENT: Self = Self::new("apps", "v1", "Deployment", "deployments").or("deploy");
+    pub const EVENT: Self = Self::new("", "v1", "Event", "events");
     pub const INGRESS: Self = Self::new("networking.k8s.io", "v1", "Ingress", "ingresses").or("ing");
     pub const LEASE: Self = Self::new("coordination.k8s.io", "v1", "Lease", "leases");
     pub const NAMESPACE: Self = Self::new("", "v1", "Namespace", "namespaces").or("ns");

@@ -3,6 +3,7 @@
 //! A cluster and files fill the same [`Snapshot`]. A judgement sees it through a [`View`], which tells present, absent
 //! and unread apart, and notes both what the judgement still needs and what it had to do without.
 
+mod followed;
 mod kind;
 mod managed_by;
 mod need;
@@ -12,6 +13,7 @@ mod object_set;
 mod read;
 pub mod selector;
 mod stored;
+mod trace;
 mod view;
 
 use std::collections::BTreeMap;
@@ -23,6 +25,7 @@ pub use object::{Object, null_as_default};
 pub use object_set::ObjectSet;
 pub use read::{Read, Unread};
 pub use stored::{Probe, Stored};
+pub use trace::{Changes, Trace};
 pub use view::View;
 
 use crate::base::error::Error;
@@ -41,6 +44,7 @@ pub struct Snapshot {
     origin: Origin,
     /// The objects that an answer brought are in `objects` alone.
     answers: BTreeMap<Need, Result<Answer, Unread>>,
+    following: Option<followed::Following>,
 }
 
 /// What a snapshot file adds to its objects and reads. The objects alone do not say what was diagnosed, since a list
@@ -87,21 +91,14 @@ pub enum Basis {
 
 impl Snapshot {
     pub fn new(origin: Origin, clock: Clock) -> Self {
-        let (objects, skipped, saved, depth, storage, answers) = Default::default();
-        Self { clock, objects, skipped, saved, depth, storage, origin, answers }
+        let (objects, skipped, saved, depth, storage, answers, following) = Default::default();
+        Self { clock, objects, skipped, saved, depth, storage, origin, answers, following }
     }
 
     /// Drops every read, and keeps how it is judged.
     pub fn forget(&mut self) {
         let storage = self.storage.as_ref().map(|_| BTreeMap::new());
         *self = Self { depth: self.depth, storage, ..Self::new(self.origin, self.clock) };
-    }
-
-    /// Drops what JobManagers have answered. One that was silent would only keep us waiting again.
-    pub fn forget_flink(&mut self) {
-        self.answers.retain(|need, answer| {
-            !matches!(need, Need::Flink { .. }) || matches!(answer, Err(Unread::TimedOut(_) | Unread::Forbidden(_)))
-        });
     }
 
     pub fn is_masked(&self) -> bool {
@@ -114,6 +111,9 @@ impl Snapshot {
     }
 
     pub fn record(&mut self, need: Need, mut answer: Result<Answer, Unread>) {
+        if self.following.is_some() {
+            return self.update(need, answer);
+        }
         if let Ok(Answer::Objects(objects)) = &mut answer {
             if let (Need::Get(id), []) = (&need, &objects[..]) {
                 self.objects.remove(id);
@@ -123,6 +123,11 @@ impl Snapshot {
             }
         }
         self.answers.insert(need, answer);
+    }
+
+    /// Why `need` brought nothing, if it has been tried.
+    pub fn failure(&self, need: &Need) -> Option<&Unread> {
+        self.answers.get(need)?.as_ref().err()
     }
 
     fn answer(&self, need: &Need) -> Option<&Answer> {

@@ -72,6 +72,12 @@ pub struct Writer {
     fields: OwnedFields,
 }
 
+impl Writer {
+    pub fn has_written_spec(&self) -> bool {
+        self.fields.spec.is_some()
+    }
+}
+
 #[derive(Debug, Default, Deserialize)]
 struct OwnedFields {
     #[serde(rename = "f:spec")]
@@ -182,7 +188,7 @@ impl Object {
 
     /// When a writer of the spec last wrote, if the object came with its managed fields.
     pub fn spec_written(&self) -> Option<Timestamp> {
-        self.meta().writers.iter().filter(|writer| writer.fields.spec.is_some()).filter_map(|writer| writer.time).max()
+        self.meta().writers.iter().filter(|writer| writer.has_written_spec()).filter_map(|writer| writer.time).max()
     }
 }
 

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use kube::core::{Expression, Selector, SelectorExt};
 
+use super::trace::Topic;
 use super::{Kind, Listing, Object, ObjectRef, Unread, selector};
 
 #[derive(Default)]
@@ -20,7 +21,7 @@ pub struct ObjectSet {
 
 type Index = BTreeMap<String, Vec<Object>>;
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Key {
     Label(String),
     Field(String),
@@ -35,16 +36,47 @@ pub(super) struct Filter<'l> {
 impl ObjectSet {
     pub fn insert(&mut self, object: Object) {
         self.indexes.get_mut().clear();
+        self.append(object);
+    }
+
+    /// Makes it the current observation, and keeps so many earlier ones.
+    pub(super) fn replace(&mut self, object: Object, earlier: usize) {
+        let all = self.observations_of(object.id());
+        let kept = all[all.len().saturating_sub(earlier)..].to_vec();
+        self.remove(object.id());
+        for (key, index) in indexes_of(self.indexes.get_mut(), &object) {
+            index.entry(key.value(&object)).or_default().push(object.clone());
+        }
+        kept.into_iter().chain([object]).for_each(|observation| self.append(observation));
+    }
+
+    pub(super) fn remove(&mut self, id: &ObjectRef) {
+        let observations = self.objects.remove(id).unwrap_or_default();
+        for owner in observations.iter().flat_map(|object| &object.meta().owner_references) {
+            withdraw(&mut self.dependents, &(id.namespace.clone(), owner.name.clone()), id);
+        }
+        if let Some(current) = observations.last() {
+            indexes_of(self.indexes.get_mut(), current)
+                .for_each(|(key, index)| withdraw(index, &key.value(current), id));
+        }
+    }
+
+    fn append(&mut self, object: Object) {
         for owner in &object.meta().owner_references {
             let key = (object.namespace().to_owned(), owner.name.clone());
             self.dependents.entry(key).or_default().push(object.clone());
         }
-        self.objects.entry(object.id().clone()).or_default().push(object);
+        self.objects.entry(object.id().clone()).or_insert_with(|| Vec::with_capacity(1)).push(object);
     }
 
-    pub(super) fn remove(&mut self, id: &ObjectRef) {
-        self.indexes.get_mut().clear();
-        self.objects.remove(id);
+    /// Every topic by which a judgement may have come upon it.
+    pub(super) fn topics_of(&self, object: &Object) -> Vec<Topic> {
+        let ObjectRef { kind, namespace, .. } = object.id();
+        let owners = object.meta().owner_references.iter().map(|owner| Topic::dependents(namespace, &owner.name));
+        let mut indexes = self.indexes.borrow_mut();
+        let keyed = indexes_of(&mut indexes, object).map(|(key, _)| Topic::keyed(kind, key, &key.value(object)));
+        let always = [Topic::object(object.id()), Topic::kind(kind, None), Topic::kind(kind, Some(namespace))];
+        always.into_iter().chain(owners).chain(keyed).collect()
     }
 
     /// Oldest first.
@@ -85,7 +117,7 @@ impl ObjectSet {
         let index = indexes.entry((kind.clone(), key.clone())).or_insert_with(|| {
             let mut index = Index::new();
             for object in self.of_kind(kind, None) {
-                index.entry(key.of(object).unwrap_or_default().into_owned()).or_default().push(object.clone());
+                index.entry(key.value(object)).or_default().push(object.clone());
             }
             index
         });
@@ -101,7 +133,26 @@ impl FromIterator<Object> for ObjectSet {
     }
 }
 
+fn indexes_of<'i>(
+    indexes: &'i mut BTreeMap<(Kind, Key), Index>,
+    object: &'i Object,
+) -> impl Iterator<Item = (&'i Key, &'i mut Index)> {
+    indexes.iter_mut().filter(|((kind, _), _)| *kind == object.id().kind).map(|((_, key), index)| (key, index))
+}
+
+fn withdraw<K: Ord>(groups: &mut BTreeMap<K, Vec<Object>>, key: &K, id: &ObjectRef) {
+    let Some(group) = groups.get_mut(key) else { return };
+    group.retain(|object| object.id() != id);
+    if group.is_empty() {
+        groups.remove(key);
+    }
+}
+
 impl Key {
+    fn value(&self, object: &Object) -> String {
+        self.of(object).unwrap_or_default().into_owned()
+    }
+
     fn of<'o>(&self, object: &'o Object) -> Option<Cow<'o, str>> {
         match self {
             Self::Label(key) => object.label(key).map(Cow::from),
@@ -123,6 +174,12 @@ impl<'l> Filter<'l> {
             && namespace.as_ref().is_none_or(|namespace| namespace == object.namespace())
             && self.labels.matches(&object.meta().labels)
             && self.fields().all(|(key, wanted)| key.of(object).is_some_and(|value| value == wanted))
+    }
+
+    /// It holds for as long as the index stays that [`ObjectSet::candidates`] has built for this filter.
+    pub(super) fn topic(&self) -> Topic {
+        let Listing { kind, namespace, .. } = self.listing;
+        self.equality().map_or(Topic::kind(kind, namespace.as_deref()), |(key, value)| Topic::keyed(kind, &key, &value))
     }
 
     fn fields(&self) -> impl Iterator<Item = (Key, String)> {

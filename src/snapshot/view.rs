@@ -6,9 +6,10 @@ use std::fmt;
 use std::rc::Rc;
 
 use super::object_set::Filter;
+use super::trace::Topic;
 use super::{
     Answer, Depth, Kind, Listing, Need, NotChecked, Object, ObjectRef, ObjectSet, Origin, Probe, Read, Snapshot,
-    Stored, Unread,
+    Stored, Trace, Unread,
 };
 use crate::base::error::{Error, Result};
 use crate::base::time::{self, SignedDuration, Timestamp};
@@ -33,8 +34,8 @@ pub struct View<'s> {
 pub struct Notes {
     pub needs: BTreeSet<Need>,
     pub probes: BTreeSet<Probe>,
-    /// Objects whose next change would confirm or clear a finding.
-    pub watched: BTreeSet<ObjectRef>,
+    /// But for what it watches, this is empty unless the snapshot is followed.
+    pub trace: Trace,
     /// The objects that it read by name or by owner, and so may quote.
     pub consulted: Vec<Object>,
     unread: BTreeMap<Need, Unread>,
@@ -60,7 +61,9 @@ impl<'s> View<'s> {
     }
 
     pub fn into_notes(self) -> Notes {
-        self.notes.take()
+        let mut notes = self.notes.take();
+        notes.trace.compact();
+        notes
     }
 
     pub fn now(&self) -> Timestamp {
@@ -142,6 +145,8 @@ impl<'s> View<'s> {
     }
 
     pub fn get(&self, id: &ObjectRef) -> Read<Object> {
+        self.trace(|| Topic::object(id));
+        self.trace_use(|| Need::Get(id.clone()));
         match self.current(id) {
             Some(object) => {
                 self.notes.borrow_mut().consulted.push(object.clone());
@@ -176,6 +181,7 @@ impl<'s> View<'s> {
     /// What `listing` selects, out of a read of `wider`.
     pub fn list_within(&self, wider: &Listing, listing: &Listing) -> Read<Vec<Object>> {
         let listed = self.require(Need::List(wider.clone())).and_then(|()| Filter::of(listing)).map(|filter| {
+            self.trace(|| filter.topic());
             let candidates: Vec<_> = self.sets().flat_map(|set| set.candidates(&filter)).collect();
             self.current_among(&candidates, |object| filter.selects(object))
         });
@@ -184,6 +190,7 @@ impl<'s> View<'s> {
 
     /// The objects of `kind` that name `owner` by kind and name, whatever the uid. Those `expected` are read either way.
     pub fn owned_by(&self, owner: &ObjectRef, kind: &Kind, expected: &[ObjectRef]) -> Read<Vec<Object>> {
+        self.trace(|| Topic::dependents(&owner.namespace, &owner.name));
         let listing = Listing::new(kind, Some(&owner.namespace));
         let read = match self.tentative().get_owned(owner, &listing, expected) {
             Some(by_name @ (Ok(()) | Err(Unread::Pending))) => by_name,
@@ -228,6 +235,7 @@ impl<'s> View<'s> {
 
     /// Whether [`Self::get`] would answer without a request.
     pub fn has_read(&self, id: &ObjectRef) -> bool {
+        self.trace(|| Topic::object(id));
         self.current(id).is_some() || self.snapshot.outcome(&Need::Get(id.clone())).is_some()
     }
 
@@ -244,7 +252,7 @@ impl<'s> View<'s> {
     /// Asks for further readings of `id`. The judgement must stand without them, since files have none.
     pub fn watch(&self, id: &ObjectRef) {
         if !self.is_tentative {
-            self.notes.borrow_mut().watched.insert(id.clone());
+            self.notes.borrow_mut().trace.watched.insert(id.clone());
         }
     }
 
@@ -289,7 +297,19 @@ impl<'s> View<'s> {
         ids.into_iter().filter_map(|id| self.current(id)).filter(is_wanted).collect()
     }
 
+    fn trace(&self, topic: impl FnOnce() -> Topic) {
+        if self.snapshot.following.is_some() {
+            self.notes.borrow_mut().trace.topics.push(topic());
+        }
+    }
+
+    fn trace_use(&self, need: impl FnOnce() -> Need) {
+        let answered = self.snapshot.following.is_some().then(need).filter(|it| self.snapshot.answers.contains_key(it));
+        self.notes.borrow_mut().trace.needs.extend(answered);
+    }
+
     fn require(&self, need: Need) -> Result<(), Unread> {
+        self.trace_use(|| need.clone());
         let outcome = self.snapshot.outcome(&need).unwrap_or_else(|| self.untried(&need));
         match &outcome {
             Err(Unread::Pending) => drop(self.notes.borrow_mut().needs.insert(need)),

@@ -1,104 +1,198 @@
-//! Keeps a source up to date by watches, for a judgement that is made again and again.
+//! Keeps a snapshot up to date by watches, for judgements that are made again and again.
+//!
+//! What no watch covers, such as a log or one ConfigMap, is read again only for a judgement that has used it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use futures::StreamExt;
-use futures::stream::{self, LocalBoxStream, SelectAll};
+use futures::stream::{LocalBoxStream, SelectAll};
 
-use super::Source;
+use super::feed::{self, News};
+use super::{Judged, Source};
 use crate::base::error::Result;
-use crate::base::time::Timestamp;
-use crate::cluster::{Cluster, RunningClock, WatchEvent};
-use crate::snapshot::{Answer, Listing, Need, Object, Read, Unread, View};
+use crate::base::time::{self, SignedDuration, Timestamp};
+use crate::cluster::{Cluster, RunningClock};
+use crate::snapshot::{Answer, Clock, Listing, Need, Object, Trace, Unread, View};
 
-/// What no watch covers, such as the operator's own Deployment, is read again this often.
-const REREAD: Duration = Duration::from_secs(30);
-/// Everything is, while something that can be listed cannot be watched. So is Flink, which cannot be watched at all.
-const POLL: Duration = Duration::from_secs(3);
+/// Well below the age at which a Lease counts as expired.
+const FRESH: Duration = Duration::from_secs(30);
 /// Events come in bursts, which one judgement will do for.
 const BURST: Duration = Duration::from_millis(100);
 
 pub struct Follower<'c> {
-    pub source: Source,
-    events: SelectAll<LocalBoxStream<'c, (Listing, Result<WatchEvent>)>>,
-    /// The watches that are not delivering.
-    broken: BTreeSet<Listing>,
-    /// When the snapshot was last emptied; `None` if it should be now.
-    since: Option<Instant>,
-    flink_since: Instant,
+    source: Source,
+    cluster: &'c Cluster,
+    /// How often to ask for what cannot be watched: Flink's answers, and lists that we lack the right to watch.
+    poll: Duration,
+    news: SelectAll<LocalBoxStream<'c, (Listing, News)>>,
+    feeds: BTreeMap<Listing, Link>,
+    /// When each request was made that no feed covers.
+    asked: BTreeMap<Need, Instant>,
     clock: RunningClock,
 }
 
+/// Whether what we have is up to date. Worst first.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Link {
+    Lost(String),
+    Starting,
+    Up,
+}
+
 impl<'c> Follower<'c> {
-    pub fn new(source: Source, cluster: &'c Cluster, listings: BTreeSet<Listing>) -> Self {
-        let watch =
-            |listing: Listing| cluster.watch(listing.clone()).map(move |it| (listing.clone(), it)).boxed_local();
-        let events = stream::select_all(listings.into_iter().map(watch));
-        Self {
-            source,
-            events,
-            broken: BTreeSet::new(),
-            since: Some(Instant::now()),
-            flink_since: Instant::now(),
-            clock: RunningClock::showing(cluster.now()),
+    pub fn new(mut source: Source, cluster: &'c Cluster, poll: Duration) -> Self {
+        source.snapshot.follow();
+        let (news, feeds, asked) = Default::default();
+        Self { source, cluster, poll, news, feeds, asked, clock: RunningClock::showing(cluster.now()) }
+    }
+
+    pub fn watch(&mut self, listings: impl IntoIterator<Item = Listing>) {
+        for listing in listings {
+            if !self.feeds.contains_key(&listing) {
+                self.feeds.insert(listing.clone(), Link::Starting);
+                self.asked.remove(&Need::List(listing.clone()));
+                self.news.push(
+                    feed::of(self.cluster, listing.clone(), self.poll)
+                        .map(move |it| (listing.clone(), it))
+                        .boxed_local(),
+                );
+            }
         }
     }
 
-    pub fn now(&self) -> Timestamp {
-        self.clock.now()
+    /// Watches every list that `judge` lacks.
+    pub fn watch_lists_of<T>(&mut self, judge: impl Fn(&View) -> T) {
+        let view = View::new(&self.source.snapshot);
+        judge(&view);
+        let needs = view.into_notes().needs.into_iter();
+        self.watch(needs.filter_map(|need| if let Need::List(listing) = need { Some(listing) } else { None }));
     }
 
-    /// Has the next judgement read everything afresh.
-    pub fn distrust(&mut self) {
-        self.since = None;
+    pub fn link(&self) -> Link {
+        self.feeds.values().min().cloned().unwrap_or(Link::Up)
+    }
+
+    pub fn cluster(&self) -> &'c Cluster {
+        self.cluster
+    }
+
+    pub fn clock(&self) -> Clock {
+        Clock { now: self.now(), ..self.source.snapshot.clock }
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.clock.now().max(self.cluster.now())
     }
 
     /// Waits for a change, or until `limit` has passed, and shows `note` each version of an object that goes by.
     pub async fn listen(&mut self, limit: Duration, mut note: impl FnMut(&Object)) {
         let mut until = tokio::time::Instant::now() + limit;
-        while let Ok(next) = tokio::time::timeout_at(until, self.events.next()).await {
-            let Some((listing, event)) = next else { return tokio::time::sleep_until(until).await };
+        while let Ok(next) = tokio::time::timeout_at(until, self.news.next()).await {
+            let Some((listing, news)) = next else { return tokio::time::sleep_until(until).await };
             until = until.min(tokio::time::Instant::now() + BURST);
             let snapshot = &mut self.source.snapshot;
-            match event {
-                Ok(WatchEvent::Added(object) | WatchEvent::Modified(object)) => {
+            match news {
+                News::Changed(object) => {
                     note(&object);
-                    snapshot.record(Need::Get(object.id().clone()), Ok(Answer::Objects(vec![object])));
+                    snapshot.put(object);
                 }
-                Ok(WatchEvent::Deleted(object)) => {
-                    snapshot.record(Need::Get(object.id().clone()), Ok(Answer::Objects(Vec::new())));
+                News::Gone(id) => snapshot.delete(&id),
+                News::Whole(objects) => {
+                    snapshot.record(Need::List(listing.clone()), objects.map(Answer::Objects));
+                    self.feeds.insert(listing, Link::Up);
                 }
-                Ok(WatchEvent::Listed(_) | WatchEvent::Resumed) => {
-                    self.broken.remove(&listing);
-                    self.distrust();
-                }
-                Ok(WatchEvent::Interrupted(_)) | Err(_) => drop(self.broken.insert(listing)),
+                News::Resumed => drop(self.feeds.insert(listing, Link::Up)),
+                News::Lost(why) => drop(self.feeds.insert(listing, Link::Lost(why))),
+            }
+            // A backlog is always ready, and so would outlast any time-out.
+            if tokio::time::Instant::now() >= until {
+                return;
             }
         }
     }
 
-    /// As [`Source::read_each`].
-    pub async fn read_each<I, T>(&mut self, items: &[I], judge: impl Fn(&View, &I) -> T) -> Result<Vec<T>> {
-        let is_out_of_reach = |it| {
-            matches!(
-                View::new(&self.source.snapshot).list(it),
-                Read::Unread(Unread::Forbidden(_) | Unread::NotInstalled(_))
-            )
+    /// Judges from what the watches have brought. `earlier` is what the same judgements read the last time.
+    pub async fn judge_each<'t, I, T>(
+        &mut self,
+        items: &[I],
+        earlier: impl IntoIterator<Item = &'t Trace>,
+        judge: impl Fn(&View, &I) -> T,
+    ) -> Result<Vec<Judged<T>>> {
+        let used = earlier.into_iter().flat_map(|trace| &trace.needs);
+        let is_stale = |need: &&Need| self.asked.get(need).is_some_and(|at| at.elapsed() >= self.lifetime(need));
+        let stale: BTreeSet<_> = used.filter(is_stale).cloned().collect();
+        self.asked.extend(stale.iter().map(|need| (need.clone(), Instant::now())));
+        self.source.fetch(stale).await?;
+        self.set_clock();
+        let mut all = self.source.settle(&items.iter().collect::<Vec<_>>(), &judge).await?;
+        for Judged { trace, .. } in &mut all {
+            let is_fed = |need: &Need| matches!(need, Need::List(listing) if self.feeds.contains_key(listing));
+            trace.needs = std::mem::take(&mut trace.needs).into_iter().filter(|need| !is_fed(need)).collect();
+            for need in &trace.needs {
+                self.asked.entry(need.clone()).or_insert_with(Instant::now);
+            }
+            self.source.snapshot.keep_versions_of(trace.watched.iter().cloned());
+        }
+        Ok(all)
+    }
+
+    /// Judges from requests of its own, which cannot be out of step as two watches can.
+    pub async fn read_afresh<I, T>(&mut self, items: &[I], judge: impl Fn(&View, &I) -> T) -> Result<Vec<T>> {
+        self.set_clock();
+        self.source.blank().read_each(items, judge).await
+    }
+
+    /// What `judge` will say after `span` if nothing changes, unless that would take another read.
+    pub fn foresee<T>(&mut self, span: Duration, judge: impl Fn(&View) -> T) -> Option<T> {
+        self.source.snapshot.clock.now = time::after(self.now(), span.try_into().unwrap_or(SignedDuration::MAX));
+        let view = View::new(&self.source.snapshot);
+        Some(judge(&view)).filter(|_| !view.is_provisional())
+    }
+
+    /// Tells of a trace whether anything that it has read has changed since the last call; `None` if nothing at all has.
+    pub fn take_changes(&mut self) -> Option<impl Fn(&Trace) -> bool + use<>> {
+        let changes = Some(self.source.snapshot.take_changes()).filter(|changes| !changes.is_empty())?;
+        let is_general = self.feeds.keys().any(|listing| changes.needs.contains(&Need::List(listing.clone())));
+        Some(move |trace: &Trace| is_general || changes.touch(trace))
+    }
+
+    /// How long a judgement can stand on answers that no watch covers. Most change only along with a watched object.
+    pub fn shelf_life(&self, trace: &Trace) -> Option<Duration> {
+        let is_fleeting = |need: &&Need| match self.source.snapshot.failure(need) {
+            Some(why) => matches!(why, Unread::Failed(_) | Unread::TimedOut(_)),
+            None => matches!(need, Need::Flink { .. }),
         };
-        let lifetime = if self.broken.iter().all(is_out_of_reach) { REREAD } else { POLL };
-        if self.since.is_none_or(|since| since.elapsed() >= lifetime) {
-            self.source.forget();
-            self.since = Some(Instant::now());
+        trace.needs.iter().filter(is_fleeting).map(|need| self.lifetime(need)).min()
+    }
+
+    /// Drops every answer that none of these has used.
+    pub fn keep_only<'t>(&mut self, traces: impl Iterator<Item = &'t Trace> + Clone) {
+        let used: BTreeSet<_> = traces.clone().flat_map(|trace| &trace.needs).collect();
+        let is_kept =
+            |need: &Need| used.contains(need) || matches!(need, Need::List(it) if self.feeds.contains_key(it));
+        let answered = self.source.snapshot.answers().map(|(need, _)| need);
+        for need in answered.filter(|need| !is_kept(need)).cloned().collect::<Vec<_>>() {
+            self.asked.remove(&need);
+            self.source.snapshot.release(&need);
         }
-        if self.flink_since.elapsed() >= POLL {
-            self.source.snapshot.forget_flink();
-            self.flink_since = Instant::now();
+        self.source.snapshot.keep_versions_only_of(traces.flat_map(|trace| &trace.watched).cloned().collect());
+    }
+
+    /// A JobManager that was silent would only keep us waiting again.
+    fn lifetime(&self, need: &Need) -> Duration {
+        match (need, self.source.snapshot.failure(need)) {
+            (Need::Flink { .. }, None | Some(Unread::Failed(_))) => self.poll,
+            _ => FRESH,
         }
-        if let Some(server) = self.source.cluster().map(|cluster| cluster.now()).filter(|server| *server > self.now()) {
+    }
+
+    /// Our own clock may run fast, or stand still while the machine sleeps.
+    fn set_clock(&mut self) {
+        let (server, ours) = (self.cluster.now(), self.clock.now());
+        if server > ours || (self.link() == Link::Up && ours.duration_since(server) > SignedDuration::from_mins(2)) {
             self.clock = RunningClock::showing(server);
         }
         self.source.snapshot.clock.now = self.now();
-        self.source.read_each(items, judge).await
     }
 }

@@ -1,8 +1,10 @@
 //! The driver: runs a pure judgement, fetches what it asked for, and runs it again.
 //!
 //! Files and a cluster look the same through it, except that files have nothing more to fetch. `follow` keeps the
-//! snapshot up to date for a judgement that is made again and again.
+//! snapshot up to date for a judgement that is made again and again, and `fleet` decides which are due.
 
+mod feed;
+pub mod fleet;
 pub mod follow;
 
 use std::collections::BTreeSet;
@@ -15,7 +17,7 @@ use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
 use crate::base::words::counted;
 use crate::cluster::Cluster;
-use crate::snapshot::{Basis, Clock, Depth, Need, ObjectRef, Origin, Snapshot, View};
+use crate::snapshot::{Basis, Clock, Depth, Need, Origin, Snapshot, Trace, View};
 use crate::storage::Storage;
 use crate::terminal::{Meter, Printer};
 
@@ -35,10 +37,10 @@ pub struct Source {
     printer: Rc<Printer>,
 }
 
-/// A judgement, and the objects it would like to see again.
-struct Judged<T> {
-    value: T,
-    watched: BTreeSet<ObjectRef>,
+/// A judgement, and what it has read.
+pub struct Judged<T> {
+    pub value: T,
+    pub trace: Trace,
 }
 
 impl Source {
@@ -55,6 +57,13 @@ impl Source {
             cluster: Some(Rc::new(cluster)),
             storage: Storage::default(),
         }
+    }
+
+    /// A source on the same cluster that has read nothing yet.
+    fn blank(&self) -> Self {
+        let mut snapshot = Snapshot::new(Origin::Cluster, self.snapshot.clock);
+        snapshot.depth = self.snapshot.depth;
+        Self { cluster: self.cluster(), ..Self::from_files(snapshot, &self.printer) }
     }
 
     pub fn snapshot(&self) -> &Snapshot {
@@ -104,7 +113,7 @@ impl Source {
         let mut announced = false;
         while self.cluster.is_some() && started.elapsed() < patience {
             let (open, slots): (Vec<_>, Vec<_>) =
-                items.iter().zip(&mut all).filter(|(_, slot)| !slot.watched.is_empty()).unzip();
+                items.iter().zip(&mut all).filter(|(_, slot)| !slot.trace.watched.is_empty()).unzip();
             if open.is_empty() {
                 break;
             }
@@ -114,7 +123,7 @@ impl Source {
                     .status(&format!("Watching {count} for up to {patience:?} to be sure (--observe=0 skips this)..."));
             }
             tokio::time::sleep(OBSERVE_INTERVAL.min(patience)).await;
-            self.fetch(slots.iter().flat_map(|slot| &slot.watched).cloned().map(Need::Get).collect()).await?;
+            self.fetch(slots.iter().flat_map(|slot| &slot.trace.watched).cloned().map(Need::Get).collect()).await?;
             for (slot, judged) in slots.into_iter().zip(self.settle(&open, &judge).await?) {
                 *slot = judged;
             }
@@ -145,7 +154,7 @@ impl Source {
                 let view = View::new(&self.snapshot);
                 let value = judge(&view, item);
                 let notes = view.into_notes();
-                *result = (!notes.is_provisional()).then_some(Judged { value, watched: notes.watched });
+                *result = (!notes.is_provisional()).then_some(Judged { value, trace: notes.trace });
                 needs.extend(notes.needs);
                 probes.extend(notes.probes);
                 self.printer.learn(notes.consulted);

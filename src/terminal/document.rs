@@ -17,6 +17,8 @@ const LINES: &str = "\0lines";
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     Json,
+    /// On one line, for a log.
+    JsonLine,
     Yaml,
 }
 
@@ -83,6 +85,7 @@ pub(super) fn encode(format: Format, value: &Value) -> Result<String> {
     let failed = |error: &dyn std::error::Error| Error::system(format!("cannot write the output: {error}"));
     let text = match format {
         Format::Json => serde_json::to_string_pretty(value).map_err(|error| failed(&error))? + "\n",
+        Format::JsonLine => format!("{value}\n"),
         Format::Yaml => {
             let options = serde_saphyr::ser_options! { compact_list_indent: true, prefer_block_scalars: false };
             let text = serde_saphyr::to_string_with_options(value, options).map_err(|error| failed(&error))?;

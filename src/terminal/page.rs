@@ -111,6 +111,11 @@ impl Page {
         self.add(Block::Patch { indent, line })
     }
 
+    pub fn append(&mut self, other: Self) -> &mut Self {
+        self.blocks.extend(other.blocks);
+        self
+    }
+
     fn add(&mut self, block: Block) -> &mut Self {
         self.blocks.push(block);
         self

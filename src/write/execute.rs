@@ -6,7 +6,7 @@ use super::journal;
 use crate::analysis::confirmed::{Confirmed, Next, Permit};
 use crate::analysis::plan::{Action, Plan, Step};
 use crate::base::error::{Error, Result};
-use crate::cluster::{Cluster, Failure};
+use crate::cluster::{Cluster, Failure, Notice, within};
 use crate::files::journal::{Journal, JournalDir};
 use crate::snapshot::{Object, View};
 use crate::source::Source;
@@ -15,6 +15,7 @@ use crate::source::Source;
 const MAX_CONFLICTS: u32 = 30;
 /// How often one step may go unanswered.
 const MAX_SILENCES: u32 = 2;
+const NOTICE_PATIENCE: Duration = Duration::from_secs(5);
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Sends every step as a dry run, so that a missing right stops the repair before it starts.
@@ -42,10 +43,30 @@ pub struct Execution<'a> {
 
 impl Execution<'_> {
     pub async fn run(&mut self, source: &mut Source, planner: impl Fn(&View) -> Plan) -> Result<()> {
-        while let Some(step) = self.confirmed.remaining().first() {
-            self.carry_out(step, source, &planner).await?;
+        let mut outcome = Ok(());
+        while let (Some(step), Ok(())) = (self.confirmed.remaining().first(), &outcome) {
+            outcome = self.carry_out(step, source, &planner).await;
         }
-        Ok(())
+        if self.journal.entries.iter().any(|entry| entry.confirmed) {
+            self.tell_colleagues(outcome.is_ok()).await;
+        }
+        outcome
+    }
+
+    async fn tell_colleagues(&self, is_whole: bool) {
+        let journal = &self.journal;
+        let notice = Notice {
+            about: &journal.subject(),
+            uid: journal.subject_uid.as_deref(),
+            command: journal.command(),
+            deed: format!("{}{}", if is_whole { "" } else { "part of " }, journal.deed()),
+            journal: &journal.id,
+        };
+        let left = within(NOTICE_PATIENCE, self.cluster.leave_notice(notice)).await;
+        if let Err(why) = left.map_or(Err("the server did not answer".to_owned()), |it| it.map_err(|it| it.to_string()))
+        {
+            self.cluster.printer.warn(&format!("no Event was left for your colleagues: {why}"));
+        }
     }
 
     /// Reads, decides and writes until `step` is behind us.

@@ -85,7 +85,8 @@ fn the_readme_shows_the_real_output() {
 fn the_command_reference_shows_the_real_help() {
     let sections: Vec<_> = include_str!("../../docs/commands.md").split("\n## ").skip(1).collect();
     let overview = bluegreen(["-h"]).output().stdout;
-    let commands = overview.lines().skip_while(|line| *line != "Commands:").take_while(|line| !line.is_empty());
+    let commands =
+        overview.lines().skip_while(|line| !line.starts_with("Usage:")).take_while(|line| *line != "Options:");
     for name in commands.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()) {
         assert!(["", "help"].contains(&name) || sections.iter().any(|section| section.starts_with(name)), "{name}");
     }

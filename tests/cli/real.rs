@@ -8,6 +8,10 @@ use flate2::read::GzDecoder;
 use crate::diagnosis::Expected;
 use crate::support::{bluegreen, fixture};
 
+pub fn recorded(situation: &str) -> String {
+    io::read_to_string(GzDecoder::new(File::open(fixture(format!("real/{situation}.json.gz"))).unwrap())).unwrap()
+}
+
 fn expected(situation: &str) -> Expected<'static> {
     match situation {
         "flink1-started"
@@ -37,7 +41,7 @@ fn each_is_judged_as_its_ledger_showed() {
     assert!(!files.is_empty());
     for file in files {
         let situation = file.file_name().into_string().unwrap().replace(".json.gz", "");
-        let snapshot = io::read_to_string(GzDecoder::new(File::open(file.path()).unwrap())).unwrap();
+        let snapshot = recorded(&situation);
         let diagnose = |flags: &[&str]| bluegreen(["diagnose", "-f-"]).args(flags).stdin(snapshot.clone()).output();
         assert_eq!(expected(&situation).check(diagnose), Ok(()), "{situation}");
     }

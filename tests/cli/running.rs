@@ -197,7 +197,7 @@ fn the_root_of_the_trace_is_given_and_the_loop_is_dated_from_its_start() {
 fn one_failover_is_told_of_while_it_is_recent() {
     let report = |ago| asking(&running(), |flink| flink.failed(THROWN, &[ago]), &["diagnose"]).success().stdout.clone();
     assert!(report(60).contains("The job failed 1m ago, and runs again."), "{}", report(60));
-    assert!(!report(600).contains("failed"), "{}", report(600));
+    assert!(report(600).contains("Earlier: The job failed 10m ago;"), "{}", report(600));
 }
 
 #[test]

@@ -116,6 +116,8 @@ fn a_secret_and_an_escape_in_every_text_field_reach_no_output() {
         "preview -f clean --against planted",
         "repair -f planted --retry",
         "restore-points -f planted -n n0",
+        "history -f planted -n n0",
+        "status -f planted",
         "snapshot -f planted",
         "scheduler show -f scheduler",
         "scheduler show -f scheduler --tree",

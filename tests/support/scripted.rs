@@ -86,8 +86,9 @@ impl Request {
     }
 
     /// Whether it would change something.
+    /// The Event that follows the writes is none of them.
     pub fn is_write(&self) -> bool {
-        self.method != "GET" && !self.target.contains("dryRun=All")
+        self.method != "GET" && !self.target.contains("dryRun=All") && !self.target.ends_with("/events")
     }
 
     /// Sends it to another server without TLS, and gives that one's whole answer.

@@ -21,6 +21,8 @@ pub struct Input {
     pub targets: Vec<Target>,
     /// The files' names, if the source is files.
     pub origin: Option<String>,
+    /// The context, if it is one of several.
+    pub context: Option<String>,
 }
 
 /// What a selection turned out to hold.
@@ -43,7 +45,7 @@ impl Input {
         self.source.set_depth(if is_deep || is_free || !self.is_fleet() { Depth::Deep } else { Depth::Lists });
     }
 
-    fn is_fleet(&self) -> bool {
+    pub fn is_fleet(&self) -> bool {
         self.targets.is_empty() || self.targets.iter().any(|target| matches!(target, Target::All(_)))
     }
 
@@ -124,7 +126,8 @@ impl Input {
                 return Err(error);
             }
             let place = self.scope.namespace.as_ref().map(|namespace| format!(" in {namespace} namespace"));
-            self.printer.status(&format!("No resources found{}.", place.unwrap_or_default()));
+            let context = self.context.as_ref().map(|context| format!(" on {context}")).unwrap_or_default();
+            self.printer.status(&format!("No resources found{}{context}.", place.unwrap_or_default()));
         }
         let failures = errors.iter().map(|error| ("a target", error.to_string()));
         let failures = failures.chain(skipped.iter().map(|reason| ("part of the input", reason.to_string())));

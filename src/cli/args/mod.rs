@@ -1,6 +1,7 @@
 //! The flags that several commands share, and what they come to once the cluster or the files are open.
 
 pub mod any_kind;
+pub mod clusters;
 pub mod input;
 pub mod output;
 pub mod presentation;

@@ -20,7 +20,7 @@ const PRESENT: SignedDuration = SignedDuration::from_secs(5);
 
 #[derive(Debug, clap::Args)]
 pub struct Selection {
-    /// NAME, TYPE, TYPE NAME or TYPE/NAME. A bare name is a FlinkBlueGreenDeployment, else a FlinkDeployment
+    /// NAME, TYPE, TYPE NAME or TYPE/NAME. A bare name is a Blue/Green deployment, a FlinkDeployment or a session job
     #[arg(value_name = "TARGET")]
     pub targets: Vec<String>,
     /// Read this file or folder, or - for standard input, instead of a cluster; may be repeated
@@ -96,6 +96,6 @@ impl Selection {
             namespace: namespace.filter(|_| !self.all_namespaces),
             labels: self.selector.clone().unwrap_or_default(),
         };
-        Ok(Input { source, printer: Rc::clone(&context.printer), scope, targets: Vec::new(), origin })
+        Ok(Input { source, printer: Rc::clone(&context.printer), scope, targets: Vec::new(), origin, context: None })
     }
 }

@@ -107,7 +107,7 @@ fn with_completers(command: Command, typed: &ArgMatches) -> Command {
         let values: fn(&Typed) -> Vec<String> = match (&*name, arg.get_id().as_str()) {
             (_, "targets") => targets,
             (_, "namespace") => |typed| typed.names(&[Kind::NAMESPACE]),
-            (_, "context") => |typed| typed.context.cluster.context_names(),
+            (_, "context" | "contexts") => |typed| typed.context.cluster.context_names().unwrap_or_default(),
             (_, "only") | ("explain", "id") => causes,
             ("undo", "id") => journals,
             _ => return arg,

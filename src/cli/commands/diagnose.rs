@@ -2,21 +2,23 @@
 
 use std::time::Duration;
 
-use crate::analysis::diagnosis::{Diagnosis, Verdict};
-use crate::analysis::finding::Severity;
 use crate::base::error::Result;
+use crate::cli::args::clusters::Clusters;
 use crate::cli::args::output::Output;
 use crate::cli::args::selection::Selection;
+use crate::cli::round::{FailOn, Request};
 use crate::cli::{Context, Exit};
 use crate::cluster::parse_duration;
+use crate::report;
 use crate::report::diagnosis::{Layout, Report};
-use crate::snapshot::{Depth, NotChecked};
-use crate::terminal::{PLAIN, Page};
+use crate::terminal::Page;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
+    #[command(flatten)]
+    clusters: Clusters,
     /// Output format
     #[arg(short, long, value_enum)]
     output: Option<Format>,
@@ -45,56 +47,27 @@ enum Format {
     Wide,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum FailOn {
-    Stuck,
-    AtRisk,
-    Never,
-}
-
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
-    let controllers = context.controllers();
-    let mut input = args.selection.open(context, &controllers.kinds()).await?;
-    input.examine(args.deep);
-    input.source.allow_storage(args.storage);
-    let found = input.subjects(&controllers.all()).await?;
-    let diagnoses = input.diagnose(&found.items, args.observe).await?;
-    let mut not_checked = found.not_checked;
-    let is_shallow = input.source.cluster().is_some() && input.source.snapshot().depth < Depth::Deep;
-    if is_shallow && diagnoses.iter().any(|diagnosis| diagnosis.is_processing == Some(true)) {
-        not_checked.push(NotChecked::new("checkpoints and exceptions in Flink", "name a job, or add --deep"));
-    }
-    let report = Report::new(input.source.snapshot().clock, diagnoses, not_checked);
-
-    let audience = context.audience(input.source.cluster().as_deref());
+    let (Args { selection, clusters, deep, storage, observe, .. }, controllers) = (&args, context.controllers());
+    let controllers = &controllers.all();
+    let request = Request { selection, clusters, controllers, deep: *deep, storage: *storage, observe: *observe };
+    let round = request.run(context).await?;
     match args.output {
-        Some(Format::Json) => context.print(Output::Json, &report.json(&audience))?,
-        Some(Format::Yaml) => context.print(Output::Yaml, &report.json(&audience))?,
-        Some(Format::Name) => {
+        Some(Format::Json) => context.print(Output::Json, &Report::json(&round.reports, &round.gaps()))?,
+        Some(Format::Yaml) => context.print(Output::Yaml, &Report::json(&round.reports, &round.gaps()))?,
+        Some(Format::Name) => context.printer.page(&round.names())?,
+        format => {
+            let (wide, rows_only) = (format == Some(Format::Wide), args.no_headers);
+            let layout = Layout { wide, rows_only, is_one_of_several: round.has_several() };
             let mut page = Page::default();
-            for diagnosis in &report.diagnoses {
-                page.line(PLAIN, &diagnosis.subject.full_name());
+            for (audience, report) in round.reports.iter().filter(|(_, report)| !report.diagnoses.is_empty()) {
+                report.add_to(&mut page, audience, layout);
+            }
+            if !rows_only {
+                report::not_checked(&mut page, &round.gaps());
             }
             context.printer.page(&page)?;
         }
-        _ if report.diagnoses.is_empty() => {}
-        format => {
-            let layout = Layout { wide: format == Some(Format::Wide), rows_only: args.no_headers };
-            context.printer.page(&report.page(&audience, layout))?;
-        }
     }
-    Ok(match args.fail_on {
-        FailOn::Never => Exit::Fine,
-        FailOn::Stuck => worst(&report.diagnoses, Severity::Stuck).max(found.exit),
-        FailOn::AtRisk => worst(&report.diagnoses, Severity::AtRisk).max(found.exit),
-    })
-}
-
-fn worst(diagnoses: &[Diagnosis], line: Severity) -> Exit {
-    let exit = |diagnosis: &Diagnosis| match diagnosis.verdict() {
-        _ if diagnosis.faults().any(|finding| finding.severity <= line) => Exit::Found,
-        Verdict::Unknown => Exit::Failed,
-        _ => Exit::Fine,
-    };
-    diagnoses.iter().map(exit).max().unwrap_or(Exit::Fine)
+    Ok(round.exit(args.fail_on))
 }

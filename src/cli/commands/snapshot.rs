@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::analysis::controller::Controller;
 use crate::base::error::Result;
 use crate::cli::args::output::Output;
 use crate::cli::args::selection::Selection;
@@ -33,6 +34,10 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let found = input.subjects(&controllers.all()).await?;
     // Diagnosing is what fetches all that a diagnosis reads.
     input.diagnose(&found.items, args.observe).await?;
+    if !input.is_fleet() {
+        let jobs: Vec<_> = found.items.iter().filter(|it| controllers.flink.kinds().contains(&it.id.kind)).collect();
+        input.source.read_each(&jobs, |view, job| drop(controllers.flink.history(view, &job.id))).await?;
+    }
 
     let snapshot = input.source.snapshot();
     let masked = context.printer.secrets() == Secrets::Masked || snapshot.is_masked();

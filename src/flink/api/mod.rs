@@ -24,7 +24,7 @@ pub const DEPLOYMENT: Kind = Kind::new(GROUP, "v1beta1", "FlinkDeployment", "fli
 pub const SESSION_JOB: Kind = Kind::new(GROUP, "v1beta1", "FlinkSessionJob", "flinksessionjobs").or("sessionjob");
 pub const SNAPSHOT: Kind = Kind::new(GROUP, "v1beta1", "FlinkStateSnapshot", "flinkstatesnapshots");
 pub const KINDS: &[Kind] = &[PARENT, DEPLOYMENT, SESSION_JOB];
-pub const BARE_NAME_KINDS: &[Kind] = &[PARENT, DEPLOYMENT];
+pub const BARE_NAME_KINDS: &[Kind] = KINDS;
 
 /// The validator's limit for a FlinkDeployment.
 pub const MAX_NAME_LENGTH: usize = 45;

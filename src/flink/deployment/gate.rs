@@ -142,7 +142,8 @@ fn awaited_savepoint(facts: &DeploymentFacts, name: &str) -> Option<Progress> {
     }
 }
 
-fn release(facts: &DeploymentFacts) -> Release {
+/// What the job that is deployed now runs, and started from.
+pub fn release(facts: &DeploymentFacts) -> Release {
     let resource = facts.resource;
     let by_flink =
         facts.live().filter(|job| job.exceptions.is_empty()).and_then(|job| job.checkpoints()).map(|checkpoints| {

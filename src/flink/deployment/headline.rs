@@ -1,7 +1,8 @@
 //! The first thing that a report says: what runs, and whether data is being processed.
 
 use super::causes::{CRASH_LOOP, IMAGE_PULL, JOB_FAILING, JOBMANAGER_MISSING, SUSPENDED_JOB_RUNNING, UNSCHEDULABLE};
-use crate::analysis::diagnosis::{Diagnosis, Motion, Verdict};
+use super::lately;
+use crate::analysis::diagnosis::{Activity, Diagnosis, Motion, Verdict};
 use crate::analysis::finding::{self, Cause, Finding, Severity};
 use crate::base::time::{self, SignedDuration};
 use crate::flink::api::resource::{JobState, Resource};
@@ -21,7 +22,6 @@ pub struct Situation<'a> {
     pub doubt: Option<&'static str>,
 }
 
-const DOWN: &str = "The job is down: no data is being processed.";
 pub const OPERATOR_IS_DOWN: &str = "the operator is not keeping the status up to date";
 
 impl Situation<'_> {
@@ -41,41 +41,49 @@ impl Situation<'_> {
         let is_found = |cause| self.serving.is_some_and(|serving| has_fault(&diagnosis.findings, serving, cause));
         let is_moving =
             diagnosis.verdict() != Verdict::Stuck && matches!(diagnosis.motion, Motion::Awaited | Motion::UnderWay);
-        diagnosis.headline = Some(match diagnosis.is_processing {
-            Some(true) if is_found(SUSPENDED_JOB_RUNNING) => {
+        let activity = match diagnosis.is_processing {
+            Some(true) if is_found(JOB_FAILING) => Activity::Flapping,
+            Some(true) if !self.is_outdated || is_found(SUSPENDED_JOB_RUNNING) => Activity::Running,
+            Some(true) if is_moving => Activity::Updating,
+            Some(true) => Activity::Outdated,
+            Some(false) if is_found(JOBMANAGER_MISSING) => Activity::Down,
+            Some(false) => self.while_stopped(is_moving),
+            None => Activity::Unknown,
+        };
+        let old = running.map_or("The job", Spec::short_image);
+        let is_new_image = running.is_some_and(|spec| spec.short_image() != self.wanted.short_image());
+        let new = if is_new_image { self.wanted.short_image() } else { "The latest change" };
+        diagnosis.headline = Some(match activity {
+            _ if diagnosis.is_processing == Some(true) && is_found(SUSPENDED_JOB_RUNNING) => {
                 "It should be suspended, and it is processing data.".to_owned()
             }
-            Some(true) if is_found(JOB_FAILING) => {
-                "The job keeps failing, and processes data only in between.".to_owned()
-            }
-            Some(false) if is_found(JOBMANAGER_MISSING) => DOWN.to_owned(),
-            Some(true) => self.while_running(running, is_moving),
-            Some(false) => self.while_stopped(is_moving).to_owned(),
-            None => {
+            Activity::Down => "The job is down: no data is being processed.".to_owned(),
+            Activity::Flapping => "The job keeps failing, and processes data only in between.".to_owned(),
+            Activity::Outdated => format!("{new} is not deployed. {old} still runs, so there is no outage."),
+            Activity::Updating => format!("{new} is on its way. {old} still runs, so there is no outage."),
+            Activity::Running => format!("{old} is running."),
+            Activity::Starting => "No data is being processed yet.".to_owned(),
+            Activity::Suspended => "It is suspended, as its spec asks, and processes no data.".to_owned(),
+            Activity::Finished => "The job has finished.".to_owned(),
+            Activity::Unknown => {
                 let why = self.doubt.unwrap_or("the operator has lost sight of the job");
                 format!("Whether data is being processed is not known: {why}.")
             }
         });
-    }
-
-    fn while_running(&self, running: Option<&Spec>, is_moving: bool) -> String {
-        let old = running.map_or("The job", Spec::short_image);
-        if !self.is_outdated {
-            return format!("{old} is running.");
+        diagnosis.activity = Some(activity);
+        diagnosis.saved = self.serving.and_then(|serving| lately::saved(view, serving));
+        if diagnosis.verdict() == Verdict::Healthy && diagnosis.findings.is_empty() && activity == Activity::Running {
+            diagnosis.earlier = self.serving.and_then(|serving| lately::outage(view, serving));
         }
-        let is_new_image = running.is_some_and(|spec| spec.short_image() != self.wanted.short_image());
-        let new = if is_new_image { self.wanted.short_image() } else { "The latest change" };
-        let fate = if is_moving { "is on its way" } else { "is not deployed" };
-        format!("{new} {fate}. {old} still runs, so there is no outage.")
     }
 
-    fn while_stopped(&self, is_moving: bool) -> &'static str {
+    fn while_stopped(&self, is_moving: bool) -> Activity {
         match self.serving.map(Resource::job_state) {
-            _ if self.wanted.is_suspended() => "It is suspended, as its spec asks, and processes no data.",
-            Some(JobState::Finished) if self.serving.is_some_and(Resource::is_up) => "The job has finished.",
-            Some(JobState::Restarting | JobState::Failing | JobState::Failed) => DOWN,
-            _ if is_moving => "No data is being processed yet.",
-            _ => DOWN,
+            _ if self.wanted.is_suspended() => Activity::Suspended,
+            Some(JobState::Finished) if self.serving.is_some_and(Resource::is_up) => Activity::Finished,
+            Some(JobState::Restarting | JobState::Failing | JobState::Failed) => Activity::Down,
+            _ if is_moving => Activity::Starting,
+            _ => Activity::Down,
         }
     }
 }

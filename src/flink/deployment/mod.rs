@@ -8,6 +8,7 @@ pub mod diff;
 pub mod facts;
 pub mod gate;
 pub mod headline;
+mod lately;
 pub mod model;
 pub mod plan;
 pub mod pod_rows;

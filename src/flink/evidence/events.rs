@@ -7,7 +7,6 @@ use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::flink::api::resource::JobState;
 use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
 
-const EVENT: Kind = Kind::new("", "v1", "Event", "events");
 /// A fault that lasts repeats its Event well within this, even at the operator's longest early back-off.
 const RECENT: SignedDuration = SignedDuration::from_mins(15);
 
@@ -19,6 +18,7 @@ pub struct Event {
     pub reason: String,
     pub message: String,
     pub component: String,
+    pub is_warning: bool,
     pub count: u64,
     pub first: Option<Timestamp>,
     pub last: Option<Timestamp>,
@@ -34,20 +34,24 @@ impl Events {
             Some(uid) => format!("involvedObject.uid={uid}"),
             None => format!("involvedObject.kind={},involvedObject.name={}", object.id().kind.name, object.name()),
         };
-        let own = Listing { fields, ..Listing::new(&EVENT, Some(object.namespace())) };
+        let own = Listing { fields, ..Listing::new(&Kind::EVENT, Some(object.namespace())) };
         let source = view.at_hand(&Self::listing(&object.id().kind, Some(object.namespace())));
         Ok(Self::read(&view.list_within(source.as_ref().unwrap_or(&own), &own).all()?))
     }
 
     /// Those of every object of a kind.
     pub fn listing(about: &Kind, namespace: Option<&str>) -> Listing {
-        Listing { fields: format!("involvedObject.kind={}", about.name), ..Listing::new(&EVENT, namespace) }
+        Listing { fields: format!("involvedObject.kind={}", about.name), ..Listing::new(&Kind::EVENT, namespace) }
+    }
+
+    /// Those of every object that has had this name.
+    pub fn of_all_named(view: &View, id: &ObjectRef) -> Result<Self, Unread> {
+        Self::list(view, &id.namespace, format!("involvedObject.kind={},involvedObject.name={}", id.kind.name, id.name))
     }
 
     /// Those of the last object that had this name, which may be gone.
     pub fn of_last_named(view: &View, id: &ObjectRef) -> Result<Self, Unread> {
-        let fields = format!("involvedObject.kind={},involvedObject.name={}", id.kind.name, id.name);
-        let Self(mut events) = Self::list(view, &id.namespace, fields)?;
+        let Self(mut events) = Self::of_all_named(view, id)?;
         let uid = events.first().map(|newest| newest.about_uid.clone());
         events.retain(|event| Some(&event.about_uid) == uid.as_ref());
         Ok(Self(events))
@@ -59,7 +63,7 @@ impl Events {
     }
 
     fn list(view: &View, namespace: &str, fields: String) -> Result<Self, Unread> {
-        Ok(Self::read(&view.list(&Listing { fields, ..Listing::new(&EVENT, Some(namespace)) }).all()?))
+        Ok(Self::read(&view.list(&Listing { fields, ..Listing::new(&Kind::EVENT, Some(namespace)) }).all()?))
     }
 
     fn read(objects: &[Object]) -> Self {
@@ -92,6 +96,7 @@ impl Event {
             reason: text(&event["reason"]),
             message: text(&event["message"]),
             component: text(&event["source"]["component"]),
+            is_warning: event["type"] == "Warning",
             count: event["series"]["count"].as_u64().or(event["count"].as_u64()).unwrap_or(1),
             first,
             last: last.or(first).or(object.meta().creation_timestamp),
@@ -111,6 +116,10 @@ impl Event {
     /// Whether it tells of the job reaching this state.
     pub fn is_change_to(&self, state: JobState) -> bool {
         self.reason == "JobStatusChanged" && self.message.ends_with(&format!(" to {state}"))
+    }
+
+    pub fn is_change_from(&self, state: JobState) -> bool {
+        self.reason == "JobStatusChanged" && self.message.contains(&format!(" from {state} "))
     }
 
     pub fn evidence(&self, now: Timestamp) -> String {

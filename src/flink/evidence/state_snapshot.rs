@@ -109,6 +109,10 @@ impl StateSnapshot {
         if let Outcome::Retrying(error) | Outcome::Failed(error) = &self.outcome { Some(error) } else { None }
     }
 
+    pub fn is_for_upgrade(&self) -> bool {
+        self.object.label("snapshot.trigger-type") == Some("UPGRADE")
+    }
+
     /// Whether somebody asked for it, and not a schedule or an upgrade.
     pub fn is_manual(&self) -> bool {
         self.object.label("snapshot.trigger-type").is_none_or(|trigger| trigger == "MANUAL")

@@ -65,11 +65,12 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     }
     let report = Report::new(observed.clock, diagnoses, observed.not_checked);
     let audience = context.audience(None);
+    let has_loop = report.diagnoses.iter().any(is_looping);
     match args.output {
-        Some(output) => context.print(output, &report.json(&audience))?,
+        Some(output) => context.print(output, &Report::json(&[(audience, report)], &[]))?,
         None => context.printer.page(&page(&report, &audience, &observed.extent))?,
     }
-    Ok(if report.diagnoses.iter().any(is_looping) { Exit::Found } else { observed.exit })
+    Ok(if has_loop { Exit::Found } else { observed.exit })
 }
 
 fn page(report: &Report, audience: &Audience, extent: &str) -> Page {

@@ -56,11 +56,7 @@ pub(super) async fn observe(context: &Context, args: &Args) -> Result<Observed> 
             () = &mut over => break,
             _ = &mut stopped => break,
             _ = progress.tick() => context.printer.status(&format!("{} so far", observation.extent())),
-            Some(event) = events.next() => match event {
-                Ok(event) => observation.take(context, event),
-                Err(error) if observation.outage.is_none() => return Err(error),
-                Err(_) => break,
-            },
+            Some(event) = events.next() => observation.take(context, event?),
         }
     }
     Ok(observation.conclude())

@@ -80,10 +80,11 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         .await
         .ok_or_else(|| waiter::silent(args.timeout))??;
     let cluster = source.cluster().ok_or_else(|| Error::input("only a cluster can be waited for"))?;
-    let listings = goals.iter().flat_map(|goal| flink.watches(&goal.id)).collect();
     source.set_depth(Depth::Deep);
+    let mut follower = Follower::new(source, &cluster, waiter::POLL);
+    follower.watch(goals.iter().flat_map(|goal| flink.watches(&goal.id)));
     let terms = Terms { gate: args.gate(cluster.now()), started, limit: args.timeout, output: args.output };
-    let mut waiter = Waiter::new(context, &flink, Follower::new(source, &cluster, listings), goals, terms);
+    let mut waiter = Waiter::new(context, &flink, follower, goals, terms);
 
     let stage = waiter.keep().await?;
     waiter.conclude(stage).await?;

@@ -13,12 +13,14 @@ use crate::cluster::within;
 use crate::report::diagnosis::{Layout, Report};
 use crate::report::outcome;
 use crate::report::progress::{Frame, Log, pictures};
-use crate::snapshot::View;
-use crate::source::follow::Follower;
+use crate::snapshot::{Trace, View};
+use crate::source::follow::{Follower, Link};
 use crate::terminal::{PLAIN, Page, Screen};
 
 /// Deadlines pass without any event.
 const TICK: Duration = Duration::from_secs(1);
+/// For what cannot be watched.
+pub const POLL: Duration = Duration::from_secs(3);
 /// Objects are read one by one, and a pass of the operator writes several. A failure counts once it has lasted this long.
 const SETTLING: Duration = Duration::from_secs(2);
 /// What a read that began in time, or the last diagnosis, may take beyond the time-out.
@@ -31,7 +33,15 @@ pub struct Waiter<'a> {
     goals: Vec<Goal>,
     /// The latest progress of each goal.
     all: Vec<Progress>,
+    /// What that was judged from.
+    traces: Vec<Trace>,
     terms: Terms,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reading {
+    Watched,
+    Afresh,
 }
 
 /// What the flags ask for.
@@ -50,14 +60,14 @@ impl<'a> Waiter<'a> {
         goals: Vec<Goal>,
         terms: Terms,
     ) -> Self {
-        Self { context, rollout, follower, goals, all: Vec::new(), terms }
+        Self { context, rollout, follower, goals, all: Vec::new(), traces: Vec::new(), terms }
     }
 
     /// Follows the goals until all are done, one has failed, or the time is up.
     pub async fn keep(&mut self) -> Result<Stage> {
         let (mut screen, mut log) = (if self.terms.output.is_none() { Screen::open() } else { None }, Log::default());
         // What cannot be read at the start is a missing right. Later on it is an outage, which may pass.
-        self.all = within(self.left().saturating_add(OVERTIME), self.judge())
+        self.all = within(self.left().saturating_add(OVERTIME), self.judge(Reading::Afresh))
             .await
             .ok_or_else(|| silent(self.terms.limit))??;
         if let Some((goal, progress)) = self.at(Stage::Unknown).next() {
@@ -89,38 +99,47 @@ impl<'a> Waiter<'a> {
             match self.stage() {
                 outcome @ (Stage::Done | Stage::Failed) => return Ok(outcome),
                 stage if self.left().is_zero() => return Ok(stage),
-                Stage::Unknown => self.follower.distrust(),
-                Stage::UnderWay => {}
+                Stage::Unknown | Stage::UnderWay => {}
             }
-            let (rollout, pause) = (self.rollout, TICK.min(self.left()));
+            let pause = if self.follower.link() == Link::Up { TICK } else { POLL };
+            let (rollout, pause) = (self.rollout, pause.min(self.left()));
             let note = |object: &_| self.goals.iter_mut().for_each(|goal| goal.note(rollout, object));
             self.follower.listen(pause, note).await;
-            self.update().await;
+            let is_watched = self.follower.link() == Link::Up && self.stage() != Stage::Unknown;
+            self.update(if is_watched { Reading::Watched } else { Reading::Afresh }).await;
         }
     }
 
     async fn confirm(&mut self, pause: Duration) {
         let suspected = self.stage();
         tokio::time::sleep(pause).await;
-        self.follower.distrust();
-        self.update().await;
+        self.update(Reading::Afresh).await;
         if self.stage() == Stage::Failed && suspected != Stage::Failed {
             Box::pin(self.confirm(SETTLING)).await;
         }
     }
 
-    async fn update(&mut self) {
-        let judged = within(self.left().saturating_add(OVERTIME), self.judge()).await;
+    async fn update(&mut self, reading: Reading) {
+        let judged = within(self.left().saturating_add(OVERTIME), self.judge(reading)).await;
         self.all = judged.unwrap_or_else(|| Err(Error::unread("the server does not answer"))).unwrap_or_else(|error| {
             vec![Progress::new(Stage::Unknown, format!("It could not be read: {error}")); self.goals.len()]
         });
     }
 
-    async fn judge(&mut self) -> Result<Vec<Progress>> {
+    async fn judge(&mut self, reading: Reading) -> Result<Vec<Progress>> {
         let judge = |view: &View, goal: &Goal| {
             (view.get(&goal.id).if_present(), goal.progress(self.rollout, view, &self.terms.gate))
         };
-        let (objects, all): (Vec<_>, _) = self.follower.read_each(&self.goals, judge).await?.into_iter().unzip();
+        let judged = if reading == Reading::Afresh {
+            self.follower.read_afresh(&self.goals, judge).await?
+        } else {
+            let judged = self.follower.judge_each(&self.goals, &self.traces, judge).await?;
+            let values;
+            (values, self.traces) = judged.into_iter().map(|judged| (judged.value, judged.trace)).unzip();
+            self.follower.keep_only(self.traces.iter());
+            values
+        };
+        let (objects, all): (Vec<_>, _) = judged.into_iter().unzip();
         for (goal, object) in self.goals.iter_mut().zip(objects) {
             if let Some(object) = object {
                 goal.note(self.rollout, &object);
@@ -134,15 +153,15 @@ impl<'a> Waiter<'a> {
         let open = self.at(stage).filter(|(goal, _)| stage != Stage::Done && goal.is_applied());
         let ids: Vec<_> = open.map(|(goal, _)| goal.id.clone()).collect();
         let diagnose = |view: &View, id: &_| view.get(id).if_present().map(|_| self.rollout.diagnose(view, id));
-        let diagnoses = within(OVERTIME, self.follower.read_each(&ids, diagnose)).await.and_then(Result::ok);
+        let diagnoses = within(OVERTIME, self.follower.read_afresh(&ids, diagnose)).await.and_then(Result::ok);
         let diagnoses: Vec<_> = diagnoses.into_iter().flatten().flatten().collect();
-        let audience = self.context.audience(self.follower.source.cluster().as_deref());
+        let audience = self.context.audience(Some(self.follower.cluster()));
         if let Some(output) = self.terms.output {
             let subjects = self.goals.iter().map(|goal| &goal.id).zip(&self.all);
             return self.context.print(output, &outcome::json(&audience, stage, subjects, &diagnoses));
         }
         for diagnosis in diagnoses.into_iter().filter(|diagnosis| !diagnosis.findings.is_empty()) {
-            let report = Report::new(self.follower.source.snapshot().clock, vec![diagnosis], Vec::new());
+            let report = Report::new(self.follower.clock(), vec![diagnosis], Vec::new());
             self.context.printer.page(Page::default().end_line())?;
             self.context.printer.page(&report.page(&audience, Layout::default()))?;
         }

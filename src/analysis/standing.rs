@@ -1,0 +1,60 @@
+//! As much of a diagnosis as fits one line. It holds no age, so it stays the same while nothing happens.
+
+use std::sync::Arc;
+
+use super::controller::Controller;
+use super::diagnosis::{Activity, Diagnosis, Verdict};
+use super::finding::Cause;
+use crate::base::time::Timestamp;
+use crate::snapshot::{ObjectRef, View};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Standing {
+    pub subject: ObjectRef,
+    pub verdict: Verdict,
+    pub cause: Option<Cause>,
+    pub since: Option<Timestamp>,
+    pub activity: Option<Activity>,
+    pub is_processing: Option<bool>,
+    pub running_image: Option<String>,
+    pub wanted_image: Option<String>,
+    pub saved: Option<Timestamp>,
+}
+
+/// What is known of one cluster's jobs.
+#[derive(Debug, Clone)]
+pub struct Sample {
+    pub context: String,
+    /// Whether `jobs` is whole and up to date.
+    pub is_up: bool,
+    pub jobs: Arc<[Standing]>,
+}
+
+impl Standing {
+    /// It has no advice, so the plans behind the advice are not made.
+    pub fn judge(controller: &dyn Controller, view: &View, subject: &ObjectRef) -> Self {
+        let diagnosis = controller.examine(view, subject).unwrap_or_else(|why| Diagnosis::unknown(subject, &why));
+        view.quote_nothing();
+        Self::from(&diagnosis)
+    }
+
+    pub fn images(&self) -> impl Iterator<Item = &String> {
+        self.running_image.iter().chain(&self.wanted_image)
+    }
+}
+
+impl From<&Diagnosis> for Standing {
+    fn from(diagnosis: &Diagnosis) -> Self {
+        Self {
+            subject: diagnosis.subject.clone(),
+            verdict: diagnosis.verdict(),
+            cause: diagnosis.cause(),
+            since: diagnosis.since(),
+            activity: diagnosis.activity,
+            is_processing: diagnosis.is_processing,
+            running_image: diagnosis.running_image.clone(),
+            wanted_image: diagnosis.wanted_image.clone(),
+            saved: diagnosis.saved,
+        }
+    }
+}

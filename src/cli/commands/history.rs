@@ -1,0 +1,88 @@
+//! `history`
+
+use std::path::PathBuf;
+
+use crate::analysis::controller::Controller;
+use crate::analysis::timeline::{Entry, Reach, Timeline, Weight, Witness};
+use crate::base::error::{Error, Result};
+use crate::base::time::{SignedDuration, Timestamp};
+use crate::cli::args::output::Output;
+use crate::cli::args::selection::Selection;
+use crate::cli::{Context, Exit};
+use crate::cluster::parse_duration;
+use crate::files::journal::{Journal, JournalDir};
+use crate::report::timeline;
+use crate::snapshot::Depth;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("subjects").args(["targets", "files", "selector"]).multiple(true).required(true))]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    /// Leave out what was over before then: a duration such as 6h, or an RFC 3339 instant
+    #[arg(long, value_name = "WHEN", value_parser = parse_since)]
+    since: Option<Since>,
+    /// Folder for journals, instead of the user's state folder
+    #[arg(long, value_name = "DIR")]
+    journal_dir: Option<PathBuf>,
+    /// Output format
+    #[arg(short, long, value_enum)]
+    output: Option<Output>,
+}
+
+#[derive(Clone, Copy)]
+enum Since {
+    Ago(SignedDuration),
+    At(Timestamp),
+}
+
+fn parse_since(text: &str) -> Result<Since, &'static str> {
+    let ago = parse_duration(text).ok().and_then(|span| span.try_into().ok()).map(Since::Ago);
+    ago.or_else(|| text.parse().ok().map(Since::At))
+        .ok_or("expected a duration such as 90m or 48h, or a time such as 2026-12-25T03:10:00Z")
+}
+
+pub async fn run(context: &Context, args: Args) -> Result<Exit> {
+    let flink = context.controllers().flink;
+    let mut input = args.selection.open(context, flink.kinds()).await?;
+    input.source.set_depth(Depth::Deep);
+    let found = input.subjects(&[&flink]).await?;
+    let [subject] = &found.items[..] else { return Err(Error::usage("this command takes one job").hint("name it")) };
+    let uid = input.source.read(|view| view.get(&subject.id).if_present()?.meta().uid.clone()).await?;
+    let mut history = input.source.read(|view| flink.history(view, &subject.id)).await??;
+
+    // A machine with no home folder has no journals.
+    let (mut journals, unreadable) = JournalDir::new(args.journal_dir).map_or(Ok(Default::default()), |it| it.all())?;
+    unreadable.iter().for_each(|error| context.printer.warn(&error.to_string()));
+    let now = input.source.snapshot().clock.now;
+    let is_live = input.source.cluster().is_some();
+    journals.retain(|journal| uid.is_some() && journal.subject_uid == uid && (is_live || journal.created_at <= now));
+    add_journals(&mut history, &journals);
+    history.arrange(args.since.map(|since| match since {
+        Since::Ago(span) => now.checked_sub(span).unwrap_or(Timestamp::MIN),
+        Since::At(instant) => instant,
+    }));
+
+    let audience = context.audience(input.source.cluster().as_deref());
+    match args.output {
+        Some(output) => context.print(output, &timeline::json(&audience, &history))?,
+        None => context.printer.page(&timeline::page(&audience, &history, now))?,
+    }
+    Ok(found.exit)
+}
+
+/// A journal takes the place of the Event that its run has left.
+fn add_journals(history: &mut Timeline, journals: &[Journal]) {
+    history.entries.retain(|entry| !journals.iter().any(|journal| entry.text.contains(&journal.id)));
+    for journal in journals {
+        let way_back = journal.order.as_ref().and_then(|order| order.way_back.as_ref());
+        let way_back = way_back.map(|path| format!(". The way back is {path}")).unwrap_or_default();
+        let text = format!("You ran {} (journal {}){way_back}", journal.deed(), journal.id);
+        // It is put before what it brought about in the same second.
+        history
+            .entries
+            .insert(0, Entry::new(journal.created_at, Witness::Journals, &history.subject.name, Weight::Change, text));
+    }
+    let since = journals.first().map(|journal| journal.created_at);
+    history.reach.push(Reach { source: Witness::Journals, since, limit: "only what was run on this machine" });
+}

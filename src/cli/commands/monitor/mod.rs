@@ -1,0 +1,62 @@
+//! `monitor`
+
+mod server;
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use server::{Exposition, Server};
+
+use crate::analysis::diagnosis::Verdict;
+use crate::analysis::standing::Standing;
+use crate::base::error::Result;
+use crate::cli::args::clusters::Clusters;
+use crate::cli::args::selection::{Selection, checked_selector};
+use crate::cli::lookout::{Lookout, Sighting};
+use crate::cli::{Context, Exit};
+use crate::report::metrics;
+use crate::source::fleet::Turn;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// IP address and port to serve /metrics on, such as 127.0.0.1:9464 or 0.0.0.0:9464
+    #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
+    listen: SocketAddr,
+    /// Follow the jobs of every namespace
+    #[arg(short = 'A', long)]
+    all_namespaces: bool,
+    /// Label selector, such as team=payments
+    #[arg(short = 'l', long, value_parser = checked_selector)]
+    selector: Option<String>,
+    #[command(flatten)]
+    clusters: Clusters,
+    /// Also ask Flink about every job, every 30 seconds
+    #[arg(long)]
+    deep: bool,
+}
+
+fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
+    text.parse()
+        .map_err(|_| "expected an IP address and a port, such as 127.0.0.1:9464, or 0.0.0.0:9464 for every interface")
+}
+
+pub async fn run(context: &Context, Args { listen, all_namespaces, selector, clusters, deep }: Args) -> Result<Exit> {
+    let selection = Selection { targets: Vec::new(), files: Vec::new(), all_namespaces, selector, at: None };
+    let server = Server::start(listen)?;
+    context.printer.status(&format!("Serving http://{}/metrics", server.address));
+    // A sound job is no news the first time that it is seen.
+    let is_news = |Turn { before, after }: &Turn<Standing>| {
+        before.is_some() || after.as_ref().is_some_and(|job| job.verdict != Verdict::Healthy)
+    };
+    let tell = |sighting: &Sighting| {
+        if sighting.turns.is_empty() && sighting.link.is_none() {
+            return Ok(());
+        }
+        let is_ready = sighting.is_complete && sighting.samples.iter().all(|sample| sample.is_up);
+        server.publish(Exposition { metrics: metrics::encode(sighting.samples.clone()).into(), is_ready });
+        sighting.tell_of_link(&context.printer);
+        sighting.log(&context.printer, is_news)
+    };
+    let lookout = Lookout { selection: &selection, clusters: &clusters, deep, beat: Duration::from_hours(1) };
+    lookout.keep(context, tell).await.map(|()| Exit::Fine)
+}

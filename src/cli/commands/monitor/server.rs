@@ -1,0 +1,85 @@
+//! Serves the latest metrics from a thread of its own, so that no judgement keeps a scrape waiting.
+
+use std::convert::Infallible;
+use std::net::{SocketAddr, TcpListener};
+use std::time::Duration;
+
+use http::header::CONTENT_TYPE;
+use http::{Method, Request, Response, StatusCode};
+use http_body_util::Full;
+use hyper::body::{Bytes, Incoming};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::sync::watch;
+
+use crate::base::error::{Error, Result};
+
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+const PLAIN_TEXT: &str = "text/plain; charset=utf-8";
+/// As when we have run out of file descriptors.
+const AFTER_FAILURE: Duration = Duration::from_millis(100);
+
+pub struct Exposition {
+    pub metrics: Bytes,
+    /// Whether every cluster is seen as it is now.
+    pub is_ready: bool,
+}
+
+pub struct Server {
+    pub address: SocketAddr,
+    latest: watch::Sender<Option<Exposition>>,
+}
+
+impl Server {
+    pub fn start(address: SocketAddr) -> Result<Self> {
+        let start = || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            let listener = TcpListener::bind(address)?;
+            listener.set_nonblocking(true)?;
+            let (address, (latest, shown)) = (listener.local_addr()?, watch::channel(None));
+            let listener = {
+                let _entered = runtime.enter();
+                tokio::net::TcpListener::from_std(listener)?
+            };
+            std::thread::Builder::new().spawn(move || runtime.block_on(serve(listener, shown)))?;
+            Ok(Self { address, latest })
+        };
+        start().map_err(|error: std::io::Error| Error::system(format!("cannot listen on {address}: {error}")))
+    }
+
+    pub fn publish(&self, exposition: Exposition) {
+        self.latest.send_replace(Some(exposition));
+    }
+}
+
+async fn serve(listener: tokio::net::TcpListener, shown: watch::Receiver<Option<Exposition>>) {
+    loop {
+        let Ok((stream, _)) = listener.accept().await else {
+            tokio::time::sleep(AFTER_FAILURE).await;
+            continue;
+        };
+        let shown = shown.clone();
+        let service = service_fn(move |request| {
+            std::future::ready(Ok::<_, Infallible>(answer(&request, shown.borrow().as_ref())))
+        });
+        tokio::spawn(http1::Builder::new().timer(TokioTimer::new()).serve_connection(TokioIo::new(stream), service));
+    }
+}
+
+/// Before anything is known a scrape fails, as an empty one would read as a fleet without trouble.
+fn answer(request: &Request<Incoming>, latest: Option<&Exposition>) -> Response<Full<Bytes>> {
+    let plain = |status, text: &'static str| (status, PLAIN_TEXT, Bytes::from(text));
+    let (status, content_type, body) = match (request.uri().path(), latest) {
+        _ if ![Method::GET, Method::HEAD].contains(request.method()) => {
+            plain(StatusCode::METHOD_NOT_ALLOWED, "only GET\n")
+        }
+        ("/metrics", Some(latest)) => (StatusCode::OK, OPEN_METRICS, latest.metrics.clone()),
+        ("/healthz", _) | ("/readyz", Some(Exposition { is_ready: true, .. })) => plain(StatusCode::OK, "ok\n"),
+        ("/metrics" | "/readyz", None) => plain(StatusCode::SERVICE_UNAVAILABLE, "starting\n"),
+        ("/readyz", _) => plain(StatusCode::SERVICE_UNAVAILABLE, "a cluster is not seen as it is now\n"),
+        _ => plain(StatusCode::NOT_FOUND, "there are /metrics, /healthz and /readyz\n"),
+    };
+    let response = Response::builder().status(status).header(CONTENT_TYPE, content_type);
+    response.body(Full::new(body)).expect("the status and the header are valid")
+}

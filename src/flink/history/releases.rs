@@ -1,0 +1,108 @@
+//! Each start of a job by the operator, and the state that it started from.
+
+use super::Runner;
+use crate::analysis::progress::{Release, StartedFrom};
+use crate::analysis::timeline::{Entry, Weight, Witness};
+use crate::base::time::Timestamp;
+use crate::flink::deployment::facts::DeploymentFacts;
+use crate::flink::deployment::gate;
+use crate::flink::evidence::events::Event;
+use crate::flink::evidence::state_snapshot::Outcome;
+
+pub fn of(runner: &Runner) -> Vec<Entry> {
+    let submits = runner.events.iter().filter(|event| event.reason == "Submit");
+    // One Event stands for all the starts of one resource, and keeps the times of the first and the last.
+    let mut starts: Vec<_> = submits.flat_map(|event| [event.first, event.last]).flatten().collect();
+    let undated: Vec<_> = runner.events.iter().filter_map(|event| start_after(runner, event, &starts)).collect();
+    starts.extend(undated);
+    starts.sort_unstable();
+    starts.dedup();
+    let present = runner.present.as_ref().and_then(|facts| Some((facts, deployed(facts, &starts)?)));
+    starts.retain(|at| present.is_none_or(|(_, deployed)| *at < deployed));
+    let earlier = starts.iter().enumerate().map(|(index, at)| {
+        let (previous, next) = (starts[..index].last().copied(), starts.get(index + 1).copied());
+        let release = reconstructed(runner, previous, *at, next.or(present.map(|(_, at)| at)));
+        entry(runner, *at, Witness::Events, release)
+    });
+    let present = present.map(|(facts, at)| {
+        let image = Some(facts.resource.running_spec().image().to_owned()).filter(|image| !image.is_empty());
+        entry(runner, at, Witness::Resource, Release { image, ..gate::release(facts) })
+    });
+    earlier.chain(present).collect()
+}
+
+/// When the job that the resource has now was deployed. Its status also notes changes that deploy nothing.
+fn deployed(facts: &DeploymentFacts, starts: &[Timestamp]) -> Option<Timestamp> {
+    let resource = facts.resource;
+    let submitted = starts.last().copied().filter(|at| Some(*at) >= resource.created());
+    let is_running_spec = resource.was_deployed() && !resource.is_upgrading() && !resource.is_suspended();
+    submitted.or(resource.reconciled()).filter(|_| is_running_spec)
+}
+
+/// The start that a change of spec led to, if it was one whose time is lost. It is dated by the change.
+fn start_after(runner: &Runner, change: &Event, known: &[Timestamp]) -> Option<Timestamp> {
+    let at = change.last.filter(|_| is_deployed(change))?;
+    let next = runner
+        .events
+        .iter()
+        .filter(|event| is_deployed(event))
+        .filter_map(|event| event.last)
+        .filter(|it| *it > at)
+        .min()?;
+    let is_folded = runner
+        .events
+        .iter()
+        .any(|event| event.reason == "Submit" && event.count > 2 && event.first < Some(at) && event.last >= Some(next));
+    let has_time = known.iter().any(|start| (at..next).contains(start));
+    (is_folded && !has_time).then_some(at)
+}
+
+fn is_deployed(change: &Event) -> bool {
+    change.reason == "SpecChanged"
+        && ["UPGRADE", "SAVEPOINT_REDEPLOY"].iter().any(|kind| change.message.starts_with(kind))
+        && changed(change, "job.state").is_none_or(|(_, new)| new != "suspended")
+}
+
+/// What the changes of spec around an earlier start, and the savepoint of its upgrade, tell of it.
+fn reconstructed(runner: &Runner, previous: Option<Timestamp>, at: Timestamp, next: Option<Timestamp>) -> Release {
+    let changes = || runner.events.iter().filter(|event| event.reason == "SpecChanged");
+    let own = changes().find(|change| change.last <= Some(at) && change.last > previous);
+    let later = changes().rev().filter(|change| change.last > Some(at));
+    let is_same_resource = |facts: &&DeploymentFacts| facts.resource.created() <= Some(at);
+    let present = runner.present.as_ref().filter(is_same_resource);
+    let replaced = later.filter_map(|change| changed(change, "image")).map(|(old, _)| old.to_owned()).next();
+    let image = present.map(|facts| replaced.unwrap_or_else(|| facts.resource.running_spec().image().to_owned()));
+    let image = image.or_else(|| Some(changed(own?, "image")?.1.to_owned())).filter(|image| !image.is_empty());
+    let redeployed = own.filter(|change| change.message.starts_with("SAVEPOINT_REDEPLOY"));
+    let upgraded = || {
+        let since = own?.last;
+        let mut taken = runner.snapshots.iter().rev().filter(|it| it.is_for_upgrade() && it.created() >= since);
+        let first = taken.next().filter(|it| next.is_none_or(|next| it.created() < Some(next)))?;
+        let is_overtaken = changes().any(|change| change.last > since && change.last <= first.created());
+        if let (Outcome::Completed { path, .. }, false) = (&first.outcome, is_overtaken) { Some(&**path) } else { None }
+    };
+    let path = redeployed.map_or_else(upgraded, |change| Some(changed(change, "job.initialSavepointPath")?.1));
+    Release { image, start: path.map(|path| StartedFrom::Path(path.to_owned())) }
+}
+
+/// The old and the new value of a field, as the Event of a change lists them.
+fn changed<'e>(change: &'e Event, field: &str) -> Option<(&'e str, &'e str)> {
+    let rest =
+        ["[", ", "].iter().find_map(|before| Some(change.message.split_once(&format!("{before}{field} : "))?.1))?;
+    let (old, new) = rest.split_once(" -> ")?;
+    Some((old, new.split([',', ']']).next()?))
+}
+
+fn entry(runner: &Runner, at: Timestamp, source: Witness, Release { image, start }: Release) -> Entry {
+    let what = image.as_deref().and_then(|image| image.rsplit('/').next()).unwrap_or("the job");
+    let has_job = runner.present.as_ref().is_none_or(|facts| facts.resource.spec.has_job());
+    let text = match &start {
+        _ if !has_job => "Deployed the cluster".to_owned(),
+        Some(StartedFrom::Path(path)) => format!("Deployed {what} from {path}"),
+        Some(StartedFrom::HaData) => format!("Deployed {what} from the last checkpoint in its HA data"),
+        Some(StartedFrom::Nothing) => format!("Deployed {what} with no state"),
+        None => format!("Deployed {what}; from which state is not known"),
+    };
+    let started_from = if let Some(StartedFrom::Path(path)) = start { Some(path) } else { None };
+    Entry { started_from, ..Entry::new(at, source, &runner.id.name, Weight::Release, text) }
+}

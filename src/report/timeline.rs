@@ -1,0 +1,116 @@
+//! A timeline, as a page and as JSON.
+
+use serde::Serialize;
+
+use super::{Audience, json};
+use crate::analysis::timeline::{Entry, Reach, Timeline, Weight, Witness};
+use crate::base::time::{self, Timestamp};
+use crate::terminal::{BOLD, CYAN, DIM, PLAIN, Page, RED};
+
+const MAX_ENTRY_CHARS: usize = 320;
+
+pub fn page(audience: &Audience, timeline: &Timeline, now: Timestamp) -> Page {
+    let Timeline { subject, entries, reach, not_checked } = timeline;
+    let mut page = Page::default();
+    let context = audience.context.as_ref().map(|context| format!(" on {context}")).unwrap_or_default();
+    page.styled(BOLD, &subject.place())
+        .line(PLAIN, &format!("  history{context}, in UTC, until {}", now.strftime("%F %T")));
+    let has_children = entries.iter().any(|entry| entry.object != subject.name);
+    let day = |entry: &Entry| entry.at.strftime("%F").to_string();
+    for entries in entries.chunk_by(|one, other| day(one) == day(other)) {
+        page.gap().line(BOLD, &day(&entries[0]));
+        for entry in entries {
+            let (style, mark) = match entry.weight {
+                Weight::Release => (BOLD, "▶"),
+                Weight::Change => (CYAN, "*"),
+                Weight::Trouble => (RED, "✗"),
+                Weight::Routine => (DIM, " "),
+            };
+            let colour = entry.object.strip_prefix(&subject.name).unwrap_or_default().trim_start_matches('-');
+            let colour = if has_children { format!("{colour:5} ") } else { String::new() };
+            let most = if audience.wants_details { usize::MAX } else { MAX_ENTRY_CHARS };
+            page.excerpt((style, &format!("{} {colour}{mark} ", entry.at.strftime("%T"))), &told(entry), most);
+        }
+    }
+    if entries.is_empty() {
+        page.gap().line(PLAIN, "Nothing is known of that time.");
+    }
+    page.gap().line(BOLD, "How far back each source reaches");
+    for Reach { source, since, limit } in reach {
+        let span = since.map_or("nothing".to_owned(), |since| {
+            time::brief(now.duration_since(since).max(time::SignedDuration::from_secs(1)))
+        });
+        page.paragraph(&format!("  {:10}", title(*source)), &format!("{span}; {limit}"));
+    }
+    super::not_checked(&mut page, not_checked);
+    page
+}
+
+fn told(Entry { at, until, count, text, .. }: &Entry) -> String {
+    let format = if at.strftime("%F").to_string() == until.strftime("%F").to_string() { "%T" } else { "%F %T" };
+    if *count > 1 { format!("{text} ({count} times, until {})", until.strftime(format)) } else { text.clone() }
+}
+
+fn title(source: Witness) -> &'static str {
+    match source {
+        Witness::Events => "Events",
+        Witness::Pods => "Pods",
+        Witness::Flink => "Flink",
+        Witness::Snapshots => "Snapshots",
+        Witness::Resource => "Resource",
+        Witness::Journals => "Journals",
+    }
+}
+
+pub fn json(audience: &Audience, timeline: &Timeline) -> impl Serialize {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Body<'a> {
+        #[serde(flatten)]
+        identity: json::Identity,
+        context: Option<String>,
+        entries: Vec<Line<'a>>,
+        sources: Vec<Source>,
+        not_checked: Vec<json::NotChecked>,
+    }
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Line<'a> {
+        at: String,
+        until: String,
+        count: u64,
+        source: &'static str,
+        object: &'a str,
+        r#type: &'static str,
+        text: &'a str,
+        started_from: Option<&'a str>,
+    }
+    #[derive(Serialize)]
+    struct Source {
+        source: &'static str,
+        since: Option<String>,
+        limit: &'static str,
+    }
+    let entries = timeline.entries.iter().map(|entry| Line {
+        at: time::instant(entry.at),
+        until: time::instant(entry.until),
+        count: entry.count,
+        source: entry.source.into(),
+        object: &entry.object,
+        r#type: entry.weight.into(),
+        text: &entry.text,
+        started_from: entry.started_from.as_deref(),
+    });
+    let source = |reach: &Reach| Source {
+        source: reach.source.into(),
+        since: reach.since.map(time::instant),
+        limit: reach.limit,
+    };
+    Body {
+        identity: (&timeline.subject).into(),
+        context: audience.context.clone(),
+        entries: entries.collect(),
+        sources: timeline.reach.iter().map(source).collect(),
+        not_checked: json::not_checked(&timeline.not_checked),
+    }
+}

@@ -1,0 +1,69 @@
+//! What a judgement has read and what has changed since, so that only the judgements that a change touches are made again.
+
+use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::{Kind, Need, ObjectRef};
+
+/// Some objects, present and future. It is a digest, and a collision costs only a needless judgement.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Topic(u64);
+
+#[derive(Default)]
+pub struct Trace {
+    pub(super) topics: Vec<Topic>,
+    /// The requests whose answers it used.
+    pub needs: BTreeSet<Need>,
+    /// The objects whose earlier versions it would use.
+    pub watched: BTreeSet<ObjectRef>,
+}
+
+#[derive(Default)]
+pub struct Changes {
+    pub(super) topics: BTreeSet<Topic>,
+    /// The requests that have ended otherwise than before.
+    pub needs: BTreeSet<Need>,
+}
+
+impl Topic {
+    pub(super) fn object(id: &ObjectRef) -> Self {
+        Self::of(("object", &id.kind.name, &id.namespace, &id.name))
+    }
+
+    pub(super) fn dependents(namespace: &str, owner: &str) -> Self {
+        Self::of(("dependents", namespace, owner))
+    }
+
+    pub(super) fn kind(kind: &Kind, namespace: Option<&str>) -> Self {
+        Self::of(("kind", &kind.name, namespace))
+    }
+
+    /// Those of a kind that have this value for a label or field.
+    pub(super) fn keyed(kind: &Kind, key: &impl Hash, value: &str) -> Self {
+        Self::of(("keyed", &kind.name, key, value))
+    }
+
+    fn of(description: impl Hash) -> Self {
+        let mut hasher = DefaultHasher::new();
+        description.hash(&mut hasher);
+        Self(hasher.finish())
+    }
+}
+
+impl Trace {
+    pub(super) fn compact(&mut self) {
+        self.topics.sort_unstable();
+        self.topics.dedup();
+        self.topics.shrink_to_fit();
+    }
+}
+
+impl Changes {
+    pub fn is_empty(&self) -> bool {
+        self.topics.is_empty() && self.needs.is_empty()
+    }
+
+    pub fn touch(&self, trace: &Trace) -> bool {
+        trace.topics.iter().any(|topic| self.topics.contains(topic)) || !self.needs.is_disjoint(&trace.needs)
+    }
+}

@@ -1,0 +1,139 @@
+//! What `monitor` shows of events, deadlines and outages, and what that costs the server.
+
+use std::thread;
+use std::time::Duration;
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use serde_json::json;
+
+use crate::relay::Relay;
+use crate::scene::Scene;
+use crate::setting::{JOB, Monitor, add, program, running, set_job};
+
+const HEALTHY: [&str; 2] = [r#"name="orders""#, r#"verdict="healthy",cause=""} 1"#];
+const FAILED: [&str; 2] = [r#"name="orders""#, r#"verdict="stuck",cause="job-failing"} 1"#];
+
+#[test]
+fn each_change_of_verdict_is_a_metric_and_one_line() {
+    let namespace = running();
+    let mut monitor = Monitor::start(namespace.plugin(["monitor"]));
+    monitor.until(&HEALTHY);
+    assert!(monitor.get("/readyz").ends_with("200") && monitor.get("/other").ends_with("404"));
+
+    set_job(&namespace, "FAILED");
+    assert_eq!(monitor.turn(), json!(["orders", "healthy", "stuck"]));
+    let metrics = monitor.until(&FAILED);
+    assert!(!metrics.contains("healthy") && metrics.contains(r#"kind="FlinkDeployment"} 0"#), "{metrics}");
+
+    namespace.patch(JOB, &json!({"metadata": {"labels": {"no": "news"}}}));
+    namespace.delete(JOB);
+    assert_eq!(monitor.turn(), json!(["orders", "stuck", null]));
+    assert!(!monitor.until(&["bluegreen_jobs", " 0"]).contains("orders"));
+
+    program("kill").arg(monitor.log.running.child().id().to_string()).output().success();
+    monitor.log.running.wait().success();
+}
+
+#[test]
+fn a_pod_or_an_event_touches_its_own_job_and_a_label_decides_who_is_followed() {
+    let namespace = running();
+    add(&namespace, "other", Scene::running());
+    let monitor = Monitor::start(namespace.plugin(["monitor", "-l", "team=orders"]));
+    assert!(!monitor.until(&HEALTHY).contains("other"));
+
+    let pod = Scene::running().crashing("Error", 1).objects.pop().unwrap();
+    namespace.load_objects(vec![pod.clone()]);
+    monitor.until(&[r#"name="orders""#, "crash-loop"]);
+    namespace.delete(&format!("pod/{}", pod["metadata"]["name"].as_str().unwrap()));
+    monitor.until(&HEALTHY);
+
+    let (now, metadata) = (Timestamp::now(), &namespace.get(JOB)["metadata"]);
+    let deployed = now - SignedDuration::from_hours(1);
+    namespace
+        .patch_status(JOB, &json!({"reconciliationStatus": {"reconciliationTimestamp": deployed.as_millisecond()}}));
+    namespace.apply(&json!({
+        "apiVersion": "v1", "kind": "Event", "metadata": {"name": "loop"}, "reason": "JobException", "message": "boom", "count": 9,
+        "involvedObject": {"kind": "FlinkDeployment", "namespace": namespace.name, "name": "orders", "uid": metadata["uid"]},
+        "firstTimestamp": format!("{:.0}", now - SignedDuration::from_mins(3)), "lastTimestamp": format!("{now:.0}"),
+    }));
+    monitor.until(&FAILED);
+
+    namespace.patch("flinkdep/other", &json!({"metadata": {"labels": {"team": "orders"}}}));
+    monitor.until(&[r#"name="other""#]);
+}
+
+#[test]
+fn a_deadline_changes_the_verdict_with_no_event() {
+    let namespace = running();
+    let since = (Timestamp::now() - SignedDuration::from_secs(5 * 60 - 20)).as_millisecond();
+    let job = json!({"state": "RESTARTING", "updateTime": since.to_string()});
+    namespace.patch_status(JOB, &json!({"jobStatus": job, "reconciliationStatus": {"reconciliationTimestamp": since}}));
+    let mut monitor = Monitor::start(namespace.plugin(["monitor"]));
+    assert_eq!(monitor.turn(), json!(["orders", null, "progressing"]));
+    assert_eq!(monitor.turn(), json!(["orders", "progressing", "stuck"]));
+}
+
+#[test]
+fn at_rest_it_only_watches_and_it_never_writes() {
+    let namespace = running();
+    add(&namespace, "failed", Scene::running().job("FAILED"));
+    let monitor = Monitor::start(namespace.plugin(["monitor"]));
+    monitor.until(&HEALTHY);
+    let verbs = || {
+        let own = namespace
+            .audit_events()
+            .into_iter()
+            .filter(|it| it["userAgent"].as_str().unwrap().starts_with("kubectl-bluegreen"));
+        own.map(|event| event["verb"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    thread::sleep(Duration::from_secs(5));
+    let before = verbs().len();
+    // Longer than any answer counts as fresh, or any one watch lasts.
+    thread::sleep(Duration::from_secs(45));
+    let all = verbs();
+    assert!(all.len() > before && all[before..].iter().all(|verb| verb == "watch"), "{all:?}");
+    assert!(all.iter().all(|verb| ["get", "list", "watch"].contains(&&**verb)), "{all:?}");
+}
+
+#[test]
+fn it_says_when_it_is_blind_and_catches_up_afterwards() {
+    let namespace = running();
+    let relay = Relay::start(&namespace);
+    relay.cut();
+    let monitor = Monitor::start(namespace.plugin_as(&relay.kubeconfig, ["monitor"]));
+    monitor.until(&["bluegreen_cluster_up", " 0"]);
+    relay.mend();
+    monitor.until(&HEALTHY);
+
+    relay.cut();
+    set_job(&namespace, "FAILED");
+    assert!(monitor.until(&["bluegreen_cluster_up", " 0"]).contains("healthy"), "the last verdict should stay");
+    assert!(monitor.get("/readyz").ends_with("503") && monitor.get("/healthz").ends_with("200"));
+    // Long enough for any patience to run out.
+    thread::sleep(Duration::from_secs(130));
+    relay.mend();
+    monitor.until(&FAILED);
+    monitor.until(&["bluegreen_cluster_up", " 1"]);
+}
+
+#[test]
+fn without_the_right_to_watch_it_lists_and_without_a_kind_it_is_not_up() {
+    let namespace = running();
+    let rules = json!([{"apiGroups": ["flink.apache.org"], "resources": ["flinkbluegreendeployments", "flinkdeployments"], "verbs": ["list"]}]);
+    let monitor = Monitor::start(namespace.plugin_as(&namespace.service_account("lister", &rules), ["monitor"]));
+    assert!(monitor.until(&HEALTHY).contains(r#"bluegreen_cluster_up{context="test"} 0"#));
+    set_job(&namespace, "FAILED");
+    monitor.until(&FAILED);
+}
+
+#[test]
+fn it_listens_only_where_it_is_told_to() {
+    let namespace = running();
+    let monitor = Monitor::start(namespace.plugin(["monitor"]));
+    for (flags, words) in
+        [(&[][..], "--listen"), (&["--listen=:9464"], "IP address"), (&["--listen", &monitor.address], "cannot listen")]
+    {
+        let output = namespace.plugin(["monitor"]).args(flags).output();
+        assert!(output.expect_status(2).stderr.contains(words), "{output}");
+    }
+}

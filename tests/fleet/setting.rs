@@ -1,0 +1,101 @@
+//! Jobs to look at, and a monitor that looks.
+
+use std::io::{BufRead, BufReader, Lines};
+use std::process::{ChildStderr, ChildStdout};
+use std::time::Duration;
+use std::{env, thread};
+
+use serde_json::{Value, json};
+
+use crate::scene::Scene;
+use crate::server::{Namespace, eventually};
+use crate::support::{Run, Running};
+
+pub const PATIENCE: Duration = Duration::from_mins(2);
+pub const JOB: &str = "flinkdep/orders";
+
+/// A namespace with the sound job `orders`.
+pub fn running() -> Namespace {
+    let namespace = Namespace::new("fleet");
+    add(&namespace, "orders", Scene::running());
+    namespace
+}
+
+pub fn add(namespace: &Namespace, name: &str, scene: Scene) {
+    namespace.load_objects(scene.patch(&json!({"metadata": {"name": name, "labels": {"team": name}}})).objects);
+}
+
+pub fn set_job(namespace: &Namespace, state: &str) {
+    namespace.patch_status(JOB, &json!({"jobStatus": {"state": state}}));
+}
+
+/// A program on the tier's own PATH.
+pub fn program(name: &str) -> Run {
+    Run::new(name).env("PATH", env::var_os("PATH").unwrap())
+}
+
+/// The body and, on a line of its own, the status.
+pub fn fetch(url: &str) -> String {
+    program("curl").args(["--silent", "--globoff", "--write-out", "\n%{http_code}", url]).output().stdout
+}
+
+/// A command that goes on, whose lines are read as they come.
+pub struct Followed {
+    pub running: Running,
+    lines: Lines<BufReader<ChildStdout>>,
+}
+
+impl Followed {
+    pub fn start(run: Run) -> Self {
+        let mut running = run.spawn();
+        Self { lines: BufReader::new(running.child().stdout.take().unwrap()).lines(), running }
+    }
+
+    /// The next line. A command that stays silent is ended, which fails the test.
+    pub fn line(&mut self) -> String {
+        let (child, (done, is_done)) = (self.running.child(), std::sync::mpsc::channel::<()>());
+        thread::scope(|scope| {
+            scope.spawn(move || is_done.recv_timeout(PATIENCE).or_else(|_| child.kill()));
+            let line = self.lines.next().expect("another line is printed").unwrap();
+            done.send(()).unwrap();
+            line
+        })
+    }
+}
+
+pub struct Monitor {
+    pub address: String,
+    pub log: Followed,
+    _warnings: Lines<BufReader<ChildStderr>>,
+}
+
+impl Monitor {
+    pub fn start(run: Run) -> Self {
+        let mut log = Followed::start(run.arg("--listen=127.0.0.1:0"));
+        let mut warnings = BufReader::new(log.running.child().stderr.take().unwrap()).lines();
+        let greeting = warnings.next().unwrap().unwrap();
+        let address = greeting.strip_prefix("Serving http://").and_then(|rest| rest.strip_suffix("/metrics"));
+        Self { address: address.expect(&greeting).to_owned(), log, _warnings: warnings }
+    }
+
+    pub fn get(&self, path: &str) -> String {
+        fetch(&format!("http://{}{path}", self.address))
+    }
+
+    /// Waits for a series that has all these parts, and gives all the metrics.
+    #[track_caller]
+    pub fn until(&self, parts: &[&str]) -> String {
+        eventually(PATIENCE, || {
+            let metrics = self.get("/metrics");
+            let is_there =
+                metrics.lines().any(|line| !line.starts_with('#') && parts.iter().all(|part| line.contains(part)));
+            if is_there { Ok(metrics) } else { Err(format!("no {parts:?} in\n{metrics}")) }
+        })
+    }
+
+    /// The name, the previous verdict and the new one, from the next line of the log.
+    pub fn turn(&mut self) -> Value {
+        let line: Value = serde_json::from_str(&self.log.line()).unwrap();
+        json!([line["name"], line["previous"], line["verdict"]])
+    }
+}
