@@ -34,10 +34,10 @@ pub struct Server {
 impl Server {
     pub fn start(address: SocketAddr) -> Result<Self> {
         let start = || {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             let listener = TcpListener::bind(address)?;
             listener.set_nonblocking(true)?;
             let (address, (latest, shown)) = (listener.local_addr()?, watch::channel(None));
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             let listener = {
                 let _entered = runtime.enter();
                 tokio::net::TcpListener::from_std(listener)?
