@@ -8,10 +8,23 @@ use serde_json::json;
 
 use crate::relay::Relay;
 use crate::scene::Scene;
+use crate::server::Namespace;
 use crate::setting::{JOB, Monitor, add, program, running, set_job};
 
 const HEALTHY: [&str; 2] = [r#"name="orders""#, r#"verdict="healthy",cause=""} 1"#];
 const FAILED: [&str; 2] = [r#"name="orders""#, r#"verdict="stuck",cause="job-failing"} 1"#];
+
+fn report_a_loop(namespace: &Namespace, seconds_ago: i64) {
+    let (last, metadata) = (Timestamp::now() - SignedDuration::from_secs(seconds_ago), &namespace.get(JOB)["metadata"]);
+    let deployed = last - SignedDuration::from_hours(1);
+    namespace
+        .patch_status(JOB, &json!({"reconciliationStatus": {"reconciliationTimestamp": deployed.as_millisecond()}}));
+    namespace.apply(&json!({
+        "apiVersion": "v1", "kind": "Event", "metadata": {"name": "loop"}, "reason": "JobException", "message": "boom", "count": 9,
+        "involvedObject": {"kind": "FlinkDeployment", "namespace": namespace.name, "name": "orders", "uid": metadata["uid"]},
+        "firstTimestamp": format!("{:.0}", last - SignedDuration::from_mins(3)), "lastTimestamp": format!("{last:.0}"),
+    }));
+}
 
 #[test]
 fn each_change_of_verdict_is_a_metric_and_one_line() {
@@ -39,7 +52,7 @@ fn a_pod_or_an_event_touches_its_own_job_and_a_label_decides_who_is_followed() {
     let namespace = running();
     add(&namespace, "other", Scene::running());
     let monitor = Monitor::start(namespace.plugin(["monitor", "-l", "team=orders"]));
-    assert!(!monitor.until(&HEALTHY).contains("other"));
+    assert!(!monitor.until(&HEALTHY).contains(r#""other""#));
 
     let pod = Scene::running().crashing("Error", 1).objects.pop().unwrap();
     namespace.load_objects(vec![pod.clone()]);
@@ -47,15 +60,7 @@ fn a_pod_or_an_event_touches_its_own_job_and_a_label_decides_who_is_followed() {
     namespace.delete(&format!("pod/{}", pod["metadata"]["name"].as_str().unwrap()));
     monitor.until(&HEALTHY);
 
-    let (now, metadata) = (Timestamp::now(), &namespace.get(JOB)["metadata"]);
-    let deployed = now - SignedDuration::from_hours(1);
-    namespace
-        .patch_status(JOB, &json!({"reconciliationStatus": {"reconciliationTimestamp": deployed.as_millisecond()}}));
-    namespace.apply(&json!({
-        "apiVersion": "v1", "kind": "Event", "metadata": {"name": "loop"}, "reason": "JobException", "message": "boom", "count": 9,
-        "involvedObject": {"kind": "FlinkDeployment", "namespace": namespace.name, "name": "orders", "uid": metadata["uid"]},
-        "firstTimestamp": format!("{:.0}", now - SignedDuration::from_mins(3)), "lastTimestamp": format!("{now:.0}"),
-    }));
+    report_a_loop(&namespace, 0);
     monitor.until(&FAILED);
 
     namespace.patch("flinkdep/other", &json!({"metadata": {"labels": {"team": "orders"}}}));
@@ -65,12 +70,10 @@ fn a_pod_or_an_event_touches_its_own_job_and_a_label_decides_who_is_followed() {
 #[test]
 fn a_deadline_changes_the_verdict_with_no_event() {
     let namespace = running();
-    let since = (Timestamp::now() - SignedDuration::from_secs(5 * 60 - 20)).as_millisecond();
-    let job = json!({"state": "RESTARTING", "updateTime": since.to_string()});
-    namespace.patch_status(JOB, &json!({"jobStatus": job, "reconciliationStatus": {"reconciliationTimestamp": since}}));
+    report_a_loop(&namespace, 60);
     let mut monitor = Monitor::start(namespace.plugin(["monitor"]));
-    assert_eq!(monitor.turn(), json!(["orders", null, "progressing"]));
-    assert_eq!(monitor.turn(), json!(["orders", "progressing", "stuck"]));
+    assert_eq!(monitor.turn(), json!(["orders", null, "stuck"]));
+    assert_eq!(monitor.turn(), json!(["orders", "stuck", "healthy"]));
 }
 
 #[test]

@@ -50,8 +50,11 @@ fn prometheus_fires_for_a_job_that_the_manifests_monitor_sees_through_a_new_toke
     fs::write(pod.path().join("alerts.yaml"), rules).unwrap();
     fs::write(pod.path().join("prometheus.yml"), config.to_string()).unwrap();
     let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let _prometheus =
-        program("prometheus").arg(format!("--web.listen-address={address}")).current_dir(pod.path()).spawn();
+    let _prometheus = program("prometheus")
+        .args(["--config.file=prometheus.yml", "--storage.tsdb.path=data"])
+        .arg(format!("--web.listen-address={address}"))
+        .current_dir(pod.path())
+        .spawn();
     let alerts = eventually(PATIENCE, || {
         let firing = format!("ALERTS{{alertstate='firing',alertname='FlinkJobDown',namespace='{}'}}", namespace.name);
         let answer = fetch(&format!("http://{address}/api/v1/query?query={firing}"));

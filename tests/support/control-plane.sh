@@ -76,16 +76,6 @@ control_plane_path() {
   fi
 }
 
-# Prints the folder with the programs of a package from conda-forge, installing it if need be.
-conda_package() {
-  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/bluegreen-$1 installer
-  if [[ ! -d $prefix/bin ]]; then
-    installer=$(command -v micromamba || command -v conda) || fail "Install $1, or micromamba or conda so that this script can."
-    "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$1" >&2 || exit
-  fi
-  echo "$prefix/bin"
-}
-
 free_ports() {
   python3 -c 'import socket, sys
 sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(int(sys.argv[1]))]
