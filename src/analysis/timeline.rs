@@ -97,7 +97,8 @@ impl Timeline {
             }
             match self.entries[chapter..].iter_mut().rfind(|earlier| earlier.is_repeated_by(&entry)) {
                 Some(first) => {
-                    (first.until, first.count) = (first.until.max(entry.until), first.count.saturating_add(entry.count))
+                    first.until = first.until.max(entry.until);
+                    first.count = first.count.saturating_add(entry.count);
                 }
                 None => self.entries.push(entry),
             }

@@ -134,7 +134,7 @@ impl Sighting<'_> {
     pub fn tell_of_link(&self, printer: &Printer) {
         match self.link {
             Some(Link::Lost(why)) => {
-                printer.warn(&format!("{} is not seen as it is now; trying again: {why}", self.context))
+                printer.warn(&format!("{} is not seen as it is now; trying again: {why}", self.context));
             }
             Some(Link::Up) => printer.status(&format!("Following {}.", self.context)),
             Some(Link::Starting) | None => {}

@@ -87,7 +87,7 @@ impl Watch<'_> {
             match self.health {
                 Health::Starting if failure.status() != Some(StatusCode::GONE) => return Err(self.give_up(&failure)),
                 Health::DownSince(since) => {
-                    tokio::time::sleep((since.elapsed() / 10).clamp(PAUSE, LONGEST_PAUSE)).await
+                    tokio::time::sleep((since.elapsed() / 10).clamp(PAUSE, LONGEST_PAUSE)).await;
                 }
                 Health::Starting | Health::Up => {
                     self.health = Health::DownSince(Instant::now());

@@ -97,17 +97,16 @@ impl Report {
     pub fn gaps(reports: &[(Audience, Self)], unreached: &[NotChecked]) -> Vec<NotChecked> {
         let mut places: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (audience, report) in reports {
-            report
-                .not_checked
-                .iter()
-                .for_each(|gap| places.entry(gap).or_default().push(audience.context.as_deref().unwrap_or_default()));
+            for gap in &report.not_checked {
+                places.entry(gap).or_default().push(audience.context.as_deref().unwrap_or_default());
+            }
         }
-        let placed = |(gap, contexts): (&NotChecked, Vec<&str>)| {
+        let located = |(gap, contexts): (&NotChecked, Vec<&str>)| {
             let place =
                 if contexts.len() < reports.len() { format!(" on {}", joined(contexts)) } else { String::new() };
             NotChecked::new(format!("{}{place}", gap.what), &gap.why)
         };
-        unreached.iter().cloned().chain(places.into_iter().map(placed)).collect()
+        unreached.iter().cloned().chain(places.into_iter().map(located)).collect()
     }
 
     /// One document for the reports of any number of clusters. Its time is that of the first.

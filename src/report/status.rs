@@ -71,7 +71,9 @@ fn table(page: &mut Page, context: Option<&str>, listed: &[&Standing], layout: L
         page.table(super::led_by(context, form(Images::Whole, true)));
         return;
     }
-    context.into_iter().for_each(|context| super::cluster_heading(page, context));
+    if let Some(context) = context {
+        super::cluster_heading(page, context);
+    }
     if layout.wide {
         page.table(form(Images::Whole, true));
     } else {

@@ -70,7 +70,7 @@ pub fn json(audience: &Audience, timeline: &Timeline) -> impl Serialize {
         identity: json::Identity,
         context: Option<String>,
         entries: Vec<Line<'a>>,
-        sources: Vec<Source>,
+        sources: Vec<Coverage>,
         not_checked: Vec<json::NotChecked>,
     }
     #[derive(Serialize)]
@@ -86,7 +86,7 @@ pub fn json(audience: &Audience, timeline: &Timeline) -> impl Serialize {
         started_from: Option<&'a str>,
     }
     #[derive(Serialize)]
-    struct Source {
+    struct Coverage {
         source: &'static str,
         since: Option<String>,
         limit: &'static str,
@@ -101,7 +101,7 @@ pub fn json(audience: &Audience, timeline: &Timeline) -> impl Serialize {
         text: &entry.text,
         started_from: entry.started_from.as_deref(),
     });
-    let source = |reach: &Reach| Source {
+    let source = |reach: &Reach| Coverage {
         source: reach.source.into(),
         since: reach.since.map(time::instant),
         limit: reach.limit,

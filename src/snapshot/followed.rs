@@ -67,7 +67,9 @@ impl Snapshot {
                 _ => {}
             }
         }
-        unused.iter().for_each(|object| self.objects.remove(object.id()));
+        for object in &unused {
+            self.objects.remove(object.id());
+        }
     }
 
     pub(super) fn update(&mut self, need: Need, mut answer: Result<Answer, Unread>) {

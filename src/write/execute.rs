@@ -62,7 +62,7 @@ impl Execution<'_> {
             deed: format!("{}{}", if is_whole { "" } else { "part of " }, journal.deed()),
             journal: &journal.id,
         };
-        let left = within(NOTICE_PATIENCE, self.cluster.leave_notice(notice)).await;
+        let left = within(NOTICE_PATIENCE, Box::pin(self.cluster.leave_notice(notice))).await;
         if let Err(why) = left.map_or(Err("the server did not answer".to_owned()), |it| it.map_err(|it| it.to_string()))
         {
             self.cluster.printer.warn(&format!("no Event was left for your colleagues: {why}"));

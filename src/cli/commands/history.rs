@@ -53,7 +53,9 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
 
     // A machine with no home folder has no journals.
     let (mut journals, unreadable) = JournalDir::new(args.journal_dir).map_or(Ok(Default::default()), |it| it.all())?;
-    unreadable.iter().for_each(|error| context.printer.warn(&error.to_string()));
+    for error in &unreadable {
+        context.printer.warn(&error.to_string());
+    }
     let now = input.source.snapshot().clock.now;
     let is_live = input.source.cluster().is_some();
     journals.retain(|journal| uid.is_some() && journal.subject_uid == uid && (is_live || journal.created_at <= now));

@@ -1,7 +1,7 @@
 //! The two facts of a job's recent past that a short report has room for. Neither costs a fleet a request.
 
 use crate::base::time::{self, SignedDuration, Timestamp};
-use crate::flink::api::resource::{JobState, Resource};
+use crate::flink::api::resource::{JobState, Resource, Savepoint};
 use crate::flink::evidence::events::Events;
 use crate::flink::evidence::failures::Failures;
 use crate::flink::evidence::pod::{Pod, Role};
@@ -19,7 +19,7 @@ pub fn saved(view: &View, job: &Resource) -> Option<Timestamp> {
     let (view, info) = (view.tentative().frugal(), &job.status.job.savepoints);
     let snapshots = StateSnapshot::of(&view, job).unwrap_or_default().into_iter();
     let completed = snapshots.filter_map(|it| if let Outcome::Completed { at, .. } = it.outcome { at } else { None });
-    let listed = info.savepoint_history.iter().chain(&info.last_savepoint).filter_map(|savepoint| savepoint.taken());
+    let listed = info.savepoint_history.iter().chain(&info.last_savepoint).filter_map(Savepoint::taken);
     completed.chain(listed).chain(LiveJob::of(&view, job).if_present().and_then(|live| live.last_checkpoint())).max()
 }
 

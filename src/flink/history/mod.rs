@@ -70,7 +70,7 @@ impl Runner<'_> {
         entries.extend(
             self.events.iter().rev().filter(|event| !self.is_told_by_flink(event)).filter_map(witnesses::event),
         );
-        entries.extend(self.snapshots.iter().flat_map(|snapshot| witnesses::snapshot(self.id, snapshot)));
+        entries.extend(self.snapshots.iter().filter_map(|snapshot| witnesses::snapshot(self.id, snapshot)));
         entries.extend(releases::of(self));
         if let Some(facts) = &self.present {
             entries.extend(

@@ -18,10 +18,10 @@ pub fn resource(object: &Object) -> Vec<Entry> {
     let entry = |at, text: String| Entry::new(at, Witness::Resource, object.name(), Weight::Change, text);
     let meta = object.meta();
     let writers = meta.writers.iter().filter(|writer| writer.has_written_spec());
-    let writes = writers.filter_map(|writer| Some(entry(writer.time?, format!("{} wrote the spec", writer.manager))));
+    let edits = writers.filter_map(|writer| Some(entry(writer.time?, format!("{} wrote the spec", writer.manager))));
     let created = meta.creation_timestamp.map(|at| entry(at, "Created".to_owned()));
     let deleted = meta.deletion_timestamp.map(|at| entry(at, "Its deletion was asked for".to_owned()));
-    created.into_iter().chain(writes).chain(deleted).collect()
+    created.into_iter().chain(edits).chain(deleted).collect()
 }
 
 /// A start is a release, which has an entry of its own.
