@@ -83,10 +83,11 @@ fn at_rest_it_only_watches_and_it_never_writes() {
     let monitor = Monitor::start(namespace.plugin(["monitor"]));
     monitor.until(&HEALTHY);
     let verbs = || {
-        let own = namespace
-            .audit_events()
-            .into_iter()
-            .filter(|it| it["userAgent"].as_str().unwrap().starts_with("kubectl-bluegreen"));
+        // The manifest's monitor, in another test, reads every namespace as a service account.
+        let own = namespace.audit_events().into_iter().filter(|it| {
+            it["userAgent"].as_str().unwrap().starts_with("kubectl-bluegreen")
+                && !it["user"]["username"].as_str().unwrap().starts_with("system:serviceaccount:")
+        });
         own.map(|event| event["verb"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
     };
     thread::sleep(Duration::from_secs(5));
