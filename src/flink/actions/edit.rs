@@ -27,18 +27,23 @@ pub fn plan(case: &Case, order: &Order, plan: &mut Plan) -> Result<(), Denial> {
     }
     let Some(last) = writes.last_mut() else { return Ok(()) };
     let forecast = match (forecast::of(case, order), &order.savepoint) {
-        // A job reads as not ready for a moment while its savepoint is noted. The edit is judged again after that.
-        (Err(_), Some(savepoint)) if savepoint::is_pending(case, savepoint)? => {
-            return savepoint::secure(case, savepoint, plan).map(drop);
-        }
-        (forecast, _) => forecast?,
+        // A job reads as not ready for a moment while its savepoint is noted. The edit comes after the wait for that
+        // savepoint, and is judged again then.
+        (Err(_), Some(savepoint)) if savepoint::is_pending(case, savepoint)? => None,
+        (forecast, _) => Some(forecast?),
     };
-    last.then.clone_from(&forecast.then);
-    plan.warnings.extend(forecast.warnings.iter().cloned());
-    match order.restore_point() {
-        Some(path) => state::weigh(case, path, plan)?,
-        None if !forecast.keeps_state() => plan.hazard(HazardKind::StateLoss, forecast.loss(case)),
-        None => {}
+    if let Some(forecast) = &forecast {
+        last.then.clone_from(&forecast.then);
+        plan.warnings.extend(forecast.warnings.iter().cloned());
+    }
+    let loss = forecast.map_or_else(
+        || Some("The job's state is dropped once its savepoint is taken.".to_owned()),
+        |forecast| (!forecast.keeps_state()).then(|| forecast.loss(case)),
+    );
+    match (order.restore_point(), &loss) {
+        (Some(path), _) => state::weigh(case, path, plan)?,
+        (None, Some(loss)) => plan.hazard(HazardKind::StateLoss, loss),
+        (None, None) => {}
     }
     announce_undeployed(case, order, plan);
     if order.verb == Verb::Restart
@@ -49,7 +54,7 @@ pub fn plan(case: &Case, order: &Order, plan: &mut Plan) -> Result<(), Denial> {
     }
 
     plan.steps.extend(parent::retirement(case));
-    let drops_state = order.restore_point().is_some() || !forecast.keeps_state();
+    let drops_state = order.restore_point().is_some() || loss.is_some();
     let way_back = match &order.savepoint {
         Some(savepoint) => {
             // Flink names only its latest savepoint, so ours may have hidden the path since that was judged.
