@@ -58,6 +58,8 @@ pub struct Summary {
     /// What ended the reading early, such as a gzip stream that is cut short.
     pub failure: Option<io::Error>,
     pub newest: Option<Timestamp>,
+    /// Whether a skipped line is an entry of Google Cloud Logging.
+    pub is_from_gke: bool,
 }
 
 #[derive(Deserialize)]
@@ -157,6 +159,7 @@ impl<R: BufRead> Iterator for Log<R> {
                 None if line.is_empty() => {}
                 None => {
                     self.summary.skipped += 1;
+                    self.summary.is_from_gke |= memchr::memmem::find(line, br#""protoPayload""#).is_some();
                     self.summary.first_skipped.get_or_insert(self.summary.lines);
                 }
             }

@@ -3,6 +3,7 @@
 use super::fight::{Contest, Stance};
 use super::tally::Tally;
 use super::{Churn, Loop, Proof, Writer, WriterId};
+use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
 use crate::analysis::diagnosis::{Diagnosis, Motion};
 use crate::analysis::finding::{Fact, Finding, Severity, causes};
@@ -15,6 +16,7 @@ use crate::snapshot::ObjectRef;
 causes! {
     FIELD_FIGHT = "field-fight",
     TIMESTAMP_LOOP = "timestamp-loop",
+    RANDOM_VALUE_LOOP = "random-value-loop",
     NO_OP_UPDATES = "no-op-updates",
 }
 
@@ -59,8 +61,11 @@ impl LoopFacts<'_> {
             Loop::Timestamps { writer, total, tally, fields, proof } => {
                 hedged(self.timestamps(*writer, *total, tally, fields), *proof)
             }
+            Loop::Tokens { writer, total, tally, fields, proof } => {
+                hedged(self.tokens(*writer, *total, tally, fields), *proof)
+            }
             Loop::Fight { contests, proof } => hedged(self.fight(contests), *proof),
-            Loop::Alternation { rivals } => self.alternation(rivals),
+            Loop::Alternation { rivals, scaler } => self.alternation(rivals, *scaler),
             Loop::Busy { writer, tally, stores } => self.busy(*writer, tally, *stores),
         }
     }
@@ -91,6 +96,19 @@ impl LoopFacts<'_> {
             .advise(format!(
                 "Each write wakes every watcher, often {name} itself. It should move the time only when something else \
                  changes. Look in its log for what it keeps retrying, and upgrade or fix it."
+            ))
+    }
+
+    fn tokens(&self, writer: WriterId, total: u64, tally: &Tally, fields: &[FieldPath]) -> Finding {
+        let (name, fields) = (self.writers[writer].name(), joined(fields));
+        let summary =
+            format!("{name} keeps giving {fields} of {} a new value that looks random, {}.", self.object, rate(tally));
+        Finding::new(RANDOM_VALUE_LOOP, Severity::AtRisk, self.object, summary)
+            .likely()
+            .evidence(format!("{} of its {total} writes changed nothing else but times, {}.", tally.count, span(tally)))
+            .evidence_from(self.identities([writer]))
+            .advise(format!(
+                "{name} makes the value anew each time. Give it a fixed one, or have it keep the one that is there."
             ))
     }
 
@@ -143,15 +161,25 @@ impl LoopFacts<'_> {
         )
     }
 
-    fn alternation(&self, rivals: &[(WriterId, Tally)]) -> Finding {
+    fn alternation(&self, rivals: &[(WriterId, Tally)], scaler: Option<WriterId>) -> Finding {
         let writers: Vec<_> = rivals.iter().map(|&(writer, _)| writer).collect();
-        let summary =
-            format!("{} take turns writing {}. They may be fighting over a field.", self.names(&writers), self.object);
+        let (severity, guess) =
+            scaler.map_or((Severity::Note, "They may be fighting over a field.".to_owned()), |scaler| {
+                (
+                    Severity::AtRisk,
+                    format!(
+                        "{} goes through /scale, so they are fighting over its replicas.",
+                        self.writers[scaler].name()
+                    ),
+                )
+            });
+        let summary = format!("{} take turns writing {}. {guess}", self.names(&writers), self.object);
         let count = |(writer, tally): &(WriterId, Tally)| {
             format!("{} wrote {} times, {}, {}.", self.writers[*writer].name(), tally.count, rate(tally), span(tally))
         };
-        Finding::new(FIELD_FIGHT, Severity::Note, self.object, summary)
+        Finding::new(FIELD_FIGHT, severity, self.object, summary)
             .likely()
+            .advice(scaler.map(|_| Advice::say("Take replicas out of the manifest of an object that is autoscaled.")))
             .evidence_from(rivals.iter().map(count))
             .evidence_from(self.identities(writers))
             .run("A watch shows which fields change:", Command::plugin("churn", self.object))
@@ -186,7 +214,7 @@ impl LoopFacts<'_> {
 
 impl Writer {
     /// As `managedFields` would name it.
-    fn name(&self) -> &str {
+    pub(super) fn name(&self) -> &str {
         let program = self.agent.split('/').next().unwrap_or_default();
         [&self.manager, program, &self.user].into_iter().find(|name| !name.is_empty()).unwrap_or("an unnamed writer")
     }

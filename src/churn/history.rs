@@ -3,22 +3,19 @@
 use std::collections::VecDeque;
 
 use super::fight::Fights;
+use super::habit::{Door, Habit, MIN_NEEDLESS, is_relentless};
 use super::outline::{self, Change, Coverage, FieldId, Outline};
-use super::tally::Tally;
 use super::tree::Node;
 use super::{Loop, Proof, WriterId};
 use crate::base::time::{SignedDuration, Timestamp};
-use crate::compare::FieldPath;
 
-/// By how many a writer's needless writes must outnumber its useful ones, over some stretch, to be a loop.
-const MIN_NEEDLESS: u32 = 4;
-/// With nothing but a rate to go by, it takes more.
-const MIN_UNEXPLAINED: u32 = 8;
-const MAX_UNEXPLAINED_INTERVAL: SignedDuration = SignedDuration::from_mins(1);
 const MIN_TURNS: u32 = 3;
+/// A GitOps tool looks every three minutes.
+const MAX_TURN_INTERVAL: SignedDuration = SignedDuration::from_mins(5);
+/// For this long after a change, the controller manager's writes to the status only report on it.
+const ROLLOUT: SignedDuration = SignedDuration::from_mins(2);
 // What is remembered of one object is bounded, however long the log.
 const MAX_HABITS: usize = 8;
-const MAX_TIME_FIELDS: usize = 4;
 const MAX_RECENT_REQUESTS: usize = 16;
 
 #[derive(Default)]
@@ -30,8 +27,10 @@ pub(super) struct History {
     version: Option<String>,
     /// The latest update, if the log does not say what became of it.
     open_update: Option<OpenUpdate>,
-    last_spec_writer: Option<WriterId>,
-    last_status_writer: Option<WriterId>,
+    /// The latest unexplained write to the rest, and to the status.
+    last_unexplained: [Option<Author>; 2],
+    /// When anything but its status was last written.
+    touched: Option<Timestamp>,
     recent_requests: VecDeque<u32>,
     habits: Vec<Habit>,
     fights: Fights,
@@ -49,8 +48,9 @@ struct OpenUpdate {
 #[derive(Clone, Copy)]
 pub(super) struct Author {
     pub(super) writer: WriterId,
-    pub(super) to_status: bool,
+    pub(super) door: Door,
     pub(super) at: Timestamp,
+    pub(super) is_controller_manager: bool,
 }
 
 /// An object or a part of one, as it was stored or as it was sent.
@@ -67,22 +67,6 @@ pub(super) struct Delta {
     is_exact: bool,
 }
 
-/// How one writer treats the object's status, or the rest of it.
-#[derive(Default)]
-struct Habit {
-    writer: WriterId,
-    to_status: bool,
-    writes: u64,
-    no_ops: Tally,
-    time_only: Tally,
-    time_fields: Vec<(FieldId, FieldPath)>,
-    unexplained: Tally,
-    /// Unexplained writes that directly followed another writer's.
-    turns: Tally,
-    /// Whether it was seen to send a newer version than before, so that something was being stored.
-    saw_progress: bool,
-}
-
 impl History {
     /// Whether this request was counted already, as it is when two files overlap.
     pub(super) fn repeats(&mut self, request: u32) -> bool {
@@ -97,6 +81,7 @@ impl History {
     /// Starts again from `body`, whose differences from what we knew are nobody's doing.
     pub(super) fn restart(&mut self, body: Option<&Body>, at: Timestamp) {
         (self.outline, self.version, self.open_update) = (None, None, None);
+        self.touched = Some(at);
         if let Some(body) = body {
             self.advance(body, at);
         }
@@ -130,6 +115,10 @@ impl History {
                 Some(OpenUpdate { author, sent_version: sent_version.to_owned(), is_latest_write: true });
         }
         match delta {
+            _ if self.only_reports(author) => {
+                self.open_update = None;
+                self.habit(author).writes += 1;
+            }
             _ if is_no_op => {
                 let habit = self.habit(author);
                 habit.writes += 1;
@@ -144,6 +133,10 @@ impl History {
 
     /// Counts a write whose changes are known.
     pub(super) fn change(&mut self, author: Author, delta: &Delta, body: &Body) {
+        if self.only_reports(author) {
+            self.habit(author).writes += 1;
+            return;
+        }
         self.is_inferred |= !body.is_stored;
         let name = |fields: &[FieldId]| outline::name(&body.node, body.coverage, fields);
         let sure = delta.changes.iter().filter(|change| delta.is_exact || change.old.and(change.new).is_some());
@@ -151,21 +144,32 @@ impl History {
         let habit = self.habit(author);
         habit.writes += 1;
         habit.unexplained.miss();
-        if !is_contested && delta.changes.iter().all(Change::only_moves_a_time) {
-            habit.time_only.hit(author.at);
-            let fields = delta.changes.iter().map(|change| change.field);
-            let unnamed = fields.filter(|field| !habit.time_fields.iter().any(|(known, _)| known == field));
-            let unnamed: Vec<_> = unnamed.take(MAX_TIME_FIELDS.saturating_sub(habit.time_fields.len())).collect();
-            habit.time_fields.extend(name(&unnamed).into_iter().map(|named| (named.field, named.path)));
+        let others: Vec<_> = delta.changes.iter().filter(|change| !change.only_moves_a_time()).collect();
+        if !is_contested && others.is_empty() {
+            return habit.time_only.hit(author.at, &delta.changes, name);
+        }
+        habit.time_only.tally.miss();
+        habit.no_ops.miss();
+        if !is_contested && others.iter().all(|change| change.renews_a_token()) {
+            habit.token_only.hit(author.at, others, name);
         } else {
-            habit.time_only.miss();
-            habit.no_ops.miss();
+            habit.token_only.tally.miss();
         }
     }
 
+    /// Notes a write, and says whether it is the controller manager's answer to an earlier one.
+    fn only_reports(&mut self, author: Author) -> bool {
+        if author.door != Door::Status {
+            self.touched = Some(author.at);
+            return false;
+        }
+        author.is_controller_manager && self.touched.is_some_and(|touched| author.at.duration_since(touched) <= ROLLOUT)
+    }
+
     fn unexplained(&mut self, author: Author) {
-        let last = if author.to_status { &mut self.last_status_writer } else { &mut self.last_spec_writer };
-        let follows_another = last.replace(author.writer).is_some_and(|last| last != author.writer);
+        let last = self.last_unexplained[usize::from(author.door == Door::Status)].replace(author);
+        let follows_another = last
+            .is_some_and(|last| last.writer != author.writer && author.at.duration_since(last.at) <= MAX_TURN_INTERVAL);
         let habit = self.habit(author);
         habit.writes += 1;
         habit.unexplained.hit(author.at);
@@ -197,15 +201,15 @@ impl History {
         }
     }
 
-    fn habit(&mut self, Author { writer, to_status, .. }: Author) -> &mut Habit {
-        let known = self.habits.iter().position(|habit| (habit.writer, habit.to_status) == (writer, to_status));
+    fn habit(&mut self, Author { writer, door, .. }: Author) -> &mut Habit {
+        let known = self.habits.iter().position(|habit| (habit.writer, habit.door) == (writer, door));
         let position = known.unwrap_or_else(|| {
             if self.habits.len() == MAX_HABITS {
                 self.habits.sort_by_key(|habit| std::cmp::Reverse((habit.is_looping(), habit.writes)));
                 self.habits.pop();
             }
             self.habits.reserve_exact(1);
-            self.habits.push(Habit { writer, to_status, ..Habit::default() });
+            self.habits.push(Habit { writer, door, ..Habit::default() });
             self.habits.len() - 1
         });
         &mut self.habits[position]
@@ -221,29 +225,33 @@ impl History {
             let (writer, total) = (habit.writer, habit.writes);
             let no_ops = habit.no_ops.led_by(MIN_NEEDLESS);
             // Times that were sent and never stored are a no-op, not a second loop.
-            let time_only = habit.time_only.led_by(MIN_NEEDLESS) && !(no_ops && self.is_inferred);
+            let time_only = habit.spins_times() && !(no_ops && self.is_inferred);
             if no_ops {
                 let is_side_effect = time_only || fighters.contains(&writer);
                 loops.push(Loop::NoOps { writer, total, tally: habit.no_ops.clone(), is_side_effect });
             }
             if time_only {
-                let fields = habit.time_fields.iter().map(|(_, path)| path.clone()).collect();
-                loops.push(Loop::Timestamps { writer, total, tally: habit.time_only.clone(), fields, proof });
+                let (tally, fields) = (habit.time_only.tally.clone(), habit.time_only.paths());
+                loops.push(Loop::Timestamps { writer, total, tally, fields, proof });
             }
-            if !no_ops && !time_only && fighters.is_empty() && habit.unexplained.interval() <= MAX_UNEXPLAINED_INTERVAL
-            {
+            if is_relentless(&habit.token_only.tally) {
+                let (tally, fields) = (habit.token_only.tally.clone(), habit.token_only.paths());
+                loops.push(Loop::Tokens { writer, total, tally, fields, proof });
+            }
+            if !no_ops && !time_only && fighters.is_empty() {
                 suspects.push(habit);
             }
         }
         for to_status in [false, true] {
-            let here = suspects.iter().filter(|habit| habit.to_status == to_status);
-            let rivals = here.clone().filter(|habit| habit.turns.led_by(MIN_TURNS));
-            let rivals: Vec<_> = rivals.map(|habit| (habit.writer, habit.unexplained.clone())).collect();
+            let here = suspects.iter().filter(|habit| (habit.door == Door::Status) == to_status);
+            let rivals: Vec<_> = here.clone().filter(|habit| habit.turns.led_by(MIN_TURNS)).collect();
             if rivals.len() > 1 {
-                loops.push(Loop::Alternation { rivals });
+                let scaler = rivals.iter().find(|habit| habit.door == Door::Scale).map(|habit| habit.writer);
+                let rivals = rivals.iter().map(|habit| (habit.writer, habit.unexplained.clone())).collect();
+                loops.push(Loop::Alternation { rivals, scaler });
                 continue;
             }
-            loops.extend(here.filter(|habit| habit.unexplained.led_by(MIN_UNEXPLAINED)).map(|habit| Loop::Busy {
+            loops.extend(here.filter(|habit| is_relentless(&habit.unexplained)).map(|habit| Loop::Busy {
                 writer: habit.writer,
                 tally: habit.unexplained.clone(),
                 stores: habit.saw_progress,
@@ -251,11 +259,10 @@ impl History {
         }
         loops
     }
-}
 
-impl Habit {
-    fn is_looping(&self) -> bool {
-        self.no_ops.led_by(MIN_NEEDLESS) || self.time_only.led_by(MIN_NEEDLESS)
+    /// How often each writer has written.
+    pub(super) fn writes(&self) -> impl Iterator<Item = (WriterId, u64)> {
+        self.habits.iter().map(|habit| (habit.writer, habit.writes))
     }
 }
 

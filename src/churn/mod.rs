@@ -3,8 +3,10 @@
 //! What is kept of an object is small and bounded, so memory grows with the objects written and not with the events.
 
 pub mod audit;
+mod busiest;
 mod fight;
 mod findings;
+mod habit;
 mod history;
 mod kinds;
 mod outline;
@@ -12,12 +14,15 @@ mod tally;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod values;
 
 use std::collections::{BTreeMap, HashMap};
 
 use audit::{Logged, Verb, Write};
+pub use busiest::Busy;
 use fight::Contest;
 pub use findings::ALL as CAUSES;
+use habit::Door;
 use history::{Author, Body, History};
 use outline::Coverage;
 use tally::Tally;
@@ -32,6 +37,8 @@ pub struct Churn {
     objects: BTreeMap<Resource, History>,
     writers: Vec<Writer>,
     writer_ids: HashMap<Writer, WriterId>,
+    /// The writes to objects that are gone, by namespace and writer.
+    forgotten: HashMap<(String, WriterId), u64>,
     /// Updates and patches seen.
     pub writes: u64,
     /// Those of them that were logged without the object that they left.
@@ -73,6 +80,13 @@ enum Loop {
         fields: Vec<FieldPath>,
         proof: Proof,
     },
+    Tokens {
+        writer: WriterId,
+        total: u64,
+        tally: Tally,
+        fields: Vec<FieldPath>,
+        proof: Proof,
+    },
     Fight {
         contests: Vec<Contest>,
         proof: Proof,
@@ -80,6 +94,8 @@ enum Loop {
     /// Writers take turns, and the log does not say what they change.
     Alternation {
         rivals: Vec<(WriterId, Tally)>,
+        /// The one that goes through `/scale`, and so can only be changing the replicas.
+        scaler: Option<WriterId>,
     },
     /// One writer is busy, and the log does not say what it changes.
     Busy {
@@ -106,9 +122,8 @@ impl Churn {
             return self.forget(&write.object, write.at);
         }
         let body = write.body.as_ref().and_then(|logged| body(logged, write.verb));
-        let author =
-            Author { writer: self.id_of(write.writer), to_status: write.subresource == "status", at: write.at };
-        let is_node_report = author.to_status && write.object.is_node();
+        let author = self.author(write.writer, &write.subresource, write.at);
+        let is_node_report = author.door == Door::Status && write.object.is_node();
         let history = self.objects.entry(write.object).or_default();
         if write.request.is_some_and(|request| history.repeats(request)) {
             return;
@@ -139,11 +154,10 @@ impl Churn {
         // A list's order has no owner of its own, so the deepest path says the most.
         let deepest = paths.max_by_key(|path| path.segments().len());
         let owner = deepest.and_then(|path| managers::owners(object.value(), &path).into_iter().next());
-        let to_status = owner.as_ref().is_some_and(|owner| owner.subresource.as_deref() == Some("status"));
-        let writer =
-            self.id_of(Writer { manager: owner.map(|owner| owner.name).unwrap_or_default(), ..Writer::default() });
-        if !(to_status && resource.is_node()) {
-            self.objects.entry(resource).or_default().change(Author { writer, to_status, at }, &delta, &body);
+        let (manager, subresource) = owner.map(|owner| (owner.name, owner.subresource)).unwrap_or_default();
+        let author = self.author(Writer { manager, ..Writer::default() }, &subresource.unwrap_or_default(), at);
+        if !(author.door == Door::Status && resource.is_node()) {
+            self.objects.entry(resource).or_default().change(author, &delta, &body);
         }
     }
 
@@ -154,8 +168,17 @@ impl Churn {
     fn forget(&mut self, object: &Resource, at: Timestamp) {
         match self.objects.get_mut(object) {
             Some(history) if !history.loops().is_empty() => history.restart(None, at),
-            _ => drop(self.objects.remove(object)),
+            _ => {
+                for (writer, writes) in self.objects.remove(object).iter().flat_map(History::writes) {
+                    *self.forgotten.entry((object.namespace.clone(), writer)).or_default() += writes;
+                }
+            }
         }
+    }
+
+    fn author(&mut self, writer: Writer, subresource: &str, at: Timestamp) -> Author {
+        let is_controller_manager = writer.name() == "kube-controller-manager";
+        Author { writer: self.id_of(writer), door: Door::named(subresource), at, is_controller_manager }
     }
 
     fn id_of(&mut self, writer: Writer) -> WriterId {

@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use serde_json::Value;
 
 use super::tree::Node;
+use super::values::{is_time, is_token, times_apart};
 use crate::base::time::Timestamp;
 use crate::compare::{FieldPath, Segment};
 
@@ -15,9 +16,12 @@ const MAX_SHOWN_CHARS: usize = 80;
 /// A hash of a field's path.
 pub(super) type FieldId = u32;
 
-/// A hash of a field's value. The lowest bit says whether the value is a time.
+/// A hash of a field's value. Its lowest bits say whether that is a time or a token.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Digest(u32);
+
+const TIME: u32 = 1;
+const TOKEN: u32 = 2;
 
 #[derive(Debug)]
 pub(super) struct Change {
@@ -46,7 +50,15 @@ pub(super) struct Outline {
 
 impl Change {
     pub(super) fn only_moves_a_time(&self) -> bool {
-        self.old.is_some() && self.new.is_some_and(|Digest(bits)| bits & 1 == 1)
+        self.replaces_by(TIME)
+    }
+
+    pub(super) fn renews_a_token(&self) -> bool {
+        self.replaces_by(TOKEN)
+    }
+
+    fn replaces_by(&self, sort: u32) -> bool {
+        self.old.is_some() && self.new.is_some_and(|Digest(bits)| bits & sort != 0)
     }
 }
 
@@ -55,7 +67,8 @@ impl Outline {
         let mut fields = Vec::new();
         walk(body, coverage, &mut |id, trail, leaf| {
             let is_time = matches!(trail.last(), Some(Turn::Key(key)) if is_time(key, leaf, at));
-            fields.push((id, Digest(hash(leaf) << 1 | u32::from(is_time))));
+            let sort = if is_time { TIME } else { TOKEN * u32::from(is_token(leaf)) };
+            fields.push((id, Digest(hash(leaf) << 2 | sort)));
         });
         fields.sort_unstable_by_key(|&(id, _)| id);
         fields.shrink_to_fit();
@@ -180,6 +193,10 @@ impl<'a> Walker<'a, '_> {
                 }
             }
             Node::List(items) if matches!(items.first(), None | Some(Node::Map(_))) => self.items(id, items),
+            Node::Text(text) if let Some([times, rest]) = times_apart(text) => {
+                (self.visit)(hash((id, TIME)), &self.trail, &times);
+                (self.visit)(id, &self.trail, &rest);
+            }
             leaf => (self.visit)(id, &self.trail, leaf),
         }
     }
@@ -202,12 +219,12 @@ impl<'a> Walker<'a, '_> {
         self.trail.pop();
     }
 
-    /// Fields that only follow other changes.
+    /// Fields that only follow other changes, and the lock of a leader election.
     fn is_bookkeeping(&self, key: &str) -> bool {
         match self.trail[..] {
             [] => matches!(key, "apiVersion" | "kind"),
             [Turn::Key("metadata")] => matches!(key, "resourceVersion" | "generation"),
-            _ => key == "observedGeneration",
+            _ => matches!(key, "observedGeneration" | "control-plane.alpha.kubernetes.io/leader"),
         }
     }
 }
@@ -218,28 +235,4 @@ fn distinct<'a>(items: &'a [Node], key: &str) -> Option<Vec<&'a str>> {
     let mut sorted = names.clone();
     sorted.sort_unstable();
     sorted.is_sorted_by(|one, next| one < next).then_some(names)
-}
-
-/// Whether a value is a time: a date with a time of day, or the Unix time in seconds or a finer unit.
-fn is_time(key: &str, leaf: &Node, at: Timestamp) -> bool {
-    let count = match leaf {
-        Node::Number(number) => number.as_f64(),
-        Node::Text(text) if !(10..=48).contains(&text.len()) => None,
-        Node::Text(text) if has_date_and_time(text.as_bytes()) => return true,
-        Node::Text(text) => text.parse().ok(),
-        _ => None,
-    };
-    let Some(count) = count.filter(|&count| count >= 1e9) else { return false };
-    let key = key.to_ascii_lowercase();
-    let now = at.as_duration().as_secs_f64();
-    ["time", "timestamp", "at", "date"].iter().any(|end| key.ends_with(end))
-        || [1.0, 1e3, 1e6, 1e9].iter().any(|per_second| (count / per_second - now).abs() < 86_400.0)
-}
-
-fn has_date_and_time(text: &[u8]) -> bool {
-    let has = |form: &[u8]| {
-        let fits = |(&byte, &wanted): (&u8, &u8)| if wanted == b'0' { byte.is_ascii_digit() } else { byte == wanted };
-        text.windows(form.len()).any(|window| window.iter().zip(form).all(fits))
-    };
-    text.contains(&b':') && has(b"00:00:00") && has(b"0000")
 }

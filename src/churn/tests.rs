@@ -267,3 +267,51 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_fight_through_scale_is_found_without_bodies_and_after_a_pause() {
+    let server = Server::repeat(|server, number| {
+        server.pace = SignedDuration::from_secs(if number == 1 { 1800 } else { 15 });
+        server.write("update", "autoscaler", &replicas(5))["objectRef"]["subresource"] = "scale".into();
+        server.write("patch", "gitops", &replicas(2));
+    });
+    assert_eq!(server.findings()[0], "field-fight?");
+}
+
+#[test]
+fn a_time_in_embedded_json_and_a_random_value_are_no_progress() {
+    let annotating = |value: fn(&Server, u32) -> String| {
+        let server = Server::repeat(|server, number| {
+            server.write("patch", "operator", &json!({"metadata": {"annotations": {"state": value(server, number)}}}));
+        });
+        server.findings()[2].clone()
+    };
+    assert_eq!(annotating(|server, _| json!({"phase": "Ready", "checked": server.now}).to_string()), "timestamp-loop");
+    assert_eq!(annotating(|server, _| json!([{"seen": server.now.as_millisecond()}]).to_string()), "timestamp-loop");
+    assert_eq!(annotating(|server, done| json!({"done": done, "checked": server.now}).to_string()), "");
+    assert_eq!(annotating(|_, number| format!("f{:08x}0", outline::hash(number))), "random-value-loop?");
+    assert_eq!(annotating(|_, number| (10_000_000 + number).to_string()), "");
+}
+
+#[test]
+fn restarts_by_hand_and_the_status_writes_that_follow_them_are_no_loop() {
+    let restarted = |times| {
+        let mut server = Server::new();
+        for _ in 0..times {
+            let annotations = json!({"kubectl.kubernetes.io/restartedAt": server.now});
+            server.write(
+                "patch",
+                "kubectl",
+                &json!({"spec": {"template": {"metadata": {"annotations": annotations}}}}),
+            );
+            for _ in 0..3 {
+                let status = json!({"status": {"lastUpdateTime": server.now}});
+                server.write("update", "kube-controller-manager", &status)["objectRef"]["subresource"] =
+                    "status".into();
+            }
+        }
+        server.findings()
+    };
+    assert_eq!(restarted(6), [""; 3]);
+    assert_eq!(restarted(12)[2], "timestamp-loop");
+}

@@ -17,6 +17,11 @@ pub(super) enum Node<'a> {
     Text(Cow<'a, str>),
     List(Vec<Self>),
     Map(Vec<(Cow<'a, str>, Self)>),
+    /// The times in a text, or all the rest of it, as a hash. No JSON is read as this.
+    Part {
+        hash: u32,
+        is_time: bool,
+    },
 }
 
 impl Node<'_> {

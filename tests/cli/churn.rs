@@ -134,3 +134,10 @@ fn an_expired_watch_starts_afresh() {
     assert_eq!(faults(&output), ["app timestamp-loop"]);
     assert!(output.stdout.contains("the watch expired and had to start afresh 1 time"), "{output}");
 }
+
+#[test]
+fn a_log_from_gke_is_refused_by_name() {
+    let entry = r#"{"protoPayload":{"methodName":"io.k8s.core.v1.pods.update"},"timestamp":"2026-01-01T00:00:00Z"}"#;
+    let output = bluegreen(["churn", "--audit-log", "-"]).stdin(entry).output();
+    assert!(output.expect_status(2).stderr.contains("GKE"), "{output}");
+}

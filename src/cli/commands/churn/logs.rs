@@ -23,6 +23,13 @@ pub(super) fn observe(context: &Context, paths: &[PathBuf]) -> Result<Observed> 
     audit::interleave(&mut logs).for_each(|write| churn.logged(write));
 
     let summaries: Vec<_> = logs.into_iter().map(|log| log.summary).collect();
+    if let Some((path, _)) = paths.iter().zip(&summaries).find(|(_, it)| it.is_from_gke && it.events == 0) {
+        return Err(files::fault(
+            path,
+            "holds GKE's audit entries, which are no Kubernetes events and are not supported",
+        )
+        .hint("a watch works there: kubectl bluegreen churn TYPE -A"));
+    }
     let mut not_checked: Vec<_> =
         paths.iter().zip(&summaries).flat_map(|(path, summary)| unread_parts(path, summary)).collect();
     for NotChecked { what, why, .. } in &not_checked {

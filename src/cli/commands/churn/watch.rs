@@ -1,53 +1,62 @@
 //! `churn TYPE[/NAME]`
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::pin::pin;
 use std::time::Duration;
 
-use futures::StreamExt;
+use futures::{StreamExt, stream};
 use tokio::time::{Instant, interval_at, sleep};
 
 use super::{Args, Context, Exit, Observed};
 use crate::base::error::{Error, Result};
 use crate::base::time::{self, Timestamp};
-use crate::base::words::counted;
+use crate::base::words::{counted, joined};
 use crate::churn::Churn;
 use crate::cluster::{RunningClock, WatchEvent};
-use crate::snapshot::{Basis, Clock, Listing, NotChecked};
+use crate::snapshot::{Basis, Clock, Kind, Listing, NotChecked, Object};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
 pub(super) async fn observe(context: &Context, args: &Args) -> Result<Observed> {
-    let (type_name, name) = match &args.target[..] {
+    let (type_names, name) = match &args.target[..] {
         [type_name, name] if !type_name.contains('/') && !name.contains('/') => (&**type_name, Some(&**name)),
         [word] => word.split_once('/').map_or((&**word, None), |(type_name, name)| (type_name, Some(name))),
-        _ => return Err(Error::usage("churn watches one target: TYPE, TYPE/NAME or TYPE NAME")),
+        _ => return Err(Error::usage("churn watches one target: TYPE[,TYPE...], TYPE/NAME or TYPE NAME")),
     };
     if name.is_some() && (args.all_namespaces || args.selector.is_some()) {
         return Err(Error::usage("a name cannot be combined with -A or -l"));
     }
     let cluster = context.connect().await?;
-    let kind = cluster.discover().await?.spelled(type_name)?.clone();
-    let listing = Listing {
-        labels: args.selector.clone().unwrap_or_default(),
-        fields: name.map(|name| format!("metadata.name={name}")).unwrap_or_default(),
-        ..Listing::new(&kind, Some(cluster.namespace()).filter(|_| !args.all_namespaces))
-    };
-    let place = listing.namespace.as_ref().map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
-    let mut events = cluster.watch(listing);
-    let objects = match (events.next().await.transpose()?, name) {
-        (Some(WatchEvent::Listed(objects)), _) if name.is_none() || !objects.is_empty() => objects,
-        (_, name) => {
-            return Err(Error::usage(format!("{} {:?} not found{place}", kind.name, name.unwrap_or_default())));
+    let catalog = cluster.discover().await?;
+    let kinds = type_names.split(',').map(|word| catalog.spelled(word)).collect::<Result<BTreeSet<_>>>()?;
+    let namespace = Some(cluster.namespace()).filter(|_| !args.all_namespaces);
+    let is_placed = kinds.iter().any(|kind| !kind.is_cluster_scoped);
+    let place =
+        namespace.filter(|_| is_placed).map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
+    let (mut watches, mut objects) = (Vec::new(), Vec::new());
+    for kind in &kinds {
+        let mut watch = cluster.watch(Listing {
+            labels: args.selector.clone().unwrap_or_default(),
+            fields: name.map(|name| format!("metadata.name={name}")).unwrap_or_default(),
+            ..Listing::new(kind, namespace)
+        });
+        if let Some(WatchEvent::Listed(listed)) = watch.next().await.transpose()? {
+            objects.extend(listed);
         }
-    };
+        watches.push(watch.map(move |event| (*kind, event)));
+    }
+    if let (Some(name), []) = (name, &objects[..]) {
+        let kinds: Vec<_> = kinds.iter().map(|kind| &*kind.name).collect();
+        return Err(Error::usage(format!("{} {name:?} not found{place}", kinds.join(" or "))));
+    }
     context.printer.status(&format!(
         "Watching {} ({}{place}). Ctrl-C stops early and reports.",
         counted(objects.len(), "object"),
-        kind.resource()
+        joined(kinds.iter().map(|kind| kind.resource()))
     ));
 
-    let mut observation = Observation::new(cluster.now());
-    observation.take(context, WatchEvent::Listed(objects));
+    let (mut observation, mut events) = (Observation::new(cluster.now()), stream::select_all(watches));
+    observation.start_from(&objects);
     let mut progress = interval_at(Instant::now() + PROGRESS_INTERVAL, PROGRESS_INTERVAL);
     let mut over = pin!(sleep(if args.duration.is_zero() { Duration::MAX } else { args.duration }));
     let mut stopped = pin!(tokio::signal::ctrl_c());
@@ -56,7 +65,7 @@ pub(super) async fn observe(context: &Context, args: &Args) -> Result<Observed> 
             () = &mut over => break,
             _ = &mut stopped => break,
             _ = progress.tick() => context.printer.status(&format!("{} so far", observation.extent())),
-            Some(event) = events.next() => observation.take(context, event?),
+            Some((kind, event)) = events.next() => observation.take(context, kind, event?),
         }
     }
     Ok(observation.conclude())
@@ -67,38 +76,41 @@ struct Observation {
     churn: Churn,
     clock: RunningClock,
     lists: u64,
-    /// Since when the server cannot be reached, and why.
-    outage: Option<(Timestamp, String)>,
+    /// Since when each broken watch has been so, and why.
+    outages: BTreeMap<Kind, (Timestamp, String)>,
 }
 
 impl Observation {
     fn new(now: Timestamp) -> Self {
-        Self { churn: Churn::default(), clock: RunningClock::showing(now), lists: 0, outage: None }
+        Self { churn: Churn::default(), clock: RunningClock::showing(now), lists: 0, outages: BTreeMap::new() }
     }
 
     fn extent(&self) -> String {
         format!("{} over {}", counted(self.churn.writes, "change"), time::brief(self.clock.elapsed()))
     }
 
-    fn take(&mut self, context: &Context, event: WatchEvent) {
+    fn start_from(&mut self, objects: &[Object]) {
+        self.lists += 1;
+        let now = self.clock.now();
+        for object in objects {
+            self.churn.listed(object, now);
+        }
+    }
+
+    fn take(&mut self, context: &Context, kind: &Kind, event: WatchEvent) {
         let now = self.clock.now();
         match event {
-            WatchEvent::Listed(objects) => {
-                self.lists += 1;
-                for object in &objects {
-                    self.churn.listed(object, now);
-                }
-            }
+            WatchEvent::Listed(objects) => self.start_from(&objects),
             WatchEvent::Added(object) => self.churn.listed(&object, now),
             WatchEvent::Modified(object) => self.churn.changed(&object, now),
             WatchEvent::Deleted(object) => self.churn.deleted(object.id(), now),
             WatchEvent::Interrupted(failure) => {
                 context.printer.warn(&format!("the watch broke off, trying again: {failure}"));
-                self.outage = Some((now, failure.to_string()));
+                self.outages.insert(kind.clone(), (now, failure.to_string()));
             }
             WatchEvent::Resumed => {
                 context.printer.status("Watching again.");
-                self.outage = None;
+                self.outages.remove(kind);
             }
         }
     }
@@ -114,10 +126,10 @@ impl Observation {
             let why = format!("the watch expired and had to start afresh {}", counted(self.lists - 1, "time"));
             not_checked.push(NotChecked::new("some changes", why));
         }
-        if let Some((since, why)) = &self.outage {
+        if let Some((since, why)) = self.outages.values().min() {
             not_checked.push(NotChecked::new(format!("changes after {}", time::instant(*since)), why.clone()));
         }
-        let exit = if self.outage.is_some() { Exit::Failed } else { Exit::Fine };
+        let exit = if self.outages.is_empty() { Exit::Fine } else { Exit::Failed };
         Observed {
             clock: Clock { now: self.clock.now(), basis: Basis::Server },
             extent: self.extent(),
