@@ -13,6 +13,8 @@ pub struct ObjectDiff {
     pub class: Option<&'static str>,
     pub summary: String,
     pub changes: Vec<Change>,
+    /// Fields that a person has added, and that do not count.
+    pub added: Vec<Change>,
     /// Differences that do not count, where they were asked for.
     pub cosmetic: Vec<Change>,
     pub not_checked: Vec<NotChecked>,
@@ -54,12 +56,13 @@ impl Change {
 
 impl ObjectDiff {
     pub fn new(object: &ObjectRef, summary: impl Into<String>) -> Self {
-        let (class, changes, cosmetic, not_checked, is_partial, preview) = Default::default();
+        let (class, changes, added, cosmetic, not_checked, is_partial, preview) = Default::default();
         Self {
             object: object.clone(),
             class,
             summary: summary.into(),
             changes,
+            added,
             cosmetic,
             not_checked,
             is_partial,

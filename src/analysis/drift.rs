@@ -4,8 +4,11 @@ use serde_json::Value;
 
 use super::diff::{Change, ObjectDiff};
 use crate::base::error::{Error, Result};
-use crate::compare::{Cosmetic, Difference, FieldPath, Meaning, Record, Weighed, drift, managers, record};
-use crate::snapshot::{NotChecked, Object, ObjectRef};
+use crate::base::words::counted;
+use crate::compare::managers::{self, Manager};
+use crate::compare::record::{self, Source};
+use crate::compare::{Cosmetic, Difference, FieldPath, Meaning, PathSet, Record, Weighed, crd, drift};
+use crate::snapshot::{Kind, NotChecked, Object, ObjectRef, Unread, View};
 
 /// Whether a comparison also lists the differences that do not count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,25 +19,47 @@ pub enum Detail {
 
 /// The record in `annotation`, or in any that we know. The error says what to do without one.
 pub fn record_of(live: &Object, annotation: Option<&str>) -> Result<Record> {
+    // It has no values of its own, so all that it can show is a write by hand.
+    let by_ownership = || {
+        Record::by_ownership(live.value(), live.value())
+            .filter(|it| !by_hand(live, &drift::since(it, live.value())).is_empty())
+    };
     let lack = match (Record::find(live.value(), annotation), annotation) {
         (Ok(Some(record)), _) => return Ok(record),
         (Err(unreadable), _) => format!("cannot be compared: {unreadable}"),
         (Ok(None), Some(annotation)) => format!("has no annotation {annotation}"),
+        (Ok(None), None) if let Some(record) = by_ownership() => return Ok(record),
         (Ok(None), None) => "has no last-applied annotation, as after a server-side apply or with Helm".to_owned(),
     };
     Err(Error::input(format!("{} {lack}", live.id()))
         .hint("compare it with its manifest instead: kubectl bluegreen preview -f MANIFEST"))
 }
 
-/// What has changed in `live` since `record`.
-pub fn since_record(live: &Object, record: &Record, detail: Detail) -> ObjectDiff {
-    let found = drift::since(record, live.value());
-    let source = if record.annotation == record::KUBECTL { "what kubectl last applied" } else { &record.annotation };
-    let summary = match found.iter().filter(|weighed| weighed.matters()).count() {
+/// What has changed in `live` since `record`. Fields that were added by hand count only if it `is_strict`.
+pub fn since_record(live: &Object, record: &Record, detail: Detail, is_strict: bool) -> ObjectDiff {
+    let mut found = drift::since(record, live.value());
+    let added = by_hand(live, &found);
+    let source = match &record.source {
+        Source::Ownership(applier) => return taken_from(live, applier, added),
+        Source::Annotation(name) if name == record::KUBECTL => "what kubectl last applied",
+        Source::Annotation(name) => name,
+    };
+    if is_strict {
+        let paths: PathSet = added.iter().map(|(difference, _)| &difference.path).collect();
+        let is_added =
+            |it: &&mut Weighed| it.cosmetic() == Some(Cosmetic::Undeclared) && paths.overlaps(&it.difference.path);
+        found.iter_mut().filter(is_added).for_each(|weighed| weighed.meaning = Meaning::Changed);
+    }
+    let added = if is_strict { Vec::new() } else { added };
+    let mut summary = match found.iter().filter(|weighed| weighed.matters()).count() {
+        0 if !added.is_empty() => format!("Every field of {source} is as it was."),
         0 => format!("It means the same as {source}."),
         1 => format!("1 field differs from {source} (- recorded, + live)."),
         count => format!("{count} fields differ from {source} (- recorded, + live)."),
     };
+    if !added.is_empty() {
+        summary = format!("{summary} Added by hand since: {}, which --strict counts.", counted(added.len(), "field"));
+    }
     let mut diff = assemble(live, summary, found, detail, |Difference { old, new, .. }, meaning, writer| {
         let verb = match (meaning, old, new) {
             (Meaning::Reordered, ..) => "Reordered",
@@ -45,13 +70,58 @@ pub fn since_record(live: &Object, record: &Record, detail: Detail) -> ObjectDif
         format!("{verb} by {}.", writer.unwrap_or("a writer that managedFields does not name"))
     });
     diff.not_checked.extend(version_gap(&record.object, live));
+    diff.added = changes(added, |writer| format!("Added by {writer}. No apply takes it back."));
     diff
 }
 
+/// The fields that no manifest declares and that a person's tool wrote, each with that writer.
+fn by_hand(live: &Object, found: &[Weighed]) -> Vec<(Difference, Manager)> {
+    let undeclared = found.iter().filter(|it| it.cosmetic() == Some(Cosmetic::Undeclared)).map(|it| &it.difference);
+    let with_writer = |difference: &Difference| {
+        let mut owners = managers::owners(live.value(), &difference.path).into_iter();
+        // A restart only leaves its time.
+        let is_restart = format!("{}{}", difference.path, difference.new).contains("restartedAt");
+        Some((
+            difference.clone(),
+            owners.find(|owner| owner.is_by_hand() && !(is_restart && owner.name == "kubectl-rollout"))?,
+        ))
+    };
+    undeclared.filter_map(with_writer).collect()
+}
+
+/// Whoever changes a field takes it from the applier, so such a write looks the same as an addition.
+fn taken_from(live: &Object, applier: &Manager, written: Vec<(Difference, Manager)>) -> ObjectDiff {
+    let summary = format!("Set by hand since {} applied it: {}.", applier.name, counted(written.len(), "field"));
+    let gap = NotChecked::new(
+        format!("the earlier values of {}, and fields that were removed", live.id()),
+        "managedFields holds neither; kubectl bluegreen preview -f MANIFEST shows both",
+    );
+    let changes = changes(written, |writer| format!("Added or changed by {writer}."));
+    ObjectDiff { changes, not_checked: vec![gap], ..ObjectDiff::new(live.id(), summary) }
+}
+
+fn changes(written: Vec<(Difference, Manager)>, effect: fn(&Manager) -> String) -> Vec<Change> {
+    let change = |(difference, writer)| {
+        let effect = effect(&writer);
+        Change { manager: Some(writer.name), ..Change::new(difference, effect) }
+    };
+    written.into_iter().map(change).collect()
+}
+
 /// What applying `manifest` would change in `live`.
-pub fn preview(manifest: &Object, live: &Object, detail: Detail) -> ObjectDiff {
-    let record = Record::find(live.value(), None).map(|record| record.filter(|record| !record.is_snapshot()));
-    let found = drift::on_applying(manifest.value(), live.value(), record.as_ref().ok().and_then(Option::as_ref));
+pub fn preview(view: &View, manifest: &Object, live: &Object, detail: Detail) -> ObjectDiff {
+    let record = Record::find(live.value(), None).map(|record| {
+        record.filter(|record| !record.is_snapshot()).or_else(|| Record::by_ownership(live.value(), manifest.value()))
+    });
+    let known = record.as_ref().ok().and_then(Option::as_ref);
+    let applying = |defaults| drift::on_applying(manifest.value(), live.value(), known, defaults);
+    let mut found = applying(None);
+    // A field that seems to go may be one that its CRD puts back.
+    let loses = |it: &Weighed| it.matters() && (it.difference.new.is_null() || it.difference.new.is_array());
+    let crd = (drift::is_custom(live.value()) && found.iter().any(loses)).then(|| definition(view, live));
+    if let Some(Ok(Some(crd))) = &crd {
+        found = applying(crd::schema(crd.value(), live.value()));
+    }
     let mut summary = ObjectDiff::applying(found.iter().filter(|weighed| weighed.matters()).count());
     if found.iter().any(|weighed| reorders_pod_template(live.id(), weighed)) {
         summary.push_str(" It reorders a list in the pod template, which means nothing but still replaces the pods.");
@@ -66,15 +136,26 @@ pub fn preview(manifest: &Object, live: &Object, detail: Detail) -> ObjectDiff {
         };
         writer.map_or_else(|| format!("{verb}."), |writer| format!("{verb}. Last written by {writer}."))
     });
-    let lack = match record {
+    let lack = match &record {
         Ok(Some(_)) => None,
-        Ok(None) => Some("it has no last-applied annotation to tell them by".to_owned()),
+        Ok(None) => {
+            Some("it has no last-applied annotation, and no applier in managedFields, to tell them by".to_owned())
+        }
         Err(unreadable) => Some(unreadable.to_string()),
     };
     let dropped =
         lack.map(|why| NotChecked::new(format!("fields that the manifest of {} has dropped", live.id()), why));
+    if let (Some(Err(why)), Some(Source::Ownership(_))) = (&crd, known.map(|record| &record.source)) {
+        diff.not_checked.push(NotChecked::unread(format!("the defaults that the CRD of {} puts back", live.id()), why));
+    }
     diff.not_checked.extend(dropped.into_iter().chain(version_gap(manifest.value(), live)));
     diff
+}
+
+fn definition(view: &View, object: &Object) -> Result<Option<Object>, Unread> {
+    let kind = Kind::declared("apiextensions.k8s.io/v1", "CustomResourceDefinition");
+    let name = format!("{}.{}", object.id().kind.plural, object.id().kind.group);
+    view.tentative().get(&kind.named("", &name)).known()
 }
 
 /// The preview of an object that does not exist yet.

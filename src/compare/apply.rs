@@ -10,6 +10,8 @@ pub(super) struct Apply<'a> {
     pub(super) schema: Schema<'a>,
     /// Whether nobody has written at a path since the record was applied.
     pub(super) untouched: &'a dyn Fn(&FieldPath) -> bool,
+    /// The key by which a server-side apply merges the custom resource's list at a path.
+    pub(super) list_key: &'a dyn Fn(&FieldPath) -> Option<String>,
 }
 
 /// Three versions of one value. What is missing from the record or the live object is null.
@@ -66,6 +68,9 @@ impl Apply<'_> {
             Shape::MergedSet => {
                 let kept = live.iter().filter(|item| declared.contains(item) || !record.contains(item));
                 Some(kept.chain(declared.iter().filter(|item| !live.contains(item))).cloned().collect())
+            }
+            _ if let Some(key) = (self.list_key)(path) => {
+                Some(self.keyed(path, &Keyed::align(&key, [record, declared, live])?))
             }
             _ if !self.schema.is_built_in() && record.len() == live.len() && (self.untouched)(path) => {
                 Some(self.defaulted_again(path, record, declared, live))

@@ -4,22 +4,27 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Map, Value};
 
 use super::apply::{Apply, Versions};
-use super::record::{self, Record};
+use super::record::{self, Record, Source};
 use super::schema::Schema;
-use super::{Cosmetic, FieldPath, Meaning, PathSet, Weighed, defaults, engine, managers};
+use super::{Cosmetic, FieldPath, Meaning, PathSet, Weighed, crd, defaults, engine, managers};
 
-/// What `kubectl apply` would do to `live`. In each difference, `old` is live and `new` is what would be stored.
-pub fn on_applying(manifest: &Value, live: &Value, record: Option<&Record>) -> Vec<Weighed> {
+/// What an apply would do to `live`, whose CRD has the `defaults` of this schema. In each difference, `old` is live and
+/// `new` is what would be stored.
+pub fn on_applying(manifest: &Value, live: &Value, record: Option<&Record>, defaults: Option<&Value>) -> Vec<Weighed> {
     let record = record.filter(|record| !record.is_snapshot());
     let recorded = record.map_or(Value::Null, Record::authored);
-    applying(manifest, &recorded, live, record.map(|record| record.annotation.as_str()))
+    applying(manifest, &recorded, live, record.map(|record| &record.source), defaults)
+}
+
+pub fn is_custom(object: &Value) -> bool {
+    !Schema::of(object).is_built_in()
 }
 
 /// The content of `live` after `kubectl apply`.
 pub(super) fn merged(manifest: &Value, live: &Value, record: Option<&Record>) -> Value {
     let recorded = record.filter(|record| !record.is_snapshot()).map_or(Value::Null, Record::authored);
     let [manifest, record, current] = [manifest, &recorded, live].map(|object| content(object, live, None));
-    let apply = Apply { schema: Schema::of(live), untouched: &|_| false };
+    let apply = Apply { schema: Schema::of(live), untouched: &|_| false, list_key: &|_| None };
     apply.merge(&FieldPath::root(), Versions { record: &record, manifest: &manifest, live: &current })
 }
 
@@ -29,25 +34,44 @@ pub fn since(record: &Record, live: &Value) -> Vec<Weighed> {
         // Taking every live section as declared before makes whatever the snapshot lacks count.
         let mut everything = live.clone();
         everything.as_object_mut().and_then(|fields| fields.shift_remove("metadata"));
-        applying(&record.object, &everything, live, None)
+        applying(&record.object, &everything, live, None, None)
     } else {
-        applying(&record.object, &record.object, live, Some(&record.annotation))
+        applying(&record.object, &record.object, live, Some(&record.source), None)
     };
     undoing.into_iter().map(Weighed::reversed).collect()
 }
 
-fn applying(manifest: &Value, recorded: &Value, live: &Value, annotation: Option<&str>) -> Vec<Weighed> {
+fn applying(
+    manifest: &Value,
+    recorded: &Value,
+    live: &Value,
+    source: Option<&Source>,
+    defaults: Option<&Value>,
+) -> Vec<Weighed> {
     let schema = Schema::of(live);
-    let author = annotation.and_then(|annotation| {
-        managers::owners(live, &FieldPath::root().key("metadata").key("annotations").key(annotation)).into_iter().next()
-    });
+    let (annotation, author) = match source {
+        Some(Source::Annotation(name)) => {
+            let path = FieldPath::root().key("metadata").key("annotations").key(name);
+            (Some(&**name), managers::owners(live, &path).into_iter().next())
+        }
+        Some(Source::Ownership(applier)) => (None, Some(applier.clone())),
+        None => (None, None),
+    };
+    let merges_on_server =
+        annotation.is_none() && !schema.is_built_in() && author.as_ref().is_some_and(|it| it.is_applier);
+    let list_key = |path: &FieldPath| merges_on_server.then(|| managers::list_key(live, path)).flatten();
     let untouched = |path: &FieldPath| {
         let owners = managers::owners(live, path);
         !owners.is_empty() && owners.iter().all(|owner| Some(owner) == author.as_ref())
     };
     let [mut declared, record, current] = [manifest, recorded, live].map(|object| content(object, live, annotation));
     let versions = Versions { record: &record, manifest: &declared, live: &current };
-    let mut applied = Apply { schema, untouched: &untouched }.merge(&FieldPath::root(), versions);
+    let mut applied = Apply { schema, untouched: &untouched, list_key: &list_key }.merge(&FieldPath::root(), versions);
+    if let Some(defaults) = defaults {
+        crd::fill_defaults(&mut applied, defaults);
+        // A default of the status is none of the manifest's doing.
+        applied.as_object_mut().and_then(|fields| fields.shift_remove("status"));
+    }
 
     let mut found = Vec::new();
     match schema {

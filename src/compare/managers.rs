@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::keyed::field_text;
 use super::{FieldPath, Segment};
@@ -14,6 +14,18 @@ pub struct Manager {
     /// When it last wrote any of its fields. Writes through `/scale` leave no time.
     pub time: Option<String>,
     pub subresource: Option<String>,
+    /// Whether it wrote by server-side apply.
+    pub is_applier: bool,
+}
+
+impl Manager {
+    /// Whether it is a tool with which people edit an object by hand. A browser's name is `Mozilla`, and Lens's `node-fetch`.
+    pub fn is_by_hand(&self) -> bool {
+        let declares = ["kubectl-client-side-apply", "kubectl-last-applied", "kubectl-create"].contains(&&*self.name);
+        let tool = self.name.split('-').next().unwrap_or_default();
+        let is_interactive = ["kubectl", "oc", "k9s", "dashboard", "headlamp", "Mozilla"].contains(&tool);
+        (is_interactive || self.name == "node-fetch") && !declares && !self.is_applier
+    }
 }
 
 impl fmt::Display for Manager {
@@ -30,6 +42,27 @@ impl fmt::Display for Manager {
 ///
 /// A field that was removed has no owner, unless it was part of a list or map that is owned as a whole.
 pub fn owners(object: &Value, path: &FieldPath) -> Vec<Manager> {
+    let mut managers: Vec<_> = owning(object, path).into_iter().filter_map(|(entry, _)| manager(entry)).collect();
+    // The times are all in UTC, so they sort as text. Within one second, the later entry is as good a guess as any.
+    managers.sort_by(|one, other| one.time.cmp(&other.time));
+    managers.reverse();
+    managers
+}
+
+/// The field by which the server tells the items of the list at `path` apart, if it does.
+pub(super) fn list_key(object: &Value, path: &FieldPath) -> Option<String> {
+    owning(object, path).into_iter().flat_map(|(_, fields)| key_fields(fields)).find(|field| field != "protocol")
+}
+
+/// The fields that name an item in the field set of a list.
+pub(super) fn key_fields(list: &Value) -> impl Iterator<Item = String> {
+    let mut names = list.as_object().into_iter().flat_map(Map::keys);
+    let key: Option<Map<_, _>> = names.find_map(|name| serde_json::from_str(name.strip_prefix("k:")?).ok());
+    key.into_iter().flatten().map(|(field, _)| field)
+}
+
+/// Each entry with something at `path`, and its field set there.
+fn owning<'a>(object: &'a Value, path: &FieldPath) -> Vec<(&'a Value, &'a Value)> {
     let entries = object["metadata"]["managedFields"].as_array().into_iter().flatten();
     let mut owning: Vec<(&Value, &Value)> = entries.map(|entry| (entry, &entry["fieldsV1"])).collect();
     let mut here = object;
@@ -42,22 +75,19 @@ pub fn owners(object: &Value, path: &FieldPath) -> Vec<Manager> {
         owning =
             owning.into_iter().filter_map(|(entry, fields)| Some((entry, owned(fields, segment, here)?))).collect();
     }
-    let mut managers: Vec<_> = owning.into_iter().filter_map(|(entry, _)| manager(entry)).collect();
-    // The times are all in UTC, so they sort as text. Within one second, the later entry is as good a guess as any.
-    managers.sort_by(|one, other| one.time.cmp(&other.time));
-    managers.reverse();
-    managers
+    owning
 }
 
-fn manager(entry: &Value) -> Option<Manager> {
+pub(super) fn manager(entry: &Value) -> Option<Manager> {
     Some(Manager {
         name: field_text(entry, "manager")?,
         time: field_text(entry, "time"),
         subresource: field_text(entry, "subresource"),
+        is_applier: entry["operation"] == "Apply",
     })
 }
 
-fn is_empty(value: &Value) -> bool {
+pub(super) fn is_empty(value: &Value) -> bool {
     match value {
         Value::Object(fields) => fields.is_empty(),
         Value::Array(items) => items.is_empty(),
@@ -76,7 +106,7 @@ fn child<'a>(value: &'a Value, segment: &Segment) -> Option<&'a Value> {
 }
 
 /// The part of a field set that describes `value`, the child at `segment`.
-fn owned<'a>(fields: &'a Value, segment: &Segment, value: &Value) -> Option<&'a Value> {
+pub(super) fn owned<'a>(fields: &'a Value, segment: &Segment, value: &Value) -> Option<&'a Value> {
     if let Segment::Key(key) = segment {
         return fields.get(format!("f:{key}"));
     }

@@ -5,11 +5,13 @@
 
 pub mod applied;
 mod apply;
+pub mod crd;
 mod defaults;
 pub mod drift;
 mod engine;
 mod keyed;
 pub mod managers;
+mod ownership;
 pub mod path;
 pub mod quantity;
 pub mod record;

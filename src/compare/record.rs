@@ -2,6 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
+use super::managers::Manager;
+
 pub const KUBECTL: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const KAPP: &str = "kapp.k14s.io/original";
 /// An operator may change kopf's prefix, which is `kopf.zalando.org` by default.
@@ -10,8 +12,15 @@ const KOPF_SUFFIX: &str = "/last-handled-configuration";
 /// What an object looked like to the tool that last applied or handled it.
 #[derive(Clone, Debug)]
 pub struct Record {
-    pub annotation: String,
+    pub source: Source,
     pub object: Value,
+}
+
+#[derive(Clone, Debug)]
+pub enum Source {
+    Annotation(String),
+    /// What `managedFields` gives to this applier.
+    Ownership(Manager),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -41,18 +50,22 @@ impl Record {
         };
         let is_spec = live["spec"].is_object() && !fields.keys().any(|key| live.get(key).is_some());
         let object = if is_spec { json!({"spec": fields}) } else { fields.into() };
-        Ok(Some(Self { annotation, object }))
+        Ok(Some(Self { source: Source::Annotation(annotation), object }))
+    }
+
+    pub fn annotation(&self) -> Option<&str> {
+        if let Source::Annotation(name) = &self.source { Some(name) } else { None }
     }
 
     /// Whether this is a copy of the stored object, as kopf's is, and not a manifest that declares only some fields.
     pub fn is_snapshot(&self) -> bool {
-        self.annotation.ends_with(KOPF_SUFFIX)
+        self.annotation().is_some_and(|name| name.ends_with(KOPF_SUFFIX))
     }
 
     /// The manifest as its author wrote it, without the labels that kapp adds each time.
     pub(super) fn authored(&self) -> Value {
         let mut manifest = self.object.clone();
-        if self.annotation == KAPP {
+        if self.annotation() == Some(KAPP) {
             remove_kapp_keys(&mut manifest);
         }
         manifest

@@ -30,7 +30,7 @@ fn custom(spec: Value) -> Value {
 }
 
 fn record(object: &Value) -> Record {
-    Record { annotation: record::KUBECTL.to_owned(), object: object.clone() }
+    Record { source: record::Source::Annotation(record::KUBECTL.to_owned()), object: object.clone() }
 }
 
 fn real(found: &[Weighed]) -> Vec<String> {
@@ -116,7 +116,7 @@ fn a_dropped_field_counts_unless_it_held_the_default() {
     ] {
         for policy in ["Always", "IfNotPresent"] {
             let live = container(json!({"image": image, "imagePullPolicy": policy}));
-            let found = on_applying(&container(json!({"image": image})), &live, Some(&record(&live)));
+            let found = on_applying(&container(json!({"image": image})), &live, Some(&record(&live)), None);
             assert_eq!(real(&found).is_empty(), policy == default, "{image} with {policy}");
         }
     }
@@ -126,7 +126,7 @@ fn a_dropped_field_counts_unless_it_held_the_default() {
 fn dropped_replicas_are_reset_to_one() {
     let deployment = |spec| object("apps/v1", "Deployment", json!({"spec": spec}));
     let live = deployment(json!({"replicas": 7}));
-    let found = on_applying(&deployment(json!({})), &live, Some(&record(&live)));
+    let found = on_applying(&deployment(json!({})), &live, Some(&record(&live)), None);
     assert_eq!((found[0].meaning, &found[0].difference.new), (Meaning::Reset, &json!(1)));
 }
 
@@ -170,7 +170,7 @@ fn kopfs_record_is_a_snapshot_so_an_addition_counts() {
     let (record, live) = annotated(custom(json!({"size": 1, "extra": 2})), annotation, &json!({"spec": {"size": 1}}));
     assert_eq!(real(&since(&record, &live)), ["spec.extra"]);
     // It does not say what was applied, so nothing has been dropped from it.
-    assert_eq!(real(&on_applying(&custom(json!({"extra": 2})), &live, Some(&record))), [""; 0]);
+    assert_eq!(real(&on_applying(&custom(json!({"extra": 2})), &live, Some(&record), None)), [""; 0]);
 }
 
 #[test]
@@ -178,7 +178,7 @@ fn kapps_own_labels_are_not_dropped_fields() {
     let mut applied = custom(json!({"size": 1, "old": 2}));
     applied["metadata"]["labels"] = json!({"kapp.k14s.io/app": "17"});
     let (record, live) = annotated(applied.clone(), "kapp.k14s.io/original", &applied);
-    assert_eq!(real(&on_applying(&custom(json!({"size": 1})), &live, Some(&record))), ["spec.old"]);
+    assert_eq!(real(&on_applying(&custom(json!({"size": 1})), &live, Some(&record), None)), ["spec.old"]);
 }
 
 #[test]
@@ -266,6 +266,6 @@ proptest! {
     #[test]
     fn diff_is_a_preview_of_the_record_backwards((manifest, live) in any_objects()) {
         let record = record(&manifest);
-        prop_assert_eq!(real(&since(&record, &live)), real(&on_applying(&manifest, &live, Some(&record))));
+        prop_assert_eq!(real(&since(&record, &live)), real(&on_applying(&manifest, &live, Some(&record), None)));
     }
 }

@@ -32,6 +32,7 @@ mod drift;
 mod gate;
 mod interference;
 mod older_operator;
+mod ownership;
 mod preview;
 mod recordings;
 mod repair;

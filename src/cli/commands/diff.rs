@@ -21,6 +21,9 @@ pub struct Args {
     /// [default: status for Flink's kinds, else last-applied]
     #[arg(long, value_name = "SOURCE", value_parser = Against::parse)]
     record: Option<Against>,
+    /// Also count the fields that were added by hand
+    #[arg(long)]
+    strict: bool,
     #[command(flatten)]
     presentation: Presentation,
 }
@@ -62,7 +65,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         match drift::record_of(&live, annotation) {
             Ok(record) => {
                 let live = in_version(&input.source, live, record.object["apiVersion"].as_str()).await?;
-                compared.push(drift::since_record(&live, &record, args.presentation.detail()));
+                compared.push(drift::since_record(&live, &record, args.presentation.detail(), args.strict));
             }
             Err(reason) => unrecorded.push(reason),
         }

@@ -203,7 +203,7 @@ fn compare(
     let is_modelled = controllers.iter().any(|controller| controller.subject_of(view, &live).is_some());
     let manifest = if is_modelled { &applied::with_removals(manifest, &live) } else { manifest };
     let wanted = applied::stored(manifest, target, Some(&live), view.now())?;
-    Ok(Comparison { diff: drift::preview(manifest, &live, detail), live: Some(live), wanted })
+    Ok(Comparison { diff: drift::preview(view, manifest, &live, detail), live: Some(live), wanted })
 }
 
 fn on_cluster(id: &ObjectRef, catalog: &Catalog, default_namespace: &str) -> Result<ObjectRef> {
