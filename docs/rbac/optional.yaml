@@ -17,13 +17,15 @@ rules:
   - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], verbs: [list]}
   # Whether a parent's Ingress follows the active child.
   - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list, watch]}
-  # A job's checkpoints and exceptions, and the configuration that the scheduler has loaded.
+  # A job's checkpoints and exceptions, and the scheduler's configuration, queues and applications.
   # This opens every Service in scope to GET requests.
   - {apiGroups: [""], resources: [services/proxy], verbs: [get]}
   # Following changes as they happen.
   - apiGroups: [flink.apache.org]
     resources: [flinkbluegreendeployments, flinkdeployments, flinksessionjobs]
     verbs: [watch]
+  # The defaults that a custom resource gets, for `preview`.
+  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get]}
   # Lets `undo` know a cluster under another address.
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
 ---

@@ -10,6 +10,7 @@ pub mod controller;
 pub mod diagnosis;
 pub mod diff;
 pub mod drift;
+pub mod events;
 pub mod finding;
 mod offers;
 pub mod order;

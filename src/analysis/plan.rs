@@ -126,6 +126,7 @@ pub enum HazardKind {
     UndeployedChange,
     SyncRewinds,
     Outage,
+    RunningWork,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -14,6 +14,13 @@ pub fn joined(items: impl IntoIterator<Item: ToString>) -> String {
     if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
 }
 
+/// Such as `a, b, c, d and 7 more`.
+pub fn some_of(names: &[impl ToString]) -> String {
+    const MOST: usize = 4;
+    let more = (names.len() > MOST).then(|| format!("{} more", names.len() - MOST));
+    joined(names.iter().take(MOST).map(ToString::to_string).chain(more))
+}
+
 /// The first `most` characters, and an ellipsis if there were more.
 pub fn excerpt(text: &str, most: usize) -> String {
     text.char_indices().nth(most).map_or_else(|| text.to_owned(), |(end, _)| format!("{}...", &text[..end]))

@@ -1,5 +1,7 @@
 //! The controllers that the program knows, as one.
 
+use std::collections::BTreeSet;
+
 use crate::analysis::controller::Controller;
 use crate::analysis::finding::Cause;
 use crate::base::error::{Error, Result};
@@ -23,7 +25,9 @@ impl Controllers {
     }
 
     pub fn causes(&self) -> Vec<Cause> {
-        self.all().into_iter().flat_map(Controller::causes).chain(crate::churn::CAUSES.iter().copied()).collect()
+        let mut seen = BTreeSet::new();
+        let all = self.all().into_iter().flat_map(Controller::causes).chain(crate::churn::CAUSES.iter().copied());
+        all.filter(|cause| seen.insert(cause.id)).collect()
     }
 
     pub fn cause(&self, id: &str) -> Result<Cause> {

@@ -67,7 +67,7 @@ pub struct Flags {
     pub chunk_size: u32,
     /// Ask YuniKorn at this URL, such as a port-forward, instead of through the API server's proxy
     #[arg(long, global = true, hide = true, value_name = "URL", value_parser = super::service::parse_url)]
-    pub(super) scheduler_url: Option<http::Uri>,
+    pub scheduler_url: Option<http::Uri>,
     /// Accepted as in kubectl; nothing is cached
     #[arg(long = "cache-dir", global = true, hide = true, value_name = "DIR")]
     _cache_dir: Option<PathBuf>,

@@ -48,7 +48,8 @@ impl Cluster {
 
     pub(super) async fn ask_service(&self, service: &ObjectRef, path: &str) -> Result<String, Failure> {
         let (target, path) = self.route(service, path);
-        target.ask(Request::get(path)).await
+        // For anything but exactly this, it gives its config in YAML, and takes many times as long.
+        target.ask(Request { accept: "application/json", ..Request::get(path) }).await
     }
 
     pub(super) async fn ask_flink(&self, service: &ObjectRef, path: &str) -> Result<String, Failure> {

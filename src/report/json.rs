@@ -141,7 +141,7 @@ mod tests {
             (
                 HazardKind::VARIANTS,
                 "state-loss abort in-place-restart pending-transition new-fault scheduler-deadlock key-restored \
-                 unchecked-path undeployed-change sync-rewinds outage",
+                 unchecked-path undeployed-change sync-rewinds outage running-work",
             ),
             (
                 Outcome::VARIANTS,

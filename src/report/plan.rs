@@ -126,6 +126,7 @@ pub fn conclusion(audience: &Audience, attempt: &Attempt, journal_dir: Option<&s
         Outcome::Planned | Outcome::DryRun => Some("Nothing was written (dry run)."),
         Outcome::Declined => Some("Nothing was written."),
         Outcome::Applied => Some("Written. The result was not watched."),
+        Outcome::Recovered if attempt.plan.fixes.is_empty() => Some("Done, with no fault in what could be checked."),
         Outcome::Recovered => Some("Recovered: no fault is left in what could be checked."),
         Outcome::UnderWay => Some("Still under way when --timeout ran out, with no fault so far."),
         Outcome::Partial => Some("The plan did its part. What remains above is up to you."),

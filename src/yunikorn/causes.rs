@@ -1,4 +1,4 @@
-//! The faults of a scheduler's configuration.
+//! The faults of a scheduler, of a change to its queues, and of the pods that wait for it.
 
 crate::analysis::finding::causes! {
     GZIP_DOUBLE_ENCODED = "gzip-double-encoded",
@@ -19,4 +19,19 @@ crate::analysis::finding::causes! {
     STALE_CHECKSUM = "stale-checksum",
     CHECKSUM_HIDES_EDITS = "checksum-hides-edits",
     NEAR_LIMIT = "configmap-near-limit",
+    USELESS = "queue-config-useless",
+    DOWN = "scheduler-down",
+    DEADLOCKED = "scheduler-deadlocked",
+    NEEDS_RESTART = "scheduler-needs-restart",
+    QUOTA_LOWERED = "quota-lowered",
+    QUEUE_REMOVED = "queue-removed",
+    QUEUE_NOT_A_LEAF = "queue-not-a-leaf",
+    QUEUE_DRAINING = "queue-draining",
+    APPLICATION_REJECTED = "application-rejected",
+    NEVER_FITS = "request-never-fits",
+    QUEUE_FULL = "queue-full",
+    USER_LIMIT = "user-limit-reached",
+    MAX_APPLICATIONS = "max-applications-reached",
+    GANG_WAITING = "gang-waiting",
+    UNSCHEDULABLE = "unschedulable",
 }

@@ -3,10 +3,14 @@
 use serde_json::Value;
 
 use super::version::{Version, VersionError};
+use crate::analysis::advice::Advice;
+use crate::analysis::command::Command;
 use crate::snapshot::{Kind, Listing, Object, Unread, View};
 
 /// The admission controller's Deployment has it too.
 pub const CHART_LABEL: &str = "app=yunikorn";
+/// Where its manual installs it.
+pub const USUAL_NAMESPACE: &str = "yunikorn";
 const CONTAINER: &str = "yunikorn-scheduler-k8s";
 const COMPONENT: &str = "yunikorn-scheduler";
 
@@ -44,8 +48,27 @@ impl Deployment {
         Ok(view.list(&Listing::new(&Kind::DEPLOYMENT, Some(namespace))).all()?.iter().filter_map(Self::of).collect())
     }
 
+    /// The cluster's scheduler. Without the right to look everywhere, it is looked for in the usual place.
+    pub fn find(view: &View) -> Result<Option<Self>, Unread> {
+        let view = view.tentative();
+        let list = |namespace| view.list(&Listing::new(&Kind::DEPLOYMENT, namespace).labelled(CHART_LABEL)).all();
+        let found = match list(None) {
+            Err(Unread::Forbidden(_)) => list(Some(USUAL_NAMESPACE)),
+            everywhere => everywhere,
+        };
+        let is_scaled_down = |it: &Self| it.object.value()["spec"]["replicas"] == 0;
+        Ok(found?.iter().filter_map(Self::of).min_by_key(is_scaled_down))
+    }
+
     pub fn chart_version(&self) -> Option<Version> {
         let chart = self.object.label("chart").or_else(|| self.object.label("helm.sh/chart"))?;
         chart.strip_prefix("yunikorn-")?.parse().ok()
     }
+}
+
+pub fn restart(deployment: Option<&Deployment>, why: impl Into<String>) -> Advice {
+    let command = deployment.map(|Deployment { object, .. }| {
+        Command::kubectl(["rollout", "restart", &object.id().to_string()]).in_namespace(object.namespace())
+    });
+    Advice { command, ..Advice::say(why) }
 }

@@ -54,7 +54,7 @@ impl Slot {
     }
 
     /// The merged key that this entry sets. The shim cuts the last suffix off any binary key.
-    fn target(&self) -> &str {
+    pub fn target(&self) -> &str {
         match (self.section, self.key.rsplit_once('.')) {
             (Section::BinaryData, Some((stem, _))) => stem,
             _ => &self.key,

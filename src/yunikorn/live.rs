@@ -1,19 +1,17 @@
-//! What the running scheduler says of itself over REST.
+//! The config that the running scheduler has in force, and its release.
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::checksum::Rule;
+use super::rest::Rest;
 use super::version::Version;
-use crate::snapshot::{Kind, Need, ObjectRef, Unread, View};
+use crate::snapshot::Unread;
 
-const SERVICE: Kind = Kind::new("", "v1", "Service", "services");
+/// Their keys are the user's. All others are the names of Go's fields.
+const FREE_MAPS: [&str; 5] = ["properties", "guaranteed", "max", "maxresources", "resourceweights"];
 
-/// The chart's Service and port, as the API server's proxy spells them.
-pub fn service(namespace: &str) -> ObjectRef {
-    SERVICE.named(namespace, "yunikorn-service:9080")
-}
-
-/// The config in force.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Live {
     pub checksum: String,
@@ -21,34 +19,59 @@ pub struct Live {
 }
 
 impl Live {
-    pub fn ask(view: &View, namespace: &str) -> Result<Self, Unread> {
-        let answer = get(view, namespace, "ws/v1/config")?;
-        Self::parse(answer).ok_or_else(|| Unread::Failed("its answer holds no checksum".to_owned()))
+    pub fn ask(rest: &Rest) -> Result<Self, Unread> {
+        #[derive(Deserialize)]
+        struct Config {
+            #[serde(alias = "Checksum")]
+            checksum: String,
+            #[serde(alias = "Partitions")]
+            partitions: Option<Vec<Partition>>,
+        }
+        #[derive(Deserialize)]
+        struct Partition {
+            #[serde(alias = "Name")]
+            name: String,
+        }
+        let Config { checksum, partitions } = config(rest)?;
+        Ok(Self { checksum, partitions: partitions.into_iter().flatten().map(|partition| partition.name).collect() })
     }
 
     /// Either rule will do, since a build from git may follow the newer one.
     pub fn runs(&self, text: &[u8]) -> bool {
         [Rule::Released, Rule::Provisional].iter().any(|rule| rule.checksum(text) == self.checksum)
     }
+}
 
-    fn parse(answer: &str) -> Option<Self> {
-        #[derive(Deserialize)]
-        struct Config {
-            checksum: String,
-            partitions: Option<Vec<Partition>>,
+/// The running config as a file that the scheduler would take.
+pub fn file(rest: &Rest) -> Result<String, Unread> {
+    let partitions = as_written(config(rest)?)["partitions"].take();
+    serde_yaml::to_string(&json!({"partitions": partitions})).map_err(|error| Unread::Failed(error.to_string()))
+}
+
+/// Earlier snapshots hold the answer as YAML, which is many times slower to read.
+fn config<T: DeserializeOwned>(rest: &Rest) -> Result<T, Unread> {
+    let answer = rest.text("ws/v1/config")?;
+    let parsed = serde_json::from_str(answer).ok().or_else(|| serde_yaml::from_str(answer).ok());
+    parsed.ok_or_else(|| Unread::Failed("its answer holds no checksum".to_owned()))
+}
+
+fn as_written(value: Value) -> Value {
+    match value {
+        Value::Array(items) => items.into_iter().map(as_written).collect(),
+        Value::Object(fields) => {
+            let field = |(key, value): (String, Value)| {
+                let key = key.to_lowercase();
+                let value = if FREE_MAPS.contains(&&*key) { value } else { as_written(value) };
+                (![Value::Null, json!(""), json!({})].contains(&value)).then_some((key, value))
+            };
+            fields.into_iter().filter_map(field).collect()
         }
-        #[derive(Deserialize)]
-        struct Partition {
-            name: String,
-        }
-        let Config { checksum, partitions } = serde_yaml::from_str(answer).ok()?;
-        Some(Self { checksum, partitions: partitions.into_iter().flatten().map(|partition| partition.name).collect() })
+        scalar => scalar,
     }
 }
 
-pub fn build_version(view: &View, namespace: &str) -> Option<Version> {
-    let clusters: serde_json::Value = serde_json::from_str(get(view, namespace, "ws/v1/clusters").ok()?).ok()?;
-    clusters[0]["rmBuildInformation"][0]["buildVersion"].as_str()?.parse().ok()
+pub fn build_version(rest: &Rest) -> Option<Version> {
+    rest.json::<Value>("ws/v1/clusters").ok()?[0]["rmBuildInformation"][0]["buildVersion"].as_str()?.parse().ok()
 }
 
 /// Its verdict on a queue config. Only builds with YUNIKORN-3347 say anything of the checksum.
@@ -62,15 +85,4 @@ pub struct Validation {
     pub checksum: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checksum_match: Option<bool>,
-}
-
-fn get<'s>(view: &View<'s>, namespace: &str, path: &str) -> Result<&'s str, Unread> {
-    match view.tentative().text(&Need::Service { service: service(namespace), path: path.to_owned() }).known() {
-        Ok(Some(answer)) => Ok(answer),
-        Ok(None) => Err(Unread::Failed(format!(
-            "there is no Service yunikorn-service in {namespace}; --scheduler-url takes a port-forward"
-        ))),
-        Err(Unread::NotInFiles(_)) => Err(Unread::NotInFiles("answer from the running scheduler".to_owned())),
-        Err(unread) => Err(unread),
-    }
 }

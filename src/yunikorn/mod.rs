@@ -1,20 +1,27 @@
 //! Apache YuniKorn: which queue config the scheduler really runs, and how to store the intended one so that it does.
 //!
 //! `scheduler` reads a Deployment and its ConfigMaps from a view. `layers` and `merged` model the shim, `queues` and
-//! `checksum` the core. `diagnosis` reports on that model; `rewrite` and `repair` change it.
+//! `checksum` the core. `diagnosis` reports on that model; `rewrite` and `repair` change it, and `impact` and
+//! `reload` say what a change does. `rest` asks the running scheduler, and `pod` explains one that waits for it.
 
-mod causes;
+pub mod causes;
 pub mod checksum;
 mod configmap;
 mod deployment;
 mod diagnosis;
 pub mod encoding;
+mod impact;
 pub mod layers;
 pub mod live;
 pub mod merged;
+mod outage;
+mod pod;
 mod preview;
 pub mod queues;
+mod reload;
 mod repair;
+pub mod resources;
+pub mod rest;
 pub mod rewrite;
 pub mod scheduler;
 mod settings;
@@ -26,7 +33,9 @@ use std::rc::Rc;
 
 pub use configmap::manifest;
 use deployment::Deployment;
+pub use deployment::USUAL_NAMESPACE;
 use layers::Tier;
+pub use pod::Pod;
 use rewrite::Request;
 use scheduler::Scheduler;
 pub use version::Version;
@@ -36,10 +45,10 @@ use crate::analysis::diagnosis::Diagnosis;
 use crate::analysis::finding::Cause;
 use crate::analysis::plan::Plan;
 use crate::analysis::preview::{Applied, Preview};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::snapshot::{Kind, Listing, Object, ObjectRef, ObjectSet, Unread, View};
 
-const KINDS: &[Kind] = &[Kind::CONFIG_MAP, Kind::DEPLOYMENT];
+const KINDS: &[Kind] = &[Kind::CONFIG_MAP, Kind::DEPLOYMENT, Kind::POD];
 
 #[derive(Clone, Copy)]
 pub struct YuniKorn {
@@ -55,6 +64,7 @@ impl YuniKorn {
     /// The plan for a rewrite that the user asked for by name.
     pub fn plan_rewrite(self, view: &View, subject: &ObjectRef, request: Request) -> Plan {
         match self.read(view, subject) {
+            Ok(scheduler) if request.text.is_some() => repair::plan_for_text(view, &scheduler, request),
             Ok(scheduler) => repair::plan(&scheduler, request),
             Err(why) => Plan::new(subject, None).refused(&why),
         }
@@ -92,6 +102,9 @@ impl Controller for YuniKorn {
     }
 
     fn subject_of(&self, view: &View, object: &Object) -> Option<ObjectRef> {
+        if Pod::of(view, object).is_some() {
+            return Some(object.id().clone());
+        }
         if object.id().kind != Kind::CONFIG_MAP {
             return Deployment::of(object).map(|_| object.id().clone());
         }
@@ -103,10 +116,19 @@ impl Controller for YuniKorn {
     }
 
     fn examine(&self, view: &View, subject: &ObjectRef) -> Result<Diagnosis> {
+        if subject.kind == Kind::POD {
+            let object = view.existing(subject)?;
+            return Pod::of(view, &object)
+                .map(|pod| pod.diagnose())
+                .ok_or_else(|| Error::input("YuniKorn does not schedule it"));
+        }
         Ok(diagnosis::diagnose(&self.read(view, subject)?))
     }
 
     fn draft_plan(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Result<Plan> {
+        if subject.kind == Kind::POD {
+            return Err(Error::refused("a pod is not repaired; diagnose says what it waits for"));
+        }
         Ok(repair::plan_for_faults(&self.read(view, subject)?, options))
     }
 

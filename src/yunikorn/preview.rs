@@ -2,9 +2,10 @@
 
 use std::rc::Rc;
 
-use super::YuniKorn;
+use super::causes::{DEADLOCKED, DOWN};
 use super::deployment::Deployment;
 use super::layers::Tier;
+use super::{YuniKorn, impact, reload};
 use crate::analysis::controller::Controller;
 use crate::analysis::diagnosis::{Diagnosis, Motion};
 use crate::analysis::finding::{Finding, Severity};
@@ -38,6 +39,8 @@ pub fn preview(controller: YuniKorn, view: &View, manifest: &Rc<ObjectSet>, appl
     let running = speaker.and_then(|_| subject(&reloaded));
     // On a first install there is no running scheduler to assume anything of.
     let running = running.filter(|subject| incoming.is_none() || subject.kind == Kind::DEPLOYMENT);
+    let read = |view: &View| controller.read(&view.tentative(), &subject(view)?).ok();
+    let states = running.as_ref().and_then(|_| read(view).zip(read(&reloaded)));
     let running = running.map(|subject| controller.diagnose(&reloaded, &subject));
     let action = match &incoming {
         Some(Deployment { object, .. }) if view.get(object.id()).is_absent() => Reaction::Deploy,
@@ -51,7 +54,16 @@ pub fn preview(controller: YuniKorn, view: &View, manifest: &Rc<ObjectSet>, appl
         controller.diagnose(&view.supposing_all(manifest), object.id())
     });
     let readers = running.map(|it| ("running", it)).into_iter().chain(incoming.map(|it| ("manifest's", it)));
-    Some(assemble(action, readers.collect(), &present))
+    let mut foreseen = assemble(action, readers.collect(), &present);
+    if let Some((before, after)) = states {
+        if foreseen.action == Reaction::Reload {
+            reload::correct(&mut foreseen, &before, &after.merged);
+        }
+        foreseen.findings.extend(impact::findings(view, &before, &after.merged));
+        foreseen.findings.sort_by_key(|finding| finding.severity);
+        reload::refuse_if_too_large(&mut foreseen, &after);
+    }
+    Some(foreseen)
 }
 
 /// The namespace whose ConfigMaps are meant for this scheduler.
@@ -67,7 +79,11 @@ fn assemble(action: Reaction, readers: Vec<(&str, Diagnosis)>, present: &[Findin
         if motion == Motion::Unknown {
             foreseen.action = Reaction::Unknown;
         }
-        for finding in findings {
+        for mut finding in findings {
+            // An outage is not the manifest's doing, which may be the cure.
+            if [DOWN, DEADLOCKED].contains(&finding.cause) && finding.cause.is_in(present) {
+                finding.severity = Severity::Note;
+            }
             let reader = are_several.then(|| format!("As the {role} scheduler reads it ({controller})"));
             let is_same = |known: &&mut Finding| (known.cause, &known.summary) == (finding.cause, &finding.summary);
             match foreseen.findings.iter_mut().find(is_same) {

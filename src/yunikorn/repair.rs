@@ -1,11 +1,12 @@
 //! A rewrite as a plan: one patch, what the scheduler will make of it, and what could go wrong.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::causes::{CHECKSUM_HIDES_EDITS, GZIP_DOUBLE_ENCODED, SHADOWED, STALE_CHECKSUM};
 use super::configmap::{self, MAX_ANNOTATIONS};
 use super::diagnosis::{self, ways_around};
 use super::encoding::Encoding;
+use super::impact;
 use super::layers::{Layer, Section, Slot};
 use super::merged::Merged;
 use super::rewrite::{ChecksumEdit, Obstacle, Request, Rewrite, intended_text, rewrite};
@@ -13,11 +14,14 @@ use super::scheduler::{Basis, Scheduler};
 use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
 use crate::analysis::controller::RepairOptions;
-use crate::analysis::finding::{Cause, Finding};
-use crate::analysis::plan::{Hazard, HazardKind, Part, Plan, Refusal, Step};
+use crate::analysis::finding::{Cause, Finding, Severity};
+use crate::analysis::plan::{Action, Hazard, HazardKind, Part, Plan, Refusal, Step};
+use crate::base::error::Error;
 use crate::compare::{Difference, FieldPath};
 use crate::secrets::Secrets;
-use crate::snapshot::Object;
+use crate::snapshot::{Object, View};
+
+const MAX_WARNINGS: usize = 5;
 
 pub fn plan_for_faults(scheduler: &Scheduler, options: &RepairOptions) -> Plan {
     let is_checksum = |cause: Cause| [STALE_CHECKSUM, CHECKSUM_HIDES_EDITS].contains(&cause);
@@ -78,6 +82,14 @@ pub fn plan(scheduler: &Scheduler, request: Request) -> Plan {
     let rewrite = match rewrite(&scheduler.merged, request) {
         Ok(rewrite) if rewrite.writes.is_empty() => return plan,
         Ok(rewrite) => rewrite,
+        Err(obstacle) if request.text.is_some() => {
+            let (text, words) = match obstacle {
+                Obstacle::Unusable(_) => ("List what is wrong:", &["validate", "-f", "FILE"][..]),
+                _ => ("Choose another encoding:", &["apply", "--to", "gzip", "-f", "FILE"][..]),
+            };
+            let command = scheduler.command(words.iter().copied()).filling_in("FILE");
+            return refuse(obstacle.to_string(), vec![Advice::run(text, command)]);
+        }
         Err(obstacle) => {
             return Plan {
                 conflicts: Vec::from_iter(conflict(&obstacle)),
@@ -85,7 +97,9 @@ pub fn plan(scheduler: &Scheduler, request: Request) -> Plan {
             };
         }
     };
-    let object = &scheduler.config_maps.objects[&rewrite.from.slot.tier];
+    let Some(object) = scheduler.config_maps.objects.get(&rewrite.tier) else {
+        return creation(plan, scheduler, &rewrite);
+    };
     if configmap::is_immutable(object) {
         return refuse(
             format!("{} is immutable, and that cannot be switched off.", object.id()),
@@ -101,6 +115,48 @@ pub fn plan(scheduler: &Scheduler, request: Request) -> Plan {
             &after,
         ),
         Err(limit) => refuse(format!("The result was not judged: {limit}."), Vec::new()),
+    }
+}
+
+/// The plan for a new text: the rewrite, and what it does to running work.
+pub fn plan_for_text(view: &View, scheduler: &Scheduler, request: Request) -> Plan {
+    let mut plan = plan(scheduler, request);
+    if plan.steps.is_empty() && plan.refusals.is_empty() {
+        // It is stored already, which is not to say that it runs.
+        let faults = diagnosis::diagnose(scheduler).findings.into_iter().filter(|it| it.severity == Severity::Stuck);
+        return Plan { refusals: faults.map(refusal).collect(), ..plan };
+    }
+    let outcome = plan.outcome(&view.tentative());
+    let Ok(after) = Scheduler::read(&outcome, scheduler.subject.id(), Some(scheduler.merged.version)) else {
+        return plan;
+    };
+    for finding in impact::findings(view, scheduler, &after.merged) {
+        if finding.is_fault() {
+            plan.hazard(HazardKind::RunningWork, refusal(finding).why);
+        } else {
+            plan.warnings.push(finding.summary);
+        }
+    }
+    if !plan.steps.is_empty() {
+        let warnings = after.merged.judgement.warnings.iter().take(MAX_WARNINGS);
+        let version = after.merged.version;
+        plan.warnings
+            .extend(warnings.map(|it| format!("In the new text, {}. {}", it.problem, it.effect.consequence(version))));
+    }
+    plan
+}
+
+fn creation(plan: Plan, scheduler: &Scheduler, rewrite: &Rewrite) -> Plan {
+    let id = scheduler.config_map(rewrite.tier);
+    let mut manifest =
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": id.name, "namespace": id.namespace}});
+    json_patch::merge(&mut manifest, &configmap::patch(&rewrite.writes));
+    match (Object::from_value(&manifest), Merged::new(rewrite.values.clone(), scheduler.merged.version)) {
+        (Ok(object), Ok(after)) => {
+            let step = Step { action: Action::Create, ..step(scheduler, &object, rewrite, &after) };
+            consequences(Plan { steps: vec![step], ..plan }, scheduler, &object, rewrite, &after)
+        }
+        _ => plan.refused(&Error::refused(format!("{id} cannot be made of this text"))),
     }
 }
 
@@ -123,19 +179,24 @@ fn replace_by_hand(object: &Object) -> Vec<Advice> {
 
 fn step(scheduler: &Scheduler, object: &Object, rewrite: &Rewrite, after: &Merged) -> Step {
     let (before, encoding) = (&scheduler.merged, rewrite.encoding);
-    let what = if rewrite.from.holds(&rewrite.text) { "byte for byte" } else { "with a right checksum line" };
-    let why = format!(
-        "Stores the text of {}[{}] {what}, in the {encoding} encoding, which is read by {}.",
-        rewrite.from.slot.section,
-        rewrite.from.slot.key,
-        encoding.readers()
-    );
+    let what = match rewrite.from {
+        Some(from) if from.holds(&rewrite.text) => {
+            format!("the text of {}[{}] byte for byte", from.slot.section, from.slot.key)
+        }
+        Some(from) if !rewrite.is_new => {
+            format!("the text of {}[{}] with a right checksum line", from.slot.section, from.slot.key)
+        }
+        _ => "the new text".to_owned(),
+    };
+    let why = format!("Stores {what}, in the {encoding} encoding, which is read by {}.", encoding.readers());
     let then = if before.is_accepted() && before.checksum() == after.checksum() {
         "The checksum stays the same, so the scheduler leaves its queues as they are.".to_owned()
     } else if before.hot_refresh_off.is_some() || !after.bad_settings.is_empty() {
         "Nothing yet: the scheduler ignores the update.".to_owned()
-    } else if rewrite.from.is_read() && encoding.is_read_by(after.version) {
+    } else if !rewrite.is_new && rewrite.from.is_some_and(Layer::is_read) && encoding.is_read_by(after.version) {
         "The scheduler reloads the same queues.".to_owned()
+    } else if rewrite.is_new && encoding.is_read_by(after.version) {
+        "The scheduler loads it within seconds, and its quotas apply at once.".to_owned()
     } else {
         let old = if before.is_accepted() { before.describe_source() } else { "what it last loaded".to_owned() };
         format!(
@@ -151,7 +212,7 @@ fn step(scheduler: &Scheduler, object: &Object, rewrite: &Rewrite, after: &Merge
         new: sized(new.as_ref()),
     });
     let replaced =
-        before.layers.siblings().chain([rewrite.from]).filter_map(|layer| text_difference(layer, &rewrite.text));
+        before.layers.siblings().chain(rewrite.from).filter_map(|layer| text_difference(layer, &rewrite.text));
     Step {
         shown_as: Some(keys.chain(replaced).collect()),
         ..Step::patch(object, Part::Main, configmap::patch(&rewrite.writes), why).then(then)
@@ -190,7 +251,7 @@ fn consequences(mut plan: Plan, scheduler: &Scheduler, object: &Object, rewrite:
             why: format!("{managed_by} manages {} and will put {section}[{key}] back. {effect}", object.id()),
         });
     }
-    if configmap::applied_size(&rewrite.values, rewrite.from.slot.tier) > MAX_ANNOTATIONS {
+    if configmap::applied_size(&rewrite.values, rewrite.tier) > MAX_ANNOTATIONS {
         plan.warnings.push(format!(
             "{} will be too large for client-side apply; use kubectl apply --server-side for it.",
             object.id()
@@ -219,7 +280,10 @@ fn conflict(obstacle: &Obstacle) -> Option<Difference> {
 /// From the text that a layer holds to another.
 fn text_difference(layer: &Layer, new: &[u8]) -> Option<Difference> {
     let old = layer.held.as_ref().ok().filter(|old| old[..] != *new)?;
-    let [old, new] = [old, new].map(|text| String::from_utf8_lossy(text).into());
+    let exact = [&old[..], new].map(String::from_utf8_lossy);
+    // Another editor's line endings would mark every line.
+    let tidy = exact.each_ref().map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
+    let [old, new] = if tidy[0] == tidy[1] { exact.map(Value::from) } else { tidy.map(Value::from) };
     Some(Difference { path: path(&layer.slot), old, new })
 }
 

@@ -11,7 +11,9 @@ use super::queues::{self, Judgement, WITHOUT_TEXT};
 use super::version::Version;
 
 #[derive(Clone, Copy, Default)]
-pub struct Request {
+pub struct Request<'t> {
+    /// A text to store in place of the present one.
+    pub text: Option<&'t [u8]>,
     /// `None` keeps an encoding that works, and otherwise takes the best one for the release.
     pub encoding: Option<Encoding>,
     /// Allows an encoding that the release cannot read.
@@ -28,8 +30,12 @@ pub enum ChecksumEdit {
 }
 
 pub struct Rewrite<'m> {
-    pub from: &'m Layer,
+    /// The layer that is replaced, unless none is stored yet.
+    pub from: Option<&'m Layer>,
+    pub tier: Tier,
     pub text: Cow<'m, [u8]>,
+    /// Whether the user gave the text.
+    pub is_new: bool,
     pub encoding: Encoding,
     /// Empty if everything is already so.
     pub writes: Writes,
@@ -51,7 +57,7 @@ pub enum Obstacle<'m> {
 }
 
 /// The text that the user means to run, if that is beyond doubt and the release can run it.
-pub fn intended_text(merged: &Merged) -> Result<(&Layer, &[u8], Judgement), Obstacle<'_>> {
+pub fn intended_text(merged: &Merged) -> Result<(&[u8], Judgement), Obstacle<'_>> {
     let layer = merged.layers.intended().ok_or(Obstacle::NoText)?;
     let text = layer.held.as_ref().map_err(|damage| Obstacle::Lost(&layer.slot, *damage))?;
     // A plain copy beside a broken value is what that value failed to replace.
@@ -62,7 +68,7 @@ pub fn intended_text(merged: &Merged) -> Result<(&Layer, &[u8], Judgement), Obst
     if text.is_empty() {
         return Err(Obstacle::NoText);
     }
-    Ok((layer, text, usable(text, merged.version)?))
+    Ok((text, usable(text, merged.version)?))
 }
 
 pub fn usable(text: &[u8], version: Version) -> Result<Judgement, Obstacle<'static>> {
@@ -114,29 +120,47 @@ pub fn edit_checksum(
     edited.filter(is_sound).ok_or_else(|| Obstacle::Unusable(why.to_owned()))
 }
 
-pub fn rewrite(merged: &Merged, request: Request) -> Result<Rewrite<'_>, Obstacle<'_>> {
-    let (from, text, judgement) = intended_text(merged)?;
+pub fn rewrite<'m>(merged: &'m Merged, request: Request<'m>) -> Result<Rewrite<'m>, Obstacle<'m>> {
+    let (text, judgement) = match request.text {
+        Some(text) => (text, usable(text, merged.version)?),
+        None => intended_text(merged)?,
+    };
     let text = match request.checksum {
         Some(edit) => Cow::Owned(edit_checksum(text, &judgement, edit, merged.version)?.into_bytes()),
         None => Cow::Borrowed(text),
     };
-    let encoding = request.encoding.unwrap_or_else(|| best_encoding(merged, from, &text, request));
+    let encoding = request.encoding.unwrap_or_else(|| best_encoding(merged, &text, request));
     if !request.force {
         check_readable(encoding, merged.version)?;
     }
-    let (writes, values) = store(merged, from, &text, encoding);
-    configmap::check_storable(&values, from.slot.tier).map_err(Obstacle::Unstorable)?;
-    Ok(Rewrite { from, text, encoding, writes, values })
+    let (writes, values) = store(merged, &text, encoding);
+    configmap::check_storable(&values, home(merged)).map_err(Obstacle::Unstorable)?;
+    Ok(Rewrite {
+        from: merged.layers.intended(),
+        tier: home(merged),
+        text,
+        is_new: request.text.is_some(),
+        encoding,
+        writes,
+        values,
+    })
 }
 
-fn best_encoding(merged: &Merged, from: &Layer, text: &[u8], request: Request) -> Encoding {
+/// The ConfigMap that holds the text, or is to.
+fn home(merged: &Merged) -> Tier {
+    merged.layers.intended().map_or(Tier::Configs, |layer| layer.slot.tier)
+}
+
+fn best_encoding(merged: &Merged, text: &[u8], request: Request) -> Encoding {
     let Some(compressed) = Encoding::compressed_for(merged.version) else { return Encoding::Plain };
-    let fits_as_plain = || {
-        text.len() < MAX_ANNOTATIONS && fits_client_side(&store(merged, from, text, Encoding::Plain).1, from.slot.tier)
+    let fits_as_plain =
+        || text.len() < MAX_ANNOTATIONS && fits_client_side(&store(merged, text, Encoding::Plain).1, home(merged));
+    let Some(from) = merged.layers.intended() else {
+        return if fits_as_plain() { Encoding::Plain } else { compressed };
     };
     match compressed {
         _ if from.is_plain() => Encoding::Plain,
-        _ if from.is_read() && request.checksum.is_some() => compressed,
+        _ if from.is_read() && (request.checksum.is_some() || request.text.is_some()) => compressed,
         // Plain text survives the upgrade from 1.4.0, and a value under the plain key need not move.
         Encoding::Double if fits_as_plain() => Encoding::Plain,
         _ if from.slot.section == Section::Data && from.slot.key == merged.key && fits_as_plain() => Encoding::Plain,
@@ -149,14 +173,17 @@ fn fits_client_side(values: &Values, tier: Tier) -> bool {
 }
 
 /// Puts the text in one slot and clears its other layers in that ConfigMap.
-fn store(merged: &Merged, from: &Layer, text: &[u8], encoding: Encoding) -> (Writes, Values) {
-    let keeps_slot = encoding != Encoding::Plain
-        && from.slot.section == Section::BinaryData
-        && from.slot.has_gz_suffix()
-        && from.reading != Reading::Ignored;
-    let slot = if keeps_slot { from.slot.clone() } else { configmap::slot_for(from.slot.tier, &merged.key, encoding) };
-    let mut writes: Writes = merged.layers.siblings().chain([from]).map(|layer| (layer.slot.clone(), None)).collect();
-    if keeps_slot && from.is_read() && from.holds(text) && encoding.is_read_by(merged.version) {
+fn store(merged: &Merged, text: &[u8], encoding: Encoding) -> (Writes, Values) {
+    let from = merged.layers.intended();
+    let kept = from.filter(|from| {
+        encoding != Encoding::Plain
+            && from.slot.section == Section::BinaryData
+            && from.slot.has_gz_suffix()
+            && from.reading != Reading::Ignored
+    });
+    let slot = kept.map_or_else(|| configmap::slot_for(home(merged), &merged.key, encoding), |kept| kept.slot.clone());
+    let mut writes: Writes = merged.layers.siblings().chain(from).map(|layer| (layer.slot.clone(), None)).collect();
+    if kept.is_some_and(|kept| kept.is_read() && kept.holds(text)) && encoding.is_read_by(merged.version) {
         writes.remove(&slot); // someone else's gzip is as good as ours
     } else {
         writes.insert(slot, Some(encoding.encode(text)));

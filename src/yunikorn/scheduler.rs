@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::configmap;
-use super::deployment::Deployment;
+use super::deployment::{self, Deployment};
 use super::layers::{Tier, Values};
 use super::live::{self, Live};
 use super::merged::Merged;
 use super::queues::{self, DEFAULT_PARTITION};
+use super::rest::{Queue, Rest};
 use super::version::{Version, VersionError};
+use super::{configmap, outage};
 use crate::analysis::advice::Advice;
 use crate::analysis::command::{Command, PLUGIN};
+use crate::analysis::finding::Finding;
 use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
 use crate::snapshot::{Kind, Object, ObjectRef, Unread, View};
@@ -25,6 +27,10 @@ pub struct Scheduler {
     pub config_maps: ConfigMaps,
     pub merged: Merged,
     pub live: Result<Live, Unread>,
+    /// Why it schedules nothing.
+    pub outage: Option<Finding>,
+    /// The queues that it still has of an earlier config, if it has fallen back on the built-in one.
+    pub draining: Vec<String>,
     /// The partitions that it runs before it sees any supposed change; a guess unless it answers.
     pub running_partitions: Vec<String>,
     /// Whether the ConfigMaps are only supposed, so that the scheduler cannot have seen them.
@@ -53,7 +59,8 @@ pub struct ConfigMaps {
 impl Scheduler {
     pub fn read(view: &View, subject: &ObjectRef, given: Option<Version>) -> Result<Self> {
         // Everything is asked for before anything is awaited, to share one round trip.
-        let live = Live::ask(view, &subject.namespace);
+        let rest = Rest::new(view, &subject.namespace);
+        let live = Live::ask(&rest);
         let neighbours = Deployment::all_in(&view.tentative(), &subject.namespace);
         let nearby = ConfigMaps::read(view, &subject.namespace);
         let object = view.existing(subject)?;
@@ -77,7 +84,8 @@ impl Scheduler {
         let before = actual
             .filter(|actual| *actual != values)
             .map(|actual| Merged::new(actual, version).map(|merged| presumed_partitions(&merged)));
-        if let Err(why) = &live {
+        let outage = live.as_ref().err().and_then(|why| outage::find(view, &rest, subject, deployment.as_ref(), why));
+        if let (Err(why), None) = (&live, &outage) {
             view.leave_unchecked(format!("whether the scheduler in {} has loaded its config", subject.namespace), why);
         }
         if let Basis::Assumed(why) = &basis {
@@ -92,7 +100,11 @@ impl Scheduler {
             Ok(live) => live.partitions.clone(),
             Err(_) => before.and_then(Result::ok).unwrap_or_else(|| presumed_partitions(&merged)),
         };
+        let has_fallen_back = merged.source().is_none() && merged.layers.intended().is_some() && live.is_ok();
+        let queues = if has_fallen_back && !is_supposed { rest.queues().unwrap_or_default() } else { Vec::new() };
         Ok(Self {
+            outage,
+            draining: queues.into_iter().filter(Queue::is_draining).map(|queue| queue.name).collect(),
             subject: object,
             deployment,
             basis,
@@ -140,10 +152,7 @@ impl Scheduler {
     }
 
     pub fn restart(&self, why: impl Into<String>) -> Advice {
-        let command = self.deployment.as_ref().map(|Deployment { object, .. }| {
-            Command::kubectl(["rollout", "restart", &object.id().to_string()]).in_namespace(object.namespace())
-        });
-        Advice { command, ..Advice::say(why) }
+        deployment::restart(self.deployment.as_ref(), why)
     }
 
     fn with_version(&self, command: Command) -> Command {
@@ -199,7 +208,7 @@ fn release(
     neighbours: Result<Vec<Deployment>, Unread>,
 ) -> Result<(Version, Basis)> {
     let assumed = |why: String| Ok((Version::CURRENT, Basis::Assumed(why)));
-    let built = || live::build_version(view, &subject.namespace).map(|version| (version, Basis::Build));
+    let built = || live::build_version(&Rest::new(view, &subject.namespace)).map(|version| (version, Basis::Build));
     let Some(deployment) = deployment else {
         let why = neighbours.map_or_else(
             |unread| unread.to_string(),

@@ -9,6 +9,25 @@ use super::version::Version;
 pub const POLICY_GROUP: &str = "service.policyGroup";
 pub const HOT_REFRESH: &str = "service.enableConfigHotRefresh";
 
+/// The shim reads these when it starts, and takes a later change back.
+pub const READ_AT_START: [&str; 15] = [
+    "service.clusterId",
+    POLICY_GROUP,
+    "service.schedulingInterval",
+    "service.volumeBindTimeout",
+    "service.eventChannelCapacity",
+    "service.dispatchTimeout",
+    "service.disableGangScheduling",
+    "service.nodeInstanceTypeNodeLabelKey",
+    "service.placeholderImage",
+    "service.placeholderRunAsUser",
+    "service.placeholderRunAsGroup",
+    "service.placeholderFsGroup",
+    "kubernetes.qps",
+    "kubernetes.burst",
+    "admissionController.filtering.generateUniqueAppId",
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Type {
     #[strum(to_string = "a duration with a unit, such as 30s or 1m30s")]

@@ -38,4 +38,5 @@ mod status;
 mod used_name;
 mod way_out;
 mod yunikorn;
+mod yunikorn_changes;
 mod yunikorn_scheduler;

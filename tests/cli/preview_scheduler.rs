@@ -59,7 +59,7 @@ fn expect(live: &[Value], manifest: &[Value], action: &str, warnings: &[&str]) -
 fn a_config_map_is_read_as_the_running_scheduler_would() {
     let live = |version| [scheduler(version), plain(QUEUES)];
     expect(&live("1.6.3"), &live("1.6.3"), "nothing", &[]);
-    expect(&live("1.6.3"), &[plain(&QUEUES.replace("batch", "web"))], "reload", &[]);
+    expect(&live("1.6.3"), &[plain(&QUEUES.replace("batch", "web"))], "reload", &["queue-removed"]);
     expect(&live("1.6.3"), &[plain(&QUEUES.replace("batch", "no spaces"))], "fail", &["queue-config-invalid"]);
     expect(&live("1.6.3"), &[compressed(1)], "reload", &[]);
     let refused = expect(&live("1.4.0"), &[compressed(1)], "fail", &["needs-double-encoding"]);

@@ -53,6 +53,8 @@ fn diagnosis(objects: &[Value]) -> String {
         .as_array()
         .expect("a list")
         .iter()
+        // The short configs here have no ACL.
+        .filter(|found| found["id"] != "queue-config-useless")
         .map(|found| format!(" {}:{}", found["id"], found["severity"]));
     format!("{}{}", subject["verdict"], findings.collect::<String>()).replace('"', "")
 }

@@ -117,6 +117,11 @@ impl Pod {
         matches!(self.status.phase.as_deref(), Some("Failed" | "Succeeded"))
     }
 
+    /// Whether no kubelet has taken it up.
+    pub fn has_never_started(&self) -> bool {
+        self.status.start_time.is_none() && self.containers().next().is_none()
+    }
+
     pub fn unscheduled(&self) -> Option<&PodCondition> {
         self.status.conditions.iter().flatten().find(|it| it.type_ == "PodScheduled" && it.status == "False")
     }

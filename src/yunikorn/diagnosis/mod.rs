@@ -13,7 +13,8 @@ use crate::analysis::finding::Cause;
 
 pub fn diagnose(scheduler: &Scheduler) -> Diagnosis {
     let merged = &scheduler.merged;
-    let motion = if running::is_reload_awaited(scheduler) { Motion::Awaited } else { Motion::Settled };
+    let is_starting = scheduler.outage.as_ref().is_some_and(|outage| !outage.is_fault());
+    let motion = if is_starting || running::is_reload_awaited(scheduler) { Motion::Awaited } else { Motion::Settled };
     let mut diagnosis = Diagnosis::new(scheduler.subject.id(), motion, running::next(scheduler));
     "scheduler".clone_into(&mut diagnosis.kind_title);
     diagnosis.controller = scheduler.describe_release();

@@ -3,7 +3,7 @@
 use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
-use crate::yunikorn::causes::{HOT_REFRESH_DISABLED, NOT_LIVE, PARTITION_REMOVED};
+use crate::yunikorn::causes::{DEADLOCKED, DOWN, HOT_REFRESH_DISABLED, NOT_LIVE, PARTITION_REMOVED};
 use crate::yunikorn::live::Live;
 use crate::yunikorn::queues::BUILT_IN;
 use crate::yunikorn::scheduler::Scheduler;
@@ -12,7 +12,8 @@ use crate::yunikorn::scheduler::Scheduler;
 const RELOAD_SECONDS: i64 = 20;
 
 pub fn findings(scheduler: &Scheduler) -> Vec<Finding> {
-    [deadlock(scheduler).or_else(|| not_live(scheduler)), hot_refresh_off(scheduler)].into_iter().flatten().collect()
+    let standstill = deadlock(scheduler).or_else(|| scheduler.outage.clone()).or_else(|| not_live(scheduler));
+    standstill.into_iter().chain(hot_refresh_off(scheduler)).collect()
 }
 
 pub fn is_reload_awaited(scheduler: &Scheduler) -> bool {
@@ -24,7 +25,18 @@ pub fn is_reload_awaited(scheduler: &Scheduler) -> bool {
 pub fn next(scheduler: &Scheduler) -> String {
     let merged = &scheduler.merged;
     let source = merged.describe_source();
+    let outage = scheduler.outage.as_ref().filter(|_| !scheduler.is_supposed);
     match &scheduler.live {
+        _ if outage.is_some_and(|it| it.cause == DOWN) && !merged.is_accepted() => {
+            "No pod is scheduled. The scheduler is down, and cannot start properly with this config.".to_owned()
+        }
+        _ if outage.is_some_and(|it| it.cause == DOWN) => {
+            format!("No pod is scheduled until the scheduler is up. It then gets {source}.")
+        }
+        _ if outage.is_some() => "Scheduling stands still until the scheduler is restarted.".to_owned(),
+        Ok(live) if !merged.is_accepted() && !scheduler.is_supposed && live.runs(merged.text()) => {
+            "The scheduler has already restarted into this config, and rejects every application.".to_owned()
+        }
         _ if scheduler.config_maps.read_instead.is_some()
             && !scheduler.live.as_ref().is_ok_and(|live| live.runs(merged.text())) =>
         {
@@ -46,8 +58,8 @@ pub fn next(scheduler: &Scheduler) -> String {
         _ if scheduler.is_supposed || is_reload_awaited(scheduler) => format!("The scheduler loads {source}."),
         Ok(live) => format!("Nothing. The scheduler keeps {}.", describe(scheduler, live)),
         Err(_) if scheduler.hangs() => format!(
-            "Going by the ConfigMaps, the scheduler gets {source}. But it hangs when asked: \
-             a firewall does that, and so does a deadlock, which only a restart ends."
+            "Going by the ConfigMaps, the scheduler gets {source}. It answers nothing at all, \
+             which points to a firewall between the API server and its pod, and not to a deadlock."
         ),
         Err(_) => format!("Going by the ConfigMaps, the scheduler goes on with {source}."),
     }
@@ -83,7 +95,8 @@ fn deadlock(scheduler: &Scheduler) -> Option<Finding> {
         "The partition {lost} {state}, and the config that it now gets lacks that partition. {} deadlocks on such a reload (YUNIKORN-3410).",
         merged.version
     );
-    let finding = Finding::new(PARTITION_REMOVED, Severity::Stuck, scheduler.subject.id(), summary).likely();
+    let finding = Finding::new(PARTITION_REMOVED, Severity::Stuck, scheduler.subject.id(), summary);
+    let finding = finding.likely_if(!scheduler.outage.as_ref().is_some_and(|it| it.cause == DEADLOCKED));
     Some(finding.advice([scheduler.restart("Only a restart ends that. Make sure of the config first, then:")]))
 }
 

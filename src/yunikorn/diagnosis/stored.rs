@@ -3,6 +3,7 @@
 use crate::analysis::advice::{Advice, Purpose, RepairOffer};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Cause, Finding, Severity};
+use crate::base::words::some_of;
 use crate::yunikorn::causes::{EMPTY, GZIP_DOUBLE_ENCODED, NEAR_LIMIT, SHADOWED, UNUSED, WRONG_KEY_SUFFIX};
 use crate::yunikorn::configmap::{self, MAX_ANNOTATIONS, MAX_VALUES, Writes};
 use crate::yunikorn::encoding::{self, Damage, Encoding};
@@ -45,7 +46,24 @@ fn unread(scheduler: &Scheduler, intended: &Layer) -> Option<Finding> {
     };
     let finding =
         about(scheduler, &intended.slot, fault.cause, severity, format!("{} {}. {instead}", intended.slot, fault.what));
-    Some(with_repair(scheduler, finding, "Store the text as this release reads it:"))
+    Some(with_repair(
+        scheduler,
+        finding.evidence_from(left_draining(scheduler)),
+        "Store the text as this release reads it:",
+    ))
+}
+
+/// The built-in config does not replace the queues of a scheduler that keeps running.
+fn left_draining(scheduler: &Scheduler) -> Option<String> {
+    let drain = match &scheduler.draining[..] {
+        _ if scheduler.merged.source().is_some() => return None,
+        [] if scheduler.live.is_ok() && !scheduler.is_supposed => return None,
+        [] => "Until a restart, queues that hold applications drain under their old limits".to_owned(),
+        queues => format!("Draining under their old limits: {}", some_of(queues)),
+    };
+    Some(format!(
+        "{drain}. A new application is rejected if its namespace has the name of one; any other runs with no quota."
+    ))
 }
 
 fn raced(scheduler: &Scheduler, intended: &Layer) -> Option<Finding> {
@@ -233,8 +251,8 @@ pub fn ways_around(scheduler: &Scheduler, obstacle: &Obstacle) -> Vec<Advice> {
         Obstacle::Lost(..) => {
             let encoding = Encoding::compressed_for(scheduler.merged.version).unwrap_or(Encoding::Plain).to_string();
             vec![Advice::run(
-                "Make a new manifest from the original file, and apply that:",
-                scheduler.command(["encode", "--to", &encoding, "-f", "FILE"]).filling_in("FILE"),
+                "Store the original file again:",
+                scheduler.command(["apply", "--to", &encoding, "-f", "FILE"]).filling_in("FILE"),
             )]
         }
         Obstacle::Unusable(_) => {

@@ -3,7 +3,7 @@
 use crate::analysis::advice::{Advice, RepairOffer};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
-use crate::yunikorn::causes::{CHECKSUM_HIDES_EDITS, INVALID, SETTING_INVALID, STALE_CHECKSUM, UNLOADABLE};
+use crate::yunikorn::causes::{CHECKSUM_HIDES_EDITS, INVALID, SETTING_INVALID, STALE_CHECKSUM, UNLOADABLE, USELESS};
 use crate::yunikorn::checksum::Rule;
 use crate::yunikorn::layers::Layer;
 use crate::yunikorn::merged::BadSetting;
@@ -15,9 +15,9 @@ const MAX_EVIDENCE: usize = 5;
 pub fn findings(scheduler: &Scheduler) -> Vec<Finding> {
     // A value that is still wrapped has a finding of its own, which says more than the parser can.
     let source = scheduler.merged.source().filter(|source| source.is_read());
-    let of_text = source
-        .into_iter()
-        .flat_map(|source| [invalid, unloadable, stale_checksum, hidden_edits].map(|check| check(scheduler, source)));
+    let of_text = source.into_iter().flat_map(|source| {
+        [invalid, unloadable, useless, stale_checksum, hidden_edits].map(|check| check(scheduler, source))
+    });
     of_text
         .flatten()
         .chain(scheduler.merged.bad_settings.iter().map(|setting| bad_setting(scheduler, setting)))
@@ -36,7 +36,8 @@ fn invalid(scheduler: &Scheduler, source: &Layer) -> Option<Finding> {
 
 fn unloadable(scheduler: &Scheduler, source: &Layer) -> Option<Finding> {
     let judgement = &scheduler.merged.judgement;
-    let consequence = judgement.warnings.first()?.effect.consequence(scheduler.merged.version);
+    let warnings = || judgement.warnings.iter().filter(|warning| !warning.effect.is_useless());
+    let consequence = warnings().next()?.effect.consequence(scheduler.merged.version);
     let object = scheduler.config_map(source.slot.tier);
     let finding = match judgement.obstacle() {
         Some(_) => Finding::new(
@@ -47,14 +48,26 @@ fn unloadable(scheduler: &Scheduler, source: &Layer) -> Option<Finding> {
         ),
         None => return Some(Finding::new(UNLOADABLE, Severity::Note, &object, consequence)),
     };
-    Some(with_problems(scheduler, finding, judgement.warnings.iter().map(|warning| &warning.problem)))
+    Some(with_problems(scheduler, finding, warnings().map(|warning| &warning.problem)))
+}
+
+fn useless(scheduler: &Scheduler, source: &Layer) -> Option<Finding> {
+    // Worse ones come first, and have a finding of their own.
+    let warning = scheduler.merged.judgement.warnings.first().filter(|warning| warning.effect.is_useless())?;
+    let summary =
+        format!("{}, {}. {}", source.slot, warning.problem, warning.effect.consequence(scheduler.merged.version));
+    let finding = Finding::new(USELESS, Severity::Note, &scheduler.config_map(source.slot.tier), summary);
+    Some(finding.run("Correct it at the source. To list every warning:", scheduler.command(["validate"])))
 }
 
 fn with_problems<'p>(scheduler: &Scheduler, finding: Finding, problems: impl Iterator<Item = &'p Problem>) -> Finding {
     let evidence = problems.take(MAX_EVIDENCE).map(|problem| format!("{problem}."));
+    let runs_another = scheduler.live.as_ref().is_ok_and(|live| !live.runs(scheduler.merged.text()));
+    let way_back = Advice::run("Or go back to the config that still runs:", scheduler.command(["diff"]));
     finding
         .evidence_from(evidence)
         .run("Correct it at the source, before any restart. To list every problem:", scheduler.command(["validate"]))
+        .advice(runs_another.then_some(way_back))
 }
 
 fn stale_checksum(scheduler: &Scheduler, source: &Layer) -> Option<Finding> {

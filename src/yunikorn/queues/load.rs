@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::problem::{Problem, Walk, quote};
 use super::quantity::Amounts;
 use super::schema::{Config, Queue, ROOT, Rule, Template};
+use super::useless;
 use super::validate::is_queue_name;
 use crate::yunikorn::version::Version;
 
@@ -24,9 +25,17 @@ pub enum Effect {
     RulesDropped,
     QuotaDropped,
     NeedsLdap,
+    NobodyMaySubmit,
+    FitsNoPod,
+    LimitsNothing,
 }
 
 impl Effect {
+    /// Whether the scheduler runs the config as it is written, which is not what anyone means.
+    pub fn is_useless(self) -> bool {
+        self > Self::NeedsLdap
+    }
+
     pub fn consequence(self, version: Version) -> &'static str {
         match self {
             Self::StartFails => {
@@ -37,12 +46,15 @@ impl Effect {
             }
             Self::NoPartitions => "The scheduler schedules nothing and refuses every later reload.",
             Self::RulesDropped => {
-                "A running scheduler refuses the reload; a restarted one runs with no placement rules."
+                "A running scheduler refuses the reload. A restarted one has no placement rules, so it rejects every application and fails their running pods."
             }
             Self::QuotaDropped => {
                 "Before 1.6.0 the scheduler then silently skips that queue's resources and properties."
             }
             Self::NeedsLdap => "The scheduler exits at start-up unless its LDAP secret is mounted.",
+            Self::NobodyMaySubmit => "The scheduler rejects every application. submitacl: '*' on root admits everyone.",
+            Self::FitsNoPod => "Pods wait there for ever.",
+            Self::LimitsNothing => "No pod asks YuniKorn for cpu, so that amount does nothing.",
         }
     }
 }
@@ -78,11 +90,12 @@ pub(super) fn warnings(config: &Config<'_>, version: Version) -> Vec<Warning> {
         (Effect::NeedsLdap, ldap.problems),
     ]
     .into_iter()
+    .chain(useless::problems(config))
     .flat_map(|(effect, problems)| problems.into_iter().map(move |problem| Warning { effect, problem }))
     .collect()
 }
 
-fn each_queue<'t>(queue: &Queue<'t>, walk: &mut Walk<'t>, check: fn(&Queue<'_>, &mut Walk<'_>)) {
+pub(super) fn each_queue<'t>(queue: &Queue<'t>, walk: &mut Walk<'t>, check: fn(&Queue<'_>, &mut Walk<'_>)) {
     walk.inside(queue.name, |walk| {
         check(queue, walk);
         queue.queues.iter().for_each(|child| each_queue(child, walk, check));

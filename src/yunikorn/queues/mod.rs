@@ -5,6 +5,7 @@
 mod decode;
 mod dialect;
 mod go_regexp;
+mod layout;
 mod limits;
 mod load;
 mod outline;
@@ -14,8 +15,10 @@ mod quantity;
 mod scalar;
 mod schema;
 mod syntax;
+mod useless;
 mod validate;
 
+pub use layout::{Configured, Layout, Variance};
 pub use load::{Effect, Warning};
 pub use outline::{Outline, outline};
 use problem::Stop;
@@ -44,7 +47,7 @@ pub const WITHOUT_TEXT: &str = "so the scheduler would run its built-in config, 
 pub struct Judgement {
     /// Why the scheduler's own validation rejects the text. It stops at the first; this goes on, up to a screenful.
     pub errors: Vec<Problem>,
-    /// Why a valid text still cannot be used.
+    /// Why a valid text still cannot be used, or does not do what it seems to.
     pub warnings: Vec<Warning>,
     pub partitions: Vec<String>,
     pub embedded_checksum: Option<Embedded>,
@@ -76,7 +79,7 @@ impl Judgement {
 
     /// The worst reason why a valid text is certain not to work.
     pub fn obstacle(&self) -> Option<&Warning> {
-        self.warnings.first().filter(|warning| warning.effect != Effect::NeedsLdap)
+        self.warnings.first().filter(|warning| warning.effect < Effect::NeedsLdap)
     }
 }
 

@@ -52,7 +52,7 @@ fn outline_queue(queue: &Queue<'_>) -> Outline {
     }
 }
 
-fn describe_limit(Located { value: limit, .. }: &Located<Limit<'_>>) -> String {
+pub(super) fn describe_limit(Located { value: limit, .. }: &Located<Limit<'_>>) -> String {
     let names: Vec<_> = limit.names().map(|(principal, name)| format!("{principal} {name}")).collect();
     let bounds: Vec<_> =
         amounts(limit.max_resources.as_ref()).into_iter().chain(applications(limit.max_applications)).collect();
@@ -60,7 +60,8 @@ fn describe_limit(Located { value: limit, .. }: &Located<Limit<'_>>) -> String {
 }
 
 fn amounts(map: Option<&Strings<'_>>) -> Option<String> {
-    let amounts: Vec<_> = map?.0.iter().map(|(kind, amount)| format!("{kind}={}", amount.value)).collect();
+    let mut amounts: Vec<_> = map?.0.iter().map(|(kind, amount)| format!("{kind}={}", amount.value)).collect();
+    amounts.sort();
     (!amounts.is_empty()).then(|| amounts.join(" "))
 }
 

@@ -5,8 +5,7 @@ use std::fmt;
 
 use super::problem::{Walk, quote, shorten};
 use super::schema::Strings;
-
-const VCORE: &str = "vcore";
+use crate::yunikorn::resources::{Resources, VCORE, scale, spelled};
 
 #[derive(Clone, Default)]
 pub(super) struct Amounts<'t>(BTreeMap<&'t str, Amount<'t>>);
@@ -35,6 +34,10 @@ impl<'t> Amounts<'t> {
             }
         }
         Self(amounts)
+    }
+
+    pub fn resources(&self) -> Resources {
+        self.0.values().map(|amount| (amount.kind, amount.value)).collect()
     }
 
     pub fn is_zero(&self) -> bool {
@@ -74,20 +77,8 @@ impl<'t> Amounts<'t> {
 
 impl fmt::Display for Amount<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ", shorten(self.kind))?;
-        match (self.written, self.value) {
-            (Some(text), _) => f.write_str(&shorten(text.trim())),
-            (None, value) if self.kind == VCORE && value % 1000 == 0 => write!(f, "{}", value / 1000),
-            (None, value) if self.kind == VCORE => write!(f, "{value}m"),
-            (None, value) => {
-                let unit = ["Ti", "Gi", "Mi", "T", "G", "M"].into_iter().find_map(|unit| {
-                    let scale = scale(unit).filter(|scale| value > 0 && value % scale == 0)?;
-                    Some((value / scale, unit))
-                });
-                let (number, unit) = unit.unwrap_or((value, ""));
-                write!(f, "{number}{unit}")
-            }
-        }
+        let amount = self.written.map_or_else(|| spelled(self.kind, self.value), |text| shorten(text.trim()));
+        write!(f, "{} {amount}", shorten(self.kind))
     }
 }
 
@@ -115,9 +106,4 @@ fn quantity(text: &str, in_thousandths: bool) -> Result<i64, &'static str> {
         .zip(scale)
         .and_then(|(number, scale)| number.checked_mul(scale))
         .ok_or("which does not fit in 64 bits")
-}
-
-fn scale(unit: &str) -> Option<i64> {
-    let power = |base: i64, units: &[&str]| Some(base.pow((0..).zip(units).find(|(_, known)| **known == unit)?.0));
-    power(1000, &["", "k", "M", "G", "T", "P", "E"]).or_else(|| power(1024, &["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]))
 }

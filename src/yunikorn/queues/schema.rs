@@ -25,6 +25,7 @@ pub(super) struct Partition<'t> {
     pub root: Option<Queue<'t>>,
     pub rules: Vec<Rule<'t>>,
     pub limits: Vec<Located<Limit<'t>>>,
+    pub preemption: Preemption,
     pub node_sorting: NodeSorting<'t>,
     pub resolver: Resolver<'t>,
 }
@@ -36,6 +37,7 @@ pub(super) struct Queue<'t> {
     pub parent: bool,
     pub resources: Resources<'t>,
     pub max_applications: Located<u64>,
+    pub properties: Strings<'t>,
     pub admin_acl: Text<'t>,
     pub submit_acl: Text<'t>,
     pub template: Option<Box<Template<'t>>>,
@@ -95,7 +97,10 @@ pub(super) struct Resolver<'t> {
 }
 
 #[derive(Default)]
-struct Preemption;
+pub(super) struct Preemption {
+    pub is_enabled: Option<bool>,
+    pub enforces_quotas: bool,
+}
 
 pub(super) fn config(tree: &Tree, version: Version) -> Result<Config<'_>, Stop> {
     let (mut config, mut decoder) = (Config::default(), Decoder::new(tree, version));
@@ -149,7 +154,7 @@ impl<'t> Decode<'t> for Partition<'t> {
             "queues" => queues,
             "placementrules" => self.rules,
             "limits" => self.limits,
-            "preemption" => Preemption,
+            "preemption" => self.preemption,
             "nodesortpolicy" => self.node_sorting,
             "usergroupresolver" if version >= Version::V1_8 => self.resolver,
             "statedumpfilepath" if version < Version::V1_5 => "",
@@ -176,13 +181,13 @@ impl<'t> Decode<'t> for Partition<'t> {
 
 impl<'t> Decode<'t> for Queue<'t> {
     fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), Stop> {
-        let (earlier, mut properties) = (decoder.problems.len(), Strings::default());
+        let earlier = decoder.problems.len();
         fields!(decoder, node, "a queue", {
             "name" => self.name,
             "parent" => self.parent,
             "resources" => self.resources,
             "maxapplications" => self.max_applications,
-            "properties" => properties,
+            "properties" => self.properties,
             "adminacl" => self.admin_acl,
             "submitacl" => self.submit_acl,
             "childtemplate" => self.template,
@@ -276,8 +281,8 @@ impl<'t> Decode<'t> for Preemption {
     fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), Stop> {
         let version = decoder.version;
         fields!(decoder, node, "preemption", {
-            "enabled" => false,
-            "quotapreemptionenabled" if version >= Version::V1_8 => false,
+            "enabled" => self.is_enabled,
+            "quotapreemptionenabled" if version >= Version::V1_8 => self.enforces_quotas,
         })
     }
 }

@@ -59,11 +59,12 @@ fn checksums_are_those_of_both_rules() {
 fn warnings_predict_the_start_up() {
     for case in measured() {
         let warnings = judge(case.config.as_bytes(), Version::CURRENT).unwrap().warnings;
-        let predicted = warnings.first().map(|warning| match warning.effect {
-            Effect::StartFails | Effect::NeedsLdap => "fails",
-            Effect::NoPartitions => "no-partitions",
-            Effect::RulesDropped => "rules-dropped",
-            Effect::QuotaDropped => "quota-dropped",
+        let predicted = warnings.first().and_then(|warning| match warning.effect {
+            Effect::StartFails | Effect::NeedsLdap => Some("fails"),
+            Effect::NoPartitions => Some("no-partitions"),
+            Effect::RulesDropped => Some("rules-dropped"),
+            Effect::QuotaDropped => Some("quota-dropped"),
+            Effect::NobodyMaySubmit | Effect::FitsNoPod | Effect::LimitsNothing => None,
         });
         assert_eq!(predicted, case.start_up.as_deref(), "{}", case.name);
     }

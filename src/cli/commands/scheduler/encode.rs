@@ -19,7 +19,7 @@ pub struct Args {
     #[command(flatten)]
     input: Input,
     /// The encoding to store: every release reads plain, 1.5.0 and later read gzip, and 1.4.0 alone reads double
-    #[arg(long, value_name = "ENCODING", value_parser = PossibleValuesParser::new(Encoding::VARIANTS).try_map(|name| name.parse::<Encoding>()))]
+    #[arg(long, value_name = "ENCODING", value_parser = encodings())]
     to: Encoding,
     /// Store it even if the scheduler's release cannot read it
     #[arg(long)]
@@ -38,7 +38,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let file = match args.input.open(context).await? {
         Opened::Text(file) => file,
         Opened::Objects(objects) => {
-            let request = Request { encoding: Some(args.to), force: args.force, checksum: None };
+            let request = Request { encoding: Some(args.to), force: args.force, ..Request::default() };
             return objects.rewrite(context, request, &args.writing, args.output).await;
         }
     };
@@ -51,5 +51,13 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     if let Some(namespace) = &context.cluster.namespace {
         manifest["metadata"]["namespace"] = namespace.as_str().into();
     }
+    context.printer.warn(
+        "this manifest holds only the queue config, so kubectl apply removes the ConfigMap's other keys; \
+         `scheduler apply -f` keeps them",
+    );
     print_manifest(context, &manifest, args.output)
+}
+
+pub fn encodings() -> impl TypedValueParser<Value = Encoding> {
+    PossibleValuesParser::new(Encoding::VARIANTS).try_map(|name| name.parse::<Encoding>())
 }

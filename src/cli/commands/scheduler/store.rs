@@ -11,7 +11,7 @@ use crate::cli::{Context, Exit};
 use crate::report;
 use crate::snapshot::View;
 use crate::terminal::Verbatim;
-use crate::write::Repair;
+use crate::write::{Extent, Repair};
 use crate::yunikorn::rewrite::Request;
 use crate::yunikorn::scheduler::Basis;
 use crate::yunikorn::{Version, encoding};
@@ -21,25 +21,37 @@ impl Objects {
     pub async fn rewrite(
         mut self,
         context: &Context,
-        request: Request,
+        request: Request<'_>,
         writing: &Writing,
         output: Option<Output>,
     ) -> Result<Exit> {
         if self.source.cluster().is_none() {
             return self.print_rewritten(context, request, output).await;
         }
+        let unasked = if request.text.is_some() { self.scheduler().await?.live.err() } else { None };
         let (controller, subject) = (self.controller, &self.subject);
         let repair = Repair {
             plan: &|view| controller.plan_rewrite(view, subject, request),
             diagnose: &|view| controller.diagnose(view, subject),
             undoes: None,
         };
-        let engine = writing.engine(context, &self.source, output.is_some());
+        let mut engine = writing.engine(context, &self.source, output.is_some());
+        if let (Some(why), Extent::WriteAndWatch) = (unasked, engine.options.extent) {
+            context
+                .printer
+                .warn(&format!("the scheduler cannot be asked, so it will not be seen to load the text: {why}"));
+            engine.options.extent = Extent::Write;
+        }
         let attempt = engine.run(&mut self.source, &repair).await?;
         finish(context, &engine, &[attempt], output.map(Format::from))
     }
 
-    async fn print_rewritten(mut self, context: &Context, request: Request, output: Option<Output>) -> Result<Exit> {
+    async fn print_rewritten(
+        mut self,
+        context: &Context,
+        request: Request<'_>,
+        output: Option<Output>,
+    ) -> Result<Exit> {
         self.source.refuse_if_masked()?;
         let mut scheduler = self.scheduler().await?;
         if matches!(scheduler.basis, Basis::Assumed(_)) {

@@ -15,8 +15,9 @@ use crate::terminal::{BOLD, DIM, GREEN, Page, RED};
 use crate::yunikorn::Version;
 use crate::yunikorn::checksum::Rule;
 use crate::yunikorn::layers::{Reading, Text};
-use crate::yunikorn::live::{self, Validation};
+use crate::yunikorn::live::Validation;
 use crate::yunikorn::queues::{self, Problem, WITHOUT_TEXT, Warning};
+use crate::yunikorn::rest;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,6 +26,9 @@ pub struct Args {
     /// Also ask the running scheduler, through the API server or --scheduler-url
     #[arg(long)]
     server_side: bool,
+    /// Exit 1 on a warning too
+    #[arg(long)]
+    strict: bool,
     /// Output format
     #[arg(short, long, value_enum)]
     output: Option<Output>,
@@ -38,8 +42,8 @@ struct Candidate {
     release: String,
     /// Why the scheduler would never get this text.
     not_read: Option<String>,
-    cluster: Option<Rc<Cluster>>,
-    namespace: Option<String>,
+    /// The cluster and the namespace of the scheduler whose text it is.
+    scheduler: Option<(Rc<Cluster>, String)>,
 }
 
 #[derive(Serialize)]
@@ -64,15 +68,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
             let version = context.scheduler_version.unwrap_or(Version::CURRENT);
             let release =
                 format!("YuniKorn {version}{}", if context.scheduler_version.is_some() { "" } else { " assumed" });
-            Candidate {
-                origin: file.name(),
-                text: file.text.into(),
-                version,
-                release,
-                not_read: None,
-                cluster: None,
-                namespace: None,
-            }
+            Candidate { origin: file.name(), text: file.text.into(), version, release, not_read: None, scheduler: None }
         }
         Opened::Objects(objects) => stored(*objects).await?,
     };
@@ -102,7 +98,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let is_rejected =
         !report.valid || report.not_read.is_some() || report.server_side.is_some_and(|answer| !answer.allowed);
     Ok(match &report.not_checked[..] {
-        _ if is_rejected => Exit::Found,
+        _ if is_rejected || (args.strict && !report.warnings.is_empty()) => Exit::Found,
         [] => Exit::Fine,
         _ => Exit::Failed,
     })
@@ -125,27 +121,33 @@ async fn stored(mut objects: Objects) -> Result<Candidate> {
             }
         }
     };
-    let cluster = objects.source.cluster();
-    let namespace = cluster.is_some().then(|| scheduler.subject.namespace().to_owned());
     Ok(Candidate {
         origin,
         text,
         version: merged.version,
         release: scheduler.describe_release(),
         not_read,
-        cluster,
-        namespace,
+        scheduler: objects.source.cluster().map(|cluster| (cluster, scheduler.subject.namespace().to_owned())),
     })
 }
 
 async fn ask(context: &Context, candidate: &Candidate) -> Result<Validation> {
-    let cluster = match &candidate.cluster {
-        Some(cluster) => Rc::clone(cluster),
-        None => Rc::new(Cluster::connect_for_service(&context.cluster, &context.printer).await?),
+    let (cluster, namespace) = match &candidate.scheduler {
+        Some(known) => known.clone(),
+        None => locate(context).await?,
     };
-    let service = live::service(candidate.namespace.as_deref().unwrap_or(cluster.namespace()));
+    let service = rest::service(&namespace);
     let answer = cluster.validate_queue_config(&service, &candidate.text).await?;
     serde_json::from_str(&answer).map_err(|_| Error::unread("what came back is not YuniKorn's answer"))
+}
+
+/// Without the right to read its ConfigMaps, a scheduler in the context's namespace may still be asked.
+async fn locate(context: &Context) -> Result<(Rc<Cluster>, String)> {
+    let cluster = Cluster::connect_for_service(&context.cluster, &context.printer).await?;
+    let is_named = context.cluster.namespace.is_some() || context.cluster.scheduler_url.is_some();
+    let found = if is_named { None } else { Objects::on_cluster(context).await.ok() };
+    let namespace = found.map_or_else(|| cluster.namespace().to_owned(), |objects| objects.subject.namespace);
+    Ok((Rc::new(cluster), namespace))
 }
 
 fn page(report: &Report, candidate: &Candidate, not_checked: &[NotChecked]) -> Page {

@@ -1,6 +1,6 @@
 //! The causes that the model's step leads to. `diagnose` names each by its traces; before an apply there are none yet.
 
-use super::state;
+use super::{room, state};
 use crate::analysis::advice::Advice;
 use crate::analysis::finding::{Finding, Severity};
 use crate::analysis::preview::Start;
@@ -22,7 +22,7 @@ use crate::flink::deployment::validation::{self, Candidate, Objection, SAVEPOINT
 /// What the operator or Flink would refuse. The model has these as a step's `otherwise`.
 const REFUSALS: &[fn(&ParentFacts) -> Option<Finding>] = &[refused_name, refused_spec, no_savepoint_now];
 const CHECKS: &[fn(&ParentFacts) -> Option<Finding>] =
-    &[dropped, no_savepoint_later, strands_green, revert_in_transition, stale_readiness];
+    &[dropped, no_savepoint_later, strands_green, revert_in_transition, stale_readiness, room::for_both_colours];
 
 /// Whether the step that the model names is bound to be refused.
 pub fn is_refused(facts: &ParentFacts) -> bool {

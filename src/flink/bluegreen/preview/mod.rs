@@ -1,6 +1,7 @@
 //! What the controller does with a parent that is about to be applied: the model's step on the supposed object.
 
 mod checks;
+mod room;
 mod state;
 
 use serde_json::json;

@@ -100,7 +100,7 @@ fn exhausted(facts: &DeploymentFacts, quota: &Object) -> Option<String> {
 }
 
 /// The operator reads a size as Flink does, where `m` is a mebibyte, and only failing that as Kubernetes does.
-fn bytes(size: &str) -> Option<f64> {
+pub fn bytes(size: &str) -> Option<f64> {
     let (number, unit) = size.split_at(size.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(size.len()));
     let unit = unit.trim().to_lowercase();
     let power = unit.chars().next().map_or(Some(0), |first| "bkmgt".find(first))?;

@@ -19,6 +19,7 @@ mod spec;
 mod start;
 mod upgrade;
 
+pub use capacity::bytes;
 pub use lifetime::operator_is_down;
 pub use operator_error::wake_patch;
 pub use past::before_suspension;
@@ -29,6 +30,7 @@ use super::facts::DeploymentFacts;
 use crate::analysis::advice::Purpose;
 use crate::analysis::finding::{Cause, Finding, Severity, causes};
 use crate::flink::config::{self, File, Symptom};
+pub use crate::yunikorn::causes::UNSCHEDULABLE;
 
 causes! {
     OPERATOR_NOT_RECONCILING = "operator-not-reconciling",
@@ -40,7 +42,7 @@ causes! {
     HA_METADATA_MISSING = "ha-metadata-missing",
     QUOTA_EXCEEDED = "quota-exceeded",
     POD_REFUSED = "pod-refused",
-    UNSCHEDULABLE = "unschedulable",
+    UNSCHEDULABLE,
     IMAGE_PULL = "image-pull",
     POD_CONFIG_ERROR = "pod-config-error",
     RESTORE_FAILED = "restore-failed",

@@ -6,6 +6,7 @@ use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::SignedDuration;
 use crate::base::words::counted;
+use crate::flink::api::PARENT;
 use crate::flink::api::resource::{JobManager, JobState, StatusError};
 use crate::flink::config::File;
 use crate::flink::deployment::facts::DeploymentFacts;
@@ -14,6 +15,8 @@ use crate::flink::evidence::events::Events;
 use crate::flink::evidence::pod::{self, Ailing, Pod, Role, Trouble};
 use crate::flink::evidence::trace;
 use crate::snapshot::Need;
+use crate::yunikorn;
+use crate::yunikorn::causes::{MAX_APPLICATIONS, QUEUE_FULL, USER_LIMIT};
 
 /// Time for a second pull, or for the scheduler to find room.
 const SETTLING: SignedDuration = SignedDuration::from_mins(1);
@@ -70,7 +73,25 @@ pub fn waiting(facts: &DeploymentFacts, role: Role) -> Vec<Finding> {
     let unscheduled = || facts.pods(role).find_map(|pod| unschedulable(facts, pod));
     let is_late = |pod: &&Pod| pod.is_being_created() && facts.view.is_older(pod.born(), SETTLING);
     let unmounted = || unmounted(facts, facts.pods(role).find(is_late)?);
-    Vec::from_iter(facts.pods(role).find_map(blocked).or_else(unscheduled).or_else(unmounted))
+    Vec::from_iter(
+        facts.pods(role).find_map(blocked).or_else(|| queued(facts, role)).or_else(unscheduled).or_else(unmounted),
+    )
+}
+
+/// What YuniKorn has against a pod. One that it has failed stays for good, so that counts only while none has a node.
+fn queued(facts: &DeploymentFacts, role: Role) -> Option<Finding> {
+    let (mut unplaced, placed): (Vec<_>, Vec<_>) = facts.pods(role).partition(|pod| pod.has_never_started());
+    unplaced.retain(|pod| !pod.has_ended() || placed.is_empty());
+    unplaced.sort_by_key(|pod| (pod.has_ended(), pod.born()));
+    let holdup = |pod: &Pod| yunikorn::Pod::of(facts.view, &pod.object)?.holdup();
+    // Its fellows wait for the same.
+    let mut finding = holdup(unplaced.first()?)?;
+    finding.summary = format!("The {role} pod gets no node. {}", finding.summary);
+    if facts.review.subject.kind == PARENT && [QUEUE_FULL, USER_LIMIT, MAX_APPLICATIONS].contains(&finding.cause) {
+        finding =
+            finding.evidence("A transition needs room for both colours; do not free it by stopping the active child.");
+    }
+    Some(finding)
 }
 
 /// A finding about `trouble`, with what to do and no evidence yet.

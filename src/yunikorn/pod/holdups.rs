@@ -1,0 +1,77 @@
+//! The words and the advice for each thing that holds a pod up, whichever source shows it.
+
+use super::Pod;
+use crate::analysis::command::{Command, PLUGIN};
+use crate::analysis::finding::Finding;
+use crate::yunikorn::causes::{
+    APPLICATION_REJECTED, GANG_WAITING, MAX_APPLICATIONS, NEVER_FITS, QUEUE_DRAINING, QUEUE_FULL, QUEUE_NOT_A_LEAF,
+    USER_LIMIT,
+};
+use crate::yunikorn::resources::Resources;
+use crate::yunikorn::rest::{Queue, Rest};
+
+impl Pod<'_, '_> {
+    pub(super) fn queue_full(&self, queue: &str, short: &Resources) -> Finding {
+        let summary = format!("The YuniKorn queue {queue} has no room for the pod's {short}.");
+        self.waits(QUEUE_FULL, summary)
+            .run("See what fills the queue:", list_queues())
+            .advise(format!("Raise the max of {queue}, ask for less, or let other work there finish."))
+    }
+
+    pub(super) fn never_fits(&self, queue: &Queue, excess: &Resources) -> Finding {
+        let (name, max) = (&queue.name, queue.max.like(excess));
+        let summary =
+            format!("The pod asks for {excess}, and the YuniKorn queue {name} has a max of {max}. It can never fit.");
+        self.stuck(NEVER_FITS, summary).advise(format!("Ask for less, use another queue, or raise the max of {name}."))
+    }
+
+    pub(super) fn user_limit(&self, whose: &str) -> Finding {
+        self.waits(USER_LIMIT, format!("YuniKorn holds the pod back under the limit for {whose}."))
+            .run("See the limits on users and groups:", scheduler(["show", "--tree"]))
+            .advise("Raise that limit, or let other work of the same user finish.")
+    }
+
+    pub(super) fn max_applications(&self, Queue { name, max_applications, .. }: &Queue) -> Finding {
+        let summary = format!("The YuniKorn queue {name} has reached its maxapplications, {max_applications}.");
+        self.waits(MAX_APPLICATIONS, summary)
+            .advise(format!("Raise maxapplications of {name}, or let another application there finish."))
+    }
+
+    pub(super) fn not_a_leaf(&self, queue: &str) -> Finding {
+        let summary =
+            format!("The YuniKorn queue {queue} has become a parent, so the applications in it get no more pods.");
+        self.stuck(QUEUE_NOT_A_LEAF, summary)
+            .advise(format!("Make {queue} a leaf again, or submit the application anew to a queue in it."))
+    }
+
+    pub(super) fn gang_waiting(&self) -> Finding {
+        let summary = "YuniKorn starts no pod of this application until its whole gang has room.";
+        self.waits(GANG_WAITING, summary.to_owned())
+            .advise("Make room for every task group, or lower minMember or minResource in the task-groups annotation.")
+    }
+
+    pub(super) fn rejected(&self, rest: &Rest, reason: &str) -> Finding {
+        let id = self.application_id();
+        let again = "Then delete the application's pods, so that it is submitted again.";
+        let finding = match self.wanted_queue().filter(|name| rest.queue(name).is_ok_and(|queue| queue.is_draining())) {
+            Some(queue) => {
+                let summary =
+                    format!("YuniKorn rejected the application {id}: {queue} is gone from its config, and draining.");
+                self.stuck(QUEUE_DRAINING, summary).advise(format!("Put {queue} back, or name another queue. {again}"))
+            }
+            None => self
+                .stuck(APPLICATION_REJECTED, format!("YuniKorn rejected the application {id}."))
+                .run("See which queues there are:", list_queues())
+                .advise(format!("Correct the pod's queue or gang, or the scheduler's rules and ACLs. {again}")),
+        };
+        finding.evidence(reason)
+    }
+}
+
+fn list_queues() -> Command {
+    scheduler(["queues"])
+}
+
+fn scheduler<const N: usize>(words: [&str; N]) -> Command {
+    Command::kubectl([PLUGIN, "scheduler"]).with(words)
+}

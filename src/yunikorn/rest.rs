@@ -1,0 +1,194 @@
+//! Questions to the running scheduler, and the parts of its answers that matter here.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::resources::Resources;
+use crate::snapshot::{Kind, Need, ObjectRef, Unread, View};
+
+/// The shim puts every node and every pod into this one.
+const PARTITION: &str = "ws/v1/partition/default";
+
+/// The chart's Service and port, as the API server's proxy spells them.
+pub fn service(namespace: &str) -> ObjectRef {
+    Kind::SERVICE.named(namespace, "yunikorn-service:9080")
+}
+
+/// The scheduler of a namespace. Whoever asks it says what goes unchecked without an answer.
+pub struct Rest<'s> {
+    view: View<'s>,
+    namespace: String,
+}
+
+#[derive(Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Queue {
+    #[serde(rename(deserialize = "queuename"))]
+    pub name: String,
+    #[serde(rename(deserialize = "status"))]
+    pub state: String,
+    pub is_leaf: bool,
+    #[serde(rename(deserialize = "maxResource"))]
+    pub max: Resources,
+    #[serde(rename(deserialize = "guaranteedResource"))]
+    pub guaranteed: Resources,
+    #[serde(rename(deserialize = "allocatedResource"))]
+    pub used: Resources,
+    #[serde(rename(deserialize = "pendingResource"))]
+    pub pending: Resources,
+    #[serde(rename(deserialize = "runningApps"))]
+    pub applications: u64,
+    /// Zero is no limit.
+    #[serde(rename(deserialize = "maxRunningApps"))]
+    pub max_applications: u64,
+    /// The applications that have a place and do not run yet.
+    #[serde(rename(deserialize = "allocatingAcceptedApps"), skip_serializing)]
+    pub starting: Vec<String>,
+    #[serde(skip_serializing)]
+    pub children: Vec<Self>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Application {
+    #[serde(rename = "applicationID")]
+    pub id: String,
+    pub queue_name: String,
+    #[serde(rename = "applicationState")]
+    state: String,
+    pub user: String,
+    pub used_resource: Resources,
+    /// Those that wait.
+    pub requests: Vec<Request>,
+    pub rejected_message: String,
+    pub submission_time: i64,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Request {
+    /// The pod's uid.
+    pub allocation_key: String,
+    pub resource: Resources,
+    pub placeholder: bool,
+    pub task_group_name: String,
+    allocation_log: Vec<Attempt>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Attempt {
+    message: String,
+    last_occurrence: i64,
+}
+
+impl<'s> Rest<'s> {
+    pub fn new(view: &View<'s>, namespace: &str) -> Self {
+        Self { view: view.tentative(), namespace: namespace.to_owned() }
+    }
+
+    /// Every queue, each before those in it.
+    pub fn queues(&self) -> Result<Vec<Queue>, Unread> {
+        let (mut all, mut open) = (Vec::new(), vec![self.json::<Queue>(&format!("{PARTITION}/queues"))?]);
+        while let Some(mut queue) = open.pop() {
+            queue.children.sort_by(|one, other| other.name.cmp(&one.name));
+            open.append(&mut queue.children);
+            all.push(queue);
+        }
+        Ok(all)
+    }
+
+    pub fn queue(&self, name: &str) -> Result<Queue, Unread> {
+        self.json(&format!("{PARTITION}/queue/{}", escaped(name)))
+    }
+
+    /// A queue and then those above it, all of whose limits it is under.
+    pub fn lineage(&self, name: &str) -> Result<Vec<Queue>, Unread> {
+        let names = std::iter::successors(Some(name), |name| Some(name.rsplit_once('.')?.0));
+        let answers: Vec<_> = names.map(|name| self.queue(name)).collect();
+        answers.into_iter().collect()
+    }
+
+    pub fn application(&self, id: &str) -> Result<Application, Unread> {
+        self.json(&format!("{PARTITION}/application/{}", escaped(id)))
+    }
+
+    pub fn active_applications(&self) -> Result<Vec<Application>, Unread> {
+        self.json(&format!("{PARTITION}/applications/active"))
+    }
+
+    pub fn rejected_applications(&self) -> Result<Vec<Application>, Unread> {
+        self.json(&format!("{PARTITION}/applications/rejected"))
+    }
+
+    /// Whether a small question that takes the scheduler's lock hangs, while one that takes none is answered.
+    pub fn is_deadlocked(&self) -> bool {
+        let [locking, free] = ["ws/v1/partitions", "ws/v1/history/apps"].map(|path| self.text(path));
+        matches!((locking, free), (Err(Unread::TimedOut(_)), Ok(_)))
+    }
+
+    pub fn json<T: DeserializeOwned>(&self, path: &str) -> Result<T, Unread> {
+        serde_json::from_str(self.text(path)?).map_err(|_| Unread::Failed(format!("/{path} is not YuniKorn's answer")))
+    }
+
+    pub fn text(&self, path: &str) -> Result<&'s str, Unread> {
+        let Self { view, namespace } = self;
+        match view.text(&Need::Service { service: service(namespace), path: path.to_owned() }).known() {
+            Ok(Some(answer)) => Ok(answer),
+            Ok(None) => Err(Unread::Failed(format!(
+                "there is no Service yunikorn-service in {namespace}; --scheduler-url takes a port-forward"
+            ))),
+            Err(Unread::NotInFiles(_)) => Err(Unread::NotInFiles("answer from the running scheduler".to_owned())),
+            Err(unread) => Err(unread),
+        }
+    }
+}
+
+impl Queue {
+    /// Its `max` is the size of the cluster, and no quota.
+    pub fn is_root(&self) -> bool {
+        !self.name.contains('.')
+    }
+
+    pub fn is_draining(&self) -> bool {
+        self.state == "Draining"
+    }
+
+    /// Whether it starts no further application.
+    pub fn is_crowded(&self) -> bool {
+        (1..=self.applications + self.starting.len() as u64).contains(&self.max_applications)
+    }
+
+    /// The part of `wanted` for which its quota has no room now, if there is one.
+    pub fn lacks(&self, wanted: &Resources) -> Option<Resources> {
+        Some(wanted.over(&self.max.less(&self.used))).filter(|short| !short.is_empty() && !self.is_root())
+    }
+
+    /// Such as `root.batch uses 3 vcore, and its max is 4 vcore`, for the kinds in `short`.
+    pub fn describe_use(&self, short: &Resources) -> String {
+        format!("{} uses {}, and its max is {}", self.name, self.used.like(short), self.max.like(short))
+    }
+}
+
+impl Application {
+    pub fn has_yet_to_start(&self) -> bool {
+        self.state == "Accepted"
+    }
+}
+
+impl Request {
+    /// Why the scheduler last turned it down. The log also keeps old reasons, and its tries at preemption.
+    pub fn last_refusal(&self) -> Option<&str> {
+        let reasons = self.allocation_log.iter().filter(|attempt| !attempt.message.to_lowercase().contains("preempt"));
+        Some(&reasons.max_by_key(|attempt| attempt.last_occurrence)?.message)
+    }
+}
+
+/// Whether a queue is `outer`, or lies in it.
+pub fn is_within(queue: &str, outer: &str) -> bool {
+    queue.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+fn escaped(name: &str) -> String {
+    form_urlencoded::byte_serialize(name.as_bytes()).collect()
+}
