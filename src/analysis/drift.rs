@@ -136,6 +136,14 @@ pub fn preview(view: &View, manifest: &Object, live: &Object, detail: Detail) ->
         };
         writer.map_or_else(|| format!("{verb}."), |writer| format!("{verb}. Last written by {writer}."))
     });
+    if let Some(Source::Ownership(applier @ Manager { is_applier: true, .. })) = known.map(|record| &record.source) {
+        let is_anothers = |change: &&mut Change| {
+            !change.difference.new.is_null() && change.manager.as_ref().is_some_and(|it| *it != applier.name)
+        };
+        for change in diff.changes.iter_mut().filter(is_anothers) {
+            change.effect.push_str(" A server-side apply fails on that, unless it forces conflicts.");
+        }
+    }
     let lack = match &record {
         Ok(Some(_)) => None,
         Ok(None) => {

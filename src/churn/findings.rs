@@ -88,10 +88,12 @@ impl LoopFacts<'_> {
     }
 
     fn timestamps(&self, writer: WriterId, total: u64, tally: &Tally, fields: &[FieldPath]) -> Finding {
+        let rollout = replaces_pods(fields);
         let (name, fields) = (self.writers[writer].name(), joined(fields));
         let summary = format!("{name} keeps writing {} only to move {fields}, {}.", self.object, rate(tally));
         Finding::new(TIMESTAMP_LOOP, Severity::AtRisk, self.object, summary)
             .evidence(format!("{} of its {total} writes changed nothing but a time, {}.", tally.count, span(tally)))
+            .evidence_from(rollout)
             .evidence_from(self.identities([writer]))
             .advise(format!(
                 "Each write wakes every watcher, often {name} itself. It should move the time only when something else \
@@ -218,6 +220,11 @@ impl Writer {
         let program = self.agent.split('/').next().unwrap_or_default();
         [&self.manager, program, &self.user].into_iter().find(|name| !name.is_empty()).unwrap_or("an unnamed writer")
     }
+}
+
+fn replaces_pods(fields: &[FieldPath]) -> Option<&'static str> {
+    let is_in_template = fields.iter().any(|path| path.keys().take(3).eq(["spec", "template", "metadata"]));
+    is_in_template.then_some("That is in the pod template, so each write replaces the pods.")
 }
 
 fn hedged(finding: Finding, proof: Proof) -> Finding {

@@ -51,6 +51,8 @@ pub(super) struct Author {
     pub(super) door: Door,
     pub(super) at: Timestamp,
     pub(super) is_controller_manager: bool,
+    /// Whether the server keeps the status as it is in such a write.
+    pub(super) leaves_status: bool,
 }
 
 /// An object or a part of one, as it was stored or as it was sent.
@@ -109,7 +111,11 @@ impl History {
         let is_no_op = stored_version.is_some() && stored_version == sent_version.or(self.version.as_deref());
         let is_seen = is_no_op && self.outline.is_some() && stored_version == self.version.as_deref();
         self.version.take_if(|_| !is_seen);
-        let delta = body.filter(|_| !is_seen).and_then(|body| Some((self.advance(body, author.at)?, body)));
+        let mut delta = body.filter(|_| !is_seen).and_then(|body| Some((self.advance(body, author.at)?, body)));
+        // Most audit policies leave the controllers out, so their writes show only in the next body.
+        if let Some((delta, _)) = delta.as_mut().filter(|_| author.leaves_status) {
+            delta.changes.retain(|change| !change.is_in_status());
+        }
         if let (Some(sent_version), None) = (sent_version, stored_version) {
             self.open_update =
                 Some(OpenUpdate { author, sent_version: sent_version.to_owned(), is_latest_write: true });

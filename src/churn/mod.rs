@@ -122,7 +122,9 @@ impl Churn {
             return self.forget(&write.object, write.at);
         }
         let body = write.body.as_ref().and_then(|logged| body(logged, write.verb));
-        let author = self.author(write.writer, &write.subresource, write.at);
+        let mut author = self.author(write.writer, &write.subresource, write.at);
+        // A custom resource may have no status subresource.
+        author.leaves_status = author.door == Door::Main && !write.object.group.contains('.');
         let is_node_report = author.door == Door::Status && write.object.is_node();
         let history = self.objects.entry(write.object).or_default();
         if write.request.is_some_and(|request| history.repeats(request)) {
@@ -178,7 +180,13 @@ impl Churn {
 
     fn author(&mut self, writer: Writer, subresource: &str, at: Timestamp) -> Author {
         let is_controller_manager = writer.name() == "kube-controller-manager";
-        Author { writer: self.id_of(writer), door: Door::named(subresource), at, is_controller_manager }
+        Author {
+            writer: self.id_of(writer),
+            door: Door::named(subresource),
+            at,
+            is_controller_manager,
+            leaves_status: false,
+        }
     }
 
     fn id_of(&mut self, writer: Writer) -> WriterId {

@@ -16,12 +16,13 @@ const MAX_SHOWN_CHARS: usize = 80;
 /// A hash of a field's path.
 pub(super) type FieldId = u32;
 
-/// A hash of a field's value. Its lowest bits say whether that is a time or a token.
+/// A hash of a field's value. Its lowest bits say whether that is a time or a token, and whether it is in the status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Digest(u32);
 
 const TIME: u32 = 1;
 const TOKEN: u32 = 2;
+const IN_STATUS: u32 = 4;
 
 #[derive(Debug)]
 pub(super) struct Change {
@@ -57,6 +58,10 @@ impl Change {
         self.replaces_by(TOKEN)
     }
 
+    pub(super) fn is_in_status(&self) -> bool {
+        self.new.or(self.old).is_some_and(|Digest(bits)| bits & IN_STATUS != 0)
+    }
+
     fn replaces_by(&self, sort: u32) -> bool {
         self.old.is_some() && self.new.is_some_and(|Digest(bits)| bits & sort != 0)
     }
@@ -68,7 +73,8 @@ impl Outline {
         walk(body, coverage, &mut |id, trail, leaf| {
             let is_time = matches!(trail.last(), Some(Turn::Key(key)) if is_time(key, leaf, at));
             let sort = if is_time { TIME } else { TOKEN * u32::from(is_token(leaf)) };
-            fields.push((id, Digest(hash(leaf) << 2 | sort)));
+            let place = IN_STATUS * u32::from(matches!(trail.first(), Some(Turn::Key("status"))));
+            fields.push((id, Digest(hash(leaf) << 3 | sort | place)));
         });
         fields.sort_unstable_by_key(|&(id, _)| id);
         fields.shrink_to_fit();

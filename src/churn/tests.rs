@@ -315,3 +315,13 @@ fn restarts_by_hand_and_the_status_writes_that_follow_them_are_no_loop() {
     assert_eq!(restarted(6), [""; 3]);
     assert_eq!(restarted(12)[2], "timestamp-loop");
 }
+
+#[test]
+fn a_status_that_an_unlogged_writer_moves_is_not_the_next_writers_doing() {
+    let server = Server::repeat(|server, _| {
+        server.write("update", "hidden", &json!({"spec": {"replicas": 3}, "status": {"lastUpdateTime": server.now}}));
+        server.events.pop();
+        server.write("patch", "kubectl", &replicas(1));
+    });
+    assert_eq!(server.findings()[2], "");
+}

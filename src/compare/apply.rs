@@ -1,6 +1,6 @@
 //! What `kubectl apply` makes of a live object: a three-way merge of the record, the manifest and the object.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::FieldPath;
 use super::keyed::Keyed;
@@ -12,6 +12,8 @@ pub(super) struct Apply<'a> {
     pub(super) untouched: &'a dyn Fn(&FieldPath) -> bool,
     /// The key by which a server-side apply merges the custom resource's list at a path.
     pub(super) list_key: &'a dyn Fn(&FieldPath) -> Option<String>,
+    /// Whether a list or map that the manifest drops keeps what other writers put into it.
+    pub(super) is_server_side: bool,
 }
 
 /// Three versions of one value. What is missing from the record or the live object is null.
@@ -48,6 +50,11 @@ impl Apply<'_> {
         let clears_the_rest = !declared.is_empty() && matches!(self.schema.shape(path), Shape::Union | Shape::Unions);
         let mut merged = live.clone();
         merged.retain(|key, _| declared.contains_key(key) || !(clears_the_rest || record.get(key).is_some()));
+        let dropped = live.iter().filter(|(key, _)| self.is_server_side && !merged.contains_key(*key));
+        let left: Vec<_> = dropped
+            .filter_map(|(key, live)| Some((key.clone(), self.left_of(&path.key(key), &record[key], live)?)))
+            .collect();
+        merged.extend(left.into_iter().filter(|_| !clears_the_rest));
         for (key, manifest) in declared {
             if !manifest.is_null() {
                 let versions = Versions { record: &record[key], manifest, live: live.get(key).unwrap_or(&Value::Null) };
@@ -58,6 +65,17 @@ impl Apply<'_> {
             }
         }
         merged
+    }
+
+    /// What other writers have in a list or map that the manifest has dropped.
+    fn left_of(&self, path: &FieldPath, record: &Value, live: &Value) -> Option<Value> {
+        let empty = match live {
+            _ if (self.untouched)(path) => return None,
+            Value::Object(_) => json!({}),
+            Value::Array(_) => json!([]),
+            _ => return None,
+        };
+        Some(self.merge(path, Versions { record, manifest: &empty, live })).filter(|left| *left != empty)
     }
 
     /// `None` for a list that the manifest's replaces.

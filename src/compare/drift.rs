@@ -24,7 +24,7 @@ pub fn is_custom(object: &Value) -> bool {
 pub(super) fn merged(manifest: &Value, live: &Value, record: Option<&Record>) -> Value {
     let recorded = record.filter(|record| !record.is_snapshot()).map_or(Value::Null, Record::authored);
     let [manifest, record, current] = [manifest, &recorded, live].map(|object| content(object, live, None));
-    let apply = Apply { schema: Schema::of(live), untouched: &|_| false, list_key: &|_| None };
+    let apply = Apply { schema: Schema::of(live), untouched: &|_| false, list_key: &|_| None, is_server_side: false };
     apply.merge(&FieldPath::root(), Versions { record: &record, manifest: &manifest, live: &current })
 }
 
@@ -57,16 +57,17 @@ fn applying(
         Some(Source::Ownership(applier)) => (None, Some(applier.clone())),
         None => (None, None),
     };
-    let merges_on_server =
-        annotation.is_none() && !schema.is_built_in() && author.as_ref().is_some_and(|it| it.is_applier);
-    let list_key = |path: &FieldPath| merges_on_server.then(|| managers::list_key(live, path)).flatten();
+    let is_server_side = annotation.is_none() && author.as_ref().is_some_and(|author| author.is_applier);
+    let list_key =
+        |path: &FieldPath| (is_server_side && !schema.is_built_in()).then(|| managers::list_key(live, path)).flatten();
     let untouched = |path: &FieldPath| {
         let owners = managers::owners(live, path);
         !owners.is_empty() && owners.iter().all(|owner| Some(owner) == author.as_ref())
     };
     let [mut declared, record, current] = [manifest, recorded, live].map(|object| content(object, live, annotation));
     let versions = Versions { record: &record, manifest: &declared, live: &current };
-    let mut applied = Apply { schema, untouched: &untouched, list_key: &list_key }.merge(&FieldPath::root(), versions);
+    let mut applied = Apply { schema, untouched: &untouched, list_key: &list_key, is_server_side }
+        .merge(&FieldPath::root(), versions);
     if let Some(defaults) = defaults {
         crd::fill_defaults(&mut applied, defaults);
         // A default of the status is none of the manifest's doing.

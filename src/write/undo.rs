@@ -73,7 +73,7 @@ pub fn plan(view: &View, journal: &Journal, diagnose: impl Fn(&View) -> Diagnosi
         } else {
             plan.hazards.push(Hazard {
                 kind: HazardKind::NewFault,
-                why: format!("Undoing only part of the repair causes a new fault: {why}."),
+                why: format!("This undo causes a new fault: {why}."),
             });
         }
     }

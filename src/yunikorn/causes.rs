@@ -24,6 +24,7 @@ crate::analysis::finding::causes! {
     DEADLOCKED = "scheduler-deadlocked",
     NEEDS_RESTART = "scheduler-needs-restart",
     QUOTA_LOWERED = "quota-lowered",
+    QUEUE_ACCESS_CHANGED = "queue-access-changed",
     QUEUE_REMOVED = "queue-removed",
     QUEUE_NOT_A_LEAF = "queue-not-a-leaf",
     QUEUE_DRAINING = "queue-draining",

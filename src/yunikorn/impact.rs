@@ -1,6 +1,6 @@
 //! What a new queue config does to the work that runs under the present one.
 
-use super::causes::{QUEUE_NOT_A_LEAF, QUEUE_REMOVED, QUOTA_LOWERED};
+use super::causes::{QUEUE_ACCESS_CHANGED, QUEUE_NOT_A_LEAF, QUEUE_REMOVED, QUOTA_LOWERED};
 use super::live;
 use super::merged::Merged;
 use super::queues::{Configured, Layout};
@@ -8,7 +8,7 @@ use super::resources::Resources;
 use super::rest::{Application, Rest, is_within};
 use super::scheduler::Scheduler;
 use crate::analysis::finding::{Cause, Finding, Severity};
-use crate::base::words::{counted, some_of};
+use crate::base::words::{counted, joined, some_of};
 use crate::snapshot::View;
 
 /// Of one kind, so that a rewrite of a large config still fits a screen.
@@ -18,7 +18,12 @@ const MAX_FINDINGS: usize = 5;
 enum Change<'l> {
     Removed,
     BecomesParent,
-    Lowered { max: Resources, preempts_after: Option<&'l str> },
+    /// In these settings.
+    Access(Vec<&'static str>),
+    Lowered {
+        max: Resources,
+        preempts_after: Option<&'l str>,
+    },
 }
 
 pub fn findings(view: &View, scheduler: &Scheduler, after: &Merged) -> Vec<Finding> {
@@ -30,10 +35,13 @@ pub fn findings(view: &View, scheduler: &Scheduler, after: &Merged) -> Vec<Findi
     }
     let is_lagging = scheduler.live.as_ref().is_ok_and(|live| !live.runs(before.text()));
     let running = is_lagging.then(|| live::file(&rest).ok()).flatten();
+    if running.is_none() && !before.is_accepted() {
+        return Vec::new();
+    }
     let texts = [running.as_ref().map_or(before.text(), String::as_bytes), after.text()];
     let [Some(old), Some(new)] = texts.map(|text| Layout::of(text, after.version)) else { return Vec::new() };
     // A queue that goes with its parent is covered by that.
-    let has_parent = |name: &str| name.rsplit_once('.').is_some_and(|(parent, _)| new.0.contains_key(parent));
+    let has_parent = |name: &str| new.0.contains_key(name.rsplit_once('.').map_or(name, |(parent, _)| parent));
     let changes = old.0.iter().filter(|(name, _)| has_parent(name));
     let changes: Vec<_> = changes.filter_map(|(name, old)| Some((name, Change::of(old, new.0.get(name))?))).collect();
     if changes.is_empty() {
@@ -61,7 +69,8 @@ impl<'l> Change<'l> {
         }
         let starts_to_preempt = old.preempts_after.is_none() && new.preempts_after.is_some();
         let max = if starts_to_preempt { new.max.clone() } else { new.max.tighter_than(&old.max) };
-        (!max.is_empty()).then_some(Self::Lowered { max, preempts_after: new.preempts_after.as_deref() })
+        let lowered = (!max.is_empty()).then_some(Self::Lowered { max, preempts_after: new.preempts_after.as_deref() });
+        lowered.or_else(|| Some(old.access_unlike(new)).filter(|settings| !settings.is_empty()).map(Self::Access))
     }
 
     /// `inside` are the queue's applications, if they are known.
@@ -70,6 +79,15 @@ impl<'l> Change<'l> {
         let (cause, severity, summary, advice) = match self {
             _ if inside.is_some_and(<[_]>::is_empty) => return None,
             Self::Lowered { max, .. } if used.as_ref().is_some_and(|used| used.over(max).is_empty()) => return None,
+            Self::Access(settings) => (
+                QUEUE_ACCESS_CHANGED,
+                Severity::Note,
+                format!(
+                    "{queue} has a change of {}. Running pods stay; whether its applications may start more was not judged.",
+                    joined(settings)
+                ),
+                "Check that their users are still admitted, and within their limits.",
+            ),
             Self::Removed => (
                 QUEUE_REMOVED,
                 Severity::AtRisk,
@@ -126,5 +144,5 @@ fn condensed(mut findings: Vec<Finding>) -> Vec<Finding> {
         }
         shown
     };
-    [QUOTA_LOWERED, QUEUE_NOT_A_LEAF, QUEUE_REMOVED].into_iter().flat_map(of_cause).collect()
+    [QUOTA_LOWERED, QUEUE_NOT_A_LEAF, QUEUE_REMOVED, QUEUE_ACCESS_CHANGED].into_iter().flat_map(of_cause).collect()
 }

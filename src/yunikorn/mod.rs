@@ -122,7 +122,14 @@ impl Controller for YuniKorn {
                 .map(|pod| pod.diagnose())
                 .ok_or_else(|| Error::input("YuniKorn does not schedule it"));
         }
-        Ok(diagnosis::diagnose(&self.read(view, subject)?))
+        let scheduler = self.read(view, subject)?;
+        let mut diagnosis = diagnosis::diagnose(&scheduler);
+        let actual = view.actual().filter(|_| scheduler.is_supposed);
+        if let Some(before) = actual.and_then(|actual| self.read(&actual.tentative(), subject).ok()) {
+            diagnosis.findings.extend(impact::findings(view, &before, &scheduler.merged));
+            diagnosis.findings.sort_by_key(|finding| finding.severity);
+        }
+        Ok(diagnosis)
     }
 
     fn draft_plan(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Result<Plan> {

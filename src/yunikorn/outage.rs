@@ -42,7 +42,7 @@ fn down(view: &View, object: &Object) -> Option<Finding> {
         let finding =
             Finding::new(DOWN, Severity::Stuck, id, "The scheduler is scaled to zero, so no pod is scheduled.");
         let scale = Command::on("scale", id).with(["--replicas=1"]);
-        return Some(finding.since(object.spec_written()).run("Unless that is meant, start it:", scale));
+        return Some(finding.since(object.status_written()).run("Unless that is meant, start it:", scale));
     }
     // A manifest has no status, and says nothing of pods.
     let status = value["status"].as_object().filter(|status| !status.is_empty())?;

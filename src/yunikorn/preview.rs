@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::causes::{DEADLOCKED, DOWN};
 use super::deployment::Deployment;
 use super::layers::Tier;
-use super::{YuniKorn, impact, reload};
+use super::{YuniKorn, reload};
 use crate::analysis::controller::Controller;
 use crate::analysis::diagnosis::{Diagnosis, Motion};
 use crate::analysis::finding::{Finding, Severity};
@@ -59,7 +59,6 @@ pub fn preview(controller: YuniKorn, view: &View, manifest: &Rc<ObjectSet>, appl
         if foreseen.action == Reaction::Reload {
             reload::correct(&mut foreseen, &before, &after.merged);
         }
-        foreseen.findings.extend(impact::findings(view, &before, &after.merged));
         foreseen.findings.sort_by_key(|finding| finding.severity);
         reload::refuse_if_too_large(&mut foreseen, &after);
     }

@@ -9,6 +9,7 @@ use super::encoding::Encoding;
 use super::impact;
 use super::layers::{Layer, Section, Slot};
 use super::merged::Merged;
+use super::queues::{Effect, Warning};
 use super::rewrite::{ChecksumEdit, Obstacle, Request, Rewrite, intended_text, rewrite};
 use super::scheduler::{Basis, Scheduler};
 use crate::analysis::advice::Advice;
@@ -126,6 +127,9 @@ pub fn plan_for_text(view: &View, scheduler: &Scheduler, request: Request) -> Pl
         let faults = diagnosis::diagnose(scheduler).findings.into_iter().filter(|it| it.severity == Severity::Stuck);
         return Plan { refusals: faults.map(refusal).collect(), ..plan };
     }
+    if plan.steps.is_empty() {
+        return plan;
+    }
     let outcome = plan.outcome(&view.tentative());
     let Ok(after) = Scheduler::read(&outcome, scheduler.subject.id(), Some(scheduler.merged.version)) else {
         return plan;
@@ -137,11 +141,12 @@ pub fn plan_for_text(view: &View, scheduler: &Scheduler, request: Request) -> Pl
             plan.warnings.push(finding.summary);
         }
     }
-    if !plan.steps.is_empty() {
-        let warnings = after.merged.judgement.warnings.iter().take(MAX_WARNINGS);
-        let version = after.merged.version;
-        plan.warnings
-            .extend(warnings.map(|it| format!("In the new text, {}. {}", it.problem, it.effect.consequence(version))));
+    for Warning { effect, problem } in after.merged.judgement.warnings.iter().take(MAX_WARNINGS) {
+        let why = format!("In the new text, {problem}. {}", effect.consequence(after.merged.version));
+        match effect {
+            Effect::NoDefaultPartition | Effect::NobodyMaySubmit => plan.hazard(HazardKind::RunningWork, why),
+            _ => plan.warnings.push(why),
+        }
     }
     plan
 }
@@ -227,7 +232,11 @@ fn consequences(mut plan: Plan, scheduler: &Scheduler, object: &Object, rewrite:
             "The new config lacks the running partition {lost}, and {version} deadlocks on such a reload until it is restarted (YUNIKORN-3410)."
         );
         plan.hazards.push(Hazard { kind: HazardKind::SchedulerDeadlock, why });
-        plan.afterwards.push(scheduler.restart("Restart the scheduler at once:"));
+        plan.afterwards.push(if after.judgement.has(Effect::NoDefaultPartition) {
+            Advice::say("Do not restart the scheduler on this config: without the partition default, it fails every running pod.")
+        } else {
+            scheduler.restart("Restart the scheduler at once:")
+        });
     } else if let Some(lost) = scheduler.lost_partitions() {
         plan.afterwards.push(scheduler.restart(format!(
             "If the scheduler ran the partition {lost} when the value broke, it has deadlocked (YUNIKORN-3410) and needs a restart:"

@@ -44,6 +44,7 @@ fn a_change_to_a_queue_names_its_risk() {
         (config("", &batch(8)), config("", &batch(4)), "reload quota-lowered:note"),
         (config(preempting, &batch(8)), config(preempting, &batch(4)), "reload quota-lowered:at-risk"),
         (config("", &batch(8)), config(preempting, &batch(8)), "reload quota-lowered:at-risk"),
+        (config("", "{name: a}"), config("", "{name: a, maxapplications: 1}"), "reload queue-access-changed:note"),
         (config("", "{name: a}"), config("", "{name: a, queues: [{name: b}]}"), "reload queue-not-a-leaf:at-risk"),
         (config("", "{name: a, queues: [{name: b}]}"), config("", "{name: c}"), "reload queue-removed:at-risk"),
     ] {
@@ -74,8 +75,10 @@ fn a_change_that_the_scheduler_does_not_take_in_is_no_reload() {
 fn a_useless_config_is_valid_and_fails_only_if_strict() {
     let sound = config("", "{name: a, resources: {max: {vcore: 1, memory: 8589934592}}}");
     validate(&sound, &["--strict"]).success();
+    validate("", &["--strict"]).expect_status(1);
     for (old, new, effect) in [
         ("submitacl: '*',", "", "nobody-may-submit"),
+        ("name: default", "name: prod", "no-default-partition"),
         ("vcore", "cpu", "limits-nothing"),
         ("8589934592", "800000", "fits-no-pod"),
         ("name: default,", "name: default, placementrules: [{name: providd}],", "rules-dropped"),
@@ -97,6 +100,7 @@ fn a_charts_values_are_judged_by_the_config_in_them() {
             text.replace('\n', "\n    ")
         );
         let json = json!({"yunikornDefaults": {"queues.yaml": text}}).to_string();
+        validate(&yaml.replace("queues.yaml", "queue.yaml"), &[]).expect_status(1);
         for values in [format!("\u{feff}---\n{yaml}").replace('\n', "\r\n"), yaml, json] {
             let report = validate(&values, &["-ojson"]).expect_status(status).json();
             assert_eq!(report["source"], "yunikorn-defaults data[queues.yaml]", "{values}");

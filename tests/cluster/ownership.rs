@@ -118,3 +118,19 @@ fn a_default_of_a_crd_and_another_writers_item_are_no_change() {
         json!([{"name": "a", "weight": 1}, {"name": "c", "weight": 1}])
     );
 }
+
+#[test]
+fn a_server_side_apply_leaves_what_another_writer_put_into_a_dropped_list() {
+    let namespace = Namespace::new("owned");
+    let mut app = json!({"name": "app", "image": "app:1", "env": [{"name": "A", "value": "1"}]});
+    send(&namespace, "apply --server-side", &deployment(&json!([app])));
+    namespace.kubectl(["set", "env", "deploy/web", "DEBUG=1"]).output().success();
+    app.as_object_mut().unwrap().remove("env");
+    assert_eq!(
+        previewed(&namespace, &deployment(&json!([app]))),
+        ["spec.template.spec.containers[name=app].env[name=A]"]
+    );
+    send(&namespace, "apply --server-side", &deployment(&json!([app])));
+    let stored = namespace.get("deploy/web");
+    assert_eq!(stored["spec"]["template"]["spec"]["containers"][0]["env"], json!([{"name": "DEBUG", "value": "1"}]));
+}

@@ -44,7 +44,9 @@ fn apply_keeps_the_encoding_and_the_other_keys_and_returns_once_it_runs() {
     }
     cluster.feed("scheduler apply -f-", &limited(7)).expect_status(2);
     assert_eq!(stored(), before);
-    cluster.run("undo --yes").success();
+    cluster.start("resident", "batch", "6");
+    expect_words(&cluster.run("undo --yes").expect_status(2).stdout, &["quota-lowered"]);
+    cluster.run("undo --yes --accept=new-fault").success();
     await_queue("batch", "/maxResource/vcore", &json!(5000));
 
     admin(&["delete", "configmap/yunikorn-configs"]);

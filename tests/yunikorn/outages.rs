@@ -50,6 +50,11 @@ fn a_deadlock_is_told_from_silence() {
     admin(&["rollout", "restart", SCHEDULER]);
     cluster.await_phase("waiting", "Running");
     await_healthy(&cluster);
+
+    store_text(&renamed);
+    admin(&["rollout", "restart", SCHEDULER]);
+    cluster.await_phase("waiting", "Failed");
+    expect_words(&cluster.await_cause(TARGET, "queue-config-useless"), &["no partition is named default"]);
 }
 
 #[test]

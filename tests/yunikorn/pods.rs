@@ -84,6 +84,21 @@ fn a_gang_waits_for_its_placeholders_or_is_rejected() {
     await_told(&cluster, "picky", "gang-waiting");
     expect_words(&stuck(&cluster, "huge", "application-rejected"), &["larger than max queue allocation"]);
     stuck(&cluster, "alone", "unschedulable");
+
+    for (name, field, value, words) in [
+        ("gated", "schedulingGates", json!([{"name": "example.com/approval"}]), "example.com/approval"),
+        (
+            "unclaimed",
+            "volumes",
+            json!([{"name": "data", "persistentVolumeClaim": {"claimName": "none"}}]),
+            "\"none\" not found",
+        ),
+    ] {
+        let mut pod = pod(name, name, "open", "1");
+        pod["spec"][field] = value;
+        cluster.work.apply(&pod);
+        expect_words(&stuck(&cluster, name, "unschedulable"), &[words]);
+    }
 }
 
 #[test]
@@ -100,7 +115,7 @@ fn a_queue_that_is_missing_draining_or_a_parent_takes_no_pod() {
     expect_words(&stuck(&cluster, "late", "queue-draining"), &["root.old"]);
     expect_words(&stuck(&cluster, "executor", "queue-not-a-leaf"), &["root.split"]);
     cluster.await_phase("lost", "Failed");
-    expect_words(&stuck(&cluster, "lost", "application-rejected"), &["no placement rule matched"]);
+    expect_words(&stuck(&cluster, "lost", "application-rejected"), &["no placement rule matched", "no such queue"]);
     cluster.work.apply(&pod("replacement", "lost", "nowhere", "1"));
     expect_words(&stuck(&cluster, "replacement", "application-rejected"), &["no placement rule matched"]);
 }

@@ -170,7 +170,13 @@ fn subjects_of<'a>(
             Some(subject) => subjects.push(subject),
             None if matches!(target, Target::All(_)) => {}
             None => {
-                return Err(Error::input(format!("{} belongs to no controller that this command knows", object.id())));
+                let error = Error::input(format!("{} belongs to no controller that this command knows", object.id()));
+                let is_pod = object.id().kind == Kind::POD;
+                return Err(if is_pod {
+                    error.hint("it explains pods whose schedulerName is yunikorn")
+                } else {
+                    error
+                });
             }
         }
     }

@@ -6,7 +6,9 @@ mod text;
 
 pub use stored::ways_around;
 
-use super::causes::{CHECKSUM_HIDES_EDITS, INVALID, NOT_LIVE, PARTITION_REMOVED, STALE_CHECKSUM, UNLOADABLE};
+use super::causes::{
+    CHECKSUM_HIDES_EDITS, INVALID, NOT_LIVE, PARTITION_REMOVED, STALE_CHECKSUM, UNLOADABLE, UNUSED, USELESS,
+};
 use super::scheduler::Scheduler;
 use crate::analysis::diagnosis::{Diagnosis, Motion};
 use crate::analysis::finding::Cause;
@@ -31,7 +33,14 @@ pub fn diagnose(scheduler: &Scheduler) -> Diagnosis {
     diagnosis
 }
 
+impl Scheduler {
+    /// Why it does not get something that looks like its queue config, if there is such a thing.
+    pub fn overlooked(&self) -> Option<String> {
+        stored::findings(self).into_iter().find(|finding| finding.cause == UNUSED).map(|finding| finding.summary)
+    }
+}
+
 /// Whether a cause is about the text that the core gets now, and so goes when another text takes its place.
 pub fn concerns_text(cause: Cause) -> bool {
-    [INVALID, UNLOADABLE, STALE_CHECKSUM, CHECKSUM_HIDES_EDITS, NOT_LIVE, PARTITION_REMOVED].contains(&cause)
+    [INVALID, UNLOADABLE, USELESS, STALE_CHECKSUM, CHECKSUM_HIDES_EDITS, NOT_LIVE, PARTITION_REMOVED].contains(&cause)
 }

@@ -5,7 +5,7 @@ use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
 use crate::yunikorn::causes::{DEADLOCKED, DOWN, HOT_REFRESH_DISABLED, NOT_LIVE, PARTITION_REMOVED};
 use crate::yunikorn::live::Live;
-use crate::yunikorn::queues::BUILT_IN;
+use crate::yunikorn::queues::{BUILT_IN, Effect};
 use crate::yunikorn::scheduler::Scheduler;
 
 /// A reload follows a write within moments; this allows for a slow watch.
@@ -25,6 +25,7 @@ pub fn is_reload_awaited(scheduler: &Scheduler) -> bool {
 pub fn next(scheduler: &Scheduler) -> String {
     let merged = &scheduler.merged;
     let source = merged.describe_source();
+    let rejects_all = !merged.is_accepted() || merged.judgement.has(Effect::NoDefaultPartition);
     let outage = scheduler.outage.as_ref().filter(|_| !scheduler.is_supposed);
     match &scheduler.live {
         _ if outage.is_some_and(|it| it.cause == DOWN) && !merged.is_accepted() => {
@@ -34,7 +35,7 @@ pub fn next(scheduler: &Scheduler) -> String {
             format!("No pod is scheduled until the scheduler is up. It then gets {source}.")
         }
         _ if outage.is_some() => "Scheduling stands still until the scheduler is restarted.".to_owned(),
-        Ok(live) if !merged.is_accepted() && !scheduler.is_supposed && live.runs(merged.text()) => {
+        Ok(live) if rejects_all && !scheduler.is_supposed && live.runs(merged.text()) => {
             "The scheduler has already restarted into this config, and rejects every application.".to_owned()
         }
         _ if scheduler.config_maps.read_instead.is_some()
@@ -97,7 +98,9 @@ fn deadlock(scheduler: &Scheduler) -> Option<Finding> {
     );
     let finding = Finding::new(PARTITION_REMOVED, Severity::Stuck, scheduler.subject.id(), summary);
     let finding = finding.likely_if(!scheduler.outage.as_ref().is_some_and(|it| it.cause == DEADLOCKED));
-    Some(finding.advice([scheduler.restart("Only a restart ends that. Make sure of the config first, then:")]))
+    Some(finding.advice([
+        scheduler.restart("Only a restart ends that. First make sure that the config has the partition default, then:"),
+    ]))
 }
 
 fn not_live(scheduler: &Scheduler) -> Option<Finding> {

@@ -7,7 +7,7 @@ use crate::yunikorn::causes::{CHECKSUM_HIDES_EDITS, INVALID, SETTING_INVALID, ST
 use crate::yunikorn::checksum::Rule;
 use crate::yunikorn::layers::Layer;
 use crate::yunikorn::merged::BadSetting;
-use crate::yunikorn::queues::Problem;
+use crate::yunikorn::queues::{Effect, Problem};
 use crate::yunikorn::scheduler::Scheduler;
 
 const MAX_EVIDENCE: usize = 5;
@@ -56,7 +56,8 @@ fn useless(scheduler: &Scheduler, source: &Layer) -> Option<Finding> {
     let warning = scheduler.merged.judgement.warnings.first().filter(|warning| warning.effect.is_useless())?;
     let summary =
         format!("{}, {}. {}", source.slot, warning.problem, warning.effect.consequence(scheduler.merged.version));
-    let finding = Finding::new(USELESS, Severity::Note, &scheduler.config_map(source.slot.tier), summary);
+    let severity = if warning.effect == Effect::NoDefaultPartition { Severity::Stuck } else { Severity::Note };
+    let finding = Finding::new(USELESS, severity, &scheduler.config_map(source.slot.tier), summary);
     Some(finding.run("Correct it at the source. To list every warning:", scheduler.command(["validate"])))
 }
 
@@ -64,8 +65,12 @@ fn with_problems<'p>(scheduler: &Scheduler, finding: Finding, problems: impl Ite
     let evidence = problems.take(MAX_EVIDENCE).map(|problem| format!("{problem}."));
     let runs_another = scheduler.live.as_ref().is_ok_and(|live| !live.runs(scheduler.merged.text()));
     let way_back = Advice::run("Or go back to the config that still runs:", scheduler.command(["diff"]));
+    let finding = finding.evidence_from(evidence);
+    if scheduler.outage.is_some() {
+        let apply = scheduler.command(["apply", "-f", "FILE"]).filling_in("FILE");
+        return finding.run("Store a corrected config, here or at its source:", apply);
+    }
     finding
-        .evidence_from(evidence)
         .run("Correct it at the source, before any restart. To list every problem:", scheduler.command(["validate"]))
         .advice(runs_another.then_some(way_back))
 }

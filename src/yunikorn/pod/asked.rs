@@ -31,7 +31,7 @@ pub fn holdup(pod: &Pod, rest: &Rest, application: &Application) -> Result<Optio
     let diverted = pod
         .wanted_queue()
         .filter(|wanted| *wanted != application.queue_name)
-        .map(|wanted| format!("The pod names {wanted}, and a placement rule put it into {}.", application.queue_name));
+        .map(|wanted| format!("The pod names {wanted}, but its application is in {}.", application.queue_name));
     Ok(finding.map(|finding| finding.evidence_from(diverted)))
 }
 

@@ -53,14 +53,24 @@ impl Pod<'_, '_> {
     pub(super) fn rejected(&self, rest: &Rest, reason: &str) -> Finding {
         let id = self.application_id();
         let again = "Then delete the application's pods, so that it is submitted again.";
-        let finding = match self.wanted_queue().filter(|name| rest.queue(name).is_ok_and(|queue| queue.is_draining())) {
-            Some(queue) => {
+        let wanted = self.wanted_queue().map(|name| (rest.queue(&name), name));
+        let about_queue = match &wanted {
+            None => "The pod names no queue.".to_owned(),
+            Some((Ok(queue), name)) if !queue.is_leaf => format!("The pod names {name}, which is a parent queue."),
+            Some((Err(_), name)) if rest.queue("root").is_ok() => {
+                format!("The pod names {name}, and there is no such queue.")
+            }
+            Some((_, name)) => format!("The pod names {name}."),
+        };
+        let finding = match &wanted {
+            Some((Ok(found), queue)) if found.is_draining() => {
                 let summary =
                     format!("YuniKorn rejected the application {id}: {queue} is gone from its config, and draining.");
                 self.stuck(QUEUE_DRAINING, summary).advise(format!("Put {queue} back, or name another queue. {again}"))
             }
-            None => self
+            _ => self
                 .stuck(APPLICATION_REJECTED, format!("YuniKorn rejected the application {id}."))
+                .evidence(about_queue)
                 .run("See which queues there are:", list_queues())
                 .advise(format!("Correct the pod's queue or gang, or the scheduler's rules and ACLs. {again}")),
         };

@@ -18,6 +18,7 @@ use crate::analysis::diagnosis::{Diagnosis, Motion};
 use crate::analysis::events::Events;
 use crate::analysis::finding::{Cause, Finding, Severity};
 use crate::base::time::SignedDuration;
+use crate::base::words::joined;
 use crate::snapshot::{Kind, Object, Unread, View};
 
 /// A queue is often full for a moment, as while the pods of an earlier run go.
@@ -69,10 +70,14 @@ impl<'a, 's> Pod<'a, 's> {
         };
         let subject = deployment.as_ref().map_or(self.object, |deployment| &deployment.object).id();
         let rejection = || Some(self.rejected(&rest, &asked::rejection(self, &rest, &unread)?));
-        outage::find(self.view, &rest, subject, deployment.as_ref(), &unread).or_else(rejection).or_else(|| {
-            self.view.do_without("what YuniKorn says", &unread);
-            told::holdup(self, &events)
-        })
+        let outage = outage::find(self.view, &rest, subject, deployment.as_ref(), &unread);
+        outage
+            .map(|it| Finding { since: it.since.max(self.object.meta().creation_timestamp), ..it })
+            .or_else(rejection)
+            .or_else(|| {
+                self.view.do_without("what YuniKorn says", &unread);
+                told::holdup(self, &events)
+            })
     }
 
     /// Why its queue could not take a second application beside its own, which `wants` this much.
@@ -97,9 +102,19 @@ impl<'a, 's> Pod<'a, 's> {
     }
 
     fn without_node(&self) -> Option<Finding> {
-        let mut conditions = self.status()["conditions"].as_array()?.iter();
-        let condition = conditions.find(|it| it["type"] == "PodScheduled" && it["status"] == "False")?;
-        let events = Events::of(self.view, self.object).unwrap_or_default();
+        let gates = self.object.value()["spec"]["schedulingGates"].as_array().into_iter().flatten();
+        if let gates @ [_, ..] = &gates.filter_map(|gate| gate["name"].as_str()).collect::<Vec<_>>()[..] {
+            let finding =
+                self.waits(UNSCHEDULABLE, format!("The pod is held by the scheduling gate {}.", joined(gates)));
+            return Some(finding.advise("Whoever set the gate must remove it from spec.schedulingGates."));
+        }
+        let events = Events::of(self.view, self.object).ok().filter(|_| self.node().is_none()).unwrap_or_default();
+        let mut conditions = self.status()["conditions"].as_array().into_iter().flatten();
+        let Some(condition) = conditions.find(|it| it["type"] == "PodScheduled" && it["status"] == "False") else {
+            let refusal = &events.latest(&["FailedScheduling"])?.message;
+            let finding = self.waits(UNSCHEDULABLE, "The pod cannot be scheduled as it is.".to_owned());
+            return Some(finding.evidence(refusal).advise("Put right what that names."));
+        };
         let finding = self.waits(UNSCHEDULABLE, "The pod fits on no node.".to_owned());
         let finding = finding.evidence_from(told::refusal_by_nodes(&events).or(condition["message"].as_str()));
         Some(finding.advise("Add capacity, or relax the pod's requests, selectors or tolerations."))

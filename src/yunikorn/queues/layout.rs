@@ -106,6 +106,14 @@ impl Layout {
     }
 }
 
+impl Configured {
+    /// The settings on who may run how much in it that `other` has otherwise.
+    pub fn access_unlike(&self, other: &Self) -> Vec<&'static str> {
+        let names = ["submitacl", "adminacl", "limits", "maxapplications", "placementrules"].into_iter();
+        names.filter(|name| self.settings.0.get(*name) != other.settings.0.get(*name)).collect()
+    }
+}
+
 impl Settings {
     fn of(queue: &Queue<'_>, is_leaf: bool) -> Self {
         let mut settings = Self::default();
@@ -129,8 +137,10 @@ impl Settings {
         properties: Option<&Strings<'_>>,
     ) {
         for (bound, written) in [("guaranteed", &quota.guaranteed), ("max", &quota.max)] {
-            for (kind, amount) in resources(written.as_ref()).amounts() {
-                self.set(&format!("{of}{bound} {kind}"), spelled(kind, amount));
+            let parsed = resources(written.as_ref());
+            for (kind, text) in written.iter().flat_map(|amounts| &amounts.0) {
+                let amount = parsed.get(kind).map_or_else(|| text.value.to_owned(), |amount| spelled(kind, amount));
+                self.set(&format!("{of}{bound} {kind}"), amount);
             }
         }
         if applications > 0 {

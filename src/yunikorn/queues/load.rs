@@ -25,6 +25,7 @@ pub enum Effect {
     RulesDropped,
     QuotaDropped,
     NeedsLdap,
+    NoDefaultPartition,
     NobodyMaySubmit,
     FitsNoPod,
     LimitsNothing,
@@ -52,9 +53,12 @@ impl Effect {
                 "Before 1.6.0 the scheduler then silently skips that queue's resources and properties."
             }
             Self::NeedsLdap => "The scheduler exits at start-up unless its LDAP secret is mounted.",
+            Self::NoDefaultPartition => {
+                "Pods go only to that one, so a restarted scheduler rejects every application and fails their running pods."
+            }
             Self::NobodyMaySubmit => "The scheduler rejects every application. submitacl: '*' on root admits everyone.",
             Self::FitsNoPod => "Pods wait there for ever.",
-            Self::LimitsNothing => "No pod asks YuniKorn for cpu, so that amount does nothing.",
+            Self::LimitsNothing => "No pod asks for a resource of that name, so the amount does nothing.",
         }
     }
 }

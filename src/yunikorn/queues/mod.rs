@@ -77,6 +77,10 @@ impl Judgement {
         self.is_valid() && !self.warnings.iter().any(is_refused)
     }
 
+    pub fn has(&self, effect: Effect) -> bool {
+        self.warnings.iter().any(|warning| warning.effect == effect)
+    }
+
     /// The worst reason why a valid text is certain not to work.
     pub fn obstacle(&self) -> Option<&Warning> {
         self.warnings.first().filter(|warning| warning.effect < Effect::NeedsLdap)

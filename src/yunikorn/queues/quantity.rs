@@ -86,6 +86,7 @@ fn quantity(text: &str, in_thousandths: bool) -> Result<i64, &'static str> {
     let text = text.trim();
     let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
     let scale = match unit.trim_start_matches(|c: char| c.is_ascii_whitespace()) {
+        _ if in_thousandths && unit.starts_with('.') => return Err("which is not a whole number; half a core is 500m"),
         _ if digits.is_empty() || unit.starts_with('.') => {
             return Err("which is not a whole number with an optional unit");
         }

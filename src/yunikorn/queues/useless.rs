@@ -2,12 +2,12 @@
 
 use super::load::{Effect, each_queue};
 use super::problem::{Problem, Walk, shorten};
-use super::schema::{Config, Queue, Strings};
+use super::schema::{Config, DEFAULT_PARTITION, Queue, Strings};
 
 /// No container runs in less, and releases before 1.0 counted memory in megabytes.
 const LEAST_MEMORY: u64 = 4 << 20;
 
-pub(super) fn problems(config: &Config<'_>) -> [(Effect, Vec<Problem>); 3] {
+pub(super) fn problems(config: &Config<'_>) -> [(Effect, Vec<Problem>); 4] {
     let [mut closed, mut memory, mut cpu] = std::array::from_fn(|_| Walk::default());
     for partition in &config.partitions {
         let Some(root) = &partition.root else { continue };
@@ -20,7 +20,13 @@ pub(super) fn problems(config: &Config<'_>) -> [(Effect, Vec<Problem>); 3] {
         each_queue(root, &mut memory, check_memory);
         each_queue(root, &mut cpu, check_cpu);
     }
+    let lacks_default = config.partitions.iter().all(|partition| partition.name != DEFAULT_PARTITION);
+    let misnamed = config.partitions.first().filter(|_| lacks_default);
     [
+        (
+            Effect::NoDefaultPartition,
+            Vec::from_iter(misnamed.map(|it| Problem::at(it.line, "no partition is named default"))),
+        ),
         (Effect::NobodyMaySubmit, closed.problems),
         (Effect::FitsNoPod, memory.problems),
         (Effect::LimitsNothing, cpu.problems),

@@ -2,7 +2,7 @@
 
 use super::input::Objects;
 use crate::analysis::controller::Controller;
-use crate::analysis::plan::Step;
+use crate::analysis::plan::{HazardKind, Step};
 use crate::base::error::Result;
 use crate::cli::args::output::Output;
 use crate::cli::args::writing::Writing;
@@ -36,11 +36,16 @@ impl Objects {
             undoes: None,
         };
         let mut engine = writing.engine(context, &self.source, output.is_some());
-        if let (Some(why), Extent::WriteAndWatch) = (unasked, engine.options.extent) {
-            context
-                .printer
-                .warn(&format!("the scheduler cannot be asked, so it will not be seen to load the text: {why}"));
-            engine.options.extent = Extent::Write;
+        if request.text.is_some() && engine.options.extent == Extent::WriteAndWatch {
+            if let Some(why) = &unasked {
+                context
+                    .printer
+                    .warn(&format!("the scheduler cannot be asked, so it will not be seen to load the text: {why}"));
+            }
+            let hazards = self.source.read(repair.plan).await?.hazards;
+            if unasked.is_some() || hazards.iter().any(|hazard| hazard.kind == HazardKind::SchedulerDeadlock) {
+                engine.options.extent = Extent::Write;
+            }
         }
         let attempt = engine.run(&mut self.source, &repair).await?;
         finish(context, &engine, &[attempt], output.map(Format::from))

@@ -98,7 +98,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let is_rejected =
         !report.valid || report.not_read.is_some() || report.server_side.is_some_and(|answer| !answer.allowed);
     Ok(match &report.not_checked[..] {
-        _ if is_rejected || (args.strict && !report.warnings.is_empty()) => Exit::Found,
+        _ if is_rejected || (args.strict && (text.is_empty() || !report.warnings.is_empty())) => Exit::Found,
         [] => Exit::Fine,
         _ => Exit::Failed,
     })
@@ -109,7 +109,7 @@ async fn stored(mut objects: Objects) -> Result<Candidate> {
     let scheduler = objects.scheduler().await?;
     let merged = &scheduler.merged;
     let (origin, text, not_read) = match merged.layers.intended() {
-        None => ("the built-in config".to_owned(), merged.text().to_vec().into(), None),
+        None => ("the built-in config".to_owned(), merged.text().to_vec().into(), scheduler.overlooked()),
         Some(layer) => {
             let fault =
                 merged.fault_of(layer).map(|fault| format!("{} {} ({}).", layer.slot, fault.what, fault.cause.id));
