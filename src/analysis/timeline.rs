@@ -3,6 +3,7 @@
 use strum::IntoStaticStr;
 
 use crate::base::time::{SignedDuration, Timestamp};
+use crate::base::words::counted;
 use crate::snapshot::{NotChecked, ObjectRef};
 
 /// The same thing after a longer quiet is news again.
@@ -74,6 +75,18 @@ impl Entry {
         }
     }
 
+    /// An Event keeps only its first and last time. Where one of `borders` lies between them, each is told in its place.
+    fn split_at(self, borders: &[Timestamp]) -> Vec<Self> {
+        if !borders.iter().any(|border| self.at < *border && *border <= self.until) {
+            return vec![self];
+        }
+        let between = self.count.checked_sub(2).filter(|more| *more > 0);
+        let more =
+            between.map(|more| format!(" (and {} since the first)", counted(more, "more time"))).unwrap_or_default();
+        let last = Self { at: self.until, count: 1, text: format!("{}{more}", self.text), ..self.clone() };
+        vec![Self { until: self.at, count: 1, ..self }, last]
+    }
+
     /// The same fault comes with another offset or id each time.
     fn is_repeated_by(&self, later: &Self) -> bool {
         let [words, later_words] =
@@ -87,7 +100,9 @@ impl Entry {
 impl Timeline {
     /// Puts the entries in order, folds the repeats within each release, and drops what was over before `since`.
     pub fn arrange(&mut self, since: Option<Timestamp>) {
-        let mut all = std::mem::take(&mut self.entries);
+        let releases = self.entries.iter().filter(|entry| entry.weight == Weight::Release).map(|entry| entry.at);
+        let borders: Vec<_> = releases.chain(since).collect();
+        let mut all: Vec<_> = self.entries.drain(..).flat_map(|entry| entry.split_at(&borders)).collect();
         all.retain(|entry| Some(entry.until) >= since);
         all.sort_by_key(|entry| entry.at.as_second());
         let mut chapter = 0;

@@ -8,7 +8,7 @@ use super::args::clusters::{Clusters, Site};
 use super::args::selection::Selection;
 use super::{Context, Exit};
 use crate::analysis::controller::Controller;
-use crate::analysis::diagnosis::{Diagnosis, Verdict};
+use crate::analysis::diagnosis::{Activity, Diagnosis, Verdict};
 use crate::analysis::finding::Severity;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::report::Audience;
@@ -75,7 +75,8 @@ impl Request<'_> {
         let diagnoses = input.diagnose(&found.items, self.observe).await?;
         let is_shallow = input.source.cluster().is_some() && input.source.snapshot().depth < Depth::Deep;
         let mut report = Report::new(input.source.snapshot().clock, diagnoses, found.not_checked);
-        if is_shallow && report.diagnoses.iter().any(|diagnosis| diagnosis.is_processing == Some(true)) {
+        let may_checkpoint = |it: &Diagnosis| it.is_processing == Some(true) || it.activity == Some(Activity::Starting);
+        if is_shallow && report.diagnoses.iter().any(may_checkpoint) {
             report
                 .not_checked
                 .push(NotChecked::new("checkpoints and exceptions in Flink", "name a job, or add --deep"));

@@ -26,21 +26,31 @@ pub fn over(manifest: &Object, live: &Object) -> Result<Object> {
 
 /// What is stored at `id` if `manifest` is applied just after `now`, with the traces that a write leaves.
 pub fn stored(manifest: &Object, id: &ObjectRef, live: Option<&Object>, now: Timestamp) -> Result<Object> {
-    // The server's clock is known only to the second.
-    let time = time::instant(time::after(now, SignedDuration::from_secs(1)));
     let Some(live) = live else {
+        let time = just_after(now);
         let metadata = json!({"namespace": id.namespace, "generation": 1, "creationTimestamp": time});
         let created = manifest.patched(&json!({"metadata": metadata, "status": null}))?;
         return Object::of_kind(id.kind.clone(), &created.json());
     };
-    let applied = over(manifest, live)?;
+    written(over(manifest, live)?, live, now)
+}
+
+/// `applied`, an edit of `live`, with the traces that a write just after `now` leaves.
+pub fn written(applied: Object, live: &Object, now: Timestamp) -> Result<Object> {
     if applied.value()["spec"] == live.value()["spec"] {
         return Ok(applied);
     }
     let mut writers = live.value()["metadata"]["managedFields"].as_array().cloned().unwrap_or_default();
-    writers.push(json!({"manager": "preview", "operation": "Update", "time": time, "fieldsV1": {"f:spec": {}}}));
+    writers.push(
+        json!({"manager": "preview", "operation": "Update", "time": just_after(now), "fieldsV1": {"f:spec": {}}}),
+    );
     let generation = live.meta().generation.unwrap_or(1).saturating_add(1);
     applied.patched(&json!({"metadata": {"generation": generation, "managedFields": writers}}))
+}
+
+/// The server's clock is known only to the second.
+fn just_after(now: Timestamp) -> String {
+    time::instant(time::after(now, SignedDuration::from_secs(1)))
 }
 
 /// `manifest` with a null for each field that it has dropped. Helm and server-side appliers remove those, and keep no

@@ -41,15 +41,20 @@ impl Layout {
     }
 }
 
-pub fn has_problem(verdict: Verdict) -> bool {
+fn has_problem(verdict: Verdict) -> bool {
     verdict <= Verdict::Unknown
+}
+
+/// For `--problems`. A job that is failing over is down, and no cause is named yet.
+pub fn is_notable(job: &Standing) -> bool {
+    has_problem(job.verdict) || job.activity == Some(Activity::Down)
 }
 
 /// Outages come first, and then the rest by verdict.
 pub fn tables(samples: &[Sample], layout: Layout, now: Timestamp) -> Page {
     let mut page = Page::default();
     for Sample { context, jobs, .. } in samples {
-        let mut listed: Vec<_> = jobs.iter().filter(|job| !layout.only_problems || has_problem(job.verdict)).collect();
+        let mut listed: Vec<_> = jobs.iter().filter(|job| !layout.only_problems || is_notable(job)).collect();
         listed.sort_by_key(|Standing { activity, verdict, subject, .. }| {
             (*activity != Some(Activity::Down), *verdict, &subject.namespace, &subject.name)
         });
@@ -142,7 +147,11 @@ pub fn news<'a>(
     layout: Layout,
     now: Timestamp,
 ) -> Page {
-    let gist = |job: &Standing| Standing { since: None, saved: None, ..job.clone() };
+    let shows_verdict = |job: &Standing| layout.wide || layout.rows_only || has_problem(job.verdict);
+    let gist = |job: &Standing| {
+        let verdict = if shows_verdict(job) { job.verdict } else { Verdict::Healthy };
+        Standing { since: None, saved: None, verdict, ..job.clone() }
+    };
     let row = |(before, after): (Option<&Standing>, Option<&Standing>)| {
         let mut cells = cells(after.or(before)?, if layout.wide { Images::Whole } else { Images::Tags }, now);
         if after.is_none() {
@@ -179,7 +188,7 @@ pub fn total(page: &mut Page, samples: &[Sample]) {
     let attention = if lost.is_empty() {
         attention
     } else {
-        format!("{} could not be read in full. Of what was: {attention}", joined(lost))
+        format!("{attention} But the answer from {} is missing or incomplete.", joined(lost))
     };
     let colon = if counts.is_empty() { "" } else { ": " };
     page.gap().paragraph("", &format!("{} in all{colon}{}. {attention}", jobs.len(), counts.join(", ")));

@@ -71,10 +71,8 @@ pub fn plan(view: &View, journal: &Journal, diagnose: impl Fn(&View) -> Diagnosi
         if journal.faults.iter().any(|id| id == fault.cause.id) {
             plan.warnings.push(format!("This comes back: {why}"));
         } else {
-            plan.hazards.push(Hazard {
-                kind: HazardKind::NewFault,
-                why: format!("This undo causes a new fault: {why}."),
-            });
+            plan.hazards
+                .push(Hazard { kind: HazardKind::NewFault, why: format!("This undo causes a new fault: {why}.") });
         }
     }
     plan

@@ -75,3 +75,19 @@ fn a_healthy_job_mentions_an_outage_that_is_over() {
         assert!(!scene.run(&["diagnose"]).success().stdout.contains("Earlier"));
     }
 }
+
+#[test]
+fn an_event_that_spans_a_release_is_told_on_both_sides_of_it() {
+    let scene =
+        Scene::running().repeated("Submit", "Starting deployment", 2, (1, 20)).repeated("Note", "Seen", 3, (2, 21));
+    let seen = |flags: &[&str]| {
+        let report = scene.run(&[&["history", "-ojson"], flags].concat()).json();
+        let texts = report["entries"].as_array().unwrap().iter().map(|entry| entry["text"].as_str().unwrap());
+        texts.filter(|text| text.starts_with("Note: ")).map(|text| text.replace("Note: ", "")).collect::<Vec<_>>()
+    };
+    assert_eq!(seen(&["--since=2d"]), ["Seen", "Seen (and 1 more time since the first)"]);
+    assert_eq!(
+        seen(&[&scene.minute(10).strftime("--since=%H:%M").to_string()]),
+        ["Seen (and 1 more time since the first)"]
+    );
+}

@@ -246,11 +246,7 @@ fn hazards_and_restarts_are_named() {
     let gpu = QUEUES.replace("default", "gpu");
     let deadlock = plan(&scheduler("1.7.0", &double(&gpu)));
     assert_eq!(deadlock["hazards"][0]["id"], "scheduler-deadlock");
-    assert!(
-        deadlock["afterwards"]
-            .to_string()
-            .contains("kubectl rollout restart deployment/yunikorn-scheduler -n yunikorn")
-    );
+    assert!(deadlock["afterwards"].to_string().contains("Do not restart the scheduler on this config"));
     assert_eq!(plan(&scheduler("1.3.0", &double(&gpu)))["hazards"], json!([]));
 
     let mut cold = scheduler("1.7.0", &double(&gpu));

@@ -2,6 +2,9 @@
 
 use std::path::PathBuf;
 
+use k8s_openapi::jiff::civil::Time;
+use k8s_openapi::jiff::tz::Offset;
+
 use crate::analysis::controller::Controller;
 use crate::analysis::timeline::{Entry, Reach, Timeline, Weight, Witness};
 use crate::base::error::{Error, Result};
@@ -14,12 +17,14 @@ use crate::files::journal::{Journal, JournalDir};
 use crate::report::timeline;
 use crate::snapshot::Depth;
 
+const DAY: SignedDuration = SignedDuration::from_hours(24);
+
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("subjects").args(["targets", "files", "selector"]).multiple(true).required(true))]
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    /// Leave out what was over before then: a duration such as 6h, or an RFC 3339 instant
+    /// Leave out what was over before then: a duration such as 6h or 2d, a time of day in UTC, or an RFC 3339 instant
     #[arg(long, value_name = "WHEN", value_parser = parse_since)]
     since: Option<Since>,
     /// Folder for journals, instead of the user's state folder
@@ -34,12 +39,30 @@ pub struct Args {
 enum Since {
     Ago(SignedDuration),
     At(Timestamp),
+    /// The last time that the clock showed this, in UTC.
+    Daily(Time),
 }
 
 fn parse_since(text: &str) -> Result<Since, &'static str> {
-    let ago = parse_duration(text).ok().and_then(|span| span.try_into().ok()).map(Since::Ago);
+    let days = text.strip_suffix('d').and_then(|days| days.parse::<u16>().ok()).map(|days| DAY * i32::from(days));
+    let ago = days.or_else(|| parse_duration(text).ok()?.try_into().ok()).map(Since::Ago);
     ago.or_else(|| text.parse().ok().map(Since::At))
-        .ok_or("expected a duration such as 90m or 48h, or a time such as 2026-12-25T03:10:00Z")
+        .or_else(|| Time::strptime("%H:%M", text).ok().map(Since::Daily))
+        .ok_or("expected a duration such as 90m or 2d, or a time such as 03:00 or 2026-12-25T03:10:00Z")
+}
+
+impl Since {
+    fn before(self, now: Timestamp) -> Timestamp {
+        let span = match self {
+            Self::At(instant) => return instant,
+            Self::Ago(span) => span,
+            Self::Daily(time) => {
+                let span = time.duration_until(Offset::UTC.to_datetime(now).time());
+                if span.is_negative() { span + DAY } else { span }
+            }
+        };
+        now.checked_sub(span).unwrap_or(Timestamp::MIN)
+    }
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
@@ -60,10 +83,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let is_live = input.source.cluster().is_some();
     journals.retain(|journal| uid.is_some() && journal.subject_uid == uid && (is_live || journal.created_at <= now));
     add_journals(&mut history, &journals);
-    history.arrange(args.since.map(|since| match since {
-        Since::Ago(span) => now.checked_sub(span).unwrap_or(Timestamp::MIN),
-        Since::At(instant) => instant,
-    }));
+    history.arrange(args.since.map(|since| since.before(now)));
 
     let audience = context.audience(input.source.cluster().as_deref());
     match args.output {

@@ -5,10 +5,12 @@ use super::parent;
 use crate::analysis::finding::Severity;
 use crate::analysis::order::{Denial, Order};
 use crate::analysis::preview::{Reaction, Start};
+use crate::compare::applied;
 use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::Spec;
 use crate::flink::bluegreen::causes::{GREEN_STRANDED, STALE_SAVEPOINT_TRIGGER};
 use crate::flink::bluegreen::{self, ParentFacts, SkippedCleanup};
+use crate::flink::deployment::causes::JOB_FAILING;
 use crate::flink::deployment::model::{self, Hold, Origin, Pass, Step};
 use crate::flink::deployment::preview::words;
 
@@ -79,11 +81,15 @@ fn of_pass(case: &Case, after: &Resource, pass: &Pass) -> Result<Forecast, Denia
         (_, Step::Deploy(Origin::Empty(_))) => Start::Undisturbed,
         (_, step) => step.origin().map(Origin::start).unwrap_or_default(),
     };
-    Ok(Forecast { then, start, warnings: Vec::new() })
+    let is_doubtful = start == Start::NewSavepoint && case.has(JOB_FAILING);
+    let doubt =
+        "The job may fail before that savepoint is taken. The operator then tries again, or uses its last checkpoint.";
+    Ok(Forecast { then, start, warnings: Vec::from_iter(is_doubtful.then(|| doubt.to_owned())) })
 }
 
 fn of_template(case: &Case, facts: &ParentFacts, order: &Order) -> Result<Forecast, Denial> {
-    let mut view = case.view.supposing(facts.id(), Some(case.object.patched(&case.patch(&order.edit))?));
+    let edited = applied::written(case.object.patched(&case.patch(&order.edit))?, case.object, case.view.now())?;
+    let mut view = case.view.supposing(facts.id(), Some(edited));
     if let Some(wait) = parent::retirement(case) {
         view = view.supposing(wait.object.id(), None);
     }

@@ -66,3 +66,6 @@ impl Flink {
         listed.map_err(|denial| denial.why)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -5,7 +5,7 @@ use super::lately;
 use crate::analysis::diagnosis::{Activity, Diagnosis, Motion, Verdict};
 use crate::analysis::finding::{self, Cause, Finding, Severity};
 use crate::base::time::{self, SignedDuration};
-use crate::flink::api::resource::{JobState, Resource};
+use crate::flink::api::resource::{JobState, Lifecycle, Resource};
 use crate::flink::api::spec::Spec;
 use crate::flink::evidence::pod::{Pod, Role};
 use crate::flink::evidence::rest::LiveJob;
@@ -41,13 +41,16 @@ impl Situation<'_> {
         let is_found = |cause| self.serving.is_some_and(|serving| has_fault(&diagnosis.findings, serving, cause));
         let is_moving =
             diagnosis.verdict() != Verdict::Stuck && matches!(diagnosis.motion, Motion::Awaited | Motion::UnderWay);
+        // A parent rests while its active child is deployed in place.
+        let is_deploying = diagnosis.verdict() != Verdict::Stuck
+            && self.serving.is_some_and(|it| matches!(it.lifecycle, Lifecycle::Upgrading | Lifecycle::Deployed));
         let activity = match diagnosis.is_processing {
             Some(true) if is_found(JOB_FAILING) => Activity::Flapping,
             Some(true) if !self.is_outdated || is_found(SUSPENDED_JOB_RUNNING) => Activity::Running,
             Some(true) if is_moving => Activity::Updating,
             Some(true) => Activity::Outdated,
             Some(false) if is_found(JOBMANAGER_MISSING) => Activity::Down,
-            Some(false) => self.while_stopped(is_moving),
+            Some(false) => self.while_stopped(is_moving || is_deploying),
             None => Activity::Unknown,
         };
         let old = running.map_or("The job", Spec::short_image);

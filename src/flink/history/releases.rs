@@ -39,7 +39,8 @@ fn deployed(facts: &DeploymentFacts, starts: &[Timestamp]) -> Option<Timestamp> 
     submitted.or(resource.reconciled()).filter(|_| is_running_spec)
 }
 
-/// The start that a change of spec led to, if it was one whose time is lost. It is dated by the change.
+/// The start that a change of spec led to, if it was one whose time is lost. It is dated by the change, or by
+/// the savepoint that was taken for it.
 fn start_after(runner: &Runner, change: &Event, known: &[Timestamp]) -> Option<Timestamp> {
     let at = change.last.filter(|_| is_deployed(change))?;
     let next = runner
@@ -54,7 +55,11 @@ fn start_after(runner: &Runner, change: &Event, known: &[Timestamp]) -> Option<T
         .iter()
         .any(|event| event.reason == "Submit" && event.count > 2 && event.first < Some(at) && event.last >= Some(next));
     let has_time = known.iter().any(|start| (at..next).contains(start));
-    (is_folded && !has_time).then_some(at)
+    let saved = runner.snapshots.iter().filter(|it| it.is_for_upgrade()).filter_map(|it| match it.outcome {
+        Outcome::Completed { at: taken, .. } => taken.filter(|taken| (at..next).contains(taken)),
+        _ => None,
+    });
+    (is_folded && !has_time).then(|| saved.min().unwrap_or(at))
 }
 
 fn is_deployed(change: &Event) -> bool {

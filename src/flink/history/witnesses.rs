@@ -87,7 +87,10 @@ pub fn pods(facts: &DeploymentFacts) -> Vec<Entry> {
             );
             entries.push(entry(at.0, Weight::Trouble, text));
         }
-        let own = warnings.iter().filter(|warning| warning.about == pod.object.name()).filter_map(event);
+        // Flink makes its ConfigMaps just after the pod, and takes a while to answer.
+        let is_usual =
+            |it: &Event| pod.is_ready() && (it.reason == "FailedMount" || it.message.starts_with("Startup probe"));
+        let own = warnings.iter().filter(|it| it.about == pod.object.name() && !is_usual(it)).filter_map(event);
         entries.extend(own.map(|it| Entry {
             object: facts.id().name.clone(),
             text: format!("{role} pod: {}", it.text),

@@ -45,16 +45,21 @@ impl Before {
 
 /// `healthy` means that the wanted spec runs, and `wait` agrees.
 pub fn verdicts_hold(world: &World) {
-    let (wanted, running) = (world.wanted(), world.app.flink.running());
+    let wanted = world.wanted();
     let is_wanted = |job: &Event| wanted["image"] == job.image && !world.crashing.contains(&job.image);
     let is_suspended = wanted["job"]["state"] == "suspended";
-    let runs = if is_suspended { running.is_empty() } else { running.last().is_some_and(is_wanted) };
+    let runs =
+        |running: &[Event]| if is_suspended { running.is_empty() } else { running.last().is_some_and(is_wanted) };
+    // The operator may go on while a command runs.
+    let before = world.app.flink.running();
     let diagnosis = world.app.plugin("diagnose", &["-ojson", "--observe=0"]);
     let is_healthy = diagnosis.json()["subjects"][0]["verdict"] == "healthy";
-    assert!(!is_healthy || (runs && running.len() < 2), "it is not healthy\n{world}{diagnosis}");
+    let between = world.app.flink.running();
+    let runs_alone = [&before, &between].iter().any(|running| runs(running) && running.len() < 2);
+    assert!(!is_healthy || runs_alone, "it is not healthy\n{world}{diagnosis}");
     // After a failure, wait looks on for a while.
     let wait = world.app.plugin("wait", &["--until=ready", "--timeout=1s"]);
-    assert!(wait.status != 0 || runs, "wait passed it\n{world}{wait}");
+    assert!(wait.status != 0 || runs(&between) || runs(&world.app.flink.running()), "wait passed it\n{world}{wait}");
     assert!(wait.status != 1 || !is_healthy, "wait failed it\n{world}{wait}");
 }
 

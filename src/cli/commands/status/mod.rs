@@ -82,7 +82,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let mut round = request.run(context).await?;
     let (samples, exit) = (samples(&round), round.exit(args.fail_on));
     for (_, report) in round.reports.iter_mut().filter(|_| args.problems) {
-        report.diagnoses.retain(|diagnosis| status::has_problem(diagnosis.verdict()));
+        report.diagnoses.retain(|diagnosis| status::is_notable(&diagnosis.into()));
     }
     match args.output {
         Some(Format::Json) => context.print(Output::Json, &Report::json(&round.reports, &round.gaps()))?,

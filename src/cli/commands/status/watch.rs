@@ -27,7 +27,7 @@ pub async fn run(context: &Context, args: &Args) -> Result<()> {
     let (printer, layout) = (&context.printer, args.layout());
     let mut screen = Screen::open().filter(|_| !is_json && !layout.rows_only);
     let is_wanted = |Turn { before, after }: &Turn<Standing>| {
-        !layout.only_problems || before.iter().chain(after).any(|job| status::has_problem(job.verdict))
+        !layout.only_problems || before.iter().chain(after).any(status::is_notable)
     };
     let mut has_begun = false;
     let lookout = Lookout { selection: &args.selection, clusters: &args.clusters, deep: args.deep, beat: REDRAW };
