@@ -41,6 +41,9 @@ impl Server {
         self.object["metadata"]["resourceVersion"] = self.version.to_string().into();
         self.now += self.pace;
         let mut target = json!({"apiGroup": "apps", "resource": "deployments", "namespace": "shop", "name": "web"});
+        if patch.as_object().is_some_and(|fields| fields.keys().eq(["status"])) {
+            target["subresource"] = "status".into();
+        }
         if verb == "update" {
             target["resourceVersion"] = before["metadata"]["resourceVersion"].clone();
         }
@@ -109,8 +112,7 @@ fn no_op_updates_are_proven_at_any_level_and_patches_only_by_their_responses() {
 fn a_no_op_updater_is_found_beside_a_writer_that_makes_progress() {
     let server = Server::repeat(|server, number| {
         server.write("update", "cvo", &replicas(1));
-        server.write("update", "kcm", &json!({"status": {"ready": number}}))["objectRef"]["subresource"] =
-            "status".into();
+        server.write("update", "kcm", &json!({"status": {"ready": number}}));
     });
     assert_eq!(server.findings(), ["no-op-updates timestamp-loop??", "no-op-updates", "no-op-updates"]);
 }
@@ -306,8 +308,7 @@ fn restarts_by_hand_and_the_status_writes_that_follow_them_are_no_loop() {
             );
             for _ in 0..3 {
                 let status = json!({"status": {"lastUpdateTime": server.now}});
-                server.write("update", "kube-controller-manager", &status)["objectRef"]["subresource"] =
-                    "status".into();
+                server.write("update", "kube-controller-manager", &status);
             }
         }
         server.findings()
