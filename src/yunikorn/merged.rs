@@ -32,12 +32,8 @@ pub struct BadSetting {
 
 impl Merged {
     pub fn new(values: Values, version: Version) -> Result<Self, OverLimit> {
-        let setting = |key: &str| {
-            let layers = Layers::of(key, &values, version);
-            let value = String::from_utf8_lossy(layers.value()?).chars().take(256).collect::<String>();
-            Some((layers.winner()?.slot.clone(), value))
-        };
-        let bad_setting = |(key, wanted): (&str, Type)| {
+        let setting = |key| setting(key, &values, version);
+        let bad_setting = |(key, wanted): (&'static str, Type)| {
             setting(key).filter(|(_, value)| !wanted.accepts(value)).map(|(slot, value)| BadSetting {
                 slot,
                 value,
@@ -47,7 +43,7 @@ impl Merged {
         let bad_settings = settings::typed(version).filter_map(bad_setting).collect();
         let hot_refresh_off =
             setting(HOT_REFRESH).filter(|(_, value)| settings::go_bool(value) == Some(false)).map(|(slot, _)| slot);
-        let key = format!("{}.yaml", setting(POLICY_GROUP).map_or(DEFAULT_POLICY_GROUP.to_owned(), |(_, group)| group));
+        let key = key(&values, version);
 
         let layers = Layers::of(&key, &values, version);
         let mut down_to_winner =
@@ -97,6 +93,18 @@ impl Merged {
         let lost: Vec<_> = running.iter().filter(|name| !kept.contains(name)).map(String::as_str).collect();
         (reloads && !lost.is_empty()).then(|| lost.join(", "))
     }
+}
+
+/// The key of the queue config.
+pub fn key(values: &Values, version: Version) -> String {
+    let group = setting(POLICY_GROUP, values, version).map_or(DEFAULT_POLICY_GROUP.to_owned(), |(_, group)| group);
+    format!("{group}.yaml")
+}
+
+fn setting(key: &str, values: &Values, version: Version) -> Option<(Slot, String)> {
+    let layers = Layers::of(key, values, version);
+    let value = String::from_utf8_lossy(layers.value()?).chars().take(256).collect();
+    Some((layers.winner()?.slot.clone(), value))
 }
 
 fn text_of(layers: &Layers) -> &[u8] {

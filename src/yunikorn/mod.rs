@@ -26,6 +26,7 @@ pub mod rewrite;
 pub mod scheduler;
 mod settings;
 mod storage;
+pub mod stored;
 pub mod version;
 
 use std::collections::BTreeSet;

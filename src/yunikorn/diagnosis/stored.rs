@@ -9,7 +9,8 @@ use crate::yunikorn::configmap::{self, MAX_ANNOTATIONS, MAX_VALUES, Writes};
 use crate::yunikorn::encoding::{self, Damage, Encoding};
 use crate::yunikorn::layers::{Layer, Section, Slot};
 use crate::yunikorn::rewrite::{self, Obstacle};
-use crate::yunikorn::scheduler::{Basis, Scheduler};
+use crate::yunikorn::scheduler::Scheduler;
+use crate::yunikorn::stored::Basis;
 
 /// From this share of a limit on, the next few queues may not fit.
 const NEARLY_FULL_PERCENT: usize = 90;

@@ -4,13 +4,15 @@ use serde::Serialize;
 
 use super::input::Objects;
 use crate::analysis::advice::Advice;
+use crate::analysis::command::{Command, PLUGIN};
 use crate::base::error::Result;
 use crate::cli::args::output::Output;
 use crate::cli::{Context, Exit};
 use crate::terminal::{BOLD, GREEN, Page, RED, Verbatim, YELLOW};
 use crate::yunikorn::checksum::Rule;
-use crate::yunikorn::live::{self, Live};
+use crate::yunikorn::live;
 use crate::yunikorn::queues::{Layout, Variance};
+use crate::yunikorn::stored::Intended;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,15 +40,14 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     if args.print_running {
         return context.printer.file(&Verbatim(&*objects.ask(live::file).await?)).map(|()| Exit::Fine);
     }
-    let (scheduler, live) = (objects.scheduler().await?, objects.ask(Live::ask).await?);
-    let merged = &scheduler.merged;
-    // A value that the scheduler drops is still the one that is meant to run.
-    let stored = merged.layers.intended().and_then(|layer| layer.held.as_deref().ok()).filter(|text| !text.is_empty());
-    let stored = stored.map_or(merged.text(), Vec::as_slice);
-    let (changed, mut differences) = (!live.runs(stored), Vec::new());
+    let (subject, given) = (objects.subject.clone(), context.scheduler_version);
+    let Intended { text: stored, version, live } =
+        objects.source.read(|view| Intended::read(view, &subject, given)).await??;
+    let live = live.map_err(|why| objects.unasked(&why))?;
+    let (changed, mut differences) = (!live.runs(&stored), Vec::new());
     let summary = if changed {
         let running = objects.ask(live::file).await?;
-        match [running.as_bytes(), stored].map(|text| Layout::of(text, merged.version)) {
+        match [running.as_bytes(), &stored].map(|text| Layout::of(text, version)) {
             [Some(running), Some(stored)] => {
                 differences = running.variances(&stored);
                 if differences.is_empty() {
@@ -60,15 +61,16 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     } else {
         "The scheduler runs the stored config."
     };
-    let stored_checksum = Rule::of(merged.version).checksum(stored);
+    let stored_checksum = Rule::of(version).checksum(&stored);
     let report =
         Report { changed, summary: summary.to_owned(), stored_checksum, running_checksum: live.checksum, differences };
     if let Some(output) = args.output {
         context.print(output, &report)?;
     } else {
-        let mut page = page(&scheduler.subject.id().place(), &report);
+        let mut page = page(&subject.place(), &report);
         if changed {
-            let save = scheduler.command(["diff", "--print-running"]);
+            let save =
+                Command::kubectl([PLUGIN, "scheduler", "diff", "--print-running"]).in_namespace(&subject.namespace);
             let way_back = Advice::run("To go back, save what this prints, and give it to `scheduler apply -f`:", save);
             context.audience(None).step(page.gap(), "", &way_back);
         }

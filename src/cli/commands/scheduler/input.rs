@@ -135,11 +135,13 @@ impl Objects {
     pub async fn ask<T>(&mut self, question: impl Fn(&Rest) -> Result<T, Unread>) -> Result<T> {
         let subject = &self.subject;
         let answer = self.source.read(|view| question(&Rest::new(view, &subject.namespace))).await?;
-        answer.map_err(|why| {
-            let diagnose = Command::plugin("diagnose", subject).line(&[]);
-            Error::unread(format!("the scheduler could not be asked: {why}"))
-                .hint(format!("{diagnose} says whether it is down"))
-        })
+        answer.map_err(|why| self.unasked(&why))
+    }
+
+    pub fn unasked(&self, why: &Unread) -> Error {
+        let diagnose = Command::plugin("diagnose", &self.subject).line(&[]);
+        Error::unread(format!("the scheduler could not be asked: {why}"))
+            .hint(format!("{diagnose} says whether it is down"))
     }
 
     pub async fn scheduler(&mut self) -> Result<Scheduler> {

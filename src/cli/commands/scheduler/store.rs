@@ -13,7 +13,7 @@ use crate::snapshot::View;
 use crate::terminal::Verbatim;
 use crate::write::{Extent, Repair};
 use crate::yunikorn::rewrite::Request;
-use crate::yunikorn::scheduler::Basis;
+use crate::yunikorn::stored::Basis;
 use crate::yunikorn::{Version, encoding};
 
 impl Objects {
