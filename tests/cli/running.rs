@@ -99,6 +99,7 @@ fn a_jobmanager_without_ha_starts_over() {
 fn savepoints_fail_until_one_completes() {
     let failed = json!({"state": "FAILED", "error": "IO-problem detected."});
     let retried = json!({"state": "TRIGGER_PENDING", "error": "IO-problem detected."});
+    let again = json!({"error": "IO-problem detected.", "resultTimestamp": running().minute(25).to_string()});
     let given_up = |nonce: u8| {
         let info = json!({"lastSavepoint": {"location": "s3://state/a", "timeStamp": 1, "triggerNonce": nonce}});
         running()
@@ -111,6 +112,7 @@ fn savepoints_fail_until_one_completes() {
     check(&vec![
         ("at-risk: savepoints-failing", running().completed("savepoint", 10).state_snapshot("savepoint", 20, &failed)),
         ("at-risk: savepoints-failing", running().state_snapshot("savepoint", 20, &retried)),
+        ("at-risk: savepoints-failing", running().completed("savepoint", 21).state_snapshot("savepoint", 20, &again)),
         ("healthy", running().state_snapshot("savepoint", 20, &failed).completed("savepoint", 30)),
         ("healthy", running().state_snapshot("savepoint", -20, &failed)),
         ("healthy", running().state_snapshot("savepoint", 20, &json!({"state": "IN_PROGRESS"}))),

@@ -12,6 +12,8 @@ pub struct StateSnapshot {
     pub object: Object,
     pub is_savepoint: bool,
     pub outcome: Outcome,
+    /// When its latest try ended, or else when it was asked for.
+    pub tried: Option<Timestamp>,
 }
 
 pub enum Outcome {
@@ -83,17 +85,16 @@ impl StateSnapshot {
             return None;
         }
         let error = status.error.as_deref().map(StatusError::read);
+        let ended = status.result_timestamp.and_then(|time| time.parse().ok());
         let outcome = match (status.state.as_deref(), error) {
-            (Some("COMPLETED"), _) => Outcome::Completed {
-                path: status.path.unwrap_or_default(),
-                at: status.result_timestamp.and_then(|time| time.parse().ok()),
-            },
+            (Some("COMPLETED"), _) => Outcome::Completed { path: status.path.unwrap_or_default(), at: ended },
             (Some("ABANDONED"), _) => Outcome::Abandoned,
             (Some("FAILED"), error) => Outcome::Failed(error.unwrap_or_default()),
             (_, Some(error)) => Outcome::Retrying(error),
             (_, None) => Outcome::Pending,
         };
-        Some(Self { object, is_savepoint: spec.checkpoint.is_none(), outcome })
+        let tried = ended.or(object.meta().creation_timestamp);
+        Some(Self { object, is_savepoint: spec.checkpoint.is_none(), outcome, tried })
     }
 
     /// The image that the job ran, if this plugin asked for the savepoint.

@@ -33,10 +33,8 @@ fn in_snapshots(facts: &DeploymentFacts) -> Option<(String, Option<Timestamp>)> 
     let by_flink = facts.live().and_then(|job| job.checkpoints()?.latest.savepoint.as_ref()?.trigger_timestamp);
     let success = savepoints.iter().filter_map(completed).max().max(by_flink);
     let started = facts.resource.status.job.started();
-    let failed: Vec<_> = savepoints
-        .iter()
-        .filter(|it| it.error().is_some() && it.created() > success && it.created() >= started)
-        .collect();
+    let failed: Vec<_> =
+        savepoints.iter().filter(|it| it.error().is_some() && it.tried > success && it.created() >= started).collect();
     let (newest, oldest) = (failed.first()?, failed.last()?);
     let error = trace::of_chain(&newest.error()?.chain).unwrap_or_else(|| "it gives no reason".to_owned());
     let others = if failed.len() > 1 { format!(", like {} before it", failed.len() - 1) } else { String::new() };
