@@ -153,7 +153,8 @@ impl<'a> Waiter<'a> {
         let open = self.at(stage).filter(|(goal, _)| stage != Stage::Done && goal.is_applied());
         let ids: Vec<_> = open.map(|(goal, _)| goal.id.clone()).collect();
         let diagnose = |view: &View, id: &_| view.get(id).if_present().map(|_| self.rollout.diagnose(view, id));
-        let diagnoses = within(OVERTIME, self.follower.read_afresh(&ids, diagnose)).await.and_then(Result::ok);
+        let patience = self.left().saturating_add(OVERTIME);
+        let diagnoses = within(patience, self.follower.read_afresh(&ids, diagnose)).await.and_then(Result::ok);
         let diagnoses: Vec<_> = diagnoses.into_iter().flatten().flatten().collect();
         let audience = self.context.audience(Some(self.follower.cluster()));
         if let Some(output) = self.terms.output {
