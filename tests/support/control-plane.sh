@@ -79,7 +79,11 @@ control_plane_path() {
 free_ports() {
   python3 -c 'import socket, sys
 sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(int(sys.argv[1]))]
-print(*(s.getsockname()[1] for s in sockets))' "$1"
+ports = [s.getsockname()[1] for s in sockets]
+# The caller may bind one as soon as it has read the line.
+for s in sockets:
+    s.close()
+print(*ports)' "$1"
 }
 
 write_kubeconfig() {
