@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use super::{Cluster, Failure, Request, escape, list_path, object_path};
 use crate::base::error::Result;
-use crate::snapshot::{Answer, Listing, Need, Object, ObjectRef, Unread, null_as_default};
+use crate::snapshot::{Answer, Listing, Need, Object, ObjectReader, ObjectRef, Unread, null_as_default};
 use crate::terminal::Meter;
 
 /// How often a list starts over because its continue token expired.
@@ -79,7 +79,7 @@ impl Cluster {
 
     /// The objects, and the version from which to watch them.
     pub(super) async fn list(&self, listing: &Listing) -> Result<(Vec<Object>, String), Failure> {
-        let mut objects = Vec::new();
+        let (mut objects, mut reader) = (Vec::new(), ObjectReader::new(listing.kind.clone()));
         let mut token = String::new();
         let mut relists = 0;
         let mut meter = Meter::new(format!("Reading {}", listing.kind.plural), None);
@@ -97,8 +97,7 @@ impl Cluster {
                 };
             let page: Page = serde_json::from_str(&body).map_err(|error| self.unintelligible(&error.to_string()))?;
             for item in page.items {
-                let object = Object::of_kind(listing.kind.clone(), item.get());
-                objects.push(object.map_err(|reason| self.unintelligible(&reason.message))?);
+                objects.push(reader.read(item.get()).map_err(|reason| self.unintelligible(&reason.message))?);
                 meter.tick();
             }
             if page.metadata.next.is_empty() {

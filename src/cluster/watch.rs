@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 
 use super::{Cluster, Failure, Request, list_path, within};
 use crate::base::error::root_cause;
-use crate::snapshot::{Listing, Need, Object, Unread};
+use crate::snapshot::{Listing, Need, Object, ObjectReader, Unread};
 
 /// The server is asked to end each watch after this long, so a longer silence means a dead connection.
 const SERVER_TIMEOUT: Duration = Duration::from_secs(20);
@@ -42,7 +42,8 @@ impl Cluster {
     /// The changes to what `listing` selects, without end. An error means that the watch could not be started.
     /// Dropping a pending `next()` loses nothing.
     pub fn watch(&self, listing: Listing) -> impl Stream<Item = Result<WatchEvent, Unread>> + Unpin {
-        let watch = Watch { cluster: self, listing, version: None, connection: None, health: Health::Starting };
+        let reader = ObjectReader::new(listing.kind.clone());
+        let watch = Watch { cluster: self, listing, reader, version: None, connection: None, health: Health::Starting };
         Box::pin(stream::try_unfold(watch, async |mut watch| Ok(Some((watch.next().await?, watch)))))
     }
 }
@@ -50,6 +51,7 @@ impl Cluster {
 struct Watch<'c> {
     cluster: &'c Cluster,
     listing: Listing,
+    reader: ObjectReader,
     /// Where to resume. Without one, we list.
     version: Option<String>,
     connection: Option<Lines>,
@@ -138,7 +140,7 @@ impl Watch<'_> {
                 return Ok(None);
             }
         };
-        let object = Object::of_kind(self.listing.kind.clone(), object.get()).map_err(|error| error.message)?;
+        let object = self.reader.read(object.get()).map_err(|error| error.message)?;
         self.version.clone_from(&object.meta().resource_version);
         Ok(Some(event(object)))
     }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::packed::Packed;
 use super::{Kind, ObjectRef};
 use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
@@ -22,9 +23,14 @@ pub struct Object(Rc<Stored>);
 struct Stored {
     id: ObjectRef,
     meta: Meta,
-    /// An operator's object holds its spec three or four times over, so this shrinks a fleet to about a quarter.
-    packed: Box<[u8]>,
-    value: OnceCell<Value>,
+    packed: Packed,
+    value: OnceCell<Box<Value>>,
+}
+
+/// Reads many objects of one kind, and keeps of each only what the first does not have.
+pub struct ObjectReader {
+    kind: Kind,
+    first: Option<Rc<str>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -42,13 +48,13 @@ pub struct Meta {
     pub labels: BTreeMap<String, String>,
     /// Their values stay packed, since one of them is often a copy of the whole object.
     #[serde(rename = "annotations", deserialize_with = "text_keys")]
-    pub annotation_keys: Vec<String>,
+    pub annotation_keys: Box<[String]>,
     #[serde(deserialize_with = "null_as_default")]
-    pub finalizers: Vec<String>,
+    pub finalizers: Box<[String]>,
     #[serde(deserialize_with = "null_as_default")]
-    pub owner_references: Vec<Owner>,
+    pub owner_references: Box<[Owner]>,
     #[serde(rename = "managedFields", deserialize_with = "null_as_default")]
-    pub writers: Vec<Writer>,
+    pub writers: Box<[Writer]>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -84,20 +90,34 @@ struct OwnedFields {
     spec: Option<serde::de::IgnoredAny>,
 }
 
+impl ObjectReader {
+    pub fn new(kind: Kind) -> Self {
+        Self { kind, first: None }
+    }
+
+    pub fn read(&mut self, json: &str) -> Result<Object> {
+        Object::like(self.kind.clone(), json, Some(self.first.get_or_insert_with(|| json.into())))
+    }
+}
+
 impl Object {
     /// Reads an object whose kind is known from the request that fetched it.
     pub fn of_kind(kind: Kind, json: &str) -> Result<Self> {
+        Self::like(kind, json, None)
+    }
+
+    fn like(kind: Kind, json: &str, model: Option<&Rc<str>>) -> Result<Self> {
         #[derive(Deserialize)]
         struct Envelope {
             metadata: Meta,
         }
-        let Envelope { metadata: meta } = serde_json::from_str(json)
+        let Envelope { metadata: mut meta } = serde_json::from_str(json)
             .map_err(|error| Error::input(format!("a {} has bad metadata: {}", kind.name, reason(&error))))?;
         if meta.name.is_empty() {
             return Err(Error::input(format!("a {} has no metadata.name", kind.name)));
         }
-        let id = ObjectRef { kind, namespace: meta.namespace.clone().unwrap_or_default(), name: meta.name.clone() };
-        let packed = lz4_flex::compress_prepend_size(json.as_bytes()).as_slice().into();
+        let (namespace, name) = (meta.namespace.take().unwrap_or_default(), std::mem::take(&mut meta.name));
+        let (id, packed) = (ObjectRef { kind, namespace, name }, Packed::new(json, model));
         Ok(Self(Rc::new(Stored { id, meta, packed, value: OnceCell::new() })))
     }
 
@@ -150,7 +170,7 @@ impl Object {
                 fields.shift_insert(0, "apiVersion".into(), self.id().kind.api_version().into());
                 fields.shift_insert(1, "kind".into(), self.id().kind.name.clone().into());
             }
-            value
+            Box::new(value)
         })
     }
 
@@ -165,8 +185,7 @@ impl Object {
     }
 
     pub fn json(&self) -> String {
-        let bytes = lz4_flex::decompress_size_prepended(&self.0.packed).ok();
-        bytes.and_then(|bytes| String::from_utf8(bytes).ok()).expect("it was packed from text")
+        self.0.packed.json()
     }
 
     /// The fields that `T` names.
@@ -204,7 +223,7 @@ fn text_map<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<String, Stri
     Ok(entries.into_iter().filter_map(|(key, value)| Some((key, value?))).collect())
 }
 
-fn text_keys<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+fn text_keys<'de, D: Deserializer<'de>>(input: D) -> Result<Box<[String]>, D::Error> {
     Ok(text_map(input)?.into_keys().collect())
 }
 

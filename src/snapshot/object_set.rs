@@ -11,14 +11,16 @@ use super::{Kind, Listing, Object, ObjectRef, Unread, selector};
 
 #[derive(Default)]
 pub struct ObjectSet {
-    /// Every observation of each object, oldest first.
-    objects: BTreeMap<ObjectRef, Vec<Object>>,
+    /// By kind and namespace.
+    objects: BTreeMap<Kind, BTreeMap<String, ByName>>,
     /// Every observation that names an owner, by namespace and owner's name.
     dependents: BTreeMap<(String, String), Vec<Object>>,
     /// The objects of a kind by their value for a key, built when a selector first asks for that key.
     indexes: RefCell<BTreeMap<(Kind, Key), Index>>,
 }
 
+/// Every observation of each object, oldest first.
+type ByName = BTreeMap<String, Vec<Object>>;
 type Index = BTreeMap<String, Vec<Object>>;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -51,7 +53,12 @@ impl ObjectSet {
     }
 
     pub(super) fn remove(&mut self, id: &ObjectRef) {
-        let observations = self.objects.remove(id).unwrap_or_default();
+        let Some(namespaces) = self.objects.get_mut(&id.kind) else { return };
+        let Some(names) = namespaces.get_mut(&id.namespace) else { return };
+        let observations = names.remove(&id.name).unwrap_or_default();
+        if names.is_empty() {
+            namespaces.remove(&id.namespace);
+        }
         for owner in observations.iter().flat_map(|object| &object.meta().owner_references) {
             withdraw(&mut self.dependents, &(id.namespace.clone(), owner.name.clone()), id);
         }
@@ -66,7 +73,9 @@ impl ObjectSet {
             let key = (object.namespace().to_owned(), owner.name.clone());
             self.dependents.entry(key).or_default().push(object.clone());
         }
-        self.objects.entry(object.id().clone()).or_insert_with(|| Vec::with_capacity(1)).push(object);
+        let ObjectRef { kind, namespace, name } = object.id().clone();
+        let names = self.objects.entry(kind).or_default().entry(namespace).or_default();
+        names.entry(name).or_insert_with(|| Vec::with_capacity(1)).push(object);
     }
 
     /// Every topic by which a judgement may have come upon it.
@@ -81,25 +90,26 @@ impl ObjectSet {
 
     /// Oldest first.
     pub fn observations_of(&self, id: &ObjectRef) -> &[Object] {
-        self.objects.get(id).map_or(&[], Vec::as_slice)
+        let names = self.objects.get(&id.kind).and_then(|namespaces| namespaces.get(&id.namespace));
+        names.and_then(|names| names.get(&id.name)).map_or(&[], Vec::as_slice)
     }
 
     /// Every observation of every object, the oldest of each first.
     pub fn observations(&self) -> impl Iterator<Item = &Object> {
-        self.objects.values().flatten()
+        self.objects.values().flat_map(BTreeMap::values).flat_map(ByName::values).flatten()
     }
 
     /// The current observation of every object.
     pub fn current(&self) -> impl Iterator<Item = &Object> {
-        self.objects.values().filter_map(|observations| observations.last())
+        self.objects.values().flat_map(BTreeMap::values).flat_map(current_in)
     }
 
     /// The current observations of one kind, in one namespace or in all.
     pub fn of_kind<'s>(&'s self, kind: &'s Kind, namespace: Option<&'s str>) -> impl Iterator<Item = &'s Object> {
-        let from_first = self.objects.range(kind.named(namespace.unwrap_or_default(), "")..);
-        let in_scope =
-            from_first.take_while(move |(id, _)| id.kind == *kind && namespace.is_none_or(|it| it == id.namespace));
-        in_scope.filter_map(|(_, observations)| observations.last())
+        let namespaces = self.objects.get(kind).into_iter().flatten();
+        namespaces
+            .filter(move |(it, _)| namespace.is_none_or(|wanted| wanted == *it))
+            .flat_map(|(_, it)| current_in(it))
     }
 
     /// Every observation that has named an owner of this name.
@@ -131,6 +141,10 @@ impl FromIterator<Object> for ObjectSet {
         objects.into_iter().for_each(|object| set.insert(object));
         set
     }
+}
+
+fn current_in(names: &ByName) -> impl Iterator<Item = &Object> {
+    names.values().filter_map(|observations| observations.last())
 }
 
 fn indexes_of<'i>(
