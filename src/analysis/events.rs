@@ -28,13 +28,10 @@ pub struct Events(pub Vec<Event>);
 impl Events {
     /// By uid, since the names of children are used again.
     pub fn of(view: &View, object: &Object) -> Result<Self, Unread> {
-        let fields = match &object.meta().uid {
-            Some(uid) => format!("involvedObject.uid={uid}"),
-            None => format!("involvedObject.kind={},involvedObject.name={}", object.id().kind.name, object.name()),
-        };
-        let own = Listing { fields, ..Listing::new(&Kind::EVENT, Some(object.namespace())) };
-        let source = view.at_hand(&Self::listing(&object.id().kind, Some(object.namespace())));
-        Ok(Self::read(&view.list_within(source.as_ref().unwrap_or(&own), &own).all()?))
+        match &object.meta().uid {
+            Some(uid) => Self::about(view, object.id(), format!("involvedObject.uid={uid}")),
+            None => Self::of_all_named(view, object.id()),
+        }
     }
 
     /// Those of every object of a kind.
@@ -44,7 +41,7 @@ impl Events {
 
     /// Those of every object that has had this name.
     pub fn of_all_named(view: &View, id: &ObjectRef) -> Result<Self, Unread> {
-        Self::list(view, &id.namespace, format!("involvedObject.kind={},involvedObject.name={}", id.kind.name, id.name))
+        Self::about(view, id, format!("involvedObject.kind={},involvedObject.name={}", id.kind.name, id.name))
     }
 
     /// Those of the last object that had this name, which may be gone.
@@ -57,11 +54,19 @@ impl Events {
 
     /// Warnings about pods, those that are gone included.
     pub fn pod_warnings(view: &View, namespace: &str) -> Result<Self, Unread> {
-        Self::list(view, namespace, "involvedObject.kind=Pod,type=Warning".to_owned())
+        let warnings = Listing {
+            fields: "involvedObject.kind=Pod,type=Warning".to_owned(),
+            ..Listing::new(&Kind::EVENT, Some(namespace))
+        };
+        Ok(Self::read(&view.list(&warnings).all()?))
     }
 
-    fn list(view: &View, namespace: &str, fields: String) -> Result<Self, Unread> {
-        Ok(Self::read(&view.list(&Listing { fields, ..Listing::new(&Kind::EVENT, Some(namespace)) }).all()?))
+    /// Out of those of its whole kind, if they have been read. The server has no index, so each request is a full scan.
+    fn about(view: &View, id: &ObjectRef, fields: String) -> Result<Self, Unread> {
+        let whole_kind = Self::listing(&id.kind, Some(&id.namespace));
+        let source = view.at_hand(&whole_kind);
+        let own = Listing { fields, ..whole_kind };
+        Ok(Self::read(&view.list_within(source.as_ref().unwrap_or(&own), &own).all()?))
     }
 
     fn read(objects: &[Object]) -> Self {
