@@ -3,24 +3,28 @@
 
 readonly events=${EVENTS:-100000} at_rest=60
 
-# Four contexts, each one namespace of the same server behind a relay that adds 100 ms to a round trip.
+# Four contexts, each one namespace. One server on few cores could only answer them in turn, so its answers are replayed.
 measure_contexts() {
   local config=$TEST_DIR/kubeconfig-far port n
-  if [[ ! -e $config ]]; then
-    read -r port < <(free_ports 1)
-    start_process delay python3 tests/bench/delay.py "$port" "${server##*:}" 0.05
-    sed "s|$server|https://127.0.0.1:$port|" "$KUBECONFIG" >"$config"
+  read -r port < <(free_ports 1)
+  start_process replay python3 tests/bench/replay.py "$port" "${server#https://}" \
+    "$(setting '.clusters[0].cluster.certificate-authority')" "$(setting '.users[0].user.token')" 0.1
+  sed "s|$server|http://127.0.0.1:$port|" "$KUBECONFIG" >"$config"
+  await_process replay "$TEST_KUBECTL" --kubeconfig "$config" get --raw /readyz
+  for n in 1 2 3 4; do
+    "$TEST_KUBECTL" --kubeconfig "$config" config set-context "far-$n" --cluster test --user operator --namespace "team-$n" >/dev/null
+    "$plugin" status --kubeconfig "$config" --context "far-$n" >/dev/null
+  done
+  rm -f "$TEST_DIR"/{far-?,together}
+  for ((run = 0; run < runs; run++)); do
     for n in 1 2 3 4; do
-      "$TEST_KUBECTL" --kubeconfig "$config" config set-context "far-$n" --cluster test --user operator --namespace "team-$n" >/dev/null
+      measure "far-$n" 0 "$plugin" status --kubeconfig "$config" --context "far-$n"
     done
-    await_process delay "$TEST_KUBECTL" --kubeconfig "$config" get --raw /readyz
-  fi
-  rm -f "$TEST_DIR"/{alone,together}
-  for ((n = 0; n < runs; n++)); do
-    measure alone 0 "$plugin" status --kubeconfig "$config" --context far-1
     measure together 0 "$plugin" status --kubeconfig "$config" --contexts far-1,far-2,far-3,far-4
   done
-  row alone 'status, one context'
+  for n in 1 2 3 4; do
+    row "far-$n" "status, context $n"
+  done
   row together 'status, four contexts'
 }
 
