@@ -1,6 +1,6 @@
 """Stands for API servers that are far away and have processors of their own: replay.py PORT SERVER CA TOKEN SECONDS.
 
-It asks the real server each request once. From then on it gives the same answer, after the time that took and SECONDS more.
+It asks the real server each request once. Later it gives the same answer, after that time and SECONDS more.
 """
 
 import http.client
