@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::scene::{Scene, outline};
 use crate::scenes::{self, Table};
 use crate::server::{Namespace, eventually, exported};
-use crate::support::Run;
+use crate::support::{Run, fixture};
 
 const LEAKED: &str = "a: 1\npipeline.jars: ['local:///job.jar']\n";
 const REPAIRED: &str = "a: 1\npipeline.jars: local:///job.jar\n";
@@ -112,6 +112,30 @@ fn a_repair_that_stopped_after_the_rewrite_is_finished_by_the_next() {
     assert_eq!(namespace.find("pod/orders-jobmanager-1"), None);
 }
 
+fn requests_of_reader(namespace: &Namespace) -> Vec<String> {
+    let events = namespace.audit_events();
+    let reads = events.iter().filter(|event| event["user"]["username"].as_str().unwrap().ends_with(":reader"));
+    // Every survey also looks for a scheduler, by the names of its ConfigMaps.
+    reads
+        .map(|event| event["requestURI"].as_str().unwrap().to_owned())
+        .filter(|uri| !uri.contains("yunikorn"))
+        .collect()
+}
+
+#[test]
+fn a_stuck_job_of_a_fleet_finds_the_events_of_its_last_child_in_the_fleets_list() {
+    let namespace = Namespace::new("fleet-events");
+    namespace.load(fixture("bluegreen/change-swallowed/cluster.yaml"));
+    let rule = json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]}]);
+    let reader = namespace.service_account("reader", &rule);
+    let asks_by_name = |args: &[&str]| {
+        namespace.plugin_as(&reader, args).output();
+        requests_of_reader(&namespace).iter().any(|uri| uri.contains("involvedObject.name"))
+    };
+    assert!(!asks_by_name(&["diagnose"]));
+    assert!(asks_by_name(&["diagnose", "invoice-stream"]));
+}
+
 #[test]
 fn a_sound_job_of_a_fleet_makes_no_request_of_its_own() {
     let namespace = load(&Scene::running().file(LEAKED));
@@ -121,11 +145,7 @@ fn a_sound_job_of_a_fleet_makes_no_request_of_its_own() {
         outline(&namespace.plugin_as(&reader, args).args(["-o", "json"]).output().json()["subjects"][0])
     };
     assert_eq!(outline_of(&["diagnose"]), "healthy");
-    let events = namespace.audit_events();
-    let reads = events.iter().filter(|event| event["user"]["username"].as_str().unwrap().ends_with(":reader"));
-    // Every survey also looks for a scheduler, by the names of its ConfigMaps.
-    let reads = reads.filter(|event| !event["requestURI"].as_str().unwrap().contains("yunikorn"));
-    let read: Vec<_> = reads.map(|event| event["requestURI"].as_str().unwrap()).collect();
+    let read = requests_of_reader(&namespace);
     assert!(
         ["/pods?", "/events?", "/flinkstatesnapshots?"].iter().all(|kind| read.iter().any(|uri| uri.contains(kind))),
         "{read:?}"
