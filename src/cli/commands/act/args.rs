@@ -33,7 +33,7 @@ pub enum Format {
 
 #[derive(clap::Args)]
 pub struct One {
-    /// NAME, TYPE NAME or TYPE/NAME. A bare name is a FlinkBlueGreenDeployment, else a FlinkDeployment
+    /// NAME, TYPE NAME or TYPE/NAME. A bare name is a Blue/Green deployment, a FlinkDeployment or a session job
     #[arg(value_name = "TARGET", required = true)]
     targets: Vec<String>,
     #[command(flatten)]
@@ -43,7 +43,8 @@ pub struct One {
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("subjects").args(["targets", "selector"]).multiple(true).required(true))]
 pub struct Many {
-    /// NAME, TYPE, TYPE NAME or TYPE/NAME. A bare name is a FlinkBlueGreenDeployment, else a FlinkDeployment
+    /// NAME, TYPE, TYPE NAME or TYPE/NAME. A bare name is a Blue/Green deployment, a FlinkDeployment or a
+    /// session job
     #[arg(value_name = "TARGET")]
     targets: Vec<String>,
     /// Look in every namespace
