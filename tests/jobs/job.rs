@@ -234,6 +234,15 @@ impl Job {
         });
     }
 
+    #[track_caller]
+    pub fn await_event(&self, words: &str) {
+        eventually(PATIENCE, || {
+            pause();
+            let messages = self.namespace.kubectl(["get", "events", "-o=jsonpath={.items[*].message}"]).output().stdout;
+            if messages.contains(words) { Ok(()) } else { Err(format!("no Event says {words:?}")) }
+        });
+    }
+
     /// Waits until a JobManager has logged `words`, in its present run or the one before.
     #[track_caller]
     pub fn await_log(&self, words: &str) {
