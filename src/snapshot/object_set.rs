@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::ops::Bound;
 
 use kube::core::{Expression, Selector, SelectorExt};
 
@@ -106,10 +107,9 @@ impl ObjectSet {
 
     /// The current observations of one kind, in one namespace or in all.
     pub fn of_kind<'s>(&'s self, kind: &'s Kind, namespace: Option<&'s str>) -> impl Iterator<Item = &'s Object> {
-        let namespaces = self.objects.get(kind).into_iter().flatten();
-        namespaces
-            .filter(move |(it, _)| namespace.is_none_or(|wanted| wanted == *it))
-            .flat_map(|(_, it)| current_in(it))
+        let bound = namespace.map_or(Bound::Unbounded, Bound::Included);
+        let in_scope = self.objects.get(kind).into_iter().flat_map(move |all| all.range::<str, _>((bound, bound)));
+        in_scope.flat_map(|(_, names)| current_in(names))
     }
 
     /// Every observation that has named an owner of this name.
