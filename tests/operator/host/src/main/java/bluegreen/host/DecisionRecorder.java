@@ -26,23 +26,35 @@ abstract class DecisionRecorder<R extends AbstractFlinkResource<?, ?>> {
   private static final ThreadLocal<Context<?>> CONTEXT = new ThreadLocal<>();
 
   private final Reconciler<R> controller;
+  private final Flink flink;
   private final Exchange exchange;
 
-  DecisionRecorder(Reconciler<R> controller, Exchange exchange) {
+  DecisionRecorder(Reconciler<R> controller, Flink flink, Exchange exchange) {
     this.controller = controller;
+    this.flink = flink;
     this.exchange = exchange;
   }
 
   public UpdateControl<R> reconcile(R resource, Context<R> context) throws Exception {
-    CONTEXT.set(context);
+    var pinned = PinnedContext.of(context, context.getClient());
+    CONTEXT.set(pinned);
+    var turn = flink.turnAt(resource.getMetadata().getNamespace(), clusterOf(resource));
+    turn.lock();
     try {
-      return controller.reconcile(resource, context);
+      return controller.reconcile(resource, pinned);
     } catch (Exception e) {
       Decision.noteFailure(e.toString());
       throw e;
     } finally {
+      turn.unlock();
       Decision.end(resource, exchange);
     }
+  }
+
+  private String clusterOf(R resource) {
+    return resource instanceof FlinkSessionJob job
+        ? job.getSpec().getDeploymentName()
+        : resource.getMetadata().getName();
   }
 
   @SuppressWarnings("unchecked")
@@ -62,16 +74,16 @@ abstract class DecisionRecorder<R extends AbstractFlinkResource<?, ?>> {
   @ControllerConfiguration
   static final class OfDeployments extends DecisionRecorder<FlinkDeployment>
       implements Reconciler<FlinkDeployment>, Cleaner<FlinkDeployment> {
-    OfDeployments(Reconciler<FlinkDeployment> controller, Exchange exchange) {
-      super(controller, exchange);
+    OfDeployments(Reconciler<FlinkDeployment> controller, Flink flink, Exchange exchange) {
+      super(controller, flink, exchange);
     }
   }
 
   @ControllerConfiguration
   static final class OfSessionJobs extends DecisionRecorder<FlinkSessionJob>
       implements Reconciler<FlinkSessionJob>, Cleaner<FlinkSessionJob> {
-    OfSessionJobs(Reconciler<FlinkSessionJob> controller, Exchange exchange) {
-      super(controller, exchange);
+    OfSessionJobs(Reconciler<FlinkSessionJob> controller, Flink flink, Exchange exchange) {
+      super(controller, flink, exchange);
     }
   }
 

@@ -7,6 +7,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Predicate;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.common.JobStatus;
@@ -26,6 +28,7 @@ final class Flink {
 
   private final Map<String, Job> clusters = new ConcurrentHashMap<>();
   private final Map<JobID, Job> sessionJobs = new ConcurrentHashMap<>();
+  private final Map<String, Lock> turns = new ConcurrentHashMap<>();
   private final Kubelet kubelet;
   private final HaStore haStore;
   private final Exchange exchange;
@@ -36,6 +39,11 @@ final class Flink {
     this.exchange = exchange;
     Executors.newSingleThreadScheduledExecutor()
         .scheduleWithFixedDelay(this::startWaitingJobs, 0, 250, TimeUnit.MILLISECONDS);
+  }
+
+  /** Held by whoever changes a cluster or decides about it, so that a pass's log stays true. */
+  Lock turnAt(String namespace, String cluster) {
+    return turns.computeIfAbsent(namespace + "/" + cluster, name -> new ReentrantLock());
   }
 
   void deploy(Configuration conf) {
@@ -106,6 +114,10 @@ final class Flink {
 
   private void startWaitingJobs() {
     for (var job : clusters.values()) {
+      var turn = turnAt(job.namespace, job.cluster);
+      if (!turn.tryLock()) {
+        continue;
+      }
       try {
         if (exchange.takeFault(job.namespace, Fault.JOB_MANAGER_LOST, job.cluster)) {
           delete(job.namespace, job.cluster);
@@ -115,6 +127,8 @@ final class Flink {
       } catch (RuntimeException e) {
         // The cluster was deleted meanwhile. An exception would end the schedule.
         LoggerFactory.getLogger(Flink.class).warn("Could not start {}", job.cluster, e);
+      } finally {
+        turn.unlock();
       }
     }
   }

@@ -60,12 +60,13 @@ public final class Host {
       new FlinkConfigManager(Configuration.fromMap(SETTINGS));
   private final KubernetesClient client;
   private final EventRecorder events;
+  private final Flink flink;
   private final FlinkResourceContextFactory contexts;
 
   private Host(Config kubeconfig, Exchange exchange) throws Exception {
     client = new KubernetesClientBuilder().withConfig(kubeconfig).build();
     events = EventRecorder.create(client, List.of());
-    var flink = new Flink(new Kubelet(client), exchange);
+    flink = new Flink(new Kubelet(client), exchange);
     var rest = new StandInRestClient(flink);
     var metrics =
         KubernetesOperatorMetricGroup.create(
@@ -114,8 +115,8 @@ public final class Host {
                     .withKubernetesClient(client)
                     .withCloseClientOnStop(false)
                     .withUseSSAToPatchPrimaryResource(false));
-    register(operator, new DecisionRecorder.OfDeployments(deploymentController(), exchange));
-    register(operator, new DecisionRecorder.OfSessionJobs(sessionJobController(), exchange));
+    register(operator, new DecisionRecorder.OfDeployments(deploymentController(), flink, exchange));
+    register(operator, new DecisionRecorder.OfSessionJobs(sessionJobController(), flink, exchange));
     register(operator, new PassRecorder(blueGreenController(), kubeconfig, exchange));
     operator.start();
     return operator;

@@ -13,11 +13,8 @@ import io.javaoperatorsdk.operator.api.reconciler.EventSourceContext;
 import io.javaoperatorsdk.operator.api.reconciler.Reconciler;
 import io.javaoperatorsdk.operator.api.reconciler.UpdateControl;
 import io.javaoperatorsdk.operator.processing.event.source.EventSource;
-import java.lang.reflect.InvocationHandler;
-import java.lang.reflect.Proxy;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiConsumer;
@@ -57,11 +54,11 @@ final class PassRecorder implements Reconciler<FlinkBlueGreenDeployment>, Interc
       FlinkBlueGreenDeployment parent, Context<FlinkBlueGreenDeployment> context) throws Exception {
     var namespace = parent.getMetadata().getNamespace();
     var key = namespace + "/" + parent.getMetadata().getName();
-    var children = context.getSecondaryResources(FlinkDeployment.class);
-    var pass = new Pass(parent, children);
+    var pinned = PinnedContext.of(context, client);
+    var pass = new Pass(parent, pinned.getSecondaryResources(FlinkDeployment.class));
     underWay.put(key, pass);
     try {
-      return controller.reconcile(parent, observed(context, children));
+      return controller.reconcile(parent, pinned);
     } catch (Exception e) {
       pass.noteException(e);
       throw e;
@@ -99,22 +96,5 @@ final class PassRecorder implements Reconciler<FlinkBlueGreenDeployment>, Interc
   private String nameIn(String manifest) {
     var child = client.getKubernetesSerialization().unmarshal(manifest, FlinkDeployment.class);
     return child.getMetadata().getName();
-  }
-
-  /** The same context, but with the very children that were logged and the watched client. */
-  @SuppressWarnings("unchecked")
-  private Context<FlinkBlueGreenDeployment> observed(
-      Context<FlinkBlueGreenDeployment> context, Set<FlinkDeployment> children) {
-    InvocationHandler handler =
-        (proxy, method, args) -> {
-          if (method.getName().equals("getSecondaryResources")
-              && args[0] == FlinkDeployment.class) {
-            return children;
-          }
-          return method.getName().equals("getClient") ? client : method.invoke(context, args);
-        };
-    return (Context<FlinkBlueGreenDeployment>)
-        Proxy.newProxyInstance(
-            Context.class.getClassLoader(), new Class<?>[] {Context.class}, handler);
   }
 }
