@@ -64,9 +64,8 @@ impl Events {
     /// Out of those of its whole kind, if they have been read. The server has no index, so each request is a full scan.
     fn about(view: &View, id: &ObjectRef, fields: String) -> Result<Self, Unread> {
         let whole_kind = Self::listing(&id.kind, Some(&id.namespace));
-        let source = view.at_hand(&whole_kind);
-        let own = Listing { fields, ..whole_kind };
-        Ok(Self::read(&view.list_within(source.as_ref().unwrap_or(&own), &own).all()?))
+        let own = Listing { fields, ..whole_kind.clone() };
+        Ok(Self::read(&view.list_part_of(&whole_kind, &own).all()?))
     }
 
     fn read(objects: &[Object]) -> Self {

@@ -170,6 +170,11 @@ impl<'s> View<'s> {
         self.list_within(listing, listing)
     }
 
+    /// What `listing` selects: out of `wider` if that is at hand, and otherwise by a request of its own.
+    pub fn list_part_of(&self, wider: &Listing, listing: &Listing) -> Read<Vec<Object>> {
+        self.list_within(self.at_hand(wider).as_ref().unwrap_or(listing), listing)
+    }
+
     /// `listing` or its like for all namespaces, if that has been read. Where it failed, a narrower read may succeed,
     /// so it counts only for a view that would not make one.
     pub fn at_hand(&self, listing: &Listing) -> Option<Listing> {

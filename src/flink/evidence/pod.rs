@@ -58,7 +58,7 @@ impl Pod {
     pub fn of(view: &View, cluster: &ObjectRef) -> Result<Vec<Self>, Unread> {
         let all = Self::listing(Some(&cluster.namespace));
         let own = all.clone().labelled(format!("app={},{}", cluster.name, all.labels));
-        let objects = view.list_within(view.at_hand(&all).as_ref().unwrap_or(&own), &own).all()?;
+        let objects = view.list_part_of(&all, &own).all()?;
         objects.into_iter().filter(|object| !object.is_terminating()).map(Self::read).collect()
     }
 
