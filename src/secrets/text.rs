@@ -114,7 +114,8 @@ fn values_after(text: &str, key: Range<usize>) -> Vec<Range<usize>> {
     let opens_line = before[..before.len() - indent].chars().next_back().is_none_or(|c| c == '\n');
     let is_no_value = (has("tag") && !matches!(previous, Some('<' | '>')))
         || (has("flag") && (!name.starts_with('-') || rest.starts_with('-')))
-        || (has("colon") && is_name_before_colon(name, previous, &joint, rest));
+        || (has("colon") && is_name_before_colon(name, previous, &joint, rest))
+        || names_a_kubernetes_secret(before, &text[key.start..]);
     if is_no_value {
         return Vec::new();
     }
@@ -141,6 +142,14 @@ fn is_name_before_colon(name: &str, previous: Option<char>, joint: &Captures, re
     let has = |part| joint.name(part).is_some_and(|part| !part.is_empty());
     let may_be_an_image = name.contains('-') && !has("quote") && !has("space") && IMAGE_TAG.is_match(rest);
     previous == Some('/') || may_be_an_image || (has("quote") && has("gap") && !rest.starts_with(['"', '\'', '\\']))
+}
+
+/// Flink's `kubernetes.env.secretKeyRef` says where a variable comes from as `env:NAME,secret:NAME,key:NAME`.
+fn names_a_kubernetes_secret(before: &str, from_key: &str) -> bool {
+    let is_in_a_name = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
+    let follows_env = |before: &str| before.trim_end_matches(is_in_a_name).ends_with("env:");
+    let precedes_key = |rest: &str| rest.trim_start_matches(is_in_a_name).starts_with(",key:");
+    from_key.strip_prefix("secret:").is_some_and(precedes_key) && before.strip_suffix(',').is_some_and(follows_env)
 }
 
 /// What is between the quotes that open at `start`; all the rest if they never close.
@@ -225,6 +234,7 @@ mod tests {
             ("<name>fs.s3a.secret.key</name> <value>§</value><password>§</password>", "a b"),
             (r#"curl -H "Authorization: §" -H 'X-Api-Key: §' sent Bearer §"#, "0123456789"),
             ("-----BEGIN RSA PRIVATE KEY-----\n§\n-----END RSA PRIVATE KEY-----", "MIIE\nabc="),
+            ("user:app,secret:§ and env:prod,secret:§", "a,b"),
             ("the message was cut: password=\"§", "a b"),
         ];
         for (shape, secret) in shapes {
@@ -243,6 +253,7 @@ mod tests {
             "org.example.InvalidTokenException: it has expired",
             "abfss://container@account.dfs.example/x http://host:8081/users?mail=a@b.example",
             "valueFrom:\n  secretKeyRef:\n    name: db\n    key: login\n",
+            "kubernetes.env.secretKeyRef: env:DB_PASSWORD,secret:db-secret,key:password;env:B,secret:b,key:token",
         ] {
             assert_eq!(masked(text), text);
         }
