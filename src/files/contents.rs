@@ -22,8 +22,11 @@ const PAST_EVENTS: &[&str] = &[
     "lastUpdateTime",
     "reconciliationTimestamp",
     "renewTime",
+    "resultTimestamp",
     "startedAt",
     "time",
+    "timeStamp",
+    "triggerTimestamp",
     "updateTime",
 ];
 

@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::recording::Recording;
+use crate::scene::Scene;
 use crate::support::{Output, bluegreen, fixture};
 
 fn diagnose(input: impl Into<Vec<u8>>) -> Output {
@@ -114,6 +115,20 @@ fn files_are_judged_at_their_newest_past_event_not_at_a_deadline() {
         .json();
     assert!(report["at"].as_str().unwrap().starts_with("2026-12-25T11:54:33"), "{report:#}");
     assert_eq!(report["atSource"], "files");
+}
+
+#[test]
+fn the_times_of_savepoints_are_past_events() {
+    let (scene, at) = (Scene::running, "2100-01-01T00:00:00Z");
+    let noted = |info| scene().status(&json!({"jobStatus": {"savepointInfo": info}}));
+    for scene in [
+        noted(json!({"triggerTimestamp": 4_102_444_800_000_u64})),
+        noted(json!({"lastSavepoint": {"timeStamp": 4_102_444_800_000_u64}})),
+        scene().state_snapshot("savepoint", 20, &json!({"state": "COMPLETED", "resultTimestamp": at})),
+    ] {
+        let list = json!({"apiVersion": "v1", "kind": "List", "items": scene.objects});
+        assert_eq!(bluegreen(["diagnose", "-ojson", "-f-"]).stdin(list.to_string()).output().json()["at"], at);
+    }
 }
 
 #[test]
