@@ -115,10 +115,30 @@ fn savepoints_fail_until_one_completes() {
         ("at-risk: savepoints-failing", running().completed("savepoint", 21).state_snapshot("savepoint", 20, &again)),
         ("healthy", running().state_snapshot("savepoint", 20, &failed).completed("savepoint", 30)),
         ("healthy", running().state_snapshot("savepoint", -20, &failed)),
-        ("healthy", running().state_snapshot("savepoint", 20, &json!({"state": "IN_PROGRESS"}))),
         ("at-risk: savepoints-failing", given_up(1)),
         ("healthy", given_up(2)),
         ("at-risk: savepoints-failing", periodic),
+    ]);
+}
+
+#[test]
+fn a_savepoint_is_awaited_only_as_long_as_flink_gives_it() {
+    let in_a_resource = |scene: Scene| scene.state_snapshot("savepoint", 20, &json!({"state": "IN_PROGRESS"}));
+    let in_the_status = |scene: Scene| {
+        let at = scene.minute(20).as_millisecond();
+        let info = json!({"triggerId": "7f", "triggerType": "MANUAL", "triggerTimestamp": at});
+        scene.status(&json!({"jobStatus": {"savepointInfo": info}}))
+    };
+    let patient = || running().deployed(&json!({"flinkConfiguration": {"execution.checkpointing.timeout": "1h"}}));
+    check(&vec![
+        ("healthy", in_a_resource(running()).judged_at(32)),
+        ("at-risk: savepoints-failing", in_a_resource(running()).judged_at(34)),
+        ("healthy", in_a_resource(patient()).judged_at(80)),
+        ("healthy", in_a_resource(running()).completed("savepoint", 25).judged_at(80)),
+        ("progressing", in_the_status(running()).judged_at(32)),
+        ("at-risk: savepoints-failing", in_the_status(running()).judged_at(34)),
+        ("progressing", in_the_status(patient()).judged_at(80)),
+        ("at-risk: savepoints-failing", in_the_status(patient()).judged_at(84)),
     ]);
 }
 

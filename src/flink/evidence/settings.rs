@@ -12,6 +12,7 @@ use crate::flink::api::spec::{Spec, flink_version};
 use crate::flink::api::{DEPLOYMENT, duration, java};
 use crate::snapshot::{ObjectRef, Read, Unread, View};
 
+pub const DEFAULT_CHECKPOINT_TIMEOUT: SignedDuration = SignedDuration::from_mins(10);
 const SCOPED: &str = "kubernetes.operator.default-configuration.";
 
 /// What is in effect for one job, or for the operator itself. Nothing beyond the spec is read until a key needs it.
@@ -67,6 +68,11 @@ impl<'a> Settings<'a> {
     /// A duration, or `default` where none is set or it does not parse.
     pub fn duration(&self, key: &str, default: SignedDuration) -> Result<SignedDuration, Unread> {
         Ok(self.get(key).known()?.and_then(|text| duration::parse(&text)).unwrap_or(default))
+    }
+
+    /// How long Flink gives a checkpoint or a savepoint.
+    pub fn checkpoint_timeout(&self) -> Result<SignedDuration, Unread> {
+        self.duration("execution.checkpointing.timeout", DEFAULT_CHECKPOINT_TIMEOUT)
     }
 
     /// The keys that the operator's defaults are known to set.

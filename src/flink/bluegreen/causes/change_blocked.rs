@@ -9,7 +9,7 @@ use super::{
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
 use crate::analysis::finding::Severity;
-use crate::base::time::{self, SignedDuration};
+use crate::base::time;
 use crate::flink::api::resource::JobState;
 use crate::flink::api::version::Release;
 use crate::flink::bluegreen::facts::ParentFacts;
@@ -18,8 +18,7 @@ use crate::flink::bluegreen::parent::{Failure, State};
 use crate::flink::bluegreen::pass::Row;
 use crate::flink::bluegreen::plan::Fix;
 use crate::flink::bluegreen::timing::PATIENCE;
-
-const DEFAULT_CHECKPOINT_TIMEOUT: SignedDuration = SignedDuration::from_mins(10);
+use crate::flink::evidence::settings::DEFAULT_CHECKPOINT_TIMEOUT;
 
 pub fn ignored_fields_loop(facts: &ParentFacts) -> Option<FixableFinding> {
     let fields = &facts.parent.template.ignored_fields;
@@ -128,7 +127,7 @@ pub fn savepoint_trigger_failed(facts: &ParentFacts) -> Option<FixableFinding> {
 pub fn savepoint_pending(facts: &ParentFacts) -> Option<FixableFinding> {
     let Some(State::Savepointing(colour)) = facts.status.state() else { return None };
     let spec = facts.named().map_or(&facts.parent.template, |child| &child.spec);
-    let configured = facts.settings(spec).duration("execution.checkpointing.timeout", DEFAULT_CHECKPOINT_TIMEOUT);
+    let configured = facts.settings(spec).checkpoint_timeout();
     let doubt = if configured.is_ok() { "" } else { ", unless the operator's defaults allow more" };
     let timeout = configured.unwrap_or(DEFAULT_CHECKPOINT_TIMEOUT);
     if !facts.view.is_older(facts.status.heartbeat, timeout.max(PATIENCE))

@@ -1,18 +1,28 @@
-//! Savepoints that fail while the job runs, whether asked for by hand or periodic.
+//! Savepoints that fail or never end while the job runs, whether asked for by hand or periodic.
 
-use super::{SAVEPOINTS_FAILING, UPGRADE_SAVEPOINT_FAILED};
+use super::{SAVEPOINTS_FAILING, UPGRADE_SAVEPOINT_FAILED, UPGRADE_WAITING};
 use crate::analysis::finding::{Finding, Severity};
-use crate::base::time::Timestamp;
+use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::flink::api::resource::{JobState, Savepoint};
 use crate::flink::deployment::facts::DeploymentFacts;
+use crate::flink::evidence::settings::DEFAULT_CHECKPOINT_TIMEOUT;
 use crate::flink::evidence::state_snapshot::{Outcome, StateSnapshot};
 use crate::flink::evidence::trace;
+
+/// For the operator to trigger a savepoint, and to learn how it ended.
+const PATIENCE: SignedDuration = SignedDuration::from_mins(3);
 
 pub fn failing(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
     if facts.resource.job_state() != JobState::Running || UPGRADE_SAVEPOINT_FAILED.is_in(found) {
         return None;
     }
-    let (evidence, since) = in_snapshots(facts).or_else(|| in_status(facts))?;
+    let tried = since_last_success(facts);
+    // A change that waits for the savepoint says how long that has taken.
+    failed(facts, &tried).or_else(|| overdue(facts, &tried).filter(|_| !UPGRADE_WAITING.is_in(found)))
+}
+
+fn failed(facts: &DeploymentFacts, tried: &[StateSnapshot]) -> Option<Finding> {
+    let (evidence, since) = in_snapshots(tried).or_else(|| in_status(facts))?;
     let summary = "Its latest savepoint failed. An upgrade or a suspension that needs one is likely to fail too.";
     Some(
         facts
@@ -24,8 +34,38 @@ pub fn failing(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
     )
 }
 
-fn in_snapshots(facts: &DeploymentFacts) -> Option<(String, Option<Timestamp>)> {
-    let savepoints: Vec<_> = facts.snapshots().into_iter().filter(|snapshot| snapshot.is_savepoint).collect();
+/// One that is still awaited when Flink would have given it up.
+fn overdue(facts: &DeploymentFacts, tried: &[StateSnapshot]) -> Option<Finding> {
+    let (awaited, asked) = awaited(facts, tried)?;
+    let configured = facts.settings.checkpoint_timeout();
+    let doubt = if configured.is_ok() { "" } else { ", unless the operator's defaults allow more" };
+    let timeout = configured.unwrap_or(DEFAULT_CHECKPOINT_TIMEOUT);
+    facts.view.is_older(asked, timeout.saturating_add(PATIENCE)).then(|| {
+        let summary = "A savepoint that was asked for has not ended in time. Do not count on it.";
+        let (age, timeout) = (facts.view.ago(asked), time::brief(timeout));
+        facts
+            .finding(SAVEPOINTS_FAILING, Severity::AtRisk, summary)
+            .likely()
+            .since(asked)
+            .evidence(format!("{awaited} was asked for {age}. Flink gives one {timeout}{doubt}"))
+            .advice(facts.job_manager_log("The JobManager logs how far it got:"))
+            .advise("If it has ended there, find out why the operator has not seen that. Then take a savepoint.")
+    })
+}
+
+/// The savepoint that has been awaited longest, and since when.
+fn awaited(facts: &DeploymentFacts, tried: &[StateSnapshot]) -> Option<(String, Option<Timestamp>)> {
+    let info = &facts.resource.status.job.savepoints;
+    if info.is_pending() {
+        return Some(("The savepoint in its status".to_owned(), info.triggered()));
+    }
+    let oldest = tried.iter().rfind(|it| matches!(it.outcome, Outcome::Pending))?;
+    Some((oldest.object.id().to_string(), oldest.created()))
+}
+
+/// The savepoints that this run of the job has tried since one last completed, newest first.
+fn since_last_success(facts: &DeploymentFacts) -> Vec<StateSnapshot> {
+    let mut savepoints: Vec<_> = facts.snapshots().into_iter().filter(|snapshot| snapshot.is_savepoint).collect();
     let completed = |snapshot: &StateSnapshot| match snapshot.outcome {
         Outcome::Completed { at, .. } => at.or(snapshot.created()),
         _ => None,
@@ -33,8 +73,12 @@ fn in_snapshots(facts: &DeploymentFacts) -> Option<(String, Option<Timestamp>)> 
     let by_flink = facts.live().and_then(|job| job.checkpoints()?.latest.savepoint.as_ref()?.trigger_timestamp);
     let success = savepoints.iter().filter_map(completed).max().max(by_flink);
     let started = facts.resource.status.job.started();
-    let failed: Vec<_> =
-        savepoints.iter().filter(|it| it.error().is_some() && it.tried > success && it.created() >= started).collect();
+    savepoints.retain(|it| it.tried > success && it.created() >= started);
+    savepoints
+}
+
+fn in_snapshots(tried: &[StateSnapshot]) -> Option<(String, Option<Timestamp>)> {
+    let failed: Vec<_> = tried.iter().filter(|it| it.error().is_some()).collect();
     let (newest, oldest) = (failed.first()?, failed.last()?);
     let error = trace::of_chain(&newest.error()?.chain).unwrap_or_else(|| "it gives no reason".to_owned());
     let others = if failed.len() > 1 { format!(", like {} before it", failed.len() - 1) } else { String::new() };

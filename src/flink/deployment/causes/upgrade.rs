@@ -15,7 +15,6 @@ use crate::snapshot::Object;
 
 /// More than two of the operator's default passes.
 const PATIENCE: SignedDuration = SignedDuration::from_mins(3);
-const DEFAULT_CHECKPOINT_TIMEOUT: SignedDuration = SignedDuration::from_mins(10);
 const DEFAULT_READINESS_TIMEOUT: SignedDuration = SignedDuration::from_mins(5);
 
 /// Whether an earlier finding already says what stops the change.
@@ -140,7 +139,7 @@ pub fn waiting(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
 
 fn waiting_for_savepoint(facts: &DeploymentFacts) -> Finding {
     let triggered = facts.resource.status.job.savepoints.triggered();
-    let timeout = facts.settings.duration("execution.checkpointing.timeout", DEFAULT_CHECKPOINT_TIMEOUT);
+    let timeout = facts.settings.checkpoint_timeout();
     let is_overdue = timeout.is_ok_and(|timeout| facts.view.is_older(triggered, timeout.saturating_add(PATIENCE)));
     facts
         .finding(
