@@ -130,6 +130,10 @@ fn a_savepoint_is_awaited_only_as_long_as_flink_gives_it() {
         scene.status(&json!({"jobStatus": {"savepointInfo": info}}))
     };
     let patient = || running().deployed(&json!({"flinkConfiguration": {"execution.checkpointing.timeout": "1h"}}));
+    let folders = json!({"state.checkpoints.dir": "s3://chk", "state.savepoints.dir": "s3://sp"});
+    let valid =
+        json!({"serviceAccount": "flink", "jobManager": {"resource": {"memory": "1g"}}, "flinkConfiguration": folders});
+    let changed = || running().deployed(&valid).applied(&json!({"image": "orders:2.5.0"}));
     check(&vec![
         ("healthy", in_a_resource(running()).judged_at(32)),
         ("at-risk: savepoints-failing", in_a_resource(running()).judged_at(34)),
@@ -139,6 +143,8 @@ fn a_savepoint_is_awaited_only_as_long_as_flink_gives_it() {
         ("at-risk: savepoints-failing", in_the_status(running()).judged_at(34)),
         ("progressing", in_the_status(patient()).judged_at(80)),
         ("at-risk: savepoints-failing", in_the_status(patient()).judged_at(84)),
+        ("progressing", in_the_status(changed()).judged_at(32)),
+        ("stuck: upgrade-waiting", in_the_status(changed()).judged_at(34)),
     ]);
 }
 

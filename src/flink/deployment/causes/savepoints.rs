@@ -37,20 +37,26 @@ fn failed(facts: &DeploymentFacts, tried: &[StateSnapshot]) -> Option<Finding> {
 /// One that is still awaited when Flink would have given it up.
 fn overdue(facts: &DeploymentFacts, tried: &[StateSnapshot]) -> Option<Finding> {
     let (awaited, asked) = awaited(facts, tried)?;
-    let configured = facts.settings.checkpoint_timeout();
-    let doubt = if configured.is_ok() { "" } else { ", unless the operator's defaults allow more" };
-    let timeout = configured.unwrap_or(DEFAULT_CHECKPOINT_TIMEOUT);
-    facts.view.is_older(asked, timeout.saturating_add(PATIENCE)).then(|| {
-        let summary = "A savepoint that was asked for has not ended in time. Do not count on it.";
-        let (age, timeout) = (facts.view.ago(asked), time::brief(timeout));
+    let limit = passed_limit(facts, asked)?;
+    let summary = "A savepoint that was asked for has not ended in time. Do not count on it.";
+    Some(
         facts
             .finding(SAVEPOINTS_FAILING, Severity::AtRisk, summary)
             .likely()
             .since(asked)
-            .evidence(format!("{awaited} was asked for {age}. Flink gives one {timeout}{doubt}"))
+            .evidence(format!("{awaited} was asked for {}. {limit}", facts.view.ago(asked)))
             .advice(facts.job_manager_log("The JobManager logs how far it got:"))
-            .advise("If it has ended there, find out why the operator has not seen that. Then take a savepoint.")
-    })
+            .advise("If it has ended there, find out why the operator has not seen that. Then take a savepoint."),
+    )
+}
+
+/// The time that a savepoint has, in words, if one that was `asked` for then has run out of it.
+pub fn passed_limit(facts: &DeploymentFacts, asked: Option<Timestamp>) -> Option<String> {
+    let configured = facts.settings.checkpoint_timeout();
+    let doubt = if configured.is_ok() { "" } else { ", unless the operator's defaults allow more" };
+    let timeout = configured.unwrap_or(DEFAULT_CHECKPOINT_TIMEOUT);
+    let is_late = facts.view.is_older(asked, timeout.saturating_add(PATIENCE));
+    is_late.then(|| format!("Flink gives a savepoint {}{doubt}", time::brief(timeout)))
 }
 
 /// The savepoint that has been awaited longest, and since when.

@@ -2,7 +2,8 @@
 
 use super::{
     CHECKPOINT_NOT_ADDRESSABLE, HA_METADATA_MISSING, REDEPLOY_LOOP, ROLLBACK_BLOCKED, ROLLED_BACK, STUCK_UPGRADING,
-    UPGRADE_SAVEPOINT_FAILED, UPGRADE_WAITING, VALIDATION_ERROR, operator_error, redeploy, restore, stuck_if,
+    UPGRADE_SAVEPOINT_FAILED, UPGRADE_WAITING, VALIDATION_ERROR, operator_error, redeploy, restore, savepoints,
+    stuck_if,
 };
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
@@ -139,8 +140,9 @@ pub fn waiting(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
 
 fn waiting_for_savepoint(facts: &DeploymentFacts) -> Finding {
     let triggered = facts.resource.status.job.savepoints.triggered();
-    let timeout = facts.settings.checkpoint_timeout();
-    let is_overdue = timeout.is_ok_and(|timeout| facts.view.is_older(triggered, timeout.saturating_add(PATIENCE)));
+    let limit = savepoints::passed_limit(facts, triggered);
+    let is_overdue = limit.is_some();
+    let first = if is_overdue { "It should have ended by now" } else { "Let it end" };
     facts
         .finding(
             UPGRADE_WAITING,
@@ -148,10 +150,12 @@ fn waiting_for_savepoint(facts: &DeploymentFacts) -> Finding {
             "The new spec waits until a savepoint in progress has ended.",
         )
         .evidence(format!("The savepoint was triggered {}", facts.view.ago(triggered)))
+        .evidence_from(limit)
+        .likely_if(is_overdue && facts.settings.checkpoint_timeout().is_err())
         .since(facts.resource.object.spec_written())
-        .advise(
-            "Let it end. To go ahead without it, set kubernetes.operator.job.upgrade.ignore-pending-savepoint to true.",
-        )
+        .advise(format!(
+            "{first}. To go ahead without it, set kubernetes.operator.job.upgrade.ignore-pending-savepoint to true."
+        ))
 }
 
 pub fn rolled_back(facts: &DeploymentFacts, _: &[Finding]) -> Option<Finding> {
