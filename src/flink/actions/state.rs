@@ -120,7 +120,7 @@ fn cost(case: &Case, points: &RestorePoints, point: &RestorePoint) -> Option<Str
     let lost = |until| point.taken.map(|taken| time::brief(taken.duration_until(until)));
     if case.resource().is_processing() != Some(false) || is_checkpointing(case) {
         let started = restore_points::last_start(&case.job).filter(|path| point.is_at(path));
-        let since_start = || Some(time::brief(case.resource().reconciled()?.duration_until(case.view.now())));
+        let since_start = || Some(time::brief(restore_points::deployed(&case.job)?.duration_until(case.view.now())));
         let span = lost(case.view.now()).or_else(|| started.and_then(|_| since_start()));
         let span =
             span.map_or("all that it has done since that point".to_owned(), |span| format!("up to {span} of progress"));

@@ -25,7 +25,8 @@ impl RestorePoints {
         let directory = directory(facts);
         let mut found = sources::all(facts, directory.as_deref());
         let is_listed = stored::add(facts, directory.as_deref(), &mut found);
-        found.sort_by_key(|point| Reverse((rank(facts, point), point.taken)));
+        let began = line_began(facts, &found);
+        found.sort_by_key(|point| Reverse((rank(facts, point, began), point.taken)));
         let is_newest_known = is_listed
             || found.iter().any(|point| matches!(point.source, Source::Checkpoint | Source::HaData | Source::End));
         let mut known: Vec<RestorePoint> = Vec::new();
@@ -83,14 +84,29 @@ pub fn is_own(facts: &DeploymentFacts, point: &RestorePoint) -> bool {
     })
 }
 
+/// The latest time at which the present job can have been deployed. The operator's own time for that moves on with
+/// each change that it records, such as a `savepointTriggerNonce`.
+pub fn deployed(facts: &DeploymentFacts) -> Option<Timestamp> {
+    let started = facts.resource.status.job.started().filter(|_| sources::was_stable(facts));
+    facts.resource.reconciled().map(|recorded| started.map_or(recorded, |started| started.min(recorded)))
+}
+
+/// A job with another id than the one whose state it started from has taken all of its own points since.
+fn line_began(facts: &DeploymentFacts, points: &[RestorePoint]) -> Option<Timestamp> {
+    let own = || points.iter().filter(|point| is_own(facts, point));
+    let has_kept_its_id = own().any(|point| point.source == Source::LastStart);
+    let since = own().filter(|point| !has_kept_its_id && point.source != Source::Storage).filter_map(|it| it.taken);
+    deployed(facts).map(|deployed| since.fold(deployed, Timestamp::min))
+}
+
 /// A deployment starts a new line of descent, so what it started from outranks all that was taken before it.
-fn rank(facts: &DeploymentFacts, point: &RestorePoint) -> (Option<Timestamp>, bool) {
-    let (deployed, is_own) = (facts.resource.reconciled(), is_own(facts, point));
+fn rank(facts: &DeploymentFacts, point: &RestorePoint, began: Option<Timestamp>) -> (Option<Timestamp>, bool) {
+    let is_own = is_own(facts, point);
     match point.source {
         Source::HaData | Source::End => (Some(Timestamp::MAX), true),
-        Source::LastStart => (deployed, false),
+        Source::LastStart => (began, false),
         // Storage has a clock of its own.
-        Source::Storage if is_own => (point.taken.max(deployed), true),
+        Source::Storage if is_own => (point.taken.max(began), true),
         _ => (point.taken, is_own),
     }
 }

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::analysis::restore_point::{RestorePoint, Source};
 use crate::base::time::Timestamp;
-use crate::flink::api::resource::{JobManager, Status, is_restore_point};
+use crate::flink::api::resource::{JobManager, is_restore_point};
 use crate::flink::api::{Colour, PARENT};
 use crate::flink::config::File;
 use crate::flink::deployment::facts::DeploymentFacts;
@@ -43,11 +43,15 @@ pub fn directory(facts: &DeploymentFacts) -> Option<String> {
 
 /// Whether a job of the present id has run. A deployment from HA data keeps the id, and any other gets a new one.
 pub fn has_run(facts: &DeploymentFacts) -> bool {
-    let Status { job, reconciliation, .. } = &facts.resource.status;
-    let is_from_ha_data = job.upgrade_savepoint_path.is_some() && facts.resource.restore_point().is_none();
-    let was_stable = reconciliation.last_stable_spec.is_some()
-        && reconciliation.last_stable_spec == reconciliation.last_reconciled_spec;
-    (was_stable || is_from_ha_data) && !facts.resource.is_suspended()
+    let resource = facts.resource;
+    let is_from_ha_data = resource.status.job.upgrade_savepoint_path.is_some() && resource.restore_point().is_none();
+    (was_stable(facts) || is_from_ha_data) && !resource.is_suspended()
+}
+
+/// Whether the operator has seen the deployed spec run.
+pub fn was_stable(facts: &DeploymentFacts) -> bool {
+    let record = &facts.resource.status.reconciliation;
+    record.last_stable_spec.is_some() && record.last_stable_spec == record.last_reconciled_spec
 }
 
 fn point(path: Option<&str>, source: Source, taken: Option<Timestamp>) -> Option<RestorePoint> {
