@@ -63,6 +63,37 @@ fn every_source_counts() {
 }
 
 #[test]
+fn a_savepoint_is_as_old_as_its_trigger_however_late_its_end_was_noted() {
+    let scene = lost(&json!({}));
+    let [triggered, noted] = [10, 30].map(|minute| scene.minute(minute).to_string());
+    let status = json!({"state": "COMPLETED", "path": "s3://state/late", "triggerTimestamp": triggered, "resultTimestamp": noted});
+    let scene = scene.state_snapshot("savepoint", 10, &status).completed("savepoint", 20);
+    assert_eq!(offered(&scene.subject()), [ON_STORAGE, "savepoint-20", "late", "upgrade"]);
+    let listed = scene.run(&["restore-points", "-ojson"]).json();
+    assert_eq!(listed["restorePoints"][1]["taken"], triggered, "{listed:#}");
+}
+
+#[test]
+fn a_nonce_that_the_operator_records_does_not_put_the_start_before_newer_savepoints() {
+    let (own, start) = (format!("savepoint-{JOB_ID:.6}-new"), format!("savepoint-{JOB_ID:.6}-old"));
+    let first = |start: &str, started: Option<i64>| {
+        let scene = lost(&json!({}));
+        let at = |minute| scene.minute(minute).as_millisecond();
+        let history = json!({"savepointHistory": [{"location": format!("s3://state/{own}"), "timeStamp": at(20)}]});
+        let job = json!({
+            "savepointInfo": history, "upgradeSavepointPath": format!("s3://state/{start}"),
+            "startTime": started.map(|minute| at(minute).to_string()),
+        });
+        let status = json!({"jobStatus": job, "reconciliationStatus": {"reconciliationTimestamp": at(21)}});
+        offered(&scene.status(&status).subject()).remove(1)
+    };
+    assert_eq!(first("upgrade", None), own);
+    assert_eq!(first("upgrade", Some(25)), own, "a JobManager that has started over");
+    assert_eq!(first(&start, Some(6)), own, "an operator that keeps the job's id");
+    assert_eq!(first(&start, Some(22)), start, "the same after a restore");
+}
+
+#[test]
 fn what_is_a_namesakes_or_deleted_is_left_out() {
     assert_eq!(offered(&lost(&json!({})).completed("savepoint", -9).subject()), [ON_STORAGE, "upgrade", "first"]);
     let with_checkpoints = |settings| lost(settings).completed("checkpoint", 20).completed("checkpoint", 30).subject();

@@ -122,6 +122,21 @@ fn savepoints_fail_until_one_completes() {
 }
 
 #[test]
+fn a_savepoint_that_the_operator_asked_about_too_late_may_exist() {
+    let error = "There is no savepoint operation with triggerId=42e5 for job b803.";
+    let status = json!({"state": "FAILED", "error": error, "resultTimestamp": running().minute(NOW).to_string()});
+    let scene = running().state_snapshot("savepoint", NOW - 10, &status);
+    let told = scene.run(&["diagnose"]).stdout;
+    assert!(told.contains("savepoints-failing") && told.contains("It may have completed"), "{told}");
+    let verdict = |ago| {
+        asking(&scene, |flink| flink.savepoint(ago), &["diagnose", "-ojson"]).json()["subjects"][0]["verdict"].take()
+    };
+    assert_eq!([verdict(599), verdict(700)], ["healthy", "at-risk"]);
+    let history = asking(&scene, |flink| flink.savepoint(599), &["history"]).stdout;
+    assert!(history.contains("Lost track of a savepoint") && history.contains("Completed a savepoint"), "{history}");
+}
+
+#[test]
 fn a_savepoint_is_awaited_only_as_long_as_flink_gives_it() {
     let in_a_resource = |scene: Scene| scene.state_snapshot("savepoint", 20, &json!({"state": "IN_PROGRESS"}));
     let in_the_status = |scene: Scene| {

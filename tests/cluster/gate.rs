@@ -106,15 +106,21 @@ fn a_savepoint_that_the_change_asks_for_is_awaited() {
         (json!({"state": "COMPLETED", "path": "s3://state/a"}), 0, "The spec is running"),
         (json!({"state": "FAILED", "error": "IO-problem detected"}), 1, "IO-problem detected"),
     ] {
-        let job = Job::new(Scene::running().deployed(&asked).state_snapshot(
-            "savepoint",
-            0,
-            &json!({"state": "IN_PROGRESS"}),
-        ));
+        let scene = Scene::running().deployed(&asked).state_snapshot("savepoint", 0, &json!({"state": "IN_PROGRESS"}));
+        let job = Job::new(scene.and(&json!({"metadata": {"name": "orders-savepoint-manual-1"}})));
         let mut run = Followed::start(job.wait(&[]));
         run.until("savepointTriggerNonce 1");
-        job.namespace.patch_status("flinkstatesnapshot/savepoint-0", &ending);
+        job.namespace.patch_status("flinkstatesnapshot/orders-savepoint-manual-1", &ending);
         expect(&run.end(), status, words);
+    }
+}
+
+#[test]
+fn a_savepoint_by_hand_is_not_taken_for_the_one_of_a_nonce() {
+    for status in [json!({"state": "IN_PROGRESS"}), json!({"state": "FAILED", "error": "IO-problem detected"})] {
+        let scene = Scene::running().deployed(&json!({"job": {"savepointTriggerNonce": 1}}));
+        let job = Job::new(scene.state_snapshot("savepoint", 0, &status));
+        expect(&job.wait(&[]).output(), 0, "The spec is running");
     }
 }
 

@@ -45,6 +45,14 @@ impl JobManager {
         self
     }
 
+    pub fn savepoint(mut self, ago: i64) -> Self {
+        let time = self.now - ago * 1000;
+        let entry = json!({"id": 9, "status": "COMPLETED", "is_savepoint": true, "trigger_timestamp": time, "latest_ack_timestamp": time});
+        self.checkpoints["latest"]["savepoint"] = entry.clone();
+        self.checkpoints["history"].as_array_mut().unwrap().push(entry);
+        self
+    }
+
     pub fn without_checkpoints(self) -> Self {
         Self { checkpoints: Value::Null, ..self }
     }

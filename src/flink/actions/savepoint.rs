@@ -13,7 +13,6 @@ use crate::flink::api::resource::{JobState, Lifecycle};
 use crate::flink::deployment::causes::{CHECKPOINTS_FAILING, SAVEPOINTS_FAILING};
 use crate::flink::deployment::validation::SAVEPOINT_DIRECTORY;
 use crate::flink::evidence::state_snapshot::{Outcome, StateSnapshot};
-use crate::flink::evidence::trace;
 use crate::snapshot::{Object, Read, Unread};
 
 enum Stage {
@@ -74,7 +73,9 @@ pub fn progress(case: &Case, savepoint: &SavepointOrder) -> Result<Progress> {
     Ok(match stage(case, savepoint)? {
         Stage::NotAsked(_) => Progress::failed(format!("The request for a savepoint of {name} is gone.")),
         Stage::Pending => Progress::under_way(format!("Waiting for the savepoint of {name}.")),
-        Stage::Failed(why) => Progress::failed(format!("The savepoint of {name} has failed: {why}.")),
+        Stage::Failed(why) => Progress::failed(format!(
+            "The savepoint of {name} has failed: {why}. Running this again asks for a new one."
+        )),
         Stage::Taken(path) => {
             Progress { saved: Some(path), ..Progress::done(format!("The savepoint of {name} is at:")) }
         }
@@ -111,8 +112,8 @@ pub fn secure(case: &Case, savepoint: &SavepointOrder, plan: &mut Plan) -> Resul
 }
 
 fn disposal(savepoint: &SavepointOrder) -> Option<String> {
-    let warning = "This operator keeps savepoints in a history, and deletes the files of all but the last after a day \
-                   or ten more, unless savepoint.cleanup.enabled is false.";
+    let warning = "By default, this operator deletes a savepoint's files once it is a day old or has ten newer ones. \
+                   It keeps the newest. savepoint.cleanup.enabled: false keeps them all.";
     matches!(savepoint, SavepointOrder::Nonce(_)).then(|| warning.to_owned())
 }
 
@@ -139,13 +140,9 @@ fn of_resource(case: &Case, name: &str) -> Result<Stage> {
             Step::new(&Object::of_kind(SNAPSHOT, &manifest.to_string())?, Action::Create, why).into(),
         ));
     };
-    Ok(match StateSnapshot::read(object, id).map(|snapshot| snapshot.outcome) {
-        Some(Outcome::Completed { path, .. }) => Stage::Taken(path),
-        Some(Outcome::Pending) => Stage::Pending,
-        Some(Outcome::Abandoned) => Stage::Failed("the job was not running".to_owned()),
-        Some(Outcome::Retrying(error) | Outcome::Failed(error)) => {
-            Stage::Failed(trace::of_chain(&error.chain).unwrap_or_default())
-        }
+    Ok(match StateSnapshot::read(object, id) {
+        Some(StateSnapshot { outcome: Outcome::Completed { path, .. }, .. }) => Stage::Taken(path),
+        Some(snapshot) => snapshot.failure().map_or(Stage::Pending, Stage::Failed),
         None => Stage::Failed(format!("another FlinkStateSnapshot has the name {name}")),
     })
 }

@@ -9,7 +9,6 @@ use crate::base::time::{self, SignedDuration};
 use crate::flink::api::resource::{JobState, Resource};
 use crate::flink::config::ConfigReview;
 use crate::flink::evidence::failures::{Failures, RECOVERY};
-use crate::flink::evidence::state_snapshot::Outcome;
 use crate::flink::evidence::trace;
 use crate::snapshot::Read;
 
@@ -130,16 +129,10 @@ fn awaited_savepoint(facts: &DeploymentFacts, name: &str) -> Option<Progress> {
     if is_open {
         return Some(waiting());
     }
-    let asked =
-        facts.snapshots().into_iter().find(|it| it.is_savepoint && it.is_manual() && it.created() >= written)?;
-    match &asked.outcome {
-        Outcome::Completed { .. } => None,
-        Outcome::Pending => Some(waiting()),
-        Outcome::Abandoned => Some(failed("the job was not running".to_owned())),
-        Outcome::Retrying(error) | Outcome::Failed(error) => {
-            Some(failed(trace::of_chain(&error.chain).unwrap_or_default()))
-        }
-    }
+    // One that has been taken by hand since then does as well.
+    let mut since = facts.snapshots().into_iter().filter(|it| it.is_savepoint && it.created() >= written);
+    let decisive = since.find(|it| it.is_for_nonce() || (it.is_manual() && it.is_completed()))?;
+    (!decisive.is_completed()).then(|| decisive.failure().map_or_else(waiting, failed))
 }
 
 /// What the job that is deployed now runs, and started from.

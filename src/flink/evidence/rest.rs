@@ -67,6 +67,8 @@ pub struct Latest {
 pub struct Checkpoint {
     pub id: u64,
     pub status: CheckpointStatus,
+    #[serde(default)]
+    pub is_savepoint: bool,
     #[serde(deserialize_with = "instant")]
     pub trigger_timestamp: Option<Timestamp>,
     #[serde(deserialize_with = "instant")]

@@ -3,16 +3,20 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::trace;
 use crate::base::time::Timestamp;
 use crate::flink::api::SNAPSHOT;
 use crate::flink::api::resource::{Resource, StatusError};
 use crate::snapshot::{Listing, Object, ObjectRef, Unread, View, null_as_default};
 
+/// Flink keeps the result of a savepoint for five minutes, and not across a restart of the JobManager.
+const FORGOTTEN: &str = "There is no savepoint operation with triggerId";
+
 pub struct StateSnapshot {
     pub object: Object,
     pub is_savepoint: bool,
     pub outcome: Outcome,
-    /// When its latest try ended, or else when it was asked for.
+    /// When its latest try ended, or where that is not known, when it was asked for.
     pub tried: Option<Timestamp>,
 }
 
@@ -21,10 +25,13 @@ pub enum Outcome {
     /// It has failed, and the operator tries again.
     Retrying(StatusError),
     Failed(StatusError),
+    /// Flink no longer knew of it when the operator asked, so it may have completed.
+    Forgotten,
     /// The job did not run.
     Abandoned,
     Completed {
         path: String,
+        /// The time of its state, which is its trigger. The operator may note the end much later.
         at: Option<Timestamp>,
     },
 }
@@ -54,6 +61,7 @@ struct Status {
     state: Option<String>,
     path: Option<String>,
     error: Option<String>,
+    trigger_timestamp: Option<String>,
     result_timestamp: Option<String>,
 }
 
@@ -85,15 +93,19 @@ impl StateSnapshot {
             return None;
         }
         let error = status.error.as_deref().map(StatusError::read);
-        let ended = status.result_timestamp.and_then(|time| time.parse().ok());
+        let is_forgotten = status.error.is_some_and(|text| text.contains(FORGOTTEN));
+        let [triggered, ended] = [status.trigger_timestamp, status.result_timestamp].map(|time| time?.parse().ok());
         let outcome = match (status.state.as_deref(), error) {
-            (Some("COMPLETED"), _) => Outcome::Completed { path: status.path.unwrap_or_default(), at: ended },
+            (Some("COMPLETED"), _) => {
+                Outcome::Completed { path: status.path.unwrap_or_default(), at: triggered.or(ended) }
+            }
             (Some("ABANDONED"), _) => Outcome::Abandoned,
+            (Some("FAILED"), _) if is_forgotten => Outcome::Forgotten,
             (Some("FAILED"), error) => Outcome::Failed(error.unwrap_or_default()),
             (_, Some(error)) => Outcome::Retrying(error),
             (_, None) => Outcome::Pending,
         };
-        let tried = ended.or(object.meta().creation_timestamp);
+        let tried = ended.filter(|_| !is_forgotten).or(object.meta().creation_timestamp);
         Some(Self { object, is_savepoint: spec.checkpoint.is_none(), outcome, tried })
     }
 
@@ -106,8 +118,29 @@ impl StateSnapshot {
         self.object.meta().creation_timestamp
     }
 
-    pub fn error(&self) -> Option<&StatusError> {
-        if let Outcome::Retrying(error) | Outcome::Failed(error) = &self.outcome { Some(error) } else { None }
+    pub fn is_completed(&self) -> bool {
+        matches!(self.outcome, Outcome::Completed { .. })
+    }
+
+    /// Why it has no path, as a clause; none while the first try is under way.
+    pub fn failure(&self) -> Option<String> {
+        let why = match &self.outcome {
+            Outcome::Pending | Outcome::Completed { .. } => return None,
+            Outcome::Abandoned => "the job was not running",
+            Outcome::Forgotten => {
+                "Flink had forgotten it when the operator asked for the result. It may have completed: \
+                 restore-points --storage would list it"
+            }
+            Outcome::Retrying(error) | Outcome::Failed(error) => {
+                &trace::of_chain(&error.chain).unwrap_or_else(|| "it gives no reason".to_owned())
+            }
+        };
+        Some(why.trim_end_matches('.').to_owned())
+    }
+
+    /// Whether the operator made it for a `savepointTriggerNonce`. Only the name tells it from one made by hand.
+    pub fn is_for_nonce(&self) -> bool {
+        self.object.name().contains("-savepoint-manual-")
     }
 
     pub fn is_for_upgrade(&self) -> bool {

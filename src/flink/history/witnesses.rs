@@ -53,8 +53,9 @@ pub fn snapshot(job: &ObjectRef, snapshot: &StateSnapshot) -> Option<Entry> {
         Outcome::Completed { path, at } => (*at, Weight::Routine, format!("Took a {what}: {path}")),
         Outcome::Pending => (None, Weight::Routine, format!("Began a {what}")),
         Outcome::Abandoned => (None, Weight::Trouble, format!("Gave a {what} up, as the job was not running")),
-        Outcome::Retrying(error) | Outcome::Failed(error) => {
-            (None, Weight::Trouble, format!("A {what} failed: {}", trace::of_chain(&error.chain).unwrap_or_default()))
+        Outcome::Forgotten => (None, Weight::Trouble, format!("Lost track of a {what}: {}", snapshot.failure()?)),
+        Outcome::Retrying(_) | Outcome::Failed(_) => {
+            (None, Weight::Trouble, format!("A {what} failed: {}", snapshot.failure()?))
         }
     };
     Some(Entry::new(at.or(snapshot.created())?, Witness::Snapshots, &job.name, weight, text))
@@ -114,13 +115,14 @@ pub fn flink(facts: &DeploymentFacts) -> Vec<Entry> {
         )
     });
     let checkpoints = job.checkpoints().into_iter().flat_map(|it| it.history.iter().rev()).map(|checkpoint| {
+        let what = if checkpoint.is_savepoint { "savepoint" } else { "checkpoint" };
         match checkpoint.status {
             CheckpointStatus::Completed => {
-                entry(checkpoint.latest_ack_timestamp, Weight::Routine, "Completed a checkpoint".to_owned())
+                entry(checkpoint.latest_ack_timestamp, Weight::Routine, format!("Completed a {what}"))
             }
             CheckpointStatus::Failed => {
                 let why = checkpoint.failure_message.as_deref().map_or("no reason given".to_owned(), trace::first_line);
-                entry(checkpoint.trigger_timestamp, Weight::Trouble, format!("A checkpoint failed: {why}"))
+                entry(checkpoint.trigger_timestamp, Weight::Trouble, format!("A {what} failed: {why}"))
             }
             CheckpointStatus::InProgress => None,
         }

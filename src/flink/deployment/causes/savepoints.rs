@@ -7,7 +7,6 @@ use crate::flink::api::resource::{JobState, Savepoint};
 use crate::flink::deployment::facts::DeploymentFacts;
 use crate::flink::evidence::settings::DEFAULT_CHECKPOINT_TIMEOUT;
 use crate::flink::evidence::state_snapshot::{Outcome, StateSnapshot};
-use crate::flink::evidence::trace;
 
 /// For the operator to trigger a savepoint, and to learn how it ended.
 const PATIENCE: SignedDuration = SignedDuration::from_mins(3);
@@ -72,21 +71,18 @@ fn awaited(facts: &DeploymentFacts, tried: &[StateSnapshot]) -> Option<(String, 
 /// The savepoints that this run of the job has tried since one last completed, newest first.
 fn since_last_success(facts: &DeploymentFacts) -> Vec<StateSnapshot> {
     let mut savepoints: Vec<_> = facts.snapshots().into_iter().filter(|snapshot| snapshot.is_savepoint).collect();
-    let completed = |snapshot: &StateSnapshot| match snapshot.outcome {
-        Outcome::Completed { at, .. } => at.or(snapshot.created()),
-        _ => None,
-    };
     let by_flink = facts.live().and_then(|job| job.checkpoints()?.latest.savepoint.as_ref()?.trigger_timestamp);
-    let success = savepoints.iter().filter_map(completed).max().max(by_flink);
+    let success = savepoints.iter().filter(|it| it.is_completed()).filter_map(|it| it.tried).max().max(by_flink);
     let started = facts.resource.status.job.started();
     savepoints.retain(|it| it.tried > success && it.created() >= started);
     savepoints
 }
 
 fn in_snapshots(tried: &[StateSnapshot]) -> Option<(String, Option<Timestamp>)> {
-    let failed: Vec<_> = tried.iter().filter(|it| it.error().is_some()).collect();
+    let failed: Vec<_> =
+        tried.iter().filter(|it| !matches!(it.outcome, Outcome::Pending | Outcome::Abandoned)).collect();
     let (newest, oldest) = (failed.first()?, failed.last()?);
-    let error = trace::of_chain(&newest.error()?.chain).unwrap_or_else(|| "it gives no reason".to_owned());
+    let error = newest.failure()?;
     let others = if failed.len() > 1 { format!(", like {} before it", failed.len() - 1) } else { String::new() };
     Some((format!("{}{others}: {error}", newest.object.id()), oldest.created()))
 }
