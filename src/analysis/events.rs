@@ -54,11 +54,17 @@ impl Events {
 
     /// Warnings about pods, those that are gone included.
     pub fn pod_warnings(view: &View, namespace: &str) -> Result<Self, Unread> {
-        let warnings = Listing {
-            fields: "involvedObject.kind=Pod,type=Warning".to_owned(),
-            ..Listing::new(&Kind::EVENT, Some(namespace))
-        };
-        Ok(Self::read(&view.list(&warnings).all()?))
+        Self::of_pods(view, namespace, "type=Warning")
+    }
+
+    /// What a kubelet leaves when it stops a pod's containers.
+    pub fn pod_stops(view: &View, namespace: &str) -> Result<Self, Unread> {
+        Self::of_pods(view, namespace, "reason=Killing")
+    }
+
+    fn of_pods(view: &View, namespace: &str, field: &str) -> Result<Self, Unread> {
+        let fields = format!("involvedObject.kind=Pod,{field}");
+        Ok(Self::read(&view.list(&Listing { fields, ..Listing::new(&Kind::EVENT, Some(namespace)) }).all()?))
     }
 
     /// Out of those of its whole kind, if they have been read. The server has no index, so each request is a full scan.

@@ -7,6 +7,7 @@ use crate::analysis::finding::{self, Cause, Finding, Severity};
 use crate::base::time::{self, SignedDuration};
 use crate::flink::api::resource::{JobState, Lifecycle, Resource};
 use crate::flink::api::spec::Spec;
+use crate::flink::evidence::events::{Event, Events};
 use crate::flink::evidence::pod::{Pod, Role};
 use crate::flink::evidence::rest::LiveJob;
 use crate::snapshot::{Depth, Read, View};
@@ -98,7 +99,7 @@ fn is_seen_processing(view: &View, resource: &Resource, findings: &[Finding]) ->
         Read::Absent => Some(false),
         Read::Unread(_) if is_found(SUSPENDED_JOB_RUNNING) => Some(true),
         Read::Unread(_) if [CRASH_LOOP, IMAGE_PULL, UNSCHEDULABLE].into_iter().any(is_found) => Some(false),
-        Read::Unread(_) => has_lost_job_manager(view, resource).then_some(false),
+        Read::Unread(_) => (has_lost_job_manager(view, resource) || has_vanished(view, resource)).then_some(false),
     }
 }
 
@@ -115,6 +116,16 @@ fn has_lost_job_manager(view: &View, resource: &Resource) -> bool {
     let pods = Pod::of(&view.tentative(), &resource.cluster()).unwrap_or_default();
     let mut job_managers = pods.iter().filter(|pod| pod.role == Role::JobManager).peekable();
     job_managers.peek().is_some() && !job_managers.any(Pod::is_running)
+}
+
+/// Whether its cluster's pods were stopped, and it has neither a JobManager nor a Service since.
+pub fn has_vanished(view: &View, resource: &Resource) -> bool {
+    let (view, cluster) = (view.tentative(), resource.cluster());
+    let is_own = |stop: &Event| stop.about.strip_prefix(&*cluster.name).is_some_and(|rest| rest.starts_with('-'));
+    resource.job_state() == JobState::Running
+        && LiveJob::lacks_service(&view, resource)
+        && Pod::of(&view, &cluster).is_ok_and(|pods| pods.iter().all(|pod| pod.role != Role::JobManager))
+        && Events::pod_stops(&view, &cluster.namespace).is_ok_and(|stops| stops.0.iter().any(is_own))
 }
 
 /// Whether a finding at any depth has this resource stuck for this cause.

@@ -189,7 +189,9 @@ fn outlook(resource: &Resource, is_interrupted: bool, findings: &[Finding]) -> (
         JobState::Finished if resource.is_up() && resource.spec.has_job() => {
             (Motion::Settled, "Nothing. The job has finished.")
         }
-        _ if is_interrupted => (Motion::UnderWay, "The job restarts. Its status does not show that yet."),
+        _ if is_interrupted => {
+            (Motion::UnderWay, "The job has stopped or restarts. Its status does not show that yet.")
+        }
         _ if resource.status.job.savepoints.is_pending() && resource.status.job.savepoints.is_manual() => {
             (Motion::UnderWay, "The operator waits for the savepoint that was asked for, and asks again if that fails.")
         }

@@ -2,7 +2,7 @@
 //!
 //! The metrics are left alone: they are empty at first and stale afterwards.
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 
 use crate::base::time::{self, SignedDuration, Timestamp};
@@ -104,6 +104,11 @@ impl LiveJob {
     pub fn of(view: &View, job: &Resource) -> Read<Self> {
         let found = Api::of(view, job).and_then(|api| api.job(job));
         found.inspect_err(|why| leave_unchecked(view, job, why)).into()
+    }
+
+    /// Whether the API server says that there is no Service to ask.
+    pub fn lacks_service(view: &View, job: &Resource) -> bool {
+        matches!(Api::of(view, job).and_then(|api| api.get::<IgnoredAny>("jobs/overview")), Ok(None))
     }
 
     /// Its state as the operator would report it: RUNNING only once every task runs.
