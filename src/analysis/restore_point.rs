@@ -43,6 +43,13 @@ pub enum Source {
     Storage,
 }
 
+impl Source {
+    /// Whether what it tells of is the job's newest state.
+    pub fn is_newest(&self) -> bool {
+        matches!(self, Self::Checkpoint | Self::HaData | Self::End)
+    }
+}
+
 /// All that one job can be started from.
 pub struct Inventory {
     pub subject: ObjectRef,

@@ -85,6 +85,38 @@ fn what_would_drop_state_or_deploy_a_failed_change_is_a_hazard() {
 }
 
 #[test]
+fn a_loss_is_stated_only_as_far_as_the_times_are_known() {
+    let down = plain(|scene| scene.job("FAILED").completed("savepoint", 0));
+    let typed = act(&down, &["restore", "--from=s3://state/job/chk-7", "--dry-run"]);
+    expect_said(&typed, 0, &["The time of this point is not known", "s3://state/savepoint-0"]);
+    assert!(!typed.stdout.contains("It has newer state"), "{typed}");
+
+    let started = json!({"jobStatus": {"upgradeSavepointPath": "s3://state/upgrade"}});
+    let back = act(&plain(|scene| scene.status(&started)), &["restore", "--from=s3://state/upgrade", "--dry-run"]);
+    expect_said(&back, 0, &["which is more than"]);
+}
+
+#[test]
+fn a_cluster_that_is_gone_is_not_taken_to_run_before_the_operator_notices() {
+    let stopped = |scene: Scene, pod: &str| {
+        let pod = json!({"kind": "Pod", "metadata": {"name": pod}});
+        scene.event_about(&pod, "Killing", "Stopping container", 1, 0).and(&json!({"type": "Normal"}))
+    };
+    let judged = |namespace: &Namespace| {
+        let subject = namespace.plugin(["diagnose", JOB, "-ojson"]).output().json()["subjects"][0].take();
+        json!([subject["verdict"], subject["processing"]])
+    };
+    let gone = plain(|scene| stopped(scene, "orders-7d4b9-x2x7k").completed("savepoint", 0));
+    assert_eq!(judged(&gone), json!(["progressing", false]));
+    gone.plugin(["wait", JOB, "--timeout=2s"]).output().expect_status(2);
+    expect_said(&act(&gone, &["restore", "--from=latest", "--dry-run"]), 0, &["s3://state/savepoint-0"]);
+
+    let replaced = plain(|scene| stopped(scene, "orders-7d4b9-x2x7k").up("jobmanager"));
+    let beside_another = plain(|scene| stopped(scene, "refunds-7d4b9-x2x7k"));
+    assert_eq!([&replaced, &beside_another].map(judged), [json!(["healthy", true]), json!(["healthy", true])]);
+}
+
+#[test]
 fn a_nonce_that_is_waiting_is_not_raised_again() {
     let namespace = plain(|scene| scene);
     for args in [&["restart"][..], &[&RESTORE[..], &[ACCEPT]].concat()] {

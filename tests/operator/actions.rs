@@ -49,6 +49,10 @@ fn a_parent_is_restarted_suspended_resumed_and_restored() {
         let before = app.flink.now();
         app.act("restart", &[], 1);
         assert_eq!(only_start(&app.flink, before).cluster, GREEN);
+        let rollback =
+            |app: &App| app.plugin("rollback", &["--state=before-release", "--image=pipeline:0", "--dry-run"]);
+        let warned = rollback(app);
+        assert!(warned.success().stdout.contains("restart after the release"), "{warned}");
         app.act("suspend", &[], 1);
         assert!(app.flink.running().is_empty());
         app.act("resume", &[], 1);
@@ -61,6 +65,8 @@ fn a_parent_is_restarted_suspended_resumed_and_restored() {
         app.until(|view| view.runs(FIRST) && view.lacks(GREEN));
         assert_eq!(only_start(&app.flink, before).savepoint, saved);
         assert_eq!(restore.json()["plans"][0]["wayBack"], json!(app.flink.since(before, What::Saved)[0].savepoint));
+        let refused = rollback(app);
+        assert!(refused.expect_status(1).stdout.contains("last started by a restore"), "{refused}");
     });
 }
 

@@ -52,6 +52,7 @@ pub fn plan(case: &Case, order: &Order, plan: &mut Plan) -> Result<(), Denial> {
         plan.warnings
             .push(format!("{} A restart with the same spec and state is likely to end the same way.", fault.summary));
     }
+    warn_of_restart(case, order, plan);
 
     plan.steps.extend(parent::retirement(case));
     let drops_state = order.restore_point().is_some() || loss.is_some();
@@ -85,6 +86,17 @@ fn purpose(order: &Order) -> &'static str {
 pub fn is_waiting(case: &Case, nonce: fn(&Spec) -> Option<i64>) -> bool {
     case.resource().record().and_then(Result::ok).is_some_and(|record| nonce(&record) != nonce(case.spec))
         && case.parent.is_none_or(|facts| facts.status.failure().is_none() && facts.start().is_some())
+}
+
+/// A parent restarts its job by a cutover, which nothing tells from that of a release.
+fn warn_of_restart(case: &Case, order: &Order, plan: &mut Plan) {
+    let child = &case.resource().spec;
+    let is_to_cutover = order.restore_point().is_some_and(|path| child.initial_savepoint() == Some(path));
+    if order.verb == Verb::Rollback && case.parent.is_some() && is_to_cutover && child.restart_nonce().is_some() {
+        let why =
+            "This is the savepoint of the last cutover. If that was a restart after the release, the release wrote it.";
+        plan.warnings.push(why.to_owned());
+    }
 }
 
 /// What was applied and does not run goes out with any edit.

@@ -9,6 +9,7 @@ use crate::analysis::restore_point::{RestorePoint, STORAGE, Source};
 use crate::base::time::{self, SignedDuration};
 use crate::flink::api::resource::{JobState, is_restore_point};
 use crate::flink::deployment::causes::{CHECKPOINTS_FAILING, RESTORE_FAILED};
+use crate::flink::deployment::headline;
 use crate::flink::deployment::restore_points::{self, RestorePoints};
 use crate::secrets::Secrets;
 use crate::snapshot::Read;
@@ -56,6 +57,10 @@ fn before_release(case: &Case) -> Result<String, Denial> {
         (None, Some(_)) if was_restarted(case) => {
             Err("The job was restarted after the release, from state that the release wrote.")
         }
+        // The Events of a child do not tell, since the parent has made it anew for that.
+        (None, Some(_)) if case.parent.is_some() && resource.spec.redeploy_nonce().is_some() => Err(
+            "The job was last started by a restore and not by a cutover, so the release may have written that state.",
+        ),
         (None, Some(path)) => Ok(path),
         (None, None) => Err("No savepoint of the release's start is known. A last-state upgrade takes none."),
     };
@@ -120,13 +125,25 @@ fn cost(case: &Case, points: &RestorePoints, point: &RestorePoint) -> Option<Str
     let lost = |until| point.taken.map(|taken| time::brief(taken.duration_until(until)));
     if case.resource().is_processing() != Some(false) || is_checkpointing(case) {
         let started = restore_points::last_start(&case.job).filter(|path| point.is_at(path));
-        let since_start = || Some(time::brief(restore_points::deployed(&case.job)?.duration_until(case.view.now())));
-        let span = lost(case.view.now()).or_else(|| started.and_then(|_| since_start()));
-        let span =
-            span.map_or("all that it has done since that point".to_owned(), |span| format!("up to {span} of progress"));
+        let deployed = started.and_then(|_| restore_points::deployed(&case.job));
+        let span = match (lost(case.view.now()), deployed) {
+            (Some(span), _) => format!("up to {span} of progress"),
+            (None, Some(at)) => {
+                let age = time::brief(at.duration_until(case.view.now()));
+                format!("all progress since that point, which is more than {age} old (--storage reads its time)")
+            }
+            (None, None) => "all that it has done since that point".to_owned(),
+        };
         return Some(format!("The job loses {span}. {AGAIN}"));
     }
     if let Some(newer) = newer {
+        let has_a_place = point.taken.is_some() || points.known.iter().any(|known| known.is_at(&point.path));
+        if !has_a_place && !newer.source.is_newest() {
+            let other = format!("{}{}", newer.path, age(case, newer));
+            return Some(format!(
+                "The time of this point is not known (--storage reads it). If it is older than {other}, newer state is lost."
+            ));
+        }
         let span = newer.taken.and_then(lost).map(|span| format!(", {span} later")).unwrap_or_default();
         return Some(format!("It has newer state{span}: {}. {AGAIN}", newer.path));
     }
@@ -165,6 +182,7 @@ fn is_checkpointing(case: &Case) -> bool {
             is_recent || (case.is_sound() && !case.has(CHECKPOINTS_FAILING))
         }
         Read::Absent => false,
+        Read::Unread(_) if headline::has_vanished(case.view, case.resource()) => false,
         Read::Unread(_) => {
             case.resource().is_processing() == Some(true) || case.job.job_state() == JobState::Restarting
         }

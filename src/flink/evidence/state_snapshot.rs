@@ -111,7 +111,10 @@ impl StateSnapshot {
 
     /// The image that the job ran, if this plugin asked for the savepoint.
     pub fn image(&self) -> Option<String> {
-        self.object.part("/metadata/annotations")[Self::IMAGE_ANNOTATION].as_str().map(str::to_owned)
+        self.object.part("/metadata/annotations")[Self::IMAGE_ANNOTATION]
+            .as_str()
+            .filter(|image| !image.is_empty())
+            .map(str::to_owned)
     }
 
     pub fn created(&self) -> Option<Timestamp> {

@@ -27,8 +27,7 @@ impl RestorePoints {
         let is_listed = stored::add(facts, directory.as_deref(), &mut found);
         let began = line_began(facts, &found);
         found.sort_by_key(|point| Reverse((rank(facts, point, began), point.taken)));
-        let is_newest_known = is_listed
-            || found.iter().any(|point| matches!(point.source, Source::Checkpoint | Source::HaData | Source::End));
+        let is_newest_known = is_listed || found.iter().any(|point| point.source.is_newest());
         let mut known: Vec<RestorePoint> = Vec::new();
         for mut point in found {
             point.image = point.image.take().or_else(|| writer(facts, &point));
