@@ -16,12 +16,7 @@ use crate::snapshot::{Kind, Listing, Object, ObjectRef, View};
 
 impl Rollout for Flink {
     fn progress(&self, view: &View, object: &Object, gate: &Gate) -> Progress {
-        let judged = if object.id().kind == PARENT {
-            ParentFacts::read(&self.given, view, object).map(|facts| bluegreen::progress(&facts, gate))
-        } else {
-            Resource::read(object).map(|resource| alone(&self.given, view, &resource, gate))
-        };
-        judged.unwrap_or_else(|reason| Progress::new(Stage::Unknown, reason.to_string()))
+        minding_the_operator(view, object.id(), of(&self.given, view, object, gate))
     }
 
     fn watches(&self, id: &ObjectRef) -> Vec<Listing> {
@@ -45,6 +40,25 @@ impl Rollout for Flink {
             }
             _ => Likeness::Different,
         }
+    }
+}
+
+pub fn of(given: &Given, view: &View, object: &Object, gate: &Gate) -> Progress {
+    let judged = if object.id().kind == PARENT {
+        ParentFacts::read(given, view, object).map(|facts| bluegreen::progress(&facts, gate))
+    } else {
+        Resource::read(object).map(|resource| alone(given, view, &resource, gate))
+    };
+    judged.unwrap_or_else(|reason| Progress::new(Stage::Unknown, reason.to_string()))
+}
+
+/// A wait goes on while the operator is down, since it may come back, but not in silence.
+pub fn minding_the_operator(view: &View, subject: &ObjectRef, progress: Progress) -> Progress {
+    match Operator::find(view, &subject.namespace).ok().and_then(|operator| operator.outage()) {
+        Some(outage) if progress.stage == Stage::UnderWay => {
+            Progress { step: format!("{} The operator is down: {outage}.", progress.step), ..progress }
+        }
+        _ => progress,
     }
 }
 

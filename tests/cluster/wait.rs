@@ -207,7 +207,7 @@ fn a_session_job_is_followed_through_an_upgrade_and_a_rollback_fails_a_deploymen
         namespace.apply(&json!({"apiVersion": "flink.apache.org/v1beta1", "kind": kind, "metadata": {"name": "job"}, "spec": spec("new")}));
         namespace.patch_status(&target, &status("DEPLOYED", "old"));
         let mut run = Followed::start(namespace.plugin(["wait", &target, "--timeout=1m"]));
-        run.until("Waiting for the job to be ready");
+        run.until("Waiting for the job to be marked stable");
         namespace.patch_status(&target, &ending);
         let output = run.end();
         assert!(output.expect_status(exit).stdout.contains(outcome), "{output}");

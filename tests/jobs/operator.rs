@@ -16,6 +16,8 @@ fn a_status_is_frozen_while_the_operator_is_down() {
         job.release(&["v2"]).apply().await_counts(10);
         assert_eq!(job.last_run().release, "v1");
         judge.expect("operator-down", Expected::alarm().because("operator-not-reconciling"));
+        let waited = job.namespace.plugin(["wait", &job.object, "--timeout=2s"]).output();
+        assert!(waited.expect_status(2).stderr.contains("The operator is down"), "{waited}");
 
         drop(stopped);
         let (old, new) = job.await_handover("v2");

@@ -3,26 +3,25 @@
 use super::case::Case;
 use super::transition::PASS_IN_FLIGHT;
 use super::{parent, savepoint};
-use crate::analysis::controller::Rollout;
 use crate::analysis::order::{Denial, Order, Verb};
 use crate::analysis::progress::{Gate, Progress, Stage, Until};
 use crate::analysis::restore_point::{RestorePoint, Source};
 use crate::base::time::SignedDuration;
-use crate::flink::Flink;
 use crate::flink::bluegreen::{State, Timer};
 use crate::flink::deployment::restore_points;
+use crate::flink::{self, Given};
 use crate::snapshot::{ObjectRef, Read, View};
 
 /// A longer deletion delay is not sat out.
 const SHORT_DELAY: SignedDuration = SignedDuration::from_mins(1);
 
-pub fn progress(flink: &Flink, view: &View, subject: &ObjectRef, order: &Order) -> Result<Progress, Denial> {
-    Case::open(&flink.given, view, subject, Some(&order.job), |case| match (order.verb, &order.savepoint) {
+pub fn progress(given: &Given, view: &View, subject: &ObjectRef, order: &Order) -> Result<Progress, Denial> {
+    Case::open(given, view, subject, Some(&order.job), |case| match (order.verb, &order.savepoint) {
         (Verb::Savepoint, Some(savepoint)) => Ok(savepoint::progress(case, savepoint)?),
         (Verb::Abort | Verb::Promote, _) => Ok(alone(case, order)),
         _ => {
             let newest = case.parent.and_then(|facts| facts.named()).map(|child| child.object.id());
-            Case::open(&flink.given, view, subject, newest, |case| deployed(flink, case, order))
+            Case::open(given, view, subject, newest, |case| deployed(case, order))
         }
     })
 }
@@ -55,14 +54,15 @@ fn alone(case: &Case, order: &Order) -> Progress {
     }
 }
 
-fn deployed(flink: &Flink, case: &Case, order: &Order) -> Result<Progress, Denial> {
+fn deployed(case: &Case, order: &Order) -> Result<Progress, Denial> {
     if !case.holds(&order.edit)? {
         let by = case.object.managed_by().map_or("somebody".to_owned(), |tool| tool.to_string());
         return Ok(Progress::failed(format!("The edit is no longer in the spec: {by} has written over it.")));
     }
     let delayed = case.parent.filter(|facts| facts.parent.options.or_default(Timer::Delay) > SHORT_DELAY);
     let until = if delayed.is_some() { Until::Ready } else { Until::Done };
-    let mut progress = flink.progress(case.view, case.object, &Gate { until, stable_for: None, since: order.started });
+    let gate = Gate { until, stable_for: None, since: order.started };
+    let mut progress = flink::progress::of(case.given, case.view, case.object, &gate);
     if progress.stage != Stage::Done {
         return Ok(progress);
     }

@@ -19,6 +19,7 @@ use case::Case;
 
 use super::Flink;
 use super::deployment::restore_points::RestorePoints;
+use super::progress::minding_the_operator;
 use crate::analysis::controller::Actor;
 use crate::analysis::order::{Denial, Intent, Order, Verb};
 use crate::analysis::plan::Plan;
@@ -49,9 +50,10 @@ impl Actor for Flink {
     }
 
     fn goal(&self, view: &View, subject: &ObjectRef, order: &Order) -> Progress {
-        goal::progress(self, view, subject, order).unwrap_or_else(|Denial { why, .. }| {
+        let progress = goal::progress(&self.given, view, subject, order).unwrap_or_else(|Denial { why, .. }| {
             Progress::new(if why.kind == ErrorKind::Refused { Stage::Failed } else { Stage::Unknown }, why.to_string())
-        })
+        });
+        minding_the_operator(view, subject, progress)
     }
 }
 

@@ -37,6 +37,7 @@ pub fn judge(given: &Given, view: &View, resource: &Resource, name: &str) -> Pro
         {
             Progress::failed(format!("The spec was deployed, and {name} has failed{error}."))
         }
+        Lifecycle::Deployed if resource.job_state() == JobState::Running => waiting("be marked stable by the operator"),
         _ => waiting("be ready"),
     }
 }
