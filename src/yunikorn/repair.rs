@@ -234,7 +234,7 @@ fn consequences(mut plan: Plan, scheduler: &Scheduler, object: &Object, rewrite:
         );
         plan.hazards.push(Hazard { kind: HazardKind::SchedulerDeadlock, why });
         plan.afterwards.push(if after.judgement.has(Effect::NoDefaultPartition) {
-            Advice::say("Do not restart the scheduler on this config: without the partition default, it fails every running pod.")
+            Advice::say("Do not restart the scheduler on this config: without the partition default, it fails every waiting pod and can fail the running ones.")
         } else {
             scheduler.restart("Restart the scheduler at once:")
         });

@@ -53,7 +53,10 @@ fn a_deadlock_is_told_from_silence() {
 
     store_text(&renamed);
     admin(&["rollout", "restart", SCHEDULER]);
-    cluster.await_phase("waiting", "Failed");
+    eventually(PATIENCE, || ask("partitions").filter(|all| all[0]["name"] == "other").ok_or("it has not restarted"));
+    // Whether the pod that runs is failed too depends on whether the scheduler hears of it or of its node first.
+    cluster.submit("late", "batch", "1");
+    cluster.await_phase("late", "Failed");
     expect_words(&cluster.await_cause(TARGET, "queue-config-useless"), &["no partition is named default"]);
 }
 

@@ -54,7 +54,7 @@ impl Effect {
             }
             Self::NeedsLdap => "The scheduler exits at start-up unless its LDAP secret is mounted.",
             Self::NoDefaultPartition => {
-                "Pods go only to that one, so a restarted scheduler rejects every application and fails their running pods."
+                "Pods go only to that one, so a restarted scheduler rejects every application, and can fail their running pods."
             }
             Self::NobodyMaySubmit => "The scheduler rejects every application. submitacl: '*' on root admits everyone.",
             Self::FitsNoPod => "Pods wait there for ever.",
