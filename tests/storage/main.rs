@@ -95,6 +95,19 @@ fn the_newest_complete_checkpoint_of_this_job_comes_first() {
 }
 
 #[test]
+fn a_savepoint_that_the_cluster_knows_keeps_its_source_and_the_time_of_its_trigger() {
+    fill("known");
+    let scene = lost("s3://state/known", &json!({}));
+    // A scene starts now, so this is a minute before the file was written.
+    let (path, triggered) = ("s3://state/known/savepoints/savepoint-0b28c1-2", scene.minute(-1).to_string());
+    let status = json!({"state": "COMPLETED", "path": path, "triggerTimestamp": triggered});
+    let list = plugin(&scene.state_snapshot("savepoint", 0, &status), &LIST).output().json();
+    let point = list["restorePoints"].as_array().unwrap().iter().find(|point| point["path"] == path).unwrap();
+    assert!(point["source"].as_str().unwrap().ends_with("savepoint-0"), "{list:#}");
+    assert!(point["taken"] == triggered && point["exists"] == true, "{list:#}");
+}
+
+#[test]
 fn storage_that_cannot_be_read_is_not_checked_and_never_absent() {
     fill("closed");
     let wrong_key =

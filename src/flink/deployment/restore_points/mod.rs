@@ -33,6 +33,11 @@ impl RestorePoints {
             point.image = point.image.take().or_else(|| writer(facts, &point));
             match known.iter_mut().find(|first| first.is_at(&point.path)) {
                 Some(first) => {
+                    // Storage tells only when the writing ended, which can be long after the time of the state.
+                    if first.source == Source::Storage {
+                        std::mem::swap(first, &mut point);
+                    }
+                    first.exists = first.exists.or(point.exists);
                     first.taken = first.taken.or(point.taken);
                     first.image = first.image.take().or(point.image);
                 }
