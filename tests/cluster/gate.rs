@@ -90,7 +90,7 @@ fn stable_for_takes_a_checkpoint_and_no_restart() {
     let mut run = Followed::start(job.wait(&["--stable-for=1h"]));
     run.until("to run for 1h without a restart");
     job.flink_has(sound().failed(THROWN, &[-1]));
-    expect(&run.end(), 1, "has failed and restarted");
+    expect(&run.end(), 1, "and the job has failed and restarted");
 
     let rules = json!([{"apiGroups": ["flink.apache.org"], "resources": ["*"], "verbs": ["get", "list"]}]);
     let narrow = job.namespace.service_account("narrow", &rules);

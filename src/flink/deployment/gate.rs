@@ -80,7 +80,7 @@ fn unsteady(facts: &DeploymentFacts, name: &str, gate: &Gate) -> Option<Progress
     let last_failure = failures.as_ref().map(Failures::last);
     if gate.stable_for.is_some() && last_failure > Some(gate.since) {
         let reason = facts.trace().map(|trace| format!(": {}", trace::top_and_root(trace))).unwrap_or_default();
-        return Some(Progress::failed(format!("The job of {name} has failed and restarted{reason}.")));
+        return Some(Progress::failed(format!("The spec was deployed, and {name} has failed and restarted{reason}.")));
     }
     if facts.job_state() != JobState::Running || super::headline::is_interrupted(facts.view, facts.resource) {
         return Some(Progress::under_way(format!("Waiting for {name} to run again.")));
