@@ -54,12 +54,12 @@ pub fn of(given: &Given, view: &View, object: &Object, gate: &Gate) -> Progress 
 
 /// A wait goes on while the operator is down, since it may come back, but not in silence.
 pub fn minding_the_operator(view: &View, subject: &ObjectRef, progress: Progress) -> Progress {
-    match Operator::find(view, &subject.namespace).ok().and_then(|operator| operator.outage()) {
-        Some(outage) if progress.stage == Stage::UnderWay => {
-            Progress { step: format!("{} The operator is down: {outage}.", progress.step), ..progress }
-        }
-        _ => progress,
+    if progress.stage == Stage::UnderWay
+        && let Some(outage) = Operator::find(view, &subject.namespace).ok().and_then(|operator| operator.outage())
+    {
+        return Progress { step: format!("{} The operator is down: {outage}.", progress.step), ..progress };
     }
+    progress
 }
 
 fn alone(given: &Given, view: &View, resource: &Resource, gate: &Gate) -> Progress {
