@@ -8,7 +8,7 @@ use crate::analysis::order::Denial;
 use crate::analysis::plan::{Hazard, HazardKind, Part, Plan, Step, values_under};
 use crate::base::error::{Error, Result};
 use crate::compare;
-use crate::files::journal::{Entry, Journal, StoredOrder};
+use crate::files::journal::{Entry, Journal, StoredAction, StoredOrder};
 use crate::report;
 use crate::snapshot::{Object, ObjectRef, View};
 
@@ -32,6 +32,9 @@ pub fn plan(view: &View, journal: &Journal, diagnose: impl Fn(&View) -> Diagnosi
     }
     if let Some(order) = &journal.order {
         return plan.denied(of_action(&subject, order));
+    }
+    if let Some(created) = journal.entries.iter().find(|entry| matches!(entry.action, StoredAction::Create)) {
+        return plan.refused(&Error::refused(format!("That created {}, and undo deletes nothing.", created.object())));
     }
     let mut edits = edits(journal);
     if edits.iter().all(|edit| edit.first.wakes) && !journal.entries.is_empty() {

@@ -9,7 +9,7 @@ use super::encoding::Encoding;
 use super::impact;
 use super::layers::{Layer, Section, Slot};
 use super::merged::Merged;
-use super::queues::{Effect, Warning};
+use super::queues::{BUILT_IN, Effect, Warning};
 use super::rewrite::{ChecksumEdit, Obstacle, Request, Rewrite, intended_text, rewrite};
 use super::scheduler::Scheduler;
 use super::stored::Basis;
@@ -160,7 +160,10 @@ fn creation(plan: Plan, scheduler: &Scheduler, rewrite: &Rewrite) -> Plan {
     match (Object::from_value(&manifest), Merged::new(rewrite.values.clone(), scheduler.merged.version)) {
         (Ok(object), Ok(after)) => {
             let step = Step { action: Action::Create, ..step(scheduler, &object, rewrite, &after) };
-            consequences(Plan { steps: vec![step], ..plan }, scheduler, &object, rewrite, &after)
+            let irreversible = vec![format!(
+                "{id} is new, and undo deletes nothing. For a way back, first save what `scheduler diff --print-running` prints."
+            )];
+            consequences(Plan { steps: vec![step], irreversible, ..plan }, scheduler, &object, rewrite, &after)
         }
         _ => plan.refused(&Error::refused(format!("{id} cannot be made of this text"))),
     }
@@ -219,8 +222,11 @@ fn step(scheduler: &Scheduler, object: &Object, rewrite: &Rewrite, after: &Merge
     });
     let replaced =
         before.layers.siblings().chain(rewrite.from).filter_map(|layer| text_difference(layer, &rewrite.text));
+    // With no text stored, the new one takes the place of the built-in config.
+    let first_slot = rewrite.writes.keys().next().filter(|_| rewrite.from.is_none());
+    let built_in = first_slot.map(|slot| line_difference(slot, BUILT_IN.trim_start().as_bytes(), &rewrite.text));
     Step {
-        shown_as: Some(keys.chain(replaced).collect()),
+        shown_as: Some(keys.chain(replaced).chain(built_in).collect()),
         ..Step::patch(object, Part::Main, configmap::patch(&rewrite.writes), why).then(then)
     }
 }
@@ -290,11 +296,15 @@ fn conflict(obstacle: &Obstacle) -> Option<Difference> {
 /// From the text that a layer holds to another.
 fn text_difference(layer: &Layer, new: &[u8]) -> Option<Difference> {
     let old = layer.held.as_ref().ok().filter(|old| old[..] != *new)?;
-    let exact = [&old[..], new].map(String::from_utf8_lossy);
+    Some(line_difference(&layer.slot, old, new))
+}
+
+fn line_difference(slot: &Slot, old: &[u8], new: &[u8]) -> Difference {
+    let exact = [old, new].map(String::from_utf8_lossy);
     // Another editor's line endings would mark every line.
     let tidy = exact.each_ref().map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
     let [old, new] = if tidy[0] == tidy[1] { exact.map(Value::from) } else { tidy.map(Value::from) };
-    Some(Difference { path: path(&layer.slot), old, new })
+    Difference { path: path(slot), old, new }
 }
 
 fn path(slot: &Slot) -> FieldPath {
