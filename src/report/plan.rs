@@ -79,7 +79,7 @@ pub fn page(audience: &Audience, plan: &Plan, commands: Commands) -> Page {
     }
     for hazard in &plan.hazards {
         page.end_line().line(RED.bold(), &format!("Hazard {}", hazard.kind));
-        page.paragraph("  ", &format!("{} To go ahead, add --accept {}.", hazard.why, hazard.kind));
+        page.paragraph("  ", &format!("{} Going ahead needs --accept {}.", hazard.why, hazard.kind));
     }
     let notes = [("Warning  ", &warnings(plan)), ("No undo  ", &plan.irreversible), ("Remains  ", &plan.remaining)];
     for (label, notes) in notes {
@@ -135,12 +135,13 @@ pub fn conclusion(audience: &Audience, attempt: &Attempt, journal_dir: Option<&s
     if let Some(verdict) = verdict {
         page.end_line().line(BOLD, verdict);
     }
-    if attempt.outcome == Outcome::UnderWay {
-        audience.step(
-            &mut page,
-            "",
-            &Advice::run("To follow it to the end:", Command::plugin("wait", &attempt.plan.subject)),
-        );
+    let next = match attempt.outcome {
+        Outcome::UnderWay => Some(("To follow it to the end:", "wait")),
+        Outcome::Applied => Some(("To see what came of it:", "diagnose")),
+        _ => None,
+    };
+    if let Some((text, command)) = next {
+        audience.step(&mut page, "", &Advice::run(text, Command::plugin(command, &attempt.plan.subject)));
     }
     let has_acted = attempt.journal.is_some() && attempt.outcome != Outcome::Failed;
     let verb = attempt.plan.intent.filter(|_| has_acted);

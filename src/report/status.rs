@@ -179,10 +179,12 @@ pub fn total(page: &mut Page, samples: &[Sample]) {
     let count =
         |group: &[Option<Activity>]| format!("{} {}", group.len(), group[0].map_or("with no job", <&str>::from));
     let counts: Vec<_> = states.chunk_by(PartialEq::eq).map(count).collect();
+    let context = if samples.len() > 1 { " --context CONTEXT" } else { "" };
+    let hint = format!("`diagnose NAME -n NAMESPACE{context}` says why.");
     let attention = match jobs.iter().filter(|job| has_problem(job.verdict)).count() {
         0 => "None needs attention.".to_owned(),
-        1 => "1 needs attention: `diagnose NAME` says why.".to_owned(),
-        count => format!("{count} need attention: `diagnose NAME` says why."),
+        1 => format!("1 needs attention: {hint}"),
+        count => format!("{count} need attention: {hint}"),
     };
     let lost: Vec<_> = samples.iter().filter(|sample| !sample.is_up).map(|sample| &sample.context).collect();
     let attention = if lost.is_empty() {

@@ -119,7 +119,7 @@ impl Printer {
 
     fn warn_of_verbatim(&self) {
         if self.secrets() == Secrets::Masked && !self.has_printed_verbatim.replace(true) {
-            self.warn("patches and manifests are meant to be applied, so secrets in them are not masked");
+            self.warn("patches, manifests and configs are meant to be applied, so secrets in them are not masked");
         }
     }
 }

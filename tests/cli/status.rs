@@ -24,10 +24,10 @@ fn an_outage_a_suspension_and_a_sound_job_look_different() {
     let output = status(&[]);
     let table = output.expect_status(1).stdout.split("\n\n").next().unwrap();
     insta::assert_snapshot!(table);
-    assert!(
-        output
-            .stdout
-            .ends_with("3 in all: 1 down, 1 running, 1 suspended. 1 needs attention: `diagnose NAME` says why.\n")
+    let total = output.stdout.rsplit("\n\n").next().unwrap().replace('\n', " ");
+    assert_eq!(
+        total.trim_end(),
+        "3 in all: 1 down, 1 running, 1 suspended. 1 needs attention: `diagnose NAME -n NAMESPACE` says why."
     );
 }
 

@@ -46,12 +46,16 @@ fn apply_keeps_the_encoding_and_the_other_keys_and_returns_once_it_runs() {
     assert_eq!(stored(), before);
     cluster.start("resident", "batch", "6");
     expect_words(&cluster.run("undo --yes").expect_status(2).stdout, &["quota-lowered"]);
-    cluster.run("undo --yes --accept=new-fault").success();
+    let undone = cluster.run("undo --yes --accept=new-fault");
+    expect_words(&undone.success().stdout, &["kubectl bluegreen diagnose"]);
     await_queue("batch", "/maxResource/vcore", &json!(5000));
 
     admin(&["delete", "configmap/yunikorn-configs"]);
-    cluster.feed("scheduler apply -f- --yes", &limited(8)).success();
+    let created = cluster.feed("scheduler apply -f- --yes", &limited(8));
+    expect_words(&created.success().stdout, &["No undo", "--print-running", "value: namespace", "vcore: 8"]);
     assert_eq!(running_max(), 8000);
+    expect_words(&cluster.run("undo --yes").expect_status(1).stdout, &["That created", "yunikorn-configs"]);
+    expect_words(&cluster.run("undo --list").success().stdout, &["queue config"]);
 }
 
 #[test]

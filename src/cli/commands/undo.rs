@@ -113,6 +113,8 @@ fn list(context: &Context, folder: &JournalDir, output: Option<Output>) -> Resul
             let what = match (&journal.order, &journal.undoes) {
                 (Some(order), _) => order.verb.clone(),
                 (None, Some(id)) => format!("undo of {id}"),
+                // Only the `scheduler` commands write without a fault to mend.
+                (None, None) if journal.fixes.is_empty() => "queue config".to_owned(),
                 (None, None) => journal.fixes.join(","),
             };
             let state = if undone_by(journal).is_some() { " (undone)" } else { "" };

@@ -64,7 +64,10 @@ fn useless(scheduler: &Scheduler, source: &Layer) -> Option<Finding> {
 fn with_problems<'p>(scheduler: &Scheduler, finding: Finding, problems: impl Iterator<Item = &'p Problem>) -> Finding {
     let evidence = problems.take(MAX_EVIDENCE).map(|problem| format!("{problem}."));
     let runs_another = scheduler.live.as_ref().is_ok_and(|live| !live.runs(scheduler.merged.text()));
-    let way_back = Advice::run("Or go back to the config that still runs:", scheduler.command(["diff"]));
+    let way_back = Advice::run(
+        "Or go back: save the config that still runs, and give it to `scheduler apply -f`:",
+        scheduler.command(["diff", "--print-running"]),
+    );
     let finding = finding.evidence_from(evidence);
     if scheduler.outage.is_some() {
         let apply = scheduler.command(["apply", "-f", "FILE"]).filling_in("FILE");
