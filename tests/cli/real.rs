@@ -26,6 +26,9 @@ fn expected(situation: &str) -> Expected<'static> {
         "checkpoints-failing" => Expected::alarm().because("checkpoints-failing"),
         "savepoints-failing" => Expected::alarm().because("savepoints-failing"),
         "state-rewound" => Expected::alarm().because("state-rewound"),
+        "ha-data-lost-under-a-new-jobmanager" => {
+            Expected::stuck().because("state-rewound").saying("--from latest --storage")
+        }
         "main-throws" => Expected::stuck().saying("The setting orders.topic is required").not_because("job-not-found"),
         "other-uid" => Expected::stuck().because("restore-failed").saying("bluegreen rollback").without_a_redeploy(),
         "other-type" => Expected::stuck().saying("StateMigrationException").without_a_redeploy(),

@@ -66,6 +66,50 @@ fn with_ha_flink_2_cannot_restore_another_type_and_loses_its_ha_data() {
 
 #[test]
 #[ignore = "runs with --all"]
+fn a_new_jobmanager_that_finds_its_ha_data_gone_rewinds_and_a_rollback_keeps_the_newest_state() {
+    scenario(&[], |job, judge| {
+        job.setting("high-availability.type", "kubernetes")
+            .setting("high-availability.storageDir", "file:///mnt/data/ha");
+        let earlier = job.save_manifest();
+        job.apply().await_run("v1");
+        let upgraded = job.release(&["v2"]).apply().await_run("v2");
+        job.await_counts(5 * CHECKPOINT_INTERVAL);
+        job.await_checkpoint();
+        let checkpointed = job.last_run().reached;
+
+        // The TaskManager outlives its JobManager, and refuses a job of the same id that is submitted anew.
+        job.kubectl(&["delete", "configmaps", "--selector=app=counter,configmap-type=high-availability"]);
+        job.kubectl(&["delete", "pods", "--selector=component=jobmanager"]);
+        job.await_event("different set of library BLOBs");
+        let rewound = Expected::stuck().because("state-rewound").saying("--from latest --storage");
+        judge.expect("ha-data-lost-under-a-new-jobmanager", rewound);
+
+        let run = |args: &[&str]| job.namespace.plugin([args, &[&job.object]].concat()).output();
+        let points = run(&["restore-points"]);
+        assert!(!points.success().stdout.contains("by its HA data"), "{points}");
+        let rollback = ["--state=current", "-f", &earlier, "--yes"];
+        for blind in [run(&["restart", "--yes"]), run(&[&["rollback"], &rollback[..]].concat())] {
+            assert!(blind.expect_status(2).stdout.contains("Hazard state-loss"), "{blind}");
+        }
+        job.with_storage("rollback", &rollback).success();
+        let restored = job.await_run("v1");
+        assert!(
+            restored.restored > upgraded.restored + 3 * CHECKPOINT_INTERVAL,
+            "{restored:?} is back at {upgraded:?}"
+        );
+        assert!(checkpointed <= restored.restored + 2 * CHECKPOINT_INTERVAL, "{restored:?} is far from {checkpointed}");
+
+        // With a new TaskManager too, it runs again as if nothing had happened.
+        job.await_checkpoint();
+        job.kubectl(&["delete", "configmaps", "--selector=app=counter,configmap-type=high-availability"]);
+        job.kubectl(&["delete", "pods", "--selector=app=counter"]);
+        assert_eq!(job.await_run("v1").restored, restored.restored);
+        judge.expect("rewound-with-ha", Expected::alarm().because("state-rewound").saying("HA data was gone"));
+    });
+}
+
+#[test]
+#[ignore = "runs with --all"]
 fn with_ha_a_mistyped_path_is_named_and_the_way_back_works() {
     scenario(&[LAST_STATE], |job, judge| {
         job.apply().await_run("v1");

@@ -13,7 +13,7 @@ use crate::flink::api::resource::{JobState, Resource};
 use crate::flink::api::spec::{self, Spec};
 use crate::flink::bluegreen::ParentFacts;
 use crate::flink::config::ConfigReview;
-use crate::flink::deployment::causes::JOB_FAILING;
+use crate::flink::deployment::causes::{JOB_FAILING, STATE_REWOUND};
 use crate::flink::deployment::facts::DeploymentFacts;
 use crate::flink::deployment::{self, headline};
 use crate::flink::evidence::operator::Operator;
@@ -85,6 +85,11 @@ impl Case<'_> {
             && self.job.job_state() == JobState::Running
             && !self.has(JOB_FAILING)
             && !headline::is_interrupted(self.view, self.resource())
+    }
+
+    /// Whether a new JobManager has gone back to old state, and has built nothing on it that is worth keeping.
+    pub fn is_rewound(&self) -> bool {
+        self.has(STATE_REWOUND) && !self.is_sound() && self.job.live().is_none_or(|job| job.last_checkpoint().is_none())
     }
 
     /// Its spec after a merge patch.

@@ -43,6 +43,11 @@ pub fn plan(case: &Case, order: &Order, plan: &mut Plan) -> Result<(), Denial> {
     match (order.restore_point(), &loss) {
         (Some(path), _) => state::weigh(case, path, plan)?,
         (None, Some(loss)) => plan.hazard(HazardKind::StateLoss, loss),
+        (None, None) if case.is_rewound() => plan.hazard(
+            HazardKind::StateLoss,
+            "A new JobManager has taken the job back to old state, and this goes on from there. \
+             `restore --from latest --storage` starts it from its newest.",
+        ),
         (None, None) => {}
     }
     announce_undeployed(case, order, plan);

@@ -69,9 +69,14 @@ impl<'a> DeploymentFacts<'a> {
         self.live().and_then(|job| job.overview.last_modification).max(self.resource.changed())
     }
 
+    /// The view for a read that a sound job in a fleet goes without.
+    pub fn sparing_view(&self) -> View<'a> {
+        sparing(self.view, self.resource)
+    }
+
     /// Newest first.
     pub fn snapshots(&self) -> Vec<StateSnapshot> {
-        StateSnapshot::of(&sparing(self.view, self.resource), self.resource).unwrap_or_default()
+        StateSnapshot::of(&self.sparing_view(), self.resource).unwrap_or_default()
     }
 
     pub fn id(&self) -> &'a ObjectRef {

@@ -89,6 +89,7 @@ pub enum CheckpointStatus {
 
 #[derive(Deserialize)]
 pub struct Restored {
+    pub id: Option<u64>,
     pub external_path: Option<String>,
 }
 

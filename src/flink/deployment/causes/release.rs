@@ -1,6 +1,6 @@
 //! The advice to take back a release that has brought the job down.
 
-use super::{CRASH_LOOP, IMAGE_PULL, JOB_FAILING, RESTORE_FAILED};
+use super::{CRASH_LOOP, IMAGE_PULL, JOB_FAILING, RESTORE_FAILED, STATE_REWOUND};
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::finding::{Cause, Finding, Severity};
 use crate::base::time::{self, SignedDuration};
@@ -13,6 +13,10 @@ const OF_A_RELEASE: [Cause; 4] = [RESTORE_FAILED, CRASH_LOOP, IMAGE_PULL, JOB_FA
 const SOON: SignedDuration = SignedDuration::from_mins(30);
 
 pub fn offer_rollback(facts: &DeploymentFacts, findings: &mut [Finding]) {
+    // The release ran until its JobManager was replaced.
+    if STATE_REWOUND.is_in(findings) {
+        return;
+    }
     let deployed = facts.resource.reconciled().map(|at| time::after(at, SOON));
     let is_its_fault =
         |it: &&mut Finding| it.severity == Severity::Stuck && OF_A_RELEASE.contains(&it.cause) && it.since <= deployed;

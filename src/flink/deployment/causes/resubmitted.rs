@@ -1,6 +1,7 @@
-//! A JobManager that restarts without HA submits its job again, as it was first told to.
+//! A JobManager that restarts without HA, or finds its HA data gone, submits its job again, as it was first told to.
 
-use super::{STATE_REWOUND, SUSPENDED_JOB_RUNNING};
+use super::{JOB_FAILING, STATE_REWOUND, SUSPENDED_JOB_RUNNING};
+use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::{self, SignedDuration, Timestamp};
@@ -10,7 +11,7 @@ use crate::flink::api::spec::Mode;
 use crate::flink::deployment::facts::DeploymentFacts;
 use crate::flink::deployment::restore_points;
 use crate::flink::evidence::events::Event;
-use crate::flink::evidence::ha::HaMode;
+use crate::flink::evidence::ha::{self, HaMode};
 use crate::flink::evidence::pod::{Pod, Role, Trouble};
 use crate::snapshot::{Kind, Read};
 
@@ -20,35 +21,58 @@ const FIRST_POD: SignedDuration = SignedDuration::from_secs(20);
 const EVENT_MEMORY: SignedDuration = SignedDuration::from_hours(1);
 /// After this, the job has built too much on the old state for anybody to go back.
 const NEWS: SignedDuration = SignedDuration::from_hours(24);
+const TURN_ON_HA: &str =
+    "Turn on high availability, so that a restart keeps the job's state: high-availability.type and .storageDir.";
 
-pub fn state_rewound(facts: &DeploymentFacts, _: &[Finding]) -> Option<Finding> {
+pub fn state_rewound(facts: &DeploymentFacts, found: &[Finding]) -> Option<Finding> {
     let resource = facts.resource;
-    if facts.is_session_job() || !resource.spec.is_stateful() || resource.job_state() != JobState::Running {
+    if facts.is_session_job() || !resource.spec.is_stateful() || resource.job_state().has_ended() {
         return None;
     }
     let (pod, started) = restarted(facts)?;
     let is_late = started.duration_since(resource.reconciled()?) > EVENT_MEMORY;
     let is_witnessed = has_run_before(facts, started);
-    if !(is_late || is_witnessed) || facts.view.is_older(Some(started), NEWS) || !lacks_ha(facts) {
+    if !(is_late || is_witnessed) || facts.view.is_older(Some(started), NEWS) {
         return None;
     }
+    let (reason, prevention) = if lacks_ha(facts) {
+        let has_started = matches!(resource.job_state(), JobState::Running | JobState::Restarting);
+        has_started.then_some(("it has no HA", Some(TURN_ON_HA)))?
+    } else {
+        has_new_ha_data(facts, pod, started).then_some(("its HA data was gone", None))?
+    };
     let start = resource.restore_point().or(resource.spec.initial_savepoint().filter(|_| !resource.was_upgraded()));
     let state = if start.is_some() { "from the savepoint of its last deployment" } else { "with no state" };
-    let summary =
-        format!("A new JobManager started the job over {state}, as it has no HA. What it had processed since is lost.");
+    let summary = format!("A new JobManager started the job over {state}, as {reason}.");
     let directory = restore_points::directory(facts).unwrap_or_else(|| "its checkpoint directory".to_owned());
-    let finding = facts
-        .finding(STATE_REWOUND, Severity::AtRisk, summary)
-        .likely_if(!is_witnessed)
-        .since(Some(started))
-        .evidence(format!("{} started {}; the job was deployed {}", pod.object.id(), facts.view.ago(Some(started)), facts.view.ago(resource.reconciled())))
-        .evidence_from(start.map(|path| format!("It went back to {path}")))
-        .advise(format!(
+    let is_down =
+        facts.job_state() != JobState::Running || found.iter().any(|it| it.cause == JOB_FAILING && it.is_fault());
+    let finding = if is_down && facts.live().is_some_and(|job| job.last_checkpoint().is_none()) {
+        let hold = "Change nothing else first: any other start builds on the old state, and overwrites the newer.";
+        facts.finding(STATE_REWOUND, Severity::Stuck, summary).advice([Advice::say(hold).to(Purpose::Hold)]).run(
+            format!(
+                "Start it from its newest checkpoint in {directory}. This reads storage with your own credentials:"
+            ),
+            facts.action("restore").with(["--from", "latest", "--storage"]),
+        )
+    } else {
+        facts.finding(STATE_REWOUND, Severity::AtRisk, format!("{summary} What it had processed since is lost.")).advise(format!(
             "To get that state back, find the last chk-N written before {} in {directory}, and copy it away before the new \
-             run reaches its number. Then set it as job.initialSavepointPath, with a new job.savepointRedeployNonce.",
+             run reaches its number. Then give the copy to `restore --from`.",
             time::instant(started)
         ))
-        .advise("Turn on high availability, so that a restart keeps the job's state: high-availability.type and .storageDir.");
+    };
+    let finding = finding
+        .likely_if(!is_witnessed)
+        .since(Some(started))
+        .evidence(format!(
+            "{} started {}; the job was deployed {}",
+            pod.object.id(),
+            facts.view.ago(Some(started)),
+            facts.view.ago(resource.reconciled())
+        ))
+        .evidence_from(start.map(|path| format!("It went back to {path}")))
+        .advice(prevention.map(Advice::say));
     Some(finding)
 }
 
@@ -90,6 +114,18 @@ fn lacks_ha(facts: &DeploymentFacts) -> bool {
     HaMode::of(&facts.settings).map_or_else(|_| facts.has_ha_data() == Some(false), |mode| mode == HaMode::Off)
 }
 
+/// A JobManager that recovers a job finds its ConfigMap. One that has had to create it has submitted the job anew.
+fn has_new_ha_data(facts: &DeploymentFacts, pod: &Pod, started: Timestamp) -> bool {
+    let Some(id) = &facts.resource.status.job.job_id else { return false };
+    let since = pod.born().filter(|_| is_replacement(facts, pod)).unwrap_or(started);
+    let maps = ha::job_config_maps(&facts.sparing_view(), facts.id()).unwrap_or_default();
+    maps.iter().any(|map| map.name().contains(id) && map.meta().creation_timestamp > Some(since))
+}
+
+fn is_replacement(facts: &DeploymentFacts, pod: &Pod) -> bool {
+    facts.resource.reconciled().is_some_and(|deployed| pod.born() > Some(time::after(deployed, FIRST_POD)))
+}
+
 /// The JobManager's process, if it is not the one that the last deployment started.
 fn restarted<'a>(facts: &'a DeploymentFacts) -> Option<(&'a Pod, Timestamp)> {
     let deployed = facts.resource.reconciled()?;
@@ -97,8 +133,7 @@ fn restarted<'a>(facts: &'a DeploymentFacts) -> Option<(&'a Pod, Timestamp)> {
         .pods(Role::JobManager)
         .filter_map(|pod| Some((pod, pod.running_since()?)))
         .min_by_key(|(_, started)| *started)?;
-    let is_replacement = pod.born() > Some(time::after(deployed, FIRST_POD));
-    (started > deployed && (is_replacement || pod.main()?.restart_count > 0)).then_some((pod, started))
+    (started > deployed && (is_replacement(facts, pod) || pod.main()?.restart_count > 0)).then_some((pod, started))
 }
 
 /// A first start that took several tries has lost nothing.

@@ -12,7 +12,7 @@ use crate::flink::config::File;
 use crate::flink::deployment::facts::DeploymentFacts;
 use crate::flink::deployment::validation::CHECKPOINT_DIRECTORY;
 use crate::flink::evidence::ha;
-use crate::flink::evidence::rest::Checkpoint;
+use crate::flink::evidence::rest::{Checkpoint, Restored};
 use crate::flink::evidence::state_snapshot::{Outcome, StateSnapshot};
 
 const CLAIM_MODE: &[&str] = &["execution.state-recovery.claim-mode", "execution.savepoint-restore-mode"];
@@ -78,6 +78,11 @@ fn in_ha_data(facts: &DeploymentFacts, directory: Option<&str>) -> Vec<RestorePo
     }
     let maps = ha::job_config_maps(facts.view, &facts.resource.cluster()).unwrap_or_default();
     let number = maps.iter().filter(|map| map.name().contains(id)).find_map(ha::newest_checkpoint);
+    // What a job starts from is filed under its number too, wherever it is.
+    let restored = facts.live().and_then(|job| job.checkpoints()?.latest.restored.as_ref());
+    let is_elsewhere =
+        |it: &&Restored| it.external_path.as_ref().is_some_and(|path| !path.contains(&format!("/{id}/chk-")));
+    let number = number.filter(|_| restored.filter(is_elsewhere).and_then(|it| it.id) != number);
     Vec::from_iter(point(number.map(|number| format!("{directory}/chk-{number}")).as_deref(), Source::HaData, None))
 }
 
