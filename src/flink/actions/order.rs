@@ -52,8 +52,10 @@ pub fn make(case: &Case, intent: &Intent) -> Result<Order, Denial> {
 
 /// Whether an ordinary upgrade gets the job's state across, or there is none that was meant to be kept.
 fn carries_state(case: &Case, upgrade: &Order) -> bool {
+    if case.is_rewound() {
+        return false;
+    }
     match forecast::of(case, upgrade) {
-        _ if case.is_rewound() => false,
         Ok(forecast) if forecast.start == Start::Empty => {
             case.is_sound() || case.edited(&upgrade.edit).is_ok_and(|spec| !spec.is_stateful())
         }

@@ -28,15 +28,13 @@ pub fn advice_without(facts: &DeploymentFacts, is_useless: impl Fn(&str) -> bool
     }
     let restore = |from: &str| facts.action("restore").with(["--from", from]);
     let search = match &points.newer_in {
-        Some(directory) => Some(format!(
-            "Start it from its newest checkpoint in {directory}. This reads storage with your own credentials:"
-        )),
+        Some(directory) => Some(from_newest_in(facts, directory)),
         None if known.is_empty() => {
-            Some("No restore point is known. Look on storage, and start from the newest:".to_owned())
+            Some(from_storage(facts, "No restore point is known. Look on storage, and start from the newest:"))
         }
         None => None,
     };
-    let mut offers = Vec::from_iter(search.map(|text| Advice::run(text, restore("latest").with(["--storage"]))));
+    let mut offers = Vec::from_iter(search);
     for RestorePoint { path, source, taken, .. } in known.into_iter().take(MAX_OFFERS) {
         let taken = taken.map(|taken| format!(", taken {}", facts.view.ago(Some(taken)))).unwrap_or_default();
         offers.push(if offers.is_empty() {
@@ -49,6 +47,16 @@ pub fn advice_without(facts: &DeploymentFacts, is_useless: impl Fn(&str) -> bool
         });
     }
     sync_warning(facts).into_iter().chain(offers).collect()
+}
+
+pub fn from_newest_in(facts: &DeploymentFacts, directory: &str) -> Advice {
+    let text =
+        format!("Start it from its newest checkpoint in {directory}. This reads storage with your own credentials:");
+    from_storage(facts, &text)
+}
+
+fn from_storage(facts: &DeploymentFacts, text: &str) -> Advice {
+    Advice::run(text, facts.action("restore").with(["--from", "latest", "--storage"]))
 }
 
 pub fn restart(facts: &DeploymentFacts, text: &str) -> Advice {

@@ -1,6 +1,6 @@
 //! A JobManager that restarts without HA, or finds its HA data gone, submits its job again, as it was first told to.
 
-use super::{JOB_FAILING, STATE_REWOUND, SUSPENDED_JOB_RUNNING};
+use super::{JOB_FAILING, STATE_REWOUND, SUSPENDED_JOB_RUNNING, redeploy};
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
@@ -49,12 +49,8 @@ pub fn state_rewound(facts: &DeploymentFacts, found: &[Finding]) -> Option<Findi
         facts.job_state() != JobState::Running || found.iter().any(|it| it.cause == JOB_FAILING && it.is_fault());
     let finding = if is_down && facts.live().is_some_and(|job| job.last_checkpoint().is_none()) {
         let hold = "Change nothing else first: any other start builds on the old state, and overwrites the newer.";
-        facts.finding(STATE_REWOUND, Severity::Stuck, summary).advice([Advice::say(hold).to(Purpose::Hold)]).run(
-            format!(
-                "Start it from its newest checkpoint in {directory}. This reads storage with your own credentials:"
-            ),
-            facts.action("restore").with(["--from", "latest", "--storage"]),
-        )
+        let steps = [Advice::say(hold).to(Purpose::Hold), redeploy::from_newest_in(facts, &directory)];
+        facts.finding(STATE_REWOUND, Severity::Stuck, summary).advice(steps)
     } else {
         facts.finding(STATE_REWOUND, Severity::AtRisk, format!("{summary} What it had processed since is lost.")).advise(format!(
             "To get that state back, find the last chk-N written before {} in {directory}, and copy it away before the new \

@@ -84,7 +84,7 @@ pub fn last_start(facts: &DeploymentFacts) -> Option<String> {
 /// Whether the job that is deployed now has taken it. Flink names a savepoint after the first digits of the job's id.
 pub fn is_own(facts: &DeploymentFacts, point: &RestorePoint) -> bool {
     facts.resource.status.job.job_id.as_deref().is_some_and(|id| {
-        point.path.contains(&format!("/{id}/chk-")) || point.folder().starts_with(&stored::savepoint_prefix(id))
+        sources::is_checkpoint_of(id, &point.path) || point.folder().starts_with(&stored::savepoint_prefix(id))
     })
 }
 

@@ -54,6 +54,10 @@ pub fn was_stable(facts: &DeploymentFacts) -> bool {
     record.last_stable_spec.is_some() && record.last_stable_spec == record.last_reconciled_spec
 }
 
+pub fn is_checkpoint_of(job_id: &str, path: &str) -> bool {
+    path.contains(&format!("/{job_id}/chk-"))
+}
+
 fn point(path: Option<&str>, source: Source, taken: Option<Timestamp>) -> Option<RestorePoint> {
     Some(RestorePoint::new(path.filter(|path| is_restore_point(path))?, source, taken))
 }
@@ -80,8 +84,7 @@ fn in_ha_data(facts: &DeploymentFacts, directory: Option<&str>) -> Vec<RestorePo
     let number = maps.iter().filter(|map| map.name().contains(id)).find_map(ha::newest_checkpoint);
     // What a job starts from is filed under its number too, wherever it is.
     let restored = facts.live().and_then(|job| job.checkpoints()?.latest.restored.as_ref());
-    let is_elsewhere =
-        |it: &&Restored| it.external_path.as_ref().is_some_and(|path| !path.contains(&format!("/{id}/chk-")));
+    let is_elsewhere = |it: &&Restored| it.external_path.as_ref().is_some_and(|path| !is_checkpoint_of(id, path));
     let number = number.filter(|_| restored.filter(is_elsewhere).and_then(|it| it.id) != number);
     Vec::from_iter(point(number.map(|number| format!("{directory}/chk-{number}")).as_deref(), Source::HaData, None))
 }
@@ -92,8 +95,7 @@ fn in_status(facts: &DeploymentFacts) -> Vec<RestorePoint> {
     let history =
         history.filter_map(|savepoint| point(savepoint.location.as_deref(), Source::History, savepoint.taken()));
     // The operator notes the newest state of a job that it sees end, and may lose sight of the job afterwards.
-    let is_own =
-        |path: &&str| resource.status.job.job_id.as_ref().is_some_and(|id| path.contains(&format!("/{id}/chk-")));
+    let is_own = |path: &&str| resource.status.job.job_id.as_ref().is_some_and(|id| is_checkpoint_of(id, path));
     let has_ended = resource.job_state().has_ended() && resource.job_manager() != Some(JobManager::Missing);
     let end = resource.restore_point().filter(|path| has_ended || is_own(path));
     point(end, Source::End, None).into_iter().chain(history).collect()
