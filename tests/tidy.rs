@@ -20,8 +20,17 @@ const LAYERS: &[&[&str]] = &[
     &["write"],
     &["cli"],
 ];
-const FLINK_LAYERS: &[&[&str]] =
-    &[&["api"], &["evidence"], &["config"], &["deployment"], &["bluegreen"], &["actions", "history"]];
+const FLINK_LAYERS: &[&[&str]] = &[
+    &["api"],
+    &["evidence"],
+    &["model"],
+    &["state"],
+    &["causes"],
+    &["diagnosis"],
+    &["diff"],
+    &["preview", "wait"],
+    &["plans", "history"],
+];
 const PURE: [&str; 8] = ["snapshot", "compare", "secrets", "analysis", "flink", "yunikorn", "churn", "report"];
 
 fn root() -> &'static Path {
@@ -77,9 +86,23 @@ fn check_layers(parent: &str, layers: &[&[&str]]) {
 fn a_folder_imports_only_from_the_rows_above_it() {
     check_layers("", LAYERS);
     check_layers("flink/", FLINK_LAYERS);
+    check_layers("flink/model/", &[&["job"], &["bluegreen"]]);
+    check_layers("flink/causes/", &[&["config"], &["job"], &["bluegreen"]]);
+    check_layers("flink/plans/", &[&["actions", "repair"]]);
     forbid(code_in(""), "super::super");
     let loose = fs::read_dir(root().join("src")).unwrap().map(Result::unwrap).filter(|entry| entry.path().is_file());
     assert_eq!(loose.map(|entry| entry.file_name()).collect::<Vec<_>>(), ["main.rs"]);
+}
+
+#[test]
+fn only_the_seal_makes_a_plan_for_flink_or_a_hazard_on_state() {
+    let others = code_in("flink").into_iter().filter(|(path, _)| !path.ends_with("plans/draft.rs"));
+    forbid(others, r"\bPlan::new\b|\bPlan \{ \w+:|HazardKind::State");
+}
+
+#[test]
+fn no_guard_of_an_action_reads_a_finding() {
+    forbid(code_in("flink/plans/actions"), r"\bFinding\b|\.findings\b|flink::diagnosis|causes::job");
 }
 
 #[test]

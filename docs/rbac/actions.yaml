@@ -5,7 +5,7 @@ metadata:
   name: bluegreen-savepoint
 rules:
   # Where the operator has no FlinkStateSnapshots, it takes bluegreen-edit instead.
-  - {apiGroups: [flink.apache.org], resources: [flinkstatesnapshots], verbs: [get, create]}
+  - {apiGroups: [flink.apache.org], resources: [flinkstatesnapshots], verbs: [get, list, watch, create]}
 ---
 # For restart, suspend and resume.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -16,6 +16,15 @@ rules:
   - apiGroups: [flink.apache.org]
     resources: [flinkbluegreendeployments, flinkdeployments, flinksessionjobs]
     verbs: [patch]
+  # The way back, where the job would lose state.
+  - {apiGroups: [flink.apache.org], resources: [flinkstatesnapshots], verbs: [create]}
+  # The proof that the job keeps its state, and following it to the end.
+  - {apiGroups: [""], resources: [pods, events, configmaps], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [pods/log, services/proxy], verbs: [get]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [get, list]}
+  - apiGroups: [flink.apache.org]
+    resources: [flinkbluegreendeployments, flinkdeployments, flinksessionjobs, flinkstatesnapshots]
+    verbs: [get, list, watch]
 ---
 # For restore and rollback, and for a restart under a parent whose child is not ready.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -26,11 +35,15 @@ rules:
   - apiGroups: [flink.apache.org]
     resources: [flinkbluegreendeployments, flinkbluegreendeployments/status, flinkdeployments, flinksessionjobs]
     verbs: [patch]
-  # The way back, and the restore points.
-  - {apiGroups: [flink.apache.org], resources: [flinkstatesnapshots], verbs: [get, list, create]}
-  - {apiGroups: [""], resources: [configmaps], verbs: [get, list]}
-  # Flink's word on what the job started from.
-  - {apiGroups: [""], resources: [services/proxy], verbs: [get]}
+  # The way back.
+  - {apiGroups: [flink.apache.org], resources: [flinkstatesnapshots], verbs: [create]}
+  # The proof that the job keeps its state, and following it to the end.
+  - {apiGroups: [""], resources: [pods, events, configmaps], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [pods/log, services/proxy], verbs: [get]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [get, list]}
+  - apiGroups: [flink.apache.org]
+    resources: [flinkbluegreendeployments, flinkdeployments, flinksessionjobs, flinkstatesnapshots]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -39,6 +52,13 @@ metadata:
 rules:
   - {apiGroups: [flink.apache.org], resources: [flinkbluegreendeployments/status], verbs: [patch]}
   - {apiGroups: [flink.apache.org], resources: [flinkdeployments], verbs: [delete]}
+  # The proof that the job keeps its state, and following it to the end.
+  - {apiGroups: [""], resources: [pods, events, configmaps], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [pods/log, services/proxy], verbs: [get]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [get, list]}
+  - apiGroups: [flink.apache.org]
+    resources: [flinkbluegreendeployments, flinkdeployments, flinksessionjobs, flinkstatesnapshots]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -46,3 +66,10 @@ metadata:
   name: bluegreen-promote
 rules:
   - {apiGroups: [flink.apache.org], resources: [flinkbluegreendeployments/status, flinkdeployments], verbs: [patch]}
+  # The proof that the job keeps its state, and following it to the end.
+  - {apiGroups: [""], resources: [pods, events, configmaps], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [pods/log, services/proxy], verbs: [get]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [get, list]}
+  - apiGroups: [flink.apache.org]
+    resources: [flinkbluegreendeployments, flinkdeployments, flinksessionjobs, flinkstatesnapshots]
+    verbs: [get, list, watch]

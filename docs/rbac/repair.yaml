@@ -12,3 +12,10 @@ rules:
   - apiGroups: [flink.apache.org]
     resources: [flinkdeployments]
     verbs: [patch, delete]
+  # The proof that the job keeps its state, and following it to the end.
+  - {apiGroups: [""], resources: [pods, events, configmaps], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [pods/log, services/proxy], verbs: [get]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [get, list]}
+  - apiGroups: [flink.apache.org]
+    resources: [flinkbluegreendeployments, flinkdeployments, flinksessionjobs, flinkstatesnapshots]
+    verbs: [get, list, watch]

@@ -2,6 +2,7 @@
 
 use super::command::Command;
 use super::finding::Cause;
+use super::hazard::HazardKind;
 use crate::snapshot::ObjectRef;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -11,6 +12,8 @@ pub struct Advice {
     pub command: Option<Command>,
     /// If the command is `repair`, what it asks for. The offer is withdrawn where that would be refused.
     pub offer: Option<RepairOffer>,
+    /// Those of the command's plan, each of which the user will have to accept.
+    pub hazards: Vec<HazardKind>,
 }
 
 /// In the order in which to follow advice, where nothing else decides it.
@@ -39,7 +42,7 @@ pub struct RepairOffer {
 
 impl Advice {
     pub fn say(text: impl Into<String>) -> Self {
-        Self { purpose: Purpose::Change, text: text.into(), command: None, offer: None }
+        Self { purpose: Purpose::Change, text: text.into(), command: None, offer: None, hazards: Vec::new() }
     }
 
     pub fn run(text: impl Into<String>, command: Command) -> Self {
@@ -56,6 +59,11 @@ impl Advice {
 
     pub fn to(self, purpose: Purpose) -> Self {
         Self { purpose, ..self }
+    }
+
+    /// Whether its command is one of the plugin's actions.
+    pub fn is_action(&self) -> bool {
+        self.command.as_ref().is_some_and(|command| command.action.is_some())
     }
 
     pub fn is_in(&self, list: &[Self]) -> bool {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::intent::Intent;
 use crate::snapshot::ObjectRef;
 
 /// The plugin's name: `kubectl bluegreen`.
@@ -15,11 +16,13 @@ pub struct Command {
     words: Vec<String>,
     /// A word in it that the user must replace.
     pub blank: Option<&'static str>,
+    /// What it asks for, if it is one of the plugin's actions. That is planned before the command is printed.
+    pub action: Option<Box<(ObjectRef, Intent)>>,
 }
 
 impl Command {
     pub fn kubectl<'a>(words: impl IntoIterator<Item = &'a str>) -> Self {
-        Self { words: Vec::new(), blank: None }.with(words)
+        Self { words: Vec::new(), blank: None, action: None }.with(words)
     }
 
     /// `kubectl VERB TYPE/NAME -n NAMESPACE`.
@@ -32,6 +35,16 @@ impl Command {
         let mut command = Self::on(verb, object);
         command.words.insert(0, PLUGIN.to_owned());
         command
+    }
+
+    pub fn action(subject: &ObjectRef, intent: Intent) -> Self {
+        Self::plugin(&intent.verb.to_string(), subject).intending(subject, intent)
+    }
+
+    /// Adds the flags of an action to a command that has its verb and its subject.
+    pub fn intending(self, subject: &ObjectRef, intent: Intent) -> Self {
+        let command = self.with(intent.flags());
+        Self { action: Some(Box::new((subject.clone(), intent))), ..command }
     }
 
     pub fn patch(object: &ObjectRef, patch: &Value) -> Self {
@@ -53,11 +66,6 @@ impl Command {
 
     pub fn only_reads(&self) -> bool {
         self.words.first().is_some_and(|verb| ["get", "describe", "logs"].contains(&verb.as_str()))
-    }
-
-    /// Whether it is one of these commands of the plugin.
-    pub fn is_one_of(&self, verbs: &[&str]) -> bool {
-        matches!(&self.words[..], [plugin, verb, ..] if plugin == PLUGIN && verbs.contains(&verb.as_str()))
     }
 
     pub fn in_namespace(self, namespace: &str) -> Self {

@@ -1,8 +1,10 @@
 //! The one gate to a write. A [`Permit`] is all that the cluster connection stores, only [`Confirmed::next`] makes
 //! one, and it does so only for the very step that the user confirmed as the next.
 
-use super::plan::{Plan, Refusal, Step};
+use super::plan::{Plan, PlannedStart, Refusal, Step};
 use crate::base::error::{Error, Result};
+use crate::base::words::some_of;
+use crate::compare;
 use crate::snapshot::{Object, View};
 
 /// A plan that the user has agreed to, and how far it has come.
@@ -64,7 +66,10 @@ impl<'p> Confirmed<'p> {
         }
         Ok(match fresh.steps.into_iter().zip(self.remaining()).next() {
             Some((step, known)) if known.is_same(&step) && step.action.only_waits() => Next::Await(step.object),
-            Some((step, known)) if known.is_same(&step) => Next::Write(Permit(Box::new(step))),
+            Some((step, known)) if known.is_same(&step) => {
+                self.check_start(fresh.start.as_ref())?;
+                Next::Write(Permit(Box::new(step)))
+            }
             _ => Next::Skip,
         })
     }
@@ -96,7 +101,26 @@ impl<'p> Confirmed<'p> {
             return Err(self.refused(refusal));
         }
         let is_accepted = |kind| self.plan.hazards.iter().any(|known| known.kind == kind);
-        if fresh.hazards.iter().all(|hazard| is_accepted(hazard.kind)) { Ok(()) } else { Err(self.changed()) }
+        match fresh.hazards.iter().find(|hazard| !is_accepted(hazard.kind)) {
+            Some(new) => Err(self.changed_so(&format!("it now has the hazard {}. {}", new.kind, new.why))),
+            None => Ok(()),
+        }
+    }
+
+    /// A patch of one field has the whole spec deployed, from wherever the status then says. So both must be as confirmed.
+    fn check_start(&self, fresh: Option<&PlannedStart>) -> Result<()> {
+        let Some(fresh) = fresh else { return Ok(()) };
+        let Some(confirmed) = &self.plan.start else { return Err(self.changed_so("it would now start the job")) };
+        let changes = compare::differences(&confirmed.spec, &fresh.spec);
+        if !changes.is_empty() {
+            let fields: Vec<_> = changes.iter().map(|change| &change.path).collect();
+            return Err(self.changed_so(&format!("somebody has changed {}", some_of(&fields))));
+        }
+        if fresh.path != confirmed.path {
+            let start = fresh.path.as_deref().unwrap_or("other state");
+            return Err(self.changed_so(&format!("the job would now start from {start}")));
+        }
+        Ok(())
     }
 
     /// Once its steps are done, a plan refuses whatever it left to the user, but not what it promised to fix.
@@ -114,6 +138,10 @@ impl<'p> Confirmed<'p> {
 
     fn changed(&self) -> Error {
         Error::cluster(format!("{} changed, and the plan is no longer the one confirmed", self.plan.subject))
+    }
+
+    fn changed_so(&self, how: &str) -> Error {
+        Error::cluster(format!("{}: {}", self.changed(), how.trim_end_matches('.')))
     }
 
     fn refused(&self, refusal: &Refusal) -> Error {

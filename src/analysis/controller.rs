@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use super::advice::RepairOffer;
 use super::diagnosis::{Diagnosis, Motion};
 use super::finding::Cause;
-use super::offers::Offers;
-use super::order::{Denial, Intent, Order};
+use super::intent::{Intent, Verb};
+use super::offers::{Offer, Offers};
+use super::order::{Denial, Order};
 use super::plan::Plan;
 use super::preview::{Applied, Preview, Reaction};
 use super::progress::{Gate, Likeness, Progress};
@@ -30,11 +32,19 @@ pub trait Controller {
     fn examine(&self, view: &View, subject: &ObjectRef) -> Result<Diagnosis>;
 
     /// The steps that put it right. Callers use [`Self::plan`].
-    fn draft_plan(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Result<Plan>;
+    fn plan_repair(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Result<Plan, Denial>;
 
     /// What the controller does once `applied` is stored, if that is one of its objects. `manifest` is all that is
     /// applied with it, itself included, and `view` supposes none of it. Callers use [`Self::preview`].
     fn foresee(&self, view: &View, manifest: &Rc<ObjectSet>, applied: &Applied) -> Result<Option<Preview>>;
+
+    /// This controller, if the user can act on its subjects.
+    fn as_actor(&self) -> Option<&dyn Actor> {
+        None
+    }
+
+    /// The objects whose changes can move a subject on.
+    fn watches(&self, subject: &ObjectRef) -> Vec<Listing>;
 
     /// Whether a preview of this kind gains from a dry run on the server.
     fn wants_dry_run(&self, _kind: &Kind) -> bool {
@@ -47,7 +57,7 @@ pub trait Controller {
     /// Asks for the lists from which every subject in `scope` can be examined, so that none needs a request of its own.
     fn prefetch_fleet(&self, _view: &View, _scope: &Scope) {}
 
-    /// The diagnosis, with all that could not be read for it, and with no offer of a repair that would be refused.
+    /// The diagnosis, with all that could not be read for it, and with no advice that would be refused.
     fn diagnose(&self, view: &View, subject: &ObjectRef) -> Diagnosis {
         let mut diagnosis = match self.examine(view, subject) {
             Ok(diagnosis) => Diagnosis { not_checked: view.not_checked(), ..diagnosis },
@@ -63,19 +73,15 @@ pub trait Controller {
 
     /// The plan. "Nothing to do" is an answer only where the subject could be judged.
     fn plan(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Plan {
-        let checked = self.draft_plan(view, subject, options).and_then(|plan| {
+        let checked = self.plan_repair(view, subject, options).and_then(|plan| {
             if !plan.steps.is_empty() || !plan.refusals.is_empty() {
                 return Ok(plan);
             }
             let diagnosis = self.examine(view, subject)?;
-            if diagnosis.motion == Motion::Unknown { Err(Error::unread(diagnosis.next)) } else { Ok(plan) }
+            if diagnosis.motion == Motion::Unknown { Err(Error::unread(diagnosis.next).into()) } else { Ok(plan) }
         });
-        let uid = || view.get(subject).if_present().and_then(|object| object.meta().uid.clone());
-        let mut plan = checked.unwrap_or_else(|why| Plan::new(subject, uid()).refused(&why));
-        let mut afterwards = offers(self, &plan.outcome(view));
-        plan.refusals.iter_mut().for_each(|refusal| afterwards.check(&mut refusal.remedy));
-        afterwards.check(&mut plan.afterwards);
-        plan
+        let plan = checked.unwrap_or_else(|denial| empty_plan(view, subject).denied(denial));
+        with_checked_advice(self, view, plan)
     }
 
     /// The preview, with all that could not be read for it.
@@ -89,13 +95,46 @@ pub trait Controller {
     }
 }
 
+fn empty_plan(view: &View, subject: &ObjectRef) -> Plan {
+    Plan::new(subject, view.get(subject).if_present().and_then(|object| object.meta().uid.clone()))
+}
+
+fn plan_of_order<A: Actor + ?Sized>(
+    actor: &A,
+    view: &View,
+    subject: &ObjectRef,
+    verb: Verb,
+    order: &Result<Order, Denial>,
+) -> Plan {
+    let planned = order.as_ref().map_err(Denial::clone).and_then(|order| actor.carry_out(view, subject, order));
+    planned.unwrap_or_else(|denial| Plan { intent: Some(verb), ..empty_plan(view, subject) }.denied(denial))
+}
+
+fn with_checked_advice<C: Controller + ?Sized>(controller: &C, view: &View, mut plan: Plan) -> Plan {
+    let mut afterwards = offers(controller, &plan.outcome(view));
+    plan.refusals.iter_mut().for_each(|refusal| afterwards.check(&mut refusal.remedy));
+    afterwards.check(&mut plan.afterwards);
+    plan
+}
+
 fn offers<'a, 's, C: Controller + ?Sized>(
     controller: &'a C,
     view: &View<'s>,
-) -> Offers<impl Fn(&ObjectRef, &RepairOptions) -> Result<Plan> + use<'a, 's, C>> {
+) -> Offers<impl Fn(&Offer) -> Plan + use<'a, 's, C>> {
     let view = view.tentative();
-    Offers::new(view.now(), move |subject: &ObjectRef, options: &RepairOptions| {
-        controller.draft_plan(&view, subject, options)
+    Offers::new(view.may_read_storage(), move |offer: &Offer| match (offer, controller.as_actor()) {
+        (Offer::Repair(RepairOffer { subject, only, retry }), _) => {
+            let options = RepairOptions { only: Vec::from_iter(*only), retry: *retry, started: view.now() };
+            controller
+                .plan_repair(&view, subject, &options)
+                .unwrap_or_else(|denial| empty_plan(&view, subject).denied(denial))
+        }
+        (Offer::Action(subject, intent), Some(actor)) => {
+            // In a fleet, the advice for a job must not cost requests of its own.
+            let view = view.frugal();
+            plan_of_order(actor, &view, subject, intent.verb, &actor.order(&view, subject, intent))
+        }
+        (Offer::Action(subject, _), None) => empty_plan(&view, subject).refused(&Error::refused("It has no actions.")),
     })
 }
 
@@ -103,9 +142,6 @@ fn offers<'a, 's, C: Controller + ?Sized>(
 pub trait Rollout: Controller {
     /// How far the spec that `object` has now has come.
     fn progress(&self, view: &View, object: &Object, gate: &Gate) -> Progress;
-
-    /// The objects whose changes can move that on.
-    fn watches(&self, id: &ObjectRef) -> Vec<Listing>;
 
     /// Compares the specs of two versions of an object.
     fn likeness(&self, one: &Object, other: &Object) -> Likeness;
@@ -121,6 +157,11 @@ pub trait Actor: Controller {
 
     /// How near the order is to its goal, once its steps are written.
     fn goal(&self, view: &View, subject: &ObjectRef, order: &Order) -> Progress;
+
+    /// The plan of an order, or the one that says why there is none.
+    fn plan_action(&self, view: &View, subject: &ObjectRef, verb: Verb, order: &Result<Order, Denial>) -> Plan {
+        with_checked_advice(self, view, plan_of_order(self, view, subject, verb, order))
+    }
 }
 
 #[derive(Debug, Clone)]

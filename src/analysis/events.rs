@@ -8,7 +8,7 @@ use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
 /// A fault that lasts repeats its Event well within this, even at the operator's longest early back-off.
 const RECENT: SignedDuration = SignedDuration::from_mins(15);
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Event {
     /// The name of the object that it is about.
     pub about: String,

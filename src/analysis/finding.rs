@@ -170,13 +170,6 @@ impl Finding {
         self.remedy.retain(|advice| advice.purpose != purpose);
     }
 
-    /// Takes out the offers to restore, restart or roll back, for a job that those commands would not reach.
-    pub fn drop_actions(&mut self) {
-        self.remedy.retain(|advice| {
-            !advice.command.as_ref().is_some_and(|it| it.is_one_of(&["restore", "restart", "rollback"]))
-        });
-    }
-
     /// Its advice, less the search for a cause that has been found.
     pub fn open_advice(&self) -> Vec<Advice> {
         let is_explained = self.because.iter().any(Self::is_fault);

@@ -12,6 +12,8 @@ pub mod diff;
 pub mod drift;
 pub mod events;
 pub mod finding;
+pub mod hazard;
+pub mod intent;
 mod offers;
 pub mod order;
 pub mod plan;

@@ -1,50 +1,12 @@
-//! What the user wants done to a job, first as they said it and then with every choice made.
+//! An intent with every choice made, or the reason why it is not carried out.
 
 use serde_json::Value;
 
 use super::advice::Advice;
+use super::intent::Verb;
 use crate::base::error::Error;
 use crate::base::time::Timestamp;
 use crate::snapshot::{ObjectRef, Unread};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Verb {
-    Savepoint,
-    Restore,
-    Restart,
-    Suspend,
-    Resume,
-    Abort,
-    Promote,
-    Rollback,
-}
-
-#[derive(Debug, Clone)]
-pub struct Intent {
-    pub verb: Verb,
-    /// The state to start from, where the user chooses it.
-    pub state: Option<StateChoice>,
-    /// The spec to go back to, where the user names one.
-    pub release: Option<ReleaseChoice>,
-    /// Whether a savepoint may be taken before state is dropped.
-    pub allows_savepoint: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum StateChoice {
-    Path(String),
-    Latest,
-    Current,
-    BeforeRelease,
-}
-
-#[derive(Debug, Clone)]
-pub enum ReleaseChoice {
-    Image(String),
-    /// The object as its manifest has it.
-    Manifest(Value),
-}
 
 /// An intent with all that must be decided only once. Planning again from it raises no nonce twice, and a second run
 /// takes it from the journal of the first.
@@ -59,6 +21,16 @@ pub struct Order {
     /// Whether the edit goes to the child too, as its parent would not pass it on.
     pub is_direct: bool,
     pub savepoint: Option<SavepointOrder>,
+    /// What named the restore point when it was chosen, where the savepoint that is taken first can change that.
+    pub point_named_by: Option<PointWitness>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PointWitness {
+    /// The status's history. An entry that leaves it has had its files deleted.
+    History,
+    /// Flink, which names only its latest savepoint. The files stay when it names another.
+    Flink,
 }
 
 /// How a savepoint is asked for, and so how it is found again.
@@ -74,12 +46,6 @@ pub enum SavepointOrder {
 pub struct Denial {
     pub why: Error,
     pub remedy: Vec<Advice>,
-}
-
-impl Intent {
-    pub fn to(verb: Verb) -> Self {
-        Self { verb, state: None, release: None, allows_savepoint: true }
-    }
 }
 
 impl Order {

@@ -6,7 +6,9 @@ use serde_json::{Map, Value};
 
 use super::advice::Advice;
 use super::finding::Cause;
-use super::order::{Denial, Verb};
+use super::hazard::{Hazard, HazardKind};
+use super::intent::Verb;
+use super::order::Denial;
 use super::preview::Start;
 use crate::base::error::{Error, ErrorKind};
 use crate::compare::{self, Difference};
@@ -22,6 +24,8 @@ pub struct Plan {
     /// The causes that will be gone afterwards.
     pub fixes: Vec<Cause>,
     pub steps: Vec<Step>,
+    /// The start of a job that it sets off, if it does.
+    pub start: Option<PlannedStart>,
     /// Each needs `--accept`.
     pub hazards: Vec<Hazard>,
     pub warnings: Vec<String>,
@@ -39,6 +43,17 @@ pub struct Plan {
     pub is_unknown: bool,
     /// The same action as a change to the user's manifests.
     pub for_git: Option<GitChange>,
+}
+
+/// It is part of what the user confirms, and must be the same just before each write.
+#[derive(Debug, Clone)]
+pub struct PlannedStart {
+    /// The savepoint or checkpoint, unless the job starts with no state or with whatever it has when it is stopped.
+    pub path: Option<String>,
+    /// The spec that will run.
+    pub spec: Value,
+    /// What proves that the job keeps its state. Without that, the plan has a hazard.
+    pub proof: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -104,31 +119,6 @@ pub enum Part {
     Status,
 }
 
-/// A way in which the plan itself could cause an outage.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Hazard {
-    pub kind: HazardKind,
-    pub why: String,
-}
-
-/// Each is named on the command line, after `--accept`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantNames)]
-#[strum(serialize_all = "kebab-case")]
-pub enum HazardKind {
-    StateLoss,
-    Abort,
-    InPlaceRestart,
-    PendingTransition,
-    NewFault,
-    SchedulerDeadlock,
-    KeyRestored,
-    UncheckedPath,
-    UndeployedChange,
-    SyncRewinds,
-    Outage,
-    RunningWork,
-}
-
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Refusal {
     pub cause: Option<Cause>,
@@ -173,6 +163,7 @@ impl Plan {
             intent: None,
             fixes: Vec::new(),
             steps: Vec::new(),
+            start: None,
             hazards: Vec::new(),
             warnings: Vec::new(),
             irreversible: Vec::new(),
@@ -200,10 +191,26 @@ impl Plan {
         self.hazards.push(Hazard { kind, why: why.into() });
     }
 
+    /// Each once, in the order in which they are shown.
+    pub fn hazard_kinds(&self) -> Vec<HazardKind> {
+        let mut kinds = Vec::new();
+        for hazard in &self.hazards {
+            if !kinds.contains(&hazard.kind) {
+                kinds.push(hazard.kind);
+            }
+        }
+        kinds
+    }
+
     /// The view once every step is done and before the controller has reacted.
     pub fn outcome<'s>(&self, view: &View<'s>) -> View<'s> {
-        self.steps.iter().fold(view.clone(), |view, step| view.supposing(step.object.id(), step.result()))
+        after_steps(view, &self.steps)
     }
+}
+
+/// The view once these steps are done.
+pub fn after_steps<'s>(view: &View<'s>, steps: &[Step]) -> View<'s> {
+    steps.iter().fold(view.clone(), |view, step| view.supposing(step.object.id(), step.result()))
 }
 
 impl Step {

@@ -77,6 +77,8 @@ pub enum Admission {
 /// An object as it would be stored.
 pub struct Applied {
     pub object: Object,
+    /// As the user wrote it, without what the live object and the server add.
+    pub manifest: Object,
     pub admission: Admission,
 }
 

@@ -1,6 +1,7 @@
 //! The vocabulary of `wait`: how far a spec has come on its way to running.
 
 use super::diagnosis::TreeRow;
+use super::finding::Cause;
 use crate::base::time::{SignedDuration, Timestamp};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,13 +30,15 @@ pub struct Progress {
 }
 
 /// What it takes for a spec to count as done.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Gate {
     pub until: Until,
     /// How long the job must run without a restart.
     pub stable_for: Option<SignedDuration>,
     /// When the wait began.
     pub since: Timestamp,
+    /// The findings that are meant, and so do not fail it.
+    pub accepted: Vec<Cause>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! The vocabulary of `restore-points`.
 
 use crate::base::time::Timestamp;
-use crate::snapshot::{NotChecked, ObjectRef};
+use crate::snapshot::{MetadataHeader, NotChecked, ObjectRef};
 
 /// What is not checked where a state directory could not be read.
 pub const STORAGE: &str = "storage";
@@ -15,6 +15,8 @@ pub struct RestorePoint {
     pub image: Option<String>,
     /// `None` unless storage was read.
     pub exists: Option<bool>,
+    /// What its `_metadata` begins with, where that was read.
+    pub header: Option<MetadataHeader>,
 }
 
 /// What tells of a restore point.
@@ -70,7 +72,7 @@ impl Inventory {
 
 impl RestorePoint {
     pub fn new(path: &str, source: Source, taken: Option<Timestamp>) -> Self {
-        Self { path: path.to_owned(), source, taken, image: None, exists: None }
+        Self { path: path.to_owned(), source, taken, image: None, exists: None, header: None }
     }
 
     pub fn kind(&self) -> &'static str {
@@ -86,6 +88,17 @@ impl RestorePoint {
         self.folder().len() == 32
             && self.folder().bytes().all(|digit| digit.is_ascii_hexdigit())
             && self.exists != Some(true)
+    }
+
+    /// Its place among the checkpoints and savepoints of its job.
+    pub fn number(&self) -> Option<u64> {
+        let in_name = || self.folder().strip_prefix("chk-")?.parse().ok();
+        in_name().or(self.header.map(|header| header.checkpoint_id))
+    }
+
+    /// Its path, less the last part.
+    pub fn directory(&self) -> &str {
+        self.path.trim_end_matches('/').rsplit_once('/').map_or("", |(directory, _)| directory)
     }
 
     /// The last part of its path.

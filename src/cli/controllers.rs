@@ -30,6 +30,11 @@ impl Controllers {
         all.filter(|cause| seen.insert(cause.id)).collect()
     }
 
+    /// The causes that `--accept` names.
+    pub fn accepted(&self, ids: &[String]) -> Result<Vec<Cause>> {
+        ids.iter().map(|id| self.cause(id).map_err(|error| error.about("--accept"))).collect()
+    }
+
     pub fn cause(&self, id: &str) -> Result<Cause> {
         let found = self.causes().into_iter().find(|cause| cause.id == id);
         found.ok_or_else(|| {

@@ -20,7 +20,7 @@ use commands::{
 };
 use context::{Context, GlobalFlags};
 
-use crate::analysis::order::Verb;
+use crate::analysis::intent::Verb;
 use crate::base::error::{Error, ErrorKind, Result};
 
 const ABOUT: &str = "\

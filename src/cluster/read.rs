@@ -11,7 +11,6 @@ use crate::terminal::Meter;
 
 /// How often a list starts over because its continue token expired.
 const MAX_RELISTS: u32 = 3;
-const LOG_BOUNDS: &str = "tailLines=300&limitBytes=262144";
 
 #[derive(Deserialize)]
 struct Page<'a> {
@@ -37,8 +36,8 @@ impl Cluster {
             Need::Owners(listing) => self.owners(listing).await.map(Answer::Owners),
             Need::Service { service, path } => self.ask_service(service, path).await.map(Answer::Text),
             Need::Flink { service, path } => self.ask_flink(service, path).await.map(Answer::Text),
-            Need::Log { pod, container, previous } => {
-                let query = format!("container={}&previous={previous}&{LOG_BOUNDS}", escape(container));
+            Need::Log { pod, container, part } => {
+                let query = format!("container={}&{}", escape(container), part.query());
                 self.call(&Request::get(format!("{}/log?{query}", object_path(pod)))).await.map(Answer::Text)
             }
         };

@@ -48,6 +48,9 @@ pub struct StoredOrder {
     pub edit: Value,
     pub direct: bool,
     pub savepoint: Option<StoredSavepoint>,
+    /// What named the restore point before the savepoint was taken.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub named_by: Option<StoredWitness>,
     pub way_back: Option<String>,
     /// Whether a run has seen it to its end.
     pub ended: bool,
@@ -58,6 +61,13 @@ pub struct StoredOrder {
 pub enum StoredSavepoint {
     Resource(String),
     Nonce(i64),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum StoredWitness {
+    History,
+    Flink,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -8,14 +8,12 @@ use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
 use crate::secrets::Redactor;
 use crate::snapshot::{
-    Answer, Basis, Clock, Listing, Need, NotChecked, Object, Origin, Ownership, Saved, Snapshot, Unread,
+    Answer, Basis, Clock, Listing, LogPart, Need, NotChecked, Object, Origin, Ownership, Saved, Snapshot, Unread,
 };
 
 const KIND: &str = "BlueGreenSnapshot";
 /// Formats 2 and 3 each add a kind of read, so the same types open all.
 const FORMAT_VERSION: u64 = 3;
-/// Earlier releases find a log by this very text.
-const LOG_BOUNDS: &str = "tailLines=300&limitBytes=262144";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -211,8 +209,8 @@ impl From<&Need> for StoredNeed {
             Need::Get(id) => Self::Get(id.into()),
             Need::List(listing) => Self::List(stored(listing)),
             Need::Owners(listing) => Self::Owners(stored(listing)),
-            Need::Log { pod, container, previous } => {
-                Self::Text(pod.into(), format!("log?container={container}&previous={previous}&{LOG_BOUNDS}"))
+            Need::Log { pod, container, part } => {
+                Self::Text(pod.into(), format!("log?container={container}&{}", part.query()))
             }
             Need::Service { service, path } => Self::Text(service.into(), format!("proxy/{path}")),
             Need::Flink { service, path } => Self::Flink(service.into(), path.clone()),
@@ -235,14 +233,22 @@ impl From<StoredNeed> for Need {
             StoredNeed::Flink(id, path) => Self::Flink { service: id.into(), path },
             StoredNeed::Text(id, path) => {
                 match path.strip_prefix("log?container=").and_then(|rest| rest.split_once('&')) {
-                    Some((container, rest)) => Self::Log {
-                        pod: id.into(),
-                        container: container.to_owned(),
-                        previous: rest.starts_with("previous=true"),
-                    },
+                    Some((container, rest)) => {
+                        Self::Log { pod: id.into(), container: container.to_owned(), part: log_part(rest) }
+                    }
                     None => Self::Service { service: id.into(), path: path.trim_start_matches("proxy/").to_owned() },
                 }
             }
         }
+    }
+}
+
+fn log_part(query: &str) -> LogPart {
+    if query.starts_with("previous=true") {
+        LogPart::PreviousEnd
+    } else if query == LogPart::Beginning.query() {
+        LogPart::Beginning
+    } else {
+        LogPart::End
     }
 }

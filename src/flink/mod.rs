@@ -1,33 +1,41 @@
 //! The Apache Flink Kubernetes Operator: Blue/Green parents, plain FlinkDeployments and session jobs.
 //!
-//! Each folder builds on those before it: `api` for the operator's types, `evidence` for what surrounds a resource,
-//! `config` for the generated configuration, then `deployment` and `bluegreen`, one for each of its controllers,
-//! and last `actions`, for what the user decides to do, and `history`, for what has happened.
+//! Each folder has one job, and builds only on those before it: `api` has the operator's types, `evidence` what surrounds
+//! a resource, `model` what the operator does next, `state` what becomes of a job's state, and `causes` and `diagnosis`
+//! what is wrong. On those stand `diff`, `preview` and `wait`, and last `plans` and `history`.
 
-mod actions;
 mod api;
-mod bluegreen;
-mod config;
-mod deployment;
+mod causes;
+mod diagnosis;
+mod diff;
 mod evidence;
 mod history;
-mod progress;
+mod model;
+mod plans;
+mod preview;
+mod state;
+mod wait;
 
 use std::rc::Rc;
 
 use api::resource::Resource;
 pub use api::{BARE_NAME_KINDS, Given, Version};
 use api::{Colour, DEPLOYMENT, KINDS, PARENT};
-use bluegreen::ParentFacts;
-use deployment::preview::admission;
 use evidence::operator::Operator;
+use model::bluegreen::ParentFacts;
+use preview::admission;
 
-use crate::analysis::controller::{Controller, RepairOptions, Scope, Survey};
+use crate::analysis::controller::{Actor, Controller, RepairOptions, Rollout, Scope, Survey};
 use crate::analysis::diagnosis::{Diagnosis, Motion};
 use crate::analysis::diff::ObjectDiff;
 use crate::analysis::finding::Cause;
+use crate::analysis::intent::Intent;
+use crate::analysis::order::{Denial, Order};
 use crate::analysis::plan::Plan;
 use crate::analysis::preview::{Admission, Applied, Preview};
+use crate::analysis::progress::{Gate, Likeness, Progress};
+use crate::analysis::restore_point::Inventory;
+use crate::analysis::timeline::Timeline;
 use crate::base::error::Result;
 use crate::snapshot::{Kind, Listing, Need, Object, ObjectRef, ObjectSet, Read, Unread, View};
 
@@ -43,24 +51,32 @@ impl Flink {
     pub fn diff(&self, view: &View, id: &ObjectRef) -> Result<ObjectDiff> {
         let object = view.existing(id)?;
         let diff = if id.kind == PARENT {
-            bluegreen::diff::parent(&ParentFacts::read(&self.given, view, &object)?)
+            diff::bluegreen::parent(&ParentFacts::read(&self.given, view, &object)?)
         } else {
-            deployment::diff::resource(view, &Resource::read(&object)?)
+            diff::job::resource(view, &Resource::read(&object)?)
         };
         Ok(ObjectDiff { not_checked: view.not_checked(), ..diff? })
     }
 
-    /// What the operator does if `applied` is stored.
-    fn reaction(&self, view: &View, manifest: &Rc<ObjectSet>, applied: &Object) -> Result<Preview> {
+    pub fn restore_points(&self, view: &View, subject: &ObjectRef) -> Result<Inventory> {
+        plans::actions::restore_points(&self.given, view, subject)
+    }
+
+    pub fn history(view: &View, subject: &ObjectRef) -> Result<Timeline> {
+        history::timeline(view, subject)
+    }
+
+    /// What the operator does if `applied` is stored. `declared` is that object as the user wrote it.
+    fn reaction(&self, view: &View, manifest: &Rc<ObjectSet>, applied: &Object, declared: &Object) -> Result<Preview> {
         let live = view.get(applied.id()).known()?;
         let after = view.supposing_all(manifest);
         // A live object that is malformed is no reason to refuse the manifest that corrects it.
         if applied.id().kind == PARENT {
             let before = live.and_then(|live| ParentFacts::read(&self.given, view, &live).ok());
-            bluegreen::preview(before.as_ref(), ParentFacts::read(&self.given, &after, applied)?)
+            preview::bluegreen::preview(before.as_ref(), ParentFacts::read(&self.given, &after, applied)?, declared)
         } else {
             let before = live.and_then(|live| Resource::read(&live).ok());
-            deployment::preview::preview(&self.given, &after, before.as_ref(), &Resource::read(applied)?)
+            preview::job::preview(&self.given, &after, before.as_ref(), &Resource::read(applied)?, declared)
         }
     }
 }
@@ -71,9 +87,9 @@ impl Controller for Flink {
     }
 
     fn causes(&self) -> Vec<Cause> {
-        let shared = |cause: &&Cause| bluegreen::causes::ALL.contains(cause);
-        let plain = deployment::causes::ALL.iter().filter(|cause| !shared(cause));
-        bluegreen::causes::ALL.iter().chain(plain).chain(config::ALL).copied().collect()
+        let shared = |cause: &&Cause| causes::bluegreen::ALL.contains(cause);
+        let plain = causes::job::ALL.iter().filter(|cause| !shared(cause));
+        causes::bluegreen::ALL.iter().chain(plain).chain(causes::config::ALL).copied().collect()
     }
 
     fn survey(&self, view: &View, scope: &Scope) -> Survey {
@@ -90,7 +106,7 @@ impl Controller for Flink {
         }
         // Found now, the operator does not cost every subject a second judgement.
         if let Some(subject) = survey.subjects.first() {
-            deployment::prefetch_all(view, scope, subject);
+            diagnosis::job::prefetch_all(view, scope, subject);
         }
         survey
     }
@@ -105,23 +121,23 @@ impl Controller for Flink {
         Ok(if object.label(CANARY) == Some("true") {
             Diagnosis::new(subject, Motion::Settled, "It is the operator's canary, which runs no job.")
         } else if subject.kind == PARENT {
-            bluegreen::diagnose(&ParentFacts::read(&self.given, view, &object)?)
+            diagnosis::bluegreen::diagnose(&ParentFacts::read(&self.given, view, &object)?)
         } else {
-            deployment::diagnose(&self.given, view, &Resource::read(&object)?)
+            diagnosis::job::diagnose(&self.given, view, &Resource::read(&object)?)
         })
     }
 
-    fn draft_plan(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Result<Plan> {
+    fn plan_repair(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Result<Plan, Denial> {
         let object = view.existing(subject)?;
         if subject.kind == PARENT {
-            bluegreen::plan(&ParentFacts::read(&self.given, view, &object)?, options)
+            plans::repair::bluegreen::plan(&ParentFacts::read(&self.given, view, &object)?, options)
         } else {
-            Ok(deployment::plan(&self.given, view, &Resource::read(&object)?, options))
+            plans::repair::job::plan(&self.given, view, &Resource::read(&object)?, options)
         }
     }
 
     fn foresee(&self, view: &View, manifest: &Rc<ObjectSet>, applied: &Applied) -> Result<Option<Preview>> {
-        let Applied { object, admission } = applied;
+        let Applied { object, admission, manifest: declared } = applied;
         if !KINDS.contains(&object.id().kind) {
             return Ok(None);
         }
@@ -131,7 +147,15 @@ impl Controller for Flink {
             Admission::NotAsked(_) => admission::filled_in_like_a_neighbour(view, object),
             _ => None,
         };
-        review.amend(self.reaction(view, manifest, filled.as_ref().unwrap_or(object))).map(Some)
+        review.amend(self.reaction(view, manifest, filled.as_ref().unwrap_or(object), declared)).map(Some)
+    }
+
+    fn as_actor(&self) -> Option<&dyn Actor> {
+        Some(self)
+    }
+
+    fn watches(&self, subject: &ObjectRef) -> Vec<Listing> {
+        wait::watches(subject)
     }
 
     fn wants_dry_run(&self, kind: &Kind) -> bool {
@@ -139,18 +163,42 @@ impl Controller for Flink {
     }
 
     fn prefetch_fleet(&self, view: &View, scope: &Scope) {
-        deployment::prefetch_fleet(view, scope);
+        diagnosis::job::prefetch_fleet(view, scope);
     }
 
     fn prefetch(&self, view: &View, target: &ObjectRef) {
         drop(Operator::find(view, &target.namespace));
-        deployment::prefetch(view, target);
+        diagnosis::job::prefetch(view, target);
         if target.kind == PARENT {
             view.prefetch(Need::Owners(Listing::new(&DEPLOYMENT, Some(&target.namespace))));
             for child in Colour::children_of(target) {
                 view.prefetch(Need::Get(child));
             }
         }
+    }
+}
+
+impl Rollout for Flink {
+    fn progress(&self, view: &View, object: &Object, gate: &Gate) -> Progress {
+        wait::minding_the_operator(view, object.id(), wait::progress(&self.given, view, object, gate))
+    }
+
+    fn likeness(&self, one: &Object, other: &Object) -> Likeness {
+        wait::likeness(one, other)
+    }
+}
+
+impl Actor for Flink {
+    fn order(&self, view: &View, subject: &ObjectRef, intent: &Intent) -> Result<Order, Denial> {
+        plans::actions::order(&self.given, view, subject, intent)
+    }
+
+    fn carry_out(&self, view: &View, subject: &ObjectRef, order: &Order) -> Result<Plan, Denial> {
+        plans::actions::carry_out(&self.given, view, subject, order)
+    }
+
+    fn goal(&self, view: &View, subject: &ObjectRef, order: &Order) -> Progress {
+        plans::actions::goal(&self.given, view, subject, order)
     }
 }
 
@@ -166,3 +214,6 @@ fn parent_of(view: &View, child: &Object) -> Option<ObjectRef> {
         Read::Absent | Read::Unread(_) => None,
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -50,6 +50,8 @@ pub struct Todo {
     fill_in: Option<&'static str>,
     /// Whether it takes the place of the step before it.
     alternative: bool,
+    /// What the command will ask to have accepted, as far as that is known beforehand.
+    hazards: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -102,6 +104,7 @@ impl Audience {
             command: self.json_command(advice),
             fill_in: advice.command.as_ref().and_then(|command| command.blank),
             alternative: number > 0 && advice.purpose == Purpose::Otherwise,
+            hazards: advice.hazards.iter().map(ToString::to_string).collect(),
         };
         advice.iter().enumerate().map(convert).collect()
     }
@@ -122,8 +125,9 @@ mod tests {
     use crate::analysis::diagnosis::{Activity, Verdict};
     use crate::analysis::diff::DiffVerdict;
     use crate::analysis::finding::{Confidence, Severity};
-    use crate::analysis::order::Verb;
-    use crate::analysis::plan::{HazardKind, Outcome};
+    use crate::analysis::hazard::HazardKind;
+    use crate::analysis::intent::Verb;
+    use crate::analysis::plan::Outcome;
     use crate::analysis::preview::{Reaction, Start};
     use crate::analysis::timeline::{Weight, Witness};
 

@@ -46,10 +46,14 @@ impl Audience {
     }
 
     /// A command stands on a line of its own, so that it can be copied whole.
-    pub fn step(&self, page: &mut Page, label: &str, Advice { text, command, .. }: &Advice) {
+    pub fn step(&self, page: &mut Page, label: &str, Advice { text, command, hazards, .. }: &Advice) {
         let text = match command.as_ref().and_then(|command| command.blank) {
             Some(blank) => format!("{} (fill in {blank}):", text.trim_end_matches([':', '.'])),
-            None => text.clone(),
+            None if hazards.is_empty() => text.clone(),
+            None => {
+                let ids: Vec<_> = hazards.iter().map(ToString::to_string).collect();
+                format!("{} (needs --accept {}):", text.trim_end_matches([':', '.']), ids.join(","))
+            }
         };
         page.marked((PLAIN, label), &text);
         if let Some(command) = command {

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::{Audience, diff, json, progress};
 use crate::analysis::advice::{self, Advice};
 use crate::analysis::command::{Command, PLUGIN};
-use crate::analysis::order::Verb;
+use crate::analysis::hazard::HazardKind;
+use crate::analysis::intent::Verb;
 use crate::analysis::plan::{Action, Outcome, Part, Plan, Step};
 use crate::analysis::progress::Progress;
 use crate::analysis::restore_point::{RestorePoint, Source};
@@ -37,6 +38,15 @@ impl Attempt {
     pub fn new(plan: Plan) -> Self {
         let (journal, can_be_undone, error, progress, way_back) = Default::default();
         Self { plan, outcome: Outcome::Planned, journal, can_be_undone, error, progress, way_back }
+    }
+
+    /// What went wrong for one subject, or could not be seen to go right, may well go wrong for the next.
+    pub fn stops_the_rest(&self) -> bool {
+        match self.outcome {
+            Outcome::Failed | Outcome::NotHelped | Outcome::Missed | Outcome::TimedOut | Outcome::Declined => true,
+            Outcome::Unknown => self.journal.is_some() || self.plan.intent.is_some(),
+            _ => false,
+        }
     }
 
     pub fn was_interrupted(&self) -> bool {
@@ -77,6 +87,9 @@ pub fn page(audience: &Audience, plan: &Plan, commands: Commands) -> Page {
             page.patch(3, Verbatim(command.line(&audience.cluster_flags)));
         }
     }
+    if let Some(proof) = proof(plan) {
+        page.end_line().paragraph("State    ", proof);
+    }
     for hazard in &plan.hazards {
         page.end_line().line(RED.bold(), &format!("Hazard {}", hazard.kind));
         page.paragraph("  ", &format!("{} Going ahead needs --accept {}.", hazard.why, hazard.kind));
@@ -103,6 +116,12 @@ pub fn page(audience: &Audience, plan: &Plan, commands: Commands) -> Page {
         diff::difference(page.end_line(), audience, conflict, "  ");
     }
     page
+}
+
+/// What shows that the job keeps its state. It says nothing of a path that may not exist.
+fn proof(plan: &Plan) -> Option<&str> {
+    let is_in_doubt = plan.hazard_kinds().contains(&HazardKind::UncheckedPath);
+    plan.start.as_ref()?.proof.as_deref().filter(|_| !is_in_doubt)
 }
 
 /// How it ended, and the way back if there is one.
@@ -227,6 +246,7 @@ pub fn json(audience: &Audience, attempts: &[Attempt]) -> impl Serialize {
         intent: Option<String>,
         fixes: Vec<&'static str>,
         steps: Vec<Value>,
+        state: Option<&'a str>,
         hazards: Vec<Value>,
         warnings: Vec<String>,
         irreversible: &'a [String],
@@ -273,6 +293,7 @@ pub fn json(audience: &Audience, attempts: &[Attempt]) -> impl Serialize {
         intent: plan.intent.map(|verb| verb.to_string()),
         fixes: plan.fixes.iter().map(|cause| cause.id).collect(),
         steps: plan.steps.iter().map(step).collect(),
+        state: proof(plan),
         hazards: plan.hazards.iter().map(|hazard| json!({"id": hazard.kind.to_string(), "why": hazard.why})).collect(),
         warnings: warnings(plan),
         irreversible: &plan.irreversible,

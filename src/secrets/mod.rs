@@ -54,6 +54,12 @@ impl Masker {
         if self.secrets == Secrets::Shown {
             return text.into();
         }
+        self.search();
+        text::replace(text, self.known.borrow_mut().find(text), &|_| MASK.to_owned())
+    }
+
+    /// Takes the secrets out of the objects that it was shown, and lets go of those.
+    pub fn search(&self) {
         let mut known = self.known.borrow_mut();
         let mut objects = self.unsearched.take();
         objects.sort_by_key(Object::address);
@@ -65,7 +71,6 @@ impl Masker {
             }
             known.learn_names([object.name(), object.namespace()]);
         }
-        text::replace(text, known.find(text), &|_| MASK.to_owned())
     }
 
     pub fn secrets(&self) -> Secrets {

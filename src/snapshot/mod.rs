@@ -20,12 +20,12 @@ mod view;
 use std::collections::BTreeMap;
 
 pub use kind::{Kind, ObjectRef};
-pub use need::{Answer, Listing, Need, Ownership};
+pub use need::{Answer, Listing, LogPart, Need, Ownership};
 pub use not_checked::NotChecked;
 pub use object::{Object, ObjectReader, null_as_default};
 pub use object_set::ObjectSet;
 pub use read::{Read, Unread};
-pub use stored::{Probe, Stored};
+pub use stored::{MetadataHeader, Probe, Stored};
 pub use trace::{Changes, Trace};
 pub use view::View;
 

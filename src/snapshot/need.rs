@@ -8,11 +8,11 @@ pub enum Need {
     List(Listing),
     /// Who owns the objects of a listing. It spares the server their specs.
     Owners(Listing),
-    /// The end of a container's log.
+    /// Part of a container's log.
     Log {
         pod: ObjectRef,
         container: String,
-        previous: bool,
+        part: LogPart,
     },
     /// A GET of this path from a service.
     Service {
@@ -24,6 +24,26 @@ pub enum Need {
         service: ObjectRef,
         path: String,
     },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LogPart {
+    End,
+    /// The end of what the container logged before its last restart.
+    PreviousEnd,
+    /// As far back as the node still has it.
+    Beginning,
+}
+
+impl LogPart {
+    /// The query that asks for it.
+    pub fn query(self) -> &'static str {
+        match self {
+            Self::End => "previous=false&tailLines=300&limitBytes=262144",
+            Self::PreviousEnd => "previous=true&tailLines=300&limitBytes=262144",
+            Self::Beginning => "previous=false&limitBytes=1048576",
+        }
+    }
 }
 
 /// What a successful read brought.

@@ -34,6 +34,14 @@ pub enum Unread {
     Failed(String),
 }
 
+impl Unread {
+    /// Whether the answer is there to be had, and we did not get it. Files are judged by what they hold, and nothing can
+    /// exist of a type that the server lacks.
+    pub fn is_failure(&self) -> bool {
+        matches!(self, Self::Pending | Self::Forbidden(_) | Self::TimedOut(_) | Self::Failed(_))
+    }
+}
+
 impl<T> Read<T> {
     /// For an answer that rests on this read.
     pub fn known(self) -> Result<Option<T>, Unread> {

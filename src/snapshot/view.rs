@@ -26,6 +26,7 @@ pub struct View<'s> {
     overlay: BTreeMap<ObjectRef, Option<Object>>,
     is_tentative: bool,
     is_frugal: bool,
+    depth: Depth,
     notes: Rc<RefCell<Notes>>,
 }
 
@@ -56,6 +57,7 @@ impl<'s> View<'s> {
             overlay: BTreeMap::new(),
             is_tentative: false,
             is_frugal: false,
+            depth: snapshot.depth,
             notes: Rc::default(),
         }
     }
@@ -101,7 +103,12 @@ impl<'s> View<'s> {
     }
 
     pub fn depth(&self) -> Depth {
-        self.snapshot.depth
+        self.depth
+    }
+
+    /// A view that goes [`Depth::Deep`] whatever the command does, unless it is frugal.
+    pub fn thorough(&self) -> Self {
+        Self { depth: if self.is_frugal { self.depth } else { Depth::Deep }, ..self.clone() }
     }
 
     /// A view that makes no request of its own unless the command goes [`Depth::Deep`].

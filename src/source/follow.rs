@@ -13,7 +13,7 @@ use super::{Judged, Source};
 use crate::base::error::Result;
 use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::cluster::{Cluster, RunningClock};
-use crate::snapshot::{Answer, Clock, Listing, Need, Object, Trace, Unread, View};
+use crate::snapshot::{Answer, Clock, Kind, Listing, Need, Object, Trace, Unread, View};
 
 /// Well below the age at which a Lease counts as expired.
 const FRESH: Duration = Duration::from_secs(30);
@@ -177,14 +177,21 @@ impl<'c> Follower<'c> {
             self.source.snapshot.release(&need);
         }
         self.source.snapshot.keep_versions_only_of(traces.flat_map(|trace| &trace.watched).cloned().collect());
+        self.source.printer.release_learned();
     }
 
     /// A JobManager that was silent would only keep us waiting again.
     fn lifetime(&self, need: &Need) -> Duration {
         match (need, self.source.snapshot.failure(need)) {
-            (Need::Flink { .. }, None | Some(Unread::Failed(_))) => self.poll,
+            (Need::Flink { .. } | Need::Service { .. }, None | Some(Unread::Failed(_))) => self.poll,
+            (Need::Get(id), None) if self.may_not_list(&id.kind) => self.poll,
             _ => FRESH,
         }
+    }
+
+    fn may_not_list(&self, kind: &Kind) -> bool {
+        let is_refused = |listing: &Listing| self.source.snapshot.failure(&Need::List(listing.clone())).is_some();
+        self.feeds.keys().any(|listing| listing.kind == *kind && is_refused(listing))
     }
 
     /// Our own clock may run fast, or stand still while the machine sleeps.

@@ -7,7 +7,7 @@ mod feed;
 pub mod fleet;
 pub mod follow;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -60,9 +60,10 @@ impl Source {
     }
 
     /// A source on the same cluster that has read nothing yet.
-    fn blank(&self) -> Self {
+    pub fn blank(&self) -> Self {
         let mut snapshot = Snapshot::new(Origin::Cluster, self.snapshot.clock);
         snapshot.depth = self.snapshot.depth;
+        snapshot.storage = self.snapshot.storage.as_ref().map(|_| BTreeMap::new());
         Self { cluster: self.cluster(), ..Self::from_files(snapshot, &self.printer) }
     }
 

@@ -1,4 +1,4 @@
-//! The directories in which jobs keep their state. It only lists and asks for a file's date.
+//! The directories in which jobs keep their state. It only lists, and reads a file's date and first 16 bytes.
 //!
 //! Credentials and endpoints come from the user's environment, as `object_store` reads it.
 
@@ -18,7 +18,7 @@ use object_store::local::LocalFileSystem;
 use object_store::{ObjectStore, ObjectStoreExt, RetryConfig};
 
 use crate::base::time::Timestamp;
-use crate::snapshot::{Probe, Read, Stored, Unread};
+use crate::snapshot::{MetadataHeader, Probe, Read, Stored, Unread};
 
 const DEADLINE: Duration = Duration::from_secs(20);
 const MAX_CONCURRENT_REQUESTS: usize = 16;
@@ -47,14 +47,19 @@ impl Storage {
             let names: Vec<_> = folders.iter().filter_map(|folder| folder.filename().map(str::to_owned)).collect();
             return Ok((!names.is_empty()).then_some(Stored::Folders(names)));
         }
-        match store.head(&path).await {
-            Ok(file) if file.size > 0 => {
-                let written = Timestamp::from_millisecond(file.last_modified.timestamp_millis());
-                Ok(Some(Stored::File(written.unwrap_or_default())))
-            }
-            Ok(_) | Err(object_store::Error::NotFound { .. }) => Ok(None),
-            Err(error) => Err(failed(error)),
-        }
+        let file = match store.head(&path).await {
+            Ok(file) if file.size > 0 => file,
+            Ok(_) | Err(object_store::Error::NotFound { .. }) => return Ok(None),
+            Err(error) => return Err(failed(error)),
+        };
+        let header = match store.get_range(&path, 0..file.size.min(MetadataHeader::LENGTH)).await {
+            Ok(bytes) => MetadataHeader::read(&bytes),
+            // Flink has replaced the checkpoint in between.
+            Err(object_store::Error::NotFound { .. }) => return Ok(None),
+            Err(error) => return Err(failed(error)),
+        };
+        let written = Timestamp::from_millisecond(file.last_modified.timestamp_millis()).unwrap_or_default();
+        Ok(Some(Stored::File { written, header }))
     }
 
     fn client(&self, bucket: Bucket) -> object_store::Result<Rc<dyn ObjectStore>> {

@@ -33,6 +33,11 @@ impl Printer {
         self.masker.learn(objects);
     }
 
+    /// Keeps those secrets, and frees the objects. Otherwise that waits until something is printed.
+    pub fn release_learned(&self) {
+        self.masker.search();
+    }
+
     /// Keeps these images readable, even where one has the look of a key and its secret.
     pub fn spare_images<'i>(&self, images: impl IntoIterator<Item = &'i String>) {
         images.into_iter().for_each(|image| self.masker.spare_image(image));

@@ -3,28 +3,26 @@
 //! The order is made once and journalled. A run that finds the same command unfinished there goes on with that order,
 //! so that it finishes the job and does not do it twice.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::execute::{self, Execution};
-use super::{Engine, Extent, half_done, identify, interruptible, journal, untouched};
-use crate::analysis::confirmed::Confirmed;
+use super::follow::{DOUBT, Reading};
+use super::{Engine, Extent, Stop, Work, interruptible, journal};
 use crate::analysis::controller::Actor;
-use crate::analysis::order::{Denial, Intent, Order};
+use crate::analysis::intent::Intent;
+use crate::analysis::order::{Denial, Order};
 use crate::analysis::plan::{Outcome, Plan};
 use crate::analysis::progress::{Progress, Stage};
 use crate::base::error::{Error, Result};
 use crate::base::time::{self, SignedDuration, Timestamp};
-use crate::cluster::Cluster;
-use crate::files::journal::{Journal, JournalDir};
+use crate::files::journal::Journal;
 use crate::report::plan::Attempt;
 use crate::snapshot::{ObjectRef, View};
 use crate::source::Source;
 
 /// Later than this, the same command is a new wish.
 const RESUMABLE: SignedDuration = SignedDuration::from_mins(15);
-const POLL_INTERVAL: Duration = Duration::from_secs(1);
-/// Objects are read one by one while the controller writes them, so a bad reading proves something only if it lasts.
-const DOUBT: Duration = Duration::from_secs(4);
+/// A JobManager that has just started takes a while to answer through its service.
+const UNREADABLE_FOR: Duration = Duration::from_secs(16);
 
 pub struct Task<'a> {
     pub actor: &'a dyn Actor,
@@ -37,7 +35,7 @@ pub struct Begun<'a> {
     task: Task<'a>,
     attempt: Attempt,
     /// What is left to watch, or how it has ended.
-    rest: Result<(Order, Option<Journal>), Result<Outcome>>,
+    rest: Result<(Order, Option<Journal>), Stop>,
 }
 
 impl Engine<'_> {
@@ -50,27 +48,28 @@ impl Engine<'_> {
 
     pub async fn begin<'t>(&self, source: &mut Source, task: Task<'t>) -> Result<Begun<'t>> {
         source.forget();
-        let (order, mut journal) = match interruptible(self.unfinished(source, &task)).await? {
+        let (order, journal) = match interruptible(self.unfinished(source, &task)).await? {
             Some((order, journal)) => (Ok(order), Some(journal)),
             None => (interruptible(task.order(source)).await?, None),
         };
-        let mut attempt = Attempt::new(self.present(source, &|view| task.plan(view, &order)).await?);
-        let rest = match (self.settled_outcome(source, &attempt.plan).await, order, source.cluster()) {
-            (Some(Ok(Outcome::NothingToDo)), Ok(order), Some(_)) if self.options.extent.writes() => Ok(order),
-            (Some(outcome), ..) => Err(outcome),
-            (None, Ok(order), Some(cluster)) => {
-                match self.write(source, &cluster, &task, &order, &attempt.plan, &mut journal).await {
-                    Ok(true) => Ok(order),
-                    Ok(false) => Err(Ok(Outcome::Declined)),
-                    Err(error) => Err(Err(error)),
-                }
+        let planner = |view: &View| task.plan(view, &order);
+        let mut attempt = Attempt::new(self.present(source, &planner).await?);
+        let mut work = Work { planner: &planner, watches: &task.actor.watches(task.subject), journal };
+        let may_write = source.cluster().is_some() && self.options.extent.writes();
+        let plan = &attempt.plan;
+        let written = match (self.settled_outcome(source, plan).await, &order) {
+            (Some(Ok(Outcome::NothingToDo)), Ok(order)) if may_write => Ok(order.clone()),
+            (Some(stop), _) => Err(stop),
+            (None, Ok(order)) => {
+                let begin_journal = |here| journal::begin_action(plan, here, task.intent, order);
+                self.write(source, plan, &mut work, begin_journal).await.map(|()| order.clone())
             }
-            (None, ..) => Err(Ok(Outcome::Planned)),
+            (None, Err(_)) => Err(Ok(Outcome::Refused)),
         };
-        let journal = journal.filter(|journal| !journal.entries.is_empty());
+        let journal = work.journal.filter(|journal| !journal.entries.is_empty());
         attempt.journal = journal.as_ref().map(|journal| journal.id.clone());
         attempt.way_back = journal.as_ref().and_then(|journal| journal.order.as_ref()?.way_back.clone());
-        Ok(Begun { task, attempt, rest: rest.map(|order| (order, journal)) })
+        Ok(Begun { task, attempt, rest: written.map(|order| (order, journal)) })
     }
 
     pub async fn finish(&self, source: &mut Source, Begun { task, mut attempt, rest }: Begun<'_>) -> Result<Attempt> {
@@ -110,42 +109,6 @@ impl Engine<'_> {
         Ok(Some((order, journal)))
     }
 
-    /// Whether the user agreed.
-    async fn write(
-        &self,
-        source: &mut Source,
-        cluster: &Cluster,
-        task: &Task<'_>,
-        order: &Order,
-        plan: &Plan,
-        journal: &mut Option<Journal>,
-    ) -> Result<bool> {
-        let prepare = async {
-            self.check_consent(plan)?;
-            execute::rehearse(cluster, plan).await?;
-            identify(source).await
-        };
-        let here = interruptible(prepare).await.map_err(untouched)?;
-        if !self.options.is_confirmed && !self.ask(cluster, plan).await {
-            return Ok(false);
-        }
-        let mut execution = Execution {
-            cluster,
-            confirmed: Confirmed::new(plan),
-            folder: self.journals()?,
-            journal: journal.take().unwrap_or_else(|| journal::begin_action(plan, here, task.intent, order)),
-            patience: self.options.patience,
-        };
-        let order = Ok(order.clone());
-        let written = interruptible(execution.run(source, |view| task.plan(view, &order))).await;
-        let journal = journal.insert(execution.journal);
-        match written {
-            Ok(()) => Ok(true),
-            Err(error) if journal.entries.is_empty() => Err(untouched(error)),
-            Err(error) => Err(half_done(&error, journal)),
-        }
-    }
-
     async fn watch(
         &self,
         source: &mut Source,
@@ -153,36 +116,29 @@ impl Engine<'_> {
         order: &Order,
         attempt: &mut Attempt,
     ) -> Result<Outcome> {
-        let (started, mut told, mut last_sound) = (Instant::now(), Vec::new(), Instant::now());
-        let outcome = loop {
-            source.refresh().await?;
-            let progress = source.read(|view| task.actor.goal(view, task.subject, order)).await?;
-            let Progress { stage, step, .. } = attempt.progress.insert(progress);
-            let is_late = !self.options.patience.is_zero() && started.elapsed() >= self.options.patience;
-            match stage {
-                Stage::Done if told.is_empty() && attempt.journal.is_none() => break Outcome::NothingToDo,
-                Stage::Done => break Outcome::Done,
-                Stage::Failed if is_late || last_sound.elapsed() > DOUBT => break Outcome::Missed,
-                Stage::Unknown if is_late || last_sound.elapsed() > DOUBT * 4 => break Outcome::Unknown,
-                Stage::UnderWay if is_late => break Outcome::TimedOut,
-                Stage::UnderWay => last_sound = Instant::now(),
-                Stage::Failed | Stage::Unknown => {}
+        let (mut told, has_written) = (Vec::new(), attempt.journal.is_some());
+        let read = |Progress { stage, step, .. }: &Progress| match stage {
+            Stage::Done if told.is_empty() && !has_written => Reading::Final(Outcome::NothingToDo),
+            Stage::Done => Reading::Final(Outcome::Done),
+            Stage::Failed => Reading::IfItLasts(Outcome::Missed, DOUBT),
+            Stage::Unknown => Reading::IfItLasts(Outcome::Unknown, UNREADABLE_FOR),
+            Stage::UnderWay => {
+                if !told.contains(step) {
+                    self.printer.status(step);
+                    told.push(step.clone());
+                }
+                Reading::Open(Outcome::TimedOut)
             }
-            if *stage == Stage::UnderWay && !told.contains(step) {
-                self.printer.status(step);
-                told.push(step.clone());
-            }
-            tokio::time::sleep(POLL_INTERVAL).await;
         };
+        let watches = task.actor.watches(task.subject);
+        let goal = |view: &View| task.actor.goal(view, task.subject, order);
+        let (outcome, progress) = self.wait(&watches).until(source, goal, read).await?;
+        attempt.progress = Some(progress);
         if outcome == Outcome::Missed {
             let diagnosis = source.read(|view| task.actor.diagnose(view, task.subject)).await?;
             self.show_diagnosis(source, &diagnosis)?;
         }
         Ok(outcome)
-    }
-
-    fn journals(&self) -> Result<JournalDir> {
-        JournalDir::new(self.options.journal_dir.clone())
     }
 }
 
@@ -203,10 +159,6 @@ impl Task<'_> {
     }
 
     fn plan(&self, view: &View, order: &Result<Order, Denial>) -> Plan {
-        let planned = order.as_ref().map_err(Denial::clone).and_then(|it| self.actor.carry_out(view, self.subject, it));
-        planned.unwrap_or_else(|denial| {
-            let uid = view.get(self.subject).if_present().and_then(|object| object.meta().uid.clone());
-            Plan { intent: Some(self.intent.verb), ..Plan::new(self.subject, uid) }.denied(denial)
-        })
+        self.actor.plan_action(view, self.subject, self.intent.verb, order)
     }
 }

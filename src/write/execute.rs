@@ -1,7 +1,8 @@
 //! Carries out a confirmed plan. It plans again before every write, and writes only what was confirmed.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use super::follow::{Reading, Wait};
 use super::journal;
 use crate::analysis::confirmed::{Confirmed, Next, Permit};
 use crate::analysis::plan::{Action, Plan, Step};
@@ -16,7 +17,6 @@ const MAX_CONFLICTS: u32 = 30;
 /// How often one step may go unanswered.
 const MAX_SILENCES: u32 = 2;
 const NOTICE_PATIENCE: Duration = Duration::from_secs(5);
-const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Sends every step as a dry run, so that a missing right stops the repair before it starts.
 pub async fn rehearse(cluster: &Cluster, plan: &Plan) -> Result<()> {
@@ -37,8 +37,8 @@ pub struct Execution<'a> {
     pub confirmed: Confirmed<'a>,
     pub folder: JournalDir,
     pub journal: Journal,
-    /// How long to wait for a deleted object to go, or for a savepoint.
-    pub patience: Duration,
+    /// The wait for a deleted object to go, or for a savepoint.
+    pub wait: Wait<'a>,
 }
 
 impl Execution<'_> {
@@ -72,14 +72,14 @@ impl Execution<'_> {
     /// Reads, decides and writes until `step` is behind us.
     async fn carry_out(&mut self, step: &Step, source: &mut Source, planner: impl Fn(&View) -> Plan) -> Result<()> {
         let id = step.object.id();
-        let (mut conflicts, mut silences, mut waiting_since) = (0, 0, None);
+        let (mut conflicts, mut silences) = (0, 0);
         tokio::time::sleep(step.settle).await;
         loop {
             source.refresh().await?;
             let permit = match source.read(|view| self.confirmed.next(view, &planner)).await?? {
                 Next::Write(permit) => permit,
                 Next::Await(object) => {
-                    self.keep_waiting(step, &object, &mut waiting_since).await?;
+                    self.await_end(step, &object, source, &planner).await?;
                     continue;
                 }
                 Next::Skip => {
@@ -121,21 +121,25 @@ impl Execution<'_> {
         }
     }
 
-    async fn keep_waiting(&self, step: &Step, object: &Object, since: &mut Option<Instant>) -> Result<()> {
+    async fn await_end(
+        &self,
+        step: &Step,
+        object: &Object,
+        source: &mut Source,
+        planner: impl Fn(&View) -> Plan,
+    ) -> Result<()> {
         let (id, finalizers) = (object.id(), object.meta().finalizers.join(", "));
         let (waiting, lasting) = match step.action {
             Action::AwaitGone => (format!("until {id} is gone"), format!("{id} is still held by {finalizers}")),
             _ => (format!("for the savepoint of {id}"), format!("the savepoint of {id} has not ended")),
         };
-        let since = since.get_or_insert_with(|| {
-            self.cluster.printer.status(&format!("Waiting {waiting}..."));
-            Instant::now()
-        });
-        if !self.patience.is_zero() && since.elapsed() > self.patience {
-            return Err(Error::cluster(format!("{lasting} after {:?}", self.patience)));
+        self.cluster.printer.status(&format!("Waiting {waiting}..."));
+        let is_pending = |view: &View| matches!(self.confirmed.next(view, &planner), Ok(Next::Await(_)));
+        let read = |is_pending: &bool| if *is_pending { Reading::Open(()) } else { Reading::Final(()) };
+        match self.wait.until(source, is_pending, read).await? {
+            ((), true) => Err(Error::cluster(format!("{lasting} after {:?}", self.wait.patience))),
+            ((), false) => Ok(()),
         }
-        tokio::time::sleep(POLL_INTERVAL).await;
-        Ok(())
     }
 
     /// The outer error is the journal's, the inner one the server's.

@@ -1,14 +1,15 @@
 //! What goes into a journal before each write, and what a second run takes from it.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::analysis::order::{Intent, Order, SavepointOrder};
+use crate::analysis::intent::{Intent, ReleaseChoice, StateChoice};
+use crate::analysis::order::{Order, PointWitness, SavepointOrder};
 use crate::analysis::plan::{Action, Part, Plan, Step};
 use crate::base::time::Timestamp;
 use crate::files::journal::{
     ACTION_FORMAT, ClusterIdentity, Entry, Journal, REPAIR_FORMAT, StoredAction, StoredOrder, StoredPart,
-    StoredSavepoint,
+    StoredSavepoint, StoredWitness,
 };
 
 pub fn begin(plan: &Plan, cluster: ClusterIdentity, faults: Vec<String>, undoes: Option<String>) -> Journal {
@@ -42,6 +43,10 @@ pub fn begin_action(plan: &Plan, cluster: ClusterIdentity, intent: &Intent, orde
             SavepointOrder::Resource(name) => StoredSavepoint::Resource(name),
             SavepointOrder::Nonce(nonce) => StoredSavepoint::Nonce(nonce),
         }),
+        named_by: order.point_named_by.map(|witness| match witness {
+            PointWitness::History => StoredWitness::History,
+            PointWitness::Flink => StoredWitness::Flink,
+        }),
         way_back: None,
         ended: false,
     };
@@ -61,11 +66,28 @@ pub fn unfinished_order(journal: &Journal, intent: &Intent) -> Option<Order> {
             StoredSavepoint::Resource(name) => SavepointOrder::Resource(name),
             StoredSavepoint::Nonce(nonce) => SavepointOrder::Nonce(nonce),
         }),
+        point_named_by: stored.named_by.map(|witness| match witness {
+            StoredWitness::History => PointWitness::History,
+            StoredWitness::Flink => PointWitness::Flink,
+        }),
     })
 }
 
+/// `docs/journal.md` states this form, so that a later release knows an earlier one's unfinished run.
 fn digest(intent: &Intent) -> String {
-    format!("{:x}", Sha256::digest(format!("{intent:?}")))
+    let state = intent.state.as_ref().map(|state| match state {
+        StateChoice::Path(path) => json!(["path", path]),
+        StateChoice::Latest => json!(["latest"]),
+        StateChoice::Current => json!(["current"]),
+        StateChoice::BeforeRelease => json!(["before-release"]),
+    });
+    let release = intent.release.as_ref().map(|release| match release {
+        ReleaseChoice::Image(image) => json!(["image", image]),
+        ReleaseChoice::Manifest(object) => json!(["spec", object["spec"]]),
+    });
+    let mut key = json!([intent.verb.to_string(), state, release, intent.allows_savepoint]);
+    key.sort_all_objects();
+    format!("{:x}", Sha256::digest(key.to_string()))
 }
 
 /// `None` for a step that writes nothing.
@@ -87,5 +109,20 @@ pub fn patch_of(entry: &Entry) -> Option<(Part, &Value)> {
         StoredAction::Patch { part: StoredPart::Main, patch } => Some((Part::Main, patch)),
         StoredAction::Patch { part: StoredPart::Status, patch } => Some((Part::Status, patch)),
         StoredAction::Create | StoredAction::Delete => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_key_of_a_command_has_the_documented_form() {
+        let of_text = |text: &str| format!("{:x}", Sha256::digest(text));
+        assert_eq!(digest(&Intent::restore("s3://a/b")), of_text(r#"["restore",["path","s3://a/b"],null,true]"#));
+        let manifest = ReleaseChoice::Manifest(json!({"spec": {"job": {}, "image": "app:1"}}));
+        let rollback =
+            Intent { release: Some(manifest), reads_storage: true, ..Intent::rollback(StateChoice::Current) };
+        assert_eq!(digest(&rollback), of_text(r#"["rollback",["current"],["spec",{"image":"app:1","job":{}}],true]"#));
     }
 }

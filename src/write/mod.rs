@@ -1,12 +1,13 @@
 //! Takes a plan from the screen to the cluster: confirm, rehearse, journal, write, watch.
 //!
-//! It knows no controller. A repair comes as two pure functions, one that plans and one that diagnoses, and the engine
-//! asks them again before each write and after the last. An undo is one more such repair. An `action` takes
-//! the same way, and is then watched by a goal of its own.
+//! It knows no controller. A plan comes from a pure function, which the engine asks again before each write. A `repair`
+//! and an `action` differ only in what goes into the journal, and in how they read their goal. An undo is a repair.
 
 pub mod action;
 mod execute;
+mod follow;
 mod journal;
+mod repair;
 #[cfg(test)]
 mod tests;
 pub mod undo;
@@ -17,17 +18,19 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use execute::Execution;
-use verify::Goal;
+use follow::Wait;
+pub use repair::Repair;
 
 use crate::analysis::confirmed::Confirmed;
 use crate::analysis::diagnosis::Diagnosis;
+use crate::analysis::hazard::HazardKind;
 use crate::analysis::plan::{Outcome, Plan};
 use crate::base::error::{Error, Result};
 use crate::cluster::Cluster;
 use crate::files::journal::{ClusterIdentity, Journal, JournalDir};
 use crate::report::plan::{Attempt, Commands, INTERRUPTED};
 use crate::report::{self, Audience};
-use crate::snapshot::{Kind, View};
+use crate::snapshot::{Kind, Listing, View};
 use crate::source::Source;
 use crate::terminal::{self, Page, Printer};
 
@@ -58,14 +61,6 @@ impl Extent {
     }
 }
 
-/// One subject's repair, as two pure functions.
-pub struct Repair<'a> {
-    pub plan: &'a dyn Fn(&View) -> Plan,
-    pub diagnose: &'a dyn Fn(&View) -> Diagnosis,
-    /// The journal that this job takes back.
-    pub undoes: Option<String>,
-}
-
 pub struct Engine<'a> {
     pub options: Options,
     pub printer: &'a Printer,
@@ -74,16 +69,55 @@ pub struct Engine<'a> {
     pub stdout_is_data: bool,
 }
 
+/// What the engine needs to write one subject's plan.
+struct Work<'a> {
+    planner: &'a dyn Fn(&View) -> Plan,
+    watches: &'a [Listing],
+    /// The journal of an earlier run that this one goes on with, and afterwards that of what was written.
+    journal: Option<Journal>,
+}
+
+/// Why a plan was not written to its end.
+type Stop = Result<Outcome>;
+
 impl Engine<'_> {
-    /// Plans from a fresh read, shows the plan and, on a cluster, carries it out.
-    pub async fn run(&self, source: &mut Source, repair: &Repair<'_>) -> Result<Attempt> {
-        let mut attempt = Attempt::new(self.present(source, repair.plan).await?);
-        let outcome = match (self.settled_outcome(source, &attempt.plan).await, source.cluster()) {
-            (Some(outcome), _) => outcome,
-            (None, Some(cluster)) => self.carry_out(source, &cluster, repair, &mut attempt).await,
-            (None, None) => Ok(Outcome::Planned),
+    /// Rehearses the plan, asks the user, and writes it.
+    async fn write(
+        &self,
+        source: &mut Source,
+        plan: &Plan,
+        work: &mut Work<'_>,
+        begin_journal: impl FnOnce(ClusterIdentity) -> Journal,
+    ) -> Result<(), Stop> {
+        let Some(cluster) = source.cluster() else { return Err(Ok(Outcome::Planned)) };
+        let prepare = async {
+            self.check_consent(plan)?;
+            execute::rehearse(&cluster, plan).await?;
+            Ok((self.journals()?, identify(source).await?))
         };
-        self.conclude(attempt, outcome)
+        let (folder, here) = interruptible(prepare).await.map_err(|error| Err(untouched(error)))?;
+        if !self.options.is_confirmed && !self.ask(&cluster, plan).await {
+            return Err(Ok(Outcome::Declined));
+        }
+        let mut execution = Execution {
+            cluster: &cluster,
+            confirmed: Confirmed::new(plan),
+            folder,
+            journal: work.journal.take().unwrap_or_else(|| begin_journal(here)),
+            wait: self.wait(work.watches),
+        };
+        let written = interruptible(execution.run(source, work.planner)).await;
+        work.journal = Some(execution.journal).filter(|journal| !journal.entries.is_empty());
+        written
+            .map_err(|error| Err(work.journal.as_ref().map_or_else(|| untouched(&error), |it| half_done(&error, it))))
+    }
+
+    fn wait<'w>(&self, watches: &'w [Listing]) -> Wait<'w> {
+        Wait { watches, patience: self.options.patience }
+    }
+
+    fn journals(&self) -> Result<JournalDir> {
+        JournalDir::new(self.options.journal_dir.clone())
     }
 
     /// Plans from a fresh read, and shows the plan.
@@ -97,7 +131,7 @@ impl Engine<'_> {
     }
 
     /// How a plan ends that is not going to be written.
-    async fn settled_outcome(&self, source: &Source, plan: &Plan) -> Option<Result<Outcome>> {
+    async fn settled_outcome(&self, source: &Source, plan: &Plan) -> Option<Stop> {
         Some(match (source.cluster(), self.options.extent) {
             _ if plan.is_unknown => Ok(Outcome::Unknown),
             _ if plan.steps.is_empty() && plan.refusals.is_empty() => Ok(Outcome::NothingToDo),
@@ -121,73 +155,11 @@ impl Engine<'_> {
         Ok(attempt)
     }
 
-    async fn carry_out(
-        &self,
-        source: &mut Source,
-        cluster: &Cluster,
-        repair: &Repair<'_>,
-        attempt: &mut Attempt,
-    ) -> Result<Outcome> {
-        let plan = &attempt.plan;
-        let (mut execution, goal) =
-            interruptible(self.prepare(source, cluster, repair, plan)).await.map_err(untouched)?;
-        if !self.options.is_confirmed && !self.ask(cluster, plan).await {
-            return Ok(Outcome::Declined);
-        }
-        let written = interruptible(execution.run(source, repair.plan)).await;
-        let journal = execution.journal;
-        if journal.entries.is_empty() {
-            written.map_err(untouched)?;
-        } else {
-            attempt.journal = Some(journal.id.clone());
-            let has_only_patched = journal.entries.iter().all(|entry| journal::patch_of(entry).is_some())
-                && journal.entries.iter().any(|entry| !entry.wakes);
-            attempt.can_be_undone = has_only_patched && (written.is_err() || plan.irreversible.is_empty());
-            written.map_err(|error| half_done(&error, &journal))?;
-        }
-        if self.options.extent == Extent::Write || repair.undoes.is_some() {
-            return Ok(if journal.entries.is_empty() { Outcome::NothingToDo } else { Outcome::Applied });
-        }
-        let watch = async {
-            let verified = verify::verify(source, self.printer, goal, self.options.patience, repair.diagnose).await?;
-            Ok((verified, source.read(|view| undo::plan(view, &journal, repair.diagnose)).await?))
-        };
-        let ((outcome, diagnosis), undo) = interruptible(watch)
-            .await
-            .map_err(|error| Error::cluster(format!("{error}. Every step was written, and the result not seen.")))?;
-        attempt.can_be_undone &= !undo.steps.is_empty();
-        self.show_diagnosis(source, &diagnosis)?;
-        Ok(outcome)
-    }
-
     fn show_diagnosis(&self, source: &Source, diagnosis: &Diagnosis) -> Result<()> {
         let mut page = Page::default();
         self.audience.diagnosis(page.end_line(), diagnosis, source.snapshot().clock.now);
         report::not_checked(&mut page, &diagnosis.not_checked);
         self.show(&page)
-    }
-
-    /// Everything that can stop a repair before the user is asked.
-    async fn prepare<'p>(
-        &self,
-        source: &mut Source,
-        cluster: &'p Cluster,
-        repair: &Repair<'_>,
-        plan: &'p Plan,
-    ) -> Result<(Execution<'p>, Goal)> {
-        self.check_consent(plan)?;
-        execute::rehearse(cluster, plan).await?;
-        let (before, after) =
-            source.read(|view| ((repair.diagnose)(view), (repair.diagnose)(&plan.outcome(view)))).await?;
-        let faults = before.faults().map(|finding| finding.cause.id.to_owned()).collect();
-        let execution = Execution {
-            cluster,
-            confirmed: Confirmed::new(plan),
-            folder: JournalDir::new(self.options.journal_dir.clone())?,
-            journal: journal::begin(plan, identify(source).await?, faults, repair.undoes.clone()),
-            patience: self.options.patience,
-        };
-        Ok((execution, Goal::new(plan, &after)))
     }
 
     async fn ask(&self, cluster: &Cluster, plan: &Plan) -> bool {
@@ -199,13 +171,16 @@ impl Engine<'_> {
         interruptible(async { Ok(self.printer.confirm(&question).await) }).await.unwrap_or(false)
     }
 
-    fn check_consent(&self, plan: &Plan) -> Result<()> {
-        let mut open: Vec<_> = plan.hazards.iter().map(|hazard| hazard.kind.to_string()).collect();
-        open.retain(|id| !self.options.accepted.contains(id));
-        open.dedup();
-        if !open.is_empty() {
-            return Err(Error::usage(format!("this plan has a hazard, and needs --accept {}", open.join(","))));
+    pub fn require_accepted(&self, hazards: &[HazardKind]) -> Result<()> {
+        let ids: Vec<_> = hazards.iter().map(ToString::to_string).collect();
+        if ids.iter().all(|id| self.options.accepted.contains(id)) {
+            return Ok(());
         }
+        Err(Error::usage(format!("this plan has a hazard, and needs --accept {}", ids.join(","))))
+    }
+
+    fn check_consent(&self, plan: &Plan) -> Result<()> {
+        self.require_accepted(&plan.hazard_kinds())?;
         if !self.options.is_confirmed && !terminal::can_ask() {
             return Err(Error::usage("there is no terminal to ask on, so this needs --yes"));
         }

@@ -4,13 +4,13 @@ use serde_json::Value;
 
 use super::journal::patch_of;
 use crate::analysis::diagnosis::Diagnosis;
+use crate::analysis::hazard::{Hazard, HazardKind};
 use crate::analysis::order::Denial;
-use crate::analysis::plan::{Hazard, HazardKind, Part, Plan, Step, values_under};
+use crate::analysis::plan::{Part, Plan, Step, values_under};
 use crate::base::error::{Error, Result};
-use crate::compare;
 use crate::files::journal::{Entry, Journal, StoredAction, StoredOrder};
-use crate::report;
 use crate::snapshot::{Object, ObjectRef, View};
+use crate::{compare, report};
 
 /// All that a repair did to one part of one object.
 struct Edit<'a> {

@@ -1,18 +1,9 @@
-//! Watches what the controller makes of a repair, until the plan's goal is met or missed.
+//! Reads from one diagnosis after another whether a repair has met its goal.
 
-use std::time::{Duration, Instant};
-
+use super::follow::{DOUBT, Reading};
 use crate::analysis::diagnosis::{Diagnosis, Motion, Verdict};
 use crate::analysis::finding::{self, Cause, Finding, Severity};
 use crate::analysis::plan::{Outcome, Plan};
-use crate::base::error::Result;
-use crate::snapshot::View;
-use crate::source::Source;
-use crate::terminal::Printer;
-
-const POLL_INTERVAL: Duration = Duration::from_secs(1);
-/// Objects are read one by one while the controller writes them, so one bad reading proves nothing.
-const READINGS_OF_A_SETBACK: u32 = 3;
 
 /// What a plan is meant to achieve, and how far that has come.
 pub struct Goal {
@@ -22,47 +13,6 @@ pub struct Goal {
     /// Whether the faults to fix have been seen gone, so that one of them is now a relapse.
     has_cleared: bool,
     has_moved: bool,
-    /// How many of the latest readings in a row showed one.
-    setbacks: u32,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-enum Reading {
-    Final(Outcome),
-    /// What it comes to if time runs out now.
-    Open(Outcome),
-}
-
-/// Diagnoses again and again for up to `patience`; zero means no limit.
-pub async fn verify(
-    source: &mut Source,
-    printer: &Printer,
-    mut goal: Goal,
-    patience: Duration,
-    diagnose: impl Fn(&View) -> Diagnosis,
-) -> Result<(Outcome, Diagnosis)> {
-    let started = Instant::now();
-    let mut announced = None;
-    loop {
-        source.refresh().await?;
-        let diagnosis = source.read(&diagnose).await?;
-        match goal.read(&diagnosis) {
-            Reading::Final(outcome) => return Ok((outcome, diagnosis)),
-            Reading::Open(outcome) if !patience.is_zero() && started.elapsed() >= patience => {
-                return Ok((outcome, diagnosis));
-            }
-            Reading::Open(_) if announced.replace(goal.has_moved) == Some(goal.has_moved) => {}
-            Reading::Open(_) if goal.has_moved => {
-                printer.status("It is moving again. Watching whether it gets there...");
-            }
-            Reading::Open(_) => {
-                printer.status(
-                    "Waiting for the controller to react (Ctrl-C or --no-wait stops watching, not the repair)...",
-                );
-            }
-        }
-        tokio::time::sleep(POLL_INTERVAL).await;
-    }
 }
 
 impl Goal {
@@ -70,16 +20,19 @@ impl Goal {
     pub fn new(plan: &Plan, afterwards: &Diagnosis) -> Self {
         let foreseen =
             finding::deepest_first(&afterwards.findings).into_iter().filter(|it| it.is_fault()).map(|it| it.cause);
-        Self {
-            fixes: plan.fixes.clone(),
-            foreseen: foreseen.collect(),
-            has_cleared: false,
-            has_moved: false,
-            setbacks: 0,
+        Self { fixes: plan.fixes.clone(), foreseen: foreseen.collect(), has_cleared: false, has_moved: false }
+    }
+
+    /// What to tell the user while the goal is open.
+    pub fn news(&self) -> &'static str {
+        if self.has_moved {
+            "It is moving again. Watching whether it gets there..."
+        } else {
+            "Waiting for the controller to react (Ctrl-C or --no-wait stops watching, not the repair)..."
         }
     }
 
-    fn read(&mut self, diagnosis: &Diagnosis) -> Reading {
+    pub fn read(&mut self, diagnosis: &Diagnosis) -> Reading<Outcome> {
         if diagnosis.motion == Motion::Unknown {
             return Reading::Open(Outcome::Unknown);
         }
@@ -88,10 +41,9 @@ impl Goal {
         let is_setback =
             if persists { self.has_cleared } else { finding::deepest_first(&diagnosis.findings).iter().any(is_new) };
         self.has_cleared |= !persists;
-        self.setbacks = if is_setback { self.setbacks + 1 } else { 0 };
         match diagnosis.motion {
-            _ if self.setbacks >= READINGS_OF_A_SETBACK => Reading::Final(Outcome::NotHelped),
-            _ if persists || is_setback => Reading::Open(Outcome::NotHelped),
+            _ if is_setback => Reading::IfItLasts(Outcome::NotHelped, DOUBT),
+            _ if persists => Reading::Open(Outcome::NotHelped),
             Motion::Settled if diagnosis.verdict() == Verdict::Healthy => Reading::Final(Outcome::Recovered),
             Motion::Settled => Reading::Final(Outcome::Partial),
             Motion::Awaited | Motion::Unknown if !self.has_moved => Reading::Open(Outcome::NotHelped),
@@ -107,7 +59,7 @@ impl Goal {
 #[cfg(test)]
 mod tests {
     use super::Motion::{Awaited, Settled, UnderWay, Unknown};
-    use super::Reading::{Final, Open};
+    use super::Reading::{Final, IfItLasts, Open};
     use super::*;
     use crate::snapshot::Kind;
 
@@ -116,7 +68,7 @@ mod tests {
     const NEW: Cause = Cause { id: "new", page: "" };
 
     /// The last of these readings, none before which may be final.
-    fn after(readings: &[(Motion, Option<Cause>)]) -> Reading {
+    fn after(readings: &[(Motion, Option<Cause>)]) -> Reading<Outcome> {
         let id = Kind::DEPLOYMENT.named("jobs", "app");
         let diagnosis = |&(motion, cause): &(Motion, Option<Cause>)| Diagnosis {
             findings: Vec::from_iter(cause.map(|cause| Finding::new(cause, Severity::Stuck, &id, ""))),
@@ -126,7 +78,7 @@ mod tests {
             Goal::new(&Plan { fixes: vec![FIXED], ..Plan::new(&id, None) }, &diagnosis(&(Settled, Some(LEFT))));
         let mut all: Vec<_> = readings.iter().map(|reading| goal.read(&diagnosis(reading))).collect();
         let last = all.pop().unwrap();
-        assert!(all.iter().all(|reading| matches!(reading, Open(_))), "{all:?}");
+        assert!(all.iter().all(|reading| !matches!(reading, Final(_))), "{all:?}");
         last
     }
 
@@ -138,10 +90,10 @@ mod tests {
     }
 
     #[test]
-    fn a_fault_that_returns_or_is_new_ends_the_watch() {
+    fn a_fault_that_returns_or_is_new_ends_the_watch_if_it_lasts() {
         for cause in [FIXED, NEW] {
             let bad = (Settled, Some(cause));
-            assert_eq!(after(&[(UnderWay, None), bad, bad, bad]), Final(Outcome::NotHelped));
+            assert_eq!(after(&[(UnderWay, None), bad]), IfItLasts(Outcome::NotHelped, DOUBT));
             assert_eq!(after(&[(UnderWay, None), bad, bad, (Settled, None)]), Final(Outcome::Recovered));
         }
     }

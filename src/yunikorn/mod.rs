@@ -44,6 +44,7 @@ pub use version::Version;
 use crate::analysis::controller::{Controller, RepairOptions, Scope, Survey};
 use crate::analysis::diagnosis::Diagnosis;
 use crate::analysis::finding::Cause;
+use crate::analysis::order::Denial;
 use crate::analysis::plan::Plan;
 use crate::analysis::preview::{Applied, Preview};
 use crate::base::error::{Error, Result};
@@ -75,6 +76,10 @@ impl YuniKorn {
 impl Controller for YuniKorn {
     fn kinds(&self) -> &'static [Kind] {
         KINDS
+    }
+
+    fn watches(&self, subject: &ObjectRef) -> Vec<Listing> {
+        [Kind::CONFIG_MAP, Kind::DEPLOYMENT].map(|kind| Listing::new(&kind, Some(&subject.namespace))).into()
     }
 
     fn causes(&self) -> Vec<Cause> {
@@ -133,9 +138,9 @@ impl Controller for YuniKorn {
         Ok(diagnosis)
     }
 
-    fn draft_plan(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Result<Plan> {
+    fn plan_repair(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Result<Plan, Denial> {
         if subject.kind == Kind::POD {
-            return Err(Error::refused("a pod is not repaired; diagnose says what it waits for"));
+            return Err(Denial::new("a pod is not repaired; diagnose says what it waits for"));
         }
         Ok(repair::plan_for_faults(&self.read(view, subject)?, options))
     }

@@ -14,6 +14,7 @@ use crate::cli::args::selection::Selection;
 use crate::cli::{Context, Exit};
 use crate::cluster::parse_duration;
 use crate::files::journal::{Journal, JournalDir};
+use crate::flink::Flink;
 use crate::report::timeline;
 use crate::snapshot::Depth;
 
@@ -72,7 +73,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let found = input.subjects(&[&flink]).await?;
     let [subject] = &found.items[..] else { return Err(Error::usage("this command takes one job").hint("name it")) };
     let uid = input.source.read(|view| view.get(&subject.id).if_present()?.meta().uid.clone()).await?;
-    let mut history = input.source.read(|view| flink.history(view, &subject.id)).await??;
+    let mut history = input.source.read(|view| Flink::history(view, &subject.id)).await??;
 
     // A machine with no home folder has no journals.
     let (mut journals, unreadable) = JournalDir::new(args.journal_dir).map_or(Ok(Default::default()), |it| it.all())?;

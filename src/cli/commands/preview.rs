@@ -60,6 +60,7 @@ struct Declared {
 
 struct Comparison {
     diff: ObjectDiff,
+    manifest: Object,
     live: Option<Object>,
     /// The live object with the manifest applied.
     wanted: Object,
@@ -70,8 +71,8 @@ type Namesakes<'s> = BTreeMap<(&'s Kind, &'s str), Vec<&'s ObjectRef>>;
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let controllers = context.controllers();
+    let accepted = controllers.accepted(&args.accept)?;
     let controllers = controllers.all();
-    let accepted = accepted_causes(&controllers, &args.accept)?;
     let given = context.cluster.namespace.as_deref();
     let (manifests, mut failures) = read_manifests(context, &args.files)?;
     let (mut source, targets): (_, Vec<_>) = if args.against.is_empty() {
@@ -151,16 +152,9 @@ pub fn read_manifests(context: &Context, files: &[PathBuf]) -> Result<(Vec<Objec
     Ok((objects, skipped))
 }
 
-fn accepted_causes(controllers: &[&dyn Controller], ids: &[String]) -> Result<Vec<Cause>> {
-    let known: Vec<_> = controllers.iter().flat_map(|controller| controller.causes()).collect();
-    let unknown =
-        |id| Error::usage(format!("--accept: there is no cause {id}")).hint("kubectl bluegreen explain lists them");
-    ids.iter().map(|id| known.iter().copied().find(|cause| cause.id == id).ok_or_else(|| unknown(id))).collect()
-}
-
 /// The object as the server would store it, if there is a server and it will say.
 async fn admit(cluster: Option<&Cluster>, controllers: &[&dyn Controller], comparison: &Comparison) -> Applied {
-    let Comparison { live, wanted, .. } = comparison;
+    let Comparison { live, wanted, manifest, .. } = comparison;
     let is_wanted = controllers.iter().any(|controller| controller.wants_dry_run(&wanted.id().kind));
     let (admission, object) = match cluster {
         Some(cluster) if is_wanted && !wanted.name().ends_with(GENERATED) => {
@@ -168,7 +162,7 @@ async fn admit(cluster: Option<&Cluster>, controllers: &[&dyn Controller], compa
         }
         _ => (Admission::NotAsked(Unread::NotInFiles("dry run".to_owned())), wanted.clone()),
     };
-    Applied { object, admission }
+    Applied { object, admission, manifest: manifest.clone() }
 }
 
 /// What cannot be foreseen does not pass.
@@ -194,16 +188,22 @@ fn compare(
             return Err(Error::input(format!("{target} may be in the part of the files that could not be read")));
         }
         let wanted = applied::stored(manifest, target, None, view.now())?;
-        return Ok(Comparison { diff: drift::creation(target), live: None, wanted });
+        return Ok(Comparison { diff: drift::creation(target), manifest: manifest.clone(), live: None, wanted });
     };
     if [manifest, &live].iter().any(|object| is_redacted(&object.json())) {
         return Err(Error::input(format!("{target} is from a masked snapshot, so each secret would count as changed"))
             .hint("take it with --show-secrets"));
     }
     let is_modelled = controllers.iter().any(|controller| controller.subject_of(view, &live).is_some());
+    let as_written = manifest.clone();
     let manifest = if is_modelled { &applied::with_removals(manifest, &live) } else { manifest };
     let wanted = applied::stored(manifest, target, Some(&live), view.now())?;
-    Ok(Comparison { diff: drift::preview(view, manifest, &live, detail), live: Some(live), wanted })
+    Ok(Comparison {
+        diff: drift::preview(view, manifest, &live, detail),
+        manifest: as_written,
+        live: Some(live),
+        wanted,
+    })
 }
 
 fn on_cluster(id: &ObjectRef, catalog: &Catalog, default_namespace: &str) -> Result<ObjectRef> {

@@ -70,10 +70,11 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         let repair = Repair {
             plan: &|view| subject.controller.plan(view, &subject.id, &options),
             diagnose: &|view| subject.controller.diagnose(view, &subject.id),
+            watches: subject.controller.watches(&subject.id),
             undoes: None,
         };
         let attempt = engine.run(&mut input.source, &repair).await?;
-        let stops = matches!(attempt.outcome, Outcome::Failed | Outcome::NotHelped | Outcome::Declined);
+        let stops = attempt.stops_the_rest();
         attempts.push(attempt);
         if let (true, untouched @ [_, ..]) = (stops, &found.items[number + 1..]) {
             let names: Vec<_> = untouched.iter().map(|subject| subject.id.place()).collect();

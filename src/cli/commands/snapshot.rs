@@ -9,6 +9,7 @@ use crate::cli::args::selection::Selection;
 use crate::cli::{Context, Exit};
 use crate::cluster::parse_duration;
 use crate::files::snapshot::SnapshotFile;
+use crate::flink::Flink;
 use crate::secrets::Secrets;
 use crate::snapshot::Saved;
 
@@ -36,7 +37,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     input.diagnose(&found.items, args.observe).await?;
     if !input.is_fleet() {
         let jobs: Vec<_> = found.items.iter().filter(|it| controllers.flink.kinds().contains(&it.id.kind)).collect();
-        input.source.read_each(&jobs, |view, job| drop(controllers.flink.history(view, &job.id))).await?;
+        input.source.read_each(&jobs, |view, job| drop(Flink::history(view, &job.id))).await?;
     }
 
     let snapshot = input.source.snapshot();

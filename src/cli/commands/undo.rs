@@ -58,6 +58,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let repair = Repair {
         plan: &|view| write::undo::plan(view, &journal, diagnose),
         diagnose: &diagnose,
+        watches: controller.map(|controller| controller.watches(subject)).unwrap_or_default(),
         undoes: Some(journal.id.clone()),
     };
     let engine = args.writing.engine(context, &source, args.output.is_some());

@@ -1,6 +1,8 @@
 //! Flink's two formats for a configuration file.
 
+use super::java::trim;
 use super::spec::Spec;
+use super::spec::flatten::{Table, flatten};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
@@ -19,5 +21,14 @@ impl Dialect {
             Self::Legacy => "flink-conf.yaml",
             Self::Standard => "config.yaml",
         }
+    }
+
+    /// The settings in such a file; `None` if it should be YAML and is not.
+    pub fn parse(self, text: &str) -> Option<Table> {
+        if self == Self::Standard {
+            return Some(flatten(&serde_yaml::from_str(text).ok()?));
+        }
+        let pairs = text.lines().filter_map(|line| line.split('#').next()?.split_once(": "));
+        Some(pairs.map(|(key, value)| (trim(key).to_owned(), trim(value).to_owned())).collect())
     }
 }

@@ -6,8 +6,10 @@ mod dialect;
 pub mod duration;
 mod given;
 pub mod java;
+pub mod parent;
 pub mod resource;
 pub mod spec;
+pub mod timers;
 pub mod version;
 
 pub use colour::Colour;

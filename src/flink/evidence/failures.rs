@@ -70,6 +70,11 @@ impl Failures {
         self.now.duration_since(self.last())
     }
 
+    /// Whether it is too early to say that the job has got over them.
+    pub fn are_recent(&self) -> bool {
+        self.quiet() < SignedDuration::from_mins(5)
+    }
+
     /// How long it has lately run from one failure to the next, if it is still doing so.
     pub fn loop_period(&self) -> Option<SignedDuration> {
         let third = self.times.get(MANY - 1)?;

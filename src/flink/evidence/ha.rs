@@ -1,5 +1,6 @@
 //! Flink's high availability: whether it is on, and what its ConfigMaps hold.
 
+use super::options::HA_TYPE;
 use super::settings::Settings;
 use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
 
@@ -7,17 +8,18 @@ use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
 pub enum HaMode {
     Off,
     Kubernetes,
-    /// Its data is out of our sight.
-    ZooKeeper,
+    /// In ZooKeeper or some other store, whose data is out of our sight.
+    Elsewhere,
 }
 
 impl HaMode {
     pub fn of(settings: &Settings) -> Result<Self, Unread> {
-        let kind = settings.under_any(&["high-availability.type", "high-availability"]).known()?;
+        let kind = settings.under_any(HA_TYPE).known()?;
         Ok(match kind.unwrap_or_default().to_lowercase().as_str() {
             "" | "none" => Self::Off,
-            "zookeeper" => Self::ZooKeeper,
-            _ => Self::Kubernetes,
+            // The value may also be the name of the factory's class.
+            kind if kind.contains("kubernetes") => Self::Kubernetes,
+            _ => Self::Elsewhere,
         })
     }
 }

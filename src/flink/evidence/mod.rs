@@ -1,15 +1,24 @@
 //! What surrounds a Flink resource and says more than its status does: the operator, the settings in effect, pods,
-//! Events, snapshots, stack traces and Flink's own answers. These modules read and parse, and leave every judgement to the causes.
+//! Events, snapshots, logs and Flink's own answers. Each is parsed here, once, and everything else works on the types.
 
+pub mod autoscaler;
+pub mod checkpoints;
+pub mod children;
 pub mod events;
 pub mod failures;
+pub mod generated;
 pub mod ha;
 pub mod health_record;
+pub mod job;
+pub mod liveness;
 pub mod operator;
-mod pending;
+pub mod options;
 pub mod pod;
 pub mod rest;
+pub mod savepoints;
 pub mod settings;
+pub mod spec_change;
+pub mod start_log;
 pub mod state_snapshot;
 pub mod storage;
 pub mod trace;

@@ -5,6 +5,7 @@
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 
+use super::settings::Settings;
 use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::flink::api::resource::{JobManager, JobState, Resource};
 use crate::snapshot::{Depth, Kind, Need, ObjectRef, Read, Unread, View};
@@ -16,6 +17,8 @@ pub struct LiveJob {
     pub checkpoints: Read<Checkpoints>,
     /// Newest first.
     pub exceptions: Vec<Exception>,
+    /// Why its checkpoints or its exceptions could not be read.
+    pub unread: Option<Unread>,
 }
 
 #[derive(Deserialize)]
@@ -53,6 +56,14 @@ pub struct CheckpointConfig {
     pub interval: SignedDuration,
     #[serde(deserialize_with = "span")]
     pub min_pause: SignedDuration,
+    pub externalization: Option<Externalization>,
+    pub state_backend: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Externalization {
+    pub enabled: bool,
+    pub delete_on_cancellation: bool,
 }
 
 #[derive(Deserialize)]
@@ -145,8 +156,8 @@ impl<'v> Api<'v> {
             return Err(Unread::NotAsked);
         }
         let quiet = view.tentative();
-        let settings = job.settings(&quiet);
-        let is_secured = settings.is_on("security.ssl.rest.enabled") || settings.is_on("security.ssl.enabled");
+        let settings = Settings::of_running(&quiet, job);
+        let is_secured = is_secured(&settings);
         if is_secured && settings.is_on("security.ssl.rest.authentication-enabled") {
             return Err(Unread::Failed(
                 "it requires a client certificate, which the API server's proxy lacks".to_owned(),
@@ -176,9 +187,15 @@ impl<'v> Api<'v> {
             ));
         }
         let report = |why: &Unread| leave_unchecked(self.view, job, why);
-        let checkpoints = self.checkpoints(&overview.jid).inspect_err(report).into();
-        let exceptions = self.exceptions(&overview.jid).inspect_err(report).unwrap_or_default();
-        Ok(Some(LiveJob { overview, checkpoints, exceptions }))
+        let checkpoints = self.checkpoints(&overview.jid).inspect_err(report);
+        let exceptions = self.exceptions(&overview.jid).inspect_err(report);
+        let unread = checkpoints.as_ref().err().or(exceptions.as_ref().err()).cloned();
+        Ok(Some(LiveJob {
+            overview,
+            checkpoints: checkpoints.into(),
+            exceptions: exceptions.unwrap_or_default(),
+            unread,
+        }))
     }
 
     fn checkpoints(&self, id: &str) -> Result<Option<Checkpoints>, Unread> {
@@ -217,6 +234,14 @@ impl<'v> Api<'v> {
         let text = self.view.tentative().text(&need).known()?;
         let garbled = |error| Unread::Failed(format!("what came back is not Flink's answer ({error})"));
         text.map(|text| serde_json::from_str(text).map_err(garbled)).transpose()
+    }
+}
+
+/// The switch for REST wins even where it is off. The general one counts only before Flink 2.
+fn is_secured(settings: &Settings) -> bool {
+    match settings.get("security.ssl.rest.enabled").if_present() {
+        Some(switch) => switch.eq_ignore_ascii_case("true"),
+        None => settings.is_on("security.ssl.enabled") && settings.flink_version().is_none_or(|it| it < (2, 0)),
     }
 }
 

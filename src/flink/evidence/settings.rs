@@ -1,10 +1,13 @@
 //! The one reader of a setting. It lays the sources over each other as the operator does, and says "unread" where one
 //! that could hold the answer was not read.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
+use super::generated;
 use super::operator::Operator;
+use super::options::FlinkOption;
 use crate::base::time::SignedDuration;
 use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::flatten::Table;
@@ -25,6 +28,7 @@ pub struct Settings<'a> {
 
 enum Scope<'a> {
     Job { namespace: &'a str, spec: &'a Spec },
+    Running { job: &'a Resource, spec: Cow<'a, Spec> },
     Operator(&'a Operator),
 }
 
@@ -32,6 +36,12 @@ impl<'a> Settings<'a> {
     /// What a job gets that is deployed from `spec`.
     pub fn of_job(view: &'a View<'a>, namespace: &'a str, spec: &'a Spec) -> Self {
         Self { view, scope: Scope::Job { namespace, spec }, inherited: OnceCell::new() }
+    }
+
+    /// What the job has that is deployed now. Where the operator's defaults cannot be read, as under a role that is bound
+    /// in one namespace, the configuration that was generated for its cluster shows what they came to.
+    pub fn of_running(view: &'a View<'a>, job: &'a Resource) -> Self {
+        Self { view, scope: Scope::Running { job, spec: job.running_spec() }, inherited: OnceCell::new() }
     }
 
     pub fn of_operator(view: &'a View<'a>, operator: &'a Operator) -> Self {
@@ -42,7 +52,34 @@ impl<'a> Settings<'a> {
         self.under_any(&[key])
     }
 
-    /// The value of an option that has several names. A blank one counts as none.
+    /// The value that the job's version of Flink takes. A newer name wins, in whichever layer it is set.
+    pub fn option(&self, option: &FlinkOption) -> Read<String> {
+        let mut otherwise = Read::Absent;
+        for name in option.names_in(self.flink_version()) {
+            match self.get(name) {
+                Read::Present(value) => return Read::Present(value),
+                Read::Absent => {}
+                unread @ Read::Unread(_) => otherwise = unread,
+            }
+        }
+        otherwise
+    }
+
+    /// Whether an option is known to have this value, in any case.
+    pub fn option_is(&self, option: &FlinkOption, value: &str) -> bool {
+        self.option(option).if_present().is_some_and(|set| set.eq_ignore_ascii_case(value))
+    }
+
+    /// The version of the cluster that runs the job.
+    pub fn flink_version(&self) -> Option<(u32, u32)> {
+        let (namespace, spec) = self.job()?;
+        match spec.session_cluster() {
+            Some(name) => self.cluster_spec(&DEPLOYMENT.named(namespace, name)).ok()?.flink_version(),
+            None => spec.flink_version(),
+        }
+    }
+
+    /// The first value under any of these names, as the operator's validator looks for it. A blank one counts as none.
     pub fn under_any(&self, names: &[&str]) -> Read<String> {
         let in_table = |table: &Table| {
             let value = java::trim(names.iter().find_map(|name| table.get(*name))?);
@@ -80,25 +117,48 @@ impl<'a> Settings<'a> {
         self.inherited().last().into_iter().flatten().flat_map(Table::keys).cloned().collect()
     }
 
-    fn declared(&self) -> Table {
-        match self.scope {
-            Scope::Job { spec, .. } => spec.declared_settings(),
-            Scope::Operator(_) => Table::new(),
+    fn job(&self) -> Option<(&str, &Spec)> {
+        match &self.scope {
+            Scope::Job { namespace, spec } => Some((namespace, spec)),
+            Scope::Running { job, spec } => Some((job.object.namespace(), spec)),
+            Scope::Operator(_) => None,
         }
     }
 
+    fn declared(&self) -> Table {
+        self.job().map(|(_, spec)| spec.declared_settings()).unwrap_or_default()
+    }
+
     fn inherited(&self) -> &[Result<Table, Unread>] {
-        self.inherited.get_or_init(|| match self.scope {
+        self.inherited.get_or_init(|| match &self.scope {
             Scope::Operator(operator) => vec![operator.configuration(self.view)],
-            Scope::Job { namespace, spec } => {
-                let cluster = spec.session_cluster().map(|name| self.cluster_spec(&DEPLOYMENT.named(namespace, name)));
-                let version = cluster.iter().flatten().next().unwrap_or(spec).flink_version();
-                let defaults =
-                    Operator::find(self.view, namespace).and_then(|operator| operator.configuration(self.view));
-                let cluster = cluster.map(|spec| Ok(spec?.declared_settings()));
-                cluster.into_iter().chain([defaults.map(|defaults| scoped(&defaults, namespace, version))]).collect()
+            Scope::Job { namespace, spec } => self.layers_under(namespace, spec),
+            Scope::Running { job, spec } => {
+                let mut layers = self.layers_under(job.object.namespace(), spec);
+                if layers.last().is_some_and(Result::is_err) {
+                    self.fill_in_from_generated(job, &mut layers);
+                }
+                layers
             }
         })
+    }
+
+    fn layers_under(&self, namespace: &str, spec: &Spec) -> Vec<Result<Table, Unread>> {
+        let mut layers = Vec::new();
+        if let Some(name) = spec.session_cluster() {
+            layers.push(self.cluster_spec(&DEPLOYMENT.named(namespace, name)).map(|spec| spec.declared_settings()));
+        }
+        let defaults = Operator::find(self.view, namespace).and_then(|operator| operator.configuration(self.view));
+        layers.push(defaults.map(|defaults| scoped(&defaults, namespace, self.flink_version())));
+        layers
+    }
+
+    /// It goes before the unread defaults and not in their place, since it leaves the operator's own options out.
+    fn fill_in_from_generated(&self, job: &Resource, layers: &mut Vec<Result<Table, Unread>>) {
+        let config_map = self.view.tentative().frugal().get(&generated::location(&job.cluster())).if_present();
+        if let Some(table) = config_map.as_ref().and_then(generated::settings) {
+            layers.insert(layers.len() - 1, Ok(table));
+        }
     }
 
     fn cluster_spec(&self, id: &ObjectRef) -> Result<Spec, Unread> {

@@ -2,7 +2,7 @@
 
 use crate::analysis::restore_point::STORAGE;
 use crate::base::time::Timestamp;
-use crate::snapshot::{Probe, Read, Stored, Unread, View};
+use crate::snapshot::{MetadataHeader, Probe, Read, Stored, Unread, View};
 
 pub struct StateDirectories<'a> {
     view: &'a View<'a>,
@@ -15,11 +15,15 @@ impl<'a> StateDirectories<'a> {
         Self { view, roots }
     }
 
-    /// When the restore point was completed.
-    pub fn completed(&self, path: &str) -> Read<Timestamp> {
+    /// When the restore point was completed, and what its `_metadata` begins with.
+    pub fn completed(&self, path: &str) -> Read<(Timestamp, Option<MetadataHeader>)> {
         let file = format!("{}/_metadata", path.trim_end_matches('/').trim_end_matches("/_metadata"));
         let found = self.read(path, Probe::File(file));
-        found.map(|found| if let Some(Stored::File(at)) = found { Some(at) } else { None }).into()
+        found
+            .map(
+                |found| if let Some(Stored::File { written, header }) = found { Some((written, header)) } else { None },
+            )
+            .into()
     }
 
     /// The names of the folders in a directory.
@@ -50,6 +54,6 @@ impl<'a> StateDirectories<'a> {
     }
 }
 
-fn is_local(path: &str) -> bool {
+pub fn is_local(path: &str) -> bool {
     path.starts_with('/') || path.starts_with("file:")
 }

@@ -33,17 +33,20 @@ pub enum Misfit {
     UnmappedInHa,
     /// The types or the maximum parallelism have changed.
     Incompatible,
+    /// A newer Flink wrote it.
+    NewerFormat,
     NotFound,
     /// Only Flink's wrapper was seen, which storage errors get too.
     Unknown,
 }
 
 /// Flink's words for each, the most telling first.
-const MISFITS: [(&str, Misfit); 12] = [
+const MISFITS: [(&str, Misfit); 13] = [
     ("Cannot map checkpoint/savepoint state", Misfit::Unmapped),
     ("There is no operator for the state", Misfit::UnmappedInHa),
     ("Max parallelism mismatch", Misfit::Incompatible),
     ("StateMigrationException", Misfit::Incompatible),
+    ("Unrecognized checkpoint version number", Misfit::NewerFormat),
     ("Cannot find checkpoint or savepoint", Misfit::NotFound),
     ("Cannot find meta data file", Misfit::NotFound),
     ("state handle is broken", Misfit::NotFound),

@@ -3,16 +3,14 @@
 mod releases;
 mod witnesses;
 
-use super::Flink;
-use super::api::resource::Resource;
-use super::api::{Colour, PARENT};
-use super::config::ConfigReview;
-use super::deployment::facts::DeploymentFacts;
-use super::evidence::events::{Event, Events};
-use super::evidence::state_snapshot::StateSnapshot;
 use crate::analysis::timeline::{Entry, Reach, Timeline, Witness};
 use crate::base::error::Result;
 use crate::base::time::Timestamp;
+use crate::flink::api::resource::Resource;
+use crate::flink::api::{Colour, PARENT};
+use crate::flink::evidence::events::{Event, Events};
+use crate::flink::evidence::job::JobEvidence;
+use crate::flink::evidence::state_snapshot::StateSnapshot;
 use crate::snapshot::{Object, ObjectRef, View};
 
 const LIMITS: [(Witness, &str); 5] = [
@@ -30,37 +28,34 @@ struct Runner<'a> {
     events: Vec<Event>,
     snapshots: Vec<StateSnapshot>,
     /// The resource that has the name now.
-    present: Option<DeploymentFacts<'a>>,
+    present: Option<JobEvidence<'a>>,
 }
 
-impl Flink {
-    pub fn history(&self, view: &View, subject: &ObjectRef) -> Result<Timeline> {
-        let object = view.existing(subject)?;
-        let born = object.meta().creation_timestamp;
-        let review = ConfigReview::new(&self.given, view, None, subject);
-        let mut entries = witnesses::resource(&object);
-        let runners = if subject.kind == PARENT {
-            entries.extend(events(view, subject, Some(&object), born).iter().filter_map(witnesses::event));
-            Colour::children_of(subject).to_vec()
-        } else {
-            vec![subject.clone()]
+pub fn timeline(view: &View, subject: &ObjectRef) -> Result<Timeline> {
+    let object = view.existing(subject)?;
+    let born = object.meta().creation_timestamp;
+    let mut entries = witnesses::resource(&object);
+    let runners = if subject.kind == PARENT {
+        entries.extend(events(view, subject, Some(&object), born).iter().filter_map(witnesses::event));
+        Colour::children_of(subject).to_vec()
+    } else {
+        vec![subject.clone()]
+    };
+    for id in &runners {
+        let resource = view.get(id).if_present().map(|object| Resource::read(&object)).transpose()?;
+        let runner = Runner {
+            id,
+            events: events(view, id, resource.as_ref().map(|resource| &resource.object), born),
+            snapshots: StateSnapshot::since(view, id, born).unwrap_or_default(),
+            present: resource.as_ref().map(|resource| JobEvidence::gather(view, resource)),
         };
-        for id in &runners {
-            let resource = view.get(id).if_present().map(|object| Resource::read(&object)).transpose()?;
-            let runner = Runner {
-                id,
-                events: events(view, id, resource.as_ref().map(|resource| &resource.object), born),
-                snapshots: StateSnapshot::since(view, id, born).unwrap_or_default(),
-                present: resource.as_ref().map(|resource| DeploymentFacts::new(&review, resource)),
-            };
-            entries.extend(runner.entries());
-        }
-        let reach = LIMITS.map(|(source, limit)| {
-            let own = entries.iter().filter(|entry| entry.source == source);
-            Reach { source, since: own.map(|entry| entry.at).min(), limit }
-        });
-        Ok(Timeline { subject: subject.clone(), entries, reach: reach.into(), not_checked: view.not_checked() })
+        entries.extend(runner.entries());
     }
+    let reach = LIMITS.map(|(source, limit)| {
+        let own = entries.iter().filter(|entry| entry.source == source);
+        Reach { source, since: own.map(|entry| entry.at).min(), limit }
+    });
+    Ok(Timeline { subject: subject.clone(), entries, reach: reach.into(), not_checked: view.not_checked() })
 }
 
 impl Runner<'_> {

@@ -4,10 +4,11 @@ use super::Runner;
 use crate::analysis::progress::{Release, StartedFrom};
 use crate::analysis::timeline::{Entry, Weight, Witness};
 use crate::base::time::Timestamp;
-use crate::flink::deployment::facts::DeploymentFacts;
-use crate::flink::deployment::gate;
 use crate::flink::evidence::events::Event;
+use crate::flink::evidence::job::JobEvidence;
+use crate::flink::evidence::spec_change::SpecChanged;
 use crate::flink::evidence::state_snapshot::Outcome;
+use crate::flink::state::release;
 
 pub fn of(runner: &Runner) -> Vec<Entry> {
     let submits = runner.events.iter().filter(|event| event.reason == "Submit");
@@ -26,13 +27,13 @@ pub fn of(runner: &Runner) -> Vec<Entry> {
     });
     let present = present.map(|(facts, at)| {
         let image = Some(facts.resource.running_spec().image().to_owned()).filter(|image| !image.is_empty());
-        entry(runner, at, Witness::Resource, Release { image, ..gate::release(facts) })
+        entry(runner, at, Witness::Resource, Release { image, ..release::deployed(facts) })
     });
     earlier.chain(present).collect()
 }
 
 /// When the job that the resource has now was deployed. Its status also notes changes that deploy nothing.
-fn deployed(facts: &DeploymentFacts, starts: &[Timestamp]) -> Option<Timestamp> {
+fn deployed(facts: &JobEvidence, starts: &[Timestamp]) -> Option<Timestamp> {
     let resource = facts.resource;
     let submitted = starts.last().copied().filter(|at| Some(*at) >= resource.created());
     let is_running_spec = resource.was_deployed() && !resource.is_upgrading() && !resource.is_suspended();
@@ -62,40 +63,30 @@ fn start_after(runner: &Runner, change: &Event, known: &[Timestamp]) -> Option<T
     (is_folded && !has_time).then(|| saved.min().unwrap_or(at))
 }
 
-fn is_deployed(change: &Event) -> bool {
-    change.reason == "SpecChanged"
-        && ["UPGRADE", "SAVEPOINT_REDEPLOY"].iter().any(|kind| change.message.starts_with(kind))
-        && changed(change, "job.state").is_none_or(|(_, new)| new != "suspended")
+fn is_deployed(event: &Event) -> bool {
+    SpecChanged::of(event).is_some_and(|change| change.starts_the_job())
 }
 
 /// What the changes of spec around an earlier start, and the savepoint of its upgrade, tell of it.
 fn reconstructed(runner: &Runner, previous: Option<Timestamp>, at: Timestamp, next: Option<Timestamp>) -> Release {
-    let changes = || runner.events.iter().filter(|event| event.reason == "SpecChanged");
-    let own = changes().find(|change| change.last <= Some(at) && change.last > previous);
-    let later = changes().rev().filter(|change| change.last > Some(at));
-    let is_same_resource = |facts: &&DeploymentFacts| facts.resource.created() <= Some(at);
+    let changes = || runner.events.iter().filter_map(SpecChanged::of);
+    let own = changes().find(|change| change.at <= Some(at) && change.at > previous);
+    let later = changes().rev().filter(|change| change.at > Some(at));
+    let is_same_resource = |facts: &&JobEvidence| facts.resource.created() <= Some(at);
     let present = runner.present.as_ref().filter(is_same_resource);
-    let replaced = later.filter_map(|change| changed(change, "image")).map(|(old, _)| old.to_owned()).next();
+    let replaced = later.filter_map(|change| change.field("image")?.old).map(str::to_owned).next();
     let image = present.map(|facts| replaced.unwrap_or_else(|| facts.resource.running_spec().image().to_owned()));
-    let image = image.or_else(|| Some(changed(own?, "image")?.1.to_owned())).filter(|image| !image.is_empty());
-    let redeployed = own.filter(|change| change.message.starts_with("SAVEPOINT_REDEPLOY"));
+    let image = image.or_else(|| Some(own.as_ref()?.field("image")?.new?.to_owned())).filter(|image| !image.is_empty());
+    let redeployed = own.as_ref().filter(|change| change.is_redeploy());
     let upgraded = || {
-        let since = own?.last;
+        let since = own.as_ref()?.at;
         let mut taken = runner.snapshots.iter().rev().filter(|it| it.is_for_upgrade() && it.created() >= since);
         let first = taken.next().filter(|it| next.is_none_or(|next| it.created() < Some(next)))?;
-        let is_overtaken = changes().any(|change| change.last > since && change.last <= first.created());
+        let is_overtaken = changes().any(|change| change.at > since && change.at <= first.created());
         if let (Outcome::Completed { path, .. }, false) = (&first.outcome, is_overtaken) { Some(&**path) } else { None }
     };
-    let path = redeployed.map_or_else(upgraded, |change| Some(changed(change, "job.initialSavepointPath")?.1));
+    let path = redeployed.map_or_else(upgraded, |change| change.field("job.initialSavepointPath")?.new);
     Release { image, start: path.map(|path| StartedFrom::Path(path.to_owned())) }
-}
-
-/// The old and the new value of a field, as the Event of a change lists them.
-fn changed<'e>(change: &'e Event, field: &str) -> Option<(&'e str, &'e str)> {
-    let rest =
-        ["[", ", "].iter().find_map(|before| Some(change.message.split_once(&format!("{before}{field} : "))?.1))?;
-    let (old, new) = rest.split_once(" -> ")?;
-    Some((old, new.split([',', ']']).next()?))
 }
 
 fn entry(runner: &Runner, at: Timestamp, source: Witness, Release { image, start }: Release) -> Entry {

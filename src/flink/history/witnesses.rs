@@ -4,15 +4,14 @@ use crate::analysis::timeline::{Entry, Weight, Witness};
 use crate::base::time::Timestamp;
 use crate::base::words::counted;
 use crate::flink::api::resource::JobState;
-use crate::flink::deployment::facts::DeploymentFacts;
 use crate::flink::evidence::events::{Event, Events};
+use crate::flink::evidence::job::JobEvidence;
 use crate::flink::evidence::pod::{self, Role};
 use crate::flink::evidence::rest::CheckpointStatus;
+use crate::flink::evidence::spec_change::{ChangedField, SpecChanged};
 use crate::flink::evidence::state_snapshot::{Outcome, StateSnapshot};
 use crate::flink::evidence::trace;
 use crate::snapshot::{Object, ObjectRef};
-
-const DIFF: &str = "Spec[";
 
 pub fn resource(object: &Object) -> Vec<Entry> {
     let entry = |at, text: String| Entry::new(at, Witness::Resource, object.name(), Weight::Change, text);
@@ -29,11 +28,11 @@ pub fn event(event: &Event) -> Option<Entry> {
     let is_stop = event.is_change_from(JobState::Running) && !event.is_change_to(JobState::Finished);
     let (weight, text) = match &*event.reason {
         "Submit" => return None,
-        "SpecChanged" if let Some((_, changes)) = event.message.split_once(DIFF) => {
-            let changes = changes.rsplit_once(']').map_or(changes, |(changes, _)| changes).split(", ");
-            // The operator compares this one with how it last deployed the job, and not with the earlier spec.
-            let real: Vec<_> = changes.filter(|change| !change.starts_with("job.upgradeMode : ")).collect();
-            (Weight::Change, format!("Changed {}", real.join(", ").replace(" : ", ": ")))
+        _ if let Some(change) = SpecChanged::of(event).filter(|change| !change.fields.is_empty()) => {
+            let shown = |field: &ChangedField| {
+                format!("{}: {} -> {}", field.name, field.old.unwrap_or("null"), field.new.unwrap_or("null"))
+            };
+            (Weight::Change, format!("Changed {}", change.fields.iter().map(shown).collect::<Vec<_>>().join(", ")))
         }
         _ if event.component == env!("CARGO_PKG_NAME") => (Weight::Change, event.message.clone()),
         reason if event.is_warning => (Weight::Trouble, format!("{reason}: {}", trace::gist(&event.message))),
@@ -62,7 +61,7 @@ pub fn snapshot(job: &ObjectRef, snapshot: &StateSnapshot) -> Option<Entry> {
 }
 
 /// An operator without FlinkStateSnapshots lists them in the status.
-pub fn listed_savepoints(facts: &DeploymentFacts) -> Vec<Entry> {
+pub fn listed_savepoints(facts: &JobEvidence) -> Vec<Entry> {
     let history = facts.resource.status.job.savepoints.savepoint_history.iter();
     let taken = history.filter_map(|savepoint| savepoint.taken().zip(savepoint.location.as_ref()));
     let entry = |(at, path)| {
@@ -71,7 +70,7 @@ pub fn listed_savepoints(facts: &DeploymentFacts) -> Vec<Entry> {
     taken.map(entry).collect()
 }
 
-pub fn pods(facts: &DeploymentFacts) -> Vec<Entry> {
+pub fn pods(facts: &JobEvidence) -> Vec<Entry> {
     let entry = |at, weight, text: String| Entry::new(at, Witness::Pods, &facts.id().name, weight, text);
     let Events(warnings) = Events::pod_warnings(&facts.view.tentative(), &facts.id().namespace).unwrap_or_default();
     let mut entries = Vec::new();
@@ -101,7 +100,7 @@ pub fn pods(facts: &DeploymentFacts) -> Vec<Entry> {
     entries
 }
 
-pub fn flink(facts: &DeploymentFacts) -> Vec<Entry> {
+pub fn flink(facts: &JobEvidence) -> Vec<Entry> {
     let Some(job) = facts.live() else { return Vec::new() };
     let entry = |at: Option<Timestamp>, weight, text: String| {
         Some(Entry::new(at?, Witness::Flink, &facts.id().name, weight, text))

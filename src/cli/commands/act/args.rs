@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::analysis::order::{Intent, ReleaseChoice, StateChoice, Verb};
+use crate::analysis::intent::{Intent, ReleaseChoice, StateChoice, Verb};
 use crate::base::error::{Error, Result};
 use crate::cli::args::selection::{Selection, checked_selector};
 use crate::cli::args::writing::Writing;
@@ -177,7 +177,13 @@ impl Stopping {
 
 impl Redeploying {
     fn to(self, verb: Verb, state: StateChoice, release: Option<ReleaseChoice>) -> Request {
-        let intent = Intent { verb, state: Some(state), release, allows_savepoint: !self.no_savepoint };
+        let intent = Intent {
+            verb,
+            state: Some(state),
+            release,
+            allows_savepoint: !self.no_savepoint,
+            reads_storage: self.storage,
+        };
         Request { intent, storage: self.storage, ..self.one.to(verb) }
     }
 }

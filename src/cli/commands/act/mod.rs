@@ -7,8 +7,9 @@ pub use args::{Many, One, Request, Restore, Rollback, Stopping};
 
 use super::repair;
 use crate::analysis::controller::Controller;
-use crate::analysis::order::Verb;
-use crate::analysis::plan::{HazardKind, Outcome};
+use crate::analysis::hazard::HazardKind;
+use crate::analysis::intent::Verb;
+use crate::analysis::plan::Outcome;
 use crate::base::error::{Error, Result};
 use crate::cli::args::output::Output;
 use crate::cli::{Context, Exit};
@@ -76,14 +77,12 @@ async fn side_by_side(engine: &Engine<'_>, source: &mut Source, tasks: Vec<Task<
     Ok(attempts)
 }
 
-/// What went wrong for one job may well go wrong for the next, so it stops there.
 async fn in_turn(engine: &Engine<'_>, source: &mut Source, tasks: Vec<Task<'_>>) -> Result<Vec<Attempt>> {
     let (mut tasks, mut attempts) = (tasks.into_iter(), Vec::new());
     for task in tasks.by_ref() {
         let begun = engine.begin(source, task).await?;
         let attempt = engine.finish(source, begun).await?;
-        let stops =
-            matches!(attempt.outcome, Outcome::Failed | Outcome::Missed | Outcome::TimedOut | Outcome::Declined);
+        let stops = attempt.stops_the_rest();
         attempts.push(attempt);
         if stops {
             break;
@@ -99,16 +98,18 @@ async fn in_turn(engine: &Engine<'_>, source: &mut Source, tasks: Vec<Task<'_>>)
 async fn for_git(context: &Context, engine: &Engine<'_>, source: &mut Source, tasks: Vec<Task<'_>>) -> Result<Exit> {
     let (mut exit, mut documents) = (Exit::Fine, Vec::new());
     for task in tasks {
-        let plan = engine.draft(source, &task).await?;
+        let mut plan = engine.draft(source, &task).await?;
         let Some(change) = &plan.for_git else {
             context.printer.page_on_stderr(&plan::page(&engine.audience, &plan, Commands::Hidden));
             exit = exit.max(if plan.is_unknown { Exit::Failed } else { Exit::Found });
             continue;
         };
-        let hazards = plan.hazards.iter().filter(|hazard| hazard.kind != HazardKind::SyncRewinds);
-        for warning in hazards.map(|hazard| &hazard.why).chain(&change.caveats) {
+        // A change that is made in Git leaves nothing for a sync to take back.
+        plan.hazards.retain(|hazard| hazard.kind != HazardKind::SyncRewinds);
+        for warning in plan.hazards.iter().map(|hazard| &hazard.why).chain(&change.caveats) {
             context.printer.warn(&format!("{}: {warning}", plan.subject.place()));
         }
+        engine.require_accepted(&plan.hazard_kinds()).map_err(|error| error.about(plan.subject.place()))?;
         documents.push(Verbatim(change.document.clone()));
     }
     for (number, document) in documents.iter().enumerate() {

@@ -2,7 +2,8 @@
 
 use super::input::Objects;
 use crate::analysis::controller::Controller;
-use crate::analysis::plan::{HazardKind, Step};
+use crate::analysis::hazard::HazardKind;
+use crate::analysis::plan::Step;
 use crate::base::error::Result;
 use crate::cli::args::output::Output;
 use crate::cli::args::writing::Writing;
@@ -33,6 +34,7 @@ impl Objects {
         let repair = Repair {
             plan: &|view| controller.plan_rewrite(view, subject, request),
             diagnose: &|view| controller.diagnose(view, subject),
+            watches: controller.watches(subject),
             undoes: None,
         };
         let mut engine = writing.engine(context, &self.source, output.is_some());

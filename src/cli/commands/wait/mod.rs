@@ -10,7 +10,8 @@ use goal::Goal;
 use waiter::{Terms, Waiter};
 
 use super::preview::read_manifests;
-use crate::analysis::controller::Rollout;
+use crate::analysis::controller::{Controller, Rollout};
+use crate::analysis::finding::Cause;
 use crate::analysis::progress::{Gate, Stage, Until};
 use crate::base::error::{Error, Result};
 use crate::base::time::{SignedDuration, Timestamp};
@@ -45,6 +46,9 @@ pub struct Args {
     /// Also require that the job runs this long without a restart, and completes a checkpoint
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     stable_for: Option<Duration>,
+    /// This finding is meant, and does not fail the wait, such as state-skipped; may be repeated
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    accept: Vec<String>,
     /// How far a Blue/Green transition must come
     #[arg(long, value_enum, default_value = "done")]
     until: Milestone,
@@ -62,17 +66,23 @@ enum Milestone {
 }
 
 impl Args {
-    fn gate(&self, since: Timestamp) -> Gate {
+    fn gate(&self, since: Timestamp, accepted: Vec<Cause>) -> Gate {
         let until = match self.until {
             Milestone::Ready => Until::Ready,
             Milestone::Done => Until::Done,
         };
-        Gate { until, stable_for: self.stable_for.map(|span| span.try_into().unwrap_or(SignedDuration::MAX)), since }
+        Gate {
+            until,
+            stable_for: self.stable_for.map(|span| span.try_into().unwrap_or(SignedDuration::MAX)),
+            since,
+            accepted,
+        }
     }
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let (started, flink) = (Instant::now(), context.controllers().flink);
+    let accepted = context.controllers().accepted(&args.accept)?;
     let first_reads = async {
         if args.files.is_empty() { named(context, &flink, &args).await } else { declared(context, &flink, &args).await }
     };
@@ -83,7 +93,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     source.set_depth(Depth::Deep);
     let mut follower = Follower::new(source, &cluster, waiter::POLL);
     follower.watch(goals.iter().flat_map(|goal| flink.watches(&goal.id)));
-    let terms = Terms { gate: args.gate(cluster.now()), started, limit: args.timeout, output: args.output };
+    let terms = Terms { gate: args.gate(cluster.now(), accepted), started, limit: args.timeout, output: args.output };
     let mut waiter = Waiter::new(context, &flink, follower, goals, terms);
 
     let stage = waiter.keep().await?;

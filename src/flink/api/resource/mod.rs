@@ -9,8 +9,8 @@ use serde_json::Value;
 pub use status::{JobManager, JobState, Lifecycle, Savepoint, Status, StatusError};
 use status::{Reconciliation, read_record};
 
-use super::DEPLOYMENT;
 use super::spec::{Spec, UpgradeMode};
+use super::{DEPLOYMENT, PARENT};
 use crate::base::error::Result;
 use crate::base::time::{self, Timestamp};
 use crate::snapshot::{Object, ObjectRef};
@@ -79,6 +79,24 @@ impl Resource {
     /// The FlinkDeployment that runs its job: itself, unless it is a session job.
     pub fn cluster(&self) -> ObjectRef {
         DEPLOYMENT.named(self.object.namespace(), self.spec.session_cluster().unwrap_or(self.object.name()))
+    }
+
+    /// The Blue/Green deployment that owns it.
+    pub fn parent(&self) -> Option<ObjectRef> {
+        let owner = self.object.meta().owner_references.iter().find(|owner| owner.kind == PARENT.name)?;
+        Some(PARENT.named(self.object.namespace(), &owner.name))
+    }
+
+    /// Whether the operator has marked the deployed spec as stable. It does so once it has seen the job run, and for a
+    /// redeploy at once.
+    pub fn was_marked_stable(&self) -> bool {
+        let record = &self.status.reconciliation;
+        record.last_stable_spec.is_some() && record.last_stable_spec == record.last_reconciled_spec
+    }
+
+    /// Whether its last deployment was left to find its state in the HA data, and so kept the job's id.
+    pub fn was_started_from_ha(&self) -> bool {
+        self.status.job.upgrade_savepoint_path.as_deref() == Some(LAST_STATE_PLACEHOLDER)
     }
 
     /// Whether `savepointRedeployNonce` asks for a redeploy that has not been made.

@@ -48,6 +48,12 @@ impl SpecChange {
         }
     }
 
+    /// Whether it only has the job stopped or started, and leaves what runs as it is.
+    pub fn is_control(&self) -> bool {
+        let keys: Vec<_> = self.difference.path.keys().collect();
+        matches!(keys[..], ["restartNonce"] | ["job", "state" | "savepointRedeployNonce"])
+    }
+
     pub fn is_job_state(&self) -> bool {
         self.difference.path.keys().eq(["job", "state"])
     }

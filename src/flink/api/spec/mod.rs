@@ -90,6 +90,10 @@ impl Spec {
         self.value["job"]["savepointRedeployNonce"].as_i64()
     }
 
+    pub fn allows_non_restored_state(&self) -> Option<bool> {
+        self.value["job"]["allowNonRestoredState"].as_bool()
+    }
+
     pub fn restart_nonce(&self) -> Option<i64> {
         self.value["restartNonce"].as_i64()
     }

@@ -4,8 +4,7 @@ use serde_json::Value;
 
 use super::Operator;
 use crate::flink::api::Dialect;
-use crate::flink::api::java::trim;
-use crate::flink::api::spec::flatten::{Table, flatten};
+use crate::flink::api::spec::flatten::Table;
 use crate::snapshot::{Kind, Unread, View};
 
 /// In the order in which Flink 1.x looks for their files.
@@ -39,12 +38,7 @@ impl Operator {
     fn table_in(&self, view: &View, volume: Option<&Value>) -> Result<Table, Unread> {
         let volume = volume.ok_or_else(|| Unread::Failed("it does not all come from ConfigMaps".to_owned()))?;
         let (dialect, text) = self.file_in(view, volume)?;
-        if dialect == Dialect::Standard {
-            let malformed = |_| Unread::Failed(format!("its {} is not valid YAML", dialect.file()));
-            return Ok(flatten(&serde_yaml::from_str(&text).map_err(malformed)?));
-        }
-        let pairs = text.lines().filter_map(|line| line.split('#').next()?.split_once(": "));
-        Ok(pairs.map(|(key, value)| (trim(key).to_owned(), trim(value).to_owned())).collect())
+        dialect.parse(&text).ok_or_else(|| Unread::Failed(format!("its {} is not valid YAML", dialect.file())))
     }
 
     /// The file that a volume picks from its ConfigMap.

@@ -1,0 +1,288 @@
+//! The mechanical remedies. Each checks for itself that it is safe, and gives no step once it is done.
+
+pub mod record;
+pub mod wake;
+
+use serde_json::{Value, json};
+
+use crate::analysis::plan::{Action, Part, Step, values_under};
+use crate::base::error::{Error, Result};
+use crate::base::time::{self, Timestamp};
+use crate::flink::api::Colour;
+use crate::flink::api::parent::{BY_HAND, ParentJobState, Stamp, State};
+use crate::flink::api::timers::Timer;
+use crate::flink::evidence::children::Child;
+use crate::flink::model::bluegreen::{PATIENCE, ParentFacts};
+use crate::flink::state::handover;
+
+/// In the order that keeps every state between them safe: first name the right child, then clear the way, and only
+/// then let the controller see a change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fix {
+    NameOnlyChild,
+    Activate(Colour),
+    Demote,
+    Retreat,
+    StayBehind,
+    Adopt,
+    RemoveLeftover,
+    ClearTrigger,
+    ClearReady,
+    ClearFailing,
+    SetDeadline,
+    RestoreIgnoredFields,
+    AbandonSavepoint,
+    RebuildRecord,
+    ForgetRecord,
+    Resume,
+    Wake,
+}
+
+/// The steps that are still needed, or why they may not be taken.
+type Steps = Result<Vec<Step>>;
+
+impl Fix {
+    pub fn applies(self, facts: &ParentFacts) -> bool {
+        match self {
+            Self::Wake => wake::step(facts).is_some(),
+            _ => self.steps(facts, facts.view.now()).is_ok_and(|steps| !steps.is_empty()),
+        }
+    }
+
+    pub fn steps(self, facts: &ParentFacts, started: Timestamp) -> Steps {
+        let children =
+            facts.children.as_ref().map_err(|why| Error::unread(format!("The children could not be read: {why}.")))?;
+        let deadline = time::instant(time::after(started, facts.parent.options.or_default(Timer::Grace)));
+        let needs_room =
+            matches!(self, Self::AbandonSavepoint | Self::RebuildRecord | Self::Resume) && !facts.is_in_transition();
+        if let Some(retired) = facts.other().filter(|other| needs_room && other.object.is_terminating()) {
+            return Ok(vec![await_gone(retired)]);
+        }
+        match self {
+            Self::NameOnlyChild => match &children.known[..] {
+                [only] if children.misfits.is_empty() => activate(facts, only),
+                _ => Err(Error::refused("There is not exactly one child, so the state cannot be derived.")),
+            },
+            Self::Activate(colour) => activate(facts, staying(facts.child(colour))?),
+            Self::Demote => demote(facts),
+            Self::Retreat => {
+                let survivor = staying(facts.other())?;
+                let status = json!({
+                    "blueGreenState": State::Active(survivor.colour).to_string(),
+                    "lastReconciledSpec": record::from_child(facts, survivor),
+                    "abortTimestamp": Stamp::UNSET,
+                });
+                Ok(edit(
+                    facts,
+                    &without_markers(status),
+                    &format!("Goes back to {}, and sets lastReconciledSpec to what it runs.", survivor.colour),
+                ))
+            }
+            Self::StayBehind => {
+                let old = staying(facts.other())?;
+                let why = format!("Makes {} the active child again. The release is not started anew.", old.colour);
+                Ok(edit(facts, &facts.aborted_status(old, "repair"), &why))
+            }
+            Self::Adopt => adopt(facts, &deadline),
+            Self::RemoveLeftover => remove_leftover(facts),
+            Self::ClearTrigger => {
+                Ok(edit(facts, &json!({"savepointTriggerId": null}), "Clears the old savepoint's trigger id."))
+            }
+            Self::ClearReady => {
+                Ok(edit(facts, &json!({"deploymentReadyTimestamp": Stamp::UNSET}), "Clears the old ready timestamp."))
+            }
+            Self::ClearFailing => Ok(edit(
+                facts,
+                &json!({"jobStatus": {"state": ParentJobState::Running.to_string()}, "error": null}),
+                "Clears the old failure.",
+            )),
+            Self::SetDeadline => {
+                Ok(edit(facts, &json!({"abortTimestamp": deadline}), "Gives the target one grace period from now."))
+            }
+            Self::RestoreIgnoredFields => {
+                let status = json!({"lastReconciledSpec": record::with_ignored_fields(facts)?});
+                Ok(edit(
+                    facts,
+                    &status,
+                    "Puts the ignored fields back in lastReconciledSpec, so that it equals the template.",
+                ))
+            }
+            Self::AbandonSavepoint => {
+                let status = json!({"blueGreenState": State::Active(sole_child(facts)?.colour).to_string()});
+                Ok(edit(
+                    facts,
+                    &without_markers(status),
+                    "Stops waiting for the savepoint. Flink may still complete it.",
+                ))
+            }
+            Self::RebuildRecord => {
+                let child = if facts.is_in_transition() { staying(facts.named()) } else { sole_child(facts) }?;
+                let status = json!({"lastReconciledSpec": record::from_child(facts, child)});
+                let status = if facts.is_active() { without_markers(status) } else { status };
+                Ok(edit(
+                    facts,
+                    &status,
+                    &format!(
+                        "Sets lastReconciledSpec to what {} really has, so that the operator sees what is still to do.",
+                        child.colour
+                    ),
+                ))
+            }
+            Self::ForgetRecord => {
+                sole_child(facts)?;
+                Ok(edit(
+                    facts,
+                    &without_markers(json!({"lastReconciledSpec": null})),
+                    "Removes lastReconciledSpec, so that the operator deploys blue again.",
+                ))
+            }
+            Self::Resume => {
+                let status = json!({"lastReconciledSpec": record::suspended(facts)?});
+                Ok(edit(
+                    facts,
+                    &without_markers(status),
+                    &format!(
+                        "Marks {} as suspended in lastReconciledSpec, so that the operator resumes it.",
+                        sole_child(facts)?.colour
+                    ),
+                ))
+            }
+            Self::Wake => Ok(Vec::new()),
+        }
+    }
+}
+
+fn staying(child: Option<&Child>) -> Result<&Child> {
+    child
+        .filter(|child| !child.object.is_terminating())
+        .ok_or_else(|| Error::refused("The child that this needs is gone or being deleted."))
+}
+
+/// The active child, provided that there is no other. A transition over a leftover restores old state.
+fn sole_child<'c>(facts: &'c ParentFacts) -> Result<&'c Child> {
+    match facts.other() {
+        Some(other) => Err(Error::refused(format!(
+            "{} must be gone first, or the operator would resume it from old state.",
+            other.colour
+        ))),
+        None => staying(facts.named()),
+    }
+}
+
+fn activate(facts: &ParentFacts, holder: &Child) -> Steps {
+    if facts.may_be_unreleased() && holder.spec.is_suspended() {
+        return Err(Error::refused(
+            "The operator may be a build from before 1.14, which cannot resume a suspended child. Upgrade it, or pass --operator-version.",
+        ));
+    }
+    let status = without_markers(json!({"blueGreenState": State::Active(holder.colour).to_string()}));
+    Ok(edit(facts, &status, &format!("Makes {}, which holds the state, the active child.", holder.colour)))
+}
+
+/// Leaves the status as an abort of the suspended target would have.
+fn demote(facts: &ParentFacts) -> Steps {
+    staying(facts.named())?;
+    let running = staying(facts.other())?;
+    Ok(edit(
+        facts,
+        &facts.aborted_status(running, "repair"),
+        &format!("Makes {}, which never stopped, the active child again.", running.colour),
+    ))
+}
+
+impl ParentFacts<'_> {
+    /// The status after an abort that leaves `kept`, in the operator's own words. `verb` is the command that writes it.
+    pub fn aborted_status(&self, kept: &Child, verb: &str) -> Value {
+        let (state, target) = (State::Active(kept.colour), kept.colour.other().child_of(self.id()).name);
+        let error = format!("Aborting deployment '{target}', rolling B/G deployment back to {state} {BY_HAND} {verb})");
+        without_markers(json!({
+            "blueGreenState": state.to_string(),
+            "jobStatus": {"state": ParentJobState::Failing.to_string()},
+            "error": error,
+        }))
+    }
+}
+
+fn adopt(facts: &ParentFacts, deadline: &str) -> Steps {
+    let target = staying(facts.unwatched_target())?;
+    if handover::resumed_stale_state(facts, target).is_some() || handover::ignored_savepoint(target).is_some() {
+        return Err(Error::refused(format!(
+            "{} resumed from old state, so its transition must not be finished. Delete it, then repair again.",
+            target.colour
+        )));
+    }
+    let status = json!({
+        "blueGreenState": State::Transitioning(target.colour).to_string(),
+        "abortTimestamp": deadline,
+        "deploymentReadyTimestamp": Stamp::UNSET,
+    });
+    Ok(edit(
+        facts,
+        &status,
+        &format!("Enters the transition to {}, which already has the new spec and its savepoint.", target.colour),
+    ))
+}
+
+fn remove_leftover(facts: &ParentFacts) -> Steps {
+    let is_settled = matches!(facts.status.state(), Some(State::Active(_) | State::Savepointing(_)));
+    let Some(leftover) = facts.other().filter(|_| is_settled) else { return Ok(Vec::new()) };
+    let (active, colour) = (staying(facts.named())?, leftover.colour);
+    if leftover.object.is_terminating() {
+        // One that was never suspended is not a leftover, but a child that the operator has retired.
+        return Ok(leftover.spec.is_suspended().then(|| await_gone(leftover)).into_iter().collect());
+    }
+    if !leftover.spec.is_suspended() {
+        return Err(Error::refused(format!("{colour} is not suspended, so it may be doing the work.")));
+    }
+    if !facts.holds_the_state(active.colour) || !(active.is_ready() || active.spec.is_suspended()) {
+        return Err(Error::refused(format!(
+            "{colour} is kept until {} is ready, as it may hold the only usable state.",
+            active.colour
+        )));
+    }
+    if !facts.is_active() && !facts.view.is_older(facts.status.heartbeat, PATIENCE) {
+        return Err(Error::refused(format!(
+            "The savepoint may end at any moment, and the operator then writes {colour}."
+        )));
+    }
+    let why = format!(
+        "{colour} is left from an earlier attempt; {} holds the state. The journal keeps its manifest and its error.",
+        active.colour
+    );
+    Ok(vec![Step::new(&leftover.object, Action::Delete, why), await_gone(leftover)])
+}
+
+pub fn await_gone(child: &Child) -> Step {
+    Step::new(
+        &child.object,
+        Action::AwaitGone,
+        "A transition onto a child that is still terminating would lose its target.",
+    )
+}
+
+fn without_markers(mut status: Value) -> Value {
+    status["savepointTriggerId"] = Value::Null;
+    status["deploymentReadyTimestamp"] = Stamp::UNSET.into();
+    status
+}
+
+/// A status patch of only those fields that it changes; no step if there are none.
+pub fn edit(facts: &ParentFacts, wanted: &Value, why: &str) -> Vec<Step> {
+    let current = facts.parent.object.part("/status");
+    let changes = |(key, value): &(&String, &Value)| {
+        let is_already_unset = *value == Stamp::UNSET && current[*key].is_null();
+        !is_already_unset && values_under(value, &current[*key]) != **value
+    };
+    let status: Value = wanted
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(changes)
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect();
+    let has_changes = status.as_object().is_some_and(|fields| !fields.is_empty());
+    has_changes
+        .then(|| Step::patch(&facts.parent.object, Part::Status, json!({"status": status}), why))
+        .into_iter()
+        .collect()
+}

@@ -1,0 +1,128 @@
+//! A job that starts, or has started, from the wrong state.
+
+use serde_json::json;
+
+use super::{FixableFinding, GREEN_STRANDED, RESUMED_STALE_STATE, STATE_NOT_CARRIED, child_line};
+use crate::analysis::advice::{Advice, Purpose};
+use crate::analysis::command::Command;
+use crate::analysis::finding::{Confidence, Severity};
+use crate::analysis::intent::{Intent, Verb};
+use crate::analysis::preview::Start;
+use crate::flink::api::Colour;
+use crate::flink::api::timers::Timer;
+use crate::flink::causes::job;
+use crate::flink::model::bluegreen::{ParentFacts, Row};
+use crate::flink::state::handover;
+
+/// A longer deletion delay takes effect at once and starts nothing, so it is the safe way to buy time.
+pub fn keep_old_child(facts: &ParentFacts, old: Colour) -> Advice {
+    let patch = json!({"spec": {"configuration": {Timer::Delay.key(): "1 d"}}});
+    Advice::run(
+        format!("Pause GitOps sync, and keep {old} from being deleted while you decide:"),
+        Command::patch(facts.id(), &patch),
+    )
+    .to(Purpose::Hold)
+}
+
+fn abort(facts: &ParentFacts, old: Colour) -> Advice {
+    Advice::run(format!("Stay on {old}, before the operator deletes it:"), facts.action(Intent::to(Verb::Abort)))
+        .to(Purpose::Hold)
+}
+
+fn start_afresh(facts: &ParentFacts, old: Colour) -> [Advice; 2] {
+    [abort(facts, old), Advice::run("Then have the transition start again:", facts.command("repair").with(["--retry"]))]
+}
+
+/// `green-stranded`, after the edit that it warns of.
+pub fn green_being_replaced(facts: &ParentFacts) -> Option<FixableFinding> {
+    let green = facts.green_being_replaced()?;
+    let blue = facts.named()?;
+    let finding = facts
+        .at_risk(
+            GREEN_STRANDED,
+            "Blue is starting without green's state, and green is deleted as soon as blue is ready.",
+        )
+        .background([child_line(blue)])
+        .evidence(format!("green's state is in {}", green.restore_point().unwrap_or("its HA metadata")))
+        .advice([keep_old_child(facts, Colour::Green)])
+        .run("To go back to green, delete blue and diagnose again:", Command::on("delete", blue.object.id()));
+    Some(finding.into())
+}
+
+pub fn resumed_stale_state(facts: &ParentFacts) -> Option<FixableFinding> {
+    let child = facts.named()?;
+    let is_certain = handover::resumed_stale_state(facts, child)? == Confidence::Certain;
+    let old = facts.other().filter(|old| facts.is_in_transition() && old.is_working());
+    let (colour, given) = (child.colour, child.spec.initial_savepoint()?);
+    let mut finding = facts
+        .at_risk(RESUMED_STALE_STATE, format!("{colour} was left from an earlier attempt, and resumed from its own old state instead of the new savepoint (FLINK-41404)."))
+        .evidence(format!("It was given {given}"))
+        .evidence(format!("It restored {}", child.restore_point().unwrap_or("its HA metadata")));
+    finding = match old {
+        Some(old) => finding.likely_if(!is_certain).advice(start_afresh(facts, old.colour)),
+        None if is_certain => {
+            finding.severity = Severity::Note;
+            finding.run("It has processed some input twice. If that matters:", facts.action(Intent::restore(given)))
+        }
+        None => return None,
+    };
+    Some(finding.into())
+}
+
+pub fn savepoint_ignored(facts: &ParentFacts) -> Option<FixableFinding> {
+    let child = facts.named()?;
+    let finding = job::savepoint_ignored(child, facts.id(), &child.colour.to_string())?;
+    if let Some(old) = facts.other().filter(|old| facts.is_in_transition() && old.is_working()) {
+        return Some(finding.advice(start_afresh(facts, old.colour)).into());
+    }
+    let restore = facts.action(Intent::restore(child.spec.initial_savepoint()?));
+    Some(finding.run("Start again from that savepoint. This drops the state built since:", restore).into())
+}
+
+pub fn state_not_carried(facts: &ParentFacts) -> Option<FixableFinding> {
+    let template = &facts.parent.template;
+    let (colour, start, source) = match facts.start() {
+        Some((colour, start)) => (colour, start, facts.serving()?),
+        None if facts.is_in_transition() && facts.status.trigger.is_none() => {
+            let (target, old) = (facts.named()?, facts.other().filter(|old| old.is_working())?);
+            let path = target.spec.initial_savepoint();
+            (target.colour, Start::initial(path), Some(old).filter(|_| path == template.initial_savepoint())?)
+        }
+        None => return None,
+    };
+    let is_redeploy = template.redeploy_nonce().is_some_and(|wanted| Some(wanted) != source.spec.redeploy_nonce());
+    let reason = match start {
+        Start::Empty if is_redeploy => "savepointRedeployNonce has changed, and there is no initialSavepointPath",
+        Start::Empty | Start::InitialSavepoint(_) if !is_redeploy && !template.is_stateful() => {
+            "job.upgradeMode is stateless, which is also the default"
+        }
+        _ => return None,
+    };
+    let summary = format!("{colour} starts{start}; the state of the running job is not carried over.");
+    if !source.spec.is_stateful() && start == Start::Empty {
+        return Some(
+            facts
+                .note(STATE_NOT_CARRIED, summary)
+                .evidence(reason)
+                .advise("If the job has state, set job.upgradeMode to savepoint.")
+                .into(),
+        );
+    }
+    let finding = facts.at_risk(STATE_NOT_CARRIED, summary).evidence(reason);
+    let is_started = facts.is_in_transition() && facts.row() != Some(Row::Repatch);
+    Some(
+        match facts.named().filter(|_| is_started) {
+            Some(_) => finding.advice([
+                Advice {
+                    text: format!("If that is not meant, stay on {}:", source.colour),
+                    ..abort(facts, source.colour)
+                },
+                Advice::say("Then correct the template, with restartNonce raised."),
+            ]),
+            None => finding.advise(
+                "If that is not meant, set job.upgradeMode to savepoint, or give the redeploy an initialSavepointPath.",
+            ),
+        }
+        .into(),
+    )
+}

@@ -1,0 +1,190 @@
+//! Pods that are never created, and jobs that wait for them.
+
+use serde_json::Value;
+
+use super::facts::JobFacts;
+use super::{POD_REFUSED, QUOTA_EXCEEDED, TASKMANAGERS_NOT_RUNNING, any_fault, pods, stuck_if};
+use crate::analysis::command::Command;
+use crate::analysis::finding::{Finding, Severity};
+use crate::base::time::{SignedDuration, Timestamp};
+use crate::compare::quantity::Quantity;
+use crate::flink::api::PARENT;
+use crate::flink::api::resource::{JobManager, JobState};
+use crate::flink::api::spec::Mode;
+use crate::flink::evidence::pod::{Role, Trouble};
+use crate::flink::evidence::trace;
+use crate::snapshot::{Kind, Listing, Object};
+
+const QUOTA: Kind = Kind::new("", "v1", "ResourceQuota", "resourcequotas");
+/// A JobManager asks for its TaskManagers within seconds of taking the job.
+const REQUESTED_BY: SignedDuration = SignedDuration::from_mins(2);
+/// Flink's own limit on waiting for slots.
+const SLOT_TIMEOUT: SignedDuration = SignedDuration::from_mins(5);
+
+/// A finding about pods that the API server refuses with these words.
+pub fn refused(facts: &JobFacts, role: Role, words: &str) -> Finding {
+    let summary = format!("The {role} pod cannot be created: the API server refuses it.");
+    let (place, namespace) = (facts.review.spec_place, &facts.id().namespace);
+    let list = |what| Command::kubectl(what).in_namespace(namespace);
+    if words.contains("quota") {
+        let caution = " A transition needs room for both colours; do not free it by stopping the active child.";
+        let caution = if facts.review.subject.kind == PARENT { caution } else { "" };
+        let finding =
+            facts.stuck(QUOTA_EXCEEDED, summary).advise(format!("Raise the quota, or ask for less.{caution}"));
+        finding.run("See the quotas and their use:", list(["describe", "quota"]))
+    } else if words.contains("service account") {
+        let finding = facts
+            .stuck(POD_REFUSED, summary)
+            .run("See which service accounts there are:", list(["get", "serviceaccounts"]));
+        finding.advise(format!("Create the service account with Flink's role, or correct serviceAccount in {place}."))
+    } else {
+        facts
+            .stuck(POD_REFUSED, summary)
+            .advise(format!("Put right what the refusal names, in the policy or in {place}."))
+    }
+}
+
+pub fn pod_refused(facts: &JobFacts, _: &[Finding]) -> Option<Finding> {
+    let role = if facts.has_job_manager() { Role::TaskManager } else { Role::JobManager };
+    let is_native_worker = role == Role::TaskManager && facts.resource.spec.mode() == Mode::Native;
+    let words = match role {
+        Role::JobManager => match facts.deployment(role).if_present() {
+            Some(deployment) if deployment.value()["status"]["conditions"].is_array() => refusal(&deployment)?,
+            _ => facts.error_line().filter(|_| {
+                facts.resource.job_manager() == Some(JobManager::Error)
+                    && pods::trouble_in(&facts.error) == Some(Trouble::NotCreated)
+            })?,
+        },
+        Role::TaskManager if !is_waiting_for_slots(facts) => return None,
+        Role::TaskManager if !is_native_worker => refusal(&facts.deployment(role).if_present()?)?,
+        Role::TaskManager if !is_short_of_pods(facts) || !facts.view.is_older(waiting_since(facts), REQUESTED_BY) => {
+            return None;
+        }
+        Role::TaskManager => {
+            let quotas = facts.view.list(&Listing::new(&QUOTA, Some(&facts.id().namespace)));
+            quotas.any_present().iter().find_map(|quota| exhausted(facts, quota))?
+        }
+    };
+    Some(refused(facts, role, &words).likely_if(is_native_worker).evidence(words))
+}
+
+fn refusal(deployment: &Object) -> Option<String> {
+    let mut conditions = deployment.value()["status"]["conditions"].as_array()?.iter();
+    let failure = conditions
+        .find(|it| it["type"] == "ReplicaFailure" && it["reason"] == "FailedCreate" && it["status"] != "False")?;
+    Some(format!("{}: {}", deployment.id(), trace::first_line(failure["message"].as_str().unwrap_or("FailedCreate"))))
+}
+
+/// The line of a quota that has no room for one more TaskManager.
+fn exhausted(facts: &JobFacts, quota: &Object) -> Option<String> {
+    let amount = |value: &Value| Some(value.as_str()?.parse::<Quantity>().ok()?.approximate());
+    let request = &facts.resource.spec.value()["taskManager"]["resource"];
+    let status = &quota.value()["status"];
+    status["hard"].as_object()?.iter().find_map(|(name, hard)| {
+        let wanted = match name.trim_start_matches("requests.").trim_start_matches("limits.") {
+            "pods" | "count/pods" => Some(1.0),
+            "cpu" => request["cpu"].as_f64(),
+            "memory" => request["memory"].as_str().and_then(bytes),
+            _ => return None,
+        };
+        let used = &status["used"][name];
+        let room = amount(hard)? - amount(used)?;
+        let line = format!(
+            "{} has no room for a TaskManager: {name} is at {} of {}",
+            quota.id(),
+            used.as_str()?,
+            hard.as_str()?
+        );
+        (room <= 0.0 || wanted.is_some_and(|wanted| wanted > room * (1.0 + 1e-9))).then_some(line)
+    })
+}
+
+/// The operator reads a size as Flink does, where `m` is a mebibyte, and only failing that as Kubernetes does.
+pub fn bytes(size: &str) -> Option<f64> {
+    let (number, unit) = size.split_at(size.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(size.len()));
+    let unit = unit.trim().to_lowercase();
+    let power = unit.chars().next().map_or(Some(0), |first| "bkmgt".find(first))?;
+    Some(number.parse::<f64>().ok()? * 1024_f64.powi(power.try_into().ok()?))
+}
+
+fn is_waiting_for_slots(facts: &JobFacts) -> bool {
+    facts.has_job_manager() && [JobState::Created, JobState::Restarting].contains(&facts.resource.job_state())
+}
+
+/// A job that keeps timing out on slots changes state each time, and has been waiting all along.
+fn waiting_since(facts: &JobFacts) -> Option<Timestamp> {
+    if lacks_slots(facts) { facts.resource.reconciled() } else { facts.resource.changed() }
+}
+
+fn lacks_slots(facts: &JobFacts) -> bool {
+    facts.exceptions().next().is_some_and(|event| event.message.contains("NoResourceAvailableException"))
+}
+
+fn is_short_of_pods(facts: &JobFacts) -> bool {
+    let live = facts.pods(Role::TaskManager).filter(|pod| !pod.has_ended()).count() as u64;
+    let spec = facts.resource.spec.value();
+    let slots = facts
+        .settings
+        .get("taskmanager.numberOfTaskSlots")
+        .if_present()
+        .and_then(|slots| slots.parse().ok())
+        .unwrap_or(1_u64);
+    let by_parallelism = spec["job"]["parallelism"].as_u64().unwrap_or(1).div_ceil(slots.max(1));
+    // The autoscaler or a session cluster decides the number, and the spec does not.
+    let is_elastic = facts.is_session_job() || facts.settings.is_on("job.autoscaler.enabled");
+    let wanted = if is_elastic { 1 } else { spec["taskManager"]["replicas"].as_u64().unwrap_or(by_parallelism) };
+    live < wanted.max(1) || lacks_slots(facts)
+}
+
+pub fn taskmanagers_not_running(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
+    if !is_waiting_for_slots(facts) {
+        return None;
+    }
+    let (state, since) = (facts.resource.job_state(), waiting_since(facts));
+    let because = pods::look_at(facts, Role::TaskManager).findings;
+    // A job that restarts over an exception of its own loses its TaskManagers in between.
+    let is_blamed = lacks_slots(facts)
+        || (facts.exceptions().next().is_none() && (facts.knows_pods() || state == JobState::Created));
+    let is_overdue = is_blamed && facts.view.is_older(since, SLOT_TIMEOUT) && is_short_of_pods(facts);
+    let is_explained = any_fault(&because) || QUOTA_EXCEEDED.is_in(found) || POD_REFUSED.is_in(found);
+    let severity = if is_explained {
+        Severity::Stuck
+    } else if !because.is_empty() {
+        Severity::Note
+    } else if is_overdue {
+        // Without the pods, this may be a long restore.
+        stuck_if(facts.knows_pods() || lacks_slots(facts), Severity::AtRisk)
+    } else {
+        return None;
+    };
+    let all = facts.pods(Role::TaskManager).count();
+    let running = facts.pods(Role::TaskManager).filter(|pod| pod.is_running()).count();
+    let finding = facts
+        .finding(TASKMANAGERS_NOT_RUNNING, severity, "The JobManager is up, and the job is waiting for TaskManagers.")
+        .since(since)
+        .evidence(format!("The job is {state}{}", facts.lasting(facts.resource.changed())))
+        .evidence_from(facts.knows_pods().then(|| format!("TaskManager pods: {all}, of which running: {running}")))
+        .evidence_from(facts.exceptions().next().map(|event| event.evidence(facts.view.now())));
+    Some(if because.is_empty() {
+        finding.likely().advice(facts.job_manager_log("The JobManager asks for the pods, and logs any refusal:"))
+    } else {
+        Finding { because, ..finding }
+    })
+}
+
+/// The adaptive scheduler runs a job on what it has.
+pub fn running_short(facts: &JobFacts, _: &[Finding]) -> Option<Finding> {
+    if facts.is_session_job() || facts.resource.job_state() != JobState::Running {
+        return None;
+    }
+    let mut because = pods::waiting(facts, Role::TaskManager);
+    because.retain(Finding::is_fault);
+    let since = because.first()?.since;
+    for cause in &mut because {
+        cause.severity = Severity::AtRisk;
+    }
+    let running = facts.pods(Role::TaskManager).filter(|pod| pod.is_running()).count();
+    let asked = facts.pods(Role::TaskManager).filter(|pod| !pod.has_ended()).count();
+    let summary = format!("The job runs on {running} of the {asked} TaskManagers that it has asked for.");
+    Some(Finding { because, ..facts.finding(TASKMANAGERS_NOT_RUNNING, Severity::AtRisk, summary).since(since) })
+}

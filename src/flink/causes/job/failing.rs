@@ -1,0 +1,191 @@
+//! A job that fails, is lost, or is not running for a reason that nothing shows.
+
+use super::facts::JobFacts;
+use super::{
+    CRASH_LOOP, JOB_FAILING, JOB_NOT_FOUND, NOT_READY, RESTORE_FAILED, TASKMANAGERS_NOT_RUNNING, any_fault,
+    checkpoints, known_failures, memory, pods, redeploy, restore, stuck_if,
+};
+use crate::analysis::advice::{Advice, Purpose};
+use crate::analysis::command::Command;
+use crate::analysis::finding::{Finding, Severity};
+use crate::base::time::SignedDuration;
+use crate::flink::api::resource::{JobManager, JobState, Lifecycle};
+use crate::flink::evidence::failures::Failures;
+use crate::flink::evidence::health_record::Unhealthy;
+use crate::flink::evidence::pod::{Pod, Role};
+use crate::flink::evidence::trace::{self, Misfit};
+use crate::flink::model::job::{Origin, Step, after_write};
+use crate::snapshot::Read;
+
+const KEEPS_FAILING: &str = "The job keeps failing and restarting.";
+pub const NOT_FOUND: &str = "Job Not Found";
+/// Longer than any one delay of Flink's default restart strategy.
+const RESTART_PATIENCE: SignedDuration = SignedDuration::from_mins(5);
+/// An application's `main` has submitted its job by then.
+const SUBMISSION: SignedDuration = SignedDuration::from_mins(3);
+/// The default grace period of a transition.
+const START_PATIENCE: SignedDuration = SignedDuration::from_mins(10);
+
+pub fn failing(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
+    let (resource, state) = (facts.resource, facts.job_state());
+    let is_starved =
+        found.iter().any(|it| it.cause == TASKMANAGERS_NOT_RUNNING && it.is_fault()) && state != JobState::Running;
+    if is_starved || matches!(resource.lifecycle, Lifecycle::Upgrading | Lifecycle::Suspended) {
+        return None;
+    }
+    let failures = facts.failures();
+    let period = failures.as_ref().and_then(Failures::loop_period);
+    let complaint = Unhealthy::of(facts.view, resource).filter(Unhealthy::is_about_restarts);
+    let is_restarting = matches!(state, JobState::Restarting | JobState::Failing);
+    let (severity, summary) = match period {
+        _ if state == JobState::Failed => (Severity::Stuck, "The job has failed, and Flink will not restart it."),
+        _ if state.has_ended() => return cancelled(facts),
+        Some(period) => (stuck_if(period < RESTART_PATIENCE, Severity::AtRisk), KEEPS_FAILING),
+        None if is_restarting && facts.view.is_older(facts.job_state_since(), RESTART_PATIENCE) => {
+            (Severity::Stuck, KEEPS_FAILING)
+        }
+        None if complaint.is_some() => (Severity::AtRisk, KEEPS_FAILING),
+        None if is_restarting && failures.is_some() => (Severity::Note, "The job has failed, and is restarting."),
+        None => return failed_lately(facts, &failures?),
+    };
+    let text = facts.failure_text();
+    let since = match &failures {
+        Some(failures) if period.is_some() => Some(failures.first()),
+        _ => facts.job_state_since(),
+    };
+    if let Some(failure) =
+        trace::restore_failure(&text).filter(|it| it.misfit != Misfit::Unknown || severity != Severity::Note)
+    {
+        return Some(restore::failed(facts, failure).since(since));
+    }
+    let history = match &failures {
+        Some(failures) if period.is_some() => failures.line(),
+        _ => format!("The job is {state}{}", facts.lasting(since)),
+    };
+    let from_status = if state == JobState::Failed && facts.trace().is_none() { facts.error_line() } else { None };
+    let from_event = || facts.exceptions().next().map(|event| event.evidence(facts.view.now()));
+    let mut finding = facts
+        .finding(JOB_FAILING, severity, summary)
+        .since(since)
+        .evidence(history)
+        .evidence_from(facts.trace().map(trace::top_and_root).or(from_status).or_else(from_event))
+        .evidence_from(complaint.map(|complaint| complaint.line()));
+    if finding.is_fault() {
+        finding
+            .because
+            .extend(checkpoints::behind_failure(facts, &text).or_else(|| memory::behind_failure(facts, &text)));
+    }
+    if !finding.because.is_empty() {
+        return Some(Finding { severity: Severity::Stuck, ..finding });
+    }
+    let fix = known_failures::fix(&text).unwrap_or("Correct what the job fails with.");
+    let finding = finding.advice(facts.job_manager_log("Read the whole trace:")).advise(fix);
+    Some(if state == JobState::Failed { finding.advice(start_again(facts)) } else { finding })
+}
+
+/// One failover is no alarm. It may be the first of many, though.
+fn failed_lately(facts: &JobFacts, failures: &Failures) -> Option<Finding> {
+    let is_recent = facts.job_state() == JobState::Running && failures.are_recent();
+    is_recent.then(|| {
+        facts
+            .finding(JOB_FAILING, Severity::Note, format!("{}, and runs again.", failures.line()))
+            .since(Some(failures.first()))
+            .evidence_from(facts.trace().map(trace::top_and_root))
+    })
+}
+
+fn cancelled(facts: &JobFacts) -> Option<Finding> {
+    let resource = facts.resource;
+    let is_unasked = resource.job_state() == JobState::Canceled
+        && !resource.has_pending_change(facts.view)
+        && facts.view.is_older(resource.changed(), SUBMISSION);
+    let summary = "The job was cancelled in Flink, though its spec says running.";
+    is_unasked.then(|| facts.stuck(JOB_FAILING, summary).advice(start_again(facts)))
+}
+
+/// The operator leaves a job that has ended alone until its spec changes.
+fn start_again(facts: &JobFacts) -> Vec<Advice> {
+    let resource = facts.resource;
+    let review = facts.review;
+    if matches!(facts.pass().step, Step::RestartFailed(_)) || review.subject != facts.id() {
+        return Vec::new();
+    }
+    let nonce = resource.spec.restart_nonce().unwrap_or_default().wrapping_add(1);
+    let restarted = resource.spec.edited(|spec| spec["restartNonce"] = nonce.into());
+    let had_state = resource.spec.is_stateful() && resource.last_stable().is_some();
+    let state = match after_write(review.given, facts.view, resource, restarted).outcome().origin() {
+        Some(Origin::Empty(_)) if had_state => {
+            let warning =
+                "Change the spec only together with a restore point: by itself, a change starts the job with no state.";
+            return [Advice::say(warning).to(Purpose::Hold)].into_iter().chain(redeploy::advice(facts)).collect();
+        }
+        Some(Origin::Empty(_)) => "with no state".to_owned(),
+        Some(Origin::Lost) | None => return redeploy::advice(facts),
+        Some(origin) => format!("from {}", origin.path().unwrap_or("its last checkpoint")),
+    };
+    vec![redeploy::restart(facts, &format!("A change of spec starts it again, {state}. If the fix needs none:"))]
+}
+
+pub fn not_found(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
+    let resource = facts.resource;
+    // On a stable FlinkDeployment the operator clears the error at once, and only the Event is left.
+    let event =
+        facts.since_deployed(&facts.events).find(|event| event.reason == "Missing" && event.message == NOT_FOUND);
+    let is_lost = match (&facts.live, resource.job_state()) {
+        (Read::Absent, JobState::Running | JobState::Reconciling) => true,
+        (Read::Unread(_), JobState::Reconciling) => facts.error.mentions(NOT_FOUND) || event.is_some(),
+        _ => false,
+    };
+    // The operator marks a stateless session job as suspended, and then submits it again.
+    let is_handled =
+        resource.is_suspended() || resource.is_upgrading() || resource.awaits_redeploy() || !facts.has_job_manager();
+    let is_unnoticed = resource.job_state() == JobState::Running && !resource.spec.is_stateful();
+    if !is_lost || is_handled || is_unnoticed || RESTORE_FAILED.is_in(found) || is_yet_to_submit(facts, found) {
+        return None;
+    }
+    let restarted = facts.pods(Role::JobManager).filter_map(Pod::running_since).max();
+    let finding = facts
+        .stuck(JOB_NOT_FOUND, "The JobManager no longer knows this job, as after a restart without HA.")
+        .since(event.and_then(|event| event.first).max(restarted).max(resource.changed()))
+        .evidence_from(facts.error_line().or_else(|| event.map(|event| event.evidence(facts.view.now()))))
+        .background(resource.status.job.job_id.iter().map(|id| format!("The job's id was {id}")));
+    Some(finding.advice(redeploy::advice(facts)))
+}
+
+/// A new JobManager has no job either, until the application's `main` has run.
+fn is_yet_to_submit(facts: &JobFacts, found: &[Finding]) -> bool {
+    let resource = facts.resource;
+    let started = facts.pods(Role::JobManager).filter_map(Pod::running_since).max().max(resource.reconciled());
+    if facts.is_session_job() {
+        return facts.live.is_absent() && !facts.error.mentions(NOT_FOUND) && !facts.view.is_older(started, SUBMISSION);
+    }
+    resource.lifecycle == Lifecycle::Deployed || CRASH_LOOP.is_in(found) || !facts.view.is_older(started, SUBMISSION)
+}
+
+/// The last resort, so that a long wait is never passed off as progress.
+pub fn not_ready(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
+    let resource = facts.resource;
+    let has_failed = resource.job_manager() == Some(JobManager::Error)
+        && pods::trouble_in(&facts.error).is_none()
+        && !facts.error.chain.is_empty();
+    let is_late = facts.view.is_older(resource.changed().max(resource.object.spec_written()), START_PATIENCE);
+    let is_newly_started = facts
+        .pods(Role::JobManager)
+        .any(|pod| !facts.view.is_older(pod.born().max(pod.running_since()), START_PATIENCE));
+    if any_fault(found) || resource.is_up() || !(has_failed || (is_late && !is_newly_started)) {
+        return None;
+    }
+    let is_restoring = facts.has_job_manager() && facts.pods(Role::TaskManager).any(Pod::is_running);
+    let (severity, summary) =
+        if is_restoring && [JobState::Created, JobState::Initializing].contains(&resource.job_state()) {
+            (Severity::Note, "Its TaskManagers run and no task has failed, so the job may be restoring large state.")
+        } else {
+            (stuck_if(has_failed, Severity::AtRisk), "It is not running, and nothing that was read says why.")
+        };
+    let finding = facts
+        .finding(NOT_READY, severity, summary)
+        .likely()
+        .evidence(format!("It is {}{}", resource.condition(), facts.lasting(resource.changed())))
+        .evidence_from(facts.error_line());
+    Some(finding.run("Look at it:", Command::on("describe", facts.id())).advice([facts.list_pods("And at its pods:")]))
+}

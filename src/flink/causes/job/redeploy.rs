@@ -1,0 +1,86 @@
+//! The advice to deploy a job again from a restore point. Choosing one is always left to the user.
+
+use super::facts::JobFacts;
+use super::{
+    CRASH_LOOP, IMAGE_PULL, NEED_A_REDEPLOY, POD_CONFIG_ERROR, POD_REFUSED, QUOTA_EXCEEDED, RESTORE_FAILED,
+    UNSCHEDULABLE,
+};
+use crate::analysis::advice::{Advice, Purpose};
+use crate::analysis::finding::{Cause, Finding, Severity};
+use crate::analysis::intent::{Intent, Verb};
+use crate::analysis::restore_point::RestorePoint;
+use crate::flink::state::restore_points::RestorePoints;
+
+const MAX_OFFERS: usize = 3;
+/// The same spec would meet these again.
+const NOT_CURED: [Cause; 7] =
+    [RESTORE_FAILED, CRASH_LOOP, IMAGE_PULL, POD_CONFIG_ERROR, POD_REFUSED, QUOTA_EXCEEDED, UNSCHEDULABLE];
+
+/// One command for each of the newest restore points.
+pub fn advice(facts: &JobFacts) -> Vec<Advice> {
+    advice_without(facts, |_| false)
+}
+
+pub fn advice_without(facts: &JobFacts, is_useless: impl Fn(&str) -> bool) -> Vec<Advice> {
+    let points = RestorePoints::of(facts);
+    let known: Vec<_> = points.usable().filter(|point| !is_useless(&point.path)).collect();
+    if !facts.resource.spec.is_stateful() && known.is_empty() {
+        return vec![restart(facts, "Its spec carries no state. To deploy it again:")];
+    }
+    let restore = |from: &str| facts.action(Intent::restore(from));
+    let search = match points.newer_in(facts) {
+        Some(directory) => Some(from_newest_in(facts, &directory)),
+        None if known.is_empty() => {
+            Some(from_storage(facts, "No restore point is known. Look on storage, and start from the newest:"))
+        }
+        None => None,
+    };
+    let mut offers = Vec::from_iter(search);
+    for RestorePoint { path, source, taken, .. } in known.into_iter().take(MAX_OFFERS) {
+        let taken = taken.map(|taken| format!(", taken {}", facts.view.ago(Some(taken)))).unwrap_or_default();
+        offers.push(if offers.is_empty() {
+            Advice::run(
+                format!("Start it from the newest known state ({source}{taken}). It does again what it did since:"),
+                restore(path),
+            )
+        } else {
+            Advice::run(format!("Or start it from older state ({source}{taken}):"), restore(path))
+                .to(Purpose::Otherwise)
+        });
+    }
+    sync_warning(facts).into_iter().chain(offers).collect()
+}
+
+pub fn from_newest_in(facts: &JobFacts, directory: &str) -> Advice {
+    let text =
+        format!("Start it from its newest checkpoint in {directory}. This reads storage with your own credentials:");
+    from_storage(facts, &text)
+}
+
+fn from_storage(facts: &JobFacts, text: &str) -> Advice {
+    Advice::run(text, facts.action(Intent::restore_latest_on_storage()))
+}
+
+pub fn restart(facts: &JobFacts, text: &str) -> Advice {
+    Advice::run(text, facts.action(Intent::to(Verb::Restart)))
+}
+
+/// Takes the offers back where the job would only fail again. A change that is waiting may be the correction.
+pub fn withdraw_if_futile(facts: &JobFacts, findings: &mut [Finding]) {
+    let is_futile = findings.iter().any(|it| it.severity == Severity::Stuck && NOT_CURED.contains(&it.cause));
+    if is_futile && (facts.resource.spec.is_suspended() || !facts.resource.has_pending_change(facts.view)) {
+        for finding in findings.iter_mut().filter(|it| NEED_A_REDEPLOY.contains(&it.cause)) {
+            finding.remedy = vec![Advice::say("Then diagnose again: it may still need a restore point to be named.")];
+        }
+    }
+}
+
+/// Any nonce that differs redeploys, an older one too.
+pub fn sync_warning(facts: &JobFacts) -> Option<Advice> {
+    let tool = facts.resource.object.managed_by()?;
+    let text = format!(
+        "Pause the sync of {tool} first, or add -o patch below and commit what that prints. A sync that puts an older \
+         savepointRedeployNonce back redeploys the job from the older path."
+    );
+    Some(Advice::say(text).to(Purpose::Hold))
+}

@@ -1,0 +1,46 @@
+//! The advice to take back a release that has brought the job down.
+
+use super::facts::JobFacts;
+use super::{CRASH_LOOP, IMAGE_PULL, JOB_FAILING, RESTORE_FAILED, STATE_REWOUND};
+use crate::analysis::advice::{Advice, Purpose};
+use crate::analysis::finding::{Cause, Finding, Severity};
+use crate::analysis::intent::{Intent, StateChoice};
+use crate::base::time::{self, SignedDuration};
+use crate::flink::api::PARENT;
+use crate::flink::api::spec::{self, Weight};
+
+const OF_A_RELEASE: [Cause; 4] = [RESTORE_FAILED, CRASH_LOOP, IMAGE_PULL, JOB_FAILING];
+/// Trouble that begins later than this is not put down to the release.
+const SOON: SignedDuration = SignedDuration::from_mins(30);
+
+pub fn offer_rollback(facts: &JobFacts, findings: &mut [Finding]) {
+    // The release ran until its JobManager was replaced.
+    if STATE_REWOUND.is_in(findings) {
+        return;
+    }
+    let deployed = facts.resource.reconciled().map(|at| time::after(at, SOON));
+    let is_its_fault =
+        |it: &&mut Finding| it.severity == Severity::Stuck && OF_A_RELEASE.contains(&it.cause) && it.since <= deployed;
+    if let Some(finding) = findings.iter_mut().find(is_its_fault) {
+        finding.remedy.extend(rollback(facts));
+    }
+}
+
+fn rollback(facts: &JobFacts) -> Option<Advice> {
+    let resource = facts.resource;
+    let stable = resource.last_stable().filter(|_| resource.spec.has_job() && !resource.spec.is_suspended())?;
+    let [stable, deployed] = [stable, resource.deployed()?].map(|it| resource.without_autoscaling(facts.view, &it));
+    let changes = spec::changes(&stable, &deployed, resource.spec.mode());
+    let is_release = |it: &spec::SpecChange| it.weight > Weight::Ignore && !it.is_control();
+    let has_cutover = facts.review.subject.kind == PARENT && resource.spec.initial_savepoint().is_some();
+    let command = facts.action(Intent::rollback(StateChoice::Current));
+    let command = if changes.iter().any(is_release) {
+        command
+    } else if has_cutover || facts.history.last_edit().is_some() {
+        command.with(["-f", "EARLIER-MANIFEST"]).filling_in("EARLIER-MANIFEST")
+    } else {
+        return None;
+    };
+    let text = "Or take the release back. --state before-release also drops the state that it wrote:";
+    Some(Advice::run(text, command).to(Purpose::Otherwise))
+}

@@ -1,0 +1,101 @@
+//! State that cannot be found or restored. Choosing a restore point is always left to the user.
+
+use super::facts::JobFacts;
+use super::failing::NOT_FOUND;
+use super::{CHECKPOINT_NOT_ADDRESSABLE, HA_METADATA_MISSING, RESTORE_FAILED, redeploy, stuck_if};
+use crate::analysis::finding::{Finding, Severity};
+use crate::flink::api::resource::JobState;
+use crate::flink::evidence::pod::Role;
+use crate::flink::evidence::trace::{self, Misfit, RestoreFailure};
+
+pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure) -> Finding {
+    let (resource, place) = (facts.resource, facts.review.spec_place);
+    let initial = resource.spec.initial_savepoint();
+    let is_ignored = !resource.awaits_redeploy()
+        && initial.is_some()
+        && resource.deployed().is_some_and(|deployed| deployed.initial_savepoint() != initial);
+    let ignored = "initialSavepointPath was set after the first deployment, so it is ignored without a new savepointRedeployNonce";
+    let finding = facts
+        .stuck(RESTORE_FAILED, "The job cannot restore its state.")
+        .evidence(line.clone())
+        .evidence_from(is_ignored.then_some(ignored))
+        .background(initial.map(|path| format!("initialSavepointPath is {path}")));
+    let is_child = facts.review.subject != facts.id() && !facts.is_session_job();
+    match misfit {
+        Misfit::NotFound if is_child => {
+            finding.advise(format!("Check that the path exists, and that pods made from {place} can read it."))
+        }
+        Misfit::NotFound => finding
+            .advise("If the path is right, restore access to it. Another path counts only with a new savepointRedeployNonce.")
+            .advice(redeploy::advice_without(facts, |path| line.contains(path))),
+        Misfit::UnmappedInHa if !is_child => finding
+            .advise(
+                "Deploy a job that has that operator, under its old uid. To drop its state for good instead, set \
+                 job.allowNonRestoredState and then restore the job: the option has no effect on HA data.",
+            )
+            .advice(redeploy::advice(facts)),
+        Misfit::Unmapped | Misfit::UnmappedInHa => finding.advise(
+            "Deploy a job that has that operator under its old uid. allowNonRestoredState drops its state for good.",
+        ),
+        Misfit::Incompatible => finding.advise(
+            "Deploy a job with the earlier state types and maximum parallelism. The same state would fail again.",
+        ),
+        Misfit::NewerFormat => finding.advise(
+            "This state was written by a newer Flink. Go back to that version, or restore a savepoint from before it.",
+        ),
+        Misfit::Unknown => finding
+            .advice(facts.job_manager_log("Read the rest of the trace, to tell a changed state type from a storage error:"))
+            .advise("Deploy a job that fits the state, or restore access to it. A stateless upgrade loses it for good."),
+    }
+}
+
+/// With HA a JobManager exits only once over it. The next one counts the job as done, and stays up with none.
+pub fn failed_before_restart(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
+    let has_no_job = facts.live.is_absent() || (facts.live().is_none() && facts.error.mentions(NOT_FOUND));
+    if !has_no_job || facts.is_session_job() || facts.resource.is_suspended() || RESTORE_FAILED.is_in(found) {
+        return None;
+    }
+    let pod = facts.pods(Role::JobManager).find(|pod| pod.is_running() && pod.restarts() > 0)?;
+    let failure = trace::restore_failure(facts.previous_log(pod)?)?;
+    Some(failed(facts, failure).since(pod.running_since()))
+}
+
+pub fn checkpoint_not_addressable(facts: &JobFacts, _: &[Finding]) -> Option<Finding> {
+    let event = facts.event_line(&["CheckpointNotFound"]).filter(|_| !facts.resource.is_ready());
+    let evidence = facts.error_line().filter(|_| facts.error.mentions("not externally addressable")).or(event)?;
+    let summary =
+        "The job has ended with no checkpoint that the operator can address, so every spec change is ignored.";
+    let severity =
+        stuck_if(facts.resource.is_behind() || facts.resource.job_state() != JobState::Finished, Severity::AtRisk);
+    Some(facts.finding(CHECKPOINT_NOT_ADDRESSABLE, severity, summary).evidence(evidence).advise(
+        "Delete it and create it again with a checkpoint directory (state.checkpoints.dir). To keep state, start it \
+         from a savepoint with initialSavepointPath.",
+    ))
+}
+
+pub fn ha_metadata_missing(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
+    let resource = facts.resource;
+    let is_about_it = |text: &str| text.contains("HA metadata") || text.to_lowercase().contains("manual restore");
+    let event =
+        facts.events.latest(&["RestoreFailed", "UpgradeFailed"]).filter(|event| event.last >= resource.reconciled());
+    let error = facts.error_line().filter(|_| facts.error.chain.iter().any(|text| is_about_it(text)));
+    let evidence =
+        error.or_else(|| event.filter(|_| !facts.has_job_manager()).map(|event| event.evidence(facts.view.now())))?;
+    if resource.is_ready() || resource.awaits_redeploy() || CHECKPOINT_NOT_ADDRESSABLE.is_in(found) {
+        return None;
+    }
+    let summary =
+        "The operator does not know the job's latest state, and will not deploy it until you name a restore point.";
+    Some(
+        facts
+            .stuck(HA_METADATA_MISSING, summary)
+            .since(event.and_then(|event| event.first).or(resource.object.spec_written()).max(resource.changed()))
+            .evidence(evidence)
+            .evidence_from(ha_line(facts.has_ha_data()))
+            .advice(redeploy::advice(facts)),
+    )
+}
+
+pub fn ha_line(has_data: Option<bool>) -> Option<String> {
+    has_data.map(|has| if has { "Its HA ConfigMaps are there" } else { "It has no HA ConfigMap" }.to_owned())
+}

@@ -1,0 +1,62 @@
+//! A job that did not get all the state that it was given.
+
+use super::{JobFacts, SAVEPOINT_IGNORED, STATE_SKIPPED};
+use crate::analysis::advice::{Advice, Purpose};
+use crate::analysis::finding::{Finding, Severity};
+use crate::analysis::intent::{Intent, StateChoice, Verb};
+use crate::base::time::SignedDuration;
+use crate::base::words::counted;
+use crate::flink::api::PARENT;
+use crate::flink::api::resource::Resource;
+use crate::flink::evidence::start_log;
+use crate::flink::state::handover::{self, Instead};
+use crate::flink::state::restore_points;
+use crate::snapshot::ObjectRef;
+
+/// After this it is no longer news. Whatever restarts the job still names the loss.
+const NEWS: SignedDuration = SignedDuration::from_hours(24);
+
+/// `name` is what the finding calls the job.
+pub fn savepoint_ignored(resource: &Resource, subject: &ObjectRef, name: &str) -> Option<Finding> {
+    let instead = handover::ignored_savepoint(resource)?;
+    let (start, evidence) = match instead {
+        Instead::Nothing => ("with no state", "No restore point is in its status".to_owned()),
+        Instead::OldState => {
+            ("from old state", format!("It restored {}", resource.restore_point().unwrap_or("its HA metadata")))
+        }
+    };
+    let summary = format!(
+        "{name} started {start}, not from its savepoint: the operator took it for an earlier one of the same name."
+    );
+    let finding = Finding::new(SAVEPOINT_IGNORED, Severity::AtRisk, subject, summary)
+        .likely_if(matches!(instead, Instead::OldState))
+        .since(resource.reconciled());
+    Some(finding.evidence(format!("It was given {}", resource.spec.initial_savepoint()?)).evidence(evidence))
+}
+
+pub fn state_skipped(facts: &JobFacts, _: &[Finding]) -> Option<Finding> {
+    let operators = start_log::skipped_operators(facts).ok().filter(|operators| !operators.is_empty())?;
+    if facts.view.is_older(facts.deployed_at(), NEWS) {
+        return None;
+    }
+    let summary = format!(
+        "The job started without the state of {}, which Flink skipped as allowNonRestoredState is on.",
+        counted(operators.len(), "operator")
+    );
+    let mut finding = facts
+        .finding(STATE_SKIPPED, Severity::AtRisk, summary)
+        .since(facts.deployed_at())
+        .evidence(format!("The JobManager's log names {}", operators.join(", ")))
+        .evidence_from(restore_points::last_start(facts).map(|path| format!("That state is still in {path}")));
+    if facts.review.subject.kind == PARENT {
+        let text = "If that is not meant, stay on the old colour, which has all of it:";
+        finding = finding.advice([Advice::run(text, facts.action(Intent::to(Verb::Abort))).to(Purpose::Hold)]);
+    }
+    let rollback = facts.action(Intent::rollback(StateChoice::BeforeRelease)).with(["-f", "EARLIER-MANIFEST"]);
+    let text = "If that is not meant, go back to the earlier release and its state:";
+    Some(
+        finding
+            .run(text, rollback.filling_in("EARLIER-MANIFEST"))
+            .advise("Then take allowNonRestoredState out of the manifest."),
+    )
+}

@@ -1,0 +1,197 @@
+//! What a parent's children add to its diagnosis and its repair.
+
+use serde_json::json;
+
+use super::job::{examine, examine_with, look_ahead};
+use crate::analysis::advice::{Advice, Purpose};
+use crate::analysis::command::Command;
+use crate::analysis::diagnosis::Diagnosis;
+use crate::analysis::finding::{Finding, Severity};
+use crate::analysis::intent::{Intent, Verb};
+use crate::base::time::{self, SignedDuration, Timestamp};
+use crate::flink::api::resource::Resource;
+use crate::flink::api::spec::Spec;
+use crate::flink::causes::bluegreen::{TARGET_CANNOT_START, TARGET_UNHEALTHY};
+use crate::flink::causes::config::ConfigReview;
+use crate::flink::causes::job as causes;
+use crate::secrets::Secrets;
+use crate::snapshot::ObjectRef;
+
+const EXTENSION: SignedDuration = SignedDuration::from_mins(15);
+
+pub struct Family<'a> {
+    /// Its subject is the parent.
+    pub review: ConfigReview<'a>,
+    pub template: &'a Spec,
+    pub children: Vec<&'a Resource>,
+    pub target: Option<AwaitedChild<'a>>,
+    /// Whether a transition is under way, with the old colour still at work.
+    pub has_old_colour: bool,
+    /// A target that reads ready, while the old colour runs on for the deletion delay.
+    pub heir: Option<&'a ObjectRef>,
+    /// The active child, if it is not ready. Until it is, the operator passes no edit on.
+    pub blocking: Option<&'a ObjectRef>,
+    /// Whether the last transition was aborted, which is then why a child is suspended.
+    pub was_aborted: bool,
+}
+
+/// The child that a transition is waiting for.
+pub struct AwaitedChild<'a> {
+    pub child: &'a Resource,
+    pub deadline: Timestamp,
+}
+
+impl Family<'_> {
+    /// Nests the causes of children that are not well under the leading finding, and adds the others beside it.
+    pub fn explain(&self, diagnosis: &mut Diagnosis) {
+        let mut beside = Vec::new();
+        for child in &self.children {
+            let review = self.review_of(child);
+            let mut findings = if self.was_aborted && child.is_paused() {
+                examine_with(&review, child, causes::before_suspension)
+            } else {
+                examine(&review, child)
+            };
+            if self.is_abandoned(child) {
+                findings.retain(|finding| !causes::NEED_A_REDEPLOY.contains(&finding.cause));
+            }
+            if self.has_old_colour {
+                findings.iter_mut().for_each(drop_rollback);
+            }
+            self.offer_an_end(child, &mut findings);
+            let is_stuck = findings.iter().any(|it| it.severity == Severity::Stuck);
+            let is_outage = is_stuck && self.is_alone(child);
+            let target = if is_stuck { self.target_that_is(child) } else { None };
+            let is_healthy = child.is_at_rest() && !child.is_paused();
+            let leading = diagnosis.findings.first_mut().filter(|leading| leading.is_fault() && !is_healthy);
+            match (leading, target) {
+                (Some(leading), _) if findings.is_empty() => show_error(leading, child),
+                (Some(leading), _) if leading.severity == Severity::Stuck => leading.because.extend(findings),
+                (_, Some(target)) => {
+                    let severity = if is_outage { Severity::Stuck } else { Severity::AtRisk };
+                    diagnosis.findings.insert(0, Finding { severity, ..self.cannot_start(target, findings) });
+                }
+                _ if is_stuck && !is_outage && self.heir == Some(child.object.id()) => {
+                    diagnosis.findings.insert(0, self.unhealthy_heir(findings));
+                }
+                (Some(leading), None) => {
+                    if is_outage {
+                        (leading.severity, leading.since) = (Severity::Stuck, findings[0].since);
+                    }
+                    leading.because.extend(findings);
+                }
+                (None, None) if is_outage => {
+                    let caution = "A template edit that meets the job in a restart is dropped. Follow yours with `kubectl bluegreen wait`.";
+                    findings[0].remedy.extend(child.is_ready().then(|| Advice::say(caution).to(Purpose::Precaution)));
+                    beside.extend(findings);
+                }
+                // While another child does the work, this one's trouble is only a risk.
+                (None, None) => beside.extend(
+                    findings.into_iter().map(|it| Finding { severity: it.severity.max(Severity::AtRisk), ..it }),
+                ),
+            }
+        }
+        diagnosis.findings.extend(beside);
+        let running = self.children.iter().copied().find(|child| child.is_ready());
+        look_ahead(&self.review, self.template, running, &mut diagnosis.findings);
+        diagnosis.findings.sort_by_key(|finding| finding.severity);
+    }
+
+    fn action(&self, verb: Verb) -> Command {
+        Command::action(self.review.subject, Intent::to(verb))
+    }
+
+    fn review_of(&self, child: &Resource) -> ConfigReview<'_> {
+        if self.blocking != Some(child.object.id()) {
+            return ConfigReview { ..self.review };
+        }
+        ConfigReview {
+            spec_place: "the child's own spec (in the parent's template only once it is ready)",
+            ..self.review
+        }
+    }
+
+    /// An aborted target beside a child that carries on. It is to be deleted, not revived.
+    fn is_abandoned(&self, child: &Resource) -> bool {
+        self.was_aborted
+            && child.spec.is_suspended()
+            && self.children.iter().any(|other| other.is_ready() && !other.spec.is_suspended())
+    }
+
+    /// Whether no other child does the work in its place.
+    fn is_alone(&self, child: &Resource) -> bool {
+        let mut others = self.children.iter().filter(|other| other.object.id() != child.object.id());
+        !child.object.is_terminating() && others.all(|other| other.is_processing() == Some(false))
+    }
+
+    /// During the deletion delay, either colour that fails can be dropped for the other.
+    fn offer_an_end(&self, child: &Resource, findings: &mut [Finding]) {
+        let Some(heir) = self.heir.filter(|_| !self.is_alone(child)) else { return };
+        let run = |text, verb| Advice::run(text, self.action(verb)).to(Purpose::Hold);
+        if heir == child.object.id() {
+            let failover = findings.iter_mut().find(|it| it.cause == causes::JOB_FAILING && !it.is_fault());
+            if let Some(note) = failover {
+                note.remedy.push(run("If the release is to blame, stay on the old colour:", Verb::Abort));
+            }
+        } else if let Some(fault) = findings.iter_mut().find(|it| it.severity == Severity::Stuck) {
+            fault.remedy =
+                vec![run("The new colour is ready, so the old one need not be mended. To drop it now:", Verb::Promote)];
+        }
+    }
+
+    fn unhealthy_heir(&self, because: Vec<Finding>) -> Finding {
+        let summary = "The new colour reads ready, so the operator will delete the old one, which still works.";
+        let keep = Advice::run("Stay on the old colour:", self.action(Verb::Abort));
+        let finding = Finding::new(TARGET_UNHEALTHY, Severity::Stuck, self.review.subject, summary)
+            .since(because.first().and_then(|cause| cause.since))
+            .advice([keep.to(Purpose::Hold)]);
+        Finding { because, ..finding }
+    }
+
+    pub fn target_that_is(&self, child: &Resource) -> Option<&AwaitedChild<'_>> {
+        self.target.as_ref().filter(|target| target.child.object.id() == child.object.id())
+    }
+
+    fn cannot_start(&self, target: &AwaitedChild, because: Vec<Finding>) -> Finding {
+        let summary = format!("The new colour will not become ready as it is. {}", self.time_left(target));
+        let finding =
+            Finding::new(TARGET_CANNOT_START, Severity::AtRisk, self.review.subject, summary)
+                .since(target.child.reconciled())
+                .advice([self.postponement(target)])
+                .advice(self.has_old_colour.then(|| {
+                    Advice::run("Or give the release up now:", self.action(Verb::Abort)).to(Purpose::Otherwise)
+                }));
+        Finding { because, ..finding }
+    }
+
+    pub fn time_left(&self, AwaitedChild { child, deadline }: &AwaitedChild) -> String {
+        let (name, left) = (child.object.name(), deadline.duration_since(self.review.view.now()));
+        if left.is_positive() {
+            format!("The operator aborts {name} in {}, at {}.", time::brief(left), time::instant(*deadline))
+        } else {
+            format!("The deadline has passed, so the operator aborts {name} when it next looks.")
+        }
+    }
+
+    pub fn postponement(&self, target: &AwaitedChild) -> Advice {
+        let later = time::instant(time::after(target.deadline.max(self.review.view.now()), EXTENSION));
+        let command = Command::patch_status(self.review.subject, &json!({"status": {"abortTimestamp": later}}));
+        let text = "An edit of the template sets a new deadline. For any other fix that needs more time, move it by";
+        Advice::run(format!("{text} {}:", time::brief(EXTENSION)), command)
+    }
+}
+
+/// An error that no rule knows is all there is to go on, so it belongs in the short report.
+fn show_error(finding: &mut Finding, child: &Resource) {
+    let Some(error) = child.error_message() else { return };
+    match finding.evidence.iter_mut().find(|fact| fact.text(Secrets::Shown).contains(&error)) {
+        Some(fact) => fact.is_background = false,
+        None => finding.evidence.push(format!("{}: {error}", child.object.name()).into()),
+    }
+}
+
+/// No rollback is made during a transition. One whose command has a blank cannot be planned, so nothing else finds that out.
+fn drop_rollback(finding: &mut Finding) {
+    let is_rollback = |command: &Command| command.action.as_ref().is_some_and(|action| action.1.verb == Verb::Rollback);
+    finding.remedy.retain(|advice| !advice.command.as_ref().is_some_and(is_rollback));
+}

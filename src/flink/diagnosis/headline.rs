@@ -1,0 +1,129 @@
+//! The first thing that a report says: what runs, and whether data is being processed.
+
+use super::recent_activity;
+use crate::analysis::diagnosis::{Activity, Diagnosis, Motion, Verdict};
+use crate::analysis::finding::{self, Cause, Finding, Severity};
+use crate::base::time::{self, SignedDuration};
+use crate::flink::api::resource::{JobState, Lifecycle, Resource};
+use crate::flink::api::spec::Spec;
+use crate::flink::causes::job::{
+    CRASH_LOOP, IMAGE_PULL, JOB_FAILING, JOBMANAGER_MISSING, SUSPENDED_JOB_RUNNING, UNSCHEDULABLE,
+};
+use crate::flink::evidence::liveness::Liveness;
+use crate::flink::evidence::rest::LiveJob;
+use crate::snapshot::{Read, View};
+
+/// A job as its statuses show it. What Flink or a finding says outweighs them.
+pub struct Situation<'a> {
+    /// The resource that does the work, or would.
+    pub serving: Option<&'a Resource>,
+    pub wanted: &'a Spec,
+    /// Whether the wanted spec has yet to take effect.
+    pub is_outdated: bool,
+    /// Why the statuses cannot be relied on.
+    pub doubt: Option<&'static str>,
+}
+
+pub const OPERATOR_IS_DOWN: &str = "the operator is not keeping the status up to date";
+
+impl Situation<'_> {
+    pub fn tell(&self, view: &View, diagnosis: &mut Diagnosis) {
+        let running =
+            self.serving.filter(|resource| resource.is_processing() != Some(false)).map(Resource::running_spec);
+        let running = running.as_deref().filter(|spec| !spec.image().is_empty());
+        diagnosis.running_image = running.map(|spec| spec.image().to_owned());
+        diagnosis.wanted_image = Some(self.wanted.image().to_owned()).filter(|image| !image.is_empty());
+        if !self.wanted.has_job() {
+            return;
+        }
+        let seen = self.serving.and_then(|serving| is_seen_processing(view, serving, &diagnosis.findings));
+        let claimed =
+            if self.doubt.is_some() { None } else { self.serving.map_or(Some(false), Resource::is_processing) };
+        diagnosis.is_processing = seen.or(claimed);
+        let is_found = |cause| self.serving.is_some_and(|serving| has_fault(&diagnosis.findings, serving, cause));
+        let is_moving =
+            diagnosis.verdict() != Verdict::Stuck && matches!(diagnosis.motion, Motion::Awaited | Motion::UnderWay);
+        // A parent rests while its active child is deployed in place.
+        let is_deploying = diagnosis.verdict() != Verdict::Stuck
+            && self.serving.is_some_and(|it| matches!(it.lifecycle, Lifecycle::Upgrading | Lifecycle::Deployed));
+        let activity = match diagnosis.is_processing {
+            Some(true) if is_found(JOB_FAILING) => Activity::Flapping,
+            Some(true) if !self.is_outdated || is_found(SUSPENDED_JOB_RUNNING) => Activity::Running,
+            Some(true) if is_moving => Activity::Updating,
+            Some(true) => Activity::Outdated,
+            Some(false) if is_found(JOBMANAGER_MISSING) => Activity::Down,
+            Some(false) => self.while_stopped(is_moving || is_deploying),
+            None => Activity::Unknown,
+        };
+        let old = running.map_or("The job", Spec::short_image);
+        let is_new_image = running.is_some_and(|spec| spec.short_image() != self.wanted.short_image());
+        let new = if is_new_image { self.wanted.short_image() } else { "The latest change" };
+        diagnosis.headline = Some(match activity {
+            _ if diagnosis.is_processing == Some(true) && is_found(SUSPENDED_JOB_RUNNING) => {
+                "It should be suspended, and it is processing data.".to_owned()
+            }
+            Activity::Down => "The job is down: no data is being processed.".to_owned(),
+            Activity::Flapping => "The job keeps failing, and processes data only in between.".to_owned(),
+            Activity::Outdated => format!("{new} is not deployed. {old} still runs, so there is no outage."),
+            Activity::Updating => format!("{new} is on its way. {old} still runs, so there is no outage."),
+            Activity::Running => format!("{old} is running."),
+            Activity::Starting => "No data is being processed yet.".to_owned(),
+            Activity::Suspended => "It is suspended, as its spec asks, and processes no data.".to_owned(),
+            Activity::Finished => "The job has finished.".to_owned(),
+            Activity::Unknown => {
+                let why = self.doubt.unwrap_or("the operator has lost sight of the job");
+                format!("Whether data is being processed is not known: {why}.")
+            }
+        });
+        diagnosis.activity = Some(activity);
+        diagnosis.saved = self.serving.and_then(|serving| recent_activity::saved(view, serving));
+        if diagnosis.verdict() == Verdict::Healthy && diagnosis.findings.is_empty() && activity == Activity::Running {
+            diagnosis.earlier = self.serving.and_then(|serving| recent_activity::outage(view, serving));
+        }
+    }
+
+    fn while_stopped(&self, is_moving: bool) -> Activity {
+        match self.serving.map(Resource::job_state) {
+            _ if self.wanted.is_suspended() => Activity::Suspended,
+            Some(JobState::Finished) if self.serving.is_some_and(Resource::is_up) => Activity::Finished,
+            Some(JobState::Restarting | JobState::Failing | JobState::Failed) => Activity::Down,
+            _ if is_moving => Activity::Starting,
+            _ => Activity::Down,
+        }
+    }
+}
+
+fn is_seen_processing(view: &View, resource: &Resource, findings: &[Finding]) -> Option<bool> {
+    let is_found = |cause| has_fault(findings, resource, cause);
+    match Liveness::of(view, resource).is_seen_processing() {
+        None if is_found(SUSPENDED_JOB_RUNNING) => Some(true),
+        None if [CRASH_LOOP, IMAGE_PULL, UNSCHEDULABLE].into_iter().any(is_found) => Some(false),
+        seen => seen,
+    }
+}
+
+/// Whether a finding at any depth has this resource stuck for this cause.
+fn has_fault(findings: &[Finding], resource: &Resource, cause: Cause) -> bool {
+    let is_it =
+        |it: &&Finding| it.cause == cause && it.severity == Severity::Stuck && it.object == *resource.object.id();
+    finding::deepest_first(findings).iter().any(is_it)
+}
+
+/// The cell of a tree's row that tells what Flink adds to the status.
+pub fn from_flink(view: &View, resource: &Resource) -> String {
+    let Read::Present(job) = LiveJob::of(&view.tentative(), resource) else { return String::new() };
+    match job.last_checkpoint().zip(job.now()) {
+        _ if job.state() != resource.job_state() => format!("({} in Flink)", job.state()),
+        Some((last, now)) if job.state() == JobState::Running => {
+            format!("checkpoint {} ago", time::brief(SignedDuration::from_secs(now.duration_since(last).as_secs())))
+        }
+        _ => String::new(),
+    }
+}
+
+/// The cells of a tree's row that name the image: the one that it was started with, and its spec's if that differs.
+pub fn images(resource: &Resource) -> [String; 2] {
+    let (running, wanted) = (resource.running_spec(), resource.spec.short_image());
+    let change = if running.short_image() == wanted { String::new() } else { format!("(wanted: {wanted})") };
+    [running.short_image().to_owned(), change]
+}

@@ -1,0 +1,9 @@
+//! Puts the causes together into the verdict on a subject: `job` for a FlinkDeployment or session job, and `bluegreen` for a
+//! parent with its children.
+
+pub mod bluegreen;
+mod family;
+pub mod headline;
+pub mod job;
+mod recent_activity;
+mod session;

@@ -1,0 +1,102 @@
+//! Tells the autoscaler's work from the user's changes. The autoscaler edits the spec in the operator's memory, so its
+//! values are in `lastReconciledSpec` and `lastStableSpec`, and never in the spec itself.
+
+use serde_json::{Value, json};
+
+use super::settings::Settings;
+use crate::flink::api::resource::{Lifecycle, Resource};
+use crate::flink::api::spec::{self, PARALLELISM_OVERRIDES, Spec, SpecChange, Weight};
+use crate::snapshot::{Read, View};
+
+impl Resource {
+    /// Whether a change of spec is waiting to be deployed.
+    pub fn has_pending_change(&self, view: &View) -> bool {
+        self.is_behind() || matches!(self.record(), Some(Ok(record)) if !self.changes_since(view, &record).is_empty())
+    }
+
+    /// The changes from `record` that its controller would act on. Changes that it ignores are never copied to the
+    /// record, and the autoscaler's appear only there, so neither says anything.
+    pub fn changes_since(&self, view: &View, record: &Spec) -> Vec<SpecChange> {
+        let settings = self.settings(view);
+        let mut changes = spec::changes(record, &self.spec, self.spec.mode());
+        changes.retain(|change| change.weight > Weight::Ignore && !self.is_autoscaled(&settings, change));
+        changes
+    }
+
+    /// One of its records as the user applied it: wherever the autoscaler has been at work, it has the spec's values.
+    pub fn without_autoscaling(&self, view: &View, record: &Spec) -> Spec {
+        let settings = self.settings(view);
+        let mut changes = spec::changes(record, &self.spec, self.spec.mode());
+        changes.retain(|change| self.is_autoscaled(&settings, change));
+        record.edited(|value| {
+            for change in &changes {
+                let keys: Vec<_> = change.difference.path.keys().collect();
+                if let ["flinkConfiguration", key] = keys[..] {
+                    put_setting_back(value, key, &self.spec);
+                } else {
+                    let patch = keys.iter().rfold(change.difference.new.clone(), |inner, key| json!({*key: inner}));
+                    json_patch::merge(value, &patch);
+                }
+            }
+        })
+    }
+
+    /// Whether the autoscaler may have restarted the job.
+    pub fn may_be_rescaled(&self, view: &View) -> bool {
+        let has_left_traces =
+            self.deployed().is_some_and(|record| self.without_autoscaling(view, &record).value() != record.value());
+        has_left_traces || switch(&self.settings(view), "enabled") == Read::Present(true)
+    }
+
+    pub fn settings<'a>(&'a self, view: &'a View<'a>) -> Settings<'a> {
+        Settings::of_job(view, self.object.namespace(), &self.spec)
+    }
+
+    fn is_autoscaled(&self, settings: &Settings, change: &SpecChange) -> bool {
+        // Once the spec is accepted, nobody else can be the author, even if the switch cannot be read.
+        let is_settled =
+            self.status.observed_generation.is_some() && !self.is_behind() && self.lifecycle != Lifecycle::RolledBack;
+        let keys: Vec<_> = change.difference.path.keys().collect();
+        if keys == ["flinkConfiguration", PARALLELISM_OVERRIDES] {
+            return is_settled || switch(settings, "enabled") == Read::Present(true);
+        }
+        if !is_tuned_memory(&keys) {
+            return false;
+        }
+        match switch(settings, "memory.tuning.enabled") {
+            Read::Present(is_on) => is_on,
+            Read::Absent => false,
+            Read::Unread(_) => is_settled,
+        }
+    }
+}
+
+fn is_tuned_memory(keys: &[&str]) -> bool {
+    match keys {
+        ["flinkConfiguration", key] => key.starts_with("taskmanager.memory."),
+        ["taskManager", "resource", "memory"] | ["taskManager", "resources", "requests" | "limits", "memory"] => true,
+        _ => false,
+    }
+}
+
+/// The autoscaler's options also work under the prefix that they had while it was part of the operator.
+fn switch(settings: &Settings, name: &str) -> Read<bool> {
+    let mut otherwise = Read::Absent;
+    for prefix in ["job.autoscaler", "kubernetes.operator.job.autoscaler"] {
+        match settings.get(&format!("{prefix}.{name}")) {
+            Read::Present(value) => return Read::Present(value.eq_ignore_ascii_case("true")),
+            Read::Absent => {}
+            Read::Unread(why) => otherwise = Read::Unread(why),
+        }
+    }
+    otherwise
+}
+
+/// The autoscaler writes a flat key. Where the spec nests the same setting, taking that key away uncovers it.
+fn put_setting_back(record: &mut Value, key: &str, spec: &Spec) {
+    let declared = &spec.value()["flinkConfiguration"];
+    json_patch::merge(record, &json!({"flinkConfiguration": {key: declared[key]}}));
+    if declared.is_null() && record["flinkConfiguration"] == json!({}) {
+        json_patch::merge(record, &json!({"flinkConfiguration": null}));
+    }
+}

@@ -1,0 +1,120 @@
+//! How a job's checkpoints are going, and what becomes of them.
+
+use super::health_record::Unhealthy;
+use super::job::JobEvidence;
+use super::liveness::Phase;
+use super::options::RETAINED_CHECKPOINTS;
+use super::rest::{Checkpoint, CheckpointStatus, Checkpoints, LiveJob};
+use crate::base::time::{SignedDuration, Timestamp};
+use crate::flink::api::duration;
+use crate::flink::api::resource::JobState;
+use crate::flink::api::spec::UpgradeMode;
+use crate::snapshot::Read;
+
+/// Covers a restart that is too short for the operator to see.
+const SLACK: SignedDuration = SignedDuration::from_mins(1);
+/// A job that fails and has completed a checkpoint within this may well complete another.
+const RECENT: SignedDuration = SignedDuration::from_mins(10);
+const RETENTION: &str = "execution.checkpointing.externalized-checkpoint-retention";
+
+/// A job that runs, and whose next checkpoint is long overdue.
+pub struct Overdue {
+    pub last_completed: Option<Timestamp>,
+    /// What the operator's health check says, where that is the only witness.
+    pub complaint: Option<String>,
+}
+
+impl JobEvidence<'_> {
+    pub fn checkpoints(&self) -> Option<&Checkpoints> {
+        self.live()?.checkpoints()
+    }
+
+    /// Whether it takes checkpoints at an interval. Flink knows best, since the job's code can set one too.
+    pub fn takes_checkpoints(&self) -> Read<()> {
+        match self.live().map(|job| &job.checkpoints) {
+            Some(Read::Present(_)) => return Read::Present(()),
+            Some(Read::Absent) if self.liveness().phase == Phase::Running => return Read::Absent,
+            _ => {}
+        }
+        // The operator supplies an interval for this mode.
+        if self.resource.spec.upgrade_mode() == UpgradeMode::LastState {
+            return Read::Present(());
+        }
+        self.running_settings.get("execution.checkpointing.interval").known().map(|interval| interval.map(drop)).into()
+    }
+
+    pub fn overdue_checkpoint(&self) -> Option<Overdue> {
+        if self.resource.job_state() != JobState::Running || self.job_state() != JobState::Running {
+            return None;
+        }
+        if let Some((job, checkpoints)) = self.live().zip(self.checkpoints()) {
+            let overdue = Overdue { last_completed: job.last_checkpoint(), complaint: None };
+            return self.is_overdue(job, checkpoints).then_some(overdue);
+        }
+        let complaint = Unhealthy::of(self.view, self.resource).filter(|it| !it.is_about_restarts())?;
+        Some(Overdue { last_completed: complaint.last_checkpoint, complaint: Some(complaint.line()) })
+    }
+
+    /// Whether Flink may complete another checkpoint of it, which would replace the one that is newest now.
+    pub fn may_checkpoint_again(&self) -> bool {
+        let phase = self.liveness().phase;
+        let Some(job) = self.live() else {
+            return phase == Phase::Running || (phase == Phase::Starting && self.job_state() == JobState::Restarting);
+        };
+        let is_recent = job.last_checkpoint().is_some() && !self.view.is_older(job.last_checkpoint(), RECENT);
+        match phase {
+            Phase::Running => is_recent || (self.is_sound() && self.overdue_checkpoint().is_none()),
+            Phase::Starting => is_recent || self.is_waiting_for_slots_to_go_on(),
+            Phase::Ended | Phase::Gone | Phase::Unknown => false,
+        }
+    }
+
+    /// Whether its last checkpoint stays on storage when the job is cancelled. That is only the operator's default.
+    pub fn retains_checkpoints_on_cancel(&self) -> bool {
+        if let Some(kept) = self.checkpoints().and_then(|it| it.config.externalization.as_ref()) {
+            return kept.enabled && !kept.delete_on_cancellation;
+        }
+        self.running_settings
+            .get(RETENTION)
+            .if_present()
+            .is_none_or(|it| it.eq_ignore_ascii_case("RETAIN_ON_CANCELLATION"))
+    }
+
+    /// How many completed checkpoints Flink keeps while the job runs.
+    pub fn retained_checkpoints(&self) -> u32 {
+        self.running_settings.option(&RETAINED_CHECKPOINTS).if_present().and_then(|it| it.parse().ok()).unwrap_or(1)
+    }
+
+    /// The adaptive scheduler answers with empty statistics while it waits for resources, whatever the job has done before.
+    fn is_waiting_for_slots_to_go_on(&self) -> bool {
+        let is_blank = self.checkpoints().is_none_or(|it| it.history.is_empty() && it.latest.restored.is_none());
+        is_blank && self.resource.was_marked_stable() && self.running_settings.is("jobmanager.scheduler", "adaptive")
+    }
+
+    /// Goes by age: a sound job has failed checkpoints too, from before its tasks ran, and one that cannot even be begun
+    /// leaves no entry.
+    fn is_overdue(&self, job: &LiveJob, Checkpoints { config, latest, history }: &Checkpoints) -> bool {
+        let completed = latest.completed.as_ref().map(|checkpoint| checkpoint.id);
+        let is_later_attempt = |checkpoint: &&Checkpoint| {
+            Some(checkpoint.id) > completed && checkpoint.trigger_timestamp >= job.overview.last_modification
+        };
+        let interval = match history.iter().rfind(is_later_attempt) {
+            // A slow one has until Flink's own time-out.
+            Some(first) if first.status == CheckpointStatus::InProgress => return false,
+            Some(_) => config.interval,
+            None => config.interval.max(self.interval_during_backlog()),
+        };
+        let patience = interval.saturating_mul(2).saturating_add(config.min_pause).saturating_add(SLACK);
+        let since = job.last_checkpoint().max(self.job_state_since());
+        job.now().zip(since).is_some_and(|(now, since)| now.duration_since(since) > patience)
+    }
+
+    /// While a source catches up, this takes the place of the interval that Flink reports. Zero stops checkpoints altogether.
+    fn interval_during_backlog(&self) -> SignedDuration {
+        let written = self.running_settings.get("execution.checkpointing.interval-during-backlog").if_present();
+        match written.and_then(|text| duration::parse(&text)) {
+            Some(interval) if interval.is_zero() => SignedDuration::MAX,
+            interval => interval.unwrap_or_default(),
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Whether a job runs. Flink's word outweighs its pods, and they outweigh its status, which is only a claim.
+
+use super::events::{Event, Events};
+use super::pod::{Pod, Role};
+use super::rest::LiveJob;
+use crate::flink::api::resource::{JobManager, JobState, Resource};
+use crate::snapshot::{Depth, Read, View};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Liveness {
+    pub phase: Phase,
+    pub witness: Witness,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    /// Every task runs.
+    Running,
+    /// A JobManager has the job, and is starting or restarting its tasks.
+    Starting,
+    /// It has failed, finished or been cancelled.
+    Ended,
+    /// No JobManager has the job.
+    Gone,
+    Unknown,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Witness {
+    Flink,
+    Pods,
+    Status,
+}
+
+impl Liveness {
+    pub fn of(view: &View, resource: &Resource) -> Self {
+        Self::given(view, resource, &LiveJob::of(&view.tentative(), resource))
+    }
+
+    /// The same, for a caller that has Flink's answer already.
+    pub fn given(view: &View, resource: &Resource, live: &Read<LiveJob>) -> Self {
+        match live {
+            Read::Present(job) => Self { phase: Phase::of(job.state()), witness: Witness::Flink },
+            Read::Absent => Self { phase: Phase::Gone, witness: Witness::Flink },
+            Read::Unread(_) if has_lost_job_manager(view, resource) => {
+                Self { phase: Phase::Gone, witness: Witness::Pods }
+            }
+            Read::Unread(_) => Self { phase: Phase::claimed_by(resource), witness: Witness::Status },
+        }
+    }
+
+    /// Whether data is being processed, if anything but the status tells.
+    pub fn is_seen_processing(self) -> Option<bool> {
+        (self.witness != Witness::Status).then_some(self.phase == Phase::Running)
+    }
+}
+
+impl Phase {
+    fn of(state: JobState) -> Self {
+        match state {
+            JobState::Running => Self::Running,
+            state if state.has_ended() => Self::Ended,
+            _ => Self::Starting,
+        }
+    }
+
+    fn claimed_by(resource: &Resource) -> Self {
+        let state = resource.job_state();
+        let is_served = matches!(resource.job_manager(), None | Some(JobManager::Ready));
+        match resource.is_processing() {
+            Some(true) => Self::Running,
+            None => Self::Unknown,
+            Some(false) if state.has_ended() => Self::Ended,
+            Some(false) if is_served && ![JobState::Unset, JobState::Reconciling].contains(&state) => Self::Starting,
+            Some(false) => Self::Gone,
+        }
+    }
+}
+
+/// Whether its status says that it runs, and Flink or its pods know better.
+pub fn is_interrupted(view: &View, resource: &Resource) -> bool {
+    resource.job_state() == JobState::Running && Liveness::of(view, resource).is_seen_processing() == Some(false)
+}
+
+/// The pods are asked only where Flink was, so that a fleet's are not read twice.
+fn has_lost_job_manager(view: &View, resource: &Resource) -> bool {
+    if view.depth() < Depth::Deep || resource.job_state() != JobState::Running {
+        return false;
+    }
+    let view = view.tentative();
+    let Ok(pods) = Pod::of(&view, &resource.cluster()) else { return false };
+    let job_managers: Vec<_> = pods.iter().filter(|pod| pod.role == Role::JobManager).collect();
+    if job_managers.is_empty() { was_stopped(&view, resource) } else { !job_managers.into_iter().any(Pod::is_running) }
+}
+
+/// Whether its cluster's pods were stopped, and its Service has gone with them.
+fn was_stopped(view: &View, resource: &Resource) -> bool {
+    let cluster = resource.cluster();
+    let is_own = |stop: &Event| stop.about.strip_prefix(&*cluster.name).is_some_and(|rest| rest.starts_with('-'));
+    LiveJob::lacks_service(view, resource)
+        && Events::pod_stops(view, &cluster.namespace).is_ok_and(|stops| stops.0.iter().any(is_own))
+}

@@ -1,0 +1,83 @@
+//! What a JobManager's log says of how its job was started.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::job::JobEvidence;
+use super::options::IGNORE_UNCLAIMED_STATE;
+use super::pod::Role;
+use super::settings::Settings;
+use crate::flink::api::spec::Spec;
+use crate::snapshot::{Depth, LogPart, Unread};
+
+static START: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern =
+        r"(?m)(?:Starting job [0-9a-f]+ from savepoint |Restoring job .* located at )([^ '\r\n]+?)\.?(?:[ '\r]|$)";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+/// Flink has one wording for a start from a path, and one for a start from HA data.
+static SKIPPED: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?:Skipping savepoint|Skipped checkpoint) state for operator .*?([0-9a-f]{32})";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+/// The first path that a job is said to start from.
+pub fn start_path(log: &str) -> Option<&str> {
+    Some(START.captures(log)?.get(1)?.as_str())
+}
+
+/// Whether a job with this spec drops the state of operators that it no longer has, in place of failing.
+pub fn may_skip_state(spec: &Spec, settings: &Settings) -> bool {
+    spec.allows_non_restored_state().unwrap_or_else(|| settings.option_is(&IGNORE_UNCLAIMED_STATE, "true"))
+}
+
+/// The ids of the operators whose state Flink skipped when it started the job. Only the log tells of that.
+pub fn skipped_operators(job: &JobEvidence) -> Result<Vec<String>, Unread> {
+    let resource = job.resource;
+    if job.view.depth() < Depth::Deep || resource.job_state().has_ended() {
+        return Ok(Vec::new());
+    }
+    // Switching the option off restarts nothing, so the spec may no longer say how the job was started.
+    if !resource.deployed().iter().chain([&resource.spec]).any(|spec| may_skip_state(spec, &job.running_settings)) {
+        return Ok(Vec::new());
+    }
+    job.pods.as_ref().map_err(Unread::clone)?;
+    // An application's job is the first thing that its JobManager starts. A session's may be the last.
+    let parts: &[_] = if job.is_session_job() { &[LogPart::Beginning, LogPart::End] } else { &[LogPart::Beginning] };
+    let mut operators = Vec::new();
+    for pod in job.pods(Role::JobManager).filter(|pod| pod.is_running()) {
+        for part in parts {
+            let log = job.log_of(pod, *part).known()?.unwrap_or_default();
+            let own = if job.is_session_job() { start_of(log, resource.status.job.job_id.as_deref()) } else { log };
+            operators.extend(SKIPPED.captures_iter(own).map(|found| found[1].to_owned()));
+        }
+    }
+    operators.sort_unstable();
+    operators.dedup();
+    Ok(operators)
+}
+
+/// The part of a shared log in which this job's savepoint is loaded. The lines on skipped state name no job.
+fn start_of<'l>(log: &'l str, job_id: Option<&str>) -> &'l str {
+    let Some(id) = job_id else { return "" };
+    let rest = log.split_once(&format!("Starting job {id} from savepoint")).map_or("", |(_, rest)| rest);
+    rest.split_once(&format!("Restoring job {id}")).map_or(rest, |(start, _)| start)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn on_a_session_cluster_only_the_jobs_own_start_counts() {
+        let start = |job: &str, operator: &str| {
+            let skipped = format!("Skipping savepoint state for operator {}.", operator.repeat(32));
+            format!("Starting job {job} from savepoint s3://a (allowing)\n{skipped}\nRestoring job {job} from\n")
+        };
+        let log = start("aa", "1") + &start("bb", "2");
+        let skipped: Vec<_> = SKIPPED.captures_iter(start_of(&log, Some("aa"))).map(|it| it[1].to_owned()).collect();
+        assert_eq!(skipped, ["1".repeat(32)]);
+        assert_eq!(start_of(&log, Some("cc")), "");
+    }
+}

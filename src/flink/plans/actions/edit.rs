@@ -1,0 +1,141 @@
+//! The plan of every action that is an edit of the job's spec.
+
+use serde_json::Value;
+
+use super::target::ActionTarget;
+use super::{forecast, gitops, parent, restore_point, savepoint};
+use crate::analysis::hazard::HazardKind;
+use crate::analysis::intent::Verb;
+use crate::analysis::order::{Denial, Order};
+use crate::analysis::plan::{Part, Step};
+use crate::base::error::Result;
+use crate::base::words::joined;
+use crate::flink::api::resource::Lifecycle;
+use crate::flink::api::spec::{Spec, SpecChange, Weight};
+use crate::flink::evidence::pod::Role;
+use crate::flink::plans::draft::Draft;
+use crate::flink::plans::effect;
+use crate::flink::state::Continuity;
+
+pub fn plan(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(), Denial> {
+    draft.for_git = Some(gitops::change(target, order));
+    if !target.holds(&order.edit)? {
+        parent::require_room(target, order)?;
+        gitops::warn(target, order, draft);
+    }
+    let mut writes = writes(target, order)?;
+    let Some(last) = writes.last_mut() else { return Ok(()) };
+    match (forecast::of(target, order), &order.savepoint) {
+        (Ok(forecast), _) => {
+            last.then = forecast.then;
+            draft.warnings.extend(forecast.warnings);
+        }
+        // A job reads as not ready for a moment while its savepoint is noted. The edit comes after the wait for that
+        // savepoint, and is judged again then.
+        (Err(_), Some(savepoint)) if savepoint::is_pending(target, savepoint)? => {}
+        (Err(denial), _) => return Err(denial),
+    }
+    restore_point::check(target, order, draft)?;
+    announce_undeployed(target, order, draft);
+    warn_of_futile_restart(target, order, draft);
+    warn_of_restart(target, order, draft);
+
+    draft.steps.extend(parent::retirement(target));
+    let way_back = match &order.savepoint {
+        Some(savepoint) => savepoint::secure(target, savepoint, draft)?,
+        None if drops_state(target, order)? => restore_point::way_back(target, order, draft),
+        None => None,
+    };
+    draft.steps.extend(writes.into_iter().map(|step| Step { way_back: way_back.clone(), ..step }));
+    Ok(())
+}
+
+/// What is left to write of the edit itself.
+fn writes(target: &ActionTarget, order: &Order) -> Result<Vec<Step>> {
+    let own = Step::patch(target.object, Part::Main, target.patch(&order.edit), purpose(order));
+    let mut writes = Vec::from_iter((!target.holds(&order.edit)?).then_some(own));
+    if order.is_direct {
+        writes.extend(parent::direct_steps(target, order)?);
+    }
+    Ok(writes)
+}
+
+/// What the judge will say of the edit, for the choices that depend on it.
+pub fn continuity(target: &ActionTarget, order: &Order) -> Result<Option<Continuity>> {
+    let steps: Vec<_> = parent::retirement(target).into_iter().chain(writes(target, order)?).collect();
+    let starts = effect::starts(target.given, target.view, target.object, &steps)?;
+    Ok(starts.into_iter().map(|start| start.continuity).reduce(Continuity::or_worse))
+}
+
+/// Whether the job gives up state that it has now, and so needs a way back.
+pub fn drops_state(target: &ActionTarget, order: &Order) -> Result<bool> {
+    Ok(order.restore_point().is_some() || matches!(continuity(target, order)?, Some(Continuity::Lost(..))))
+}
+
+fn warn_of_futile_restart(target: &ActionTarget, order: &Order, draft: &mut Draft) {
+    let ailing = target.job.pods(Role::JobManager).find(|pod| pod.ailing(target.view.now()).is_some());
+    if let Some(pod) = ailing.filter(|_| order.verb == Verb::Restart) {
+        draft.warnings.push(format!(
+            "Its JobManager is in {}. A restart with the same spec and state is likely to end the same way.",
+            pod.condition()
+        ));
+    }
+}
+
+fn purpose(order: &Order) -> &'static str {
+    match (order.verb, order.restore_point()) {
+        (Verb::Suspend, _) => "Suspends the job.",
+        (Verb::Resume, _) => "Resumes the job.",
+        (Verb::Restart, _) => "Restarts the job.",
+        (Verb::Rollback, None) => "Puts the earlier spec back.",
+        (Verb::Rollback, Some(_)) => "Puts the earlier spec back, and has it deployed from this restore point.",
+        _ => "Has the job deployed from this restore point.",
+    }
+}
+
+/// Whether a nonce is in the spec, and the operator has yet to act on it.
+pub fn is_waiting(target: &ActionTarget, nonce: fn(&Spec) -> Option<i64>) -> bool {
+    target.resource().record().and_then(Result::ok).is_some_and(|record| nonce(&record) != nonce(target.spec))
+        && target.parent.is_none_or(|facts| facts.status.failure().is_none() && facts.start().is_some())
+}
+
+/// A parent restarts its job by a cutover, which nothing tells from that of a release.
+fn warn_of_restart(target: &ActionTarget, order: &Order, draft: &mut Draft) {
+    let child = &target.resource().spec;
+    let is_to_cutover = order.restore_point().is_some_and(|path| child.initial_savepoint() == Some(path));
+    if order.verb == Verb::Rollback && target.parent.is_some() && is_to_cutover && child.restart_nonce().is_some() {
+        let why =
+            "This is the savepoint of the last cutover. If that was a restart after the release, the release wrote it.";
+        draft.warnings.push(why.to_owned());
+    }
+}
+
+/// What was applied and does not run goes out with any edit.
+fn announce_undeployed(target: &ActionTarget, order: &Order, draft: &mut Draft) {
+    let resource = target.resource();
+    let (mut changes, was_given_up) = match target.parent {
+        Some(facts) => (parent::undeployed(target), facts.status.failure().is_some()),
+        None => (
+            resource.deployed().map(|deployed| resource.changes_since(target.view, &deployed)).unwrap_or_default(),
+            resource.lifecycle == Lifecycle::RolledBack,
+        ),
+    };
+    changes.retain(|change| change.weight > Weight::Ignore && !change.is_job_state() && !is_in(&order.edit, change));
+    if changes.is_empty() {
+        return;
+    }
+    let paths = joined(changes.iter().map(|change| &change.difference.path));
+    if was_given_up && order.verb != Verb::Rollback {
+        let why = format!(
+            "This also deploys a change that failed or was dropped: {paths}. `rollback --state current` takes that out of the spec first."
+        );
+        draft.hazard(HazardKind::UndeployedChange, why);
+    } else {
+        draft.warnings.push(format!("This also deploys what was applied and is not running yet: {paths}."));
+    }
+}
+
+fn is_in(edit: &Value, change: &SpecChange) -> bool {
+    let below = |edit, key| if Value::is_object(edit) { Value::get(edit, key) } else { Some(edit) };
+    change.difference.path.keys().try_fold(edit, below).is_some()
+}

@@ -1,0 +1,115 @@
+//! How near an order is to its goal, once it is written.
+
+use super::target::ActionTarget;
+use super::transition::PASS_IN_FLIGHT;
+use super::{parent, savepoint};
+use crate::analysis::intent::Verb;
+use crate::analysis::order::{Denial, Order};
+use crate::analysis::progress::{Gate, Progress, Stage, Until};
+use crate::analysis::restore_point::{RestorePoint, Source};
+use crate::base::time::SignedDuration;
+use crate::flink::api::Given;
+use crate::flink::api::parent::State;
+use crate::flink::api::timers::Timer;
+use crate::flink::state::directories::is_own;
+use crate::flink::wait;
+use crate::snapshot::{ObjectRef, Read, View};
+
+/// A longer deletion delay is not sat out.
+const SHORT_DELAY: SignedDuration = SignedDuration::from_mins(1);
+
+pub fn progress(given: &Given, view: &View, subject: &ObjectRef, order: &Order) -> Result<Progress, Denial> {
+    ActionTarget::open(given, view, subject, Some(&order.job), |target| match (order.verb, &order.savepoint) {
+        (Verb::Savepoint, Some(savepoint)) => Ok(savepoint::progress(target, savepoint)?),
+        (Verb::Abort | Verb::Promote, _) => Ok(alone(target, order)),
+        _ => {
+            let newest = target.parent.and_then(|facts| facts.named()).map(|child| child.object.id());
+            ActionTarget::open(given, view, subject, newest, |target| deployed(target, order))
+        }
+    })
+}
+
+/// The order's child is to be the active one, and the only one.
+fn alone(target: &ActionTarget, order: &Order) -> Progress {
+    let (colour, job) = (parent::colour(target), target.resource());
+    let Some(facts) = target.parent.filter(|_| *target.job.id() == order.job && !job.object.is_terminating()) else {
+        return Progress::failed(format!("{} is gone, or is being deleted.", order.job));
+    };
+    let is_active = facts.status.state() == Some(State::Active(colour));
+    let settle = SignedDuration::try_from(PASS_IN_FLIGHT).unwrap_or_default();
+    let is_fresh = facts.status_edited().is_some() && !target.view.is_older(facts.status_edited(), settle);
+    match (facts.child(colour.other()), order.verb) {
+        (Some(other), _) if other.object.is_terminating() => {
+            Progress::under_way(format!("Waiting until {} is gone.", other.colour))
+        }
+        (None, Verb::Abort) if is_active && is_fresh => {
+            Progress::under_way("Making sure that the operator has seen it.")
+        }
+        (None, _) if is_active => Progress::done(format!(
+            "{colour} is the active child and the only one. It is {}, with {}",
+            job.condition(),
+            job.spec.image()
+        )),
+        (_, Verb::Promote) if facts.status.state() == Some(State::Transitioning(colour)) => {
+            Progress::under_way("Waiting for the operator to end the transition.")
+        }
+        _ => Progress::failed(format!("The operator went its own way meanwhile. Run {} again.", order.verb)),
+    }
+}
+
+fn deployed(target: &ActionTarget, order: &Order) -> Result<Progress, Denial> {
+    if !target.holds(&order.edit)? {
+        let by = target.object.managed_by().map_or("somebody".to_owned(), |tool| tool.to_string());
+        return Ok(Progress::failed(format!("The edit is no longer in the spec: {by} has written over it.")));
+    }
+    let delayed = target.parent.filter(|facts| facts.parent.options.or_default(Timer::Delay) > SHORT_DELAY);
+    let until = if delayed.is_some() { Until::Ready } else { Until::Done };
+    let gate = Gate { until, stable_for: None, since: order.started, accepted: Vec::new() };
+    let mut progress = wait::progress(target.given, target.view, target.object, &gate);
+    if progress.stage != Stage::Done {
+        return Ok(progress);
+    }
+    if order.verb == Verb::Suspend {
+        progress.saved =
+            target.resource().restore_point().filter(|_| !target.resource().was_left_to_ha()).map(str::to_owned);
+        progress.step += if progress.saved.is_some() { " Its state is at:" } else { "" };
+    } else if let Some(path) = order.restore_point() {
+        progress = confirmed(target, path, &progress);
+    }
+    if let Some(old) = delayed.and_then(|facts| facts.other()).filter(|old| old.is_working()) {
+        progress.step =
+            format!("{} {} runs on for the deletion delay, which `promote` ends.", progress.step, old.colour);
+    }
+    Ok(progress)
+}
+
+/// The operator marks a redeploy as stable before anything has run, so only Flink can tell.
+fn confirmed(target: &ActionTarget, path: &str, by_status: &Progress) -> Progress {
+    let unknown = |why| {
+        Progress::new(
+            Stage::Unknown,
+            format!("The job reads RUNNING, but Flink could not be asked what it started from: {why}"),
+        )
+    };
+    let noting = |note: &str| Progress { step: format!("{} {note}", by_status.step), ..by_status.clone() };
+    let checkpoints = match &target.job.live {
+        Read::Present(job) => &job.checkpoints,
+        Read::Absent => return Progress::under_way("Waiting for Flink to know the job."),
+        Read::Unread(why) => return unknown(why),
+    };
+    let restored = match checkpoints {
+        Read::Present(checkpoints) => checkpoints.latest.restored.as_ref().and_then(|it| it.external_path.as_deref()),
+        Read::Absent => return noting("It takes no checkpoints, so Flink cannot confirm its start."),
+        Read::Unread(why) => return unknown(why),
+    };
+    match restored.map(|path| RestorePoint::new(path, Source::LastStart, None)) {
+        Some(start) if start.is_at(path) => noting("Flink confirms its start."),
+        Some(start) if is_own(&target.job, &start) => {
+            noting("It has restarted since, so Flink no longer shows its first start.")
+        }
+        Some(start) => {
+            Progress::failed(format!("Flink says that the job started from {}, not from {path}.", start.path))
+        }
+        None => Progress::failed(format!("Flink says that the job started with no state, not from {path}.")),
+    }
+}

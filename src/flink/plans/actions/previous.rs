@@ -1,0 +1,122 @@
+//! The spec that a rollback goes back to.
+
+use serde_json::{Value, json};
+
+use super::parent;
+use super::target::ActionTarget;
+use crate::analysis::advice::Advice;
+use crate::analysis::intent::ReleaseChoice;
+use crate::analysis::order::Denial;
+use crate::compare;
+use crate::flink::api::spec::{self, Spec, Weight};
+use crate::flink::model::bluegreen::as_template;
+
+/// These act when they change, or say how the job stands now. They are no part of a release.
+const CONTROLS: [&str; 5] =
+    ["state", "initialSavepointPath", "savepointRedeployNonce", "savepointTriggerNonce", "checkpointTriggerNonce"];
+
+/// The merge patch that makes the earlier release of the subject's spec.
+pub fn edit(target: &ActionTarget, choice: Option<&ReleaseChoice>) -> Result<Value, Denial> {
+    let previous = match choice {
+        Some(ReleaseChoice::Image(_)) if target.job.is_session_job() => {
+            return Err(Denial::new("A session job has no image. Give the earlier manifest with -f."));
+        }
+        Some(ReleaseChoice::Image(image)) => target.spec.edited(|spec| spec["image"] = image.clone().into()),
+        Some(ReleaseChoice::Manifest(object)) => {
+            let spec = if target.parent.is_some() { &object["spec"]["template"]["spec"] } else { &object["spec"] };
+            Spec::read(spec.clone()).map_err(|error| error.about("the manifest"))?
+        }
+        None => in_cluster(target).ok_or_else(|| unknown(target))?,
+    };
+    if !previous.has_job() {
+        return Err(Denial::new("The manifest has no job."));
+    }
+    if !differ(&previous, target.spec) && !differ(&previous, &running(target)) {
+        return Err(Denial::new("That is the release that it has already, so there is nothing to roll back."));
+    }
+    let mut edit = compare::merge_patch(release(target.spec).value(), release(&previous).value());
+    // Kept, a redeploy that never ran would run with the next edit. Taking a nonce away does nothing.
+    if target.spec.redeploy_nonce().is_some_and(|nonce| running(target).redeploy_nonce() != Some(nonce)) {
+        edit["job"]["savepointRedeployNonce"] = Value::Null;
+    }
+    for role in ["jobManager", "taskManager"] {
+        as_stored(edit.pointer_mut(&format!("/{role}/resource/cpu")));
+    }
+    Ok(edit)
+}
+
+/// The last spec that was stable, unless it is the very one that fails now.
+fn in_cluster(target: &ActionTarget) -> Option<Spec> {
+    let resource = target.resource();
+    let stable = match target.parent {
+        Some(_) if resource.is_at_rest() => as_applied(target, &resource.spec),
+        _ => with_present_options(&from_record(target, &resource.last_stable()?), target.spec),
+    };
+    let is_the_failing_one = !target.job.is_sound() && !resource.is_suspended() && !differ(&stable, &running(target));
+    (differ(&stable, target.spec) && !is_the_failing_one).then_some(stable)
+}
+
+/// A record's `upgradeMode` tells how the job was deployed, which the first time is `stateless`, and an edit of what the
+/// operator ignores never reaches a record. So none of that is taken from one.
+fn with_present_options(record: &Spec, present: &Spec) -> Spec {
+    let mut ignored = spec::changes(record, present, present.mode());
+    ignored.retain(|change| change.weight == Weight::Ignore);
+    record.edited(|value| {
+        for change in &ignored {
+            if let [block, field] = change.difference.path.keys().collect::<Vec<_>>()[..] {
+                json_patch::merge(value, &json!({block: {field: present.value()[block][field]}}));
+            }
+        }
+    })
+}
+
+fn running(target: &ActionTarget) -> Spec {
+    from_record(target, &target.resource().deployed().unwrap_or_else(|| target.resource().spec.clone()))
+}
+
+/// The operator's records have the autoscaler's values, which are no part of a release.
+fn from_record(target: &ActionTarget, record: &Spec) -> Spec {
+    as_applied(target, &target.resource().without_autoscaling(target.view, record))
+}
+
+/// Whether the release that the job runs is the one in the spec.
+pub fn has_run(target: &ActionTarget) -> bool {
+    !differ(&running(target), target.spec) || !target.job.is_sound()
+}
+
+fn as_applied(target: &ActionTarget, spec: &Spec) -> Spec {
+    spec.edited(|value| {
+        if target.parent.is_some() {
+            as_template(value, parent::colour(target), target.spec);
+        }
+    })
+}
+
+fn release(spec: &Spec) -> Spec {
+    let controls: Value = CONTROLS.into_iter().map(|field| (field, Value::Null)).collect();
+    spec.edited(|value| json_patch::merge(value, &json!({"restartNonce": null, "job": controls})))
+}
+
+fn differ(one: &Spec, other: &Spec) -> bool {
+    spec::heaviest(&spec::changes(&release(one), &release(other), one.mode())) > Some(Weight::Ignore)
+}
+
+/// The API server stores 1.0 as 1.
+fn as_stored(number: Option<&mut Value>) {
+    if let Some(number) = number
+        && let Some(whole) = number.as_f64().and_then(|value| value.to_string().parse::<i64>().ok())
+    {
+        *number = whole.into();
+    }
+}
+
+fn unknown(target: &ActionTarget) -> Denial {
+    let image = target.job.replaced_image().map(|image| format!(" An Event says that the image was {image}."));
+    let how = if target.job.is_session_job() {
+        "-f MANIFEST"
+    } else {
+        "-f MANIFEST, or with --image IMAGE if only that changed"
+    };
+    Denial::new(format!("The cluster no longer holds the previous spec.{}", image.unwrap_or_default()))
+        .advice([Advice::say(format!("Name it with {how}."))])
+}

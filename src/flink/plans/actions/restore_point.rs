@@ -1,0 +1,153 @@
+//! The restore point that a redeploy starts from: which it is, and whether it will be there. What it costs is the judge's matter.
+
+use super::target::ActionTarget;
+use super::{previous, savepoint};
+use crate::analysis::advice::Advice;
+use crate::analysis::hazard::HazardKind;
+use crate::analysis::intent::{Intent, StateChoice, Verb};
+use crate::analysis::order::{Denial, Order, PointWitness};
+use crate::analysis::restore_point::{RestorePoint, STORAGE, Source};
+use crate::base::error::Error;
+use crate::flink::api::resource::is_restore_point;
+use crate::flink::evidence::liveness::Phase;
+use crate::flink::evidence::options::CLAIM_MODE;
+use crate::flink::evidence::settings::Settings;
+use crate::flink::plans::draft::Draft;
+use crate::flink::state::directories::checkpoint_directory;
+use crate::flink::state::restore_points::{self, RestorePoints};
+use crate::flink::state::{disposal, release};
+
+pub fn choose(target: &ActionTarget, intent: &Intent, choice: &StateChoice) -> Result<String, Denial> {
+    // Advice is planned where storage may not be read. What only storage can settle is then open, and not refused.
+    let is_blind = intent.reads_storage && !target.view.may_read_storage();
+    let open = || Denial::from(Error::unread("Storage was not read."));
+    match choice {
+        StateChoice::Path(path) if !is_restore_point(path) => {
+            Err(Denial::new(format!("{path:?} is no path of a savepoint or checkpoint.")))
+        }
+        StateChoice::Path(path) if is_blind && RestorePoint::new(path, Source::Storage, None).is_job_directory() => {
+            Err(open())
+        }
+        StateChoice::Path(path) => Ok(restore_points::newest_in(&target.job, path).unwrap_or_else(|| path.clone())),
+        StateChoice::Latest | StateChoice::Current if target.job.may_checkpoint_again() => {
+            let why = "The job is taking checkpoints, so it has its newest state, and each checkpoint deletes the one before.";
+            Err(Denial::new(why).advice([target.act("To start it again with that state:", Intent::to(Verb::Restart))]))
+        }
+        StateChoice::Latest | StateChoice::Current => {
+            latest(target).map_err(|denial| if is_blind { open() } else { denial })
+        }
+        StateChoice::BeforeRelease => before_release(target),
+    }
+}
+
+fn latest(target: &ActionTarget) -> Result<String, Denial> {
+    let points = RestorePoints::of(&target.job);
+    let found = points.usable().next().map(|point| point.path.clone());
+    found.ok_or_else(|| {
+        let place = points.newer_in(&target.job).map(|directory| format!(" One may be in {directory}."));
+        Denial::new(format!("No restore point is known.{}", place.unwrap_or_default())).advice([list(target)])
+    })
+}
+
+fn before_release(target: &ActionTarget) -> Result<String, Denial> {
+    if !previous::has_run(target) {
+        let why = "The release never ran, so the job's state is still from before it.";
+        return Err(Denial::new(why).advice([Advice::say("Run the same command with --state current.")]));
+    }
+    let cutover =
+        target.resource().spec.initial_savepoint().filter(|path| target.spec.initial_savepoint() != Some(path));
+    let path = cutover.map_or_else(|| release::savepoint_before(&target.job), |path| Ok(path.to_owned()));
+    let name_it = Advice::say("Then name the one to go back to: add --from PATH.");
+    path.map_err(|why| Denial::new(why).advice([list(target), name_it]))
+}
+
+/// What names the path now, if a new savepoint can change that.
+pub fn witness(target: &ActionTarget, path: &str) -> Option<PointWitness> {
+    if disposal::place_in_history(&target.job, path).is_some() {
+        return Some(PointWitness::History);
+    }
+    let latest = target.job.checkpoints()?.latest.savepoint.as_ref()?.external_path.as_ref()?;
+    RestorePoint::new(latest, Source::Storage, None).is_at(path).then_some(PointWitness::Flink)
+}
+
+/// Says how sure it is that the order's path will be there when Flink looks for it.
+pub fn check(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(), Denial> {
+    let Some(path) = order.restore_point() else { return Ok(()) };
+    require_no_disposal(target, order, path)?;
+    let points = RestorePoints::of(&target.job);
+    let point = points.at(&target.job, path);
+    if point.exists.is_none() {
+        let unread = target.view.not_checked().into_iter().find(|gap| gap.what == STORAGE);
+        let check = unread.map_or("--storage checks it".to_owned(), |gap| format!("storage was not read: {}", gap.why));
+        let is_attested = order.point_named_by.is_some() || restore_points::is_attested(&target.job, &point);
+        if is_attested && !points.was_not_found(&point) {
+            draft.warnings.push(format!("The cluster names {path}, but it may have been deleted since ({check})."));
+        } else {
+            let why = format!(
+                "Nothing shows that {path} exists ({check}). The operator drops the job's state before it looks."
+            );
+            draft.hazard(HazardKind::UncheckedPath, why);
+        }
+    }
+    let spec = target.edited(&order.edit)?;
+    if Settings::of_job(target.view, &order.job.namespace, &spec).option_is(&CLAIM_MODE, "claim") {
+        draft.irreversible.push(format!(
+            "The job's claim mode is CLAIM, so Flink deletes {path} once it has newer checkpoints. It can be restored only once."
+        ));
+    }
+    Ok(())
+}
+
+/// The savepoint that is to be the way back must not cost the very state that is wanted.
+fn require_no_disposal(target: &ActionTarget, order: &Order, path: &str) -> Result<(), Denial> {
+    let Some(way_back) = &order.savepoint else { return Ok(()) };
+    if order.point_named_by == Some(PointWitness::History) && disposal::place_in_history(&target.job, path).is_none() {
+        let why = format!("{path} has left the operator's savepoint history, so its files have probably been deleted.");
+        return Err(Denial::new(why).advice([list(target)]));
+    }
+    if savepoint::was_asked_for(target, way_back)? {
+        return Ok(());
+    }
+    let effect = match disposal::is_deleted_by_next_savepoint(&target.job, path) {
+        Ok(false) => return Ok(()),
+        Ok(true) => "would have the operator delete it".to_owned(),
+        Err(why) => format!("may have the operator delete it (its settings were not read: {why})"),
+    };
+    let why =
+        format!("{path} is in the operator's savepoint history. A new savepoint, taken as the way back, {effect}.");
+    let keep_all = format!(
+        "Set {}: \"false\" in flinkConfiguration, which restarts nothing, and run the command again.",
+        disposal::CLEANUP
+    );
+    Err(Denial::new(why).advice([Advice::say(keep_all), Advice::say("Or go without a way back: add --no-savepoint.")]))
+}
+
+/// Where there is to be no savepoint: the newest state that is known, or the directory where newer state will be.
+pub fn way_back(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Option<String> {
+    let job = &target.job;
+    let points = RestorePoints::of(job);
+    let is_cancelled = matches!(job.liveness().phase, Phase::Running | Phase::Starting);
+    let keeps_checkpoints = !is_cancelled || job.retains_checkpoints_on_cancel();
+    let is_unnamed = job.may_checkpoint_again() || points.newer_in(job).is_some();
+    if !keeps_checkpoints {
+        let loss =
+            "No savepoint is taken first, and Flink is set to delete the job's checkpoints when it is cancelled.";
+        draft.irreversible.push(loss.to_owned());
+    } else if let Some(directory) = checkpoint_directory(job).filter(|_| is_unnamed) {
+        draft.warnings.push(format!("No savepoint is taken first. Its last checkpoint stays in {directory}."));
+        // Any checkpoint that is known now may be replaced before the job stops.
+        if job.may_checkpoint_again() {
+            return Some(directory);
+        }
+    }
+    let will_be_there = |point: &&RestorePoint| {
+        let is_there = point.source == Source::HaData || restore_points::is_attested(job, point);
+        is_there && (keeps_checkpoints || !point.is_checkpoint())
+    };
+    let newest = points.usable().find(will_be_there)?;
+    order.restore_point().is_none_or(|path| !newest.is_at(path)).then(|| newest.path.clone())
+}
+
+fn list(target: &ActionTarget) -> Advice {
+    target.run("See what there is:", "restore-points", ["--storage"])
+}

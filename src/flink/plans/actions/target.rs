@@ -1,0 +1,133 @@
+//! A subject, and the job that does its work.
+
+use serde_json::{Value, json};
+
+use crate::analysis::advice::Advice;
+use crate::analysis::command::Command;
+use crate::analysis::intent::Intent;
+use crate::analysis::order::Denial;
+use crate::base::error::{Error, Result};
+use crate::flink::api::resource::Resource;
+use crate::flink::api::spec::{self, Spec};
+use crate::flink::api::{Given, PARENT};
+use crate::flink::evidence::job::JobEvidence;
+use crate::flink::evidence::operator::Operator;
+use crate::flink::model::bluegreen::ParentFacts;
+use crate::snapshot::{Object, ObjectRef, View};
+
+pub struct ActionTarget<'a> {
+    pub given: &'a Given,
+    pub view: &'a View<'a>,
+    /// What the user has applied: a parent, or else the job's own resource.
+    pub object: &'a Object,
+    /// Its spec, which for a parent is the template.
+    pub spec: &'a Spec,
+    pub parent: Option<&'a ParentFacts<'a>>,
+    pub job: JobEvidence<'a>,
+}
+
+impl ActionTarget<'_> {
+    /// Under a parent the job is `child` for as long as that exists, and otherwise the child that does the work.
+    pub fn open<T>(
+        given: &Given,
+        view: &View,
+        subject: &ObjectRef,
+        child: Option<&ObjectRef>,
+        judge: impl FnOnce(&ActionTarget) -> Result<T, Denial>,
+    ) -> Result<T, Denial> {
+        let object = view.existing(subject)?;
+        if object.is_terminating() {
+            return Err(Denial::new(format!("{subject} is being deleted.")));
+        }
+        let parent = (subject.kind == PARENT).then(|| ParentFacts::read(given, view, &object)).transpose()?;
+        let resource = match &parent {
+            Some(parent) => child_of(parent, child)?.clone(),
+            None => Resource::read(&object)?,
+        };
+        // The operator does not look at a session job while its cluster is down, so the job's status says nothing alone.
+        if resource.spec.session_cluster().is_some() {
+            let cluster = resource.cluster();
+            let about = format!("its session cluster {} was not read", cluster.name);
+            view.get(&cluster).known().map_err(|why| Error::from(why).about(about))?;
+        }
+        let spec = parent.as_ref().map_or(&resource.spec, |facts| &facts.parent.template);
+        let job = JobEvidence::gather(view, &resource);
+        judge(&ActionTarget { given, view, object: &object, spec, parent: parent.as_ref(), job })
+    }
+
+    pub fn require_job(&self) -> Result<(), Denial> {
+        let why = "It is a session cluster, which has no job of its own. Name one of its FlinkSessionJobs.";
+        if self.spec.has_job() { Ok(()) } else { Err(Denial::new(why)) }
+    }
+
+    pub fn require_operator(&self) -> Result<(), Denial> {
+        match Operator::find(self.view, &self.object.id().namespace).ok().and_then(|operator| operator.outage()) {
+            Some(outage) => Err(Denial::new(format!("The operator is down: {outage}. Get it running first."))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn resource(&self) -> &Resource {
+        self.job.resource
+    }
+
+    /// Its spec after a merge patch.
+    pub fn edited(&self, edit: &Value) -> Result<Spec> {
+        let mut value = self.spec.value().clone();
+        json_patch::merge(&mut value, edit);
+        Spec::read(value)
+    }
+
+    /// Whether its spec has the edit already.
+    pub fn holds(&self, edit: &Value) -> Result<bool> {
+        Ok(spec::changes(self.spec, &self.edited(edit)?, self.spec.mode()).is_empty())
+    }
+
+    /// The edit as a patch to the whole object.
+    pub fn patch(&self, edit: &Value) -> Value {
+        if self.parent.is_some() { json!({"spec": {"template": {"spec": edit}}}) } else { json!({"spec": edit}) }
+    }
+
+    /// A value for the nonce at `pointer` that no spec in sight has had. It is the time, since the next number is the one
+    /// that a colleague will commit, and the operator would then take theirs for done.
+    pub fn next_nonce(&self, pointer: &str) -> i64 {
+        let children = self.parent.iter().flat_map(|facts| facts.children.iter().flat_map(|it| &it.known));
+        let resources = children.map(|child| &**child).chain([self.resource()]);
+        let specs = resources.flat_map(|it| [Some(it.spec.clone()), it.record().and_then(Result::ok)]).flatten();
+        let recorded = self.parent.and_then(|facts| facts.status.recorded()).map(|record| record.template.clone());
+        let all = specs.chain(recorded).chain([self.spec.clone()]);
+        let highest = all.filter_map(|spec| spec.value().pointer(pointer)?.as_i64()).max().unwrap_or(0);
+        self.view.now().as_second().max(highest.wrapping_add(1))
+    }
+
+    /// Advice to run one of the plugin's commands on the subject.
+    pub fn run<'w>(&self, text: &str, verb: &str, flags: impl IntoIterator<Item = &'w str>) -> Advice {
+        let command = self.parent.map_or_else(|| Command::plugin(verb, self.object.id()), |facts| facts.command(verb));
+        Advice::run(text, command.with(flags))
+    }
+
+    /// The same for an action, which is planned before it is shown.
+    pub fn act(&self, text: &str, intent: Intent) -> Advice {
+        let command = match self.parent {
+            Some(facts) => facts.action(intent),
+            None => Command::action(self.object.id(), intent),
+        };
+        Advice::run(text, command)
+    }
+
+    pub fn diagnose(&self) -> Advice {
+        self.run("This says why, and what to do:", "diagnose", [])
+    }
+}
+
+fn child_of<'p>(parent: &'p ParentFacts, wanted: Option<&ObjectRef>) -> Result<&'p Resource, Denial> {
+    let children = parent
+        .children
+        .as_ref()
+        .map_err(|why| why.with_hint(&parent.id().namespace).about("The children could not be read"))?;
+    let found = children.known.iter().find(|child| Some(child.object.id()) == wanted).or(parent.serving());
+    found.filter(|_| children.misfits.is_empty()).map(|child| &**child).ok_or_else(|| {
+        let diagnose = Advice::run("This says why, and what to do:", parent.command("diagnose"));
+        Denial::new("The operator has no child that it takes for this deployment's.").advice([diagnose])
+    })
+}

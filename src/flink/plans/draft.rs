@@ -1,0 +1,107 @@
+//! A plan that the judge of state has not seen yet. [`Draft::seal`] is the only way to a plan for Flink, and the only
+//! source of the hazards on state.
+
+use serde_json::json;
+
+use super::effect;
+use crate::analysis::advice::Advice;
+use crate::analysis::command::Command;
+use crate::analysis::finding::Cause;
+use crate::analysis::hazard::{Hazard, HazardKind};
+use crate::analysis::intent::{Intent, Verb};
+use crate::analysis::order::Denial;
+use crate::analysis::plan::{GitChange, Plan, PlannedStart, Refusal, Step};
+use crate::flink::api::Given;
+use crate::flink::state::starts::JudgedStart;
+use crate::flink::state::{Continuity, Obstacle};
+use crate::snapshot::{Object, ObjectRef, View};
+
+/// The fields mean what they do in a [`Plan`].
+#[derive(Default)]
+pub struct Draft {
+    pub intent: Option<Verb>,
+    pub fixes: Vec<Cause>,
+    pub steps: Vec<Step>,
+    pub hazards: Vec<Hazard>,
+    pub warnings: Vec<String>,
+    pub irreversible: Vec<String>,
+    pub remaining: Vec<String>,
+    pub afterwards: Vec<Advice>,
+    pub refusals: Vec<Refusal>,
+    pub for_git: Option<GitChange>,
+}
+
+impl Draft {
+    pub fn hazard(&mut self, kind: HazardKind, why: impl Into<String>) {
+        self.hazards.push(Hazard { kind, why: why.into() });
+    }
+
+    /// Has every start that the steps set off judged. One that cannot succeed denies the whole plan.
+    pub fn seal(self, given: &Given, view: &View, subject: &Object) -> Result<Plan, Denial> {
+        let starts = effect::starts(given, view, subject, &self.steps)?;
+        let mut plan = Plan {
+            intent: self.intent,
+            fixes: self.fixes,
+            steps: self.steps,
+            warnings: self.warnings,
+            irreversible: self.irreversible,
+            remaining: self.remaining,
+            afterwards: self.afterwards,
+            refusals: self.refusals,
+            for_git: self.for_git,
+            ..Plan::new(subject.id(), subject.meta().uid.clone())
+        };
+        for start in &starts {
+            enter(&mut plan, view, start)?;
+        }
+        plan.hazards.extend(self.hazards);
+        Ok(plan)
+    }
+}
+
+fn enter(plan: &mut Plan, view: &View, start: &JudgedStart) -> Result<(), Denial> {
+    let mut proof = None;
+    match &start.continuity {
+        Continuity::Kept(kept) => proof = plan.hazards.is_empty().then(|| kept.sentence(view)),
+        Continuity::Lost(loss, doubt) => {
+            plan.hazard(HazardKind::StateLoss, loss.sentence(view));
+            if let Some(gap) = doubt {
+                plan.hazard(HazardKind::StateUnproven, gap.sentence(view));
+            }
+        }
+        Continuity::Unproven(gap) => plan.hazard(HazardKind::StateUnproven, gap.sentence(view)),
+        Continuity::WillNotStart(obstacle) => {
+            return Err(Denial::new(obstacle.sentence()).advice(way_round(&plan.subject, obstacle)));
+        }
+    }
+    // The plan's own request for a savepoint is no change to what was confirmed.
+    let spec = start.spec.edited(|spec| {
+        if start.spec.has_job() {
+            json_patch::merge(spec, &json!({"job": {"savepointTriggerNonce": null}}));
+        }
+    });
+    plan.start = Some(PlannedStart { path: start.origin.path().map(str::to_owned), spec: spec.value().clone(), proof });
+    Ok(())
+}
+
+fn way_round(subject: &ObjectRef, obstacle: &Obstacle) -> Vec<Advice> {
+    let list = |text| Advice::run(text, Command::plugin("restore-points", subject).with(["--storage"]));
+    match obstacle {
+        Obstacle::HaDataGone => {
+            let restore = Command::action(subject, Intent::restore_latest_on_storage());
+            vec![Advice::run("Start it from its newest state:", restore)]
+        }
+        Obstacle::Missing(_) => vec![list("See what there is:")],
+        Obstacle::NotAPoint(_) => {
+            vec![Advice::say("Name the highest chk-N in it that has a _metadata file, or add --storage.")]
+        }
+        Obstacle::Replaced(_) | Obstacle::DeletedOnCancel(_) => vec![list("Name a savepoint instead:")],
+        Obstacle::UnreadableFormat(_) => vec![
+            Advice::say("Go back to state from before the upgrade: `rollback --state before-release`."),
+            list("If that knows of none, look for such a savepoint, and add --from PATH:"),
+        ],
+        Obstacle::FailedBefore(_) => {
+            vec![Advice::run("This says what would work:", Command::plugin("diagnose", subject))]
+        }
+    }
+}

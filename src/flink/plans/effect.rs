@@ -1,0 +1,49 @@
+//! Which jobs a list of steps has the operator start. That is read off the writes, so no planner can forget to say so.
+
+use crate::analysis::plan::{Action, Part, Step, after_steps};
+use crate::base::error::Result;
+use crate::compare::applied;
+use crate::flink::api::resource::Resource;
+use crate::flink::api::{DEPLOYMENT, Given, PARENT, SESSION_JOB};
+use crate::flink::model::bluegreen::ParentFacts;
+use crate::flink::model::job;
+use crate::flink::state::starts::{self, JudgedStart};
+use crate::snapshot::{Object, View};
+
+pub fn starts(given: &Given, view: &View, subject: &Object, steps: &[Step]) -> Result<Vec<JudgedStart>> {
+    // The operator has finished with whatever comes before the wait for a savepoint.
+    let steps = steps.rsplit(|step| step.action == Action::AwaitSavepoint).next().unwrap_or_default();
+    let mut found = Vec::new();
+    for step in steps {
+        found.extend(of_job(given, view, step)?);
+    }
+    if subject.id().kind == PARENT && steps.iter().any(concerns_the_parent) {
+        let after = parent_after(given, view, subject, steps)?;
+        let is_released =
+            steps.iter().any(|step| step.wakes || matches!(step.action, Action::Patch { part: Part::Status, .. }));
+        found.extend(starts::of_parent(&after).or_else(|| is_released.then(|| starts::of_cutover(&after)).flatten()));
+    }
+    Ok(found)
+}
+
+/// The parent once the steps are done, and before its controller has seen them.
+pub fn parent_after<'a>(given: &'a Given, view: &View<'a>, parent: &Object, steps: &[Step]) -> Result<ParentFacts<'a>> {
+    let after = after_steps(view, steps);
+    let written = applied::written(after.existing(parent.id())?, parent, view.now())?;
+    ParentFacts::read(given, &after.supposing(parent.id(), Some(written.clone())), &written)
+}
+
+fn of_job(given: &Given, view: &View, step: &Step) -> Result<Option<JudgedStart>> {
+    let is_job = [DEPLOYMENT, SESSION_JOB].contains(&step.object.id().kind);
+    let edited = step.result().filter(|edited| is_job && edited.value()["spec"] != step.object.value()["spec"]);
+    let Some(edited) = edited else { return Ok(None) };
+    let (live, spec) = (Resource::read(&step.object)?, Resource::read(&edited)?.spec);
+    let pass = job::after_write(given, view, &live, spec.clone());
+    Ok(starts::of_pass(view, &live, &spec, &pass))
+}
+
+/// The deletion of a child wakes its parent too.
+fn concerns_the_parent(step: &Step) -> bool {
+    let kind = &step.object.id().kind;
+    *kind == PARENT || (*kind == DEPLOYMENT && step.action == Action::Delete)
+}

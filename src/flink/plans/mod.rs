@@ -1,0 +1,6 @@
+//! Repairs and actions. Each writes a `Draft`, which becomes a plan only by passing the judge of state.
+
+pub mod actions;
+mod draft;
+mod effect;
+pub mod repair;

@@ -1,0 +1,93 @@
+//! Whether a manifest gets past the API server at all. A dry run tells; without one, the schema that we know does.
+
+use serde_json::{Value, json};
+
+use crate::analysis::finding::{Finding, Severity};
+use crate::analysis::preview::{Admission, Preview, Reaction, Start};
+use crate::base::error::Result;
+use crate::compare::Record;
+use crate::flink::api::spec::{self, Flaw};
+use crate::flink::api::{DEPLOYMENT, PARENT, SESSION_JOB, Version};
+use crate::flink::causes::job::{UNKNOWN_FIELD, VALIDATION_ERROR};
+use crate::snapshot::{Listing, Object, View};
+
+/// What is known of a manifest's way through the API server.
+pub struct Review {
+    refusal: Option<Finding>,
+    dropped: Option<Finding>,
+}
+
+impl Review {
+    pub fn new(view: &View, applied: &Object, admission: &Admission, version: Option<&Version>) -> Self {
+        let (refusals, dropped) = match admission {
+            Admission::Unchanged => (Vec::new(), Vec::new()),
+            Admission::Refused(reason) => (vec![reason.clone()], Vec::new()),
+            Admission::Accepted { dropped } => {
+                (Vec::new(), dropped.iter().map(|path| format!("{path} is dropped")).collect())
+            }
+            Admission::NotAsked(why) => {
+                view.do_without("what the API server and its webhooks refuse or fill in", why);
+                let (unknown, wrong): (Vec<_>, Vec<_>) =
+                    new_flaws(view, applied, version).into_iter().partition(|flaw| flaw.is_unknown_field);
+                [wrong, unknown].map(|flaws| flaws.into_iter().map(|flaw| flaw.text).collect()).into()
+            }
+        };
+        let finding = |cause, severity, summary, facts: Vec<String>| {
+            let finding = Finding::new(cause, severity, applied.id(), summary);
+            (!facts.is_empty())
+                .then(|| finding.evidence_from(facts).advise("Correct the manifest before you apply it."))
+        };
+        let unknown =
+            "It has fields that the CRD does not know. kubectl refuses those, and other tools may drop them unseen.";
+        Self {
+            refusal: finding(VALIDATION_ERROR, Severity::Stuck, "The API server refuses this manifest.", refusals),
+            dropped: finding(UNKNOWN_FIELD, Severity::AtRisk, unknown, dropped)
+                .map(|finding| finding.likely_if(matches!(admission, Admission::NotAsked(_)))),
+        }
+    }
+
+    /// Puts it before what the controller would do, if it got the manifest.
+    pub fn amend(self, preview: Result<Preview>) -> Result<Preview> {
+        let Some(refusal) = self.refusal else {
+            let mut preview = preview?;
+            preview.findings.extend(self.dropped);
+            preview.findings.sort_by_key(|finding| finding.severity);
+            return Ok(preview);
+        };
+        let refused = Preview::new(Reaction::Fail, "Nothing is stored. Whatever runs now runs on.");
+        let findings = [refusal].into_iter().chain(self.dropped).collect();
+        let Ok(mut preview) = preview else { return Ok(Preview { findings, ..refused }) };
+        for change in preview.compared.iter_mut().flat_map(|(_, changes)| changes) {
+            "None: the manifest is refused.".clone_into(&mut change.effect);
+        }
+        Ok(Preview { action: refused.action, next: refused.next, start: Start::Undisturbed, findings, ..preview })
+    }
+}
+
+/// What the live object has too, its CRD evidently takes.
+fn new_flaws(view: &View, applied: &Object, version: Option<&Version>) -> Vec<Flaw> {
+    let flaws = |object: &Object| {
+        let kind = &object.id().kind;
+        let spec = object.part(if *kind == PARENT { "/spec/template/spec" } else { "/spec" });
+        spec::flaws(&spec, *kind == SESSION_JOB, version)
+    };
+    let taken = view.get(applied.id()).if_present().map(|live| flaws(&live)).unwrap_or_default();
+    flaws(applied).into_iter().filter(|flaw| !taken.contains(flaw)).collect()
+}
+
+/// Some vendors' webhooks fill in `flinkVersion`. If one has done so for a neighbour, this is `applied` with the same.
+pub fn filled_in_like_a_neighbour(view: &View, applied: &Object) -> Option<Object> {
+    let version = |object: &Value| object["spec"]["flinkVersion"].clone();
+    if applied.id().kind != DEPLOYMENT || !version(applied.value()).is_null() {
+        return None;
+    }
+    let was_left_out = |neighbour: &&Object| {
+        let record = Record::find(neighbour.value(), None).ok().flatten();
+        record.is_some_and(|record| version(&record.object).is_null()) && !version(neighbour.value()).is_null()
+    };
+    let neighbours = view.list(&Listing::new(&DEPLOYMENT, Some(applied.namespace()))).any_present();
+    let neighbour = neighbours.iter().find(was_left_out)?;
+    let why = format!("it is not set, so a webhook is assumed to fill it in, as one did for {}", neighbour.name());
+    view.leave_unchecked("flinkVersion", why);
+    applied.patched(&json!({"spec": {"flinkVersion": version(neighbour.value())}})).ok()
+}

@@ -1,0 +1,7 @@
+//! `preview`: what the operator does with a manifest, what stands in its way, and what it costs in state.
+
+pub mod admission;
+pub mod bluegreen;
+pub mod job;
+mod obstacles;
+mod state;

@@ -1,0 +1,148 @@
+//! The four answers on a job's state, each with its reason. `words` puts them into sentences.
+
+use super::rewind::Rewind;
+use crate::analysis::restore_point::RestorePoint;
+use crate::base::time::Timestamp;
+use crate::flink::model::job::WhyEmpty;
+use crate::snapshot::Unread;
+
+#[derive(Debug, Clone)]
+pub enum Continuity {
+    Kept(Proof),
+    /// With a doubt, if even the state that it starts from may not all arrive.
+    Lost(Loss, Option<Gap>),
+    Unproven(Gap),
+    WillNotStart(Obstacle),
+}
+
+#[derive(Debug, Clone)]
+pub enum Proof {
+    /// The job has never had any state.
+    NothingToLose,
+    /// The job runs, and is replaced only once it has taken a savepoint.
+    NewSavepoint,
+    /// The job keeps up with its checkpoints, and goes on from the last. With its time, where that is known.
+    LastCheckpoint(Option<Timestamp>),
+    /// The job does not run, and nothing newer than this exists.
+    NewestPoint(Box<RestorePoint>),
+    HaData,
+    /// The new colour was started from this savepoint of the old one.
+    HandedOver(String),
+    /// Each job of a session cluster comes back from the HA data.
+    SessionJobsRecover,
+}
+
+#[derive(Debug, Clone)]
+pub enum Loss {
+    Everything(WhyEmpty),
+    /// A job that runs goes back to this point. If its time is not known, it is at least older than `before`.
+    ProgressSince {
+        point: Box<RestorePoint>,
+        before: Option<Timestamp>,
+    },
+    /// It starts from `point`, which is not its newest.
+    OlderPoint {
+        point: Box<RestorePoint>,
+        newest: Box<RestorePoint>,
+        is_surely_older: bool,
+    },
+    Abandoned(Abandoned),
+    /// It goes on from its last checkpoint, which is long overdue or was never taken.
+    SinceLastCheckpoint(Option<Timestamp>),
+    DeletedOnCancel,
+    /// The state is in this directory, on something that goes with the pods.
+    Ephemeral {
+        directory: String,
+        medium: &'static str,
+    },
+    /// A session cluster restarts without HA. These are the jobs that it is known to run.
+    SessionJobs(Vec<String>),
+    /// The colour that takes over does not have the state of the one that goes. With the reason, as a clause.
+    NotHandedOver(&'static str),
+}
+
+/// State that the job has had, and that it does not build on.
+#[derive(Debug, Clone)]
+pub struct Abandoned {
+    pub how: Abandonment,
+    /// Where the job wrote its checkpoints.
+    pub directory: Option<String>,
+    /// That very state, where it is known and the job has built nothing else since.
+    pub point: Option<Box<RestorePoint>>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Abandonment {
+    Rewound(Rewind),
+    /// Flink skipped the state of these operators when it started the job.
+    Skipped(Vec<String>),
+    /// The job ran on from the state that the cluster names, and went without the operator noting where.
+    Unrecorded,
+}
+
+#[derive(Debug, Clone)]
+pub enum Gap {
+    /// What was not read, and why.
+    Unread(&'static str, Unread),
+    PossibleRewind(Rewind),
+    /// The job has run, and its directory shows no complete checkpoint.
+    EmptyListing(Option<String>),
+    ListingCutShort(String),
+    /// The job has no state of its own to hold a path against. With a later checkpoint beside it, if one was seen.
+    ForeignPoint(Option<Box<RestorePoint>>),
+    /// Flink has looked for this path in vain.
+    NotFound(String),
+    HaDataOutOfSight,
+    /// With the evidence.
+    SavepointsFail(String),
+    /// `allowNonRestoredState` is on, and these fields change. There are none where the state's writer is not known.
+    MaySkipState(Vec<String>),
+    OlderFlink(Downgrade),
+}
+
+#[derive(Debug, Clone)]
+pub enum Obstacle {
+    HaDataGone,
+    Missing(String),
+    /// The path is a job's directory, and no checkpoint in it.
+    NotAPoint(String),
+    /// The job deletes this checkpoint as it takes further ones.
+    Replaced(String),
+    DeletedOnCancel(String),
+    UnreadableFormat(Downgrade),
+    /// The same spec has failed on the same state, with these words.
+    FailedBefore(String),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Downgrade {
+    /// `None` where only the file's format tells that it is newer.
+    pub writer: Option<(u32, u32)>,
+    pub reader: (u32, u32),
+}
+
+impl Continuity {
+    pub fn lost(loss: Loss) -> Self {
+        Self::Lost(loss, None)
+    }
+
+    /// The worse of two answers. A small loss that somebody accepts must not hide a doubt about the rest.
+    pub fn or_worse(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Lost(loss, None), Self::Unproven(gap)) | (Self::Unproven(gap), Self::Lost(loss, None)) => {
+                Self::Lost(loss, Some(gap))
+            }
+            (one, other) if other.gravity() > one.gravity() => other,
+            (one, _) => one,
+        }
+    }
+
+    fn gravity(&self) -> u8 {
+        match self {
+            Self::Kept(_) => 0,
+            Self::Unproven(_) => 1,
+            Self::Lost(..) => 2,
+            Self::WillNotStart(_) => 3,
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! The judge: whether a job that is started in this way has the newest state that it had before.
+
+use super::answer::{Abandoned, Abandonment, Continuity, Gap, Loss, Obstacle, Proof};
+use super::directories::{checkpoint_directory, is_own, savepoint_root};
+use super::newest::Newest;
+use super::restore_points::{self, Listing, RestorePoints};
+use super::{durability, fit};
+use crate::analysis::restore_point::{RestorePoint, Source};
+use crate::flink::api::spec::Spec;
+use crate::flink::evidence::ha::HaMode;
+use crate::flink::evidence::job::JobEvidence;
+use crate::flink::evidence::liveness::Phase;
+use crate::flink::evidence::savepoints;
+use crate::flink::model::job::{Origin, WhyEmpty};
+
+/// A job that keeps this many checkpoints still has its newest after the one or two that it completes before it stops.
+const ENOUGH_RETAINED: u32 = 3;
+
+/// `job` has the state that is at stake, `spec` is what will run, and `origin` is what that will start from.
+pub fn continuity(job: &JobEvidence, spec: &Spec, origin: &Origin) -> Continuity {
+    if !job.resource.was_deployed() {
+        return Continuity::Kept(Proof::NothingToLose);
+    }
+    let points = RestorePoints::of(job);
+    let newest = Newest::of(job, &points);
+    let point = origin.path().map(|path| points.at(job, path));
+    let reach = match (origin, &point) {
+        (Origin::Lost, _) => return Continuity::WillNotStart(Obstacle::HaDataGone),
+        (Origin::Empty(why), _) => return from_nothing(job, *why, &newest),
+        (_, Some(point)) => from_point(job, origin, point, &points, newest),
+        (_, None) => from_where_it_stops(job, origin, newest),
+    };
+    let directory = match &point {
+        Some(point) => is_own(job, point).then(|| point.path.clone()),
+        None if *origin == Origin::NewSavepoint => savepoint_root(job),
+        None => checkpoint_directory(job),
+    };
+    let objections = [
+        directory.and_then(|directory| durability::loss(job, directory)).map(Continuity::lost),
+        fit::objection(job, spec, point.as_ref(), &points),
+    ];
+    objections.into_iter().flatten().fold(reach, Continuity::or_worse)
+}
+
+fn from_nothing(job: &JobEvidence, why: WhyEmpty, newest: &Newest) -> Continuity {
+    let has_ever_run = job.resource.status.reconciliation.last_stable_spec.is_some();
+    match newest {
+        Newest::NeverRan if !has_ever_run => Continuity::Kept(Proof::NothingToLose),
+        _ => Continuity::lost(Loss::Everything(why)),
+    }
+}
+
+/// For a start from whatever the job has when it is stopped: a new savepoint, its last checkpoint or its HA data.
+fn from_where_it_stops(job: &JobEvidence, origin: &Origin, newest: Newest) -> Continuity {
+    if *origin == Origin::LastCheckpoint && !job.retains_checkpoints_on_cancel() {
+        return Continuity::lost(Loss::DeletedOnCancel);
+    }
+    let is_from_ha = *origin == Origin::HaData;
+    let is_unrecorded = matches!(&newest, Newest::Abandoned(Abandoned { how: Abandonment::Unrecorded, .. }));
+    match newest {
+        Newest::InRunningJob if *origin == Origin::NewSavepoint => match savepoints::last_failure(job) {
+            Some(failure) => Continuity::Unproven(Gap::SavepointsFail(failure.evidence)),
+            None => Continuity::Kept(Proof::NewSavepoint),
+        },
+        Newest::InRunningJob => from_last_checkpoint(job),
+        Newest::Unknown(gap) => Continuity::Unproven(gap),
+        Newest::Abandoned(abandoned) if !(is_unrecorded && is_from_ha) => Continuity::lost(Loss::Abandoned(abandoned)),
+        _ if is_from_ha && job.ha_mode() == Ok(HaMode::Elsewhere) => Continuity::Unproven(Gap::HaDataOutOfSight),
+        Newest::At(point) if !is_from_ha => Continuity::Kept(Proof::NewestPoint(point.into())),
+        Newest::NeverRan if !is_from_ha => from_nothing(job, WhyEmpty::NothingRecorded, &Newest::NeverRan),
+        // The model has seen a checkpoint in the HA data, whether or not its path is known.
+        _ => Continuity::Kept(Proof::HaData),
+    }
+}
+
+fn from_last_checkpoint(job: &JobEvidence) -> Continuity {
+    if let Some(overdue) = job.overdue_checkpoint() {
+        return Continuity::lost(Loss::SinceLastCheckpoint(overdue.last_completed));
+    }
+    let Some(live) = job.live() else { return Continuity::Kept(Proof::LastCheckpoint(None)) };
+    let has_any = live.checkpoints().is_some_and(|it| it.latest.completed.is_some() || it.latest.restored.is_some());
+    if !has_any && job.liveness().phase == Phase::Running {
+        return Continuity::lost(Loss::SinceLastCheckpoint(None));
+    }
+    Continuity::Kept(Proof::LastCheckpoint(live.last_checkpoint()))
+}
+
+fn from_point(
+    job: &JobEvidence,
+    origin: &Origin,
+    point: &RestorePoint,
+    points: &RestorePoints,
+    newest: Newest,
+) -> Continuity {
+    if let Some(obstacle) = will_be_gone(job, point) {
+        return Continuity::WillNotStart(obstacle);
+    }
+    if matches!(job.liveness().phase, Phase::Running | Phase::Unknown) || job.may_checkpoint_again() {
+        let is_its_start = restore_points::last_start(job).is_some_and(|path| point.is_at(&path));
+        let before = job.deployed_at().filter(|_| is_its_start);
+        return Continuity::lost(Loss::ProgressSince { point: point.clone().into(), before });
+    }
+    if points.was_not_found(point) {
+        return Continuity::Unproven(Gap::NotFound(point.path.clone()));
+    }
+    if let Some(loss) = older_than_another(point, points) {
+        return Continuity::lost(loss);
+    }
+    let is_chosen = matches!(origin, Origin::InitialSavepoint(_));
+    match newest {
+        Newest::Abandoned(Abandoned { point: Some(newest), .. }) if newest.is_at(&point.path) => {
+            Continuity::Kept(Proof::NewestPoint(newest))
+        }
+        Newest::Abandoned(abandoned) => Continuity::lost(Loss::Abandoned(abandoned)),
+        Newest::Unknown(gap) => Continuity::Unproven(gap),
+        Newest::InRunningJob => Continuity::lost(Loss::ProgressSince { point: point.clone().into(), before: None }),
+        Newest::At(newest) if !is_chosen || !is_only_typed(job, &newest) => {
+            Continuity::Kept(Proof::NewestPoint(newest.into()))
+        }
+        Newest::At(_) | Newest::NeverRan => from_foreign_point(job, point),
+    }
+}
+
+fn will_be_gone(job: &JobEvidence, point: &RestorePoint) -> Option<Obstacle> {
+    let path = point.path.clone();
+    if point.is_job_directory() {
+        return Some(Obstacle::NotAPoint(path));
+    }
+    if point.exists == Some(false) {
+        return Some(Obstacle::Missing(path));
+    }
+    if !point.is_checkpoint() || !is_own(job, point) {
+        return None;
+    }
+    // A redeploy begins by cancelling the job.
+    let is_cancelled = matches!(job.liveness().phase, Phase::Running | Phase::Starting);
+    if is_cancelled && !job.retains_checkpoints_on_cancel() {
+        return Some(Obstacle::DeletedOnCancel(path));
+    }
+    (job.may_checkpoint_again() && job.retained_checkpoints() < ENOUGH_RETAINED).then_some(Obstacle::Replaced(path))
+}
+
+fn older_than_another(point: &RestorePoint, points: &RestorePoints) -> Option<Loss> {
+    let first = points.usable().next()?;
+    // A restore makes an old point the first in line. What was taken later is newer state all the same.
+    let is_later = |other: &&RestorePoint| point.taken.is_some() && other.taken > point.taken;
+    let newest = if !first.is_at(&point.path) {
+        first
+    } else if matches!(first.source, Source::LastStart | Source::Initial) {
+        points.usable().find(is_later)?
+    } else {
+        return None;
+    };
+    let has_a_place = point.taken.is_some() || points.known.iter().any(|known| known.is_at(&point.path));
+    let is_surely_older = has_a_place || newest.source.is_newest();
+    Some(Loss::OlderPoint { point: point.clone().into(), newest: Box::new(newest.clone()), is_surely_older })
+}
+
+/// Whether the job has it only from its manifest. That is all that a reinstalled job knows of its past, however old it is.
+fn is_only_typed(job: &JobEvidence, point: &RestorePoint) -> bool {
+    let resource = job.resource;
+    let is_from_cutover = resource.parent().is_some() && resource.spec.redeploy_nonce().is_none();
+    let is_typed = resource.spec.initial_savepoint().is_some_and(|path| point.is_at(path));
+    is_typed && !is_from_cutover && !is_own(job, point)
+}
+
+/// The cluster has no state to hold the point against, so only storage can tell whether anything later lies beside it.
+fn from_foreign_point(job: &JobEvidence, point: &RestorePoint) -> Continuity {
+    Continuity::Unproven(match restore_points::later_in_another_folder(job, point) {
+        Ok(None) => return Continuity::Kept(Proof::NewestPoint(point.clone().into())),
+        Ok(later) => Gap::ForeignPoint(later.map(Box::new)),
+        Err(Listing::Unread(why)) => Gap::Unread("Storage", why),
+        Err(Listing::CutShort(directory)) => Gap::ListingCutShort(directory),
+        Err(_) => Gap::ForeignPoint(None),
+    })
+}

@@ -1,0 +1,112 @@
+//! Whether a job really started from the savepoint that it was given, and so whether a new colour has the old one's state.
+
+use super::answer::{Abandoned, Abandonment, Continuity, Loss, Proof};
+use super::directories::is_own;
+use super::newest::Newest;
+use super::restore_points::RestorePoints;
+use crate::analysis::finding::Confidence;
+use crate::analysis::restore_point::{RestorePoint, Source};
+use crate::base::time::SignedDuration;
+use crate::flink::api::resource::Resource;
+use crate::flink::api::timers::Timer;
+use crate::flink::evidence::children::Child;
+use crate::flink::evidence::events::Events;
+use crate::flink::evidence::job::JobEvidence;
+use crate::flink::model::bluegreen::ParentFacts;
+
+/// A deployment this soon after the object's creation was its first. The autoscaler waits longer.
+const AT_CREATION: SignedDuration = SignedDuration::from_mins(2);
+/// The API server's default. Past it, a healthy child is not worth a request.
+const EVENT_LIFETIME: SignedDuration = SignedDuration::from_hours(1);
+
+/// What a job started from in place of its savepoint.
+pub enum Instead {
+    Nothing,
+    OldState,
+}
+
+/// The answer for deleting `old`, which is how the transition to `child` ends. `new` is the evidence on that child.
+pub fn continuity(facts: &ParentFacts, old: &Child, child: &Child, new: &JobEvidence) -> Continuity {
+    let lost = |why| Continuity::lost(Loss::NotHandedOver(why));
+    let template = &facts.parent.template;
+    if resumed_stale_state(facts, child).is_some() {
+        return lost("it was left from an earlier attempt, and resumed from its own old state");
+    }
+    if ignored_savepoint(child).is_some() {
+        return lost("the operator took it for an earlier one of the same name, and ignored its savepoint");
+    }
+    let given = match child.spec.initial_savepoint() {
+        Some(path) if template.initial_savepoint() != Some(path) => path,
+        _ if !old.spec.is_stateful() && !template.is_stateful() => return Continuity::Kept(Proof::NothingToLose),
+        Some(_) => return lost("it was started from the template's initialSavepointPath"),
+        None => return lost("it was started with no state"),
+    };
+    let restored = new.checkpoints().map(|it| it.latest.restored.as_ref().and_then(|it| it.external_path.as_deref()));
+    let is_in_line = |path: &str| {
+        let point = RestorePoint::new(path, Source::LastStart, None);
+        point.is_at(given) || point.is_checkpoint() || is_own(new, &point) || child.restore_point() == Some(path)
+    };
+    if child.is_ready() && restored.is_some_and(|path| !path.is_some_and(is_in_line)) {
+        return lost("Flink says that it did not start from the savepoint that it was given");
+    }
+    match Newest::of(new, &RestorePoints::of(new)) {
+        Newest::Unknown(gap) => Continuity::Unproven(gap),
+        Newest::Abandoned(abandoned @ Abandoned { how: Abandonment::Skipped(_), .. }) => {
+            Continuity::lost(Loss::Abandoned(abandoned))
+        }
+        // Even after a rewind, it has all that the old colour handed over.
+        _ => Continuity::Kept(Proof::HandedOver(given.to_owned())),
+    }
+}
+
+/// For an object that nobody has edited, and whose first deployment the operator took for an upgrade.
+pub fn ignored_savepoint(resource: &Resource) -> Option<Instead> {
+    let given = resource.spec.initial_savepoint()?;
+    let used = resource.status.job.upgrade_savepoint_path.as_deref();
+    let deployed_after = resource.reconciled()?.duration_since(resource.created()?);
+    let is_unedited = resource.object.meta().generation == Some(1) && !resource.spec.is_suspended();
+    if !is_unedited || used == Some(given) || deployed_after.is_negative() || !resource.was_upgraded() {
+        return None;
+    }
+    match used {
+        None => Some(Instead::Nothing),
+        Some(_) => (deployed_after <= AT_CREATION).then_some(Instead::OldState),
+    }
+}
+
+/// How sure it is that `child` was handed one savepoint and restored an older one, if there is a sign of that.
+pub fn resumed_stale_state(facts: &ParentFacts, child: &Child) -> Option<Confidence> {
+    let given = child.spec.initial_savepoint()?;
+    let used = child.status.job.upgrade_savepoint_path.as_deref()?;
+    let is_same = RestorePoint::new(given, Source::Initial, None).is_at(used);
+    if is_same || !child.spec.is_stateful() || child.spec.is_suspended() {
+        return None;
+    }
+    let is_own = |job: &str| child.status.job.job_id.as_ref().is_some_and(|id| id.starts_with(job));
+    let is_of_same_job = source_job(used).is_some_and(|job| Some(job) == source_job(given) && !is_own(job));
+    if is_of_same_job || was_resumed_for(facts, child, given) {
+        return Some(Confidence::Certain);
+    }
+    // A child that is used again was created, aborted and written again, and an abort takes a whole grace period.
+    let grace = facts.parent.options.or_default(Timer::Grace);
+    let existed_for = facts.status.deadline.time()?.duration_since(child.created()?).saturating_sub(grace);
+    (child.object.meta().generation >= Some(3) && existed_for >= grace).then_some(Confidence::Likely)
+}
+
+/// Whether its last change of spec both resumed it and gave it this savepoint, as the Event of that change tells.
+fn was_resumed_for(facts: &ParentFacts, child: &Child, given: &str) -> bool {
+    let may_be_reused =
+        child.object.meta().generation >= Some(3) && facts.parent.template.initial_savepoint() != Some(given);
+    if !may_be_reused || facts.view.is_older(child.reconciled(), EVENT_LIFETIME) {
+        return false;
+    }
+    let events = Events::of(&facts.view, &child.object).unwrap_or_default();
+    let Some(edit) = events.last_edit() else { return false };
+    let new_value = |name| edit.field(name).and_then(|field| field.new);
+    new_value("job.state") == Some("running") && new_value("job.initialSavepointPath") == Some(given)
+}
+
+/// Flink names a savepoint after the first digits of the job that it was taken of.
+fn source_job(path: &str) -> Option<&str> {
+    path.trim_end_matches('/').rsplit('/').next()?.strip_prefix("savepoint-")?.split('-').next()
+}

@@ -1,0 +1,125 @@
+//! The newest state that a job has, by the evidence alone.
+
+use super::answer::{Abandoned, Abandonment, Gap};
+use super::directories::{checkpoint_directory, is_own};
+use super::past;
+use super::restore_points::{self, Listing, RestorePoints};
+use super::rewind::{self, Certainty, Rewind};
+use crate::analysis::restore_point::RestorePoint;
+use crate::flink::api::resource::JobManager;
+use crate::flink::evidence::ha::HaMode;
+use crate::flink::evidence::job::JobEvidence;
+use crate::flink::evidence::liveness::{Phase, Witness};
+use crate::flink::evidence::pod::Role;
+use crate::flink::evidence::start_log;
+use crate::flink::evidence::state_snapshot::StateSnapshot;
+use crate::snapshot::{Read, Unread};
+
+pub enum Newest {
+    InRunningJob,
+    At(RestorePoint),
+    Abandoned(Abandoned),
+    /// It has saved no state, and was given none.
+    NeverRan,
+    Unknown(Gap),
+}
+
+impl Newest {
+    pub fn of(job: &JobEvidence, points: &RestorePoints) -> Self {
+        // This comes first so that all of it is asked for in one round.
+        let gap = first_unread(job);
+        let rewind = Rewind::of(job);
+        if let Some(rewind) = rewind.filter(|rewind| rewind.certainty != Certainty::Possible) {
+            return Self::Abandoned(left_by_rewind(job, points, rewind));
+        }
+        let skipped = start_log::skipped_operators(job).unwrap_or_default();
+        if !skipped.is_empty() {
+            return Self::Abandoned(left_by_skipping(job, points, skipped));
+        }
+        if let Some(gap) = gap.or(rewind.map(Gap::PossibleRewind)) {
+            return Self::Unknown(gap);
+        }
+        let liveness = job.liveness();
+        let may_be_running = liveness.phase == Phase::Starting && liveness.witness != Witness::Flink;
+        if liveness.phase == Phase::Running || may_be_running || job.may_checkpoint_again() {
+            return Self::InRunningJob;
+        }
+        Self::of_job_that_is_down(job, points)
+    }
+
+    fn of_job_that_is_down(job: &JobEvidence, points: &RestorePoints) -> Self {
+        let best = points.usable().next().cloned();
+        if points.names_the_newest() || is_seen_to_have_no_checkpoint(job) || !past::may_have_run(job) {
+            return best.map_or(Self::NeverRan, Self::At);
+        }
+        let directory = checkpoint_directory(job);
+        let point = match &points.listing {
+            Listing::NotAsked => None,
+            Listing::Whole => best.map(Box::new),
+            Listing::Empty => return Self::Unknown(Gap::EmptyListing(directory)),
+            Listing::CutShort(directory) => return Self::Unknown(Gap::ListingCutShort(directory.clone())),
+            Listing::Unread(why) => return Self::Unknown(Gap::Unread("Storage", why.clone())),
+        };
+        Self::Abandoned(Abandoned { how: Abandonment::Unrecorded, directory, point })
+    }
+}
+
+/// Whether its own JobManager, or the operator that saw it end, says that it has completed none.
+fn is_seen_to_have_no_checkpoint(job: &JobEvidence) -> bool {
+    let resource = job.resource;
+    let has_ended_with_none = resource.job_state().has_ended()
+        && resource.job_manager() == Some(JobManager::Ready)
+        && resource.status.job.upgrade_savepoint_path.is_none();
+    has_ended_with_none || (rewind::has_no_checkpoint(job) && !resource.was_started_from_ha())
+}
+
+/// The old run's last checkpoint is the highest in the job's directory, until the new run has completed one.
+fn left_by_rewind(job: &JobEvidence, points: &RestorePoints, rewind: Rewind) -> Abandoned {
+    let is_known = points.listing == Listing::Whole && rewind::has_no_checkpoint(job);
+    let point = points.usable().next().filter(|point| is_known && is_own(job, point)).cloned().map(Box::new);
+    Abandoned { how: Abandonment::Rewound(rewind), directory: checkpoint_directory(job), point }
+}
+
+/// What was skipped is still in the point that the job started from.
+fn left_by_skipping(job: &JobEvidence, points: &RestorePoints, operators: Vec<String>) -> Abandoned {
+    let start = restore_points::last_start(job).filter(|_| rewind::has_no_checkpoint(job));
+    Abandoned {
+        how: Abandonment::Skipped(operators),
+        directory: None,
+        point: start.map(|path| points.at(job, &path).into()),
+    }
+}
+
+/// The first read that failed, of all those that could show a loss. Without any one of them, nothing is proven.
+pub fn first_unread(job: &JobEvidence) -> Option<Gap> {
+    let resource = job.resource;
+    let liveness = job.liveness();
+    let mut reads = vec![
+        ("Its pods", job.pods.as_ref().err().cloned()),
+        ("Its Events", job.unread_events.clone()),
+        ("Its ConfigMaps", unread(job.generated())),
+        ("Its FlinkStateSnapshots", StateSnapshot::of(&job.sparing_view(), resource).err()),
+    ];
+    if job.ha_mode() != Ok(HaMode::Off) {
+        reads.push(("Its HA data", unread(job.ha_config_map())));
+    }
+    // Flink cannot answer where the pods show that no JobManager runs, and has nothing to say of a suspended job.
+    if liveness.witness != Witness::Pods && !resource.is_suspended() {
+        let why = match &job.live {
+            Read::Present(live) => live.unread.clone(),
+            Read::Absent => None,
+            Read::Unread(why) => Some(why.clone()),
+        };
+        reads.push(("What Flink says of the job", why));
+    }
+    reads.push(("The JobManager's log", start_log::skipped_operators(job).err()));
+    reads.push(("The JobManager's log", unread(job.restore_failure())));
+    if liveness.phase != Phase::Running && !job.is_session_job() {
+        reads.push(("The JobManager's Deployment", unread(job.deployment(Role::JobManager))));
+    }
+    reads.into_iter().find_map(|(what, why)| Some(Gap::Unread(what, why.filter(Unread::is_failure)?)))
+}
+
+fn unread<T>(read: Read<T>) -> Option<Unread> {
+    read.known().err()
+}

@@ -1,0 +1,73 @@
+//! The state that the present release was started from.
+
+use super::{disposal, restore_points};
+use crate::analysis::progress::{Release, StartedFrom};
+use crate::base::time::Timestamp;
+use crate::flink::evidence::job::JobEvidence;
+use crate::flink::evidence::rest::LiveJob;
+use crate::flink::evidence::state_snapshot::{Outcome, StateSnapshot};
+
+/// What the job that is deployed now runs, and started from.
+pub fn deployed(job: &JobEvidence) -> Release {
+    let resource = job.resource;
+    let by_flink =
+        job.live().filter(|live| live.exceptions.is_empty()).and_then(LiveJob::checkpoints).map(|checkpoints| {
+            let restored = checkpoints.latest.restored.as_ref().and_then(|restored| restored.external_path.clone());
+            restored.map_or(StartedFrom::Nothing, StartedFrom::Path)
+        });
+    let by_status = || match (resource.restore_point(), &resource.status.job.upgrade_savepoint_path) {
+        _ if resource.was_upgraded() && !resource.spec.is_stateful() && resource.spec.redeploy_nonce().is_none() => {
+            Some(StartedFrom::Nothing)
+        }
+        (Some(path), _) => Some(StartedFrom::Path(path.to_owned())),
+        (None, Some(_)) => Some(StartedFrom::HaData),
+        (None, None) => None,
+    };
+    let image = Some(resource.spec.image()).filter(|image| !image.is_empty()).map(str::to_owned);
+    Release { image, start: by_flink.or_else(by_status) }
+}
+
+/// The savepoint of the upgrade that brought in the release, or why that is not known. Each later restart or rescale
+/// replaces the path in the status with one that the release wrote.
+pub fn savepoint_before(job: &JobEvidence) -> Result<String, &'static str> {
+    let resource = job.resource;
+    let last_start = restore_points::last_start(job)
+        .ok_or("No savepoint of the release's start is known. A last-state upgrade takes none.")?;
+    let edit = job.history.last_edit();
+    match &edit {
+        Some(edit) if edit.is_only_a_restart() => {
+            return Err("The job was restarted after the release, from state that the release wrote.");
+        }
+        // A parent makes a child anew for a restore, so the child's Events do not tell of one.
+        _ if resource.parent().is_some() && resource.spec.redeploy_nonce().is_some() => {
+            return Err(
+                "The job was last started by a restore and not by a cutover, so the release may have written that state.",
+            );
+        }
+        None if resource.spec.restart_nonce().is_some() || resource.spec.redeploy_nonce().is_some() => {
+            return Err(
+                "The job has been restarted or restored, and no Event is left to show that this was before the release.",
+            );
+        }
+        _ => {}
+    }
+    if !resource.may_be_rescaled(job.view) {
+        return Ok(last_start);
+    }
+    edit.and_then(|edit| first_upgrade_since(job, edit.at?))
+        .ok_or("The autoscaler may have restarted the job since the release, from state that the release wrote.")
+}
+
+/// The earliest savepoint that the operator has taken for an upgrade since then.
+fn first_upgrade_since(job: &JobEvidence, since: Timestamp) -> Option<String> {
+    let snapshots = job.snapshots().into_iter().filter(StateSnapshot::is_for_upgrade);
+    let (earlier, later): (Vec<_>, Vec<_>) = snapshots.partition(|snapshot| snapshot.created() < Some(since));
+    // The operator deletes the oldest first. If it has had reason to, the one that is wanted may be gone.
+    if earlier.is_empty() && later.len() >= disposal::DEFAULT_MAX_COUNT {
+        return None;
+    }
+    match later.into_iter().next_back()?.outcome {
+        Outcome::Completed { path, .. } => Some(path),
+        _ => None,
+    }
+}

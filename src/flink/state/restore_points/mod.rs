@@ -1,0 +1,107 @@
+//! Every savepoint and checkpoint of a job that the cluster, Flink and storage know of, newest state first.
+
+mod order;
+mod sources;
+mod stored;
+
+pub use stored::{Listing, later_in_another_folder, newest_in};
+
+use super::directories::{checkpoint_directory, is_own};
+use super::past;
+use super::rewind::Rewind;
+use crate::analysis::restore_point::{RestorePoint, Source};
+use crate::flink::api::resource::JobState;
+use crate::flink::evidence::job::JobEvidence;
+use crate::flink::evidence::trace::Misfit;
+
+pub struct RestorePoints {
+    pub known: Vec<RestorePoint>,
+    /// How far storage shows the checkpoints of the job that is deployed now.
+    pub listing: Listing,
+    /// Flink's words on a path at which it has looked for state in vain.
+    not_found: Option<String>,
+}
+
+impl RestorePoints {
+    pub fn of(job: &JobEvidence) -> Self {
+        let mut found = sources::all(job);
+        let listing = stored::add(job, &mut found);
+        let mut known = merged(order::newest_first(job, found));
+        if sources::has_claimed_its_starts(job) {
+            known.retain(|point| point.exists == Some(true) || !sources::was_a_start(job, point));
+        }
+        let failure = job.restore_failure().if_present().filter(|failure| failure.misfit == Misfit::NotFound);
+        Self { known, listing, not_found: failure.map(|failure| failure.line) }
+    }
+
+    /// Those that are not known to be gone.
+    pub fn usable(&self) -> impl Iterator<Item = &RestorePoint> {
+        self.known.iter().filter(|point| point.exists != Some(false) && !self.was_not_found(point))
+    }
+
+    /// Whether Flink has looked for it in vain, and storage does not show it now.
+    pub fn was_not_found(&self, point: &RestorePoint) -> bool {
+        point.exists.is_none() && self.not_found.as_ref().is_some_and(|line| line.contains(point.folder()))
+    }
+
+    /// Whether one of them is known to be the newest that the job has taken.
+    pub fn names_the_newest(&self) -> bool {
+        self.usable().any(|point| point.source.is_newest())
+    }
+
+    /// The job's checkpoint directory, if it may well hold newer state than any that is known.
+    pub fn newer_in(&self, job: &JobEvidence) -> Option<String> {
+        let is_open = Rewind::of(job).is_some() || (past::may_have_run(job) && !self.names_the_newest());
+        checkpoint_directory(job).filter(|_| is_open && self.listing != Listing::Whole)
+    }
+
+    /// The point at `path`, with all that is known of it.
+    pub fn at(&self, job: &JobEvidence, path: &str) -> RestorePoint {
+        self.known.iter().find(|point| point.is_at(path)).cloned().unwrap_or_else(|| {
+            let mut point = RestorePoint::new(path, Source::Storage, None);
+            stored::check(job, &mut point);
+            point
+        })
+    }
+}
+
+/// Each path once, in the place of its first mention, with all that its sources tell of it.
+fn merged(found: Vec<RestorePoint>) -> Vec<RestorePoint> {
+    let mut known: Vec<RestorePoint> = Vec::new();
+    for mut point in found {
+        let Some(first) = known.iter_mut().find(|first| first.is_at(&point.path)) else {
+            known.push(point);
+            continue;
+        };
+        // Storage tells only when the writing ended, which can be long after the time of the state.
+        if first.source == Source::Storage {
+            std::mem::swap(first, &mut point);
+        }
+        first.exists = first.exists.or(point.exists);
+        first.taken = first.taken.or(point.taken);
+        first.image = first.image.take().or(point.image);
+    }
+    known
+}
+
+/// Whether anything shows that it has ever existed. What somebody typed, or what was worked out, may never have.
+pub fn is_attested(job: &JobEvidence, point: &RestorePoint) -> bool {
+    if point.exists.is_some() || point.taken.is_some() {
+        return true;
+    }
+    if matches!(point.source, Source::Storage | Source::HaData | Source::EarlierInitial) {
+        return false;
+    }
+    let resource = job.resource;
+    let is_typed = resource.spec.initial_savepoint().is_some_and(|path| point.is_at(path));
+    let is_from_cutover = resource.parent().is_some() && resource.spec.redeploy_nonce().is_none();
+    let has_worked =
+        job.job_state() == JobState::Running || job.live().is_some_and(|it| it.last_checkpoint().is_some());
+    !is_typed || is_from_cutover || has_worked
+}
+
+/// What the job that is deployed now was started from, unless that was its HA data.
+pub fn last_start(job: &JobEvidence) -> Option<String> {
+    let mut starts = sources::starts(job).into_iter().filter(|point| point.source == Source::LastStart);
+    starts.find(|point| !is_own(job, point)).map(|point| point.path)
+}

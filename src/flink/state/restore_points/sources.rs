@@ -1,0 +1,158 @@
+//! The places in the cluster and in Flink that name a restore point.
+
+use crate::analysis::restore_point::{RestorePoint, Source};
+use crate::base::time::Timestamp;
+use crate::flink::api::Colour;
+use crate::flink::api::resource::{JobManager, JobState, is_restore_point};
+use crate::flink::evidence::job::JobEvidence;
+use crate::flink::evidence::options::{CLAIM_MODE, START_PATH};
+use crate::flink::evidence::rest::Checkpoint;
+use crate::flink::evidence::state_snapshot::{Outcome, StateSnapshot};
+use crate::flink::evidence::{generated, ha, start_log};
+use crate::flink::state::directories::{checkpoint_directory, is_own};
+use crate::flink::state::past;
+use crate::flink::state::rewind::Rewind;
+
+/// What the cluster and Flink tell of, in no order.
+pub fn all(job: &JobEvidence) -> Vec<RestorePoint> {
+    let mut points = [in_flink(job), in_history(job), in_snapshots(job), starts(job)].concat();
+    points.extend(in_ha_data(job));
+    points.extend(where_it_ended(job, &points));
+    for point in &mut points {
+        if point.image.is_none() {
+            point.image = image_of(job, point);
+        }
+    }
+    points
+}
+
+pub fn starts(job: &JobEvidence) -> Vec<RestorePoint> {
+    let resource = job.resource;
+    let mut last = Vec::from_iter(resource.restore_point().map(str::to_owned));
+    if !job.is_session_job() {
+        let settings = job.generated().if_present().as_ref().and_then(generated::settings).unwrap_or_default();
+        let configured = START_PATH.names.iter().find_map(|name| settings.get(*name)).map(String::as_str);
+        let logged = job.log().and_then(start_log::start_path);
+        last.extend(configured.into_iter().chain(logged).filter(|path| !path.contains("/chk-")).map(str::to_owned));
+    }
+    let mut points: Vec<_> = last.iter().filter_map(|path| point(Some(path), Source::LastStart, None)).collect();
+    points.extend(point(resource.spec.initial_savepoint(), Source::Initial, None));
+    for change in job.history.spec_changes() {
+        let replaced = change.field("job.initialSavepointPath").and_then(|path| path.old);
+        points.extend(point(replaced, Source::EarlierInitial, None));
+    }
+    points
+}
+
+/// In this mode a job takes what it starts from for a checkpoint of its own, and deletes it once it has a newer one.
+pub fn has_claimed_its_starts(job: &JobEvidence) -> bool {
+    job.running_settings.option_is(&CLAIM_MODE, "claim") && past::may_have_run(job)
+}
+
+/// Whether this job or one before it was started from there. Its FlinkStateSnapshot stays COMPLETED all the same.
+pub fn was_a_start(job: &JobEvidence, point: &RestorePoint) -> bool {
+    let is_of_upgrade = |snapshot: &StateSnapshot| {
+        snapshot.is_for_upgrade() && matches!(&snapshot.outcome, Outcome::Completed { path, .. } if point.is_at(path))
+    };
+    !is_own(job, point)
+        && (starts(job).iter().any(|start| start.is_at(&point.path)) || job.snapshots().iter().any(is_of_upgrade))
+}
+
+fn point(path: Option<&str>, source: Source, taken: Option<Timestamp>) -> Option<RestorePoint> {
+    Some(RestorePoint::new(path.filter(|path| is_restore_point(path))?, source, taken))
+}
+
+fn in_flink(job: &JobEvidence) -> Vec<RestorePoint> {
+    let Some(latest) = job.checkpoints().map(|checkpoints| &checkpoints.latest) else { return Vec::new() };
+    let kept = |checkpoint: Option<&Checkpoint>, source| {
+        let checkpoint = checkpoint.filter(|checkpoint| !checkpoint.discarded)?;
+        point(checkpoint.external_path.as_deref(), source, checkpoint.trigger_timestamp)
+    };
+    let mut points = Vec::from_iter(kept(latest.completed.as_ref(), Source::Checkpoint));
+    points.extend(kept(latest.savepoint.as_ref(), Source::Savepoint));
+    if latest.completed.is_none() {
+        // Until it completes one, the checkpoint that it has recovered from its HA data is its latest.
+        let restored = latest.restored.as_ref().and_then(|restored| restored.external_path.as_deref());
+        points
+            .extend(point(restored, Source::HaData, None).filter(|point| point.is_checkpoint() && is_own(job, point)));
+    }
+    points
+}
+
+fn in_ha_data(job: &JobEvidence) -> Option<RestorePoint> {
+    // After a rewind the HA data is of the new run, which began from old state.
+    if job.live().is_some_and(|live| live.last_checkpoint().is_some()) || Rewind::of(job).is_some() {
+        return None;
+    }
+    let directory = checkpoint_directory(job)?;
+    let number = ha::newest_checkpoint(&job.ha_config_map().if_present()?)?;
+    // What a job starts from is filed under its number too, wherever it is.
+    let restored = job.checkpoints().and_then(|checkpoints| checkpoints.latest.restored.as_ref());
+    if restored.is_some_and(|restored| restored.id == Some(number)) {
+        return None;
+    }
+    point(Some(&format!("{directory}/chk-{number}")), Source::HaData, None)
+}
+
+fn in_history(job: &JobEvidence) -> Vec<RestorePoint> {
+    let info = &job.resource.status.job.savepoints;
+    let history = info.savepoint_history.iter().chain(&info.last_savepoint);
+    history.filter_map(|savepoint| point(savepoint.location.as_deref(), Source::History, savepoint.taken())).collect()
+}
+
+/// The operator notes the newest state of a job that it sees end. It also writes FINISHED whenever it deletes a cluster,
+/// and the path in the status is then still the one that the job began with.
+fn where_it_ended(job: &JobEvidence, others: &[RestorePoint]) -> Option<RestorePoint> {
+    let resource = job.resource;
+    let state = resource.job_state();
+    let recorded = resource.status.job.upgrade_savepoint_path.as_deref().or(resource.status.job.last_savepoint());
+    let end = point(recorded, Source::End, None)?;
+    if is_own(job, &end) && end.is_checkpoint() {
+        return Some(end);
+    }
+    if !state.has_ended() || resource.was_left_to_ha() {
+        return None;
+    }
+    let is_seen_to_end = state != JobState::Finished || resource.job_manager() != Some(JobManager::Missing);
+    let was_stopped = resource.record().and_then(Result::ok).is_some_and(|record| record.is_suspended());
+    let taken = others.iter().filter(|other| other.is_at(&end.path)).find_map(|other| other.taken);
+    let has_run_since = taken.is_some() && resource.status.job.started() > taken;
+    (is_seen_to_end || (was_stopped && !has_run_since)).then_some(end)
+}
+
+fn in_snapshots(job: &JobEvidence) -> Vec<RestorePoint> {
+    // A checkpoint's resource stays COMPLETED when Flink has replaced the checkpoint with a newer one.
+    let mut is_replaced = !job.takes_checkpoints().is_absent() || job.live().is_some();
+    let mut points = Vec::new();
+    for snapshot in job.snapshots().into_iter().chain(of_earlier_colours(job)) {
+        let Outcome::Completed { path, at } = &snapshot.outcome else { continue };
+        if snapshot.is_savepoint || !is_replaced {
+            let source = Source::Snapshot(snapshot.object.id().clone());
+            points.extend(point(Some(path), source, *at).map(|it| RestorePoint { image: snapshot.image(), ..it }));
+        }
+        is_replaced |= !snapshot.is_savepoint;
+    }
+    points
+}
+
+/// The savepoints of a parent's earlier children. Those since this child's start are of a release that did not take over.
+fn of_earlier_colours(job: &JobEvidence) -> Vec<StateSnapshot> {
+    let Some(parent) = job.resource.parent().and_then(|id| job.view.get(&id).if_present()) else { return Vec::new() };
+    let of_child = |id: &_| StateSnapshot::since(job.view, id, parent.meta().creation_timestamp).unwrap_or_default();
+    let all = Colour::children_of(parent.id());
+    all.iter().flat_map(of_child).filter(|it| it.is_savepoint && it.created() < job.resource.created()).collect()
+}
+
+/// The image of the job that took it. A job keeps its id through a `last-state` upgrade, so the time counts too.
+pub fn image_of(job: &JobEvidence, point: &RestorePoint) -> Option<String> {
+    let resource = job.resource;
+    let is_since_deployed = point.source == Source::End || point.taken >= resource.reconciled();
+    if is_own(job, point) && is_since_deployed {
+        return Some(resource.running_spec().image().to_owned()).filter(|image| !image.is_empty());
+    }
+    // A rescale is an upgrade too, and may leave no Event. Its savepoint is of the image that runs now.
+    let is_of_release = point.source == Source::LastStart
+        && !job.history.last_edit()?.is_redeploy()
+        && !resource.may_be_rescaled(job.view);
+    if is_of_release { job.replaced_image() } else { None }
+}

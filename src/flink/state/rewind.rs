@@ -1,0 +1,91 @@
+//! A JobManager that restarts without HA, or finds its HA data gone, submits its job again as it was first told to. The
+//! job then goes back to the state of its deployment, and nothing reports an error.
+
+use super::past::{self, Testimony};
+use crate::base::time::{self, SignedDuration, Timestamp};
+use crate::flink::api::resource::JobState;
+use crate::flink::evidence::ha::HaMode;
+use crate::flink::evidence::job::JobEvidence;
+use crate::flink::evidence::pod::{Pod, Role};
+
+/// The first pod of a deployment exists by then.
+const FIRST_POD: SignedDuration = SignedDuration::from_secs(20);
+/// A first start has long succeeded or been given up by then.
+const FIRST_START: SignedDuration = SignedDuration::from_hours(1);
+
+#[derive(Debug, Clone, Copy)]
+pub struct Rewind {
+    pub at: Timestamp,
+    pub had_ha: bool,
+    pub certainty: Certainty,
+}
+
+/// The JobManager did start the job anew. The doubt is whether the job had run before, or its first start took several tries.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Certainty {
+    Certain,
+    Likely,
+    Possible,
+}
+
+impl Rewind {
+    pub fn of(job: &JobEvidence) -> Option<Self> {
+        let resource = job.resource;
+        if job.is_session_job() || !resource.spec.is_stateful() || resource.job_state().has_ended() {
+            return None;
+        }
+        let (pod, started) = restarted_job_manager(job)?;
+        let mode = job.ha_mode().ok()?;
+        let at = match mode {
+            HaMode::Off => has_submitted(job).then_some(started)?,
+            // A JobManager that recovers a job finds this ConfigMap. One that has had to create it has submitted the job anew.
+            HaMode::Kubernetes => job.ha_config_map().if_present()?.meta().creation_timestamp?,
+            HaMode::Elsewhere => is_at_its_first_state(job).then_some(started)?,
+        };
+        let deployed = job.deployed_at().filter(|deployed| at > *deployed)?;
+        let is_replacement = is_replacement(job, pod);
+        let is_this_job_managers_doing = at >= pod.born().filter(|_| is_replacement).unwrap_or(started);
+        let was_stable = resource.was_marked_stable() || resource.was_started_from_ha();
+        let certainty = match past::testimony(job, at) {
+            Testimony::Ran => Certainty::Certain,
+            Testimony::Silent if was_stable && at.duration_since(deployed) > FIRST_START => Certainty::Likely,
+            Testimony::Silent if was_stable && is_this_job_managers_doing => {
+                // The spec has run, and it does not now. So that was under an earlier JobManager.
+                let ran_earlier = is_replacement && job.job_state() != JobState::Running && has_no_checkpoint(job);
+                if ran_earlier { Certainty::Likely } else { Certainty::Possible }
+            }
+            Testimony::Silent | Testimony::DidNotRun => return None,
+        };
+        Some(Self { at: if is_this_job_managers_doing { started } else { at }, had_ha: mode != HaMode::Off, certainty })
+    }
+}
+
+/// The JobManager's pod and when its process started, if that is not the one that the deployment started.
+pub fn restarted_job_manager<'a>(job: &'a JobEvidence) -> Option<(&'a Pod, Timestamp)> {
+    let running = job.pods(Role::JobManager).filter_map(|pod| Some((pod, pod.running_since()?)));
+    let (pod, started) = running.min_by_key(|(_, started)| *started)?;
+    let is_another = is_replacement(job, pod) || pod.main()?.restart_count > 0;
+    (is_another && started > job.deployed_at()?).then_some((pod, started))
+}
+
+/// Whether Flink says that this JobManager has completed no checkpoint of the job.
+pub fn has_no_checkpoint(job: &JobEvidence) -> bool {
+    job.live().is_some_and(|live| live.last_checkpoint().is_none())
+}
+
+fn is_replacement(job: &JobEvidence, pod: &Pod) -> bool {
+    let Some((deployed, born)) = job.deployed_at().zip(pod.born()) else { return false };
+    born > time::after(deployed, FIRST_POD) || (born > deployed && matches!(past::testimony(job, born), Testimony::Ran))
+}
+
+fn has_submitted(job: &JobEvidence) -> bool {
+    job.live().is_some() || matches!(job.resource.job_state(), JobState::Running | JobState::Restarting)
+}
+
+/// Whether Flink says that it has restored something other than one of the job's checkpoints.
+fn is_at_its_first_state(job: &JobEvidence) -> bool {
+    job.checkpoints().is_some_and(|checkpoints| {
+        let restored = checkpoints.latest.restored.as_ref().and_then(|it| it.external_path.as_deref());
+        restored.is_none_or(|path| !path.contains("/chk-") || job.resource.restore_point() == Some(path))
+    })
+}

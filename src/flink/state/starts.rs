@@ -1,0 +1,136 @@
+//! The start of a job that a change sets off, as the models have it, and the judge's answer on it.
+
+use super::answer::{Continuity, Gap, Loss, Proof};
+use super::continuity::continuity;
+use super::handover;
+use crate::analysis::preview::Start;
+use crate::flink::api::SESSION_JOB;
+use crate::flink::api::resource::{JobManager, Resource};
+use crate::flink::api::spec::Spec;
+use crate::flink::evidence::children::Child;
+use crate::flink::evidence::job::JobEvidence;
+use crate::flink::model::bluegreen::{Class, ParentFacts, Rewrite, Row, is_newer};
+use crate::flink::model::job::{Origin, Pass, Step, WhyEmpty};
+use crate::snapshot::{Listing, View};
+
+pub struct JudgedStart {
+    /// The resource whose state is at stake, as it is before the change.
+    pub holder: Resource,
+    pub spec: Spec,
+    pub origin: Origin,
+    pub continuity: Continuity,
+}
+
+/// The start that `pass` makes of `spec`, in place of `live`. For a suspension, that is the start of the resume.
+pub fn of_pass(view: &View, live: &Resource, spec: &Spec, pass: &Pass) -> Option<JudgedStart> {
+    if pass.is_refused() {
+        return None;
+    }
+    if let Step::RestartCluster { keeps_jobs } = pass.outcome() {
+        let continuity = of_session_jobs(&unchanged(view), live, *keeps_jobs);
+        return Some(JudgedStart { holder: live.clone(), spec: spec.clone(), origin: Origin::HaData, continuity });
+    }
+    Some(judge(view, live, spec, pass.outcome().origin()?.clone()))
+}
+
+/// The start that a parent's next pass leads to.
+pub fn of_parent(facts: &ParentFacts) -> Option<JudgedStart> {
+    if facts.row() == Some(Row::Hold) && facts.class == Some(Class::SavepointRedeploy) {
+        // It runs by itself as soon as the active child is ready.
+        let template = &facts.parent.template;
+        return Some(judge(&facts.view, facts.serving()?, template, Origin::initial(template.initial_savepoint())));
+    }
+    let (_, start) = facts.start()?;
+    let Some(rewrite) = facts.rewrite() else {
+        let template = &facts.parent.template;
+        let origin = match start {
+            Start::Undisturbed => return None,
+            Start::NewSavepoint => Origin::NewSavepoint,
+            Start::InitialSavepoint(path) => Origin::InitialSavepoint(path),
+            _ if template.is_stateful() => Origin::Empty(WhyEmpty::NoInitialSavepoint),
+            _ => Origin::Empty(WhyEmpty::Stateless),
+        };
+        return Some(into_other_colour(facts, facts.serving()?, template, origin));
+    };
+    // If the other colour does the work, it is that one's state which counts.
+    match facts.serving().filter(|serving| serving.is_working() && serving.colour != rewrite.child.colour) {
+        Some(serving) => beside(facts, serving, &rewrite, &start),
+        None => of_pass(&facts.view, rewrite.child, &rewrite.spec, &rewrite.pass),
+    }
+}
+
+/// The end of a transition, in which the old colour is deleted with no savepoint.
+pub fn of_cutover(facts: &ParentFacts) -> Option<JudgedStart> {
+    let new = facts.named().filter(|new| facts.is_in_transition() && new.is_working())?;
+    let old = facts.other().filter(|old| old.is_working() && is_newer(new, old)).or(facts.green_being_replaced())?;
+    let view = unchanged(&facts.view);
+    let continuity = handover::continuity(facts, old, new, &JobEvidence::gather(&view, new));
+    let given = new.spec.initial_savepoint().map(|path| Origin::InitialSavepoint(path.to_owned()));
+    let origin = given.unwrap_or(Origin::Empty(WhyEmpty::NoInitialSavepoint));
+    Some(JudgedStart { holder: (**old).clone(), spec: new.spec.clone(), origin, continuity })
+}
+
+/// A write to a child that has been deployed before, while the other colour does the work.
+fn beside(facts: &ParentFacts, serving: &Child, rewrite: &Rewrite, start: &Start) -> Option<JudgedStart> {
+    if *start == Start::NewSavepoint {
+        return Some(into_other_colour(facts, serving, &rewrite.spec, Origin::NewSavepoint));
+    }
+    let mut own = of_pass(&facts.view, rewrite.child, &rewrite.spec, &rewrite.pass)?;
+    if matches!(own.origin, Origin::InitialSavepoint(_) | Origin::Empty(_)) {
+        return Some(judge(&facts.view, serving, &rewrite.spec, own.origin));
+    }
+    // The target of a transition goes on from what it was handed. Any other child was handed nothing of late.
+    let inherited = match of_cutover(facts) {
+        Some(cutover) => cutover.continuity,
+        None if facts.is_in_transition() => return Some(own),
+        None => {
+            Continuity::lost(Loss::NotHandedOver("it is left from an earlier attempt, and resumes its own old state"))
+        }
+    };
+    own.continuity = own.continuity.or_worse(inherited);
+    Some(own)
+}
+
+fn into_other_colour(facts: &ParentFacts, serving: &Child, spec: &Spec, origin: Origin) -> JudgedStart {
+    let mut start = judge(&facts.view, serving, spec, origin);
+    let takes_old_savepoint = facts.row() == Some(Row::StartTransition) && facts.stale_trigger().is_some();
+    if takes_old_savepoint && start.origin == Origin::NewSavepoint {
+        let stale =
+            Loss::NotHandedOver("the operator takes no savepoint for it, and uses that of an earlier transition");
+        start.continuity = Continuity::lost(stale).or_worse(start.continuity);
+    }
+    start
+}
+
+fn judge(view: &View, holder: &Resource, spec: &Spec, origin: Origin) -> JudgedStart {
+    let view = unchanged(view);
+    let continuity = continuity(&JobEvidence::gather(&view, holder), spec, &origin);
+    JudgedStart { holder: holder.clone(), spec: spec.clone(), origin, continuity }
+}
+
+/// The restart of a session cluster takes no savepoint of any of its jobs.
+fn of_session_jobs(view: &View, cluster: &Resource, has_ha: bool) -> Continuity {
+    let listed = view.list(&Listing::new(&SESSION_JOB, Some(cluster.object.namespace()))).all();
+    let mut jobs: Vec<_> = listed.iter().flatten().filter_map(|object| Resource::read(object).ok()).collect();
+    jobs.retain(|job| job.cluster() == *cluster.object.id() && job.was_deployed());
+    let running: Vec<_> = jobs.iter().filter(|job| !job.is_suspended() && !job.job_state().has_ended()).collect();
+    if has_ha {
+        let first = match listed {
+            Err(why) if why.is_failure() => Continuity::Unproven(Gap::Unread("Its FlinkSessionJobs", why)),
+            _ => Continuity::Kept(Proof::SessionJobsRecover),
+        };
+        let each = running.iter().map(|job| judge(view, job, &job.spec, Origin::HaData).continuity);
+        return each.fold(first, Continuity::or_worse);
+    }
+    // A cluster with no FlinkSessionJob gets its jobs some other way. One that is down has lost them already.
+    let is_down = matches!(cluster.job_manager(), Some(JobManager::Missing | JobManager::Error));
+    if running.is_empty() && (is_down || !jobs.is_empty()) {
+        return Continuity::Kept(Proof::NothingToLose);
+    }
+    Continuity::lost(Loss::SessionJobs(running.iter().map(|job| job.object.name().to_owned()).collect()))
+}
+
+/// Evidence is of the cluster as it is, and not as the change would leave it. No command may go without any of it.
+fn unchanged<'s>(view: &View<'s>) -> View<'s> {
+    view.actual().as_ref().unwrap_or(view).thorough()
+}

@@ -1,0 +1,72 @@
+//! `wait`: how far a spec has come on its way to running.
+
+mod bluegreen;
+mod gate;
+mod job;
+mod pod_rows;
+
+use crate::analysis::progress::{Gate, Likeness, Progress, Stage, TreeNode};
+use crate::flink::api::resource::Resource;
+use crate::flink::api::spec::{self, Mode, Spec, flatten};
+use crate::flink::api::{DEPLOYMENT, Given, PARENT, SNAPSHOT};
+use crate::flink::causes::config::ConfigReview;
+use crate::flink::evidence::events::Events;
+use crate::flink::evidence::operator::Operator;
+use crate::flink::evidence::pod::Pod;
+use crate::flink::model::bluegreen::ParentFacts;
+use crate::snapshot::{Kind, Listing, Object, ObjectRef, View};
+
+/// The objects whose changes can move a subject on.
+pub fn watches(id: &ObjectRef) -> Vec<Listing> {
+    let namespace = Some(&*id.namespace);
+    let all = |kind: &Kind| Listing::new(kind, namespace);
+    let job = if id.kind == PARENT { &DEPLOYMENT } else { &id.kind };
+    vec![all(&id.kind), all(&DEPLOYMENT), all(&SNAPSHOT), Pod::listing(namespace), Events::listing(job, namespace)]
+}
+
+pub fn likeness(one: &Object, other: &Object) -> Likeness {
+    if one.value()["spec"] == other.value()["spec"] {
+        return Likeness::Same;
+    }
+    let is_parent = one.id().kind == PARENT;
+    let pointer = if is_parent { "/spec/template/spec" } else { "/spec" };
+    let job = |object: &Object| Spec::read(object.value().pointer(pointer)?.clone()).ok();
+    let rest = |object: &Object| ["configuration", "ingress"].map(|key| flatten::flatten(&object.value()["spec"][key]));
+    match job(one).zip(job(other)) {
+        Some((ours, theirs)) if spec::changes(&ours, &theirs, Mode::Native).is_empty() => {
+            if is_parent && rest(one) != rest(other) { Likeness::SameJob } else { Likeness::Same }
+        }
+        _ => Likeness::Different,
+    }
+}
+
+pub fn progress(given: &Given, view: &View, object: &Object, gate: &Gate) -> Progress {
+    let judged = if object.id().kind == PARENT {
+        ParentFacts::read(given, view, object).map(|facts| bluegreen::progress(&facts, gate))
+    } else {
+        Resource::read(object).map(|resource| alone(given, view, &resource, gate))
+    };
+    judged.unwrap_or_else(|reason| Progress::new(Stage::Unknown, reason.to_string()))
+}
+
+/// A wait goes on while the operator is down, since it may come back, but not in silence.
+pub fn minding_the_operator(view: &View, subject: &ObjectRef, progress: Progress) -> Progress {
+    if progress.stage == Stage::UnderWay
+        && let Some(outage) = Operator::find(view, &subject.namespace).ok().and_then(|operator| operator.outage())
+    {
+        return Progress { step: format!("{} The operator is down: {outage}.", progress.step), ..progress };
+    }
+    progress
+}
+
+fn alone(given: &Given, view: &View, resource: &Resource, gate: &Gate) -> Progress {
+    let id = resource.object.id();
+    let pods = if id.kind == DEPLOYMENT { pod_rows::of(view, id) } else { Vec::new() };
+    let operator = Operator::find(view, &id.namespace).ok();
+    let review = ConfigReview::new(given, view, operator.as_ref(), id);
+    Progress {
+        state: resource.condition(),
+        tree: pods.into_iter().map(|branch| TreeNode { branch, leaves: Vec::new() }).collect(),
+        ..gate::judge(&review, resource, if resource.spec.has_job() { "the job" } else { "the cluster" }, gate)
+    }
+}
