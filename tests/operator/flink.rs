@@ -11,7 +11,7 @@ use crate::decisions::Decision;
 use crate::passes::Pass;
 use crate::server::exported;
 
-#[derive(Clone, Copy, Display)]
+#[derive(Clone, Copy, Debug, Display)]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum Fault {
     /// The JobManager's pod stays in `ImagePullBackOff`.
@@ -22,9 +22,13 @@ pub enum Fault {
     JobFails,
     /// The JobManager's Deployment is deleted, once. It takes a cluster's name only.
     JobManagerLost,
+    /// An application's JobManager gets a new pod, once. It takes a cluster's name only.
+    PodReplaced,
+    /// The same pod's container is killed and restarted, once. It takes a cluster's name only.
+    ContainerKilled,
     /// A cancelled job reports `CANCELLING` until the fault is lifted.
     CancelHangs,
-    /// A job that starts meanwhile has no checkpoint in its HA data.
+    /// A job that starts meanwhile never completes a checkpoint.
     NoCheckpoints,
     /// The request for a savepoint fails.
     SavepointRefused,

@@ -37,7 +37,9 @@ impl Site {
 
     pub fn session_cluster(&self) -> Plain<'_> {
         let mut spec = self.application().manifest["spec"].take();
-        json_patch::merge(&mut spec, &json!({"job": null}));
+        // The operator makes this the default for applications only.
+        let retention = json!({"execution.checkpointing.externalized-checkpoint-retention": "RETAIN_ON_CANCELLATION"});
+        json_patch::merge(&mut spec, &json!({"job": null, "flinkConfiguration": retention}));
         self.plain("FlinkDeployment", "shared", &spec)
     }
 

@@ -118,7 +118,8 @@ abstract class DecisionRecorder<R extends AbstractFlinkResource<?, ?>> {
     private List<HasMetadata> haData(FlinkDeployment cluster) {
       var maps = client.configMaps().inNamespace(cluster.getMetadata().getNamespace());
       var name = cluster.getMetadata().getName();
-      return new ArrayList<>(maps.withLabel("app", name).list().getItems());
+      var own = maps.withLabel("app", name).withLabel("configmap-type", "high-availability");
+      return new ArrayList<>(own.list().getItems());
     }
   }
 }

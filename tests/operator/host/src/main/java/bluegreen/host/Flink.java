@@ -1,6 +1,8 @@
 package bluegreen.host;
 
+import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientTimeoutException;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
@@ -9,9 +11,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.Predicate;
 import org.apache.flink.api.common.JobID;
-import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.PipelineOptionsInternal;
 import org.apache.flink.kubernetes.configuration.KubernetesConfigOptions;
@@ -26,107 +26,120 @@ final class Flink {
       "org.apache.flink.util.concurrent.FutureUtils$RetryException: Could not complete the"
           + " operation. Number of retries has been exhausted.";
 
-  private final Map<String, Job> clusters = new ConcurrentHashMap<>();
-  private final Map<JobID, Job> sessionJobs = new ConcurrentHashMap<>();
+  private final Map<String, Cluster> clusters = new ConcurrentHashMap<>();
+
+  /** The jobs of a deleted session cluster that have HA data, and so come back on the next. */
+  private final Map<String, List<Job>> recoverable = new ConcurrentHashMap<>();
+
   private final Map<String, Lock> turns = new ConcurrentHashMap<>();
-  private final Kubelet kubelet;
+  private final Storage storage = new Storage();
+  private final KubernetesClient client;
   private final HaStore haStore;
   private final Exchange exchange;
 
-  Flink(Kubelet kubelet, Exchange exchange) {
-    this.kubelet = kubelet;
-    haStore = new HaStore(kubelet.client());
+  Flink(KubernetesClient client, Exchange exchange) {
+    this.client = client;
+    haStore = new HaStore(client);
     this.exchange = exchange;
     Executors.newSingleThreadScheduledExecutor()
-        .scheduleWithFixedDelay(this::startWaitingJobs, 0, 250, TimeUnit.MILLISECONDS);
+        .scheduleWithFixedDelay(this::advance, 0, 250, TimeUnit.MILLISECONDS);
   }
 
   /** Held by whoever changes a cluster or decides about it, so that a pass's log stays true. */
   Lock turnAt(String namespace, String cluster) {
-    return turns.computeIfAbsent(namespace + "/" + cluster, name -> new ReentrantLock());
+    return turns.computeIfAbsent(key(namespace, cluster), name -> new ReentrantLock());
   }
 
   void deploy(Configuration conf) {
-    deploy(new Job(conf, exchange, haStore, hasHa(conf)), conf);
+    var job = new Job(new Configuration(conf), exchange, haStore, storage);
+    deploy(conf, List.of(job));
+    job.noteDeployment();
   }
 
-  private void deploy(Job job, Configuration conf) {
-    kubelet.create(job, conf);
-    // Only a job whose Deployment was collected as garbage is still here.
-    Optional.ofNullable(clusters.put(job.namespace + "/" + job.cluster, job))
-        .ifPresent(collected -> collected.stop(JobStatus.CANCELED));
+  private void deploy(Configuration conf, List<Job> jobs) {
+    var namespace = conf.get(KubernetesConfigOptions.NAMESPACE);
+    var name = conf.get(KubernetesConfigOptions.CLUSTER_ID);
+    var kubelet = new Kubelet(client, namespace, name);
+    // A cluster is still here without its Deployment if that was collected as garbage.
+    if (clusters.containsKey(key(conf))
+        && client.apps().deployments().inNamespace(namespace).withName(name).get() == null) {
+      delete(namespace, name);
+    }
+    clusters.put(key(conf), new Cluster(conf, kubelet, exchange, jobs));
   }
 
-  /** Only jobs with HA data come back on a new session cluster. */
   void deploySessionCluster(Configuration conf) {
-    var jobManager = new Job(withId(conf, new JobID()), exchange, haStore, false);
-    Predicate<Job> isItsOwn =
-        job -> job.namespace.equals(jobManager.namespace) && job.cluster.equals(jobManager.cluster);
-    sessionJobs.values().removeIf(isItsOwn.and(job -> !job.hasHa || !hasHa(conf)));
-    deploy(jobManager, conf);
+    var hasHa = HighAvailabilityMode.isHighAvailabilityModeActivated(conf);
+    var earlier = recoverable.getOrDefault(key(conf), List.of());
+    deploy(conf, hasHa ? earlier.stream().map(Job::successor).toList() : List.of());
   }
 
-  void submit(JobID id, Configuration conf, String savepoint) {
-    var own = withId(conf, id);
+  void submit(JobID id, Configuration conf, String savepoint) throws TimeoutException {
+    var own = new Configuration(conf);
+    own.set(PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID, id.toHexString());
     if (savepoint != null) {
       own.set(SavepointConfigOptions.SAVEPOINT_PATH, savepoint);
     }
-    var job = new Job(own, exchange, haStore, hasHa(conf));
-    job.tryStart();
-    sessionJobs.put(id, job);
+    var job = new Job(own, exchange, haStore, storage);
+    reach(conf).jobs.put(id, job);
+    job.noteDeployment();
+    job.start();
   }
 
-  /** Fails as a request does to a JobManager that has gone. */
-  void reach(Configuration conf) throws TimeoutException {
-    var namespace = conf.get(KubernetesConfigOptions.NAMESPACE);
-    if (!clusters.containsKey(namespace + "/" + conf.get(KubernetesConfigOptions.CLUSTER_ID))) {
-      throw new TimeoutException();
-    }
+  /** Fails as a request does to a JobManager that is not up. */
+  Cluster reach(Configuration conf) throws TimeoutException {
+    var cluster = Optional.ofNullable(clusters.get(key(conf)));
+    return cluster.filter(Cluster::isUp).orElseThrow(TimeoutException::new);
   }
 
-  void delete(String namespace, String cluster) {
-    if (exchange.hasFault(namespace, Fault.CLEANUP_BLOCKED, cluster)) {
+  void delete(String namespace, String name) {
+    if (exchange.hasFault(namespace, Fault.CLEANUP_BLOCKED, name)) {
       throw new KubernetesClientTimeoutException(
-          "Deployment", cluster, namespace, 5, TimeUnit.MINUTES);
+          "Deployment", name, namespace, 5, TimeUnit.MINUTES);
     }
-    Optional.ofNullable(clusters.remove(namespace + "/" + cluster))
-        .ifPresent(job -> job.stop(JobStatus.CANCELED));
-    kubelet.delete(namespace, cluster);
+    var cluster = clusters.remove(key(namespace, name));
+    if (cluster != null) {
+      cluster.shutDown();
+      var jobs = cluster.jobs.values().stream().filter(haStore::holds);
+      recoverable.put(key(namespace, name), jobs.toList());
+    }
+    new Kubelet(client, namespace, name).delete();
   }
 
   Optional<Job> find(JobID id) {
-    return Optional.ofNullable(sessionJobs.get(id))
-        .or(() -> clusters.values().stream().filter(job -> job.id.equals(id)).findAny());
+    var reachable = clusters.values().stream().filter(Cluster::isUp);
+    return reachable.flatMap(cluster -> Optional.ofNullable(cluster.jobs.get(id)).stream())
+        .findAny();
   }
 
   Job get(JobID id) {
     return find(id).orElseThrow(() -> new IllegalStateException(UNREACHABLE));
   }
 
-  private static boolean hasHa(Configuration conf) {
-    return HighAvailabilityMode.isHighAvailabilityModeActivated(conf);
+  private static String key(Configuration conf) {
+    return key(
+        conf.get(KubernetesConfigOptions.NAMESPACE), conf.get(KubernetesConfigOptions.CLUSTER_ID));
   }
 
-  private static Configuration withId(Configuration conf, JobID id) {
-    var copy = new Configuration(conf);
-    return copy.set(PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID, id.toHexString());
+  private static String key(String namespace, String cluster) {
+    return namespace + "/" + cluster;
   }
 
-  private void startWaitingJobs() {
-    for (var job : clusters.values()) {
-      var turn = turnAt(job.namespace, job.cluster);
+  private void advance() {
+    for (var cluster : clusters.values()) {
+      var turn = turnAt(cluster.namespace, cluster.name);
       if (!turn.tryLock()) {
         continue;
       }
       try {
-        if (exchange.takeFault(job.namespace, Fault.JOB_MANAGER_LOST, job.cluster)) {
-          delete(job.namespace, job.cluster);
-        } else if (job.tryStart()) {
-          kubelet.markReady(job);
+        if (exchange.takeFault(cluster.namespace, Fault.JOB_MANAGER_LOST, cluster.name)) {
+          delete(cluster.namespace, cluster.name);
+        } else {
+          cluster.advance();
         }
       } catch (RuntimeException e) {
-        // The cluster was deleted meanwhile. An exception would end the schedule.
-        LoggerFactory.getLogger(Flink.class).warn("Could not start {}", job.cluster, e);
+        // A test has deleted one of its objects meanwhile. An exception would end the schedule.
+        LoggerFactory.getLogger(Flink.class).warn("Could not advance {}", cluster.name, e);
       } finally {
         turn.unlock();
       }

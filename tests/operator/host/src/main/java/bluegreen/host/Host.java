@@ -38,7 +38,7 @@ import org.apache.flink.runtime.metrics.NoOpMetricRegistry;
 
 /**
  * Runs the operator's own Blue/Green, FlinkDeployment and session job controllers, without its
- * health probe, metrics, autoscaler or webhook. It listens nowhere, and calls only the API server.
+ * health probe, metrics, autoscaler or webhook. It calls only the API server.
  */
 public final class Host {
   private static final Map<String, String> SETTINGS =
@@ -66,7 +66,7 @@ public final class Host {
   private Host(Config kubeconfig, Exchange exchange) throws Exception {
     client = new KubernetesClientBuilder().withConfig(kubeconfig).build();
     events = EventRecorder.create(client, List.of());
-    flink = new Flink(new Kubelet(client), exchange);
+    flink = new Flink(client, exchange);
     var rest = new StandInRestClient(flink);
     var metrics =
         KubernetesOperatorMetricGroup.create(

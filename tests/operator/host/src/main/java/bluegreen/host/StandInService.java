@@ -69,7 +69,8 @@ final class StandInService extends NativeFlinkService {
 
   @Override
   public JobID submitJobToSessionCluster(
-      ObjectMeta meta, FlinkSessionJobSpec spec, JobID id, Configuration conf, String savepoint) {
+      ObjectMeta meta, FlinkSessionJobSpec spec, JobID id, Configuration conf, String savepoint)
+      throws TimeoutException {
     Decision.note("submit", savepoint);
     flink.submit(id, conf, savepoint);
     return id;
@@ -124,8 +125,7 @@ final class StandInService extends NativeFlinkService {
   @Override
   public Optional<JobStatusMessage> getJobStatus(Configuration conf, JobID id)
       throws TimeoutException {
-    flink.reach(conf);
-    return flink.find(id).map(Job::report);
+    return Optional.ofNullable(flink.reach(conf).jobs.get(id)).map(Job::report);
   }
 
   @Override
