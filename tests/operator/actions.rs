@@ -1,5 +1,4 @@
-//! The actions that edit a job's spec, each killed after every write. No Flink is here to confirm a redeploy, so those
-//! are not watched.
+//! The actions that edit a job's spec, each killed after every write.
 
 use serde_json::json;
 
@@ -11,7 +10,7 @@ use crate::plain;
 use crate::server::{Namespace, eventually};
 use crate::view::GREEN;
 
-const REDEPLOY: [&str; 2] = ["--accept=state-loss", "--no-wait"];
+const ACCEPT_LOSS: &str = "--accept=state-loss";
 
 /// The one job that has started since.
 #[track_caller]
@@ -61,7 +60,7 @@ fn a_parent_is_restarted_suspended_resumed_and_restored() {
         let before = app.flink.now();
         let from = format!("--from={}", saved.as_deref().expect("the path is printed"));
         app.plugin("restore", &[&from, "--yes", "--accept=unchecked-path"]).expect_status(2);
-        let restore = app.act("restore", &[&from, "--accept=unchecked-path", "-ojson", REDEPLOY[0], REDEPLOY[1]], 2);
+        let restore = app.act("restore", &[&from, "--accept=unchecked-path", "-ojson", ACCEPT_LOSS], 2);
         app.until(|view| view.runs(FIRST) && view.lacks(GREEN));
         assert_eq!(only_start(&app.flink, before).savepoint, saved);
         assert_eq!(restore.json()["plans"][0]["wayBack"], json!(app.flink.since(before, What::Saved)[0].savepoint));
@@ -88,7 +87,7 @@ fn a_crashing_release_is_rolled_back_with_its_state() {
 fn a_crashing_release_is_rolled_back_to_the_cutover() {
     scenario(|app| {
         let (cutover, before) = (crashing_release(app), app.flink.now());
-        app.act("rollback", &[&["--state=before-release", "--image", FIRST][..], &REDEPLOY].concat(), 3);
+        app.act("rollback", &["--state=before-release", "--image", FIRST, ACCEPT_LOSS], 3);
         app.until(|view| view.runs(FIRST) && view.is_ready(GREEN));
         // The parent's next write in place must not deploy it from there once more.
         faults::harmless_edit(app.image(FIRST));
@@ -114,7 +113,7 @@ fn a_plain_job_and_a_session_job_keep_their_state() {
                 );
             }
             let (before, path) = (site.flink.now(), saved.as_str().expect("the path is printed"));
-            act(&site.namespace, &[&["restore", job, "--from", path][..], &REDEPLOY].concat());
+            act(&site.namespace, &["restore", job, "--from", path, ACCEPT_LOSS]);
             assert_eq!(only_start(&site.flink, before).savepoint.as_deref(), Some(path));
         }
     });

@@ -123,7 +123,7 @@ impl Flink {
 
     /// Every pass of the Blue/Green controller so far.
     pub fn passes(&self) -> Vec<Pass> {
-        self.log("passes").lines().map(parse).collect()
+        self.read("passes")
     }
 
     pub fn last_pass(&self) -> Option<Pass> {
@@ -132,7 +132,7 @@ impl Flink {
 
     /// Every pass of the other two controllers so far.
     pub fn decisions(&self) -> Vec<Decision> {
-        self.log("decisions").lines().map(parse).collect()
+        self.read("decisions")
     }
 
     pub fn last_decision(&self, matches: impl Fn(&Decision) -> bool) -> Option<Decision> {
@@ -154,7 +154,11 @@ impl Flink {
     }
 
     pub fn events(&self) -> Vec<Event> {
-        self.log("flink").lines().map(parse).collect()
+        self.read("flink")
+    }
+
+    pub fn read<T: DeserializeOwned>(&self, log: &str) -> Vec<T> {
+        self.log(log).lines().map(parse).collect()
     }
 
     /// The log up to its last whole line. It does not exist before its first.

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::count;
 use super::world::World;
 use crate::flink::{Event, Moment, What};
 use crate::support::Output;
@@ -9,8 +10,10 @@ use crate::support::Output;
 /// How things stood before a move.
 pub struct Before {
     moment: Moment,
+    /// The length of the ledger.
+    pub place: usize,
     /// The FlinkDeployment whose state counts.
-    holder: Value,
+    holder: String,
     /// Its job, if that runs.
     job: Option<Event>,
     target: Option<String>,
@@ -18,28 +21,63 @@ pub struct Before {
 
 impl Before {
     pub fn of(world: &World) -> Self {
-        let holder = world.holder().clone();
-        let job = world.app.flink.running().into_iter().find(|job| holder["metadata"]["name"] == job.cluster);
-        Self { moment: world.app.flink.now(), holder, job, target: world.target() }
+        let holder = world.holder_name().to_owned();
+        let job = world.app.flink.running().into_iter().find(|job| job.cluster == holder);
+        Self { moment: world.app.flink.now(), place: world.ledger().entries.len(), holder, job, target: world.target() }
     }
+}
 
-    /// Whether a job that has started since has all the state there was.
-    fn is_carried_into(&self, world: &World, start: &Event) -> bool {
-        let flink = &world.app.flink;
-        let newest = match &self.job {
-            Some(job) => flink
-                .since(self.moment, What::Saved)
-                .into_iter()
-                .find(|it| it.job == job.job && it.savepoint == start.savepoint),
-            None => flink
-                .events()
-                .into_iter()
-                .rfind(|it| it.what == What::Stopped && self.holder["metadata"]["name"] == it.cluster),
-        };
-        // A redeploy that never came to run has chosen the state already.
-        let chosen = self.holder["spec"]["job"]["initialSavepointPath"].as_str().filter(|_| self.job.is_none());
-        start.savepoint.is_some()
-            && (newest.is_some_and(|it| it.savepoint == start.savepoint) || start.savepoint.as_deref() == chosen)
+/// The plan in a command's output. A command that could not read its subject prints none.
+pub fn plan(output: &Output) -> Value {
+    if output.stdout.is_empty() { Value::Null } else { output.json()["plans"][0].take() }
+}
+
+pub fn hazards(output: &Output) -> Vec<String> {
+    let plan = plan(output);
+    plan["hazards"].as_array().into_iter().flatten().filter_map(|it| Some(it["id"].as_str()?.to_owned())).collect()
+}
+
+pub fn has_written(output: &Output) -> bool {
+    !plan(output)["journal"].is_null()
+}
+
+pub fn is_to_state(hazard: &str) -> bool {
+    ["state-loss", "state-unproven"].contains(&hazard)
+}
+
+/// What went ahead with no hazard to the state has deployed nothing but the newest state.
+pub fn state_survived(world: &World, before: &Before, output: &Output) {
+    let ledger = world.ledger();
+    for deployment in ledger.deployments(before.place) {
+        count("deployment held against the ledger");
+        let entry = &ledger.entries[deployment];
+        // A transition's target goes on from its own state, which it has had from the other colour.
+        let is_target = before.target.as_ref() == Some(&entry.cluster);
+        let is_kept = ledger.carries(deployment, &before.holder, before.place)
+            || (is_target && ledger.carries(deployment, &entry.cluster, before.place));
+        assert!(is_kept, "state was lost by {entry:?}\n{world}{output}");
+    }
+}
+
+/// With every right, the everyday actions on a sound job have no hazard to the state.
+pub fn no_false_alarm(world: &World, before: &Before, verb: &str, flags: &[String], output: &Output) {
+    let ledger = world.ledger();
+    if ledger.is_rewound(&before.holder) {
+        count("action on a rewound job");
+    }
+    let is_unscathed = world.limited_user.is_none() && !world.was_damaged && !ledger.has_resubmission();
+    let is_alone = world.objects.len() == 1 + usize::from(world.is_parent);
+    let works = before.job.as_ref().is_some_and(|job| !world.crashing.contains(&job.image));
+    let is_everyday = match verb {
+        "restart" | "suspend" => works,
+        "rollback" => works && flags.iter().any(|flag| flag == "--state=current"),
+        "resume" => world.holder()["status"]["lifecycleState"] == "SUSPENDED",
+        _ => false,
+    };
+    if is_unscathed && is_alone && is_everyday {
+        count("everyday action on a sound job");
+        let is_alarmed = hazards(output).iter().any(|hazard| is_to_state(hazard));
+        assert!(!is_alarmed, "a sound job has a hazard to its state\n{world}{output}");
     }
 }
 
@@ -52,13 +90,13 @@ pub fn verdicts_hold(world: &World) {
         |running: &[Event]| if is_suspended { running.is_empty() } else { running.last().is_some_and(is_wanted) };
     // The operator may go on while a command runs.
     let before = world.app.flink.running();
-    let diagnosis = world.app.plugin("diagnose", &["-ojson", "--observe=0"]);
+    let diagnosis = world.plugin("diagnose", &["-ojson", "--observe=0"]);
     let is_healthy = diagnosis.json()["subjects"][0]["verdict"] == "healthy";
     let between = world.app.flink.running();
     let runs_alone = [&before, &between].iter().any(|running| runs(running) && running.len() < 2);
     assert!(!is_healthy || runs_alone, "it is not healthy\n{world}{diagnosis}");
     // After a failure, wait looks on for a while.
-    let wait = world.app.plugin("wait", &["--until=ready", "--timeout=1s"]);
+    let wait = world.plugin("wait", &["--until=ready", "--timeout=1s"]);
     assert!(wait.status != 0 || runs(&between) || runs(&world.app.flink.running()), "wait passed it\n{world}{wait}");
     assert!(wait.status != 1 || !is_healthy, "wait failed it\n{world}{wait}");
 }
@@ -73,25 +111,23 @@ pub fn preview_came_true(world: &mut World, before: &Before, gate: &Output) {
         return assert!(starts.is_empty(), "no start was foreseen\n{world}{gate}");
     }
     let start = world.await_start(before.moment);
-    let is_in_place =
-        before.holder["metadata"]["name"] == start.cluster || before.target.as_ref() == Some(&start.cluster);
+    let is_in_place = before.holder == start.cluster || before.target.as_ref() == Some(&start.cluster);
     assert_eq!(preview["action"] == "transition", !is_in_place, "another action followed\n{world}{gate}");
     let is_as_named = match (source, preview["startsFrom"]["path"].as_str()) {
         (_, Some(path)) => start.savepoint.as_deref() == Some(path),
         (Some("empty"), _) => start.savepoint.is_none(),
-        // In a transition, the target's own.
-        _ if before.target.is_some() => start.savepoint.is_some(),
-        _ => before.is_carried_into(world, &start),
+        // The ledger says whether it is the newest.
+        _ => start.savepoint.is_some(),
     };
     assert!(world.wanted()["image"] == start.image && is_as_named, "another start followed\n{world}{gate}");
 }
 
-/// A refusal writes nothing, and a write loses no state without its hazard.
+/// A refusal writes nothing, and a write starts what it said and meets its goal.
 pub fn action_did_as_it_said(world: &mut World, before: &Before, verb: &str, output: &Output) {
-    let plan = output.json()["plans"][0].take();
-    assert!(output.status != 2, "it could not do its job\n{world}{output}");
-    if output.status == 1 || plan["journal"].is_null() {
-        return assert!(plan["journal"].is_null(), "it wrote, and failed\n{world}{output}");
+    let plan = plan(output);
+    assert!(output.status != 2 || world.limited_user.is_some(), "it could not do its job\n{world}{output}");
+    if output.status != 0 || !has_written(output) {
+        return assert!(!has_written(output), "it wrote, and failed\n{world}{output}");
     }
     let is_startable = world.wanted()["job"]["state"] != "suspended" && !world.is_missing(&world.wanted()["image"]);
     let steps = plan["steps"].as_array().cloned().unwrap_or_default();
@@ -104,9 +140,7 @@ pub fn action_did_as_it_said(world: &mut World, before: &Before, verb: &str, out
     world.settle();
     let starts = world.app.flink.since(before.moment, What::Started);
     assert!(starts.len() <= usize::from(is_deployed), "it started more than it said\n{world}{output}");
-    let is_announced = plan["hazards"].as_array().into_iter().flatten().any(|hazard| hazard["id"] == "state-loss");
     for start in &starts {
-        assert!(is_announced || before.is_carried_into(world, start), "state was lost\n{world}{output}");
         let names_it =
             |step: &Value| start.savepoint.as_ref().is_some_and(|path| step["patch"].to_string().contains(path));
         assert!(verb != "restore" || steps.iter().any(names_it), "another path was used\n{world}{output}");

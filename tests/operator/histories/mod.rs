@@ -1,12 +1,15 @@
-//! Random histories of releases, faults, reverts, deletions and actions. `HISTORY_SEEDS=0..300` chooses the seeds.
+//! Random histories of releases, faults, losses, reverts and actions. `HISTORY_SEEDS=0..300` chooses the seeds.
 //!
 //! The user in them is careful: they apply nothing that `preview` fails, and accept a hazard only when it is named.
 
 mod checks;
+mod ledger;
 mod moves;
 mod recovery;
+mod rights;
 mod world;
 
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::{env, panic, thread};
 
@@ -14,8 +17,15 @@ use world::World;
 
 use crate::app::sharing_the_operator;
 
-const MOVES: usize = 6;
+const MOVES: usize = 8;
 const AT_ONCE: usize = 12;
+
+/// How often each move was made and each promise put to the test, since a run that never meets a case passes too.
+static TALLY: Mutex<BTreeMap<String, usize>> = Mutex::new(BTreeMap::new());
+
+fn count(what: &str) {
+    *TALLY.lock().expect("no thread panics with the lock").entry(what.to_owned()).or_default() += 1;
+}
 
 fn play(seed: u64) {
     let mut world = World::new(seed);
@@ -28,6 +38,7 @@ fn play(seed: u64) {
 }
 
 #[test]
+#[expect(clippy::print_stdout, reason = "the tally is for whoever runs this with --nocapture")]
 fn every_promise_holds_in_random_histories() {
     let seeds = env::var("HISTORY_SEEDS").unwrap_or_else(|_| "0..6".to_owned());
     let bounds = seeds.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
@@ -44,5 +55,6 @@ fn every_promise_holds_in_random_histories() {
             });
         }
     });
+    println!("{:#?}", TALLY.lock().expect("no thread panics with the lock"));
     assert_eq!(failed.into_inner().expect("no thread panics with the lock"), [0_u64; 0], "these seeds failed");
 }

@@ -4,8 +4,10 @@ use serde_json::{Value, json};
 
 use super::checks::{self, Before};
 use super::world::World;
-use crate::app::DELETION_DELAY;
+use super::{count, rights};
+use crate::app::{DELETION_DELAY, PATIENCE};
 use crate::flink::{Fault, What};
+use crate::server::eventually;
 
 #[derive(Debug, Clone, Copy)]
 enum Move {
@@ -15,12 +17,19 @@ enum Move {
     Crash,
     Heal,
     DeleteTarget,
+    LoseJobManager,
+    LoseHaData,
+    ExpireEvents,
+    TakeRightAway,
     Act(&'static str),
 }
 
-use Move::{Act, BrokenRelease, Crash, DeleteTarget, Heal, Release, Revert};
+use Move::{
+    Act, BrokenRelease, Crash, DeleteTarget, ExpireEvents, Heal, LoseHaData, LoseJobManager, Release, Revert,
+    TakeRightAway,
+};
 
-const ANY_TIME: [Move; 16] = [
+const ANY_TIME: [Move; 22] = [
     Release,
     Release,
     Release,
@@ -30,6 +39,12 @@ const ANY_TIME: [Move; 16] = [
     Crash,
     Crash,
     Heal,
+    ExpireEvents,
+    ExpireEvents,
+    TakeRightAway,
+    TakeRightAway,
+    Act("repair"),
+    Act("restart"),
     Act("savepoint"),
     Act("restore"),
     Act("restart"),
@@ -49,11 +64,31 @@ const IN_TRANSITION: [Move; 8] = [
     DeleteTarget,
 ];
 
+const WHILE_RUNNING: [Move; 4] = [LoseJobManager; 4];
+const WITH_HA: [Move; 3] = [LoseHaData; 3];
+const WHILE_SUSPENDED: [Move; 6] = [Act("resume"); 6];
+
+/// Which of a plan's hazards the user accepts.
+pub enum Consent<'a> {
+    None,
+    All,
+    /// Of the hazards to the state, only those that this step of the advice names.
+    AsAdvised(&'a Value),
+}
+
 pub fn make_one(world: &mut World) {
     let target = world.target();
-    let moves = [&ANY_TIME[..], if target.is_some() { &IN_TRANSITION } else { &[] }].concat();
-    let chosen = moves[world.rng.usize(..moves.len())];
+    let offers: [(bool, &[Move]); 5] = [
+        (true, &ANY_TIME),
+        (target.is_some(), &IN_TRANSITION),
+        (!world.app.flink.running().is_empty(), &WHILE_RUNNING),
+        (world.has_ha, &WITH_HA),
+        (world.wanted()["job"]["state"] == "suspended", &WHILE_SUSPENDED),
+    ];
+    let moves: Vec<_> = offers.iter().filter(|(applies, _)| *applies).flat_map(|(_, moves)| *moves).collect();
+    let chosen = *moves[world.rng.usize(..moves.len())];
     world.story.push(format!("{chosen:?}"));
+    count(&format!("move: {chosen:?}"));
     match chosen {
         Release | BrokenRelease => {
             let image = format!("pipeline:{}", world.story.len());
@@ -71,10 +106,57 @@ pub fn make_one(world: &mut World) {
         }
         Heal => world.heal(),
         DeleteTarget => world.app.namespace.delete(&format!("flinkdep/{}", target.expect("it is in a transition"))),
+        LoseJobManager => {
+            let running = world.app.flink.running();
+            let chosen = world.rng.usize(..running.len());
+            lose_job_manager(world, &running[chosen].cluster);
+        }
+        LoseHaData => lose_ha_data(world),
+        ExpireEvents => {
+            let events = format!("/api/v1/namespaces/{}/events", world.app.namespace.name);
+            world.app.namespace.kubectl(["delete", "--raw", &events]).output().success();
+        }
+        TakeRightAway => {
+            let read = rights::READS[world.rng.usize(..rights::READS.len())];
+            world.story.push(read.to_owned());
+            world.limited_user = Some(rights::user_without(&world.app.namespace, read));
+        }
         Act(verb) => {
             let flags = flags(world, verb);
-            act(world, verb, &flags);
+            let consent = if world.rng.bool() { Consent::All } else { Consent::None };
+            act(world, verb, &flags, &consent);
         }
+    }
+}
+
+fn lose_job_manager(world: &mut World, cluster: &str) {
+    let ways = [Fault::PodReplaced, Fault::PodReplaced, Fault::ContainerKilled, Fault::JobManagerLost];
+    let (way, before) = (ways[world.rng.usize(..ways.len())], world.app.flink.now());
+    world.story.push(format!("{way:?} {cluster}"));
+    world.was_damaged |= matches!(way, Fault::JobManagerLost);
+    world.app.flink.inject(way, cluster);
+    eventually(PATIENCE, || {
+        let has_stopped = world.app.flink.since(before, What::Stopped).iter().any(|job| job.cluster == cluster);
+        if has_stopped { Ok(()) } else { Err(format!("the job did not stop\n{world}")) }
+    });
+    if !matches!(way, Fault::JobManagerLost) {
+        // The job may fail to start, so it is the JobManager that is awaited.
+        eventually(PATIENCE, || {
+            let available =
+                world.app.namespace.get(&format!("deployment/{cluster}"))["status"]["availableReplicas"].take();
+            if available == 1 { Ok(()) } else { Err(format!("no JobManager came back\n{world}")) }
+        });
+    }
+}
+
+/// The ConfigMaps hold the leader's lease too, so a JobManager does not outlive them.
+fn lose_ha_data(world: &mut World) {
+    let cluster = world.holder_name().to_owned();
+    let selector = format!("--selector=app={cluster},configmap-type=high-availability");
+    world.app.namespace.kubectl(["delete", "configmaps", &selector]).output().success();
+    world.was_damaged = true;
+    if world.app.flink.running().iter().any(|job| job.cluster == cluster) {
+        lose_job_manager(world, &cluster);
     }
 }
 
@@ -89,7 +171,7 @@ fn release(world: &mut World, image: String) {
     if world.is_parent && world.target().is_none() {
         world.app.option(DELETION_DELAY, if world.rng.bool() { "30 min" } else { "0s" });
     }
-    let gate = world.app.gate();
+    let gate = world.gate();
     if gate.status != 0 {
         world.story.push("not applied".to_owned());
         world.app.manifest = manifest;
@@ -99,6 +181,8 @@ fn release(world: &mut World, image: String) {
     world.images.push(image);
     world.read();
     checks::preview_came_true(world, &before, &gate);
+    world.settle();
+    checks::state_survived(world, &before, &gate);
 }
 
 fn flags(world: &mut World, verb: &str) -> Vec<String> {
@@ -116,24 +200,43 @@ fn flags(world: &mut World, verb: &str) -> Vec<String> {
     }
 }
 
-/// Runs a command that writes, again with the hazards that it names, and takes the result into the manifest.
-pub fn act(world: &mut World, verb: &str, flags: &[String]) {
+/// Runs a command that writes, again if the user accepts the hazards that it names, and takes the result into the
+/// manifest.
+pub fn act(world: &mut World, verb: &str, flags: &[String], consent: &Consent) {
     let before = Before::of(world);
     let run = |accepted: &[String]| {
         let flags = flags.iter().chain(accepted).map(String::as_str).chain(["--yes", "--no-wait", "-ojson"]);
-        world.app.plugin(verb, &flags.collect::<Vec<_>>())
+        world.plugin(verb, &flags.collect::<Vec<_>>())
     };
     let mut output = run(&[]);
-    let hazards = output.json()["plans"][0]["hazards"].as_array().cloned().unwrap_or_default();
-    let accepted: Vec<_> =
-        hazards.iter().filter_map(|hazard| Some(format!("--accept={}", hazard["id"].as_str()?))).collect();
-    if !accepted.is_empty() {
-        assert!(output.json()["plans"][0]["journal"].is_null(), "it wrote despite a hazard\n{output}");
+    checks::no_false_alarm(world, &before, verb, flags, &output);
+    let hazards = checks::hazards(&output);
+    let is_carried = |hazard: &String| flags.iter().any(|flag| flag.contains(hazard));
+    let open: Vec<_> = hazards.iter().filter(|hazard| !is_carried(hazard)).collect();
+    let mut accepted = Vec::new();
+    if !open.is_empty() {
+        assert!(!checks::has_written(&output), "it wrote despite a hazard\n{world}{output}");
+        if let Consent::AsAdvised(step) = consent {
+            let is_named = |hazard: &&String| !checks::is_to_state(hazard) || step.to_string().contains(*hazard);
+            assert!(open.iter().all(is_named), "the advice did not name the hazard\n{world}{step}\n{output}");
+        }
+        if matches!(consent, Consent::None) {
+            count("stopped at a hazard");
+            world.story.push(format!("{} -> stopped at {}", flags.join(" "), hazards.join(" ")));
+            return;
+        }
+        accepted.extend(open.iter().map(|hazard| format!("--accept={hazard}")));
         output = run(&accepted);
     }
-    world.story.push(format!("{} {} -> {}", flags.join(" "), accepted.join(" "), output.json()["plans"][0]["outcome"]));
+    world.story.push(format!("{} {} -> {}", flags.join(" "), accepted.join(" "), checks::plan(&output)["outcome"]));
     world.read();
     checks::action_did_as_it_said(world, &before, verb, &output);
+    if checks::has_written(&output) && checks::hazards(&output).iter().any(|hazard| checks::is_to_state(hazard)) {
+        count("went on with a hazard to the state accepted");
+        world.accepted = before.place;
+    } else {
+        checks::state_survived(world, &before, &output);
+    }
     let spec: Value = world.wanted().clone();
     *world.spec() = spec;
 }

@@ -1,15 +1,18 @@
 //! One job, plain or Blue/Green, and what has been done to it.
 
+use std::path::PathBuf;
 use std::time::Duration;
 use std::{fmt, thread};
 
 use fastrand::Rng;
 use serde_json::{Value, json};
 
+use super::ledger::Ledger;
 use crate::app::{App, PATIENCE};
 use crate::faults::FIRST;
 use crate::flink::{Event, Fault, Moment, What};
 use crate::server::eventually;
+use crate::support::{Output, Run};
 
 /// Longer than any interval of the operator here.
 const QUIET: Duration = Duration::from_millis(2500);
@@ -18,6 +21,13 @@ pub struct World {
     pub app: App,
     pub rng: Rng,
     pub is_parent: bool,
+    pub has_ha: bool,
+    /// Whether HA data or a JobManager's Deployment has ever been deleted.
+    pub was_damaged: bool,
+    /// The kubeconfig of a user who lacks a read, once the plugin no longer runs as the administrator.
+    pub limited_user: Option<PathBuf>,
+    /// The length of the ledger when the user last accepted a hazard to the state.
+    pub accepted: usize,
     /// Every image that was applied, oldest first.
     pub images: Vec<String>,
     /// The images that cannot be pulled, and those that keep restarting.
@@ -35,13 +45,55 @@ impl World {
             app.manifest["kind"] = json!("FlinkDeployment");
             app.manifest["spec"] = app.manifest["spec"]["template"]["spec"].take();
         }
-        let (start, (missing, crashing, objects)) = (app.flink.now(), Default::default());
-        let (images, story) = (vec![FIRST.to_owned()], vec![format!("seed {seed}")]);
-        let mut world = Self { app, rng: Rng::with_seed(seed), is_parent, images, missing, crashing, objects, story };
+        let start = app.flink.now();
+        let mut world = Self {
+            app,
+            rng: Rng::with_seed(seed),
+            is_parent,
+            has_ha: !seed.is_multiple_of(2),
+            was_damaged: false,
+            limited_user: None,
+            accepted: 0,
+            images: vec![FIRST.to_owned()],
+            missing: Vec::new(),
+            crashing: Vec::new(),
+            objects: Vec::new(),
+            story: vec![format!("seed {seed}")],
+        };
+        // A job then completes a checkpoint or more between any two moves.
+        world.spec()["flinkConfiguration"]["execution.checkpointing.interval"] = json!("4s");
+        if world.has_ha {
+            let settings =
+                json!({"high-availability.type": "kubernetes", "high-availability.storageDir": "s3://state/ha"});
+            let mode = if seed % 4 == 3 { "last-state" } else { "savepoint" };
+            json_patch::merge(world.spec(), &json!({"flinkConfiguration": settings, "job": {"upgradeMode": mode}}));
+            world.story[0] += &format!(", HA, {mode}");
+        }
         world.app.apply();
         world.await_start(start);
         world.settle();
         world
+    }
+
+    /// `kubectl bluegreen COMMAND orders -n NAMESPACE FLAGS`, with the rights that the user has now.
+    pub fn plugin(&self, command: &str, flags: &[&str]) -> Output {
+        self.as_the_user(&[command, "orders", "-n", &self.app.namespace.name]).args(flags).output()
+    }
+
+    /// The gate that a pipeline puts before the apply.
+    pub fn gate(&self) -> Output {
+        self.as_the_user(&["preview", "-f-", "--fail-on=at-risk", "-ojson"])
+            .stdin(self.app.manifest.to_string())
+            .output()
+    }
+
+    fn as_the_user(&self, args: &[&str]) -> Run {
+        let namespace = &self.app.namespace;
+        namespace.plugin_as(self.limited_user.as_ref().unwrap_or(&namespace.kubeconfig), args)
+    }
+
+    pub fn ledger(&self) -> Ledger {
+        Ledger::read(&self.app.flink, self.accepted)
     }
 
     /// The job's spec in the user's manifest.
@@ -75,6 +127,10 @@ impl World {
         found.or(children.first()).unwrap_or_else(|| panic!("no job is left\n{self}"))
     }
 
+    pub fn holder_name(&self) -> &str {
+        self.holder()["metadata"]["name"].as_str().expect("an object has a name")
+    }
+
     pub fn is_missing(&self, image: &Value) -> bool {
         self.missing.iter().any(|missing| image == missing)
     }
@@ -100,6 +156,7 @@ impl World {
                     it["metadata"]["generation"],
                     it["status"]["blueGreenState"],
                     it["status"]["lifecycleState"],
+                    it["status"]["jobManagerDeploymentStatus"],
                     it["status"]["jobStatus"]["state"]
                 ])
             };
@@ -124,7 +181,13 @@ impl World {
                 .iter()
                 .any(|it| it["status"]["jobStatus"]["jobId"] == *job.job && it["status"]["jobStatus"]["state"] == state)
         };
-        self.app.flink.running().iter().all(is_seen)
+        let running = self.app.flink.running();
+        let is_outdated = |it: &Value| {
+            matches!(it["status"]["jobStatus"]["state"].as_str(), Some("RUNNING" | "RESTARTING"))
+                && running.iter().all(|job| it["metadata"]["name"] != job.cluster)
+        };
+        running.iter().all(is_seen)
+            && !self.objects[usize::from(self.is_parent)..].iter().any(is_outdated)
             && self.objects.iter().all(|it| it["metadata"]["deletionTimestamp"].is_null())
     }
 }
@@ -138,6 +201,7 @@ impl fmt::Display for World {
                 [&status["blueGreenState"], &status["lifecycleState"], &status["jobStatus"]["state"], &status["error"]];
             writeln!(f, "{} {} {}", object["metadata"]["name"], object["spec"]["image"], json!(state))?;
         }
-        self.app.flink.events().iter().try_for_each(|event| writeln!(f, "{event:?}"))
+        self.app.flink.events().iter().try_for_each(|event| writeln!(f, "{event:?}"))?;
+        self.ledger().entries.iter().try_for_each(|entry| writeln!(f, "{entry:?}"))
     }
 }
