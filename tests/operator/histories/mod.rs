@@ -27,7 +27,8 @@ fn count(what: &str) {
     *TALLY.lock().expect("no thread panics with the lock").entry(what.to_owned()).or_default() += 1;
 }
 
-fn play(seed: u64) {
+/// Gives the story of a history in which every promise held.
+fn play(seed: u64) -> String {
     let mut world = World::new(seed);
     for _ in 0..MOVES {
         moves::make_one(&mut world);
@@ -35,10 +36,11 @@ fn play(seed: u64) {
         checks::verdicts_hold(&world);
     }
     recovery::follow_the_steps(&mut world);
+    world.story.join("; ")
 }
 
 #[test]
-#[expect(clippy::print_stdout, reason = "the tally is for whoever runs this with --nocapture")]
+#[expect(clippy::print_stdout, reason = "the stories and the tally are for whoever runs this with --nocapture")]
 fn every_promise_holds_in_random_histories() {
     let seeds = env::var("HISTORY_SEEDS").unwrap_or_else(|_| "0..6".to_owned());
     let bounds = seeds.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
@@ -48,7 +50,7 @@ fn every_promise_holds_in_random_histories() {
         for _ in 0..AT_ONCE {
             scope.spawn(|| {
                 while let Some(seed) = next() {
-                    if panic::catch_unwind(|| sharing_the_operator(|| play(seed))).is_err() {
+                    if panic::catch_unwind(|| sharing_the_operator(|| println!("{}", play(seed)))).is_err() {
                         failed.lock().expect("no thread panics with the lock").push(seed);
                     }
                 }

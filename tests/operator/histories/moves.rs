@@ -228,7 +228,12 @@ pub fn act(world: &mut World, verb: &str, flags: &[String], consent: &Consent) {
         accepted.extend(open.iter().map(|hazard| format!("--accept={hazard}")));
         output = run(&accepted);
     }
-    world.story.push(format!("{} {} -> {}", flags.join(" "), accepted.join(" "), checks::plan(&output)["outcome"]));
+    world.story.push(format!(
+        "{verb} {} {} -> {}",
+        flags.join(" "),
+        accepted.join(" "),
+        checks::plan(&output)["outcome"]
+    ));
     world.read();
     checks::action_did_as_it_said(world, &before, verb, &output);
     if checks::has_written(&output) && checks::hazards(&output).iter().any(|hazard| checks::is_to_state(hazard)) {

@@ -21,7 +21,10 @@ pub fn follow_the_steps(world: &mut World) {
         let mut steps = subject["todo"].as_array().into_iter().flatten().filter(|step| step["alternative"] == false);
         match (subject["verdict"].as_str(), steps.find_map(|step| Some((step, writing_command(step)?)))) {
             (Some("healthy"), _) => return,
-            (Some("progressing"), _) if world.target().is_some() => moves::act(world, "promote", &[], &Consent::All),
+            // Nobody sits out a long deletion delay here.
+            (Some("progressing"), _) | (Some("at-risk"), None) if world.target().is_some() => {
+                moves::act(world, "promote", &[], &Consent::All);
+            }
             (Some("progressing"), _) => {}
             (_, Some((step, words))) if words[1] == "bluegreen" => run_the_plugin(world, step, &words),
             (_, Some((_, words))) => drop(world.app.namespace.kubectl(&words[1..]).output().success()),

@@ -62,6 +62,8 @@ impl World {
         };
         // A job then completes a checkpoint or more between any two moves.
         world.spec()["flinkConfiguration"]["execution.checkpointing.interval"] = json!("4s");
+        // No controller serves snapshot resources here, and a user may lack the right to read the operator's settings.
+        world.spec()["flinkConfiguration"]["kubernetes.operator.snapshot.resource.enabled"] = json!("false");
         if world.has_ha {
             let settings =
                 json!({"high-availability.type": "kubernetes", "high-availability.storageDir": "s3://state/ha"});
