@@ -106,7 +106,9 @@ fn a_plain_job_and_a_session_job_keep_their_state() {
             let saved = act(&site.namespace, &["savepoint", job])["path"].take();
             for verbs in [&["restart"][..], &["suspend", "resume"]] {
                 let before = site.flink.now();
-                verbs.iter().for_each(|verb| drop(act(&site.namespace, &[verb, job])));
+                for verb in verbs {
+                    act(&site.namespace, &[verb, job]);
+                }
                 assert_eq!(
                     only_start(&site.flink, before).savepoint,
                     site.flink.since(before, What::Saved)[0].savepoint

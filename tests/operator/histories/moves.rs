@@ -101,8 +101,10 @@ pub fn make_one(world: &mut World) {
         Revert => release(world, previous(world)),
         Crash => {
             let newest = world.app.flink.running().pop().filter(|job| !world.crashing.contains(&job.image));
-            newest.iter().for_each(|job| world.app.flink.inject(Fault::JobRestarting, &job.image));
-            world.crashing.extend(newest.map(|job| job.image));
+            if let Some(job) = newest {
+                world.app.flink.inject(Fault::JobRestarting, &job.image);
+                world.crashing.push(job.image);
+            }
         }
         Heal => world.heal(),
         DeleteTarget => world.app.namespace.delete(&format!("flinkdep/{}", target.expect("it is in a transition"))),

@@ -12,12 +12,12 @@ pub fn follow_the_steps(world: &mut World) {
     world.heal();
     world.limited_user = None;
     world.story.push("recovery".to_owned());
-    let mut reports = String::new();
+    let mut reports = Vec::new();
     for _ in 0..MAX_ROUNDS {
         world.settle();
         checks::verdicts_hold(world);
         let subject = world.plugin("diagnose", &["-ojson"]).json()["subjects"][0].take();
-        reports += &format!("{} {}\n", subject["verdict"], subject["todo"]);
+        reports.push(format!("{} {}", subject["verdict"], subject["todo"]));
         let mut steps = subject["todo"].as_array().into_iter().flatten().filter(|step| step["alternative"] == false);
         match (subject["verdict"].as_str(), steps.find_map(|step| Some((step, writing_command(step)?)))) {
             (Some("healthy"), _) => return,
@@ -36,7 +36,7 @@ pub fn follow_the_steps(world: &mut World) {
             }
         }
     }
-    panic!("the steps do not lead to health\n{world}{reports}");
+    panic!("the steps do not lead to health\n{world}{}", reports.join("\n"));
 }
 
 fn writing_command(step: &Value) -> Option<Vec<String>> {

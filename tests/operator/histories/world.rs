@@ -69,7 +69,7 @@ impl World {
                 json!({"high-availability.type": "kubernetes", "high-availability.storageDir": "s3://state/ha"});
             let mode = if seed % 4 == 3 { "last-state" } else { "savepoint" };
             json_patch::merge(world.spec(), &json!({"flinkConfiguration": settings, "job": {"upgradeMode": mode}}));
-            world.story[0] += &format!(", HA, {mode}");
+            world.story.push(format!("HA, {mode}"));
         }
         world.app.apply();
         world.await_start(start);
