@@ -11,7 +11,7 @@ use crate::decisions::Decision;
 use crate::passes::Pass;
 use crate::server::exported;
 
-#[derive(Clone, Copy, Display)]
+#[derive(Clone, Copy, Debug, Display)]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum Fault {
     /// The JobManager's pod stays in `ImagePullBackOff`.
@@ -22,9 +22,13 @@ pub enum Fault {
     JobFails,
     /// The JobManager's Deployment is deleted, once. It takes a cluster's name only.
     JobManagerLost,
+    /// An application's JobManager gets a new pod, once. It takes a cluster's name only.
+    PodReplaced,
+    /// The same pod's container is killed and restarted, once. It takes a cluster's name only.
+    ContainerKilled,
     /// A cancelled job reports `CANCELLING` until the fault is lifted.
     CancelHangs,
-    /// A job that starts meanwhile has no checkpoint in its HA data.
+    /// A job that starts meanwhile never completes a checkpoint.
     NoCheckpoints,
     /// The request for a savepoint fails.
     SavepointRefused,
@@ -119,7 +123,7 @@ impl Flink {
 
     /// Every pass of the Blue/Green controller so far.
     pub fn passes(&self) -> Vec<Pass> {
-        self.log("passes").lines().map(parse).collect()
+        self.read("passes")
     }
 
     pub fn last_pass(&self) -> Option<Pass> {
@@ -128,7 +132,7 @@ impl Flink {
 
     /// Every pass of the other two controllers so far.
     pub fn decisions(&self) -> Vec<Decision> {
-        self.log("decisions").lines().map(parse).collect()
+        self.read("decisions")
     }
 
     pub fn last_decision(&self, matches: impl Fn(&Decision) -> bool) -> Option<Decision> {
@@ -150,7 +154,11 @@ impl Flink {
     }
 
     pub fn events(&self) -> Vec<Event> {
-        self.log("flink").lines().map(parse).collect()
+        self.read("flink")
+    }
+
+    pub fn read<T: DeserializeOwned>(&self, log: &str) -> Vec<T> {
+        self.log(log).lines().map(parse).collect()
     }
 
     /// The log up to its last whole line. It does not exist before its first.
