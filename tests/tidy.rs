@@ -51,7 +51,7 @@ fn code_in(folder: &str) -> Vec<(PathBuf, String)> {
         (path, code)
     };
     let files = files_in(&root().join("src").join(folder)).into_iter();
-    files.filter(|path| !path.ends_with("tests.rs")).map(code).collect()
+    files.filter(|path| !path.ends_with("tests.rs") && !path.parent().unwrap().ends_with("tests")).map(code).collect()
 }
 
 #[track_caller]
@@ -65,7 +65,7 @@ fn forbid(files: impl IntoIterator<Item = (PathBuf, String)>, pattern: &str) {
 
 fn check_layers(parent: &str, layers: &[&[&str]]) {
     let folders = fs::read_dir(root().join("src").join(parent)).unwrap().map(Result::unwrap);
-    for folder in folders.filter(|entry| entry.path().is_dir()) {
+    for folder in folders.filter(|entry| entry.path().is_dir() && entry.file_name() != "tests") {
         let name = folder.file_name().into_string().unwrap();
         let row =
             layers.iter().position(|row| row.contains(&&*name)).unwrap_or_else(|| panic!("{name} is in no layer"));

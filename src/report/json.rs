@@ -144,7 +144,7 @@ mod tests {
             (DiffVerdict::VARIANTS, "same differs unknown"),
             (
                 HazardKind::VARIANTS,
-                "state-loss abort in-place-restart pending-transition new-fault scheduler-deadlock key-restored \
+                "state-loss state-unproven abort in-place-restart pending-transition new-fault scheduler-deadlock key-restored \
                  unchecked-path undeployed-change sync-rewinds outage running-work",
             ),
             (

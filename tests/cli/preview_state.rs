@@ -49,7 +49,7 @@ fn a_redeploy_fails_the_gate_unless_it_is_accepted_or_costs_nothing() {
     let gate = |accepted| revert.run(&["--fail-on=at-risk", "--accept", accepted]);
     assert!(gate("redeploy-drops-state").success().stdout.contains("redeploy-drops-state"));
     gate("state-not-carried").expect_status(1);
-    assert!(gate("redeploy").expect_status(2).stderr.contains("there is no cause redeploy"));
+    assert!(gate("redeploy").expect_status(2).stderr.contains(r#"there is no cause "redeploy""#));
 
     let suspended =
         || Apply::scene(stopped_at(deployed(&job(&json!({"state": "suspended"}))), "s3://last")).edit(&resume());

@@ -10,8 +10,9 @@ const ON_STORAGE: &str = "latest --storage";
 const NO_HA: &str = "HA metadata not available to restore from last state.";
 
 fn checkpointing(settings: &Value) -> Scene {
+    let directories = json!({"state.checkpoints.dir": "s3://state/checkpoints/", "state.savepoints.dir": "s3://state"});
     Scene::running()
-        .deployed(&json!({"flinkConfiguration": {"state.checkpoints.dir": "s3://state/checkpoints/"}}))
+        .deployed(&json!({"serviceAccount": "flink", "flinkConfiguration": directories}))
         .deployed(&json!({"flinkConfiguration": settings, "job": {"savepointRedeployNonce": 4, "initialSavepointPath": "s3://state/first"}}))
         .status(&json!({"jobStatus": {"jobId": JOB_ID, "upgradeSavepointPath": "s3://state/upgrade"}}))
         .operator(&["flink-conf.yaml"], "")
@@ -59,7 +60,7 @@ fn every_source_counts() {
 
     let held = checkpointing(&json!({})).applied(&json!({"image": "orders:2.5.0"})).job("CANCELLING");
     let report = asking(&held, |flink| flink.state("CANCELLING", 900), &["diagnose", "-ojson"]).json();
-    assert_eq!(offered(&report["subjects"][0]), ["checkpoints/ID/chk-29", "upgrade", "first"]);
+    assert_eq!(offered(&report["subjects"][0]), ["checkpoints/ID/chk-29", "upgrade", "first"], "{report:#}");
 }
 
 #[test]
@@ -107,7 +108,10 @@ fn what_is_a_namesakes_or_deleted_is_left_out() {
 fn a_redeploy_is_offered_only_where_it_can_cure() {
     let failing = |words: &str| checkpointing(&json!({})).job("FAILED").event("JobException", words, 1, NOW).subject();
     assert_eq!(offered(&failing("Cannot map checkpoint/savepoint state for operator 7df1")), [""; 0]);
-    assert_eq!(offered(&failing("Cannot find checkpoint or savepoint file/directory 's3://state/upgrade'")), ["first"]);
+    assert_eq!(
+        offered(&failing("Cannot find checkpoint or savepoint file/directory 's3://state/upgrade'")),
+        [ON_STORAGE, "first"]
+    );
 
     let crashing = || lost(&json!({})).status(&json!({"jobManagerDeploymentStatus": "ERROR"})).crashing("Error", 1);
     assert_eq!(outline(&crashing().subject()), "stuck: ha-metadata-missing, crash-loop");

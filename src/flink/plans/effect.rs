@@ -42,8 +42,7 @@ fn of_job(given: &Given, view: &View, step: &Step) -> Result<Option<JudgedStart>
     Ok(starts::of_pass(view, &live, &spec, &pass))
 }
 
-/// The deletion of a child wakes its parent too.
+/// Any write to a child wakes its parent too.
 fn concerns_the_parent(step: &Step) -> bool {
-    let kind = &step.object.id().kind;
-    *kind == PARENT || (*kind == DEPLOYMENT && step.action == Action::Delete)
+    [PARENT, DEPLOYMENT].contains(&step.object.id().kind) && !step.action.only_waits()
 }

@@ -11,7 +11,7 @@ use crate::flink::api::{Given, SESSION_JOB};
 use crate::flink::causes::config::ConfigReview;
 use crate::flink::diagnosis::job;
 use crate::flink::evidence::operator::Operator;
-use crate::flink::model::job::{Hold, Obstacle, Origin, Pass, Step, after_edit, words};
+use crate::flink::model::job::{Doubt, Hold, Obstacle, Origin, Pass, Step, after_edit, words};
 use crate::flink::state::starts;
 use crate::snapshot::{Object, View};
 
@@ -38,7 +38,9 @@ pub fn preview(
         preview.findings.extend(obstacles::find(id, "The job", after, &pass));
         if let Some(live) = before.filter(|live| live.was_deployed()) {
             let change = state::Change { view, subject: id, job: "The job", declared: &manifest.part("/spec") };
-            preview.findings.extend(starts::of_pass(view, live, spec, &pass).iter().flat_map(|it| change.findings(it)));
+            let on_state = starts::of_pass(view, live, spec, &pass).map(|start| change.findings(&start));
+            let is_assumed = pass.doubts.contains(&Doubt::HaData);
+            preview.findings.extend(on_state.into_iter().flatten().map(|finding| finding.likely_if(is_assumed)));
             preview.findings.extend(state::unused_initial_savepoint(id, &live.spec, spec, pass.outcome().origin()));
         }
         preview

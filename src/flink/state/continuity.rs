@@ -43,7 +43,9 @@ pub fn continuity(job: &JobEvidence, spec: &Spec, origin: &Origin) -> Continuity
 }
 
 fn from_nothing(job: &JobEvidence, why: WhyEmpty, newest: &Newest) -> Continuity {
-    let has_ever_run = job.resource.status.reconciliation.last_stable_spec.is_some();
+    // The operator marks a suspension as stable too, even that of a job which never came up.
+    let has_ever_run =
+        job.resource.last_stable().is_some_and(|it| !it.is_suspended() || why == WhyEmpty::StoppedStateless);
     match newest {
         Newest::NeverRan if !has_ever_run => Continuity::Kept(Proof::NothingToLose),
         _ => Continuity::lost(Loss::Everything(why)),

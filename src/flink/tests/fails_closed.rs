@@ -1,9 +1,10 @@
 //! Over every recording of a real job and every verb: what is held back with all reads is held back with fewer, and later.
 
-use std::fs;
 use std::path::Path;
 use std::rc::Rc;
+use std::{fs, io};
 
+use flate2::read::GzDecoder;
 use serde_json::json;
 
 use crate::analysis::controller::{Actor, Controller, RepairOptions};
@@ -42,6 +43,14 @@ enum Attempt {
     Action(Intent),
     Repair,
     PreviewOfARelease,
+}
+
+#[derive(Debug, PartialEq)]
+enum Verdict {
+    /// It is written under `--yes` alone, or passes `preview --fail-on at-risk`.
+    Free,
+    Hazard,
+    Refused,
 }
 
 impl Scene<'_> {
@@ -91,33 +100,36 @@ impl Scene<'_> {
         &self.recording.saved.as_ref().unwrap().subjects[0]
     }
 
-    /// Whether it would be written under `--yes` alone, or pass `preview --fail-on at-risk`.
-    fn lets_through(&self, attempt: &Attempt) -> bool {
+    fn verdict(&self, attempt: &Attempt) -> Verdict {
         let (flink, subject) = (Flink { given: Given::default() }, self.subject());
-        let is_free = |plan: Plan| !plan.steps.is_empty() && plan.hazards.is_empty();
+        let of_plan = |plan: Plan| match plan {
+            _ if plan.steps.is_empty() => Verdict::Refused,
+            _ if plan.hazards.is_empty() => Verdict::Free,
+            _ => Verdict::Hazard,
+        };
         self.settle(|view| match attempt {
             Attempt::Action(intent) => {
-                is_free(flink.plan_action(view, subject, intent.verb, &flink.order(view, subject, intent)))
+                of_plan(flink.plan_action(view, subject, intent.verb, &flink.order(view, subject, intent)))
             }
             Attempt::Repair => {
-                let plan =
-                    flink.plan(view, subject, &RepairOptions { only: Vec::new(), retry: true, started: view.now() });
-                plan.start.is_some() && is_free(plan)
+                let options = RepairOptions { only: Vec::new(), retry: true, started: view.now() };
+                of_plan(flink.plan(view, subject, &options))
             }
-            Attempt::PreviewOfARelease => passes_preview(&flink, view, subject),
+            Attempt::PreviewOfARelease => of_preview(&flink, view, subject),
         })
     }
 }
 
-fn passes_preview(flink: &Flink, view: &View, subject: &ObjectRef) -> bool {
-    let Some(live) = view.get(subject).if_present() else { return false };
+fn of_preview(flink: &Flink, view: &View, subject: &ObjectRef) -> Verdict {
+    let Some(live) = view.get(subject).if_present() else { return Verdict::Refused };
     let edit = json!({"job": {"args": ["--next-release"]}});
     let edit = if subject.kind == PARENT { json!({"template": {"spec": edit}}) } else { edit };
     let object = applied::written(live.patched(&json!({"spec": edit})).unwrap(), &live, view.now()).unwrap();
     let manifest = Rc::new([object.clone()].into_iter().collect());
     let applied = Applied { manifest: object.clone(), object, admission: Admission::NotAsked(Unread::NotAsked) };
     let preview = flink.preview(view, &manifest, &applied).unwrap();
-    preview.action != Reaction::Unknown && !preview.findings.iter().any(Finding::is_fault)
+    let passes = preview.action != Reaction::Unknown && !preview.findings.iter().any(Finding::is_fault);
+    if passes { Verdict::Free } else { Verdict::Hazard }
 }
 
 fn attempts() -> Vec<Attempt> {
@@ -134,26 +146,36 @@ fn attempts() -> Vec<Attempt> {
 
 fn recording(name: &str) -> Snapshot {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/real").join(name);
-    Contents::read(&[path], "default").unwrap().into_snapshot(None)
+    let mut plain = tempfile::NamedTempFile::new().unwrap();
+    io::copy(&mut GzDecoder::new(fs::File::open(path).unwrap()), &mut plain).unwrap();
+    Contents::read(&[plain.path().to_owned()], "default").unwrap().into_snapshot(None)
 }
 
 #[test]
-fn taking_a_read_away_or_adding_time_never_lets_through_what_was_held_back() {
+fn taking_a_read_away_or_adding_time_never_removes_a_hazard() {
     let folder = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/real")).unwrap();
-    let (mut breaches, mut held) = (Vec::new(), 0);
+    let (mut breaches, mut hazards) = (Vec::new(), 0);
     for name in folder.map(|entry| entry.unwrap().file_name().into_string().unwrap()) {
         let whole = Scene { recording: &recording(&name), forbidden: &[], hours_later: 0 };
-        let fewer_reads = RESOURCES.chunks(1).chain([&RESOURCES[..]]).map(|forbidden| Scene { forbidden, ..whole });
-        let scenes: Vec<_> =
-            fewer_reads.chain([2, 25, 24 * 30].map(|hours_later| Scene { hours_later, ..whole })).collect();
-        for attempt in attempts().iter().filter(|attempt| !whole.lets_through(attempt)) {
-            held += 1;
-            for Scene { forbidden, hours_later, .. } in scenes.iter().filter(|scene| scene.lets_through(attempt)) {
+        for attempt in attempts() {
+            let fewer_reads = RESOURCES.chunks(1).chain([&RESOURCES[..]]).map(|forbidden| Scene { forbidden, ..whole });
+            let mut scenes: Vec<_> = fewer_reads.collect();
+            match whole.verdict(&attempt) {
+                Verdict::Free => continue,
+                Verdict::Hazard => {
+                    hazards += 1;
+                    scenes.extend([2, 25, 24 * 30].map(|hours_later| Scene { hours_later, ..whole }));
+                }
+                // Time may end a refusal: a job that has stopped taking checkpoints has a latest one.
+                Verdict::Refused => {}
+            }
+            for Scene { forbidden, hours_later, .. } in scenes.iter().filter(|it| it.verdict(&attempt) == Verdict::Free)
+            {
                 breaches.push(format!("{name}: {attempt:?}, without {forbidden:?}, {hours_later} h later"));
             }
         }
     }
-    assert!(held > 100, "only {held} attempts were held back");
+    assert!(hazards > 20, "only {hazards} attempts had a hazard");
     assert!(breaches.is_empty(), "{breaches:#?}");
 }
 
@@ -163,10 +185,11 @@ fn a_sound_job_is_held_back_only_for_a_read_that_fails() {
         let whole = Scene { recording: &recording(name), forbidden: &[], hours_later: 0 };
         let restart = Attempt::Action(Intent::to(Verb::Restart));
         for attempt in [restart, Attempt::Action(Intent::to(Verb::Suspend)), Attempt::PreviewOfARelease] {
-            assert!(whole.lets_through(&attempt), "{name}: {attempt:?}");
+            assert_eq!(whole.verdict(&attempt), Verdict::Free, "{name}: {attempt:?}");
             for forbidden in [["pods"], ["events"], ["services/proxy"]] {
-                assert!(
-                    !Scene { forbidden: &forbidden, ..whole }.lets_through(&attempt),
+                assert_eq!(
+                    Scene { forbidden: &forbidden, ..whole }.verdict(&attempt),
+                    Verdict::Hazard,
                     "{name}: {attempt:?}, {forbidden:?}"
                 );
             }

@@ -11,7 +11,8 @@ use crate::flink::api::timers::Timer;
 use crate::flink::api::{Colour, MAX_NAME_LENGTH};
 use crate::flink::causes::bluegreen::{
     self, ACTIVE_CHILD_UNHEALTHY, CHANGE_DROPPED_NOT_READY, CHILD_WRITE_REFUSED, GRACE_TOO_SHORT, GREEN_STRANDED,
-    INVALID_DURATION, OPTION_IGNORED, REVERT_IN_TRANSITION, SAVEPOINT_TRIGGER_FAILED, STALE_READINESS,
+    INVALID_DURATION, LEFTOVER_CHILD, OPTION_IGNORED, REVERT_IN_TRANSITION, SAVEPOINT_TRIGGER_FAILED, STALE_READINESS,
+    STATE_NOT_CARRIED,
 };
 use crate::flink::diagnosis::bluegreen::family;
 use crate::flink::diagnosis::job;
@@ -51,6 +52,11 @@ pub fn findings(
             Some(_) => {}
             None => diagnosed.push(finding),
         }
+    }
+    // These two say the same, and why.
+    let has = |cause| diagnosed.iter().any(|it| it.is_fault() && it.cause == cause);
+    if has(GREEN_STRANDED) || (has(LEFTOVER_CHILD) && matches!(facts.start(), Some((_, Start::OwnState(_))))) {
+        diagnosed.retain(|finding| finding.cause != STATE_NOT_CARRIED);
     }
     // A running job is none the worse for it, but whoever applies the option counts on it.
     for finding in diagnosed.iter_mut().filter(|finding| finding.cause == OPTION_IGNORED) {
