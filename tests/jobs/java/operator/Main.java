@@ -6,7 +6,6 @@ import io.javaoperatorsdk.operator.Operator;
 import io.javaoperatorsdk.operator.api.reconciler.Reconciler;
 import java.util.List;
 import java.util.Set;
-import org.apache.flink.autoscaler.JobAutoScaler;
 import org.apache.flink.kubernetes.operator.api.FlinkDeployment;
 import org.apache.flink.kubernetes.operator.api.FlinkSessionJob;
 import org.apache.flink.kubernetes.operator.api.status.FlinkDeploymentStatus;
@@ -32,8 +31,8 @@ import org.apache.flink.kubernetes.operator.validation.DefaultValidator;
 import org.apache.flink.runtime.metrics.NoOpMetricRegistry;
 
 /**
- * Runs the operator's controllers with its own Flink client. The operator's main class would also
- * load the autoscaler, whose matching release is not on every mirror.
+ * Runs the operator's controllers with its own Flink client. The operator's main class would need
+ * the matching release of the autoscaler, which is not on every mirror; see {@link Autoscaler}.
  */
 public final class Main {
   private static final String BLUE_GREEN_CRD = "flinkbluegreendeployments.flink.apache.org";
@@ -93,7 +92,7 @@ public final class Main {
     return new FlinkDeploymentController(
         Set.of(validator),
         contexts,
-        new ReconcilerFactory(events, statuses, new JobAutoScaler<>() {}),
+        new ReconcilerFactory(events, statuses, new Autoscaler(client, events)),
         new FlinkDeploymentObserverFactory(events),
         statuses,
         events,
@@ -107,7 +106,7 @@ public final class Main {
     return new FlinkSessionJobController(
         Set.of(validator),
         contexts,
-        new SessionJobReconciler(events, statuses, new JobAutoScaler<>() {}),
+        new SessionJobReconciler(events, statuses, new Autoscaler(client, events)),
         new FlinkSessionJobObserver(events),
         statuses,
         events,
