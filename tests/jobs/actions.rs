@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::diagnosis::Expected;
-use crate::job::{BLUE_GREEN, FLINK_2, Job, LAST_STATE, SESSION_CLUSTER, SESSION_JOB, manifest, scenario};
+use crate::job::{BLUE_GREEN, FLINK_2, Job, LAST_STATE, ROCKSDB, SESSION_CLUSTER, SESSION_JOB, manifest, scenario};
 use crate::ledger::Run;
 
 /// Runs an action that must start exactly one run, and gives its plan, the run before it and the new one.
@@ -68,7 +68,7 @@ fn a_plain_job_is_restored_restarted_and_rolled_back() {
 #[test]
 #[ignore = "runs with --all"]
 fn flink_2_with_ha_is_rolled_back_while_it_crashes() {
-    scenario(&[FLINK_2, LAST_STATE], |job, judge| {
+    scenario(&[FLINK_2, LAST_STATE, ROCKSDB], |job, judge| {
         job.apply().await_run("v1");
         job.await_checkpoint();
         let (old, new) = suspend_and_resume(job);

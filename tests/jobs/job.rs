@@ -17,11 +17,16 @@ use crate::support::{self, Output, parse_objects};
 /// Far more than any step needs, so that a busy machine fails nothing.
 pub const PATIENCE: Duration = Duration::from_mins(8);
 
+/// In counts, of which there is one a second.
+pub const CHECKPOINT_INTERVAL: u64 = 5;
+
 const DELETION_DELAY: &str = "kubernetes.operator.bluegreen.deployment-deletion.delay";
 
 /// Patches to the manifest.
 pub const FLINK_2: &str = include_str!("manifests/flink2.yaml");
 pub const LAST_STATE: &str = include_str!("manifests/last-state.yaml");
+pub const ROCKSDB: &str = include_str!("manifests/rocksdb.yaml");
+pub const AUTOSCALED: &str = include_str!("manifests/autoscaled.yaml");
 pub const SESSION_CLUSTER: &str = include_str!("manifests/session-cluster.yaml");
 pub const SESSION_JOB: &str = include_str!("manifests/session-job.yaml");
 pub const BLUE_GREEN: &str = include_str!("manifests/bluegreen.json");
@@ -97,6 +102,12 @@ impl Job {
         self.edit(&json!({"flinkConfiguration": {key: value}}))
     }
 
+    /// Turns on Kubernetes HA, and leaves the upgrade mode as it is.
+    pub fn with_ha(&self) -> &Self {
+        self.setting("high-availability.type", "kubernetes")
+            .setting("high-availability.storageDir", "file:///mnt/data/ha")
+    }
+
     pub fn deletion_delay(&self, delay: &str) -> &Self {
         self.manifest.borrow_mut()["spec"]["configuration"][DELETION_DELAY] = json!(delay);
         self
@@ -104,8 +115,13 @@ impl Job {
 
     /// Writes the manifest as it is now to a file, and gives its path.
     pub fn save_manifest(&self) -> String {
+        self.save(&self.manifest.borrow())
+    }
+
+    /// Writes a manifest over the one that was saved before, and gives its path.
+    pub fn save(&self, manifest: &Value) -> String {
         let path = self.namespace.kubeconfig.with_file_name("earlier.json");
-        std::fs::write(&path, self.manifest.borrow().to_string()).expect("the scratch folder is writable");
+        std::fs::write(&path, manifest.to_string()).expect("the scratch folder is writable");
         path.to_string_lossy().into_owned()
     }
 
@@ -146,8 +162,12 @@ impl Job {
 
     /// The gate that a pipeline puts before the apply.
     pub fn preview(&self) -> Output {
+        self.preview_with(&[])
+    }
+
+    pub fn preview_with(&self, flags: &[&str]) -> Output {
         let manifest = self.manifest.borrow().to_string();
-        self.namespace.plugin(["preview", "-f", "-", "--fail-on", "at-risk"]).stdin(manifest).output()
+        self.namespace.plugin(["preview", "-f", "-", "--fail-on", "at-risk"]).args(flags).stdin(manifest).output()
     }
 
     pub fn runs(&self) -> Vec<Run> {

@@ -19,12 +19,18 @@ mod job;
 mod judge;
 mod ledger;
 mod storage;
+mod user;
 
 mod actions;
+mod autoscaler;
 mod bluegreen;
 mod faults;
 mod gates;
+mod newest;
 mod operator;
 mod restores;
+mod roles;
 mod session;
+mod skipped;
 mod sound;
+mod versions;

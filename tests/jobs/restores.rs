@@ -1,10 +1,15 @@
 //! Jobs that cannot get their state back, or get an old one.
 
 use crate::diagnosis::Expected;
-use crate::job::{FLINK_2, LAST_STATE, scenario};
+use crate::job::{CHECKPOINT_INTERVAL, FLINK_2, Job, LAST_STATE, scenario};
 
-/// In counts, of which there is one a second.
-const CHECKPOINT_INTERVAL: u64 = 5;
+/// Gives a job with HA a new JobManager that knows of no checkpoint, and that cannot take one either.
+pub fn rewind_and_keep_down(job: &Job) {
+    // The TaskManager outlives its JobManager, and refuses a job of the same id that is submitted anew.
+    job.kubectl(&["delete", "configmaps", "--selector=app=counter,configmap-type=high-availability"]);
+    job.kubectl(&["delete", "pods", "--selector=component=jobmanager"]);
+    job.await_event("different set of library BLOBs");
+}
 
 #[test]
 fn without_ha_a_new_jobmanager_rewinds_and_another_uid_cannot_restore() {
@@ -68,19 +73,14 @@ fn with_ha_flink_2_cannot_restore_another_type_and_loses_its_ha_data() {
 #[ignore = "runs with --all"]
 fn a_new_jobmanager_that_finds_its_ha_data_gone_rewinds_and_a_rollback_keeps_the_newest_state() {
     scenario(&[], |job, judge| {
-        job.setting("high-availability.type", "kubernetes")
-            .setting("high-availability.storageDir", "file:///mnt/data/ha");
-        let earlier = job.save_manifest();
+        let earlier = job.with_ha().save_manifest();
         job.apply().await_run("v1");
         let upgraded = job.release(&["v2"]).apply().await_run("v2");
         job.await_counts(5 * CHECKPOINT_INTERVAL);
         job.await_checkpoint();
         let checkpointed = job.last_run().reached;
 
-        // The TaskManager outlives its JobManager, and refuses a job of the same id that is submitted anew.
-        job.kubectl(&["delete", "configmaps", "--selector=app=counter,configmap-type=high-availability"]);
-        job.kubectl(&["delete", "pods", "--selector=component=jobmanager"]);
-        job.await_event("different set of library BLOBs");
+        rewind_and_keep_down(job);
         let rewound = Expected::stuck().because("state-rewound").saying("--from latest --storage");
         judge.expect("ha-data-lost-under-a-new-jobmanager", rewound);
 

@@ -1,8 +1,8 @@
 //! The job's volume: its ledger, checkpoints and savepoints, and the files by which a test makes it fail.
 
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use crate::job::PATIENCE;
 use crate::server::{eventually, exported};
@@ -40,12 +40,50 @@ impl Storage {
     }
 
     pub fn savepoints(&self) -> usize {
-        completed_in(&self.0.join("savepoints")).count()
+        complete_in(&self.0.join("savepoints")).count()
     }
 
     /// When the newest checkpoint of a job id was completed.
     pub fn last_checkpoint(&self, job_id: &str) -> Option<SystemTime> {
-        completed_in(&self.0.join("checkpoints").join(job_id)).max()
+        let written = |folder: PathBuf| folder.join("_metadata").metadata().and_then(|file| file.modified()).ok();
+        complete_in(&self.checkpoint_folder(job_id)).filter_map(written).max()
+    }
+
+    /// The numbers of a job id's complete checkpoints, lowest first.
+    pub fn checkpoints(&self, job_id: &str) -> Vec<u64> {
+        let number = |folder: PathBuf| folder.file_name()?.to_str()?.strip_prefix("chk-")?.parse().ok();
+        let mut numbers: Vec<_> = complete_in(&self.checkpoint_folder(job_id)).filter_map(number).collect();
+        numbers.sort_unstable();
+        numbers
+    }
+
+    /// How many files the incremental checkpoints of a job id have in common.
+    pub fn shared_files(&self, job_id: &str) -> usize {
+        fs::read_dir(self.checkpoint_folder(job_id).join("shared")).map_or(0, Iterator::count)
+    }
+
+    /// Leaves what checkpoints do that were begun and never completed.
+    pub fn leave_empty_checkpoints(&self, job_id: &str, numbers: impl Iterator<Item = u64>) {
+        for number in numbers {
+            let folder = self.checkpoint_folder(job_id).join(format!("chk-{number}"));
+            fs::create_dir_all(folder).expect("the volume is writable");
+        }
+    }
+
+    /// Dates the files as a copy would that has just ended, and that took the newest state first.
+    pub fn date_as_copied(&self, job_id: &str) {
+        let checkpoint = |number| self.checkpoint_folder(job_id).join(format!("chk-{number}"));
+        let checkpoints = self.checkpoints(job_id).into_iter().map(checkpoint);
+        let mut time = SystemTime::now();
+        for folder in complete_in(&self.0.join("savepoints")).chain(checkpoints) {
+            let file = File::open(folder.join("_metadata"));
+            file.and_then(|file| file.set_modified(time)).expect("the volume is writable");
+            time -= Duration::from_secs(1);
+        }
+    }
+
+    fn checkpoint_folder(&self, job_id: &str) -> PathBuf {
+        self.0.join("checkpoints").join(job_id)
     }
 
     /// Puts a file in a folder's place, so that not even root can write under it.
@@ -71,7 +109,7 @@ impl Storage {
 }
 
 /// Flink writes a snapshot's `_metadata` last.
-fn completed_in(folder: &Path) -> impl Iterator<Item = SystemTime> {
+fn complete_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let snapshots = fs::read_dir(folder).into_iter().flatten().flatten();
-    snapshots.filter_map(|snapshot| snapshot.path().join("_metadata").metadata().and_then(|file| file.modified()).ok())
+    snapshots.map(|snapshot| snapshot.path()).filter(|snapshot| snapshot.join("_metadata").exists())
 }
