@@ -76,8 +76,12 @@ fn the_savepoint_of_a_rescale_is_not_the_one_from_before_the_release() {
         await_rescale(job);
 
         let flags = ["--state=before-release", "--image", GOOD_IMAGE, "--accept=state-loss"];
-        if let Some(run) = roll_back_unless_refused(job, &flags) {
-            assert_eq!(run.restored, release.restored, "{run:?} has state that the bad release wrote");
-        }
+        let run = roll_back_unless_refused(job, &flags).unwrap_or_else(|| {
+            let oldest = ["--sort-by=.metadata.creationTimestamp", "-ojsonpath={.items[0].status.path}"];
+            let path = job.kubectl(&[&["get", "flinkstatesnapshots"], &oldest[..]].concat()).stdout;
+            User::administrator(job).act("rollback", &[&flags[..], &["--from", &path]].concat());
+            await_the_good_image(job)
+        });
+        assert_eq!(run.restored, release.restored, "{run:?} has state that the bad release wrote");
     });
 }
