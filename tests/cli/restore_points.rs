@@ -60,7 +60,7 @@ fn every_source_counts() {
 
     let held = checkpointing(&json!({})).applied(&json!({"image": "orders:2.5.0"})).job("CANCELLING");
     let report = asking(&held, |flink| flink.state("CANCELLING", 900), &["diagnose", "-ojson"]).json();
-    assert_eq!(offered(&report["subjects"][0]), ["checkpoints/ID/chk-29", "upgrade", "first"], "{report:#}");
+    assert_eq!(offered(&report["subjects"][0]), ["checkpoints/ID/chk-29", "upgrade", "first"]);
 }
 
 #[test]

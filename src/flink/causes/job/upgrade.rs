@@ -133,7 +133,7 @@ pub fn waiting(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
                 resource.condition(),
                 facts.lasting(since)
             ))
-            .advise("Get the job running, and the change follows by itself. Or redeploy:")
+            .advise("Get the job running, and the change follows by itself. A redeploy does not wait for that.")
             .advice(redeploy::advice(facts)),
     )
 }

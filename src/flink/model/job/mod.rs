@@ -46,7 +46,7 @@ pub fn after_edit(given: &Given, view: &View, live: Option<&Resource>, edited: &
         changes = edited.changes_since(view, record);
         changes.retain(|change| change.is_among(&edits) || change.is_among(&waiting));
     }
-    let accepted = live.filter(|live| has_passed_validation(live)).map(|live| &live.spec);
+    let accepted = live.filter(|live| has_passed_validation(live)).map(|live| &live.spec).or(record.as_ref());
     PassInput::new(given, view, edited, &edited.spec, record.as_ref()).pass(changes, accepted, false)
 }
 
