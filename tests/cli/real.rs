@@ -19,7 +19,12 @@ fn expected(situation: &str) -> Expected<'static> {
         | "flink2-rescaled-in-place"
         | "session-job-upgraded"
         | "bluegreen-promoted"
+        | "autoscaled-then-released"
+        | "old-entry-in-savepoint-history"
         | "checkpoints-recovered" => Expected::healthy(),
+        "downgraded-2.2-to-1.20" => {
+            Expected::stuck().because("restore-failed").saying("newer Flink").without_a_redeploy()
+        }
         "restart-loop" | "flink2-restart-loop" | "session-job-restart-loop" | "bluegreen-restart-loop" => {
             Expected::stuck().because("job-failing").saying("NumberFormatException")
         }

@@ -1,10 +1,12 @@
 //! What the actions refuse, warn of, journal and need. No operator is here, so none is watched to its end.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use crate::scene::Scene;
-use crate::server::Namespace;
-use crate::setting::{PARENT, expect_said, journals, objects, repairable, rules, save};
+use crate::server::{Namespace, eventually};
+use crate::setting::{PARENT, WITHOUT_FLINK, expect_said, journals, objects, repairable, rules, save};
 use crate::support::{Output, parse_objects, read_objects};
 
 const BOTH_RUN: &str = "waiting-for-deletion-delay";
@@ -31,11 +33,20 @@ fn recorded(name: &str) -> Namespace {
 }
 
 fn act(namespace: &Namespace, args: &[&str]) -> Output {
-    namespace.plugin(args).args(["orders", "--yes", "--no-wait"]).output()
+    namespace.plugin(args).args(["orders", "--yes", "--no-wait", WITHOUT_FLINK]).output()
 }
 
 fn spec(namespace: &Namespace) -> Value {
     namespace.get(JOB)["spec"].take()
+}
+
+/// Each run takes its nonce from the clock, so only whether there is one can be compared.
+fn without_nonces(namespace: &Namespace) -> Value {
+    let mut spec = spec(namespace);
+    for pointer in ["/restartNonce", "/job/savepointRedeployNonce"] {
+        spec.pointer_mut(pointer).into_iter().for_each(|nonce| *nonce = true.into());
+    }
+    spec
 }
 
 fn under_argo(scene: Scene) -> Scene {
@@ -62,7 +73,7 @@ fn bad_input_gets_a_clear_error_and_writes_nothing() {
         ),
         (&job, &["restore", "--from=savepoint-1"], 2, "a whole path"),
         (&job, &["restore", "--from=latest"], 1, "bluegreen restart"),
-        (&job, &RESTORE, 2, "--accept unchecked-path,state-loss"),
+        (&job, &RESTORE, 2, "--accept state-loss,unchecked-path"),
         (&job, &["resume"], 0, "nothing to write"),
     ];
     for (namespace, args, status, words) in cases {
@@ -82,6 +93,18 @@ fn what_would_drop_state_or_deploy_a_failed_change_is_a_hazard() {
     }
     let pending = plain(|scene| scene.applied(&json!({"image": "orders:2.5.0"})));
     expect_said(&act(&pending, &["restart"]), 0, &["not running yet: image"]);
+}
+
+#[test]
+fn a_status_alone_proves_nothing_whether_the_change_is_written_or_printed() {
+    let namespace = plain(|scene| scene);
+    let before = objects(&namespace);
+    for format in ["-ojson", "-opatch"] {
+        let output = namespace.plugin(["restart", "orders", "--yes", format]).output();
+        expect_said(&output, 2, &["no Service orders-rest", "needs --accept state-unproven"]);
+        assert!(!output.stdout.contains("restartNonce:"), "{output}");
+    }
+    assert_eq!(objects(&namespace), before);
 }
 
 #[test]
@@ -128,6 +151,24 @@ fn a_nonce_that_is_waiting_is_not_raised_again() {
 }
 
 #[test]
+fn a_restore_that_waits_for_its_savepoint_does_not_go_on_over_a_colleagues_change() {
+    for (colleague, status, words) in
+        [(json!({}), 0, "The way back is"), (json!({"image": "orders:2.3.0"}), 2, "changed image")]
+    {
+        let namespace = plain(|scene| scene);
+        let restore = namespace.plugin([RESTORE[0], RESTORE[1], ACCEPT, "orders", "--yes", "--no-wait"]).spawn();
+        let request = eventually(Duration::from_mins(1), || {
+            let listed = namespace.kubectl(["get", "flinkstatesnapshots", "-oname"]).output().stdout;
+            listed.lines().next().map(str::to_owned).ok_or("no savepoint was asked for")
+        });
+        namespace.patch(JOB, &json!({"spec": colleague}));
+        namespace.patch_status(&request, &json!({"state": "COMPLETED", "path": "s3://state/way-back"}));
+        expect_said(&restore.wait(), status, &[words]);
+        assert_eq!(spec(&namespace)["job"]["savepointRedeployNonce"].is_number(), status == 0);
+    }
+}
+
+#[test]
 fn a_sync_that_would_rewind_the_job_is_a_hazard() {
     let restore = [&RESTORE[..], &[ACCEPT]].concat();
     let with_nonce = plain(|scene| under_argo(scene.deployed(&json!({"job": {"savepointRedeployNonce": 4}}))));
@@ -148,7 +189,7 @@ fn the_patch_for_git_is_what_would_have_been_written() {
         assert_eq!(spec(&by_git), before);
         by_git.kubectl(["patch", JOB, "--type=merge", "-p", &patch]).output().success();
         act(&by_plugin, args).success();
-        assert_eq!(spec(&by_git), spec(&by_plugin));
+        assert_eq!(without_nonces(&by_git), without_nonces(&by_plugin));
     }
     let savepoint = parse_objects(&act(&by_git, &["savepoint", "-opatch"]).success().stdout).remove(0);
     assert_eq!(savepoint["spec"]["savepoint"]["disposeOnDelete"], false);
@@ -208,7 +249,7 @@ fn each_role_is_enough_for_its_actions_and_needs_each_of_its_writes() {
             roles.iter().find(|it| it["metadata"]["name"] == format!("bluegreen-{role}")).unwrap()["rules"].clone();
         let run = |name: &str, own: &[Value]| {
             let account = namespace.service_account(name, &json!([rules(&["read"]).as_array().unwrap(), own].concat()));
-            namespace.plugin_as(&account, args).args(["orders", "--yes", "--no-wait"]).output()
+            namespace.plugin_as(&account, args).args(["orders", "--yes", "--no-wait", WITHOUT_FLINK]).output()
         };
         let before = objects(&namespace);
         expect_said(&run("lesser", &own.as_array().unwrap()[1..]), 2, &["forbidden"]);

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use crate::pty::Terminal;
 use crate::server::Namespace;
 use crate::setting::{
-    DELETE_EDIT, EDIT_DELETE, EDIT_WAKE, PARENT, REPAIR, expect_said, journals, load, loaded, objects, repairable,
-    rules, save,
+    DELETE_EDIT, EDIT_DELETE, EDIT_WAKE, PARENT, REPAIR, WITHOUT_FLINK, expect_said, journals, load, loaded, objects,
+    repairable, rules, save,
 };
 
 /// The verb and address of each of the plugin's requests that was not a read.
@@ -27,7 +27,7 @@ fn on_a_terminal_only_yes_writes() {
     let namespace = repairable(EDIT_WAKE);
     let before = objects(&namespace);
     let answer = |line: &str, keys: &str| {
-        let mut terminal = Terminal::start(&namespace, line);
+        let mut terminal = Terminal::start(&namespace, &format!("{line} {WITHOUT_FLINK}"));
         terminal.await_question();
         terminal.answer(keys)
     };
@@ -49,7 +49,7 @@ fn on_a_terminal_only_yes_writes() {
 #[test]
 fn what_changes_while_the_user_reads_is_not_what_they_confirmed() {
     let namespace = repairable(EDIT_WAKE);
-    let mut terminal = Terminal::start(&namespace, "repair orders --no-wait");
+    let mut terminal = Terminal::start(&namespace, &format!("repair orders --no-wait {WITHOUT_FLINK}"));
     terminal.await_question();
     namespace.patch(PARENT, &json!({"spec": {"template": {"spec": {"job": {"state": "suspended"}}}}}));
     let before = objects(&namespace);
@@ -60,7 +60,7 @@ fn what_changes_while_the_user_reads_is_not_what_they_confirmed() {
 #[test]
 fn without_a_terminal_a_piped_yes_is_no_consent() {
     let namespace = repairable(EDIT_WAKE);
-    let output = namespace.plugin(["repair", "orders"]).stdin("y\n").output();
+    let output = namespace.plugin(["repair", "orders", WITHOUT_FLINK]).stdin("y\n").output();
     expect_said(&output, 2, &["1. Patch the status", "needs --yes", "Nothing was written."]);
     assert_eq!(writes(&namespace), [""; 0]);
 }
@@ -86,7 +86,7 @@ fn a_hazard_must_be_accepted_by_name() {
     namespace.patch(PARENT, &json!({"spec": {"template": {"spec": {"image": "orders:next"}}}}));
     for flags in [&[][..], &["--accept=state-loss"]] {
         let output = namespace.plugin(REPAIR).args(flags).output();
-        expect_said(&output, 2, &["needs --accept pending-transition", "Nothing was written."]);
+        expect_said(&output, 2, &["pending-transition. Nothing was written."]);
     }
     assert_eq!(writes(&namespace), [""; 0]);
     namespace.plugin(REPAIR).arg("--accept=pending-transition").output().success();
@@ -180,7 +180,7 @@ fn a_finalizer_is_waited_for_and_never_stripped() {
 #[test]
 fn a_controller_that_never_reacts_is_not_called_recovered() {
     let namespace = repairable(EDIT_WAKE);
-    let output = namespace.plugin(["repair", "orders", "--yes", "--timeout=1s"]).output();
+    let output = namespace.plugin(["repair", "orders", "--yes", "--timeout=1s", WITHOUT_FLINK]).output();
     expect_said(&output, 1, &["Waiting for the controller", "it has not helped"]);
 }
 

@@ -30,7 +30,9 @@ fn renamed(recording: &str, name: &str) -> Vec<Value> {
 }
 
 pub const PARENT: &str = "flinkbgdep/orders";
-pub const REPAIR: [&str; 4] = ["repair", "orders", "--yes", "--no-wait"];
+/// No Flink answers in this tier, so nothing here can prove that a job keeps its state.
+pub const WITHOUT_FLINK: &str = "--accept=state-unproven";
+pub const REPAIR: [&str; 5] = ["repair", "orders", "--yes", "--no-wait", WITHOUT_FLINK];
 
 /// A recording whose repair is a status edit, then a wake.
 pub const EDIT_WAKE: &str = "savepoint-failed";

@@ -45,7 +45,7 @@ fn upgrades_in_each_mode() {
         app.option("job.restart.failed", "false").apply("patch-in-place").until("RUNNING");
         app.restart().apply("upgrade new-savepoint").until("RUNNING");
         app.job("upgradeMode", "last-state").restart().apply("upgrade own-state").until("RUNNING");
-        app.edit(&json!({"flinkVersion": "v1_19"})).apply("upgrade new-savepoint").until("RUNNING");
+        app.edit(&json!({"flinkVersion": "v1_19"})).apply("upgrade new-savepoint state-unproven").until("RUNNING");
         app.job("upgradeMode", "stateless").restart().apply("upgrade empty state-not-carried").until("RUNNING");
         app.job("upgradeMode", "savepoint").restart().apply("upgrade new-savepoint").until("RUNNING");
     });

@@ -10,19 +10,24 @@ use crate::flink::model::job;
 use crate::flink::state::starts::{self, JudgedStart};
 use crate::snapshot::{Object, View};
 
-pub fn starts(given: &Given, view: &View, subject: &Object, steps: &[Step]) -> Result<Vec<JudgedStart>> {
+pub fn starts(given: &Given, view: &View, subject: &Object, all: &[Step]) -> Result<Vec<JudgedStart>> {
     // The operator has finished with whatever comes before the wait for a savepoint.
-    let steps = steps.rsplit(|step| step.action == Action::AwaitSavepoint).next().unwrap_or_default();
+    let steps = all.rsplit(|step| step.action == Action::AwaitSavepoint).next().unwrap_or_default();
+    let awaits_savepoint = steps.len() < all.len();
     let mut found = Vec::new();
     for step in steps {
         found.extend(of_job(given, view, step)?);
     }
-    if subject.id().kind == PARENT && steps.iter().any(concerns_the_parent) {
-        let after = parent_after(given, view, subject, steps)?;
-        let is_released =
-            steps.iter().any(|step| step.wakes || matches!(step.action, Action::Patch { part: Part::Status, .. }));
-        found.extend(starts::of_parent(&after).or_else(|| is_released.then(|| starts::of_cutover(&after)).flatten()));
+    if subject.id().kind != PARENT || !steps.iter().any(concerns_the_parent) {
+        return Ok(found);
     }
+    let after = parent_after(given, view, subject, steps)?;
+    found.extend(match starts::of_parent(&after) {
+        // A child reads as not ready for a moment while its savepoint is noted.
+        None if awaits_savepoint => starts::once_ready(&after),
+        None if steps.iter().any(may_end_a_transition) => starts::of_cutover(&after),
+        start => start,
+    });
     Ok(found)
 }
 
@@ -45,4 +50,8 @@ fn of_job(given: &Given, view: &View, step: &Step) -> Result<Option<JudgedStart>
 /// Any write to a child wakes its parent too.
 fn concerns_the_parent(step: &Step) -> bool {
     [PARENT, DEPLOYMENT].contains(&step.object.id().kind) && !step.action.only_waits()
+}
+
+fn may_end_a_transition(step: &Step) -> bool {
+    step.wakes || matches!(step.action, Action::Patch { part: Part::Status, .. })
 }

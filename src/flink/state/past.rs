@@ -38,6 +38,13 @@ pub fn was_seen_running(job: &JobEvidence) -> bool {
     resource.was_marked_stable() && !is_redeploy
 }
 
+/// Whether an Event has the job come up strictly between two moments, to the second.
+pub fn was_seen_to_start_between(job: &JobEvidence, from: Timestamp, until: Timestamp) -> bool {
+    let runs = job.history.0.iter().filter(|event| event.is_change_to(JobState::Running));
+    let mut times = runs.flat_map(|event| [event.first, event.last]).flatten();
+    times.any(|time| from.as_second() < time.as_second() && time.as_second() < until.as_second())
+}
+
 pub fn testimony(job: &JobEvidence, until: Timestamp) -> Testimony {
     // Events have their times to the second.
     let deployed = job.deployed_at().map(Timestamp::as_second);

@@ -75,7 +75,7 @@ pub fn has_no_checkpoint(job: &JobEvidence) -> bool {
 
 fn is_replacement(job: &JobEvidence, pod: &Pod) -> bool {
     let Some((deployed, born)) = job.deployed_at().zip(pod.born()) else { return false };
-    born > time::after(deployed, FIRST_POD) || (born > deployed && matches!(past::testimony(job, born), Testimony::Ran))
+    born > time::after(deployed, FIRST_POD) || past::was_seen_to_start_between(job, deployed, born)
 }
 
 fn has_submitted(job: &JobEvidence) -> bool {

@@ -37,8 +37,7 @@ pub fn of_pass(view: &View, live: &Resource, spec: &Spec, pass: &Pass) -> Option
 pub fn of_parent(facts: &ParentFacts) -> Option<JudgedStart> {
     if facts.row() == Some(Row::Hold) && facts.class == Some(Class::SavepointRedeploy) {
         // It runs by itself as soon as the active child is ready.
-        let template = &facts.parent.template;
-        return Some(judge(&facts.view, facts.serving()?, template, Origin::initial(template.initial_savepoint())));
+        return once_ready(facts);
     }
     let (_, start) = facts.start()?;
     let Some(rewrite) = facts.rewrite() else {
@@ -57,6 +56,18 @@ pub fn of_parent(facts: &ParentFacts) -> Option<JudgedStart> {
         Some(serving) => beside(facts, serving, &rewrite, &start),
         None => of_pass(&facts.view, rewrite.child, &rewrite.spec, &rewrite.pass),
     }
+}
+
+/// The start that a parent's pending change leads to once the active child is ready.
+pub fn once_ready(facts: &ParentFacts) -> Option<JudgedStart> {
+    let template = &facts.parent.template;
+    let origin = match facts.class? {
+        Class::Ignore => return None,
+        Class::SavepointRedeploy => Origin::initial(template.initial_savepoint()),
+        _ if template.is_stateful() => Origin::NewSavepoint,
+        _ => Origin::Empty(WhyEmpty::Stateless),
+    };
+    Some(judge(&facts.view, facts.serving()?, template, origin))
 }
 
 /// The end of a transition, in which the old colour is deleted with no savepoint.

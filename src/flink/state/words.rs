@@ -100,7 +100,9 @@ impl Abandoned {
         let place = self.directory.as_deref().unwrap_or("its checkpoint directory");
         let whereabouts = match &self.point {
             Some(point) => format!("Its newest state is {}{}.", point.path, age(view, point)),
-            None => format!("Its newest state may be in {place}: `restore --from latest --storage` looks there."),
+            None => format!(
+                "Its newest state may be in {place}: --storage looks there, as in `restore --from latest --storage`."
+            ),
         };
         match &self.how {
             Abandonment::Rewound(rewind) => format!(

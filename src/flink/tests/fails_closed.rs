@@ -1,23 +1,15 @@
 //! Over every recording of a real job and every verb: what is held back with all reads is held back with fewer, and later.
 
+use std::fs;
 use std::path::Path;
-use std::rc::Rc;
-use std::{fs, io};
 
-use flate2::read::GzDecoder;
 use serde_json::json;
 
-use crate::analysis::controller::{Actor, Controller, RepairOptions};
+use super::scene::{FLINK, Recording, Scene};
+use crate::analysis::controller::{Controller, RepairOptions};
 use crate::analysis::finding::Finding;
 use crate::analysis::intent::{Intent, ReleaseChoice, StateChoice, Verb};
-use crate::analysis::plan::Plan;
-use crate::analysis::preview::{Admission, Applied, Reaction};
-use crate::base::time::{self, SignedDuration};
-use crate::compare::applied;
-use crate::files::Contents;
-use crate::flink::Flink;
-use crate::flink::api::{Given, PARENT};
-use crate::snapshot::{Answer, Clock, Depth, Kind, Need, ObjectRef, Origin, Read, Snapshot, Unread, View};
+use crate::analysis::preview::Reaction;
 
 const RESOURCES: [&str; 7] = [
     "pods",
@@ -28,15 +20,6 @@ const RESOURCES: [&str; 7] = [
     "services/proxy",
     "flinkstatesnapshots.flink.apache.org",
 ];
-
-/// A recording that answers as the cluster did, but for what the test takes away.
-#[derive(Clone, Copy)]
-struct Scene<'r> {
-    recording: &'r Snapshot,
-    forbidden: &'r [&'r str],
-    /// After more than an hour, the Events have expired.
-    hours_later: i64,
-}
 
 #[derive(Debug)]
 enum Attempt {
@@ -53,83 +36,23 @@ enum Verdict {
     Refused,
 }
 
-impl Scene<'_> {
-    fn answer(&self, need: &Need) -> Result<Answer, Unread> {
-        let right = need.right();
-        if self.forbidden.iter().any(|resource| right.split(' ').nth(1) == Some(resource)) {
-            return Err(Unread::Forbidden(right));
+fn verdict(scene: &Scene, attempt: &Attempt) -> Verdict {
+    let plan = match attempt {
+        Attempt::Action(intent) => scene.plan(intent),
+        Attempt::Repair => scene.judge(|view| {
+            FLINK.plan(view, scene.subject(), &RepairOptions { only: Vec::new(), retry: true, started: view.now() })
+        }),
+        Attempt::PreviewOfARelease => {
+            let preview = scene.preview(&json!({"job": {"args": ["--next-release"]}}));
+            let passes = preview.action != Reaction::Unknown && !preview.findings.iter().any(Finding::is_fault);
+            return if passes { Verdict::Free } else { Verdict::Hazard };
         }
-        let view = View::new(self.recording);
-        let objects = match need {
-            _ if *need.kind() == Kind::EVENT && self.hours_later > 1 => Vec::new(),
-            Need::Get(id) => Vec::from_iter(view.get(id).if_present()),
-            Need::List(listing) => {
-                let mut all = Snapshot::new(Origin::Cluster, self.recording.clock);
-                all.record(need.clone(), Ok(Answer::Objects(self.recording.objects.current().cloned().collect())));
-                View::new(&all).list(listing).if_present().unwrap_or_default()
-            }
-            Need::Owners(_) => return Err(Unread::Forbidden(right)),
-            Need::Log { .. } | Need::Service { .. } | Need::Flink { .. } => match view.text(need) {
-                Read::Present(text) => return Ok(Answer::Text(text.to_owned())),
-                Read::Unread(why) if why.is_failure() => return Err(why),
-                Read::Absent | Read::Unread(_) => Vec::new(),
-            },
-        };
-        Ok(Answer::Objects(objects))
+    };
+    match (&plan.steps[..], &plan.hazards[..]) {
+        ([], _) => Verdict::Refused,
+        (_, []) => Verdict::Free,
+        _ => Verdict::Hazard,
     }
-
-    fn settle<T>(&self, judge: impl Fn(&View) -> T) -> T {
-        let now = time::after(self.recording.clock.now, SignedDuration::from_hours(self.hours_later));
-        let mut snapshot = Snapshot::new(Origin::Cluster, Clock { now, ..self.recording.clock });
-        snapshot.depth = Depth::Deep;
-        loop {
-            let view = View::new(&snapshot);
-            let value = judge(&view);
-            let needs = view.into_notes().needs;
-            if needs.is_empty() {
-                return value;
-            }
-            for need in needs {
-                let answer = self.answer(&need);
-                snapshot.record(need, answer);
-            }
-        }
-    }
-
-    fn subject(&self) -> &ObjectRef {
-        &self.recording.saved.as_ref().unwrap().subjects[0]
-    }
-
-    fn verdict(&self, attempt: &Attempt) -> Verdict {
-        let (flink, subject) = (Flink { given: Given::default() }, self.subject());
-        let of_plan = |plan: Plan| match plan {
-            _ if plan.steps.is_empty() => Verdict::Refused,
-            _ if plan.hazards.is_empty() => Verdict::Free,
-            _ => Verdict::Hazard,
-        };
-        self.settle(|view| match attempt {
-            Attempt::Action(intent) => {
-                of_plan(flink.plan_action(view, subject, intent.verb, &flink.order(view, subject, intent)))
-            }
-            Attempt::Repair => {
-                let options = RepairOptions { only: Vec::new(), retry: true, started: view.now() };
-                of_plan(flink.plan(view, subject, &options))
-            }
-            Attempt::PreviewOfARelease => of_preview(&flink, view, subject),
-        })
-    }
-}
-
-fn of_preview(flink: &Flink, view: &View, subject: &ObjectRef) -> Verdict {
-    let Some(live) = view.get(subject).if_present() else { return Verdict::Refused };
-    let edit = json!({"job": {"args": ["--next-release"]}});
-    let edit = if subject.kind == PARENT { json!({"template": {"spec": edit}}) } else { edit };
-    let object = applied::written(live.patched(&json!({"spec": edit})).unwrap(), &live, view.now()).unwrap();
-    let manifest = Rc::new([object.clone()].into_iter().collect());
-    let applied = Applied { manifest: object.clone(), object, admission: Admission::NotAsked(Unread::NotAsked) };
-    let preview = flink.preview(view, &manifest, &applied).unwrap();
-    let passes = preview.action != Reaction::Unknown && !preview.findings.iter().any(Finding::is_fault);
-    if passes { Verdict::Free } else { Verdict::Hazard }
 }
 
 fn attempts() -> Vec<Attempt> {
@@ -144,34 +67,27 @@ fn attempts() -> Vec<Attempt> {
     actions.chain([Attempt::Repair, Attempt::PreviewOfARelease]).collect()
 }
 
-fn recording(name: &str) -> Snapshot {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/real").join(name);
-    let mut plain = tempfile::NamedTempFile::new().unwrap();
-    io::copy(&mut GzDecoder::new(fs::File::open(path).unwrap()), &mut plain).unwrap();
-    Contents::read(&[plain.path().to_owned()], "default").unwrap().into_snapshot(None)
-}
-
 #[test]
 fn taking_a_read_away_or_adding_time_never_removes_a_hazard() {
     let folder = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/real")).unwrap();
     let (mut breaches, mut hazards) = (Vec::new(), 0);
     for name in folder.map(|entry| entry.unwrap().file_name().into_string().unwrap()) {
-        let whole = Scene { recording: &recording(&name), forbidden: &[], hours_later: 0 };
+        let whole = Recording::named(name.trim_end_matches(".json.gz")).scene();
         for attempt in attempts() {
-            let fewer_reads = RESOURCES.chunks(1).chain([&RESOURCES[..]]).map(|forbidden| Scene { forbidden, ..whole });
-            let mut scenes: Vec<_> = fewer_reads.collect();
-            match whole.verdict(&attempt) {
+            let withheld = RESOURCES.chunks(1).chain([&RESOURCES[..]]);
+            let mut scenes: Vec<_> = withheld.map(|some| Scene { forbidden: some.to_vec(), ..whole.clone() }).collect();
+            match verdict(&whole, &attempt) {
                 Verdict::Free => continue,
                 Verdict::Hazard => {
                     hazards += 1;
-                    scenes.extend([2, 25, 24 * 30].map(|hours_later| Scene { hours_later, ..whole }));
+                    scenes.extend([2, 25, 24 * 30].map(|hours_later| Scene { hours_later, ..whole.clone() }));
                 }
                 // Time may end a refusal: a job that has stopped taking checkpoints has a latest one.
                 Verdict::Refused => {}
             }
-            for Scene { forbidden, hours_later, .. } in scenes.iter().filter(|it| it.verdict(&attempt) == Verdict::Free)
-            {
-                breaches.push(format!("{name}: {attempt:?}, without {forbidden:?}, {hours_later} h later"));
+            for scene in scenes.iter().filter(|scene| verdict(scene, &attempt) == Verdict::Free) {
+                breaches
+                    .push(format!("{name}: {attempt:?}, without {:?}, {} h later", scene.forbidden, scene.hours_later));
             }
         }
     }
@@ -181,18 +97,34 @@ fn taking_a_read_away_or_adding_time_never_removes_a_hazard() {
 
 #[test]
 fn a_sound_job_is_held_back_only_for_a_read_that_fails() {
-    for name in ["flink1-started.json.gz", "bluegreen-promoted.json.gz", "session-job-upgraded.json.gz"] {
-        let whole = Scene { recording: &recording(name), forbidden: &[], hours_later: 0 };
-        let restart = Attempt::Action(Intent::to(Verb::Restart));
-        for attempt in [restart, Attempt::Action(Intent::to(Verb::Suspend)), Attempt::PreviewOfARelease] {
-            assert_eq!(whole.verdict(&attempt), Verdict::Free, "{name}: {attempt:?}");
-            for forbidden in [["pods"], ["events"], ["services/proxy"]] {
+    for name in ["flink1-started", "bluegreen-promoted", "session-job-upgraded", "autoscaled-then-released"] {
+        let whole = Recording::named(name).scene();
+        let [restart, suspend] = [Verb::Restart, Verb::Suspend].map(|verb| Attempt::Action(Intent::to(verb)));
+        for attempt in [restart, suspend, Attempt::PreviewOfARelease] {
+            for hours_later in [0, 48] {
                 assert_eq!(
-                    Scene { forbidden: &forbidden, ..whole }.verdict(&attempt),
-                    Verdict::Hazard,
-                    "{name}: {attempt:?}, {forbidden:?}"
+                    verdict(&Scene { hours_later, ..whole.clone() }, &attempt),
+                    Verdict::Free,
+                    "{name}: {attempt:?}"
                 );
             }
+            for resource in ["pods", "events", "services/proxy"] {
+                let scene = Scene { forbidden: vec![resource], ..whole.clone() };
+                assert_eq!(verdict(&scene, &attempt), Verdict::Hazard, "{name}: {attempt:?}, {resource}");
+            }
         }
+    }
+}
+
+#[test]
+fn the_right_that_is_missing_is_named() {
+    let whole = Recording::named("flink1-started").scene();
+    for resource in RESOURCES.into_iter().filter(|resource| !["pods/log", "deployments.apps"].contains(resource)) {
+        let plan = Scene { forbidden: vec![resource], ..whole.clone() }.plan(&Intent::to(Verb::Restart));
+        assert!(
+            plan.hazards.iter().any(|it| it.why.contains(&format!(" {resource} in namespace"))),
+            "{:?}",
+            plan.hazards
+        );
     }
 }

@@ -1,4 +1,6 @@
 mod fails_closed;
+mod scene;
+mod state;
 
 use std::path::Path;
 

@@ -8,6 +8,7 @@ use crate::analysis::intent::{Intent, StateChoice};
 use crate::base::time::{self, SignedDuration};
 use crate::flink::api::PARENT;
 use crate::flink::api::spec::{self, Weight};
+use crate::flink::state::restore_points::RestorePoints;
 
 const OF_A_RELEASE: [Cause; 4] = [RESTORE_FAILED, CRASH_LOOP, IMAGE_PULL, JOB_FAILING];
 /// Trouble that begins later than this is not put down to the release.
@@ -33,7 +34,8 @@ fn rollback(facts: &JobFacts) -> Option<Advice> {
     let changes = spec::changes(&stable, &deployed, resource.spec.mode());
     let is_release = |it: &spec::SpecChange| it.weight > Weight::Ignore && !it.is_control();
     let has_cutover = facts.review.subject.kind == PARENT && resource.spec.initial_savepoint().is_some();
-    let command = facts.action(Intent::rollback(StateChoice::Current));
+    let reads_storage = !facts.may_checkpoint_again() && RestorePoints::of(facts).newer_in(facts).is_some();
+    let command = facts.action(Intent { reads_storage, ..Intent::rollback(StateChoice::Current) });
     let command = if changes.iter().any(is_release) {
         command
     } else if has_cutover || facts.history.last_edit().is_some() {

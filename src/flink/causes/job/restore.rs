@@ -28,12 +28,10 @@ pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure)
         Misfit::NotFound => finding
             .advise("If the path is right, restore access to it. Another path counts only with a new savepointRedeployNonce.")
             .advice(redeploy::advice_without(facts, |path| line.contains(path))),
-        Misfit::UnmappedInHa if !is_child => finding
-            .advise(
-                "Deploy a job that has that operator, under its old uid. To drop its state for good instead, set \
-                 job.allowNonRestoredState and then restore the job: the option has no effect on HA data.",
-            )
-            .advice(redeploy::advice(facts)),
+        Misfit::UnmappedInHa if !is_child => finding.advise(
+            "Deploy a job that has that operator, under its old uid. To drop its state for good instead, set \
+             job.allowNonRestoredState and run `restore --from latest --storage`: the option has no effect on HA data.",
+        ),
         Misfit::Unmapped | Misfit::UnmappedInHa => finding.advise(
             "Deploy a job that has that operator under its old uid. allowNonRestoredState drops its state for good.",
         ),
