@@ -70,7 +70,8 @@ impl Wait<'_> {
             follower.listen(TICK, |_| {}).await;
             match follower.link() {
                 Link::Up => {}
-                _ if started.elapsed() >= TICK => return Ok(()),
+                Link::Starting if started.elapsed() >= TICK => return Ok(()),
+                Link::Lost(_) if started.elapsed() >= POLL => return Ok(()),
                 Link::Starting | Link::Lost(_) => continue,
             }
             let judged = follower.judge_each(&[()], [&trace], |view, ()| judge(view)).await?.remove(0);

@@ -256,10 +256,19 @@ impl Job {
 
     #[track_caller]
     pub fn await_event(&self, words: &str) {
+        self.await_any_event(&[words]);
+    }
+
+    #[track_caller]
+    pub fn await_any_event(&self, words: &[&str]) {
         eventually(PATIENCE, || {
             pause();
             let messages = self.namespace.kubectl(["get", "events", "-o=jsonpath={.items[*].message}"]).output().stdout;
-            if messages.contains(words) { Ok(()) } else { Err(format!("no Event says {words:?}")) }
+            if words.iter().any(|words| messages.contains(words)) {
+                Ok(())
+            } else {
+                Err(format!("no Event says {words:?}"))
+            }
         });
     }
 

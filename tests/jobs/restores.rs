@@ -5,10 +5,11 @@ use crate::job::{CHECKPOINT_INTERVAL, FLINK_2, Job, LAST_STATE, scenario};
 
 /// Gives a job with HA a new JobManager that knows of no checkpoint, and that cannot take one either.
 pub fn rewind_and_keep_down(job: &Job) {
-    // The TaskManager outlives its JobManager, and refuses a job of the same id that is submitted anew.
+    job.storage.keep_down(&job.id());
     job.kubectl(&["delete", "configmaps", "--selector=app=counter,configmap-type=high-availability"]);
     job.kubectl(&["delete", "pods", "--selector=component=jobmanager"]);
-    job.await_event("different set of library BLOBs");
+    // The old TaskManager may refuse the job before it gets as far as failing by itself.
+    job.await_any_event(&["The broker does not answer", "different set of library BLOBs"]);
 }
 
 #[test]

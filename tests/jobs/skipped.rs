@@ -47,7 +47,7 @@ fn a_restore_that_skips_state_fails() {
 
         let restore = ["--from=latest", "--yes", "-ojson"];
         let held = job.with_storage("restore", &restore);
-        assert_eq!(held.expect_status(2).json()["plans"][0]["outcome"], "declined", "{held}");
+        assert_eq!(held.expect_status(2).json()["plans"][0]["hazards"][0]["id"], "state-unproven", "{held}");
         let forced = job.with_storage("restore", &[&restore[..], &["--accept=state-unproven,state-loss"]].concat());
         assert_eq!(forced.expect_status(1).json()["plans"][0]["outcome"], "missed", "{forced}");
         expect_skipped(job, judge, "state-skipped-by-a-restore", &[]);

@@ -35,6 +35,11 @@ impl Storage {
         fs::write(self.0.join("crash"), "").expect("the volume is writable");
     }
 
+    /// From its next start on. A redeploy gives the job another id, and so ends it.
+    pub fn keep_down(&self, job_id: &str) {
+        fs::write(self.folder().join(format!("down-{job_id}")), "").unwrap();
+    }
+
     pub fn stop_crashing(&self) {
         fs::remove_file(self.0.join("crash")).expect("the job was crashing");
     }

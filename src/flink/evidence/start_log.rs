@@ -35,7 +35,7 @@ pub fn may_skip_state(spec: &Spec, settings: &Settings) -> bool {
 /// The ids of the operators whose state Flink skipped when it started the job. Only the log tells of that.
 pub fn skipped_operators(job: &JobEvidence) -> Result<Vec<String>, Unread> {
     let resource = job.resource;
-    if job.view.depth() < Depth::Deep || resource.job_state().has_ended() {
+    if job.view.depth() < Depth::Deep || resource.has_stopped_in_order() {
         return Ok(Vec::new());
     }
     // Switching the option off restarts nothing, so the spec may no longer say how the job was started.

@@ -11,8 +11,8 @@ use crate::flink::causes::job::{
 use crate::flink::evidence::job::JobEvidence;
 use crate::flink::model::job::{Origin, WhyEmpty};
 use crate::flink::state::starts::JudgedStart;
-use crate::flink::state::{Abandoned, Abandonment, Continuity, Gap, Loss, Obstacle};
-use crate::snapshot::{ObjectRef, Read, View};
+use crate::flink::state::{Abandoned, Abandonment, Continuity, Gap, Loss, Obstacle, handover};
+use crate::snapshot::{ObjectRef, View};
 
 /// A manifest that has a job started.
 pub struct Change<'a> {
@@ -110,23 +110,13 @@ impl Change<'_> {
 
     /// Where there is no state that was meant to be kept, its loss is only worth a note.
     fn graded(&self, cause: Cause, start: &JudgedStart, summary: String) -> Finding {
-        let severity = if self.is_stateless_by_choice(start) { Severity::Note } else { Severity::AtRisk };
+        let (old, new) = (&start.holder.spec, &start.spec);
+        let is_meant = old.has_job()
+            && !old.is_stateful()
+            && !new.is_stateful()
+            && handover::is_stateless_by_choice(self.declared, &JobEvidence::gather(self.view, &start.holder));
+        let severity = if is_meant { Severity::Note } else { Severity::AtRisk };
         Finding::new(cause, severity, self.subject, summary)
-    }
-
-    /// The operator's default is stateless. On a job that takes checkpoints, that is more likely forgotten than chosen.
-    fn is_stateless_by_choice(&self, start: &JudgedStart) -> bool {
-        if start.holder.spec.is_stateful() || start.spec.is_stateful() {
-            return false;
-        }
-        if !self.declared["job"]["upgradeMode"].is_null() {
-            return true;
-        }
-        match JobEvidence::gather(self.view, &start.holder).takes_checkpoints() {
-            Read::Present(()) => false,
-            Read::Absent => true,
-            Read::Unread(why) => !why.is_failure(),
-        }
     }
 }
 

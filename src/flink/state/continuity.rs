@@ -10,7 +10,9 @@ use crate::flink::api::spec::Spec;
 use crate::flink::evidence::ha::HaMode;
 use crate::flink::evidence::job::JobEvidence;
 use crate::flink::evidence::liveness::Phase;
+use crate::flink::evidence::options::SAVEPOINT_DIRECTORY;
 use crate::flink::evidence::savepoints;
+use crate::flink::evidence::settings::Settings;
 use crate::flink::model::job::{Origin, WhyEmpty};
 
 /// A job that keeps this many checkpoints still has its newest after the one or two that it completes before it stops.
@@ -32,7 +34,7 @@ pub fn continuity(job: &JobEvidence, spec: &Spec, origin: &Origin) -> Continuity
     };
     let directory = match &point {
         Some(point) => is_own(job, point).then(|| point.path.clone()),
-        None if *origin == Origin::NewSavepoint => savepoint_root(job),
+        None if *origin == Origin::NewSavepoint => next_savepoint_root(job, spec),
         None => checkpoint_directory(job),
     };
     let objections = [
@@ -50,6 +52,12 @@ fn from_nothing(job: &JobEvidence, why: WhyEmpty, newest: &Newest) -> Continuity
         Newest::NeverRan if !has_ever_run => Continuity::Kept(Proof::NothingToLose),
         _ => Continuity::lost(Loss::Everything(why)),
     }
+}
+
+/// The operator takes the directory from the new spec. Only a parent goes by the running child.
+fn next_savepoint_root(job: &JobEvidence, spec: &Spec) -> Option<String> {
+    let wanted = Settings::of_job(job.view, &job.id().namespace, spec).option(&SAVEPOINT_DIRECTORY).if_present();
+    wanted.filter(|_| job.resource.parent().is_none()).or_else(|| savepoint_root(job))
 }
 
 /// For a start from whatever the job has when it is stopped: a new savepoint, its last checkpoint or its HA data.
@@ -97,6 +105,13 @@ fn from_point(
     if let Some(obstacle) = will_be_gone(job, point) {
         return Continuity::WillNotStart(obstacle);
     }
+    // A job in a loop of restarts reads RUNNING now and then, but it has saved nothing since it left that state behind.
+    if let Newest::Abandoned(Abandoned { point: Some(left), .. }) = &newest
+        && left.is_at(&point.path)
+        && !job.is_sound()
+    {
+        return Continuity::Kept(Proof::NewestPoint(left.clone()));
+    }
     if matches!(job.liveness().phase, Phase::Running | Phase::Unknown) || job.may_checkpoint_again() {
         let is_its_start = restore_points::last_start(job).is_some_and(|path| point.is_at(&path));
         let before = job.deployed_at().filter(|_| is_its_start);
@@ -110,9 +125,6 @@ fn from_point(
     }
     let is_chosen = matches!(origin, Origin::InitialSavepoint(_));
     match newest {
-        Newest::Abandoned(Abandoned { point: Some(newest), .. }) if newest.is_at(&point.path) => {
-            Continuity::Kept(Proof::NewestPoint(newest))
-        }
         Newest::Abandoned(abandoned) => Continuity::lost(Loss::Abandoned(abandoned)),
         Newest::Unknown(gap) => Continuity::Unproven(gap),
         Newest::InRunningJob => Continuity::lost(Loss::ProgressSince { point: point.clone().into(), before: None }),

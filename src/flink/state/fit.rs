@@ -46,7 +46,7 @@ pub fn objection(
         return None;
     }
     let Some(writer) = writer else { return Some(Continuity::Unproven(Gap::MaySkipState(Vec::new()))) };
-    let changes = changes(&writer, spec).into_iter().filter(could_alter_the_graph);
+    let changes = changes(&writer, spec).into_iter().filter(|change| could_alter_the_graph(spec, change));
     let fields: Vec<_> = changes.map(|change| change.difference.path.to_string()).collect();
     (!fields.is_empty()).then_some(Continuity::Unproven(Gap::MaySkipState(fields)))
 }
@@ -75,9 +75,9 @@ fn failed_before(job: &JobEvidence, spec: &Spec, would_skip: bool) -> Option<Str
     (is_hopeless && changes(&deployed, spec).is_empty()).then_some(failure.line)
 }
 
-fn older_flink(spec: &Spec, writer: Option<&Spec>, point: Option<&RestorePoint>) -> Option<Continuity> {
-    let reader = spec.flink_version()?;
-    let writer = writer.and_then(Spec::flink_version);
+pub fn older_flink(spec: &Spec, writer: Option<&Spec>, point: Option<&RestorePoint>) -> Option<Continuity> {
+    let reader = spec.running_flink()?;
+    let writer = writer.and_then(Spec::running_flink);
     let downgrade = Downgrade { writer, reader };
     let in_file = point.and_then(|point| point.header).map(|header| header.format_version);
     if let Some(known) = newest_format(reader)
@@ -109,10 +109,13 @@ fn changes(old: &Spec, new: &Spec) -> Vec<SpecChange> {
 
 /// Whatever is not known to be harmless counts: a variable or a volume can change what the job's code builds, and the
 /// parallelism decides which operators are chained, and so their generated ids.
-fn could_alter_the_graph(change: &SpecChange) -> bool {
+fn could_alter_the_graph(spec: &Spec, change: &SpecChange) -> bool {
     match change.difference.path.keys().collect::<Vec<_>>()[..] {
+        // With a fixed number of TaskManagers, the parallelism is that of all their slots.
+        ["flinkConfiguration", "taskmanager.numberOfTaskSlots"] => !spec.value()["taskManager"]["replicas"].is_null(),
         ["flinkConfiguration", key] => !RUNTIME_SETTINGS.iter().any(|prefix| key.starts_with(prefix)),
-        ["jobManager" | "taskManager", "resource" | "resources" | "replicas", ..]
+        ["jobManager" | "taskManager", "resource" | "resources", ..]
+        | ["jobManager", "replicas"]
         | ["ingress" | "logConfiguration" | "serviceAccount" | "imagePullPolicy", ..] => false,
         _ => true,
     }

@@ -1,9 +1,10 @@
 //! Whether a job really started from the savepoint that it was given, and so whether a new colour has the old one's state.
 
+use serde_json::Value;
+
 use super::answer::{Abandoned, Abandonment, Continuity, Loss, Proof};
 use super::directories::is_own;
-use super::newest::Newest;
-use super::restore_points::RestorePoints;
+use super::newest::first_unread;
 use crate::analysis::finding::Confidence;
 use crate::analysis::restore_point::{RestorePoint, Source};
 use crate::base::time::SignedDuration;
@@ -12,7 +13,9 @@ use crate::flink::api::timers::Timer;
 use crate::flink::evidence::children::Child;
 use crate::flink::evidence::events::Events;
 use crate::flink::evidence::job::JobEvidence;
+use crate::flink::evidence::start_log;
 use crate::flink::model::bluegreen::ParentFacts;
+use crate::snapshot::Read;
 
 /// A deployment this soon after the object's creation was its first. The autoscaler waits longer.
 const AT_CREATION: SignedDuration = SignedDuration::from_mins(2);
@@ -37,7 +40,9 @@ pub fn continuity(facts: &ParentFacts, old: &Child, child: &Child, new: &JobEvid
     }
     let given = match child.spec.initial_savepoint() {
         Some(path) if template.initial_savepoint() != Some(path) => path,
-        _ if !old.spec.is_stateful() && !template.is_stateful() => return Continuity::Kept(Proof::NothingToLose),
+        _ if !old.spec.is_stateful() && !template.is_stateful() && is_stateless_by_choice(template.value(), new) => {
+            return Continuity::Kept(Proof::NothingToLose);
+        }
         Some(_) => return lost("it was started from the template's initialSavepointPath"),
         None => return lost("it was started with no state"),
     };
@@ -49,14 +54,26 @@ pub fn continuity(facts: &ParentFacts, old: &Child, child: &Child, new: &JobEvid
     if child.is_ready() && restored.is_some_and(|path| !path.is_some_and(is_in_line)) {
         return lost("Flink says that it did not start from the savepoint that it was given");
     }
-    match Newest::of(new, &RestorePoints::of(new)) {
-        Newest::Unknown(gap) => Continuity::Unproven(gap),
-        Newest::Abandoned(abandoned @ Abandoned { how: Abandonment::Skipped(_), .. }) => {
-            Continuity::lost(Loss::Abandoned(abandoned))
-        }
-        // Even after a rewind, it has all that the old colour handed over.
-        _ => Continuity::Kept(Proof::HandedOver(given.to_owned())),
+    // A rewind of the new colour is no matter here: it still has all that the old one handed over.
+    match start_log::skipped_operators(new).unwrap_or_default() {
+        skipped if skipped.is_empty() => first_unread(new)
+            .map_or_else(|| Continuity::Kept(Proof::HandedOver(given.to_owned())), Continuity::Unproven),
+        skipped => Continuity::lost(Loss::Abandoned(Abandoned {
+            how: Abandonment::Skipped(skipped),
+            directory: None,
+            point: None,
+        })),
     }
+}
+
+/// The operator's default is stateless. On a job that takes checkpoints, that is more likely forgotten than chosen.
+pub fn is_stateless_by_choice(declared: &Value, job: &JobEvidence) -> bool {
+    !declared["job"]["upgradeMode"].is_null()
+        || match job.takes_checkpoints() {
+            Read::Present(()) => false,
+            Read::Absent => true,
+            Read::Unread(why) => !why.is_failure(),
+        }
 }
 
 /// For an object that nobody has edited, and whose first deployment the operator took for an upgrade.

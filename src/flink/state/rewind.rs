@@ -31,7 +31,7 @@ pub enum Certainty {
 impl Rewind {
     pub fn of(job: &JobEvidence) -> Option<Self> {
         let resource = job.resource;
-        if job.is_session_job() || !resource.spec.is_stateful() || resource.job_state().has_ended() {
+        if job.is_session_job() || !resource.spec.is_stateful() || resource.has_stopped_in_order() {
             return None;
         }
         let (pod, started) = restarted_job_manager(job)?;

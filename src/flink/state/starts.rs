@@ -2,7 +2,7 @@
 
 use super::answer::{Continuity, Gap, Loss, Proof};
 use super::continuity::continuity;
-use super::handover;
+use super::{fit, handover};
 use crate::analysis::preview::Start;
 use crate::flink::api::SESSION_JOB;
 use crate::flink::api::resource::{JobManager, Resource};
@@ -27,7 +27,7 @@ pub fn of_pass(view: &View, live: &Resource, spec: &Spec, pass: &Pass) -> Option
         return None;
     }
     if let Step::RestartCluster { keeps_jobs } = pass.outcome() {
-        let continuity = of_session_jobs(&unchanged(view), live, *keeps_jobs);
+        let continuity = of_session_jobs(&unchanged(view), live, spec, *keeps_jobs);
         return Some(JudgedStart { holder: live.clone(), spec: spec.clone(), origin: Origin::HaData, continuity });
     }
     Some(judge(view, live, spec, pass.outcome().origin()?.clone()))
@@ -35,7 +35,7 @@ pub fn of_pass(view: &View, live: &Resource, spec: &Spec, pass: &Pass) -> Option
 
 /// The start that a parent's next pass leads to.
 pub fn of_parent(facts: &ParentFacts) -> Option<JudgedStart> {
-    if facts.row() == Some(Row::Hold) && facts.class == Some(Class::SavepointRedeploy) {
+    if facts.row() == Some(Row::Hold) {
         // It runs by itself as soon as the active child is ready.
         return once_ready(facts);
     }
@@ -120,7 +120,7 @@ fn judge(view: &View, holder: &Resource, spec: &Spec, origin: Origin) -> JudgedS
 }
 
 /// The restart of a session cluster takes no savepoint of any of its jobs.
-fn of_session_jobs(view: &View, cluster: &Resource, has_ha: bool) -> Continuity {
+fn of_session_jobs(view: &View, cluster: &Resource, spec: &Spec, has_ha: bool) -> Continuity {
     let listed = view.list(&Listing::new(&SESSION_JOB, Some(cluster.object.namespace()))).all();
     let mut jobs: Vec<_> = listed.iter().flatten().filter_map(|object| Resource::read(object).ok()).collect();
     jobs.retain(|job| job.cluster() == *cluster.object.id() && job.was_deployed());
@@ -130,8 +130,10 @@ fn of_session_jobs(view: &View, cluster: &Resource, has_ha: bool) -> Continuity 
             Err(why) if why.is_failure() => Continuity::Unproven(Gap::Unread("Its FlinkSessionJobs", why)),
             _ => Continuity::Kept(Proof::SessionJobsRecover),
         };
-        let each = running.iter().map(|job| judge(view, job, &job.spec, Origin::HaData).continuity);
-        return each.fold(first, Continuity::or_worse);
+        let each = running.iter().filter(|job| job.spec.is_stateful());
+        let each = each.map(|job| judge(view, job, &job.spec, Origin::HaData).continuity);
+        let downgrade = fit::older_flink(spec, cluster.deployed().as_ref(), None).filter(|_| !running.is_empty());
+        return each.chain(downgrade).fold(first, Continuity::or_worse);
     }
     // A cluster with no FlinkSessionJob gets its jobs some other way. One that is down has lost them already.
     let is_down = matches!(cluster.job_manager(), Some(JobManager::Missing | JobManager::Error));

@@ -185,6 +185,7 @@ fn state_that_may_be_skipped_is_unproven_only_where_the_graph_may_change() {
     expect(&scene, &Intent::to(Verb::Restart), "kept", "");
     expect(&scene, &back_to("counter:other", StateChoice::Current), "state-unproven", "allowNonRestoredState");
     assert_eq!(warnings(&scene, &json!({"job": {"args": ["v2"]}})), ["state-unproven"]);
+    assert_eq!(warnings(&scene, &json!({"taskManager": {"replicas": 3}})), ["state-unproven"]);
     assert_eq!(warnings(&scene, &json!({"taskManager": {"resource": {"memory": "2g"}}})), [""; 0]);
     assert_eq!(warnings(&scene, &json!({"job": {"args": ["v2"], "allowNonRestoredState": false}})), [""; 0]);
 }
@@ -211,7 +212,10 @@ fn an_older_flink_is_given_only_state_that_it_may_read() {
     assert_eq!(warnings(&scene("v2_2"), &to("v1_20")), ["restore-failed"]);
     assert_eq!(warnings(&scene("v1_20"), &to("v1_19")), ["state-unproven"]);
     assert_eq!(warnings(&scene("v1_20"), &to("v2_2")), [""; 0]);
-    expect(&Recording::named("downgraded-2.2-to-1.20").scene(), &Intent::rollback(StateChoice::Current), "kept", "");
+    expect(&scene("v2_2"), &back_to("orders:7-flink-1.20", StateChoice::Current), "refused", "cannot read it");
+    let downgraded = Recording::named("downgraded-2.2-to-1.20").scene();
+    expect(&downgraded, &back_to("counter:v1", StateChoice::Current), "refused", "changed flinkVersion too");
+    expect(&downgraded, &Intent::rollback(StateChoice::Current), "kept", "");
 }
 
 #[test]
@@ -224,6 +228,8 @@ fn state_that_goes_with_the_pods_does_not_survive() {
         expect(&on(json!({"volumes": [{"name": "data", "emptyDir": {}}]})), &restart, "state-loss", "an emptyDir");
     assert_eq!(plan.steps.len(), 1, "a savepoint there is no way back");
     expect(&on(json!({"containers": null})), &restart, "state-loss", "own disk");
+    let moved = json!({"flinkConfiguration": {"execution.checkpointing.savepoint-dir": "file:///tmp/savepoints"}});
+    assert_eq!(warnings(&Recording::named(SOUND).scene(), &moved), ["state-not-carried"]);
 }
 
 #[test]
@@ -231,6 +237,12 @@ fn an_unset_upgrade_mode_is_no_choice_for_a_job_that_takes_checkpoints() {
     let scene = Recording::named(SOUND).deployed(&json!({"job": {"upgradeMode": "stateless"}})).scene();
     assert_eq!(warnings(&scene, &json!({"image": "counter:v2"})), [""; 0]);
     assert_eq!(warnings(&scene, &json!({"image": "counter:v2", "job": {"upgradeMode": null}})), ["state-not-carried"]);
+}
+
+#[test]
+fn a_rewind_still_counts_once_the_job_has_failed() {
+    let failed = Recording::named("state-rewound").status(&json!({"jobStatus": {"state": "FAILED"}})).scene();
+    expect(&failed, &Intent::to(Verb::Restart), "state-loss", "back to old state");
 }
 
 #[test]

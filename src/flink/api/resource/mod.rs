@@ -105,6 +105,11 @@ impl Resource {
         nonce.is_some() && matches!(self.record(), Some(Ok(record)) if record.redeploy_nonce() != nonce)
     }
 
+    /// Whether its job has ended, and not by a failure.
+    pub fn has_stopped_in_order(&self) -> bool {
+        self.job_state().has_ended() && self.job_state() != JobState::Failed
+    }
+
     /// Whether a requested suspension has taken effect.
     pub fn is_suspended(&self) -> bool {
         self.lifecycle == Lifecycle::Suspended

@@ -3,6 +3,7 @@
 mod diff;
 pub mod flatten;
 mod flaws;
+mod image;
 mod schema;
 
 pub use diff::{PARALLELISM_OVERRIDES, SpecChange, Weight, changes, heaviest, paths};

@@ -1,23 +1,14 @@
 //! An image whose Flink looks for the file that the operator did not write.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::{FLINK_VERSION_MISMATCH, Symptom};
 use crate::analysis::finding::{Finding, Severity};
 use crate::flink::api::Dialect;
 use crate::flink::api::spec::Spec;
 use crate::snapshot::ObjectRef;
 
-/// `flink:1.20.4` or `orders:7-flink-1.20`. The tag of `orders:2.4.0` is the application's own version.
-static FLINK_IN_IMAGE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?-u)(?:^flink:|:(?:[\w.-]*[-_.])?flink[-_]?)v?([12])\.(\d+)").expect("the pattern is valid")
-});
-
 pub fn mismatch(object: &ObjectRef, spec: &Spec, symptom: &Symptom) -> Option<Finding> {
     let written = Dialect::of(spec)?;
-    let tagged = tagged_version(spec.short_image()).filter(|version| match written {
+    let tagged = spec.flink_in_image().filter(|version| match written {
         Dialect::Legacy => version.0 >= 2,
         Dialect::Standard => ((1, 13)..(1, 19)).contains(version),
     });
@@ -43,9 +34,4 @@ pub fn mismatch(object: &ObjectRef, spec: &Spec, symptom: &Symptom) -> Option<Fi
             .evidence(format!("flinkVersion is v{major}_{minor}, and the image is {}", spec.image()))
             .advise(format!("Set flinkVersion to {version}, or use an image of Flink {major}.{minor}.")),
     )
-}
-
-fn tagged_version(image: &str) -> Option<(u32, u32)> {
-    let found = FLINK_IN_IMAGE.captures(image)?;
-    Some((found[1].parse().ok()?, found[2].parse().ok()?))
 }

@@ -21,6 +21,10 @@ pub fn edit(target: &ActionTarget, choice: Option<&ReleaseChoice>) -> Result<Val
         Some(ReleaseChoice::Image(_)) if target.job.is_session_job() => {
             return Err(Denial::new("A session job has no image. Give the earlier manifest with -f."));
         }
+        Some(ReleaseChoice::Image(_)) if has_changed_flink(target) => {
+            return Err(Denial::new("The release changed flinkVersion too, so the image alone does not take it back.")
+                .advice([Advice::say("Give the earlier manifest with -f.")]));
+        }
         Some(ReleaseChoice::Image(image)) => target.spec.edited(|spec| spec["image"] = image.clone().into()),
         Some(ReleaseChoice::Manifest(object)) => {
             let spec = if target.parent.is_some() { &object["spec"]["template"]["spec"] } else { &object["spec"] };
@@ -43,6 +47,13 @@ pub fn edit(target: &ActionTarget, choice: Option<&ReleaseChoice>) -> Result<Val
         as_stored(edit.pointer_mut(&format!("/{role}/resource/cpu")));
     }
     Ok(edit)
+}
+
+/// An image's name need not tell which Flink is in it.
+fn has_changed_flink(target: &ActionTarget) -> bool {
+    let by_event = target.job.history.last_edit().is_some_and(|edit| edit.field("flinkVersion").is_some());
+    by_event
+        || target.resource().last_stable().is_some_and(|stable| stable.flink_version() != target.spec.flink_version())
 }
 
 /// The last spec that was stable, unless it is the very one that fails now.

@@ -14,7 +14,8 @@ import org.apache.flink.util.Collector;
 
 /**
  * Keeps the count in keyed state. A file {@code crash} beside the ledger acts as {@link
- * Fault#CRASH} while it is there, and a file {@code crash-once} fails the task once.
+ * Fault#CRASH} while it is there, and a file {@code crash-once} fails the task once. A file {@code
+ * down-JOB_ID} keeps the task of that job from starting.
  */
 final class Count extends KeyedProcessFunction<String, Long, Long> {
   private static final long serialVersionUID = 1;
@@ -33,6 +34,10 @@ final class Count extends KeyedProcessFunction<String, Long, Long> {
 
   @Override
   public void open(OpenContext context) {
+    var jobId = getRuntimeContext().getJobInfo().getJobId();
+    if (Files.exists(Ledger.FOLDER.resolve("down-" + jobId))) {
+      throw new IllegalStateException("The broker does not answer");
+    }
     openedAt = Instant.now();
     if (faults.contains(Fault.OTHER_TYPE)) {
       getRuntimeContext().getState(new ValueStateDescriptor<>("count", Types.STRING));
