@@ -54,6 +54,8 @@ pub struct PlannedStart {
     pub spec: Value,
     /// What proves that the job keeps its state. Without that, the plan has a hazard.
     pub proof: Option<String>,
+    /// If one of these causes shows afterwards, the start has lost state, though the job may well run.
+    pub signs_of_loss: &'static [Cause],
 }
 
 #[derive(Debug, Clone)]

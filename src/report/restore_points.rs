@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{Audience, json};
 use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
-use crate::analysis::restore_point::{Inventory, RestorePoint};
+use crate::analysis::restore_point::{Inventory, RestorePoint, STORAGE};
 use crate::base::time::{self, Timestamp};
 use crate::terminal::{BOLD, DIM, PLAIN, Page, RED};
 
@@ -36,7 +36,9 @@ pub fn page(audience: &Audience, inventory: &Inventory, now: Timestamp) -> Page 
             &format!("{}, {age}{writer} ({})", point.kind(), point.source),
         );
     }
-    if let Some(directory) = newer_in {
+    if let Some(directory) = newer_in.as_ref().filter(|_| not_checked.iter().any(|gap| gap.what == STORAGE)) {
+        page.end_line().paragraph("", &format!("A newer checkpoint may be in {directory}, which could not be read."));
+    } else if let Some(directory) = newer_in {
         let text = format!("A newer checkpoint may be in {directory}. To look there, with your own credentials:");
         let look = Command::plugin("restore-points", subject).with(["--storage"]);
         audience.step(page.end_line(), "", &Advice::run(text, look));

@@ -10,6 +10,7 @@ pub struct Goal {
     fixes: Vec<Cause>,
     /// The faults that the plan knew it would leave.
     foreseen: Vec<Cause>,
+    signs_of_loss: &'static [Cause],
     /// Whether the faults to fix have been seen gone, so that one of them is now a relapse.
     has_cleared: bool,
     has_moved: bool,
@@ -20,7 +21,13 @@ impl Goal {
     pub fn new(plan: &Plan, afterwards: &Diagnosis) -> Self {
         let foreseen =
             finding::deepest_first(&afterwards.findings).into_iter().filter(|it| it.is_fault()).map(|it| it.cause);
-        Self { fixes: plan.fixes.clone(), foreseen: foreseen.collect(), has_cleared: false, has_moved: false }
+        Self {
+            fixes: plan.fixes.clone(),
+            foreseen: foreseen.collect(),
+            signs_of_loss: plan.start.as_ref().map_or(&[], |start| start.signs_of_loss),
+            has_cleared: false,
+            has_moved: false,
+        }
     }
 
     /// What to tell the user while the goal is open.
@@ -37,7 +44,9 @@ impl Goal {
             return Reading::Open(Outcome::Unknown);
         }
         let persists = diagnosis.faults().any(|finding| self.fixes.contains(&finding.cause));
-        let is_new = |it: &&Finding| it.severity == Severity::Stuck && !self.foreseen.contains(&it.cause);
+        let is_grave =
+            |it: &Finding| it.severity == Severity::Stuck || (it.is_fault() && self.signs_of_loss.contains(&it.cause));
+        let is_new = |it: &&Finding| is_grave(it) && !self.foreseen.contains(&it.cause);
         let is_setback =
             if persists { self.has_cleared } else { finding::deepest_first(&diagnosis.findings).iter().any(is_new) };
         self.has_cleared |= !persists;
@@ -61,6 +70,7 @@ mod tests {
     use super::Motion::{Awaited, Settled, UnderWay, Unknown};
     use super::Reading::{Final, IfItLasts, Open};
     use super::*;
+    use crate::analysis::plan::PlannedStart;
     use crate::snapshot::Kind;
 
     const FIXED: Cause = Cause { id: "fixed", page: "" };
@@ -96,6 +106,20 @@ mod tests {
             assert_eq!(after(&[(UnderWay, None), bad]), IfItLasts(Outcome::NotHelped, DOUBT));
             assert_eq!(after(&[(UnderWay, None), bad, bad, (Settled, None)]), Final(Outcome::Recovered));
         }
+    }
+
+    #[test]
+    fn a_job_that_runs_and_has_lost_state_has_not_recovered() {
+        let id = Kind::DEPLOYMENT.named("jobs", "app");
+        let start = PlannedStart { path: None, spec: ().into(), proof: None, signs_of_loss: &[NEW] };
+        let sound = Diagnosis::new(&id, UnderWay, "");
+        let mut goal = Goal::new(&Plan { start: Some(start), ..Plan::new(&id, None) }, &sound);
+        let at_risk = |cause| Diagnosis {
+            findings: vec![Finding::new(cause, Severity::AtRisk, &id, "")],
+            ..Diagnosis::new(&id, UnderWay, "")
+        };
+        assert_eq!(goal.read(&at_risk(LEFT)), Open(Outcome::UnderWay));
+        assert_eq!(goal.read(&at_risk(NEW)), IfItLasts(Outcome::NotHelped, DOUBT));
     }
 
     #[test]

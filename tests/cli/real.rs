@@ -22,6 +22,8 @@ fn expected(situation: &str) -> Expected<'static> {
         | "autoscaled-then-released"
         | "old-entry-in-savepoint-history"
         | "checkpoints-recovered" => Expected::healthy(),
+        "old-colour-skipped-state" | "new-colour-skipped-state" => Expected::alarm().because("state-skipped"),
+        "down-since-an-old-checkpoint" => Expected::alarm().saying("--from latest --storage"),
         "downgraded-2.2-to-1.20" => {
             Expected::stuck().because("restore-failed").saying("newer Flink").without_a_redeploy()
         }

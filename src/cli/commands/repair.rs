@@ -69,7 +69,8 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         options.started = input.source.snapshot().clock.now;
         let repair = Repair {
             plan: &|view| subject.controller.plan(view, &subject.id, &options),
-            diagnose: &|view| subject.controller.diagnose(view, &subject.id),
+            // "Recovered" needs Flink's own word, and the log that tells of skipped state.
+            diagnose: &|view| subject.controller.diagnose(&view.thorough(), &subject.id),
             watches: subject.controller.watches(&subject.id),
             undoes: None,
         };

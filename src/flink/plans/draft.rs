@@ -12,9 +12,13 @@ use crate::analysis::intent::{Intent, Verb};
 use crate::analysis::order::Denial;
 use crate::analysis::plan::{GitChange, Plan, PlannedStart, Refusal, Step};
 use crate::flink::api::Given;
+use crate::flink::causes::bluegreen::RESUMED_STALE_STATE;
+use crate::flink::causes::job::{SAVEPOINT_IGNORED, STATE_REWOUND, STATE_SKIPPED};
 use crate::flink::state::starts::JudgedStart;
 use crate::flink::state::{Continuity, Obstacle};
 use crate::snapshot::{Object, ObjectRef, View};
+
+const SIGNS_OF_LOSS: &[Cause] = &[STATE_SKIPPED, STATE_REWOUND, SAVEPOINT_IGNORED, RESUMED_STALE_STATE];
 
 /// The fields mean what they do in a [`Plan`].
 #[derive(Default)]
@@ -80,7 +84,12 @@ fn enter(plan: &mut Plan, view: &View, start: &JudgedStart) -> Result<(), Denial
             json_patch::merge(spec, &json!({"job": {"savepointTriggerNonce": null}}));
         }
     });
-    plan.start = Some(PlannedStart { path: start.origin.path().map(str::to_owned), spec: spec.value().clone(), proof });
+    plan.start = Some(PlannedStart {
+        path: start.origin.path().map(str::to_owned),
+        spec: spec.value().clone(),
+        proof,
+        signs_of_loss: SIGNS_OF_LOSS,
+    });
     Ok(())
 }
 

@@ -21,6 +21,11 @@ pub fn starts(given: &Given, view: &View, subject: &Object, all: &[Step]) -> Res
     if subject.id().kind != PARENT || !steps.iter().any(concerns_the_parent) {
         return Ok(found);
     }
+    if let Some(deleted) =
+        steps.iter().find(|step| step.action == Action::Delete && step.object.id().kind == DEPLOYMENT)
+    {
+        found.extend(starts::of_retreat(&ParentFacts::read(given, view, subject)?, deleted.object.id()));
+    }
     let after = parent_after(given, view, subject, steps)?;
     found.extend(match starts::of_parent(&after) {
         // A child reads as not ready for a moment while its savepoint is noted.

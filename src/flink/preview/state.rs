@@ -104,7 +104,7 @@ impl Change<'_> {
         let summary =
             format!("{} loses all the state that it has built since {path}. No savepoint is taken first.", self.job);
         self.graded(REDEPLOY_DROPS_STATE, start, summary).evidence(nonce).advise(format!(
-            "If that is not meant, {keep}. If it is, take a savepoint as a way back, and check that the path exists."
+            "If that is not meant, {keep}. If it is, check that the path exists, and if the job runs take a savepoint as a way back."
         ))
     }
 

@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::answer::{Abandoned, Abandonment, Continuity, Loss, Proof};
 use super::directories::is_own;
-use super::newest::first_unread;
+use super::newest::{Newest, first_unread};
+use super::restore_points::RestorePoints;
 use crate::analysis::finding::Confidence;
 use crate::analysis::restore_point::{RestorePoint, Source};
 use crate::base::time::SignedDuration;
@@ -63,6 +64,25 @@ pub fn continuity(facts: &ParentFacts, old: &Child, child: &Child, new: &JobEvid
             directory: None,
             point: None,
         })),
+    }
+}
+
+/// The objection to staying on `old`, if it has left state behind that `new` may still have.
+pub fn retreat(facts: &ParentFacts, old: &JobEvidence, new: &Child) -> Option<Continuity> {
+    let is_from_elsewhere =
+        new.spec.initial_savepoint().is_some_and(|path| facts.parent.template.initial_savepoint() == Some(path));
+    match Newest::of(old, &RestorePoints::of(old)) {
+        Newest::Unknown(gap) => Some(Continuity::Unproven(gap)),
+        Newest::Abandoned(abandoned) => {
+            let new_has_it = match &abandoned.how {
+                Abandonment::Rewound(rewind) => is_from_elsewhere || Some(rewind.at) > new.created(),
+                Abandonment::Skipped(_) => is_from_elsewhere,
+                // The old colour is down, and its checkpoints are where it left them.
+                Abandonment::Unrecorded => false,
+            };
+            new_has_it.then(|| Continuity::lost(Loss::Abandoned(abandoned)))
+        }
+        Newest::InRunningJob | Newest::At(_) | Newest::NeverRan => None,
     }
 }
 

@@ -54,11 +54,10 @@ impl Newest {
         }
         let directory = checkpoint_directory(job);
         let point = match &points.listing {
-            Listing::NotAsked => None,
+            Listing::NotAsked | Listing::Unread(_) => None,
             Listing::Whole => best.map(Box::new),
             Listing::Empty => return Self::Unknown(Gap::EmptyListing(directory)),
             Listing::CutShort(directory) => return Self::Unknown(Gap::ListingCutShort(directory.clone())),
-            Listing::Unread(why) => return Self::Unknown(Gap::Unread("Storage", why.clone())),
         };
         Self::Abandoned(Abandoned { how: Abandonment::Unrecorded, directory, point })
     }

@@ -17,6 +17,8 @@ const FIRST_START: SignedDuration = SignedDuration::from_hours(1);
 pub struct Rewind {
     pub at: Timestamp,
     pub had_ha: bool,
+    /// Whether the job takes checkpoints again, which will overwrite the earlier run's.
+    pub has_gone_on: bool,
     pub certainty: Certainty,
 }
 
@@ -56,7 +58,12 @@ impl Rewind {
             }
             Testimony::Silent | Testimony::DidNotRun => return None,
         };
-        Some(Self { at: if is_this_job_managers_doing { started } else { at }, had_ha: mode != HaMode::Off, certainty })
+        Some(Self {
+            at: if is_this_job_managers_doing { started } else { at },
+            had_ha: mode != HaMode::Off,
+            has_gone_on: job.may_checkpoint_again(),
+            certainty,
+        })
     }
 }
 

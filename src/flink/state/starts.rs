@@ -4,14 +4,14 @@ use super::answer::{Continuity, Gap, Loss, Proof};
 use super::continuity::continuity;
 use super::{fit, handover};
 use crate::analysis::preview::Start;
-use crate::flink::api::SESSION_JOB;
 use crate::flink::api::resource::{JobManager, Resource};
 use crate::flink::api::spec::Spec;
+use crate::flink::api::{Colour, SESSION_JOB};
 use crate::flink::evidence::children::Child;
 use crate::flink::evidence::job::JobEvidence;
 use crate::flink::model::bluegreen::{Class, ParentFacts, Rewrite, Row, is_newer};
 use crate::flink::model::job::{Origin, Pass, Step, WhyEmpty};
-use crate::snapshot::{Listing, View};
+use crate::snapshot::{Listing, ObjectRef, View};
 
 pub struct JudgedStart {
     /// The resource whose state is at stake, as it is before the change.
@@ -79,6 +79,16 @@ pub fn of_cutover(facts: &ParentFacts) -> Option<JudgedStart> {
     let given = new.spec.initial_savepoint().map(|path| Origin::InitialSavepoint(path.to_owned()));
     let origin = given.unwrap_or(Origin::Empty(WhyEmpty::NoInitialSavepoint));
     Some(JudgedStart { holder: (**old).clone(), spec: new.spec.clone(), origin, continuity })
+}
+
+/// The deletion of a colour that runs, where it may be the only one that has the job's state.
+pub fn of_retreat(facts: &ParentFacts, deleted: &ObjectRef) -> Option<JudgedStart> {
+    let colour = Colour::of(&facts.view.get(deleted).if_present()?)?;
+    let new = facts.child(colour).filter(|new| new.is_processing() == Some(true))?;
+    let old = facts.child(colour.other()).filter(|old| old.is_working())?;
+    let view = unchanged(&facts.view);
+    let continuity = handover::retreat(facts, &JobEvidence::gather(&view, old), new)?;
+    Some(JudgedStart { holder: (**new).clone(), spec: old.spec.clone(), origin: Origin::LastCheckpoint, continuity })
 }
 
 /// A write to a child that has been deployed before, while the other colour does the work.

@@ -1,6 +1,7 @@
 //! The judge's answers as sentences. Each says what was seen, and where there is one, what would change the answer.
 
 use super::answer::{Abandoned, Abandonment, Downgrade, Gap, Loss, Obstacle, Proof};
+use super::rewind::Rewind;
 use crate::analysis::restore_point::RestorePoint;
 use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::base::words::{counted, joined, some_of};
@@ -99,6 +100,7 @@ impl Abandoned {
     fn sentence(&self, view: &View) -> String {
         let place = self.directory.as_deref().unwrap_or("its checkpoint directory");
         let whereabouts = match &self.point {
+            _ if matches!(self.how, Abandonment::Rewound(Rewind { has_gone_on: true, .. })) => rescue(place),
             Some(point) => format!("Its newest state is {}{}.", point.path, age(view, point)),
             None => format!(
                 "Its newest state may be in {place}: --storage looks there, as in `restore --from latest --storage`."
@@ -111,7 +113,7 @@ impl Abandoned {
             ),
             Abandonment::Skipped(operators) => format!(
                 "Flink skipped the state of {} when it started the job, and this goes on without it. \
-                 `rollback --state before-release` brings it back.",
+                 `diagnose` says how to get it back.",
                 counted(operators.len(), "operator")
             ),
             Abandonment::Unrecorded => {
@@ -205,6 +207,14 @@ impl Downgrade {
         let writer = self.writer.filter(|writer| *writer > self.reader).map_or("a newer Flink".to_owned(), name);
         format!("The state was written by {writer}, and the job would run on {}.", name(self.reader))
     }
+}
+
+/// How to get at the state from before a rewind, once the job takes checkpoints again.
+pub fn rescue(directory: &str) -> String {
+    format!(
+        "If the earlier run's last chk-N is still in {directory}, copy it away now, before the new run reaches its number. \
+         Then give the copy to `restore --from`."
+    )
 }
 
 fn why_empty(why: WhyEmpty) -> &'static str {

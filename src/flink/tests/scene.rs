@@ -35,7 +35,7 @@ pub struct Scene {
     pub hours_later: i64,
     /// With `--storage`: each folder, and how many minutes ago its `_metadata` was written, if it has one.
     pub storage: Option<BTreeMap<String, Option<i64>>>,
-    /// The beginning of the JobManager's log.
+    /// The beginning of the JobManager's log, where that was not recorded.
     pub log: &'static str,
 }
 
@@ -74,12 +74,21 @@ impl Recording {
         self
     }
 
-    /// Edits Flink's answer to the path that ends so.
-    pub fn answering(mut self, path: &str, edit: &Value) -> Self {
+    /// Merges `edit` into Flink's answer to the path that ends so.
+    pub fn answering(self, path: &str, edit: &Value) -> Self {
+        self.edit_answer(path, |answer| json_patch::merge(answer, edit))
+    }
+
+    pub fn failed(self) -> Self {
+        let seen = self.status(&json!({"jobStatus": {"state": "FAILED"}}));
+        seen.edit_answer("overview", |answer| answer["jobs"][0]["state"] = "FAILED".into())
+    }
+
+    fn edit_answer(mut self, path: &str, edit: impl FnOnce(&mut Value)) -> Self {
         let mut reads = self.0["reads"].as_array_mut().unwrap().iter_mut();
         let read = reads.find(|read| read["flink"][1].as_str().is_some_and(|asked| asked.ends_with(path))).unwrap();
-        let mut answer: Value = serde_json::from_str(read["content"].as_str().unwrap()).unwrap();
-        json_patch::merge(&mut answer, edit);
+        let mut answer = serde_json::from_str(read["content"].as_str().unwrap()).unwrap();
+        edit(&mut answer);
         read["content"] = answer.to_string().into();
         self
     }
@@ -159,7 +168,9 @@ impl Scene {
                 View::new(&all).list(listing).if_present().unwrap_or_default()
             }
             Need::Owners(_) => return Err(Unread::Forbidden(right)),
-            Need::Log { part: LogPart::Beginning, .. } => return Ok(Answer::Text(self.log.to_owned())),
+            Need::Log { part: LogPart::Beginning, .. } if view.text(need).if_present().is_none() => {
+                return Ok(Answer::Text(self.log.to_owned()));
+            }
             Need::Log { .. } | Need::Service { .. } | Need::Flink { .. } => match view.text(need) {
                 Read::Present(text) => return Ok(Answer::Text(text.to_owned())),
                 Read::Unread(why) if why.is_failure() => return Err(why),
@@ -185,7 +196,7 @@ impl Scene {
                 let below = folders.keys().filter_map(|folder| folder.strip_prefix(&prefix)?.split('/').next());
                 let mut names: Vec<_> = below.map(str::to_owned).collect();
                 names.dedup();
-                Read::Present(Stored::Folders(names))
+                if names.is_empty() { Read::Absent } else { Read::Present(Stored::Folders(names)) }
             }
         }
     }

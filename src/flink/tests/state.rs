@@ -103,7 +103,7 @@ fn the_entropy_marker_is_no_part_of_a_checkpoints_path() {
         .configured("s3.entropy.key", "_entropy_")
         .configured("execution.checkpointing.dir", "s3://bucket/_entropy_/checkpoints");
     let folder = "/s3://bucket/checkpoints/7f7fc768bc1aa068dbe589e44edc1fdf/chk-7";
-    let scene = with_storage(recording, [(folder.to_owned(), Some(2))]);
+    let scene = with_storage(recording, [(folder.to_owned(), Some(2)), (OLD_SAVEPOINT.to_owned(), Some(600))]);
     let plan = expect(&scene, &Intent::restore_latest_on_storage(), "kept", "");
     assert_eq!(plan.start.unwrap().path.unwrap(), folder[1..]);
 }
@@ -241,8 +241,43 @@ fn an_unset_upgrade_mode_is_no_choice_for_a_job_that_takes_checkpoints() {
 
 #[test]
 fn a_rewind_still_counts_once_the_job_has_failed() {
-    let failed = Recording::named("state-rewound").status(&json!({"jobStatus": {"state": "FAILED"}})).scene();
-    expect(&failed, &Intent::to(Verb::Restart), "state-loss", "back to old state");
+    let failed = Recording::named("state-rewound").failed();
+    let noted = json!({"jobStatus": {"upgradeSavepointPath": "file:/mnt/data/checkpoints/02c1144a786ec06a7ffe9677fbd201c4/chk-99"}});
+    expect(&failed.status(&noted).scene(), &Intent::to(Verb::Restart), "state-loss", "back to old state");
+}
+
+#[test]
+fn a_rewound_job_that_runs_is_not_sent_to_its_latest_checkpoint() {
+    let scene = Recording::named("state-rewound").scene();
+    expect(&scene, &Intent::to(Verb::Restart), "state-loss", "copy it away now");
+    expect(
+        &Scene { storage: Some(BTreeMap::new()), ..scene },
+        &Intent::restore_latest_on_storage(),
+        "refused",
+        "copy it away now",
+    );
+}
+
+#[test]
+fn storage_that_cannot_be_read_takes_no_loss_away() {
+    let scene = with_storage(Recording::named("down-since-an-old-checkpoint"), []);
+    let plan = scene.plan(&Intent::restore_latest_on_storage());
+    assert!(outline(&plan).starts_with("state-loss"), "{:?}", (plan.hazards, plan.refusals));
+}
+
+#[test]
+fn the_colour_that_has_the_state_is_not_deleted_for_one_that_skipped_it() {
+    let advises_abort = |scene: &Scene| {
+        let diagnosis = scene.judge(|view| FLINK.diagnose(view, scene.subject()));
+        format!("{:?}", diagnosis.findings).contains("verb: Abort")
+    };
+    let new_skipped = Recording::named("new-colour-skipped-state").scene();
+    assert!(advises_abort(&new_skipped));
+    expect(&new_skipped, &Intent::to(Verb::Abort), "kept", "");
+    expect(&new_skipped, &Intent::to(Verb::Promote), "state-loss", "skipped the state");
+    let old_skipped = Recording::named("old-colour-skipped-state").scene();
+    assert!(!advises_abort(&old_skipped));
+    expect(&old_skipped, &Intent::to(Verb::Abort), "state-loss", "skipped the state");
 }
 
 #[test]

@@ -42,11 +42,14 @@ pub fn state_rewound(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
             .advice(redeploy::sync_warning(facts))
             .advice([redeploy::from_newest_in(facts, &directory)])
     } else {
-        facts.finding(STATE_REWOUND, Severity::AtRisk, format!("{summary} What it had processed since is lost.")).advise(format!(
+        let rescue = format!(
             "To get that state back, find the last chk-N written before {} in {directory}, and copy it away before the new \
              run reaches its number. Then give the copy to `restore --from`.",
             time::instant(started)
-        ))
+        );
+        facts
+            .finding(STATE_REWOUND, Severity::AtRisk, format!("{summary} What it had processed since is lost."))
+            .advice([Advice::say(rescue).to(Purpose::Hold)])
     };
     let finding = finding
         .likely_if(rewind.certainty != Certainty::Certain)

@@ -6,7 +6,8 @@ use crate::analysis::finding::{Finding, Severity};
 use crate::analysis::intent::{Intent, StateChoice, Verb};
 use crate::base::time::SignedDuration;
 use crate::base::words::counted;
-use crate::flink::api::PARENT;
+use crate::flink::api::Colour;
+use crate::flink::api::parent::State;
 use crate::flink::api::resource::Resource;
 use crate::flink::evidence::start_log;
 use crate::flink::state::handover::{self, Instead};
@@ -43,17 +44,26 @@ pub fn state_skipped(facts: &JobFacts, _: &[Finding]) -> Option<Finding> {
         "The job started without the state of {}, which Flink skipped as allowNonRestoredState is on.",
         counted(operators.len(), "operator")
     );
-    let mut finding = facts
+    let finding = facts
         .finding(STATE_SKIPPED, Severity::AtRisk, summary)
         .since(facts.deployed_at())
         .evidence(format!("The JobManager's log names {}", operators.join(", ")))
         .evidence_from(restore_points::last_start(facts).map(|path| format!("That state is still in {path}")));
-    if facts.review.subject.kind == PARENT {
+    let parent = facts.view.get(facts.review.subject).if_present().map(|parent| parent.part("/status/blueGreenState"));
+    let is_heading_for =
+        |colour| parent.as_ref().is_some_and(|state| *state == State::Transitioning(colour).to_string());
+    let colour = Colour::of(&facts.resource.object);
+    if colour.is_some_and(|own| is_heading_for(own.other())) {
+        return finding
+            .advise("This is the old colour. Check that the new one has that state, and let it take over.")
+            .into();
+    }
+    if colour.is_some_and(is_heading_for) {
         let text = "If that is not meant, stay on the old colour, which has all of it:";
-        finding = finding.advice([Advice::run(text, facts.action(Intent::to(Verb::Abort))).to(Purpose::Hold)]);
+        return finding.advice([Advice::run(text, facts.action(Intent::to(Verb::Abort))).to(Purpose::Hold)]).into();
     }
     let rollback = facts.action(Intent::rollback(StateChoice::BeforeRelease)).with(["-f", "EARLIER-MANIFEST"]);
-    let text = "If that is not meant, go back to the earlier release and its state:";
+    let text = "If that is not meant, go back to the earlier release and its state, with --accept state-loss for the time since:";
     Some(
         finding
             .run(text, rollback.filling_in("EARLIER-MANIFEST"))

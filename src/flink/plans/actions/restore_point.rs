@@ -14,8 +14,9 @@ use crate::flink::evidence::options::CLAIM_MODE;
 use crate::flink::evidence::settings::Settings;
 use crate::flink::plans::draft::Draft;
 use crate::flink::state::directories::checkpoint_directory;
-use crate::flink::state::restore_points::{self, RestorePoints};
-use crate::flink::state::{disposal, release};
+use crate::flink::state::restore_points::{self, Listing, RestorePoints};
+use crate::flink::state::rewind::{Certainty, Rewind};
+use crate::flink::state::{self, disposal, release};
 
 pub fn choose(target: &ActionTarget, intent: &Intent, choice: &StateChoice) -> Result<String, Denial> {
     // Advice is planned where storage may not be read. What only storage can settle is then open, and not refused.
@@ -29,10 +30,7 @@ pub fn choose(target: &ActionTarget, intent: &Intent, choice: &StateChoice) -> R
             Err(open())
         }
         StateChoice::Path(path) => Ok(restore_points::newest_in(&target.job, path).unwrap_or_else(|| path.clone())),
-        StateChoice::Latest | StateChoice::Current if target.job.may_checkpoint_again() => {
-            let why = "The job is taking checkpoints, so it has its newest state, and each checkpoint deletes the one before.";
-            Err(Denial::new(why).advice([target.act("To start it again with that state:", Intent::to(Verb::Restart))]))
-        }
+        StateChoice::Latest | StateChoice::Current if target.job.may_checkpoint_again() => Err(no_latest_yet(target)),
         StateChoice::Latest | StateChoice::Current => {
             latest(target).map_err(|denial| if is_blind { open() } else { denial })
         }
@@ -40,13 +38,38 @@ pub fn choose(target: &ActionTarget, intent: &Intent, choice: &StateChoice) -> R
     }
 }
 
+fn no_latest_yet(target: &ActionTarget) -> Denial {
+    let Some(rewind) = Rewind::of(&target.job).filter(|rewind| rewind.certainty != Certainty::Possible) else {
+        let why = "The job is taking checkpoints, and each deletes the one before, so none of them stays the latest.";
+        return Denial::new(why).advice([target.act("To start it again with its state:", Intent::to(Verb::Restart))]);
+    };
+    let why = format!(
+        "The job went back to old state {}, and its latest checkpoints build on that.",
+        target.view.ago(Some(rewind.at))
+    );
+    let directory = checkpoint_directory(&target.job).unwrap_or_else(|| "its checkpoint directory".to_owned());
+    Denial::new(why).advice([Advice::say(state::rescue(&directory))])
+}
+
 fn latest(target: &ActionTarget) -> Result<String, Denial> {
     let points = RestorePoints::of(&target.job);
-    let found = points.usable().next().map(|point| point.path.clone());
-    found.ok_or_else(|| {
-        let place = points.newer_in(&target.job).map(|directory| format!(" One may be in {directory}."));
-        Denial::new(format!("No restore point is known.{}", place.unwrap_or_default())).advice([list(target)])
+    if let Some(point) = points.usable().next() {
+        return Ok(point.path.clone());
+    }
+    let place = points.newer_in(&target.job).map(|directory| format!(" One may be in {directory}."));
+    let why = format!("No restore point is known.{}", place.unwrap_or_default());
+    Err(match &points.listing {
+        Listing::NotAsked => Denial::new(why).advice([list(target)]),
+        Listing::Unread(reason) => Denial::new(format!("{why} Storage was not read: {reason}.")).advice([by_hand()]),
+        Listing::CutShort(_) | Listing::Empty | Listing::Whole => Denial::new(why).advice([by_hand()]),
     })
+}
+
+fn by_hand() -> Advice {
+    Advice::say(
+        "Find the highest chk-N that has a _metadata file, and name it: `restore --from PATH`, or for an earlier release \
+         `rollback --state before-release --from PATH`.",
+    )
 }
 
 fn before_release(target: &ActionTarget) -> Result<String, Denial> {
