@@ -9,8 +9,9 @@ use crate::user::User;
 /// A patch that leaves older checkpoints to be mistaken for the newest.
 pub const RETAINED: &str = "spec: {flinkConfiguration: {execution.checkpointing.num-retained: '3'}}";
 
-/// The job must be down, with [`ROCKSDB`] and [`RETAINED`].
-pub fn restore_latest_from_a_cluttered_copy(job: &Job, release: &str) {
+/// The job must be down, with [`ROCKSDB`] and [`RETAINED`]. It had counted to `saved` at about its last checkpoint; a
+/// TaskManager that has lost its JobManager counts on for a while, and none of that is saved.
+pub fn restore_latest_from_a_cluttered_copy(job: &Job, release: &str, saved: u64) {
     let (id, last) = (job.id(), job.last_run());
     let [_, .., newest] = job.storage.checkpoints(&id)[..] else { panic!("the job should have several checkpoints") };
     assert!(job.storage.shared_files(&id) > 0, "the checkpoints should be incremental");
@@ -24,7 +25,7 @@ pub fn restore_latest_from_a_cluttered_copy(job: &Job, release: &str) {
     assert!(is_newest, "{path} is not chk-{newest}\n{output}");
     let restored = job.await_run(release);
     restored.assert_continues(&last);
-    assert!(last.reached - restored.restored <= 2 * CHECKPOINT_INTERVAL, "{restored:?} repeats much of {last:?}");
+    assert!(saved <= restored.restored + CHECKPOINT_INTERVAL, "{restored:?} is far from {saved}");
 }
 
 #[test]
@@ -34,10 +35,11 @@ fn latest_is_the_newest_checkpoint_of_a_job_that_lost_its_ha_data() {
         job.apply().await_run("v1");
         job.act("savepoint", &[]);
         job.await_counts(4 * CHECKPOINT_INTERVAL);
+        let saved = job.last_run().reached;
         job.await_checkpoint();
         job.kubectl(&["delete", "configmaps,deployments", "--selector=app=counter"]);
         job.await_field(&job.object, "/status/error", "HA metadata");
-        restore_latest_from_a_cluttered_copy(job, "v1");
+        restore_latest_from_a_cluttered_copy(job, "v1", saved);
     });
 }
 

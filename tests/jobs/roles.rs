@@ -37,6 +37,7 @@ fn a_rewound_job_is_left_alone_until_it_is_restored() {
         job.apply().await_run("v1");
         job.release(&["v2"]).apply().await_run("v2");
         job.await_counts(3 * CHECKPOINT_INTERVAL);
+        let saved = job.last_run().reached;
         job.await_checkpoint();
         rewind_and_keep_down(job);
 
@@ -55,6 +56,6 @@ fn a_rewound_job_is_left_alone_until_it_is_restored() {
         job.kubectl(&["delete", "events", "--all"]);
         expect_guarded("rewound-preview-without-events");
 
-        restore_latest_from_a_cluttered_copy(job, "v2");
+        restore_latest_from_a_cluttered_copy(job, "v2", saved);
     });
 }
