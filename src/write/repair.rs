@@ -33,8 +33,8 @@ impl Engine<'_> {
 
     async fn carry_out(&self, source: &mut Source, repair: &Repair<'_>, attempt: &mut Attempt) -> Result<Outcome> {
         let plan = &attempt.plan;
-        let diagnoses = source.read(|view| ((repair.diagnose)(view), (repair.diagnose)(&plan.outcome(view))));
-        let (before, after) = interruptible(diagnoses).await.map_err(untouched)?;
+        let both = source.read(|view| ((repair.diagnose)(view), (repair.diagnose)(&plan.outcome(view))));
+        let (before, after) = interruptible(both).await.map_err(untouched)?;
         let faults = before.faults().map(|finding| finding.cause.id.to_owned()).collect();
         let mut work = Work { planner: repair.plan, watches: &repair.watches, journal: None };
         let written =

@@ -76,7 +76,7 @@ fn from_where_it_stops(job: &JobEvidence, origin: &Origin, newest: Newest) -> Co
         Newest::Unknown(gap) => Continuity::Unproven(gap),
         Newest::Abandoned(abandoned) if !(is_unrecorded && is_from_ha) => Continuity::lost(Loss::Abandoned(abandoned)),
         _ if is_from_ha && job.ha_mode() == Ok(HaMode::Elsewhere) => Continuity::Unproven(Gap::HaDataOutOfSight),
-        Newest::At(point) if !is_from_ha => Continuity::Kept(Proof::NewestPoint(point.into())),
+        Newest::At(point) if !is_from_ha => Continuity::Kept(Proof::NewestPoint(point)),
         Newest::NeverRan if !is_from_ha => from_nothing(job, WhyEmpty::NothingRecorded, &Newest::NeverRan),
         // The model has seen a checkpoint in the HA data, whether or not its path is known.
         _ => Continuity::Kept(Proof::HaData),
@@ -129,7 +129,7 @@ fn from_point(
         Newest::Unknown(gap) => Continuity::Unproven(gap),
         Newest::InRunningJob => Continuity::lost(Loss::ProgressSince { point: point.clone().into(), before: None }),
         Newest::At(newest) if !is_chosen || !is_only_typed(job, &newest) => {
-            Continuity::Kept(Proof::NewestPoint(newest.into()))
+            Continuity::Kept(Proof::NewestPoint(newest))
         }
         Newest::At(_) | Newest::NeverRan => from_foreign_point(job, point),
     }

@@ -17,7 +17,7 @@ use crate::snapshot::{Read, Unread};
 
 pub enum Newest {
     InRunningJob,
-    At(RestorePoint),
+    At(Box<RestorePoint>),
     Abandoned(Abandoned),
     /// It has saved no state, and was given none.
     NeverRan,
@@ -48,14 +48,14 @@ impl Newest {
     }
 
     fn of_job_that_is_down(job: &JobEvidence, points: &RestorePoints) -> Self {
-        let best = points.usable().next().cloned();
+        let best = points.usable().next().cloned().map(Box::new);
         if points.names_the_newest() || is_seen_to_have_no_checkpoint(job) || !past::may_have_run(job) {
             return best.map_or(Self::NeverRan, Self::At);
         }
         let directory = checkpoint_directory(job);
         let point = match &points.listing {
             Listing::NotAsked | Listing::Unread(_) => None,
-            Listing::Whole => best.map(Box::new),
+            Listing::Whole => best,
             Listing::Empty => return Self::Unknown(Gap::EmptyListing(directory)),
             Listing::CutShort(directory) => return Self::Unknown(Gap::ListingCutShort(directory.clone())),
         };

@@ -30,7 +30,8 @@ pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure)
             .advice(redeploy::advice_without(facts, |path| line.contains(path))),
         Misfit::UnmappedInHa if !is_child => finding.advise(
             "Deploy a job that has that operator, under its old uid. To drop its state for good instead, set \
-             job.allowNonRestoredState and run `restore --from latest --storage`: the option has no effect on HA data.",
+             job.allowNonRestoredState and run `kubectl bluegreen restore` with --from latest --storage: the option has \
+             no effect on HA data.",
         ),
         Misfit::Unmapped | Misfit::UnmappedInHa => finding.advise(
             "Deploy a job that has that operator under its old uid. allowNonRestoredState drops its state for good.",
