@@ -42,7 +42,7 @@ fn play(seed: u64) -> String {
 #[test]
 #[expect(clippy::print_stdout, reason = "the stories and the tally are for whoever runs this with --nocapture")]
 fn every_promise_holds_in_random_histories() {
-    let seeds = env::var("HISTORY_SEEDS").unwrap_or_else(|_| "0..6".to_owned());
+    let seeds = env::var("HISTORY_SEEDS").unwrap_or_else(|_| "11..17".to_owned());
     let bounds = seeds.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
     let (seeds, failed) = (Mutex::new(bounds.expect("HISTORY_SEEDS is FIRST..END")), Mutex::new(Vec::new()));
     let next = || seeds.lock().expect("no thread panics with the lock").next();
