@@ -57,6 +57,9 @@ impl JobEvidence<'_> {
 
     /// Whether Flink may complete another checkpoint of it, which would replace the one that is newest now.
     pub fn may_checkpoint_again(&self) -> bool {
+        if self.job_state() == JobState::Cancelling {
+            return false;
+        }
         let phase = self.liveness().phase;
         let Some(job) = self.live() else {
             return phase == Phase::Running || (phase == Phase::Starting && self.job_state() == JobState::Restarting);
