@@ -31,7 +31,7 @@ fn lost(root: &str, settings: &Value) -> Scene {
     let job = json!({"jobId": ID, "state": "RECONCILING", "upgradeSavepointPath": format!("{root}/savepoints/savepoint-aaaaaa-1")});
     Scene::running()
         .deployed(&json!({"flinkConfiguration": directories, "job": {"initialSavepointPath": format!("{root}/gone")}}))
-        .deployed(&json!({"flinkConfiguration": settings}))
+        .deployed(&json!({"serviceAccount": "flink", "flinkConfiguration": settings}))
         .status(&json!({"jobManagerDeploymentStatus": "MISSING", "jobStatus": job}))
         .error("UpgradeFailureException", "HA metadata not available to restore from last state.", None)
 }
