@@ -41,7 +41,8 @@ fn preview_warns_when_the_queue_cannot_hold_both_colours() {
         &mut parent["spec"]["template"]["spec"],
         &json!({"jobManager": one_each, "taskManager": one_each}),
     );
-    let preview = || cluster.feed("preview -f- --fail-on=at-risk", &parent.to_string());
+    // No Flink answers in this tier.
+    let preview = || cluster.feed("preview -f- --fail-on=at-risk --accept=state-unproven", &parent.to_string());
 
     expect_words(&preview().expect_status(1).stdout, &["queue-full", "It needs 3 vcore", "root.flink uses 2 vcore"]);
     cluster.feed("scheduler apply -f- --yes", &queue(5)).success();
