@@ -50,7 +50,7 @@ fn an_action_is_in_the_history_of_its_user_of_a_colleague_and_of_a_snapshot() {
         Scene::running().deployed(&json!({"serviceAccount": "flink", "flinkConfiguration": settings})),
     );
     namespace.plugin(["suspend", "orders", "--dry-run=server"]).output().success();
-    namespace.plugin(["suspend", "orders", "--yes", "--no-wait"]).output().success();
+    namespace.plugin(["suspend", "orders", "--yes", "--no-wait", "--accept=state-unproven"]).output().success();
 
     let own = namespace.plugin(["history", "orders"]).output().stdout;
     assert!(own.contains("You ran suspend") && own.matches("ran suspend").count() == 1, "{own}");
@@ -65,6 +65,7 @@ fn an_action_is_in_the_history_of_its_user_of_a_colleague_and_of_a_snapshot() {
 
     let rules = json!([{"apiGroups": ["flink.apache.org"], "resources": ["*"], "verbs": ["get", "list", "patch"]}]);
     let editor = namespace.service_account("editor", &rules);
-    let resume = namespace.plugin_as(&editor, ["resume", "orders", "--yes", "--no-wait"]).output();
+    let resume =
+        namespace.plugin_as(&editor, ["resume", "orders", "--yes", "--no-wait", "--accept=state-unproven"]).output();
     assert!(!resume.success().stderr.contains("Event"), "a role without Events should do\n{resume}");
 }
