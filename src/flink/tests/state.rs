@@ -281,6 +281,19 @@ fn the_colour_that_has_the_state_is_not_deleted_for_one_that_skipped_it() {
 }
 
 #[test]
+fn a_reinstalled_job_takes_no_old_folder_for_its_newest_state() {
+    let folder = |job: i64| format!("/mnt/data/checkpoints/{job:032}/chk-5");
+    let typed = json!({"job": {"initialSavepointPath": format!("file:{}", folder(8))}});
+    let never_ran = json!({"jobStatus": {"upgradeSavepointPath": null, "startTime": null}, "reconciliationStatus": {"lastStableSpec": null}});
+    let recording =
+        Recording::named(SOUND).without("Event").without("Pod").deployed(&typed).status(&never_ran).failed();
+    let recording = recording.answering("/checkpoints", &json!({"latest": {"completed": null}, "history": []}));
+    let scene = with_storage(recording, (1..=8).map(|job| (folder(job), Some(job * 600))));
+    expect(&scene, &Intent::restore_latest_on_storage(), "state-unproven", &folder(1));
+    expect(&scene, &Intent::restore(&format!("file:{}", folder(8))), "state-unproven", "a later checkpoint");
+}
+
+#[test]
 fn no_advice_names_an_action_that_is_refused() {
     let down = Recording::named("other-uid").status(&json!({"error": null})).scene();
     for intent in [Intent::to(Verb::Restart), Intent { state: Some(StateChoice::Latest), ..Intent::to(Verb::Restore) }]
