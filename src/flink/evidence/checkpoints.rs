@@ -83,6 +83,11 @@ impl JobEvidence<'_> {
             .is_none_or(|it| it.eq_ignore_ascii_case("RETAIN_ON_CANCELLATION"))
     }
 
+    /// A redeploy begins by cancelling the job, unless that has ended already.
+    pub fn loses_checkpoints_to_a_redeploy(&self) -> bool {
+        matches!(self.liveness().phase, Phase::Running | Phase::Starting) && !self.retains_checkpoints_on_cancel()
+    }
+
     /// How many completed checkpoints Flink keeps while the job runs.
     pub fn retained_checkpoints(&self) -> u32 {
         self.running_settings.option(&RETAINED_CHECKPOINTS).if_present().and_then(|it| it.parse().ok()).unwrap_or(1)

@@ -146,9 +146,7 @@ fn will_be_gone(job: &JobEvidence, point: &RestorePoint) -> Option<Obstacle> {
     if !point.is_checkpoint() || !is_own(job, point) {
         return None;
     }
-    // A redeploy begins by cancelling the job.
-    let is_cancelled = matches!(job.liveness().phase, Phase::Running | Phase::Starting);
-    if is_cancelled && !job.retains_checkpoints_on_cancel() {
+    if job.loses_checkpoints_to_a_redeploy() {
         return Some(Obstacle::DeletedOnCancel(path));
     }
     (job.may_checkpoint_again() && job.retained_checkpoints() < ENOUGH_RETAINED).then_some(Obstacle::Replaced(path))

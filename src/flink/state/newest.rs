@@ -4,7 +4,7 @@ use super::answer::{Abandoned, Abandonment, Gap};
 use super::directories::{checkpoint_directory, is_own};
 use super::past;
 use super::restore_points::{self, Listing, RestorePoints};
-use super::rewind::{self, Certainty, Rewind};
+use super::rewind::{self, Rewind};
 use crate::analysis::restore_point::RestorePoint;
 use crate::flink::api::resource::JobManager;
 use crate::flink::evidence::ha::HaMode;
@@ -29,7 +29,7 @@ impl Newest {
         // This comes first so that all of it is asked for in one round.
         let gap = first_unread(job);
         let rewind = Rewind::of(job);
-        if let Some(rewind) = rewind.filter(|rewind| rewind.certainty != Certainty::Possible) {
+        if let Some(rewind) = rewind.filter(Rewind::is_probable) {
             return Self::Abandoned(left_by_rewind(job, points, rewind));
         }
         let skipped = start_log::skipped_operators(job).unwrap_or_default();

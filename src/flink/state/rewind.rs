@@ -31,6 +31,11 @@ pub enum Certainty {
 }
 
 impl Rewind {
+    /// Whether it counts as a loss, and not merely as a doubt.
+    pub fn is_probable(&self) -> bool {
+        self.certainty != Certainty::Possible
+    }
+
     pub fn of(job: &JobEvidence) -> Option<Self> {
         let resource = job.resource;
         if job.is_session_job() || !resource.spec.is_stateful() || resource.has_stopped_in_order() {

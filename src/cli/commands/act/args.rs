@@ -127,7 +127,6 @@ fn restore_point(text: &str) -> Result<StateChoice, &'static str> {
 pub struct Request {
     pub selection: Selection,
     pub takes_many: bool,
-    pub storage: bool,
     pub common: Common,
     intent: Intent,
     manifest: Option<PathBuf>,
@@ -165,7 +164,7 @@ impl Many {
     pub fn to(self, verb: Verb) -> Request {
         let Self { targets, all_namespaces, selector, common } = self;
         let selection = Selection { targets, files: Vec::new(), all_namespaces, selector, at: None };
-        Request { selection, takes_many: true, storage: false, common, intent: Intent::to(verb), manifest: None }
+        Request { selection, takes_many: true, common, intent: Intent::to(verb), manifest: None }
     }
 }
 
@@ -184,7 +183,7 @@ impl Redeploying {
             allows_savepoint: !self.no_savepoint,
             reads_storage: self.storage,
         };
-        Request { intent, storage: self.storage, ..self.one.to(verb) }
+        Request { intent, ..self.one.to(verb) }
     }
 }
 

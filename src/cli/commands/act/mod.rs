@@ -35,8 +35,8 @@ pub async fn run(context: &Context, request: Request) -> Result<Exit> {
     }
     let source = &mut input.source;
     source.set_depth(Depth::Deep);
-    source.allow_storage(request.storage);
     let intents = found.items.iter().map(|subject| request.intent(&subject.id)).collect::<Result<Vec<_>>>()?;
+    source.allow_storage(intents[0].reads_storage);
     let tasks =
         found.items.iter().zip(&intents).map(|(subject, intent)| Task { actor: &flink, subject: &subject.id, intent });
     let engine = request.common.writing.engine(context, source, request.common.output.is_some());

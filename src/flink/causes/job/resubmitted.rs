@@ -21,7 +21,7 @@ const TURN_ON_HA: &str =
 
 pub fn state_rewound(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
     let resource = facts.resource;
-    let rewind = Rewind::of(facts).filter(|rewind| rewind.certainty != Certainty::Possible)?;
+    let rewind = Rewind::of(facts).filter(Rewind::is_probable)?;
     let started = rewind.at;
     if facts.view.is_older(Some(started), NEWS) {
         return None;

@@ -9,13 +9,12 @@ use crate::analysis::order::{Denial, Order, PointWitness};
 use crate::analysis::restore_point::{RestorePoint, STORAGE, Source};
 use crate::base::error::Error;
 use crate::flink::api::resource::is_restore_point;
-use crate::flink::evidence::liveness::Phase;
 use crate::flink::evidence::options::CLAIM_MODE;
 use crate::flink::evidence::settings::Settings;
 use crate::flink::plans::draft::Draft;
 use crate::flink::state::directories::checkpoint_directory;
 use crate::flink::state::restore_points::{self, Listing, RestorePoints};
-use crate::flink::state::rewind::{Certainty, Rewind};
+use crate::flink::state::rewind::Rewind;
 use crate::flink::state::{self, disposal, release};
 
 pub fn choose(target: &ActionTarget, intent: &Intent, choice: &StateChoice) -> Result<String, Denial> {
@@ -39,7 +38,7 @@ pub fn choose(target: &ActionTarget, intent: &Intent, choice: &StateChoice) -> R
 }
 
 fn no_latest_yet(target: &ActionTarget) -> Denial {
-    let Some(rewind) = Rewind::of(&target.job).filter(|rewind| rewind.certainty != Certainty::Possible) else {
+    let Some(rewind) = Rewind::of(&target.job).filter(Rewind::is_probable) else {
         let why = "The job is taking checkpoints, and each deletes the one before, so none of them stays the latest.";
         return Denial::new(why).advice([target.act("To start it again with its state:", Intent::to(Verb::Restart))]);
     };
@@ -149,8 +148,7 @@ fn require_no_disposal(target: &ActionTarget, order: &Order, path: &str) -> Resu
 pub fn way_back(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Option<String> {
     let job = &target.job;
     let points = RestorePoints::of(job);
-    let is_cancelled = matches!(job.liveness().phase, Phase::Running | Phase::Starting);
-    let keeps_checkpoints = !is_cancelled || job.retains_checkpoints_on_cancel();
+    let keeps_checkpoints = !job.loses_checkpoints_to_a_redeploy();
     let is_unnamed = job.may_checkpoint_again() || points.newer_in(job).is_some();
     if !keeps_checkpoints {
         let loss =
