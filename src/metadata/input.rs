@@ -1,0 +1,163 @@
+//! The numbers, texts and lists of Java's `DataOutputStream`. No length is believed beyond the bytes that are left.
+
+use std::io::{self, BufRead};
+
+use super::Fault;
+
+/// What ends a reading early.
+pub enum Stop {
+    Fault(Fault),
+    Io(io::Error),
+}
+
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
+    }
+}
+
+pub struct Input<R> {
+    source: R,
+    length: u64,
+    position: u64,
+}
+
+impl<R: BufRead> Input<R> {
+    pub fn new(source: R, length: u64) -> Self {
+        Self { source, length, position: 0 }
+    }
+
+    pub fn bytes_left(&self) -> u64 {
+        self.length - self.position
+    }
+
+    pub fn damaged(&self, what: &str) -> Stop {
+        Stop::Fault(Fault::Damaged(format!("has {what} at byte {}", self.position)))
+    }
+
+    pub fn not_understood(&self, what: &str) -> Stop {
+        Stop::Fault(Fault::NotUnderstood(format!("has {what} at byte {}", self.position)))
+    }
+
+    pub fn array<const N: usize>(&mut self) -> Result<[u8; N], Stop> {
+        self.advance(N as u64)?;
+        let mut bytes = [0; N];
+        self.source.read_exact(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    pub fn byte(&mut self) -> Result<u8, Stop> {
+        Ok(u8::from_be_bytes(self.array()?))
+    }
+
+    pub fn short(&mut self) -> Result<u16, Stop> {
+        Ok(u16::from_be_bytes(self.array()?))
+    }
+
+    pub fn int(&mut self) -> Result<i32, Stop> {
+        Ok(i32::from_be_bytes(self.array()?))
+    }
+
+    /// A size in bytes. Flink writes -1 for one that it does not know, which counts as 0.
+    pub fn size(&mut self) -> Result<u64, Stop> {
+        match i64::from_be_bytes(self.array()?) {
+            -1 => Ok(0),
+            size => u64::try_from(size).map_err(|_| self.damaged("a negative size")),
+        }
+    }
+
+    /// The length of a list or a blob. Each item takes at least a byte.
+    pub fn count(&mut self) -> Result<u64, Stop> {
+        let count = u64::try_from(self.int()?).map_err(|_| self.damaged("a negative count"))?;
+        self.require(count)?;
+        Ok(count)
+    }
+
+    pub fn text(&mut self) -> Result<String, Stop> {
+        let length = self.short()?;
+        self.advance(length.into())?;
+        let mut bytes = vec![0; length.into()];
+        self.source.read_exact(&mut bytes)?;
+        match String::from_utf8(bytes) {
+            Ok(text) => Ok(text),
+            Err(error) => from_modified_utf8(error.as_bytes()).ok_or_else(|| self.damaged("a malformed text")),
+        }
+    }
+
+    pub fn skip(&mut self, length: u64) -> Result<(), Stop> {
+        self.advance(length)?;
+        let mut left = length;
+        while left > 0 {
+            let at_hand = self.source.fill_buf()?.len();
+            if at_hand == 0 {
+                return Err(Stop::Io(io::ErrorKind::UnexpectedEof.into()));
+            }
+            let step = at_hand.min(usize::try_from(left).unwrap_or(usize::MAX));
+            self.source.consume(step);
+            left -= step as u64;
+        }
+        Ok(())
+    }
+
+    pub fn skip_ints(&mut self, count: u64) -> Result<(), Stop> {
+        self.skip(4 * count)
+    }
+
+    pub fn skip_longs(&mut self, count: u64) -> Result<(), Stop> {
+        self.skip(8 * count)
+    }
+
+    pub fn skip_list_of_longs(&mut self) -> Result<(), Stop> {
+        let count = self.count()?;
+        self.skip_longs(count)
+    }
+
+    pub fn skip_text(&mut self) -> Result<(), Stop> {
+        let length = self.short()?;
+        self.skip(length.into())
+    }
+
+    /// Gives its length.
+    pub fn skip_blob(&mut self) -> Result<u64, Stop> {
+        let length = self.count()?;
+        self.skip(length)?;
+        Ok(length)
+    }
+
+    fn advance(&mut self, length: u64) -> Result<(), Stop> {
+        self.require(length)?;
+        self.position += length;
+        Ok(())
+    }
+
+    fn require(&self, length: u64) -> Result<(), Stop> {
+        if length > self.bytes_left() {
+            return Err(Stop::Fault(Fault::Damaged(format!("is cut short at byte {}", self.length))));
+        }
+        Ok(())
+    }
+}
+
+/// Java encodes each UTF-16 unit by itself, and NUL in two bytes. A strict UTF-8 decoder refuses both.
+fn from_modified_utf8(bytes: &[u8]) -> Option<String> {
+    let mut units = Vec::new();
+    let mut bytes = bytes.iter().copied();
+    while let Some(first) = bytes.next() {
+        let (bits, following) = match first {
+            0x00..=0x7f => (first, 0),
+            0xc0..=0xdf => (first & 0x1f, 1),
+            0xe0..=0xef => (first & 0x0f, 2),
+            _ => return None,
+        };
+        let mut unit = u16::from(bits);
+        for _ in 0..following {
+            let next = bytes.next()?;
+            if next & 0xc0 != 0x80 {
+                return None;
+            }
+            unit = (unit << 6) | u16::from(next & 0x3f);
+        }
+        units.push(unit);
+    }
+    Some(String::from_utf16_lossy(&units))
+}
