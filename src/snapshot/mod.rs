@@ -27,12 +27,13 @@ pub use object::{Object, ObjectReader, null_as_default};
 pub use object_set::ObjectSet;
 pub use read::{Read, Unread};
 pub use samples::{EarlierAnswer, Samples};
-pub use stored::{MetadataHeader, Probe, Stored};
+pub use stored::{Inspection, Probe, Soundness, Stored};
 pub use trace::{Changes, Trace};
 pub use view::View;
 
 use crate::base::error::Error;
 use crate::base::time::Timestamp;
+pub use crate::metadata::MetadataHeader;
 
 pub struct Snapshot {
     pub clock: Clock,

@@ -1,12 +1,18 @@
 //! Reads of the directories in which jobs keep their state. They are never saved in a snapshot file.
 
+use std::rc::Rc;
+
+use super::Unread;
 use crate::base::time::Timestamp;
+use crate::metadata::{Fault, Files, Metadata, MetadataHeader, Presence, Reading};
 
 /// Each has a path as Flink spells it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Probe {
     Directory(String),
     File(String),
+    /// The whole `_metadata` of the restore point in this folder, and the files that it names.
+    Contents(String),
 }
 
 #[derive(Debug, Clone)]
@@ -18,25 +24,70 @@ pub enum Stored {
         /// `None` if it does not begin as a `_metadata` file does.
         header: Option<MetadataHeader>,
     },
+    Contents(Rc<Inspection>),
 }
 
-/// The first bytes of a `_metadata` file. They hold nothing of the user's data.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct MetadataHeader {
-    pub format_version: u32,
-    /// Checkpoints and savepoints of a job share one counter, which goes on across a restore.
-    pub checkpoint_id: u64,
+/// A restore point, checked in depth.
+#[derive(Debug)]
+pub struct Inspection {
+    pub written: Timestamp,
+    pub header: Option<MetadataHeader>,
+    pub metadata: Result<Metadata, Fault>,
+    pub soundness: Soundness,
 }
 
-impl MetadataHeader {
-    pub const LENGTH: u64 = 16;
-    const MAGIC: [u8; 4] = [0x49, 0x60, 0x67, 0x2d];
+/// Each reason is a clause.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Soundness {
+    /// Its `_metadata` reads to the end, and every file is there and long enough.
+    Whole,
+    Broken(String),
+    Unknown(String),
+}
 
-    pub fn read(bytes: &[u8]) -> Option<Self> {
-        let (version, rest) = bytes.strip_prefix(&Self::MAGIC)?.split_first_chunk()?;
-        Some(Self {
-            format_version: u32::from_be_bytes(*version),
-            checkpoint_id: u64::from_be_bytes(*rest.first_chunk()?),
-        })
+impl Inspection {
+    /// `unlisted` is why some of the files were not looked for.
+    pub fn new(written: Timestamp, reading: Reading, unlisted: Option<&Unread>) -> Self {
+        let soundness = match &reading.metadata {
+            Err(Fault::Damaged(why)) => Soundness::Broken(format!("its _metadata file {why}")),
+            Err(Fault::NotUnderstood(why)) => Soundness::Unknown(format!("its _metadata file {why}")),
+            Ok(metadata) => Soundness::of_files(&metadata.files, unlisted),
+        };
+        Self { written, header: reading.header, metadata: reading.metadata, soundness }
+    }
+}
+
+impl Soundness {
+    fn of_files(files: &Files, unlisted: Option<&Unread>) -> Self {
+        let missing = files.all().filter(|file| file.presence == Presence::Missing).count();
+        let short = files.all().filter(|file| file.is_too_short()).count();
+        let unchecked = files.all().filter(|file| file.presence == Presence::NotChecked).count();
+        let share = |count: usize| match (count, files.count()) {
+            (1, 1) => "its one file is".to_owned(),
+            (1, all) => format!("1 of its {all} files is"),
+            (count, all) => format!("{count} of its {all} files are"),
+        };
+        match (missing, short, unlisted) {
+            (0, 0, None) => Self::Whole,
+            (0, 0, Some(why)) => Self::Unknown(format!("{} not checked: {why}", share(unchecked))),
+            (_, 0, _) => Self::Broken(format!("{} missing", share(missing))),
+            (0, _, _) => Self::Broken(format!("{} too short", share(short))),
+            _ => Self::Broken(format!("{} missing or too short", share(missing + short))),
+        }
+    }
+
+    pub fn is_whole(&self) -> Option<bool> {
+        match self {
+            Self::Whole => Some(true),
+            Self::Broken(_) => Some(false),
+            Self::Unknown(_) => None,
+        }
+    }
+
+    pub fn reason(&self) -> Option<&str> {
+        match self {
+            Self::Whole => None,
+            Self::Broken(why) | Self::Unknown(why) => Some(why),
+        }
     }
 }

@@ -4,12 +4,20 @@ use object_store::path::Path;
 
 use crate::base::error::{Error, Result};
 
+/// Azure China and Azure Government. A path can choose among these, and no other domain.
+const AZURE_NATIONAL_CLOUDS: [&str; 2] = ["core.chinacloudapi.cn", "core.usgovcloudapi.net"];
+
 /// What one client can read.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Bucket {
     S3(String),
     Gcs(String),
-    Azure { account: String, container: String },
+    Azure {
+        account: String,
+        container: String,
+        /// The domain of a national cloud, if the account is in one.
+        cloud: Option<&'static str>,
+    },
     Local,
 }
 
@@ -24,7 +32,8 @@ pub fn parse(text: &str) -> Result<(Bucket, Path)> {
             if let Some((container, host)) = authority.split_once('@') =>
         {
             let account = checked(host.split('.').next().unwrap_or_default())?;
-            (Bucket::Azure { account, container: checked(container)? }, path)
+            let cloud = AZURE_NATIONAL_CLOUDS.into_iter().find(|domain| host.ends_with(&format!(".{domain}")));
+            (Bucket::Azure { account, container: checked(container)?, cloud }, path)
         }
         _ => return Err(Error::input("only S3, GCS, Azure and absolute local paths can be read")),
     };
@@ -48,14 +57,16 @@ mod tests {
 
     #[test]
     fn every_spelling_of_flink_is_known() {
-        let azure = || Bucket::Azure { account: "shop".to_owned(), container: "state".to_owned() };
+        let azure = |cloud| Bucket::Azure { account: "shop".to_owned(), container: "state".to_owned(), cloud };
         for (text, bucket) in [
             ("s3://state/a/b", Bucket::S3("state".to_owned())),
             ("s3a://state/a//b/", Bucket::S3("state".to_owned())),
             ("s3p://state/a/b", Bucket::S3("state".to_owned())),
             ("gs://state/a/b", Bucket::Gcs("state".to_owned())),
-            ("abfss://state@shop.dfs.core.windows.net/a/b", azure()),
-            ("wasbs://state@shop.blob.core.windows.net/a/b", azure()),
+            ("abfss://state@shop.dfs.core.windows.net/a/b", azure(None)),
+            ("wasbs://state@shop.blob.core.windows.net/a/b", azure(None)),
+            ("abfs://state@shop.dfs.core.chinacloudapi.cn/a/b", azure(Some("core.chinacloudapi.cn"))),
+            ("abfs://state@shop.dfs.core.usgovcloudapi.net.example.com/a/b", azure(None)),
             ("file:///a/b", Bucket::Local),
             ("file:/a/b", Bucket::Local),
             ("/a/b", Bucket::Local),

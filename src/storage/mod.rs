@@ -1,87 +1,120 @@
-//! The directories in which jobs keep their state. It only lists, and reads a file's date and first 16 bytes.
+//! The directories in which jobs keep their state. It only lists them, and reads `_metadata` files.
 //!
-//! Credentials and endpoints come from the user's environment, as `object_store` reads it.
+//! Credentials and endpoints come from the user's environment and tools, and never from a cluster or a file of state.
 
+mod aws;
+mod client;
+mod inspect;
 mod location;
+mod tool;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use client::Client;
 use futures::{StreamExt, stream};
 use location::Bucket;
-use object_store::aws::AmazonS3Builder;
-use object_store::azure::MicrosoftAzureBuilder;
-use object_store::gcp::GoogleCloudStorageBuilder;
-use object_store::local::LocalFileSystem;
-use object_store::{ObjectStore, ObjectStoreExt, RetryConfig};
+use object_store::path::Path;
+use object_store::{ListResult, ObjectMeta, ObjectStoreExt};
+use tokio::sync::Mutex;
 
 use crate::base::time::Timestamp;
-use crate::snapshot::{MetadataHeader, Probe, Read, Stored, Unread};
+use crate::snapshot::{Inspection, MetadataHeader, Probe, Read, Soundness, Stored, Unread};
 
-const DEADLINE: Duration = Duration::from_secs(20);
+/// How long a server may stay silent.
+const REQUEST_DEADLINE: Duration = Duration::from_secs(20);
+/// For a listing with all its pages, or a download.
+const TRANSFER_DEADLINE: Duration = Duration::from_mins(15);
+/// An action reads everything again before each write. A long check in between would leave the write's precondition stale.
+const INSPECTION_LIFETIME: Duration = Duration::from_secs(30);
 const MAX_CONCURRENT_REQUESTS: usize = 16;
 
-/// Its clients are made when they are first needed.
 #[derive(Default)]
-pub struct Storage(RefCell<BTreeMap<Bucket, Rc<dyn ObjectStore>>>);
+pub struct Storage {
+    /// Each is made when it is first needed. The lock keeps two probes from both asking for credentials.
+    clients: Mutex<BTreeMap<Bucket, Result<Rc<Client>, Unread>>>,
+    /// The points that were found whole, and when.
+    whole: RefCell<BTreeMap<String, (Instant, Rc<Inspection>)>>,
+}
 
 impl Storage {
     pub async fn probe(&self, probes: BTreeSet<Probe>) -> Vec<(Probe, Read<Stored>)> {
         let answers = probes.into_iter().map(async |probe| {
-            let late = |_| Err(Unread::TimedOut(format!("storage timed out after {DEADLINE:?}")));
-            let answer = tokio::time::timeout(DEADLINE, self.ask(&probe)).await.unwrap_or_else(late);
+            let answer = Box::pin(self.ask(&probe)).await;
             (probe, answer.into())
         });
         stream::iter(answers).buffer_unordered(MAX_CONCURRENT_REQUESTS).collect().await
     }
 
-    async fn ask(&self, probe: &Probe) -> Result<Option<Stored>, Unread> {
-        let (Probe::Directory(text) | Probe::File(text)) = probe;
-        let (bucket, path) = location::parse(text).map_err(|error| Unread::Failed(error.to_string()))?;
-        let failed = |error: object_store::Error| Unread::Failed(error.to_string());
-        let store = self.client(bucket).map_err(failed)?;
-        if let Probe::Directory(_) = probe {
-            let folders = store.list_with_delimiter(Some(&path)).await.map_err(failed)?.common_prefixes;
-            let names: Vec<_> = folders.iter().filter_map(|folder| folder.filename().map(str::to_owned)).collect();
-            return Ok((!names.is_empty()).then_some(Stored::Folders(names)));
-        }
-        let file = match store.head(&path).await {
-            Ok(file) if file.size > 0 => file,
-            Ok(_) | Err(object_store::Error::NotFound { .. }) => return Ok(None),
-            Err(error) => return Err(failed(error)),
-        };
-        let header = match store.get_range(&path, 0..file.size.min(MetadataHeader::LENGTH)).await {
-            Ok(bytes) => MetadataHeader::read(&bytes),
-            // Flink has replaced the checkpoint in between.
-            Err(object_store::Error::NotFound { .. }) => return Ok(None),
-            Err(error) => return Err(failed(error)),
-        };
-        let written = Timestamp::from_millisecond(file.last_modified.timestamp_millis()).unwrap_or_default();
-        Ok(Some(Stored::File { written, header }))
+    /// The names of the folders in a directory.
+    pub async fn folders(&self, directory: &str) -> Result<Vec<String>, Unread> {
+        let folders = self.list(directory).await?.common_prefixes;
+        Ok(folders.iter().filter_map(|folder| folder.filename().map(str::to_owned)).collect())
     }
 
-    fn client(&self, bucket: Bucket) -> object_store::Result<Rc<dyn ObjectStore>> {
-        if let Some(client) = self.0.borrow().get(&bucket) {
-            return Ok(Rc::clone(client));
+    /// The restore point in `folder`, checked in depth. `None` if it has no `_metadata` file.
+    pub async fn inspect(&self, folder: &str) -> Result<Option<Rc<Inspection>>, Unread> {
+        if let Some((checked, inspection)) = self.whole.borrow().get(folder)
+            && checked.elapsed() < INSPECTION_LIFETIME
+        {
+            return Ok(Some(Rc::clone(inspection)));
         }
-        // It fails only if there is one already.
-        #[expect(deprecated, reason = "it is the provider that the connection to the cluster uses")]
-        drop(rustls::crypto::ring::default_provider().install_default());
-        let retry = RetryConfig { max_retries: 1, ..RetryConfig::default() };
-        let client: Rc<dyn ObjectStore> = match &bucket {
-            Bucket::S3(name) => Rc::new(AmazonS3Builder::from_env().with_bucket_name(name).with_retry(retry).build()?),
-            Bucket::Gcs(name) => {
-                Rc::new(GoogleCloudStorageBuilder::from_env().with_bucket_name(name).with_retry(retry).build()?)
-            }
-            Bucket::Azure { account, container } => {
-                let builder = MicrosoftAzureBuilder::from_env().with_account(account).with_container_name(container);
-                Rc::new(builder.with_retry(retry).build()?)
-            }
-            Bucket::Local => Rc::new(LocalFileSystem::new()),
-        };
-        self.0.borrow_mut().insert(bucket, Rc::clone(&client));
-        Ok(client)
+        let Some(inspection) = inspect::point(self, folder).await?.map(Rc::new) else { return Ok(None) };
+        if inspection.soundness == Soundness::Whole {
+            self.whole.borrow_mut().insert(folder.to_owned(), (Instant::now(), Rc::clone(&inspection)));
+        }
+        Ok(Some(inspection))
     }
+
+    async fn ask(&self, probe: &Probe) -> Result<Option<Stored>, Unread> {
+        match probe {
+            Probe::Directory(directory) => {
+                let names = self.folders(directory).await?;
+                Ok((!names.is_empty()).then_some(Stored::Folders(names)))
+            }
+            Probe::File(file) => self.beginning(file).await,
+            Probe::Contents(folder) => Ok(self.inspect(folder).await?.map(Stored::Contents)),
+        }
+    }
+
+    async fn beginning(&self, file: &str) -> Result<Option<Stored>, Unread> {
+        let Some(found) = self.head(file).await?.filter(|found| found.size > 0) else { return Ok(None) };
+        let (client, path) = self.locate(file).await?;
+        let range = 0..found.size.min(MetadataHeader::LENGTH);
+        // Flink may have replaced the checkpoint in between.
+        let Some(bytes) = client.request(client.store.get_range(&path, range)).await? else { return Ok(None) };
+        Ok(Some(Stored::File { written: written(&found), header: MetadataHeader::read(&bytes) }))
+    }
+
+    async fn head(&self, file: &str) -> Result<Option<ObjectMeta>, Unread> {
+        let (client, path) = self.locate(file).await?;
+        client.request(client.store.head(&path)).await
+    }
+
+    async fn list(&self, directory: &str) -> Result<ListResult, Unread> {
+        let (client, path) = self.locate(directory).await?;
+        let listed = within(TRANSFER_DEADLINE, client.store.list_with_delimiter(Some(&path))).await?;
+        listed.map_err(|error| client.explain(&error))
+    }
+
+    async fn locate(&self, text: &str) -> Result<(Rc<Client>, Path), Unread> {
+        let (bucket, path) = location::parse(text).map_err(|error| Unread::Failed(error.to_string()))?;
+        let mut clients = self.clients.lock().await;
+        if !clients.contains_key(&bucket) {
+            let client = Box::pin(Client::connect(&bucket)).await;
+            clients.insert(bucket.clone(), client.map(Rc::new).map_err(Unread::Failed));
+        }
+        Ok((clients[&bucket].clone()?, path))
+    }
+}
+
+async fn within<T>(deadline: Duration, work: impl Future<Output = T>) -> Result<T, Unread> {
+    let late = |_| Unread::TimedOut(format!("storage timed out after {deadline:?}"));
+    tokio::time::timeout(deadline, work).await.map_err(late)
+}
+
+fn written(file: &ObjectMeta) -> Timestamp {
+    Timestamp::from_millisecond(file.last_modified.timestamp_millis()).unwrap_or_default()
 }

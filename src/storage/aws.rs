@@ -1,0 +1,162 @@
+//! The credentials, endpoint and region for an S3 bucket.
+
+use std::env;
+use std::time::Duration;
+
+use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Key};
+use object_store::client::{HttpConnector, HttpRequestBody, ReqwestConnector};
+use object_store::{ClientConfigKey, ClientOptions};
+use serde::Deserialize;
+
+use super::client::{retry, time_limits};
+use super::tool::{self, Failure};
+use crate::base::error::root_cause;
+
+const WHAT_TO_SET: &str = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or set AWS_PROFILE and have version 2 of the \
+    AWS CLI on PATH (for SSO, run `aws sso login` first)";
+const REGION_DEADLINE: Duration = Duration::from_secs(5);
+
+/// With any of these, the environment says whose credentials to use, and a profile does not count.
+const CREDENTIAL_KEYS: [Key; 6] = [
+    Key::AccessKeyId,
+    Key::SecretAccessKey,
+    Key::WebIdentityTokenFile,
+    Key::ContainerCredentialsRelativeUri,
+    Key::ContainerCredentialsFullUri,
+    Key::MetadataEndpoint,
+];
+/// What decides how a server is reached.
+const CONNECTION_KEYS: [ClientConfigKey; 5] = [
+    ClientConfigKey::AllowHttp,
+    ClientConfigKey::AllowInvalidCertificates,
+    ClientConfigKey::ProxyUrl,
+    ClientConfigKey::ProxyCaCertificate,
+    ClientConfigKey::ProxyExcludes,
+];
+
+/// What `aws configure export-credentials` prints.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Exported {
+    access_key_id: String,
+    secret_access_key: String,
+    session_token: Option<String>,
+}
+
+/// The store, and what to check if a request to it fails.
+pub async fn connect(bucket: &str) -> Result<(AmazonS3, &'static str), String> {
+    let mut builder = AmazonS3Builder::from_env().with_bucket_name(bucket).with_retry(retry());
+    for (key, limit) in time_limits() {
+        builder = builder.with_config(Key::Client(key), limit);
+    }
+    let is_anonymous = builder.get_config_value(&Key::SkipSignature).is_some_and(|value| value == "true");
+    if !is_anonymous {
+        builder = with_credentials(builder).await?;
+    }
+    if let Some(region) = region_of(&builder, bucket).await {
+        builder = builder.with_region(region);
+    }
+    let hint = if endpoint(&builder).is_some() {
+        "check the endpoint, and that your credentials may list and read the bucket; plain HTTP needs AWS_ALLOW_HTTP=true"
+    } else {
+        "check that your credentials may list and read the bucket; if it is not at AWS, set AWS_ENDPOINT_URL"
+    };
+    Ok((builder.build().map_err(|error| error.to_string())?, hint))
+}
+
+async fn with_credentials(builder: AmazonS3Builder) -> Result<AmazonS3Builder, String> {
+    let is_in_environment = CREDENTIAL_KEYS.iter().any(|key| builder.get_config_value(key).is_some());
+    if !is_in_environment {
+        let is_profile_named = env::var_os("AWS_PROFILE").is_some();
+        if is_profile_named || has_profiles() {
+            match with_profile(builder.clone()).await {
+                Ok(builder) => return Ok(builder),
+                Err(Failure::Failed(why)) if is_profile_named => return Err(format!("{why}; {WHAT_TO_SET}")),
+                Err(Failure::NotInstalled) if is_profile_named => {
+                    return Err(format!("AWS_PROFILE is set, and `aws` was not found; {WHAT_TO_SET}"));
+                }
+                // A server may have such files, and still go by its role.
+                Err(Failure::Failed(why)) => {
+                    return with_machine_role(builder).await.map_err(|_| format!("{why}; {WHAT_TO_SET}"));
+                }
+                Err(Failure::NotInstalled) => {}
+            }
+        }
+        return with_machine_role(builder).await;
+    }
+    require_credentials(builder).await
+}
+
+async fn with_machine_role(builder: AmazonS3Builder) -> Result<AmazonS3Builder, String> {
+    if env::var("AWS_EC2_METADATA_DISABLED").is_ok_and(|value| value.eq_ignore_ascii_case("true")) {
+        return Err(format!("no AWS credentials were found; {WHAT_TO_SET}"));
+    }
+    require_credentials(builder).await
+}
+
+/// Fetches them now, so that a lack of them is not reported as a failure of the bucket.
+async fn require_credentials(builder: AmazonS3Builder) -> Result<AmazonS3Builder, String> {
+    let lacking = |error| format!("no AWS credentials were found ({}); {WHAT_TO_SET}", root_cause(&error));
+    let store = builder.clone().build().map_err(lacking)?;
+    store.credentials().get_credential().await.map_err(lacking)?;
+    Ok(builder.with_credentials(store.credentials().clone()))
+}
+
+fn has_profiles() -> bool {
+    let is_named = ["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"].iter().any(|name| env::var_os(name).is_some());
+    is_named || dirs::home_dir().is_some_and(|home| home.join(".aws").is_dir())
+}
+
+/// Takes the profile's credentials, and its region and endpoint unless the environment has them.
+async fn with_profile(mut builder: AmazonS3Builder) -> Result<AmazonS3Builder, Failure> {
+    let (exported, region, url) = tokio::join!(
+        tool::ask("aws", &["configure", "export-credentials", "--format", "process"]),
+        tool::ask("aws", &["configure", "get", "region"]),
+        tool::ask("aws", &["configure", "get", "endpoint_url"]),
+    );
+    let Ok(exported) = serde_json::from_str::<Exported>(&exported?) else {
+        return Err(Failure::Failed("`aws configure export-credentials` printed no credentials".to_owned()));
+    };
+    builder = builder.with_access_key_id(exported.access_key_id).with_secret_access_key(exported.secret_access_key);
+    if let Some(token) = exported.session_token {
+        builder = builder.with_token(token);
+    }
+    // The CLI fails for a setting that the profile does not have.
+    if let Ok(region) = region
+        && builder.get_config_value(&Key::Region).is_none()
+    {
+        builder = builder.with_region(region);
+    }
+    if let Ok(url) = url
+        && endpoint(&builder).is_none()
+    {
+        // As for the CLI, whoever writes `http:` into a profile means it.
+        builder = builder.with_allow_http(url.starts_with("http:")).with_endpoint(url);
+    }
+    Ok(builder)
+}
+
+fn endpoint(builder: &AmazonS3Builder) -> Option<String> {
+    builder.get_config_value(&Key::S3Endpoint).or_else(|| builder.get_config_value(&Key::Endpoint))
+}
+
+/// S3 names a bucket's region in its answer to any request for it, even one that is unsigned and goes to another region.
+async fn region_of(builder: &AmazonS3Builder, bucket: &str) -> Option<String> {
+    let server = endpoint(builder).unwrap_or_else(|| {
+        let region = builder.get_config_value(&Key::Region);
+        format!("https://s3.{}.amazonaws.com", region.as_deref().unwrap_or("us-east-1"))
+    });
+    let mut options = ClientOptions::new().with_timeout(REGION_DEADLINE);
+    for key in CONNECTION_KEYS {
+        if let Some(value) = builder.get_config_value(&Key::Client(key)) {
+            options = options.with_config(key, value);
+        }
+    }
+    let url = format!("{}/{bucket}", server.trim_end_matches('/'));
+    let request = http::Request::head(url).body(HttpRequestBody::empty()).ok()?;
+    let response = ReqwestConnector::default().connect(&options).ok()?.execute(request).await.ok()?;
+    let region = response.headers().get("x-amz-bucket-region")?.to_str().ok()?;
+    // It becomes part of a host's name.
+    let is_plain = !region.is_empty() && region.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    is_plain.then(|| region.to_owned())
+}
