@@ -10,6 +10,7 @@ mod cluster;
 mod compare;
 mod files;
 mod flink;
+mod metadata;
 mod report;
 mod secrets;
 mod snapshot;

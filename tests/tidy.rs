@@ -8,7 +8,7 @@ use regex::Regex;
 
 /// A folder imports only from the rows above its own.
 const LAYERS: &[&[&str]] = &[
-    &["base"],
+    &["base", "metadata"],
     &["snapshot"],
     &["compare"],
     &["secrets"],
@@ -31,7 +31,8 @@ const FLINK_LAYERS: &[&[&str]] = &[
     &["preview", "wait"],
     &["plans", "history"],
 ];
-const PURE: [&str; 8] = ["snapshot", "compare", "secrets", "analysis", "flink", "yunikorn", "churn", "report"];
+const PURE: [&str; 9] =
+    ["metadata", "snapshot", "compare", "secrets", "analysis", "flink", "yunikorn", "churn", "report"];
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))

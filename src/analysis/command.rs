@@ -37,6 +37,11 @@ impl Command {
         command
     }
 
+    /// `kubectl bluegreen inspect PATH`.
+    pub fn inspect(path: &str) -> Self {
+        Self::kubectl([PLUGIN, "inspect", path])
+    }
+
     pub fn action(subject: &ObjectRef, intent: Intent) -> Self {
         Self::plugin(&intent.verb.to_string(), subject).intending(subject, intent)
     }

@@ -14,6 +14,7 @@ pub mod events;
 pub mod finding;
 pub mod flow;
 pub mod hazard;
+pub mod inspection;
 pub mod intent;
 mod offers;
 pub mod order;

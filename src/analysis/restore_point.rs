@@ -1,7 +1,10 @@
 //! The vocabulary of `restore-points`.
 
-use crate::base::time::Timestamp;
-use crate::snapshot::{MetadataHeader, NotChecked, ObjectRef};
+use std::rc::Rc;
+
+use crate::base::time::{SignedDuration, Timestamp};
+use crate::metadata::Operator;
+use crate::snapshot::{Inspection, MetadataHeader, NotChecked, ObjectRef, Soundness};
 
 /// What is not checked where a state directory could not be read.
 pub const STORAGE: &str = "storage";
@@ -17,6 +20,10 @@ pub struct RestorePoint {
     pub exists: Option<bool>,
     /// What its `_metadata` begins with, where that was read.
     pub header: Option<MetadataHeader>,
+    /// `None` unless it was checked in depth.
+    pub contents: Option<Rc<Inspection>>,
+    /// Flink's words, if it has just failed to restore this for want of a file, and storage does not show it whole.
+    pub failure: Option<String>,
 }
 
 /// What tells of a restore point.
@@ -72,7 +79,49 @@ impl Inventory {
 
 impl RestorePoint {
     pub fn new(path: &str, source: Source, taken: Option<Timestamp>) -> Self {
-        Self { path: path.to_owned(), source, taken, image: None, exists: None, header: None }
+        Self {
+            path: path.to_owned(),
+            source,
+            taken,
+            image: None,
+            exists: None,
+            header: None,
+            contents: None,
+            failure: None,
+        }
+    }
+
+    /// Whether all its files are there; `None` unless storage has shown one or the other.
+    pub fn is_whole(&self) -> Option<bool> {
+        self.contents.as_ref()?.soundness.is_whole()
+    }
+
+    /// Whether storage shows that Flink cannot restore it. One that was not checked or not understood is not broken.
+    pub fn is_broken(&self) -> bool {
+        self.damage().is_some()
+    }
+
+    /// Why it is broken, as a clause.
+    pub fn damage(&self) -> Option<&str> {
+        match &self.contents.as_ref()?.soundness {
+            Soundness::Broken(why) => Some(why),
+            Soundness::Whole | Soundness::Unknown(_) => None,
+        }
+    }
+
+    /// Whether storage or Flink's own attempt says that it cannot be restored, though it exists.
+    pub fn is_unfit(&self) -> bool {
+        self.is_broken() || self.failure.is_some()
+    }
+
+    /// By how much, if both times are known and say so.
+    pub fn older_than(&self, other: &Self) -> Option<SignedDuration> {
+        Some(self.taken?.duration_until(other.taken?)).filter(SignedDuration::is_positive)
+    }
+
+    /// `None` unless its `_metadata` was read to the end.
+    pub fn operators(&self) -> Option<&[Operator]> {
+        Some(&self.contents.as_ref()?.metadata.as_ref().ok()?.operators)
     }
 
     pub fn kind(&self) -> &'static str {

@@ -7,6 +7,17 @@ pub fn counted<N: Copy + Display + PartialEq + From<u8>>(count: N, noun: &str) -
     format!("{count} {noun}{}", if count == N::from(1) { "" } else { "s" })
 }
 
+/// Such as `281 B` or `1.5 MiB`.
+pub fn bytes(count: u64) -> String {
+    for (unit, shift) in [("TiB", 40), ("GiB", 30), ("MiB", 20), ("KiB", 10)] {
+        let tenths = (u128::from(count) * 10) >> shift;
+        if tenths >= 10 {
+            return format!("{}.{} {unit}", tenths / 10, tenths % 10);
+        }
+    }
+    format!("{count} B")
+}
+
 /// Such as `a, b and c`.
 pub fn joined(items: impl IntoIterator<Item: ToString>) -> String {
     let mut items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();

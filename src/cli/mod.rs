@@ -15,8 +15,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use commands::{
-    act, churn, completion, diagnose, diff, explain, history, monitor, options, preview, repair, restore_points,
-    scheduler, snapshot, status, undo, wait,
+    act, churn, completion, diagnose, diff, explain, history, inspect, monitor, options, preview, repair,
+    restore_points, scheduler, snapshot, status, undo, wait,
 };
 use context::{Context, GlobalFlags};
 
@@ -72,6 +72,8 @@ enum Command {
     Undo(undo::Args),
     /// List a job's savepoints and checkpoints, newest state first
     RestorePoints(restore_points::Args),
+    /// Show what a savepoint holds, and whether its files are there
+    Inspect(inspect::Args),
     /// Take a savepoint, wait for it and print its path
     Savepoint(act::Many),
     /// Start a job from a savepoint or checkpoint
@@ -143,6 +145,7 @@ async fn run(context: &Context, command: Command) -> Result<Exit> {
         Command::Repair(args) => repair::run(context, args).await,
         Command::Undo(args) => undo::run(context, args).await,
         Command::RestorePoints(args) => restore_points::run(context, args).await,
+        Command::Inspect(args) => inspect::run(context, args).await,
         Command::Savepoint(args) => act::run(context, args.to(Verb::Savepoint)).await,
         Command::Restore(args) => act::run(context, args.into()).await,
         Command::Rollback(args) => act::run(context, args.try_into()?).await,

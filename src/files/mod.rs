@@ -15,13 +15,30 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 pub use contents::{Contents, GENERATED};
+use flate2::read::MultiGzDecoder;
 
 use crate::base::error::{Error, Result};
 
 const MAX_TEXT_BYTES: usize = 512 << 20;
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
-pub fn read_text(path: &Path) -> Result<String> {
-    match encoding_rs::UTF_8.decode(&read_bytes(path, MAX_TEXT_BYTES)?) {
+/// The file may be gzipped, whatever its name.
+fn read_text(path: &Path) -> Result<String> {
+    let bytes = read_bytes(path, MAX_TEXT_BYTES)?;
+    if !bytes.starts_with(&GZIP_MAGIC) {
+        return decode(path, &bytes);
+    }
+    let mut unpacked = Vec::new();
+    let mut decoder = MultiGzDecoder::new(&bytes[..]).take(MAX_TEXT_BYTES as u64 + 1);
+    decoder.read_to_end(&mut unpacked).map_err(|error| fault(path, format!("damaged or cut gzip data: {error}")))?;
+    if unpacked.len() > MAX_TEXT_BYTES {
+        return Err(fault(path, format!("unpacks to more than the limit of {} MiB", MAX_TEXT_BYTES >> 20)));
+    }
+    decode(path, &unpacked)
+}
+
+fn decode(path: &Path, bytes: &[u8]) -> Result<String> {
+    match encoding_rs::UTF_8.decode(bytes) {
         (text, _, false) => Ok(text.into_owned()),
         (_, encoding, true) => Err(fault(path, format!("not {} text", encoding.name()))),
     }

@@ -30,6 +30,7 @@ use crate::analysis::controller::{Actor, Controller, RepairOptions, Rollout, Sco
 use crate::analysis::diagnosis::{Diagnosis, Motion};
 use crate::analysis::diff::ObjectDiff;
 use crate::analysis::finding::Cause;
+use crate::analysis::inspection::InspectedPoint;
 use crate::analysis::intent::Intent;
 use crate::analysis::order::{Denial, Order};
 use crate::analysis::plan::Plan;
@@ -61,6 +62,11 @@ impl Flink {
 
     pub fn restore_points(&self, view: &View, subject: &ObjectRef) -> Result<Inventory> {
         plans::actions::restore_points(&self.given, view, subject)
+    }
+
+    /// What the subject's newest restore point holds. `None` if the job has replaced that while it was read.
+    pub fn inspect(&self, view: &View, subject: &ObjectRef) -> Result<Option<InspectedPoint>> {
+        state::restore_points::inspect_newest(view, &self.restore_points(view, subject)?)
     }
 
     pub fn history(view: &View, subject: &ObjectRef) -> Result<Timeline> {

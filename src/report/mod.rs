@@ -8,6 +8,7 @@ pub mod diff;
 mod findings;
 mod fleet;
 mod flow;
+pub mod inspection;
 pub mod json;
 pub mod metrics;
 pub mod outcome;

@@ -1,5 +1,6 @@
 //! A job's restore points, as a table and as JSON.
 
+use anstyle::Style;
 use serde::Serialize;
 
 use super::{Audience, json};
@@ -25,16 +26,18 @@ pub fn page(audience: &Audience, inventory: &Inventory, now: Timestamp) -> Page 
             point.taken.map_or("age unknown".to_owned(), |at| format!("{} old", time::brief(now.duration_since(at))));
         let image = point.image.as_deref().and_then(|image| image.rsplit('/').next());
         let writer = image.map(|image| format!(", by {image}")).unwrap_or_default();
-        let (style, existence) = match point.exists {
-            Some(true) => (PLAIN, "exists"),
-            Some(false) => (RED, "NOT ON STORAGE"),
-            None => (DIM, "not checked"),
-        };
+        let (style, condition) = condition(point);
         page.end_line().line(BOLD, &point.path);
         page.marked(
-            (style, &format!("  {existence}: ")),
+            (style, &format!("  {condition}: ")),
             &format!("{}, {age}{writer} ({})", point.kind(), point.source),
         );
+        if let Some(problem) = problem(point) {
+            page.paragraph("  ", problem);
+        }
+    }
+    if let Some(sentence) = passing_over(points) {
+        page.end_line().paragraph("", &sentence);
     }
     if let Some(directory) = newer_in.as_ref().filter(|_| not_checked.iter().any(|gap| gap.what == STORAGE)) {
         page.end_line().paragraph("", &format!("A newer checkpoint may be in {directory}, which could not be read."));
@@ -45,6 +48,34 @@ pub fn page(audience: &Audience, inventory: &Inventory, now: Timestamp) -> Page 
     }
     super::not_checked(&mut page, not_checked);
     page
+}
+
+fn condition(point: &RestorePoint) -> (Style, &'static str) {
+    match (point.exists, point.is_whole()) {
+        (Some(false), _) => (RED, "NOT ON STORAGE"),
+        (_, Some(false)) => (RED, "BROKEN"),
+        (_, Some(true)) => (PLAIN, "exists, whole"),
+        _ if point.failure.is_some() => (RED, "FAILED TO RESTORE"),
+        (Some(true), None) => (PLAIN, "exists, files not checked"),
+        (None, None) => (DIM, "not checked"),
+    }
+}
+
+/// Why it is broken, or why a check in depth could not tell.
+fn problem(point: &RestorePoint) -> Option<&str> {
+    let in_depth = point.contents.as_ref().and_then(|contents| contents.soundness.reason());
+    point.damage().or(point.failure.as_deref()).or(in_depth)
+}
+
+/// What it costs that the newest state is broken.
+fn passing_over(points: &[RestorePoint]) -> Option<String> {
+    let mut existing = points.iter().filter(|point| point.exists != Some(false));
+    let newest = existing.next().filter(|point| point.is_broken())?;
+    let Some(next) = existing.find(|point| !point.is_unfit()) else {
+        return Some("None of these can be restored. `inspect PATH` lists the files that one lacks.".to_owned());
+    };
+    let older = next.older_than(newest).map(|span| format!(", which is {} older", time::brief(span)));
+    Some(format!("The newest state is broken. Next comes {}{}.", next.folder(), older.unwrap_or_default()))
 }
 
 pub fn json(inventory: &Inventory) -> impl Serialize {
@@ -65,6 +96,8 @@ pub fn json(inventory: &Inventory) -> impl Serialize {
         taken: Option<String>,
         image: Option<&'a str>,
         exists: Option<bool>,
+        whole: Option<bool>,
+        problem: Option<&'a str>,
         source: String,
     }
     fn point(point: &RestorePoint) -> Point<'_> {
@@ -74,6 +107,8 @@ pub fn json(inventory: &Inventory) -> impl Serialize {
             taken: point.taken.map(time::instant),
             image: point.image.as_deref(),
             exists: point.exists,
+            whole: point.is_whole(),
+            problem: problem(point),
             source: point.source.to_string(),
         }
     }

@@ -207,3 +207,13 @@ fn a_name_picks_from_the_files() {
         expect_one_line(&run("absent"), &["\"absent\""]);
     }
 }
+
+#[test]
+fn a_snapshot_may_be_gzipped() {
+    let packed = fixture("real/other-uid.json.gz");
+    let report = bluegreen(["diagnose", "-f"]).arg(&packed).output();
+    assert!(report.expect_status(1).stdout.contains("restore-failed"), "{report}");
+    let bytes = std::fs::read(packed).unwrap();
+    let cut = bluegreen(["diagnose", "-f-"]).stdin(&bytes[..bytes.len() / 2]).output();
+    assert!(cut.expect_status(2).stderr.contains("standard input: damaged or cut gzip data"), "{cut}");
+}

@@ -76,7 +76,7 @@ fn state_that_can_never_work_is_not_put_down_to_the_release() {
         "a.DebeziumException: The connector is trying to read binlog starting at 7, which is no longer available";
     expect(&restarting(purged), &["will not help", "new uid"], &["rollback"]);
     let missing = "a.FlinkException: Could not restore keyed state backend\nCaused by: java.io.FileNotFoundException: /shared/a (No such file)";
-    expect(&restarting(missing), &["/shared/a", "--from EARLIER-POINT"], &["rollback", "--from latest"]);
+    expect(&restarting(missing), &["/shared/a", "--from latest --storage", "state-loss"], &["rollback"]);
     expect(&restarting("a.InvalidPidMappingException: idle for long"), &["job-failing"], &["will not help"]);
 }
 

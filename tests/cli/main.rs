@@ -11,6 +11,8 @@ mod recording;
 mod scene;
 #[path = "../support/scenes.rs"]
 mod scenes;
+#[path = "../support/state.rs"]
+mod state;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -24,6 +26,7 @@ mod floor;
 mod golden;
 mod history;
 mod input;
+mod inspect;
 mod last_words;
 mod output;
 mod preview;

@@ -17,11 +17,14 @@ mod scenes;
 mod scripted;
 #[path = "../support/server.rs"]
 mod server;
+#[path = "../support/state.rs"]
+mod state;
 #[path = "../support/mod.rs"]
 mod support;
 
 mod access;
 mod actions;
+mod broken_state;
 mod churn;
 mod completion;
 mod connection;

@@ -7,6 +7,7 @@ pub mod diagnose;
 pub mod diff;
 pub mod explain;
 pub mod history;
+pub mod inspect;
 pub mod monitor;
 pub mod options;
 pub mod preview;

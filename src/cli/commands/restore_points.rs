@@ -37,7 +37,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
             context.printer.page(&restore_points::page(&audience, &inventory, input.source.snapshot().clock.now))?;
         }
     }
-    Ok(match inventory.points.iter().find(|point| point.exists != Some(false)) {
+    Ok(match inventory.points.iter().find(|point| point.exists != Some(false) && !point.is_unfit()) {
         _ if inventory.unread_storage().is_some() => Exit::Failed,
         Some(_) => found.exit,
         None => Exit::Found,

@@ -7,6 +7,7 @@ use super::options::RETAINED_CHECKPOINTS;
 use super::pace::{INTERVAL, SLACK};
 use super::rest::{Checkpoint, CheckpointStatus, Checkpoints, LiveJob};
 use super::tasks::Tasks;
+use super::trace::{self, Misfit};
 use crate::base::time::{SignedDuration, Timestamp};
 use crate::flink::api::duration;
 use crate::flink::api::resource::JobState;
@@ -76,9 +77,17 @@ impl JobEvidence<'_> {
         let is_recent = job.last_checkpoint().is_some() && !self.view.is_older(job.last_checkpoint(), RECENT);
         match phase {
             Phase::Running => is_recent || (self.is_sound() && self.overdue_checkpoint().is_none()),
+            Phase::Starting if Self::lacks_a_file_to_restore(job) => false,
             Phase::Starting => is_recent || self.is_waiting_for_slots_to_go_on(),
             Phase::Ended | Phase::Gone | Phase::Unknown => false,
         }
+    }
+
+    /// Whether its latest failure came after its last checkpoint, and was over a file of that which is gone.
+    fn lacks_a_file_to_restore(job: &LiveJob) -> bool {
+        let Some(latest) = job.exceptions.first() else { return false };
+        let failure = trace::restore_failure(&latest.stacktrace);
+        latest.timestamp > job.last_checkpoint() && failure.is_some_and(|it| it.misfit == Misfit::FileMissing)
     }
 
     /// Whether its last checkpoint stays on storage when the job is cancelled. That is only the operator's default.

@@ -1,8 +1,10 @@
-//! What lies in a job's state directories. A restore point is whole once its `_metadata` file is there.
+//! What lies in a job's state directories. Flink writes a restore point's `_metadata` file last, so it marks a complete one.
+
+use std::rc::Rc;
 
 use crate::analysis::restore_point::STORAGE;
 use crate::base::time::Timestamp;
-use crate::snapshot::{MetadataHeader, Probe, Read, Stored, Unread, View};
+use crate::snapshot::{Inspection, MetadataHeader, Probe, Read, Stored, Unread, View};
 
 pub struct StateDirectories<'a> {
     view: &'a View<'a>,
@@ -17,13 +19,22 @@ impl<'a> StateDirectories<'a> {
 
     /// When the restore point was completed, and what its `_metadata` begins with.
     pub fn completed(&self, path: &str) -> Read<(Timestamp, Option<MetadataHeader>)> {
-        let file = format!("{}/_metadata", path.trim_end_matches('/').trim_end_matches("/_metadata"));
+        let file = format!("{}/_metadata", folder_of(path));
         let found = self.read(path, Probe::File(file));
         found
             .map(
                 |found| if let Some(Stored::File { written, header }) = found { Some((written, header)) } else { None },
             )
             .into()
+    }
+
+    /// All that the restore point's `_metadata` holds, and whether its files are there. This can take many requests.
+    pub fn inspected(&self, path: &str) -> Read<Rc<Inspection>> {
+        match self.read(path, Probe::Contents(folder_of(path).to_owned())) {
+            Ok(Some(Stored::Contents(inspection))) => Read::Present(inspection),
+            Ok(_) => Read::Absent,
+            Err(why) => Read::Unread(why),
+        }
     }
 
     /// The names of the folders in a directory.
@@ -52,6 +63,11 @@ impl<'a> StateDirectories<'a> {
         }
         Err(Unread::Failed("the job's volume is not mounted on this machine at the same path".to_owned()))
     }
+}
+
+/// Flink takes the path of the `_metadata` file for that of its folder.
+fn folder_of(path: &str) -> &str {
+    path.trim_end_matches('/').trim_end_matches("/_metadata")
 }
 
 pub fn is_local(path: &str) -> bool {

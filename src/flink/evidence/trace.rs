@@ -24,6 +24,13 @@ static PYTHON_ERROR: LazyLock<Regex> = LazyLock::new(|| {
 static NAMES_A_THING: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#": .*(?:[\['"={/]|(?-u:\w[.:_-]\w))"#).expect("the pattern is valid"));
 
+/// The id of an operator, in each of Flink's messages about one whose state it cannot restore.
+static OPERATOR_ID: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern =
+        r"(?:for operator |Cannot map operator |for the state |backend for (?-u:[A-Za-z0-9$])+_)[^\n]*?([0-9a-f]{32})";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
 /// From here on a message holds nothing for the reader, and would crowd out the reason before it.
 const PADDING: [&str; 2] = [", view the Checkpoint History tab", "; Request ID: "];
 
@@ -190,6 +197,11 @@ pub fn restore_failure(text: &str) -> Option<RestoreFailure> {
     }
 }
 
+/// The id of the operator that a failed restore is about.
+pub fn operator_id(text: &str) -> Option<&str> {
+    Some(OPERATOR_ID.captures(text)?.get(1)?.as_str())
+}
+
 /// Java throws the same class for a full disk and for a lack of rights, and a TaskManager's own files are no state.
 fn is_gone_from_storage(error: &str) -> bool {
     let is_absent =
@@ -241,6 +253,21 @@ mod tests {
         let in_trace = "a.RuntimeException: Error from the harness: Traceback (most recent call last):\n  \
             File \"udf.py\", line 3\nValueError: bad amount\n\tat a.B.c(B.java:1)\n";
         assert_eq!(telling_lines(in_trace).pop().unwrap(), "ValueError: bad amount");
+    }
+
+    #[test]
+    fn the_operator_of_a_failed_restore_is_found_and_the_jobs_id_is_not() {
+        let id = "b71731f1c0df9c3076c4a455334d0ad6";
+        let path = "s3://state/0b28c1f4a7d94e6b8c3f5a1d2e7b9c40/chk-4";
+        for text in [
+            format!("Failed to rollback to {path}. Cannot map checkpoint/savepoint state for operator {id} to the new"),
+            format!("There is no operator for the state {id}"),
+            format!("Max parallelism mismatch. Cannot map operator {id} with max parallelism 128"),
+            format!("Could not restore keyed state backend for KeyedProcessOperator_{id}_(1/1) from {path}"),
+        ] {
+            assert_eq!(operator_id(&text), Some(id), "{text}");
+        }
+        assert_eq!(operator_id(&format!("Cannot find checkpoint or savepoint {path}")), None);
     }
 
     #[test]

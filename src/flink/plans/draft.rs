@@ -101,6 +101,10 @@ fn way_round(subject: &ObjectRef, obstacle: &Obstacle) -> Vec<Advice> {
             vec![Advice::run("Start it from its newest state:", restore)]
         }
         Obstacle::Missing(_) => vec![list("See what there is:")],
+        Obstacle::Broken(point) => vec![
+            Advice::run("See what it lacks, in case that can be put back:", Command::inspect(&point.path)),
+            list("Or choose another restore point:"),
+        ],
         Obstacle::NotAPoint(_) => {
             vec![Advice::say("Name the highest chk-N in it that has a _metadata file, or add --storage.")]
         }

@@ -46,6 +46,11 @@ pub enum Loss {
         newest: Box<RestorePoint>,
         is_surely_older: bool,
     },
+    /// It starts from `point`, as its newest state cannot be restored.
+    NewestIsUnfit {
+        point: Box<RestorePoint>,
+        newest: Box<RestorePoint>,
+    },
     Abandoned(Abandoned),
     /// It goes on from its last checkpoint, which is long overdue or was never taken.
     SinceLastCheckpoint(Option<Timestamp>),
@@ -92,6 +97,8 @@ pub enum Gap {
     ForeignPoint(Option<Box<RestorePoint>>),
     /// Flink has looked for this path in vain.
     NotFound(String),
+    /// Flink has just failed to restore this point, or it is the latest of a running job and is broken.
+    Unfit(Box<RestorePoint>),
     HaDataOutOfSight,
     /// With the evidence.
     SavepointsFail(String),
@@ -106,6 +113,8 @@ pub enum Gap {
 pub enum Obstacle {
     HaDataGone,
     Missing(String),
+    /// Storage shows that this point is damaged, or lacks files.
+    Broken(Box<RestorePoint>),
     /// The path is a job's directory, and no checkpoint in it.
     NotAPoint(String),
     /// The job deletes this checkpoint as it takes further ones.

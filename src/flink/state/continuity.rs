@@ -40,8 +40,34 @@ pub fn continuity(job: &JobEvidence, spec: &Spec, origin: &Origin) -> Continuity
     let objections = [
         directory.and_then(|directory| durability::loss(job, directory)).map(Continuity::lost),
         fit::objection(job, spec, point.as_ref(), &points),
+        unfit_state(job, origin, point.as_ref(), &points),
     ];
     objections.into_iter().flatten().fold(reach, Continuity::or_worse)
+}
+
+/// The objection where the state to start from, or newer state than that, cannot be restored.
+fn unfit_state(
+    job: &JobEvidence,
+    origin: &Origin,
+    point: Option<&RestorePoint>,
+    points: &RestorePoints,
+) -> Option<Continuity> {
+    let start = match point {
+        Some(point) => point,
+        // A savepoint is written afresh, and shares no file.
+        None if *origin == Origin::NewSavepoint => return None,
+        None => points.unfit_newest()?,
+    };
+    // A job that runs may yet complete a sound checkpoint, and would then go on from that.
+    let may_be_replaced = point.is_none() && job.may_checkpoint_again();
+    if start.is_broken() && !may_be_replaced {
+        return Some(Continuity::WillNotStart(Obstacle::Broken(start.clone().into())));
+    }
+    if start.is_unfit() {
+        return Some(Continuity::Unproven(Gap::Unfit(start.clone().into())));
+    }
+    let newest = points.unfit_newest()?;
+    Some(Continuity::lost(Loss::NewestIsUnfit { point: start.clone().into(), newest: newest.clone().into() }))
 }
 
 fn from_nothing(job: &JobEvidence, why: WhyEmpty, newest: &Newest) -> Continuity {
@@ -120,6 +146,9 @@ fn from_point(
     }
     if points.was_not_found(point) {
         return Continuity::Unproven(Gap::NotFound(point.path.clone()));
+    }
+    if point.is_unfit() && points.unfit_newest().is_some_and(|newest| newest.is_at(&point.path)) {
+        return Continuity::Unproven(Gap::Unfit(point.clone().into()));
     }
     if let Some(loss) = older_than_another(point, points) {
         return Continuity::lost(loss);

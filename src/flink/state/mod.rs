@@ -20,4 +20,4 @@ pub mod starts;
 mod words;
 
 pub use answer::{Abandoned, Abandonment, Continuity, Gap, Loss, Obstacle};
-pub use words::rescue;
+pub use words::{rescue, unfit};

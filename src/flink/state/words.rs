@@ -65,6 +65,13 @@ impl Loss {
                 newest.path,
                 age(view, newest)
             ),
+            Self::NewestIsUnfit { point, newest } => {
+                let older = match point.older_than(newest) {
+                    Some(span) => format!("{} older", time::brief(span)),
+                    None => "older".to_owned(),
+                };
+                format!("{} The job starts from {}, which is {older}. {AGAIN}", unfit(newest), point.folder())
+            }
             Self::Abandoned(abandoned) => abandoned.sentence(view),
             Self::SinceLastCheckpoint(Some(last)) => format!(
                 "The job goes on from its last checkpoint, and has completed none for {}. {AGAIN} \
@@ -153,6 +160,11 @@ impl Gap {
             Self::NotFound(path) => {
                 format!("Flink has looked for {path} in vain. --storage checks whether it is there now.")
             }
+            Self::Unfit(point) if point.is_broken() => format!(
+                "{} The job's next checkpoint may be no better. With job.upgradeMode savepoint it takes a savepoint instead.",
+                unfit(point)
+            ),
+            Self::Unfit(point) => format!("{} --storage checks whether the file is back.", unfit(point)),
             Self::HaDataOutOfSight => {
                 "Its HA data is not in Kubernetes, so nothing shows that it holds a checkpoint.".to_owned()
             }
@@ -185,6 +197,7 @@ impl Obstacle {
         match self {
             Self::HaDataGone => "The job cannot start: its latest state was in HA data, and there is none.".to_owned(),
             Self::Missing(path) => format!("{path} does not exist, or has no _metadata file."),
+            Self::Broken(point) => unfit(point),
             Self::NotAPoint(path) => {
                 format!("{path} is a job's checkpoint directory, and no complete checkpoint was seen in it.")
             }
@@ -218,6 +231,14 @@ pub fn rescue(directory: &str) -> String {
         "If the earlier run's last chk-N is still in {directory}, copy it away now, before the new run reaches its number. \
          Then give the copy to `restore --from`."
     )
+}
+
+/// Why a point that exists cannot be restored.
+pub fn unfit(point: &RestorePoint) -> String {
+    match point.damage() {
+        Some(damage) => format!("{} cannot be restored: {damage}.", point.path),
+        None => format!("Flink has just failed to restore {}, as a file of it was missing.", point.path),
+    }
 }
 
 fn why_empty(why: WhyEmpty) -> &'static str {

@@ -191,6 +191,7 @@ impl Scene {
                 }
                 _ => Read::Absent,
             },
+            Probe::Contents(_) => Read::Unread(Unread::NotAsked),
             Probe::Directory(path) => {
                 let prefix = format!("{}/", plain(path));
                 let below = folders.keys().filter_map(|folder| folder.strip_prefix(&prefix)?.split('/').next());

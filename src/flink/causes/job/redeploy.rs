@@ -6,7 +6,6 @@ use super::{
     UNSCHEDULABLE,
 };
 use crate::analysis::advice::{Advice, Purpose};
-use crate::analysis::command::Command;
 use crate::analysis::finding::{Cause, Finding, Severity};
 use crate::analysis::intent::{Intent, Verb};
 use crate::analysis::restore_point::RestorePoint;
@@ -52,15 +51,21 @@ pub fn advice_without(facts: &JobFacts, is_useless: impl Fn(&str) -> bool) -> Ve
     sync_warning(facts).into_iter().chain(offers).collect()
 }
 
-/// For a job whose newest restore point is damaged. An earlier checkpoint may share the damage, so the user must look.
-pub fn from_an_earlier_point(facts: &JobFacts) -> [Advice; 2] {
-    let list = Command::plugin("restore-points", facts.review.subject).with(["--storage"]);
-    let restore = Command::plugin("restore", facts.review.subject).with(["--from", "EARLIER-POINT", "--storage"]);
-    [
-        Advice::run("See which earlier restore points there are. A savepoint shares no file with the others:", list),
-        Advice::run("Or start from one of those, with --accept state-loss:", restore.filling_in("EARLIER-POINT"))
-            .to(Purpose::Otherwise),
-    ]
+/// For a job whose newest restore point lacks a file. An earlier checkpoint may share that, so only storage can tell.
+pub fn from_an_earlier_point(facts: &JobFacts) -> Advice {
+    let points = RestorePoints::of(facts);
+    let advice = match points.usable().next() {
+        Some(whole) if whole.is_whole() == Some(true) => Advice::run(
+            format!("Or start it from its newest restore point that is whole, taken {}:", facts.view.ago(whole.taken)),
+            facts.action(Intent { reads_storage: true, ..Intent::restore(&whole.path) }),
+        ),
+        _ => from_storage(
+            facts,
+            "Or start it from its newest restore point that is whole. This reads storage with your own credentials, \
+             says how much is lost, and needs --accept state-loss:",
+        ),
+    };
+    advice.to(Purpose::Otherwise)
 }
 
 pub fn from_newest_in(facts: &JobFacts, directory: &str) -> Advice {

@@ -7,8 +7,10 @@ use crate::analysis::finding::{Finding, Severity};
 use crate::flink::api::resource::{JobState, LAST_STATE_PLACEHOLDER};
 use crate::flink::evidence::pod::Role;
 use crate::flink::evidence::trace::{self, Misfit, RestoreFailure};
+use crate::flink::state::restore_points;
 
 const FILE_MISSING: &str = "The job cannot restore its state: a file of it is gone, which no release can cure.";
+const NAME_ON_STORAGE: &str = "With --storage, the state itself shows which operator that is";
 const EXPIRED: &str = "The job's state holds a transaction or a position that the other system no longer has. \
     A restart or an earlier release will not help.";
 
@@ -32,9 +34,12 @@ pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure)
         && initial.is_some()
         && resource.deployed().is_some_and(|deployed| deployed.initial_savepoint() != initial);
     let ignored = "initialSavepointPath was set after the first deployment, so it is ignored without a new savepointRedeployNonce";
+    let operator = operator_concerned(facts, misfit, &line);
     let finding = facts
         .stuck(RESTORE_FAILED, "The job cannot restore its state.")
         .evidence(line.clone())
+        .evidence_from(operator.as_deref().and_then(|id| restore_points::describe_operator(facts, id)))
+        .background(operator.filter(|_| !facts.view.may_read_storage()).map(|_| NAME_ON_STORAGE.to_owned()))
         .evidence_from(is_ignored.then_some(ignored))
         .background(initial.map(|path| format!("initialSavepointPath is {path}")));
     let is_child = facts.review.subject != facts.id() && !facts.is_session_job();
@@ -61,7 +66,7 @@ pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure)
         ),
         Misfit::FileMissing => Finding { summary: FILE_MISSING.to_owned(), ..finding }
             .advise("If storage keeps deleted files, put that one back. The job then starts by itself.")
-            .advice(redeploy::from_an_earlier_point(facts)),
+            .advice([redeploy::from_an_earlier_point(facts)]),
         Misfit::Expired => Finding { summary: EXPIRED.to_owned(), ..finding }
             .advise(
                 "First find out which records are at stake: those of that transaction, or those since that position. \
@@ -76,6 +81,14 @@ pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure)
             .advice(facts.job_manager_log("Read the rest of the trace, to tell a changed state type from a storage error:"))
             .advise("Deploy a job that fits the state, or restore access to it. A stateless upgrade loses it for good."),
     }
+}
+
+fn operator_concerned(facts: &JobFacts, misfit: Misfit, line: &str) -> Option<String> {
+    if !matches!(misfit, Misfit::Unmapped | Misfit::UnmappedInHa | Misfit::Incompatible) {
+        return None;
+    }
+    let whole_trace = facts.failure_text();
+    trace::operator_id(line).or_else(|| trace::operator_id(&whole_trace)).map(str::to_owned)
 }
 
 /// With HA a JobManager exits only once over it. The next one counts the job as done, and stays up with none.

@@ -52,8 +52,15 @@ fn no_latest_yet(target: &ActionTarget) -> Denial {
 
 fn latest(target: &ActionTarget) -> Result<String, Denial> {
     let points = RestorePoints::of(&target.job);
+    if let Some(failed) = points.unfit_newest().filter(|point| !point.is_broken()) {
+        return Err(latest_has_failed(target, failed, &points.listing));
+    }
     if let Some(point) = points.usable().next() {
         return Ok(point.path.clone());
+    }
+    if let Some(broken) = points.unfit_newest() {
+        let why = format!("No restore point can be used. {}", state::unfit(broken));
+        return Err(Denial::new(why).advice([list(target)]));
     }
     let place = points.newer_in(&target.job).map(|directory| format!(" One may be in {directory}."));
     let why = format!("No restore point is known.{}", place.unwrap_or_default());
@@ -62,6 +69,18 @@ fn latest(target: &ActionTarget) -> Result<String, Denial> {
         Listing::Unread(reason) => Denial::new(format!("{why} Storage was not read: {reason}.")).advice([by_hand()]),
         Listing::CutShort(_) | Listing::Empty | Listing::Whole => Denial::new(why).advice([by_hand()]),
     })
+}
+
+/// The checkpoint before it is seldom known to the cluster, and any other point may be far older.
+fn latest_has_failed(target: &ActionTarget, failed: &RestorePoint, listing: &Listing) -> Denial {
+    let advice = if *listing == Listing::NotAsked {
+        let text =
+            "Start it from its newest restore point that is whole. This reads storage with your own credentials:";
+        target.act(text, Intent::restore_latest_on_storage())
+    } else {
+        Advice::say("Storage did not show which restore points are whole. Name an earlier one with --from PATH.")
+    };
+    Denial::new(state::unfit(failed)).advice([advice])
 }
 
 fn by_hand() -> Advice {

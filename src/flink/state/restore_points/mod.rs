@@ -1,10 +1,15 @@
 //! Every savepoint and checkpoint of a job that the cluster, Flink and storage know of, newest state first.
 
+mod contents;
+mod failure;
+mod operators;
 mod order;
 mod sources;
 mod stored;
 
-pub use stored::{Listing, later_in_another_folder, newest_in};
+pub use contents::{examine, examine_until_usable};
+pub use operators::{describe_operator, inspect_newest};
+pub use stored::{Listing, complete, complete_checkpoints, later_in_another_folder, look_up, newest_in};
 
 use super::directories::{checkpoint_directory, is_own};
 use super::past;
@@ -12,7 +17,8 @@ use super::rewind::Rewind;
 use crate::analysis::restore_point::{RestorePoint, Source};
 use crate::flink::api::resource::JobState;
 use crate::flink::evidence::job::JobEvidence;
-use crate::flink::evidence::trace::Misfit;
+use crate::flink::evidence::trace::{Misfit, RestoreFailure};
+use crate::snapshot::Unread;
 
 pub struct RestorePoints {
     pub known: Vec<RestorePoint>,
@@ -30,12 +36,30 @@ impl RestorePoints {
         if sources::has_claimed_its_starts(job) {
             known.retain(|point| point.exists == Some(true) || !sources::was_a_start(job, point));
         }
-        let failure = job.restore_failure().if_present().filter(|failure| failure.misfit == Misfit::NotFound);
-        Self { known, listing, not_found: failure.map(|failure| failure.line) }
+        // Until the listing is in, it is not known which comes first.
+        if !matches!(listing, Listing::NotAsked | Listing::Unread(Unread::Pending)) {
+            contents::examine_newest(job, &mut known);
+        }
+        let mut not_found = None;
+        match job.restore_failure().if_present() {
+            Some(RestoreFailure { misfit: Misfit::NotFound, line }) => not_found = Some(line),
+            Some(RestoreFailure { misfit: Misfit::FileMissing, line }) => failure::mark(job, &mut known, line),
+            _ => {}
+        }
+        Self { known, listing, not_found }
     }
 
-    /// Those that are not known to be gone.
+    /// Those that are not known to be gone or broken.
     pub fn usable(&self) -> impl Iterator<Item = &RestorePoint> {
+        self.existing().filter(|point| !point.is_unfit())
+    }
+
+    /// The job's newest state, if that cannot be restored.
+    pub fn unfit_newest(&self) -> Option<&RestorePoint> {
+        self.existing().next().filter(|point| point.is_unfit())
+    }
+
+    fn existing(&self) -> impl Iterator<Item = &RestorePoint> {
         self.known.iter().filter(|point| point.exists != Some(false) && !self.was_not_found(point))
     }
 
@@ -55,13 +79,12 @@ impl RestorePoints {
         checkpoint_directory(job).filter(|_| is_open && self.listing != Listing::Whole)
     }
 
-    /// The point at `path`, with all that is known of it.
+    /// The point at `path`, with all that can be known of it.
     pub fn at(&self, job: &JobEvidence, path: &str) -> RestorePoint {
-        self.known.iter().find(|point| point.is_at(path)).cloned().unwrap_or_else(|| {
-            let mut point = RestorePoint::new(path, Source::Storage, None);
-            stored::check(job, &mut point);
-            point
-        })
+        let known = self.known.iter().find(|point| point.is_at(path));
+        let mut point = known.cloned().unwrap_or_else(|| RestorePoint::new(path, Source::Storage, None));
+        examine(&stored::directories(job), &mut point);
+        point
     }
 }
 

@@ -63,7 +63,12 @@ pub fn add(job: &JobEvidence, points: &mut Vec<RestorePoint>) -> Listing {
 }
 
 pub fn check(job: &JobEvidence, point: &mut RestorePoint) {
-    match directories(job).completed(&point.path) {
+    look_up(&directories(job), point);
+}
+
+/// Notes whether the point has a `_metadata` file, and what that begins with.
+pub fn look_up(storage: &StateDirectories, point: &mut RestorePoint) {
+    match storage.completed(&point.path) {
         Read::Present((written, header)) => {
             point.exists = Some(true);
             point.taken = point.taken.or(Some(written));
@@ -104,7 +109,7 @@ pub fn later_in_another_folder(job: &JobEvidence, point: &RestorePoint) -> Resul
 }
 
 /// Highest first, and never none. Failed checkpoints leave empty folders, any number of which can lie above the last good one.
-fn complete_checkpoints(storage: &StateDirectories, directory: &str) -> Result<Vec<String>, Listing> {
+pub fn complete_checkpoints(storage: &StateDirectories, directory: &str) -> Result<Vec<String>, Listing> {
     let folders = storage.folders(directory).map_err(Listing::Unread)?;
     let mut numbers: Vec<u64> = folders.iter().filter_map(|name| name.strip_prefix("chk-")?.parse().ok()).collect();
     numbers.sort_by_key(|number| Reverse(*number));
@@ -138,7 +143,7 @@ fn complete_savepoints(
 }
 
 /// Those of the paths that have a `_metadata` file. One that could not be read may be complete, so then none is given.
-fn complete(storage: &StateDirectories, paths: impl Iterator<Item = String>) -> Result<Vec<String>, Listing> {
+pub fn complete(storage: &StateDirectories, paths: impl Iterator<Item = String>) -> Result<Vec<String>, Listing> {
     // Collected first, so that all are asked for at once.
     let reads: Vec<_> = paths.map(|path| (storage.completed(&path), path)).collect();
     let mut complete = Vec::new();
@@ -150,6 +155,6 @@ fn complete(storage: &StateDirectories, paths: impl Iterator<Item = String>) -> 
     Ok(complete)
 }
 
-fn directories<'a>(job: &JobEvidence<'a>) -> StateDirectories<'a> {
+pub(super) fn directories<'a>(job: &JobEvidence<'a>) -> StateDirectories<'a> {
     StateDirectories::new(job.view, checkpoint_root(job).into_iter().chain(savepoint_root(job)).collect())
 }

@@ -1,0 +1,87 @@
+//! The vocabulary of `inspect`, and the names of a restore point's operators.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use crate::base::words::{bytes, joined};
+use crate::metadata::Operator;
+use crate::snapshot::{Inspection, ObjectRef};
+
+pub struct InspectedPoint {
+    pub path: String,
+    pub inspection: Rc<Inspection>,
+    pub names: OperatorNames,
+    /// The job whose newest point it is, if it was found that way.
+    pub subject: Option<ObjectRef>,
+}
+
+/// What is known of operators from outside a `_metadata` file, by their ids. Flink 1 stores only the ids there.
+#[derive(Default)]
+pub struct OperatorNames {
+    uids: BTreeMap<String, String>,
+    names: BTreeMap<String, String>,
+}
+
+impl OperatorNames {
+    /// An operator's id is a hash of its uid, so a guess that matches is proven, and a wrong one does no harm.
+    pub fn try_uid(&mut self, uid: &str) {
+        self.uids.insert(id_of(uid), uid.to_owned());
+    }
+
+    /// A vertex of a job has the id of the first operator in its chain, and a name such as `Parse -> Sink: out`.
+    pub fn add_vertex(&mut self, id: &str, chain: &str) {
+        let head = chain.split(" -> ").next().unwrap_or(chain);
+        self.names.insert(id.to_owned(), head.to_owned());
+        // People often give an operator the same uid and name.
+        for name in chain.split(" -> ").flat_map(|part| part.split([':', ',', '(', ')'])).map(str::trim) {
+            self.try_uid(name);
+            self.try_uid(&name.to_lowercase().replace(' ', "-"));
+        }
+    }
+
+    pub fn uid<'a>(&'a self, operator: &'a Operator) -> Option<&'a str> {
+        operator.uid.as_ref().or_else(|| self.uids.get(&operator.id)).map(String::as_str)
+    }
+
+    pub fn name<'a>(&'a self, operator: &'a Operator) -> Option<&'a str> {
+        operator.name.as_ref().or_else(|| self.names.get(&operator.id)).map(String::as_str)
+    }
+
+    /// A sentence that tells a person which operator this is, as far as that can be known.
+    pub fn describe(&self, operator: &Operator) -> String {
+        let id = &operator.id;
+        let size = bytes(operator.state_bytes);
+        match (self.name(operator), self.uid(operator)) {
+            (Some(name), Some(uid)) => {
+                format!("Operator {id} is \"{name}\", with the uid \"{uid}\" and {size} of state")
+            }
+            (None, Some(uid)) => format!("Operator {id} has the uid \"{uid}\" and {size} of state"),
+            (Some(name), None) => format!("Operator {id} is \"{name}\", with {size} of state"),
+            (None, None) if operator.state_names.is_empty() => {
+                format!("Operator {id} has {size} of state. Its uid is not stored; `inspect --uid NAME` tests a guess")
+            }
+            (None, None) => format!(
+                "Operator {id} has {size} of state, part of it named {}. Its uid is not stored; `inspect --uid NAME` \
+                 tests a guess",
+                joined(&operator.state_names)
+            ),
+        }
+    }
+}
+
+/// The id that Flink gives the operator with this uid.
+pub fn id_of(uid: &str) -> String {
+    let hash = murmur3::murmur3_x64_128(&mut uid.as_bytes(), 0).expect("reading a slice cannot fail");
+    format!("{:032x}", hash.swap_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_uid_gives_the_id_that_flink_gives_it() {
+        assert_eq!(id_of("count"), "b71731f1c0df9c3076c4a455334d0ad6");
+        assert_eq!(id_of("numbers"), "ca88eee0095684d687a1b6495617f957");
+    }
+}

@@ -1,0 +1,67 @@
+//! What a job's restore points hold, with its operators named as far as anything tells.
+
+use serde::Deserialize;
+
+use super::{RestorePoints, examine, last_start, stored};
+use crate::analysis::inspection::{InspectedPoint, OperatorNames};
+use crate::analysis::restore_point::Inventory;
+use crate::base::error::{Error, Result};
+use crate::flink::api::resource::Resource;
+use crate::flink::evidence::job::JobEvidence;
+use crate::flink::evidence::rest::Api;
+use crate::snapshot::View;
+
+#[derive(Deserialize)]
+struct Graph {
+    vertices: Vec<Vertex>,
+}
+
+#[derive(Deserialize)]
+struct Vertex {
+    id: String,
+    name: String,
+}
+
+/// The newest of the points that exists, whether or not it is whole. `None` if the job has replaced it meanwhile.
+pub fn inspect_newest(view: &View, inventory: &Inventory) -> Result<Option<InspectedPoint>> {
+    let resource = Resource::read(&view.existing(&inventory.job)?)?;
+    let job = JobEvidence::gather(view, &resource);
+    let names = names_in_flink(&job);
+    // Without the listing, what the cluster names may be far from the newest.
+    if let Some(gap) = inventory.unread_storage() {
+        return Err(Error::unread(format!("storage could not be read: {}", gap.why)));
+    }
+    let is_replaced = inventory.points.first().is_some_and(|it| it.is_checkpoint() && it.exists == Some(false));
+    if is_replaced && job.may_checkpoint_again() {
+        return Ok(None);
+    }
+    let Some(mut point) = inventory.points.iter().find(|point| point.exists != Some(false)).cloned() else {
+        return Err(Error::unread(format!("{} has no restore point on storage", inventory.subject)));
+    };
+    examine(&stored::directories(&job), &mut point);
+    let subject = Some(inventory.subject.clone());
+    Ok(point.contents.map(|inspection| InspectedPoint { path: point.path, inspection, names, subject }))
+}
+
+/// A sentence on the operator with this id in the state that the job was given, if storage shows that.
+pub fn describe_operator(job: &JobEvidence, id: &str) -> Option<String> {
+    if !job.view.may_read_storage() {
+        return None;
+    }
+    let points = RestorePoints::of(job);
+    let start = last_start(job).map(|path| points.at(job, &path));
+    let mut operators = start.iter().chain(&points.known).filter_map(|point| point.operators()).flatten();
+    let operator = operators.find(|operator| operator.id == id)?;
+    Some(names_in_flink(job).describe(operator))
+}
+
+fn names_in_flink(job: &JobEvidence) -> OperatorNames {
+    let mut names = OperatorNames::default();
+    let Some(live) = job.live() else { return names };
+    let view = job.view.tentative();
+    let graph = Api::of(&view, job.resource).and_then(|api| api.get::<Graph>(&format!("jobs/{}", live.overview.jid)));
+    for vertex in graph.ok().flatten().into_iter().flat_map(|graph| graph.vertices) {
+        names.add_vertex(&vertex.id, &vertex.name);
+    }
+    names
+}
