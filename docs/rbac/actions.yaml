@@ -45,6 +45,23 @@ rules:
     resources: [flinkbluegreendeployments, flinkdeployments, flinksessionjobs, flinkstatesnapshots]
     verbs: [get, list, watch]
 ---
+# For restore -f and move. Whoever may create a job can run any image with the namespace's service accounts.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: bluegreen-create
+rules:
+  - apiGroups: [flink.apache.org]
+    resources: [flinkbluegreendeployments, flinkdeployments, flinksessionjobs]
+    verbs: [create, patch]
+  # The proof that the job keeps its state, and following it to the end.
+  - {apiGroups: [""], resources: [pods, events, configmaps], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [pods/log, services/proxy], verbs: [get]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [get, list]}
+  - apiGroups: [flink.apache.org]
+    resources: [flinkbluegreendeployments, flinkdeployments, flinksessionjobs, flinkstatesnapshots]
+    verbs: [get, list, watch]
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

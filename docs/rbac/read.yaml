@@ -7,6 +7,8 @@ rules:
   - apiGroups: [flink.apache.org]
     resources: [flinkbluegreendeployments, flinkdeployments, flinksessionjobs]
     verbs: [get, list]
+  # The savepoints that a deleted job has left, so that `preview` does not pass an empty start.
+  - {apiGroups: [flink.apache.org], resources: [flinkstatesnapshots], verbs: [list]}
   # A JobManager that is gone, keeps crashing, or has started the job over from old state.
   - {apiGroups: [""], resources: [pods, events], verbs: [list]}
   # What Flink says of each job. This opens every Service in scope to GET requests; docs/rbac.md says what that allows.

@@ -10,9 +10,10 @@ use crate::snapshot::ObjectRef;
 /// The plugin's name: `kubectl bluegreen`.
 pub const PLUGIN: &str = "bluegreen";
 
-/// A kubectl command, kept as words so that each is quoted once, when it is printed.
+/// A command, kept as words so that each is quoted once, when it is printed.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Command {
+    program: Program,
     words: Vec<String>,
     /// A word in it that the user must replace.
     pub blank: Option<&'static str>,
@@ -20,9 +21,19 @@ pub struct Command {
     pub action: Option<Box<(ObjectRef, Intent)>>,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Program {
+    Kubectl,
+    Helm,
+}
+
 impl Command {
     pub fn kubectl<'a>(words: impl IntoIterator<Item = &'a str>) -> Self {
-        Self { words: Vec::new(), blank: None, action: None }.with(words)
+        Self { program: Program::Kubectl, words: Vec::new(), blank: None, action: None }.with(words)
+    }
+
+    pub fn helm<'a>(words: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { program: Program::Helm, ..Self::kubectl(words) }
     }
 
     /// `kubectl VERB TYPE/NAME -n NAMESPACE`.
@@ -79,9 +90,27 @@ impl Command {
 
     /// The line for a POSIX shell, ending in the flags that select the cluster.
     pub fn line(&self, cluster_flags: &[String]) -> String {
-        let words = self.words.iter().chain(cluster_flags).map(|word| quote(word));
-        std::iter::once("kubectl".into()).chain(words).collect::<Vec<_>>().join(" ")
+        let (program, flags) = match self.program {
+            Program::Kubectl => ("kubectl", cluster_flags.iter().map(String::as_str).collect()),
+            Program::Helm => ("helm", for_helm(cluster_flags)),
+        };
+        let words = [program].into_iter().chain(self.words.iter().map(String::as_str)).chain(flags);
+        words.map(quote).collect::<Vec<_>>().join(" ")
     }
+}
+
+/// Those of kubectl's flags that choose the cluster, as Helm spells them.
+fn for_helm(cluster_flags: &[String]) -> Vec<&str> {
+    let mut flags = Vec::new();
+    for (flag, value) in cluster_flags.iter().zip(cluster_flags.iter().skip(1)) {
+        match flag.as_str() {
+            "--kubeconfig" => flags.extend(["--kubeconfig", value]),
+            "--context" => flags.extend(["--kube-context", value]),
+            "--server" => flags.extend(["--kube-apiserver", value]),
+            _ => {}
+        }
+    }
+    flags
 }
 
 /// Single quotes throughout, which keep a JSON patch readable where `shlex` would escape every `"` in it.

@@ -28,6 +28,11 @@ pub trait Controller {
     /// The subject that an object belongs to, if it is one of this controller's.
     fn subject_of(&self, view: &View, object: &Object) -> Option<ObjectRef>;
 
+    /// What is left of a subject that is under none of the names it could have, and how to go on.
+    fn hints_if_gone(&self, _view: &View, _absent: &[ObjectRef]) -> Vec<String> {
+        Vec::new()
+    }
+
     /// What is wrong with a subject. Callers use [`Self::diagnose`].
     fn examine(&self, view: &View, subject: &ObjectRef) -> Result<Diagnosis>;
 
@@ -166,6 +171,9 @@ pub trait Actor: Controller {
 
     /// How near the order is to its goal, once its steps are written.
     fn goal(&self, view: &View, subject: &ObjectRef, order: &Order) -> Progress;
+
+    /// The closing steps that remain, as a plan of their own. It is denied while they would disturb the controller.
+    fn close(&self, view: &View, subject: &ObjectRef, order: &Order) -> Result<Plan, Denial>;
 
     /// The plan of an order, or the one that says why there is none.
     fn plan_action(&self, view: &View, subject: &ObjectRef, verb: Verb, order: &Result<Order, Denial>) -> Plan {

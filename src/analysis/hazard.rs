@@ -22,6 +22,7 @@ pub enum HazardKind {
     UncheckedPath,
     UndeployedChange,
     SyncRewinds,
+    SyncResumes,
     Outage,
     RunningWork,
 }

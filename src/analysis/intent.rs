@@ -13,19 +13,27 @@ pub enum Verb {
     Abort,
     Promote,
     Rollback,
+    Move,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Intent {
     pub verb: Verb,
     /// The state to start from, where the user chooses it.
     pub state: Option<StateChoice>,
     /// The spec to go back to, where the user names one.
     pub release: Option<ReleaseChoice>,
+    /// The object to create, as its manifest has it.
+    pub new_job: Option<Value>,
     /// Whether a savepoint may be taken before state is dropped.
     pub allows_savepoint: bool,
     /// `--storage`
     pub reads_storage: bool,
+    /// `--allow-non-restored-state`
+    pub may_skip_state: bool,
+    /// `--savepoint`
+    pub stops_with_savepoint: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -34,6 +42,7 @@ pub enum StateChoice {
     Latest,
     Current,
     BeforeRelease,
+    Nothing,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -45,7 +54,16 @@ pub enum ReleaseChoice {
 
 impl Intent {
     pub fn to(verb: Verb) -> Self {
-        Self { verb, state: None, release: None, allows_savepoint: true, reads_storage: false }
+        Self {
+            verb,
+            state: None,
+            release: None,
+            new_job: None,
+            allows_savepoint: true,
+            reads_storage: false,
+            may_skip_state: false,
+            stops_with_savepoint: false,
+        }
     }
 
     pub fn restore(path: &str) -> Self {
@@ -54,6 +72,10 @@ impl Intent {
 
     pub fn restore_latest_on_storage() -> Self {
         Self { state: Some(StateChoice::Latest), reads_storage: true, ..Self::to(Verb::Restore) }
+    }
+
+    pub fn restore_nothing() -> Self {
+        Self { state: Some(StateChoice::Nothing), ..Self::to(Verb::Restore) }
     }
 
     pub fn rollback(state: StateChoice) -> Self {
@@ -69,6 +91,7 @@ impl Intent {
             }
             Some(StateChoice::Path(path)) => vec!["--from", path],
             Some(StateChoice::Latest) => vec!["--from", "latest"],
+            Some(StateChoice::Nothing) => vec!["--from", "none"],
             Some(StateChoice::Current) => vec!["--state", "current"],
             Some(StateChoice::BeforeRelease) => vec!["--state", "before-release"],
         };
@@ -77,6 +100,8 @@ impl Intent {
         }
         flags.extend(self.reads_storage.then_some("--storage"));
         flags.extend((!self.allows_savepoint).then_some("--no-savepoint"));
+        flags.extend(self.may_skip_state.then_some("--allow-non-restored-state"));
+        flags.extend(self.stops_with_savepoint.then_some("--savepoint"));
         flags
     }
 }

@@ -18,6 +18,7 @@ pub mod inspection;
 pub mod intent;
 mod offers;
 pub mod order;
+pub mod past_action;
 pub mod plan;
 pub mod preview;
 pub mod progress;

@@ -1,6 +1,6 @@
 //! An intent with every choice made, or the reason why it is not carried out.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::advice::Advice;
 use super::intent::Verb;
@@ -18,11 +18,21 @@ pub struct Order {
     pub job: ObjectRef,
     /// A merge patch to the job's spec.
     pub edit: Value,
+    /// A merge patch that puts back what the edit has only borrowed, once the controller has acted on it.
+    pub closing: Value,
+    /// The job to create, if there is one.
+    pub new_job: Option<NewJob>,
     /// Whether the edit goes to the child too, as its parent would not pass it on.
     pub is_direct: bool,
     pub savepoint: Option<SavepointOrder>,
     /// What named the restore point when it was chosen, where the savepoint that is taken first can change that.
     pub point_named_by: Option<PointWitness>,
+}
+
+#[derive(Debug, Clone)]
+pub struct NewJob {
+    pub id: ObjectRef,
+    pub manifest: Value,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,6 +59,44 @@ pub struct Denial {
 }
 
 impl Order {
+    /// One that has yet to be given anything to do.
+    pub fn new(verb: Verb, job: &ObjectRef, started: Timestamp) -> Self {
+        Self {
+            verb,
+            started,
+            job: job.clone(),
+            edit: json!({}),
+            closing: json!({}),
+            new_job: None,
+            is_direct: false,
+            savepoint: None,
+            point_named_by: None,
+        }
+    }
+
+    /// The subject that has the job in the end.
+    pub fn destination<'a>(&'a self, subject: &'a ObjectRef) -> &'a ObjectRef {
+        self.new_job.as_ref().map_or(subject, |new| &new.id)
+    }
+
+    /// Whether it is `restore --from none`.
+    pub fn starts_empty(&self) -> bool {
+        self.verb == Verb::Restore && self.restore_point().is_none()
+    }
+
+    /// Whether the job must stop with a savepoint, whatever its own upgrade mode is.
+    pub fn stops_with_savepoint(&self) -> bool {
+        self.verb == Verb::Suspend && self.edit["job"]["upgradeMode"] == "savepoint"
+    }
+
+    pub fn may_skip_state(&self) -> bool {
+        self.verb == Verb::Restore && self.edit["job"]["allowNonRestoredState"] == true
+    }
+
+    pub fn redeploy_nonce(&self) -> Option<i64> {
+        self.edit["job"]["savepointRedeployNonce"].as_i64()
+    }
+
     /// The path that the job is redeployed from, if it is.
     pub fn restore_point(&self) -> Option<&str> {
         self.edit["job"]["initialSavepointPath"].as_str()

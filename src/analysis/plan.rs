@@ -11,6 +11,7 @@ use super::intent::Verb;
 use super::order::Denial;
 use super::preview::Start;
 use crate::base::error::{Error, ErrorKind};
+use crate::compare::hand_back::HandBack;
 use crate::compare::{self, Difference};
 use crate::snapshot::{Object, ObjectRef, View};
 
@@ -24,6 +25,8 @@ pub struct Plan {
     /// The causes that will be gone afterwards.
     pub fixes: Vec<Cause>,
     pub steps: Vec<Step>,
+    /// The steps that tidy up, once the others have had their effect.
+    pub closing: Vec<Step>,
     /// The start of a job that it sets off, if it does.
     pub start: Option<PlannedStart>,
     /// Each needs `--accept`.
@@ -102,6 +105,8 @@ pub enum Action {
         part: Part,
         patch: Value,
     },
+    /// An edit of `managedFields` alone. Its patch depends on how they stand when it is sent.
+    HandBack(HandBack),
     Create,
     Delete,
     AwaitGone,
@@ -165,6 +170,7 @@ impl Plan {
             intent: None,
             fixes: Vec::new(),
             steps: Vec::new(),
+            closing: Vec::new(),
             start: None,
             hazards: Vec::new(),
             warnings: Vec::new(),
@@ -246,6 +252,7 @@ impl Step {
             Action::Patch { ref patch, .. } if self.wakes && patch["spec"].is_null() => format!("Annotate {id}"),
             Action::Patch { part: Part::Main, .. } => format!("Patch {id}"),
             Action::Patch { part: Part::Status, .. } => format!("Patch the status of {id}"),
+            Action::HandBack(_) => format!("Give up ownership of the fields in {id}"),
             Action::Create => format!("Create {id}"),
             Action::Delete => format!("Delete {id}"),
             Action::AwaitSavepoint => format!("Wait for the savepoint of {id}"),
@@ -262,8 +269,17 @@ impl Step {
     pub fn result(&self) -> Option<Object> {
         match &self.action {
             Action::Patch { patch, .. } => self.object.patched(patch).ok(),
-            Action::Create | Action::AwaitSavepoint => Some(self.object.clone()),
+            Action::HandBack(_) | Action::Create | Action::AwaitSavepoint => Some(self.object.clone()),
             Action::Delete | Action::AwaitGone => None,
+        }
+    }
+
+    /// The merge patch that it sends, if it sends one.
+    pub fn merge_patch(&self) -> Option<(Part, Value)> {
+        match &self.action {
+            Action::Patch { part, patch } => Some((*part, patch.clone())),
+            Action::HandBack(hand_back) => Some((Part::Main, hand_back.patch(self.object.value())?)),
+            Action::Create | Action::Delete | Action::AwaitGone | Action::AwaitSavepoint => None,
         }
     }
 
@@ -275,8 +291,13 @@ impl Step {
 
     /// Whether `other` writes the same to the same object, over the same values, with the same consequence.
     pub fn is_same(&self, other: &Self) -> bool {
-        (self.object.id(), &self.object.meta().uid, &self.action, &self.consequence)
-            == (other.object.id(), &other.object.meta().uid, &other.action, &other.consequence)
+        // An object that the plan has yet to create has no uid.
+        let uid = &self.object.meta().uid;
+        let is_same_object =
+            self.object.id() == other.object.id() && (uid.is_none() || *uid == other.object.meta().uid);
+        is_same_object
+            && self.action == other.action
+            && self.consequence == other.consequence
             && (self.overrides || self.inverse() == other.inverse())
     }
 }

@@ -50,6 +50,9 @@ pub enum Source {
     EarlierInitial,
     #[strum(to_string = "found on storage")]
     Storage,
+    /// It is left from a job that is gone. The text says which run wrote it, and whose that was.
+    #[strum(to_string = "{0}")]
+    Run(String),
 }
 
 impl Source {
@@ -62,10 +65,14 @@ impl Source {
 /// All that one job can be started from.
 pub struct Inventory {
     pub subject: ObjectRef,
-    /// The resource that runs the job.
-    pub job: ObjectRef,
+    /// The resource that runs the job; `None` if the subject is not in the cluster.
+    pub job: Option<ObjectRef>,
     /// Newest state first.
     pub points: Vec<RestorePoint>,
+    /// The newest points of other runs in the same directories: an earlier namesake's, or for a job that is gone, other jobs'.
+    pub beside: Vec<RestorePoint>,
+    /// Why the first of `points` may not be the job's.
+    pub doubt: Option<String>,
     /// A directory that was not listed, and may well hold newer state than any of those.
     pub newer_in: Option<String>,
     pub not_checked: Vec<NotChecked>,

@@ -53,7 +53,7 @@ impl From<GlobalFlags> for Context {
 
 impl Context {
     pub fn controllers(&self) -> Controllers {
-        let given = flink::Given { version: self.operator_version.clone(), operator_was_restarted: false };
+        let given = flink::Given { version: self.operator_version.clone(), ..flink::Given::default() };
         Controllers { flink: Flink { given }, yunikorn: YuniKorn { version: self.scheduler_version } }
     }
 

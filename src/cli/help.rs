@@ -6,7 +6,7 @@ const GROUPS: [(&str, &[&str]); 7] = [
     ("See what is going on", &["status", "diagnose", "history", "diff", "monitor"]),
     ("Release", &["preview", "wait", "promote"]),
     ("Get out of trouble", &["abort", "rollback", "repair", "undo"]),
-    ("Work with a job's state", &["restore-points", "inspect", "savepoint", "restore"]),
+    ("Work with a job's state", &["restore-points", "inspect", "savepoint", "restore", "move"]),
     ("Stop and start", &["restart", "suspend", "resume"]),
     ("Beyond Flink", &["scheduler", "churn"]),
     ("Other commands", &["snapshot", "explain", "completion", "options"]),

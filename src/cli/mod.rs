@@ -76,8 +76,10 @@ enum Command {
     Inspect(inspect::Args),
     /// Take a savepoint, wait for it and print its path
     Savepoint(act::Many),
-    /// Start a job from a savepoint or checkpoint
+    /// Start a job from a restore point, or bring a deleted one back
     Restore(act::Restore),
+    /// Move a job and its state to another name, namespace or kind
+    Move(act::Move),
     /// Go back to the previous release, with the state you choose
     Rollback(act::Rollback),
     /// End a transition on the old colour, which never stops
@@ -87,7 +89,7 @@ enum Command {
     /// Restart a job with its state
     Restart(act::Stopping),
     /// Stop a job, and keep its state
-    Suspend(act::Stopping),
+    Suspend(act::Suspend),
     /// Start a suspended job from its state
     Resume(act::Many),
     /// Save all that a diagnosis reads as one masked file, for -f
@@ -147,12 +149,13 @@ async fn run(context: &Context, command: Command) -> Result<Exit> {
         Command::RestorePoints(args) => restore_points::run(context, args).await,
         Command::Inspect(args) => inspect::run(context, args).await,
         Command::Savepoint(args) => act::run(context, args.to(Verb::Savepoint)).await,
-        Command::Restore(args) => act::run(context, args.into()).await,
+        Command::Restore(args) => act::run(context, args.try_into()?).await,
+        Command::Move(args) => act::run(context, args.try_into()?).await,
         Command::Rollback(args) => act::run(context, args.try_into()?).await,
         Command::Abort(args) => act::run(context, args.to(Verb::Abort)).await,
         Command::Promote(args) => act::run(context, args.to(Verb::Promote)).await,
         Command::Restart(args) => act::run(context, args.to(Verb::Restart)).await,
-        Command::Suspend(args) => act::run(context, args.to(Verb::Suspend)).await,
+        Command::Suspend(args) => act::run(context, args.into()).await,
         Command::Resume(args) => act::run(context, args.to(Verb::Resume)).await,
         Command::Snapshot(args) => snapshot::run(context, args).await,
         Command::Scheduler(command) => scheduler::run(context, command).await,

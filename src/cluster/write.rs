@@ -35,29 +35,28 @@ impl Cluster {
             let request = Request::new(Method::POST, format!("{path}?{options}"), step.object.json().into_bytes());
             return self.call(&request).await.map(drop);
         }
+        let patch = step.merge_patch();
+        if patch.is_none() && step.action != Action::Delete {
+            return Ok(());
+        }
         // The server takes a missing version as "whatever is there", so never send one.
         let Some(version) = meta.resource_version.as_deref().filter(|version| !["", "0"].contains(version)) else {
             return Err(self.no_answer(&format!("{} came without a resourceVersion", step.object.id())));
         };
         let path = object_path(step.object.id());
-        let (method, path, body) = match &step.action {
-            Action::Patch { part, patch } => {
-                let subresource = if *part == Part::Status { "/status" } else { "" };
-                let mut guarded = patch.clone();
-                guarded["metadata"]["resourceVersion"] = version.into();
-                (Method::PATCH, format!("{path}{subresource}?{options}"), guarded)
-            }
-            Action::Delete => {
-                let options = json!({
-                    "apiVersion": "v1",
-                    "kind": "DeleteOptions",
-                    "preconditions": {"uid": meta.uid, "resourceVersion": version},
-                    "dryRun": dry_run.as_slice(),
-                });
-                // The server reads the body; the query makes a dry run plain in audit logs.
-                (Method::DELETE, dry_run.map_or(path.clone(), |all| format!("{path}?dryRun={all}")), options)
-            }
-            Action::Create | Action::AwaitGone | Action::AwaitSavepoint => return Ok(()),
+        let (method, path, body) = if let Some((part, mut patch)) = patch {
+            let subresource = if part == Part::Status { "/status" } else { "" };
+            patch["metadata"]["resourceVersion"] = version.into();
+            (Method::PATCH, format!("{path}{subresource}?{options}"), patch)
+        } else {
+            let options = json!({
+                "apiVersion": "v1",
+                "kind": "DeleteOptions",
+                "preconditions": {"uid": meta.uid, "resourceVersion": version},
+                "dryRun": dry_run.as_slice(),
+            });
+            // The server reads the body; the query makes a dry run plain in audit logs.
+            (Method::DELETE, dry_run.map_or(path.clone(), |all| format!("{path}?dryRun={all}")), options)
         };
         self.call(&Request::new(method, path, body.to_string().into_bytes())).await.map(drop)
     }

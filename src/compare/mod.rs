@@ -9,6 +9,7 @@ pub mod crd;
 mod defaults;
 pub mod drift;
 mod engine;
+pub mod hand_back;
 mod keyed;
 pub mod managers;
 mod ownership;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::snapshot::SnapshotFile;
 use super::{fault, manifests_in, name, names, read_text, yaml};
@@ -41,6 +41,8 @@ pub struct Contents {
     /// In the order of the files.
     pub objects: Vec<Object>,
     pub skipped: Vec<Error>,
+    /// The places in `objects` of those that named no namespace.
+    unplaced: Vec<usize>,
     reader: yaml::Reader,
     has_empty_list: bool,
     newest_event: Option<Timestamp>,
@@ -62,6 +64,19 @@ impl Contents {
 
     pub fn is_an_empty_list(&self) -> bool {
         self.has_empty_list && self.objects.is_empty() && self.skipped.is_empty()
+    }
+
+    /// Whether none of the objects has ever been in a cluster.
+    pub fn holds_only_manifests(&self) -> bool {
+        self.saved.is_none() && self.objects.iter().all(Object::is_only_a_manifest)
+    }
+
+    /// The objects, with no namespace in those that named none.
+    pub fn into_objects_as_written(mut self) -> Result<Vec<Object>> {
+        for place in self.unplaced {
+            self.objects[place] = self.objects[place].patched(&json!({"metadata": {"namespace": null}}))?;
+        }
+        Ok(self.objects)
     }
 
     fn gather(paths: &[PathBuf], namespace: &str) -> Result<Self> {
@@ -138,12 +153,14 @@ impl Contents {
             self.objects.extend(objects);
             return Ok(());
         }
+        let mut is_unplaced = false;
         if let Some(metadata) = value.get_mut("metadata").and_then(Value::as_object_mut)
             && metadata.get("namespace").and_then(Value::as_str).is_none_or(str::is_empty)
             // An object that came from a server without a namespace is cluster-scoped.
             && !metadata.contains_key("uid")
         {
             metadata.insert("namespace".to_owned(), namespace.into());
+            is_unplaced = true;
         }
         if value.is_object() && value["kind"].is_null() {
             return Err(Error::input("not a Kubernetes object: it has no kind")
@@ -153,6 +170,7 @@ impl Contents {
             value["metadata"]["name"] = format!("{prefix}{GENERATED}").into();
         }
         self.objects.push(Object::from_value(&value)?);
+        self.unplaced.extend(is_unplaced.then(|| self.objects.len() - 1));
         self.newest_event = self.newest_event.max(newest_event(&value));
         Ok(())
     }

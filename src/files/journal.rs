@@ -46,6 +46,10 @@ pub struct StoredOrder {
     pub started: Timestamp,
     pub job: StoredRef,
     pub edit: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub closing: Option<Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub new_job: Option<StoredNewJob>,
     pub direct: bool,
     pub savepoint: Option<StoredSavepoint>,
     /// What named the restore point before the savepoint was taken.
@@ -54,6 +58,12 @@ pub struct StoredOrder {
     pub way_back: Option<String>,
     /// Whether a run has seen it to its end.
     pub ended: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct StoredNewJob {
+    pub object: StoredRef,
+    pub manifest: Value,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -25,6 +25,7 @@ use evidence::operator::Operator;
 use evidence::rest::LiveJob;
 use model::bluegreen::ParentFacts;
 use preview::admission;
+use state::remains::Witnesses;
 
 use crate::analysis::controller::{Actor, Controller, RepairOptions, Rollout, Scope, Survey};
 use crate::analysis::diagnosis::{Diagnosis, Motion};
@@ -39,6 +40,7 @@ use crate::analysis::progress::{Gate, Likeness, Progress};
 use crate::analysis::restore_point::Inventory;
 use crate::analysis::timeline::Timeline;
 use crate::base::error::{Error, Result};
+use crate::base::words::joined;
 use crate::snapshot::{Kind, Listing, Need, Object, ObjectRef, ObjectSet, Read, Unread, View};
 
 /// The label of an object by which the operator checks that it is still reconciling.
@@ -62,6 +64,19 @@ impl Flink {
 
     pub fn restore_points(&self, view: &View, subject: &ObjectRef) -> Result<Inventory> {
         plans::actions::restore_points(&self.given, view, subject)
+    }
+
+    /// The same for the job of a manifest, which need not be in the cluster.
+    pub fn restore_points_of_manifest(&self, view: &View, manifest: &Object) -> Result<Inventory> {
+        match view.get(manifest.id()).known()? {
+            Some(_) => self.restore_points(view, manifest.id()),
+            None => plans::actions::remains(&self.given, view, manifest),
+        }
+    }
+
+    /// Whether it is of one of the three kinds, and has a job to run.
+    pub fn has_job(object: &Object) -> bool {
+        KINDS.contains(&object.id().kind) && api::job_spec::of(&object.id().kind, object.value())["job"].is_object()
     }
 
     /// What the subject's newest restore point holds. `None` if the job has replaced that while it was read.
@@ -123,9 +138,29 @@ impl Controller for Flink {
         KINDS.contains(&id.kind).then(|| parent_of(view, object).unwrap_or_else(|| id.clone()))
     }
 
+    fn hints_if_gone(&self, view: &View, absent: &[ObjectRef]) -> Vec<String> {
+        let mut signs = Vec::new();
+        for id in absent.iter().filter(|id| KINDS.contains(&id.kind)) {
+            for sign in Witnesses::of(&self.given, view, id).signs(view) {
+                if !signs.contains(&sign) {
+                    signs.push(sign);
+                }
+            }
+        }
+        if !signs.is_empty() {
+            return vec![
+                format!("a job of that name has left {}", joined(signs)),
+                "do not apply its manifest, which starts it empty".to_owned(),
+                "`kubectl bluegreen restore -f MANIFEST --from latest` brings it back with its state".to_owned(),
+            ];
+        }
+        let look = "if it was deleted, `kubectl bluegreen restore-points -f MANIFEST` looks for its state";
+        Vec::from_iter(absent.iter().any(|id| KINDS.contains(&id.kind)).then(|| look.to_owned()))
+    }
+
     fn examine(&self, view: &View, subject: &ObjectRef) -> Result<Diagnosis> {
         let object = view.existing(subject)?;
-        if is_only_a_manifest(&object) {
+        if object.is_only_a_manifest() {
             return Err(Error::unread(
                 "this is a manifest, which says nothing of any cluster; `preview -f` says what applying it would do",
             ));
@@ -160,6 +195,7 @@ impl Controller for Flink {
             _ => None,
         };
         let reaction = self.reaction(view, manifest, filled.as_ref().unwrap_or(object), declared);
+        let reaction = reaction.and_then(|reaction| preview::with_past(&self.given, view, object, declared, reaction));
         review.amend(reaction.map(|reaction| preview::readiness::amend(view, object, reaction))).map(Some)
     }
 
@@ -220,15 +256,13 @@ impl Actor for Flink {
         plans::actions::carry_out(&self.given, view, subject, order)
     }
 
+    fn close(&self, view: &View, subject: &ObjectRef, order: &Order) -> Result<Plan, Denial> {
+        plans::actions::close(&self.given, view, subject, order)
+    }
+
     fn goal(&self, view: &View, subject: &ObjectRef, order: &Order) -> Progress {
         plans::actions::goal(&self.given, view, subject, order)
     }
-}
-
-/// A server gives each object a uid and a creation time.
-fn is_only_a_manifest(object: &Object) -> bool {
-    let meta = object.meta();
-    meta.uid.is_none() && meta.creation_timestamp.is_none() && object.part("/status").is_null()
 }
 
 fn parent_of(view: &View, child: &Object) -> Option<ObjectRef> {

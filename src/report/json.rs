@@ -145,7 +145,7 @@ mod tests {
             (
                 HazardKind::VARIANTS,
                 "state-loss state-unproven abort in-place-restart pending-transition new-fault scheduler-deadlock key-restored \
-                 unchecked-path undeployed-change sync-rewinds outage running-work",
+                 unchecked-path undeployed-change sync-rewinds sync-resumes outage running-work",
             ),
             (
                 Outcome::VARIANTS,
@@ -156,7 +156,7 @@ mod tests {
                 Reaction::VARIANTS,
                 "nothing deploy patch-in-place rescale upgrade transition redeploy suspend resume reload restart drop hold fail unknown",
             ),
-            (Verb::VARIANTS, "savepoint restore restart suspend resume abort promote rollback"),
+            (Verb::VARIANTS, "savepoint restore restart suspend resume abort promote rollback move"),
             (Start::VARIANTS, "undisturbed new-savepoint initial-savepoint own-state empty lost"),
         ];
         for (variants, released) in words {

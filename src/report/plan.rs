@@ -32,12 +32,25 @@ pub struct Attempt {
     pub progress: Option<Progress>,
     /// Where the state is that an action has dropped.
     pub way_back: Option<String>,
+    /// The job that an action creates.
+    pub new_job: Option<ObjectRef>,
+    /// Whether the plan's closing steps are done.
+    pub is_closed: bool,
 }
 
 impl Attempt {
     pub fn new(plan: Plan) -> Self {
-        let (journal, can_be_undone, error, progress, way_back) = Default::default();
-        Self { plan, outcome: Outcome::Planned, journal, can_be_undone, error, progress, way_back }
+        Self {
+            plan,
+            outcome: Outcome::Planned,
+            journal: None,
+            can_be_undone: false,
+            error: None,
+            progress: None,
+            way_back: None,
+            new_job: None,
+            is_closed: false,
+        }
     }
 
     /// What went wrong for one subject, or could not be seen to go right, may well go wrong for the next.
@@ -64,6 +77,7 @@ pub fn page(audience: &Audience, plan: &Plan, commands: Commands) -> Page {
     let mut page = Page::default();
     page.styled(BOLD, &plan.subject.place()).text(&format!("  {}  ", plan.subject.kind.name));
     match (&plan.steps[..], &plan.refusals[..]) {
+        ([], []) if !plan.closing.is_empty() => page.line(PLAIN, "only the tidying up is left"),
         ([], []) if plan.intent.is_some() => page.line(PLAIN, "nothing to write"),
         ([], []) => page.line(PLAIN, "nothing to do"),
         _ if plan.is_unknown => page.line(YELLOW, "no plan can be made"),
@@ -77,15 +91,13 @@ pub fn page(audience: &Audience, plan: &Plan, commands: Commands) -> Page {
         ),
     };
     for (number, step) in plan.steps.iter().enumerate() {
-        page.end_line().line(BOLD, &format!("{}. {}", number + 1, step.title()));
-        page.paragraph("   ", &step.why);
-        step.changes().iter().for_each(|change| diff::difference(&mut page, audience, change, "     "));
-        if !step.then.is_empty() {
-            page.paragraph("   Then  ", &step.then);
-        }
+        show_step(&mut page, audience, &format!("{}. {}", number + 1, step.title()), step);
         if let Some(command) = command(step, &plan.steps[..number]).filter(|_| commands == Commands::Shown) {
             page.patch(3, Verbatim(command.line(&audience.cluster_flags)));
         }
+    }
+    for (number, step) in (plan.steps.len() + 1..).zip(&plan.closing) {
+        show_step(&mut page, audience, &format!("{number}. Afterwards: {}", step.title()), step);
     }
     if let Some(proof) = proof(plan) {
         page.end_line().paragraph("State    ", proof);
@@ -116,6 +128,17 @@ pub fn page(audience: &Audience, plan: &Plan, commands: Commands) -> Page {
         diff::difference(page.end_line(), audience, conflict, "  ");
     }
     page
+}
+
+fn show_step(page: &mut Page, audience: &Audience, heading: &str, step: &Step) {
+    page.end_line().line(BOLD, heading);
+    page.paragraph("   ", &step.why);
+    for change in &step.changes() {
+        diff::difference(page, audience, change, "     ");
+    }
+    if !step.then.is_empty() {
+        page.paragraph("   Then  ", &step.then);
+    }
 }
 
 /// What shows that the job keeps its state. It says nothing of a path that may not exist.
@@ -160,7 +183,17 @@ pub fn conclusion(audience: &Audience, attempt: &Attempt, journal_dir: Option<&s
         _ => None,
     };
     if let Some((text, command)) = next {
-        audience.step(&mut page, "", &Advice::run(text, Command::plugin(command, &attempt.plan.subject)));
+        audience.step(
+            &mut page,
+            "",
+            &Advice::run(text, Command::plugin(command, attempt.new_job.as_ref().unwrap_or(&attempt.plan.subject))),
+        );
+    }
+    if matches!(attempt.outcome, Outcome::Applied | Outcome::Missed) && !attempt.is_closed {
+        for command in attempt.plan.closing.iter().filter_map(unconditional_patch) {
+            let text = "The tidying up was left out. Once the job is as you asked, this does it:";
+            audience.step(&mut page, "", &Advice::run(text, command));
+        }
     }
     let has_acted = attempt.journal.is_some() && attempt.outcome != Outcome::Failed;
     let verb = attempt.plan.intent.filter(|_| has_acted);
@@ -168,7 +201,7 @@ pub fn conclusion(audience: &Audience, attempt: &Attempt, journal_dir: Option<&s
         audience.step(&mut page, "", &advice);
     }
     match &attempt.journal {
-        Some(_) if attempt.plan.intent == Some(Verb::Savepoint) => {}
+        Some(_) if attempt.plan.intent == Some(Verb::Savepoint) || attempt.new_job.is_some() => {}
         Some(id) if attempt.can_be_undone => {
             let folder = journal_dir.into_iter().flat_map(|folder| ["--journal-dir", folder]);
             let undo = Command::kubectl([PLUGIN, "undo", id]).with(folder);
@@ -180,11 +213,32 @@ pub fn conclusion(audience: &Audience, attempt: &Attempt, journal_dir: Option<&s
     page
 }
 
+fn unconditional_patch(step: &Step) -> Option<Command> {
+    let Action::Patch { patch, .. } = &step.action else { return None };
+    Some(Command::patch(step.object.id(), patch))
+}
+
+/// One line on how the savepoints of several jobs ended.
+pub fn tally(attempts: &[Attempt]) -> String {
+    let is_taken = |attempt: &&Attempt| attempt.progress.as_ref().is_some_and(|progress| progress.saved.is_some());
+    let (taken, others): (Vec<_>, Vec<_>) = attempts.iter().partition(is_taken);
+    let headline = format!("{} of {} savepoints were taken.", taken.len(), attempts.len());
+    if others.is_empty() {
+        return headline;
+    }
+    let told = |attempt: &&Attempt| format!("{} ({})", attempt.plan.subject.place(), <&str>::from(attempt.outcome));
+    format!("{headline} Without one: {}.", others.iter().map(told).collect::<Vec<_>>().join(", "))
+}
+
 /// What takes the place of `undo` after an action. `path` is where the state is that it dropped.
 pub fn way_back(subject: &ObjectRef, verb: Verb, path: Option<&str>) -> Option<Advice> {
     let run = |text, verb: Verb| Advice::run(text, Command::plugin(&verb.to_string(), subject));
     match (verb, path) {
         (Verb::Suspend, None) => Some(run("To start it again:", Verb::Resume)),
+        (Verb::Move, _) => Some(run(
+            "To go back, delete the new job if it has not run. If it has, this tells how to take its state along:",
+            Verb::Resume,
+        )),
         (_, Some(path)) => {
             let is_directory = RestorePoint::new(path, Source::Storage, None).is_job_directory();
             let command =
@@ -221,7 +275,7 @@ fn command(step: &Step, earlier: &[Step]) -> Option<Command> {
         Action::Delete => Command::on("delete", id).with(["--wait=false"]),
         Action::AwaitGone => Command::on("wait", id).with(["--for=delete", "--timeout=5m"]),
         // Only actions have these, and they need a cluster.
-        Action::Create | Action::AwaitSavepoint => return None,
+        Action::HandBack(_) | Action::Create | Action::AwaitSavepoint => return None,
     })
 }
 
@@ -246,6 +300,7 @@ pub fn json(audience: &Audience, attempts: &[Attempt]) -> impl Serialize {
         intent: Option<String>,
         fixes: Vec<&'static str>,
         steps: Vec<Value>,
+        closing: Vec<Value>,
         state: Option<&'a str>,
         hazards: Vec<Value>,
         warnings: Vec<String>,
@@ -269,16 +324,19 @@ pub fn json(audience: &Audience, attempts: &[Attempt]) -> impl Serialize {
     }
     let step = |step: &Step| {
         let (action, subresource, patch) = match &step.action {
-            Action::Patch { part, patch } => ("patch", (*part == Part::Status).then_some("status"), Some(patch)),
-            Action::Create => ("create", None, Some(step.object.value())),
-            Action::Delete => ("delete", None, None),
-            Action::AwaitGone | Action::AwaitSavepoint => ("wait", None, None),
+            Action::Patch { part, patch } => {
+                ("patch", (*part == Part::Status).then_some("status"), json!(Verbatim(patch)))
+            }
+            Action::HandBack(_) => ("hand-back", None, Value::Null),
+            Action::Create => ("create", None, step.object.value().clone()),
+            Action::Delete => ("delete", None, Value::Null),
+            Action::AwaitGone | Action::AwaitSavepoint => ("wait", None, Value::Null),
         };
         json!({
             "action": action,
             "object": step.object.id().to_string(),
             "subresource": subresource,
-            "patch": patch.map(Verbatim),
+            "patch": patch,
             "why": step.why,
             "then": step.then,
         })
@@ -293,6 +351,7 @@ pub fn json(audience: &Audience, attempts: &[Attempt]) -> impl Serialize {
         intent: plan.intent.map(|verb| verb.to_string()),
         fixes: plan.fixes.iter().map(|cause| cause.id).collect(),
         steps: plan.steps.iter().map(step).collect(),
+        closing: plan.closing.iter().map(step).collect(),
         state: proof(plan),
         hazards: plan.hazards.iter().map(|hazard| json!({"id": hazard.kind.to_string(), "why": hazard.why})).collect(),
         warnings: warnings(plan),

@@ -5,49 +5,100 @@ use serde::Serialize;
 
 use super::{Audience, json};
 use crate::analysis::advice::Advice;
-use crate::analysis::command::Command;
+use crate::analysis::command::{Command, PLUGIN};
 use crate::analysis::restore_point::{Inventory, RestorePoint, STORAGE};
 use crate::base::time::{self, Timestamp};
+use crate::base::words::{bytes, some_of};
+use crate::metadata::Operator;
 use crate::terminal::{BOLD, DIM, PLAIN, Page, RED};
+
+/// A job that is gone may have left the state of hundreds of runs.
+const MAX_LEFT_SHOWN: usize = 6;
 
 /// A path is too long for a column, so it has a line of its own.
 pub fn page(audience: &Audience, inventory: &Inventory, now: Timestamp) -> Page {
-    let Inventory { subject, job, points, newer_in, not_checked } = inventory;
+    let Inventory { subject, job, points, beside, newer_in, not_checked, .. } = inventory;
     let mut page = Page::default();
-    let of = if job == subject { String::new() } else { format!(" of {}", job.name) };
-    let heading = if points.is_empty() {
-        "no restore point is known".to_owned()
-    } else {
-        format!("restore points{of}, newest state first")
+    let heading = match job {
+        None if points.is_empty() => "is not in the cluster, and no state of it was found".to_owned(),
+        None => "is not in the cluster. This is the state that is left, newest first".to_owned(),
+        Some(_) if points.is_empty() => "no restore point is known".to_owned(),
+        Some(job) if job == subject => "restore points, newest state first".to_owned(),
+        Some(job) => format!("restore points of {}, newest state first", job.name),
     };
     page.styled(BOLD, &subject.place()).line(PLAIN, &format!("  {heading}"));
-    for point in points {
-        let age =
-            point.taken.map_or("age unknown".to_owned(), |at| format!("{} old", time::brief(now.duration_since(at))));
-        let image = point.image.as_deref().and_then(|image| image.rsplit('/').next());
-        let writer = image.map(|image| format!(", by {image}")).unwrap_or_default();
-        let (style, condition) = condition(point);
-        page.end_line().line(BOLD, &point.path);
-        page.marked(
-            (style, &format!("  {condition}: ")),
-            &format!("{}, {age}{writer} ({})", point.kind(), point.source),
-        );
-        if let Some(problem) = problem(point) {
-            page.paragraph("  ", problem);
-        }
+    let limit = if job.is_none() && !audience.wants_details { MAX_LEFT_SHOWN } else { points.len() };
+    for point in points.iter().take(limit) {
+        show(&mut page, point, now, inventory.doubt.is_some());
+    }
+    if points.len() > limit {
+        page.end_line().line(DIM, &format!("--details lists {} more.", points.len() - limit));
     }
     if let Some(sentence) = passing_over(points) {
         page.end_line().paragraph("", &sentence);
     }
     if let Some(directory) = newer_in.as_ref().filter(|_| not_checked.iter().any(|gap| gap.what == STORAGE)) {
         page.end_line().paragraph("", &format!("A newer checkpoint may be in {directory}, which could not be read."));
+    } else if let Some(directory) = newer_in.as_ref().filter(|_| job.is_none()) {
+        page.end_line().paragraph("", &format!("{directory} holds too many folders to look into them all."));
     } else if let Some(directory) = newer_in {
         let text = format!("A newer checkpoint may be in {directory}. To look there, with your own credentials:");
         let look = Command::plugin("restore-points", subject).with(["--storage"]);
         audience.step(page.end_line(), "", &Advice::run(text, look));
     }
+    if !beside.is_empty() {
+        let whose =
+            if job.is_some() { "Left from before this job was created:" } else { "Other jobs have state there too:" };
+        page.end_line().line(BOLD, whose);
+    }
+    for point in beside {
+        show(&mut page, point, now, false);
+    }
+    if let Some(advice) = way_on(inventory) {
+        audience.step(page.end_line(), "", &advice);
+    }
     super::not_checked(&mut page, not_checked);
     page
+}
+
+fn show(page: &mut Page, point: &RestorePoint, now: Timestamp, names_operators: bool) {
+    let age = point.taken.map_or("age unknown".to_owned(), |at| format!("{} old", time::brief(now.duration_since(at))));
+    let image = point.image.as_deref().and_then(|image| image.rsplit('/').next());
+    let writer = image.map(|image| format!(", by {image}")).unwrap_or_default();
+    let (style, condition) = condition(point);
+    page.end_line().line(BOLD, &point.path);
+    page.marked((style, &format!("  {condition}: ")), &format!("{}, {age}{writer} ({})", point.kind(), point.source));
+    if let Some(problem) = problem(point) {
+        page.paragraph("  ", problem);
+    }
+    if let Some(operators) = point.operators().filter(|_| names_operators) {
+        let name = |operator: &Operator| {
+            let name = operator.uid.as_ref().or(operator.name.as_ref());
+            format!("{} ({})", name.cloned().unwrap_or(format!("{:.8}", operator.id)), bytes(operator.state_bytes))
+        };
+        let names: Vec<_> = operators.iter().filter(|operator| operator.has_state).map(name).collect();
+        page.paragraph("  ", &format!("state of {}", some_of(&names)));
+    }
+}
+
+/// How to start the job from state that its object does not know of.
+fn way_on(inventory: &Inventory) -> Option<Advice> {
+    let subject = &inventory.subject;
+    if inventory.job.is_some() {
+        let restore = Command::plugin("restore", subject).with(["--from", "PATH", "--storage"]).filling_in("PATH");
+        let text = "To go back to such state, which drops what the job has built since:";
+        return (!inventory.beside.is_empty()).then(|| Advice::run(text, restore));
+    }
+    inventory.points.first()?;
+    let restore =
+        |from| Command::kubectl([PLUGIN, "restore", "-f", "MANIFEST", "--from", from]).in_namespace(&subject.namespace);
+    Some(match &inventory.doubt {
+        Some(doubt) => {
+            let text = format!("{doubt} Choose by the times and operators above, and give your manifest:");
+            Advice::run(text, restore("PATH").filling_in("PATH"))
+        }
+        None => Advice::run("To bring the job back from the newest:", restore("latest").filling_in("MANIFEST")),
+    })
 }
 
 fn condition(point: &RestorePoint) -> (Style, &'static str) {
@@ -84,8 +135,10 @@ pub fn json(inventory: &Inventory) -> impl Serialize {
     struct Body<'a> {
         #[serde(flatten)]
         identity: json::Identity,
-        job: String,
+        job: Option<String>,
         restore_points: Vec<Point<'a>>,
+        doubt: Option<&'a str>,
+        beside: Vec<Point<'a>>,
         newer_in: Option<&'a str>,
         not_checked: Vec<json::NotChecked>,
     }
@@ -114,8 +167,10 @@ pub fn json(inventory: &Inventory) -> impl Serialize {
     }
     Body {
         identity: (&inventory.subject).into(),
-        job: inventory.job.to_string(),
+        job: inventory.job.as_ref().map(ToString::to_string),
         restore_points: inventory.points.iter().map(point).collect(),
+        doubt: inventory.doubt.as_deref(),
+        beside: inventory.beside.iter().map(point).collect(),
         newer_in: inventory.newer_in.as_deref(),
         not_checked: json::not_checked(&inventory.not_checked),
     }

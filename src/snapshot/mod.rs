@@ -21,6 +21,7 @@ mod view;
 use std::collections::BTreeMap;
 
 pub use kind::{Kind, ObjectRef};
+pub use managed_by::Tool;
 pub use need::{Answer, CUT, Listing, LogPart, Need, Ownership};
 pub use not_checked::NotChecked;
 pub use object::{Object, ObjectReader, null_as_default};

@@ -197,6 +197,12 @@ impl Object {
         Error::input(format!("{} is malformed: {reason}", self.id()))
     }
 
+    /// A server gives each object a uid and a creation time.
+    pub fn is_only_a_manifest(&self) -> bool {
+        let meta = self.meta();
+        meta.uid.is_none() && meta.creation_timestamp.is_none() && self.part("/status").is_null()
+    }
+
     pub fn is_terminating(&self) -> bool {
         self.meta().deletion_timestamp.is_some()
     }

@@ -3,9 +3,9 @@
 //! The order is made once and journalled. A run that finds the same command unfinished there goes on with that order,
 //! so that it finishes the job and does not do it twice.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use super::follow::{DOUBT, Reading};
+use super::follow::{DOUBT, Reading, Wait};
 use super::{Engine, Extent, Stop, Work, interruptible, journal};
 use crate::analysis::controller::Actor;
 use crate::analysis::intent::Intent;
@@ -16,13 +16,15 @@ use crate::base::error::{Error, Result};
 use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::files::journal::Journal;
 use crate::report::plan::Attempt;
-use crate::snapshot::{ObjectRef, View};
+use crate::snapshot::{Listing, ObjectRef, View};
 use crate::source::Source;
 
 /// Later than this, the same command is a new wish.
 const RESUMABLE: SignedDuration = SignedDuration::from_mins(15);
 /// A JobManager that has just started takes a while to answer through its service.
 const UNREADABLE_FOR: Duration = Duration::from_secs(16);
+/// A controller takes a pass or two over an edit that restarts nothing.
+const SETTLING: Duration = Duration::from_mins(1);
 
 pub struct Task<'a> {
     pub actor: &'a dyn Actor,
@@ -54,7 +56,8 @@ impl Engine<'_> {
         };
         let planner = |view: &View| task.plan(view, &order);
         let mut attempt = Attempt::new(self.present(source, &planner).await?);
-        let mut work = Work { planner: &planner, watches: &task.actor.watches(task.subject), journal };
+        let mut work =
+            Work { planner: &planner, watches: &task.actor.watches(task.subject), journal, is_sequel: false };
         let may_write = source.cluster().is_some() && self.options.extent.writes();
         let plan = &attempt.plan;
         let written = match (self.settled_outcome(source, plan).await, &order) {
@@ -69,21 +72,39 @@ impl Engine<'_> {
         let journal = work.journal.filter(|journal| !journal.entries.is_empty());
         attempt.journal = journal.as_ref().map(|journal| journal.id.clone());
         attempt.way_back = journal.as_ref().and_then(|journal| journal.order.as_ref()?.way_back.clone());
+        attempt.new_job = order.ok().and_then(|order| order.new_job).map(|new| new.id);
         Ok(Begun { task, attempt, rest: written.map(|order| (order, journal)) })
     }
 
-    pub async fn finish(&self, source: &mut Source, Begun { task, mut attempt, rest }: Begun<'_>) -> Result<Attempt> {
-        let (order, journal) = match rest {
+    /// Watches the result for what is left of the time-out that began at `since`, and then tidies up.
+    pub async fn finish(&self, source: &mut Source, begun: Begun<'_>, since: Instant) -> Result<Attempt> {
+        let Begun { task, mut attempt, rest } = begun;
+        let (order, mut journal) = match rest {
             Ok(rest) => rest,
             Err(outcome) => return self.conclude(attempt, outcome),
         };
-        let outcome = match self.options.extent {
+        let mut outcome = match self.options.extent {
             Extent::Write if journal.is_none() => Ok(Outcome::NothingToDo),
             Extent::Write => Ok(Outcome::Applied),
-            _ => interruptible(self.watch(source, &task, &order, &mut attempt)).await.map_err(|error| {
+            _ => interruptible(self.watch(source, &task, &order, &mut attempt, since)).await.map_err(|error| {
                 Error::cluster(format!("{error}. Every step was written. Run the command again to see the result."))
             }),
         };
+        let has_ended = match outcome {
+            Ok(Outcome::NothingToDo | Outcome::Done) => true,
+            // A new job that has never run has nothing but the path in its spec to find its state by.
+            Ok(Outcome::Missed) => order.new_job.is_none(),
+            _ => false,
+        };
+        if has_ended && self.options.extent == Extent::WriteAndWatch && !attempt.plan.closing.is_empty() {
+            match self.close(source, &task, &order, &mut attempt, &mut journal).await {
+                Ok(()) if outcome == Ok(Outcome::NothingToDo) => outcome = Ok(Outcome::Done),
+                Ok(()) => {}
+                // The miss is the news. The conclusion says what is still to be put back.
+                Err(_) if outcome == Ok(Outcome::Missed) => {}
+                Err(stop) => outcome = stop,
+            }
+        }
         if let (Ok(Outcome::Applied | Outcome::Done | Outcome::Missed), Some(mut journal)) = (&outcome, journal) {
             journal.order.iter_mut().for_each(|order| order.ended = true);
             self.journals()?.save(&journal)?;
@@ -91,11 +112,46 @@ impl Engine<'_> {
         self.conclude(attempt, outcome)
     }
 
+    /// Writes the closing steps that the plan has shown, and waits until the controller is at rest again.
+    async fn close(
+        &self,
+        source: &mut Source,
+        task: &Task<'_>,
+        order: &Order,
+        attempt: &mut Attempt,
+        journal: &mut Option<Journal>,
+    ) -> Result<(), Stop> {
+        let shown = &attempt.plan;
+        let bare = Plan { intent: shown.intent, ..Plan::new(&shown.subject, shown.subject_uid.clone()) };
+        let plan = Plan { steps: shown.closing.clone(), ..bare.clone() };
+        let planner =
+            |view: &View| task.actor.close(view, task.subject, order).unwrap_or_else(|why| bare.clone().denied(why));
+        let watches = task.watches(order);
+        let is_sequel = journal.is_some();
+        let mut work = Work { planner: &planner, watches: &watches, journal: journal.take(), is_sequel };
+        let begin_journal = |here| journal::begin_action(&plan, here, task.intent, order);
+        let written = self.write(source, &plan, &mut work, begin_journal).await;
+        *journal = work.journal;
+        written?;
+        attempt.is_closed = true;
+        if attempt.progress.as_ref().is_some_and(|progress| progress.stage == Stage::Done) {
+            let is_busy = |view: &View| task.actor.goal(view, task.subject, order).stage == Stage::UnderWay;
+            let read = |is_busy: &bool| if *is_busy { Reading::Open(()) } else { Reading::Final(()) };
+            let wait = Wait { watches: &watches, patience: SETTLING };
+            interruptible(wait.until(source, is_busy, read)).await.map_err(Err)?;
+        }
+        Ok(())
+    }
+
     /// The order of an earlier run of this command that was cut short, if it can still be carried out.
     async fn unfinished(&self, source: &mut Source, task: &Task<'_>) -> Result<Option<(Order, Journal)>> {
-        let (Some(_), Ok((journals, _))) = (source.cluster(), self.journals()?.all()) else { return Ok(None) };
+        let (Some(cluster), Ok((journals, _))) = (source.cluster(), self.journals()?.all()) else { return Ok(None) };
         let uid = source.read(|view| view.get(task.subject).if_present()?.meta().uid.clone()).await?;
-        let latest = journals.into_iter().rfind(|journal| uid.is_some() && journal.subject_uid == uid);
+        let latest = journals.into_iter().rfind(|journal| match journal.subject_uid {
+            Some(_) => journal.subject_uid == uid,
+            // That run was to create its subject.
+            None => journal.subject() == *task.subject && journal.cluster.server == cluster.server(),
+        });
         let Some(journal) = latest else { return Ok(None) };
         let age = Timestamp::now().duration_since(journal.created_at);
         let Some(order) = journal::unfinished_order(&journal, task.intent).filter(|_| age < RESUMABLE) else {
@@ -115,6 +171,7 @@ impl Engine<'_> {
         task: &Task<'_>,
         order: &Order,
         attempt: &mut Attempt,
+        since: Instant,
     ) -> Result<Outcome> {
         let (mut told, has_written) = (Vec::new(), attempt.journal.is_some());
         let read = |Progress { stage, step, .. }: &Progress| match stage {
@@ -130,12 +187,12 @@ impl Engine<'_> {
                 Reading::Open(Outcome::TimedOut)
             }
         };
-        let watches = task.actor.watches(task.subject);
+        let watches = task.watches(order);
         let goal = |view: &View| task.actor.goal(view, task.subject, order);
-        let (outcome, progress) = self.wait(&watches).until(source, goal, read).await?;
+        let (outcome, progress) = self.wait(&watches).begun_at(since).until(source, goal, read).await?;
         attempt.progress = Some(progress);
         if outcome == Outcome::Missed {
-            let diagnosis = source.read(|view| task.actor.diagnose(view, task.subject)).await?;
+            let diagnosis = source.read(|view| task.actor.diagnose(view, order.destination(task.subject))).await?;
             self.show_diagnosis(source, &diagnosis)?;
         }
         Ok(outcome)
@@ -156,6 +213,10 @@ impl Begun<'_> {
 impl Task<'_> {
     async fn order(&self, source: &mut Source) -> Result<Result<Order, Denial>> {
         source.read(|view| self.actor.order(view, self.subject, self.intent)).await
+    }
+
+    fn watches(&self, order: &Order) -> Vec<Listing> {
+        self.actor.watches(order.destination(self.subject))
     }
 
     fn plan(&self, view: &View, order: &Result<Order, Denial>) -> Plan {

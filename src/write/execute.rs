@@ -39,6 +39,7 @@ pub struct Execution<'a> {
     pub journal: Journal,
     /// The wait for a deleted object to go, or for a savepoint.
     pub wait: Wait<'a>,
+    pub tells_colleagues: bool,
 }
 
 impl Execution<'_> {
@@ -47,7 +48,7 @@ impl Execution<'_> {
         while let (Some(step), Ok(())) = (self.confirmed.remaining().first(), &outcome) {
             outcome = self.carry_out(step, source, &planner).await;
         }
-        if self.journal.entries.iter().any(|entry| entry.confirmed) {
+        if self.tells_colleagues && self.journal.entries.iter().any(|entry| entry.confirmed) {
             self.tell_colleagues(outcome.is_ok()).await;
         }
         outcome
@@ -102,6 +103,7 @@ impl Execution<'_> {
                     let verb = match step.action {
                         Action::Create => "created",
                         Action::Delete => "deleted",
+                        Action::HandBack(_) => "released",
                         _ => "patched",
                     };
                     self.cluster.printer.status(&format!("{} {verb}", id.full_name()));

@@ -33,6 +33,14 @@ pub struct Wait<'a> {
 }
 
 impl Wait<'_> {
+    /// This wait with only the time that is left of it. Even with none left, it looks once.
+    pub fn begun_at(self, start: Instant) -> Self {
+        if self.patience.is_zero() {
+            return self;
+        }
+        Self { patience: self.patience.saturating_sub(start.elapsed()).max(Duration::from_nanos(1)), ..self }
+    }
+
     /// Judges whenever something changes, until `read` finds that final. Gives the outcome and the last judgement.
     pub async fn until<T, O: Copy + PartialEq>(
         &self,

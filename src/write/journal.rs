@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::analysis::intent::{Intent, ReleaseChoice, StateChoice};
-use crate::analysis::order::{Order, PointWitness, SavepointOrder};
+use crate::analysis::order::{NewJob, Order, PointWitness, SavepointOrder};
 use crate::analysis::plan::{Action, Part, Plan, Step};
 use crate::base::time::Timestamp;
 use crate::files::journal::{
-    ACTION_FORMAT, ClusterIdentity, Entry, Journal, REPAIR_FORMAT, StoredAction, StoredOrder, StoredPart,
+    ACTION_FORMAT, ClusterIdentity, Entry, Journal, REPAIR_FORMAT, StoredAction, StoredNewJob, StoredOrder, StoredPart,
     StoredSavepoint, StoredWitness,
 };
 
@@ -38,6 +38,8 @@ pub fn begin_action(plan: &Plan, cluster: ClusterIdentity, intent: &Intent, orde
         started: order.started,
         job: (&order.job).into(),
         edit: order.edit.clone(),
+        closing: (order.closing != json!({})).then(|| order.closing.clone()),
+        new_job: order.new_job.clone().map(|new| StoredNewJob { object: (&new.id).into(), manifest: new.manifest }),
         direct: order.is_direct,
         savepoint: order.savepoint.clone().map(|savepoint| match savepoint {
             SavepointOrder::Resource(name) => StoredSavepoint::Resource(name),
@@ -61,6 +63,8 @@ pub fn unfinished_order(journal: &Journal, intent: &Intent) -> Option<Order> {
         started: stored.started,
         job: stored.job.clone().into(),
         edit: stored.edit.clone(),
+        closing: stored.closing.clone().unwrap_or_else(|| json!({})),
+        new_job: stored.new_job.clone().map(|new| NewJob { id: new.object.into(), manifest: new.manifest }),
         is_direct: stored.direct,
         savepoint: stored.savepoint.clone().map(|savepoint| match savepoint {
             StoredSavepoint::Resource(name) => SavepointOrder::Resource(name),
@@ -80,24 +84,29 @@ fn digest(intent: &Intent) -> String {
         StateChoice::Latest => json!(["latest"]),
         StateChoice::Current => json!(["current"]),
         StateChoice::BeforeRelease => json!(["before-release"]),
+        StateChoice::Nothing => json!(["none"]),
     });
     let release = intent.release.as_ref().map(|release| match release {
         ReleaseChoice::Image(image) => json!(["image", image]),
         ReleaseChoice::Manifest(object) => json!(["spec", object["spec"]]),
     });
-    let mut key = json!([intent.verb.to_string(), state, release, intent.allows_savepoint]);
+    let mut parts = vec![json!(intent.verb.to_string()), json!(state), json!(release), json!(intent.allows_savepoint)];
+    parts.extend(intent.may_skip_state.then(|| json!("allow-non-restored-state")));
+    parts.extend(intent.stops_with_savepoint.then(|| json!("savepoint")));
+    parts.extend(intent.new_job.clone());
+    let mut key = Value::from(parts);
     key.sort_all_objects();
     format!("{:x}", Sha256::digest(key.to_string()))
 }
 
 /// `None` for a step that writes nothing.
 pub fn entry(step: &Step) -> Option<Entry> {
-    let action = match step.action.clone() {
-        Action::Patch { part: Part::Main, patch } => StoredAction::Patch { part: StoredPart::Main, patch },
-        Action::Patch { part: Part::Status, patch } => StoredAction::Patch { part: StoredPart::Status, patch },
-        Action::Create => StoredAction::Create,
-        Action::Delete => StoredAction::Delete,
-        Action::AwaitGone | Action::AwaitSavepoint => return None,
+    let action = match (step.merge_patch(), &step.action) {
+        (Some((Part::Main, patch)), _) => StoredAction::Patch { part: StoredPart::Main, patch },
+        (Some((Part::Status, patch)), _) => StoredAction::Patch { part: StoredPart::Status, patch },
+        (None, Action::Create) => StoredAction::Create,
+        (None, Action::Delete) => StoredAction::Delete,
+        (None, _) => return None,
     };
     let (object, before) = (step.object.id().into(), step.object.value().clone());
     Some(Entry { object, action, wakes: step.wakes, before, confirmed: false })

@@ -7,6 +7,7 @@ pub mod action;
 mod execute;
 mod follow;
 mod journal;
+mod past;
 mod repair;
 #[cfg(test)]
 mod tests;
@@ -19,6 +20,7 @@ use std::time::Duration;
 
 use execute::Execution;
 use follow::Wait;
+pub use past::past_actions;
 pub use repair::Repair;
 
 use crate::analysis::confirmed::Confirmed;
@@ -75,6 +77,8 @@ struct Work<'a> {
     watches: &'a [Listing],
     /// The journal of an earlier run that this one goes on with, and afterwards that of what was written.
     journal: Option<Journal>,
+    /// Whether these are the closing steps of a plan that the user has confirmed already.
+    is_sequel: bool,
 }
 
 /// Why a plan was not written to its end.
@@ -91,12 +95,14 @@ impl Engine<'_> {
     ) -> Result<(), Stop> {
         let Some(cluster) = source.cluster() else { return Err(Ok(Outcome::Planned)) };
         let prepare = async {
-            self.check_consent(plan)?;
+            if !work.is_sequel {
+                self.check_consent(plan)?;
+            }
             execute::rehearse(&cluster, plan).await?;
             Ok((self.journals()?, identify(source).await?))
         };
         let (folder, here) = interruptible(prepare).await.map_err(|error| Err(untouched(error)))?;
-        if !self.options.is_confirmed && !self.ask(&cluster, plan).await {
+        if !self.options.is_confirmed && !work.is_sequel && !self.ask(&cluster, plan).await {
             return Err(Ok(Outcome::Declined));
         }
         let mut execution = Execution {
@@ -105,6 +111,7 @@ impl Engine<'_> {
             folder,
             journal: work.journal.take().unwrap_or_else(|| begin_journal(here)),
             wait: self.wait(work.watches),
+            tells_colleagues: !work.is_sequel,
         };
         let written = interruptible(execution.run(source, work.planner)).await;
         work.journal = Some(execution.journal).filter(|journal| !journal.entries.is_empty());

@@ -36,7 +36,7 @@ impl Engine<'_> {
         let both = source.read(|view| ((repair.diagnose)(view), (repair.diagnose)(&plan.outcome(view))));
         let (before, after) = interruptible(both).await.map_err(untouched)?;
         let faults = before.faults().map(|finding| finding.cause.id.to_owned()).collect();
-        let mut work = Work { planner: repair.plan, watches: &repair.watches, journal: None };
+        let mut work = Work { planner: repair.plan, watches: &repair.watches, journal: None, is_sequel: false };
         let written =
             self.write(source, plan, &mut work, |here| journal::begin(plan, here, faults, repair.undoes.clone())).await;
         if let Some(journal) = &work.journal {

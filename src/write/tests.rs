@@ -100,7 +100,7 @@ impl Store {
 /// The confirmed plan, the steps that were then written, and whether the run came to its end.
 fn run(fault: &str, retry: bool, turns: &[Option<Rival>]) -> (Plan, Vec<Step>, bool) {
     let mut store = Store::recorded(fault);
-    let flink = Flink { given: Given { version: None, operator_was_restarted: true } };
+    let flink = Flink { given: Given { operator_was_restarted: true, ..Given::default() } };
     let (parent, options) =
         (store.objects[0].id().clone(), RepairOptions { only: Vec::new(), retry, started: store.now });
     let planner = |view: &View| flink.plan(view, &parent, &options);

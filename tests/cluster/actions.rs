@@ -174,7 +174,7 @@ fn a_sync_that_would_rewind_the_job_is_a_hazard() {
     let with_nonce = plain(|scene| under_argo(scene.deployed(&json!({"job": {"savepointRedeployNonce": 4}}))));
     expect_said(&act(&with_nonce, &restore), 2, &["--accept sync-rewinds", "Argo CD", "back to 4", "self-heal"]);
     act(&plain(under_argo), &restore).success();
-    expect_said(&act(&plain(under_argo), &["suspend"]), 0, &["That resumes the job"]);
+    expect_said(&act(&plain(under_argo), &["suspend"]), 0, &["If the manifest sets job.state", "That resumes the job"]);
 }
 
 #[test]
@@ -217,6 +217,7 @@ fn every_savepoint_of_a_selector_is_asked_for_though_one_fails() {
     let outcomes: Vec<_> =
         output.json()["plans"].as_array().unwrap().iter().map(|plan| plan["outcome"].clone()).collect();
     assert_eq!((output.status, json!(outcomes)), (1, json!(["refused", "timed-out"])), "{output}");
+    assert!(output.stderr.contains("0 of 2 savepoints were taken"), "{output}");
 }
 
 #[test]

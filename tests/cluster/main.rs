@@ -33,6 +33,7 @@ mod deployments;
 mod dialect;
 mod drift;
 mod gate;
+mod gone;
 mod interference;
 mod older_operator;
 mod ownership;

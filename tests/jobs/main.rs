@@ -11,6 +11,8 @@ mod proxy;
 mod scripted;
 #[path = "../support/server.rs"]
 mod server;
+#[path = "../support/shipping.rs"]
+mod shipping;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -27,9 +29,12 @@ mod autoscaler;
 mod bluegreen;
 mod faults;
 mod gates;
+mod gone;
+mod moves;
 mod newest;
 mod operator;
 mod progress;
+mod releases;
 mod restores;
 mod roles;
 mod session;

@@ -12,6 +12,8 @@ mod proxy;
 mod scripted;
 #[path = "../support/server.rs"]
 mod server;
+#[path = "../support/shipping.rs"]
+mod shipping;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -24,6 +26,7 @@ mod flink;
 mod histories;
 mod pipeline;
 mod plain;
+mod releases;
 mod repairs;
 mod transitions;
 mod used_name;

@@ -64,7 +64,7 @@ impl Drop for Site {
 
 pub struct Plain<'s> {
     site: &'s Site,
-    manifest: Value,
+    pub manifest: Value,
     object: String,
 }
 

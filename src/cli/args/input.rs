@@ -184,7 +184,12 @@ fn subjects_of<'a>(
         }
     }
     let mut subjects = Vec::new();
-    for object in target.objects(view, scope)? {
+    let objects = target.objects(view, scope).map_err(|mut error| {
+        let absent = target.absent(view, scope);
+        error.hints.extend(controllers.iter().flat_map(|controller| controller.hints_if_gone(view, &absent)));
+        error
+    });
+    for object in objects? {
         match controllers
             .iter()
             .find_map(|&controller| Some(Subject { id: controller.subject_of(view, &object)?, controller }))

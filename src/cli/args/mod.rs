@@ -3,6 +3,7 @@
 pub mod any_kind;
 pub mod clusters;
 pub mod input;
+pub mod manifest;
 pub mod output;
 pub mod presentation;
 pub mod reach;

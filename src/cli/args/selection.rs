@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::any_kind;
 use super::input::Input;
+use super::manifest::Manifest;
 use super::target::{self, Target};
 use crate::analysis::controller::Scope;
 use crate::base::error::{Error, Result};
@@ -56,6 +57,15 @@ impl Selection {
         Ok(Input { targets, ..self.connect(context).await? })
     }
 
+    /// As [`Self::open`], but files that hold only manifests are handed back, and the source is then the cluster.
+    pub async fn open_with_manifest(&self, context: &Context, kinds: &[Kind]) -> Result<(Input, Option<Manifest>)> {
+        let targets = self.checked(target::parse(&self.targets, kinds, flink::BARE_NAME_KINDS)?)?;
+        let mut contents = self.read_files(context)?;
+        let manifest = contents.take_if(|contents| contents.holds_only_manifests());
+        let manifest = manifest.map(|contents| Manifest::of(&self.files, contents)).transpose()?;
+        Ok((Input { targets, ..self.connect_to(context, contents).await? }, manifest))
+    }
+
     /// As [`Self::open`], but a target may also be of any type that the server has.
     pub async fn open_any(&self, context: &Context, kinds: &[Kind]) -> Result<Input> {
         let mut input = self.connect(context).await?;
@@ -72,9 +82,23 @@ impl Selection {
         Ok(targets)
     }
 
+    fn read_files(&self, context: &Context) -> Result<Option<Contents>> {
+        if self.files.is_empty() {
+            return Ok(None);
+        }
+        Contents::read(&self.files, context.cluster.namespace.as_deref().unwrap_or("default")).map(Some)
+    }
+
     async fn connect(&self, context: &Context) -> Result<Input> {
-        let given = context.cluster.namespace.clone();
-        let (source, namespace, origin) = if self.files.is_empty() {
+        self.connect_to(context, self.read_files(context)?).await
+    }
+
+    /// Without `files`, the source is the cluster.
+    async fn connect_to(&self, context: &Context, files: Option<Contents>) -> Result<Input> {
+        let (source, namespace, origin) = if let Some(contents) = files {
+            let source = Source::from_files(contents.into_snapshot(self.at), &context.printer);
+            (source, context.cluster.namespace.clone(), Some(files::names(&self.files)))
+        } else {
             let cluster = context.connect().await?;
             let namespace = cluster.namespace().to_owned();
             if let Some(at) = self.at.filter(|at| at.duration_since(Timestamp::now()).abs() > PRESENT) {
@@ -84,13 +108,6 @@ impl Selection {
                 ));
             }
             (Source::from_cluster(cluster, self.at), Some(namespace), None)
-        } else {
-            let contents = Contents::read(&self.files, given.as_deref().unwrap_or("default"))?;
-            (
-                Source::from_files(contents.into_snapshot(self.at), &context.printer),
-                given,
-                Some(files::names(&self.files)),
-            )
         };
         let scope = Scope {
             namespace: namespace.filter(|_| !self.all_namespaces),

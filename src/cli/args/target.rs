@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::analysis::controller::Scope;
 use crate::base::error::{Error, Result};
-use crate::snapshot::{Kind, Object, ObjectRef, Unread, View};
+use crate::snapshot::{Kind, Object, ObjectRef, Read, Unread, View};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Target {
@@ -83,6 +83,20 @@ impl Target {
             },
             |unread| format!("cannot read {name:?}: {unread}"),
         )))
+    }
+
+    /// The objects that it could name, if none of them exists or is in doubt.
+    pub fn absent(&self, view: &View, scope: &Scope) -> Vec<ObjectRef> {
+        let (Self::Named(kinds, name), Some(namespace)) = (self, &scope.namespace) else { return Vec::new() };
+        let mut absent = Vec::new();
+        for id in kinds.iter().map(|kind| kind.named(namespace, name)) {
+            match view.get(&id) {
+                Read::Absent => absent.push(id),
+                Read::Unread(Unread::NotInstalled(_)) => {}
+                Read::Present(_) | Read::Unread(_) => return Vec::new(),
+            }
+        }
+        absent
     }
 
     /// Files have no context to take a namespace from.

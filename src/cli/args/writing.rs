@@ -22,7 +22,7 @@ pub struct Writing {
     accept: Vec<String>,
     /// Do not watch what the controller does afterwards
     #[arg(long)]
-    no_wait: bool,
+    pub no_wait: bool,
     /// How long to wait for a deletion, and then for the controller; 0 means no limit
     #[arg(long, value_name = "DURATION", default_value = "90s", value_parser = parse_duration)]
     timeout: Duration,

@@ -20,6 +20,7 @@ use crate::files::{Contents, GENERATED};
 use crate::secrets::is_redacted;
 use crate::snapshot::{Answer, Kind, Listing, Need, NotChecked, Object, ObjectRef, Snapshot, Unread, View};
 use crate::source::Source;
+use crate::write::past_actions;
 
 const MAX_CONCURRENT_DRY_RUNS: usize = 8;
 
@@ -37,6 +38,9 @@ pub struct Args {
     /// This finding is meant, and does not fail --fail-on at-risk or stuck; may be repeated
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     accept: Vec<String>,
+    /// Also look into the state directories, with your own credentials
+    #[arg(long)]
+    storage: bool,
     #[command(flatten)]
     presentation: Presentation,
 }
@@ -70,9 +74,8 @@ struct Comparison {
 type Namesakes<'s> = BTreeMap<(&'s Kind, &'s str), Vec<&'s ObjectRef>>;
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
-    let controllers = context.controllers();
+    let mut controllers = context.controllers();
     let accepted = controllers.accepted(&args.accept)?;
-    let controllers = controllers.all();
     let given = context.cluster.namespace.as_deref();
     let (manifests, mut failures) = read_manifests(context, &args.files)?;
     let (mut source, targets): (_, Vec<_>) = if args.against.is_empty() {
@@ -90,6 +93,9 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         let targets = manifests.iter().map(|manifest| in_files(manifest.id(), &namesakes)).collect();
         (Source::from_files(snapshot, &context.printer), targets)
     };
+    source.allow_storage(args.storage);
+    controllers.flink.given.past_actions = past_actions(&mut source, None).await?;
+    let controllers = controllers.all();
     failures.extend(source.snapshot().skipped.iter().cloned());
     let mut declared = Vec::new();
     for (manifest, target) in manifests.into_iter().zip(targets) {

@@ -7,9 +7,11 @@ use crate::cli::args::selection::Selection;
 use crate::cli::{Context, Exit};
 use crate::report::restore_points;
 use crate::snapshot::Depth;
+use crate::write::past_actions;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("subjects").args(["targets", "files", "selector"]).multiple(true).required(true))]
+#[command(mut_arg("files", |arg| arg.help("The manifest of a job, which may have been deleted; implies --storage. Or a snapshot to read instead of a cluster")))]
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
@@ -22,13 +24,22 @@ pub struct Args {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
-    let flink = context.controllers().flink;
-    let mut input = args.selection.open(context, flink.kinds()).await?;
+    let mut flink = context.controllers().flink;
+    let (mut input, manifest) = args.selection.open_with_manifest(context, flink.kinds()).await?;
     input.source.set_depth(Depth::Deep);
-    input.source.allow_storage(args.storage);
-    let found = input.subjects(&[&flink]).await?;
-    let [subject] = &found.items[..] else { return Err(Error::usage("this command takes one job").hint("name it")) };
-    let inventory = input.source.read(|view| flink.restore_points(view, &subject.id)).await??;
+    input.source.allow_storage(args.storage || manifest.is_some());
+    flink.given.past_actions = past_actions(&mut input.source, None).await?;
+    let (inventory, exit) = if let Some(manifest) = manifest {
+        let namespace = input.scope.namespace.as_deref().unwrap_or_default();
+        let job = manifest.named_job(&input.targets, context.cluster.namespace.as_deref(), namespace)?;
+        (input.source.read(|view| flink.restore_points_of_manifest(view, &job)).await??, Exit::Fine)
+    } else {
+        let found = input.subjects(&[&flink]).await?;
+        let [subject] = &found.items[..] else {
+            return Err(Error::usage("this command takes one job").hint("name it"));
+        };
+        (input.source.read(|view| flink.restore_points(view, &subject.id)).await??, found.exit)
+    };
     context.printer.spare_images(inventory.points.iter().filter_map(|point| point.image.as_ref()));
     let audience = context.audience(input.source.cluster().as_deref());
     match args.output {
@@ -39,7 +50,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     }
     Ok(match inventory.points.iter().find(|point| point.exists != Some(false) && !point.is_unfit()) {
         _ if inventory.unread_storage().is_some() => Exit::Failed,
-        Some(_) => found.exit,
+        Some(_) => exit,
         None => Exit::Found,
     })
 }

@@ -1,6 +1,7 @@
-//! What the user has told us of the operator, in place of what we would read.
+//! What we know from outside the cluster: the user's word on the operator, and the journals on their machine.
 
 use super::Version;
+use crate::analysis::past_action::PastAction;
 
 #[derive(Clone, Default)]
 pub struct Given {
@@ -8,4 +9,5 @@ pub struct Given {
     pub version: Option<Version>,
     /// `--operator-restarted`
     pub operator_was_restarted: bool,
+    pub past_actions: Vec<PastAction>,
 }

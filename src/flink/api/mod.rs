@@ -6,6 +6,7 @@ mod dialect;
 pub mod duration;
 mod given;
 pub mod java;
+pub mod job_spec;
 pub mod parent;
 pub mod resource;
 pub mod spec;

@@ -4,3 +4,4 @@
 pub mod bluegreen;
 pub mod config;
 pub mod job;
+pub mod marks;

@@ -10,6 +10,7 @@ use crate::flink::api::parent::{Failure, State};
 use crate::flink::api::version::Release;
 use crate::flink::causes::bluegreen as causes;
 use crate::flink::causes::config::ConfigReview;
+use crate::flink::causes::marks;
 use crate::flink::evidence::children::Child;
 use crate::flink::evidence::events::Events;
 use crate::flink::evidence::generated;
@@ -29,6 +30,10 @@ pub fn diagnose(facts: &ParentFacts) -> Diagnosis {
         }
         diagnosis.findings = faults.into_iter().map(|fault| fault.finding).collect();
         family(facts).explain(&mut diagnosis);
+        for finding in marks::find(&facts.view, &facts.parent.object) {
+            let place = diagnosis.findings.iter().take_while(|other| other.is_fault()).count();
+            diagnosis.findings.insert(place, finding);
+        }
         if diagnosis.findings.iter().any(Finding::is_repairable) {
             prefetch_repair(facts);
         }

@@ -16,6 +16,7 @@ use crate::flink::api::spec::Spec;
 use crate::flink::api::{Colour, DEPLOYMENT, Dialect, Given, PARENT, SESSION_JOB};
 use crate::flink::causes::config::{ConfigReview, File, Symptom};
 use crate::flink::causes::job::{self as causes, JobFacts};
+use crate::flink::causes::marks;
 use crate::flink::evidence::events::Events;
 use crate::flink::evidence::generated;
 use crate::flink::evidence::liveness::is_interrupted;
@@ -40,6 +41,7 @@ pub fn diagnose(given: &Given, view: &View, resource: &Resource) -> Diagnosis {
     if !causes::OPERATOR_NOT_RECONCILING.is_in(&findings) {
         findings.extend(operator.as_ref().and_then(|operator| causes::operator_is_down(operator, id)));
     }
+    findings.extend(marks::find(view, &resource.object));
     causes::sort(&mut findings);
     let pass = next_pass(given, view, resource);
     let (motion, next) = match (unread, outlook(resource, is_interrupted(view, resource), &findings)) {

@@ -12,6 +12,7 @@ pub mod health_record;
 pub mod job;
 pub mod lag;
 pub mod liveness;
+pub mod marks;
 pub mod operator;
 pub mod options;
 pub mod pace;

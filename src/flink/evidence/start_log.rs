@@ -8,6 +8,7 @@ use super::job::JobEvidence;
 use super::options::IGNORE_UNCLAIMED_STATE;
 use super::pod::Role;
 use super::settings::Settings;
+use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::Spec;
 use crate::snapshot::{Depth, LogPart, Unread};
 
@@ -42,6 +43,9 @@ pub fn skipped_operators(job: &JobEvidence) -> Result<Vec<String>, Unread> {
     if !resource.deployed().iter().chain([&resource.spec]).any(|spec| may_skip_state(spec, &job.running_settings)) {
         return Ok(Vec::new());
     }
+    if was_meant_to_skip(resource) {
+        return Ok(Vec::new());
+    }
     job.pods.as_ref().map_err(Unread::clone)?;
     // An application's job is the first thing that its JobManager starts. A session's may be the last.
     let parts: &[_] = if job.is_session_job() { &[LogPart::Beginning, LogPart::End] } else { &[LogPart::Beginning] };
@@ -56,6 +60,13 @@ pub fn skipped_operators(job: &JobEvidence) -> Result<Vec<String>, Unread> {
     operators.sort_unstable();
     operators.dedup();
     Ok(operators)
+}
+
+/// Whether it was redeployed with the option on for that start alone, as `restore --allow-non-restored-state` does.
+fn was_meant_to_skip(resource: &Resource) -> bool {
+    let has_both = |spec: &Spec| spec.redeploy_nonce().is_some() && spec.allows_non_restored_state() == Some(true);
+    resource.deployed().is_some_and(|deployed| has_both(&deployed))
+        && resource.spec.allows_non_restored_state() != Some(true)
 }
 
 /// The part of a shared log in which this job's savepoint is loaded. The lines on skipped state name no job.

@@ -26,6 +26,7 @@ pub struct Draft {
     pub intent: Option<Verb>,
     pub fixes: Vec<Cause>,
     pub steps: Vec<Step>,
+    pub closing: Vec<Step>,
     pub hazards: Vec<Hazard>,
     pub warnings: Vec<String>,
     pub irreversible: Vec<String>,
@@ -47,6 +48,7 @@ impl Draft {
             intent: self.intent,
             fixes: self.fixes,
             steps: self.steps,
+            closing: self.closing,
             warnings: self.warnings,
             irreversible: self.irreversible,
             remaining: self.remaining,
@@ -84,8 +86,10 @@ fn enter(plan: &mut Plan, view: &View, start: &JudgedStart) -> Result<(), Denial
             json_patch::merge(spec, &json!({"job": {"savepointTriggerNonce": null}}));
         }
     });
+    // A move is confirmed before its savepoint exists. The judge holds that it is the old job's last.
+    let path = start.origin.path().filter(|_| plan.intent != Some(Verb::Move));
     plan.start = Some(PlannedStart {
-        path: start.origin.path().map(str::to_owned),
+        path: path.map(str::to_owned),
         spec: spec.value().clone(),
         proof,
         signs_of_loss: SIGNS_OF_LOSS,

@@ -4,9 +4,10 @@ use crate::analysis::plan::{Action, Part, Step, after_steps};
 use crate::base::error::Result;
 use crate::compare::applied;
 use crate::flink::api::resource::Resource;
-use crate::flink::api::{DEPLOYMENT, Given, PARENT, SESSION_JOB};
+use crate::flink::api::{DEPLOYMENT, Given, KINDS, PARENT, SESSION_JOB};
 use crate::flink::model::bluegreen::ParentFacts;
 use crate::flink::model::job;
+use crate::flink::state::first_start;
 use crate::flink::state::starts::{self, JudgedStart};
 use crate::snapshot::{Object, View};
 
@@ -17,7 +18,10 @@ pub fn starts(given: &Given, view: &View, subject: &Object, all: &[Step]) -> Res
     let mut found = Vec::new();
     for step in steps {
         found.extend(of_job(given, view, step)?);
+        found.extend(of_new_job(given, view, subject, step)?);
     }
+    let steps: Vec<_> = steps.iter().filter(|step| is_seen_by_the_operator(step)).cloned().collect();
+    let steps = &steps[..];
     if subject.id().kind != PARENT || !steps.iter().any(concerns_the_parent) {
         return Ok(found);
     }
@@ -50,6 +54,23 @@ fn of_job(given: &Given, view: &View, step: &Step) -> Result<Option<JudgedStart>
     let (live, spec) = (Resource::read(&step.object)?, Resource::read(&edited)?.spec);
     let pass = job::after_write(given, view, &live, spec.clone());
     Ok(starts::of_pass(view, &live, &spec, &pass))
+}
+
+/// A job that is created takes over from the plan's subject, unless it is that subject itself.
+fn of_new_job(given: &Given, view: &View, subject: &Object, step: &Step) -> Result<Option<JudgedStart>> {
+    if step.action != Action::Create || !KINDS.contains(&step.object.id().kind) {
+        return Ok(None);
+    }
+    if step.object.id() == subject.id() {
+        return first_start::judge(given, view, &step.object).map(Some);
+    }
+    first_start::after_move(given, view, subject, &step.object).map(Some)
+}
+
+/// Whether it changes an object that the operator has already.
+fn is_seen_by_the_operator(step: &Step) -> bool {
+    let is_new_job = step.action == Action::Create && KINDS.contains(&step.object.id().kind);
+    !is_new_job && !matches!(step.action, Action::HandBack(_))
 }
 
 /// Any write to a child wakes its parent too.

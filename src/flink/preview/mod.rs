@@ -3,6 +3,39 @@
 pub mod admission;
 pub mod bluegreen;
 pub mod job;
+mod new_job;
 mod obstacles;
+mod ownership;
 pub mod readiness;
 mod state;
+
+use crate::analysis::finding::Finding;
+use crate::analysis::preview::{Preview, Reaction};
+use crate::base::error::Result;
+use crate::flink::api::Given;
+use crate::flink::causes::marks;
+use crate::snapshot::{Object, View};
+
+/// Adds what comes of the object's past, which is the same for all three kinds. `declared` is `applied` as the user wrote it.
+pub fn with_past(
+    given: &Given,
+    view: &View,
+    applied: &Object,
+    declared: &Object,
+    mut preview: Preview,
+) -> Result<Preview> {
+    let mut findings: Vec<Finding> = Vec::new();
+    match view.get(applied.id()).known()? {
+        Some(live) => {
+            findings.extend(ownership::review(view, &live, applied));
+            findings.extend(marks::unfinished(&live));
+            findings.extend(marks::runs_beside_successor(view, applied));
+        }
+        None if preview.action == Reaction::Fail => {}
+        None => findings = new_job::findings(given, view, applied, declared)?,
+    }
+    findings.retain(|finding| !finding.cause.is_in(&preview.findings));
+    preview.findings.extend(findings);
+    preview.findings.sort_by_key(|finding| finding.severity);
+    Ok(preview)
+}

@@ -51,6 +51,8 @@ pub enum Loss {
         point: Box<RestorePoint>,
         newest: Box<RestorePoint>,
     },
+    /// A new job starts empty, beside this state of an earlier one.
+    LeftBehind(Box<RestorePoint>),
     Abandoned(Abandoned),
     /// It goes on from its last checkpoint, which is long overdue or was never taken.
     SinceLastCheckpoint(Option<Timestamp>),
@@ -95,6 +97,8 @@ pub enum Gap {
     ListingCutShort(String),
     /// The job has no state of its own to hold a path against. With a later checkpoint beside it, if one was seen.
     ForeignPoint(Option<Box<RestorePoint>>),
+    /// These things show that a job of this name has run before, and storage was not read.
+    EarlierJob(Vec<String>),
     /// Flink has looked for this path in vain.
     NotFound(String),
     /// Flink has just failed to restore this point, or it is the latest of a running job and is broken.

@@ -3,14 +3,15 @@
 use crate::analysis::restore_point::RestorePoint;
 use crate::flink::evidence::job::JobEvidence;
 use crate::flink::evidence::options::{CHECKPOINT_DIRECTORY, CREATE_SUBDIRECTORY, FlinkOption, SAVEPOINT_DIRECTORY};
+use crate::flink::evidence::settings::Settings;
 
 /// The directory under which each job gets a folder for its checkpoints.
 pub fn checkpoint_root(job: &JobEvidence) -> Option<String> {
-    root(job, &CHECKPOINT_DIRECTORY)
+    root(&job.running_settings, &CHECKPOINT_DIRECTORY)
 }
 
 pub fn savepoint_root(job: &JobEvidence) -> Option<String> {
-    root(job, &SAVEPOINT_DIRECTORY)
+    root(&job.running_settings, &SAVEPOINT_DIRECTORY)
 }
 
 /// Where the checkpoints of the job that is deployed now go. Flink's own answer is best, as the job's code can set this too.
@@ -47,9 +48,10 @@ fn has_no_folder_of_its_own(job: &JobEvidence) -> bool {
     job.running_settings.option_is(&CREATE_SUBDIRECTORY, "false")
 }
 
-fn root(job: &JobEvidence, option: &FlinkOption) -> Option<String> {
-    let configured = job.running_settings.option(option).if_present()?;
-    let root = match job.running_settings.get("s3.entropy.key").if_present() {
+/// The directory that an option names.
+pub fn root(settings: &Settings, option: &FlinkOption) -> Option<String> {
+    let configured = settings.option(option).if_present()?;
+    let root = match settings.get("s3.entropy.key").if_present() {
         Some(marker) => without_entropy(&configured, &marker),
         None => configured,
     };

@@ -119,6 +119,10 @@ pub fn resumed_stale_state(facts: &ParentFacts, child: &Child) -> Option<Confide
     if is_same || !child.spec.is_stateful() || child.spec.is_suspended() {
         return None;
     }
+    // A path that came into the spec after the deployment was never meant for it.
+    if child.deployed().is_some_and(|deployed| deployed.initial_savepoint() == Some(used)) {
+        return None;
+    }
     let is_own = |job: &str| child.status.job.job_id.as_ref().is_some_and(|id| id.starts_with(job));
     let is_of_same_job = source_job(used).is_some_and(|job| Some(job) == source_job(given) && !is_own(job));
     if is_of_same_job || was_resumed_for(facts, child, given) {

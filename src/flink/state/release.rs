@@ -16,7 +16,7 @@ pub fn deployed(job: &JobEvidence) -> Release {
             restored.map_or(StartedFrom::Nothing, StartedFrom::Path)
         });
     let by_status = || match (resource.restore_point(), &resource.status.job.upgrade_savepoint_path) {
-        _ if resource.was_upgraded() && !resource.spec.is_stateful() && resource.spec.redeploy_nonce().is_none() => {
+        _ if resource.was_upgraded() && !resource.spec.is_stateful() && !resource.was_redeployed() => {
             Some(StartedFrom::Nothing)
         }
         (Some(path), _) => Some(StartedFrom::Path(path.to_owned())),
@@ -34,17 +34,18 @@ pub fn savepoint_before(job: &JobEvidence) -> Result<String, &'static str> {
     let last_start = restore_points::last_start(job)
         .ok_or("No savepoint of the release's start is known. A last-state upgrade takes none.")?;
     let edit = job.history.last_edit();
+    let was_restored = resource.was_redeployed();
     match &edit {
         Some(edit) if edit.is_only_a_restart() => {
             return Err("The job was restarted after the release, from state that the release wrote.");
         }
         // A parent makes a child anew for a restore, so the child's Events do not tell of one.
-        _ if resource.parent().is_some() && resource.spec.redeploy_nonce().is_some() => {
+        _ if resource.parent().is_some() && was_restored => {
             return Err(
                 "The job was last started by a restore and not by a cutover, so the release may have written that state.",
             );
         }
-        None if resource.spec.restart_nonce().is_some() || resource.spec.redeploy_nonce().is_some() => {
+        None if resource.spec.restart_nonce().is_some() || was_restored => {
             return Err(
                 "The job has been restarted or restored, and no Event is left to show that this was before the release.",
             );

@@ -123,7 +123,7 @@ fn into_other_colour(facts: &ParentFacts, serving: &Child, spec: &Spec, origin: 
     start
 }
 
-fn judge(view: &View, holder: &Resource, spec: &Spec, origin: Origin) -> JudgedStart {
+pub(super) fn judge(view: &View, holder: &Resource, spec: &Spec, origin: Origin) -> JudgedStart {
     let view = unchanged(view);
     let continuity = continuity(&JobEvidence::gather(&view, holder), spec, &origin);
     JudgedStart { holder: holder.clone(), spec: spec.clone(), origin, continuity }
@@ -154,6 +154,6 @@ fn of_session_jobs(view: &View, cluster: &Resource, spec: &Spec, has_ha: bool) -
 }
 
 /// Evidence is of the cluster as it is, and not as the change would leave it. No command may go without any of it.
-fn unchanged<'s>(view: &View<'s>) -> View<'s> {
+pub(super) fn unchanged<'s>(view: &View<'s>) -> View<'s> {
     view.actual().as_ref().unwrap_or(view).thorough()
 }

@@ -72,6 +72,13 @@ impl Loss {
                 };
                 format!("{} The job starts from {}, which is {older}. {AGAIN}", unfit(newest), point.folder())
             }
+            Self::LeftBehind(point) => {
+                format!(
+                    "The job starts with no state, and an earlier job has left some: {}{}.",
+                    point.path,
+                    age(view, point)
+                )
+            }
             Self::Abandoned(abandoned) => abandoned.sentence(view),
             Self::SinceLastCheckpoint(Some(last)) => format!(
                 "The job goes on from its last checkpoint, and has completed none for {}. {AGAIN} \
@@ -156,6 +163,10 @@ impl Gap {
                 "There is a later checkpoint, which may be of an earlier job of this name: {}{}.",
                 later.path,
                 age(view, later)
+            ),
+            Self::EarlierJob(signs) => format!(
+                "A job of this name was here before, and has left {}. --storage looks for its last checkpoint.",
+                joined(signs)
             ),
             Self::NotFound(path) => {
                 format!("Flink has looked for {path} in vain. --storage checks whether it is there now.")

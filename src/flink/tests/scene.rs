@@ -21,7 +21,8 @@ use crate::snapshot::{
     Answer, Clock, Depth, Kind, LogPart, Need, ObjectRef, Origin, Probe, Read, Snapshot, Stored, Unread, View,
 };
 
-pub const FLINK: Flink = Flink { given: Given { version: None, operator_was_restarted: false } };
+pub const FLINK: Flink =
+    Flink { given: Given { version: None, operator_was_restarted: false, past_actions: Vec::new() } };
 
 /// The snapshot file, to be edited.
 pub struct Recording(Value);

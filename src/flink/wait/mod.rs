@@ -5,11 +5,13 @@ mod gate;
 mod job;
 mod pod_rows;
 
-use crate::analysis::progress::{Gate, Likeness, Progress, Stage, TreeNode};
+use crate::analysis::order::Order;
+use crate::analysis::progress::{Gate, Likeness, Progress, Stage, TreeNode, Until};
 use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::{self, Mode, Spec, flatten};
 use crate::flink::api::{DEPLOYMENT, Given, PARENT, SNAPSHOT};
 use crate::flink::causes::config::ConfigReview;
+use crate::flink::causes::job::STATE_SKIPPED;
 use crate::flink::evidence::events::Events;
 use crate::flink::evidence::operator::Operator;
 use crate::flink::evidence::pod::Pod;
@@ -47,6 +49,13 @@ pub fn progress(given: &Given, view: &View, object: &Object, gate: &Gate) -> Pro
         Resource::read(object).map(|resource| alone(given, view, &resource, gate))
     };
     judged.unwrap_or_else(|reason| Progress::new(Stage::Unknown, reason.to_string()))
+}
+
+/// What an action waits for. Whoever acts without Flink's word has accepted that as a hazard, and is told that the outcome
+/// is unverified.
+pub fn gate_of(order: &Order, until: Until) -> Gate {
+    let accepted = Vec::from_iter(order.may_skip_state().then_some(STATE_SKIPPED));
+    Gate { until, stable_for: None, needs_flink: false, since: order.started, accepted }
 }
 
 /// A wait goes on while the operator is down, since it may come back, but not in silence.

@@ -6,8 +6,6 @@ use crate::analysis::intent::{Intent, ReleaseChoice, StateChoice, Verb};
 use crate::base::error::{Error, Result};
 use crate::cli::args::selection::{Selection, checked_selector};
 use crate::cli::args::writing::Writing;
-use crate::files::{self, Contents};
-use crate::snapshot::ObjectRef;
 
 /// What every action takes.
 #[derive(clap::Args)]
@@ -68,6 +66,15 @@ pub struct Stopping {
 }
 
 #[derive(clap::Args)]
+pub struct Suspend {
+    #[command(flatten)]
+    stopping: Stopping,
+    /// Stop with a savepoint, whatever the job's upgrade mode is
+    #[arg(long, conflicts_with = "no_savepoint")]
+    savepoint: bool,
+}
+
+#[derive(clap::Args)]
 pub struct Redeploying {
     /// Look into the state directories, with your own credentials
     #[arg(long)]
@@ -80,12 +87,31 @@ pub struct Redeploying {
 }
 
 #[derive(clap::Args)]
+#[command(mut_arg("targets", |arg| arg.required(false).required_unless_present("manifest")))]
 pub struct Restore {
-    /// The savepoint or checkpoint to start from, or "latest"
+    /// The savepoint or checkpoint to start from, "latest", or "none" for no state
     #[arg(long, value_name = "PATH", value_parser = restore_point)]
     from: StateChoice,
+    /// The manifest of a job that no longer exists, or - for standard input. Implies --storage
+    #[arg(short = 'f', long = "filename", value_name = "MANIFEST")]
+    manifest: Option<PathBuf>,
+    /// For this start only, drop the state of operators that the job no longer has
+    #[arg(long)]
+    allow_non_restored_state: bool,
     #[command(flatten)]
     redeploying: Redeploying,
+}
+
+#[derive(clap::Args)]
+pub struct Move {
+    /// The manifest of the job that takes over, or - for standard input
+    #[arg(short = 'f', long = "filename", value_name = "MANIFEST")]
+    manifest: PathBuf,
+    /// Look into the state directories, with your own credentials
+    #[arg(long)]
+    storage: bool,
+    #[command(flatten)]
+    one: One,
 }
 
 #[derive(clap::Args)]
@@ -118,8 +144,9 @@ fn restore_point(text: &str) -> Result<StateChoice, &'static str> {
     let path = text.trim().trim_end_matches('/').trim_end_matches("/_metadata");
     match path {
         "latest" => Ok(StateChoice::Latest),
+        "none" => Ok(StateChoice::Nothing),
         _ if path.starts_with('/') || path.contains(":/") => Ok(StateChoice::Path(path.to_owned())),
-        _ => Err("expected \"latest\" or a whole path, such as s3://state/savepoints/savepoint-1a2b3c-4d5e"),
+        _ => Err("expected \"latest\", \"none\" or a whole path, such as s3://state/savepoints/savepoint-1a2b3c-4d5e"),
     }
 }
 
@@ -128,29 +155,8 @@ pub struct Request {
     pub selection: Selection,
     pub takes_many: bool,
     pub common: Common,
-    intent: Intent,
-    manifest: Option<PathBuf>,
-}
-
-impl Request {
-    /// The intent for one subject. It reads the manifest, if there is one.
-    pub fn intent(&self, subject: &ObjectRef) -> Result<Intent> {
-        let Some(path) = &self.manifest else { return Ok(self.intent.clone()) };
-        let paths = std::slice::from_ref(path);
-        let Contents { objects, skipped, .. } = Contents::read(paths, &subject.namespace)?;
-        let found: Vec<_> = objects.iter().filter(|object| object.id() == subject).collect();
-        let fault = |what| {
-            Error::input(format!("{}: holds {what} {subject} in namespace {}", files::names(paths), subject.namespace))
-        };
-        match (&found[..], skipped.into_iter().next()) {
-            (_, Some(error)) => Err(error),
-            ([object], None) => {
-                Ok(Intent { release: Some(ReleaseChoice::Manifest(object.value().clone())), ..self.intent.clone() })
-            }
-            ([], None) => Err(fault("no")),
-            (_, None) => Err(fault("more than one")),
-        }
-    }
+    pub intent: Intent,
+    pub manifest: Option<PathBuf>,
 }
 
 impl One {
@@ -177,19 +183,57 @@ impl Stopping {
 impl Redeploying {
     fn to(self, verb: Verb, state: StateChoice, release: Option<ReleaseChoice>) -> Request {
         let intent = Intent {
-            verb,
             state: Some(state),
             release,
             allows_savepoint: !self.no_savepoint,
             reads_storage: self.storage,
+            ..Intent::to(verb)
         };
         Request { intent, ..self.one.to(verb) }
     }
 }
 
-impl From<Restore> for Request {
-    fn from(args: Restore) -> Self {
-        args.redeploying.to(Verb::Restore, args.from, None)
+impl From<Suspend> for Request {
+    fn from(args: Suspend) -> Self {
+        let mut request = args.stopping.to(Verb::Suspend);
+        request.intent.stops_with_savepoint = args.savepoint;
+        request
+    }
+}
+
+impl TryFrom<Move> for Request {
+    type Error = Error;
+
+    fn try_from(args: Move) -> Result<Self> {
+        if args.one.common.output == Some(Format::Patch) {
+            let how = "commit `suspend --savepoint -o patch`, and then the new job with that savepoint as its initialSavepointPath";
+            return Err(Error::usage("a move is two changes, and the second needs the result of the first").hint(how));
+        }
+        let intent = Intent { reads_storage: args.storage, ..Intent::to(Verb::Move) };
+        Ok(Self { intent, manifest: Some(args.manifest), ..args.one.to(Verb::Move) })
+    }
+}
+
+impl TryFrom<Restore> for Request {
+    type Error = Error;
+
+    fn try_from(Restore { from, manifest, allow_non_restored_state, redeploying }: Restore) -> Result<Self> {
+        let starts_empty = from == StateChoice::Nothing;
+        if starts_empty && allow_non_restored_state {
+            return Err(Error::usage(
+                "--from none restores no state, so --allow-non-restored-state has nothing to allow",
+            ));
+        }
+        let switches_the_spec = allow_non_restored_state || (starts_empty && manifest.is_none());
+        if switches_the_spec && redeploying.one.common.writing.no_wait {
+            return Err(Error::usage(
+                "this changes the spec for one start and has to wait to put it back, so it takes no --no-wait",
+            ));
+        }
+        let mut request = redeploying.to(Verb::Restore, from, None);
+        request.intent.may_skip_state = allow_non_restored_state;
+        request.intent.reads_storage |= manifest.is_some();
+        Ok(Self { manifest, ..request })
     }
 }
 

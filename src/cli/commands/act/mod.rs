@@ -1,44 +1,41 @@
-//! `savepoint`, `restore`, `restart`, `suspend`, `resume`, `abort`, `promote` and `rollback`
+//! `savepoint`, `restore`, `restart`, `suspend`, `resume`, `abort`, `promote`, `rollback` and `move`
 
 mod args;
+mod subjects;
+
+use std::time::Instant;
 
 use args::Format;
-pub use args::{Many, One, Request, Restore, Rollback, Stopping};
+pub use args::{Many, Move, One, Request, Restore, Rollback, Stopping, Suspend};
 
 use super::repair;
 use crate::analysis::controller::Controller;
 use crate::analysis::hazard::HazardKind;
 use crate::analysis::intent::Verb;
 use crate::analysis::plan::Outcome;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::cli::args::output::Output;
 use crate::cli::{Context, Exit};
 use crate::report::plan::{self, Attempt, Commands};
 use crate::snapshot::Depth;
 use crate::source::Source;
 use crate::terminal::Verbatim;
-use crate::write::Engine;
 use crate::write::action::Task;
+use crate::write::{Engine, past_actions};
 
 pub async fn run(context: &Context, request: Request) -> Result<Exit> {
     let mut flink = context.controllers().flink;
     flink.given.operator_was_restarted = request.common.operator_restarted;
     let mut input = request.selection.open(context, flink.kinds()).await?;
-    let found = input.subjects(&[&flink]).await?;
-    match found.items.len() {
-        _ if found.exit == Exit::Failed || !found.not_checked.is_empty() => {
-            return Err(Error::usage("not every target could be read, so nothing was done"));
-        }
-        0 => return Ok(Exit::Failed),
-        2.. if !request.takes_many => return Err(Error::usage("this command takes one job").hint("name it")),
-        _ => {}
-    }
+    let subjects = subjects::of(context, &request, &flink, &mut input).await?;
+    let Some((_, intent)) = subjects.first() else { return Ok(Exit::Failed) };
     let source = &mut input.source;
     source.set_depth(Depth::Deep);
-    let intents = found.items.iter().map(|subject| request.intent(&subject.id)).collect::<Result<Vec<_>>>()?;
-    source.allow_storage(intents[0].reads_storage);
-    let tasks =
-        found.items.iter().zip(&intents).map(|(subject, intent)| Task { actor: &flink, subject: &subject.id, intent });
+    source.allow_storage(intent.reads_storage);
+    if intent.new_job.is_some() {
+        flink.given.past_actions = past_actions(source, request.common.writing.journal_dir.clone()).await?;
+    }
+    let tasks = subjects.iter().map(|(subject, intent)| Task { actor: &flink, subject, intent });
     let engine = request.common.writing.engine(context, source, request.common.output.is_some());
     let format = match request.common.output {
         Some(Format::Patch) => return for_git(context, &engine, source, tasks.collect()).await,
@@ -46,7 +43,7 @@ pub async fn run(context: &Context, request: Request) -> Result<Exit> {
         Some(Format::Yaml) => Some(repair::Format::Yaml),
         None => None,
     };
-    let attempts = if intents[0].verb == Verb::Savepoint {
+    let attempts = if intent.verb == Verb::Savepoint {
         side_by_side(&engine, source, tasks.collect()).await?
     } else {
         in_turn(&engine, source, tasks.collect()).await?
@@ -56,7 +53,7 @@ pub async fn run(context: &Context, request: Request) -> Result<Exit> {
     Ok(if has_missed { Exit::Found } else { exit })
 }
 
-/// A savepoint harms no job, so all are asked for before the first is awaited.
+/// A savepoint harms no job, so all are asked for before the first is awaited, and they share one time-out.
 async fn side_by_side(engine: &Engine<'_>, source: &mut Source, tasks: Vec<Task<'_>>) -> Result<Vec<Attempt>> {
     let (mut begun, mut attempts) = (Vec::new(), Vec::new());
     for task in tasks {
@@ -67,12 +64,16 @@ async fn side_by_side(engine: &Engine<'_>, source: &mut Source, tasks: Vec<Task<
             break;
         }
     }
+    let since = Instant::now();
     for action in begun {
         source.forget();
-        attempts.push(engine.finish(source, action).await?);
+        attempts.push(engine.finish(source, action, since).await?);
         if attempts.last().is_some_and(Attempt::was_interrupted) {
             break;
         }
+    }
+    if attempts.len() > 1 && attempts.iter().any(|attempt| attempt.journal.is_some()) {
+        engine.printer.status(&plan::tally(&attempts));
     }
     Ok(attempts)
 }
@@ -81,7 +82,7 @@ async fn in_turn(engine: &Engine<'_>, source: &mut Source, tasks: Vec<Task<'_>>)
     let (mut tasks, mut attempts) = (tasks.into_iter(), Vec::new());
     for task in tasks.by_ref() {
         let begun = engine.begin(source, task).await?;
-        let attempt = engine.finish(source, begun).await?;
+        let attempt = engine.finish(source, begun, Instant::now()).await?;
         let stops = attempt.stops_the_rest();
         attempts.push(attempt);
         if stops {
@@ -105,7 +106,7 @@ async fn for_git(context: &Context, engine: &Engine<'_>, source: &mut Source, ta
             continue;
         };
         // A change that is made in Git leaves nothing for a sync to take back.
-        plan.hazards.retain(|hazard| hazard.kind != HazardKind::SyncRewinds);
+        plan.hazards.retain(|hazard| ![HazardKind::SyncRewinds, HazardKind::SyncResumes].contains(&hazard.kind));
         for warning in plan.hazards.iter().map(|hazard| &hazard.why).chain(&change.caveats) {
             context.printer.warn(&format!("{}: {warning}", plan.subject.place()));
         }

@@ -43,6 +43,12 @@ impl Resource {
         Ok(Self { object: object.clone(), spec, lifecycle: status.lifecycle(&object.id().kind), status, has_status })
     }
 
+    /// The job that `object` will run once it has been created.
+    pub fn undeployed(object: &Object, spec: Spec) -> Self {
+        let status = Status::default();
+        Self { object: object.clone(), spec, lifecycle: Lifecycle::Created, status, has_status: false }
+    }
+
     /// The Blue/Green controller's test, which looks at neither the generation nor the error.
     pub fn is_ready(&self) -> bool {
         self.lifecycle == Lifecycle::Stable && self.job_state() == JobState::Running
@@ -87,6 +93,11 @@ impl Resource {
         Some(PARENT.named(self.object.namespace(), &owner.name))
     }
 
+    /// What its user has applied: its parent, or else itself.
+    pub fn subject(&self) -> ObjectRef {
+        self.parent().unwrap_or_else(|| self.object.id().clone())
+    }
+
     /// Whether the operator has marked the deployed spec as stable. It does so once it has seen the job run, and for a
     /// redeploy at once.
     pub fn was_marked_stable(&self) -> bool {
@@ -103,6 +114,11 @@ impl Resource {
     pub fn awaits_redeploy(&self) -> bool {
         let nonce = self.spec.redeploy_nonce();
         nonce.is_some() && matches!(self.record(), Some(Ok(record)) if record.redeploy_nonce() != nonce)
+    }
+
+    /// Whether it has a redeploy nonce. A restore takes that out of the spec again, and the record then still has it.
+    pub fn was_redeployed(&self) -> bool {
+        self.spec.redeploy_nonce().or_else(|| self.deployed()?.redeploy_nonce()).is_some()
     }
 
     /// Whether its job has ended, and not by a failure.

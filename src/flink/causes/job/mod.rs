@@ -75,6 +75,8 @@ causes! {
     ROLLBACK_BLOCKED = "rollback-blocked",
     OPERATOR_ERROR = "operator-error",
     NOT_READY = "not-ready",
+    ACTION_UNFINISHED = "action-unfinished",
+    OWNERSHIP_CONFLICT = "ownership-conflict",
     STATE_NOT_CARRIED = "state-not-carried",
     STATE_UNPROVEN = "state-unproven",
     REDEPLOY_DROPS_STATE = "redeploy-drops-state",

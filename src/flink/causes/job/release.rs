@@ -52,6 +52,13 @@ fn rollback(facts: &JobFacts) -> Option<Advice> {
     };
     let is_other_image = stable.short_image() != deployed.short_image();
     let earlier = if is_other_image { format!(", to {}", stable.short_image()) } else { String::new() };
-    let text = format!("Or take the release back{earlier}. --state before-release also drops the state that it wrote:");
+    let helm_release = facts.view.get(facts.review.subject).if_present().and_then(|subject| subject.helm_release());
+    let source = match helm_release.filter(|_| command.blank.is_some()) {
+        Some(release) => format!(", with what `helm get manifest {release} --revision N` prints"),
+        None => String::new(),
+    };
+    let text = format!(
+        "Or take the release back{earlier}{source}. --state before-release also drops the state that it wrote:"
+    );
     Some(Advice::run(text, command).to(Purpose::Otherwise))
 }

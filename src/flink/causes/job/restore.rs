@@ -3,11 +3,13 @@
 use super::facts::JobFacts;
 use super::failing::is_said_to_be_missing;
 use super::{CHECKPOINT_NOT_ADDRESSABLE, HA_METADATA_MISSING, RESTORE_FAILED, redeploy, stuck_if};
+use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::finding::{Finding, Severity};
+use crate::analysis::intent::Intent;
 use crate::flink::api::resource::{JobState, LAST_STATE_PLACEHOLDER};
 use crate::flink::evidence::pod::Role;
 use crate::flink::evidence::trace::{self, Misfit, RestoreFailure};
-use crate::flink::state::restore_points;
+use crate::flink::state::restore_points::{self, RestorePoints};
 
 const FILE_MISSING: &str = "The job cannot restore its state: a file of it is gone, which no release can cure.";
 const NAME_ON_STORAGE: &str = "With --storage, the state itself shows which operator that is";
@@ -50,13 +52,9 @@ pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure)
         Misfit::NotFound => finding
             .advise("If the path is right, restore access to it. Another path counts only with a new savepointRedeployNonce.")
             .advice(redeploy::advice_without(facts, |path| line.contains(path))),
-        Misfit::UnmappedInHa if !is_child => finding.advise(
-            "Deploy a job that has that operator, under its old uid. To drop its state for good instead, set \
-             job.allowNonRestoredState and run `kubectl bluegreen restore` with --from latest --storage: the option has \
-             no effect on HA data.",
-        ),
         Misfit::Unmapped | Misfit::UnmappedInHa => finding.advise(
-            "Deploy a job that has that operator under its old uid. allowNonRestoredState drops its state for good.",
+            "Deploy a job that has that operator under its old uid. To drop its state for good instead, use \
+             `restore --from latest --allow-non-restored-state`.",
         ),
         Misfit::Incompatible => finding.advise(
             "Deploy a job with the earlier state types and maximum parallelism. The same state would fail again.",
@@ -72,15 +70,23 @@ pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure)
                 "First find out which records are at stake: those of that transaction, or those since that position. \
                  The next step skips them, unless the source reads them again.",
             )
-            .advise(
-                "To leave only that state behind, give the source or sink a new uid and set job.allowNonRestoredState. \
-                 Apply that, and run `kubectl bluegreen restore`. For a sink, a restore point from before the \
-                 transaction writes its records again, and repeats some others.",
-            ),
+            .advise("To leave only that state behind, give the source or sink a new uid, and apply that.")
+            .advice([
+                skipping_state(facts, "Then start the job with the rest of its state:"),
+                Advice::run("Or start it with no state at all:", facts.action(Intent::restore_nothing())).to(Purpose::Otherwise),
+            ]),
         Misfit::Unknown => finding
             .advice(facts.job_manager_log("Read the rest of the trace, to tell a changed state type from a storage error:"))
             .advise("Deploy a job that fits the state, or restore access to it. A stateless upgrade loses it for good."),
     }
+}
+
+fn skipping_state(facts: &JobFacts, text: &str) -> Advice {
+    let reads_storage = RestorePoints::of(facts).newer_in(facts).is_some();
+    Advice::run(
+        text,
+        facts.action(Intent { may_skip_state: true, reads_storage, ..Intent::restore_latest_on_storage() }),
+    )
 }
 
 fn operator_concerned(facts: &JobFacts, misfit: Misfit, line: &str) -> Option<String> {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::target::ActionTarget;
-use super::{forecast, gitops, parent, restore_point, savepoint};
+use super::{closing, forecast, parent, relocation, restore_point, savepoint};
 use crate::analysis::hazard::HazardKind;
 use crate::analysis::intent::Verb;
 use crate::analysis::order::{Denial, Order};
@@ -18,10 +18,9 @@ use crate::flink::plans::effect;
 use crate::flink::state::Continuity;
 
 pub fn plan(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(), Denial> {
-    draft.for_git = Some(gitops::change(target, order));
-    if !target.holds(&order.edit)? {
+    if !closing::was_written(target, order)? {
         parent::require_room(target, order)?;
-        gitops::warn(target, order, draft);
+        relocation::require_no_successor(target, order)?;
     }
     let mut writes = writes(target, order)?;
     let Some(last) = writes.last_mut() else { return Ok(()) };
@@ -52,12 +51,25 @@ pub fn plan(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(
 
 /// What is left to write of the edit itself.
 fn writes(target: &ActionTarget, order: &Order) -> Result<Vec<Step>> {
-    let own = Step::patch(target.object, Part::Main, target.patch(&order.edit), purpose(order));
-    let mut writes = Vec::from_iter((!target.holds(&order.edit)?).then_some(own));
+    let mut writes = Vec::new();
+    if !closing::was_written(target, order)? {
+        writes.push(own_write(target, order));
+    } else if !target.holds(&order.edit)? {
+        return Ok(writes);
+    }
     if order.is_direct {
         writes.extend(parent::direct_steps(target, order)?);
     }
     Ok(writes)
+}
+
+/// The plan shows its change to the spec, and not the notes that go along.
+fn own_write(target: &ActionTarget, order: &Order) -> Step {
+    let mut patch = target.patch(&order.edit);
+    let changes = Step::patch(target.object, Part::Main, patch.clone(), "").changes();
+    closing::leave_note(&mut patch, order);
+    relocation::leave_note(&mut patch, target, order);
+    Step { shown_as: Some(changes), ..Step::patch(target.object, Part::Main, patch, purpose(order)) }
 }
 
 /// What the judge will say of the edit, for the choices that depend on it.
@@ -84,6 +96,8 @@ fn warn_of_futile_restart(target: &ActionTarget, order: &Order, draft: &mut Draf
 
 fn purpose(order: &Order) -> &'static str {
     match (order.verb, order.restore_point()) {
+        (Verb::Suspend, _) if order.stops_with_savepoint() => "Stops the job with a savepoint.",
+        (Verb::Restore, None) => "Has the job deployed with no state.",
         (Verb::Suspend, _) => "Suspends the job.",
         (Verb::Resume, _) => "Resumes the job.",
         (Verb::Restart, _) => "Restarts the job.",

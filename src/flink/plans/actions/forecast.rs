@@ -2,6 +2,7 @@
 
 use super::parent;
 use super::target::ActionTarget;
+use crate::analysis::advice::Advice;
 use crate::analysis::intent::Intent;
 use crate::analysis::order::{Denial, Order};
 use crate::analysis::plan::{Part, Step as PlanStep};
@@ -31,6 +32,20 @@ pub fn of(target: &ActionTarget, order: &Order) -> Result<Forecast, Denial> {
         Some(path) if forecast.start != Start::InitialSavepoint(path.to_owned()) => {
             let why = format!("The job would not start from {path}. {}", forecast.then);
             Err(Denial::new(why).advice([target.diagnose()]))
+        }
+        None if order.starts_empty() && forecast.start != Start::Empty => {
+            let why = format!("The operator would not start the job without state. {}", forecast.then);
+            let anew = "Delete the job, and create it again with `kubectl bluegreen restore -f MANIFEST --from none`.";
+            Err(Denial::new(why).advice([Advice::say(anew)]))
+        }
+        None if order.stops_with_savepoint() && forecast.start != Start::NewSavepoint => {
+            let why =
+                format!("Only a running job can stop with a savepoint, and it is {}.", target.resource().condition());
+            Err(Denial::new(why).advice([target.run(
+                "These are the restore points that it has:",
+                "restore-points",
+                [],
+            )]))
         }
         _ => Ok(forecast),
     }

@@ -1,56 +1,180 @@
-//! An action beside a tool that applies the manifest again: what a sync would do, and the same action as a change for Git.
+//! An action beside the tool that applies the job's manifest: what its next apply will do, the fields that it must get
+//! back, and the same action as a change for Git.
 
 use serde_json::{Value, json};
 
+use super::closing::{NONCE, PATH};
 use super::target::ActionTarget;
+use crate::analysis::advice::Advice;
+use crate::analysis::command::Command;
 use crate::analysis::hazard::HazardKind;
 use crate::analysis::intent::Verb;
 use crate::analysis::order::Order;
-use crate::analysis::plan::GitChange;
+use crate::analysis::plan::{Action, GitChange, Step};
+use crate::compare::hand_back::{HandBack, OUR_MANAGER};
+use crate::compare::managers::{self, Manager};
+use crate::compare::record::{KUBECTL, Record};
+use crate::flink::api::job_spec;
 use crate::flink::plans::draft::Draft;
+use crate::snapshot::{Object, Tool};
 
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// How the names in `managedFields` begin of the tools that write a whole manifest without a server-side apply.
+const CLIENT_SIDE_TOOLS: [&str; 2] = ["helm", "argocd"];
 
+/// Whether the user's manifest has a field.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Declared {
+    As(Value),
+    Perhaps,
+    No,
+}
+
+/// `field` is one under `job`.
+pub fn declared(target: &ActionTarget, field: &str) -> Declared {
+    let object = target.object.value();
+    let kind = &target.object.id().kind;
+    let with_value = |value: &Value| if value.is_null() { Declared::No } else { Declared::As(value.clone()) };
+    if let Ok(Some(record)) = Record::find(object, Some(KUBECTL)) {
+        return with_value(&job_spec::of(kind, &record.object)["job"][field]);
+    }
+    let stored = target.stored(field);
+    let job = job_spec::path(kind).key("job");
+    let owners = managers::owners(object, &job.key(field));
+    let is_tool = |it: &Manager| it.is_applier || CLIENT_SIDE_TOOLS.iter().any(|name| it.name.starts_with(name));
+    if stored.is_null() || owners.iter().any(is_tool) {
+        return with_value(stored);
+    }
+    // We take a field away from its owner by writing it.
+    let was_taken = owners.iter().any(|owner| owner.name == OUR_MANAGER);
+    let is_tool_in_sight = managers::owners(object, &job).iter().any(is_tool);
+    if is_tool_in_sight && !was_taken { Declared::No } else { Declared::Perhaps }
+}
+
+/// Says what the next apply of the manifest, as it is now, makes of the order.
 pub fn warn(target: &ActionTarget, order: &Order, draft: &mut Draft) {
     let tool = target.object.managed_by();
-    let replaced = order.restore_point().and(target.spec.redeploy_nonce());
-    let rewinds = |nonce| {
-        format!(
-            "savepointRedeployNonce back to {nonce}, which deploys the job again from the manifest's path and drops its state."
-        )
+    if order.redeploy_nonce().is_some() {
+        warn_of_rewind(target, tool.as_ref(), draft);
+    }
+    let warning = match (order.verb, &tool) {
+        (Verb::Suspend, Some(tool)) => Some(after_suspension(target, tool)),
+        (Verb::Resume, Some(tool)) => after_resume(target, tool),
+        (Verb::Rollback, _) => Some(after_rollback(tool.as_ref())),
+        (Verb::Restart, Some(tool)) if tool.syncs_by_itself() && target.spec.restart_nonce().is_some() => {
+            Some(format!(
+                "If the manifest has a restartNonce, {tool} puts it back {}. That restarts the job once more.",
+                tool.reverts()
+            ))
+        }
+        _ => None,
     };
-    match (tool, replaced) {
-        (Some(tool), Some(nonce)) => draft.hazard(
-            HazardKind::SyncRewinds,
-            format!("If its manifest has a nonce, {tool} puts {} It does so {}. Pause it, or commit what -o patch prints instead.", rewinds(applied_nonce(target).unwrap_or(nonce)), tool.reverts()),
-        ),
-        (Some(tool), None) => {
-            let effect = match order.verb {
-                Verb::Suspend => "resumes the job",
-                Verb::Resume => "suspends the job",
-                Verb::Rollback => "deploys the bad release again",
-                Verb::Restart if target.spec.restart_nonce().is_some() => "restarts the job once more",
-                // Taking a nonce away does nothing.
-                _ => return,
-            };
-            draft.warnings.push(format!("{tool} puts the manifest's values back {}. That {effect}. -o patch prints the change for Git.", tool.reverts()));
-        }
-        (None, Some(_)) if let Some(nonce) = applied_nonce(target) => {
-            draft.warnings.push(format!("Make the same change in your manifest. Applied as it is, it puts {}", rewinds(nonce)));
-        }
-        (None, _) if order.verb == Verb::Rollback => {
-            draft.warnings.push("Revert your manifest too, or its next apply deploys the bad release again.".to_owned());
-        }
-        (None, _) => {}
+    draft.warnings.extend(warning);
+    if order.verb == Verb::Rollback && tool.is_some_and(|tool| !tool.syncs_by_itself()) {
+        draft.afterwards.extend(helm_rollback(target.object));
     }
 }
 
-/// The redeploy nonce in the manifest that was last applied.
-fn applied_nonce(target: &ActionTarget) -> Option<i64> {
-    let applied: Value =
-        serde_json::from_str(target.object.part("/metadata/annotations")[LAST_APPLIED].as_str()?).ok()?;
-    let spec = if target.parent.is_some() { &applied["spec"]["template"]["spec"] } else { &applied["spec"] };
-    spec["job"]["savepointRedeployNonce"].as_i64()
+fn warn_of_rewind(target: &ActionTarget, tool: Option<&Tool>, draft: &mut Draft) {
+    let (condition, nonce) = match declared(target, NONCE) {
+        Declared::As(nonce) => ("The manifest has savepointRedeployNonce", nonce),
+        Declared::Perhaps => ("The manifest may have savepointRedeployNonce", target.stored(NONCE).clone()),
+        Declared::No => {
+            if let Some(tool) = tool.filter(|tool| tool.syncs_by_itself() && declared(target, PATH) != Declared::No) {
+                draft.warnings.push(format!(
+                    "If {tool} puts the manifest's initialSavepointPath back before the operator has acted, the job starts \
+                     from that. Pause the sync, or commit what -o patch prints instead."
+                ));
+            }
+            return;
+        }
+    };
+    let rewinds = format!("back to {nonce} deploys the job again from the manifest's path, and drops its state");
+    match tool {
+        // It writes the nonce only when somebody changes it in the chart.
+        Some(Tool::ClientSideHelm) => {}
+        Some(tool) => draft.hazard(
+            HazardKind::SyncRewinds,
+            format!(
+                "{condition}, and {tool} puts that back {}. Going {rewinds}. Take the nonce out of the manifest first, \
+                 or commit what -o patch prints instead.",
+                tool.reverts()
+            ),
+        ),
+        None if declared(target, NONCE) == Declared::Perhaps => {}
+        None => draft.warnings.push(format!("{condition}. Take it out before the next apply: going {rewinds}.")),
+    }
+}
+
+fn after_suspension(target: &ActionTarget, tool: &Tool) -> String {
+    let stays = "It stays suspended through later releases, until you run `resume`.";
+    let resumes = format!("{tool} puts the manifest's values back {}. That resumes the job.", tool.reverts());
+    match (tool, declared(target, "state")) {
+        (Tool::ServerSideHelm | Tool::Applier(_), _) => format!("The next release by {tool} resumes the job."),
+        (Tool::ClientSideHelm, _) => format!("{stays} Helm writes job.state only when that changes in the chart."),
+        // It removes even a field that its manifest lacks.
+        (Tool::Flux, _) | (_, Declared::As(_)) => format!("{resumes} -o patch prints the change for Git."),
+        (_, Declared::Perhaps) => format!("If the manifest sets job.state: {resumes} Otherwise it stays suspended."),
+        (_, Declared::No) => format!("{stays} The manifest does not set job.state."),
+    }
+}
+
+fn after_resume(target: &ActionTarget, tool: &Tool) -> Option<String> {
+    let is_declared = declared(target, "state") == Declared::As("suspended".into());
+    (is_declared && *tool != Tool::ClientSideHelm)
+        .then(|| format!("If the manifest says job.state: suspended, the next apply by {tool} suspends the job again."))
+}
+
+fn after_rollback(tool: Option<&Tool>) -> String {
+    match tool {
+        Some(Tool::ClientSideHelm) => {
+            "Helm still has the bad release on record, and writes only what a later chart changes from that.".to_owned()
+        }
+        Some(tool) if tool.syncs_by_itself() => format!(
+            "{tool} puts the manifest's values back {}. That deploys the bad release again. -o patch prints the change for Git.",
+            tool.reverts()
+        ),
+        _ => "Revert your manifest too, or its next apply deploys the bad release again.".to_owned(),
+    }
+}
+
+fn helm_rollback(object: &Object) -> Option<Advice> {
+    let command = Command::helm(["rollback", &object.helm_release()?, "REVISION"]).in_namespace(object.namespace());
+    Some(Advice::run(
+        "Take Helm to the revision that now runs, which restarts nothing:",
+        command.filling_in("REVISION"),
+    ))
+}
+
+/// How to get at the manifest of an earlier release, if Helm has it.
+pub fn earlier_manifest(object: &Object) -> Vec<Advice> {
+    let Some(release) = object.helm_release() else { return Vec::new() };
+    let history = Command::helm(["history", &release]).in_namespace(object.namespace());
+    let manifest =
+        Command::helm(["get", "manifest", &release, "--revision", "REVISION"]).in_namespace(object.namespace());
+    vec![
+        Advice::run("Helm has the earlier releases. Find the last good revision:", history),
+        Advice::run("Save what this prints in a file:", manifest.filling_in("REVISION")),
+    ]
+}
+
+/// The step after which the next server-side apply meets no conflict with us. `will_write` says whether steps come
+/// before it that write the object.
+pub fn hand_back(object: &Object, order: &Order, will_write: bool) -> Option<Step> {
+    let tool = object.managed_by()?;
+    // Applied over ours, the manifest's own nonce would take the job back to old state. A conflict stops that.
+    let keeps_redeploy = order.redeploy_nonce().is_some() && order.closing["job"].get(NONCE).is_none();
+    let hand_back = HandBack {
+        heir: Some(tool.unforced_applier()?.to_owned()),
+        disowned: &[PATH, NONCE],
+        kept: if keeps_redeploy { &[PATH, NONCE] } else { &[] },
+    };
+    let why = format!("Changes no value, and lets the next release by {tool} go through without a conflict.");
+    hand_back_step(object, hand_back, will_write, why)
+}
+
+pub fn hand_back_step(object: &Object, hand_back: HandBack, will_write: bool, why: String) -> Option<Step> {
+    let is_needed = will_write || hand_back.patch(object.value()).is_some();
+    is_needed.then(|| Step::new(object, Action::HandBack(hand_back), why))
 }
 
 pub fn change(target: &ActionTarget, order: &Order) -> GitChange {
@@ -60,9 +184,12 @@ pub fn change(target: &ActionTarget, order: &Order) -> GitChange {
     });
     let no_way_back =
         order.savepoint.as_ref().map(|_| "This takes no savepoint first. For a way back, run savepoint.".to_owned());
+    let is_for_once = order.starts_empty() || order.may_skip_state() || order.stops_with_savepoint();
+    let put_back = (is_for_once && order.closing != json!({}))
+        .then(|| format!("Once the operator has acted on it, commit this change to the job's spec: {}", order.closing));
     GitChange {
         document: document(target, &target.patch(&order.edit)),
-        caveats: dropped.into_iter().chain(no_way_back).collect(),
+        caveats: dropped.into_iter().chain(no_way_back).chain(put_back).collect(),
     }
 }
 

@@ -2,15 +2,17 @@
 
 use super::target::ActionTarget;
 use super::transition::PASS_IN_FLIGHT;
-use super::{parent, savepoint};
+use super::{closing, parent, savepoint};
 use crate::analysis::intent::Verb;
 use crate::analysis::order::{Denial, Order};
-use crate::analysis::progress::{Gate, Progress, Stage, Until};
+use crate::analysis::progress::{Progress, Stage, Until};
 use crate::analysis::restore_point::{RestorePoint, Source};
 use crate::base::time::SignedDuration;
+use crate::base::words::joined;
 use crate::flink::api::Given;
 use crate::flink::api::parent::State;
 use crate::flink::api::timers::Timer;
+use crate::flink::evidence::{marks, start_log};
 use crate::flink::state::directories::is_own;
 use crate::flink::wait;
 use crate::snapshot::{ObjectRef, Read, View};
@@ -19,6 +21,9 @@ use crate::snapshot::{ObjectRef, Read, View};
 const SHORT_DELAY: SignedDuration = SignedDuration::from_mins(1);
 
 pub fn progress(given: &Given, view: &View, subject: &ObjectRef, order: &Order) -> Result<Progress, Denial> {
+    if let Some(new) = &order.new_job {
+        return created(given, view, &new.id, order);
+    }
     ActionTarget::open(given, view, subject, Some(&order.job), |target| match (order.verb, &order.savepoint) {
         (Verb::Savepoint, Some(savepoint)) => Ok(savepoint::progress(target, savepoint)?),
         (Verb::Abort | Verb::Promote, _) => Ok(alone(target, order)),
@@ -58,15 +63,13 @@ fn alone(target: &ActionTarget, order: &Order) -> Progress {
 }
 
 fn deployed(target: &ActionTarget, order: &Order) -> Result<Progress, Denial> {
-    if !target.holds(&order.edit)? {
+    if !closing::was_written(target, order)? {
         let by = target.object.managed_by().map_or("somebody".to_owned(), |tool| tool.to_string());
         return Ok(Progress::failed(format!("The edit is no longer in the spec: {by} has written over it.")));
     }
     let delayed = target.parent.filter(|facts| facts.parent.options.or_default(Timer::Delay) > SHORT_DELAY);
     let until = if delayed.is_some() { Until::Ready } else { Until::Done };
-    // Whoever acts without Flink's word has accepted that as a hazard, and is told that the outcome is unverified.
-    let gate = Gate { until, stable_for: None, needs_flink: false, since: order.started, accepted: Vec::new() };
-    let mut progress = wait::progress(target.given, target.view, target.object, &gate);
+    let mut progress = wait::progress(target.given, target.view, target.object, &wait::gate_of(order, until));
     if progress.stage != Stage::Done {
         return Ok(progress);
     }
@@ -74,8 +77,8 @@ fn deployed(target: &ActionTarget, order: &Order) -> Result<Progress, Denial> {
         progress.saved =
             target.resource().restore_point().filter(|_| !target.resource().was_left_to_ha()).map(str::to_owned);
         progress.step += if progress.saved.is_some() { " Its state is at:" } else { "" };
-    } else if let Some(path) = order.restore_point() {
-        progress = confirmed(target, path, &progress);
+    } else if order.restore_point().is_some() || order.starts_empty() {
+        progress = confirmed(target, order, order.restore_point(), progress);
     }
     if let Some(old) = delayed.and_then(|facts| facts.other()).filter(|old| old.is_working()) {
         progress.step =
@@ -84,15 +87,27 @@ fn deployed(target: &ActionTarget, order: &Order) -> Result<Progress, Denial> {
     Ok(progress)
 }
 
-/// The operator marks a redeploy as stable before anything has run, so only Flink can tell.
-fn confirmed(target: &ActionTarget, path: &str, by_status: &Progress) -> Progress {
+fn created(given: &Given, view: &View, id: &ObjectRef, order: &Order) -> Result<Progress, Denial> {
+    let Some(object) = view.get(id).known()? else { return Ok(Progress::failed(format!("{id} is gone."))) };
+    let progress = wait::progress(given, view, &object, &wait::gate_of(order, Until::Done));
+    if progress.stage != Stage::Done {
+        return Ok(progress);
+    }
+    let path = marks::read(&object, marks::CREATED_FROM).filter(|path| path != "none");
+    ActionTarget::open(given, view, id, None, |target| Ok(confirmed(target, order, path.as_deref(), progress)))
+}
+
+/// Whether the job started from `path`, or with `None` from nothing. The operator marks a redeploy as stable before
+/// anything has run, so only Flink can tell.
+fn confirmed(target: &ActionTarget, order: &Order, path: Option<&str>, by_status: Progress) -> Progress {
     let unknown = |why| {
         Progress::new(
             Stage::Unknown,
             format!("The job reads RUNNING, but Flink could not be asked what it started from: {why}"),
         )
     };
-    let noting = |note: &str| Progress { step: format!("{} {note}", by_status.step), ..by_status.clone() };
+    let skipped = if order.may_skip_state() { skipped_state(target) } else { String::new() };
+    let noting = |note: &str| Progress { step: format!("{} {note}{skipped}", by_status.step), ..by_status };
     let checkpoints = match &target.job.live {
         Read::Present(job) => &job.checkpoints,
         Read::Absent => return Progress::under_way("Waiting for Flink to know the job."),
@@ -103,14 +118,27 @@ fn confirmed(target: &ActionTarget, path: &str, by_status: &Progress) -> Progres
         Read::Absent => return noting("It takes no checkpoints, so Flink cannot confirm its start."),
         Read::Unread(why) => return unknown(why),
     };
-    match restored.map(|path| RestorePoint::new(path, Source::LastStart, None)) {
-        Some(start) if start.is_at(path) => noting("Flink confirms its start."),
-        Some(start) if is_own(&target.job, &start) => {
+    match (restored.map(|path| RestorePoint::new(path, Source::LastStart, None)), path) {
+        (None, None) => noting("Flink confirms that it started with no state."),
+        (Some(start), Some(path)) if start.is_at(path) => noting("Flink confirms its start."),
+        (Some(start), _) if is_own(&target.job, &start) => {
             noting("It has restarted since, so Flink no longer shows its first start.")
         }
-        Some(start) => {
-            Progress::failed(format!("Flink says that the job started from {}, not from {path}.", start.path))
+        (Some(start), _) => Progress::failed(format!(
+            "Flink says that the job started from {}, not from {}.",
+            start.path,
+            path.unwrap_or("nothing")
+        )),
+        (None, Some(path)) => {
+            Progress::failed(format!("Flink says that the job started with no state, not from {path}."))
         }
-        None => Progress::failed(format!("Flink says that the job started with no state, not from {path}.")),
+    }
+}
+
+fn skipped_state(target: &ActionTarget) -> String {
+    match start_log::skipped_operators(&target.job) {
+        Ok(operators) if operators.is_empty() => " Its log tells of no skipped state.".to_owned(),
+        Ok(operators) => format!(" Flink skipped the state of {}.", joined(operators)),
+        Err(why) => format!(" Only the JobManager's log tells which state was skipped: {why}."),
     }
 }

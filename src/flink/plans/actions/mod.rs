@@ -1,8 +1,11 @@
 //! What the user decides to do to a job: savepoints, restores, restarts, rollbacks, and the end of a transition.
 //!
 //! `order` makes the choices once. `edit` and `transition` then draft what is left of an order, asking the models through
-//! `forecast` what each write leads to, and `goal` says how far the operator has come with it.
+//! `forecast` what each write leads to, and `goal` says how far the operator has come with it. `creation` brings a deleted
+//! job back, and `relocation` moves one. `gitops` and `closing` leave the job ready for its next release.
 
+mod closing;
+mod creation;
 mod edit;
 mod forecast;
 mod gitops;
@@ -10,6 +13,7 @@ mod goal;
 mod order;
 mod parent;
 mod previous;
+mod relocation;
 mod restore_point;
 mod savepoint;
 mod target;
@@ -20,20 +24,28 @@ use target::ActionTarget;
 use super::draft::Draft;
 use crate::analysis::intent::{Intent, Verb};
 use crate::analysis::order::{Denial, Order};
-use crate::analysis::plan::Plan;
+use crate::analysis::plan::{Action, Plan, Step, after_steps};
 use crate::analysis::progress::{Progress, Stage};
-use crate::analysis::restore_point::Inventory;
+use crate::analysis::restore_point::{Inventory, RestorePoint};
 use crate::base::error::{ErrorKind, Result};
-use crate::flink::api::Given;
+use crate::flink::api::spec::Spec;
+use crate::flink::api::{Given, job_spec};
+use crate::flink::state::remains::Remains;
 use crate::flink::state::restore_points::RestorePoints;
 use crate::flink::wait::minding_the_operator;
-use crate::snapshot::{ObjectRef, View};
+use crate::snapshot::{Object, ObjectRef, View};
 
 pub fn order(given: &Given, view: &View, subject: &ObjectRef, intent: &Intent) -> Result<Order, Denial> {
+    if intent.verb == Verb::Restore && intent.new_job.is_some() {
+        return creation::order(given, view, intent);
+    }
     ActionTarget::open(given, view, subject, None, |target| order::make(target, intent))
 }
 
 pub fn carry_out(given: &Given, view: &View, subject: &ObjectRef, order: &Order) -> Result<Plan, Denial> {
+    if let (Verb::Restore, Some(new)) = (order.verb, &order.new_job) {
+        return creation::plan(given, view, order, new);
+    }
     ActionTarget::open(given, view, subject, Some(&order.job), |target| {
         target.require_operator()?;
         let mut draft = Draft { intent: Some(order.verb), ..Draft::default() };
@@ -42,11 +54,67 @@ pub fn carry_out(given: &Given, view: &View, subject: &ObjectRef, order: &Order)
             Verb::Abort => transition::abort(target, &order.job, &mut draft)?,
             Verb::Promote => transition::promote(target, &mut draft)?,
             Verb::Restore | Verb::Restart | Verb::Suspend | Verb::Resume | Verb::Rollback => {
-                edit::plan(target, order, &mut draft)?;
+                plan_edit(target, order, &mut draft)?;
             }
+            Verb::Move => relocation::plan(target, order, &mut draft)?,
         }
         draft.seal(given, view, target.object)
     })
+}
+
+fn plan_edit(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(), Denial> {
+    draft.for_git = Some(gitops::change(target, order));
+    let will_write = !closing::was_written(target, order)?;
+    if will_write {
+        gitops::warn(target, order, draft);
+    }
+    edit::plan(target, order, draft)?;
+    if order.stops_with_savepoint()
+        && order.closing["job"].get("upgradeMode").is_some()
+        && !target.edited(&order.closing)?.is_stateful()
+    {
+        let how =
+            "Its upgradeMode is stateless, so `resume` would start it empty. `restore --from PATH` keeps the state.";
+        draft.warnings.push(how.to_owned());
+    }
+    draft.steps.extend(gitops::hand_back(target.object, order, will_write));
+    let edited = after_steps(target.view, &draft.steps).existing(target.object.id())?;
+    draft.closing = closing_steps(&edited, order, !draft.steps.is_empty());
+    Ok(())
+}
+
+/// `is_written_first` says whether earlier steps have yet to write the object, and then to hand it back.
+fn closing_steps(object: &Object, order: &Order, is_written_first: bool) -> Vec<Step> {
+    let put_back = closing::step(object, &order.closing);
+    // Removing a field leaves us nothing to own.
+    let sets_a_value = order.closing["job"].as_object().is_some_and(|job| job.values().any(|value| !value.is_null()));
+    if put_back.is_none() && (is_written_first || !sets_a_value) {
+        return Vec::new();
+    }
+    let hand_back = gitops::hand_back(object, order, put_back.is_some()).filter(|_| sets_a_value);
+    put_back.into_iter().chain(hand_back).collect()
+}
+
+pub fn close(given: &Given, view: &View, subject: &ObjectRef, order: &Order) -> Result<Plan, Denial> {
+    let mut draft = Draft { intent: Some(order.verb), ..Draft::default() };
+    if let Some(new) = &order.new_job {
+        let created = view.existing(&new.id)?;
+        if order.verb == Verb::Move {
+            draft.steps.extend(closing::step(&view.existing(subject)?, &order.closing));
+        }
+        draft.steps.extend(creation::closing_steps(&created, order, new));
+    } else {
+        draft.steps = closing_steps(&view.existing(subject)?, order, false);
+    }
+    if draft.steps.iter().any(|step| matches!(step.action, Action::Patch { .. })) {
+        ActionTarget::open(given, view, order.destination(subject), None, closing::require_taken_up)?;
+    }
+    let mut plan = draft.seal(given, view, &view.existing(subject)?)?;
+    if order.destination(subject) == subject && order.new_job.is_some() {
+        // It had none when the user confirmed its creation.
+        plan.subject_uid = None;
+    }
+    Ok(plan)
 }
 
 pub fn goal(given: &Given, view: &View, subject: &ObjectRef, order: &Order) -> Progress {
@@ -61,8 +129,32 @@ pub fn restore_points(given: &Given, view: &View, subject: &ObjectRef) -> Result
         target.require_job()?;
         let points = RestorePoints::of(&target.job);
         let newer_in = points.newer_in(&target.job);
-        let (subject, job) = (subject.clone(), target.job.id().clone());
-        Ok(Inventory { subject, job, points: points.known, newer_in, not_checked: view.not_checked() })
+        let not_checked = view.not_checked();
+        let beside = of_earlier_namesakes(target, &points.known);
+        let job = Some(target.job.id().clone());
+        Ok(Inventory {
+            subject: subject.clone(),
+            job,
+            points: points.known,
+            beside,
+            doubt: None,
+            newer_in,
+            not_checked,
+        })
     });
     listed.map_err(|denial| denial.why)
+}
+
+/// A job that was installed again has a new id, so nothing in its status leads to what it had before.
+fn of_earlier_namesakes(target: &ActionTarget, known: &[RestorePoint]) -> Vec<RestorePoint> {
+    let view = target.view.tentative();
+    let mut points = Remains::of(target.given, &view, target.object.id(), target.spec).apart_from(known);
+    points.retain(|point| point.taken.is_some() && point.taken < target.object.meta().creation_timestamp);
+    points
+}
+
+/// What a job that is not in the cluster could be started from.
+pub fn remains(given: &Given, view: &View, manifest: &Object) -> Result<Inventory> {
+    let spec = Spec::read(job_spec::of(&manifest.id().kind, manifest.value()).clone())?;
+    Ok(Remains::of(given, view, manifest.id(), &spec).inventory())
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::target::ActionTarget;
-use super::{edit, forecast, parent, previous, restore_point, savepoint, transition};
+use super::{closing, edit, forecast, parent, previous, relocation, restore_point, savepoint, transition};
 use crate::analysis::intent::{Intent, StateChoice, Verb};
 use crate::analysis::order::{Denial, Order};
 use crate::flink::api::spec::Spec;
@@ -13,19 +13,28 @@ pub fn make(target: &ActionTarget, intent: &Intent) -> Result<Order, Denial> {
     if verb != Verb::Restart {
         target.require_job()?;
     }
-    let (started, job) = (target.view.now(), target.job.id().clone());
-    let bare = Order { verb, started, job, edit: json!({}), is_direct: false, savepoint: None, point_named_by: None };
+    let bare = Order::new(verb, target.job.id(), target.view.now());
     match verb {
         Verb::Savepoint => return Ok(Order { savepoint: Some(savepoint::order(target)?), ..bare }),
         Verb::Abort => return Ok(Order { job: transition::kept_by_abort(target)?, ..bare }),
         Verb::Promote => return Ok(Order { job: transition::kept_by_promotion(target)?, ..bare }),
+        Verb::Move => return relocation::order(target, intent),
         _ => {}
     }
-    let routed = |edit: Value| {
+    let switches = switches(target, intent);
+    let routed = |mut edit: Value| {
+        for (field, value) in switches.as_object().into_iter().flatten() {
+            edit["job"][field] = value.clone();
+        }
         let is_direct = parent::needs_direct_route(target, verb, &edit)?;
-        Ok::<_, Denial>(Order { edit, is_direct, ..bare.clone() })
+        let closing = closing::of(target, &edit, &switches);
+        Ok::<_, Denial>(Order { edit, closing, is_direct, ..bare.clone() })
     };
     let order = match (verb, &intent.state) {
+        (Verb::Suspend, _) if intent.stops_with_savepoint && target.resource().is_suspended() => {
+            relocation::final_savepoint(target)?;
+            bare.clone()
+        }
         (Verb::Suspend, _) => routed(json!({"job": {"state": "suspended"}}))?,
         (Verb::Resume, _) => routed(resume(target)?)?,
         (Verb::Rollback, Some(choice)) => {
@@ -38,6 +47,10 @@ pub fn make(target: &ActionTarget, intent: &Intent) -> Result<Order, Denial> {
                 routed(redeploy(target, back, &restore_point::choose(target, intent, choice)?))?
             }
         }
+        (_, Some(StateChoice::Nothing)) => {
+            parent::require_rest(target, verb)?;
+            routed(running(target, restart_nonce(target)))?
+        }
         (_, Some(choice)) => {
             parent::require_rest(target, verb)?;
             routed(redeploy(target, running(target, json!({})), &restore_point::choose(target, intent, choice)?))?
@@ -49,6 +62,26 @@ pub fn make(target: &ActionTarget, intent: &Intent) -> Result<Order, Denial> {
     let Some(savepoint) = savepoint::order(target).ok().filter(|_| is_wanted) else { return Ok(order) };
     let point_named_by = order.restore_point().and_then(|path| restore_point::witness(target, path));
     Ok(Order { savepoint: Some(savepoint), point_named_by, ..order })
+}
+
+/// The fields under `job` that the intent needs for this one stop or start.
+fn switches(target: &ActionTarget, intent: &Intent) -> Value {
+    let mut switches = json!({});
+    if intent.may_skip_state {
+        switches["allowNonRestoredState"] = true.into();
+    }
+    if intent.stops_with_savepoint {
+        switches["upgradeMode"] = "savepoint".into();
+    }
+    // The operator refuses a redeploy that has no path, so this is an upgrade that carries nothing over.
+    if intent.state == Some(StateChoice::Nothing) {
+        switches["upgradeMode"] = "stateless".into();
+        // A parent would give it to the new colour.
+        if target.parent.is_some() && target.spec.initial_savepoint().is_some() {
+            switches[closing::PATH] = Value::Null;
+        }
+    }
+    switches
 }
 
 /// Whether the job is down with state that an ordinary upgrade would not get across, so that it has to be named.
@@ -80,8 +113,12 @@ fn restart(target: &ActionTarget) -> Result<Value, Denial> {
     if target.spec.is_suspended() {
         return Err(Denial::new("It is suspended.").advice([target.act("To start it:", Intent::to(Verb::Resume))]));
     }
+    Ok(restart_nonce(target))
+}
+
+fn restart_nonce(target: &ActionTarget) -> Value {
     let waiting = target.spec.restart_nonce().filter(|_| edit::is_waiting(target, Spec::restart_nonce));
-    Ok(json!({"restartNonce": waiting.unwrap_or_else(|| target.next_nonce("/restartNonce"))}))
+    json!({"restartNonce": waiting.unwrap_or_else(|| target.next_nonce("/restartNonce"))})
 }
 
 fn resume(target: &ActionTarget) -> Result<Value, Denial> {

@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::parent;
 use super::target::ActionTarget;
+use super::{gitops, parent};
 use crate::analysis::advice::Advice;
 use crate::analysis::intent::ReleaseChoice;
 use crate::analysis::order::Denial;
 use crate::compare;
+use crate::flink::api::job_spec;
 use crate::flink::api::spec::{self, Spec, Weight};
 use crate::flink::model::bluegreen::as_template;
 
@@ -27,7 +28,7 @@ pub fn edit(target: &ActionTarget, choice: Option<&ReleaseChoice>) -> Result<Val
         }
         Some(ReleaseChoice::Image(image)) => target.spec.edited(|spec| spec["image"] = image.clone().into()),
         Some(ReleaseChoice::Manifest(object)) => {
-            let spec = if target.parent.is_some() { &object["spec"]["template"]["spec"] } else { &object["spec"] };
+            let spec = job_spec::of(&target.object.id().kind, object);
             Spec::read(spec.clone()).map_err(|error| error.about("the manifest"))?
         }
         None => in_cluster(target).ok_or_else(|| unknown(target))?,
@@ -129,5 +130,6 @@ fn unknown(target: &ActionTarget) -> Denial {
         "-f MANIFEST, or with --image IMAGE if only that changed"
     };
     Denial::new(format!("The cluster no longer holds the previous spec.{}", image.unwrap_or_default()))
+        .advice(gitops::earlier_manifest(target.object))
         .advice([Advice::say(format!("Name it with {how}."))])
 }

@@ -34,6 +34,7 @@ pub fn choose(target: &ActionTarget, intent: &Intent, choice: &StateChoice) -> R
             latest(target).map_err(|denial| if is_blind { open() } else { denial })
         }
         StateChoice::BeforeRelease => before_release(target),
+        StateChoice::Nothing => Err(Denial::new("Only a restore can start with no state.")),
     }
 }
 
@@ -97,6 +98,7 @@ fn before_release(target: &ActionTarget) -> Result<String, Denial> {
     }
     let cutover =
         target.resource().spec.initial_savepoint().filter(|path| target.spec.initial_savepoint() != Some(path));
+    let cutover = cutover.filter(|_| target.spec.redeploy_nonce().is_some() || !target.resource().was_redeployed());
     let path = cutover.map_or_else(|| release::savepoint_before(&target.job), |path| Ok(path.to_owned()));
     let name_it = Advice::say("Then name the one to go back to: add --from PATH.");
     path.map_err(|why| Denial::new(why).advice([list(target), name_it]))

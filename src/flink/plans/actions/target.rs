@@ -1,6 +1,6 @@
 //! A subject, and the job that does its work.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
@@ -9,7 +9,7 @@ use crate::analysis::order::Denial;
 use crate::base::error::{Error, Result};
 use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::{self, Spec};
-use crate::flink::api::{Given, PARENT};
+use crate::flink::api::{Given, PARENT, job_spec};
 use crate::flink::evidence::job::JobEvidence;
 use crate::flink::evidence::operator::Operator;
 use crate::flink::model::bluegreen::ParentFacts;
@@ -85,15 +85,24 @@ impl ActionTarget<'_> {
 
     /// The edit as a patch to the whole object.
     pub fn patch(&self, edit: &Value) -> Value {
-        if self.parent.is_some() { json!({"spec": {"template": {"spec": edit}}}) } else { json!({"spec": edit}) }
+        job_spec::patch(&self.object.id().kind, edit)
+    }
+
+    /// A field under `job` as it is stored, with no default filled in.
+    pub fn stored(&self, field: &str) -> &Value {
+        &job_spec::of(&self.object.id().kind, self.object.value())["job"][field]
+    }
+
+    /// The job's own resource, and under a parent the other colour too.
+    pub fn resources(&self) -> impl Iterator<Item = &Resource> {
+        let children = self.parent.iter().flat_map(|facts| facts.children.iter().flat_map(|it| &it.known));
+        children.map(|child| &**child).chain([self.resource()])
     }
 
     /// A value for the nonce at `pointer` that no spec in sight has had. It is the time, since the next number is the one
     /// that a colleague will commit, and the operator would then take theirs for done.
     pub fn next_nonce(&self, pointer: &str) -> i64 {
-        let children = self.parent.iter().flat_map(|facts| facts.children.iter().flat_map(|it| &it.known));
-        let resources = children.map(|child| &**child).chain([self.resource()]);
-        let specs = resources.flat_map(|it| [Some(it.spec.clone()), it.record().and_then(Result::ok)]).flatten();
+        let specs = self.resources().flat_map(|it| [Some(it.spec.clone()), it.record().and_then(Result::ok)]).flatten();
         let recorded = self.parent.and_then(|facts| facts.status.recorded()).map(|record| record.template.clone());
         let all = specs.chain(recorded).chain([self.spec.clone()]);
         let highest = all.filter_map(|spec| spec.value().pointer(pointer)?.as_i64()).max().unwrap_or(0);

@@ -1,12 +1,10 @@
 //! What an edit to a parent costs in state, by the step of the child that it is written to.
 
 use crate::analysis::finding::{Finding, Severity};
-use crate::analysis::preview::Start;
 use crate::base::time;
-use crate::flink::api::resource::Resource;
+use crate::flink::api::Colour;
 use crate::flink::api::timers::Timer;
-use crate::flink::api::{Colour, DEPLOYMENT};
-use crate::flink::causes::bluegreen::{DELAY_CUT_SHORT, STATE_NOT_CARRIED};
+use crate::flink::causes::bluegreen::DELAY_CUT_SHORT;
 use crate::flink::model::bluegreen::{ParentFacts, Row};
 use crate::flink::model::job::Origin;
 use crate::flink::preview::{obstacles, state};
@@ -21,7 +19,6 @@ pub fn findings(before: Option<&ParentFacts>, after: &ParentFacts, manifest: &Ob
         findings = state::Change { view: &after.view, subject: after.id(), job: &job, declared }.findings(&start);
     }
     findings.extend(obstacle(after));
-    findings.extend(plain_job_left_behind(after));
     if let Some(before) = before {
         findings.extend(unused_path(before, after));
         findings.extend(delay_cut_short(before, after));
@@ -32,35 +29,6 @@ pub fn findings(before: Option<&ParentFacts>, after: &ParentFacts, manifest: &Ob
 fn obstacle(facts: &ParentFacts) -> Option<Finding> {
     let rewrite = facts.rewrite()?;
     obstacles::find(facts.id(), &rewrite.child.colour.to_string(), rewrite.child, &rewrite.pass)
-}
-
-/// The operator adopts nothing: a parent named after a FlinkDeployment starts a second job beside it.
-fn plain_job_left_behind(facts: &ParentFacts) -> Option<Finding> {
-    if facts.row() != Some(Row::FirstDeploy) || facts.serving().is_some() {
-        return None;
-    }
-    let id = DEPLOYMENT.named(&facts.id().namespace, &facts.id().name);
-    let plain = Resource::read(&facts.view.get(&id).if_present()?).ok()?;
-    let path = facts.parent.template.initial_savepoint();
-    let has_stopped = plain.job_state().has_ended();
-    let is_handed_over = has_stopped && !plain.was_left_to_ha() && path.is_some() && plain.restore_point() == path;
-    if !plain.was_deployed() || !plain.spec.has_job() || is_handed_over {
-        return None;
-    }
-    let severity = if has_stopped && !plain.spec.is_stateful() { Severity::Note } else { Severity::AtRisk };
-    let summary = format!("blue starts{}, and takes nothing over from {id}.", Start::initial(path));
-    let finding = Finding::new(STATE_NOT_CARRIED, severity, facts.id(), summary);
-    Some(match plain.restore_point() {
-        Some(latest) if has_stopped && !plain.was_left_to_ha() => {
-            finding.advise(format!("To carry its state over, set the template's job.initialSavepointPath to {latest}."))
-        }
-        _ => finding
-            .evidence_from((!has_stopped).then_some("That job goes on running, so both would process the input"))
-            .advise(
-                "Suspend it with upgradeMode savepoint first, then set the template's job.initialSavepointPath to its \
-             status.jobStatus.upgradeSavepointPath.",
-            ),
-    })
 }
 
 fn unused_path(before: &ParentFacts, after: &ParentFacts) -> Option<Finding> {

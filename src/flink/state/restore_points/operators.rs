@@ -24,7 +24,7 @@ struct Vertex {
 
 /// The newest of the points that exists, whether or not it is whole. `None` if the job has replaced it meanwhile.
 pub fn inspect_newest(view: &View, inventory: &Inventory) -> Result<Option<InspectedPoint>> {
-    let resource = Resource::read(&view.existing(&inventory.job)?)?;
+    let resource = Resource::read(&view.existing(inventory.job.as_ref().unwrap_or(&inventory.subject))?)?;
     let job = JobEvidence::gather(view, &resource);
     let names = names_in_flink(&job);
     // Without the listing, what the cluster names may be far from the newest.

@@ -1,0 +1,21 @@
+//! Where an object of any of the three kinds has the spec of its job.
+
+use serde_json::{Value, json};
+
+use super::PARENT;
+use crate::compare::FieldPath;
+use crate::snapshot::Kind;
+
+pub fn of<'v>(kind: &Kind, object: &'v Value) -> &'v Value {
+    if *kind == PARENT { &object["spec"]["template"]["spec"] } else { &object["spec"] }
+}
+
+pub fn path(kind: &Kind) -> FieldPath {
+    let spec = FieldPath::root().key("spec");
+    if *kind == PARENT { spec.key("template").key("spec") } else { spec }
+}
+
+/// An edit of the job's spec, as a merge patch to the whole object.
+pub fn patch(kind: &Kind, edit: &Value) -> Value {
+    if *kind == PARENT { json!({"spec": {"template": {"spec": edit}}}) } else { json!({"spec": edit}) }
+}

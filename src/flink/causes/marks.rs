@@ -1,0 +1,49 @@
+//! What an earlier action has noted on a job, where that puts its state at risk.
+
+use super::bluegreen::BOTH_RUNNING;
+use super::job::ACTION_UNFINISHED;
+use crate::analysis::command::Command;
+use crate::analysis::finding::{Finding, Severity};
+use crate::flink::api::job_spec;
+use crate::flink::evidence::marks;
+use crate::snapshot::{Object, View};
+
+pub fn find(view: &View, object: &Object) -> Vec<Finding> {
+    unfinished(object).into_iter().chain(runs_beside_successor(view, object)).collect()
+}
+
+pub fn unfinished(object: &Object) -> Option<Finding> {
+    let put_back = marks::put_back(object)?;
+    let (id, kind) = (object.id(), &object.id().kind);
+    let stored = &job_spec::of(kind, object.value())["job"];
+    let left = put_back["job"].as_object()?.iter().filter(|(field, value)| stored[field] != **value);
+    let evidence: Vec<_> = left.map(|(field, _)| format!("job.{field} is still {}", stored[field])).collect();
+    if evidence.is_empty() {
+        return None;
+    }
+    let mut patch = job_spec::patch(kind, &put_back);
+    marks::set(&mut patch, marks::PUT_BACK, None);
+    let summary =
+        "A restore has changed the spec for one start and not put it back, so the next release may drop state.";
+    let finding = Finding::new(ACTION_UNFINISHED, Severity::AtRisk, id, summary).evidence_from(evidence);
+    Some(
+        finding.run(
+            "If that restore is no longer running, put it back. This restarts nothing:",
+            Command::patch(id, &patch),
+        ),
+    )
+}
+
+pub fn runs_beside_successor(view: &View, object: &Object) -> Option<Finding> {
+    let id = object.id();
+    let is_suspended = |job: &Object| job_spec::of(&job.id().kind, job.value())["job"]["state"] == "suspended";
+    let successor = marks::successor(view, object).ok()??;
+    if is_suspended(object) {
+        return None;
+    }
+    let new = successor.id();
+    let harm = if is_suspended(&successor) { "it runs on old state" } else { "both process the input" };
+    let summary = format!("It was moved to {new} in namespace {}. Unless it stays suspended, {harm}.", new.namespace);
+    let finding = Finding::new(BOTH_RUNNING, Severity::AtRisk, id, summary);
+    Some(finding.advise("Keep it suspended, and take it out of the manifests that you apply."))
+}

@@ -1,0 +1,45 @@
+//! The annotations that actions leave on a job, so that a later command knows of them on any machine.
+
+use serde_json::{Value, json};
+
+use crate::flink::api::KINDS;
+use crate::snapshot::{Object, ObjectRef, Unread, View};
+
+/// The merge patch to the job's spec with which an action has yet to switch off something that drops state.
+pub const PUT_BACK: &str = "kubectl-bluegreen/put-back";
+/// On a job that `move` has stopped: `KIND/NAMESPACE/NAME` of the one that took its place.
+pub const MOVED_TO: &str = "kubectl-bluegreen/moved-to";
+/// On a job that an action has created: the path that it was started from, or `none`.
+pub const CREATED_FROM: &str = "kubectl-bluegreen/created-from";
+
+pub fn put_back(object: &Object) -> Option<Value> {
+    serde_json::from_str(&read(object, PUT_BACK)?).ok().filter(Value::is_object)
+}
+
+pub fn moved_to(object: &Object) -> Option<ObjectRef> {
+    let text = read(object, MOVED_TO)?;
+    let [kind, namespace, name] = text.split('/').collect::<Vec<_>>()[..] else { return None };
+    Some(KINDS.iter().find(|known| known.name == kind)?.named(namespace, name))
+}
+
+/// The job that has taken its place, if that still exists.
+pub fn successor(view: &View, object: &Object) -> Result<Option<Object>, Unread> {
+    moved_to(object).map_or(Ok(None), |id| view.get(&id).known())
+}
+
+pub fn naming(id: &ObjectRef) -> String {
+    format!("{}/{}", id.kind.name, id.place())
+}
+
+pub fn read(object: &Object, key: &str) -> Option<String> {
+    // Nearly every object has none, and the keys tell that without unpacking it.
+    if !object.meta().annotation_keys.iter().any(|known| known == key) {
+        return None;
+    }
+    Some(object.part("/metadata/annotations")[key].as_str()?.to_owned())
+}
+
+/// Adds to a merge patch that the annotation is set, or with `None` removed.
+pub fn set(patch: &mut Value, key: &str, text: Option<String>) {
+    patch["metadata"]["annotations"][key] = json!(text);
+}

@@ -1,0 +1,250 @@
+//! Creates a job from its manifest and a restore point: for `restore -f`, and as the second half of `move`.
+
+use serde_json::{Value, json};
+
+use super::closing::{self, NONCE, PATH};
+use super::gitops;
+use crate::analysis::advice::Advice;
+use crate::analysis::command::Command;
+use crate::analysis::hazard::HazardKind;
+use crate::analysis::intent::{Intent, StateChoice, Verb};
+use crate::analysis::order::{Denial, NewJob, Order};
+use crate::analysis::plan::{Action, GitChange, Plan, Step};
+use crate::base::error::Result;
+use crate::compare::hand_back::HandBack;
+use crate::compare::record::KUBECTL;
+use crate::compare::{self};
+use crate::flink::api::resource::Resource;
+use crate::flink::api::spec::Spec;
+use crate::flink::api::{Colour, DEPLOYMENT, Given, KINDS, PARENT, SESSION_JOB, job_spec};
+use crate::flink::evidence::marks;
+use crate::flink::evidence::operator::Operator;
+use crate::flink::evidence::options::CLAIM_MODE;
+use crate::flink::evidence::pod::Pod;
+use crate::flink::evidence::settings::Settings;
+use crate::flink::model::bluegreen::ParentFacts;
+use crate::flink::model::job::{Hold, Step as OperatorStep, after_edit};
+use crate::flink::plans::draft::Draft;
+use crate::flink::state::first_start;
+use crate::flink::state::remains::Remains;
+use crate::snapshot::{Object, ObjectRef, View};
+
+pub fn order(given: &Given, view: &View, intent: &Intent) -> Result<Order, Denial> {
+    let new = new_job(intent)?;
+    require_free_name(view, &new.id)?;
+    let spec = spec_of(&new)?;
+    if let Some(old) =
+        first_start::predecessor(view, &new.id, &spec).filter(|_| intent.state == Some(StateChoice::Latest))
+    {
+        let old = old.subject();
+        let how = Command::plugin("move", &old).with(["-f", "MANIFEST"]).filling_in("MANIFEST");
+        let why = format!("{old} in namespace {} looks like the same job, and has the state.", old.namespace);
+        return Err(Denial::new(why).advice([Advice::run("To have the manifest's job take over from it:", how)]));
+    }
+    let remains = Remains::of(given, view, &new.id, &spec);
+    let path = match &intent.state {
+        Some(StateChoice::Nothing) => None,
+        Some(StateChoice::Path(path)) => Some(remains.resolve(path)),
+        _ => Some(latest(view, &remains)?),
+    };
+    let mut edit = json!({"job": {PATH: path}});
+    if intent.may_skip_state {
+        edit["job"]["allowNonRestoredState"] = true.into();
+        // With a nonce beside it, the operator's record shows that the option was meant for this start alone.
+        edit["job"][NONCE] = spec.redeploy_nonce().unwrap_or(view.now().as_second()).into();
+    }
+    Ok(Order { edit, new_job: Some(new.clone()), ..Order::new(Verb::Restore, &new.id, view.now()) })
+}
+
+fn latest(view: &View, remains: &Remains) -> Result<String, Denial> {
+    let choose =
+        Advice::say("`kubectl bluegreen restore-points -f MANIFEST` lists what there is. Name one with --from PATH.");
+    if let Some(doubt) = remains.doubt() {
+        return Err(Denial::new(doubt).advice([choose]));
+    }
+    let why = match &remains.gap {
+        Some(gap) => format!("No state of this job was found. {}", gap.sentence(view)),
+        None => "No state of this job was found in the directories that its manifest names.".to_owned(),
+    };
+    let other_ways = Advice::say("Name a restore point with --from PATH, or start with no state: --from none.");
+    remains.latest().map(|point| point.path.clone()).ok_or_else(|| Denial::new(why).advice([other_ways]))
+}
+
+pub fn plan(given: &Given, view: &View, order: &Order, new: &NewJob) -> Result<Plan, Denial> {
+    let mut draft = Draft { intent: Some(order.verb), ..Draft::default() };
+    let object = object(new, &order.edit)?;
+    if add_steps(given, view, order, new, &object, &mut draft)? {
+        draft.for_git = Some(GitChange { document: without_marks(&object), caveats: Vec::new() });
+        if let Some(path) = order.restore_point()
+            && let Err(why) = Remains::of(given, view, &new.id, &spec_of(new)?).require_checked(path)
+        {
+            draft.hazard(HazardKind::UncheckedPath, format!("Nothing shows that {path} exists ({why})."));
+        }
+    }
+    draft.seal(given, view, &object)
+}
+
+/// Adds what is left of creating `object`. Says whether the creation itself is among that.
+pub fn add_steps(
+    given: &Given,
+    view: &View,
+    order: &Order,
+    new: &NewJob,
+    object: &Object,
+    draft: &mut Draft,
+) -> Result<bool, Denial> {
+    let is_ours = |live: &Object| marks::read(live, marks::CREATED_FROM) == marks::read(object, marks::CREATED_FROM);
+    if let Some(live) = view.get(&new.id).known()?.filter(|live| is_ours(live) && !live.is_terminating()) {
+        draft.steps.extend(disown(&live, false));
+        draft.closing.extend(closing_steps(&live, order, new));
+        return Ok(false);
+    }
+    require_free_name(view, &new.id)?;
+    require_deployable(given, view, object)?;
+    let spec = Spec::read(job_spec::of(&new.id.kind, object.value()).clone())?;
+    let start = spec.initial_savepoint().unwrap_or("no state");
+    let changes =
+        compare::differences(&json!({"spec": new.manifest["spec"]}), &json!({"spec": object.value()["spec"]}));
+    let why = format!("Creates the job in namespace {} as the manifest has it, with this change.", new.id.namespace);
+    let create = Step::new(object, Action::Create, why).then(format!("The operator deploys it from {start}."));
+    draft.steps.push(Step { shown_as: Some(changes), ..create });
+    draft.steps.extend(disown(object, true));
+    draft.closing.extend(closing_steps(object, order, new));
+    if spec.initial_savepoint().is_some()
+        && Settings::of_job(view, &new.id.namespace, &spec).option_is(&CLAIM_MODE, "claim")
+    {
+        draft.irreversible.push(format!(
+            "The job's claim mode is CLAIM, so Flink deletes {start} once it has newer checkpoints. It can be restored only once."
+        ));
+    }
+    draft.afterwards.push(Advice::say(
+        "Apply or install this same manifest with your usual tool before any other release, so that it takes the job \
+         over. That restarts nothing. Helm needs --take-ownership for that one time.",
+    ));
+    Ok(true)
+}
+
+/// Puts the manifest's own values back in the fields that the start has borrowed.
+pub fn closing_steps(created: &Object, order: &Order, new: &NewJob) -> Vec<Step> {
+    let declared = &job_spec::of(&new.id.kind, &new.manifest)["job"];
+    let borrowed: &[&str] = if order.may_skip_state() { &[PATH, NONCE, "allowNonRestoredState"] } else { &[PATH] };
+    let fields: Value = borrowed.iter().map(|field| (*field, declared[field].clone())).collect();
+    let sets_a_value = borrowed.iter().any(|field| !declared[field].is_null());
+    let put_back = closing::step(created, &json!({"job": fields}));
+    let disown = disown(created, put_back.is_some()).filter(|_| sets_a_value);
+    put_back.into_iter().chain(disown).collect()
+}
+
+fn disown(object: &Object, will_write: bool) -> Option<Step> {
+    let why = "Changes no value, and lets any tool apply a later release without a conflict.".to_owned();
+    gitops::hand_back_step(object, HandBack::default(), will_write, why)
+}
+
+/// The job of the intent's manifest, with only what a new object may have.
+pub fn new_job(intent: &Intent) -> Result<NewJob, Denial> {
+    let given = intent.new_job.as_ref().ok_or_else(|| Denial::new("No manifest was given."))?;
+    let kind = KINDS.iter().find(|kind| given["kind"] == *kind.name);
+    let kind = kind.ok_or_else(|| Denial::new("The manifest is not of a Flink job."))?;
+    let metadata = &given["metadata"];
+    let text = |field: &str| metadata[field].as_str().unwrap_or_default();
+    let id = kind.named(text("namespace"), text("name"));
+    let mut manifest = json!({"apiVersion": given["apiVersion"], "kind": given["kind"], "spec": given["spec"]});
+    // Merged as a patch, so that what is null is left out.
+    let kept = json!({
+        "name": id.name,
+        "namespace": id.namespace,
+        "labels": metadata["labels"],
+        "annotations": metadata["annotations"],
+    });
+    json_patch::merge(&mut manifest, &json!({"metadata": kept}));
+    if let Some(annotations) = manifest["metadata"].get_mut("annotations").and_then(Value::as_object_mut) {
+        annotations.retain(|key, _| ![KUBECTL, marks::PUT_BACK, marks::MOVED_TO].contains(&key.as_str()));
+    }
+    let new = NewJob { id, manifest };
+    let spec = spec_of(&new)?;
+    if !spec.has_job() {
+        return Err(Denial::new("The manifest is of a session cluster, which has no job of its own."));
+    }
+    if spec.is_suspended() {
+        return Err(Denial::new("The manifest says job.state: suspended, so its job would not start."));
+    }
+    Ok(new)
+}
+
+pub fn spec_of(new: &NewJob) -> Result<Spec> {
+    Spec::read(job_spec::of(&new.id.kind, &new.manifest).clone()).map_err(|error| error.about("the manifest"))
+}
+
+/// The object to create: the manifest, with `edit` made in its job's spec.
+pub fn object(new: &NewJob, edit: &Value) -> Result<Object> {
+    let mut patch = job_spec::patch(&new.id.kind, edit);
+    marks::set(&mut patch, marks::CREATED_FROM, Some(edit["job"][PATH].as_str().unwrap_or("none").to_owned()));
+    let declared = &job_spec::of(&new.id.kind, &new.manifest)["job"]["allowNonRestoredState"];
+    if edit["job"]["allowNonRestoredState"] == true && *declared != true {
+        let put_back = json!({"job": {"allowNonRestoredState": declared}});
+        marks::set(&mut patch, marks::PUT_BACK, Some(put_back.to_string()));
+    }
+    Object::of_kind(new.id.kind.clone(), &new.manifest.to_string())?.patched(&patch)
+}
+
+fn without_marks(object: &Object) -> Value {
+    let mut document = object.value().clone();
+    let marks = json!({marks::CREATED_FROM: null, marks::PUT_BACK: null});
+    json_patch::merge(&mut document, &json!({"metadata": {"annotations": marks}}));
+    document
+}
+
+/// Denies a job whose name is taken, or whose last cluster is still there and may still be processing.
+pub fn require_free_name(view: &View, id: &ObjectRef) -> Result<(), Denial> {
+    let clusters = match &id.kind {
+        kind if *kind == PARENT => Colour::children_of(id).to_vec(),
+        kind if *kind == DEPLOYMENT => vec![id.clone()],
+        _ => Vec::new(),
+    };
+    for taken in [id].into_iter().chain(&clusters) {
+        let Some(live) = view.get(taken).known()? else { continue };
+        if live.is_terminating() {
+            return Err(Denial::new(format!("{taken} is still being deleted. Run this again once it is gone.")));
+        }
+        let list = Advice::run(
+            "To start that job from other state, see what it has:",
+            Command::plugin("restore-points", taken),
+        );
+        return Err(Denial::new(format!("{taken} exists in namespace {}.", taken.namespace)).advice([list]));
+    }
+    for cluster in &clusters {
+        if let Some(pod) = Pod::of(view, cluster)?.iter().find(|pod| pod.is_running()) {
+            let why =
+                format!("A job of that name still has the pod {}, and may still be processing.", pod.object.name());
+            return Err(Denial::new(why).advice([Advice::say("Run this again once its pods are gone.")]));
+        }
+    }
+    Ok(())
+}
+
+/// Denies a job that the operator would not deploy.
+pub fn require_deployable(given: &Given, view: &View, object: &Object) -> Result<(), Denial> {
+    if let Some(outage) = Operator::find(view, object.namespace()).ok().and_then(|operator| operator.outage()) {
+        return Err(Denial::new(format!("The operator is down: {outage}. Get it running first.")));
+    }
+    let after = view.supposing(object.id(), Some(object.clone()));
+    let refusal = if object.id().kind == PARENT {
+        let facts = ParentFacts::read(given, &after, object)?;
+        let certain = facts.objections_to_child().into_iter().find(|objection| objection.is_certain);
+        facts.overlong_name().or(certain.map(|objection| objection.reason))
+    } else {
+        let pass = after_edit(given, &after, None, &Resource::read(object)?);
+        let lacks_cluster =
+            matches!(pass.step, OperatorStep::Hold(Hold::SessionClusterMissing | Hold::SessionClusterNotReady));
+        if object.id().kind == SESSION_JOB && lacks_cluster {
+            return Err(Denial::new("The manifest's session cluster is not there, or not ready."));
+        }
+        pass.objections.into_iter().find(|objection| objection.is_certain).map(|objection| objection.reason)
+    };
+    match refusal {
+        Some(reason) => {
+            Err(Denial::new(format!("The operator would refuse the manifest: {}.", reason.trim_end_matches('.'))))
+        }
+        None => Ok(()),
+    }
+}

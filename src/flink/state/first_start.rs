@@ -1,0 +1,159 @@
+//! The first start of a job that has no object yet. The state at stake is that of the job whose place it takes, or else
+//! whatever an earlier job of its name has left behind.
+
+use super::answer::{Continuity, Gap, Loss, Obstacle, Proof};
+use super::continuity::continuity;
+use super::directories::root;
+use super::fit;
+use super::remains::{self, Remains};
+use super::restore_points::RestorePoints;
+use super::starts::{self, JudgedStart};
+use crate::analysis::restore_point::{RestorePoint, Source};
+use crate::base::error::{Error, Result};
+use crate::flink::api::resource::Resource;
+use crate::flink::api::spec::Spec;
+use crate::flink::api::{Given, PARENT, job_spec};
+use crate::flink::evidence::job::JobEvidence;
+use crate::flink::evidence::marks;
+use crate::flink::evidence::options::SAVEPOINT_DIRECTORY;
+use crate::flink::evidence::settings::Settings;
+use crate::flink::evidence::start_log::may_skip_state;
+use crate::flink::evidence::storage::is_local;
+use crate::flink::model::bluegreen::ParentFacts;
+use crate::flink::model::job::Origin;
+use crate::snapshot::{Object, ObjectRef, View};
+
+/// Stands for the path of the savepoint that a job has yet to stop with.
+pub const FINAL_SAVEPOINT: &str = "the old job's last savepoint";
+
+/// The start of `object`, which is about to be created.
+pub fn judge(given: &Given, view: &View, object: &Object) -> Result<JudgedStart> {
+    let view = starts::unchanged(view);
+    let spec = spec_of(object)?;
+    let origin = Origin::initial(spec.initial_savepoint());
+    if let Some(old) = predecessor(&view, object.id(), &spec) {
+        return Ok(starts::judge(&view, &old, &spec, origin));
+    }
+    let remains = Remains::of(given, &view, object.id(), &spec);
+    let continuity = match spec.initial_savepoint() {
+        Some(path) => {
+            let point = remains.at(path);
+            let skips = may_skip_state(&spec, &Settings::of_job(&view, object.namespace(), &spec));
+            let doubt = skips.then(|| Continuity::Unproven(Gap::MaySkipState(Vec::new())));
+            let objections = doubt.into_iter().chain(fit::older_flink(&spec, None, Some(&point)));
+            objections.fold(from_point(&view, &remains, point), Continuity::or_worse)
+        }
+        None => from_nothing(&view, &remains),
+    };
+    Ok(JudgedStart { holder: Resource::undeployed(object, spec.clone()), spec, origin, continuity })
+}
+
+/// The start of `object` from the savepoint with which `subject` stops.
+pub fn after_move(given: &Given, view: &View, subject: &Object, object: &Object) -> Result<JudgedStart> {
+    let view = starts::unchanged(view);
+    let spec = spec_of(object)?;
+    let holder = if subject.id().kind == PARENT {
+        let facts = ParentFacts::read(given, &view, subject)?;
+        let serving = facts.serving().ok_or_else(|| Error::unread(format!("{} has no child", subject.id())))?;
+        (**serving).clone()
+    } else {
+        Resource::read(subject)?
+    };
+    if let Some(path) = spec.initial_savepoint().filter(|path| *path != FINAL_SAVEPOINT) {
+        return Ok(starts::judge(&view, &holder, &spec, Origin::Recorded(path.to_owned())));
+    }
+    let origin = Origin::NewSavepoint;
+    // While the job stops there is nothing to judge. Its savepoint is judged once it is there, before anything is created.
+    let mut answer = Continuity::Kept(Proof::NewSavepoint);
+    if !spec_of(subject)?.is_suspended() {
+        let job = JobEvidence::gather(&view, &holder);
+        let misfit = fit::objection(&job, &spec, None, &RestorePoints::of(&job));
+        answer = misfit.into_iter().fold(continuity(&job, &holder.spec, &origin), Continuity::or_worse);
+    }
+    Ok(JudgedStart { holder, spec, origin, continuity: answer })
+}
+
+/// The job in the cluster whose place a new one with this id and spec is meant to take.
+pub fn predecessor(view: &View, id: &ObjectRef, spec: &Spec) -> Option<Resource> {
+    let start = spec.initial_savepoint().map(|path| RestorePoint::new(path, Source::Initial, None));
+    let is_replaced = |old: &Resource| {
+        let subject = old.subject();
+        let has_same_name = subject.namespace == id.namespace && subject.name == id.name;
+        let is_source = match &start {
+            Some(start) => old.status.job.job_id.as_deref().map(remains::run_key_of) == Some(remains::run_key(start)),
+            None => false,
+        };
+        let is_waiting_for_it = old.is_paused() && (was_moved_to(view, &subject, id) || is_twin(view, old, id, spec));
+        subject != *id && (has_same_name || is_source || is_waiting_for_it)
+    };
+    let replaced = remains::jobs_in_sight(view, &id.namespace).into_iter().filter(is_replaced);
+    replaced.max_by_key(|old| (!old.is_paused(), old.changed()))
+}
+
+fn was_moved_to(view: &View, old: &ObjectRef, new: &ObjectRef) -> bool {
+    let moved_to = view.tentative().get(old).if_present().and_then(|object| marks::moved_to(&object));
+    moved_to.as_ref() == Some(new)
+}
+
+/// Whether the two run the same program with the same arguments, and keep their savepoints in one place.
+fn is_twin(view: &View, old: &Resource, id: &ObjectRef, spec: &Spec) -> bool {
+    let is_same = |field: &&str| old.spec.value()["job"][field] == spec.value()["job"][field];
+    if !["jarURI", "entryClass", "args"].iter().all(is_same) {
+        return false;
+    }
+    let view = view.tentative();
+    let directory = |namespace, spec| root(&Settings::of_job(&view, namespace, spec), &SAVEPOINT_DIRECTORY);
+    let Some(own) = directory(&id.namespace, spec) else { return false };
+    // In another namespace, the same local path is on another volume.
+    let is_in_reach = old.object.namespace() == id.namespace || !is_local(&own);
+    is_in_reach && directory(old.object.namespace(), &old.spec) == Some(own)
+}
+
+fn from_nothing(view: &View, remains: &Remains) -> Continuity {
+    if let Some(newest) = remains.points().next().filter(|_| !remains.may_be_of_others()) {
+        return Continuity::lost(Loss::LeftBehind(newest.clone().into()));
+    }
+    unseen(view, remains).map_or(Continuity::Kept(Proof::NothingToLose), Continuity::Unproven)
+}
+
+fn from_point(view: &View, remains: &Remains, point: RestorePoint) -> Continuity {
+    if point.is_job_directory() {
+        return Continuity::WillNotStart(Obstacle::NotAPoint(point.path));
+    }
+    if point.exists == Some(false) {
+        return Continuity::WillNotStart(Obstacle::Missing(point.path));
+    }
+    if point.is_broken() {
+        return Continuity::WillNotStart(Obstacle::Broken(point.into()));
+    }
+    let is_listed = remains.points().any(|known| known.is_at(&point.path));
+    let is_newer = |newest: &&RestorePoint| {
+        let is_later = is_listed || point.taken.is_none() || newest.taken > point.taken;
+        is_later && !newest.is_at(&point.path) && !remains.may_be_of_others()
+    };
+    let Some(newest) = remains.points().next().filter(is_newer) else {
+        return unseen(view, remains).map_or(Continuity::Kept(Proof::NewestPoint(point.into())), Continuity::Unproven);
+    };
+    let newest = Box::new(newest.clone());
+    if remains.doubt().is_some() {
+        return Continuity::Unproven(Gap::ForeignPoint(Some(newest)));
+    }
+    if newest.is_unfit() {
+        return Continuity::lost(Loss::NewestIsUnfit { point: point.into(), newest });
+    }
+    let is_surely_older = is_listed || point.taken.is_some();
+    Continuity::lost(Loss::OlderPoint { point: point.into(), newest, is_surely_older })
+}
+
+/// Why an earlier job of the name may have left newer state than any that was seen.
+fn unseen(view: &View, remains: &Remains) -> Option<Gap> {
+    if view.may_read_storage() {
+        return remains.gap.clone();
+    }
+    let signs = remains.witnesses.signs(view);
+    if signs.is_empty() { remains.witnesses.gap.clone() } else { Some(Gap::EarlierJob(signs)) }
+}
+
+fn spec_of(object: &Object) -> Result<Spec> {
+    Spec::read(job_spec::of(&object.id().kind, object.value()).clone())
+}

@@ -1,0 +1,139 @@
+//! What is left of the jobs that have had a name, once their objects are gone.
+//!
+//! Flink files state under a job id that changes with nearly every deployment, and never under the name. So `witnesses`
+//! gathers what ties an id to a name, `runs` sorts the directories by id, and `lineage` says how sure it is that the
+//! newest of them is the job's.
+
+mod lineage;
+mod runs;
+mod witnesses;
+
+use runs::{Run, Tie};
+pub use witnesses::{Witnesses, jobs_in_sight, run_key, run_key_of};
+
+use super::answer::Gap;
+use super::directories::root;
+use super::restore_points::{self, Listing};
+use crate::analysis::restore_point::{Inventory, RestorePoint, Source};
+use crate::flink::api::spec::Spec;
+use crate::flink::api::{Given, PARENT};
+use crate::flink::evidence::options::{CHECKPOINT_DIRECTORY, SAVEPOINT_DIRECTORY};
+use crate::flink::evidence::settings::Settings;
+use crate::flink::evidence::storage::StateDirectories;
+use crate::snapshot::{ObjectRef, Unread, View};
+
+/// How many runs are listed beside the job's own state.
+const MAX_BESIDE: usize = 5;
+
+pub struct Remains<'a> {
+    view: &'a View<'a>,
+    id: ObjectRef,
+    storage: StateDirectories<'a>,
+    pub witnesses: Witnesses,
+    /// Newest first.
+    runs: Vec<Run>,
+    /// Why the directories may hold more than `runs`, where they were to be read.
+    pub gap: Option<Gap>,
+}
+
+impl<'a> Remains<'a> {
+    /// `spec` is that of the job's manifest, which names the directories.
+    pub fn of(given: &Given, view: &'a View<'a>, id: &ObjectRef, spec: &Spec) -> Self {
+        let settings = Settings::of_job(view, &id.namespace, spec);
+        let checkpoints = root(&settings, &CHECKPOINT_DIRECTORY);
+        let savepoints = root(&settings, &SAVEPOINT_DIRECTORY);
+        let storage = StateDirectories::new(view, checkpoints.iter().chain(&savepoints).cloned().collect());
+        let witnesses = Witnesses::of(given, view, id);
+
+        let mut points = witnesses.points(checkpoints.as_deref());
+        let mut gap = None;
+        if view.may_read_storage() {
+            match runs::on_storage(&storage, checkpoints.as_deref(), savepoints.as_deref()) {
+                Ok(found) => points.extend(found),
+                Err(Listing::Unread(why)) => gap = Some(Gap::Unread("Storage", why)),
+                Err(Listing::CutShort(directory)) => gap = Some(Gap::ListingCutShort(directory)),
+                Err(_) => {}
+            }
+            if let Err(why) = settings.option(&CHECKPOINT_DIRECTORY).known() {
+                gap = Some(Gap::Unread("The default checkpoint directory", why));
+            }
+        }
+        let mut runs = runs::sorted(&storage, &witnesses, points);
+        // Until every read is in, it is not known which runs come first.
+        if view.may_read_storage() && !view.is_provisional() {
+            runs::examine(&storage, &mut runs);
+        }
+        Self { view, id: id.clone(), storage, witnesses, runs, gap }
+    }
+
+    /// Every point that may be the job's, newest state first.
+    pub fn points(&self) -> impl Iterator<Item = &RestorePoint> {
+        self.candidates().flat_map(|run| &run.points).filter(|point| point.exists != Some(false))
+    }
+
+    /// The newest that is not known to be broken.
+    pub fn latest(&self) -> Option<&RestorePoint> {
+        self.points().find(|point| !point.is_unfit())
+    }
+
+    /// Why the newest state may be another job's.
+    pub fn doubt(&self) -> Option<String> {
+        lineage::doubt(&self.runs, &self.witnesses, self.id.kind == PARENT)
+    }
+
+    /// Whether all that was found may as well be left from the other jobs that use the directories.
+    pub fn may_be_of_others(&self) -> bool {
+        self.witnesses.signs(self.view).is_empty() && self.runs.iter().any(|run| matches!(run.tie, Tie::Other(_)))
+    }
+
+    /// The path itself, or for a job's checkpoint directory the newest checkpoint in it.
+    pub fn resolve(&self, path: &str) -> String {
+        if !RestorePoint::new(path, Source::Storage, None).is_job_directory() {
+            return path.to_owned();
+        }
+        let complete = restore_points::complete_checkpoints(&self.storage, path).unwrap_or_default();
+        complete.into_iter().next().unwrap_or_else(|| path.to_owned())
+    }
+
+    /// The point at `path`, with all that can be known of it.
+    pub fn at(&self, path: &str) -> RestorePoint {
+        let known = self.runs.iter().flat_map(|run| &run.points).find(|point| point.is_at(path));
+        let mut point = known.cloned().unwrap_or_else(|| RestorePoint::new(path, Source::Storage, None));
+        restore_points::examine(&self.storage, &mut point);
+        point
+    }
+
+    /// Fails unless storage has shown whether `path` exists.
+    pub fn require_checked(&self, path: &str) -> Result<(), Unread> {
+        self.storage.completed(path).known().map(drop)
+    }
+
+    /// The newest point of each run that may be this name's, and that has none of the `known` points.
+    pub fn apart_from(&self, known: &[RestorePoint]) -> Vec<RestorePoint> {
+        let is_known = |run: &Run| known.iter().any(|point| run_key(point) == run.key);
+        let apart = self.candidates().filter(|run| !is_known(run));
+        apart.filter_map(|run| run.points.first().cloned()).take(MAX_BESIDE).collect()
+    }
+
+    /// For a job that is not in the cluster.
+    pub fn inventory(&self) -> Inventory {
+        let of_others = self.runs.iter().filter(|run| !run.may_be_the_jobs());
+        let newer_in = match &self.gap {
+            Some(Gap::ListingCutShort(directory)) => Some(directory.clone()),
+            _ => None,
+        };
+        Inventory {
+            subject: self.id.clone(),
+            job: None,
+            points: self.points().cloned().collect(),
+            beside: of_others.filter_map(|run| run.points.first().cloned()).take(MAX_BESIDE).collect(),
+            doubt: self.doubt(),
+            newer_in,
+            not_checked: self.view.not_checked(),
+        }
+    }
+
+    fn candidates(&self) -> impl Iterator<Item = &Run> {
+        self.runs.iter().filter(|run| run.may_be_the_jobs())
+    }
+}
