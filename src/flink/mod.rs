@@ -24,6 +24,7 @@ use api::{Colour, DEPLOYMENT, KINDS, PARENT};
 use evidence::operator::Operator;
 use evidence::rest::LiveJob;
 use model::bluegreen::ParentFacts;
+use plans::actions::inventory;
 use preview::admission;
 use state::remains::Witnesses;
 
@@ -63,14 +64,14 @@ impl Flink {
     }
 
     pub fn restore_points(&self, view: &View, subject: &ObjectRef) -> Result<Inventory> {
-        plans::actions::restore_points(&self.given, view, subject)
+        inventory::with_earlier_namesakes(&self.given, view, inventory::of_job(&self.given, view, subject)?)
     }
 
     /// The same for the job of a manifest, which need not be in the cluster.
     pub fn restore_points_of_manifest(&self, view: &View, manifest: &Object) -> Result<Inventory> {
         match view.get(manifest.id()).known()? {
             Some(_) => self.restore_points(view, manifest.id()),
-            None => plans::actions::remains(&self.given, view, manifest),
+            None => inventory::of_manifest(&self.given, view, manifest),
         }
     }
 
@@ -81,7 +82,7 @@ impl Flink {
 
     /// What the subject's newest restore point holds. `None` if the job has replaced that while it was read.
     pub fn inspect(&self, view: &View, subject: &ObjectRef) -> Result<Option<InspectedPoint>> {
-        state::restore_points::inspect_newest(view, &self.restore_points(view, subject)?)
+        state::restore_points::inspect_newest(view, &inventory::of_job(&self.given, view, subject)?)
     }
 
     pub fn history(view: &View, subject: &ObjectRef) -> Result<Timeline> {

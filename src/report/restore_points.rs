@@ -47,8 +47,11 @@ pub fn page(audience: &Audience, inventory: &Inventory, now: Timestamp) -> Page 
         audience.step(page.end_line(), "", &Advice::run(text, look));
     }
     if !beside.is_empty() {
-        let whose =
-            if job.is_some() { "Left from before this job was created:" } else { "Other jobs have state there too:" };
+        let whose = if job.is_some() {
+            "From before this job was created, perhaps of an earlier one of its name:"
+        } else {
+            "Other jobs have state there too:"
+        };
         page.end_line().line(BOLD, whose);
     }
     for point in beside {

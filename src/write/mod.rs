@@ -97,8 +97,8 @@ impl Engine<'_> {
         let prepare = async {
             if !work.is_sequel {
                 self.check_consent(plan)?;
+                execute::rehearse(&cluster, plan).await?;
             }
-            execute::rehearse(&cluster, plan).await?;
             Ok((self.journals()?, identify(source).await?))
         };
         let (folder, here) = interruptible(prepare).await.map_err(|error| Err(untouched(error)))?;

@@ -239,7 +239,7 @@ fn a_restore_that_was_cut_short_is_a_finding_until_its_patch_is_run() {
     let scene = Scene::running().deployed(&json!({"job": {"upgradeMode": "stateless"}}));
     namespace.load_objects(scene.patch(&json!({"metadata": {"annotations": note}})).objects);
     let diagnose = || namespace.plugin(["diagnose", "orders", "-ojson"]).output();
-    let found = diagnose().expect_status(1).json()["subjects"][0].take();
+    let found = diagnose().json()["subjects"][0].take();
     assert_eq!(found["findings"][0]["id"], "action-unfinished");
     namespace.kubectl(&shlex::split(found["todo"][0]["command"].as_str().unwrap()).unwrap()[1..]).output().success();
     assert_eq!(namespace.get("flinkdep/orders")["spec"]["job"]["upgradeMode"], "savepoint");

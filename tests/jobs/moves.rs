@@ -66,7 +66,10 @@ fn a_parent_of_flink_2_moves_to_a_plain_job_and_that_is_renamed_and_moved_back()
             job.mounted(&["preview", "-f", &job.save(&by_hand), "--fail-on=at-risk"]).expect_status(status);
         }
         let from = format!("--from={}", path.as_str().expect("the path is printed"));
+        let stale = job.namespace.plugin(["restore", "first", "--from=latest", "--yes"]).output();
+        assert!(stale.expect_status(2).stderr.contains("state-loss"), "{stale}");
         job.namespace.plugin(["restore", "first", &from, "--yes"]).output().success();
         expect_one_more_run(job, before);
+        job.namespace.plugin(["resume", "second", "--yes"]).output().expect_status(1);
     });
 }

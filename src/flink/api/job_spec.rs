@@ -3,11 +3,17 @@
 use serde_json::{Value, json};
 
 use super::PARENT;
+use super::spec::Spec;
+use crate::base::error::Result;
 use crate::compare::FieldPath;
-use crate::snapshot::Kind;
+use crate::snapshot::{Kind, Object};
 
 pub fn of<'v>(kind: &Kind, object: &'v Value) -> &'v Value {
     if *kind == PARENT { &object["spec"]["template"]["spec"] } else { &object["spec"] }
+}
+
+pub fn read(object: &Object) -> Result<Spec> {
+    Spec::read(of(&object.id().kind, object.value()).clone())
 }
 
 pub fn path(kind: &Kind) -> FieldPath {

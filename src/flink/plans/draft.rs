@@ -1,7 +1,7 @@
 //! A plan that the judge of state has not seen yet. [`Draft::seal`] is the only way to a plan for Flink, and the only
 //! source of the hazards on state.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::effect;
 use crate::analysis::advice::Advice;
@@ -81,13 +81,18 @@ fn enter(plan: &mut Plan, view: &View, start: &JudgedStart) -> Result<(), Denial
         }
     }
     // The plan's own request for a savepoint is no change to what was confirmed.
+    let mut unconfirmed = json!({"savepointTriggerNonce": null});
+    let mut path = start.origin.path();
+    // A move is confirmed before its savepoint exists. The judge holds that it is the old job's last.
+    if plan.intent == Some(Verb::Move) {
+        unconfirmed["initialSavepointPath"] = Value::Null;
+        path = None;
+    }
     let spec = start.spec.edited(|spec| {
         if start.spec.has_job() {
-            json_patch::merge(spec, &json!({"job": {"savepointTriggerNonce": null}}));
+            json_patch::merge(&mut spec["job"], &unconfirmed);
         }
     });
-    // A move is confirmed before its savepoint exists. The judge holds that it is the old job's last.
-    let path = start.origin.path().filter(|_| plan.intent != Some(Verb::Move));
     plan.start = Some(PlannedStart {
         path: path.map(str::to_owned),
         spec: spec.value().clone(),

@@ -8,6 +8,7 @@ use crate::base::error::Result;
 use crate::flink::api::{Given, job_spec};
 use crate::flink::causes::job::{STATE_NOT_CARRIED, STATE_UNPROVEN};
 use crate::flink::evidence::job::JobEvidence;
+use crate::flink::evidence::settings::Settings;
 use crate::flink::state::restore_points::RestorePoints;
 use crate::flink::state::starts::JudgedStart;
 use crate::flink::state::{Continuity, Gap, Loss, first_start};
@@ -24,7 +25,10 @@ pub fn findings(given: &Given, view: &View, object: &Object, declared: &Object) 
     }
     let start = first_start::judge(given, view, object)?;
     let has_predecessor = start.holder.was_deployed();
-    let is_meant_to_be_empty = declared["job"]["upgradeMode"] == "stateless" && start.origin.path().is_none();
+    let settings = Settings::of_job(view, &id.namespace, &start.spec);
+    let keeps_no_state = declared["job"]["upgradeMode"] == "stateless"
+        || (!start.spec.is_stateful() && settings.get("execution.checkpointing.interval").if_present().is_none());
+    let is_meant_to_be_empty = keeps_no_state && start.origin.path().is_none();
     let finding = match &start.continuity {
         Continuity::Lost(loss, _) if has_predecessor => return Ok(vec![after_predecessor(view, object, &start, loss)]),
         _ if is_meant_to_be_empty => return Ok(Vec::new()),

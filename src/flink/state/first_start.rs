@@ -29,7 +29,7 @@ pub const FINAL_SAVEPOINT: &str = "the old job's last savepoint";
 /// The start of `object`, which is about to be created.
 pub fn judge(given: &Given, view: &View, object: &Object) -> Result<JudgedStart> {
     let view = starts::unchanged(view);
-    let spec = spec_of(object)?;
+    let spec = job_spec::read(object)?;
     let origin = Origin::initial(spec.initial_savepoint());
     if let Some(old) = predecessor(&view, object.id(), &spec) {
         return Ok(starts::judge(&view, &old, &spec, origin));
@@ -51,7 +51,7 @@ pub fn judge(given: &Given, view: &View, object: &Object) -> Result<JudgedStart>
 /// The start of `object` from the savepoint with which `subject` stops.
 pub fn after_move(given: &Given, view: &View, subject: &Object, object: &Object) -> Result<JudgedStart> {
     let view = starts::unchanged(view);
-    let spec = spec_of(object)?;
+    let spec = job_spec::read(object)?;
     let holder = if subject.id().kind == PARENT {
         let facts = ParentFacts::read(given, &view, subject)?;
         let serving = facts.serving().ok_or_else(|| Error::unread(format!("{} has no child", subject.id())))?;
@@ -65,7 +65,7 @@ pub fn after_move(given: &Given, view: &View, subject: &Object, object: &Object)
     let origin = Origin::NewSavepoint;
     // While the job stops there is nothing to judge. Its savepoint is judged once it is there, before anything is created.
     let mut answer = Continuity::Kept(Proof::NewSavepoint);
-    if !spec_of(subject)?.is_suspended() {
+    if !job_spec::read(subject)?.is_suspended() {
         let job = JobEvidence::gather(&view, &holder);
         let misfit = fit::objection(&job, &spec, None, &RestorePoints::of(&job));
         answer = misfit.into_iter().fold(continuity(&job, &holder.spec, &origin), Continuity::or_worse);
@@ -152,8 +152,4 @@ fn unseen(view: &View, remains: &Remains) -> Option<Gap> {
     }
     let signs = remains.witnesses.signs(view);
     if signs.is_empty() { remains.witnesses.gap.clone() } else { Some(Gap::EarlierJob(signs)) }
-}
-
-fn spec_of(object: &Object) -> Result<Spec> {
-    Spec::read(job_spec::of(&object.id().kind, object.value()).clone())
 }

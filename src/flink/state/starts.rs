@@ -6,9 +6,10 @@ use super::{fit, handover};
 use crate::analysis::preview::Start;
 use crate::flink::api::resource::{JobManager, Resource};
 use crate::flink::api::spec::Spec;
-use crate::flink::api::{Colour, SESSION_JOB};
+use crate::flink::api::{Colour, PARENT, SESSION_JOB};
 use crate::flink::evidence::children::Child;
 use crate::flink::evidence::job::JobEvidence;
+use crate::flink::evidence::marks;
 use crate::flink::model::bluegreen::{Class, ParentFacts, Rewrite, Row, is_newer};
 use crate::flink::model::job::{Origin, Pass, Step, WhyEmpty};
 use crate::snapshot::{Listing, ObjectRef, View};
@@ -125,8 +126,18 @@ fn into_other_colour(facts: &ParentFacts, serving: &Child, spec: &Spec, origin: 
 
 pub(super) fn judge(view: &View, holder: &Resource, spec: &Spec, origin: Origin) -> JudgedStart {
     let view = unchanged(view);
-    let continuity = continuity(&JobEvidence::gather(&view, holder), spec, &origin);
+    let successor = origin.path().and_then(|_| successor(&view, holder));
+    let continuity = continuity(&JobEvidence::gather(&view, successor.as_ref().unwrap_or(holder)), spec, &origin);
     JudgedStart { holder: holder.clone(), spec: spec.clone(), origin, continuity }
+}
+
+/// The job that has taken the state of `moved` further, if `move` has made one and that has been deployed.
+pub fn successor(view: &View, moved: &Resource) -> Option<Resource> {
+    let view = view.tentative();
+    let id = marks::moved_to(&view.get(&moved.subject()).if_present()?)?;
+    let ids = if id.kind == PARENT { Colour::children_of(&id).to_vec() } else { vec![id] };
+    let jobs = ids.iter().filter_map(|id| Resource::read(&view.get(id).if_present()?).ok());
+    jobs.filter(Resource::was_deployed).max_by_key(Resource::changed)
 }
 
 /// The restart of a session cluster takes no savepoint of any of its jobs.

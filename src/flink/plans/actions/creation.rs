@@ -101,7 +101,7 @@ pub fn add_steps(
     }
     require_free_name(view, &new.id)?;
     require_deployable(given, view, object)?;
-    let spec = Spec::read(job_spec::of(&new.id.kind, object.value()).clone())?;
+    let spec = job_spec::read(object)?;
     let start = spec.initial_savepoint().unwrap_or("no state");
     let changes =
         compare::differences(&json!({"spec": new.manifest["spec"]}), &json!({"spec": object.value()["spec"]}));

@@ -39,6 +39,7 @@ pub fn plan(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(
     warn_of_futile_restart(target, order, draft);
     warn_of_restart(target, order, draft);
 
+    draft.steps.extend(relocation::note_return(target, order)?);
     draft.steps.extend(parent::retirement(target));
     let way_back = match &order.savepoint {
         Some(savepoint) => savepoint::secure(target, savepoint, draft)?,

@@ -88,21 +88,19 @@ fn warn_of_rewind(target: &ActionTarget, tool: Option<&Tool>, draft: &mut Draft)
             return;
         }
     };
-    let rewinds = format!("back to {nonce} deploys the job again from the manifest's path, and drops its state");
-    match tool {
+    let putting_back = match tool {
         // It writes the nonce only when somebody changes it in the chart.
-        Some(Tool::ClientSideHelm) => {}
-        Some(tool) => draft.hazard(
-            HazardKind::SyncRewinds,
-            format!(
-                "{condition}, and {tool} puts that back {}. Going {rewinds}. Take the nonce out of the manifest first, \
-                 or commit what -o patch prints instead.",
-                tool.reverts()
-            ),
-        ),
-        None if declared(target, NONCE) == Declared::Perhaps => {}
-        None => draft.warnings.push(format!("{condition}. Take it out before the next apply: going {rewinds}.")),
-    }
+        Some(Tool::ClientSideHelm) => return,
+        Some(tool) => format!("{tool} puts that back {}", tool.reverts()),
+        // Nothing shows that there is a manifest at all.
+        None if declared(target, NONCE) == Declared::Perhaps => return,
+        None => "the next `kubectl apply` puts that back".to_owned(),
+    };
+    let why = format!(
+        "{condition}, and {putting_back}. Going back to {nonce} deploys the job again from the manifest's path, and drops \
+         its state. Take the nonce out of the manifest first, or commit what -o patch prints instead."
+    );
+    draft.hazard(HazardKind::SyncRewinds, why);
 }
 
 fn after_suspension(target: &ActionTarget, tool: &Tool) -> String {
@@ -161,12 +159,12 @@ pub fn earlier_manifest(object: &Object) -> Vec<Advice> {
 /// before it that write the object.
 pub fn hand_back(object: &Object, order: &Order, will_write: bool) -> Option<Step> {
     let tool = object.managed_by()?;
-    // Applied over ours, the manifest's own nonce would take the job back to old state. A conflict stops that.
-    let keeps_redeploy = order.redeploy_nonce().is_some() && order.closing["job"].get(NONCE).is_none();
+    // Applied over ours, a nonce in the manifest would take the job back to old state. A conflict stops that.
+    let is_nonce_borrowed = order.closing["job"].get(NONCE).is_some();
     let hand_back = HandBack {
         heir: Some(tool.unforced_applier()?.to_owned()),
         disowned: &[PATH, NONCE],
-        kept: if keeps_redeploy { &[PATH, NONCE] } else { &[] },
+        kept: if is_nonce_borrowed { &[] } else { &[NONCE] },
     };
     let why = format!("Changes no value, and lets the next release by {tool} go through without a conflict.");
     hand_back_step(object, hand_back, will_write, why)

@@ -10,6 +10,7 @@ mod edit;
 mod forecast;
 mod gitops;
 mod goal;
+pub mod inventory;
 mod order;
 mod parent;
 mod previous;
@@ -23,15 +24,11 @@ use target::ActionTarget;
 
 use super::draft::Draft;
 use crate::analysis::intent::{Intent, Verb};
-use crate::analysis::order::{Denial, Order};
+use crate::analysis::order::{Denial, Order, SavepointOrder};
 use crate::analysis::plan::{Action, Plan, Step, after_steps};
 use crate::analysis::progress::{Progress, Stage};
-use crate::analysis::restore_point::{Inventory, RestorePoint};
-use crate::base::error::{ErrorKind, Result};
-use crate::flink::api::spec::Spec;
-use crate::flink::api::{Given, job_spec};
-use crate::flink::state::remains::Remains;
-use crate::flink::state::restore_points::RestorePoints;
+use crate::base::error::ErrorKind;
+use crate::flink::api::Given;
 use crate::flink::wait::minding_the_operator;
 use crate::snapshot::{Object, ObjectRef, View};
 
@@ -50,7 +47,7 @@ pub fn carry_out(given: &Given, view: &View, subject: &ObjectRef, order: &Order)
         target.require_operator()?;
         let mut draft = Draft { intent: Some(order.verb), ..Draft::default() };
         match order.verb {
-            Verb::Savepoint => savepoint::plan(target, order, &mut draft)?,
+            Verb::Savepoint => plan_savepoint(target, order, &mut draft)?,
             Verb::Abort => transition::abort(target, &order.job, &mut draft)?,
             Verb::Promote => transition::promote(target, &mut draft)?,
             Verb::Restore | Verb::Restart | Verb::Suspend | Verb::Resume | Verb::Rollback => {
@@ -60,6 +57,15 @@ pub fn carry_out(given: &Given, view: &View, subject: &ObjectRef, order: &Order)
         }
         draft.seal(given, view, target.object)
     })
+}
+
+fn plan_savepoint(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(), Denial> {
+    savepoint::plan(target, order, draft)?;
+    if matches!(order.savepoint, Some(SavepointOrder::Nonce(_))) {
+        let will_write = draft.steps.iter().any(|step| step.object.id() == target.object.id());
+        draft.steps.extend(gitops::hand_back(target.object, order, will_write));
+    }
+    Ok(())
 }
 
 fn plan_edit(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(), Denial> {
@@ -122,39 +128,4 @@ pub fn goal(given: &Given, view: &View, subject: &ObjectRef, order: &Order) -> P
         Progress::new(if why.kind == ErrorKind::Refused { Stage::Failed } else { Stage::Unknown }, why.to_string())
     });
     minding_the_operator(view, subject, progress)
-}
-
-pub fn restore_points(given: &Given, view: &View, subject: &ObjectRef) -> Result<Inventory> {
-    let listed = ActionTarget::open(given, view, subject, None, |target| {
-        target.require_job()?;
-        let points = RestorePoints::of(&target.job);
-        let newer_in = points.newer_in(&target.job);
-        let not_checked = view.not_checked();
-        let beside = of_earlier_namesakes(target, &points.known);
-        let job = Some(target.job.id().clone());
-        Ok(Inventory {
-            subject: subject.clone(),
-            job,
-            points: points.known,
-            beside,
-            doubt: None,
-            newer_in,
-            not_checked,
-        })
-    });
-    listed.map_err(|denial| denial.why)
-}
-
-/// A job that was installed again has a new id, so nothing in its status leads to what it had before.
-fn of_earlier_namesakes(target: &ActionTarget, known: &[RestorePoint]) -> Vec<RestorePoint> {
-    let view = target.view.tentative();
-    let mut points = Remains::of(target.given, &view, target.object.id(), target.spec).apart_from(known);
-    points.retain(|point| point.taken.is_some() && point.taken < target.object.meta().creation_timestamp);
-    points
-}
-
-/// What a job that is not in the cluster could be started from.
-pub fn remains(given: &Given, view: &View, manifest: &Object) -> Result<Inventory> {
-    let spec = Spec::read(job_spec::of(&manifest.id().kind, manifest.value()).clone())?;
-    Ok(Remains::of(given, view, manifest.id(), &spec).inventory())
 }

@@ -20,6 +20,7 @@ use crate::flink::plans::draft::Draft;
 use crate::flink::state::directories::savepoint_root;
 use crate::flink::state::first_start::FINAL_SAVEPOINT;
 use crate::flink::state::restore_points::RestorePoints;
+use crate::snapshot::{Object, ObjectRef};
 
 pub fn order(target: &ActionTarget, intent: &Intent) -> Result<Order, Denial> {
     let new = creation::new_job(intent)?;
@@ -42,10 +43,8 @@ pub fn order(target: &ActionTarget, intent: &Intent) -> Result<Order, Denial> {
 pub fn plan(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(), Denial> {
     let Some(new) = &order.new_job else { return Ok(()) };
     edit::plan(target, &Order { verb: Verb::Suspend, ..order.clone() }, draft)?;
-    if draft.steps.is_empty() && marks::moved_to(target.object).as_ref() != Some(&new.id) {
-        let mut patch = json!({});
-        marks::set(&mut patch, marks::MOVED_TO, Some(marks::naming(&new.id)));
-        draft.steps.push(Step::patch(target.object, Part::Main, patch, "Notes which job takes its place."));
+    if draft.steps.is_empty() {
+        draft.steps.extend(note_successor(target.object, &new.id));
     }
     let has_stopped = target.spec.is_suspended() && target.resources().all(|resource| resource.is_paused());
     let path = if has_stopped { final_savepoint(target)? } else { FINAL_SAVEPOINT.to_owned() };
@@ -60,6 +59,29 @@ pub fn plan(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(
         warn(target, new, draft);
     }
     Ok(())
+}
+
+fn note_successor(stopped: &Object, successor: &ObjectRef) -> Option<Step> {
+    if marks::moved_to(stopped).as_ref() == Some(successor) {
+        return None;
+    }
+    let mut patch = json!({});
+    marks::set(&mut patch, marks::MOVED_TO, Some(marks::naming(successor)));
+    Some(Step::patch(
+        stopped,
+        Part::Main,
+        patch,
+        "Notes which job takes its place, so that the two are not run together.",
+    ))
+}
+
+/// A restore of a job that was moved is the move back, so the other job gets the note.
+pub fn note_return(target: &ActionTarget, order: &Order) -> Result<Option<Step>, Denial> {
+    if order.verb != Verb::Restore {
+        return Ok(None);
+    }
+    let successor = marks::successor(target.view, target.object)?;
+    Ok(successor.and_then(|successor| note_successor(&successor, target.object.id())))
 }
 
 /// The savepoint with which a suspended job has stopped.

@@ -9,13 +9,14 @@ use crate::analysis::order::{Denial, Order, PointWitness};
 use crate::analysis::restore_point::{RestorePoint, STORAGE, Source};
 use crate::base::error::Error;
 use crate::flink::api::resource::is_restore_point;
+use crate::flink::evidence::job::JobEvidence;
 use crate::flink::evidence::options::CLAIM_MODE;
 use crate::flink::evidence::settings::Settings;
 use crate::flink::plans::draft::Draft;
 use crate::flink::state::directories::checkpoint_directory;
 use crate::flink::state::restore_points::{self, Listing, RestorePoints};
 use crate::flink::state::rewind::Rewind;
-use crate::flink::state::{self, disposal, release};
+use crate::flink::state::{self, disposal, release, starts};
 
 pub fn choose(target: &ActionTarget, intent: &Intent, choice: &StateChoice) -> Result<String, Denial> {
     // Advice is planned where storage may not be read. What only storage can settle is then open, and not refused.
@@ -117,12 +118,15 @@ pub fn witness(target: &ActionTarget, path: &str) -> Option<PointWitness> {
 pub fn check(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(), Denial> {
     let Some(path) = order.restore_point() else { return Ok(()) };
     require_no_disposal(target, order, path)?;
-    let points = RestorePoints::of(&target.job);
-    let point = points.at(&target.job, path);
+    let successor = starts::successor(target.view, target.resource());
+    let successor = successor.as_ref().map(|resource| JobEvidence::gather(target.view, resource));
+    let job = successor.as_ref().unwrap_or(&target.job);
+    let points = RestorePoints::of(job);
+    let point = points.at(job, path);
     if point.exists.is_none() {
         let unread = target.view.not_checked().into_iter().find(|gap| gap.what == STORAGE);
         let check = unread.map_or("--storage checks it".to_owned(), |gap| format!("storage was not read: {}", gap.why));
-        let is_attested = order.point_named_by.is_some() || restore_points::is_attested(&target.job, &point);
+        let is_attested = order.point_named_by.is_some() || restore_points::is_attested(job, &point);
         if is_attested && !points.was_not_found(&point) {
             draft.warnings.push(format!("The cluster names {path}, but it may have been deleted since ({check})."));
         } else {

@@ -43,7 +43,7 @@ impl<'a> Remains<'a> {
         let checkpoints = root(&settings, &CHECKPOINT_DIRECTORY);
         let savepoints = root(&settings, &SAVEPOINT_DIRECTORY);
         let storage = StateDirectories::new(view, checkpoints.iter().chain(&savepoints).cloned().collect());
-        let witnesses = Witnesses::of(given, view, id);
+        let witnesses = Witnesses::of(given, view, id).with_live_jobs(view, id);
 
         let mut points = witnesses.points(checkpoints.as_deref());
         let mut gap = None;

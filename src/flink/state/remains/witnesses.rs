@@ -15,6 +15,7 @@ use crate::snapshot::{Listing, ObjectRef, Read, Unread, View};
 
 /// Older operators make a job id of a 32-bit hash, so that every id begins with one of these.
 const COMMON_PREFIXES: [&str; 2] = ["000000", "ffffff"];
+const JOURNAL: &str = "a journal";
 
 #[derive(Default)]
 pub struct Witnesses {
@@ -45,7 +46,6 @@ impl Witnesses {
         witnesses.note_gap("Events", events);
         witnesses.hear_ha_data(&view, &jobs);
         witnesses.hear_journals(given, id);
-        witnesses.hear_live_jobs(&view, id);
         witnesses
     }
 
@@ -147,18 +147,20 @@ impl Witnesses {
         }
     }
 
-    fn hear_live_jobs(&mut self, view: &View, id: &ObjectRef) {
+    /// Adds the run of each job that is in the cluster, whose status outweighs any other witness.
+    pub fn with_live_jobs(mut self, view: &View, id: &ObjectRef) -> Self {
         for job in jobs_in_sight(view, &id.namespace) {
-            let subject = job.subject();
-            if let Some(job_id) = job.status.job.job_id.as_ref().filter(|_| subject != *id) {
-                self.own.remove(&run_key_of(job_id));
-                self.others.insert(run_key_of(job_id), subject.place());
+            let Some(key) = job.status.job.job_id.as_deref().map(run_key_of) else { continue };
+            if job.subject() == *id {
+                self.own.insert(key, "its status");
+            } else {
+                self.own.remove(&key);
+                self.others.insert(key, job.subject().place());
             }
         }
+        self
     }
 }
-
-const JOURNAL: &str = "a journal";
 
 /// Every job that has been deployed: in all namespaces, or where that is not allowed, in this one.
 pub fn jobs_in_sight(view: &View, namespace: &str) -> Vec<Resource> {

@@ -1,0 +1,41 @@
+//! `restore-points`: all that a restore could start a job from.
+
+use super::target::ActionTarget;
+use crate::analysis::restore_point::Inventory;
+use crate::base::error::Result;
+use crate::flink::api::{Given, job_spec};
+use crate::flink::state::remains::Remains;
+use crate::flink::state::restore_points::RestorePoints;
+use crate::snapshot::{Object, ObjectRef, View};
+
+pub fn of_job(given: &Given, view: &View, subject: &ObjectRef) -> Result<Inventory> {
+    let listed = ActionTarget::open(given, view, subject, None, |target| {
+        target.require_job()?;
+        let points = RestorePoints::of(&target.job);
+        let newer_in = points.newer_in(&target.job);
+        Ok(Inventory {
+            subject: subject.clone(),
+            job: Some(target.job.id().clone()),
+            points: points.known,
+            beside: Vec::new(),
+            doubt: None,
+            newer_in,
+            not_checked: view.not_checked(),
+        })
+    });
+    listed.map_err(|denial| denial.why)
+}
+
+/// A job that was installed again has a new id, so nothing in its status leads to what it had before.
+pub fn with_earlier_namesakes(given: &Given, view: &View, inventory: Inventory) -> Result<Inventory> {
+    let object = view.existing(&inventory.subject)?;
+    let view = view.tentative();
+    let mut beside = Remains::of(given, &view, object.id(), &job_spec::read(&object)?).apart_from(&inventory.points);
+    beside.retain(|point| point.taken.is_some() && point.taken < object.meta().creation_timestamp);
+    Ok(Inventory { beside, ..inventory })
+}
+
+/// For a job that is not in the cluster.
+pub fn of_manifest(given: &Given, view: &View, manifest: &Object) -> Result<Inventory> {
+    Ok(Remains::of(given, view, manifest.id(), &job_spec::read(manifest)?).inventory())
+}
