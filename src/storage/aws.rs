@@ -16,14 +16,13 @@ const WHAT_TO_SET: &str = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or s
     AWS CLI on PATH (for SSO, run `aws sso login` first)";
 const REGION_DEADLINE: Duration = Duration::from_secs(5);
 
-/// With any of these, the environment says whose credentials to use, and a profile does not count.
-const CREDENTIAL_KEYS: [Key; 6] = [
+/// With any of these, the environment says whose credentials to use, and those of a profile do not count.
+const CREDENTIAL_KEYS: [Key; 5] = [
     Key::AccessKeyId,
     Key::SecretAccessKey,
     Key::WebIdentityTokenFile,
     Key::ContainerCredentialsRelativeUri,
     Key::ContainerCredentialsFullUri,
-    Key::MetadataEndpoint,
 ];
 /// What decides how a server is reached.
 const CONNECTION_KEYS: [ClientConfigKey; 5] = [
@@ -43,16 +42,23 @@ struct Exported {
     session_token: Option<String>,
 }
 
+impl Exported {
+    fn given_to(self, builder: AmazonS3Builder) -> AmazonS3Builder {
+        let builder = builder.with_access_key_id(self.access_key_id).with_secret_access_key(self.secret_access_key);
+        match self.session_token {
+            Some(token) => builder.with_token(token),
+            None => builder,
+        }
+    }
+}
+
 /// The store, and what to check if a request to it fails.
 pub async fn connect(bucket: &str) -> Result<(AmazonS3, &'static str), String> {
     let mut builder = AmazonS3Builder::from_env().with_bucket_name(bucket).with_retry(retry());
     for (key, limit) in time_limits() {
         builder = builder.with_config(Key::Client(key), limit);
     }
-    let is_anonymous = builder.get_config_value(&Key::SkipSignature).is_some_and(|value| value == "true");
-    if !is_anonymous {
-        builder = with_credentials(builder).await?;
-    }
+    builder = with_credentials_and_profile(builder).await?;
     if let Some(region) = region_of(&builder, bucket).await {
         builder = builder.with_region(region);
     }
@@ -64,27 +70,33 @@ pub async fn connect(bucket: &str) -> Result<(AmazonS3, &'static str), String> {
     Ok((builder.build().map_err(|error| error.to_string())?, hint))
 }
 
-async fn with_credentials(builder: AmazonS3Builder) -> Result<AmazonS3Builder, String> {
+/// The order is that of the AWS CLI: the environment, then the profile, and then the machine's role.
+async fn with_credentials_and_profile(mut builder: AmazonS3Builder) -> Result<AmazonS3Builder, String> {
+    let is_profile_named = env::var_os("AWS_PROFILE").is_some();
+    let is_anonymous = builder.get_config_value(&Key::SkipSignature).is_some_and(|value| value == "true");
     let is_in_environment = CREDENTIAL_KEYS.iter().any(|key| builder.get_config_value(key).is_some());
-    if !is_in_environment {
-        let is_profile_named = env::var_os("AWS_PROFILE").is_some();
-        if is_profile_named || has_profiles() {
-            match with_profile(builder.clone()).await {
-                Ok(builder) => return Ok(builder),
-                Err(Failure::Failed(why)) if is_profile_named => return Err(format!("{why}; {WHAT_TO_SET}")),
-                Err(Failure::NotInstalled) if is_profile_named => {
-                    return Err(format!("AWS_PROFILE is set, and `aws` was not found; {WHAT_TO_SET}"));
-                }
-                // A server may have such files, and still go by its role.
-                Err(Failure::Failed(why)) => {
-                    return with_machine_role(builder).await.map_err(|_| format!("{why}; {WHAT_TO_SET}"));
-                }
-                Err(Failure::NotInstalled) => {}
-            }
+    if is_anonymous || is_in_environment {
+        // The profile still says where the server is. Without that, the name of a private bucket would go to AWS.
+        if is_profile_named {
+            builder = with_profile_settings(builder).await;
         }
+        return if is_anonymous { Ok(builder) } else { require_credentials(builder).await };
+    }
+    if !is_profile_named && !has_profiles() {
         return with_machine_role(builder).await;
     }
-    require_credentials(builder).await
+
+    let (exported, builder) = tokio::join!(export_credentials(), with_profile_settings(builder));
+    match exported {
+        Ok(exported) => Ok(exported.given_to(builder)),
+        Err(Failure::Failed(why)) if is_profile_named => Err(format!("{why}; {WHAT_TO_SET}")),
+        Err(Failure::NotInstalled) if is_profile_named => {
+            Err(format!("AWS_PROFILE is set, and `aws` was not found; {WHAT_TO_SET}"))
+        }
+        // A server may have such files, and still go by its role.
+        Err(Failure::Failed(why)) => with_machine_role(builder).await.map_err(|_| format!("{why}; {WHAT_TO_SET}")),
+        Err(Failure::NotInstalled) => with_machine_role(builder).await,
+    }
 }
 
 async fn with_machine_role(builder: AmazonS3Builder) -> Result<AmazonS3Builder, String> {
@@ -107,20 +119,19 @@ fn has_profiles() -> bool {
     is_named || dirs::home_dir().is_some_and(|home| home.join(".aws").is_dir())
 }
 
-/// Takes the profile's credentials, and its region and endpoint unless the environment has them.
-async fn with_profile(mut builder: AmazonS3Builder) -> Result<AmazonS3Builder, Failure> {
-    let (exported, region, url) = tokio::join!(
-        tool::ask("aws", &["configure", "export-credentials", "--format", "process"]),
+async fn export_credentials() -> Result<Exported, Failure> {
+    let printed = tool::ask("aws", &["configure", "export-credentials", "--format", "process"]).await?;
+    // The parser's own message could quote a secret.
+    let malformed = |_| Failure::Failed("`aws configure export-credentials` printed no credentials".to_owned());
+    serde_json::from_str(&printed).map_err(malformed)
+}
+
+/// Takes the profile's region and endpoint, unless the environment has them.
+async fn with_profile_settings(mut builder: AmazonS3Builder) -> AmazonS3Builder {
+    let (region, url) = tokio::join!(
         tool::ask("aws", &["configure", "get", "region"]),
         tool::ask("aws", &["configure", "get", "endpoint_url"]),
     );
-    let Ok(exported) = serde_json::from_str::<Exported>(&exported?) else {
-        return Err(Failure::Failed("`aws configure export-credentials` printed no credentials".to_owned()));
-    };
-    builder = builder.with_access_key_id(exported.access_key_id).with_secret_access_key(exported.secret_access_key);
-    if let Some(token) = exported.session_token {
-        builder = builder.with_token(token);
-    }
     // The CLI fails for a setting that the profile does not have.
     if let Ok(region) = region
         && builder.get_config_value(&Key::Region).is_none()
@@ -133,7 +144,7 @@ async fn with_profile(mut builder: AmazonS3Builder) -> Result<AmazonS3Builder, F
         // As for the CLI, whoever writes `http:` into a profile means it.
         builder = builder.with_allow_http(url.starts_with("http:")).with_endpoint(url);
     }
-    Ok(builder)
+    builder
 }
 
 fn endpoint(builder: &AmazonS3Builder) -> Option<String> {

@@ -16,6 +16,8 @@ use crate::snapshot::Unread;
 const CHECK_RIGHTS: &str = "check that your credentials may list and read it";
 const WHAT_TO_SET_FOR_GOOGLE: &str = "run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS to a service account's key file";
 const WHAT_TO_SET_FOR_AZURE: &str = "run `az login`, or set AZURE_STORAGE_ACCOUNT_KEY or AZURE_STORAGE_SAS_KEY";
+/// On Windows it is a script, which is not found without its extension.
+const GCLOUD: &str = if cfg!(windows) { "gcloud.cmd" } else { "gcloud" };
 
 pub struct Client {
     pub store: Box<dyn ObjectStore>,
@@ -94,7 +96,7 @@ async fn google(bucket: &str) -> Result<GoogleCloudStorage, String> {
         Err(error) => error,
     };
     // The library cannot read impersonated or federated credentials, and gcloud can.
-    let why = match tool::ask("gcloud", &["auth", "application-default", "print-access-token"]).await {
+    let why = match tool::ask(GCLOUD, &["auth", "application-default", "print-access-token"]).await {
         Ok(token) => {
             let builder = builder.with_config(GoogleConfigKey::BearerToken, token);
             return builder.build().map_err(|error| root_cause(&error));
