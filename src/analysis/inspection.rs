@@ -51,21 +51,30 @@ impl OperatorNames {
     pub fn describe(&self, operator: &Operator) -> String {
         let id = &operator.id;
         let size = bytes(operator.state_bytes);
-        match (self.name(operator), self.uid(operator)) {
-            (Some(name), Some(uid)) => {
-                format!("Operator {id} is \"{name}\", with the uid \"{uid}\" and {size} of state")
-            }
-            (None, Some(uid)) => format!("Operator {id} has the uid \"{uid}\" and {size} of state"),
-            (Some(name), None) => format!("Operator {id} is \"{name}\", with {size} of state"),
-            (None, None) if operator.state_names.is_empty() => {
-                format!("Operator {id} has {size} of state. Its uid is not stored; `inspect --uid NAME` tests a guess")
-            }
-            (None, None) => format!(
-                "Operator {id} has {size} of state, part of it named {}. Its uid is not stored; `inspect --uid NAME` \
-                 tests a guess",
-                joined(&operator.state_names)
-            ),
+        if let Some(identity) = identity(self.name(operator), self.uid(operator)) {
+            return format!("Operator {id} {identity}, and has {size} of state");
         }
+        let mut named = String::new();
+        if !operator.state_names.is_empty() {
+            named = format!(", part of it named {}", joined(&operator.state_names));
+        }
+        format!("Operator {id} has {size} of state{named}. Its uid is not stored; `inspect --uid NAME` tests a guess")
+    }
+
+    /// The same where its state was not read. `None` if nothing is known of it.
+    pub fn describe_id(&self, id: &str) -> Option<String> {
+        let name = self.names.get(id).map(String::as_str);
+        let uid = self.uids.get(id).map(String::as_str);
+        Some(format!("Operator {id} {}", identity(name, uid)?))
+    }
+}
+
+fn identity(name: Option<&str>, uid: Option<&str>) -> Option<String> {
+    match (name, uid) {
+        (Some(name), Some(uid)) => Some(format!("is \"{name}\", with the uid \"{uid}\"")),
+        (Some(name), None) => Some(format!("is \"{name}\"")),
+        (None, Some(uid)) => Some(format!("is the one with the uid \"{uid}\"")),
+        (None, None) => None,
     }
 }
 
@@ -83,5 +92,15 @@ mod tests {
     fn a_uid_gives_the_id_that_flink_gives_it() {
         assert_eq!(id_of("count"), "b71731f1c0df9c3076c4a455334d0ad6");
         assert_eq!(id_of("numbers"), "ca88eee0095684d687a1b6495617f957");
+    }
+
+    #[test]
+    fn a_vertex_names_its_first_operator_and_proves_the_uids_that_match_a_name() {
+        let mut names = OperatorNames::default();
+        names.add_vertex(&id_of("other"), "Parse -> Daily Total -> Sink: out");
+        let described = |uid| names.describe_id(&id_of(uid)).map(|text| text.replace(&id_of(uid), "ID"));
+        assert_eq!(described("other").unwrap(), r#"Operator ID is "Parse""#);
+        assert_eq!(described("daily-total").unwrap(), r#"Operator ID is the one with the uid "daily-total""#);
+        assert_eq!(described("unrelated"), None);
     }
 }

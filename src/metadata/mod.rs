@@ -1,7 +1,7 @@
 //! Reads the `_metadata` file of a Flink savepoint or checkpoint: its operators, and the files that a restore needs.
 //!
 //! The file is read once, from front to back. Small state is stored inside it, and that is the user's data, so it is
-//! skipped and never kept. This folder uses nothing else of the crate, which lets the fuzzer build it alone.
+//! skipped and never kept. This folder uses nothing else of the crate, so a fuzzer can build it alone.
 
 mod files;
 mod handles;

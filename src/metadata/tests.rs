@@ -146,7 +146,7 @@ fn counts_and_nesting_are_bounded() {
     assert!(matches!(with_keyed_state(&key_groups.repeat(100_000)), Err(Fault::NotUnderstood(_))));
 }
 
-/// No sample has these, so they are built by hand.
+/// No sample has these, so they are built here from the layout in Flink's source.
 #[test]
 fn the_handles_of_older_flinks_are_read() {
     let file = [vec![2], long(40), text("s3://state/file")].concat();

@@ -65,7 +65,7 @@ fn bad_input_gets_one_line_that_names_the_file_and_the_cause() {
         (Vec::new(), "holds no Kubernetes object"),
         (dump[..dump.find("\nkind: List").unwrap()].into(), "cut short"),
         (list[..list.len() / 2].into(), "not valid JSON"),
-        (vec![0x1f, 0x8b, 0xff], "not UTF-8"),
+        (vec![0x1f, 0x8c, 0xff], "not UTF-8"),
         ("apiVersion: v1\nkind: Service\nmetadata: {name: a}".into(), "no object that this command works on"),
         ("[".repeat(100_000).into(), "recursion limit"),
         (bomb.into(), "not valid YAML"),

@@ -46,7 +46,8 @@ impl Volume {
     }
 
     fn failed_job(&self, words: &str) -> Namespace {
-        let ended = json!({"jobManagerDeploymentStatus": "MISSING", "jobStatus": {"upgradeSavepointPath": self.path("chk-3")}});
+        let ended =
+            json!({"jobManagerDeploymentStatus": "MISSING", "jobStatus": {"upgradeSavepointPath": self.path("chk-3")}});
         let namespace = Namespace::new("broken");
         namespace.load_objects(self.scene().job("FAILED").status(&ended).event("JobException", words, 1, NOW).objects);
         namespace

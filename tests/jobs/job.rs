@@ -153,13 +153,14 @@ impl Job {
 
     /// Runs a command with `--storage`, where the job's volume is mounted as in its pods.
     pub fn with_storage(&self, verb: &str, flags: &[&str]) -> Output {
+        self.mounted(&[&[verb, &self.object, "--storage"], flags].concat())
+    }
+
+    /// Runs the plugin where the job's volume is mounted as in its pods.
+    pub fn mounted(&self, args: &[&str]) -> Output {
         let rig = support::Run::new("tests/jobs/rig").env("PATH", std::env::var_os("PATH").unwrap_or_default());
         let rig = rig.env("KUBECONFIG", &self.namespace.kubeconfig).env("XDG_STATE_HOME", self.namespace.state_home());
-        rig.arg("mounted")
-            .arg(self.storage.folder())
-            .args([support::BINARY, verb, &self.object, "--storage"])
-            .args(flags)
-            .output()
+        rig.arg("mounted").arg(self.storage.folder()).arg(support::BINARY).args(args).output()
     }
 
     /// The gate that a pipeline puts before the apply.

@@ -61,3 +61,14 @@ pub fn read(path: &Path) -> Vec<Run> {
     }
     runs
 }
+
+/// What the job had last counted at that time.
+pub fn count_at(path: &Path, time: Timestamp) -> u64 {
+    let text = fs::read_to_string(path).expect("the ledger is readable");
+    let is_earlier = |line: &&str| {
+        let written = line.split(' ').next().and_then(|word| word.parse::<Timestamp>().ok());
+        written.is_some_and(|written| written <= time)
+    };
+    let line = text.lines().rfind(is_earlier).expect("the job had begun by then");
+    line.rsplit(' ').next().and_then(|count| count.parse().ok()).expect("a line ends with a count")
+}

@@ -25,6 +25,7 @@ mod user;
 mod actions;
 mod autoscaler;
 mod bluegreen;
+mod broken;
 mod faults;
 mod gates;
 mod newest;

@@ -40,6 +40,10 @@ impl Storage {
         fs::write(self.folder().join(format!("down-{job_id}")), "").unwrap();
     }
 
+    pub fn stop_keeping_down(&self, job_id: &str) {
+        fs::remove_file(self.0.join(format!("down-{job_id}"))).expect("the job was kept down");
+    }
+
     pub fn stop_crashing(&self) {
         fs::remove_file(self.0.join("crash")).expect("the job was crashing");
     }
@@ -87,7 +91,7 @@ impl Storage {
         }
     }
 
-    fn checkpoint_folder(&self, job_id: &str) -> PathBuf {
+    pub fn checkpoint_folder(&self, job_id: &str) -> PathBuf {
         self.0.join("checkpoints").join(job_id)
     }
 

@@ -10,7 +10,7 @@ use crate::flink::evidence::trace::{self, Misfit, RestoreFailure};
 use crate::flink::state::restore_points;
 
 const FILE_MISSING: &str = "The job cannot restore its state: a file of it is gone, which no release can cure.";
-const NAME_ON_STORAGE: &str = "With --storage, the state itself shows which operator that is";
+const NAME_ON_STORAGE: &str = "With --storage, the report says what the state holds of that operator";
 const EXPIRED: &str = "The job's state holds a transaction or a position that the other system no longer has. \
     A restart or an earlier release will not help.";
 
@@ -35,11 +35,13 @@ pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure)
         && resource.deployed().is_some_and(|deployed| deployed.initial_savepoint() != initial);
     let ignored = "initialSavepointPath was set after the first deployment, so it is ignored without a new savepointRedeployNonce";
     let operator = operator_concerned(facts, misfit, &line);
+    let description = operator.as_deref().and_then(|id| restore_points::describe_operator(facts, id));
+    let may_storage_tell = operator.is_some() && description.is_none() && !facts.view.may_read_storage();
     let finding = facts
         .stuck(RESTORE_FAILED, "The job cannot restore its state.")
         .evidence(line.clone())
-        .evidence_from(operator.as_deref().and_then(|id| restore_points::describe_operator(facts, id)))
-        .background(operator.filter(|_| !facts.view.may_read_storage()).map(|_| NAME_ON_STORAGE.to_owned()))
+        .evidence_from(description)
+        .background(may_storage_tell.then(|| NAME_ON_STORAGE.to_owned()))
         .evidence_from(is_ignored.then_some(ignored))
         .background(initial.map(|path| format!("initialSavepointPath is {path}")));
     let is_child = facts.review.subject != facts.id() && !facts.is_session_job();

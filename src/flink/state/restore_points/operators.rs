@@ -9,6 +9,7 @@ use crate::base::error::{Error, Result};
 use crate::flink::api::resource::Resource;
 use crate::flink::evidence::job::JobEvidence;
 use crate::flink::evidence::rest::Api;
+use crate::metadata::Operator;
 use crate::snapshot::View;
 
 #[derive(Deserialize)]
@@ -43,22 +44,30 @@ pub fn inspect_newest(view: &View, inventory: &Inventory) -> Result<Option<Inspe
     Ok(point.contents.map(|inspection| InspectedPoint { path: point.path, inspection, names, subject }))
 }
 
-/// A sentence on the operator with this id in the state that the job was given, if storage shows that.
+/// A sentence on the operator with this id, if Flink or the state that the job was given tells anything of it.
 pub fn describe_operator(job: &JobEvidence, id: &str) -> Option<String> {
+    let names = names_in_flink(job);
+    match operator_on_storage(job, id) {
+        Some(operator) => Some(names.describe(&operator)),
+        None => names.describe_id(id),
+    }
+}
+
+fn operator_on_storage(job: &JobEvidence, id: &str) -> Option<Operator> {
     if !job.view.may_read_storage() {
         return None;
     }
     let points = RestorePoints::of(job);
     let start = last_start(job).map(|path| points.at(job, &path));
     let mut operators = start.iter().chain(&points.known).filter_map(|point| point.operators()).flatten();
-    let operator = operators.find(|operator| operator.id == id)?;
-    Some(names_in_flink(job).describe(operator))
+    operators.find(|operator| operator.id == id).cloned()
 }
 
 fn names_in_flink(job: &JobEvidence) -> OperatorNames {
     let mut names = OperatorNames::default();
     let Some(live) = job.live() else { return names };
-    let view = job.view.tentative();
+    // A name is not worth a request for each job of a fleet, and its lack is no gap in a report.
+    let view = job.view.frugal().tentative();
     let graph = Api::of(&view, job.resource).and_then(|api| api.get::<Graph>(&format!("jobs/{}", live.overview.jid)));
     for vertex in graph.ok().flatten().into_iter().flat_map(|graph| graph.vertices) {
         names.add_vertex(&vertex.id, &vertex.name);
