@@ -104,7 +104,6 @@ fn a_broken_point_is_marked_passed_over_at_a_cost_and_refused_by_name() {
     let named = format!("--from={}", volume.path("chk-3").display());
     let refused = restore(&job, &[&named, "--storage", "--accept=state-loss,state-unproven"]);
     expect_words(&refused, 1, &["cannot be restored", "bluegreen inspect"]);
-    expect_words(&run(&job, &["restart", "-opatch", "--storage"]), 1, &["cannot be restored"]);
 }
 
 #[test]
@@ -135,6 +134,7 @@ fn a_point_on_which_flink_has_just_failed_is_not_chosen_again_until_the_file_is_
     expect_words(&restore(&job, &["--from=latest"]), 1, &["has just failed", "--from latest --storage"]);
     let named = format!("--from={}", volume.path("chk-3").display());
     expect_words(&restore(&job, &[&named]), 2, &["state-unproven", "has just failed"]);
+    expect_words(&run(&job, &["restart", "-opatch"]), 2, &["state-unproven", "has just failed"]);
     expect_words(&run(&job, &["diagnose", "--storage"]), 1, &["chk-2 --storage", "--accept state-loss"]);
 
     write(&volume.path("shared/3"), &[0; FILE_BYTES]);
