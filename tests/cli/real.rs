@@ -45,7 +45,9 @@ fn expected(situation: &str) -> Expected<'static> {
         }
         "main-throws" => Expected::stuck().saying("The setting orders.topic is required").not_because("job-not-found"),
         "other-uid" => Expected::stuck().because("restore-failed").saying("bluegreen rollback").without_a_redeploy(),
+        "other-uid-after-one-exit" => Expected::stuck().because("restore-failed").not_because("job-failing"),
         "other-type" => Expected::stuck().saying("StateMigrationException").without_a_redeploy(),
+        "other-type-operator" => Expected::stuck().saying("of the task \"count -> Sink: Writer\""),
         "shared-file-missing" => Expected::stuck().because("restore-failed").saying("--from latest --storage"),
         "ha-data-lost" => Expected::stuck().because("ha-metadata-missing").saying("--from latest --storage"),
         "operator-down-and-job-gone" => Expected::stuck().because("operator-not-reconciling"),

@@ -13,7 +13,6 @@ use crate::ledger;
 use crate::newest::RETAINED;
 use crate::server::eventually;
 use crate::support::Output;
-use crate::user::User;
 
 const QUICK_CHECKPOINTS: &str = "spec: {flinkConfiguration: {execution.checkpointing.interval: 3 s}}";
 
@@ -111,7 +110,6 @@ fn name_of(path: &Path) -> &str {
 #[ignore = "runs with --all"]
 fn a_checkpoint_that_flink_wrote_broken_after_a_claim_is_found_and_the_advice_mends_it() {
     scenario(&[FLINK_2, ROCKSDB], |job, judge| {
-        let user = User::administrator(job);
         job.setting("kubernetes.operator.savepoint.format.type", "NATIVE")
             .setting("execution.state-recovery.claim-mode", "CLAIM")
             // Without compaction, every later checkpoint goes on using the savepoint's files.
@@ -131,14 +129,15 @@ fn a_checkpoint_that_flink_wrote_broken_after_a_claim_is_found_and_the_advice_me
         let page = job.mounted(&["inspect", &path]);
         judge.expect_that("claimed", &page, page.status == 1 && page.stdout.contains("FLINK-39964"), "it is broken");
 
+        // Only a new JobManager reads `_metadata`. The present one still knows where the files are.
+        job.edit(&json!({"job": {"initialSavepointPath": path, "savepointRedeployNonce": 1}})).apply();
+        job.await_log("FileNotFoundException");
+        judge.expect("claimed-and-restored", Expected::stuck().because("restore-failed"));
+
         let report = job.mounted(&["inspect", &path, "-ojson"]).json();
-        copy_missing_files_from_savepoints(
-            job,
-            &report,
-            &job.storage.checkpoint_folder(&id).join(format!("chk-{number}")),
-        );
+        let folder = job.storage.checkpoint_folder(&id).join(format!("chk-{number}"));
+        copy_missing_files_from_savepoints(job, &report, &folder);
         job.mounted(&["inspect", &path]).success();
-        user.act("restore", &["--from", &path, "--no-savepoint", "--accept=state-loss,state-unproven,unchecked-path"]);
         job.await_run("v2").assert_continues(&last);
     });
 }
@@ -156,12 +155,10 @@ fn copy_missing_files_from_savepoints(job: &Job, report: &Value, checkpoint: &Pa
 #[test]
 #[ignore = "runs with --all"]
 fn the_state_of_flink_2_names_the_operator_that_a_release_lacks() {
-    scenario(&[FLINK_2], |job, judge| {
+    scenario(&[FLINK_2], |job, _| {
         job.apply().await_run("v1");
         let root = "Cannot map checkpoint/savepoint state";
         job.release(&["v2", "OTHER_UID"]).apply().await_log(root);
-        judge.expect("other-uid-on-flink-2", Expected::stuck().because("restore-failed"));
-        let named = Expected::stuck().saying(r#"is "count", with the uid "count""#);
-        named.check(|flags| job.with_storage("diagnose", flags)).unwrap_or_else(|complaint| panic!("{complaint}"));
+        job.await_diagnosis_with_storage(Expected::stuck().saying(r#"is "count", with the uid "count""#));
     });
 }

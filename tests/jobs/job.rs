@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
+use crate::diagnosis::Expected;
 use crate::judge::Judge;
 use crate::killing::killed_after_each_write;
 use crate::ledger::{self, Run};
@@ -273,6 +274,11 @@ impl Job {
                 Err(format!("no Event says {words:?}"))
             }
         });
+    }
+
+    #[track_caller]
+    pub fn await_diagnosis_with_storage(&self, expected: Expected) {
+        eventually(PATIENCE, || expected.check(|flags| self.with_storage("diagnose", flags)).inspect_err(|_| pause()));
     }
 
     /// Waits until a JobManager has logged `words`, in its present run or the one before.

@@ -29,8 +29,7 @@ fn without_ha_a_new_jobmanager_rewinds_and_another_uid_cannot_restore() {
         job.release(&["v3", "OTHER_UID"]).apply().await_log(root);
         judge.expect("other-uid", Expected::stuck().saying(root).not_because("job-not-found").without_a_redeploy());
         // Flink 1 stores no uids, so the state can only confirm one.
-        let report = job.with_storage("diagnose", &["-ojson"]);
-        judge.expect_that("other-uid-operator", &report, report.stdout.contains("inspect --uid"), "it should say how");
+        job.await_diagnosis_with_storage(Expected::stuck().because("restore-failed").saying("inspect --uid"));
         let guess = job.with_storage("inspect", &["--uid=count"]);
         judge.expect_that("other-uid-guess", &guess, guess.stdout.contains("uid count"), "it should find the uid");
         judge.expect_status("other-uid-wait", &job.wait(&[]), 1);
@@ -47,7 +46,7 @@ fn with_ha_flink_2_cannot_restore_another_type_and_loses_its_ha_data() {
         let root = "StateMigrationException";
         job.release(&["v2", "OTHER_TYPE"]).apply().await_log(root);
         judge.expect("other-type", Expected::stuck().saying(root).without_a_redeploy());
-        judge.expect("other-type-operator", Expected::stuck().saying(r#"is "count", with the uid "count""#));
+        judge.expect("other-type-operator", Expected::stuck().saying("of the task \"count -> Sink"));
         assert_eq!(job.last_run().release, "v1");
 
         let (old, new) = job.release(&["v3"]).apply().await_handover("v3");

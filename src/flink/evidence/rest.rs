@@ -117,6 +117,9 @@ pub struct Restored {
 #[derive(Deserialize)]
 pub struct Exception {
     pub stacktrace: String,
+    /// Such as `count -> Sink: Writer (1/4) - execution #11`.
+    #[serde(rename = "taskName")]
+    pub task_name: Option<String>,
     #[serde(deserialize_with = "instant")]
     pub timestamp: Option<Timestamp>,
 }

@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1::ContainerStatus;
 
 use super::facts::JobFacts;
-use super::{JOB_FAILING, any_stuck, known_failures};
+use super::{JOB_FAILING, any_stuck, known_failures, restore};
 use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
 use crate::analysis::finding::Finding;
@@ -92,6 +92,9 @@ pub fn before_the_job_ran(facts: &JobFacts, found: &[Finding]) -> Option<Finding
         return None;
     }
     let exit = Exit::of_job_manager(facts).filter(|exit| !exit.is_killed_for_memory)?;
+    if let Some(failure) = exit.error().as_deref().and_then(trace::restore_failure) {
+        return Some(restore::failed(facts, failure).since(exit.at));
+    }
     let fix = exit.error().as_deref().and_then(known_failures::fix).unwrap_or("Correct what it exits with.");
     let finding = facts.stuck(JOB_FAILING, "The JobManager exited with an error, and has not started the job since.");
     Some(exit.quoted_in(finding.since(exit.at)).advise(fix))

@@ -36,6 +36,7 @@ pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure)
     let ignored = "initialSavepointPath was set after the first deployment, so it is ignored without a new savepointRedeployNonce";
     let operator = operator_concerned(facts, misfit, &line);
     let description = operator.as_deref().and_then(|id| restore_points::describe_operator(facts, id));
+    let description = description.or_else(|| failed_task(facts, misfit, &line));
     let may_storage_tell = operator.is_some() && description.is_none() && !facts.view.may_read_storage();
     let finding = facts
         .stuck(RESTORE_FAILED, "The job cannot restore its state.")
@@ -91,6 +92,21 @@ fn operator_concerned(facts: &JobFacts, misfit: Misfit, line: &str) -> Option<St
     }
     let whole_trace = facts.failure_text();
     trace::operator_id(line).or_else(|| trace::operator_id(&whole_trace)).map(str::to_owned)
+}
+
+/// A changed type often fails when the operator first asks for its state. That trace has no operator's id.
+fn failed_task(facts: &JobFacts, misfit: Misfit, line: &str) -> Option<String> {
+    if misfit != Misfit::Incompatible {
+        return None;
+    }
+    let latest = facts.live()?.exceptions.first()?;
+    // The serializers in the line have addresses, which differ from one attempt to the next.
+    let (exception_name, _) = line.split_once(':')?;
+    if !latest.stacktrace.contains(exception_name) {
+        return None;
+    }
+    let (chain, _subtask) = latest.task_name.as_ref()?.rsplit_once(" (")?;
+    Some(format!("That state belongs to an operator of the task \"{chain}\""))
 }
 
 /// With HA a JobManager exits only once over it. The next one counts the job as done, and stays up with none.
