@@ -27,6 +27,7 @@ mod user;
 mod actions;
 mod autoscaler;
 mod bluegreen;
+mod broken;
 mod faults;
 mod gates;
 mod gone;

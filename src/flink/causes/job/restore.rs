@@ -12,7 +12,7 @@ use crate::flink::evidence::trace::{self, Misfit, RestoreFailure};
 use crate::flink::state::restore_points::{self, RestorePoints};
 
 const FILE_MISSING: &str = "The job cannot restore its state: a file of it is gone, which no release can cure.";
-const NAME_ON_STORAGE: &str = "With --storage, the state itself shows which operator that is";
+const NAME_ON_STORAGE: &str = "With --storage, the report says what the state holds of that operator";
 const EXPIRED: &str = "The job's state holds a transaction or a position that the other system no longer has. \
     A restart or an earlier release will not help.";
 
@@ -37,11 +37,14 @@ pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure)
         && resource.deployed().is_some_and(|deployed| deployed.initial_savepoint() != initial);
     let ignored = "initialSavepointPath was set after the first deployment, so it is ignored without a new savepointRedeployNonce";
     let operator = operator_concerned(facts, misfit, &line);
+    let description = operator.as_deref().and_then(|id| restore_points::describe_operator(facts, id));
+    let description = description.or_else(|| failed_task(facts, misfit, &line));
+    let may_storage_tell = operator.is_some() && description.is_none() && !facts.view.may_read_storage();
     let finding = facts
         .stuck(RESTORE_FAILED, "The job cannot restore its state.")
         .evidence(line.clone())
-        .evidence_from(operator.as_deref().and_then(|id| restore_points::describe_operator(facts, id)))
-        .background(operator.filter(|_| !facts.view.may_read_storage()).map(|_| NAME_ON_STORAGE.to_owned()))
+        .evidence_from(description)
+        .background(may_storage_tell.then(|| NAME_ON_STORAGE.to_owned()))
         .evidence_from(is_ignored.then_some(ignored))
         .background(initial.map(|path| format!("initialSavepointPath is {path}")));
     let is_child = facts.review.subject != facts.id() && !facts.is_session_job();
@@ -95,6 +98,21 @@ fn operator_concerned(facts: &JobFacts, misfit: Misfit, line: &str) -> Option<St
     }
     let whole_trace = facts.failure_text();
     trace::operator_id(line).or_else(|| trace::operator_id(&whole_trace)).map(str::to_owned)
+}
+
+/// A changed type often fails when the operator first asks for its state. That trace has no operator's id.
+fn failed_task(facts: &JobFacts, misfit: Misfit, line: &str) -> Option<String> {
+    if misfit != Misfit::Incompatible {
+        return None;
+    }
+    let latest = facts.live()?.exceptions.first()?;
+    // The serializers in the line have addresses, which differ from one attempt to the next.
+    let (exception_name, _) = line.split_once(':')?;
+    if !latest.stacktrace.contains(exception_name) {
+        return None;
+    }
+    let (chain, _subtask) = latest.task_name.as_ref()?.rsplit_once(" (")?;
+    Some(format!("That state belongs to an operator of the task \"{chain}\""))
 }
 
 /// With HA a JobManager exits only once over it. The next one counts the job as done, and stays up with none.
