@@ -9,7 +9,7 @@ use crate::relay::Relay;
 use crate::scene::Scene;
 use crate::server::{Namespace, exported};
 use crate::setting::{Monitor, running};
-use crate::support::{Output, read_objects};
+use crate::support::{Output, program, read_objects};
 
 /// `eu` has a sound `orders`, and `us` one that has failed.
 struct World {
@@ -86,7 +86,7 @@ fn the_metrics_name_each_context_and_the_one_that_is_lost() {
     let world = World::new();
     let once = world.run(&["status", "--all-contexts", "-o", "prometheus"]).stdout;
     assert!(once.contains(r#"bluegreen_cluster_up{context="a\"way"} 0"#), "{once}");
-    crate::setting::program("promtool").args(["check", "metrics"]).stdin(once.clone()).output().success();
+    program("promtool").args(["check", "metrics"]).stdin(once.clone()).output().success();
     let monitor = Monitor::start(world.namespace.plugin_as(&world.kubeconfig, ["monitor", "--all-contexts"]));
     for series in once.lines().filter(|line| !line.starts_with('#')) {
         monitor.until(&[series]);

@@ -3,6 +3,8 @@
 
 #[path = "../support/job_manager.rs"]
 mod job_manager;
+#[path = "../support/prometheus.rs"]
+mod prometheus;
 #[path = "../support/proxy.rs"]
 mod proxy;
 #[path = "../support/scene.rs"]

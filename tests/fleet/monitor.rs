@@ -9,7 +9,8 @@ use serde_json::json;
 use crate::relay::Relay;
 use crate::scene::Scene;
 use crate::server::Namespace;
-use crate::setting::{FAILED, HEALTHY, JOB, Monitor, UNKNOWN, add, program, running, set_job};
+use crate::setting::{FAILED, HEALTHY, JOB, Monitor, UNKNOWN, add, running, set_job};
+use crate::support::program;
 
 fn report_a_loop(namespace: &Namespace, seconds_ago: i64) {
     let (last, metadata) = (Timestamp::now() - SignedDuration::from_secs(seconds_ago), &namespace.get(JOB)["metadata"]);

@@ -1,12 +1,10 @@
 //! The manifest and the rules of `docs/monitor`, as far as they run without a container.
 
 use std::fs;
-use std::net::TcpListener;
 
-use serde_json::json;
-
+use crate::prometheus::Prometheus;
 use crate::server::{eventually, kubectl};
-use crate::setting::{Monitor, PATIENCE, fetch, program, running, set_job};
+use crate::setting::{Monitor, PATIENCE, fetch, running, set_job};
 use crate::support::{bluegreen, read_objects};
 
 const MANIFEST: &str = "docs/monitor/monitor.yaml";
@@ -45,22 +43,13 @@ fn prometheus_fires_for_a_job_that_the_manifests_monitor_sees_through_a_new_toke
 
     let rules = fs::read_to_string("docs/monitor/alerts.yaml").unwrap();
     let rules = rules.replace("interval: 15s", "interval: 1s").replace("90s", "1s").replace("for: 30s", "for: 2s");
-    let scrape =
-        json!({"job_name": "bluegreen", "honor_labels": true, "static_configs": [{"targets": [monitor.address]}]});
-    let config = json!({"global": {"scrape_interval": "1s", "evaluation_interval": "1s"}, "rule_files": ["alerts.yaml"], "scrape_configs": [scrape]});
-    fs::write(pod.path().join("alerts.yaml"), rules).unwrap();
-    fs::write(pod.path().join("prometheus.yml"), config.to_string()).unwrap();
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let _prometheus = program("prometheus")
-        .args(["--config.file=prometheus.yml", "--storage.tsdb.path=data"])
-        .arg(format!("--web.listen-address={address}"))
-        .current_dir(pod.path())
-        .spawn();
-    let alerts = eventually(PATIENCE, || {
-        let firing = format!("ALERTS{{alertstate='firing',alertname='FlinkJobDown',namespace='{}'}}", namespace.name);
-        let answer = fetch(&format!("http://{address}/api/v1/query?query={firing}"));
-        if answer.contains("orders") { Ok(fetch(&format!("http://{address}/api/v1/alerts"))) } else { Err(answer) }
+    let prometheus = Prometheus::start(&monitor.address, &rules, "1s");
+    let firing = format!("ALERTS{{alertstate='firing',alertname='FlinkJobDown',namespace='{}'}}", namespace.name);
+    eventually(PATIENCE, || {
+        let found = prometheus.find(&firing);
+        if found.iter().any(|labels| labels["name"] == "orders") { Ok(()) } else { Err(format!("{found:?}")) }
     });
+    let alerts = fetch(&format!("http://{}/api/v1/alerts", prometheus.address));
     let command = format!("diagnose FlinkDeployment/orders -n {} --context my-cluster", namespace.name);
     assert!(alerts.contains(&command), "{alerts}");
     let printed =

@@ -2,14 +2,14 @@
 
 use std::io::{BufRead, BufReader, Lines};
 use std::process::{ChildStderr, ChildStdout};
+use std::thread;
 use std::time::Duration;
-use std::{env, thread};
 
 use serde_json::{Value, json};
 
 use crate::scene::Scene;
 use crate::server::{Namespace, eventually};
-use crate::support::{Run, Running};
+use crate::support::{Run, Running, program};
 
 pub const PATIENCE: Duration = Duration::from_mins(2);
 /// A wrong verdict must be gone by then.
@@ -59,11 +59,6 @@ pub fn value(metrics: &str, metric: &str, job: &str) -> Option<f64> {
 
 pub fn set_job(namespace: &Namespace, state: &str) {
     namespace.patch_status(JOB, &json!({"jobStatus": {"state": state}}));
-}
-
-/// A program on the tier's own PATH.
-pub fn program(name: &str) -> Run {
-    Run::new(name).env("PATH", env::var_os("PATH").unwrap())
 }
 
 /// The body and, on a line of its own, the status.

@@ -15,10 +15,10 @@ use crate::scene::Scene;
 use crate::scripted::{Reply, Request};
 use crate::server::{Namespace, eventually};
 use crate::setting::{
-    CORRECTION, DOWN, FAILED, Followed, HEALTHY, Monitor, UNKNOWN, UP, VERIFIED, add, program, running, set_job, value,
+    CORRECTION, DOWN, FAILED, Followed, HEALTHY, Monitor, UNKNOWN, UP, VERIFIED, add, running, set_job, value,
 };
 use crate::spare::Spare;
-use crate::support::read_objects;
+use crate::support::{program, read_objects};
 
 const STILL_FAILED: &str = r#"name="failed",kind="FlinkDeployment",verdict="stuck""#;
 

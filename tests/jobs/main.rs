@@ -5,6 +5,8 @@
 
 #[path = "../support/killing.rs"]
 mod killing;
+#[path = "../support/prometheus.rs"]
+mod prometheus;
 #[path = "../support/proxy.rs"]
 mod proxy;
 #[path = "../support/scripted.rs"]

@@ -18,6 +18,11 @@ pub fn bluegreen(args: impl IntoIterator<Item: AsRef<OsStr>>) -> Run {
     Run::new(BINARY).args(args)
 }
 
+/// Another program, which is looked for on the test's own PATH.
+pub fn program(name: &str) -> Run {
+    Run::new(name).env("PATH", std::env::var_os("PATH").unwrap_or_default())
+}
+
 /// The absolute path of a file or folder under `tests/fixtures`.
 pub fn fixture(path: impl AsRef<Path>) -> PathBuf {
     let path = Path::new(ROOT).join("tests/fixtures").join(path);
