@@ -1,9 +1,10 @@
 //! Kubernetes Events, newest first.
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::base::time::{SignedDuration, Timestamp};
-use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
+use crate::snapshot::{Kind, Listing, Need, Object, ObjectRef, Unread, View};
 
 /// A fault that lasts repeats its Event well within this, even at the operator's longest early back-off.
 const RECENT: SignedDuration = SignedDuration::from_mins(15);
@@ -22,8 +23,24 @@ pub struct Event {
     pub last: Option<Timestamp>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Events(pub Vec<Event>);
+
+/// The fields that are used, each of any type. The metadata is most of an Event's text, and is skipped.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WrittenEvent {
+    involved_object: Value,
+    reason: Value,
+    message: Value,
+    source: Value,
+    r#type: Value,
+    count: Value,
+    series: Value,
+    event_time: Value,
+    first_timestamp: Value,
+    last_timestamp: Value,
+}
 
 impl Events {
     /// By uid, since the names of children are used again.
@@ -71,7 +88,7 @@ impl Events {
     fn about(view: &View, id: &ObjectRef, fields: String) -> Result<Self, Unread> {
         let whole_kind = Self::listing(&id.kind, Some(&id.namespace));
         let own = Listing { fields, ..whole_kind.clone() };
-        Ok(Self::read(&view.list_part_of(&whole_kind, &own).all()?))
+        view.read_once(Need::List(own.clone()), || Ok(Self::read(&view.list_part_of(&whole_kind, &own).all()?)))
     }
 
     fn read(objects: &[Object]) -> Self {
@@ -93,19 +110,19 @@ impl Events {
 
 impl Event {
     fn read(object: &Object) -> Self {
-        let event: Value = object.parse().unwrap_or_default();
+        let event: WrittenEvent = object.parse().unwrap_or_default();
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let time = |value: &Value| value.as_str().and_then(|text| text.parse::<Timestamp>().ok());
-        let first = time(&event["firstTimestamp"]).or(time(&event["eventTime"]));
-        let last = time(&event["series"]["lastObservedTime"]).or(time(&event["lastTimestamp"]));
+        let first = time(&event.first_timestamp).or(time(&event.event_time));
+        let last = time(&event.series["lastObservedTime"]).or(time(&event.last_timestamp));
         Self {
-            about: text(&event["involvedObject"]["name"]),
-            about_uid: text(&event["involvedObject"]["uid"]),
-            reason: text(&event["reason"]),
-            message: text(&event["message"]),
-            component: text(&event["source"]["component"]),
-            is_warning: event["type"] == "Warning",
-            count: event["series"]["count"].as_u64().or(event["count"].as_u64()).unwrap_or(1),
+            about: text(&event.involved_object["name"]),
+            about_uid: text(&event.involved_object["uid"]),
+            reason: text(&event.reason),
+            message: text(&event.message),
+            component: text(&event.source["component"]),
+            is_warning: event.r#type == "Warning",
+            count: event.series["count"].as_u64().or(event.count.as_u64()).unwrap_or(1),
             first,
             last: last.or(first).or(object.meta().creation_timestamp),
         }

@@ -1,12 +1,12 @@
 //! Which objects there are, and at which versions. Comparing that with the server's shows whether a watch has missed a change.
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::Deserialize;
 
 use super::names::METADATA_ONLY;
 use super::{Cluster, Failure};
+use crate::base::digest::digest;
 use crate::snapshot::{Listing, Object};
 
 /// Digests of each object's name and version, which take far less room than the texts.
@@ -59,10 +59,4 @@ fn entry_of(object: &Object) -> (u64, u64) {
 
 fn entry(namespace: &str, name: &str, version: Option<&str>) -> (u64, u64) {
     (digest((namespace, name)), digest(version))
-}
-
-fn digest(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }

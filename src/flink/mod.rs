@@ -129,7 +129,7 @@ impl Controller for Flink {
         } else if subject.kind == PARENT {
             diagnosis::bluegreen::diagnose(&ParentFacts::read(&self.given, view, &object)?)
         } else {
-            diagnosis::job::diagnose(&self.given, view, &Resource::read(&object)?)
+            diagnosis::job::diagnose(&self.given, view, &view.parse_once(&object, Resource::read)?)
         })
     }
 
@@ -178,7 +178,7 @@ impl Controller for Flink {
             return;
         }
         let jobs = if subject.kind == PARENT { Colour::children_of(subject).to_vec() } else { vec![subject.clone()] };
-        for job in jobs.iter().filter_map(|id| Resource::read(&view.get(id).if_present()?).ok()) {
+        for job in jobs.iter().filter_map(|id| view.parse_once(&view.get(id).if_present()?, Resource::read).ok()) {
             LiveJob::prefetch(view, &job);
         }
     }

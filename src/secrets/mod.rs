@@ -67,7 +67,7 @@ impl Masker {
         for object in objects {
             let json = object.json();
             if text::may_hold_a_secret(&json) {
-                known.learn(&serde_json::from_str(&json).unwrap_or_default());
+                known.learn(&without_managed_fields(&json));
             }
             known.learn_names([object.name(), object.namespace()]);
         }
@@ -113,6 +113,15 @@ impl Secrets {
         }
         Difference { path: path.clone(), old: masked_old, new: masked_new }
     }
+}
+
+/// They are much of an object, and name its fields without their values.
+fn without_managed_fields(json: &str) -> Value {
+    let mut object: Value = serde_json::from_str(json).unwrap_or_default();
+    if let Some(managed_fields) = object.pointer_mut("/metadata/managedFields") {
+        managed_fields.take();
+    }
+    object
 }
 
 #[cfg(test)]

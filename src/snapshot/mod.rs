@@ -6,6 +6,7 @@
 mod followed;
 mod kind;
 mod managed_by;
+mod memo;
 mod need;
 mod not_checked;
 mod object;

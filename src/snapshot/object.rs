@@ -1,6 +1,7 @@
 //! One Kubernetes object: its metadata parsed, the rest kept as compressed JSON until somebody asks.
 
-use std::cell::OnceCell;
+use std::borrow::Cow;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::rc::Rc;
@@ -25,6 +26,24 @@ struct Stored {
     meta: Meta,
     packed: Packed,
     value: OnceCell<Box<Value>>,
+    involved: Option<Box<InvolvedObject>>,
+    /// A planner applies the same patch each time that it looks at the outcome of its steps.
+    last_patch: RefCell<Option<Box<AppliedPatch>>>,
+}
+
+/// What an Event is about. Events are looked up by these fields, so they are not left packed.
+#[derive(Debug, Deserialize)]
+struct InvolvedObject {
+    kind: Option<Box<str>>,
+    name: Option<Box<str>>,
+    uid: Option<Box<str>>,
+}
+
+#[derive(Debug)]
+struct AppliedPatch {
+    /// As text, since the order of its keys shows in the result.
+    patch: String,
+    result: Object,
 }
 
 /// Reads many objects of one kind, and keeps of each only what the first does not have.
@@ -108,17 +127,26 @@ impl Object {
 
     fn like(kind: Kind, json: &str, model: Option<&Rc<str>>) -> Result<Self> {
         #[derive(Deserialize)]
-        struct Envelope {
+        struct Envelope<'a> {
             metadata: Meta,
+            #[serde(borrow, rename = "involvedObject")]
+            involved: Option<&'a RawValue>,
         }
-        let Envelope { metadata: mut meta } = serde_json::from_str(json)
+        let Envelope { metadata: mut meta, involved } = serde_json::from_str(json)
             .map_err(|error| Error::input(format!("a {} has bad metadata: {}", kind.name, reason(&error))))?;
         if meta.name.is_empty() {
             return Err(Error::input(format!("a {} has no metadata.name", kind.name)));
         }
-        let (namespace, name) = (meta.namespace.take().unwrap_or_default(), std::mem::take(&mut meta.name));
-        let (id, packed) = (ObjectRef { kind, namespace, name }, Packed::new(json, model));
-        Ok(Self(Rc::new(Stored { id, meta, packed, value: OnceCell::new() })))
+        let namespace = meta.namespace.take().unwrap_or_default();
+        let name = std::mem::take(&mut meta.name);
+        Ok(Self(Rc::new(Stored {
+            id: ObjectRef { kind, namespace, name },
+            meta,
+            packed: Packed::new(json, model),
+            value: OnceCell::new(),
+            involved: involved.and_then(|text| serde_json::from_str(text.get()).ok()),
+            last_patch: RefCell::default(),
+        })))
     }
 
     /// Reads an object that declares its own kind.
@@ -131,9 +159,17 @@ impl Object {
 
     /// This object after a JSON merge patch.
     pub fn patched(&self, patch: &Value) -> Result<Self> {
+        let patch_text = patch.to_string();
+        if let Some(last) = &*self.0.last_patch.borrow()
+            && last.patch == patch_text
+        {
+            return Ok(last.result.clone());
+        }
         let mut value: Value = self.parse()?;
         json_patch::merge(&mut value, patch);
-        Self::of_kind(self.id().kind.clone(), &value.to_string())
+        let result = Self::of_kind(self.id().kind.clone(), &value.to_string())?;
+        self.0.last_patch.replace(Some(Box::new(AppliedPatch { patch: patch_text, result: result.clone() })));
+        Ok(result)
     }
 
     pub fn id(&self) -> &ObjectRef {
@@ -182,6 +218,20 @@ impl Object {
             Some(serde_json::from_str::<BTreeMap<String, &RawValue>>(text).ok()?.remove(key)?.get())
         });
         text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+    }
+
+    /// The text at a path as a field selector spells it, such as `involvedObject.uid`.
+    pub(super) fn field(&self, path: &str) -> Option<Cow<'_, str>> {
+        match (path, &self.0.involved) {
+            ("metadata.name", _) => Some(self.name().into()),
+            ("involvedObject.kind", Some(involved)) => involved.kind.as_deref().map(Cow::from),
+            ("involvedObject.name", Some(involved)) => involved.name.as_deref().map(Cow::from),
+            ("involvedObject.uid", Some(involved)) => involved.uid.as_deref().map(Cow::from),
+            _ => {
+                let pointer = format!("/{}", path.replace('.', "/"));
+                Some(self.part(&pointer).as_str()?.to_owned().into())
+            }
+        }
     }
 
     pub fn json(&self) -> String {

@@ -170,8 +170,7 @@ impl Key {
     fn of<'o>(&self, object: &'o Object) -> Option<Cow<'o, str>> {
         match self {
             Self::Label(key) => object.label(key).map(Cow::from),
-            Self::Field(path) if path == "metadata.name" => Some(object.name().into()),
-            Self::Field(path) => Some(object.part(&format!("/{}", path.replace('.', "/"))).as_str()?.to_owned().into()),
+            Self::Field(path) => object.field(path),
         }
     }
 }

@@ -1,9 +1,10 @@
 //! What a judgement has read and what has changed since, so that only the judgements that a change touches are made again.
 
 use std::collections::BTreeSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::Hash;
 
 use super::{Kind, Need, ObjectRef};
+use crate::base::digest::digest;
 
 /// Some objects, present and future. It is a digest, and a collision costs only a needless judgement.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,9 +47,7 @@ impl Topic {
     }
 
     fn of(description: impl Hash) -> Self {
-        let mut hasher = DefaultHasher::new();
-        description.hash(&mut hasher);
-        Self(hasher.finish())
+        Self(digest(description))
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::rc::Rc;
 
+use super::memo::Memo;
 use super::object_set::Filter;
 use super::trace::Topic;
 use super::{
@@ -39,9 +40,16 @@ pub struct Notes {
     pub trace: Trace,
     /// The objects that it read by name or by owner, and so may quote.
     pub consulted: Vec<Object>,
+    pub parsed: ParsedObjects,
+    /// What was made of each read, and whether that was in a frugal view.
+    derived: Memo<(Need, bool)>,
     unread: BTreeMap<Need, Unread>,
     unchecked: BTreeSet<NotChecked>,
 }
+
+/// What objects were parsed into, by their addresses. An object never changes, so this holds for any later view too.
+#[derive(Default)]
+pub struct ParsedObjects(Memo<usize>);
 
 impl Notes {
     pub fn is_provisional(&self) -> bool {
@@ -60,6 +68,13 @@ impl<'s> View<'s> {
             depth: snapshot.depth,
             notes: Rc::default(),
         }
+    }
+
+    /// A new view that need not parse again what an earlier one has.
+    pub fn with_parsed(snapshot: &'s Snapshot, parsed: ParsedObjects) -> Self {
+        let view = Self::new(snapshot);
+        view.notes.borrow_mut().parsed = parsed;
+        view
     }
 
     pub fn into_notes(self) -> Notes {
@@ -151,8 +166,38 @@ impl<'s> View<'s> {
 
     /// This view without what it supposes, if it supposes anything.
     pub fn actual(&self) -> Option<Self> {
-        let is_supposing = self.applied.is_some() || !self.overlay.is_empty();
-        is_supposing.then(|| Self { applied: None, overlay: BTreeMap::new(), ..self.clone() })
+        self.is_supposing().then(|| Self { applied: None, overlay: BTreeMap::new(), ..self.clone() })
+    }
+
+    /// What `parse` makes of `object`, worked out once in a judgement. Each `T` must have only one such function.
+    pub fn parse_once<T: Clone + 'static>(&self, object: &Object, parse: fn(&Object) -> Result<T>) -> Result<T> {
+        if let Some((_, known)) = self.notes.borrow().parsed.0.get::<(Object, T)>(object.address()) {
+            return Ok(known);
+        }
+        let value = parse(object)?;
+        // The object is kept too, so that no other can come to have its address.
+        self.notes.borrow_mut().parsed.0.insert(object.address(), (object.clone(), value.clone()));
+        Ok(value)
+    }
+
+    /// What `read` makes of `need`, worked out once in a judgement. Each `T` must have only one such function.
+    ///
+    /// A failure is not kept, since a tentative view leaves it out of [`Self::not_checked`] and another view must list it.
+    pub fn read_once<T: Clone + 'static>(
+        &self,
+        need: Need,
+        read: impl FnOnce() -> Result<T, Unread>,
+    ) -> Result<T, Unread> {
+        if self.is_supposing() {
+            return read();
+        }
+        let key = (need, self.is_frugal);
+        if let Some(known) = self.notes.borrow().derived.get(key.clone()) {
+            return Ok(known);
+        }
+        let value = read()?;
+        self.notes.borrow_mut().derived.insert(key, value.clone());
+        Ok(value)
     }
 
     pub fn get(&self, id: &ObjectRef) -> Read<Object> {
@@ -298,6 +343,10 @@ impl<'s> View<'s> {
         let ids = links.map(|it| listing.kind.named(&owner.namespace, &it.dependent)).chain(expected.iter().cloned());
         let reads: Vec<_> = ids.map(|id| self.get(&id).known().map(drop)).collect();
         Some(reads.into_iter().collect())
+    }
+
+    fn is_supposing(&self) -> bool {
+        self.applied.is_some() || !self.overlay.is_empty()
     }
 
     /// The uppermost first.

@@ -3,7 +3,6 @@
 //! No rule declares its deadlines. A judgement is a pure function of the snapshot and the time, so making it for a later
 //! time tells how long it stands. One that is made again at each poll needs no such look ahead.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -13,6 +12,7 @@ use super::requests::{Priority, Requests};
 use crate::analysis::controller::Controller;
 use crate::analysis::diagnosis::Verdict;
 use crate::analysis::standing::Standing;
+use crate::base::digest::digest;
 use crate::snapshot::{Need, ObjectRef, Trace, View};
 
 const SOON: Duration = Duration::from_secs(1);
@@ -137,10 +137,15 @@ impl Member {
             return;
         }
         let was_expired = self.is_expired(now);
-        self.as_of = self.polled.map_or(heard, |polled| polled.min(heard));
+        self.date_verdict(heard);
         if was_expired && !self.is_expired(now) && matches!(self.stage, Stage::Resting { .. }) {
             self.stage = Stage::Due { since: now };
         }
+    }
+
+    /// A verdict is as old as its oldest evidence, whether that was polled or came by a watch.
+    fn date_verdict(&mut self, heard: Instant) {
+        self.as_of = self.polled.map_or(heard, |polled| polled.min(heard));
     }
 
     /// Takes back the good news of a verdict that is too old. Only a new judgement brings any back.
@@ -192,7 +197,7 @@ impl Member {
         self.rests_on_flink = standing.is_verified == Some(true);
         let heard = bench.follower.heard().unwrap_or(now);
         self.polled = bench.follower.oldest_polled(&self.trace);
-        self.as_of = self.polled.map_or(heard, |polled| polled.min(heard));
+        self.date_verdict(heard);
         self.show(if self.is_expired(now) { standing.without_good_news() } else { standing })
     }
 
@@ -226,11 +231,10 @@ impl Member {
             _ => None,
         });
         let ObjectRef { namespace, name, .. } = service.unwrap_or(&self.id);
-        let mut hasher = DefaultHasher::new();
-        (namespace, name).hash(&mut hasher);
         let period = poll.as_secs().max(1);
+        let own_second = digest((namespace, name)) % period;
         let next = now.duration_since(started).as_secs() + 1;
-        started + Duration::from_secs(next + (hasher.finish() % period + period - next % period) % period)
+        started + Duration::from_secs(next + (own_second + period - next % period) % period)
     }
 
     fn show(&mut self, standing: Standing) -> Option<Turn> {

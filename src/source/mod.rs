@@ -19,6 +19,7 @@ use std::time::{Duration, Instant};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use metric_caches::{MetricCaches, REFRESH_INTERVAL};
+use read_ahead::HeadStart;
 
 use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
@@ -148,8 +149,8 @@ impl Source {
         judge: impl Fn(&View, &I) -> T,
     ) -> Result<Vec<T>> {
         let each: Vec<_> = items.iter().collect();
-        let early = self.read_ahead(&each, prefetch, &judge).await;
-        let mut all = self.settle_rest(&each, early, &judge).await?;
+        let head_start = self.read_ahead(&each, prefetch, &judge).await;
+        let mut all = self.settle_rest(&each, head_start, &judge).await?;
         let started = Instant::now();
         let mut announced = false;
         while self.cluster.is_some() && started.elapsed() < patience {
@@ -212,21 +213,26 @@ impl Source {
     }
 
     async fn settle<I, T>(&mut self, items: &[&I], judge: &impl Fn(&View, &I) -> T) -> Result<Vec<Judged<T>>> {
-        self.settle_rest(items, items.iter().map(|_| None).collect(), judge).await
+        self.settle_rest(items, HeadStart::none(items.len()), judge).await
     }
 
     async fn settle_rest<I, T>(
         &mut self,
         items: &[&I],
-        mut results: Vec<Option<Judged<T>>>,
+        HeadStart { mut results, mut lacking }: HeadStart<T>,
         judge: &impl Fn(&View, &I) -> T,
     ) -> Result<Vec<Judged<T>>> {
         for _ in 0..MAX_ROUNDS {
             let (mut needs, mut probes) = (BTreeSet::new(), BTreeSet::new());
             let mut meter = Meter::new("Judging", Some(results.iter().filter(|result| result.is_none()).count()));
-            for (item, result) in items.iter().zip(&mut results).filter(|(_, result)| result.is_none()) {
+            for (index, result) in results.iter_mut().enumerate().filter(|(_, result)| result.is_none()) {
+                if let Some(known_needs) = lacking.remove(&index) {
+                    needs.extend(known_needs);
+                    meter.tick();
+                    continue;
+                }
                 let view = View::new(&self.snapshot);
-                let value = judge(&view, item);
+                let value = judge(&view, items[index]);
                 let notes = view.into_notes();
                 *result = (!notes.is_provisional()).then_some(Judged { value, trace: notes.trace });
                 needs.extend(notes.needs);

@@ -16,6 +16,7 @@ use crate::snapshot::Object;
 /// Follows the error of an abort that was the user's, and not the operator's.
 pub const BY_HAND: &str = "(by kubectl bluegreen";
 
+#[derive(Clone)]
 pub struct Parent {
     pub object: Object,
     pub template: Spec,
@@ -23,7 +24,7 @@ pub struct Parent {
     pub has_ingress: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Status {
     pub phase: Phase,
     /// The result of the controller's last step. It never follows the child's job.
@@ -66,7 +67,7 @@ pub enum ParentJobState {
 }
 
 /// `lastReconciledSpec`. It means "last seen", not "running".
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub enum Record {
     #[default]
     Missing,
@@ -74,6 +75,7 @@ pub enum Record {
     Read(Recorded),
 }
 
+#[derive(Clone)]
 pub struct Recorded {
     pub text: String,
     pub template: Spec,

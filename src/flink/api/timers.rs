@@ -39,6 +39,7 @@ impl Timer {
 /// A key that no operator reads. Setting it wakes a parent that has no child to annotate.
 pub const WAKE_KEY: &str = "kubectl-bluegreen.wake";
 
+#[derive(Clone)]
 pub struct Options(pub Table);
 
 impl Options {

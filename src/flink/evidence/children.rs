@@ -80,9 +80,8 @@ impl Children {
         for object in owned {
             match Colour::of(&object).filter(|colour| children.get(*colour).is_none()) {
                 Some(colour) => {
-                    children
-                        .known
-                        .push(Child { colour, resource: Resource::read(&object).map_err(Unseen::Malformed)? });
+                    let resource = view.parse_once(&object, Resource::read).map_err(Unseen::Malformed)?;
+                    children.known.push(Child { colour, resource });
                 }
                 None => children.misfits.push(object),
             }

@@ -1,9 +1,11 @@
 //! A JobManager or TaskManager pod, and what keeps it from running.
 
+use std::rc::Rc;
+
 use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus, PodCondition, PodStatus};
 
 use crate::base::time::{SignedDuration, Timestamp};
-use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
+use crate::snapshot::{Kind, Listing, Need, Object, ObjectRef, Unread, View};
 
 /// The kubelet's longest back-off. A container that has run for longer is no longer looping.
 const LONGEST_BACK_OFF: SignedDuration = SignedDuration::from_mins(5);
@@ -16,10 +18,11 @@ pub enum Role {
     TaskManager,
 }
 
+#[derive(Clone)]
 pub struct Pod {
     pub object: Object,
     pub role: Role,
-    status: PodStatus,
+    status: Rc<PodStatus>,
 }
 
 /// The kinds of trouble that a waiting reason or an Event's reason names.
@@ -58,8 +61,10 @@ impl Pod {
     pub fn of(view: &View, cluster: &ObjectRef) -> Result<Vec<Self>, Unread> {
         let all = Self::listing(Some(&cluster.namespace));
         let own = all.clone().labelled(format!("app={},{}", cluster.name, all.labels));
-        let objects = view.list_part_of(&all, &own).all()?;
-        objects.into_iter().filter(|object| !object.is_terminating()).map(Self::read).collect()
+        view.read_once(Need::List(own.clone()), || {
+            let objects = view.list_part_of(&all, &own).all()?;
+            objects.into_iter().filter(|object| !object.is_terminating()).map(Self::read).collect()
+        })
     }
 
     /// Those of every cluster.
@@ -74,7 +79,7 @@ impl Pod {
         }
         let Body { status } = object.parse().map_err(|error| Unread::Failed(error.to_string()))?;
         let role = if object.label("component") == Some("jobmanager") { Role::JobManager } else { Role::TaskManager };
-        Ok(Self { object, role, status: status.unwrap_or_default() })
+        Ok(Self { object, role, status: Rc::new(status.unwrap_or_default()) })
     }
 
     /// The one word that best says how it is doing.

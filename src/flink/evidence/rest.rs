@@ -24,7 +24,7 @@ pub struct LiveJob {
     pub unread: Option<Unread>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Overview {
     pub jid: String,
@@ -39,7 +39,7 @@ pub struct Overview {
     tasks: Tasks,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct Tasks {
     total: u64,
     running: u64,
@@ -74,7 +74,7 @@ pub struct Externalization {
     pub delete_on_cancellation: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Latest {
     pub completed: Option<Checkpoint>,
     pub savepoint: Option<Checkpoint>,
@@ -82,7 +82,7 @@ pub struct Latest {
     pub restored: Option<Restored>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Checkpoint {
     pub id: u64,
     pub status: CheckpointStatus,
@@ -98,7 +98,7 @@ pub struct Checkpoint {
     pub failure_message: Option<String>,
 }
 
-#[derive(PartialEq, Eq, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum CheckpointStatus {
     InProgress,
@@ -106,7 +106,7 @@ pub enum CheckpointStatus {
     Failed,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Restored {
     pub id: Option<u64>,
     #[serde(default, deserialize_with = "instant")]
@@ -211,12 +211,12 @@ impl<'v> Api<'v> {
     }
 
     fn job(&self, job: &Resource) -> Result<Option<LiveJob>, Unread> {
-        #[derive(Deserialize)]
+        #[derive(Clone, Deserialize)]
         struct Jobs {
             jobs: Vec<Overview>,
         }
         let missing = || Unread::Failed(format!("there is no Service {}-rest", job.cluster().name));
-        let Jobs { mut jobs } = self.get("jobs/overview")?.ok_or_else(missing)?;
+        let Jobs { mut jobs } = self.get_once("jobs/overview")?.ok_or_else(missing)?;
         // An application's cluster has no other job, whatever id the status has.
         if job.spec.session_cluster().is_some() {
             jobs.retain(|it| Some(&it.jid) == job.status.job.job_id.as_ref());
@@ -253,12 +253,12 @@ impl<'v> Api<'v> {
     }
 
     fn checkpoints(&self, id: &str) -> Result<Option<Checkpoints>, Unread> {
-        #[derive(Deserialize)]
+        #[derive(Clone, Deserialize)]
         struct Statistics {
             latest: Latest,
             history: Vec<Checkpoint>,
         }
-        let statistics = self.get(&format!("jobs/{id}/checkpoints"))?;
+        let statistics = self.get_once(&format!("jobs/{id}/checkpoints"))?;
         Ok(statistics.map(|Statistics { latest, history }| Checkpoints { config: None, latest, history }))
     }
 
@@ -292,6 +292,11 @@ impl<'v> Api<'v> {
 
     pub fn need(&self, path: &str) -> Need {
         Need::Flink { service: self.service.clone(), path: path.to_owned() }
+    }
+
+    /// For an answer that several rules read of every job in a fleet.
+    fn get_once<T: DeserializeOwned + Clone + 'static>(&self, path: &str) -> Result<Option<T>, Unread> {
+        self.view.read_once(self.need(path), || self.get(path))
     }
 
     pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, Unread> {

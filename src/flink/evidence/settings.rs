@@ -142,7 +142,7 @@ impl<'a> Settings<'a> {
     fn layers_under(&self, namespace: &str, spec: &Spec) -> Vec<Result<Table, Unread>> {
         let mut layers = Vec::new();
         if let Some(name) = spec.session_cluster() {
-            layers.push(self.cluster_spec(&DEPLOYMENT.named(namespace, name)).map(|spec| spec.declared_settings()));
+            layers.push(self.cluster_spec(&DEPLOYMENT.named(namespace, name)).map(|spec| spec.settings().clone()));
         }
         let defaults = Operator::find(self.view, namespace).and_then(|operator| operator.configuration(self.view));
         layers.push(defaults.map(|defaults| scoped(&defaults, namespace, self.flink_version())));

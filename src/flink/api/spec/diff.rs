@@ -134,7 +134,7 @@ fn setting_changes(old: &Value, new: &Value, mode: Mode) -> Vec<SpecChange> {
 fn walk(path: &FieldPath, old: &Value, new: &Value, found: &mut Vec<Difference>) {
     let before = found.len();
     match (old, new) {
-        _ if old == new || is_same_quantity(path, old, new) => return,
+        _ if is_equal(old, new) || is_same_quantity(path, old, new) => return,
         (Value::Object(old_fields), Value::Object(new_fields)) => {
             for key in new_fields.keys().chain(old_fields.keys().filter(|key| !new_fields.contains_key(*key))) {
                 match (old_fields.get(key), new_fields.get(key)) {
@@ -167,6 +167,23 @@ fn walk(path: &FieldPath, old: &Value, new: &Value, found: &mut Vec<Difference>)
         _ => {}
     }
     found.push(Difference { path: path.clone(), old: old.clone(), new: new.clone() });
+}
+
+/// The same as `==`, which hashes every key. Two specs mostly have their keys in the same order, so this seldom has to.
+fn is_equal(old: &Value, new: &Value) -> bool {
+    match (old, new) {
+        (Value::Object(old_fields), Value::Object(new_fields)) => {
+            if old_fields.keys().eq(new_fields.keys()) {
+                return old_fields.values().zip(new_fields.values()).all(|(old, new)| is_equal(old, new));
+            }
+            let has_equal = |(key, old)| new_fields.get::<String>(key).is_some_and(|new| is_equal(old, new));
+            old_fields.len() == new_fields.len() && old_fields.iter().all(has_equal)
+        }
+        (Value::Array(old_items), Value::Array(new_items)) => {
+            old_items.len() == new_items.len() && old_items.iter().zip(new_items).all(|(old, new)| is_equal(old, new))
+        }
+        _ => old == new,
+    }
 }
 
 /// The items' names, if each has one of its own.

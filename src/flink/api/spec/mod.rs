@@ -7,6 +7,7 @@ mod image;
 mod schema;
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 pub use diff::{PARALLELISM_OVERRIDES, SpecChange, Weight, changes, heaviest, paths};
 pub use flaws::{Flaw, flaws};
@@ -17,10 +18,11 @@ use crate::base::error::{Error, Result};
 /// Where a spec can have a pod template, as JSON pointers.
 pub const POD_TEMPLATES: [&str; 3] = ["/podTemplate", "/jobManager/podTemplate", "/taskManager/podTemplate"];
 
+/// Cheap to clone.
 #[derive(Debug, Clone)]
 pub struct Spec {
-    value: Value,
-    settings: OnceCell<flatten::Table>,
+    value: Rc<Value>,
+    settings: Rc<OnceCell<flatten::Table>>,
     /// The pod template keys that the operator strips, such as `apiVersion` and `kind`, by JSON pointer.
     pub ignored_fields: Vec<(String, Value)>,
 }
@@ -54,7 +56,8 @@ impl Spec {
             ignored_fields.extend(ignored.map(|(key, value)| (format!("{pointer}/{key}"), value.clone())));
         }
         ignored_fields.sort_by(|a, b| a.0.cmp(&b.0));
-        Ok(Self { value: schema::SPEC.read("the spec", written)?, settings: OnceCell::new(), ignored_fields })
+        let value = schema::SPEC.read("the spec", written)?;
+        Ok(Self { value: Rc::new(value), settings: Rc::default(), ignored_fields })
     }
 
     pub fn value(&self) -> &Value {
@@ -63,9 +66,9 @@ impl Spec {
 
     /// This spec after an edit that keeps it well formed.
     pub fn edited(&self, edit: impl FnOnce(&mut Value)) -> Self {
-        let mut value = self.value.clone();
+        let mut value = self.value().clone();
         edit(&mut value);
-        Self { value, settings: OnceCell::new(), ignored_fields: self.ignored_fields.clone() }
+        Self { value: Rc::new(value), settings: Rc::default(), ignored_fields: self.ignored_fields.clone() }
     }
 
     pub fn has_job(&self) -> bool {
@@ -142,11 +145,6 @@ impl Spec {
     }
 
     /// What `flinkConfiguration` itself says. For what is in effect, ask `Settings`.
-    pub fn declared_settings(&self) -> flatten::Table {
-        self.settings().clone()
-    }
-
-    /// The same, flattened only once.
     pub fn settings(&self) -> &flatten::Table {
         self.settings.get_or_init(|| flatten::flatten(&self.value["flinkConfiguration"]))
     }

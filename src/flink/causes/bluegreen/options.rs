@@ -109,12 +109,8 @@ pub fn option_ignored(facts: &ParentFacts) -> Option<FixableFinding> {
                 .unwrap_or_default();
             format!("spec.configuration has the unknown key {key}{guess}")
         });
-    let misplaced = facts
-        .parent
-        .template
-        .declared_settings()
-        .into_keys()
-        .filter(|key| key.starts_with("kubernetes.operator.bluegreen."));
+    let misplaced =
+        facts.parent.template.settings().keys().filter(|key| key.starts_with("kubernetes.operator.bluegreen."));
     let evidence: Vec<_> = misspelt
         .chain(misplaced.map(|key| format!("{key} is in flinkConfiguration, and is read only from spec.configuration")))
         .collect();

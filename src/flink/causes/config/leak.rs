@@ -52,8 +52,7 @@ impl Leak {
 
     /// The flow text that `spec.flinkConfiguration` itself holds.
     pub fn in_spec(spec: &Spec) -> Vec<Self> {
-        let settings = spec.declared_settings();
-        let leaks = settings.iter().filter_map(|(key, text)| Self::find(key, text.trim(), spec));
+        let leaks = spec.settings().iter().filter_map(|(key, text)| Self::find(key, text.trim(), spec));
         // Here even the options that only the operator reads have yet to be read.
         leaks.map(|leak| Self { effect: leak.effect.min(Effect::Misread), ..leak }).collect()
     }

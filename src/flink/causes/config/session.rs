@@ -47,7 +47,7 @@ impl ConfigReview<'_> {
         keys.extend(inherited.iter().filter(|leak| leak.effect != Effect::Harmless).map(|leak| &*leak.key));
         let scaled = job.deployed().map(|spec| Leak::in_spec(&spec)).unwrap_or_default();
         keys.extend(scaled.iter().map(|leak| &*leak.key).filter(|key| *key == PARALLELISM_OVERRIDES));
-        let own = job.spec.declared_settings();
+        let own = job.spec.settings();
         keys.retain(|key| !own.contains_key(*key));
         keys.sort_unstable();
         keys.dedup();

@@ -13,7 +13,7 @@ use crate::analysis::command::Command;
 use crate::base::error::Result;
 use crate::base::time::{SignedDuration, Timestamp};
 use crate::flink::api::Version;
-use crate::snapshot::{Kind, Listing, Object, Read, Unread, View, selector};
+use crate::snapshot::{Kind, Listing, Need, Object, Read, Unread, View, selector};
 
 const NAME: &str = "flink-kubernetes-operator";
 const NAME_LABEL: &str = "app.kubernetes.io/name";
@@ -38,7 +38,7 @@ impl Operator {
     }
 
     fn choose(view: &View, namespace: &str) -> Result<Self, Unread> {
-        let all = Self::all(view, namespace)?;
+        let all = view.read_once(Need::List(Self::listing(Some(namespace))), || Self::all(view, namespace))?;
         let mut candidates: Vec<_> =
             all.iter().filter(|operator| all.len() == 1 || operator.watches(view, namespace) != Some(false)).collect();
         if candidates.iter().any(|operator| !operator.is_stopped()) {
@@ -52,9 +52,12 @@ impl Operator {
         }
     }
 
+    fn listing(namespace: Option<&str>) -> Listing {
+        Listing::new(&Kind::DEPLOYMENT, namespace).labelled(format!("{NAME_LABEL}={NAME}"))
+    }
+
     fn all(view: &View, namespace: &str) -> Result<Vec<Self>, Unread> {
-        let labelled =
-            |scope| view.list(&Listing::new(&Kind::DEPLOYMENT, scope).labelled(format!("{NAME_LABEL}={NAME}")));
+        let labelled = |scope| view.list(&Self::listing(scope));
         let found = match labelled(None) {
             Read::Present(found) => found,
             Read::Absent => behind_webhooks(view),

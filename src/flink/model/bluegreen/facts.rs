@@ -33,7 +33,7 @@ pub struct ParentFacts<'a> {
 
 impl<'a> ParentFacts<'a> {
     pub fn read(given: &'a Given, view: &View<'a>, object: &Object) -> Result<Self> {
-        let (parent, status) = parent::read(object)?;
+        let (parent, status) = view.parse_once(object, parent::read)?;
         let operator = Operator::find(view, object.namespace());
         let version = given.version.clone().or_else(|| operator.as_ref().ok()?.version());
         match (&version, &operator) {

@@ -77,7 +77,7 @@ impl<'a> PassInput<'a> {
     /// One of the operator's options. A spec can set it without a restart, but takes one to unset it.
     pub fn option(&self, name: &str) -> Option<String> {
         let key = format!("kubernetes.operator.{name}");
-        self.spec.declared_settings().remove(&key).or_else(|| self.settings(self.observed()).get(&key).if_present())
+        self.spec.settings().get(&key).cloned().or_else(|| self.settings(self.observed()).get(&key).if_present())
     }
 
     pub fn switch(&self, name: &str, default: bool) -> bool {
@@ -139,7 +139,7 @@ impl<'a> PassInput<'a> {
 
     /// A cluster that has HA without asking for it shows what the unread defaults say.
     fn has_ha_by_default(&self) -> bool {
-        let declared = self.deployed.declared_settings();
+        let declared = self.deployed.settings();
         let has_asked = HA_TYPE.iter().any(|name| declared.contains_key(*name));
         match ha::config_maps(self.view, &self.resource.cluster()) {
             Ok(maps) if !has_asked => !maps.is_empty(),

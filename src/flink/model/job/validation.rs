@@ -63,7 +63,7 @@ impl Candidate<'_> {
         let is_inherited = || {
             self.accepted.is_some_and(|accepted| {
                 self.needs(accepted).iter().any(|(_, needed)| *needed == names)
-                    && names.iter().all(|name| !accepted.declared_settings().contains_key(*name))
+                    && names.iter().all(|name| !accepted.settings().contains_key(*name))
             })
         };
         let name = names.first()?;
@@ -172,7 +172,7 @@ impl Candidate<'_> {
                 "The cluster health check needs jm-deployment-recovery.enabled",
             ),
         ]);
-        let declared = spec.declared_settings();
+        let declared = spec.settings();
         let forbidden = FORBIDDEN_KEYS.iter().filter(|key| declared.contains_key(**key));
         reasons.extend(forbidden.map(|key| format!("{key} is the operator's to set")));
         let files = fields["logConfiguration"].as_object().into_iter().flat_map(|files| files.keys());
