@@ -1,5 +1,6 @@
 //! Answers needs from the API server.
 
+use futures::future::try_join;
 use http::StatusCode;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -11,6 +12,8 @@ use crate::terminal::Meter;
 
 /// How often a list starts over because its continue token expired.
 const MAX_RELISTS: u32 = 3;
+/// Reading so many takes a few milliseconds, for which the other requests can wait.
+const ITEMS_BETWEEN_PAUSES: usize = 50;
 
 #[derive(Deserialize)]
 struct Page<'a> {
@@ -94,30 +97,47 @@ impl Cluster {
         let mut token = String::new();
         let mut relists = 0;
         let mut meter = Meter::new(format!("Reading {}", listing.kind.plural), None);
-        let limit = self.page_size.to_string();
+        let mut answer = self.page(listing, accept, "").await;
         loop {
-            let path = list_path(listing, &[("limit", &limit), ("continue", &token)]);
-            let body = match self.call(&Request { accept, ..Request::get(path) }).await {
+            let body = match answer {
                 Err(failure) if failure.status() == Some(StatusCode::GONE) && relists < MAX_RELISTS => {
                     relists += 1;
                     objects.clear();
                     token.clear();
+                    answer = self.page(listing, accept, "").await;
                     continue;
                 }
                 answer => answer?,
             };
             let page: Page = serde_json::from_str(&body).map_err(|error| self.unintelligible(&error.to_string()))?;
-            for item in page.items {
-                objects.push(read(item.get()).map_err(|reason| self.unintelligible(&reason))?);
-                meter.tick();
-            }
+            let read_items = async {
+                for batch in page.items.chunks(ITEMS_BETWEEN_PAUSES) {
+                    // The connections make progress only while this task waits.
+                    tokio::task::yield_now().await;
+                    for item in batch {
+                        objects.push(read(item.get()).map_err(|reason| self.unintelligible(&reason))?);
+                        meter.tick();
+                    }
+                }
+                Ok(())
+            };
             if page.metadata.next.is_empty() {
+                read_items.await?;
                 return Ok((objects, page.metadata.version));
             }
-            if std::mem::replace(&mut token, page.metadata.next) == token {
+            if page.metadata.next == token {
                 return Err(self.unintelligible("it repeats the same page"));
             }
+            token = page.metadata.next;
+            // The server prepares the next page while this one is read.
+            let next_page = async { Ok::<_, Failure>(self.page(listing, accept, &token).await) };
+            (answer, ()) = try_join(next_page, read_items).await?;
         }
+    }
+
+    async fn page(&self, listing: &Listing, accept: &'static str, token: &str) -> Result<String, Failure> {
+        let path = list_path(listing, &[("limit", &self.page_size.to_string()), ("continue", token)]);
+        Box::pin(self.call(&Request { accept, ..Request::get(path) })).await
     }
 
     pub(super) fn unintelligible(&self, reason: &str) -> Failure {
