@@ -60,7 +60,7 @@ fn a_parent_is_restarted_suspended_resumed_and_restored() {
         let before = app.flink.now();
         let from = format!("--from={}", saved.as_deref().expect("the path is printed"));
         app.plugin("restore", &[&from, "--yes", "--accept=unchecked-path"]).expect_status(2);
-        let restore = app.act("restore", &[&from, "--accept=unchecked-path", "-ojson", ACCEPT_LOSS], 2);
+        let restore = app.act("restore", &[&from, "--accept=unchecked-path", "-ojson", ACCEPT_LOSS], 3);
         app.until(|view| view.runs(FIRST) && view.lacks(GREEN));
         assert_eq!(only_start(&app.flink, before).savepoint, saved);
         assert_eq!(restore.json()["plans"][0]["wayBack"], json!(app.flink.since(before, What::Saved)[0].savepoint));
@@ -87,7 +87,7 @@ fn a_crashing_release_is_rolled_back_with_its_state() {
 fn a_crashing_release_is_rolled_back_to_the_cutover() {
     scenario(|app| {
         let (cutover, before) = (crashing_release(app), app.flink.now());
-        app.act("rollback", &["--state=before-release", "--image", FIRST, ACCEPT_LOSS], 3);
+        app.act("rollback", &["--state=before-release", "--image", FIRST, ACCEPT_LOSS], 4);
         app.until(|view| view.runs(FIRST) && view.is_ready(GREEN));
         // The parent's next write in place must not deploy it from there once more.
         faults::harmless_edit(app.image(FIRST));
