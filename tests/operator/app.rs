@@ -92,6 +92,14 @@ pub fn check_decisions(log: &[Decision]) {
     }
 }
 
+/// With arguments of its own, or `preview` would take it for the successor of a suspended job in another scenario.
+pub fn orders(namespace: &Namespace) -> Value {
+    let mut manifest = parse_objects(include_str!("orders.yaml")).remove(0);
+    let suffix = namespace.name.rsplit('-').next();
+    manifest["spec"]["template"]["spec"]["job"]["args"] = json!([suffix]);
+    manifest
+}
+
 pub struct App {
     pub namespace: Namespace,
     pub flink: Flink,
@@ -103,7 +111,7 @@ pub struct App {
 impl App {
     pub fn new(name: String) -> Self {
         let namespace = Namespace::new(&name);
-        let manifest = parse_objects(include_str!("orders.yaml")).remove(0);
+        let manifest = orders(&namespace);
         Self { flink: Flink::new(&namespace.name), namespace, manifest, name }
     }
 

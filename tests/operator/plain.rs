@@ -4,11 +4,10 @@ use std::thread;
 
 use serde_json::{Value, json};
 
-use crate::app::{PATIENCE, check_decisions, sharing_the_operator};
+use crate::app::{PATIENCE, check_decisions, orders, sharing_the_operator};
 use crate::decisions::{Decision, recorded_job};
 use crate::flink::Flink;
 use crate::server::{Namespace, eventually};
-use crate::support::parse_objects;
 
 pub struct Site {
     pub namespace: Namespace,
@@ -31,7 +30,7 @@ pub fn scenario(play: impl FnOnce(&Site)) {
 impl Site {
     /// An application called `orders`, not yet applied, with the spec that the Blue/Green scenarios have.
     pub fn application(&self) -> Plain<'_> {
-        let spec = parse_objects(include_str!("orders.yaml")).remove(0)["spec"]["template"]["spec"].take();
+        let spec = orders(&self.namespace)["spec"]["template"]["spec"].take();
         self.plain("FlinkDeployment", "orders", &spec)
     }
 
@@ -44,7 +43,7 @@ impl Site {
     }
 
     pub fn session_job(&self) -> Plain<'_> {
-        let job = json!({"jarURI": "s3://jars/report.jar", "parallelism": 1, "upgradeMode": "savepoint"});
+        let job = json!({"jarURI": "s3://jars/report.jar", "args": [self.namespace.name], "parallelism": 1, "upgradeMode": "savepoint"});
         self.plain("FlinkSessionJob", "report", &json!({"deploymentName": "shared", "job": job}))
     }
 
