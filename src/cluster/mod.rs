@@ -225,9 +225,7 @@ impl Cluster {
     async fn read_body(&self, request: &Request, response: Response<Body>) -> Result<String, Failure> {
         let body = Limited::new(response.into_body(), request.max_answer_bytes).collect().await;
         let body = body.map_err(|error| self.no_answer(&format!("the response broke off: {}", root_cause(&*error))))?;
-        // A page of a list has megabytes, so it becomes text without another copy.
-        let text = String::from_utf8(body.to_bytes().into());
-        Ok(text.unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned()))
+        Ok(encoding_rs::UTF_8.decode_without_bom_handling(&body.to_bytes()).0.into_owned())
     }
 
     fn note_headers(&self, headers: &HeaderMap) {
