@@ -35,8 +35,8 @@ impl Cluster {
             let request = Request::new(Method::POST, format!("{path}?{options}"), step.object.json().into_bytes());
             return self.call(&request).await.map(drop);
         }
-        let patch = step.merge_patch();
-        if patch.is_none() && step.action != Action::Delete {
+        let merge_patch = step.merge_patch();
+        if merge_patch.is_none() && step.action != Action::Delete {
             return Ok(());
         }
         // The server takes a missing version as "whatever is there", so never send one.
@@ -44,10 +44,10 @@ impl Cluster {
             return Err(self.no_answer(&format!("{} came without a resourceVersion", step.object.id())));
         };
         let path = object_path(step.object.id());
-        let (method, path, body) = if let Some((part, mut patch)) = patch {
+        let (method, path, body) = if let Some((part, mut guarded)) = merge_patch {
             let subresource = if part == Part::Status { "/status" } else { "" };
-            patch["metadata"]["resourceVersion"] = version.into();
-            (Method::PATCH, format!("{path}{subresource}?{options}"), patch)
+            guarded["metadata"]["resourceVersion"] = version.into();
+            (Method::PATCH, format!("{path}{subresource}?{options}"), guarded)
         } else {
             let options = json!({
                 "apiVersion": "v1",

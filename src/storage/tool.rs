@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::process::Command;
 
-const DEADLINE: Duration = Duration::from_secs(60);
+const DEADLINE: Duration = Duration::from_mins(1);
 
 pub enum Failure {
     NotInstalled,

@@ -40,6 +40,6 @@ pub fn read(object: &Object, key: &str) -> Option<String> {
 }
 
 /// Adds to a merge patch that the annotation is set, or with `None` removed.
-pub fn set(patch: &mut Value, key: &str, text: Option<String>) {
+pub fn set(patch: &mut Value, key: &str, text: Option<&str>) {
     patch["metadata"]["annotations"][key] = json!(text);
 }

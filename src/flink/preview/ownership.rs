@@ -23,9 +23,9 @@ pub fn review(view: &View, live: &Object, applied: &Object) -> Option<Finding> {
         }
         return None;
     }
-    let applier = tool.unforced_applier()?;
+    let manager = tool.unforced_applier()?;
     let is_rival =
-        |owner: &Manager| owner.name != applier && !(applier == "kubectl" && owner.name == YIELDS_TO_KUBECTL);
+        |owner: &Manager| owner.name != manager && !(manager == "kubectl" && owner.name == YIELDS_TO_KUBECTL);
     let conflicts = written_by_others(live, applied, is_rival);
     if conflicts.is_empty() {
         return None;

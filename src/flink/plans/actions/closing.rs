@@ -59,7 +59,7 @@ pub fn leave_note(patch: &mut Value, order: &Order) {
             job.retain(|field, _| !(order.redeploy_nonce().is_some() && [PATH, NONCE].contains(&field.as_str())));
         }
         if switches["job"].as_object().is_some_and(|job| !job.is_empty()) {
-            marks::set(patch, marks::PUT_BACK, Some(switches.to_string()));
+            marks::set(patch, marks::PUT_BACK, Some(&switches.to_string()));
         }
     }
 }

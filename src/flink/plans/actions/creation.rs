@@ -178,11 +178,11 @@ pub fn spec_of(new: &NewJob) -> Result<Spec> {
 /// The object to create: the manifest, with `edit` made in its job's spec.
 pub fn object(new: &NewJob, edit: &Value) -> Result<Object> {
     let mut patch = job_spec::patch(&new.id.kind, edit);
-    marks::set(&mut patch, marks::CREATED_FROM, Some(edit["job"][PATH].as_str().unwrap_or("none").to_owned()));
+    marks::set(&mut patch, marks::CREATED_FROM, Some(edit["job"][PATH].as_str().unwrap_or("none")));
     let declared = &job_spec::of(&new.id.kind, &new.manifest)["job"]["allowNonRestoredState"];
     if edit["job"]["allowNonRestoredState"] == true && *declared != true {
         let put_back = json!({"job": {"allowNonRestoredState": declared}});
-        marks::set(&mut patch, marks::PUT_BACK, Some(put_back.to_string()));
+        marks::set(&mut patch, marks::PUT_BACK, Some(&put_back.to_string()));
     }
     Object::of_kind(new.id.kind.clone(), &new.manifest.to_string())?.patched(&patch)
 }

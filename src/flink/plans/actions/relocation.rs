@@ -14,6 +14,7 @@ use crate::analysis::intent::{Intent, Verb};
 use crate::analysis::order::{Denial, NewJob, Order};
 use crate::analysis::plan::{Action, Part, Step, after_steps};
 use crate::analysis::restore_point::{RestorePoint, Source};
+use crate::flink::api::resource::Resource;
 use crate::flink::evidence::marks;
 use crate::flink::evidence::storage::is_local;
 use crate::flink::plans::draft::Draft;
@@ -46,7 +47,7 @@ pub fn plan(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(
     if draft.steps.is_empty() {
         draft.steps.extend(note_successor(target.object, &new.id));
     }
-    let has_stopped = target.spec.is_suspended() && target.resources().all(|resource| resource.is_paused());
+    let has_stopped = target.spec.is_suspended() && target.resources().all(Resource::is_paused);
     let path = if has_stopped { final_savepoint(target)? } else { FINAL_SAVEPOINT.to_owned() };
     if !has_stopped {
         let why = "The new job is created only once the old one has stopped, so the two never run together.";
@@ -66,7 +67,7 @@ fn note_successor(stopped: &Object, successor: &ObjectRef) -> Option<Step> {
         return None;
     }
     let mut patch = json!({});
-    marks::set(&mut patch, marks::MOVED_TO, Some(marks::naming(successor)));
+    marks::set(&mut patch, marks::MOVED_TO, Some(&marks::naming(successor)));
     Some(Step::patch(
         stopped,
         Part::Main,
@@ -127,7 +128,7 @@ fn warn(target: &ActionTarget, new: &NewJob, draft: &mut Draft) {
 /// Adds to the patch of a move the note that names the new job, and takes that note off a job that starts again.
 pub fn leave_note(patch: &mut Value, target: &ActionTarget, order: &Order) {
     if let Some(new) = &order.new_job {
-        marks::set(patch, marks::MOVED_TO, Some(marks::naming(&new.id)));
+        marks::set(patch, marks::MOVED_TO, Some(&marks::naming(&new.id)));
     } else if order.verb != Verb::Suspend && marks::moved_to(target.object).is_some() {
         marks::set(patch, marks::MOVED_TO, None);
     }
@@ -137,9 +138,8 @@ pub fn leave_note(patch: &mut Value, target: &ActionTarget, order: &Order) {
 pub fn require_no_successor(target: &ActionTarget, order: &Order) -> Result<(), Denial> {
     let Some(successor) = marks::successor(target.view, target.object)? else { return Ok(()) };
     let new = successor.id();
-    let has_stopped = ActionTarget::open(target.given, target.view, new, None, |new| {
-        Ok(new.resources().all(|resource| resource.is_paused()))
-    });
+    let has_stopped =
+        ActionTarget::open(target.given, target.view, new, None, |new| Ok(new.resources().all(Resource::is_paused)));
     if order.verb == Verb::Suspend || (order.verb == Verb::Restore && has_stopped.unwrap_or(false)) {
         return Ok(());
     }
