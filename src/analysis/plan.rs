@@ -218,7 +218,9 @@ impl Plan {
 
 /// The view once these steps are done.
 pub fn after_steps<'s>(view: &View<'s>, steps: &[Step]) -> View<'s> {
-    steps.iter().fold(view.clone(), |view, step| view.supposing(step.object.id(), step.result()))
+    // These two change no value, and hold their object as it was before the other steps.
+    let changes = steps.iter().filter(|step| !matches!(step.action, Action::HandBack(_) | Action::AwaitSavepoint));
+    changes.fold(view.clone(), |view, step| view.supposing(step.object.id(), step.result()))
 }
 
 impl Step {

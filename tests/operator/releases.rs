@@ -51,11 +51,16 @@ impl<'a> Team<'a> {
         Self::job_spec(&mut self.shipper.namespace.get(&format!("{kind}/orders")))["job"].take()
     }
 
-    /// Runs an action that is killed after each write, and that must start the job as often as `starts` says.
+    /// Runs an action that must start the job as often as `starts` says. A run that is killed plans again, which would hide
+    /// a fault in the first plan, so under Helm 4 none is killed.
     #[track_caller]
     fn act(&self, args: &[&str], starts: usize) -> Value {
         let before = self.flink.now();
-        let (output, _) = killed_after_each_write(self.shipper.namespace, &[args, &["orders", "-ojson"]].concat());
+        let args = [args, &["orders", "-ojson"]].concat();
+        let output = match self.shipper.tool {
+            Tool::Helm4 => self.shipper.namespace.plugin(&args).arg("--yes").output(),
+            Tool::Helm3 | Tool::ServerSideApply => killed_after_each_write(self.shipper.namespace, &args).0,
+        };
         output.success();
         self.wait();
         assert_eq!(self.flink.since(before, What::Started).len(), starts, "{args:?}\n{output}");
@@ -136,6 +141,18 @@ fn helm_4_ships_a_parent() {
 #[test]
 fn kubectl_ships_a_plain_job() {
     ship_a_plain_job(Tool::ServerSideApply);
+}
+
+#[test]
+fn a_move_in_one_go_puts_the_upgrade_mode_back() {
+    plain::scenario(|site| {
+        let mut job = site.application();
+        job.job("upgradeMode", "last-state").apply("deploy empty").until("RUNNING");
+        job.manifest["metadata"]["name"] = "refunds".into();
+        site.namespace.plugin(["move", "orders", "-f-", "--yes"]).stdin(job.manifest.to_string()).output().success();
+        site.flink.assert_runs_with_all_state("pipeline:1");
+        assert_eq!(site.namespace.get("flinkdep/orders")["spec"]["job"]["upgradeMode"], "last-state");
+    });
 }
 
 #[test]
