@@ -81,7 +81,7 @@ impl Command {
     }
 
     pub fn only_reads(&self) -> bool {
-        self.words.first().is_some_and(|verb| ["get", "describe", "logs"].contains(&verb.as_str()))
+        self.words.first().is_some_and(|verb| ["get", "describe", "logs", "history"].contains(&verb.as_str()))
     }
 
     pub fn in_namespace(self, namespace: &str) -> Self {

@@ -41,6 +41,8 @@ pub fn page(audience: &Audience, inventory: &Inventory, now: Timestamp) -> Page 
         page.end_line().paragraph("", &format!("A newer checkpoint may be in {directory}, which could not be read."));
     } else if let Some(directory) = newer_in.as_ref().filter(|_| job.is_none()) {
         page.end_line().paragraph("", &format!("{directory} holds too many folders to look into them all."));
+    } else if job.is_none() && inventory.unread_storage().is_some() {
+        page.end_line().paragraph("", "Its last checkpoint can only be found on storage, which could not be read.");
     } else if let Some(directory) = newer_in {
         let text = format!("A newer checkpoint may be in {directory}. To look there, with your own credentials:");
         let look = Command::plugin("restore-points", subject).with(["--storage"]);
@@ -92,7 +94,9 @@ fn way_on(inventory: &Inventory) -> Option<Advice> {
         let text = "To go back to such state, which drops what the job has built since:";
         return (!inventory.beside.is_empty()).then(|| Advice::run(text, restore));
     }
-    inventory.points.first()?;
+    if inventory.points.is_empty() || inventory.unread_storage().is_some() {
+        return None;
+    }
     let restore =
         |from| Command::kubectl([PLUGIN, "restore", "-f", "MANIFEST", "--from", from]).in_namespace(&subject.namespace);
     Some(match &inventory.doubt {

@@ -83,11 +83,13 @@ impl Engine<'_> {
             Ok(rest) => rest,
             Err(outcome) => return self.conclude(attempt, outcome),
         };
+        let has_closing = !attempt.plan.closing.is_empty();
         let mut outcome = match self.options.extent {
             Extent::Write if journal.is_none() => Ok(Outcome::NothingToDo),
             Extent::Write => Ok(Outcome::Applied),
             _ => interruptible(self.watch(source, &task, &order, &mut attempt, since)).await.map_err(|error| {
-                Error::cluster(format!("{error}. Every step was written. Run the command again to see the result."))
+                let rest = if has_closing { "see the result and tidy up" } else { "see the result" };
+                Error::cluster(format!("{error}. The change was written. Run the command again to {rest}."))
             }),
         };
         let has_ended = match outcome {
@@ -96,7 +98,7 @@ impl Engine<'_> {
             Ok(Outcome::Missed) => order.new_job.is_none(),
             _ => false,
         };
-        if has_ended && self.options.extent == Extent::WriteAndWatch && !attempt.plan.closing.is_empty() {
+        if has_ended && self.options.extent == Extent::WriteAndWatch && has_closing {
             match self.close(source, &task, &order, &mut attempt, &mut journal).await {
                 Ok(()) if outcome == Ok(Outcome::NothingToDo) => outcome = Ok(Outcome::Done),
                 Ok(()) => {}

@@ -127,6 +127,7 @@ fn a_job_with_other_operators_is_set_aside() {
     let (own, strangers) = (site.checkpoint(SECOND, 25, 5), site.checkpoint(STRANGER, 90, 1));
     let listed = site.namespace.plugin(["restore-points", "-ojson", "-f"]).arg(site.file()).output().success().json();
     assert_eq!(json!([listed["restorePoints"][0]["path"], listed["beside"][0]["path"]]), json!([own, strangers]));
+    expect_said(&site.restore(&["--from", &strangers]), 2, &["none of the operators", "--accept state-unproven"]);
     site.expect_latest(&own, &[]);
 }
 
@@ -135,15 +136,19 @@ fn the_user_chooses_where_a_run_may_be_another_jobs() {
     let two_ends = Site::new();
     two_ends.note("orders", &two_ends.savepoint(FIRST, 10, 30));
     let own = two_ends.checkpoint(SECOND, 25, 5);
-    two_ends.checkpoint(LOOKALIKE, 40, 1);
+    let newer = two_ends.checkpoint(LOOKALIKE, 40, 1);
     two_ends.expect_doubt("nothing shows that run cccccc went on from run bbbbbb");
-    expect_said(&two_ends.restore(&["--from", &own]), 2, &["--accept state-unproven"]);
+    for path in [&own, &newer] {
+        expect_said(&two_ends.restore(&["--from", path]), 2, &["--accept state-unproven"]);
+    }
     two_ends.restore(&["--from", &own, "--accept=state-unproven"]).success();
 
     let counts_anew = Site::new();
     counts_anew.note("orders", &counts_anew.savepoint(FIRST, 10, 30));
     counts_anew.checkpoint(LOOKALIKE, 3, 1);
     counts_anew.expect_doubt("nothing shows");
+    counts_anew.checkpoint(SECOND, 25, 5);
+    counts_anew.expect_doubt("Only run bbbbbb counts on");
 
     let sibling = Site::new();
     sibling.note("orders", &sibling.savepoint(FIRST, 10, 30));
@@ -179,7 +184,7 @@ fn a_new_job_beside_left_state_is_at_risk_unless_it_starts_from_the_newest() {
     site.preview(None, &[]).success();
     let stale = site.savepoint(FIRST, 10, 30);
     let newest = site.checkpoint(SECOND, 25, 5);
-    expect_said(&site.preview(None, &["--storage"]), 1, &["state-not-carried", "restore -f MANIFEST --from latest"]);
+    expect_said(&site.preview(None, &["--storage"]), 1, &["state-not-carried", "restore-points -f MANIFEST"]);
     site.note("orders", &stale);
     expect_said(&site.preview(None, &[]), 1, &["state-not-carried"]);
     expect_said(&site.preview(Some(&stale), &[]), 1, &["state-unproven"]);
@@ -244,4 +249,32 @@ fn a_restore_that_was_cut_short_is_a_finding_until_its_patch_is_run() {
     namespace.kubectl(&shlex::split(found["todo"][0]["command"].as_str().unwrap()).unwrap()[1..]).output().success();
     assert_eq!(namespace.get("flinkdep/orders")["spec"]["job"]["upgradeMode"], "savepoint");
     assert!(!diagnose().stdout.contains("action-unfinished"));
+}
+
+#[test]
+fn a_moved_job_whose_successor_is_missing_says_so() {
+    let suspended = |notes: Value| {
+        let site = Site::new();
+        let scene = Scene::running().deployed(&json!({"job": {"state": "suspended"}})).job("FINISHED");
+        let scene = scene.deployed(&site.manifest()["spec"]).patch(&json!({"metadata": {"annotations": notes}}));
+        let stopped =
+            json!({"lifecycleState": "SUSPENDED", "jobStatus": {"upgradeSavepointPath": "s3://state/savepoint-1"}});
+        site.namespace.load_objects(scene.status(&stopped).objects);
+        site
+    };
+    let moved_to = "FlinkDeployment/nowhere/refunds";
+    let cut_short = suspended(json!({"kubectl-bluegreen/moved-to": moved_to}));
+    expect_said(
+        &cut_short.namespace.plugin(["diagnose", "orders"]).output(),
+        1,
+        &["action-unfinished", "bluegreen move"],
+    );
+
+    let outlived = suspended(json!({"kubectl-bluegreen/moved-to": moved_to, "kubectl-bluegreen/taken-over": "true"}));
+    outlived.namespace.plugin(["diagnose", "orders"]).output().success();
+    let resume =
+        |site: &Site| site.namespace.plugin(["resume", "orders", "--dry-run"]).output().success().stdout.clone();
+    assert!(
+        resume(&outlived).contains("ran on from its state") && !resume(&cut_short).contains("ran on from its state")
+    );
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::job::{BLUE_GREEN, FLINK_2, Job, LAST_STATE, PATIENCE, manifest, scenario};
 use crate::killing::killed_after_each_write;
 use crate::server::eventually;
+use crate::user::User;
 
 fn renamed(patches: &[&str], name: &str) -> Value {
     let mut manifest = manifest(patches);
@@ -38,6 +39,14 @@ fn a_plain_job_moves_to_blue_green() {
             job.namespace.plugin(["preview", "-f-", "--fail-on=at-risk"]).stdin(manifest.to_string()).output()
         };
         assert!(preview(&parent).expect_status(1).stdout.contains("bluegreen move"));
+
+        let mut unmounted = parent.clone();
+        unmounted["spec"]["template"]["spec"]["podTemplate"].take();
+        User::with_role(job, "bluegreen-create").expect_hazard(
+            "move",
+            &["-f", &job.save(&unmounted)],
+            "unchecked-path",
+        );
 
         expect_exact_move(job, &job.object, &parent);
         preview(&parent).success();

@@ -17,6 +17,7 @@ use crate::storage::Storage;
 
 /// A job that runs may replace its checkpoint while that is being read.
 const MAX_ATTEMPTS: usize = 3;
+const MOUNT_IT: &str = "a path in a job's pods must be mounted on this machine too";
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("subjects").args(["targets", "files", "selector"]).multiple(true).required(true))]
@@ -98,9 +99,8 @@ fn folder_of(given: &str) -> Result<String> {
     if path.ends_with("_metadata") {
         path = path.parent().unwrap_or(path);
     }
-    let folder = fs::canonicalize(Path::new(".").join(path)).map_err(|error| {
-        Error::input(format!("{given}: {error}")).hint("a path in a job's pods must be mounted on this machine too")
-    })?;
+    let folder = fs::canonicalize(Path::new(".").join(path))
+        .map_err(|error| Error::input(format!("{given}: {error}")).hint(MOUNT_IT))?;
     if !folder.is_dir() {
         return Err(Error::input(format!("{given}: this is a file, and not a savepoint or checkpoint"))
             .hint("name the folder that holds _metadata"));
@@ -114,6 +114,10 @@ async fn no_restore_point(storage: &Storage, path: &str) -> Error {
         Ok(folders) => folders,
         Err(why) => return Error::from(why).about(path),
     };
+    let local = path.strip_prefix("file:").map(|inner| format!("/{}", inner.trim_start_matches('/')));
+    if local.is_some_and(|local| !Path::new(&local).exists()) {
+        return Error::input(format!("{path} does not exist on this machine")).hint(MOUNT_IT);
+    }
     let error = Error::input(format!("{path} has no _metadata file, so it is no complete savepoint or checkpoint"));
     let highest = folders.iter().filter_map(|name| name.strip_prefix("chk-")?.parse::<u64>().ok()).max();
     match highest {
@@ -125,7 +129,10 @@ async fn no_restore_point(storage: &Storage, path: &str) -> Error {
 
 async fn of_job(context: &Context, selection: &Selection) -> Result<(InspectedPoint, Timestamp)> {
     let flink = context.controllers().flink;
-    let mut input = selection.open(context, flink.kinds()).await?;
+    let (mut input, None) = selection.open_with_manifest(context, flink.kinds()).await? else {
+        let how = "`restore-points -f` lists its state; give one of those paths to this command";
+        return Err(Error::usage("this is a manifest, which names no restore point").hint(how));
+    };
     input.source.set_depth(Depth::Deep);
     input.source.allow_storage(true);
     let found = input.subjects(&[&flink]).await?;

@@ -2,14 +2,33 @@
 
 use super::bluegreen::BOTH_RUNNING;
 use super::job::ACTION_UNFINISHED;
+use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
+use crate::analysis::intent::{Intent, Verb};
 use crate::flink::api::job_spec;
 use crate::flink::evidence::marks;
 use crate::snapshot::{Object, View};
 
 pub fn find(view: &View, object: &Object) -> Vec<Finding> {
-    unfinished(object).into_iter().chain(runs_beside_successor(view, object)).collect()
+    [unfinished(object), unfinished_move(view, object), runs_beside_successor(view, object)]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn unfinished_move(view: &View, object: &Object) -> Option<Finding> {
+    let (id, new) = (object.id(), marks::moved_to(object)?);
+    let job_state = object.part("/status/jobStatus/state");
+    let has_stopped = job_state == "FINISHED" || job_state == "SUSPENDED";
+    if !has_stopped || marks::read(object, marks::TAKEN_OVER).is_some() || !view.get(&new).is_absent() {
+        return None;
+    }
+    let summary = format!("It was stopped for a move to {new}, which does not exist. So neither job runs.");
+    let finish = Command::plugin("move", id).with(["-f", "MANIFEST"]).filling_in("MANIFEST");
+    let go_back = Advice::run("Or start the old job again:", Command::action(id, Intent::to(Verb::Resume)));
+    let finding = Finding::new(ACTION_UNFINISHED, Severity::Stuck, id, summary).since(object.spec_written());
+    Some(finding.run("If that move is no longer running, finish it:", finish).advice([go_back.to(Purpose::Otherwise)]))
 }
 
 pub fn unfinished(object: &Object) -> Option<Finding> {

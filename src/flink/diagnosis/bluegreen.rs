@@ -31,7 +31,7 @@ pub fn diagnose(facts: &ParentFacts) -> Diagnosis {
         diagnosis.findings = faults.into_iter().map(|fault| fault.finding).collect();
         family(facts).explain(&mut diagnosis);
         for finding in marks::find(&facts.view, &facts.parent.object) {
-            let place = diagnosis.findings.iter().take_while(|other| other.is_fault()).count();
+            let place = diagnosis.findings.iter().take_while(|other| other.severity <= finding.severity).count();
             diagnosis.findings.insert(place, finding);
         }
         if diagnosis.findings.iter().any(Finding::is_repairable) {

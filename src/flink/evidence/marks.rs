@@ -9,6 +9,8 @@ use crate::snapshot::{Object, ObjectRef, Unread, View};
 pub const PUT_BACK: &str = "kubectl-bluegreen/put-back";
 /// On a job that `move` has stopped: `KIND/NAMESPACE/NAME` of the one that took its place.
 pub const MOVED_TO: &str = "kubectl-bluegreen/moved-to";
+/// Beside that, once the other job has been seen to run.
+pub const TAKEN_OVER: &str = "kubectl-bluegreen/taken-over";
 /// On a job that an action has created: the path that it was started from, or `none`.
 pub const CREATED_FROM: &str = "kubectl-bluegreen/created-from";
 

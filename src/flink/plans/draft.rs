@@ -15,7 +15,7 @@ use crate::flink::api::Given;
 use crate::flink::causes::bluegreen::RESUMED_STALE_STATE;
 use crate::flink::causes::job::{SAVEPOINT_IGNORED, STATE_REWOUND, STATE_SKIPPED};
 use crate::flink::state::starts::JudgedStart;
-use crate::flink::state::{Continuity, Obstacle};
+use crate::flink::state::{Continuity, Loss, Obstacle};
 use crate::snapshot::{Object, ObjectRef, View};
 
 const SIGNS_OF_LOSS: &[Cause] = &[STATE_SKIPPED, STATE_REWOUND, SAVEPOINT_IGNORED, RESUMED_STALE_STATE];
@@ -70,7 +70,9 @@ fn enter(plan: &mut Plan, view: &View, start: &JudgedStart) -> Result<(), Denial
     match &start.continuity {
         Continuity::Kept(kept) => proof = plan.hazards.is_empty().then(|| kept.sentence(view)),
         Continuity::Lost(loss, doubt) => {
-            plan.hazard(HazardKind::StateLoss, loss.sentence(view));
+            let is_asked_for = plan.intent == Some(Verb::Restore) && matches!(loss, Loss::Everything(_));
+            let why = if is_asked_for { "The job drops all its state.".to_owned() } else { loss.sentence(view) };
+            plan.hazard(HazardKind::StateLoss, why);
             if let Some(gap) = doubt {
                 plan.hazard(HazardKind::StateUnproven, gap.sentence(view));
             }

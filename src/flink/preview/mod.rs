@@ -27,9 +27,10 @@ pub fn with_past(
     let mut findings: Vec<Finding> = Vec::new();
     match view.get(applied.id()).known()? {
         Some(live) => {
-            findings.extend(ownership::review(view, &live, applied));
+            // A conflict is what keeps a moved job from resuming, so it must not be advised away.
+            let resumed = marks::runs_beside_successor(view, applied);
+            findings.extend(resumed.or_else(|| ownership::review(view, &live, applied)));
             findings.extend(marks::unfinished(&live));
-            findings.extend(marks::runs_beside_successor(view, applied));
         }
         None if preview.action == Reaction::Fail => {}
         None => findings = new_job::findings(given, view, applied, declared)?,

@@ -36,19 +36,19 @@ pub fn findings(given: &Given, view: &View, object: &Object, declared: &Object) 
             let summary = "The state that an earlier job has left is not carried over.";
             Finding::new(STATE_NOT_CARRIED, Severity::AtRisk, id, summary).evidence(loss.sentence(view))
         }
-        Continuity::Unproven(gap @ (Gap::EarlierJob(_) | Gap::ForeignPoint(_))) => {
+        Continuity::Unproven(gap @ (Gap::EarlierJob(_) | Gap::WhoseState(_))) => {
             let summary = "An earlier job of this name may have left state that this does not start from.";
             Finding::new(STATE_UNPROVEN, Severity::AtRisk, id, summary).evidence(gap.sentence(view))
         }
         _ => return Ok(Change { view, subject: id, job: "The job", declared }.findings(&start)),
     };
-    let restore = Command::kubectl([PLUGIN, "restore", "-f", MANIFEST, "--from", "latest"]).in_namespace(&id.namespace);
+    let list = Command::kubectl([PLUGIN, "restore-points", "-f", MANIFEST]).in_namespace(&id.namespace);
     let accept = format!("If it is meant to start as the manifest says, add --accept {}.", finding.cause.id);
     Ok(vec![
         finding
             .run(
-                "Create the job from its newest state, and apply the manifest after that:",
-                restore.filling_in(MANIFEST),
+                "Do not apply it yet. This lists that state, and says how to create the job from it:",
+                list.filling_in(MANIFEST),
             )
             .advice([Advice::say(accept).to(Purpose::Otherwise)]),
     ])

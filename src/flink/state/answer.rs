@@ -4,7 +4,7 @@ use super::rewind::Rewind;
 use crate::analysis::restore_point::RestorePoint;
 use crate::base::time::Timestamp;
 use crate::flink::model::job::WhyEmpty;
-use crate::snapshot::Unread;
+use crate::snapshot::{ObjectRef, Unread};
 
 #[derive(Debug, Clone)]
 pub enum Continuity {
@@ -99,6 +99,10 @@ pub enum Gap {
     ForeignPoint(Option<Box<RestorePoint>>),
     /// These things show that a job of this name has run before, and storage was not read.
     EarlierJob(Vec<String>),
+    /// The point may be another job's. With the reason, as a sentence.
+    WhoseState(String),
+    /// The job was moved to this one, which ran on from its state and is gone.
+    SuccessorGone(ObjectRef),
     /// Flink has looked for this path in vain.
     NotFound(String),
     /// Flink has just failed to restore this point, or it is the latest of a running job and is broken.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::answer::Loss;
-use crate::flink::api::spec::POD_TEMPLATES;
+use crate::flink::api::spec::{POD_TEMPLATES, Spec};
 use crate::flink::evidence::job::JobEvidence;
 use crate::flink::evidence::pod::{MAIN_CONTAINER, Role};
 use crate::flink::evidence::storage::is_local;
@@ -13,13 +13,12 @@ pub fn loss(job: &JobEvidence, directory: String) -> Option<Loss> {
     if job.is_session_job() || !is_local(&directory) {
         return None;
     }
-    let path = format!("/{}/", directory.trim_start_matches("file:").trim_matches('/'));
+    let path = in_pod(&directory);
     // A webhook or the operator's defaults may add volumes, so a real pod knows better than the spec.
     let mut pod_specs: Vec<_> = job.pods(Role::JobManager).map(|pod| pod.object.part("/spec")).collect();
     let is_from_pods = !pod_specs.is_empty();
     if !is_from_pods {
-        let spec = job.resource.running_spec();
-        pod_specs = POD_TEMPLATES.iter().filter_map(|at| Some(spec.value().pointer(at)?["spec"].clone())).collect();
+        pod_specs = templates(&job.resource.running_spec());
     }
     let medium = match volume_at(&pod_specs, &path) {
         Some(volume) if !volume["emptyDir"].is_null() => "an emptyDir",
@@ -29,6 +28,25 @@ pub fn loss(job: &JobEvidence, directory: String) -> Option<Loss> {
         None => "the container's own disk",
     };
     Some(Loss::Ephemeral { directory, medium })
+}
+
+/// Whether `old` has a volume for this local directory, and `new` has none or another one there.
+pub fn is_on_another_volume(old: &Spec, new: &Spec, directory: &str) -> bool {
+    let source = |spec: &Spec| {
+        let mut volume = volume_at(&templates(spec), &in_pod(directory))?.as_object()?.clone();
+        volume.shift_remove("name");
+        Some(volume)
+    };
+    // A session job has the volumes of its cluster.
+    new.session_cluster().is_none() && source(old).is_some_and(|volume| Some(volume) != source(new))
+}
+
+fn in_pod(directory: &str) -> String {
+    format!("/{}/", directory.trim_start_matches("file:").trim_matches('/'))
+}
+
+fn templates(spec: &Spec) -> Vec<Value> {
+    POD_TEMPLATES.iter().filter_map(|at| Some(spec.value().pointer(at)?["spec"].clone())).collect()
 }
 
 /// The volume of the innermost mount that holds `path`. It is null where the specs mount one that they do not define.

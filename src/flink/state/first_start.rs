@@ -126,6 +126,9 @@ fn from_point(view: &View, remains: &Remains, point: RestorePoint) -> Continuity
     if point.is_broken() {
         return Continuity::WillNotStart(Obstacle::Broken(point.into()));
     }
+    if let Some(why) = remains.doubt_about(&point) {
+        return Continuity::Unproven(Gap::WhoseState(why));
+    }
     let is_listed = remains.points().any(|known| known.is_at(&point.path));
     let is_newer = |newest: &&RestorePoint| {
         let is_later = is_listed || point.taken.is_none() || newest.taken > point.taken;
@@ -135,9 +138,6 @@ fn from_point(view: &View, remains: &Remains, point: RestorePoint) -> Continuity
         return unseen(view, remains).map_or(Continuity::Kept(Proof::NewestPoint(point.into())), Continuity::Unproven);
     };
     let newest = Box::new(newest.clone());
-    if remains.doubt().is_some() {
-        return Continuity::Unproven(Gap::ForeignPoint(Some(newest)));
-    }
     if newest.is_unfit() {
         return Continuity::lost(Loss::NewestIsUnfit { point: point.into(), newest });
     }

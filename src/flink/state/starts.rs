@@ -127,7 +127,10 @@ fn into_other_colour(facts: &ParentFacts, serving: &Child, spec: &Spec, origin: 
 pub(super) fn judge(view: &View, holder: &Resource, spec: &Spec, origin: Origin) -> JudgedStart {
     let view = unchanged(view);
     let successor = origin.path().and_then(|_| successor(&view, holder));
-    let continuity = continuity(&JobEvidence::gather(&view, successor.as_ref().unwrap_or(holder)), spec, &origin);
+    let mut continuity = continuity(&JobEvidence::gather(&view, successor.as_ref().unwrap_or(holder)), spec, &origin);
+    if let Some(gone) = taken_over_by(&view, holder).filter(|_| origin.path().is_some() && successor.is_none()) {
+        continuity = Continuity::Unproven(Gap::SuccessorGone(gone)).or_worse(continuity);
+    }
     JudgedStart { holder: holder.clone(), spec: spec.clone(), origin, continuity }
 }
 
@@ -135,9 +138,16 @@ pub(super) fn judge(view: &View, holder: &Resource, spec: &Spec, origin: Origin)
 pub fn successor(view: &View, moved: &Resource) -> Option<Resource> {
     let view = view.tentative();
     let id = marks::moved_to(&view.get(&moved.subject()).if_present()?)?;
+    // The children of a parent that was deleted linger for a moment.
+    view.get(&id).if_present()?;
     let ids = if id.kind == PARENT { Colour::children_of(&id).to_vec() } else { vec![id] };
     let jobs = ids.iter().filter_map(|id| Resource::read(&view.get(id).if_present()?).ok());
     jobs.filter(Resource::was_deployed).max_by_key(Resource::changed)
+}
+
+fn taken_over_by(view: &View, moved: &Resource) -> Option<ObjectRef> {
+    let object = view.tentative().get(&moved.subject()).if_present()?;
+    marks::read(&object, marks::TAKEN_OVER).and(marks::moved_to(&object))
 }
 
 /// The restart of a session cluster takes no savepoint of any of its jobs.

@@ -168,6 +168,11 @@ impl Gap {
                 "A job of this name was here before, and has left {}. --storage looks for its last checkpoint.",
                 joined(signs)
             ),
+            Self::WhoseState(why) => format!("Nothing shows that this is the job's own newest state. {why}"),
+            Self::SuccessorGone(id) => format!(
+                "It was moved to {id}, which ran on from its state and has been deleted. `restore-points -f` with that \
+                 job's manifest lists the newer state."
+            ),
             Self::NotFound(path) => {
                 format!("Flink has looked for {path} in vain. --storage checks whether it is there now.")
             }

@@ -215,7 +215,9 @@ fn an_older_flink_is_given_only_state_that_it_may_read() {
     expect(&scene("v2_2"), &back_to("orders:7-flink-1.20", StateChoice::Current), "refused", "cannot read it");
     let downgraded = Recording::named("downgraded-2.2-to-1.20").scene();
     expect(&downgraded, &back_to("counter:v1", StateChoice::Current), "refused", "changed flinkVersion too");
-    expect(&downgraded, &Intent::rollback(StateChoice::Current), "kept", "");
+    // The state is kept. The recorded manifest has a nonce of its own, which its next apply would put back.
+    let plan = expect(&downgraded, &Intent::rollback(StateChoice::Current), "sync-rewinds", "");
+    assert!(plan.start.is_some_and(|start| start.proof.is_some()));
 }
 
 #[test]

@@ -158,7 +158,8 @@ pub fn new_job(intent: &Intent) -> Result<NewJob, Denial> {
     });
     json_patch::merge(&mut manifest, &json!({"metadata": kept}));
     if let Some(annotations) = manifest["metadata"].get_mut("annotations").and_then(Value::as_object_mut) {
-        annotations.retain(|key, _| ![KUBECTL, marks::PUT_BACK, marks::MOVED_TO].contains(&key.as_str()));
+        annotations
+            .retain(|key, _| ![KUBECTL, marks::PUT_BACK, marks::MOVED_TO, marks::TAKEN_OVER].contains(&key.as_str()));
     }
     let new = NewJob { id, manifest };
     let spec = spec_of(&new)?;

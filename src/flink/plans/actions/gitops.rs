@@ -125,7 +125,7 @@ fn after_resume(target: &ActionTarget, tool: &Tool) -> Option<String> {
 fn after_rollback(tool: Option<&Tool>) -> String {
     match tool {
         Some(Tool::ClientSideHelm) => {
-            "Helm still has the bad release on record, and writes only what a later chart changes from that.".to_owned()
+            "Helm still takes the bad release for the current one, and writes only what a later chart changes from that.".to_owned()
         }
         Some(tool) if tool.syncs_by_itself() => format!(
             "{tool} puts the manifest's values back {}. That deploys the bad release again. -o patch prints the change for Git.",

@@ -91,7 +91,12 @@ fn created(given: &Given, view: &View, id: &ObjectRef, order: &Order) -> Result<
     let Some(object) = view.get(id).known()? else { return Ok(Progress::failed(format!("{id} is gone."))) };
     let progress = wait::progress(given, view, &object, &wait::gate_of(order, Until::Done));
     if progress.stage != Stage::Done {
-        return Ok(progress);
+        // A parent waits out its whole grace period for a child that cannot restore, and meanwhile no job runs.
+        let failure = ActionTarget::open(given, view, id, None, |target| Ok(target.job.restore_failure().if_present()));
+        return Ok(match failure {
+            Ok(Some(failure)) => Progress::failed(format!("The new job cannot restore its state: {}", failure.line)),
+            _ => progress,
+        });
     }
     let path = marks::read(&object, marks::CREATED_FROM).filter(|path| path != "none");
     ActionTarget::open(given, view, id, None, |target| Ok(confirmed(target, order, path.as_deref(), progress)))

@@ -106,7 +106,9 @@ pub fn close(given: &Given, view: &View, subject: &ObjectRef, order: &Order) -> 
     if let Some(new) = &order.new_job {
         let created = view.existing(&new.id)?;
         if order.verb == Verb::Move {
-            draft.steps.extend(closing::step(&view.existing(subject)?, &order.closing));
+            let old = view.existing(subject)?;
+            draft.steps.extend(closing::step(&old, &order.closing));
+            draft.steps.extend(relocation::note_takeover(&old));
         }
         draft.steps.extend(creation::closing_steps(&created, order, new));
     } else {

@@ -19,6 +19,7 @@ use crate::flink::evidence::marks;
 use crate::flink::evidence::storage::is_local;
 use crate::flink::plans::draft::Draft;
 use crate::flink::state::directories::savepoint_root;
+use crate::flink::state::durability;
 use crate::flink::state::first_start::FINAL_SAVEPOINT;
 use crate::flink::state::restore_points::RestorePoints;
 use crate::snapshot::{Object, ObjectRef};
@@ -45,7 +46,7 @@ pub fn plan(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(
     let Some(new) = &order.new_job else { return Ok(()) };
     edit::plan(target, &Order { verb: Verb::Suspend, ..order.clone() }, draft)?;
     if draft.steps.is_empty() {
-        draft.steps.extend(note_successor(target.object, &new.id));
+        draft.steps.extend(note_successor(target.object, &new.id, None));
     }
     let has_stopped = target.spec.is_suspended() && target.resources().all(Resource::is_paused);
     let path = if has_stopped { final_savepoint(target)? } else { FINAL_SAVEPOINT.to_owned() };
@@ -55,19 +56,22 @@ pub fn plan(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(
     }
     let suspended = after_steps(target.view, &draft.steps).existing(target.object.id())?;
     draft.closing.extend(closing::step(&suspended, &order.closing));
+    draft.closing.extend(note_takeover(&suspended));
     let object = creation::object(new, &json!({"job": {PATH: path}}))?;
     if creation::add_steps(target.given, target.view, order, new, &object, draft)? {
-        warn(target, new, draft);
+        warn(target, draft);
+        check_reach(target, new, draft)?;
     }
     Ok(())
 }
 
-fn note_successor(stopped: &Object, successor: &ObjectRef) -> Option<Step> {
+fn note_successor(stopped: &Object, successor: &ObjectRef, taken_over: Option<&str>) -> Option<Step> {
     if marks::moved_to(stopped).as_ref() == Some(successor) {
         return None;
     }
     let mut patch = json!({});
     marks::set(&mut patch, marks::MOVED_TO, Some(&marks::naming(successor)));
+    marks::set(&mut patch, marks::TAKEN_OVER, taken_over);
     Some(Step::patch(
         stopped,
         Part::Main,
@@ -82,7 +86,7 @@ pub fn note_return(target: &ActionTarget, order: &Order) -> Result<Option<Step>,
         return Ok(None);
     }
     let successor = marks::successor(target.view, target.object)?;
-    Ok(successor.and_then(|successor| note_successor(&successor, target.object.id())))
+    Ok(successor.and_then(|successor| note_successor(&successor, target.object.id(), Some("true"))))
 }
 
 /// The savepoint with which a suspended job has stopped.
@@ -97,7 +101,7 @@ pub fn final_savepoint(target: &ActionTarget) -> Result<String, Denial> {
         .advice([target.act("Start it again, and then repeat this command:", Intent::to(Verb::Resume))]))
 }
 
-fn warn(target: &ActionTarget, new: &NewJob, draft: &mut Draft) {
+fn warn(target: &ActionTarget, draft: &mut Draft) {
     let old = target.object.id();
     match target.object.managed_by() {
         Some(tool) if tool.syncs_by_itself() && !target.spec.is_suspended() => draft.hazard(
@@ -108,48 +112,74 @@ fn warn(target: &ActionTarget, new: &NewJob, draft: &mut Draft) {
             "{old} stays, suspended. Take it out of your manifests: an apply that resumes it would run both jobs."
         )),
     }
-    if new.id.namespace == old.namespace {
-        return;
+}
+
+/// The old job is stopped before the new one shows whether it can read the savepoint.
+fn check_reach(target: &ActionTarget, new: &NewJob, draft: &mut Draft) -> Result<(), Denial> {
+    let namespace = &new.id.namespace;
+    let is_elsewhere = namespace != target.object.namespace();
+    let Some(directory) = savepoint_root(&target.job).filter(|directory| is_local(directory)) else {
+        draft.warnings.extend(
+            is_elsewhere.then(|| format!("The job's account in {namespace} must be able to read the savepoint.")),
+        );
+        return Ok(());
+    };
+    let doubt = if durability::is_on_another_volume(target.spec, &creation::spec_of(new)?, &directory) {
+        "the manifest does not mount the old job's volume there".to_owned()
+    } else if is_elsewhere {
+        format!("nothing shows that pods in {namespace} have the same volume there")
+    } else {
+        return Ok(());
+    };
+    draft.hazard(HazardKind::UncheckedPath, format!("The savepoint goes to {directory}, and {doubt}."));
+    Ok(())
+}
+
+/// Once the new job has run, the old one's own state is out of date, even if the new one is deleted.
+pub fn note_takeover(old: &Object) -> Option<Step> {
+    if marks::read(old, marks::TAKEN_OVER).is_some() {
+        return None;
     }
-    match savepoint_root(&target.job) {
-        Some(directory) if is_local(&directory) => draft.hazard(
-            HazardKind::UncheckedPath,
-            format!(
-                "The savepoint goes to {directory}, and nothing shows that pods in {} have the same volume there.",
-                new.id.namespace
-            ),
-        ),
-        _ => draft
-            .warnings
-            .push(format!("The job's account in {} must be able to read the savepoint.", new.id.namespace)),
-    }
+    let mut patch = json!({});
+    marks::set(&mut patch, marks::TAKEN_OVER, Some("true"));
+    Some(Step { overrides: true, ..Step::patch(old, Part::Main, patch, "Notes that the new job has taken over.") })
 }
 
 /// Adds to the patch of a move the note that names the new job, and takes that note off a job that starts again.
 pub fn leave_note(patch: &mut Value, target: &ActionTarget, order: &Order) {
     if let Some(new) = &order.new_job {
         marks::set(patch, marks::MOVED_TO, Some(&marks::naming(&new.id)));
+        marks::set(patch, marks::TAKEN_OVER, None);
     } else if order.verb != Verb::Suspend && marks::moved_to(target.object).is_some() {
         marks::set(patch, marks::MOVED_TO, None);
+        marks::set(patch, marks::TAKEN_OVER, None);
     }
 }
 
 /// Denies the start of a job that was moved, while its successor runs or has state that it would leave behind.
 pub fn require_no_successor(target: &ActionTarget, order: &Order) -> Result<(), Denial> {
-    let Some(successor) = marks::successor(target.view, target.object)? else { return Ok(()) };
-    let new = successor.id();
+    let Some(new) = marks::moved_to(target.object).filter(|_| order.verb != Verb::Suspend) else { return Ok(()) };
+    if target.view.get(&new).known()?.is_none() {
+        // Its children and pods go some time after it.
+        return creation::require_free_name(target.view, &new);
+    }
     let has_stopped =
-        ActionTarget::open(target.given, target.view, new, None, |new| Ok(new.resources().all(Resource::is_paused)));
-    if order.verb == Verb::Suspend || (order.verb == Verb::Restore && has_stopped.unwrap_or(false)) {
+        ActionTarget::open(target.given, target.view, &new, None, |new| Ok(new.resources().all(Resource::is_paused)));
+    if order.verb == Verb::Restore && has_stopped.unwrap_or(false) {
         return Ok(());
     }
-    let stop = Command::plugin("suspend", new).with(["--savepoint"]);
+    let stop = Command::plugin("suspend", &new).with(["--savepoint"]);
     let restore = Command::plugin("restore", target.object.id()).with(["--from", "PATH"]).filling_in("PATH");
-    let why = format!("It was moved to {new} in namespace {}, which has its state now.", new.namespace);
-    Err(Denial::new(why).advice([
-        Advice::run("To go back with that state, stop the new job. This prints the path of its savepoint:", stop),
+    let mut advice = vec![
+        Advice::run("If the new job has run, stop it. This prints the path of its savepoint:", stop),
         Advice::run("Start the old job from there:", restore),
-        Advice::run("Or, if the new job has never run, delete it and repeat this command:", Command::on("delete", new))
-            .to(Purpose::Otherwise),
-    ]))
+    ];
+    if marks::read(target.object, marks::TAKEN_OVER).is_none() {
+        let text =
+            "Or, if it has never run, delete it and repeat this command. The plugin's roles do not have that right:";
+        let delete = Command::on("delete", &new).with(["--cascade=foreground"]);
+        advice.push(Advice::run(text, delete).to(Purpose::Otherwise));
+    }
+    let why = format!("It was moved to {new} in namespace {}, and the two must not run together.", new.namespace);
+    Err(Denial::new(why).advice(advice))
 }

@@ -14,16 +14,6 @@ pub fn doubt(runs: &[Run], witnesses: &Witnesses, may_overlap: bool) -> Option<S
     let newest = candidates.first().filter(|run| run.tie == Tie::Unknown)?;
     let opening = format!("The newest state, {}, may be another job's", newest.newest().path);
 
-    for run in runs {
-        if let Tie::Other(name) = &run.tie
-            && !run.is_unlike(newest)
-        {
-            return Some(format!("{opening}: {name} uses the same directory, and nothing tells its operators apart."));
-        }
-    }
-    if witnesses.stopped.is_some_and(|stopped| newest.ended() > Some(time::after(stopped, LEEWAY))) {
-        return Some(format!("{opening}: it was written after this job had been stopped."));
-    }
     for (later, earlier) in candidates.iter().zip(&candidates[1..]) {
         if later.tie != Tie::Unknown {
             break;
@@ -32,7 +22,25 @@ pub fn doubt(runs: &[Run], witnesses: &Witnesses, may_overlap: bool) -> Option<S
             return Some(format!("{opening}: nothing shows that run {} went on from run {}.", later.key, earlier.key));
         }
     }
+    if witnesses.stopped.is_some_and(|stopped| newest.ended() > Some(time::after(stopped, LEEWAY))) {
+        return Some(format!("{opening}: it was written after this job had been stopped."));
+    }
+    for run in runs {
+        if let Tie::Other(name) = &run.tie
+            && !run.is_unlike(newest)
+        {
+            return Some(format!("{opening}: {name} uses the same directory, and nothing tells its operators apart."));
+        }
+    }
     None
+}
+
+/// The one run that can have gone on from the newest that is tied to the job, if there is just one.
+pub fn only_heir(runs: &[Run], may_overlap: bool) -> Option<&Run> {
+    let place = runs.iter().position(|run| matches!(run.tie, Tie::Own(_)))?;
+    let is_heir = |later: &&Run| later.tie == Tie::Unknown && has_handed_over(&runs[place], later, may_overlap);
+    let heirs: Vec<_> = runs[..place].iter().filter(is_heir).collect();
+    (heirs.len() == 1).then(|| heirs[0])
 }
 
 /// A job that starts from a savepoint numbers its checkpoints on from there, and has all its operators.

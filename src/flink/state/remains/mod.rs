@@ -78,7 +78,25 @@ impl<'a> Remains<'a> {
 
     /// Why the newest state may be another job's.
     pub fn doubt(&self) -> Option<String> {
-        lineage::doubt(&self.runs, &self.witnesses, self.id.kind == PARENT)
+        let may_overlap = self.id.kind == PARENT;
+        let mut sentences = vec![lineage::doubt(&self.runs, &self.witnesses, may_overlap)?];
+        if let Some(heir) = lineage::only_heir(&self.runs, may_overlap) {
+            sentences.push(format!("Only run {} counts on from this job's last known savepoint.", heir.key));
+        }
+        if let Some(stopped) = self.witnesses.stopped {
+            sentences.push(format!("By its Events, this job was stopped {}.", self.view.ago(Some(stopped))));
+        }
+        Some(sentences.join(" "))
+    }
+
+    /// Why `point` may be another job's. While the runs are in doubt, that holds for whichever of them is chosen.
+    pub fn doubt_about(&self, point: &RestorePoint) -> Option<String> {
+        let run = self.runs.iter().find(|run| run.key == run_key(point));
+        match run.map(|run| &run.tie) {
+            Some(Tie::Other(name)) => Some(format!("It was written by {name}.")),
+            Some(Tie::Unlike) => Some("It has none of the operators that this job had.".to_owned()),
+            Some(Tie::Own(_) | Tie::Unknown) | None => self.doubt(),
+        }
     }
 
     /// Whether all that was found may as well be left from the other jobs that use the directories.
