@@ -30,6 +30,7 @@ const FLINK_LAYERS: &[&[&str]] = &[
     &["diff"],
     &["preview", "wait"],
     &["plans", "history"],
+    &["rehearsal"],
 ];
 const PURE: [&str; 9] =
     ["metadata", "snapshot", "compare", "secrets", "analysis", "flink", "yunikorn", "churn", "report"];
@@ -52,6 +53,7 @@ fn code_in(folder: &str) -> Vec<(PathBuf, String)> {
         (path, code)
     };
     let files = files_in(&root().join("src").join(folder)).into_iter();
+    let files = files.filter(|path| path.extension().is_some_and(|extension| extension == "rs"));
     files.filter(|path| !path.ends_with("tests.rs") && !path.parent().unwrap().ends_with("tests")).map(code).collect()
 }
 

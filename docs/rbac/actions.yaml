@@ -90,3 +90,18 @@ rules:
   - apiGroups: [flink.apache.org]
     resources: [flinkbluegreendeployments, flinkdeployments, flinksessionjobs, flinkstatesnapshots]
     verbs: [get, list, watch]
+---
+# For rehearse. Whoever may create a Job can run any image with any service account or Secret of the namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: bluegreen-rehearse
+rules:
+  - {apiGroups: [batch], resources: [jobs], verbs: [get, create, delete]}
+  # The probe, and the configuration of the job that runs.
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, create]}
+  # The answer, or why there is none.
+  - {apiGroups: [""], resources: [pods, events], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+  # The savepoint, and having it deleted again.
+  - {apiGroups: [flink.apache.org], resources: [flinkstatesnapshots], verbs: [get, list, watch, create, patch, delete]}

@@ -53,6 +53,11 @@ impl Command {
         Self::kubectl([PLUGIN, "inspect", path])
     }
 
+    /// `kubectl bluegreen rehearse -f MANIFEST -n NAMESPACE`, with the manifest left to fill in.
+    pub fn rehearse(namespace: &str) -> Self {
+        Self::kubectl([PLUGIN, "rehearse", "-f", "MANIFEST"]).in_namespace(namespace).filling_in("MANIFEST")
+    }
+
     pub fn action(subject: &ObjectRef, intent: Intent) -> Self {
         Self::plugin(&intent.verb.to_string(), subject).intending(subject, intent)
     }

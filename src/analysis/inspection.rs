@@ -40,11 +40,19 @@ impl OperatorNames {
     }
 
     pub fn uid<'a>(&'a self, operator: &'a Operator) -> Option<&'a str> {
-        operator.uid.as_ref().or_else(|| self.uids.get(&operator.id)).map(String::as_str)
+        operator.uid.as_deref().or_else(|| self.uid_of(&operator.id))
+    }
+
+    pub fn uid_of(&self, id: &str) -> Option<&str> {
+        self.uids.get(id).map(String::as_str)
+    }
+
+    pub fn name_of(&self, id: &str) -> Option<&str> {
+        self.names.get(id).map(String::as_str)
     }
 
     pub fn name<'a>(&'a self, operator: &'a Operator) -> Option<&'a str> {
-        operator.name.as_ref().or_else(|| self.names.get(&operator.id)).map(String::as_str)
+        operator.name.as_deref().or_else(|| self.name_of(&operator.id))
     }
 
     /// A sentence that tells a person which operator this is, as far as that can be known.
@@ -63,9 +71,7 @@ impl OperatorNames {
 
     /// The same where its state was not read. `None` if nothing is known of it.
     pub fn describe_id(&self, id: &str) -> Option<String> {
-        let name = self.names.get(id).map(String::as_str);
-        let uid = self.uids.get(id).map(String::as_str);
-        Some(format!("Operator {id} {}", identity(name, uid)?))
+        Some(format!("Operator {id} {}", identity(self.name_of(id), self.uid_of(id))?))
     }
 }
 

@@ -22,6 +22,7 @@ pub mod past_action;
 pub mod plan;
 pub mod preview;
 pub mod progress;
+pub mod rehearsal;
 pub mod restore_point;
 pub mod standing;
 pub mod timeline;

@@ -4,7 +4,7 @@ use clap::Command;
 
 const GROUPS: [(&str, &[&str]); 7] = [
     ("See what is going on", &["status", "diagnose", "history", "diff", "monitor"]),
-    ("Release", &["preview", "wait", "promote"]),
+    ("Release", &["preview", "rehearse", "wait", "promote"]),
     ("Get out of trouble", &["abort", "rollback", "repair", "undo"]),
     ("Work with a job's state", &["restore-points", "inspect", "savepoint", "restore", "move"]),
     ("Stop and start", &["restart", "suspend", "resume"]),

@@ -15,7 +15,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use commands::{
-    act, churn, completion, diagnose, diff, explain, history, inspect, monitor, options, preview, repair,
+    act, churn, completion, diagnose, diff, explain, history, inspect, monitor, options, preview, rehearse, repair,
     restore_points, scheduler, snapshot, status, undo, wait,
 };
 use context::{Context, GlobalFlags};
@@ -62,6 +62,8 @@ enum Command {
     Diff(diff::Args),
     /// Say what applying a manifest would do, and to which state
     Preview(preview::Args),
+    /// Check in a pod whether a release fits the job's state
+    Rehearse(rehearse::Args),
     /// Wait until the applied spec runs; fail once it never will
     Wait(wait::Args),
     /// Find writers that loop, by a watch or from an audit log
@@ -142,6 +144,7 @@ async fn run(context: &Context, command: Command) -> Result<Exit> {
         Command::Diagnose(args) => diagnose::run(context, args).await,
         Command::Diff(args) => diff::run(context, args).await,
         Command::Preview(args) => preview::run(context, args).await,
+        Command::Rehearse(args) => rehearse::run(context, args).await,
         Command::Churn(args) => churn::run(context, args).await,
         Command::Wait(args) => wait::run(context, args).await,
         Command::Repair(args) => repair::run(context, args).await,

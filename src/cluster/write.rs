@@ -53,6 +53,8 @@ impl Cluster {
                 "apiVersion": "v1",
                 "kind": "DeleteOptions",
                 "preconditions": {"uid": meta.uid, "resourceVersion": version},
+                // By default a Job would leave its pod behind.
+                "propagationPolicy": "Background",
                 "dryRun": dry_run.as_slice(),
             });
             // The server reads the body; the query makes a dry run plain in audit logs.

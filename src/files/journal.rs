@@ -16,6 +16,8 @@ use crate::snapshot::ObjectRef;
 pub const REPAIR_FORMAT: u32 = 1;
 /// An action's journal. The `undo` that knows only format 1 would put a nonce back, so it must not open one.
 pub const ACTION_FORMAT: u32 = 2;
+/// The verb of a rehearsal's journal.
+pub const REHEARSE: &str = "rehearse";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -120,7 +122,12 @@ impl Journal {
         self.order.as_ref().map_or(if self.undoes.is_some() { "undo" } else { "repair" }, |order| &order.verb)
     }
 
-    /// The same, with what it was to put right.
+    /// Such a one has changed nothing of its subject.
+    pub fn is_rehearsal(&self) -> bool {
+        self.command() == REHEARSE
+    }
+
+    /// The command, with what it was to put right.
     pub fn deed(&self) -> String {
         let fixes = if self.fixes.is_empty() { String::new() } else { format!(" for {}", self.fixes.join(", ")) };
         format!("{}{fixes}", self.command())
@@ -191,6 +198,13 @@ impl JournalDir {
             );
         }
         read(&path).map_err(|error| error.about(format!("journal {}", path.display())))
+    }
+
+    /// As [`Self::all`], without those of rehearsals.
+    pub fn of_changes(&self) -> Result<(Vec<Journal>, Vec<Error>)> {
+        let (mut journals, errors) = self.all()?;
+        journals.retain(|journal| !journal.is_rehearsal());
+        Ok((journals, errors))
     }
 
     /// Every journal, oldest first, and an error for each that cannot be read.

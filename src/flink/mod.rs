@@ -2,7 +2,7 @@
 //!
 //! Each folder has one job, and builds only on those before it: `api` has the operator's types, `evidence` what surrounds
 //! a resource, `model` what the operator does next, `state` what becomes of a job's state, and `causes` and `diagnosis`
-//! what is wrong. On those stand `diff`, `preview` and `wait`, and last `plans` and `history`.
+//! what is wrong. On those stand `diff`, `preview` and `wait`, then `plans` and `history`, and last `rehearsal`.
 
 mod api;
 mod causes;
@@ -13,6 +13,7 @@ mod history;
 mod model;
 mod plans;
 mod preview;
+pub mod rehearsal;
 mod state;
 mod wait;
 

@@ -15,6 +15,7 @@ pub mod outcome;
 pub mod plan;
 mod preview;
 pub mod progress;
+pub mod rehearsal;
 pub mod restore_points;
 pub mod status;
 pub mod timeline;

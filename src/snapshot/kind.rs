@@ -23,6 +23,7 @@ impl Kind {
     pub const DEPLOYMENT: Self = Self::new("apps", "v1", "Deployment", "deployments").or("deploy");
     pub const EVENT: Self = Self::new("", "v1", "Event", "events");
     pub const INGRESS: Self = Self::new("networking.k8s.io", "v1", "Ingress", "ingresses").or("ing");
+    pub const JOB: Self = Self::new("batch", "v1", "Job", "jobs");
     pub const LEASE: Self = Self::new("coordination.k8s.io", "v1", "Lease", "leases");
     pub const NAMESPACE: Self = Self::new("", "v1", "Namespace", "namespaces").or("ns");
     pub const SERVICE: Self = Self::new("", "v1", "Service", "services");

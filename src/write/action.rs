@@ -147,7 +147,9 @@ impl Engine<'_> {
 
     /// The order of an earlier run of this command that was cut short, if it can still be carried out.
     async fn unfinished(&self, source: &mut Source, task: &Task<'_>) -> Result<Option<(Order, Journal)>> {
-        let (Some(cluster), Ok((journals, _))) = (source.cluster(), self.journals()?.all()) else { return Ok(None) };
+        let (Some(cluster), Ok((journals, _))) = (source.cluster(), self.journals()?.of_changes()) else {
+            return Ok(None);
+        };
         let uid = source.read(|view| view.get(task.subject).if_present()?.meta().uid.clone()).await?;
         let latest = journals.into_iter().rfind(|journal| match journal.subject_uid {
             Some(_) => journal.subject_uid == uid,

@@ -19,7 +19,7 @@ const MAX_SILENCES: u32 = 2;
 const NOTICE_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Sends every step as a dry run, so that a missing right stops the repair before it starts.
-pub async fn rehearse(cluster: &Cluster, plan: &Plan) -> Result<()> {
+pub async fn dry_run(cluster: &Cluster, plan: &Plan) -> Result<()> {
     for step in &plan.steps {
         match cluster.dry_run(step).await {
             // The server checks rights before it checks the version, and the real write reads afresh.
@@ -48,7 +48,8 @@ impl Execution<'_> {
         while let (Some(step), Ok(())) = (self.confirmed.remaining().first(), &outcome) {
             outcome = self.carry_out(step, source, &planner).await;
         }
-        if self.tells_colleagues && self.journal.entries.iter().any(|entry| entry.confirmed) {
+        let has_changed_the_job = !self.journal.is_rehearsal();
+        if self.tells_colleagues && has_changed_the_job && self.journal.entries.iter().any(|entry| entry.confirmed) {
             self.tell_colleagues(outcome.is_ok()).await;
         }
         outcome

@@ -8,8 +8,8 @@ use crate::analysis::order::{NewJob, Order, PointWitness, SavepointOrder};
 use crate::analysis::plan::{Action, Part, Plan, Step};
 use crate::base::time::Timestamp;
 use crate::files::journal::{
-    ACTION_FORMAT, ClusterIdentity, Entry, Journal, REPAIR_FORMAT, StoredAction, StoredNewJob, StoredOrder, StoredPart,
-    StoredSavepoint, StoredWitness,
+    ACTION_FORMAT, ClusterIdentity, Entry, Journal, REHEARSE, REPAIR_FORMAT, StoredAction, StoredNewJob, StoredOrder,
+    StoredPart, StoredSavepoint, StoredWitness,
 };
 
 pub fn begin(plan: &Plan, cluster: ClusterIdentity, faults: Vec<String>, undoes: Option<String>) -> Journal {
@@ -53,6 +53,25 @@ pub fn begin_action(plan: &Plan, cluster: ClusterIdentity, intent: &Intent, orde
         ended: false,
     };
     Journal { format_version: ACTION_FORMAT, order: Some(stored), ..begin(plan, cluster, Vec::new(), None) }
+}
+
+pub fn begin_rehearsal(plan: &Plan, cluster: ClusterIdentity) -> Journal {
+    let journal = begin(plan, cluster, Vec::new(), None);
+    let order = StoredOrder {
+        verb: REHEARSE.to_owned(),
+        intent: String::new(),
+        started: journal.created_at,
+        job: journal.subject.clone(),
+        edit: json!({}),
+        closing: None,
+        new_job: None,
+        direct: false,
+        savepoint: None,
+        named_by: None,
+        way_back: None,
+        ended: true,
+    };
+    Journal { format_version: ACTION_FORMAT, order: Some(order), ..journal }
 }
 
 /// The order of a run that had this intent and did not get to its end.

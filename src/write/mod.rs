@@ -1,4 +1,4 @@
-//! Takes a plan from the screen to the cluster: confirm, rehearse, journal, write, watch.
+//! Takes a plan from the screen to the cluster: dry run, confirm, journal, write, watch.
 //!
 //! It knows no controller. A plan comes from a pure function, which the engine asks again before each write. A `repair`
 //! and an `action` differ only in what goes into the journal, and in how they read their goal. An undo is a repair.
@@ -8,6 +8,7 @@ mod execute;
 mod follow;
 mod journal;
 mod past;
+pub mod rehearsal;
 mod repair;
 #[cfg(test)]
 mod tests;
@@ -52,7 +53,7 @@ pub struct Options {
 pub enum Extent {
     Show,
     /// The server checks each step, and stores none.
-    Rehearse,
+    DryRun,
     Write,
     WriteAndWatch,
 }
@@ -85,7 +86,7 @@ struct Work<'a> {
 type Stop = Result<Outcome>;
 
 impl Engine<'_> {
-    /// Rehearses the plan, asks the user, and writes it.
+    /// Has the server check the plan, asks the user, and writes it.
     async fn write(
         &self,
         source: &mut Source,
@@ -97,7 +98,7 @@ impl Engine<'_> {
         let prepare = async {
             if !work.is_sequel {
                 self.check_consent(plan)?;
-                execute::rehearse(&cluster, plan).await?;
+                execute::dry_run(&cluster, plan).await?;
             }
             Ok((self.journals()?, identify(source).await?))
         };
@@ -144,8 +145,8 @@ impl Engine<'_> {
             _ if plan.steps.is_empty() && plan.refusals.is_empty() => Ok(Outcome::NothingToDo),
             _ if plan.steps.is_empty() => Ok(Outcome::Refused),
             (None, _) | (_, Extent::Show) => Ok(Outcome::Planned),
-            (Some(cluster), Extent::Rehearse) => {
-                interruptible(execute::rehearse(&cluster, plan)).await.map(|()| Outcome::DryRun).map_err(untouched)
+            (Some(cluster), Extent::DryRun) => {
+                interruptible(execute::dry_run(&cluster, plan)).await.map(|()| Outcome::DryRun).map_err(untouched)
             }
             (_, Extent::Write | Extent::WriteAndWatch) => return None,
         })
@@ -228,6 +229,10 @@ fn untouched(error: impl Display) -> Error {
 }
 
 fn half_done(error: &Error, journal: &Journal) -> Error {
+    // It tidies up after itself, and is never taken up again.
+    if journal.is_rehearsal() {
+        return error.clone();
+    }
     let written = journal
         .entries
         .iter()

@@ -12,7 +12,7 @@ use crate::source::Source;
 
 /// Journals only add to what the cluster and storage tell, so a machine that has none, or no folder for them, is no error.
 pub async fn past_actions(source: &mut Source, folder: Option<PathBuf>) -> Result<Vec<PastAction>> {
-    let (journals, _) = JournalDir::new(folder).and_then(|folder| folder.all()).unwrap_or_default();
+    let (journals, _) = JournalDir::new(folder).and_then(|folder| folder.of_changes()).unwrap_or_default();
     if journals.is_empty() || source.cluster().is_none() {
         return Ok(Vec::new());
     }

@@ -6,7 +6,7 @@ readonly FLINK1_VERSION=1.20.4 FLINK2_VERSION=2.2.1
 # Prints the folder of a Flink distribution, which Apache publishes on PyPI in two parts.
 flink_distribution() {
   local version=$1 cache=${XDG_CACHE_HOME:-$HOME/.cache}/bluegreen-jobs scratch archive
-  if [[ ! -d $cache/flink-$version ]]; then
+  if [[ ! -d $cache/$version ]]; then
     mkdir -p "$cache"
     scratch=$(mktemp -d "$cache/partial.XXXXXX")
     # Only the scripts and jars are used, so the wheel need not suit this machine's Python.
@@ -20,14 +20,15 @@ flink_distribution() {
       *) tar --extract --file "$archive" --directory "$scratch/pyflink" --strip-components 2 --wildcards '*/deps/*' ;;
       esac
     done
-    mkdir "$scratch/flink/lib"
+    mkdir "$scratch"/flink/{lib,opt}
+    mv "$scratch"/pyflink/lib/flink-{table,cep,connector-files}* "$scratch/flink/opt"
     mv "$scratch"/pyflink/lib/{flink-dist,log4j}* "$scratch/flink/lib"
     mv "$scratch"/pyflink/{bin,conf} "$scratch/flink"
     chmod +x "$scratch"/flink/bin/*
-    mv --no-target-directory "$scratch/flink" "$cache/flink-$version"
+    mv --no-target-directory "$scratch/flink" "$cache/$version"
     rm -r "$scratch"
   fi
-  echo "$cache/flink-$version"
+  echo "$cache/$version"
 }
 
 # Adds the mount points that a read-only image must have, and a JVM that starts quickly on few cores.
@@ -45,10 +46,10 @@ SH
 
 # Adds the libraries that a profile of the Maven project names.
 add_libraries() {
-  local image=$1 profile=$2
+  local folder=$1 profile=$2
   mvn --batch-mode --quiet --file tests/jobs/java/pom.xml --activate-profiles "$profile" \
     ${MAVEN_REPOSITORY:+"-Dmaven.repo.local=$MAVEN_REPOSITORY"} \
-    dependency:copy-dependencies -DincludeScope=runtime "-DoutputDirectory=$PWD/$image/lib"
+    dependency:copy-dependencies -DincludeScope=runtime "-DoutputDirectory=$PWD/$folder"
 }
 
 add_job() {
@@ -62,17 +63,47 @@ add_job() {
 build_counter_image() {
   local image=$1 version=$2 distribution
   distribution=$(flink_distribution "$version")
-  cp -R "$distribution" "$image"
-  mkdir "$image"/{plugins,usrlib}
-  add_libraries "$image" "flink${version%%.*}"
+  mkdir -p "$image"/{plugins,usrlib}
+  cp -R "$distribution"/{bin,conf,lib} "$image"
+  add_libraries "$image/lib" "flink${version%%.*}"
   add_job "$image" counter
   add_job "$image" orders
   finish_image "$image"
 }
 
+# add_shapes_jar IMAGE NAME EDIT: the compiled job, with the classes that a sed script makes of Model.java.
+add_shapes_jar() {
+  local image=$1 name=$2 edit=$3 classes=$1/variant
+  cp -R "$image/classes" "$classes"
+  rm "$classes"/shapes/Model*
+  sed "$edit" tests/jobs/java/shapes/Model.java >"$image/Model.java"
+  javac -J-XX:TieredStopAtLevel=1 -proc:none --release 17 -d "$classes" "$image/Model.java"
+  jar --create --file "$image/jobs/$name.jar" --main-class shapes.Shapes -C "$classes" .
+  rm -r "$classes" "$image/Model.java"
+}
+
+# Its jars are not in usrlib, where each would be on the class path of the others.
+build_shapes_image() {
+  local image=$1 version=$2 distribution
+  distribution=$(flink_distribution "$version")
+  mkdir -p "$image"/{jobs,plugins}
+  cp -R "$distribution"/{bin,conf,lib} "$image"
+  cp "$distribution"/opt/* "$image/lib"
+  add_libraries "$image/lib" "avro${version%%.*}"
+  add_libraries "$image/plugins/s3" "s3-flink${version%%.*}"
+  javac -proc:none --release 17 -classpath "$image/lib/*" -d "$image/classes" tests/jobs/java/shapes/*.java
+  add_shapes_jar "$image" shapes ''
+  add_shapes_jar "$image" class-renamed 's/Order/Purchase/; s/Note/Remark/'
+  add_shapes_jar "$image" field-type 's/long amount = 1/String amount = "1"/; s/String text = "note"/double text = 1/'
+  add_shapes_jar "$image" field-added 's/long amount = 1;/& public String currency;/'
+  add_shapes_jar "$image" no-helper 's/class Helper/class Gone/'
+  rm -r "$image/classes"
+  finish_image "$image"
+}
+
 build_kafka_image() {
   local image=$1
-  add_libraries "$image" kafka
+  add_libraries "$image/lib" kafka
   javac -proc:none --release 17 -classpath "$image/lib/*" -d "$image/classes" tests/jobs/java/broker/*.java
   cp tests/jobs/java/broker/broker.properties "$image"
   finish_image "$image"
@@ -107,6 +138,8 @@ build_images() {
   partial=$(mktemp -d target/jobs/partial.XXXXXX)
   build_counter_image "$partial/counter-flink1" "$FLINK1_VERSION"
   build_counter_image "$partial/counter-flink2" "$FLINK2_VERSION"
+  build_shapes_image "$partial/shapes-flink1" "$FLINK1_VERSION"
+  build_shapes_image "$partial/shapes-flink2" "$FLINK2_VERSION"
   build_kafka_image "$partial/kafka"
   build_operator_image "$partial/flink-kubernetes-operator"
   cp -R "$partial/counter-flink1/usrlib" "$partial/flink-kubernetes-operator"

@@ -31,6 +31,7 @@ pub const AUTOSCALED: &str = include_str!("manifests/autoscaled.yaml");
 pub const SESSION_CLUSTER: &str = include_str!("manifests/session-cluster.yaml");
 pub const SESSION_JOB: &str = include_str!("manifests/session-job.yaml");
 pub const ORDERS: &str = include_str!("manifests/orders.yaml");
+pub const SHAPES: &str = include_str!("manifests/shapes.yaml");
 pub const BLUE_GREEN: &str = include_str!("manifests/bluegreen.json");
 
 /// Scenarios share the operator, except those that stop it.

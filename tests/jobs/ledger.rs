@@ -4,7 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 /// The counting task, from one start to its end.
 #[derive(Clone, Debug)]
@@ -71,4 +71,11 @@ pub fn count_at(path: &Path, time: Timestamp) -> u64 {
     };
     let line = text.lines().rfind(is_earlier).expect("the job had begun by then");
     line.rsplit(' ').next().and_then(|count| count.parse().ok()).expect("a line ends with a count")
+}
+
+/// The longest time between two of its lines.
+pub fn longest_pause(path: &Path) -> SignedDuration {
+    let text = fs::read_to_string(path).expect("the ledger is readable");
+    let times: Vec<Timestamp> = text.lines().filter_map(|line| line.split(' ').next()?.parse().ok()).collect();
+    times.windows(2).map(|pair| pair[1].duration_since(pair[0])).max().expect("the job has counted")
 }

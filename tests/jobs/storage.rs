@@ -6,6 +6,9 @@ use std::time::{Duration, SystemTime};
 
 use crate::job::PATIENCE;
 use crate::server::{eventually, exported};
+use crate::support::program;
+
+const MOUNT: &str = "/mnt/data/";
 
 pub struct Storage(PathBuf);
 
@@ -20,7 +23,24 @@ impl Storage {
 
     /// Whether there is a whole restore point at a path as the job's pods have it.
     pub fn has(&self, path: &str) -> bool {
-        path.split_once("/mnt/data/").is_some_and(|(_, inner)| self.0.join(inner).join("_metadata").exists())
+        path.contains(MOUNT) && self.local(path).join("_metadata").exists()
+    }
+
+    /// Where a path of the job's pods is on this machine.
+    pub fn local(&self, path: &str) -> PathBuf {
+        self.0.join(path.split_once(MOUNT).expect("the path is on the volume").1)
+    }
+
+    /// Those of every file under a path of the job's pods.
+    pub fn checksums(&self, path: &str) -> String {
+        let script = "find . -type f -exec sha256sum {} + | sort";
+        let listed = program("sh").args(["-c", script]).current_dir(self.local(path)).output();
+        assert!(listed.success().stdout.contains("_metadata"), "{listed}");
+        listed.stdout
+    }
+
+    pub fn rehearsal_savepoints(&self) -> usize {
+        complete_in(&self.0.join("savepoints/rehearsals")).count()
     }
 
     pub fn ledger(&self) -> PathBuf {

@@ -34,6 +34,12 @@ impl<'a> User<'a> {
         self.job.namespace.plugin_as(&self.kubeconfig, [verb, &self.job.object]).args(flags).output()
     }
 
+    /// Rehearses the job's manifest as it is now.
+    pub fn rehearse(&self, flags: &[&str]) -> Output {
+        let args = ["rehearse", "--yes", "-f", &self.job.save_manifest()];
+        self.job.namespace.plugin_as(&self.kubeconfig, args).args(flags).output()
+    }
+
     /// The action must reach its goal. Gives its plan.
     #[track_caller]
     pub fn act(&self, verb: &str, flags: &[&str]) -> Value {

@@ -1,6 +1,7 @@
 //! A FlinkDeployment or FlinkSessionJob of its own, edited as its user would: a preview, then the apply.
 
 use std::thread;
+use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
@@ -118,7 +119,13 @@ impl Plain<'_> {
     /// Waits until the operator has nothing to do about the latest spec, and the job or cluster is in this state.
     #[track_caller]
     pub fn until(&mut self, state: &str) -> &mut Self {
-        self.until_pass(|pass| pass.is_idle() && condition(&pass.resource["status"]) == state)
+        self.until_pass(|pass| pass.is_idle() && condition(&pass.resource["status"]) == state);
+        // Events have their times to the second. Only the stand-in can run, stop and be deployed again within one.
+        if state == "RUNNING" {
+            let into_the_second = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().subsec_millis();
+            thread::sleep(Duration::from_millis((1000 - into_the_second).into()));
+        }
+        self
     }
 
     #[track_caller]

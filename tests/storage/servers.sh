@@ -22,9 +22,13 @@ make_test_dir() {
   trap stop_processes EXIT
 }
 
+minio_path() {
+  command -v minio || from_conda bluegreen-storage minio-server minio
+}
+
 start_minio() {
   local minio port
-  minio=$(command -v minio || from_conda bluegreen-storage minio-server minio)
+  minio=$(minio_path)
   port=$(free_ports 1)
   export TEST_S3_ENDPOINT=http://127.0.0.1:$port TEST_S3_REGION=eu-central-1 TEST_S3_KEY=tester TEST_S3_SECRET=only-for-these-tests
   # A folder is a bucket.

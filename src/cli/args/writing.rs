@@ -40,7 +40,7 @@ impl Writing {
         let options = Options {
             extent: match self.dry_run {
                 DryRun::Client => Extent::Show,
-                DryRun::Server => Extent::Rehearse,
+                DryRun::Server => Extent::DryRun,
                 DryRun::None if self.no_wait => Extent::Write,
                 DryRun::None => Extent::WriteAndWatch,
             },

@@ -11,6 +11,7 @@ pub mod inspect;
 pub mod monitor;
 pub mod options;
 pub mod preview;
+pub mod rehearse;
 pub mod repair;
 pub mod restore_points;
 pub mod scheduler;

@@ -68,7 +68,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
 
 /// Never an older one: running `undo` twice must not reach back to some other night's repair.
 fn latest(folder: &JournalDir, here: &ClusterIdentity, namespace: Option<&str>) -> Result<Journal> {
-    let (journals, errors) = folder.all()?;
+    let (journals, errors) = folder.of_changes()?;
     if let Some(error) = errors.first() {
         return Err(error.clone().hint("as it may be the latest, name the journal to undo"));
     }

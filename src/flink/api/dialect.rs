@@ -1,5 +1,7 @@
 //! Flink's two formats for a configuration file.
 
+use serde_json::Value;
+
 use super::java::trim;
 use super::spec::Spec;
 use super::spec::flatten::{Table, flatten};
@@ -21,6 +23,15 @@ impl Dialect {
             Self::Legacy => "flink-conf.yaml",
             Self::Standard => "config.yaml",
         }
+    }
+
+    /// The text of such a file. Flink parses a list or a map out of a string, so every value is written as one.
+    pub fn write(self, settings: &Table) -> String {
+        let line = |(key, value): (&String, &String)| match self {
+            Self::Legacy => format!("{key}: {value}\n"),
+            Self::Standard => format!("{}: {}\n", Value::from(key.as_str()), Value::from(value.as_str())),
+        };
+        settings.iter().map(line).collect()
     }
 
     /// The settings in such a file; `None` if it should be YAML and is not.

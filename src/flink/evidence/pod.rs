@@ -122,6 +122,11 @@ impl Pod {
         matches!(self.status.phase.as_deref(), Some("Failed" | "Succeeded"))
     }
 
+    pub fn failed_init_container(&self) -> Option<&str> {
+        let mut containers = self.status.init_container_statuses.iter().flatten();
+        Some(&containers.find(|container| last_exit(container).is_some_and(|exit| exit.exit_code != 0))?.name)
+    }
+
     /// Whether no kubelet has taken it up.
     pub fn has_never_started(&self) -> bool {
         self.status.start_time.is_none() && self.containers().next().is_none()

@@ -112,6 +112,22 @@ impl<'a> Settings<'a> {
         self.duration("execution.checkpointing.timeout", DEFAULT_CHECKPOINT_TIMEOUT)
     }
 
+    /// Every setting that is known, and why that may not be all.
+    pub fn all(&self) -> (Table, Option<Unread>) {
+        let mut table = Table::new();
+        let mut unread = None;
+        for layer in self.inherited().iter().rev() {
+            match layer {
+                Ok(settings) => table.extend(settings.clone()),
+                Err(why) => unread = Some(why.clone()),
+            }
+        }
+        if let Some((_, spec)) = self.job() {
+            table.extend(spec.settings().clone());
+        }
+        (table, unread)
+    }
+
     /// The keys that the operator's defaults are known to set.
     pub fn default_keys(&self) -> Vec<String> {
         self.inherited().last().into_iter().flatten().flat_map(Table::keys).cloned().collect()

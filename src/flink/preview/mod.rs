@@ -10,9 +10,9 @@ pub mod readiness;
 mod state;
 
 use crate::analysis::finding::Finding;
-use crate::analysis::preview::{Preview, Reaction};
+use crate::analysis::preview::{Preview, Reaction, Start};
 use crate::base::error::Result;
-use crate::flink::api::Given;
+use crate::flink::api::{Given, job_spec};
 use crate::flink::causes::marks;
 use crate::snapshot::{Object, View};
 
@@ -31,6 +31,7 @@ pub fn with_past(
             let resumed = marks::runs_beside_successor(view, applied);
             findings.extend(resumed.or_else(|| ownership::review(view, &live, applied)));
             findings.extend(marks::unfinished(&live));
+            note_unchecked_fit(view, &live, applied, &preview.start);
         }
         None if preview.action == Reaction::Fail => {}
         None => findings = new_job::findings(given, view, applied, declared)?,
@@ -39,4 +40,15 @@ pub fn with_past(
     preview.findings.extend(findings);
     preview.findings.sort_by_key(|finding| finding.severity);
     Ok(preview)
+}
+
+/// Only the new code can show whether it fits the state.
+fn note_unchecked_fit(view: &View, live: &Object, applied: &Object, start: &Start) {
+    const CODE: [&str; 5] = ["/image", "/flinkVersion", "/job/jarURI", "/job/entryClass", "/job/args"];
+    let [old, new] = [live, applied].map(|object| job_spec::of(&object.id().kind, object.value()));
+    let is_new_code = CODE.iter().any(|field| old.pointer(field) != new.pointer(field));
+    if is_new_code && matches!(start, Start::NewSavepoint | Start::InitialSavepoint(_) | Start::OwnState(_)) {
+        let how = format!("`kubectl bluegreen rehearse -f MANIFEST -n {} --open` checks that", applied.namespace());
+        view.leave_unchecked(format!("whether the new code of {} fits its state", applied.name()), how);
+    }
 }

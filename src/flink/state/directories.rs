@@ -5,6 +5,13 @@ use crate::flink::evidence::job::JobEvidence;
 use crate::flink::evidence::options::{CHECKPOINT_DIRECTORY, CREATE_SUBDIRECTORY, FlinkOption, SAVEPOINT_DIRECTORY};
 use crate::flink::evidence::settings::Settings;
 
+/// The folder in the savepoint directory for the savepoints that `rehearse` takes, and later has deleted.
+pub const REHEARSAL_FOLDER: &str = "rehearsals";
+
+pub fn is_of_a_rehearsal(point: &RestorePoint) -> bool {
+    point.path.contains(&format!("/{REHEARSAL_FOLDER}/savepoint-"))
+}
+
 /// The directory under which each job gets a folder for its checkpoints.
 pub fn checkpoint_root(job: &JobEvidence) -> Option<String> {
     root(&job.running_settings, &CHECKPOINT_DIRECTORY)

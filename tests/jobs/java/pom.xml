@@ -65,5 +65,57 @@
         </dependency>
       </dependencies>
     </profile>
+    <profile>
+      <id>avro1</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.flink</groupId>
+          <artifactId>flink-avro</artifactId>
+          <version>1.20.3</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>avro2</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.flink</groupId>
+          <artifactId>flink-avro</artifactId>
+          <version>2.2.1</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>s3-flink1</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.flink</groupId>
+          <artifactId>flink-s3-fs-presto</artifactId>
+          <version>1.20.0</version>
+          <exclusions>
+            <exclusion>
+              <groupId>*</groupId>
+              <artifactId>*</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>s3-flink2</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.flink</groupId>
+          <artifactId>flink-s3-fs-presto</artifactId>
+          <version>2.2.0</version>
+          <exclusions>
+            <exclusion>
+              <groupId>*</groupId>
+              <artifactId>*</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+      </dependencies>
+    </profile>
   </profiles>
 </project>

@@ -73,7 +73,8 @@ class Launch:
         }
         for mount in self._container.get("volumeMounts", []):
             volume = self.volumes[mount["name"]]
-            mounts[mount["mountPath"]] = Volume(volume.folder / expand(mount.get("subPathExpr", "")), volume.read_only)
+            folder = volume.folder / expand(mount.get("subPathExpr", ""))
+            mounts[mount["mountPath"]] = Volume(folder, volume.read_only or mount.get("readOnly", False))
 
         steps = [["mkdir", "-p", *(f"{root}/{name}" for name in _PRIVATE_FOLDERS)]]
         for path, volume in mounts.items():

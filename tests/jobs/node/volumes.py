@@ -39,11 +39,11 @@ def prepare_volumes(api: Api, layout: Layout, pod: Object) -> dict[str, Volume]:
 
 def _projected_files(api: Api, namespace: str, spec: Object) -> dict[str, bytes] | None:
     if source := spec.get("configMap"):
-        data = {key: text.encode() for key, text in _data(api, namespace, "configmap", source["name"]).items()}
+        config_map = _get(api, namespace, "configmap", source["name"])
+        data = {key: text.encode() for key, text in config_map.get("data", {}).items()}
+        data |= _decoded(config_map.get("binaryData", {}))
     elif source := spec.get("secret"):
-        data = {
-            key: base64.b64decode(text) for key, text in _data(api, namespace, "secret", source["secretName"]).items()
-        }
+        data = _decoded(_get(api, namespace, "secret", source["secretName"]).get("data", {}))
     else:
         return None
     try:
@@ -52,8 +52,12 @@ def _projected_files(api: Api, namespace: str, spec: Object) -> dict[str, bytes]
         raise MountError(f"configmap references non-existent config key: {error.args[0]}") from error
 
 
-def _data(api: Api, namespace: str, kind: str, name: str) -> dict[str, str]:
+def _decoded(data: dict[str, str]) -> dict[str, bytes]:
+    return {key: base64.b64decode(text) for key, text in data.items()}
+
+
+def _get(api: Api, namespace: str, kind: str, name: str) -> Object:
     found = api.get(f"/api/v1/namespaces/{namespace}/{kind}s/{name}")
     if found is None:
         raise MountError(f'{kind} "{name}" not found')
-    return dict(found.get("data", {}))
+    return found

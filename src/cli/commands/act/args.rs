@@ -140,7 +140,7 @@ enum State {
     BeforeRelease,
 }
 
-fn restore_point(text: &str) -> Result<StateChoice, &'static str> {
+pub fn restore_point(text: &str) -> Result<StateChoice, &'static str> {
     let path = text.trim().trim_end_matches('/').trim_end_matches("/_metadata");
     match path {
         "latest" => Ok(StateChoice::Latest),

@@ -6,7 +6,7 @@ mod subjects;
 use std::time::Instant;
 
 use args::Format;
-pub use args::{Many, Move, One, Request, Restore, Rollback, Stopping, Suspend};
+pub use args::{Many, Move, One, Request, Restore, Rollback, Stopping, Suspend, restore_point};
 
 use super::repair;
 use crate::analysis::controller::Controller;

@@ -4,6 +4,7 @@ use super::facts::JobFacts;
 use super::failing::is_said_to_be_missing;
 use super::{CHECKPOINT_NOT_ADDRESSABLE, HA_METADATA_MISSING, RESTORE_FAILED, redeploy, stuck_if};
 use crate::analysis::advice::{Advice, Purpose};
+use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
 use crate::analysis::intent::Intent;
 use crate::flink::api::resource::{JobState, LAST_STATE_PLACEHOLDER};
@@ -48,7 +49,7 @@ pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure)
         .evidence_from(is_ignored.then_some(ignored))
         .background(initial.map(|path| format!("initialSavepointPath is {path}")));
     let is_child = facts.review.subject != facts.id() && !facts.is_session_job();
-    match misfit {
+    let finding = match misfit {
         Misfit::NotFound if is_child => {
             finding.advise(format!("Check that the path exists, and that pods made from {place} can read it."))
         }
@@ -81,7 +82,24 @@ pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure)
         Misfit::Unknown => finding
             .advice(facts.job_manager_log("Read the rest of the trace, to tell a changed state type from a storage error:"))
             .advise("Deploy a job that fits the state, or restore access to it. A stateless upgrade loses it for good."),
-    }
+    };
+    finding.advice(rehearsal(facts, misfit))
+}
+
+/// Each release or restore point that is tried for real costs another outage.
+fn rehearsal(facts: &JobFacts, misfit: Misfit) -> Option<Advice> {
+    let command = Command::rehearse(&facts.id().namespace).with(["--open", "--from"]);
+    let (text, command) = match misfit {
+        Misfit::Unmapped | Misfit::UnmappedInHa | Misfit::Incompatible | Misfit::NewerFormat | Misfit::Unknown => {
+            ("To learn whether a release fits before you deploy it, rehearse it:", command.with(["latest"]))
+        }
+        Misfit::FileMissing => (
+            "Without access to storage, a rehearsal shows whether a restore point is whole:",
+            command.with(["PATH"]).filling_in("MANIFEST and PATH"),
+        ),
+        Misfit::NotFound | Misfit::Expired => return None,
+    };
+    Some(Advice::run(text, command))
 }
 
 fn skipping_state(facts: &JobFacts, text: &str) -> Advice {

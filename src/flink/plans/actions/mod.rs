@@ -16,11 +16,11 @@ mod parent;
 mod previous;
 mod relocation;
 mod restore_point;
-mod savepoint;
+pub mod savepoint;
 mod target;
 mod transition;
 
-use target::ActionTarget;
+pub use target::ActionTarget;
 
 use super::draft::Draft;
 use crate::analysis::intent::{Intent, Verb};

@@ -1,6 +1,6 @@
 //! Asks the operator for a savepoint, and finds it again: for `savepoint`, and as the way back before state is dropped.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::target::ActionTarget;
 use crate::analysis::advice::Advice;
@@ -142,20 +142,9 @@ fn stage(target: &ActionTarget, savepoint: &SavepointOrder) -> Result<Stage> {
 }
 
 fn of_resource(target: &ActionTarget, name: &str) -> Result<Stage> {
-    let (job, id) = (target.resource(), target.job.id());
+    let id = target.job.id();
     let Some(object) = target.view.get(&SNAPSHOT.named(&id.namespace, name)).known()? else {
-        let image = job.running_spec().image().to_owned();
-        let manifest = json!({
-            "apiVersion": SNAPSHOT.api_version(),
-            "kind": SNAPSHOT.name,
-            "metadata": {"name": name, "namespace": id.namespace, "annotations": {StateSnapshot::IMAGE_ANNOTATION: image}},
-            // By default the operator would try for ever, and delete the files along with this object.
-            "spec": {
-                "jobReference": {"kind": id.kind.name, "name": id.name},
-                "backoffLimit": 0,
-                "savepoint": {"disposeOnDelete": false, "formatType": format(&target.job)},
-            },
-        });
+        let manifest = manifest(&target.job, name);
         let why = "Has the operator take a savepoint while the job runs on. Deleting this object leaves the files.";
         return Ok(Stage::NotAsked(
             Step::new(&Object::of_kind(SNAPSHOT, &manifest.to_string())?, Action::Create, why).into(),
@@ -165,6 +154,23 @@ fn of_resource(target: &ActionTarget, name: &str) -> Result<Stage> {
         Some(StateSnapshot { outcome: Outcome::Completed { path, .. }, .. }) => Stage::Taken(path),
         Some(snapshot) => snapshot.failure().map_or(Stage::Pending, Stage::Failed),
         None => Stage::Failed(format!("another FlinkStateSnapshot has the name {name}")),
+    })
+}
+
+/// The FlinkStateSnapshot that asks for a savepoint of the job.
+pub fn manifest(job: &JobEvidence, name: &str) -> Value {
+    let id = job.id();
+    let image = job.resource.running_spec().image().to_owned();
+    json!({
+        "apiVersion": SNAPSHOT.api_version(),
+        "kind": SNAPSHOT.name,
+        "metadata": {"name": name, "namespace": id.namespace, "annotations": {StateSnapshot::IMAGE_ANNOTATION: image}},
+        // By default the operator would try for ever, and delete the files along with this object.
+        "spec": {
+            "jobReference": {"kind": id.kind.name, "name": id.name},
+            "backoffLimit": 0,
+            "savepoint": {"disposeOnDelete": false, "formatType": format(job)},
+        },
     })
 }
 

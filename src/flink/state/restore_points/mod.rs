@@ -8,7 +8,8 @@ mod sources;
 mod stored;
 
 pub use contents::{examine, examine_until_usable};
-pub use operators::{describe_operator, inspect_newest};
+pub use operators::{describe_operator, inspect_newest, names_in_flink};
+pub use sources::starts;
 pub use stored::{Listing, complete, complete_checkpoints, later_in_another_folder, look_up, newest_in};
 
 use super::directories::{checkpoint_directory, is_own};

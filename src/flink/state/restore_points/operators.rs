@@ -63,7 +63,7 @@ fn operator_on_storage(job: &JobEvidence, id: &str) -> Option<Operator> {
     operators.find(|operator| operator.id == id).cloned()
 }
 
-fn names_in_flink(job: &JobEvidence) -> OperatorNames {
+pub fn names_in_flink(job: &JobEvidence) -> OperatorNames {
     let mut names = OperatorNames::default();
     let Some(live) = job.live() else { return names };
     // A name is not worth a request for each job of a fleet, and its lack is no gap in a report.

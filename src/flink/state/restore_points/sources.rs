@@ -9,7 +9,7 @@ use crate::flink::evidence::options::{CLAIM_MODE, START_PATH};
 use crate::flink::evidence::rest::Checkpoint;
 use crate::flink::evidence::state_snapshot::{Outcome, StateSnapshot};
 use crate::flink::evidence::{generated, ha, start_log};
-use crate::flink::state::directories::{checkpoint_directory, is_own};
+use crate::flink::state::directories::{checkpoint_directory, is_of_a_rehearsal, is_own};
 use crate::flink::state::past;
 use crate::flink::state::rewind::Rewind;
 
@@ -69,7 +69,8 @@ fn in_flink(job: &JobEvidence) -> Vec<RestorePoint> {
         point(checkpoint.external_path.as_deref(), source, checkpoint.trigger_timestamp)
     };
     let mut points = Vec::from_iter(kept(latest.completed.as_ref(), Source::Checkpoint));
-    points.extend(kept(latest.savepoint.as_ref(), Source::Savepoint));
+    // Flink goes on naming a savepoint that has been deleted. While a rehearsal's is there, so is its FlinkStateSnapshot.
+    points.extend(kept(latest.savepoint.as_ref(), Source::Savepoint).filter(|point| !is_of_a_rehearsal(point)));
     if latest.completed.is_none() {
         // Until it completes one, the checkpoint that it has recovered from its HA data is its latest.
         let restored = latest.restored.as_ref().and_then(|restored| restored.external_path.as_deref());

@@ -5,6 +5,7 @@ import java.util.EnumSet;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.connector.source.util.ratelimit.RateLimiterStrategy;
+import org.apache.flink.configuration.Configuration;
 import org.apache.flink.connector.datagen.source.DataGeneratorSource;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
@@ -24,7 +25,11 @@ public final class Counter {
     var seconds =
         new DataGeneratorSource<Long>(
             index -> index, Long.MAX_VALUE, RateLimiterStrategy.perSecond(1), Types.LONG);
-    var flink = StreamExecutionEnvironment.getExecutionEnvironment();
+    var settings = new Configuration();
+    if (faults.contains(Fault.CLAIM)) {
+      settings.setString("execution.state-recovery.claim-mode", "CLAIM");
+    }
+    var flink = StreamExecutionEnvironment.getExecutionEnvironment(settings);
     flink
         .fromSource(seconds, WatermarkStrategy.noWatermarks(), "seconds")
         .uid("seconds")

@@ -9,5 +9,7 @@ enum Fault {
   /** The task cannot read the saved state. */
   OTHER_TYPE,
   /** The task fails 20 seconds after each start. */
-  CRASH
+  CRASH,
+  /** The job takes its restore point for its own, and so deletes it in time. */
+  CLAIM
 }

@@ -1,0 +1,190 @@
+//! `rehearse`: runs a probe in the release's image, which holds the release's graph against the job's state.
+//!
+//! `release` works out what would be deployed, `point` chooses the state, and `pod` and `workload` make the objects that run
+//! the probe, whose Java source is in `probe`. `progress` follows them, `answer` reads what the probe prints, and `words`
+//! says what that means. `disposal` removes the savepoints that were taken only for this.
+
+mod answer;
+mod disposal;
+mod pod;
+mod point;
+mod progress;
+mod release;
+mod template;
+#[cfg(test)]
+mod tests;
+mod words;
+mod workload;
+
+use std::collections::BTreeMap;
+
+pub use pod::checked_label;
+use point::Point;
+use release::Release;
+use serde_json::Value;
+
+use super::api::Given;
+use super::evidence::state_snapshot::StateSnapshot;
+use super::plans::actions::ActionTarget;
+use super::plans::draft::Draft;
+use super::state::restore_points::names_in_flink;
+use crate::analysis::inspection::OperatorNames;
+use crate::analysis::intent::StateChoice;
+use crate::analysis::order::Denial;
+use crate::analysis::plan::{Action, Plan, Step};
+use crate::analysis::rehearsal::{Rehearsal, RehearsalProgress};
+use crate::base::time::SignedDuration;
+use crate::snapshot::{Kind, Listing, Object, ObjectRef, View};
+
+/// On everything that a rehearsal makes, with the rehearsal's name as its value.
+const LABEL: &str = "kubectl-bluegreen/rehearsal";
+
+/// What the user has asked for.
+pub struct RehearsalOptions {
+    pub manifest: Object,
+    /// A session job's cluster, where the same release brings a new one.
+    pub session_cluster: Option<Object>,
+    pub from: Option<StateChoice>,
+    pub opens_functions: bool,
+    pub labels: BTreeMap<String, String>,
+    /// After this, the cluster ends the pod.
+    pub deadline: SignedDuration,
+    /// Tells this rehearsal from any other of the same job.
+    pub suffix: String,
+}
+
+pub struct FlinkRehearsal<'a> {
+    given: &'a Given,
+    options: &'a RehearsalOptions,
+    /// That of its Job, its ConfigMap and its FlinkStateSnapshot.
+    name: String,
+    release: Release,
+    pod: Value,
+    point: Point,
+    /// The FlinkStateSnapshots that earlier rehearsals of the job have left.
+    earlier_snapshots: Vec<Object>,
+    names: OperatorNames,
+    warnings: Vec<String>,
+}
+
+impl<'a> FlinkRehearsal<'a> {
+    pub fn prepare(given: &'a Given, view: &View, options: &'a RehearsalOptions) -> Result<Self, Denial> {
+        let subject = options.manifest.id();
+        let name = format!("{}-rehearsal-{}", short_name(&subject.name), options.suffix);
+        let prepare = |live: Option<&ActionTarget>| {
+            let mut warnings = Vec::new();
+            let release = Release::of(view, options, live, &mut warnings)?;
+            let point = point::choose(&release, options.from.as_ref(), live, &name, &mut warnings)?;
+            let pod = pod::manifest(&release, options, &name, &mut warnings)?;
+            Ok(Self {
+                given,
+                options,
+                name: name.clone(),
+                release,
+                pod,
+                point,
+                earlier_snapshots: live.map(disposal::of_earlier_rehearsals).unwrap_or_default(),
+                names: live.map(|target| names_in_flink(&target.job)).unwrap_or_default(),
+                warnings,
+            })
+        };
+        match view.get(subject).known()? {
+            Some(_) => ActionTarget::open(given, view, subject, None, |target| prepare(Some(target))),
+            None => prepare(None),
+        }
+    }
+
+    fn own(&self, kind: &Kind) -> ObjectRef {
+        kind.named(&self.subject().namespace, &self.name)
+    }
+
+    fn own_pods(&self) -> Listing {
+        Listing::new(&Kind::POD, Some(&self.subject().namespace)).labelled(format!("{LABEL}={}", self.name))
+    }
+
+    fn seal(&self, view: &View, draft: Draft) -> Result<Plan, Denial> {
+        let live = view.get(self.subject()).known()?;
+        draft.seal(self.given, view, live.as_ref().unwrap_or(&self.options.manifest))
+    }
+}
+
+impl Rehearsal for FlinkRehearsal<'_> {
+    fn subject(&self) -> &ObjectRef {
+        self.options.manifest.id()
+    }
+
+    fn pod(&self) -> &Value {
+        &self.pod
+    }
+
+    fn plan(&self, view: &View) -> Result<Plan, Denial> {
+        let mut draft = Draft { warnings: self.warnings.clone(), ..Draft::default() };
+        let path = self.point.plan(view, self.subject(), &mut draft)?;
+        let job = match view.get(&self.own(&Kind::JOB)).known()? {
+            Some(job) => job,
+            None => {
+                let job = workload::job(self)?;
+                draft.steps.push(Step::new(&job, Action::Create, what_runs(self)));
+                job
+            }
+        };
+        if view.get(&self.own(&Kind::CONFIG_MAP)).known()?.is_none() {
+            let files = workload::config_map(self, &job, path.as_deref().unwrap_or_default())?;
+            let why = "Holds the probe and the release's configuration, for that pod.";
+            draft.steps.push(Step::new(&files, Action::Create, why));
+        }
+        draft.closing.push(delete_job(&job));
+        draft.closing.extend(disposal::announced(self));
+        self.seal(view, draft)
+    }
+
+    fn progress(&self, view: &View) -> RehearsalProgress {
+        progress::of(self, view)
+    }
+
+    fn tidy_up(&self, view: &View) -> Result<Plan, Denial> {
+        let mut draft = Draft::default();
+        if let Some(job) = view.get(&self.own(&Kind::JOB)).known()?.filter(|job| !job.is_terminating()) {
+            draft.steps.push(delete_job(&job));
+        }
+        disposal::plan(self, view, &mut draft);
+        self.seal(view, draft)
+    }
+
+    fn watches(&self) -> Vec<Listing> {
+        let mut watches = vec![self.own_pods()];
+        if matches!(self.point, Point::NewSavepoint { .. }) {
+            watches.push(StateSnapshot::listing(Some(&self.subject().namespace)));
+        }
+        watches
+    }
+}
+
+/// A Job's name becomes the value of a label, which holds 63 characters.
+fn short_name(name: &str) -> String {
+    format!("{name:.40}").trim_end_matches(['-', '.']).to_owned()
+}
+
+fn what_runs(rehearsal: &FlinkRehearsal) -> String {
+    let spec = &rehearsal.pod["spec"];
+    let account = spec["serviceAccountName"].as_str().unwrap_or("default");
+    let mut text = format!(
+        "Runs the pod that is shown above. The release's main() will run in it, with the job's credentials and the service \
+         account {account}, up to its call of execute(). No job is submitted, and the state is only read."
+    );
+    if rehearsal.options.opens_functions {
+        text += " So will initializeState() and open() of its functions, but not of a source or sink.";
+    }
+    if spec["initContainers"].is_array() {
+        text += " The job's init containers run first.";
+    }
+    text
+}
+
+fn delete_job(job: &Object) -> Step {
+    Step::new(
+        job,
+        Action::Delete,
+        "Its pod and its ConfigMap go with it. If this command is killed, the cluster does that.",
+    )
+}

@@ -1,0 +1,128 @@
+//! The restore point that a release is held against.
+
+use super::LABEL;
+use super::release::Release;
+use crate::analysis::advice::Advice;
+use crate::analysis::command::{Command, PLUGIN};
+use crate::analysis::intent::StateChoice;
+use crate::analysis::order::{Denial, SavepointOrder};
+use crate::analysis::plan::{Action, Step};
+use crate::flink::api::SNAPSHOT;
+use crate::flink::api::resource::JobState;
+use crate::flink::evidence::state_snapshot::{Outcome, StateSnapshot};
+use crate::flink::plans::actions::{ActionTarget, savepoint};
+use crate::flink::plans::draft::Draft;
+use crate::flink::state::directories::{REHEARSAL_FOLDER, savepoint_root};
+use crate::flink::state::durability;
+use crate::flink::state::restore_points::RestorePoints;
+use crate::snapshot::{Object, ObjectRef, View};
+
+pub enum Point {
+    At(String),
+    NewSavepoint {
+        /// The FlinkStateSnapshot to create.
+        snapshot: Object,
+        /// Under a parent, the child that takes it.
+        job: ObjectRef,
+    },
+}
+
+pub fn choose(
+    release: &Release,
+    from: Option<&StateChoice>,
+    live: Option<&ActionTarget>,
+    name: &str,
+    warnings: &mut Vec<String>,
+) -> Result<Point, Denial> {
+    if let Some(StateChoice::Path(path)) = from {
+        return Ok(Point::At(path.clone()));
+    }
+    if from.is_none()
+        && let Some(path) = named_by_the_release(release, live)
+    {
+        return Ok(Point::At(path.to_owned()));
+    }
+    let Some(target) = live else {
+        let list = Command::kubectl([PLUGIN, "restore-points", "-f", "MANIFEST"]).filling_in("MANIFEST");
+        let advice =
+            Advice::run("Name the state with --from PATH. If the job was deleted, this lists what it has left:", list);
+        return Err(Denial::new("The cluster has no job of that name, so its state is not known.").advice([advice]));
+    };
+    target.require_job()?;
+    let can_take_one = target.job.job_state() == JobState::Running && !target.job.keeps_failing();
+    if from.is_none() && can_take_one { new_savepoint(target, name) } else { latest(target, warnings) }
+}
+
+/// The path that an apply would start it from, where that is not the job's own newest state.
+fn named_by_the_release<'r>(release: &'r Release, live: Option<&ActionTarget>) -> Option<&'r str> {
+    let nonce = release.spec.redeploy_nonce();
+    let is_used = live.is_none_or(|target| nonce.is_some() && nonce != target.spec.redeploy_nonce());
+    release.spec.initial_savepoint().filter(|_| is_used)
+}
+
+fn latest(target: &ActionTarget, warnings: &mut Vec<String>) -> Result<Point, Denial> {
+    let points = RestorePoints::of(&target.job);
+    let Some(point) = points.usable().next() else {
+        let list = target.run("Name one with --from PATH. This looks for them:", "restore-points", ["--storage"]);
+        return Err(Denial::new("The cluster names no restore point of the job.").advice([list]));
+    };
+    if let Some(directory) = points.newer_in(&target.job) {
+        warnings.push(format!("{directory} may hold newer state than {}, which the cluster names.", point.path));
+    }
+    Ok(Point::At(point.path.clone()))
+}
+
+fn new_savepoint(target: &ActionTarget, name: &str) -> Result<Point, Denial> {
+    target.require_operator()?;
+    let by_hand = || target.run("Take one yourself, and name it with --from PATH:", "savepoint", []);
+    // A nonce would edit the job, and its savepoint could push an older one out of the operator's history.
+    if matches!(savepoint::order(target)?, SavepointOrder::Nonce(_)) {
+        let why = "This operator has no FlinkStateSnapshots, so it takes no savepoint without an edit of the job.";
+        return Err(Denial::new(why).advice([by_hand()]));
+    }
+    let Some(root) = savepoint_root(&target.job) else {
+        return Err(Denial::new("The job's savepoint directory could not be read.").advice([by_hand()]));
+    };
+    if durability::loss(&target.job, root.clone()).is_some() {
+        return Err(Denial::new(format!("The job's savepoints go to {root}, which only its own pods can see.")));
+    }
+    let mut manifest = savepoint::manifest(&target.job, name);
+    manifest["metadata"]["labels"][LABEL] = name.into();
+    manifest["spec"]["savepoint"]["path"] = format!("{root}/{REHEARSAL_FOLDER}").into();
+    let snapshot = Object::of_kind(SNAPSHOT, &manifest.to_string())?;
+    Ok(Point::NewSavepoint { snapshot, job: target.job.id().clone() })
+}
+
+impl Point {
+    /// Adds the steps that remain until there is a path, and gives it once there is.
+    pub fn plan(&self, view: &View, subject: &ObjectRef, draft: &mut Draft) -> Result<Option<String>, Denial> {
+        let (snapshot, job) = match self {
+            Self::At(path) => return Ok(Some(path.clone())),
+            Self::NewSavepoint { snapshot, job } => (snapshot, job),
+        };
+        match view.get(snapshot.id()).known()?.and_then(|stored| StateSnapshot::read(stored, job)) {
+            Some(StateSnapshot { outcome: Outcome::Completed { path, .. }, .. }) => return Ok(Some(path)),
+            Some(stored) => {
+                if let Some(why) = stored.failure() {
+                    let other =
+                        Advice::say("To rehearse against the job's newest checkpoint instead, add --from latest.");
+                    return Err(Denial::new(format!("The savepoint has failed: {why}.")).advice([other]));
+                }
+            }
+            None => {
+                let why = "Has the operator take a savepoint while the job runs on.";
+                draft.steps.push(Step::new(snapshot, Action::Create, why));
+            }
+        }
+        draft.steps.push(Step::new(
+            &view.existing(subject)?,
+            Action::AwaitSavepoint,
+            "The release is held against it.",
+        ));
+        Ok(None)
+    }
+
+    pub fn path(&self, view: &View, subject: &ObjectRef) -> Option<String> {
+        self.plan(view, subject, &mut Draft::default()).ok().flatten()
+    }
+}

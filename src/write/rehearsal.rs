@@ -1,0 +1,124 @@
+//! Carries out a rehearsal: makes its objects, waits for the answer, and removes them however that has ended.
+
+use std::time::{Duration, Instant};
+
+use super::follow::Reading;
+use super::{Engine, Work, interruptible, journal};
+use crate::analysis::order::Denial;
+use crate::analysis::plan::{Outcome, Plan};
+use crate::analysis::rehearsal::{FitReport, Rehearsal, RehearsalProgress};
+use crate::base::error::{Error, Result};
+use crate::files::journal::Journal;
+use crate::report;
+use crate::report::plan::{Commands, INTERRUPTED};
+use crate::snapshot::View;
+use crate::source::Source;
+
+/// A volume can take this long to attach, with complaints meanwhile.
+const HINDRANCE: Duration = Duration::from_mins(1);
+
+pub enum Ending {
+    /// Nothing was written: it was a dry run, or the user has said no.
+    NotRun(Outcome),
+    Answered(FitReport),
+}
+
+impl Engine<'_> {
+    /// Gives how it has ended, and the id of its journal if anything was written.
+    pub async fn rehearse(&self, source: &mut Source, rehearsal: &dyn Rehearsal) -> Result<(Ending, Option<String>)> {
+        let plan = match interruptible(source.read(|view| rehearsal.plan(view))).await? {
+            Ok(plan) => plan,
+            Err(denial) => return Ok((Ending::Answered(FitReport::refused(denial)), None)),
+        };
+        let mut page = report::rehearsal::pod(rehearsal.pod());
+        if self.options.extent.writes() {
+            page.end_line().append(report::plan::page(&self.audience, &plan, Commands::Hidden));
+            self.show(&page)?;
+        } else {
+            self.show(&page)?;
+            plan.warnings.iter().for_each(|warning| self.printer.warn(warning));
+        }
+        if let Some(outcome) = self.settled_outcome(source, &plan).await {
+            return Ok((Ending::NotRun(outcome?), None));
+        }
+
+        let planner = |view: &View| or_denied(&plan, rehearsal.plan(view));
+        let watches = rehearsal.watches();
+        let mut work = Work { planner: &planner, watches: &watches, journal: None, is_sequel: false };
+        let started = Instant::now();
+        let written = self.write(source, &plan, &mut work, |here| journal::begin_rehearsal(&plan, here)).await;
+        let answer = match written {
+            Ok(()) => interruptible(self.await_answer(source, rehearsal, started)).await,
+            Err(Ok(outcome)) => return Ok((Ending::NotRun(outcome), None)),
+            Err(Err(error)) if work.journal.is_none() => return Err(error),
+            Err(Err(error)) => why_not_started(source, rehearsal, error).await,
+        };
+        let journal_id = work.journal.as_ref().map(|journal| journal.id.clone());
+        if let Err(error) = self.tidy_up(source, rehearsal, &plan, work.journal).await {
+            self.printer.warn(&format!("not all was tidied up: {error}. The cluster removes the pod by itself."));
+        }
+        Ok((Ending::Answered(answer?), journal_id))
+    }
+
+    async fn await_answer(
+        &self,
+        source: &mut Source,
+        rehearsal: &dyn Rehearsal,
+        started: Instant,
+    ) -> Result<FitReport> {
+        let mut told = Vec::new();
+        let read = |progress: &RehearsalProgress| match progress {
+            RehearsalProgress::Ended(_) => Reading::Final(()),
+            RehearsalProgress::Hindered(_) => Reading::IfItLasts((), HINDRANCE),
+            RehearsalProgress::UnderWay(step) => {
+                if !told.contains(step) {
+                    self.printer.status(step);
+                    told.push(step.clone());
+                }
+                Reading::Open(())
+            }
+        };
+        let watches = rehearsal.watches();
+        let ((), progress) =
+            self.wait(&watches).begun_at(started).until(source, |view| rehearsal.progress(view), read).await?;
+        Ok(match progress {
+            RehearsalProgress::Ended(report) | RehearsalProgress::Hindered(report) => report,
+            RehearsalProgress::UnderWay(step) => {
+                FitReport::could_not_check("timed-out", format!("There was no answer when --timeout ran out. {step}"))
+            }
+        })
+    }
+
+    async fn tidy_up(
+        &self,
+        source: &mut Source,
+        rehearsal: &dyn Rehearsal,
+        shown: &Plan,
+        journal: Option<Journal>,
+    ) -> Result<()> {
+        source.forget();
+        let planner = |view: &View| or_denied(shown, rehearsal.tidy_up(view));
+        let plan = interruptible(source.read(planner)).await?;
+        if let Some(refusal) = plan.refusals.first() {
+            return Err(Error::cluster(&refusal.why));
+        }
+        let mut work = Work { planner: &planner, watches: &[], journal, is_sequel: true };
+        match self.write(source, &plan, &mut work, |here| journal::begin_rehearsal(&plan, here)).await {
+            Err(Err(error)) => Err(error),
+            Ok(()) | Err(Ok(_)) => Ok(()),
+        }
+    }
+}
+
+/// The planner's own words where it has any, as for a savepoint that has failed.
+async fn why_not_started(source: &mut Source, rehearsal: &dyn Rehearsal, error: Error) -> Result<FitReport> {
+    if error.message.starts_with(INTERRUPTED) {
+        return Err(error);
+    }
+    let denial = interruptible(source.read(|view| rehearsal.plan(view))).await?.err();
+    Ok(FitReport::refused(denial.unwrap_or_else(|| error.into())))
+}
+
+fn or_denied(shown: &Plan, planned: Result<Plan, Denial>) -> Plan {
+    planned.unwrap_or_else(|denial| Plan::new(&shown.subject, shown.subject_uid.clone()).denied(denial))
+}
