@@ -13,8 +13,6 @@ pub struct ObjectDiff {
     pub class: Option<&'static str>,
     pub summary: String,
     pub changes: Vec<Change>,
-    /// Fields that a person has added, and that do not count.
-    pub added: Vec<Change>,
     /// Differences that do not count, where they were asked for.
     pub cosmetic: Vec<Change>,
     pub not_checked: Vec<NotChecked>,
@@ -38,6 +36,8 @@ pub struct Change {
     /// The field manager that last wrote the live value.
     pub manager: Option<String>,
     pub stages: Option<Stages>,
+    /// Whether no manifest declares the field, and a person's tool has written it.
+    pub is_added_by_hand: bool,
 }
 
 /// A field on its way from the spec, through the record, to the job.
@@ -50,19 +50,18 @@ pub struct Stages {
 
 impl Change {
     pub fn new(difference: Difference, effect: impl Into<String>) -> Self {
-        Self { difference, effect: effect.into(), manager: None, stages: None }
+        Self { difference, effect: effect.into(), manager: None, stages: None, is_added_by_hand: false }
     }
 }
 
 impl ObjectDiff {
     pub fn new(object: &ObjectRef, summary: impl Into<String>) -> Self {
-        let (class, changes, added, cosmetic, not_checked, is_partial, preview) = Default::default();
+        let (class, changes, cosmetic, not_checked, is_partial, preview) = Default::default();
         Self {
             object: object.clone(),
             class,
             summary: summary.into(),
             changes,
-            added,
             cosmetic,
             not_checked,
             is_partial,

@@ -35,7 +35,7 @@ pub fn record_of(live: &Object, annotation: Option<&str>) -> Result<Record> {
         .hint("compare it with its manifest instead: kubectl bluegreen preview -f MANIFEST"))
 }
 
-/// What has changed in `live` since `record`. Fields that were added by hand count only if it `is_strict`.
+/// What has changed in `live` since `record`. What a controller or a webhook has added counts only if it `is_strict`.
 pub fn since_record(live: &Object, record: &Record, detail: Detail, is_strict: bool) -> ObjectDiff {
     let mut found = drift::since(record, live.value());
     let added = by_hand(live, &found);
@@ -44,22 +44,17 @@ pub fn since_record(live: &Object, record: &Record, detail: Detail, is_strict: b
         Source::Annotation(name) if name == record::KUBECTL => "what kubectl last applied",
         Source::Annotation(name) => name,
     };
-    if is_strict {
-        let paths: PathSet = added.iter().map(|(difference, _)| &difference.path).collect();
-        let is_added =
-            |it: &&mut Weighed| it.cosmetic() == Some(Cosmetic::Undeclared) && paths.overlaps(&it.difference.path);
-        found.iter_mut().filter(is_added).for_each(|weighed| weighed.meaning = Meaning::Changed);
+    let added_by_hand: PathSet = added.iter().map(|(difference, _)| &difference.path).collect();
+    for weighed in found.iter_mut().filter(|it| it.cosmetic() == Some(Cosmetic::Undeclared)) {
+        if added_by_hand.overlaps(&weighed.difference.path) || (is_strict && !is_restart(&weighed.difference)) {
+            weighed.meaning = Meaning::Changed;
+        }
     }
-    let added = if is_strict { Vec::new() } else { added };
-    let mut summary = match found.iter().filter(|weighed| weighed.matters()).count() {
-        0 if !added.is_empty() => format!("Every field of {source} is as it was."),
+    let summary = match found.iter().filter(|weighed| weighed.matters()).count() {
         0 => format!("It means the same as {source}."),
         1 => format!("1 field differs from {source} (- recorded, + live)."),
         count => format!("{count} fields differ from {source} (- recorded, + live)."),
     };
-    if !added.is_empty() {
-        summary = format!("{summary} Added by hand since: {}, which --strict counts.", counted(added.len(), "field"));
-    }
     let mut diff = assemble(live, summary, found, detail, |Difference { old, new, .. }, meaning, writer| {
         let verb = match (meaning, old, new) {
             (Meaning::Reordered, ..) => "Reordered",
@@ -70,7 +65,10 @@ pub fn since_record(live: &Object, record: &Record, detail: Detail, is_strict: b
         format!("{verb} by {}.", writer.unwrap_or("a writer that managedFields does not name"))
     });
     diff.not_checked.extend(version_gap(&record.object, live));
-    diff.added = changes(added, |writer| format!("Added by {writer}. No apply takes it back."));
+    for change in diff.changes.iter_mut().filter(|change| added_by_hand.overlaps(&change.difference.path)) {
+        change.effect.push_str(" No apply takes it back.");
+        change.is_added_by_hand = true;
+    }
     diff
 }
 
@@ -79,14 +77,15 @@ fn by_hand(live: &Object, found: &[Weighed]) -> Vec<(Difference, Manager)> {
     let undeclared = found.iter().filter(|it| it.cosmetic() == Some(Cosmetic::Undeclared)).map(|it| &it.difference);
     let with_writer = |difference: &Difference| {
         let mut owners = managers::owners(live.value(), &difference.path).into_iter();
-        // A restart only leaves its time.
-        let is_restart = format!("{}{}", difference.path, difference.new).contains("restartedAt");
-        Some((
-            difference.clone(),
-            owners.find(|owner| owner.is_by_hand() && !(is_restart && owner.name == "kubectl-rollout"))?,
-        ))
+        let is_rollout = |owner: &Manager| is_restart(difference) && owner.name == "kubectl-rollout";
+        Some((difference.clone(), owners.find(|owner| owner.is_by_hand() && !is_rollout(owner))?))
     };
     undeclared.filter_map(with_writer).collect()
+}
+
+/// A restart only leaves its time.
+fn is_restart(difference: &Difference) -> bool {
+    format!("{}{}", difference.path, difference.new).contains("restartedAt")
 }
 
 /// Whoever changes a field takes it from the applier, so such a write looks the same as an addition.
@@ -96,16 +95,12 @@ fn taken_from(live: &Object, applier: &Manager, written: Vec<(Difference, Manage
         format!("the earlier values of {}, and fields that were removed", live.id()),
         "managedFields holds neither; kubectl bluegreen preview -f MANIFEST shows both",
     );
-    let changes = changes(written, |writer| format!("Added or changed by {writer}."));
-    ObjectDiff { changes, not_checked: vec![gap], ..ObjectDiff::new(live.id(), summary) }
-}
-
-fn changes(written: Vec<(Difference, Manager)>, effect: fn(&Manager) -> String) -> Vec<Change> {
-    let change = |(difference, writer)| {
-        let effect = effect(&writer);
+    let change = |(difference, writer): (Difference, Manager)| {
+        let effect = format!("Added or changed by {writer}.");
         Change { manager: Some(writer.name), ..Change::new(difference, effect) }
     };
-    written.into_iter().map(change).collect()
+    let changes = written.into_iter().map(change).collect();
+    ObjectDiff { changes, not_checked: vec![gap], ..ObjectDiff::new(live.id(), summary) }
 }
 
 /// What applying `manifest` would change in `live`.

@@ -25,4 +25,6 @@ pub enum HazardKind {
     SyncResumes,
     Outage,
     RunningWork,
+    QuantityInBytes,
+    EphemeralSavepoint,
 }

@@ -6,7 +6,7 @@ use std::io::{self, BufRead, Read};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Resource, Writer, outline};
+use super::{Replica, Resource, Writer, outline};
 use crate::base::time::Timestamp;
 
 /// The server takes bodies of up to 3 MiB, and an event holds two.
@@ -22,6 +22,8 @@ pub struct Write {
     pub(super) object: Resource,
     pub(super) subresource: String,
     pub(super) writer: Writer,
+    /// Which of the writer's copies it was, if the log tells.
+    pub(super) replica: Option<Replica>,
     /// The `resourceVersion` that an update was conditional on.
     pub(super) sent_version: Option<String>,
     pub(super) body: Option<Logged>,
@@ -79,6 +81,8 @@ struct Event<'a> {
     impersonated_user: Option<User<'a>>,
     #[serde(default, borrow)]
     user_agent: Cow<'a, str>,
+    #[serde(default, borrow, rename = "sourceIPs")]
+    source_ips: Vec<Cow<'a, str>>,
     #[serde(borrow)]
     object_ref: Option<Reference<'a>>,
     response_status: Option<Status>,
@@ -93,6 +97,14 @@ struct Event<'a> {
 struct User<'a> {
     #[serde(default, borrow)]
     username: Cow<'a, str>,
+    #[serde(default)]
+    extra: Extra,
+}
+
+#[derive(Default, Deserialize)]
+struct Extra {
+    #[serde(default, rename = "authentication.kubernetes.io/pod-name")]
+    pod_names: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -178,7 +190,7 @@ pub fn interleave<R: BufRead>(logs: &mut [Log<R>]) -> impl Iterator<Item = Write
 }
 
 impl Event<'_> {
-    fn into_write(self) -> Option<Write> {
+    fn into_write(mut self) -> Option<Write> {
         let target = self.object_ref.filter(|target| !target.name.is_empty())?;
         let verb = match &*self.verb {
             // Creating a subresource, such as an eviction or a token, does not write the object that it names.
@@ -201,7 +213,10 @@ impl Event<'_> {
         }
         let response = self.response_object.map(|body| Logged::Response(body.to_owned()));
         let is_conditional = verb == Verb::Update && !matches!(&*target.resource_version, "" | "0");
+        let address = || self.source_ips.first().map(|address| Replica::Address(address.to_string()));
+        let replica = self.user.extra.pod_names.pop().map(Replica::Pod).or_else(address);
         Some(Write {
+            replica,
             at: self.stage_timestamp,
             request: (!self.audit_id.is_empty()).then(|| outline::hash((&self.audit_id, self.stage_timestamp))),
             // An apply or an update may create its object.

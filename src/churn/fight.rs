@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 
 use serde_json::Value;
 
-use super::WriterId;
 use super::outline::{Change, Digest, FieldId, Named};
 use super::tally::Tally;
+use super::{ReplicaId, WriterId};
 use crate::base::time::Timestamp;
 use crate::compare::FieldPath;
 
@@ -27,9 +27,18 @@ pub(super) struct Fights {
 
 struct Trace {
     field: FieldId,
-    writer: WriterId,
+    author: Side,
     /// The values before the current one, newest first.
     earlier: [Option<Digest>; 3],
+    /// The replicas that wrote those, where that is known.
+    earlier_replicas: [Option<ReplicaId>; 3],
+}
+
+/// A writer, or in a fight among its own replicas one of those.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Side {
+    pub(super) writer: WriterId,
+    pub(super) replica: Option<ReplicaId>,
 }
 
 /// A field that has been reverted.
@@ -39,7 +48,7 @@ pub(super) struct Contest {
     /// Unknown until a body holds the field.
     pub(super) path: Option<FieldPath>,
     pub(super) reverts: Tally,
-    pub(super) sides: Vec<(WriterId, Stance)>,
+    pub(super) sides: Vec<(Side, Stance)>,
 }
 
 /// What a writer last made of a contested field.
@@ -55,14 +64,14 @@ impl Fights {
     /// Notes a write's changes, and returns whether it touched a contested field. `name` finds fields in its body.
     pub(super) fn note<'c>(
         &mut self,
-        writer: WriterId,
+        author: Side,
         at: Timestamp,
         changes: impl Iterator<Item = &'c Change>,
         name: impl FnOnce(&[FieldId]) -> Vec<Named>,
     ) -> bool {
         let mut contested = Vec::new();
         for change in changes.take(MAX_CHANGES_PER_WRITE) {
-            if let Some(loser) = self.trace(writer, change)
+            if let Some(loser) = self.trace(author, change)
                 && let Some(contest) = self.open(change.field, at)
             {
                 contest.reverts.hit(at);
@@ -79,7 +88,9 @@ impl Fights {
                 contest.path = Some(path);
                 value.map_or(Stance::SetsOther, Stance::Sets)
             });
-            if let Some(side) = contest.side(writer) {
+            let is_among_replicas =
+                contest.sides.iter().any(|(it, _)| it.writer == author.writer && it.replica.is_some());
+            if let Some(side) = contest.side(if is_among_replicas { author } else { author.as_a_whole() }) {
                 *side = stance;
             }
         }
@@ -90,16 +101,32 @@ impl Fights {
         self.contests.iter().filter(|contest| contest.reverts.led_by(MIN_REVERTS)).cloned().collect()
     }
 
-    /// Remembers a change, and returns the other writer whose change it takes back, if it does.
-    fn trace(&mut self, writer: WriterId, change: &Change) -> Option<WriterId> {
+    /// Remembers a change, and returns the other side whose change it takes back, if it does.
+    fn trace(&mut self, author: Side, change: &Change) -> Option<Side> {
         let known = self.traces.iter().rposition(|trace| trace.field == change.field);
         let previous = known.and_then(|position| self.traces.remove(position));
         let [newer, older, _] = previous.as_ref().map_or([change.old; 3], |trace| trace.earlier);
+        let earlier_replicas = previous
+            .as_ref()
+            .map_or([None; 3], |it| [it.author.replica, it.earlier_replicas[0], it.earlier_replicas[1]]);
         if self.traces.len() == MAX_TRACES {
             self.traces.pop_front();
         }
-        self.traces.push_back(Trace { field: change.field, writer, earlier: [change.old, newer, older] });
-        previous.filter(|trace| trace.writer != writer && trace.earlier.contains(&change.new)).map(|trace| trace.writer)
+        self.traces.push_back(Trace {
+            field: change.field,
+            author,
+            earlier: [change.old, newer, older],
+            earlier_replicas,
+        });
+
+        let previous = previous?;
+        if previous.author.writer != author.writer {
+            return previous.earlier.contains(&change.new).then(|| previous.author.as_a_whole());
+        }
+        // The pods of a CronJob also follow each other. Only a replica that puts its own value back is fighting.
+        let mut history = previous.earlier.into_iter().zip(previous.earlier_replicas);
+        let insists = author.replica.is_some() && history.any(|written| written == (change.new, author.replica));
+        (insists && previous.author.replica.is_some() && previous.author != author).then_some(previous.author)
     }
 
     fn open(&mut self, field: FieldId, at: Timestamp) -> Option<&mut Contest> {
@@ -115,11 +142,17 @@ impl Fights {
     }
 }
 
+impl Side {
+    fn as_a_whole(self) -> Self {
+        Self { replica: None, ..self }
+    }
+}
+
 impl Contest {
-    fn side(&mut self, writer: WriterId) -> Option<&mut Stance> {
-        if self.sides.len() < MAX_SIDES && !self.sides.iter().any(|&(known, _)| known == writer) {
-            self.sides.push((writer, Stance::SetsOther));
+    fn side(&mut self, side: Side) -> Option<&mut Stance> {
+        if self.sides.len() < MAX_SIDES && !self.sides.iter().any(|&(known, _)| known == side) {
+            self.sides.push((side, Stance::SetsOther));
         }
-        self.sides.iter_mut().find(|(known, _)| *known == writer).map(|(_, stance)| stance)
+        self.sides.iter_mut().find(|(known, _)| *known == side).map(|(_, stance)| stance)
     }
 }

@@ -1,8 +1,8 @@
 //! Loops, in words.
 
-use super::fight::{Contest, Stance};
+use super::fight::{Contest, Side, Stance};
 use super::tally::Tally;
-use super::{Churn, Loop, Proof, Writer, WriterId};
+use super::{Churn, Loop, Proof, Replica, Writer, WriterId};
 use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
 use crate::analysis::diagnosis::{Diagnosis, Motion};
@@ -17,6 +17,7 @@ causes! {
     FIELD_FIGHT = "field-fight",
     TIMESTAMP_LOOP = "timestamp-loop",
     RANDOM_VALUE_LOOP = "random-value-loop",
+    ORDER_LOOP = "order-loop",
     NO_OP_UPDATES = "no-op-updates",
 }
 
@@ -32,7 +33,7 @@ impl Churn {
                 continue;
             }
             let object = resource.reference(history.kind.as_deref());
-            let facts = LoopFacts { object: &object, writers: &self.writers };
+            let facts = LoopFacts { object: &object, writers: &self.writers, replicas: &self.replicas };
             let mut findings: Vec<_> = loops.iter().map(|found| facts.finding(found)).collect();
             findings.sort_by_key(|finding| finding.severity);
             let (motion, next) = if findings.iter().any(Finding::is_fault) {
@@ -49,6 +50,7 @@ impl Churn {
 struct LoopFacts<'a> {
     object: &'a ObjectRef,
     writers: &'a [Writer],
+    replicas: &'a [Replica],
 }
 
 impl LoopFacts<'_> {
@@ -63,6 +65,9 @@ impl LoopFacts<'_> {
             }
             Loop::Tokens { writer, total, tally, fields, proof } => {
                 hedged(self.tokens(*writer, *total, tally, fields), *proof)
+            }
+            Loop::Reordering { writer, total, tally, lists, proof } => {
+                hedged(self.reordering(*writer, *total, tally, lists), *proof)
             }
             Loop::Fight { contests, proof } => hedged(self.fight(contests), *proof),
             Loop::Alternation { rivals, scaler } => self.alternation(rivals, *scaler),
@@ -114,10 +119,28 @@ impl LoopFacts<'_> {
             ))
     }
 
+    fn reordering(&self, writer: WriterId, total: u64, tally: &Tally, lists: &[FieldPath]) -> Finding {
+        let name = self.writers[writer].name();
+        let summary =
+            format!("{name} keeps changing only the order of {} in {}, {}.", joined(lists), self.object, rate(tally));
+        Finding::new(ORDER_LOOP, Severity::AtRisk, self.object, summary)
+            .evidence(format!(
+                "{} of its {total} writes stored the same items in another order, {}.",
+                tally.count,
+                span(tally)
+            ))
+            .evidence_from(replaces_pods(lists))
+            .evidence_from(self.identities([writer]))
+            .advise(format!(
+                "{name} probably builds the list from a map. It should sort the list first, so upgrade or fix it."
+            ))
+    }
+
     fn fight(&self, contests: &[Contest]) -> Finding {
-        let mut writers: Vec<_> =
-            contests.iter().flat_map(|contest| &contest.sides).map(|&(writer, _)| writer).collect();
-        writers.sort_unstable();
+        let mut sides: Vec<_> = contests.iter().flat_map(|contest| &contest.sides).map(|&(side, _)| side).collect();
+        sides.sort_unstable();
+        sides.dedup();
+        let mut writers: Vec<_> = sides.iter().map(|side| side.writer).collect();
         writers.dedup();
         let paths: Vec<_> = contests.iter().filter_map(|contest| contest.path.as_ref()).collect();
         let fields = if paths.is_empty() { "a field".to_owned() } else { joined(paths) };
@@ -125,29 +148,60 @@ impl LoopFacts<'_> {
         let pace = busiest.map(rate).unwrap_or_default();
         let summary = format!(
             "{} keep undoing each other's changes to {fields} of {}, {pace}.",
-            self.names(&writers),
+            joined(sides.iter().map(|&side| self.side_name(side, &writers))),
             self.object
         );
         let finding = Finding::new(FIELD_FIGHT, Severity::AtRisk, self.object, summary)
-            .evidence_from(contests.iter().filter_map(|contest| { let path = contest.path.as_ref()?; Some(Fact::quoting(|secrets| self.stances(path, contest, secrets))) }))
+            .evidence_from(contests.iter().filter_map(|contest| {
+                let path = contest.path.as_ref()?;
+                Some(Fact::quoting(|secrets| self.stances(path, contest, &writers, secrets)))
+            }))
             .evidence_from(self.identities(writers.iter().copied()))
-            .advise(
-                "Give each field one owner: take it out of what the other writer applies, or have that writer ignore it \
-                 (ignoreDifferences with RespectIgnoreDifferences=true in Argo CD). Editing the object will not last.",
-            )
-            .run("See who owns what now:", Command::on("get", self.object).with(["-o", "yaml", "--show-managed-fields"]));
+            .advise(self.cure_for_fight(&writers))
+            .run(
+                "See who owns what now:",
+                Command::on("get", self.object).with(["-o", "yaml", "--show-managed-fields"]),
+            );
         if writers.iter().any(|&writer| self.writers[writer] == Writer::default()) {
             return finding
                 .likely()
                 .evidence("A watch does not show who removes a field. It may be the writer that adds it.");
         }
+        let is_by_address =
+            |side: &Side| side.replica.is_some_and(|id| matches!(self.replicas[id], Replica::Address(_)));
+        if sides.iter().any(is_by_address) {
+            return finding.likely().evidence("The log tells the replicas apart only by their addresses.");
+        }
         finding
     }
 
-    fn stances(&self, path: &FieldPath, Contest { reverts, sides, .. }: &Contest, secrets: Secrets) -> String {
+    fn cure_for_fight(&self, writers: &[WriterId]) -> &'static str {
+        let is_one_program =
+            writers.iter().all(|&writer| self.writers[writer].name() == self.writers[writers[0]].name());
+        match writers {
+            [_] => {
+                "These are replicas of one controller, and each acts as its leader. Switch its leader election on, or run only one."
+            }
+            _ if is_one_program => {
+                "These are two installations of one program. Give each its own objects, by a class, a selector or a namespace."
+            }
+            _ => {
+                "Give each field one owner: take it out of what the other writer applies, or have that writer ignore it \
+                 (ignoreDifferences with RespectIgnoreDifferences=true in Argo CD). Editing the object will not last."
+            }
+        }
+    }
+
+    fn stances(
+        &self,
+        path: &FieldPath,
+        Contest { reverts, sides, .. }: &Contest,
+        among: &[WriterId],
+        secrets: Secrets,
+    ) -> String {
         let is_hidden = secrets == Secrets::Masked && self.object.kind.plural == "secrets";
-        let sides = sides.iter().map(|(writer, stance)| {
-            let name = self.writers[*writer].name();
+        let sides = sides.iter().map(|(side, stance)| {
+            let name = self.side_name(*side, among);
             match stance {
                 Stance::Sets(_) if is_hidden => format!("{name} sets {MASK}"),
                 Stance::Sets(value) => format!("{name} sets {}", secrets.value(path, value)),
@@ -177,13 +231,19 @@ impl LoopFacts<'_> {
             });
         let summary = format!("{} take turns writing {}. {guess}", self.names(&writers), self.object);
         let count = |(writer, tally): &(WriterId, Tally)| {
-            format!("{} wrote {} times, {}, {}.", self.writers[*writer].name(), tally.count, rate(tally), span(tally))
+            format!(
+                "{} wrote {} times, {}, {}.",
+                self.name_among(*writer, &writers),
+                tally.count,
+                rate(tally),
+                span(tally)
+            )
         };
         Finding::new(FIELD_FIGHT, severity, self.object, summary)
             .likely()
             .advice(scaler.map(|_| Advice::say("Take replicas out of the manifest of an object that is autoscaled.")))
             .evidence_from(rivals.iter().map(count))
-            .evidence_from(self.identities(writers))
+            .evidence_from(self.identities(writers.iter().copied()))
             .run("A watch shows which fields change:", Command::plugin("churn", self.object))
     }
 
@@ -203,14 +263,42 @@ impl LoopFacts<'_> {
     }
 
     fn names(&self, writers: &[WriterId]) -> String {
-        joined(writers.iter().map(|&writer| self.writers[writer].name()))
+        joined(writers.iter().map(|&writer| self.name_among(writer, writers)))
     }
 
-    fn identities(&self, writers: impl IntoIterator<Item = WriterId>) -> impl Iterator<Item = String> {
-        let known = writers.into_iter().map(|writer| &self.writers[writer]).filter(|writer| !writer.user.is_empty());
-        known.map(|writer| {
-            format!("{} is the user {} with the user agent {:?}.", writer.name(), writer.user, writer.agent)
-        })
+    /// Its name, with what tells it from the others that have the same.
+    fn name_among(&self, id: WriterId, all: &[WriterId]) -> String {
+        let writer = &self.writers[id];
+        let others = all.iter().filter(|&&other| other != id).map(|&other| &self.writers[other]);
+        let namesakes: Vec<_> = others.filter(|other| other.name() == writer.name()).collect();
+        if namesakes.is_empty() {
+            return writer.name().to_owned();
+        }
+        let mark = match writer.user.strip_prefix("system:serviceaccount:") {
+            _ if namesakes.iter().any(|other| other.user == writer.user) => writer.agent.clone(),
+            Some(account) => account.replace(':', "/"),
+            None => writer.user.clone(),
+        };
+        format!("{} ({mark})", writer.name())
+    }
+
+    fn side_name(&self, side: Side, all: &[WriterId]) -> String {
+        let name = self.name_among(side.writer, all);
+        match side.replica.map(|id| &self.replicas[id]) {
+            Some(Replica::Pod(pod)) => format!("{name} (pod {pod})"),
+            Some(Replica::Address(address)) => format!("{name} (at {address})"),
+            None => name,
+        }
+    }
+
+    fn identities(&self, writers: impl IntoIterator<Item = WriterId>) -> Vec<String> {
+        let all: Vec<_> = writers.into_iter().collect();
+        let identity = |&id: &WriterId| {
+            let Writer { user, agent, .. } = &self.writers[id];
+            (!user.is_empty())
+                .then(|| format!("{} is the user {user} with the user agent {agent:?}.", self.name_among(id, &all)))
+        };
+        all.iter().filter_map(identity).collect()
     }
 }
 
@@ -223,7 +311,7 @@ impl Writer {
 }
 
 fn replaces_pods(fields: &[FieldPath]) -> Option<&'static str> {
-    let is_in_template = fields.iter().any(|path| path.keys().take(3).eq(["spec", "template", "metadata"]));
+    let is_in_template = fields.iter().any(|path| path.keys().take(2).eq(["spec", "template"]));
     is_in_template.then_some("That is in the pod template, so each write replaces the pods.")
 }
 

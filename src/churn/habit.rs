@@ -4,7 +4,7 @@ use super::WriterId;
 use super::outline::{Change, FieldId, Named};
 use super::tally::Tally;
 use crate::base::time::{SignedDuration, Timestamp};
-use crate::compare::FieldPath;
+use crate::compare::{FieldPath, Segment};
 
 /// By how many a writer's needless writes must outnumber its useful ones, over some stretch, to be a loop.
 pub(super) const MIN_NEEDLESS: u32 = 4;
@@ -31,6 +31,7 @@ pub(super) struct Habit {
     pub(super) no_ops: Tally,
     pub(super) time_only: Spin,
     pub(super) token_only: Spin,
+    pub(super) order_only: Spin,
     pub(super) unexplained: Tally,
     /// Unexplained writes that directly followed another writer's.
     pub(super) turns: Tally,
@@ -47,7 +48,10 @@ pub(super) struct Spin {
 
 impl Habit {
     pub(super) fn is_looping(&self) -> bool {
-        self.no_ops.led_by(MIN_NEEDLESS) || self.spins_times() || is_relentless(&self.token_only.tally)
+        self.no_ops.led_by(MIN_NEEDLESS)
+            || self.order_only.tally.led_by(MIN_NEEDLESS)
+            || self.spins_times()
+            || is_relentless(&self.token_only.tally)
     }
 
     /// `rollout restart` moves a time on purpose, and people do run it several times.
@@ -70,6 +74,18 @@ impl Spin {
         let unnamed = fields.filter(|field| !self.fields.iter().any(|(known, _)| known == field));
         let unnamed: Vec<_> = unnamed.take(MAX_SPUN_FIELDS.saturating_sub(self.fields.len())).collect();
         self.fields.extend(name(&unnamed).into_iter().map(|named| (named.field, named.path)));
+    }
+
+    /// The lists whose order has changed. Where their items have no names, it shows as changes within those.
+    pub(super) fn lists(&self) -> Vec<FieldPath> {
+        let mut lists = Vec::new();
+        for (_, path) in &self.fields {
+            let list = path.segments().iter().take_while(|it| !matches!(it, Segment::Index(_))).cloned().collect();
+            if !lists.contains(&list) {
+                lists.push(list);
+            }
+        }
+        lists
     }
 
     pub(super) fn paths(&self) -> Vec<FieldPath> {

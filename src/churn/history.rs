@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 
-use super::fight::Fights;
+use super::fight::{Fights, Side};
 use super::habit::{Door, Habit, MIN_NEEDLESS, is_relentless};
 use super::outline::{self, Change, Coverage, FieldId, Outline};
 use super::tree::Node;
-use super::{Loop, Proof, WriterId};
+use super::{Loop, Proof, ReplicaId, WriterId};
 use crate::base::time::{SignedDuration, Timestamp};
 
 const MIN_TURNS: u32 = 3;
@@ -48,6 +48,7 @@ struct OpenUpdate {
 #[derive(Clone, Copy)]
 pub(super) struct Author {
     pub(super) writer: WriterId,
+    pub(super) replica: Option<ReplicaId>,
     pub(super) door: Door,
     pub(super) at: Timestamp,
     pub(super) is_controller_manager: bool,
@@ -67,6 +68,8 @@ pub(super) struct Delta {
     pub(super) changes: Vec<Change>,
     /// Whether a field that came or went was really added or removed.
     is_exact: bool,
+    /// Whether the object holds what it held before, times aside, and at most in another order.
+    keeps_content: bool,
 }
 
 impl History {
@@ -101,7 +104,8 @@ impl History {
             return None;
         };
         let is_exact = body.is_stored && outline.is_comparable(&next);
-        Some(Delta { changes: outline.advance(next), is_exact })
+        let keeps_content = outline.has_the_content_of(&next);
+        Some(Delta { changes: outline.advance(next), is_exact, keeps_content })
     }
 
     /// Counts a logged update or patch.
@@ -146,7 +150,8 @@ impl History {
         self.is_inferred |= !body.is_stored;
         let name = |fields: &[FieldId]| outline::name(&body.node, body.coverage, fields);
         let sure = delta.changes.iter().filter(|change| delta.is_exact || change.old.and(change.new).is_some());
-        let is_contested = self.fights.note(author.writer, author.at, sure, name);
+        let is_contested =
+            self.fights.note(Side { writer: author.writer, replica: author.replica }, author.at, sure, name);
         let habit = self.habit(author);
         habit.writes += 1;
         habit.unexplained.miss();
@@ -156,6 +161,10 @@ impl History {
         }
         habit.time_only.tally.miss();
         habit.no_ops.miss();
+        if !is_contested && delta.keeps_content {
+            return habit.order_only.hit(author.at, others, name);
+        }
+        habit.order_only.tally.miss();
         if !is_contested && others.iter().all(|change| change.renews_a_token()) {
             habit.token_only.hit(author.at, others, name);
         } else {
@@ -224,7 +233,8 @@ impl History {
     pub(super) fn loops(&self) -> Vec<Loop> {
         let proof = if self.is_inferred { Proof::Requests } else { Proof::Stored };
         let contests = self.fights.proven();
-        let fighters: Vec<_> = contests.iter().flat_map(|contest| &contest.sides).map(|&(writer, _)| writer).collect();
+        let fighters: Vec<_> =
+            contests.iter().flat_map(|contest| &contest.sides).map(|(side, _)| side.writer).collect();
         let mut loops = if contests.is_empty() { Vec::new() } else { vec![Loop::Fight { contests, proof }] };
         let mut suspects = Vec::new();
         for habit in &self.habits {
@@ -232,8 +242,13 @@ impl History {
             let no_ops = habit.no_ops.led_by(MIN_NEEDLESS);
             // Times that were sent and never stored are a no-op, not a second loop.
             let time_only = habit.spins_times() && !(no_ops && self.is_inferred);
+            let order_only = habit.order_only.tally.led_by(MIN_NEEDLESS);
+            if order_only {
+                let (tally, lists) = (habit.order_only.tally.clone(), habit.order_only.lists());
+                loops.push(Loop::Reordering { writer, total, tally, lists, proof });
+            }
             if no_ops {
-                let is_side_effect = time_only || fighters.contains(&writer);
+                let is_side_effect = time_only || order_only || fighters.contains(&writer);
                 loops.push(Loop::NoOps { writer, total, tally: habit.no_ops.clone(), is_side_effect });
             }
             if time_only {

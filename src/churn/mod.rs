@@ -17,6 +17,7 @@ mod tree;
 mod values;
 
 use std::collections::{BTreeMap, HashMap};
+use std::hash::Hash;
 
 use audit::{Logged, Verb, Write};
 pub use busiest::Busy;
@@ -37,6 +38,8 @@ pub struct Churn {
     objects: BTreeMap<Resource, History>,
     writers: Vec<Writer>,
     writer_ids: HashMap<Writer, WriterId>,
+    replicas: Vec<Replica>,
+    replica_ids: HashMap<Replica, ReplicaId>,
     /// The writes to objects that are gone, by namespace and writer.
     forgotten: HashMap<(String, WriterId), u64>,
     /// Updates and patches seen.
@@ -64,6 +67,15 @@ struct Writer {
 
 type WriterId = usize;
 
+/// One copy of a writer. A token that is bound to a pod names it; an address may also be a proxy's.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Replica {
+    Pod(String),
+    Address(String),
+}
+
+type ReplicaId = usize;
+
 #[derive(Debug)]
 enum Loop {
     NoOps {
@@ -85,6 +97,13 @@ enum Loop {
         total: u64,
         tally: Tally,
         fields: Vec<FieldPath>,
+        proof: Proof,
+    },
+    Reordering {
+        writer: WriterId,
+        total: u64,
+        tally: Tally,
+        lists: Vec<FieldPath>,
         proof: Proof,
     },
     Fight {
@@ -123,6 +142,7 @@ impl Churn {
         }
         let body = write.body.as_ref().and_then(|logged| body(logged, write.verb));
         let mut author = self.author(write.writer, &write.subresource, write.at);
+        author.replica = write.replica.map(|replica| id_of(replica, &mut self.replicas, &mut self.replica_ids));
         // A custom resource may have no status subresource.
         author.leaves_status = author.door == Door::Main && !write.object.group.contains('.');
         let is_node_report = author.door == Door::Status && write.object.is_node();
@@ -181,20 +201,22 @@ impl Churn {
     fn author(&mut self, writer: Writer, subresource: &str, at: Timestamp) -> Author {
         let is_controller_manager = writer.name() == "kube-controller-manager";
         Author {
-            writer: self.id_of(writer),
+            writer: id_of(writer, &mut self.writers, &mut self.writer_ids),
+            replica: None,
             door: Door::named(subresource),
             at,
             is_controller_manager,
             leaves_status: false,
         }
     }
+}
 
-    fn id_of(&mut self, writer: Writer) -> WriterId {
-        *self.writer_ids.entry(writer).or_insert_with_key(|writer| {
-            self.writers.push(writer.clone());
-            self.writers.len() - 1
-        })
-    }
+/// The place of `item` in `all`, to which it is added if it is new.
+fn id_of<T: Clone + Eq + Hash>(item: T, all: &mut Vec<T>, ids: &mut HashMap<T, usize>) -> usize {
+    *ids.entry(item).or_insert_with_key(|item| {
+        all.push(item.clone());
+        all.len() - 1
+    })
 }
 
 impl Resource {

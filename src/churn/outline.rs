@@ -47,6 +47,8 @@ pub(super) struct Outline {
     coverage: Coverage,
     /// Sorted by id.
     fields: Vec<(FieldId, Digest)>,
+    /// A hash of all values but the times, to which the order of a list makes no difference.
+    content: u32,
 }
 
 impl Change {
@@ -70,15 +72,27 @@ impl Change {
 impl Outline {
     pub(super) fn of(body: &Node, coverage: Coverage, at: Timestamp) -> Self {
         let mut fields = Vec::new();
-        walk(body, coverage, &mut |id, trail, leaf| {
+        let mut content = 0_u32;
+        walk(body, coverage, &mut |Place { id, unordered }, trail, leaf| {
             let is_time = matches!(trail.last(), Some(Turn::Key(key)) if is_time(key, leaf, at));
             let sort = if is_time { TIME } else { TOKEN * u32::from(is_token(leaf)) };
             let place = IN_STATUS * u32::from(matches!(trail.first(), Some(Turn::Key("status"))));
-            fields.push((id, Digest(hash(leaf) << 3 | sort | place)));
+            let value = hash(leaf);
+            fields.push((id, Digest(value << 3 | sort | place)));
+            let share = match leaf {
+                _ if is_time => 0,
+                Node::List(items) => items.iter().map(|item| hash((unordered, item))).fold(0, u32::wrapping_add),
+                _ => (unordered | 1).wrapping_mul(value),
+            };
+            content = content.wrapping_add(share);
         });
         fields.sort_unstable_by_key(|&(id, _)| id);
         fields.shrink_to_fit();
-        Self { coverage, fields }
+        Self { coverage, fields, content }
+    }
+
+    pub(super) fn has_the_content_of(&self, next: &Self) -> bool {
+        self.is_comparable(next) && self.content == next.content
     }
 
     /// Whether a field that only one of the two has was really added or removed.
@@ -98,6 +112,8 @@ impl Outline {
             *self = next;
             return changes;
         }
+        // What the whole now holds is not known, so the next one must not pass for the same.
+        self.content = self.content.wrapping_add(u32::from(!changes.is_empty()));
         for (field, digest) in next.fields {
             match self.search(field) {
                 Ok(position) => self.fields[position].1 = digest,
@@ -132,7 +148,7 @@ pub(super) fn name(body: &Node, coverage: Coverage, wanted: &[FieldId]) -> Vec<N
     if wanted.is_empty() {
         return named;
     }
-    walk(body, coverage, &mut |field, trail, leaf| {
+    walk(body, coverage, &mut |Place { id: field, .. }, trail, leaf| {
         if wanted.contains(&field) {
             let value = match leaf {
                 Node::Flag(flag) => Some((*flag).into()),
@@ -169,59 +185,83 @@ impl Turn<'_> {
     }
 }
 
+/// Where a leaf is, as hashes of its path.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    id: FieldId,
+    /// The same for the path without the positions in lists.
+    unordered: FieldId,
+}
+
+impl Place {
+    fn after(self, turn: Turn) -> Self {
+        let id = hash((self.id, turn));
+        let unordered = match turn {
+            Turn::Index(_) => self.unordered,
+            _ if self.unordered == self.id => id,
+            _ => hash((self.unordered, turn)),
+        };
+        Self { id, unordered }
+    }
+}
+
 /// Calls `visit` with each leaf of a body: a scalar, a list of scalars, or the order of a list of named items.
-fn walk(body: &Node, coverage: Coverage, visit: &mut dyn FnMut(FieldId, &[Turn], &Node)) {
+fn walk(body: &Node, coverage: Coverage, visit: &mut dyn FnMut(Place, &[Turn], &Node)) {
     let mut walker = Walker { trail: Vec::new(), is_whole: matches!(coverage, Coverage::Whole(_)), visit };
     if coverage == Coverage::Scale {
         let (trail, zero) = ([Turn::Key("spec"), Turn::Key("replicas")], Node::Number(0.into()));
         let replicas = body.get("spec").and_then(|spec| spec.get("replicas")).unwrap_or(&zero);
-        (walker.visit)(trail.iter().fold(0, |id, turn| hash((id, turn))), &trail, replicas);
+        (walker.visit)(trail.into_iter().fold(Place::default(), Place::after), &trail, replicas);
     } else {
-        walker.node(0, body);
+        walker.node(Place::default(), body);
     }
 }
 
 struct Walker<'a, 'v> {
     trail: Vec<Turn<'a>>,
     is_whole: bool,
-    visit: &'v mut dyn FnMut(FieldId, &[Turn], &Node),
+    visit: &'v mut dyn FnMut(Place, &[Turn], &Node),
 }
 
 impl<'a> Walker<'a, '_> {
-    fn node(&mut self, id: FieldId, node: &'a Node) {
+    fn node(&mut self, place: Place, node: &'a Node) {
         match node {
             Node::Null => {}
             Node::Map(fields) => {
                 for (key, value) in fields {
                     if !self.is_bookkeeping(key) {
-                        self.child(id, Turn::Key(key), value);
+                        self.child(place, Turn::Key(key), value);
                     }
                 }
             }
-            Node::List(items) if matches!(items.first(), None | Some(Node::Map(_))) => self.items(id, items),
+            Node::List(items) if matches!(items.first(), None | Some(Node::Map(_))) => self.items(place, items),
             Node::Text(text) if let Some([times, rest]) = times_apart(text) => {
-                (self.visit)(hash((id, TIME)), &self.trail, &times);
-                (self.visit)(id, &self.trail, &rest);
+                (self.visit)(Place { id: hash((place.id, TIME)), ..place }, &self.trail, &times);
+                (self.visit)(place, &self.trail, &rest);
             }
-            leaf => (self.visit)(id, &self.trail, leaf),
+            leaf => (self.visit)(place, &self.trail, leaf),
         }
     }
 
-    fn items(&mut self, id: FieldId, items: &'a [Node]) {
+    fn items(&mut self, place: Place, items: &'a [Node]) {
         let Some((key, names)) = ["name", "type"].into_iter().find_map(|key| Some((key, distinct(items, key)?))) else {
-            return items.iter().enumerate().for_each(|(index, item)| self.child(id, Turn::Index(index), item));
+            return items.iter().enumerate().for_each(|(index, item)| self.child(place, Turn::Index(index), item));
         };
         for (name, item) in names.iter().zip(items) {
-            self.child(id, Turn::Item(key, name), item);
+            self.child(place, Turn::Item(key, name), item);
         }
         if self.is_whole && names.len() > 1 {
-            (self.visit)(id, &self.trail, &Node::List(names.into_iter().map(|name| Node::Text(name.into())).collect()));
+            (self.visit)(
+                place,
+                &self.trail,
+                &Node::List(names.into_iter().map(|name| Node::Text(name.into())).collect()),
+            );
         }
     }
 
-    fn child(&mut self, parent: FieldId, turn: Turn<'a>, node: &'a Node) {
+    fn child(&mut self, parent: Place, turn: Turn<'a>, node: &'a Node) {
         self.trail.push(turn);
-        self.node(hash((parent, turn)), node);
+        self.node(parent.after(turn), node);
         self.trail.pop();
     }
 

@@ -46,6 +46,12 @@ impl Flags {
         Ok(merge_files(&self.kubeconfig_paths())?.contexts.into_iter().map(|context| context.name).collect())
     }
 
+    /// Whether kubectl would have anywhere to go with these flags.
+    pub fn names_a_cluster(&self) -> bool {
+        let has_kubeconfig = !merge_files(&self.kubeconfig_paths()).is_ok_and(|file| self.names_nothing(&file));
+        has_kubeconfig || env::var_os("KUBERNETES_SERVICE_HOST").is_some()
+    }
+
     /// Only then may a pod's service account stand in: a mistake in a kubeconfig must not lead to another cluster.
     fn names_nothing(&self, file: &Kubeconfig) -> bool {
         let flags = [&self.server, &self.context, &self.cluster, &self.user];

@@ -12,7 +12,7 @@ use crate::analysis::drift::Detail;
 use crate::analysis::finding::Finding;
 use crate::analysis::preview::{Preview, Reaction};
 use crate::base::words::counted;
-use crate::compare::{self, Difference, PathSet};
+use crate::compare::{self, Difference};
 use crate::secrets::{MASK, Secrets};
 use crate::snapshot::NotChecked;
 use crate::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
@@ -27,10 +27,7 @@ pub fn page(audience: &Audience, diffs: &[ObjectDiff], detail: Detail, not_check
     let is_worth_showing = |diff: &&ObjectDiff| {
         let has_news =
             |preview: &Preview| preview.action != Reaction::Nothing || preview.findings.iter().any(Finding::is_fault);
-        lists_all
-            || diff.verdict() != DiffVerdict::Same
-            || !diff.added.is_empty()
-            || diff.preview.as_ref().is_some_and(has_news)
+        lists_all || diff.verdict() != DiffVerdict::Same || diff.preview.as_ref().is_some_and(has_news)
     };
     let (shown, unchanged): (Vec<_>, Vec<_>) = diffs.iter().partition(is_worth_showing);
     for diff in shown {
@@ -54,9 +51,7 @@ fn object(page: &mut Page, audience: &Audience, diff: &ObjectDiff) {
         DiffVerdict::Unknown => page.line(YELLOW, "UNKNOWN"),
     };
     page.paragraph("", &diff.summary);
-    let added: PathSet = diff.added.iter().map(|change| &change.difference.path).collect();
-    let cosmetic = diff.cosmetic.iter().filter(|change| !added.overlaps(&change.difference.path));
-    for change in diff.changes.iter().chain(&diff.added).chain(cosmetic) {
+    for change in diff.changes.iter().chain(&diff.cosmetic) {
         page.end_line();
         match &change.stages {
             Some(stages) => three_way(page, audience, change, stages),
@@ -234,7 +229,12 @@ pub fn json(audience: &Audience, diffs: &[ObjectDiff], not_checked: &[NotChecked
         class: diff.class,
         preview: diff.preview.as_ref().map(|reaction| preview::json(audience, reaction)),
         summary: diff.summary.clone(),
-        added: diff.added.iter().map(|change| entry(diff, change, false)).collect(),
+        added: diff
+            .changes
+            .iter()
+            .filter(|change| change.is_added_by_hand)
+            .map(|change| entry(diff, change, false))
+            .collect(),
         differences: (diff.changes.iter().map(|change| entry(diff, change, false)))
             .chain(diff.cosmetic.iter().map(|change| entry(diff, change, true)))
             .collect(),

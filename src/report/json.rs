@@ -145,7 +145,8 @@ mod tests {
             (
                 HazardKind::VARIANTS,
                 "state-loss state-unproven abort in-place-restart pending-transition new-fault scheduler-deadlock key-restored \
-                 unchecked-path undeployed-change sync-rewinds sync-resumes outage running-work",
+                 unchecked-path undeployed-change sync-rewinds sync-resumes outage running-work quantity-in-bytes \
+                 ephemeral-savepoint",
             ),
             (
                 Outcome::VARIANTS,

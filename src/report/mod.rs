@@ -20,7 +20,10 @@ pub mod restore_points;
 pub mod status;
 pub mod timeline;
 
+use serde_json::Value;
+
 use crate::analysis::advice::{Advice, Purpose};
+use crate::compare::FieldPath;
 use crate::secrets::Secrets;
 use crate::snapshot::NotChecked;
 use crate::terminal::{BOLD, PLAIN, Page, Row};
@@ -37,6 +40,11 @@ pub struct Audience {
 }
 
 impl Audience {
+    /// A whole object or patch, masked by its keys. The printer sees only its strings, one at a time.
+    pub fn masked(&self, object: &Value) -> Value {
+        self.secrets.value(&FieldPath::root(), object)
+    }
+
     /// A numbered list, in which an alternative shares the number of the step that it replaces.
     pub fn steps(&self, page: &mut Page, advice: &[Advice]) {
         let mut number = 0;

@@ -93,7 +93,14 @@ pub fn page(audience: &Audience, plan: &Plan, commands: Commands) -> Page {
     for (number, step) in plan.steps.iter().enumerate() {
         show_step(&mut page, audience, &format!("{}. {}", number + 1, step.title()), step);
         if let Some(command) = command(step, &plan.steps[..number]).filter(|_| commands == Commands::Shown) {
-            page.patch(3, Verbatim(command.line(&audience.cluster_flags)));
+            if step.merge_patch().is_some_and(|(_, patch)| audience.masked(&patch) != patch) {
+                page.paragraph(
+                    "   ",
+                    "Its command holds a secret. --show-secrets prints it, and -o manifests the result.",
+                );
+            } else {
+                page.command(3, command.line(&audience.cluster_flags));
+            }
         }
     }
     for (number, step) in (plan.steps.len() + 1..).zip(&plan.closing) {
@@ -325,10 +332,10 @@ pub fn json(audience: &Audience, attempts: &[Attempt]) -> impl Serialize {
     let step = |step: &Step| {
         let (action, subresource, patch) = match &step.action {
             Action::Patch { part, patch } => {
-                ("patch", (*part == Part::Status).then_some("status"), json!(Verbatim(patch)))
+                ("patch", (*part == Part::Status).then_some("status"), audience.masked(patch))
             }
             Action::HandBack(_) => ("hand-back", None, Value::Null),
-            Action::Create => ("create", None, step.object.value().clone()),
+            Action::Create => ("create", None, audience.masked(step.object.value())),
             Action::Delete => ("delete", None, Value::Null),
             Action::AwaitGone | Action::AwaitSavepoint => ("wait", None, Value::Null),
         };

@@ -20,9 +20,9 @@ const NOT_PROVEN: [&str; 4] = [
 /// The operators of a SQL job have their whole query as a name.
 const MAX_LABEL: usize = 40;
 
-pub fn pod(manifest: &Value) -> Page {
+pub fn pod(audience: &Audience, manifest: &Value) -> Page {
     let mut page = Page::default();
-    page.lines(&serde_yaml::to_string(manifest).unwrap_or_default());
+    page.lines(&serde_yaml::to_string(&audience.masked(manifest)).unwrap_or_default());
     page
 }
 
@@ -175,7 +175,7 @@ pub struct Json<'a> {
     operators: Vec<JsonOperator<'a>>,
     todo: Vec<json::Todo>,
     not_proven: [&'static str; 4],
-    pub pod: Option<&'a Value>,
+    pub pod: Option<Value>,
     pub journal: Option<String>,
 }
 

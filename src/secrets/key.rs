@@ -7,8 +7,8 @@ use regex::Regex;
 /// Quick to test, and in every key that [`SECRET`] matches.
 static HINT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        "(?i-u)pass|pwd|secret|credential|token|auth|jaas|headers|connection[ -~]?string\
-         |(?:api|access|account|service|private|license)[ -~]?key",
+        r"(?ix-u) pass | pwd | secret | credential | token | auth | jaas | headers | connection[\x20-~]?string | key
+        | cookie | dsn | hmac | salt | pepper | psk | sas | [._-](?:pat|pw)\b",
     )
 });
 
@@ -16,10 +16,24 @@ static HINT: LazyLock<Regex> = LazyLock::new(|| {
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?x-u) pass\.?w(?:or)?d | pass\.?phrase | secret | credential | authorization | token(?:\.|$) | tokens$
-        | basic\.?auth | auth\.?params | jaas\.?config | http\.?headers | connection\.?string
-        | (?:api|access|account|service|private|license)\.?key | (?:^|\.)(?:pass|pwd)$",
+        | basic\.?auth | auth\.?param | jaas\.?config | http\.?headers | connection\.?string
+        | (?:api|access|account|service|private|license|encryption|master|signing|shared)\.?key
+        | (?:^|\.)(?:pass|pwd|cookie|dsn|hmac|salt|pepper|psk|sas)$ | \.(?:pat|pw)$ | azure\.sas\.",
     )
 });
+
+/// A name that ends in `key` is a secret's, unless one of these comes before. They are keys of records, and of maps.
+const KEYS_OF_DATA: &str = "allocation annotation bucket business cache composite condition correlation dedup deduplication \
+    distribution duplicate entropy expressions fields foreign group grouping hash idempotency index items join label \
+    lookup map match merge message missing natural object order ordering partition partitioning precombine primary \
+    project public range record ref routing row selector sequence shard sharding sort sorting state surrogate tag \
+    taint taints toleration tolerations topology unique upsert";
+
+/// Beside the word `auth`, these say whom to ask, and not what to tell them.
+const ABOUT_A_LOGIN: [&str; 12] = [
+    "audience", "domain", "host", "issuer", "port", "protocol", "realm", "region", "scheme", "scope", "user",
+    "username",
+];
 
 /// A key that ends in one of these says where a secret is or how it is used, not what it is.
 const ABOUT_A_SECRET: [&str; 24] = [
@@ -66,7 +80,23 @@ pub fn is_secret_key(key: &str) -> bool {
     }
     let words = dotted(key);
     let last = words.rsplit('.').next().unwrap_or_default();
-    SECRET.is_match(&words) && !ABOUT_A_SECRET.contains(&last) && !REFERENCES.iter().any(|it| words.contains(it))
+    if ABOUT_A_SECRET.contains(&last) || REFERENCES.iter().any(|it| words.contains(it)) {
+        return false;
+    }
+    SECRET.is_match(&words)
+        || ends_in_a_secret_key(&words)
+        || (has_the_word_auth(&words) && !ABOUT_A_LOGIN.contains(&last))
+}
+
+fn ends_in_a_secret_key(words: &str) -> bool {
+    let Some(rest) = words.strip_suffix(".key").or_else(|| words.strip_suffix(".keys")) else { return false };
+    let kind = rest.rsplit('.').next().unwrap_or(rest);
+    !KEYS_OF_DATA.split(' ').any(|harmless| harmless == kind)
+}
+
+/// Also `oauth` and `xauth`, and not `author`.
+fn has_the_word_auth(words: &str) -> bool {
+    words.split('.').any(|word| word.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with("auth"))
 }
 
 /// Whether a secret key may be somewhere in `text`.
@@ -100,6 +130,20 @@ mod tests {
     fn a_key_is_judged_by_its_words() {
         for key in ["DB_PASS", "dbPwd", "--db-password", "s3.secret-key", "s3.access.key", "PGPASSWORD", "authToken"] {
             assert!(is_secret_key(key), "{key}");
+        }
+        let of_connectors = "encryption.key JWT_SIGNING_KEY STRIPE_KEY tls.key apiKeys REDIS_AUTH REGISTRY_AUTH_CONFIG NEO4J_AUTH \
+            fs.s3a.server-side-encryption.key fs.azure.account.key.shop.blob.core.windows.net fs.oss.accessKeySecret \
+            fs.azure.sas.state.shop.blob.core.windows.net fs.azure.account.oauth2.client.secret gs.auth.service.account.private.key \
+            properties.ssl.keystore.key properties.sasl.jaas.config avro-confluent.basic-auth.user-info \
+            pulsar.client.authParamMap aws.credentials.basic.secretkey metrics.reporter.dghttp.apikey SENTRY_DSN GITHUB_PAT DB_PW";
+        for key in of_connectors.split(' ') {
+            assert!(is_secret_key(key), "{key}");
+        }
+        let harmless = "key sink.partition.key PRIMARY_KEY topologyKey s3.entropy.key spec.tolerations.key key.format key.fields \
+            matchExpressions.key valueFrom.configMapKeyRef.key hoodie.datasource.write.recordkey.field AUTHOR AUTH_URL \
+            auth.type AUTH_SERVICE_HOST monkey security.kerberos.login.keytab";
+        for key in harmless.split(' ') {
+            assert!(!is_secret_key(key), "{key}");
         }
         for key in [
             "bypass",

@@ -145,6 +145,25 @@ mod tests {
     }
 
     #[test]
+    fn a_value_is_masked_by_its_looks_under_any_name() {
+        let under_a_plain_name = |text: &str| Secrets::Masked.value(&FieldPath::root().key("SETTING"), &text.into());
+        let made_up = [
+            ["AKIA", "Q7ZR2MXV4TLW8NCE"].concat(),
+            ["ghp_", "k3Vb9Qz7Lm2Xw8Rt5Yn1Cd6Hs4Jf0Pa9GeUo"].concat(),
+            ["eyJhbGciOiJub25lIn0", "eyJzdWIiOiJ0ZXN0In0", "c2lnbmF0dXJl"].join("."),
+            "q7Zr2MxV4tLw8NcE/k3Vb9Qz+Lm2Xw8Rt5Yn1Cd6".to_owned(),
+        ];
+        for secret in made_up {
+            assert_eq!(under_a_plain_name(&secret), MASK, "{secret}");
+        }
+        for plain in
+            ["5d2b8c0e41f7a9d3c6e1b4a7f0938d215d2b8c0e", "/opt/flink/usrlib/OrdersEnrichment/Main1", "ASIA-PACIFIC"]
+        {
+            assert_eq!(under_a_plain_name(plain), plain);
+        }
+    }
+
+    #[test]
     fn a_changed_secret_still_shows_as_changed() {
         let change = Difference { path: FieldPath::root().key("password"), old: "a".into(), new: "b".into() };
         let masked = Secrets::Masked.difference(&change);

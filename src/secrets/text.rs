@@ -23,6 +23,11 @@ static BY_SHAPE: LazyLock<Regex> = LazyLock::new(|| {
         | \bmysql\w*\x20 (?:(?u:[^\n])*?\x20)? -p ((?u:[^\s"'\\])+)
         | hooks\.slack\.com/services/ ([\w/]+)
         | \bBearer\x20 ([\w.~+/=-]{8,})
+        | \b(?i:authorization)["']?[:=]\x20?["']?Basic\x20 ([\w+/=]{8,})
+        # Tokens whose issuers give them a prefix, and signed web tokens.
+        | \b( (?:AKIA|ASIA) [A-Z0-9]{16}\b
+            | (?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza|ya29\.|[sr]k_live_|sk-(?:ant|proj)-|hvs\.|AGE-SECRET-KEY-) [\w.-]{16,}
+            | eyJ [\w-]{8,} \.eyJ [\w-]{8,} \. [\w-]{8,} )
         # The operator's SpecChanged Event does not say which variable has changed.
         | env\.\d+\.value\x20:\x20 ((?u:\S)+) \x20->\x20 ((?u:[^\s,\]])+)"#,
     )
@@ -78,10 +83,13 @@ pub fn may_hold_a_secret(text: &str) -> bool {
 
 /// Quick to test, and true wherever [`BY_SHAPE`] matches.
 fn has_shape_hint(text: &str) -> bool {
-    let words =
-        ["PRIVATE KEY", "hooks.slack", "Bearer ", ".value : ", "jdbc:oracle:", "@tcp(", "@unix(", "curl ", "mysql"];
-    (text.contains("://") && memchr::memchr3(b'@', b'?', b'&', text.as_bytes()).is_some())
-        || words.iter().any(|word| text.contains(word))
+    static WORDS: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?x-u) PRIVATE\x20KEY | hooks\.slack | Bearer\x20 | Basic\x20 | \.value\x20: | jdbc:oracle: | @tcp | @unix | curl\x20 | mysql
+            | A[KS]IA | gh[pousr]_ | github_pat_ | glpat- | xox | AIza | ya29 | k_live_ | sk-ant | sk-proj | hvs\. | AGE-SECRET | \.eyJ",
+        )
+    });
+    (text.contains("://") && memchr::memchr3(b'@', b'?', b'&', text.as_bytes()).is_some()) || WORDS.is_match(text)
 }
 
 /// `text` with each of `secrets` replaced by its mask.

@@ -20,7 +20,7 @@ pub fn key_at(path: &FieldPath) -> String {
 /// `value`, which is under `key`, with each secret in it replaced by `mask` of that secret.
 pub fn replace(key: &str, value: &Value, mask: &dyn Fn(&str) -> String) -> Value {
     match value {
-        Value::String(text) if !text.is_empty() && is_secret_key(key) => mask(text).into(),
+        Value::String(text) if !text.is_empty() && (is_secret_key(key) || looks_like_a_key(text)) => mask(text).into(),
         Value::Number(number) if is_secret_key(key) => mask(&number.to_string()).into(),
         Value::String(text)
             if text.starts_with('{')
@@ -45,6 +45,22 @@ pub fn replace(key: &str, value: &Value, mask: &dyn Fn(&str) -> String) -> Value
         }
         _ => value.clone(),
     }
+}
+
+/// Random base64 of the length that AWS, Confluent, Azure or a 256-bit cipher gives a key. Gzip begins with `H4sI`.
+fn looks_like_a_key(text: &str) -> bool {
+    let digits = text.trim_end_matches('=').as_bytes();
+    let is_base64 = digits.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/".contains(byte));
+    if !is_base64
+        || !matches!((digits.len(), text.len()), (40, 40) | (43, 44) | (64, 64) | (86, 88))
+        || text.starts_with("H4sI")
+    {
+        return false;
+    }
+    // Words and paths have runs of small letters, and a hash in hex has no capitals.
+    let capitals = digits.iter().filter(|byte| byte.is_ascii_uppercase()).count();
+    let small = digits.iter().filter(|byte| byte.is_ascii_lowercase()).count();
+    capitals.min(small) * 5 >= digits.len()
 }
 
 /// Whether it has the form of an object's name or an image's.

@@ -31,7 +31,7 @@ pub use read::{Read, Unread};
 pub use samples::{EarlierAnswer, Samples};
 pub use stored::{Inspection, Probe, Soundness, Stored};
 pub use trace::{Changes, Trace};
-pub use view::View;
+pub use view::{ParsedObjects, View};
 
 use crate::base::error::Error;
 use crate::base::time::Timestamp;

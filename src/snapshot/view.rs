@@ -180,6 +180,16 @@ impl<'s> View<'s> {
         Ok(value)
     }
 
+    /// Keeps something that took long to work out, for this judgement and its later rounds. There is room for one of a type.
+    pub fn keep<T: Clone + 'static>(&self, value: T) {
+        self.notes.borrow_mut().parsed.0.insert(0, value);
+    }
+
+    /// What [`Self::keep`] was last given. The caller must check that it still applies.
+    pub fn kept<T: Clone + 'static>(&self) -> Option<T> {
+        self.notes.borrow().parsed.0.get(0)
+    }
+
     /// What `read` makes of `need`, worked out once in a judgement. Each `T` must have only one such function.
     ///
     /// A failure is not kept, since a tentative view leaves it out of [`Self::not_checked`] and another view must list it.

@@ -17,6 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use futures::future::try_join;
 use futures::{StreamExt, TryStreamExt, stream};
 use metric_caches::{MetricCaches, REFRESH_INTERVAL};
 use read_ahead::HeadStart;
@@ -25,7 +26,7 @@ use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
 use crate::base::words::counted;
 use crate::cluster::Cluster;
-use crate::snapshot::{Answer, Basis, Clock, Depth, Need, Origin, Snapshot, Trace, Unread, View};
+use crate::snapshot::{Answer, Basis, Clock, Depth, Need, Origin, ParsedObjects, Snapshot, Trace, Unread, View};
 use crate::storage::Storage;
 use crate::terminal::{Meter, Printer};
 
@@ -222,6 +223,8 @@ impl Source {
         HeadStart { mut results, mut lacking }: HeadStart<T>,
         judge: &impl Fn(&View, &I) -> T,
     ) -> Result<Vec<Judged<T>>> {
+        // A fleet's would take too much memory to keep from one round to the next.
+        let mut parsed = ParsedObjects::default();
         for _ in 0..MAX_ROUNDS {
             let (mut needs, mut probes) = (BTreeSet::new(), BTreeSet::new());
             let mut meter = Meter::new("Judging", Some(results.iter().filter(|result| result.is_none()).count()));
@@ -231,24 +234,59 @@ impl Source {
                     meter.tick();
                     continue;
                 }
-                let view = View::new(&self.snapshot);
+                let view = View::with_parsed(&self.snapshot, std::mem::take(&mut parsed));
                 let value = judge(&view, items[index]);
                 let notes = view.into_notes();
                 *result = (!notes.is_provisional()).then_some(Judged { value, trace: notes.trace });
                 needs.extend(notes.needs);
                 probes.extend(notes.probes);
                 self.printer.learn(notes.consulted);
+                if items.len() == 1 {
+                    parsed = notes.parsed;
+                }
                 meter.tick();
             }
             if needs.is_empty() && probes.is_empty() {
                 return Ok(results.into_iter().flatten().collect());
             }
-            self.fetch(needs).await?;
+            match items {
+                [only] => self.fetch_and_work_ahead(needs, &mut parsed, |view| drop(judge(view, only))).await?,
+                _ => self.fetch(needs).await?,
+            }
             if let Some(known) = &mut self.snapshot.storage {
                 known.extend(self.storage.probe(probes).await);
             }
         }
         Err(Error::cluster(format!("gave up after {MAX_ROUNDS} rounds of reading")))
+    }
+
+    /// A service can take far longer than the API server's own objects. So `judge` gets those as soon as they are in, for
+    /// the sake of what it keeps in `parsed`.
+    async fn fetch_and_work_ahead(
+        &mut self,
+        needs: BTreeSet<Need>,
+        parsed: &mut ParsedObjects,
+        judge: impl Fn(&View),
+    ) -> Result<()> {
+        let (slow, quick): (BTreeSet<_>, BTreeSet<_>) =
+            needs.into_iter().partition(|it| matches!(it, Need::Service { .. }));
+        let Some(cluster) = self.cluster().filter(|_| !slow.is_empty() && !quick.is_empty()) else {
+            return self.fetch(&slow | &quick).await;
+        };
+        let mut answers = Vec::new();
+        let ask = fetch_each(&cluster, slow, MAX_CONCURRENT_PROXIED, |need, answer| answers.push((need, answer)));
+        let work = async {
+            self.fetch(quick).await?;
+            let view = View::with_parsed(&self.snapshot, std::mem::take(parsed));
+            judge(&view);
+            *parsed = view.into_notes().parsed;
+            Ok(())
+        };
+        Box::pin(try_join(ask, work)).await?;
+        for (need, answer) in answers {
+            self.record(need, answer);
+        }
+        Ok(())
     }
 
     async fn fetch(&mut self, needs: BTreeSet<Need>) -> Result<()> {

@@ -2,8 +2,6 @@
 
 use anstyle::{AnsiColor, Style};
 
-use super::Verbatim;
-
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -41,10 +39,6 @@ pub(super) enum Block {
     Command {
         indent: usize,
         line: String,
-    },
-    Patch {
-        indent: usize,
-        line: Verbatim<String>,
     },
 }
 
@@ -104,11 +98,6 @@ impl Page {
     /// A line to paste, which is never wrapped. One that holds a secret is withheld, since a mask would change what it does.
     pub fn command(&mut self, indent: usize, line: String) -> &mut Self {
         self.add(Block::Command { indent, line })
-    }
-
-    /// A command that applies a repair's patch.
-    pub fn patch(&mut self, indent: usize, line: Verbatim<String>) -> &mut Self {
-        self.add(Block::Patch { indent, line })
     }
 
     pub fn append(&mut self, other: Self) -> &mut Self {

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::Span;
 use super::document::{self, Format, Verbatim};
-use super::page::{BOLD, Block, DIM, PLAIN, Page, RED, Row, YELLOW};
+use super::page::{BOLD, DIM, PLAIN, Page, RED, Row, YELLOW};
 use super::render::{is_control, visible};
 use super::spool::{self, Stream};
 use crate::base::error::{Error, Result};
@@ -119,9 +119,6 @@ impl Printer {
     }
 
     fn styled(&self, page: &Page) -> String {
-        if page.blocks.iter().any(|block| matches!(block, Block::Patch { .. })) {
-            self.warn_of_verbatim();
-        }
         with_escapes(&page.render(&self.masker, width()))
     }
 

@@ -34,7 +34,6 @@ impl Page {
                     lines.extend(aligned(&fitted(forms.iter().map(safe_rows), width.unwrap_or(USUAL_WIDTH))));
                 }
                 Block::Command { indent, line } => lines.push(command(indent, pasteable(masker, line))),
-                Block::Patch { indent, line } => lines.push(command(indent, &line.0)),
             }
         }
         lines

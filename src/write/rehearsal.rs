@@ -30,7 +30,7 @@ impl Engine<'_> {
             Ok(plan) => plan,
             Err(denial) => return Ok((Ending::Answered(FitReport::refused(denial)), None)),
         };
-        let mut page = report::rehearsal::pod(rehearsal.pod());
+        let mut page = report::rehearsal::pod(&self.audience, rehearsal.pod());
         if self.options.extent.writes() {
             page.end_line().append(report::plan::page(&self.audience, &plan, Commands::Hidden));
             self.show(&page)?;

@@ -30,9 +30,13 @@ crate::analysis::finding::causes! {
     QUEUE_DRAINING = "queue-draining",
     APPLICATION_REJECTED = "application-rejected",
     NEVER_FITS = "request-never-fits",
+    QUEUE_HOLDS_ENDED_PODS = "queue-holds-ended-pods",
     QUEUE_FULL = "queue-full",
     USER_LIMIT = "user-limit-reached",
     MAX_APPLICATIONS = "max-applications-reached",
     GANG_WAITING = "gang-waiting",
+    GANG_TIMED_OUT = "gang-timed-out",
+    NODE_RESERVED = "node-reserved",
+    REQUIRED_NODE_FULL = "required-node-full",
     UNSCHEDULABLE = "unschedulable",
 }

@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use super::encoding::{Encoding, unbase64};
 use super::layers::{Section, Slot, Tier, Values};
 use crate::base::error::{Error, Result};
+use crate::compare::Record;
+use crate::compare::record::KUBECTL;
 use crate::snapshot::{Object, null_as_default};
 
 /// The API server's limit on all values together.
@@ -77,12 +79,34 @@ pub fn slot_for(tier: Tier, key: &str, encoding: Encoding) -> Slot {
     }
 }
 
-/// A `yunikorn-configs` that holds just this text.
-pub fn manifest(text: &[u8], key: &str, encoding: Encoding) -> Result<Value, String> {
-    let (slot, value) = (slot_for(Tier::Configs, key, encoding), encoding.encode(text));
-    check_storable(&Values::from([(slot.clone(), value.clone())]), Tier::Configs)?;
+/// A `yunikorn-configs` that holds this text. With `live`, it also holds all else that an apply would take from that one.
+pub fn manifest(text: &[u8], key: &str, encoding: Encoding, live: Option<&Object>) -> Result<Value, String> {
     let mut manifest = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": Tier::Configs.name()}});
-    json_patch::merge(&mut manifest, &patch(&Writes::from([(slot, Some(value))])));
+    let mut writes = Writes::new();
+    if let Some(live) = live {
+        let applied =
+            Record::find(live.value(), Some(KUBECTL)).ok().flatten().map(|record| record.object).unwrap_or_default();
+        // With the uid, the server refuses it for any other ConfigMap than the one whose keys it has.
+        let metadata = json!({
+            "namespace": live.namespace(),
+            "uid": live.meta().uid,
+            "labels": applied["metadata"]["labels"],
+            "annotations": applied["metadata"]["annotations"],
+        });
+        json_patch::merge(&mut manifest["metadata"], &metadata);
+        for (slot, value) in values(Tier::Configs, live).map_err(|error| error.message)? {
+            // Another encoding of the same text could shadow the new one. An apply removes a key that is null.
+            let is_replaced =
+                slot.key.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.eq_ignore_ascii_case(".gz"));
+            writes.insert(slot, (!is_replaced).then_some(value));
+        }
+    }
+    writes.insert(slot_for(Tier::Configs, key, encoding), Some(encoding.encode(text)));
+    let stored = writes.iter().filter_map(|(slot, value)| Some((slot.clone(), value.clone()?)));
+    check_storable(&stored.collect(), Tier::Configs)?;
+    for (section, keys) in patch(&writes).as_object().into_iter().flatten() {
+        manifest[section] = keys.clone();
+    }
     Ok(manifest)
 }
 

@@ -1,6 +1,7 @@
 //! What one release makes of both ConfigMaps together.
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
 use super::checksum::Rule;
 use super::encoding::Damage;
@@ -8,6 +9,7 @@ use super::layers::{Layer, Layers, Reading, Slot, Values};
 use super::queues::{self, BUILT_IN, Embedded, Judgement, OverLimit};
 use super::settings::{self, HOT_REFRESH, POLICY_GROUP, Type};
 use super::version::Version;
+use crate::snapshot::View;
 
 pub const DEFAULT_POLICY_GROUP: &str = "queues";
 
@@ -31,6 +33,17 @@ pub struct BadSetting {
 }
 
 impl Merged {
+    /// As [`Self::new`], but a large text is judged only once in all the rounds of a judgement.
+    pub fn once(view: &View, values: Values, version: Version) -> Result<Rc<Self>, OverLimit> {
+        if let Some(known) = view.kept::<Rc<Self>>().filter(|known| known.values == values && known.version == version)
+        {
+            return Ok(known);
+        }
+        let merged = Rc::new(Self::new(values, version)?);
+        view.keep(Rc::clone(&merged));
+        Ok(merged)
+    }
+
     pub fn new(values: Values, version: Version) -> Result<Self, OverLimit> {
         let setting = |key| setting(key, &values, version);
         let bad_setting = |(key, wanted): (&'static str, Type)| {

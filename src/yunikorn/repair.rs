@@ -143,11 +143,14 @@ pub fn plan_for_text(view: &View, scheduler: &Scheduler, request: Request) -> Pl
             plan.warnings.push(finding.summary);
         }
     }
-    for Warning { effect, problem } in after.merged.judgement.warnings.iter().take(MAX_WARNINGS) {
-        let why = format!("In the new text, {problem}. {}", effect.consequence(after.merged.version));
-        match effect {
-            Effect::NoDefaultPartition | Effect::NobodyMaySubmit => plan.hazard(HazardKind::RunningWork, why),
-            _ => plan.warnings.push(why),
+    for alike in after.merged.judgement.warnings.chunk_by(|one, other| one.effect == other.effect) {
+        for Warning { effect, problem } in alike.iter().take(MAX_WARNINGS) {
+            let why = format!("In the new text, {problem}. {}", effect.consequence(after.merged.version));
+            match effect {
+                _ if effect.is_unsafe() => plan.hazard(HazardKind::RunningWork, why),
+                Effect::FitsNoPod | Effect::GuaranteesNothing => plan.hazard(HazardKind::QuantityInBytes, why),
+                _ => plan.warnings.push(why),
+            }
         }
     }
     plan

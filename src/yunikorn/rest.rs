@@ -1,5 +1,7 @@
 //! Questions to the running scheduler, and the parts of its answers that matter here.
 
+use std::collections::BTreeMap;
+
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -60,6 +62,8 @@ pub struct Application {
     pub used_resource: Resources,
     /// Those that wait.
     pub requests: Vec<Request>,
+    /// Those that it counts as placed.
+    pub allocations: Vec<Request>,
     pub rejected_message: String,
     pub submission_time: i64,
 }
@@ -72,7 +76,21 @@ pub struct Request {
     pub resource: Resources,
     pub placeholder: bool,
     pub task_group_name: String,
+    /// The only node that it can run on, as for a DaemonSet's pod. Empty if there is none.
+    pub required_node_id: String,
+    allocation_tags: BTreeMap<String, String>,
     allocation_log: Vec<Attempt>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Node {
+    #[serde(rename = "nodeID")]
+    pub id: String,
+    available: Resources,
+    pub schedulable: bool,
+    /// The requests that it is kept for. Earlier releases put the application's id in front of each.
+    pub reservations: Vec<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -115,6 +133,10 @@ impl<'s> Rest<'s> {
 
     pub fn active_applications(&self) -> Result<Vec<Application>, Unread> {
         self.json(&format!("{PARTITION}/applications/active"))
+    }
+
+    pub fn nodes(&self) -> Result<Vec<Node>, Unread> {
+        self.json(&format!("{PARTITION}/nodes"))
     }
 
     pub fn rejected_applications(&self) -> Result<Vec<Application>, Unread> {
@@ -176,7 +198,28 @@ impl Application {
     }
 }
 
+impl Node {
+    /// The part of `wanted` that it has no room for. The scheduler leaves out a kind of which nothing is left.
+    pub fn lacks(&self, wanted: &Resources) -> Resources {
+        wanted.over(&self.available.like(wanted))
+    }
+
+    pub fn is_reserved_for(&self, request: &Request) -> bool {
+        self.reservations.iter().any(|reservation| reservation.ends_with(&request.allocation_key))
+    }
+}
+
 impl Request {
+    pub fn pod(&self) -> Option<ObjectRef> {
+        let tag = |name: &str| self.allocation_tags.get(&format!("kubernetes.io/meta/{name}"));
+        Some(Kind::POD.named(tag("namespace")?, tag("podName")?))
+    }
+
+    /// The last thing that the scheduler has noted of it, whatever that is.
+    pub fn last_note(&self) -> Option<&str> {
+        Some(&self.allocation_log.iter().max_by_key(|attempt| attempt.last_occurrence)?.message)
+    }
+
     /// Why the scheduler last turned it down. The log also keeps old reasons, and its tries at preemption.
     pub fn last_refusal(&self) -> Option<&str> {
         let reasons = self.allocation_log.iter().filter(|attempt| !attempt.message.to_lowercase().contains("preempt"));

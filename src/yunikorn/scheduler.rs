@@ -1,5 +1,7 @@
 //! One scheduler as a view shows it: what it has stored, what its release makes of that, and what it says it runs.
 
+use std::rc::Rc;
+
 use super::deployment::{self, Deployment};
 use super::layers::Tier;
 use super::live::Live;
@@ -21,7 +23,7 @@ pub struct Scheduler {
     pub deployment: Option<Deployment>,
     pub basis: Basis,
     pub config_maps: ConfigMaps,
-    pub merged: Merged,
+    pub merged: Rc<Merged>,
     pub live: Result<Live, Unread>,
     /// Why it schedules nothing.
     pub outage: Option<Finding>,
@@ -38,11 +40,17 @@ impl Scheduler {
     pub fn read(view: &View, subject: &ObjectRef, given: Option<Version>) -> Result<Self> {
         let Stored { object, deployment, version, basis, config_maps, values, live } =
             Stored::read(view, subject, given)?;
+        // This comes before the scheduler's answer is needed, so that both take their time side by side.
+        let merged = Merged::once(view, values, version)
+            .map_err(|limit| Error::input(format!("the queue config was not judged: {limit}")))?;
+        if live == Err(Unread::Pending) {
+            return Err(Unread::Pending.into());
+        }
         let rest = Rest::new(view, &subject.namespace);
         let actual =
             view.actual().and_then(|actual| ConfigMaps::read(&actual, &config_maps.namespace).ok()?.values().ok());
         let before = actual
-            .filter(|actual| *actual != values)
+            .filter(|actual| *actual != merged.values)
             .map(|actual| Merged::new(actual, version).map(|merged| presumed_partitions(&merged)));
         let outage = live.as_ref().err().and_then(|why| outage::find(view, &rest, subject, deployment.as_ref(), why));
         if let (Err(why), None) = (&live, &outage) {
@@ -54,8 +62,6 @@ impl Scheduler {
             view.leave_unchecked(format!("the release of the scheduler in {}", subject.namespace), why);
         }
         let is_supposed = before.is_some();
-        let merged = Merged::new(values, version)
-            .map_err(|limit| Error::input(format!("the queue config was not judged: {limit}")))?;
         let running_partitions = match &live {
             Ok(live) => live.partitions.clone(),
             Err(_) => before.and_then(Result::ok).unwrap_or_else(|| presumed_partitions(&merged)),

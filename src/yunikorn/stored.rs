@@ -60,9 +60,6 @@ impl Stored {
         let neighbours = Deployment::all_in(&view.tentative(), &subject.namespace);
         let nearby = ConfigMaps::read(view, &subject.namespace);
         let object = view.existing(subject)?;
-        if live == Err(Unread::Pending) {
-            return Err(Unread::Pending.into());
-        }
 
         let deployment = Deployment::of(&object);
         let (version, basis) = match given {
@@ -82,6 +79,9 @@ impl Intended {
     /// A value that the scheduler drops is still the one that is meant.
     pub fn read(view: &View, subject: &ObjectRef, given: Option<Version>) -> Result<Self> {
         let Stored { values, version, live, .. } = Stored::read(view, subject, given)?;
+        if live == Err(Unread::Pending) {
+            return Err(Unread::Pending.into());
+        }
         let layers = Layers::of(&merged::key(&values, version), &values, version);
         let text = layers.0.iter().rev().find_map(|layer| layer.held.clone().ok()).filter(|text| !text.is_empty());
         Ok(Self { text: text.unwrap_or_else(|| Text::new(BUILT_IN.into())), version, live })

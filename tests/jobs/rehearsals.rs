@@ -210,10 +210,10 @@ fn after_a_failed_restore_the_advised_rehearsal_tells_the_releases_apart() {
         eventually(PATIENCE, || {
             pause();
             let diagnosis = job.namespace.plugin(["diagnose", "counter"]).output();
-            let advice = format!("rehearse -f MANIFEST -n {} --open --from latest", job.namespace.name);
+            let advice = format!("rehearse -f MANIFEST -n {} --open", job.namespace.name);
             if diagnosis.stdout.contains(&advice) { Ok(()) } else { Err(diagnosis) }
         });
-        let advised = ["--open", "--from=latest"];
+        let advised = ["--open"];
         expect(&rehearse(&user, &advised), 1, "no-operator");
         job.release(&["v3", "OTHER_TYPE"]);
         expect(&rehearse(&user, &advised), 1, "value-type");

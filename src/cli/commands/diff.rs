@@ -21,7 +21,7 @@ pub struct Args {
     /// [default: status for Flink's kinds, else last-applied]
     #[arg(long, value_name = "SOURCE", value_parser = Against::parse)]
     record: Option<Against>,
-    /// Also count the fields that were added by hand
+    /// Also count the fields that controllers and webhooks have added
     #[arg(long)]
     strict: bool,
     #[command(flatten)]

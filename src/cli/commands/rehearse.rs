@@ -97,7 +97,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
                 Ending::NotRun(outcome) => Json::not_run(&engine.audience, subject, outcome.into()),
                 Ending::Answered(report) => Json::of(&engine.audience, subject, report),
             };
-            json.pod = prepared.as_ref().ok().map(Rehearsal::pod);
+            json.pod = prepared.as_ref().ok().map(|rehearsal| engine.audience.masked(rehearsal.pod()));
             json.journal = journal;
             context.print(output, &json)?;
         }

@@ -8,7 +8,6 @@ use crate::analysis::intent::StateChoice;
 use crate::analysis::order::{Denial, SavepointOrder};
 use crate::analysis::plan::{Action, Step};
 use crate::flink::api::SNAPSHOT;
-use crate::flink::api::resource::JobState;
 use crate::flink::evidence::state_snapshot::{Outcome, StateSnapshot};
 use crate::flink::plans::actions::{ActionTarget, savepoint};
 use crate::flink::plans::draft::Draft;
@@ -49,7 +48,7 @@ pub fn choose(
         return Err(Denial::new("The cluster has no job of that name, so its state is not known.").advice([advice]));
     };
     target.require_job()?;
-    let can_take_one = target.job.job_state() == JobState::Running && !target.job.keeps_failing();
+    let can_take_one = target.job.is_sound() && target.job.restore_failure().if_present().is_none();
     if from.is_none() && can_take_one { new_savepoint(target, name) } else { latest(target, warnings) }
 }
 

@@ -79,11 +79,11 @@ impl Release {
         let (known, unread) = in_effect.all();
         let mut settings = Table::new();
         if let Some(why) = unread {
-            match live.and_then(defaults_of_running_job) {
-                Some(defaults) => settings = defaults,
-                None => warnings
-                    .push(format!("The pod lacks the operator's default configuration, which was not read: {why}.")),
-            }
+            settings = live.and_then(defaults_of_running_job).unwrap_or_else(|| {
+                warnings
+                    .push(format!("The pod goes without the operator's default settings, which were not read: {why}."));
+                usual_defaults()
+            });
         }
         settings.extend(known);
         settings.entry("pipeline.name".to_owned()).or_insert_with(|| id.name.clone());
@@ -164,6 +164,14 @@ fn defaults_of_running_job(target: &ActionTarget) -> Option<Table> {
         !running.settings().contains_key(key) && !OF_THE_RUNNING_RELEASE.iter().any(|prefix| key.starts_with(prefix))
     });
     Some(settings)
+}
+
+/// Flink does not start on Java 17 without these, and the operator's chart supplies them.
+fn usual_defaults() -> Table {
+    let packages = "java.io java.lang java.lang.reflect java.net java.nio java.text java.time java.util java.util.concurrent \
+                    java.util.concurrent.atomic java.util.concurrent.locks sun.net.util sun.nio.ch";
+    let options: Vec<_> = packages.split(' ').map(|name| format!("--add-opens=java.base/{name}=ALL-UNNAMED")).collect();
+    Table::from([("env.java.default-opts.all".to_owned(), options.join(" "))])
 }
 
 /// A fixed number of TaskManagers wins over the job's own parallelism.

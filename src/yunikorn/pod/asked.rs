@@ -1,6 +1,6 @@
 //! A pod's holdup, by what the scheduler has at this moment.
 
-use super::Pod;
+use super::{Pod, ended, nodes};
 use crate::analysis::finding::Finding;
 use crate::base::words::counted;
 use crate::snapshot::Unread;
@@ -14,7 +14,7 @@ pub fn holdup(pod: &Pod, rest: &Rest, application: &Application) -> Result<Optio
     let placeholders: Vec<_> = application.requests.iter().filter(|request| request.placeholder).collect();
     let finding = match (own, placeholders.first()) {
         (Some(request), None) | (Some(request @ Request { placeholder: true, .. }), _) => {
-            of_request(pod, application, &queues, request)
+            of_request(pod, rest, application, &queues, request)
         }
         (_, Some(first)) => {
             let waiting = format!(
@@ -22,7 +22,7 @@ pub fn holdup(pod: &Pod, rest: &Rest, application: &Application) -> Result<Optio
                 counted(placeholders.len(), "placeholder"),
                 first.task_group_name
             );
-            let because = Vec::from_iter(of_request(pod, application, &queues, first));
+            let because = Vec::from_iter(of_request(pod, rest, application, &queues, first));
             let refusal = first.last_refusal().filter(|_| because.is_empty());
             Some(Finding { because, ..pod.gang_waiting().evidence(waiting).evidence_from(refusal) })
         }
@@ -36,7 +36,13 @@ pub fn holdup(pod: &Pod, rest: &Rest, application: &Application) -> Result<Optio
 }
 
 /// The checks come in the scheduler's order, after those that no wait can cure.
-fn of_request(pod: &Pod, application: &Application, queues: &[Queue], request: &Request) -> Option<Finding> {
+fn of_request(
+    pod: &Pod,
+    rest: &Rest,
+    application: &Application,
+    queues: &[Queue],
+    request: &Request,
+) -> Option<Finding> {
     let no_leaf = queues.first().filter(|queue| !queue.is_leaf).map(|queue| pod.not_a_leaf(&queue.name));
     let too_large = || {
         let mut excesses =
@@ -53,9 +59,21 @@ fn of_request(pod: &Pod, application: &Application, queues: &[Queue], request: &
     };
     let full = || {
         let (queue, short) = queues.iter().find_map(|queue| Some((queue, queue.lacks(&request.resource)?)))?;
-        Some(pod.queue_full(&queue.name, &short).evidence(queue.describe_use(&short)))
+        let finding = ended::holdup(pod, rest, queue, &short).unwrap_or_else(|| pod.queue_full(&queue.name, &short));
+        Some(finding.evidence(queue.describe_use(&short)))
     };
-    no_leaf.or_else(too_large).or_else(crowded).or_else(limited).or_else(full)
+    no_leaf
+        .or_else(too_large)
+        .or_else(crowded)
+        .or_else(limited)
+        .or_else(full)
+        .or_else(|| nodes::holdup(pod, rest, request))
+}
+
+/// The scheduler's last note on the pod, for where no rule explains it.
+pub fn last_note(pod: &Pod, application: &Application) -> Option<String> {
+    let own = application.requests.iter().find(|request| request.allocation_key == pod.uid())?;
+    own.last_refusal().or(own.last_note()).map(str::to_owned)
 }
 
 /// A later pod of a rejected application gets no Event and no status, and its application is not found.

@@ -1,11 +1,13 @@
 //! The words and the advice for each thing that holds a pod up, whichever source shows it.
 
+use serde_json::Value;
+
 use super::Pod;
 use crate::analysis::command::{Command, PLUGIN};
 use crate::analysis::finding::Finding;
 use crate::yunikorn::causes::{
-    APPLICATION_REJECTED, GANG_WAITING, MAX_APPLICATIONS, NEVER_FITS, QUEUE_DRAINING, QUEUE_FULL, QUEUE_NOT_A_LEAF,
-    USER_LIMIT,
+    APPLICATION_REJECTED, GANG_TIMED_OUT, GANG_WAITING, MAX_APPLICATIONS, NEVER_FITS, QUEUE_DRAINING, QUEUE_FULL,
+    QUEUE_NOT_A_LEAF, REQUIRED_NODE_FULL, USER_LIMIT,
 };
 use crate::yunikorn::resources::Resources;
 use crate::yunikorn::rest::{Queue, Rest};
@@ -48,6 +50,41 @@ impl Pod<'_, '_> {
         let summary = "YuniKorn starts no pod of this application until its whole gang has room.";
         self.waits(GANG_WAITING, summary.to_owned())
             .advise("Make room for every task group, or lower minMember or minResource in the task-groups annotation.")
+    }
+
+    pub(super) fn gang_timed_out(&self, reason: &str) -> Finding {
+        let annotation =
+            |key: &str| self.object.value()["metadata"]["annotations"][format!("yunikorn.apache.org/{key}")].as_str();
+        let groups: Vec<Value> =
+            annotation("task-groups").and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+        let describe = |group: &Value| {
+            let name = group["name"].as_str().unwrap_or_default();
+            format!(
+                "The task group {name} has minMember {} and minResource {}",
+                group["minMember"], group["minResource"]
+            )
+        };
+        let id = self.application_id();
+        self.stuck(GANG_TIMED_OUT, format!("YuniKorn gave up on the gang of {id}: not all of it found room in time."))
+            .evidence(reason)
+            .evidence_from(groups.iter().map(describe))
+            .evidence_from(annotation("schedulingPolicyParameters"))
+            .advise(
+                "Make room for the whole gang, or lower minMember or minResource. A higher placeholderTimeoutInSeconds waits \
+                 longer, and gangSchedulingStyle=Soft starts the pods one by one after that.",
+            )
+            .advise("Then delete the application's pods, so that it is submitted again.")
+    }
+
+    pub(super) fn required_node_full(&self, node: &str) -> Finding {
+        let summary =
+            format!("The pod can run only on {node}, which is full, and YuniKorn has preempted nothing for it.");
+        let on_node = format!("--field-selector=spec.nodeName={node}");
+        self.waits(REQUIRED_NODE_FULL, summary)
+            .run("See what runs there:", Command::kubectl(["get", "pods", "-A", &on_node]))
+            .advise(
+                "Move a pod off that node, or give this one a priority class above theirs. Another node cannot help.",
+            )
     }
 
     pub(super) fn rejected(&self, rest: &Rest, reason: &str) -> Finding {

@@ -4,7 +4,9 @@
 //! present numbers, and `told` from the pod's Events, where the scheduler cannot be asked.
 
 mod asked;
+mod ended;
 mod holdups;
+mod nodes;
 mod told;
 
 use serde_json::Value;
@@ -14,6 +16,7 @@ use super::deployment::{Deployment, USUAL_NAMESPACE};
 use super::outage;
 use super::resources::Resources;
 use super::rest::{Application, Rest};
+use crate::analysis::command::Command;
 use crate::analysis::diagnosis::{Diagnosis, Motion};
 use crate::analysis::events::Events;
 use crate::analysis::finding::{Cause, Finding, Severity};
@@ -36,7 +39,7 @@ impl<'a, 's> Pod<'a, 's> {
     }
 
     pub fn diagnose(&self) -> Diagnosis {
-        let finding = self.holdup().or_else(|| self.without_node());
+        let finding = self.holdup().or_else(|| self.without_node()).or_else(|| self.in_the_schedulers_words());
         let (motion, next) = match (&finding, self.node()) {
             (Some(_), _) if self.has_failed() => {
                 (Motion::Settled, "YuniKorn has failed it, and it will never run.".to_owned())
@@ -62,7 +65,7 @@ impl<'a, 's> Pod<'a, 's> {
         let events = Events::of(self.view, self.object).unwrap_or_default();
         let (rest, deployment) = self.scheduler().ok()?;
         if self.has_failed() {
-            return Some(self.rejected(&rest, &told::failure(self, &events)?));
+            return told::failure(self, &rest, &events);
         }
         let unread = match self.application(&rest).and_then(|application| asked::holdup(self, &rest, &application)) {
             Ok(found) => return found,
@@ -118,6 +121,18 @@ impl<'a, 's> Pod<'a, 's> {
         let finding = self.waits(UNSCHEDULABLE, "The pod fits on no node.".to_owned());
         let finding = finding.evidence_from(told::refusal_by_nodes(&events).or(condition["message"].as_str()));
         Some(finding.advise("Add capacity, or relax the pod's requests, selectors or tolerations."))
+    }
+
+    fn in_the_schedulers_words(&self) -> Option<Finding> {
+        if self.node().is_some() || self.has_failed() {
+            return None;
+        }
+        let application = self.scheduler().and_then(|(rest, _)| self.application(&rest)).ok();
+        let events = Events::of(self.view, self.object).unwrap_or_default();
+        let noted = application.and_then(|application| asked::last_note(self, &application));
+        let reason = noted.as_deref().or(told::last_complaint(&events))?;
+        let finding = self.waits(UNSCHEDULABLE, "YuniKorn does not place the pod, and gives this reason.".to_owned());
+        Some(finding.evidence(reason).run("Its Events may say more:", Command::on("describe", self.object.id())))
     }
 
     fn scheduler(&self) -> Result<(Rest<'s>, Option<Deployment>), Unread> {

@@ -1,10 +1,12 @@
 //! A pod's holdup, by its Events. Each reason is told once, and once more when it ends.
 
 use super::Pod;
-use crate::analysis::events::Events;
+use crate::analysis::events::{Event, Events};
 use crate::analysis::finding::Finding;
 use crate::yunikorn::resources::Resources;
+use crate::yunikorn::rest::Rest;
 
+const GANG_TIMEOUT: &str = "ResourceReservationTimeout";
 const OVER_QUEUE: [&str; 2] = [" does not fit in queue '", " has become schedulable in queue "];
 const OVER_USER: [&str; 2] = [" exceeds the available user quota ", " fits in the available user quota"];
 
@@ -19,16 +21,26 @@ pub fn holdup(pod: &Pod, events: &Events) -> Option<Finding> {
         Some(pod.user_limit("its user or their group").evidence(format!("It asks for {short}, and {left} was left.")))
     };
     let of_gang = || Some(pod.gang_waiting().likely().evidence(&events.latest(&["GangScheduling"])?.message));
-    of_user().or_else(of_queue).or_else(of_gang)
+    let of_node = || {
+        let (event, rest) =
+            events.0.iter().find_map(|it| Some((it, it.message.split_once(" with required node '")?.1)))?;
+        Some(pod.required_node_full(rest.split_once('\'')?.0).evidence(&event.message))
+    };
+    of_user().or_else(of_queue).or_else(of_gang).or_else(of_node)
 }
 
 /// Why the scheduler has failed the pod, if it has. The status cuts the reason short.
-pub fn failure(pod: &Pod, events: &Events) -> Option<String> {
-    let reason = pod.status()["reason"]
-        .as_str()
-        .filter(|it| ["ApplicationRejected", "ResourceReservationTimeout"].contains(it))?;
+pub fn failure(pod: &Pod, rest: &Rest, events: &Events) -> Option<Finding> {
+    let reason = pod.status()["reason"].as_str().filter(|it| ["ApplicationRejected", GANG_TIMEOUT].contains(it))?;
     let told = events.latest(&["ApplicationFailed"]).map(|event| &*event.message);
-    Some(told.or(pod.status()["message"].as_str()).unwrap_or(reason).to_owned())
+    let words = told.or(pod.status()["message"].as_str()).unwrap_or(reason);
+    Some(if reason == GANG_TIMEOUT { pod.gang_timed_out(words) } else { pod.rejected(rest, words) })
+}
+
+/// The scheduler's last complaint, for where no rule explains it.
+pub fn last_complaint(events: &Events) -> Option<&str> {
+    let is_a_complaint = |event: &&Event| event.is_warning || event.message.starts_with("Unschedulable request");
+    Some(&events.0.iter().find(is_a_complaint)?.message)
 }
 
 pub fn refusal_by_nodes(events: &Events) -> Option<&str> {

@@ -28,6 +28,7 @@ pub enum Effect {
     NoDefaultPartition,
     NobodyMaySubmit,
     FitsNoPod,
+    GuaranteesNothing,
     LimitsNothing,
 }
 
@@ -35,6 +36,11 @@ impl Effect {
     /// Whether the scheduler runs the config as it is written, which is not what anyone means.
     pub fn is_useless(self) -> bool {
         self > Self::NeedsLdap
+    }
+
+    /// Whether it is certain that the scheduler exits or hangs, fails pods, or runs without quotas that the text has.
+    pub fn is_unsafe(self) -> bool {
+        self <= Self::NobodyMaySubmit && self != Self::NeedsLdap
     }
 
     pub fn consequence(self, version: Version) -> &'static str {
@@ -58,6 +64,7 @@ impl Effect {
             }
             Self::NobodyMaySubmit => "The scheduler rejects every application. submitacl: '*' on root admits everyone.",
             Self::FitsNoPod => "Pods wait there for ever.",
+            Self::GuaranteesNothing => "So little guarantees no pod its place.",
             Self::LimitsNothing => "No pod asks for a resource of that name, so the amount does nothing.",
         }
     }

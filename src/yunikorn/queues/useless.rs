@@ -7,17 +7,18 @@ use super::schema::{Config, DEFAULT_PARTITION, Queue, Strings};
 /// No container runs in less, and releases before 1.0 counted memory in megabytes.
 const LEAST_MEMORY: u64 = 4 << 20;
 
-pub(super) fn problems(config: &Config<'_>) -> [(Effect, Vec<Problem>); 4] {
-    let [mut closed, mut memory, mut cpu] = std::array::from_fn(|_| Walk::default());
+pub(super) fn problems(config: &Config<'_>) -> [(Effect, Vec<Problem>); 5] {
+    let [mut closed, mut memory, mut guarantees, mut cpu] = std::array::from_fn(|_| Walk::default());
     for partition in &config.partitions {
         let Some(root) = &partition.root else { continue };
-        for walk in [&mut closed, &mut memory, &mut cpu] {
+        for walk in [&mut closed, &mut memory, &mut guarantees, &mut cpu] {
             walk.partition = partition.name;
         }
         if !admits_anyone(root) {
             closed.report(root.line, "no queue has a submitacl or an adminacl");
         }
-        each_queue(root, &mut memory, check_memory);
+        each_queue(root, &mut memory, |queue, walk| check_bytes(maxima(queue), walk));
+        each_queue(root, &mut guarantees, |queue, walk| check_bytes(guaranteed(queue), walk));
         each_queue(root, &mut cpu, check_cpu);
     }
     let lacks_default = config.partitions.iter().all(|partition| partition.name != DEFAULT_PARTITION);
@@ -29,6 +30,7 @@ pub(super) fn problems(config: &Config<'_>) -> [(Effect, Vec<Problem>); 4] {
         ),
         (Effect::NobodyMaySubmit, closed.problems),
         (Effect::FitsNoPod, memory.problems),
+        (Effect::GuaranteesNothing, guarantees.problems),
         (Effect::LimitsNothing, cpu.problems),
     ]
 }
@@ -48,19 +50,24 @@ fn maxima<'q, 't>(queue: &'q Queue<'t>) -> impl Iterator<Item = &'q Strings<'t>>
         .chain(queue.limits.iter().flat_map(|limit| &limit.value.max_resources))
 }
 
-fn check_memory(queue: &Queue<'_>, walk: &mut Walk<'_>) {
-    for (_, amount) in maxima(queue).flat_map(|amounts| &amounts.0).filter(|(kind, _)| *kind == "memory") {
-        if let Ok(bytes @ 1..LEAST_MEMORY) = amount.value.trim().parse() {
+fn guaranteed<'q, 't>(queue: &'q Queue<'t>) -> impl Iterator<Item = &'q Strings<'t>> {
+    queue.resources.guaranteed.iter().chain(queue.template.iter().flat_map(|template| &template.resources.guaranteed))
+}
+
+fn check_bytes<'q, 't: 'q>(amounts: impl Iterator<Item = &'q Strings<'t>>, walk: &mut Walk<'_>) {
+    for (kind, amount) in amounts.flat_map(|amounts| &amounts.0) {
+        let is_counted_in_bytes = ["memory", "ephemeral-storage"].contains(kind);
+        if is_counted_in_bytes && let Ok(bytes @ 1..LEAST_MEMORY) = amount.value.trim().parse() {
             walk.report(
                 amount.line,
-                format!("memory {bytes} has no unit, and so means bytes; add one, such as M or Gi"),
+                format!("{kind} {bytes} has no unit, and so means bytes; add one, such as M or Gi"),
             );
         }
     }
 }
 
 fn check_cpu(queue: &Queue<'_>, walk: &mut Walk<'_>) {
-    let amounts = maxima(queue).chain(&queue.resources.guaranteed).flat_map(|amounts| &amounts.0);
+    let amounts = maxima(queue).chain(guaranteed(queue)).flat_map(|amounts| &amounts.0);
     for (kind, amount) in amounts.filter(|(kind, _)| ["cpu", "cpus", "vcores"].contains(kind)) {
         walk.report(amount.line, format!("{kind} {} should be vcore", shorten(amount.value)));
     }

@@ -26,7 +26,7 @@ pub struct Args {
     /// Also ask the running scheduler, through the API server or --scheduler-url
     #[arg(long)]
     server_side: bool,
-    /// Exit 1 on a warning too
+    /// Exit 1 on the lesser warnings too
     #[arg(long)]
     strict: bool,
     /// Output format
@@ -51,7 +51,10 @@ struct Candidate {
 struct Report {
     source: String,
     scheduler_version: String,
+    /// Whether YuniKorn's loader accepts it.
     valid: bool,
+    /// Whether it is valid, and the scheduler can also work with it.
+    safe: bool,
     checksum: Option<String>,
     errors: Vec<Problem>,
     warnings: Vec<Warning>,
@@ -74,9 +77,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     };
     let Candidate { origin, text, version, .. } = &candidate;
     let judgement = queues::judge(text, *version).map_err(|limit| over_limit(origin, limit))?;
-    if text.is_empty() {
-        context.printer.warn(&format!("{origin} is empty, {WITHOUT_TEXT}"));
-    }
+    let is_unsafe = text.is_empty() || judgement.warnings.iter().any(|warning| warning.effect.is_unsafe());
     let answer = if args.server_side { Some(ask(context, &candidate).await) } else { None };
     let unanswered = answer.iter().filter_map(|answer| answer.as_ref().err());
     let not_checked: Vec<_> = unanswered.map(|why| NotChecked::new("the scheduler's own answer", why)).collect();
@@ -84,6 +85,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         source: origin.clone(),
         scheduler_version: version.to_string(),
         valid: judgement.is_valid(),
+        safe: judgement.is_valid() && !is_unsafe,
         checksum: judgement.is_valid().then(|| Rule::of(*version).checksum(text)),
         errors: judgement.errors,
         warnings: judgement.warnings,
@@ -96,9 +98,9 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         None => context.printer.page(&page(&report, &candidate, &not_checked))?,
     }
     let is_rejected =
-        !report.valid || report.not_read.is_some() || report.server_side.is_some_and(|answer| !answer.allowed);
+        !report.safe || report.not_read.is_some() || report.server_side.is_some_and(|answer| !answer.allowed);
     Ok(match &report.not_checked[..] {
-        _ if is_rejected || (args.strict && (text.is_empty() || !report.warnings.is_empty())) => Exit::Found,
+        _ if is_rejected || (args.strict && !report.warnings.is_empty()) => Exit::Found,
         [] => Exit::Fine,
         _ => Exit::Failed,
     })
@@ -153,18 +155,26 @@ async fn locate(context: &Context) -> Result<(Rc<Cluster>, String)> {
 fn page(report: &Report, candidate: &Candidate, not_checked: &[NotChecked]) -> Page {
     let mut page = Page::default();
     page.styled(BOLD, &report.source).text("  ");
-    if report.valid {
-        page.styled(GREEN, "VALID")
-    } else {
-        page.styled(RED, "INVALID")
+    let (style, verdict) = match (report.valid, report.safe) {
+        (false, _) => (RED, "INVALID"),
+        (true, false) => (RED, "UNSAFE"),
+        (true, true) => (GREEN, "VALID"),
     };
-    page.line(DIM, &format!("  ({})", candidate.release));
+    page.styled(style, verdict).line(DIM, &format!("  ({})", candidate.release));
+    if candidate.text.is_empty() {
+        page.paragraph("", &format!("It is empty, {WITHOUT_TEXT}."));
+    } else if report.valid && !report.safe {
+        page.paragraph("", "YuniKorn's own check passes it, but the scheduler cannot work with it. Do not apply it.");
+    }
     for error in &report.errors {
         page.paragraph("Error     ", &error.to_string());
     }
     for alike in report.warnings.chunk_by(|left, right| left.effect == right.effect) {
         for warning in alike {
-            page.paragraph("Warning   ", &warning.problem.to_string());
+            page.paragraph(
+                if warning.effect.is_unsafe() { "Unsafe    " } else { "Warning   " },
+                &warning.problem.to_string(),
+            );
         }
         page.paragraph("          ", alike[0].effect.consequence(candidate.version));
     }

@@ -49,26 +49,29 @@ pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure)
         .evidence_from(is_ignored.then_some(ignored))
         .background(initial.map(|path| format!("initialSavepointPath is {path}")));
     let is_child = facts.review.subject != facts.id() && !facts.is_session_job();
-    let finding = match misfit {
+    match misfit {
         Misfit::NotFound if is_child => {
             finding.advise(format!("Check that the path exists, and that pods made from {place} can read it."))
         }
         Misfit::NotFound => finding
             .advise("If the path is right, restore access to it. Another path counts only with a new savepointRedeployNonce.")
             .advice(redeploy::advice_without(facts, |path| line.contains(path))),
-        Misfit::Unmapped | Misfit::UnmappedInHa => finding.advise(
-            "Deploy a job that has that operator under its old uid. To drop its state for good instead, use \
-             `restore --from latest --allow-non-restored-state`.",
-        ),
-        Misfit::Incompatible => finding.advise(
+        Misfit::Unmapped | Misfit::UnmappedInHa => finding.advice([rehearsed(
+            facts,
+            "Deploy a job that has that operator under its old uid. To drop its state for good, use \
+             `restore --from latest --allow-non-restored-state`, which sets allowNonRestoredState once.",
+        )]),
+        Misfit::Incompatible => finding.advice([rehearsed(
+            facts,
             "Deploy a job with the earlier state types and maximum parallelism. The same state would fail again.",
-        ),
-        Misfit::NewerFormat => finding.advise(
+        )]),
+        Misfit::NewerFormat => finding.advice([rehearsed(
+            facts,
             "This state was written by a newer Flink. Go back to that version, or restore a savepoint from before it.",
-        ),
+        )]),
         Misfit::FileMissing => Finding { summary: FILE_MISSING.to_owned(), ..finding }
             .advise("If storage keeps deleted files, put that one back. The job then starts by itself.")
-            .advice([redeploy::from_an_earlier_point(facts)]),
+            .advice([redeploy::from_an_earlier_point(facts), rehearse_a_point(facts)]),
         Misfit::Expired => Finding { summary: EXPIRED.to_owned(), ..finding }
             .advise(
                 "First find out which records are at stake: those of that transaction, or those since that position. \
@@ -81,25 +84,20 @@ pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure)
             ]),
         Misfit::Unknown => finding
             .advice(facts.job_manager_log("Read the rest of the trace, to tell a changed state type from a storage error:"))
-            .advise("Deploy a job that fits the state, or restore access to it. A stateless upgrade loses it for good."),
-    };
-    finding.advice(rehearsal(facts, misfit))
+            .advice([rehearsed(facts, "Deploy a job that fits the state, or restore access to it. A stateless upgrade loses it for good.")]),
+    }
 }
 
-/// Each release or restore point that is tried for real costs another outage.
-fn rehearsal(facts: &JobFacts, misfit: Misfit) -> Option<Advice> {
-    let command = Command::rehearse(&facts.id().namespace).with(["--open", "--from"]);
-    let (text, command) = match misfit {
-        Misfit::Unmapped | Misfit::UnmappedInHa | Misfit::Incompatible | Misfit::NewerFormat | Misfit::Unknown => {
-            ("To learn whether a release fits before you deploy it, rehearse it:", command.with(["latest"]))
-        }
-        Misfit::FileMissing => (
-            "Without access to storage, a rehearsal shows whether a restore point is whole:",
-            command.with(["PATH"]).filling_in("MANIFEST and PATH"),
-        ),
-        Misfit::NotFound | Misfit::Expired => return None,
-    };
-    Some(Advice::run(text, command))
+/// Each release that is tried for real costs another outage.
+fn rehearsed(facts: &JobFacts, cure: &str) -> Advice {
+    let command = Command::rehearse(&facts.id().namespace).with(["--open"]);
+    Advice::run(format!("{cure} This checks a release before you deploy it:"), command)
+}
+
+fn rehearse_a_point(facts: &JobFacts) -> Advice {
+    let command = Command::rehearse(&facts.id().namespace).with(["--from", "PATH"]).filling_in("MANIFEST and PATH");
+    let text = "Or, if you cannot read storage, have a pod check that an earlier restore point is whole:";
+    Advice::run(text, command).to(Purpose::Otherwise)
 }
 
 fn skipping_state(facts: &JobFacts, text: &str) -> Advice {

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::target::ActionTarget;
 use crate::analysis::advice::Advice;
+use crate::analysis::hazard::HazardKind;
 use crate::analysis::order::{Denial, Order, SavepointOrder};
 use crate::analysis::plan::{Action, GitChange, Part, Step};
 use crate::analysis::progress::Progress;
@@ -77,7 +78,9 @@ pub fn plan(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(
         };
         draft.for_git = Some(GitChange { document, caveats: Vec::new() });
         draft.steps.push(*step);
-        draft.warnings.extend(fleeting(&target.job).map(|loss| loss.sentence(target.view)));
+        if let Some(loss) = fleeting(&target.job) {
+            draft.hazard(HazardKind::EphemeralSavepoint, loss.sentence(target.view));
+        }
         draft.warnings.extend(disposal(savepoint));
     }
     Ok(())
