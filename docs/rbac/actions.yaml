@@ -101,7 +101,7 @@ rules:
   # The probe, and the configuration of the job that runs.
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, create]}
   # The answer, or why there is none.
-  - {apiGroups: [""], resources: [pods, events], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [pods, events], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   # The savepoint, and having it deleted again.
   - {apiGroups: [flink.apache.org], resources: [flinkstatesnapshots], verbs: [get, list, watch, create, patch, delete]}

@@ -326,3 +326,73 @@ fn a_status_that_an_unlogged_writer_moves_is_not_the_next_writers_doing() {
     });
     assert_eq!(server.findings()[2], "");
 }
+
+/// Two copies of one controller take turns. `mark` says in the event which of them it was.
+fn copies_at_odds(mark: impl Fn(&mut Value, u32)) -> Server {
+    Server::repeat(|server, _| {
+        for copy in [2, 3] {
+            mark(server.write("update", "gate", &replicas(copy)), copy);
+        }
+    })
+}
+
+fn name_the_pod(event: &mut Value, number: u32) {
+    event["user"]["extra"] = json!({"authentication.kubernetes.io/pod-name": [format!("gate-{number}")]});
+}
+
+fn only_summary(server: &Server) -> String {
+    let findings = fold(&[server.log("RequestResponse").concat()]);
+    assert_eq!(findings.len(), 1, "{}", brief(&findings));
+    findings[0].summary.clone()
+}
+
+#[test]
+fn replicas_that_undo_each_other_fight_and_are_named() {
+    let by_pod = copies_at_odds(name_the_pod);
+    assert_eq!(by_pod.findings()[2], "field-fight");
+    let summary = only_summary(&by_pod);
+    assert!(summary.contains("gate (pod gate-2) and gate (pod gate-3)"), "{summary}");
+
+    let by_address = copies_at_odds(|event, copy| event["sourceIPs"] = json!([format!("10.0.0.{copy}")]));
+    assert_eq!(by_address.findings()[2], "field-fight?");
+}
+
+#[test]
+fn the_pods_of_a_cron_job_that_scales_up_and_down_do_not_fight() {
+    let server = Server::repeat(|server, number| {
+        name_the_pod(server.write("update", "gate", &replicas(2 + number % 2)), number);
+    });
+    assert_eq!(server.findings()[2], "");
+}
+
+#[test]
+fn two_installations_with_one_user_agent_are_told_apart_by_their_accounts() {
+    let server = copies_at_odds(|event, copy| {
+        event["user"]["username"] = format!("system:serviceaccount:team-{copy}:gate").into();
+    });
+    let summary = only_summary(&server);
+    assert!(summary.contains("gate (team-2/gate) and gate (team-3/gate)"), "{summary}");
+}
+
+#[test]
+fn a_list_that_only_changes_its_order_is_a_loop_whatever_its_items_are() {
+    let items: [fn(u32) -> Value; 3] = [
+        |number| json!({"name": format!("V{number}"), "value": "x"}),
+        |number| json!({"key": format!("zone-{number}"), "effect": "NoSchedule"}),
+        |number| json!(format!("--flag-{number}")),
+    ];
+    for item in items {
+        let rotating = Server::repeat(|server, number| {
+            let list: Vec<_> = (0..3).map(|place| item((place + number) % 3)).collect();
+            server.write("update", "builder", &json!({"spec": {"list": list}}));
+        });
+        assert_eq!(rotating.findings()[1..], ["order-loop?", "order-loop"], "{}", item(0));
+        assert!(only_summary(&rotating).contains("order of spec.list in"), "{}", only_summary(&rotating));
+
+        let advancing = Server::repeat(|server, number| {
+            let list: Vec<_> = (0..3).map(|place| item(place + number)).collect();
+            server.write("update", "builder", &json!({"spec": {"list": list}}));
+        });
+        assert_eq!(advancing.findings()[2], "", "{}", item(0));
+    }
+}

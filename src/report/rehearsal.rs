@@ -89,14 +89,16 @@ fn faults(report: &FitReport) -> Vec<(Fit, String)> {
     let mut shared: Vec<(&Judgement, Vec<String>)> = Vec::new();
     for operator in &report.operators {
         if let Some(judgement) = &operator.judgement {
+            let quoted = format!("\"{}\"", label(operator));
             match shared.iter_mut().find(|(known, _)| *known == judgement) {
-                Some((_, labels)) => labels.push(label(operator)),
-                None => shared.push((judgement, vec![label(operator)])),
+                Some((_, labels)) => labels.push(quoted),
+                None => shared.push((judgement, vec![quoted])),
             }
             continue;
         }
         for state in operator.states.iter().filter(|state| state.judgement.fit <= Fit::Lost) {
-            let text = format!("State {} of operator {}. {}", name(state), label(operator), state.judgement.why);
+            let text =
+                format!("State \"{}\" of the operator \"{}\". {}", name(state), label(operator), state.judgement.why);
             faults.push((state.judgement.fit, text));
         }
     }

@@ -38,6 +38,12 @@ fn every_recorded_case_gets_its_verdict_at_the_paths_that_the_server_changed() {
         let name = case["name"].as_str().unwrap();
         let previewed = preview(case["manifest"].as_str().unwrap(), &case["live"], &["-ojson"]);
         let diffed = (!name.starts_with("edited-")).then(|| diff(&case["live"], &["--record=last-applied", "-ojson"]));
+        if case["addedByHand"] == true {
+            // No apply would change it, and yet it has drifted.
+            previewed.success();
+            assert_eq!(diffed.unwrap().expect_status(1).json()["objects"][0]["changed"], true, "{name}");
+            continue;
+        }
         for output in diffed.into_iter().chain([previewed]) {
             let object = &output.json()["objects"][0];
             assert_eq!(object["changed"], case["meaningful"], "{name}\n{output}");

@@ -13,7 +13,8 @@ const JARS: &str = "pipeline.jars: ['local:///job.jar']\n";
 const STANDARD: &[&str] = &["config.yaml"];
 
 fn repaired(text: &str) -> Option<String> {
-    Scene::running().file(text).plan()["steps"][0]["patch"]["data"]["flink-conf.yaml"].as_str().map(str::to_owned)
+    let report = Scene::running().file(text).run(&["repair", "-ojson", "--show-secrets"]).json();
+    report["plans"][0]["steps"][0]["patch"]["data"]["flink-conf.yaml"].as_str().map(str::to_owned)
 }
 
 #[test]
@@ -168,4 +169,16 @@ fn a_session_job_gets_the_leak_in_its_request_and_no_repair() {
     ]);
     let plan = failed.plan();
     assert_eq!((&plan["steps"], &plan["outcome"]), (&json!([]), &json!("refused")));
+}
+
+#[test]
+fn a_repair_shows_secrets_only_in_what_is_meant_to_be_applied() {
+    let scene = Scene::running().file("s3.secret-key: hunter2-hunter2\npipeline.jars: [a, b]\n");
+    for (format, is_shown) in
+        [(None, false), (Some("-ojson"), false), (Some("-oyaml"), false), (Some("-omanifests"), true)]
+    {
+        let output = scene.run(&[&["repair"], format.as_slice()].concat());
+        assert!(output.stdout.contains("pipeline.jars"), "{output}");
+        assert_eq!(output.stdout.contains("hunter2"), is_shown, "{output}");
+    }
 }

@@ -72,19 +72,22 @@ fn a_change_that_the_scheduler_does_not_take_in_is_no_reload() {
 }
 
 #[test]
-fn a_useless_config_is_valid_and_fails_only_if_strict() {
+fn a_config_that_stops_all_work_fails_and_one_that_limits_nothing_only_if_strict() {
     let sound = config("", "{name: a, resources: {max: {vcore: 1, memory: 8589934592}}}");
     validate(&sound, &["--strict"]).success();
-    validate("", &["--strict"]).expect_status(1);
-    for (old, new, effect) in [
-        ("submitacl: '*',", "", "nobody-may-submit"),
-        ("name: default", "name: prod", "no-default-partition"),
-        ("vcore", "cpu", "limits-nothing"),
-        ("8589934592", "800000", "fits-no-pod"),
-        ("name: default,", "name: default, placementrules: [{name: providd}],", "rules-dropped"),
+    for (old, new, effect, is_safe) in [
+        ("submitacl: '*',", "", "nobody-may-submit", false),
+        ("name: default", "name: prod", "no-default-partition", false),
+        ("vcore", "cpu", "limits-nothing", true),
+        ("8589934592", "800000", "fits-no-pod", true),
+        ("name: default,", "name: default, placementrules: [{name: providd}],", "rules-dropped", false),
     ] {
         let text = sound.replace(old, new);
-        assert_eq!(validate(&text, &["-ojson"]).success().json()["warnings"][0]["effect"], effect);
+        let report = validate(&text, &["-ojson"]).expect_status(i32::from(!is_safe)).json();
+        assert_eq!(
+            json!([report["valid"], report["safe"], report["warnings"][0]["effect"]]),
+            json!([true, is_safe, effect])
+        );
         validate(&text, &["--strict"]).expect_status(1);
     }
     let report = on(&scheduler("1.9.0", &plain(&sound.replace("vcore", "cpu"))), "diagnose -ojson").success().json();

@@ -30,15 +30,15 @@ fn validate_gives_the_line_and_the_queue() {
 
 #[test]
 fn validate_goes_by_the_release() {
-    let text = QUEUES.replace("web", "team:web");
+    let text = format!("{QUEUES}    submitacl: '*'\n").replace("web", "team:web");
     piped(&*text, "validate --scheduler-version=1.6.0").success();
     piped(&*text, "validate --scheduler-version=1.5.2").expect_status(1);
     on(&scheduler("1.5.2", &json!({"data": {"queues.yaml": text}})), "scheduler validate").expect_status(1);
 }
 
 #[test]
-fn validate_warns_of_what_cannot_load() {
-    let report = piped(format!("{QUEUES}    submitacl: 'ann  ops'\n"), "validate -ojson").success().json();
+fn validate_fails_what_cannot_load() {
+    let report = piped(format!("{QUEUES}    submitacl: 'ann  ops'\n"), "validate -ojson").expect_status(1).json();
     assert_eq!(
         json!([report["valid"], report["warnings"][0]["effect"], report["warnings"][0]["line"]]),
         json!([true, "start-fails", 6])
@@ -59,8 +59,7 @@ fn validate_fails_a_sound_text_that_the_scheduler_never_gets() {
 fn a_file_is_hashed_as_it_was_saved() {
     let utf16: Vec<u8> = format!("\u{feff}{QUEUES}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let saved = [QUEUES.into(), QUEUES.replace('\n', "\r\n").into(), format!("\u{feff}{QUEUES}").into(), utf16];
-    let checksums =
-        saved.map(|bytes: Vec<u8>| piped(bytes, "validate -ojson").success().json()["checksum"].to_string());
+    let checksums = saved.map(|bytes: Vec<u8>| piped(bytes, "validate -ojson").json()["checksum"].to_string());
     assert_eq!(std::collections::BTreeSet::from(checksums).len(), 4);
 }
 
@@ -101,8 +100,8 @@ fn an_invalid_text_is_not_encoded() {
 }
 
 #[test]
-fn an_empty_file_is_valid_with_a_warning_and_is_not_encoded() {
-    assert!(piped("", "validate").success().stderr.contains("is empty"));
+fn an_empty_file_is_unsafe_and_is_not_encoded() {
+    assert!(piped("", "validate").expect_status(1).stdout.contains("UNSAFE"));
     let refused = piped("", "encode --to=plain");
     assert!(refused.expect_status(1).stdout.is_empty() && refused.stderr.contains("no quotas"), "{refused}");
 }
@@ -155,4 +154,15 @@ fn checksum_write_never_breaks_a_text() {
     ] {
         assert_eq!(piped(text, "checksum --write").expect_status(1).stdout, "", "{text}");
     }
+}
+
+#[test]
+fn a_queue_is_full_of_ended_pods_only_if_they_have_ended() {
+    let snapshot = fs::read_to_string(fixture("yunikorn/ended-pods.json")).unwrap();
+    let cause = |snapshot: &str| {
+        let output = bluegreen(["diagnose", "-f-", "-ojson"]).stdin(snapshot).output();
+        output.expect_status(1).json()["subjects"][0]["cause"].take()
+    };
+    assert_eq!(cause(&snapshot), "queue-holds-ended-pods");
+    assert_eq!(cause(&snapshot.replace("Succeeded", "Running")), "queue-full");
 }

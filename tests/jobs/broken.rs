@@ -89,7 +89,7 @@ fn shared_file_of_only(checkpoint: &Path, other: &Path) -> PathBuf {
 }
 
 /// The plugin's arguments in the one `restore` that a diagnosis advises.
-fn advised_restore(report: &Output) -> Vec<String> {
+pub fn advised_restore(report: &Output) -> Vec<String> {
     let steps = report.json()["subjects"][0]["todo"].take();
     let commands = steps.as_array().into_iter().flatten().filter_map(|step| step["command"].as_str());
     let restores: Vec<_> = commands.filter(|command| command.starts_with("kubectl bluegreen restore ")).collect();

@@ -8,6 +8,7 @@ use std::time::Duration;
 use k8s_openapi::jiff::SignedDuration;
 use serde_json::{Value, json};
 
+use crate::broken::advised_restore;
 use crate::job::{BLUE_GREEN, FLINK_2, Job, LAST_STATE, PATIENCE, ROCKSDB, SESSION_CLUSTER, SESSION_JOB, SHAPES};
 use crate::job::{manifest, pause, scenario};
 use crate::ledger;
@@ -75,8 +76,11 @@ fn a_release_is_rehearsed_while_its_job_runs_on() {
         let answer = expect(&rehearse(&user, &["--open"]), 0, "compatible");
         assert!(answer["whole"] == true && answer["files"].as_u64() > Some(0), "{answer:#}");
 
+        job.edit(&json!({"job": {"upgradeMode": "stateless"}}));
+        expect(&rehearse(&user, &[]), 1, "stateless");
+
         job.edit(&json!({"image": "registry.example.com/counter-flink1:missing"}));
-        expect(&rehearse(&user, &["--from=latest"]), 2, "image-pull");
+        expect(&rehearse(&user, &[]), 2, "image-pull");
 
         await_no_pile(job);
         assert_never_interrupted(job);
@@ -89,6 +93,9 @@ fn a_release_is_rehearsed_while_its_job_runs_on() {
 fn what_cannot_be_checked_never_passes() {
     scenario(&[], |job, _| {
         let user = User::with_role(job, ROLE);
+        for input in ["", "{", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"] {
+            job.namespace.plugin(["rehearse", "--yes", "-f-"]).stdin(input).output().expect_status(2);
+        }
         expect(&rehearse(&user, &["--from=file:/mnt/data/nowhere"]), 2, "no-restore-point");
         expect(&rehearse(&user, &["--from=s3://state/savepoint-1"]), 2, "store-unreachable");
 
@@ -136,9 +143,10 @@ fn killed_at_any_step_it_harms_nothing_and_the_cluster_tidies_up() {
             let mut writes = 1;
             while kill_after(job, writes, flags) {
                 let diagnosis = job.namespace.plugin(["diagnose", "counter", "--details"]).output();
-                assert!(!diagnosis.success().stdout.contains("rehearsal"), "{diagnosis}");
+                let mentions_it = |text: &str| text.replace(&job.namespace.name, "").contains("rehearsal");
+                assert!(!mentions_it(&diagnosis.success().stdout), "{diagnosis}");
                 let endpoints = job.kubectl(&["get", "endpointslices", "-oyaml"]).stdout;
-                assert!(endpoints.contains("counter-rest") && !endpoints.contains("rehearsal"), "{endpoints}");
+                assert!(endpoints.contains("counter-rest") && !mentions_it(&endpoints), "{endpoints}");
                 writes += 1;
             }
             assert!(writes > 3, "it has made only {writes} writes");
@@ -219,7 +227,12 @@ fn after_a_failed_restore_the_advised_rehearsal_tells_the_releases_apart() {
         expect(&rehearse(&user, &advised), 1, "value-type");
         job.release(&["v4"]);
         expect(&rehearse(&user, &advised), 0, "compatible");
-        let (old, new) = job.apply().await_handover("v4");
+
+        // The JobManager has been ready, and there is no HA data, so the operator will not take the release by itself.
+        job.apply().await_field(&job.object, "/status/error", "Manual restore required");
+        let restore = advised_restore(&job.namespace.plugin(["diagnose", "counter", "-ojson"]).output());
+        job.namespace.plugin(restore).arg("--yes").output().success();
+        let (old, new) = job.await_handover("v4");
         new.assert_resumes(&old);
     });
 }

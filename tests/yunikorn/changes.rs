@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::cluster::{
     Cluster, LATER, PATIENCE, admin, ask, await_queue, config, config_map, expect_words, store, store_text,
 };
-use crate::server::eventually;
+use crate::server::{eventually, kubectl};
 
 fn limited(vcore: u32) -> String {
     config(&format!("{{name: batch, resources: {{max: {{vcore: {vcore}}}}}}}"))
@@ -156,4 +156,26 @@ fn what_validate_calls_useless_is_so() {
     cluster.feed("scheduler apply -f- --yes --accept=running-work", &closed).success();
     cluster.submit("refused", "free", "1");
     cluster.await_phase("refused", "Failed");
+}
+
+#[test]
+fn an_encoded_file_that_is_piped_to_kubectl_keeps_the_other_keys() {
+    let cluster = Cluster::running(&limited(4));
+    let apply = |manifest: &str| kubectl(["apply", "-f-"]).stdin(manifest).output().success().stdout.clone();
+    apply(&config_map(&json!({"data": {"queues.yaml": limited(4), "log.level": "INFO"}})));
+    apply(&cluster.feed("scheduler encode --to=gzip -n yunikorn -f-", &limited(5)).success().stdout);
+    assert_eq!(stored()["data"], json!({"log.level": "INFO"}));
+    await_queue("batch", "/maxResource/vcore", &json!(5000));
+}
+
+#[test]
+fn memory_that_is_read_as_bytes_is_a_hazard() {
+    let cluster = Cluster::running(&limited(4));
+    let before = stored();
+    for resources in ["max: {memory: 64}", "guaranteed: {memory: 64}"] {
+        let text = config(&format!("{{name: batch, resources: {{{resources}}}}}"));
+        let stopped = cluster.feed("scheduler apply -f- --yes", &text);
+        expect_words(&stopped.expect_status(2).stdout, &["quantity-in-bytes"]);
+    }
+    assert_eq!(stored(), before);
 }

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::cluster::{Cluster, LATER, PATIENCE, await_queue, config, expect_words, pod, store_text};
-use crate::server::eventually;
+use crate::cluster::{Cluster, LATER, PATIENCE, ask, await_queue, config, expect_words, pod, store_text};
+use crate::server::{eventually, kubectl};
 
 fn stuck(cluster: &Cluster, name: &str, cause: &str) -> String {
     cluster.await_cause(&format!("pod/{name} {LATER}"), cause)
@@ -118,4 +118,66 @@ fn a_queue_that_is_missing_draining_or_a_parent_takes_no_pod() {
     expect_words(&stuck(&cluster, "lost", "application-rejected"), &["no placement rule matched", "no such queue"]);
     cluster.work.apply(&pod("replacement", "lost", "nowhere", "1"));
     expect_words(&stuck(&cluster, "replacement", "application-rejected"), &["no placement rule matched"]);
+}
+
+#[test]
+fn a_small_pod_is_told_whom_its_node_is_reserved_for() {
+    let cluster = Cluster::running(&config("{name: open}"));
+    cluster.start("resident", "open", "20");
+    // The scheduler reserves a node only if the cluster as a whole has room. This one has cores, and no memory for any pod.
+    let room = json!({"cpu": "12", "memory": "1Mi", "pods": "110"});
+    let spare = json!({
+        "apiVersion": "v1", "kind": "Node", "metadata": {"name": "spare"}, "status": {"capacity": room, "allocatable": room},
+    });
+    kubectl(["create", "-f-"]).stdin(spare.to_string()).output().success();
+    cluster.submit("big", "open", "20");
+    eventually(PATIENCE, || {
+        let nodes = ask("partition/default/nodes").unwrap_or_default();
+        if nodes.as_array().into_iter().flatten().any(|node| node["reserved"] == true) { Ok(()) } else { Err(nodes) }
+    });
+    cluster.submit("small", "open", "1");
+    let report = stuck(&cluster, "small", "node-reserved");
+    expect_words(&report, &["big"]);
+    assert!(!report.contains("smaller"), "{report}");
+
+    cluster.work.delete("pod/resident");
+    cluster.await_phase("small", "Running");
+}
+
+#[test]
+fn a_hard_gang_that_is_given_up_says_so() {
+    let cluster = Cluster::running(&config("{name: small, resources: {max: {vcore: 4}}}"));
+    cluster.start("first", "small", "2");
+    let mut member = gang("hard", "small", 3, &json!({}));
+    member["metadata"]["annotations"]["yunikorn.apache.org/schedulingPolicyParameters"] =
+        "placeholderTimeoutInSeconds=3 gangSchedulingStyle=Hard".into();
+    cluster.work.apply(&member);
+    cluster.await_phase("hard", "Failed");
+    expect_words(&stuck(&cluster, "hard", "gang-timed-out"), &["placeholder"]);
+}
+
+#[test]
+fn the_pod_of_a_daemon_set_waits_for_its_own_node() {
+    let cluster = Cluster::running(&config("{name: open}"));
+    let node = ask("partition/default/nodes").unwrap()[0]["nodeID"].take();
+    let daemon = |name: &str| {
+        let mut pod = pod(name, name, "open", "20");
+        let term = json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]});
+        pod["spec"]["affinity"] =
+            json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}});
+        let template = json!({"metadata": {"labels": {"app": name}}, "spec": pod["spec"]});
+        cluster.work.apply(&json!({
+            "apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": name},
+            "spec": {"selector": {"matchLabels": {"app": name}}, "template": template},
+        }));
+        let uid = cluster.work.get(&format!("daemonset/{name}"))["metadata"]["uid"].take();
+        pod["metadata"]["ownerReferences"] =
+            json!([{"apiVersion": "apps/v1", "kind": "DaemonSet", "name": name, "uid": uid, "controller": true}]);
+        cluster.work.apply(&pod);
+    };
+    // The scheduler would evict any other kind of pod to make room.
+    daemon("logs");
+    cluster.await_phase("logs", "Running");
+    daemon("metrics");
+    expect_words(&stuck(&cluster, "metrics", "required-node-full"), &[node.as_str().unwrap()]);
 }

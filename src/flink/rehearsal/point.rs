@@ -1,7 +1,7 @@
 //! The restore point that a release is held against.
 
 use super::LABEL;
-use super::release::Release;
+use super::release::{Release, start_path};
 use crate::analysis::advice::Advice;
 use crate::analysis::command::{Command, PLUGIN};
 use crate::analysis::intent::StateChoice;
@@ -37,7 +37,7 @@ pub fn choose(
         return Ok(Point::At(path.clone()));
     }
     if from.is_none()
-        && let Some(path) = named_by_the_release(release, live)
+        && let Some(path) = start_path(&release.spec, live)
     {
         return Ok(Point::At(path.to_owned()));
     }
@@ -52,16 +52,13 @@ pub fn choose(
     if from.is_none() && can_take_one { new_savepoint(target, name) } else { latest(target, warnings) }
 }
 
-/// The path that an apply would start it from, where that is not the job's own newest state.
-fn named_by_the_release<'r>(release: &'r Release, live: Option<&ActionTarget>) -> Option<&'r str> {
-    let nonce = release.spec.redeploy_nonce();
-    let is_used = live.is_none_or(|target| nonce.is_some() && nonce != target.spec.redeploy_nonce());
-    release.spec.initial_savepoint().filter(|_| is_used)
-}
-
 fn latest(target: &ActionTarget, warnings: &mut Vec<String>) -> Result<Point, Denial> {
     let points = RestorePoints::of(&target.job);
     let Some(point) = points.usable().next() else {
+        if target.job.is_sound() {
+            let why = "The job runs, and the cluster names no restore point of it that lasts.";
+            return Err(Denial::new(why).advice([Advice::say("Leave out --from, and a savepoint is taken.")]));
+        }
         let list = target.run("Name one with --from PATH. This looks for them:", "restore-points", ["--storage"]);
         return Err(Denial::new("The cluster names no restore point of the job.").advice([list]));
     };

@@ -51,6 +51,7 @@ pub struct Release {
     /// The spec that has the image and the pod templates. Only for a session job is it another.
     pub cluster: Spec,
     pub settings: Table,
+    pub starts_empty: bool,
     pub may_skip_state: bool,
     /// The two backends, if the job would start from a checkpoint that one has written and the other must read.
     pub backend_change: Option<(String, String)>,
@@ -95,12 +96,8 @@ impl Release {
                 "The pod lacks what kubernetes.pod-template-file names, as only the operator has that file.".to_owned(),
             );
         }
-        if !spec.is_stateful() && spec.initial_savepoint().is_none() {
-            warnings.push(
-                "Its upgradeMode is stateless, so an apply starts it empty however well the state fits.".to_owned(),
-            );
-        }
         Ok(Self {
+            starts_empty: !spec.is_stateful() && start_path(&spec, live).is_none(),
             may_skip_state: may_skip_state(&spec, &in_effect),
             backend_change: live.and_then(|target| backend_change(target, &spec, &in_effect)),
             spec,
@@ -133,6 +130,13 @@ impl Release {
         let dialect = Dialect::of(&self.cluster).unwrap_or(Dialect::Standard);
         (dialect.file(), dialect.write(&settings))
     }
+}
+
+/// The path that an apply would start it from, where that is not the job's own newest state.
+pub fn start_path<'s>(spec: &'s Spec, live: Option<&ActionTarget>) -> Option<&'s str> {
+    let nonce = spec.redeploy_nonce();
+    let is_used = live.is_none_or(|target| nonce.is_some() && nonce != target.spec.redeploy_nonce());
+    spec.initial_savepoint().filter(|_| is_used)
 }
 
 fn require_a_jar_job(spec: &Spec, cluster: &Spec) -> Result<(), Denial> {

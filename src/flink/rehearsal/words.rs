@@ -40,13 +40,18 @@ pub fn report(rehearsal: &FlinkRehearsal, answer: Answer) -> FitReport {
         report.stops.push(Judgement { fit: Fit::DoesNotFit, reason: Reason::OtherBackend.into(), why });
         cures.push("Change the backend in a release with upgradeMode: savepoint.".to_owned());
     }
+    if rehearsal.release.starts_empty {
+        let why = "Its upgradeMode is stateless, so the operator would start it empty however well the state fits.";
+        report.stops.push(Judgement { fit: Fit::Lost, reason: "stateless", why: why.to_owned() });
+        cures.push("Set job.upgradeMode to savepoint or last-state.".to_owned());
+    }
 
     let mut ranked_cures = Vec::new();
     for operator in answer.operators {
         let fit = operator_fit(rehearsal, &operator);
         for finding in operator.finding.iter().chain(operator.states.iter().map(|state| &state.finding)) {
             let text = match finding.reason {
-                Reason::NoOperator => Some(cure_for_orphan(&fit, &answer.new_operators)),
+                Reason::NoOperator => Some(cure_for_orphan(&fit, &answer.new_operators, may_skip_state)),
                 reason => cure(reason).map(str::to_owned),
             };
             ranked_cures.extend(text.map(|text| (judge(finding, may_skip_state).fit, text)));
@@ -147,9 +152,10 @@ fn judge(finding: &Finding, may_skip_state: bool) -> Judgement {
         }
         Reason::Connector => (NotChecked, "It belongs to a source or sink, and those are never set up"),
         Reason::BuiltIn => (NotChecked, "It belongs to an operator that only a running task can set up"),
-        Reason::Kryo => {
-            (NotChecked, "Kryo or Java serialization wrote it, so a changed class shows only when it is read")
-        }
+        Reason::Kryo => (
+            NotChecked,
+            "Kryo or Java serialization wrote it, so a changed class shows only when it is read. Flink 2 cannot read what the Kryo of Flink 1 wrote",
+        ),
         Reason::Unsupported => (NotChecked, "The probe cannot judge it"),
     };
     let why = if finding.detail.is_empty() { format!("{words}.") } else { format!("{words}: {}", finding.detail) };
@@ -201,7 +207,7 @@ fn cure(reason: Reason) -> Option<&'static str> {
     })
 }
 
-fn cure_for_orphan(orphan: &OperatorFit, new_operators: &[Operator]) -> String {
+fn cure_for_orphan(orphan: &OperatorFit, new_operators: &[Operator], may_skip_state: bool) -> String {
     let claim = match &orphan.uid {
         Some(uid) => format!(".uid({uid:?})"),
         None => format!("its earlier uid, or .setUidHash({:?})", orphan.id),
@@ -210,7 +216,7 @@ fn cure_for_orphan(orphan: &OperatorFit, new_operators: &[Operator]) -> String {
     let candidates: Vec<_> = new_operators.iter().filter_map(label).collect();
     let new =
         if candidates.is_empty() { String::new() } else { format!(" New in the release: {}.", some_of(&candidates)) };
-    format!(
-        "Give the operator that should have this state {claim}.{new} If you mean to drop it, set job.allowNonRestoredState for one release."
-    )
+    let to_drop =
+        if may_skip_state { "" } else { " If you mean to drop it, set job.allowNonRestoredState for one release." };
+    format!("Give the operator that should have this state {claim}.{new}{to_drop}")
 }

@@ -64,7 +64,11 @@ fn warnings_predict_the_start_up() {
             Effect::NoPartitions => Some("no-partitions"),
             Effect::RulesDropped => Some("rules-dropped"),
             Effect::QuotaDropped => Some("quota-dropped"),
-            Effect::NoDefaultPartition | Effect::NobodyMaySubmit | Effect::FitsNoPod | Effect::LimitsNothing => None,
+            Effect::NoDefaultPartition
+            | Effect::NobodyMaySubmit
+            | Effect::FitsNoPod
+            | Effect::LimitsNothing
+            | Effect::GuaranteesNothing => None,
         });
         assert_eq!(predicted, case.start_up.as_deref(), "{}", case.name);
     }

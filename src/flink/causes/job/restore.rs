@@ -56,19 +56,21 @@ pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure)
         Misfit::NotFound => finding
             .advise("If the path is right, restore access to it. Another path counts only with a new savepointRedeployNonce.")
             .advice(redeploy::advice_without(facts, |path| line.contains(path))),
-        Misfit::Unmapped | Misfit::UnmappedInHa => finding.advice([rehearsed(
-            facts,
-            "Deploy a job that has that operator under its old uid. To drop its state for good, use \
-             `restore --from latest --allow-non-restored-state`, which sets allowNonRestoredState once.",
-        )]),
-        Misfit::Incompatible => finding.advice([rehearsed(
+        Misfit::Unmapped | Misfit::UnmappedInHa => {
+            let dropping = "Or drop that state for good: `kubectl bluegreen restore` has --allow-non-restored-state, which \
+                            sets allowNonRestoredState once.";
+            finding
+                .advice(rehearsed(facts, "Deploy a job that has that operator under its old uid."))
+                .advice((!is_child).then(|| Advice::say(dropping).to(Purpose::Otherwise)))
+        }
+        Misfit::Incompatible => finding.advice(rehearsed(
             facts,
             "Deploy a job with the earlier state types and maximum parallelism. The same state would fail again.",
-        )]),
-        Misfit::NewerFormat => finding.advice([rehearsed(
+        )),
+        Misfit::NewerFormat => finding.advice(rehearsed(
             facts,
             "This state was written by a newer Flink. Go back to that version, or restore a savepoint from before it.",
-        )]),
+        )),
         Misfit::FileMissing => Finding { summary: FILE_MISSING.to_owned(), ..finding }
             .advise("If storage keeps deleted files, put that one back. The job then starts by itself.")
             .advice([redeploy::from_an_earlier_point(facts), rehearse_a_point(facts)]),
@@ -84,14 +86,22 @@ pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure)
             ]),
         Misfit::Unknown => finding
             .advice(facts.job_manager_log("Read the rest of the trace, to tell a changed state type from a storage error:"))
-            .advice([rehearsed(facts, "Deploy a job that fits the state, or restore access to it. A stateless upgrade loses it for good.")]),
+            .advice(rehearsed(facts, "Deploy a job that fits the state, or restore access to it. A stateless upgrade loses it for good.")),
     }
 }
 
 /// Each release that is tried for real costs another outage.
-fn rehearsed(facts: &JobFacts, cure: &str) -> Advice {
+fn rehearsed(facts: &JobFacts, cure: &str) -> Vec<Advice> {
     let command = Command::rehearse(&facts.id().namespace).with(["--open"]);
-    Advice::run(format!("{cure} This checks a release before you deploy it:"), command)
+    if facts.resource.has_pending_change(facts.view) {
+        let text = "A change is waiting, which may be the correction. This checks whether it fits the state:";
+        return vec![Advice::run(text, command)];
+    }
+    let may_be_refused =
+        facts.review.subject == facts.id() && facts.has_ha_data() != Some(true) && !facts.is_session_job();
+    let afterwards = "Then diagnose again. Without HA data, the operator may need to be told the restore point.";
+    let deploy = Advice::run(format!("{cure} This checks a release before you deploy it:"), command);
+    [deploy].into_iter().chain(may_be_refused.then(|| Advice::say(afterwards))).collect()
 }
 
 fn rehearse_a_point(facts: &JobFacts) -> Advice {

@@ -11,6 +11,7 @@ use crate::flink::api::{Given, SESSION_JOB, Version, duration};
 use crate::flink::evidence::ha::{self, HaMode};
 use crate::flink::evidence::operator::Operator;
 use crate::flink::evidence::options::HA_TYPE;
+use crate::flink::evidence::pod::Pod;
 use crate::flink::evidence::settings::Settings;
 use crate::snapshot::{Kind, Read, View};
 
@@ -109,6 +110,12 @@ impl<'a> PassInput<'a> {
             && !matches!(state, JobState::Unset | JobState::Reconciling)
     }
 
+    /// One that crashes has mostly been ready for a moment first.
+    fn has_job_manager_crashed(&self) -> bool {
+        let pods = Pod::of(&self.view.tentative(), self.resource.object.id()).unwrap_or_default();
+        pods.iter().any(|pod| pod.restarts() > 0)
+    }
+
     /// Whether the JobManager's Deployment has been unavailable from the second in which it was made.
     pub fn job_manager_never_started(&self) -> bool {
         if self.is_session_job() {
@@ -121,7 +128,7 @@ impl<'a> PassInput<'a> {
             Read::Unread(_) => {
                 self.doubt(Doubt::JobManager);
                 let is_starting = matches!(self.job_manager(), JobManager::Deploying | JobManager::Error);
-                return is_starting && !self.is_in(Lifecycle::Stable);
+                return is_starting && !self.is_in(Lifecycle::Stable) && !self.has_job_manager_crashed();
             }
         };
         let deployment = deployment.value();
