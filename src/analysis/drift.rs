@@ -46,7 +46,9 @@ pub fn since_record(live: &Object, record: &Record, detail: Detail, is_strict: b
     };
     let added_by_hand: PathSet = added.iter().map(|(difference, _)| &difference.path).collect();
     for weighed in found.iter_mut().filter(|it| it.cosmetic() == Some(Cosmetic::Undeclared)) {
-        if added_by_hand.overlaps(&weighed.difference.path) || (is_strict && !is_restart(&weighed.difference)) {
+        let difference = &weighed.difference;
+        let is_asked_for = is_strict && !is_restart(difference);
+        if is_asked_for || added_by_hand.overlaps(&difference.path) || is_scaled_to_zero(difference) {
             weighed.meaning = Meaning::Changed;
         }
     }
@@ -81,6 +83,11 @@ fn by_hand(live: &Object, found: &[Weighed]) -> Vec<(Difference, Manager)> {
         Some((difference.clone(), owners.find(|owner| owner.is_by_hand() && !is_rollout(owner))?))
     };
     undeclared.filter_map(with_writer).collect()
+}
+
+/// The API server records no writer for this, so nothing proves that it was an autoscaler.
+fn is_scaled_to_zero(difference: &Difference) -> bool {
+    difference.path.keys().eq(["spec", "replicas"]) && difference.new == 0
 }
 
 /// A restart only leaves its time.

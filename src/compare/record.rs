@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 use super::managers::Manager;
 
 pub const KUBECTL: &str = "kubectl.kubernetes.io/last-applied-configuration";
+const REVISION: &str = "deployment.kubernetes.io/revision";
 const KAPP: &str = "kapp.k14s.io/original";
 /// An operator may change kopf's prefix, which is `kopf.zalando.org` by default.
 const KOPF_SUFFIX: &str = "/last-handled-configuration";
@@ -74,7 +75,7 @@ impl Record {
 
 /// Whether an annotation is a tool's note to itself, which changes with every apply.
 pub(super) fn is_bookkeeping(annotation: &str) -> bool {
-    annotation == KUBECTL || annotation.starts_with(KAPP) || annotation.ends_with(KOPF_SUFFIX)
+    [KUBECTL, REVISION].contains(&annotation) || annotation.starts_with(KAPP) || annotation.ends_with(KOPF_SUFFIX)
 }
 
 fn annotations(object: &Value) -> impl Iterator<Item = (&String, &Value)> {

@@ -23,7 +23,7 @@ static SECRET: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// A name that ends in `key` is a secret's, unless one of these comes before. They are keys of records, and of maps.
-const KEYS_OF_DATA: &str = "allocation annotation bucket business cache composite condition correlation dedup deduplication \
+const KEYS_OF_DATA: &str = "allocation annotation bucket business by cache composite condition correlation dedup deduplication \
     distribution duplicate entropy expressions fields foreign group grouping hash idempotency index items join label \
     lookup map match merge message missing natural object order ordering partition partitioning precombine primary \
     project public range record ref routing row selector sequence shard sharding sort sorting state surrogate tag \
@@ -139,7 +139,7 @@ mod tests {
         for key in of_connectors.split(' ') {
             assert!(is_secret_key(key), "{key}");
         }
-        let harmless = "key sink.partition.key PRIMARY_KEY topologyKey s3.entropy.key spec.tolerations.key key.format key.fields \
+        let harmless = "key --group-by-key sink.partition.key PRIMARY_KEY topologyKey s3.entropy.key spec.tolerations.key key.format key.fields \
             matchExpressions.key valueFrom.configMapKeyRef.key hoodie.datasource.write.recordkey.field AUTHOR AUTH_URL \
             auth.type AUTH_SERVICE_HOST monkey security.kerberos.login.keytab";
         for key in harmless.split(' ') {

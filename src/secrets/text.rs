@@ -131,6 +131,8 @@ fn values_after(text: &str, key: Range<usize>) -> Vec<Range<usize>> {
     let value = match (quoted(text, start), previous) {
         _ if has("tag") => until(&['<']),
         (Some(value), _) => value,
+        // In the address of a database, braces quote a value that holds a semicolon.
+        _ if has("equals") && previous == Some(';') && rest.starts_with('{') => in_braces(text, start),
         _ if has("pair") && joint[0].contains('\n') => line_or_block(text, start),
         (_, Some('?' | '&')) => until(&['&', '#', ' ', '"', '\'', '\\', '\n']),
         (_, Some(';')) => until(&[';', '"', '\'', '\n']),
@@ -166,6 +168,12 @@ fn quoted(text: &str, start: usize) -> Option<Range<usize>> {
     let inside = start + quote.len();
     let mut closings = text[inside..].match_indices(quote).map(|(at, _)| inside + at);
     Some(inside..closings.find(|at| !text[inside..*at].ends_with('\\')).unwrap_or(text.len()))
+}
+
+/// Up to the brace that ends the value. Within it, a closing brace is doubled.
+fn in_braces(text: &str, start: usize) -> Range<usize> {
+    let line = text[start..].lines().next().unwrap_or_default();
+    start..start + line.replace("}}", "  ").find('}').map_or(line.len(), |at| at + 1)
 }
 
 /// The rest of the line, or if that opens a YAML block, the lines that are indented under it.
@@ -234,6 +242,7 @@ mod tests {
             ),
             ("jdbc:oracle:thin:scott/§@db and bob:§@tcp(db:3306)/x", "a/b"),
             ("curl -s -u bob:§ db; mysql -h db -p§ shop", "a:b"),
+            ("jdbc:sqlserver://db;password=§;user=app", "{a;b}};c}"),
             ("java -Ddb.password=§ -Xmx1g --password;§", "a&b;c"),
             ("WITH ('password'  = '§', 'user' = 'app')", "a b"),
             ("appender.db.password   = §\ndb.password: §\nuser: app", "a b"),

@@ -148,7 +148,7 @@ pub fn plan_for_text(view: &View, scheduler: &Scheduler, request: Request) -> Pl
             let why = format!("In the new text, {problem}. {}", effect.consequence(after.merged.version));
             match effect {
                 _ if effect.is_unsafe() => plan.hazard(HazardKind::RunningWork, why),
-                Effect::FitsNoPod | Effect::GuaranteesNothing => plan.hazard(HazardKind::QuantityInBytes, why),
+                _ if effect.is_quantity_in_bytes() => plan.hazard(HazardKind::QuantityInBytes, why),
                 _ => plan.warnings.push(why),
             }
         }

@@ -156,3 +156,17 @@ fn preview_tells_a_new_object_from_one_that_the_files_say_nothing_of() {
     let unknown = preview("{apiVersion: v1, kind: Service, metadata: {name: app}}", &live, &[]);
     assert!(unknown.expect_status(2).stderr.contains("the files hold no Service"), "{unknown}");
 }
+
+#[test]
+fn a_scale_to_zero_counts_and_a_revision_never_does() {
+    let record = json!({"apiVersion": "apps/v1", "kind": "Deployment", "spec": {"minReadySeconds": 5}});
+    let annotations = json!({
+        "kubectl.kubernetes.io/last-applied-configuration": record.to_string(),
+        "deployment.kubernetes.io/revision": "2",
+    });
+    let mut live = record;
+    live["metadata"] = json!({"name": "web", "annotations": annotations});
+    diff(&live, &["--strict"]).success();
+    live["spec"]["replicas"] = 0.into();
+    assert!(diff(&live, &[]).expect_status(1).stdout.contains("spec.replicas"));
+}

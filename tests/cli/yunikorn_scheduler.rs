@@ -11,6 +11,11 @@ fn piped(text: impl Into<Vec<u8>>, args: &str) -> Output {
     bluegreen(["scheduler"]).args(args.split(' ')).arg("-f-").stdin(text).output()
 }
 
+/// A config with nothing wrong in it.
+fn usable() -> String {
+    format!("{QUEUES}    submitacl: '*'\n")
+}
+
 #[test]
 fn show_explains_the_layers_and_draws_the_queues() {
     let file = fixture("yunikorn/double-encoded-wrapped-lines/cluster.yaml");
@@ -30,7 +35,7 @@ fn validate_gives_the_line_and_the_queue() {
 
 #[test]
 fn validate_goes_by_the_release() {
-    let text = format!("{QUEUES}    submitacl: '*'\n").replace("web", "team:web");
+    let text = usable().replace("web", "team:web");
     piped(&*text, "validate --scheduler-version=1.6.0").success();
     piped(&*text, "validate --scheduler-version=1.5.2").expect_status(1);
     on(&scheduler("1.5.2", &json!({"data": {"queues.yaml": text}})), "scheduler validate").expect_status(1);
@@ -73,7 +78,7 @@ fn input_past_a_limit_is_refused() {
 
 #[test]
 fn a_file_survives_every_chain_of_encodings() {
-    let text = format!("\u{feff}# on: no é\r\n{QUEUES}\n\n");
+    let text = format!("\u{feff}# on: no é\r\n{}\n\n", usable());
     let mut manifest = text.clone();
     for (encoding, reader) in [("gzip", "1.9.0"), ("double", "1.4.0"), ("plain", "1.2.0"), ("gzip", "1.5.0")] {
         manifest = piped(manifest, &format!("encode --to={encoding}")).success().stdout.clone();
@@ -165,4 +170,12 @@ fn a_queue_is_full_of_ended_pods_only_if_they_have_ended() {
     };
     assert_eq!(cause(&snapshot), "queue-holds-ended-pods");
     assert_eq!(cause(&snapshot.replace("Succeeded", "Running")), "queue-full");
+}
+
+#[test]
+fn a_harmful_text_is_encoded_only_by_force() {
+    for text in [usable().replace("default", "prod"), usable().replace("vcore: 8", "memory: 64")] {
+        assert_eq!(piped(&*text, "encode --to=plain").expect_status(1).stdout, "");
+        assert!(piped(&*text, "encode --to=plain --force").success().stdout.contains("queues.yaml"));
+    }
 }

@@ -31,7 +31,7 @@ fn contents(namespace: &Namespace) -> Value {
 }
 
 fn store_double(namespace: &Namespace, text: &str) {
-    let manifest = bluegreen(["scheduler", "encode", "--to=double", "-f-", "-ojson"]).stdin(text).output();
+    let manifest = bluegreen(["scheduler", "encode", "--to=double", "--force", "-f-", "-ojson"]).stdin(text).output();
     namespace.patch(CONFIGS, &manifest.success().json());
 }
 

@@ -163,7 +163,7 @@ fn an_encoded_file_that_is_piped_to_kubectl_keeps_the_other_keys() {
     let cluster = Cluster::running(&limited(4));
     let apply = |manifest: &str| kubectl(["apply", "-f-"]).stdin(manifest).output().success().stdout.clone();
     apply(&config_map(&json!({"data": {"queues.yaml": limited(4), "log.level": "INFO"}})));
-    apply(&cluster.feed("scheduler encode --to=gzip -n yunikorn -f-", &limited(5)).success().stdout);
+    apply(&cluster.feed("scheduler encode --to=gzip -f-", &limited(5)).success().stdout);
     assert_eq!(stored()["data"], json!({"log.level": "INFO"}));
     await_queue("batch", "/maxResource/vcore", &json!(5000));
 }

@@ -37,7 +37,6 @@ impl Cluster {
         admin(&["scale", SCHEDULER, "--replicas=0"]);
         kubectl(["delete", "pods", "-A", "--all", "--force"]).output().success();
         admin(&["delete", "configmaps", "--all"]);
-        admin(&["delete", "node/spare", "--ignore-not-found"]);
         let cluster = Self { work: Namespace::new("work") };
         store(&json!({"data": {"queues.yaml": text, "log.level": "INFO"}}));
         admin(&["scale", SCHEDULER, "--replicas=1"]);

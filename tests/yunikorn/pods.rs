@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::cluster::{Cluster, LATER, PATIENCE, ask, await_queue, config, expect_words, pod, store_text};
-use crate::server::{eventually, kubectl};
+use crate::server::eventually;
 
 fn stuck(cluster: &Cluster, name: &str, cause: &str) -> String {
     cluster.await_cause(&format!("pod/{name} {LATER}"), cause)
@@ -123,17 +123,17 @@ fn a_queue_that_is_missing_draining_or_a_parent_takes_no_pod() {
 #[test]
 fn a_small_pod_is_told_whom_its_node_is_reserved_for() {
     let cluster = Cluster::running(&config("{name: open}"));
-    cluster.start("resident", "open", "20");
-    // The scheduler reserves a node only if the cluster as a whole has room. This one has cores, and no memory for any pod.
-    let room = json!({"cpu": "12", "memory": "1Mi", "pods": "110"});
-    let spare = json!({
-        "apiVersion": "v1", "kind": "Node", "metadata": {"name": "spare"}, "status": {"capacity": room, "allocatable": room},
-    });
-    kubectl(["create", "-f-"]).stdin(spare.to_string()).output().success();
+    // The scheduler reserves a node only while its queues have room, and they do not count a pod that it has not placed.
+    let mut resident = pod("resident", "resident", "open", "20");
+    resident["metadata"]["labels"].take();
+    resident["spec"]["schedulerName"].take();
+    resident["spec"]["nodeName"] = "node".into();
+    cluster.work.apply(&resident);
+    cluster.await_phase("resident", "Running");
     cluster.submit("big", "open", "20");
     eventually(PATIENCE, || {
         let nodes = ask("partition/default/nodes").unwrap_or_default();
-        if nodes.as_array().into_iter().flatten().any(|node| node["reserved"] == true) { Ok(()) } else { Err(nodes) }
+        if nodes[0]["reserved"] == true { Ok(()) } else { Err(nodes) }
     });
     cluster.submit("small", "open", "1");
     let report = stuck(&cluster, "small", "node-reserved");

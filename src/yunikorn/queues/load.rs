@@ -43,6 +43,10 @@ impl Effect {
         self <= Self::NobodyMaySubmit && self != Self::NeedsLdap
     }
 
+    pub fn is_quantity_in_bytes(self) -> bool {
+        matches!(self, Self::FitsNoPod | Self::GuaranteesNothing)
+    }
+
     pub fn consequence(self, version: Version) -> &'static str {
         match self {
             Self::StartFails => {
