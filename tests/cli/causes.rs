@@ -224,7 +224,7 @@ fn each_cause_fires_with_evidence_and_a_remedy_and_its_look_alike_does_not() {
 
 #[test]
 fn the_grid_covers_every_cause_in_the_manual() {
-    let manual = include_str!("../../docs/controller.md");
+    let manual = include_str!("../../docs/operator.md");
     let listed: BTreeSet<_> =
         manual.split("](causes/").skip(1).filter_map(|rest| rest.split_once(".md")).map(|(id, _)| id).collect();
     let covered: BTreeSet<_> = grid().into_iter().map(|(id, ..)| id).chain(["option-ignored"]).collect();

@@ -46,7 +46,7 @@ fn the_dump_that_the_manual_gives_can_be_diagnosed() {
     let namespace = Namespace::new("older");
     namespace.load_objects(Scene::running().patch(&json!({"metadata": {"namespace": null}})).objects);
     let older = with_two_crds(&namespace);
-    let manual = include_str!("../../docs/flink-deployments.md");
+    let manual = include_str!("../../docs/operator.md");
     let script = manual.split("```").find(|block| block.contains("> dump.yaml")).unwrap().trim_start_matches("sh");
     let folder = exported("TEST_KUBECTL").parent().unwrap().to_owned();
     let path = env::join_paths([folder].into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap()))).unwrap();
