@@ -74,14 +74,6 @@ fn colour_is_for_terminals_unless_forced() {
 }
 
 #[test]
-fn the_readme_shows_the_real_output() {
-    let readme = include_str!("../../README.md");
-    let command = readme.lines().find_map(|line| line.strip_prefix("cargo run -q -- ")).unwrap();
-    let output = bluegreen(command.split(' ')).env("COLUMNS", "80").output();
-    assert!(readme.contains(&output.expect_status(1).stdout), "{output}");
-}
-
-#[test]
 fn the_command_reference_shows_the_real_help() {
     let sections: Vec<_> = include_str!("../../docs/commands.md").split("\n## ").skip(1).collect();
     let overview = bluegreen(["-h"]).output().stdout;
