@@ -1,4 +1,5 @@
-# A tag vX.Y.Z publishes an archive for each platform, their checksums and the krew manifest.
+# A tag vX.Y.Z publishes an archive for each platform, their checksums and the krew manifest. It also pushes the image and
+# the monitor's chart to the repository's own container registry.
 name: release
 on:
   push:
@@ -49,8 +50,41 @@ jobs:
           path: target/krew/*.tar.gz
           if-no-files-found: error
 
-  publish:
+  image:
     needs: build
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+      packages: write
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version: stable
+          cache: false
+      - run: go install github.com/google/go-containerregistry/cmd/crane@v0.21.6
+      - uses: actions/download-artifact@v5
+        with:
+          pattern: "*-linux-musl"
+          path: target/krew
+          merge-multiple: true
+      - name: Log in to the registry
+        run: |
+          crane auth login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
+          helm registry login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
+        env:
+          TOKEN: ${{ github.token }}
+      - name: Push the image, and the chart that names it
+        run: |
+          repository=ghcr.io/${GITHUB_REPOSITORY,,}
+          version=${GITHUB_REF_NAME#v}
+          krew/image "$repository:$version" target/krew/*-linux-{amd64,arm64}.tar.gz
+          sed -i "s|^  repository: .*|  repository: $repository|" docs/monitor/chart/values.yaml
+          helm package docs/monitor/chart --version "$version" --app-version "$version" --destination target/chart
+          helm push target/chart/*.tgz "oci://$repository/charts"
+
+  publish:
+    needs: [build, image]
     runs-on: ubuntu-24.04
     permissions:
       contents: write

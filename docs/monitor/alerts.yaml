@@ -89,9 +89,10 @@ groups:
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.name }} is called fine only by its status, as Flink does not answer"
           description: "kubectl bluegreen diagnose {{ $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }} --context {{ $labels.context }}"
+      # A cluster may have a monitor for each namespace, under scrape jobs of their own. Replicas share one.
       - alert: BlueGreenMonitorBlind
         expr: >-
-          max by (context) (bluegreen_cluster_up) == 0
+          min by (context) (max by (context, job) (bluegreen_cluster_up)) == 0
         for: 5m
         labels: {severity: critical}
         annotations:

@@ -1,4 +1,5 @@
-# Runs `kubectl bluegreen monitor` for a whole cluster. Set the image and the context's name; docs/monitoring.md says how.
+# Runs `kubectl bluegreen monitor` for a whole cluster. Set the image and replace my-cluster; docs/monitoring.md says how.
+# docs/monitor/render makes this file from the chart.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -8,7 +9,30 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: bluegreen-monitor
-  namespace: bluegreen
+  namespace: "bluegreen"
+---
+# The pod's own service account, under the name that your team has for this cluster.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: bluegreen-monitor
+  namespace: "bluegreen"
+data:
+  kubeconfig: |
+    apiVersion: v1
+    kind: Config
+    current-context: &name "my-cluster"
+    contexts:
+      - name: *name
+        context: {cluster: own, user: pod}
+    clusters:
+      - name: own
+        cluster:
+          server: https://kubernetes.default.svc
+          certificate-authority: /var/run/secrets/kubernetes.io/serviceaccount/ca.crt
+    users:
+      - name: pod
+        user: {tokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -19,7 +43,7 @@ rules:
   - apiGroups: [flink.apache.org]
     resources: [flinkbluegreendeployments, flinkdeployments, flinksessionjobs]
     verbs: [list, watch]
-  # What Flink says of each job. This opens every Service to GET requests; docs/rbac.md says what that allows.
+  # What Flink says of each job. This opens every Service in scope to GET requests; docs/install.md says what that allows.
   - {apiGroups: [""], resources: [services/proxy], verbs: [get]}
   # Restart loops, pods that do not start, and savepoints that fail.
   - {apiGroups: [""], resources: [pods, events], verbs: [list, watch]}
@@ -33,36 +57,24 @@ metadata:
   name: bluegreen-monitor
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: bluegreen-monitor}
 subjects:
-  - {kind: ServiceAccount, name: bluegreen-monitor, namespace: bluegreen}
+  - {kind: ServiceAccount, name: bluegreen-monitor, namespace: "bluegreen"}
 ---
-# The pod's own service account, under the name that your people have for this cluster.
 apiVersion: v1
-kind: ConfigMap
+kind: Service
 metadata:
   name: bluegreen-monitor
-  namespace: bluegreen
-data:
-  kubeconfig: |
-    apiVersion: v1
-    kind: Config
-    current-context: &name my-cluster
-    contexts:
-      - name: *name
-        context: {cluster: own, user: pod}
-    clusters:
-      - name: own
-        cluster:
-          server: https://kubernetes.default.svc
-          certificate-authority: /var/run/secrets/kubernetes.io/serviceaccount/ca.crt
-    users:
-      - name: pod
-        user: {tokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token}
+  namespace: "bluegreen"
+  labels: {app.kubernetes.io/name: bluegreen-monitor, app.kubernetes.io/part-of: bluegreen-monitor}
+spec:
+  selector: {app.kubernetes.io/name: bluegreen-monitor}
+  ports:
+    - {name: metrics, port: 9464, targetPort: metrics}
 ---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: bluegreen-monitor
-  namespace: bluegreen
+  namespace: "bluegreen"
 spec:
   replicas: 1
   selector:
@@ -70,25 +82,43 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: bluegreen-monitor}
+      annotations:
+        # The monitor reads its kubeconfig once, so a new name must replace the pod.
+        kubectl-bluegreen/context: "my-cluster"
     spec:
       serviceAccountName: bluegreen-monitor
       securityContext:
+        runAsGroup: 65534
         runAsNonRoot: true
         runAsUser: 65534
-        seccompProfile: {type: RuntimeDefault}
+        seccompProfile:
+          type: RuntimeDefault
       containers:
         - name: monitor
           image: registry.example.com/kubectl-bluegreen:0.1.0
-          args: [monitor, --all-namespaces, --listen=0.0.0.0:9464, --kubeconfig=/etc/bluegreen/kubeconfig]
+          args:
+            - monitor
+            - --all-namespaces
+            - --listen=0.0.0.0:9464
+            - --kubeconfig=/etc/bluegreen/kubeconfig
           ports:
             - {name: metrics, containerPort: 9464}
-          # There is no readiness probe: it must still be scraped when it has lost the API server.
-          # The liveness probe fails only if the monitor itself hangs.
+          # A new pod replaces the old one only once it has metrics to serve.
+          startupProbe:
+            httpGet: {path: /metrics, port: metrics}
+            periodSeconds: 5
+            timeoutSeconds: 5
+            failureThreshold: 120
+          # This fails only if the monitor itself hangs. There is no readiness probe, because a monitor that has lost
+          # the API server must still be scraped.
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
           resources:
-            requests: {cpu: 20m, memory: 64Mi}
-            limits: {memory: 512Mi}
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 20m
+              memory: 64Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -98,14 +128,3 @@ spec:
       volumes:
         - name: kubeconfig
           configMap: {name: bluegreen-monitor}
----
-apiVersion: v1
-kind: Service
-metadata:
-  name: bluegreen-monitor
-  namespace: bluegreen
-  labels: {app.kubernetes.io/name: bluegreen-monitor}
-spec:
-  selector: {app.kubernetes.io/name: bluegreen-monitor}
-  ports:
-    - {name: metrics, port: 9464, targetPort: metrics}

@@ -279,3 +279,18 @@ tests:
               summary: The monitor of asia is no longer scraped
               description: Its jobs can raise no alert. If it was removed on purpose, silence this for a day.
       - {eval_time: 20m, alertname: BlueGreenMonitorAbsent, exp_alerts: []}
+  - name: the blind monitor of one namespace pages, and a blind replica beside a sound one does not
+    interval: 1m
+    input_series:
+      - {series: 'bluegreen_cluster_up{context="eu",job="monitor-shop"}', values: 1+0x10}
+      - {series: 'bluegreen_cluster_up{context="eu",job="monitor-payments"}', values: 0+0x10}
+      - {series: 'bluegreen_cluster_up{context="us",job="monitor",instance="a"}', values: 1+0x10}
+      - {series: 'bluegreen_cluster_up{context="us",job="monitor",instance="b"}', values: 0+0x10}
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: BlueGreenMonitorBlind
+        exp_alerts:
+          - exp_labels: {context: eu, severity: critical}
+            exp_annotations:
+              summary: The monitor does not see the jobs of eu
+              description: Its log says why. Until then, jobs that were in trouble stay so, and the others are unknown.

@@ -21,6 +21,7 @@ mod relay;
 mod setting;
 mod spare;
 
+mod chart;
 mod contexts;
 mod monitor;
 mod paging;
