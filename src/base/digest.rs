@@ -1,4 +1,4 @@
-//! A short stand-in for a value. It may differ between builds, so it is never stored.
+//! A hash that stands in for a value within one run. It may differ between builds, so it is never stored.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 

@@ -1,4 +1,4 @@
-//! Why a job could not be done, and what the user can do about it.
+//! The error of a command that could not be carried out, with hints on what the user can do about it.
 
 use std::fmt;
 
@@ -20,9 +20,9 @@ pub enum ErrorKind {
     Unread,
     /// The connection, the credentials or a write failed.
     Cluster,
-    /// This machine failed us, as with a full disk.
+    /// Something failed on this machine, such as a write to a full disk.
     System,
-    /// All is known, and the answer is no. It is the one kind that exits 1.
+    /// Everything was read, and the plugin refuses to go on. This is the only kind that exits with 1.
     Refused,
 }
 
@@ -59,7 +59,7 @@ impl Error {
         self
     }
 
-    /// Puts the file or object that it is about in front.
+    /// Puts the name of a file or object in front of the message.
     pub fn about(self, what: impl fmt::Display) -> Self {
         Self { message: format!("{what}: {}", self.message), ..self }
     }
@@ -73,7 +73,10 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)?;
-        self.hints.iter().try_for_each(|hint| write!(f, "; {hint}"))
+        for hint in &self.hints {
+            write!(f, "; {hint}")?;
+        }
+        Ok(())
     }
 }
 
@@ -81,5 +84,9 @@ impl std::error::Error for Error {}
 
 /// The innermost cause of a library error, which is usually the only part a user can act on.
 pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+    let mut cause = error;
+    while let Some(source) = cause.source() {
+        cause = source;
+    }
+    cause.to_string()
 }

@@ -1,4 +1,4 @@
-//! Numerals as Go reads them, which kubectl and YuniKorn both do.
+//! Parses numbers as Go does, because kubectl and YuniKorn are written in Go.
 
 /// A whole number of up to 64 bits and a sign, in the base that its prefix names. A leading zero means octal.
 pub fn integer(text: &str) -> Option<i128> {
@@ -10,6 +10,10 @@ pub fn integer(text: &str) -> Option<i128> {
         [b'0', ..] => (8, unsigned),
         _ => (10, unsigned),
     };
-    let magnitude = u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?;
+    // Rust would accept a second sign here.
+    if digits.starts_with('+') {
+        return None;
+    }
+    let magnitude = u64::from_str_radix(digits, radix).ok()?;
     Some(if text.starts_with('-') { -i128::from(magnitude) } else { magnitude.into() })
 }

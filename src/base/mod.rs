@@ -1,4 +1,4 @@
-//! What every other folder builds on: errors, time, numerals, and the small words of a sentence. It knows nothing of Kubernetes.
+//! What every other folder builds on: errors, time, numbers and helpers for sentences. It knows nothing of Kubernetes.
 
 pub mod digest;
 pub mod error;

@@ -1,4 +1,4 @@
-//! Instants, and spans as people read them.
+//! Arithmetic on times and durations, and their forms for people to read.
 
 pub use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
@@ -7,13 +7,17 @@ pub fn brief(span: SignedDuration) -> String {
     const UNITS: [(i64, &str); 4] = [(86_400, "d"), (3_600, "h"), (60, "m"), (1, "s")];
     let seconds = span.as_secs().max(0);
     let mut units = UNITS.iter().skip_while(|(size, _)| seconds < *size);
-    match (units.next(), units.next()) {
-        (Some((size, unit)), Some((minor_size, minor))) if seconds % size >= *minor_size => {
-            format!("{}{unit}{}{minor}", seconds / size, seconds % size / minor_size)
+    let Some((size, unit)) = units.next() else {
+        let millis = span.as_millis();
+        return if millis > 0 { format!("{millis}ms") } else { "0s".to_owned() };
+    };
+    let whole = seconds / size;
+    let remainder = seconds % size;
+    match units.next() {
+        Some((minor_size, minor_unit)) if remainder >= *minor_size => {
+            format!("{whole}{unit}{}{minor_unit}", remainder / minor_size)
         }
-        (Some((size, unit)), _) => format!("{}{unit}", seconds / size),
-        (None, _) if span.as_millis() > 0 => format!("{}ms", span.as_millis()),
-        (None, _) => "0s".to_owned(),
+        _ => format!("{whole}{unit}"),
     }
 }
 

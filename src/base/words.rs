@@ -1,10 +1,11 @@
-//! Counts, lists and excerpts, as they stand in a sentence.
+//! Formats counts, sizes, lists and excerpts for use in a sentence.
 
 use std::fmt::Display;
 
 /// Such as `1 write` or `2 writes`.
 pub fn counted<N: Copy + Display + PartialEq + From<u8>>(count: N, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == N::from(1) { "" } else { "s" })
+    let plural = if count == N::from(1) { "" } else { "s" };
+    format!("{count} {noun}{plural}")
 }
 
 /// Such as `281 B` or `1.5 MiB`.
@@ -27,18 +28,30 @@ pub fn joined(items: impl IntoIterator<Item: ToString>) -> String {
 
 /// Such as `a, b, c, d and 7 more`.
 pub fn some_of(names: &[impl ToString]) -> String {
-    const MOST: usize = 4;
-    let more = (names.len() > MOST).then(|| format!("{} more", names.len() - MOST));
-    joined(names.iter().take(MOST).map(ToString::to_string).chain(more))
+    const MAX_SHOWN: usize = 4;
+    let mut shown: Vec<_> = names.iter().take(MAX_SHOWN).map(ToString::to_string).collect();
+    if names.len() > MAX_SHOWN {
+        shown.push(format!("{} more", names.len() - MAX_SHOWN));
+    }
+    joined(shown)
 }
 
-/// The first `most` characters, and an ellipsis if there were more.
-pub fn excerpt(text: &str, most: usize) -> String {
-    text.char_indices().nth(most).map_or_else(|| text.to_owned(), |(end, _)| format!("{}...", &text[..end]))
+/// The first `max_characters` characters, and an ellipsis if there were more.
+pub fn excerpt(text: &str, max_characters: usize) -> String {
+    match text.char_indices().nth(max_characters) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.to_owned(),
+    }
 }
 
-/// Text from a web page or a chat brings spaces that look right and are not. `text` begins on line `first`.
-pub fn hard_space_hint(text: &str, first: u64, fault: u64) -> String {
-    let found = (first..=fault).zip(text.lines()).filter(|(_, line)| line.contains('\u{a0}')).last();
-    found.map(|(number, _)| format!("; line {number} has a non-breaking space")).unwrap_or_default()
+/// A clause for a parse error that points to the last non-breaking space up to `error_line`, or else nothing.
+///
+/// Text that was copied from a web page or a chat often has such spaces, and they look like ordinary ones.
+/// `first_line` is the number of the line on which `text` begins.
+pub fn hard_space_hint(text: &str, first_line: u64, error_line: u64) -> String {
+    let numbered_lines = (first_line..=error_line).zip(text.lines());
+    match numbered_lines.filter(|(_, line)| line.contains('\u{a0}')).last() {
+        Some((number, _)) => format!("; line {number} has a non-breaking space"),
+        None => String::new(),
+    }
 }

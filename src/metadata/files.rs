@@ -1,4 +1,4 @@
-//! The files that a restore reads. They are kept by directory, since one listing answers for all that lie in it.
+//! The files that a restore reads. They are grouped by directory, so that one listing checks all the files in it.
 
 use std::collections::BTreeMap;
 
@@ -11,11 +11,11 @@ pub struct Files {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct StateFile {
-    /// The least length that it must have.
+    /// The file must be at least this long.
     pub bytes: u64,
     /// Merged files and changelogs may hold more than this restore point needs.
     pub may_be_longer: bool,
-    /// Whether it is a file that checkpoints share, and is named as if it lay in this one's own folder.
+    /// Whether checkpoints share the file, and yet its path is relative to this checkpoint's own folder.
     pub is_shared_and_relative: bool,
     pub presence: Presence,
 }
@@ -24,7 +24,7 @@ pub struct StateFile {
 pub enum Presence {
     NotChecked,
     Missing,
-    /// With its length.
+    /// The file exists, and has this length.
     Found(u64),
 }
 
@@ -68,7 +68,7 @@ impl Files {
         self.by_directory.values().flat_map(BTreeMap::values)
     }
 
-    /// Those that are wanted, each with its path.
+    /// The files that `is_wanted` accepts, each with its path.
     pub fn with_paths(&self, is_wanted: fn(&StateFile) -> bool) -> impl Iterator<Item = (String, &StateFile)> {
         self.by_directory.iter().flat_map(move |(directory, files)| {
             let wanted = files.iter().filter(move |(_, file)| is_wanted(file));
@@ -76,12 +76,12 @@ impl Files {
         })
     }
 
-    /// The directories that hold any, other than the one in which `_metadata` lies.
+    /// The directories that hold state files, except for the one in which `_metadata` lies.
     pub fn other_directories(&self) -> impl Iterator<Item = &str> {
         self.by_directory.keys().map(String::as_str).filter(|directory| *directory != self.own_directory)
     }
 
-    /// Each directory with its files by name, to note what a listing shows.
+    /// Each directory with its files by name, so that the caller can record what a listing of it shows.
     pub fn directories_mut(&mut self) -> impl Iterator<Item = (&String, &mut BTreeMap<String, StateFile>)> {
         self.by_directory.iter_mut()
     }

@@ -1,17 +1,17 @@
 //! Flink's state handles, which say where each piece of an operator's state is.
 //!
-//! Each begins with a tag. Nothing has a length by which to skip it, so an unknown tag ends the reading.
+//! Each handle begins with a tag. None states its own length, so an unknown tag cannot be skipped and ends the reading.
 
 use std::collections::BTreeSet;
 use std::io::BufRead;
 
 use super::files::{Files, Presence, StateFile};
-use super::input::{Input, Stop};
+use super::input::{Input, ReadError};
 
 const FIRST_VERSION_WITH_CHANNEL_TAGS: u32 = 6;
 /// Real files nest a handle once or twice.
 const MAX_DEPTH: usize = 16;
-/// These only help a person to tell operators apart.
+/// The names of states only help a person to tell operators apart, so a few are enough.
 const MAX_STATE_NAMES: usize = 8;
 
 const NOTHING: u8 = 0;
@@ -50,9 +50,9 @@ mod channel_tag {
     pub const MERGED_OUTPUT: u8 = 4;
 }
 
-/// What a stream is used for, where that changes what is known of its file.
+/// What a stream is used for. That decides what can be expected of its file.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
+enum StreamRole {
     Other,
     SharedFile,
     Changelog,
@@ -61,7 +61,7 @@ enum Role {
 /// The size of a handle, or `None` where the file has none in its place.
 type Size = Option<u64>;
 
-/// Reads the handles of one operator, and sums them up.
+/// Reads the state handles of one operator, and adds up their sizes.
 pub struct Handles<'a, R> {
     pub input: &'a mut Input<R>,
     version: u32,
@@ -76,13 +76,13 @@ impl<'a, R: BufRead> Handles<'a, R> {
         Self { input, version, files, state_bytes: 0, has_state: false, state_names: BTreeSet::new() }
     }
 
-    pub fn coordinator(&mut self) -> Result<(), Stop> {
-        let size = self.stream(Role::Other)?;
+    pub fn coordinator(&mut self) -> Result<(), ReadError> {
+        let size = self.stream(StreamRole::Other)?;
         self.add(size);
         Ok(())
     }
 
-    pub fn subtask(&mut self) -> Result<(), Stop> {
+    pub fn subtask(&mut self) -> Result<(), ReadError> {
         let index = self.input.int()?;
         let is_finished = index < 0;
         if is_finished {
@@ -113,7 +113,7 @@ impl<'a, R: BufRead> Handles<'a, R> {
         self.state_bytes = sum(self.state_bytes, size);
     }
 
-    fn stream(&mut self, role: Role) -> Result<Size, Stop> {
+    fn stream(&mut self, role: StreamRole) -> Result<Size, ReadError> {
         for _ in 0..MAX_DEPTH {
             let tag = self.input.byte()?;
             if tag != stream_tag::KEY_GROUPS {
@@ -124,10 +124,10 @@ impl<'a, R: BufRead> Handles<'a, R> {
         Err(self.input.not_understood("streams nested too deeply"))
     }
 
-    fn innermost_stream(&mut self, tag: u8, role: Role) -> Result<Size, Stop> {
+    fn innermost_stream(&mut self, tag: u8, role: StreamRole) -> Result<Size, ReadError> {
         let file = |bytes| StateFile {
             bytes,
-            may_be_longer: role == Role::Changelog,
+            may_be_longer: role == StreamRole::Changelog,
             is_shared_and_relative: false,
             presence: Presence::NotChecked,
         };
@@ -147,7 +147,7 @@ impl<'a, R: BufRead> Handles<'a, R> {
             stream_tag::RELATIVE => {
                 let name = self.input.text()?;
                 let size = self.input.size()?;
-                let is_shared_and_relative = role == Role::SharedFile;
+                let is_shared_and_relative = role == StreamRole::SharedFile;
                 self.files.add_relative(&name, StateFile { is_shared_and_relative, ..file(size) });
                 Ok(Some(size))
             }
@@ -165,7 +165,7 @@ impl<'a, R: BufRead> Handles<'a, R> {
         }
     }
 
-    fn operator_state(&mut self) -> Result<Size, Stop> {
+    fn operator_state(&mut self) -> Result<Size, ReadError> {
         let tag = self.input.byte()?;
         match tag {
             NOTHING => return Ok(None),
@@ -186,10 +186,10 @@ impl<'a, R: BufRead> Handles<'a, R> {
             self.input.skip_text()?;
             self.input.skip(1)?;
         }
-        Ok(Some(self.stream(Role::Other)?.unwrap_or(0)))
+        Ok(Some(self.stream(StreamRole::Other)?.unwrap_or(0)))
     }
 
-    fn keyed_state(&mut self, depth: usize) -> Result<Size, Stop> {
+    fn keyed_state(&mut self, depth: usize) -> Result<Size, ReadError> {
         if depth == MAX_DEPTH {
             return Err(self.input.not_understood("keyed state nested too deeply"));
         }
@@ -206,9 +206,9 @@ impl<'a, R: BufRead> Handles<'a, R> {
         Ok(Some(size))
     }
 
-    fn full_snapshot(&mut self, tag: u8) -> Result<u64, Stop> {
+    fn full_snapshot(&mut self, tag: u8) -> Result<u64, ReadError> {
         self.skip_key_group_offsets()?;
-        let size = self.stream(Role::Other)?.unwrap_or(0);
+        let size = self.stream(StreamRole::Other)?.unwrap_or(0);
         if tag == keyed_tag::FULL {
             self.input.skip_text()?; // its id
         }
@@ -216,15 +216,15 @@ impl<'a, R: BufRead> Handles<'a, R> {
     }
 
     /// The files of RocksDB or ForSt.
-    fn incremental_snapshot(&mut self, tag: u8) -> Result<u64, Stop> {
+    fn incremental_snapshot(&mut self, tag: u8) -> Result<u64, ReadError> {
         self.input.skip_longs(1)?; // the checkpoint's number
         self.input.skip_text()?; // the backend's id
         self.skip_key_group_range()?;
         if tag == keyed_tag::INCREMENTAL {
             self.input.skip_longs(1)?; // how much of it this checkpoint wrote
         }
-        let mut size = self.stream(Role::Other)?.unwrap_or(0);
-        for role in [Role::SharedFile, Role::Other] {
+        let mut size = self.stream(StreamRole::Other)?.unwrap_or(0);
+        for role in [StreamRole::SharedFile, StreamRole::Other] {
             for _ in 0..self.input.count()? {
                 self.input.skip_text()?; // the database's own name for the file
                 size = sum(size, self.stream(role)?);
@@ -236,7 +236,7 @@ impl<'a, R: BufRead> Handles<'a, R> {
         Ok(size)
     }
 
-    fn changelog(&mut self, tag: u8, depth: usize) -> Result<u64, Stop> {
+    fn changelog(&mut self, tag: u8, depth: usize) -> Result<u64, ReadError> {
         self.skip_key_group_range()?;
         self.input.skip_longs(1)?; // how much of it this checkpoint wrote
         let mut size = 0;
@@ -254,11 +254,11 @@ impl<'a, R: BufRead> Handles<'a, R> {
         Ok(size)
     }
 
-    fn changes_in_files(&mut self, tag: u8) -> Result<u64, Stop> {
+    fn changes_in_files(&mut self, tag: u8) -> Result<u64, ReadError> {
         self.skip_key_group_range()?;
         for _ in 0..self.input.count()? {
             self.input.skip_longs(1)?; // an offset
-            self.stream(Role::Changelog)?;
+            self.stream(StreamRole::Changelog)?;
         }
         let size = self.input.size()?;
         self.input.skip_longs(1)?; // how much of it this checkpoint wrote
@@ -269,7 +269,7 @@ impl<'a, R: BufRead> Handles<'a, R> {
         Ok(size)
     }
 
-    fn inline_changes(&mut self) -> Result<u64, Stop> {
+    fn inline_changes(&mut self) -> Result<u64, ReadError> {
         self.skip_key_group_range()?;
         self.input.skip_longs(2)?; // the first and last sequence number
         let mut size = 0;
@@ -281,8 +281,8 @@ impl<'a, R: BufRead> Handles<'a, R> {
         Ok(size)
     }
 
-    /// Records in flight, which an unaligned checkpoint holds. Many channels share a stream, so each has its own size.
-    fn channel(&mut self) -> Result<u64, Stop> {
+    /// Reads the in-flight records of an unaligned checkpoint. Many channels share a stream, so each states its own size.
+    fn channel(&mut self) -> Result<u64, ReadError> {
         let has_tag = self.version >= FIRST_VERSION_WITH_CHANNEL_TAGS;
         let tag = if has_tag { self.input.byte()? } else { channel_tag::INPUT };
         match tag {
@@ -290,13 +290,13 @@ impl<'a, R: BufRead> Handles<'a, R> {
                 self.input.skip_ints(3)?; // which channel it is
                 self.input.skip_list_of_longs()?;
                 let size = self.input.size()?;
-                self.stream(Role::Other)?;
+                self.stream(StreamRole::Other)?;
                 Ok(size)
             }
             channel_tag::MERGED_INPUT | channel_tag::MERGED_OUTPUT => {
                 self.input.skip_ints(1)?; // the subtask
                 let size = self.input.size()?;
-                self.stream(Role::Other)?;
+                self.stream(StreamRole::Other)?;
                 self.input.skip_blob()?; // the offsets of its channels
                 Ok(size)
             }
@@ -304,16 +304,16 @@ impl<'a, R: BufRead> Handles<'a, R> {
         }
     }
 
-    fn skip_key_group_range(&mut self) -> Result<(), Stop> {
+    fn skip_key_group_range(&mut self) -> Result<(), ReadError> {
         self.input.skip_ints(2)
     }
 
-    fn skip_key_group_offsets(&mut self) -> Result<(), Stop> {
+    fn skip_key_group_offsets(&mut self) -> Result<(), ReadError> {
         self.input.skip_ints(1)?;
         self.input.skip_list_of_longs()
     }
 
-    fn unknown(&self, what: &str, tag: u8) -> Stop {
+    fn unknown(&self, what: &str, tag: u8) -> ReadError {
         self.input.not_understood(&format!("an unknown kind of {what} ({tag})"))
     }
 }

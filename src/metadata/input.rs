@@ -1,16 +1,17 @@
-//! The numbers, texts and lists of Java's `DataOutputStream`. No length is believed beyond the bytes that are left.
+//! Reads the numbers, texts and lists that Java's `DataOutputStream` writes. Every length is checked against the bytes
+//! that are left, so a damaged file cannot cause a huge allocation.
 
 use std::io::{self, BufRead};
 
-use super::Fault;
+use super::fault::Fault;
 
-/// What ends a reading early.
-pub enum Stop {
+/// What ends a reading early: a fault in the file, or a failure of the source that it is read from.
+pub enum ReadError {
     Fault(Fault),
     Io(io::Error),
 }
 
-impl From<io::Error> for Stop {
+impl From<io::Error> for ReadError {
     fn from(error: io::Error) -> Self {
         Self::Io(error)
     }
@@ -31,35 +32,35 @@ impl<R: BufRead> Input<R> {
         self.length - self.position
     }
 
-    pub fn damaged(&self, what: &str) -> Stop {
-        Stop::Fault(Fault::Damaged(format!("has {what} at byte {}", self.position)))
+    pub fn damaged(&self, what: &str) -> ReadError {
+        ReadError::Fault(Fault::Damaged(format!("has {what} at byte {}", self.position)))
     }
 
-    pub fn not_understood(&self, what: &str) -> Stop {
-        Stop::Fault(Fault::NotUnderstood(format!("has {what} at byte {}", self.position)))
+    pub fn not_understood(&self, what: &str) -> ReadError {
+        ReadError::Fault(Fault::NotUnderstood(format!("has {what} at byte {}", self.position)))
     }
 
-    pub fn array<const N: usize>(&mut self) -> Result<[u8; N], Stop> {
+    pub fn array<const N: usize>(&mut self) -> Result<[u8; N], ReadError> {
         self.advance(N as u64)?;
         let mut bytes = [0; N];
         self.source.read_exact(&mut bytes)?;
         Ok(bytes)
     }
 
-    pub fn byte(&mut self) -> Result<u8, Stop> {
+    pub fn byte(&mut self) -> Result<u8, ReadError> {
         Ok(u8::from_be_bytes(self.array()?))
     }
 
-    pub fn short(&mut self) -> Result<u16, Stop> {
+    pub fn short(&mut self) -> Result<u16, ReadError> {
         Ok(u16::from_be_bytes(self.array()?))
     }
 
-    pub fn int(&mut self) -> Result<i32, Stop> {
+    pub fn int(&mut self) -> Result<i32, ReadError> {
         Ok(i32::from_be_bytes(self.array()?))
     }
 
     /// A size in bytes. Flink writes -1 for one that it does not know, which counts as 0.
-    pub fn size(&mut self) -> Result<u64, Stop> {
+    pub fn size(&mut self) -> Result<u64, ReadError> {
         match i64::from_be_bytes(self.array()?) {
             -1 => Ok(0),
             size => u64::try_from(size).map_err(|_| self.damaged("a negative size")),
@@ -67,13 +68,13 @@ impl<R: BufRead> Input<R> {
     }
 
     /// The length of a list or a blob. Each item takes at least a byte.
-    pub fn count(&mut self) -> Result<u64, Stop> {
+    pub fn count(&mut self) -> Result<u64, ReadError> {
         let count = u64::try_from(self.int()?).map_err(|_| self.damaged("a negative count"))?;
         self.require(count)?;
         Ok(count)
     }
 
-    pub fn text(&mut self) -> Result<String, Stop> {
+    pub fn text(&mut self) -> Result<String, ReadError> {
         let length = self.short()?;
         self.advance(length.into())?;
         let mut bytes = vec![0; length.into()];
@@ -84,55 +85,55 @@ impl<R: BufRead> Input<R> {
         }
     }
 
-    pub fn skip(&mut self, length: u64) -> Result<(), Stop> {
+    pub fn skip(&mut self, length: u64) -> Result<(), ReadError> {
         self.advance(length)?;
         let mut left = length;
         while left > 0 {
-            let at_hand = self.source.fill_buf()?.len();
-            if at_hand == 0 {
-                return Err(Stop::Io(io::ErrorKind::UnexpectedEof.into()));
+            let buffered = self.source.fill_buf()?.len();
+            if buffered == 0 {
+                return Err(ReadError::Io(io::ErrorKind::UnexpectedEof.into()));
             }
-            let step = at_hand.min(usize::try_from(left).unwrap_or(usize::MAX));
+            let step = buffered.min(usize::try_from(left).unwrap_or(usize::MAX));
             self.source.consume(step);
             left -= step as u64;
         }
         Ok(())
     }
 
-    pub fn skip_ints(&mut self, count: u64) -> Result<(), Stop> {
+    pub fn skip_ints(&mut self, count: u64) -> Result<(), ReadError> {
         self.skip(4 * count)
     }
 
-    pub fn skip_longs(&mut self, count: u64) -> Result<(), Stop> {
+    pub fn skip_longs(&mut self, count: u64) -> Result<(), ReadError> {
         self.skip(8 * count)
     }
 
-    pub fn skip_list_of_longs(&mut self) -> Result<(), Stop> {
+    pub fn skip_list_of_longs(&mut self) -> Result<(), ReadError> {
         let count = self.count()?;
         self.skip_longs(count)
     }
 
-    pub fn skip_text(&mut self) -> Result<(), Stop> {
+    pub fn skip_text(&mut self) -> Result<(), ReadError> {
         let length = self.short()?;
         self.skip(length.into())
     }
 
-    /// Gives its length.
-    pub fn skip_blob(&mut self) -> Result<u64, Stop> {
+    /// Skips an array of bytes, and returns its length.
+    pub fn skip_blob(&mut self) -> Result<u64, ReadError> {
         let length = self.count()?;
         self.skip(length)?;
         Ok(length)
     }
 
-    fn advance(&mut self, length: u64) -> Result<(), Stop> {
+    fn advance(&mut self, length: u64) -> Result<(), ReadError> {
         self.require(length)?;
         self.position += length;
         Ok(())
     }
 
-    fn require(&self, length: u64) -> Result<(), Stop> {
+    fn require(&self, length: u64) -> Result<(), ReadError> {
         if length > self.bytes_left() {
-            return Err(Stop::Fault(Fault::Damaged(format!("is cut short at byte {}", self.length))));
+            return Err(ReadError::Fault(Fault::Damaged(format!("is cut short at byte {}", self.length))));
         }
         Ok(())
     }

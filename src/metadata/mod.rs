@@ -3,6 +3,7 @@
 //! The file is read once, from front to back. Small state is stored inside it, and that is the user's data, so it is
 //! skipped and never kept. This folder uses nothing else of the crate, so a fuzzer can build it alone.
 
+mod fault;
 mod files;
 mod handles;
 mod input;
@@ -12,8 +13,9 @@ mod trailer;
 use std::io::{self, BufRead};
 use std::ops::RangeInclusive;
 
+pub use fault::Fault;
 pub use files::{Files, Presence, StateFile};
-use input::{Input, Stop};
+use input::{Input, ReadError};
 pub use operator::Operator;
 pub use trailer::{Kind, SavepointFormat};
 
@@ -40,20 +42,11 @@ pub struct Metadata {
     pub files: Files,
 }
 
-/// Why a file was not read to its end. The texts quote nothing of it but numbers.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Fault {
-    /// Flink could not load it either.
-    Damaged(String),
-    /// A Flink that is newer than this reader may have written it, so it may well be sound.
-    NotUnderstood(String),
-}
-
 /// The first bytes of a `_metadata` file. They hold nothing of the user's data.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct MetadataHeader {
     pub format_version: u32,
-    /// Checkpoints and savepoints of a job share one counter, which goes on across a restore.
+    /// The checkpoints and savepoints of a job share one counter, which continues after a restore.
     pub checkpoint_id: u64,
 }
 
@@ -74,37 +67,39 @@ impl MetadataHeader {
     }
 }
 
-/// Reads a file of `length` bytes that lies in `directory`. An error is one of `source`, and says nothing of the file.
+/// Reads a file of `length` bytes that lies in `directory`.
+///
+/// An error means that `source` failed, and says nothing about whether the file is sound.
 pub fn read(source: impl BufRead, length: u64, directory: &str) -> io::Result<Reading> {
     let mut input = Input::new(source, length);
     let header = match read_header(&mut input) {
         Ok(header) => header,
-        Err(Stop::Fault(fault)) => return Ok(Reading { header: None, metadata: Err(fault) }),
-        Err(Stop::Io(error)) => return Err(error),
+        Err(ReadError::Fault(fault)) => return Ok(Reading { header: None, metadata: Err(fault) }),
+        Err(ReadError::Io(error)) => return Err(error),
     };
     let metadata = match read_body(&mut input, header, directory) {
         Ok(metadata) => Ok(metadata),
-        Err(Stop::Fault(fault)) => Err(fault),
-        Err(Stop::Io(error)) => return Err(error),
+        Err(ReadError::Fault(fault)) => Err(fault),
+        Err(ReadError::Io(error)) => return Err(error),
     };
     Ok(Reading { header: Some(header), metadata })
 }
 
-fn read_header(input: &mut Input<impl BufRead>) -> Result<MetadataHeader, Stop> {
+fn read_header(input: &mut Input<impl BufRead>) -> Result<MetadataHeader, ReadError> {
     if input.array()? != MetadataHeader::MAGIC {
-        return Err(Stop::Fault(Fault::Damaged("does not begin as Flink's do".to_owned())));
+        return Err(ReadError::Fault(Fault::Damaged("does not begin as Flink's do".to_owned())));
     }
     let format_version = u32::from_be_bytes(input.array()?);
     let checkpoint_id = u64::from_be_bytes(input.array()?);
     Ok(MetadataHeader { format_version, checkpoint_id })
 }
 
-fn read_body(input: &mut Input<impl BufRead>, header: MetadataHeader, directory: &str) -> Result<Metadata, Stop> {
+fn read_body(input: &mut Input<impl BufRead>, header: MetadataHeader, directory: &str) -> Result<Metadata, ReadError> {
     let version = header.format_version;
     if !header.is_of_known_version() {
         let (oldest, newest) = KNOWN_VERSIONS.into_inner();
         let why = format!("is in format {version}, and this plugin knows formats {oldest} to {newest}");
-        return Err(Stop::Fault(Fault::NotUnderstood(why)));
+        return Err(ReadError::Fault(Fault::NotUnderstood(why)));
     }
     if i64::try_from(header.checkpoint_id).is_err() {
         return Err(input.damaged("a negative checkpoint number"));
@@ -124,8 +119,8 @@ fn read_body(input: &mut Input<impl BufRead>, header: MetadataHeader, directory:
     Ok(Metadata { kind, operators, files })
 }
 
-/// These belong to hooks in the JobManager, and name no files.
-fn skip_master_states(input: &mut Input<impl BufRead>) -> Result<(), Stop> {
+/// Master states belong to checkpoint hooks in the JobManager. They name no files, so they are of no interest here.
+fn skip_master_states(input: &mut Input<impl BufRead>) -> Result<(), ReadError> {
     for _ in 0..input.count()? {
         if input.array()? != MASTER_STATE_MAGIC {
             return Err(input.damaged("a malformed master state"));

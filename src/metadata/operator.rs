@@ -1,11 +1,11 @@
-//! One operator of the job, and the sum of its state.
+//! Reads one operator of the job, with the total size of its state.
 
 use std::collections::BTreeSet;
 use std::io::BufRead;
 
 use super::files::Files;
 use super::handles::Handles;
-use super::input::{Input, Stop};
+use super::input::{Input, ReadError};
 
 const FIRST_VERSION_WITH_NAMES: u32 = 5;
 
@@ -19,14 +19,14 @@ pub struct Operator {
     pub parallelism: i32,
     pub max_parallelism: i32,
     pub state_bytes: u64,
-    /// Whether Flink refuses a job that lacks it. That can be so with no bytes at all.
+    /// If so, Flink refuses to restore into a job that lacks this operator. It can be true even with zero bytes.
     pub has_state: bool,
     pub is_finished: bool,
     /// What the job's code calls its operator states. The names of keyed states are not in this file.
     pub state_names: BTreeSet<String>,
 }
 
-pub fn read(input: &mut Input<impl BufRead>, version: u32, files: &mut Files) -> Result<Operator, Stop> {
+pub fn read(input: &mut Input<impl BufRead>, version: u32, files: &mut Files) -> Result<Operator, ReadError> {
     let mut name = None;
     let mut uid = None;
     if version >= FIRST_VERSION_WITH_NAMES {

@@ -1,4 +1,4 @@
-//! The reader against real files, with what Flink's own loader made of each, and against spoiled copies of them.
+//! Checks the reader against what Flink's own loader made of real files, and against damaged copies of those files.
 
 use std::fs;
 use std::io::{self, BufReader};
@@ -74,11 +74,16 @@ fn every_sample_reads_as_flinks_loader_reads_it() {
         };
         assert_eq!(metadata.kind, kind, "{name}");
 
-        let operators = metadata.operators.iter().map(|it| {
+        let operators = metadata.operators.iter().map(|operator| {
             json!({
-                "id": it.id, "uid": it.uid, "name": it.name, "parallelism": it.parallelism,
-                "maxParallelism": it.max_parallelism, "stateBytes": it.state_bytes, "hasState": it.has_state,
-                "finished": it.is_finished,
+                "id": operator.id,
+                "uid": operator.uid,
+                "name": operator.name,
+                "parallelism": operator.parallelism,
+                "maxParallelism": operator.max_parallelism,
+                "stateBytes": operator.state_bytes,
+                "hasState": operator.has_state,
+                "finished": operator.is_finished,
             })
         });
         assert_eq!(operators.collect::<Value>(), expected["operators"], "{name}");

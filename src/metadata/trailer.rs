@@ -1,13 +1,13 @@
-//! The end of the file, which tells a savepoint from a checkpoint. It is one object in Java's serialization, of which
-//! this reads only the forms that Flink uses.
+//! Reads the end of the file, which tells a savepoint from a checkpoint. It is one serialized Java object, and only
+//! the parts of that format which Flink uses are supported.
 
 use std::io::BufRead;
 
-use super::Fault;
-use super::input::{Input, Stop};
+use super::fault::Fault;
+use super::input::{Input, ReadError};
 
 const STREAM_MAGIC: [u8; 4] = [0xac, 0xed, 0x00, 0x05];
-/// Flink's are under 1,000 bytes long, and five levels deep.
+/// The trailers that Flink writes are under 1,000 bytes long, and five levels deep.
 const MAX_BYTES: u64 = 64 << 10;
 const MAX_DEPTH: usize = 16;
 
@@ -18,6 +18,9 @@ const OBJECT: u8 = 0x73;
 const STRING: u8 = 0x74;
 const END_OF_CLASS: u8 = 0x78;
 const ENUM: u8 = 0x7e;
+
+const BOOLEAN_FIELD: u8 = b'Z';
+const OBJECT_FIELD: u8 = b'L';
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -31,11 +34,11 @@ pub enum SavepointFormat {
     Native,
 }
 
-enum Value {
+enum JavaValue {
     /// A string, or the name of an enum's constant.
     Text(String),
     Class(Vec<Field>),
-    Object(Vec<(String, Value)>),
+    Object(Vec<(String, JavaValue)>),
     Other,
 }
 
@@ -44,21 +47,22 @@ struct Field {
     is_boolean: bool,
 }
 
-/// `None` if the file does not say, or says it in a form that is not known. A restore needs no file that is named here.
-pub fn read(input: &mut Input<impl BufRead>) -> Result<Option<Kind>, Stop> {
+/// `None` if the trailer does not state the kind, or does so in an unknown form. That is harmless, because the trailer
+/// names no file that a restore needs.
+pub fn read(input: &mut Input<impl BufRead>) -> Result<Option<Kind>, ReadError> {
     if input.array()? != STREAM_MAGIC || input.bytes_left() > MAX_BYTES {
         return Err(input.not_understood("an unknown ending"));
     }
-    match value(input, 0) {
-        Ok(properties) => Ok(kind(&properties)),
-        Err(Stop::Fault(Fault::NotUnderstood(_))) => Ok(None),
-        Err(stop) => Err(stop),
+    match read_value(input, 0) {
+        Ok(properties) => Ok(kind_in(&properties)),
+        Err(ReadError::Fault(Fault::NotUnderstood(_))) => Ok(None),
+        Err(error) => Err(error),
     }
 }
 
-fn kind(properties: &Value) -> Option<Kind> {
+fn kind_in(properties: &JavaValue) -> Option<Kind> {
     let snapshot_type = properties.field("checkpointType")?;
-    let format = match snapshot_type.field("formatType").and_then(Value::text) {
+    let format = match snapshot_type.field("formatType").and_then(JavaValue::text) {
         Some("CANONICAL") => Some(SavepointFormat::Canonical),
         Some("NATIVE") => Some(SavepointFormat::Native),
         _ => None,
@@ -70,53 +74,56 @@ fn kind(properties: &Value) -> Option<Kind> {
     }
 }
 
-fn value(input: &mut Input<impl BufRead>, depth: usize) -> Result<Value, Stop> {
+fn read_value(input: &mut Input<impl BufRead>, depth: usize) -> Result<JavaValue, ReadError> {
     if depth == MAX_DEPTH {
         return Err(input.not_understood("objects nested too deeply"));
     }
     match input.byte()? {
-        NULL => Ok(Value::Other),
+        NULL => Ok(JavaValue::Other),
         REFERENCE => {
             input.skip_ints(1)?;
-            Ok(Value::Other)
+            Ok(JavaValue::Other)
         }
-        STRING => Ok(Value::Text(input.text()?)),
-        CLASS => class(input, depth + 1),
-        OBJECT => object(input, depth + 1),
+        STRING => Ok(JavaValue::Text(input.text()?)),
+        CLASS => read_class(input, depth + 1),
+        OBJECT => read_object(input, depth + 1),
         ENUM => {
-            value(input, depth + 1)?; // its class
-            value(input, depth + 1)
+            read_value(input, depth + 1)?; // its class
+            read_value(input, depth + 1)
         }
         _ => Err(input.not_understood("an unknown kind of value")),
     }
 }
 
-fn class(input: &mut Input<impl BufRead>, depth: usize) -> Result<Value, Stop> {
+fn read_class(input: &mut Input<impl BufRead>, depth: usize) -> Result<JavaValue, ReadError> {
     input.skip_text()?; // its name
     input.skip(9)?; // its version and flags
     let mut fields = Vec::new();
     for _ in 0..input.short()? {
-        let letter = input.byte()?;
+        let type_code = input.byte()?;
         let name = input.text()?;
-        match letter {
-            b'Z' => {}
-            b'L' => drop(value(input, depth)?),
+        match type_code {
+            BOOLEAN_FIELD => {}
+            OBJECT_FIELD => {
+                read_value(input, depth)?; // the name of its class
+            }
             _ => return Err(input.not_understood("an unknown type of field")),
         }
-        fields.push(Field { name, is_boolean: letter == b'Z' });
+        fields.push(Field { name, is_boolean: type_code == BOOLEAN_FIELD });
     }
     if input.byte()? != END_OF_CLASS {
         return Err(input.not_understood("an annotated class"));
     }
     // The fields of a superclass would come first in each object.
-    if matches!(value(input, depth)?, Value::Class(inherited) if !inherited.is_empty()) {
+    let superclass = read_value(input, depth)?;
+    if matches!(superclass, JavaValue::Class(inherited) if !inherited.is_empty()) {
         return Err(input.not_understood("a class that inherits fields"));
     }
-    Ok(Value::Class(fields))
+    Ok(JavaValue::Class(fields))
 }
 
-fn object(input: &mut Input<impl BufRead>, depth: usize) -> Result<Value, Stop> {
-    let Value::Class(fields) = value(input, depth)? else {
+fn read_object(input: &mut Input<impl BufRead>, depth: usize) -> Result<JavaValue, ReadError> {
+    let JavaValue::Class(fields) = read_value(input, depth)? else {
         return Err(input.not_understood("an object without its class"));
     };
     let mut values = Vec::new();
@@ -124,13 +131,13 @@ fn object(input: &mut Input<impl BufRead>, depth: usize) -> Result<Value, Stop> 
         if field.is_boolean {
             input.skip(1)?;
         } else {
-            values.push((field.name, value(input, depth)?));
+            values.push((field.name, read_value(input, depth)?));
         }
     }
-    Ok(Value::Object(values))
+    Ok(JavaValue::Object(values))
 }
 
-impl Value {
+impl JavaValue {
     fn field(&self, wanted: &str) -> Option<&Self> {
         let Self::Object(fields) = self else { return None };
         fields.iter().find(|(name, _)| name == wanted).map(|(_, value)| value)
