@@ -1,6 +1,6 @@
 //! The two children of a FlinkBlueGreenDeployment, and how the operator names and labels them.
 
-use super::DEPLOYMENT;
+use super::kinds::DEPLOYMENT;
 use crate::snapshot::{Object, ObjectRef};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]

@@ -27,11 +27,15 @@ impl Dialect {
 
     /// The text of such a file. Flink parses a list or a map out of a string, so every value is written as one.
     pub fn write(self, settings: &Table) -> String {
-        let line = |(key, value): (&String, &String)| match self {
-            Self::Legacy => format!("{key}: {value}\n"),
-            Self::Standard => format!("{}: {}\n", Value::from(key.as_str()), Value::from(value.as_str())),
-        };
-        settings.iter().map(line).collect()
+        let mut text = String::new();
+        for (key, value) in settings {
+            let line = match self {
+                Self::Legacy => format!("{key}: {value}\n"),
+                Self::Standard => format!("{}: {}\n", Value::from(key.as_str()), Value::from(value.as_str())),
+            };
+            text.push_str(&line);
+        }
+        text
     }
 
     /// The settings in such a file; `None` if it should be YAML and is not.

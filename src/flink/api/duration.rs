@@ -6,7 +6,8 @@ use crate::base::time::SignedDuration;
 /// Digits, optional spaces and one unit. No unit means milliseconds.
 pub fn parse(text: &str) -> Option<SignedDuration> {
     let text = trim(text);
-    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let end_of_digits = text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len());
+    let (digits, unit) = text.split_at(end_of_digits);
     let nanos_per_unit: i128 = match trim(unit).to_lowercase().as_str() {
         "d" | "day" | "days" => 86_400_000_000_000,
         "h" | "hour" | "hours" => 3_600_000_000_000,

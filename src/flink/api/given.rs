@@ -1,6 +1,6 @@
-//! What we know from outside the cluster: the user's word on the operator, and the journals on their machine.
+//! What is known from outside the cluster: the user's flags about the operator, and the journals on their machine.
 
-use super::Version;
+use super::version::Version;
 use crate::analysis::past_action::PastAction;
 
 #[derive(Clone, Default)]

@@ -1,4 +1,4 @@
-//! Java's ways with text, where Rust's differ.
+//! Java's functions on text, where they behave differently from Rust's.
 
 /// `String.trim`, which leaves a non-breaking space.
 pub fn trim(text: &str) -> &str {

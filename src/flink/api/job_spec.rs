@@ -1,8 +1,8 @@
-//! Where an object of any of the three kinds has the spec of its job.
+//! Finds the job's spec in a FlinkBlueGreenDeployment, a FlinkDeployment or a FlinkSessionJob.
 
 use serde_json::{Value, json};
 
-use super::PARENT;
+use super::kinds::PARENT;
 use super::spec::Spec;
 use crate::base::error::Result;
 use crate::compare::FieldPath;

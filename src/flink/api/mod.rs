@@ -7,6 +7,7 @@ pub mod duration;
 mod given;
 pub mod java;
 pub mod job_spec;
+mod kinds;
 pub mod parent;
 pub mod resource;
 pub mod spec;
@@ -16,18 +17,8 @@ pub mod version;
 pub use colour::Colour;
 pub use dialect::Dialect;
 pub use given::Given;
+pub use kinds::{BARE_NAME_KINDS, DEPLOYMENT, KINDS, PARENT, SESSION_JOB, SNAPSHOT};
 pub use version::Version;
 
-use crate::snapshot::Kind;
-
-pub const GROUP: &str = "flink.apache.org";
-pub const PARENT: Kind =
-    Kind::new(GROUP, "v1beta1", "FlinkBlueGreenDeployment", "flinkbluegreendeployments").or("flinkbgdep");
-pub const DEPLOYMENT: Kind = Kind::new(GROUP, "v1beta1", "FlinkDeployment", "flinkdeployments").or("flinkdep");
-pub const SESSION_JOB: Kind = Kind::new(GROUP, "v1beta1", "FlinkSessionJob", "flinksessionjobs").or("sessionjob");
-pub const SNAPSHOT: Kind = Kind::new(GROUP, "v1beta1", "FlinkStateSnapshot", "flinkstatesnapshots");
-pub const KINDS: &[Kind] = &[PARENT, DEPLOYMENT, SESSION_JOB];
-pub const BARE_NAME_KINDS: &[Kind] = KINDS;
-
-/// The validator's limit for a FlinkDeployment.
+/// The longest name that the operator's validator accepts for a FlinkDeployment.
 pub const MAX_NAME_LENGTH: usize = 45;

@@ -1,4 +1,5 @@
-//! A FlinkBlueGreenDeployment, parsed. A status that the operator cannot read is a value here, not an error.
+//! Parses a FlinkBlueGreenDeployment. A status that the operator cannot read still parses here, so that it can be
+//! diagnosed.
 
 use std::fmt;
 
@@ -6,14 +7,14 @@ use serde::Deserialize;
 use serde_json::Value;
 use strum::{Display, EnumString};
 
-use super::Colour;
+use super::colour::Colour;
 use super::spec::Spec;
 use super::timers::Options;
 use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
 use crate::snapshot::Object;
 
-/// Follows the error of an abort that was the user's, and not the operator's.
+/// In `status.error`, this marks an abort that the user made with this plugin.
 pub const BY_HAND: &str = "(by kubectl bluegreen";
 
 #[derive(Clone)]
@@ -27,14 +28,17 @@ pub struct Parent {
 #[derive(Clone, Default)]
 pub struct Status {
     pub phase: Phase,
-    /// The result of the controller's last step. It never follows the child's job.
+    /// The result of the controller's last step. It is not updated when the state of the child's job changes.
     pub job_state: Option<ParentJobState>,
     pub error: String,
     pub record: Record,
+    /// `abortTimestamp`.
     pub deadline: Stamp,
+    /// `deploymentReadyTimestamp`.
     pub ready_since: Stamp,
-    /// The controller's last status write.
+    /// `lastReconciledTimestamp`, which is when the controller last wrote the status.
     pub heartbeat: Option<Timestamp>,
+    /// `savepointTriggerId`.
     pub trigger: Option<String>,
 }
 
@@ -53,7 +57,7 @@ pub enum State {
     Initializing,
     Active(Colour),
     Savepointing(Colour),
-    /// Also a first deployment, or an in-place patch.
+    /// The controller also uses this state for a first deployment and for an in-place patch.
     Transitioning(Colour),
 }
 
@@ -66,7 +70,7 @@ pub enum ParentJobState {
     Suspended,
 }
 
-/// `lastReconciledSpec`. It means "last seen", not "running".
+/// `lastReconciledSpec`. It is the spec that the controller saw last, which need not be the one that runs.
 #[derive(Clone, Default)]
 pub enum Record {
     #[default]
@@ -83,7 +87,7 @@ pub struct Recorded {
     pub author: Author,
 }
 
-/// Each build writes every field that it knows, so a record shows which build wrote it.
+/// Who wrote a `lastReconciledSpec`. Each build of the operator writes every field that it knows, which gives it away.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Author {
     Unreleased,
@@ -101,7 +105,7 @@ pub enum Stamp {
     Unparsable(String),
 }
 
-/// The step that set `FAILING`, by the opening of its message.
+/// The step that set the job state to `FAILING`, as the beginning of the error message shows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Failure {
     Aborted,
@@ -143,29 +147,43 @@ pub fn read(object: &Object) -> Result<(Parent, Status)> {
 }
 
 fn take_template(spec: &mut Value) -> Result<Spec> {
-    Spec::read(
-        spec.pointer_mut("/template/spec")
-            .map(Value::take)
-            .filter(|spec| !spec.is_null())
-            .ok_or_else(|| Error::input("there is no spec.template.spec"))?,
-    )
+    match spec.pointer_mut("/template/spec").map(Value::take) {
+        None | Some(Value::Null) => Err(Error::input("there is no spec.template.spec")),
+        Some(template) => Spec::read(template),
+    }
 }
 
 impl From<WrittenStatus> for Status {
     fn from(written: WrittenStatus) -> Self {
         Self {
-            phase: written
-                .blue_green_state
-                .map_or(Phase::NoState, |name| State::parse(&name).map_or(Phase::Unknown(name), Phase::In)),
+            phase: Phase::read(written.blue_green_state),
             job_state: written.job_status["state"].as_str().and_then(|state| state.parse().ok()),
             error: written.error.unwrap_or_default(),
-            record: written
-                .last_reconciled_spec
-                .map_or(Record::Missing, |text| Recorded::read(text).map_or_else(Record::Unreadable, Record::Read)),
+            record: Record::read(written.last_reconciled_spec),
             deadline: Stamp::read(written.abort_timestamp),
             ready_since: Stamp::read(written.deployment_ready_timestamp),
             heartbeat: Stamp::read(written.last_reconciled_timestamp).time(),
             trigger: written.savepoint_trigger_id.filter(|id| !id.is_empty()),
+        }
+    }
+}
+
+impl Phase {
+    fn read(name: Option<String>) -> Self {
+        let Some(name) = name else { return Self::NoState };
+        match State::parse(&name) {
+            Some(state) => Self::In(state),
+            None => Self::Unknown(name),
+        }
+    }
+}
+
+impl Record {
+    fn read(text: Option<String>) -> Self {
+        match text.map(Recorded::read) {
+            None => Self::Missing,
+            Some(Ok(recorded)) => Self::Read(recorded),
+            Some(Err(error)) => Self::Unreadable(error),
         }
     }
 }
@@ -183,7 +201,8 @@ impl Status {
         if let Record::Read(recorded) = &self.record { Some(recorded) } else { None }
     }
 
-    /// Whether the last savepoint failed for want of a directory, which the operator reports as an exception without a message.
+    /// Whether the last savepoint failed because no directory was set. The operator reports that as an exception
+    /// without a message.
     pub fn lacked_savepoint_directory(&self) -> bool {
         self.error.ends_with("Details: null")
     }
@@ -193,6 +212,9 @@ impl Status {
     }
 
     pub fn failure(&self) -> Option<Failure> {
+        if self.job_state != Some(ParentJobState::Failing) {
+            return None;
+        }
         let openings = [
             ("Aborting deployment", Failure::Aborted),
             ("Transition to", Failure::NotReady),
@@ -200,7 +222,7 @@ impl Status {
             ("Could not start", Failure::NotStarted),
         ];
         let known = openings.into_iter().find(|(opening, _)| self.error.starts_with(opening));
-        (self.job_state == Some(ParentJobState::Failing)).then(|| known.map_or(Failure::Other, |(_, failure)| failure))
+        Some(known.map_or(Failure::Other, |(_, failure)| failure))
     }
 }
 
@@ -242,17 +264,25 @@ impl Recorded {
         if let Some(key) = keys.find(|key| !["metadata", "spec", "additionalProperties"].contains(&key.as_str())) {
             return Err(Error::input(format!("its template has the unknown key {key:?}")));
         }
+        let author = Author::of(spec);
+        let options = Options::read(&spec["configuration"]);
+        let template = take_template(spec)?;
+        Ok(Self { text, template, options, author })
+    }
+}
+
+impl Author {
+    fn of(spec: &Value) -> Self {
         let in_template = |pointer: &str| spec.pointer(&format!("/template/spec/{pointer}")).is_some();
-        let author = if !["restartNonce", "logConfiguration", "mode"].iter().all(|field| in_template(field)) {
-            Author::Person
+        if !["restartNonce", "logConfiguration", "mode"].into_iter().all(in_template) {
+            Self::Person
         } else if spec.get("ingress").is_none() {
-            Author::Unreleased
+            Self::Unreleased
         } else if in_template("jobManager/resources") || in_template("taskManager/resources") {
-            Author::From1_16
+            Self::From1_16
         } else {
-            Author::Before1_16
-        };
-        Ok(Self { options: Options::read(&spec["configuration"]), template: take_template(spec)?, author, text })
+            Self::Before1_16
+        }
     }
 }
 
@@ -260,10 +290,11 @@ impl Stamp {
     pub const UNSET: &str = "1970-01-01T00:00:00Z";
 
     fn read(text: Option<String>) -> Self {
-        match text.map(|text| text.parse::<Timestamp>().map_err(|_| text)) {
-            Some(Ok(time)) if time.as_millisecond() != 0 => Self::At(time),
-            Some(Err(text)) => Self::Unparsable(text),
-            _ => Self::Unset,
+        let Some(text) = text else { return Self::Unset };
+        match text.parse::<Timestamp>() {
+            Ok(time) if time.as_millisecond() == 0 => Self::Unset,
+            Ok(time) => Self::At(time),
+            Err(_) => Self::Unparsable(text),
         }
     }
 

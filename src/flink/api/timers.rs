@@ -53,7 +53,10 @@ impl Options {
 
     /// `None` if the value does not parse, which makes the controller throw wherever it reads it.
     pub fn get(&self, timer: Timer) -> Option<SignedDuration> {
-        self.text(timer).map_or(Some(timer.default()), duration::parse)
+        match self.text(timer) {
+            Some(text) => duration::parse(text),
+            None => Some(timer.default()),
+        }
     }
 
     pub fn or_default(&self, timer: Timer) -> SignedDuration {

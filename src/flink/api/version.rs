@@ -50,9 +50,9 @@ impl Version {
             "79d730b" => "1.15.0",
             other => other,
         };
-        tag.parse()
-            .ok()
-            .filter(|version: &Self| version.number.0 == 1 && tag.contains('.') && !tag.contains("SNAPSHOT"))
+        let version: Self = tag.parse().ok()?;
+        let is_release = version.number.0 == 1 && tag.contains('.') && !tag.contains("SNAPSHOT");
+        if is_release { Some(version) } else { None }
     }
 }
 

@@ -11,11 +11,15 @@ use crate::snapshot::{Read, View};
 impl Resource {
     /// Whether a change of spec is waiting to be deployed.
     pub fn has_pending_change(&self, view: &View) -> bool {
-        self.is_behind() || matches!(self.record(), Some(Ok(record)) if !self.changes_since(view, &record).is_empty())
+        if self.is_behind() {
+            return true;
+        }
+        let Some(Ok(record)) = self.record() else { return false };
+        !self.changes_since(view, &record).is_empty()
     }
 
-    /// The changes from `record` that its controller would act on. Changes that it ignores are never copied to the
-    /// record, and the autoscaler's appear only there, so neither says anything.
+    /// The changes from `record` that its controller would act on. The record always differs from the spec in the
+    /// fields that the controller ignores and in those that the autoscaler sets, so these are left out.
     pub fn changes_since(&self, view: &View, record: &Spec) -> Vec<SpecChange> {
         let settings = self.settings(view);
         let mut changes = spec::changes(record, &self.spec, self.spec.mode());
@@ -23,20 +27,14 @@ impl Resource {
         changes
     }
 
-    /// One of its records as the user applied it: wherever the autoscaler has been at work, it has the spec's values.
+    /// A recorded spec as the user applied it. Each field that the autoscaler has changed gets the spec's value back.
     pub fn without_autoscaling(&self, view: &View, record: &Spec) -> Spec {
         let settings = self.settings(view);
         let mut changes = spec::changes(record, &self.spec, self.spec.mode());
         changes.retain(|change| self.is_autoscaled(&settings, change));
         record.edited(|value| {
             for change in &changes {
-                let keys: Vec<_> = change.difference.path.keys().collect();
-                if let ["flinkConfiguration", key] = keys[..] {
-                    put_setting_back(value, key, &self.spec);
-                } else {
-                    let patch = keys.iter().rfold(change.difference.new.clone(), |inner, key| json!({*key: inner}));
-                    json_patch::merge(value, &patch);
-                }
+                undo_autoscaling(value, change, &self.spec);
             }
         })
     }
@@ -45,7 +43,7 @@ impl Resource {
     pub fn may_be_rescaled(&self, view: &View) -> bool {
         let has_left_traces =
             self.deployed().is_some_and(|record| self.without_autoscaling(view, &record).value() != record.value());
-        has_left_traces || switch(&self.settings(view), "enabled") == Read::Present(true)
+        has_left_traces || autoscaler_switch(&self.settings(view), "enabled") == Read::Present(true)
     }
 
     pub fn settings<'a>(&'a self, view: &'a View<'a>) -> Settings<'a> {
@@ -53,17 +51,18 @@ impl Resource {
     }
 
     fn is_autoscaled(&self, settings: &Settings, change: &SpecChange) -> bool {
-        // Once the spec is accepted, nobody else can be the author, even if the switch cannot be read.
+        // Once the operator has accepted the spec, only the autoscaler can have made the record differ from it. That
+        // holds even if the autoscaler's options cannot be read.
         let is_settled =
             self.status.observed_generation.is_some() && !self.is_behind() && self.lifecycle != Lifecycle::RolledBack;
         let keys: Vec<_> = change.difference.path.keys().collect();
         if keys == ["flinkConfiguration", PARALLELISM_OVERRIDES] {
-            return is_settled || switch(settings, "enabled") == Read::Present(true);
+            return is_settled || autoscaler_switch(settings, "enabled") == Read::Present(true);
         }
         if !is_tuned_memory(&keys) {
             return false;
         }
-        match switch(settings, "memory.tuning.enabled") {
+        match autoscaler_switch(settings, "memory.tuning.enabled") {
             Read::Present(is_on) => is_on,
             Read::Absent => false,
             Read::Unread(_) => is_settled,
@@ -80,7 +79,7 @@ fn is_tuned_memory(keys: &[&str]) -> bool {
 }
 
 /// The autoscaler's options also work under the prefix that they had while it was part of the operator.
-fn switch(settings: &Settings, name: &str) -> Read<bool> {
+fn autoscaler_switch(settings: &Settings, name: &str) -> Read<bool> {
     let mut otherwise = Read::Absent;
     for prefix in ["job.autoscaler", "kubernetes.operator.job.autoscaler"] {
         match settings.get(&format!("{prefix}.{name}")) {
@@ -92,7 +91,21 @@ fn switch(settings: &Settings, name: &str) -> Read<bool> {
     otherwise
 }
 
-/// The autoscaler writes a flat key. Where the spec nests the same setting, taking that key away uncovers it.
+/// Gives one field of `record` the value that it has in `spec`.
+fn undo_autoscaling(record: &mut Value, change: &SpecChange, spec: &Spec) {
+    let keys: Vec<_> = change.difference.path.keys().collect();
+    if let ["flinkConfiguration", key] = keys[..] {
+        put_setting_back(record, key, spec);
+        return;
+    }
+    let mut patch = change.difference.new.clone();
+    for key in keys.into_iter().rev() {
+        patch = json!({key: patch});
+    }
+    json_patch::merge(record, &patch);
+}
+
+/// The autoscaler writes a flat key. If the spec has the setting in nested form, removing the flat key restores that.
 fn put_setting_back(record: &mut Value, key: &str, spec: &Spec) {
     let declared = &spec.value()["flinkConfiguration"];
     json_patch::merge(record, &json!({"flinkConfiguration": {key: declared[key]}}));

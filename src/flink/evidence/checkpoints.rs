@@ -1,10 +1,10 @@
 //! How a job's checkpoints are going, and what becomes of them.
 
+use super::checkpoint_timing::{INTERVAL, RESTART_ALLOWANCE};
 use super::health_record::Unhealthy;
 use super::job::JobEvidence;
 use super::liveness::Phase;
 use super::options::RETAINED_CHECKPOINTS;
-use super::pace::{INTERVAL, SLACK};
 use super::rest::{Checkpoint, CheckpointStatus, Checkpoints, LiveJob};
 use super::tasks::Tasks;
 use super::trace::{self, Misfit};
@@ -14,16 +14,16 @@ use crate::flink::api::resource::JobState;
 use crate::flink::api::spec::UpgradeMode;
 use crate::snapshot::Read;
 
-/// A job that fails and has completed a checkpoint within this may well complete another.
+/// A failing job that has completed a checkpoint within this time may well complete another.
 const RECENT: SignedDuration = SignedDuration::from_mins(10);
 /// A burst of records holds a checkpoint up for less than this.
-const HELD_UP: SignedDuration = SignedDuration::from_mins(5);
+const LONGEST_BURST: SignedDuration = SignedDuration::from_mins(5);
 const RETENTION: &str = "execution.checkpointing.externalized-checkpoint-retention";
 
 /// A job that runs, and whose next checkpoint is long overdue.
 pub struct Overdue {
     pub last_completed: Option<Timestamp>,
-    /// What the operator's health check says, where that is the only witness.
+    /// What the operator's health check says. It is set only where Flink could not be asked.
     pub complaint: Option<String>,
 }
 
@@ -43,26 +43,40 @@ impl JobEvidence<'_> {
         if self.resource.spec.upgrade_mode() == UpgradeMode::LastState {
             return Read::Present(());
         }
-        self.running_settings.get(INTERVAL).known().map(|interval| interval.map(drop)).into()
+        match self.running_settings.get(INTERVAL) {
+            Read::Present(_) => Read::Present(()),
+            Read::Absent => Read::Absent,
+            Read::Unread(why) => Read::Unread(why),
+        }
     }
 
     pub fn overdue_checkpoint(&self) -> Option<Overdue> {
         if self.resource.job_state() != JobState::Running || self.job_state() != JobState::Running {
             return None;
         }
-        if let Some((job, checkpoints)) = self.live().zip(self.checkpoints()) {
-            let overdue = Overdue { last_completed: job.last_checkpoint(), complaint: None };
-            return self.is_overdue(job, checkpoints).then_some(overdue);
+        if let (Some(job), Some(checkpoints)) = (self.live(), self.checkpoints()) {
+            if !self.is_overdue(job, checkpoints) {
+                return None;
+            }
+            return Some(Overdue { last_completed: job.last_checkpoint(), complaint: None });
         }
-        let complaint = Unhealthy::of(self.view, self.resource).filter(|it| !it.is_about_restarts())?;
+        let complaint = Unhealthy::of(self.view, self.resource)?;
+        if complaint.is_about_restarts() {
+            return None;
+        }
         Some(Overdue { last_completed: complaint.last_checkpoint, complaint: Some(complaint.line()) })
     }
 
     /// Whether a savepoint would wait behind a task. A checkpoint that has just got through shows that none is blocked.
     pub fn would_hold_up_a_savepoint(&self) -> bool {
-        let Some(job) = self.live().filter(|job| job.without_checkpoint() > Some(SLACK)) else { return false };
-        (job.last_checkpoint().is_some() && job.is_checkpoint_held_up())
-            || Tasks::of(self.view, self.resource, job).is_some_and(|tasks| tasks.blocked(job).is_some())
+        let Some(job) = self.live() else { return false };
+        if job.time_without_checkpoint() <= Some(RESTART_ALLOWANCE) {
+            return false;
+        }
+        if job.last_checkpoint().is_some() && job.is_checkpoint_held_up() {
+            return true;
+        }
+        Tasks::of(self.view, self.resource, job).is_some_and(|tasks| tasks.blocked(job).is_some())
     }
 
     /// Whether Flink may complete another checkpoint of it, which would replace the one that is newest now.
@@ -83,22 +97,22 @@ impl JobEvidence<'_> {
         }
     }
 
-    /// Whether its latest failure came after its last checkpoint, and was over a file of that which is gone.
+    /// Whether the job has failed since its last checkpoint, because a file of that checkpoint is gone.
     fn lacks_a_file_to_restore(job: &LiveJob) -> bool {
         let Some(latest) = job.exceptions.first() else { return false };
         let failure = trace::restore_failure(&latest.stacktrace);
-        latest.timestamp > job.last_checkpoint() && failure.is_some_and(|it| it.misfit == Misfit::FileMissing)
+        latest.timestamp > job.last_checkpoint() && failure.is_some_and(|failure| failure.misfit == Misfit::FileMissing)
     }
 
-    /// Whether its last checkpoint stays on storage when the job is cancelled. That is only the operator's default.
+    /// Whether its last checkpoint stays on storage when the job is cancelled. The operator makes that the default, but
+    /// the job's settings or code can change it.
     pub fn retains_checkpoints_on_cancel(&self) -> bool {
-        if let Some(kept) = self.checkpoints().and_then(|it| it.config.as_ref()?.externalization.as_ref()) {
-            return kept.enabled && !kept.delete_on_cancellation;
+        let config = self.checkpoints().and_then(|checkpoints| checkpoints.config.as_ref());
+        if let Some(externalization) = config.and_then(|config| config.externalization.as_ref()) {
+            return externalization.enabled && !externalization.delete_on_cancellation;
         }
-        self.running_settings
-            .get(RETENTION)
-            .if_present()
-            .is_none_or(|it| it.eq_ignore_ascii_case("RETAIN_ON_CANCELLATION"))
+        let retention = self.running_settings.get(RETENTION).if_present();
+        retention.is_none_or(|retention| retention.eq_ignore_ascii_case("RETAIN_ON_CANCELLATION"))
     }
 
     /// A redeploy begins by cancelling the job, unless that has ended already.
@@ -108,17 +122,20 @@ impl JobEvidence<'_> {
 
     /// How many completed checkpoints Flink keeps while the job runs.
     pub fn retained_checkpoints(&self) -> u32 {
-        self.running_settings.option(&RETAINED_CHECKPOINTS).if_present().and_then(|it| it.parse().ok()).unwrap_or(1)
+        let count = self.running_settings.option(&RETAINED_CHECKPOINTS).if_present();
+        count.and_then(|count| count.parse().ok()).unwrap_or(1)
     }
 
     /// The adaptive scheduler answers with empty statistics while it waits for resources, whatever the job has done before.
     fn is_waiting_for_slots_to_go_on(&self) -> bool {
-        let is_blank = self.checkpoints().is_none_or(|it| it.history.is_empty() && it.latest.restored.is_none());
+        let is_blank = self
+            .checkpoints()
+            .is_none_or(|checkpoints| checkpoints.history.is_empty() && checkpoints.latest.restored.is_none());
         is_blank && self.resource.was_marked_stable() && self.running_settings.is("jobmanager.scheduler", "adaptive")
     }
 
-    /// Goes by age: a sound job has failed checkpoints too, from before its tasks ran, and one that cannot even be begun
-    /// leaves no entry.
+    /// This goes by the age of the last checkpoint, and not by the number of failed ones. A healthy job has failed
+    /// checkpoints from before its tasks ran, and a checkpoint that cannot be triggered leaves no entry at all.
     fn is_overdue(&self, job: &LiveJob, Checkpoints { config, latest, history }: &Checkpoints) -> bool {
         let Some(config) = config else { return false };
         let completed = latest.completed.as_ref().map(|checkpoint| checkpoint.id);
@@ -126,19 +143,21 @@ impl JobEvidence<'_> {
             Some(checkpoint.id) > completed && checkpoint.trigger_timestamp >= job.overview.last_modification
         };
         let interval = match history.iter().rfind(is_later_attempt) {
-            // The first may be slow for good reason, and has until Flink's own time-out.
+            // The first attempt may be slow for good reason, so the job's very first gets until Flink's own timeout.
             Some(first) if first.status == CheckpointStatus::InProgress => {
-                return completed.is_some() && job.is_checkpoint_held_up() && job.open_for() > Some(HELD_UP);
+                return completed.is_some() && job.is_checkpoint_held_up() && job.open_for() > Some(LONGEST_BURST);
             }
             Some(_) => config.interval,
             None => config.interval.max(self.interval_during_backlog()),
         };
-        let patience = interval.saturating_mul(2).saturating_add(config.min_pause).saturating_add(SLACK);
+        let patience = interval.saturating_mul(2).saturating_add(config.min_pause).saturating_add(RESTART_ALLOWANCE);
         let since = job.last_checkpoint().max(self.job_state_since());
-        job.now().zip(since).is_some_and(|(now, since)| now.duration_since(since) > patience)
+        let (Some(now), Some(since)) = (job.now(), since) else { return false };
+        now.duration_since(since) > patience
     }
 
-    /// While a source catches up, this takes the place of the interval that Flink reports. Zero stops checkpoints altogether.
+    /// While a source catches up, this takes the place of the interval that Flink reports. Zero stops
+    /// checkpoints altogether.
     pub fn interval_during_backlog(&self) -> SignedDuration {
         let written = self.running_settings.get("execution.checkpointing.interval-during-backlog").if_present();
         match written.and_then(|text| duration::parse(&text)) {

@@ -12,17 +12,18 @@ pub struct Child {
 }
 
 impl Child {
-    /// Whether it is meant to run, and is there to stay.
+    /// Whether it is meant to run, and is not being deleted.
     pub fn is_working(&self) -> bool {
         !self.spec.is_suspended() && !self.object.is_terminating()
     }
 
-    /// Whether it is meant to be suspended, and is there to stay.
+    /// Whether it is meant to be suspended, and is not being deleted.
     pub fn is_parked(&self) -> bool {
         self.spec.is_suspended() && !self.object.is_terminating()
     }
 
-    /// Whether it should have accepted its latest spec and has not. One that stays suspended leaves that for later.
+    /// Whether the operator should have accepted its latest spec and has not. For a child that stays suspended, the
+    /// operator waits until it is resumed.
     pub fn is_lagging(&self) -> bool {
         self.is_behind() && !(self.spec.is_suspended() && self.is_suspended())
     }
@@ -39,15 +40,15 @@ impl std::ops::Deref for Child {
 #[derive(Default)]
 pub struct Children {
     pub known: Vec<Child>,
-    /// Owned, but with no valid colour or a colour that is taken. One is enough to make the controller throw.
+    /// Owned objects whose colour label is invalid, or is that of another child. Any one makes the controller fail.
     pub misfits: Vec<Object>,
-    /// Named as a child, but not owned.
+    /// Objects that have a child's name, and that the parent does not own.
     pub strays: Vec<(Colour, Object)>,
 }
 
 /// Why the children are not known.
 #[derive(Debug, thiserror::Error)]
-pub enum Unseen {
+pub enum UnknownChildren {
     #[error(transparent)]
     Unread(#[from] Unread),
     #[error(transparent)]
@@ -56,7 +57,7 @@ pub enum Unseen {
     InSkippedInput,
 }
 
-impl Unseen {
+impl UnknownChildren {
     pub fn with_hint(&self, namespace: &str) -> Error {
         let error = Error::unread(self.to_string());
         let Self::Unread(Unread::NotInFiles(_)) = self else { return error };
@@ -66,7 +67,7 @@ impl Unseen {
 }
 
 impl Children {
-    pub fn read(view: &View, parent: &ObjectRef) -> Result<Self, Unseen> {
+    pub fn read(view: &View, parent: &ObjectRef) -> Result<Self, UnknownChildren> {
         let mut owned = view.owned_by(parent, &DEPLOYMENT, &Colour::children_of(parent)).all()?;
         let mut children = Self::default();
         for colour in Colour::BOTH {
@@ -75,15 +76,15 @@ impl Children {
                 children.strays.extend(view.get(&id).if_present().map(|object| (colour, object)));
             }
         }
-        // Of two with one colour, the one whose name agrees is the child.
+        // If two have the same colour, the one whose name matches it is the child, so it has to come first.
         owned.sort_by_key(|object| Colour::of(object).is_none_or(|colour| colour.child_of(parent) != *object.id()));
         for object in owned {
-            match Colour::of(&object).filter(|colour| children.get(*colour).is_none()) {
-                Some(colour) => {
-                    let resource = view.parse_once(&object, Resource::read).map_err(Unseen::Malformed)?;
+            match Colour::of(&object) {
+                Some(colour) if children.get(colour).is_none() => {
+                    let resource = view.parse_once(&object, Resource::read).map_err(UnknownChildren::Malformed)?;
                     children.known.push(Child { colour, resource });
                 }
-                None => children.misfits.push(object),
+                _ => children.misfits.push(object),
             }
         }
         Ok(children)

@@ -1,4 +1,4 @@
-//! What the operator's Events tell.
+//! Recognises the Events that the operator records about a job.
 
 use super::trace;
 pub use crate::analysis::events::{Event, Events};
@@ -6,17 +6,17 @@ use crate::base::time::{self, Timestamp};
 use crate::flink::api::resource::JobState;
 
 impl Event {
-    /// Whether it tells that the operator threw. Up to 1.11 that has a reason of its own.
+    /// Whether it reports an exception in the operator. Up to 1.11 these had the reason `ClusterDeploymentException`.
     pub fn is_operator_error(&self) -> bool {
         ["Error", "ClusterDeploymentException"].contains(&&*self.reason)
     }
 
-    /// Whether a savepoint failed that was asked for by a nonce or a schedule, and not by an upgrade.
+    /// Whether it reports the failure of a manual or periodic savepoint, as opposed to that of an upgrade.
     pub fn is_triggered_savepoint_error(&self) -> bool {
         self.reason == "SavepointError" && ["Operator", "Snapshot"].contains(&&*self.component)
     }
 
-    /// Whether it tells of the job reaching this state.
+    /// Whether it reports that the job reached this state.
     pub fn is_change_to(&self, state: JobState) -> bool {
         self.reason == "JobStatusChanged" && self.message.ends_with(&format!(" to {state}"))
     }
@@ -25,9 +25,13 @@ impl Event {
         self.reason == "JobStatusChanged" && self.message.contains(&format!(" from {state} "))
     }
 
+    /// The Event as one line of evidence in a report.
     pub fn evidence(&self, now: Timestamp) -> String {
         let times = if self.count > 1 { format!(", {} times", self.count) } else { String::new() };
-        let age = self.last.map(|last| format!(", {} ago", time::brief(now.duration_since(last)))).unwrap_or_default();
+        let age = match self.last {
+            Some(last) => format!(", {} ago", time::brief(now.duration_since(last))),
+            None => String::new(),
+        };
         format!("{} (Event {}{times}{age})", trace::gist(&self.message), self.reason)
     }
 }

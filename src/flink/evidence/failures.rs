@@ -12,8 +12,9 @@ const LONGEST_GAP: SignedDuration = SignedDuration::from_mins(30);
 const SHORTEST_LOOP: SignedDuration = SignedDuration::from_secs(30);
 /// A job that has run for this long, and for twice as long as between its last failures, has recovered.
 pub const RECOVERY: SignedDuration = SignedDuration::from_secs(90);
-const MANY: usize = 3;
-/// Bounds the work on an Event's count.
+/// It takes this many failures to make a loop.
+const FAILURES_IN_A_LOOP: usize = 3;
+/// An Event's count is capped at this, to bound the work of listing its repeats.
 const MAX_REPEATS: u64 = 10_000;
 
 pub struct Failures {
@@ -29,28 +30,32 @@ impl Failures {
         Self::of(faults.filter_map(|exception| exception.timestamp).collect(), job.now()?)
     }
 
-    /// An Event has only a count and two times, so its repeats are taken to be evenly spread.
+    /// The failures that the Events report at or after `since`.
     pub fn in_events<'e>(
         events: impl Iterator<Item = &'e Event>,
         since: Option<Timestamp>,
         now: Timestamp,
     ) -> Option<Self> {
-        let repeats = |event: &Event| {
-            let (first, last) = (event.first?, event.last?);
-            let gaps = i32::try_from(event.count.min(MAX_REPEATS)).ok()? - 1;
-            let back = move |repeats| first.duration_since(last).saturating_mul(repeats).checked_div(gaps);
-            Some((0..=gaps).map(move |repeats| time::after(last, back(repeats).unwrap_or_default())))
-        };
-        let times = events.filter(|event| !is_expected(&event.message)).filter_map(repeats).flatten();
-        Self::of(times.filter(|time| Some(time.as_second()) >= since.map(Timestamp::as_second)).collect(), now)
+        let mut times = Vec::new();
+        for event in events {
+            if !is_expected(&event.message) {
+                times.extend(times_of_repeats(event));
+            }
+        }
+        // Events have their times only to the second.
+        times.retain(|time| Some(time.as_second()) >= since.map(Timestamp::as_second));
+        Self::of(times, now)
     }
 
     fn of(mut times: Vec<Timestamp>, now: Timestamp) -> Option<Self> {
+        if times.is_empty() {
+            return None;
+        }
         times.sort_unstable_by(|a, b| b.cmp(a));
         times.dedup_by(|earlier, later| later.duration_since(*earlier) < ONE_FAILOVER);
         let run = 1 + times.windows(2).take_while(|pair| pair[0].duration_since(pair[1]) <= LONGEST_GAP).count();
         times.truncate(run);
-        (!times.is_empty()).then_some(Self { times, now })
+        Some(Self { times, now })
     }
 
     pub fn count(&self) -> usize {
@@ -65,7 +70,7 @@ impl Failures {
         self.times[0]
     }
 
-    /// How long the job has gone without one.
+    /// How long the job has gone without a failure.
     pub fn quiet(&self) -> SignedDuration {
         self.now.duration_since(self.last())
     }
@@ -75,18 +80,19 @@ impl Failures {
         self.quiet() < SignedDuration::from_mins(5)
     }
 
-    /// How long it has lately run from one failure to the next, if it is still doing so.
+    /// The usual time from one failure to the next, if the job is still in a loop of failures.
     pub fn loop_period(&self) -> Option<SignedDuration> {
-        let third = self.times.get(MANY - 1)?;
+        let third = self.times.get(FAILURES_IN_A_LOOP - 1)?;
         let period = self.last().duration_since(*third) / 2;
         let is_loop = self.last().duration_since(self.first()) >= SHORTEST_LOOP;
-        (is_loop && self.quiet() < RECOVERY.max(period.saturating_mul(2))).then_some(period)
+        let has_recovered = self.quiet() >= RECOVERY.max(period.saturating_mul(2));
+        if is_loop && !has_recovered { Some(period) } else { None }
     }
 
     /// Such as `The job has failed 4 times in 2m, last 10s ago`.
     pub fn line(&self) -> String {
-        let (span, quiet) =
-            (time::to_the_second(self.now.duration_since(self.first())), time::to_the_second(self.quiet()));
+        let span = time::to_the_second(self.now.duration_since(self.first()));
+        let quiet = time::to_the_second(self.quiet());
         match self.count() {
             1 => format!("The job failed {quiet} ago"),
             count => format!("The job has failed {count} times in {span}, last {quiet} ago"),
@@ -94,7 +100,19 @@ impl Failures {
     }
 }
 
-/// A TaskManager that is told to stop, as when a node is drained, says so.
+/// An Event has only a count and two times, so its repeats are assumed to be evenly spread between them.
+fn times_of_repeats(event: &Event) -> Vec<Timestamp> {
+    let (Some(first), Some(last)) = (event.first, event.last) else { return Vec::new() };
+    let Ok(count) = i32::try_from(event.count.min(MAX_REPEATS)) else { return Vec::new() };
+    let mut times = Vec::new();
+    for repeats_back in 0..count {
+        let offset = first.duration_since(last).saturating_mul(repeats_back).checked_div(count - 1);
+        times.push(time::after(last, offset.unwrap_or_default()));
+    }
+    times
+}
+
+/// Whether the failure comes from a TaskManager that was told to stop, as when a node is drained.
 fn is_expected(trace: &str) -> bool {
     trace.starts_with("org.apache.flink.util.FlinkExpectedException")
 }

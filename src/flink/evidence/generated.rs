@@ -8,13 +8,13 @@ pub fn location(cluster: &ObjectRef) -> ObjectRef {
     Kind::CONFIG_MAP.named(&cluster.namespace, &format!("flink-config-{}", cluster.name))
 }
 
-/// Every cluster's, without the HA ones.
+/// The generated ConfigMaps of all clusters. The selector leaves out the HA ConfigMaps, which have the same `type`.
 pub fn listing(namespace: Option<&str>) -> Listing {
     Listing::new(&Kind::CONFIG_MAP, namespace)
         .labelled("type in (flink-native-kubernetes,flink-standalone-kubernetes),!configmap-type")
 }
 
-/// All that the cluster was started with, the operator's defaults included.
+/// Every setting that the cluster was started with, including the operator's defaults.
 pub fn settings(config_map: &Object) -> Option<Table> {
     let files = config_map.part("/data");
     [Dialect::Legacy, Dialect::Standard].into_iter().find_map(|dialect| dialect.parse(files[dialect.file()].as_str()?))

@@ -12,7 +12,7 @@ use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
 pub enum HaMode {
     Off,
     Kubernetes,
-    /// In ZooKeeper or some other store, whose data is out of our sight.
+    /// In ZooKeeper or some other store that the plugin cannot read.
     Elsewhere,
 }
 
@@ -21,7 +21,7 @@ impl HaMode {
         Ok(Self::named(&settings.under_any(HA_TYPE).known()?.unwrap_or_default()))
     }
 
-    /// The JobManager knows, even where the operator's defaults cannot be read.
+    /// Asks the JobManager, which knows even where the operator's defaults cannot be read.
     pub fn by_flink(view: &View, job: &Resource) -> Option<Self> {
         let settings: Vec<Value> = Api::of(view, job).ok()?.get("jobmanager/config").ok()??;
         let value = |name: &&str| settings.iter().find(|setting| setting["key"] == *name)?["value"].as_str();
@@ -47,7 +47,7 @@ pub fn config_maps(view: &View, cluster: &ObjectRef) -> Result<Vec<Object>, Unre
     Ok(maps)
 }
 
-/// Those in which it keeps its jobs' checkpoints.
+/// The HA ConfigMaps in which a cluster keeps its jobs' checkpoints.
 pub fn job_config_maps(view: &View, cluster: &ObjectRef) -> Result<Vec<Object>, Unread> {
     let mut maps = config_maps(view, cluster)?;
     maps.retain(|map| !map.name().ends_with("-cluster-config-map"));
@@ -56,5 +56,6 @@ pub fn job_config_maps(view: &View, cluster: &ObjectRef) -> Result<Vec<Object>, 
 
 /// The number of the newest checkpoint that such a ConfigMap points to.
 pub fn newest_checkpoint(map: &Object) -> Option<u64> {
-    map.value()["data"].as_object()?.keys().filter_map(|key| key.strip_prefix("checkpointID-")?.parse().ok()).max()
+    let keys = map.value()["data"].as_object()?.keys();
+    keys.filter_map(|key| key.strip_prefix("checkpointID-")?.parse().ok()).max()
 }

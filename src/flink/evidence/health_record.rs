@@ -6,8 +6,8 @@ use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::flink::api::resource::Resource;
 use crate::snapshot::View;
 
-/// The record stays when the check is switched off, or can no longer be made.
-const CURRENT: SignedDuration = SignedDuration::from_mins(15);
+/// An older record is ignored, because it stays in the status when the check is switched off or can no longer be made.
+const MAX_AGE: SignedDuration = SignedDuration::from_mins(15);
 
 /// A current record that calls the job unhealthy.
 pub struct Unhealthy {
@@ -23,8 +23,11 @@ impl Unhealthy {
         // Before 1.12 the result is a bare flag.
         let result = record.get("healthResult").unwrap_or(&record);
         let written = instant("timeStamp");
-        let is_current = written >= resource.reconciled() && !view.is_older(written, CURRENT);
-        (result["healthy"] == false && is_current).then(|| Self {
+        let is_current = written >= resource.reconciled() && !view.is_older(written, MAX_AGE);
+        if result["healthy"] != false || !is_current {
+            return None;
+        }
+        Some(Self {
             reason: result["error"].as_str().unwrap_or("too many restarts, or no checkpoint").to_owned(),
             last_checkpoint: instant("numCompletedCheckpointsIncreasedTimeStamp"),
         })

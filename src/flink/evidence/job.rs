@@ -1,5 +1,5 @@
-//! A FlinkDeployment or FlinkSessionJob with all that surrounds it. Gathering it is what asks for pods, Events and
-//! Flink's answers.
+//! A FlinkDeployment or FlinkSessionJob together with its pods, its Events and Flink's answers. Gathering the evidence
+//! is what requests them.
 
 use super::events::{Event, Events};
 use super::failures::Failures;
@@ -20,15 +20,15 @@ use crate::snapshot::{CUT, Kind, LogPart, Need, Object, ObjectRef, Read, Unread,
 pub struct JobEvidence<'a> {
     pub view: &'a View<'a>,
     pub resource: &'a Resource,
-    /// Empty if there is none.
+    /// `status.error`, which is empty if there is none.
     pub error: StatusError,
-    /// The recent ones.
+    /// The recent Events.
     pub events: Events,
-    /// All that the cluster still has.
+    /// All the Events that the cluster still has.
     pub history: Events,
     /// Why `events` and `history` are empty, if they could not be read.
     pub unread_events: Option<Unread>,
-    /// Those of the cluster that runs the job.
+    /// The pods of the cluster that runs the job.
     pub pods: Result<Vec<Pod>, Unread>,
     pub live: Read<LiveJob>,
     /// What its spec asks for.
@@ -39,8 +39,8 @@ pub struct JobEvidence<'a> {
 
 impl<'a> JobEvidence<'a> {
     pub fn gather(view: &'a View<'a>, resource: &'a Resource) -> Self {
-        let sparing = sparing(view, resource);
-        let (history, unread_events) = match Events::of(&sparing, &resource.object) {
+        let frugal_view = frugal_at_rest(view, resource);
+        let (history, unread_events) = match Events::of(&frugal_view, &resource.object) {
             Ok(events) => (events, None),
             Err(why) => (Events::default(), Some(why)),
         };
@@ -51,7 +51,7 @@ impl<'a> JobEvidence<'a> {
             events: history.recent(view.now()),
             history,
             unread_events,
-            pods: Pod::of(&sparing, &resource.cluster()),
+            pods: Pod::of(&frugal_view, &resource.cluster()),
             live: LiveJob::of(view, resource),
             settings: resource.settings(view),
             running_settings: Settings::of_running(view, resource),
@@ -77,7 +77,7 @@ impl<'a> JobEvidence<'a> {
         if let Read::Present(job) = &self.live { Some(job) } else { None }
     }
 
-    /// Flink's word where it was asked, which is newer than the operator's.
+    /// The state that Flink reports, or where Flink was not asked, the older one in the status.
     pub fn job_state(&self) -> JobState {
         self.live().map_or(self.resource.job_state(), LiveJob::state)
     }
@@ -86,9 +86,9 @@ impl<'a> JobEvidence<'a> {
         self.live().and_then(|job| job.overview.last_modification).max(self.resource.changed())
     }
 
-    /// The view for a read that a sound job in a fleet goes without.
-    pub fn sparing_view(&self) -> View<'a> {
-        sparing(self.view, self.resource)
+    /// The view for a read that is skipped for a healthy job when a whole fleet is checked.
+    pub fn view_frugal_at_rest(&self) -> View<'a> {
+        frugal_at_rest(self.view, self.resource)
     }
 
     pub fn id(&self) -> &'a ObjectRef {
@@ -114,18 +114,21 @@ impl<'a> JobEvidence<'a> {
         events.0.iter().filter(move |event| event.last.map(Timestamp::as_second) >= deployed)
     }
 
-    /// The longest run of failures that any source shows. Flink forgets all but 16, and operators before 1.12 tell only of
-    /// the restarts that they happen to see.
+    /// The longest run of failures that any source shows. No one source is enough: Flink keeps only 16 failures, and
+    /// operators before 1.12 report only the restarts that they happen to see.
     pub fn failures(&self) -> Option<Failures> {
-        let in_events = |is_wanted: fn(&Event) -> bool| {
-            let events = self.history.0.iter().filter(|event| is_wanted(event));
-            Failures::in_events(events, self.resource.reconciled(), self.view.now())
-        };
-        let in_flink = self.live().and_then(Failures::in_flink);
         let has_reasons = self.live().is_some() || self.history.0.iter().any(tells_of_exception);
-        let restarts = if has_reasons { None } else { in_events(|event| event.is_change_to(JobState::Restarting)) };
-        let all = [restarts, in_events(tells_of_exception), in_flink].into_iter().flatten();
-        all.max_by_key(|failures| (failures.loop_period().is_some(), failures.count()))
+        let restarts =
+            if has_reasons { None } else { self.failures_in_events(|event| event.is_change_to(JobState::Restarting)) };
+        let exceptions = self.failures_in_events(tells_of_exception);
+        let in_flink = self.live().and_then(Failures::in_flink);
+        let runs = restarts.into_iter().chain(exceptions).chain(in_flink);
+        runs.max_by_key(|failures| (failures.loop_period().is_some(), failures.count()))
+    }
+
+    fn failures_in_events(&self, is_failure: fn(&Event) -> bool) -> Option<Failures> {
+        let events = self.history.0.iter().filter(|event| is_failure(event));
+        Failures::in_events(events, self.resource.reconciled(), self.view.now())
     }
 
     /// The whole trace of the job's latest failure.
@@ -135,14 +138,19 @@ impl<'a> JobEvidence<'a> {
 
     /// All that is known of why the job fails.
     pub fn failure_text(&self) -> String {
-        let newest = self.exceptions().next().map(|event| &*event.message);
-        let texts = newest.into_iter().chain(self.error.chain.iter().map(String::as_str)).chain(self.trace());
-        texts.collect::<Vec<_>>().join("\n")
+        let mut texts = Vec::new();
+        if let Some(newest) = self.exceptions().next() {
+            texts.push(newest.message.as_str());
+        }
+        texts.extend(self.error.chain.iter().map(String::as_str));
+        texts.extend(self.trace());
+        texts.join("\n")
     }
 
     /// The end of the running JobManager's log.
     pub fn log(&self) -> Option<&'a str> {
-        self.log_of(self.pods(Role::JobManager).find(|pod| pod.is_running())?, LogPart::End).if_present()
+        let job_manager = self.pods(Role::JobManager).find(|pod| pod.is_running())?;
+        self.log_of(job_manager, LogPart::End).if_present()
     }
 
     /// The end of what Flink logged before the pod's last restart.
@@ -150,9 +158,9 @@ impl<'a> JobEvidence<'a> {
         self.log_of(pod, LogPart::PreviousEnd).if_present()
     }
 
-    /// Newest first.
+    /// Its FlinkStateSnapshots, newest first.
     pub fn snapshots(&self) -> Vec<StateSnapshot> {
-        StateSnapshot::of(&self.sparing_view(), self.resource).unwrap_or_default()
+        StateSnapshot::of(&self.view_frugal_at_rest(), self.resource).unwrap_or_default()
     }
 
     pub fn knows_pods(&self) -> bool {
@@ -172,33 +180,36 @@ impl<'a> JobEvidence<'a> {
 
     /// The ConfigMap that was generated for its cluster.
     pub fn generated(&self) -> Read<Object> {
-        self.sparing_view().get(&generated::location(&self.resource.cluster()))
+        self.view_frugal_at_rest().get(&generated::location(&self.resource.cluster()))
     }
 
     /// The latest time at which the present job can have been deployed. The operator's own time for that moves on with
     /// each change that it records, such as a `savepointTriggerNonce`, while a cluster's ConfigMap is made only once.
     pub fn deployed_at(&self) -> Option<Timestamp> {
         let recorded = self.resource.reconciled()?;
-        let earlier = if self.is_session_job() {
-            self.resource.status.job.started().filter(|_| self.resource.was_marked_stable())
-        } else {
+        let earlier = if !self.is_session_job() {
             self.generated().if_present().and_then(|config_map| config_map.meta().creation_timestamp)
+        } else if self.resource.was_marked_stable() {
+            self.resource.status.job.started()
+        } else {
+            None
         };
         Some(earlier.map_or(recorded, |earlier| earlier.min(recorded)))
     }
 
-    /// Where the settings are unread, HA ConfigMaps or the lack of them show it.
+    /// Where the settings cannot be read, this goes by whether the cluster has HA ConfigMaps.
     pub fn ha_mode(&self) -> Result<HaMode, Unread> {
-        HaMode::of(&self.running_settings).or_else(|_| {
-            let maps = ha::config_maps(&self.sparing_view(), &self.resource.cluster())?;
-            Ok(if maps.is_empty() { HaMode::Off } else { HaMode::Kubernetes })
-        })
+        if let Ok(mode) = HaMode::of(&self.running_settings) {
+            return Ok(mode);
+        }
+        let maps = ha::config_maps(&self.view_frugal_at_rest(), &self.resource.cluster())?;
+        Ok(if maps.is_empty() { HaMode::Off } else { HaMode::Kubernetes })
     }
 
     /// The HA ConfigMap in which its checkpoints are filed.
     pub fn ha_config_map(&self) -> Read<Object> {
         let Some(id) = &self.resource.status.job.job_id else { return Read::Absent };
-        let maps = ha::job_config_maps(&self.sparing_view(), &self.resource.cluster());
+        let maps = ha::job_config_maps(&self.view_frugal_at_rest(), &self.resource.cluster());
         maps.map(|maps| maps.into_iter().find(|map| map.name().contains(id))).into()
     }
 
@@ -217,26 +228,25 @@ impl<'a> JobEvidence<'a> {
 
     /// Why the job that is deployed now cannot restore its state, if Flink has said so.
     pub fn restore_failure(&self) -> Read<RestoreFailure> {
-        let telling = |text: &str| trace::restore_failure(text).filter(|failure| failure.misfit != Misfit::Unknown);
         let phase = self.liveness().phase;
         if self.resource.is_suspended() || (phase == Phase::Running && !self.keeps_failing()) {
             return Read::Absent;
         }
-        if let Some(failure) = telling(&self.failure_text()) {
+        if let Some(failure) = known_restore_failure(&self.failure_text()) {
             return Read::Present(failure);
         }
-        // A JobManager that cannot restore exits over it, so the reason is only in the log of its last run.
-        let exited = self.pods(Role::JobManager).find(|pod| pod.restarts() > 0);
-        match exited {
-            Some(pod) if !self.is_session_job() && self.live().is_none() => {
-                self.log_of(pod, LogPart::PreviousEnd).known().map(|log| telling(log?)).into()
-            }
-            _ => Read::Absent,
+        if self.is_session_job() || self.live().is_some() {
+            return Read::Absent;
         }
+        // A JobManager that cannot restore the job exits, so the reason is only in the log of its previous run.
+        let Some(exited) = self.pods(Role::JobManager).find(|pod| pod.restarts() > 0) else { return Read::Absent };
+        let log = self.log_of(exited, LogPart::PreviousEnd).known();
+        log.map(|log| log.and_then(known_restore_failure)).into()
     }
 
     pub fn log_of(&self, pod: &Pod, part: LogPart) -> Read<&'a str> {
-        pod.main().map_or(Read::Absent, |main| self.log_of_container(pod, &main.name, part))
+        let Some(main) = pod.main() else { return Read::Absent };
+        self.log_of_container(pod, &main.name, part)
     }
 
     pub fn log_of_container(&self, pod: &Pod, container: &str, part: LogPart) -> Read<&'a str> {
@@ -248,8 +258,13 @@ impl<'a> JobEvidence<'a> {
     }
 }
 
-/// A fleet has too many sound jobs for each to make requests.
-fn sparing<'s>(view: &View<'s>, resource: &Resource) -> View<'s> {
+/// The failed restore that `text` reports, if it also says why the restore failed.
+fn known_restore_failure(text: &str) -> Option<RestoreFailure> {
+    trace::restore_failure(text).filter(|failure| failure.misfit != Misfit::Unknown)
+}
+
+/// A job at rest gets a view that makes no requests of its own, because a fleet has too many such jobs.
+fn frugal_at_rest<'s>(view: &View<'s>, resource: &Resource) -> View<'s> {
     if resource.is_at_rest() { view.frugal() } else { view.clone() }
 }
 

@@ -11,15 +11,16 @@ const RECORD_AGE: &str = "currentEmitEventTimeLag";
 const WATERMARK_AGE: &str = "watermarkLag";
 const IDLE_TIME: &str = "sourceIdleTime";
 
-/// In milliseconds. Less is only the usual buffering.
-const BEHIND: f64 = 5_000.0;
-/// In milliseconds. A watermark that is older than the records by more is held up by something else than their lag.
-const OUT_OF_ORDER: f64 = 120_000.0;
-/// A source reads one partition's batch after another, so all but its watermark go up and down within this time.
+/// A lag of fewer milliseconds than this is only the usual buffering.
+const MIN_LAG_MILLIS: f64 = 5_000.0;
+/// A watermark that trails the records by more milliseconds than this is held up by something other than their lag.
+const MAX_OUT_OF_ORDER_MILLIS: f64 = 120_000.0;
+/// A source reads one partition's batch after another. So within this time, every metric but the watermark goes up
+/// and down whatever the trend is.
 const SAW_TOOTH: SignedDuration = SignedDuration::from_secs(30);
-/// In records. Kafka's source fetches fewer than this ahead.
+/// A backlog of this many records is real, because Kafka's source fetches fewer than this ahead.
 const LONG_BACKLOG: f64 = 100_000.0;
-/// A change by less than this share is none.
+/// A change by less than this fraction is ignored.
 const NOISE: f64 = 0.05;
 
 /// All of a job's sources together.
@@ -31,91 +32,111 @@ pub struct Intake {
 
 /// One source at one time. Its times are in milliseconds.
 #[derive(Default, Clone, Copy)]
-struct Reading {
+struct SourceMetrics {
     rate: Option<f64>,
-    /// Kafka's leaves out the records that it has fetched, and so may say 0 while it is minutes behind.
+    /// Kafka's source leaves out the records that it has fetched, so it may say 0 while it is minutes behind.
     pending: Option<f64>,
     record_age: Option<f64>,
     watermark_age: Option<f64>,
 }
 
 impl Intake {
-    /// The lag's trend is that of the source that is furthest behind. It is looked for only if `may_wait`.
+    /// The lag's trend is that of the source that is furthest behind. It takes a second reading, so it is looked for
+    /// only if the caller `may_wait`.
     pub fn of(view: &View, tasks: &Tasks, may_wait: bool) -> Self {
-        let sources: Vec<_> = tasks.sources().filter_map(|source| read(tasks, source)).collect();
-        let total =
-            |part: fn(&Reading) -> Option<f64>| sources.iter().filter_map(|(_, it)| part(it)).reduce(|a, b| a + b);
-        let furthest = sources.iter().max_by(|(_, one), (_, other)| one.behind().total_cmp(&other.behind()));
-        let trend = furthest.filter(|(_, now)| may_wait && now.behind() >= BEHIND).and_then(|(need, now)| {
-            let earlier = view.earlier_answer(need)?;
-            now.trend_since(&Reading::of(&serde_json::from_str::<Vec<_>>(earlier.text).ok()?), earlier.span)
-        });
-        let oldest = sources.iter().filter_map(|(_, reading)| reading.record_age).reduce(f64::max);
+        let sources: Vec<_> = tasks.sources().filter_map(|source| read_source(tasks, source)).collect();
+        let readings = || sources.iter().map(|(_, reading)| reading);
+
+        let records = total(readings().map(|reading| reading.pending));
+        let oldest = readings().filter_map(|reading| reading.record_age).reduce(f64::max);
         let time = oldest.and_then(|millis| SignedDuration::try_from_secs_f64(millis / 1000.0).ok());
-        Self {
-            records_per_second: total(|it| it.rate).filter(|_| tasks.is_warm()),
-            lag: Lag { records: total(|it| it.pending), time, trend },
-        }
+        let trend = if may_wait { trend_of_furthest_behind(view, &sources) } else { None };
+        let records_per_second = if tasks.is_warm() { total(readings().map(|reading| reading.rate)) } else { None };
+        Self { records_per_second, lag: Lag { records, time, trend } }
     }
 }
 
-fn read(tasks: &Tasks, source: &Vertex) -> Option<(Need, Reading)> {
+/// The sum of the values that are known, if any is.
+fn total(values: impl Iterator<Item = Option<f64>>) -> Option<f64> {
+    values.flatten().reduce(|sum, value| sum + value)
+}
+
+fn trend_of_furthest_behind(view: &View, sources: &[(Need, SourceMetrics)]) -> Option<Trend> {
+    let furthest = sources.iter().max_by(|(_, one), (_, other)| one.millis_behind().total_cmp(&other.millis_behind()));
+    let (need, now) = furthest.filter(|(_, reading)| reading.millis_behind() >= MIN_LAG_MILLIS)?;
+    let earlier = view.earlier_answer(need)?;
+    let earlier_metrics: Vec<Aggregate> = serde_json::from_str(earlier.text).ok()?;
+    now.trend_since(&SourceMetrics::of(&earlier_metrics), earlier.span)
+}
+
+/// The source's metrics, with the request that gave them.
+fn read_source(tasks: &Tasks, source: &Vertex) -> Option<(Need, SourceMetrics)> {
     let ids = tasks.source_metrics(source, &[RATE, PENDING, RECORD_AGE, WATERMARK_AGE, IDLE_TIME]);
     if ids.is_empty() {
         return None;
     }
     let path = tasks.path(source, &query("/subtasks/metrics", &ids));
     let metrics: Vec<Aggregate> = tasks.api.get(&path).ok()??;
-    Some((tasks.api.need(&path), Reading::of(&metrics)))
+    Some((tasks.api.need(&path), SourceMetrics::of(&metrics)))
 }
 
-impl Reading {
+/// A metric's id is the name of its operator, a dot, and its own name.
+fn metric_named<'m>(metrics: &'m [Aggregate], name: &str) -> Option<&'m Aggregate> {
+    metrics.iter().find(|metric| metric.id.split_once('.').is_some_and(|(_, own)| own == name))
+}
+
+impl SourceMetrics {
     fn of(metrics: &[Aggregate]) -> Self {
-        let named = |name: &str| metrics.iter().find(|it| it.id.split_once('.').is_some_and(|(_, own)| own == name));
-        let is_idle = named(IDLE_TIME).and_then(|it| it.min.as_f64()) > Some(BEHIND);
-        // It is -1 until a record with a time has come, and keeps its last value once they stop coming.
-        let record_age = named(RECORD_AGE).and_then(|it| it.max.as_f64()).filter(|age| *age >= 0.0);
-        Self {
-            rate: named(RATE).and_then(|it| it.sum.as_f64()),
-            pending: named(PENDING).and_then(|it| it.sum.as_f64()),
-            record_age: if is_idle { record_age.map(|_| 0.0) } else { record_age },
-            watermark_age: named(WATERMARK_AGE).and_then(|it| it.max.as_f64()),
+        let min = |name| metric_named(metrics, name)?.min.as_f64();
+        let max = |name| metric_named(metrics, name)?.max.as_f64();
+        let sum = |name| metric_named(metrics, name)?.sum.as_f64();
+        // The age is -1 until a record with a timestamp has come, and keeps its last value once records stop coming.
+        let mut record_age = max(RECORD_AGE).filter(|age| *age >= 0.0);
+        let is_idle = min(IDLE_TIME) > Some(MIN_LAG_MILLIS);
+        if is_idle && record_age.is_some() {
+            record_age = Some(0.0);
         }
+        Self { rate: sum(RATE), pending: sum(PENDING), record_age, watermark_age: max(WATERMARK_AGE) }
     }
 
     /// The age of its records, or else how long it would take to read those that wait.
-    fn behind(&self) -> f64 {
-        let to_read =
-            self.pending.zip(self.rate.filter(|rate| *rate > 0.0)).map(|(pending, rate)| pending / rate * 1000.0);
-        self.record_age.or(to_read).unwrap_or_default()
+    fn millis_behind(&self) -> f64 {
+        match (self.record_age, self.pending, self.rate) {
+            (Some(age), ..) => age,
+            (None, Some(pending), Some(rate)) if rate > 0.0 => pending / rate * 1000.0,
+            _ => 0.0,
+        }
     }
 
     fn trend_since(&self, earlier: &Self, span: SignedDuration) -> Option<Trend> {
-        let millis = span.as_secs_f64() * 1000.0;
-        let change = |part: fn(&Self) -> Option<f64>| Some(part(self)? - part(earlier)?);
-        let follows_records = self.watermark_age.is_some_and(|age| age < self.behind() * (1.0 + NOISE) + OUT_OF_ORDER);
-        let share = if let Some(change) = change(|it| it.watermark_age).filter(|_| follows_records) {
-            change / millis
-        } else if span < SAW_TOOTH {
-            return None;
-        } else if let Some(change) = change(|it| it.record_age) {
-            change / millis
+        let growth = self.growth_since(earlier, span)?;
+        if growth > NOISE {
+            // A backlog that was written in a burst gets older while it gets smaller. Only a long one is counted reliably.
+            let is_backlog_shrinking = self.pending > Some(LONG_BACKLOG) && earlier.pending > self.pending;
+            if is_backlog_shrinking { None } else { Some(Trend::Growing) }
+        } else if growth < -NOISE {
+            Some(Trend::Shrinking)
         } else {
-            change(|it| it.pending)? / (self.rate? * span.as_secs_f64())
-        };
-        // A backlog that was written in a burst gets older while it gets smaller. A short one is not counted reliably.
-        let is_backlog_shrinking =
-            self.pending > Some(LONG_BACKLOG) && change(|it| it.pending).is_some_and(|it| it < 0.0);
-        if share > NOISE && is_backlog_shrinking {
+            Some(Trend::Steady)
+        }
+    }
+
+    /// How many seconds of lag were added in each second of `span`, by the most reliable metric that there is.
+    fn growth_since(&self, earlier: &Self, span: SignedDuration) -> Option<f64> {
+        let millis = span.as_secs_f64() * 1000.0;
+        if let (Some(now), Some(before)) = (self.watermark_age, earlier.watermark_age) {
+            let follows_records = now < self.millis_behind() * (1.0 + NOISE) + MAX_OUT_OF_ORDER_MILLIS;
+            if follows_records {
+                return Some((now - before) / millis);
+            }
+        }
+        if span < SAW_TOOTH {
             return None;
         }
-        Some(if share > NOISE {
-            Trend::Growing
-        } else if share < -NOISE {
-            Trend::Shrinking
-        } else {
-            Trend::Steady
-        })
+        if let (Some(now), Some(before)) = (self.record_age, earlier.record_age) {
+            return Some((now - before) / millis);
+        }
+        Some((self.pending? - earlier.pending?) / (self.rate? * span.as_secs_f64()))
     }
 }
 
@@ -125,10 +146,10 @@ mod tests {
 
     /// The ages of the records and of the watermark are in seconds.
     fn trend(seconds: i64, [before, after]: [(f64, Option<f64>); 2]) -> Option<Trend> {
-        let reading = |(records, watermark): (f64, Option<f64>)| Reading {
+        let reading = |(records, watermark): (f64, Option<f64>)| SourceMetrics {
             record_age: Some(records * 1000.0),
             watermark_age: watermark.map(|age| age * 1000.0),
-            ..Reading::default()
+            ..SourceMetrics::default()
         };
         reading(after).trend_since(&reading(before), SignedDuration::from_secs(seconds))
     }

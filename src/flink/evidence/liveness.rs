@@ -1,11 +1,11 @@
-//! Whether a job runs. Flink's word outweighs its pods, and they outweigh its status, which is only a claim.
+//! Decides whether a job runs. Flink's answer counts most, then the job's pods, and last its status, which may be stale.
 
 use super::events::{Event, Events};
 use super::operator::Operator;
 use super::pod::{Pod, Role};
 use super::rest::LiveJob;
 use crate::base::time::Timestamp;
-use crate::flink::api::resource::{JobManager, JobState, Resource};
+use crate::flink::api::resource::{JobState, Resource};
 use crate::snapshot::{Depth, Read, View};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,6 +27,7 @@ pub enum Phase {
     Unknown,
 }
 
+/// Where the knowledge of a job's phase comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Witness {
     Flink,
@@ -53,7 +54,10 @@ impl Liveness {
 
     /// Whether data is being processed, if anything but the status tells.
     pub fn is_seen_processing(self) -> Option<bool> {
-        (self.witness != Witness::Status).then_some(self.phase == Phase::Running)
+        match self.witness {
+            Witness::Flink | Witness::Pods => Some(self.phase == Phase::Running),
+            Witness::Status => None,
+        }
     }
 }
 
@@ -68,18 +72,18 @@ impl Phase {
 
     fn claimed_by(resource: &Resource) -> Self {
         let state = resource.job_state();
-        let is_served = matches!(resource.job_manager(), None | Some(JobManager::Ready));
+        let is_known_to_flink = resource.is_served() && !matches!(state, JobState::Unset | JobState::Reconciling);
         match resource.is_processing() {
             Some(true) => Self::Running,
             None => Self::Unknown,
             Some(false) if state.has_ended() => Self::Ended,
-            Some(false) if is_served && ![JobState::Unset, JobState::Reconciling].contains(&state) => Self::Starting,
+            Some(false) if is_known_to_flink => Self::Starting,
             Some(false) => Self::Gone,
         }
     }
 }
 
-/// Whether its status says that it runs, and Flink or its pods know better.
+/// Whether its status says that it runs, while Flink or its pods show that it does not.
 pub fn is_interrupted(view: &View, resource: &Resource) -> bool {
     resource.job_state() == JobState::Running && Liveness::of(view, resource).is_seen_processing() == Some(false)
 }
@@ -91,11 +95,14 @@ fn has_lost_job_manager(view: &View, resource: &Resource) -> bool {
     let view = view.tentative();
     let Ok(pods) = Pod::of(&view.frugal(), &resource.cluster()) else { return false };
     let job_managers: Vec<_> = pods.iter().filter(|pod| pod.role == Role::JobManager).collect();
-    if job_managers.is_empty() { was_stopped(&view, resource) } else { !job_managers.into_iter().any(Pod::is_running) }
+    if job_managers.is_empty() {
+        return was_stopped(&view, resource);
+    }
+    !job_managers.into_iter().any(Pod::is_running)
 }
 
-/// Whether a cluster that has no pod is gone for sure: its Service is too, and its pods were seen to stop, or the operator
-/// is not there to correct the status.
+/// Whether a cluster that has no pod is surely gone. Its Service must be gone too. In addition, either its pods were
+/// seen to stop, or the operator is down and so cannot correct the status.
 fn was_stopped(view: &View, resource: &Resource) -> bool {
     if !LiveJob::lacks_service(view, resource) {
         return false;
@@ -108,5 +115,6 @@ fn was_stopped(view: &View, resource: &Resource) -> bool {
 pub fn last_pod_stop(view: &View, resource: &Resource) -> Option<Timestamp> {
     let cluster = resource.cluster();
     let is_own = |stop: &&Event| stop.about.strip_prefix(&*cluster.name).is_some_and(|rest| rest.starts_with('-'));
-    Events::pod_stops(view, &cluster.namespace).ok()?.0.iter().find(is_own)?.last
+    let stops = Events::pod_stops(view, &cluster.namespace).ok()?;
+    stops.0.iter().find(is_own)?.last
 }

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use crate::flink::api::KINDS;
 use crate::snapshot::{Object, ObjectRef, Unread, View};
 
-/// The merge patch to the job's spec with which an action has yet to switch off something that drops state.
+/// On a job for which an action has switched on something that drops state: the merge patch that switches it off again.
 pub const PUT_BACK: &str = "kubectl-bluegreen/put-back";
 /// On a job that `move` has stopped: `KIND/NAMESPACE/NAME` of the one that took its place.
 pub const MOVED_TO: &str = "kubectl-bluegreen/moved-to";
-/// Beside that, once the other job has been seen to run.
+/// Added beside [`MOVED_TO`] once the other job has been seen to run.
 pub const TAKEN_OVER: &str = "kubectl-bluegreen/taken-over";
 /// On a job that an action has created: the path that it was started from, or `none`.
 pub const CREATED_FROM: &str = "kubectl-bluegreen/created-from";
@@ -26,22 +26,24 @@ pub fn moved_to(object: &Object) -> Option<ObjectRef> {
 
 /// The job that has taken its place, if that still exists.
 pub fn successor(view: &View, object: &Object) -> Result<Option<Object>, Unread> {
-    moved_to(object).map_or(Ok(None), |id| view.get(&id).known())
+    let Some(id) = moved_to(object) else { return Ok(None) };
+    view.get(&id).known()
 }
 
+/// The value of [`MOVED_TO`] that names this job.
 pub fn naming(id: &ObjectRef) -> String {
     format!("{}/{}", id.kind.name, id.place())
 }
 
 pub fn read(object: &Object, key: &str) -> Option<String> {
-    // Nearly every object has none, and the keys tell that without unpacking it.
+    // Few objects have the annotation, and checking the keys avoids parsing all the others.
     if !object.meta().annotation_keys.iter().any(|known| known == key) {
         return None;
     }
     Some(object.part("/metadata/annotations")[key].as_str()?.to_owned())
 }
 
-/// Adds to a merge patch that the annotation is set, or with `None` removed.
+/// Makes a merge patch set the annotation, or remove it if `text` is `None`.
 pub fn set(patch: &mut Value, key: &str, text: Option<&str>) {
     patch["metadata"]["annotations"][key] = json!(text);
 }

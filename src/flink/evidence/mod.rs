@@ -2,6 +2,7 @@
 //! Events, snapshots, logs and Flink's own answers. Each is parsed here, once, and everything else works on the types.
 
 pub mod autoscaler;
+pub mod checkpoint_timing;
 pub mod checkpoints;
 pub mod children;
 pub mod events;
@@ -15,7 +16,6 @@ pub mod liveness;
 pub mod marks;
 pub mod operator;
 pub mod options;
-pub mod pace;
 pub mod pod;
 pub mod rest;
 pub mod savepoints;

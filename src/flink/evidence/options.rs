@@ -1,5 +1,9 @@
 //! Flink's options that have had several names. Which name counts depends on the job's version of Flink.
 
+use crate::flink::api::java;
+use crate::flink::api::spec::flatten::Table;
+use crate::snapshot::Read;
+
 pub struct FlinkOption {
     /// Every name. The first is one that all supported versions know.
     pub names: &'static [&'static str],
@@ -49,6 +53,12 @@ pub const STATE_BACKEND: FlinkOption =
     FlinkOption { names: &["state.backend", "state.backend.type"], newest: ("state.backend.type", (1, 17)) };
 /// The operator reads this one itself, under any of its names.
 pub const HA_TYPE: &[&str] = &["high-availability.type", "high-availability", "recovery.mode"];
+
+/// The value under the first of these names that `table` has. A blank value is `Absent`, and so hides any default.
+pub fn first_value(table: &Table, names: &[&str]) -> Option<Read<String>> {
+    let value = java::trim(names.iter().find_map(|name| table.get(*name))?);
+    Some(if value.is_empty() { Read::Absent } else { Read::Present(value.to_owned()) })
+}
 
 #[cfg(test)]
 mod tests {

@@ -57,7 +57,7 @@ pub struct Ailing<'a> {
 }
 
 impl Pod {
-    /// The pods of a cluster, without those on their way out.
+    /// The pods of a cluster, except those that are terminating.
     pub fn of(view: &View, cluster: &ObjectRef) -> Result<Vec<Self>, Unread> {
         let all = Self::listing(Some(&cluster.namespace));
         let own = all.clone().labelled(format!("app={},{}", cluster.name, all.labels));
@@ -67,7 +67,7 @@ impl Pod {
         })
     }
 
-    /// Those of every cluster.
+    /// The JobManager and TaskManager pods of every cluster.
     pub fn listing(namespace: Option<&str>) -> Listing {
         Listing::new(&Kind::POD, namespace).labelled("component in (jobmanager,taskmanager)")
     }
@@ -84,15 +84,21 @@ impl Pod {
 
     /// The one word that best says how it is doing.
     pub fn condition(&self) -> &str {
-        let waiting =
-            self.containers().find_map(|container| container.state.as_ref()?.waiting.as_ref()?.reason.as_deref());
-        let is_ready = self.status.container_statuses.as_ref().is_some_and(|all| all.iter().all(|it| it.ready));
-        let word = (self.object.is_terminating().then_some("Terminating"))
-            .or(waiting)
-            .or(self.unscheduled().and_then(|condition| condition.reason.as_deref()))
-            .or(is_ready.then_some(READY))
-            .or(self.status.phase.as_deref());
-        word.unwrap_or("Pending")
+        if self.object.is_terminating() {
+            return "Terminating";
+        }
+        if let Some(reason) = self.containers().find_map(waiting_reason) {
+            return reason;
+        }
+        if let Some(reason) = self.unscheduled().and_then(|condition| condition.reason.as_deref()) {
+            return reason;
+        }
+        if let Some(containers) = &self.status.container_statuses
+            && containers.iter().all(|container| container.ready)
+        {
+            return READY;
+        }
+        self.status.phase.as_deref().unwrap_or("Pending")
     }
 
     pub fn is_ready(&self) -> bool {
@@ -108,13 +114,10 @@ impl Pod {
         self.object.meta().creation_timestamp.into_iter().chain(started).min()
     }
 
-    /// A pod may have run well for long, and keeps only its last exit. So this counts back by the longest that a round takes.
+    /// The earliest time at which the container can have begun to crash. The pod's age does not tell, because it may
+    /// have run well for a long time first.
     pub fn crashing_since(&self, container: &ContainerStatus) -> Option<Timestamp> {
-        let earliest = last_exit(container).and_then(|exit| {
-            let round = LONGEST_BACK_OFF.saturating_add(lifetime(exit)?);
-            exit.finished_at.as_ref()?.0.checked_sub(round.saturating_mul(container.restart_count)).ok()
-        });
-        self.born().max(earliest)
+        self.born().max(earliest_crash(container))
     }
 
     /// Whether it will never run again, as after an eviction.
@@ -124,16 +127,18 @@ impl Pod {
 
     pub fn failed_init_container(&self) -> Option<&str> {
         let mut containers = self.status.init_container_statuses.iter().flatten();
-        Some(&containers.find(|container| last_exit(container).is_some_and(|exit| exit.exit_code != 0))?.name)
+        let failed = containers.find(|container| last_exit(container).is_some_and(|exit| exit.exit_code != 0))?;
+        Some(&failed.name)
     }
 
-    /// Whether no kubelet has taken it up.
+    /// Whether no kubelet has begun to start it.
     pub fn has_never_started(&self) -> bool {
         self.status.start_time.is_none() && self.containers().next().is_none()
     }
 
     pub fn unscheduled(&self) -> Option<&PodCondition> {
-        self.status.conditions.iter().flatten().find(|it| it.type_ == "PodScheduled" && it.status == "False")
+        let mut conditions = self.status.conditions.iter().flatten();
+        conditions.find(|condition| condition.type_ == "PodScheduled" && condition.status == "False")
     }
 
     /// Whether it has a node and none of its containers has begun, as while volumes are mounted.
@@ -161,8 +166,9 @@ impl Pod {
 
     /// The names of the containers beside Flink's.
     pub fn sidecars(&self) -> Vec<&str> {
+        let Some(main) = self.main() else { return Vec::new() };
         let names = self.status.container_statuses.iter().flatten().map(|container| container.name.as_str());
-        names.filter(|name| self.main().is_some_and(|main| main.name != *name)).collect()
+        names.filter(|name| *name != main.name).collect()
     }
 
     pub fn is_running(&self) -> bool {
@@ -190,7 +196,8 @@ impl Pod {
     fn ailment<'a>(&self, container: &'a ContainerStatus, now: Timestamp) -> Option<Ailing<'a>> {
         let state = container.state.as_ref()?;
         if let Some(waiting) = &state.waiting {
-            let (reason, message) = (waiting.reason.as_deref()?, waiting.message.as_deref().unwrap_or_default());
+            let reason = waiting.reason.as_deref()?;
+            let message = waiting.message.as_deref().unwrap_or_default();
             return Some(Ailing { container, trouble: Trouble::named(reason)?, reason, message });
         }
         let exit = last_exit(container).filter(|exit| exit.exit_code != 0)?;
@@ -199,16 +206,31 @@ impl Pod {
             // Native TaskManagers are replaced, not restarted.
             Some(_) if self.has_ended() => self.role == Role::TaskManager && is_recent,
             Some(_) => container.restart_count > 0,
-            None => container.restart_count > 1 && is_on_its_way_down(container, exit, now),
+            None => container.restart_count > 1 && may_crash_again(container, exit, now),
         };
+        if !is_crashing {
+            return None;
+        }
         let reason = exit.reason.as_deref().unwrap_or("Error");
-        is_crashing.then_some(Ailing { container, trouble: Trouble::Crash, reason, message: "" })
+        Some(Ailing { container, trouble: Trouble::Crash, reason, message: "" })
     }
 }
 
-/// Whether a container that has started again has yet to outlast its last run. One that cannot restore its state is ready
-/// for some seconds each time.
-fn is_on_its_way_down(container: &ContainerStatus, exit: &ContainerStateTerminated, now: Timestamp) -> bool {
+fn waiting_reason(container: &ContainerStatus) -> Option<&str> {
+    container.state.as_ref()?.waiting.as_ref()?.reason.as_deref()
+}
+
+/// A container's status keeps only its last exit. This counts back from there, and allows each restart the longest
+/// back-off and a run as long as the last.
+fn earliest_crash(container: &ContainerStatus) -> Option<Timestamp> {
+    let exit = last_exit(container)?;
+    let round = LONGEST_BACK_OFF.saturating_add(lifetime(exit)?);
+    exit.finished_at.as_ref()?.0.checked_sub(round.saturating_mul(container.restart_count)).ok()
+}
+
+/// Whether a container that has started again has yet to outlast its last run. Being ready proves little: a JobManager
+/// that cannot restore its state is ready for some seconds each time.
+fn may_crash_again(container: &ContainerStatus, exit: &ContainerStateTerminated, now: Timestamp) -> bool {
     let started = container.state.as_ref().and_then(|state| state.running.as_ref()?.started_at.as_ref());
     let Some(age) = started.or(exit.finished_at.as_ref()).map(|at| now.duration_since(at.0)) else { return false };
     let is_as_before = lifetime(exit).is_some_and(|last| last < LONGEST_BACK_OFF && age <= last.saturating_mul(2));

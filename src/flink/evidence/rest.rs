@@ -1,17 +1,17 @@
-//! What a JobManager says of a job, through Flink's REST API. In a fleet, a job that looks sound costs two requests.
+//! Asks a JobManager about a job, through Flink's REST API. When a fleet is checked, a healthy job costs two requests.
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 
 use super::settings::Settings;
 use crate::base::time::{self, SignedDuration, Timestamp};
-use crate::flink::api::resource::{JobManager, JobState, Resource};
+use crate::flink::api::resource::{JobState, Resource};
 use crate::snapshot::{CUT, Depth, Kind, Need, ObjectRef, Read, Unread, View};
 
-/// A job that has its slots is RUNNING by then.
-const START: SignedDuration = SignedDuration::from_secs(30);
-/// A slower loop of restarts shows in the operator's Events.
-const LATELY: SignedDuration = SignedDuration::from_mins(10);
+/// A job that has its slots is RUNNING within this time.
+const USUAL_START: SignedDuration = SignedDuration::from_secs(30);
+/// Exceptions are requested for a job that changed state within this time. A slower loop of restarts shows in Events.
+const RECENT_FAILURE: SignedDuration = SignedDuration::from_mins(10);
 
 /// One job, as Flink has it now.
 pub struct LiveJob {
@@ -36,11 +36,11 @@ pub struct Overview {
     /// When its state last changed.
     #[serde(deserialize_with = "instant")]
     pub last_modification: Option<Timestamp>,
-    tasks: Tasks,
+    tasks: TaskCounts,
 }
 
 #[derive(Clone, Deserialize)]
-struct Tasks {
+struct TaskCounts {
     total: u64,
     running: u64,
     finished: u64,
@@ -49,7 +49,7 @@ struct Tasks {
 }
 
 pub struct Checkpoints {
-    /// `None` if it was not asked for, as the job looked sound without it.
+    /// `None` if it was not requested, because the job looked healthy without it.
     pub config: Option<CheckpointConfig>,
     pub latest: Latest,
     /// Newest first.
@@ -124,6 +124,13 @@ pub struct Exception {
     pub timestamp: Option<Timestamp>,
 }
 
+impl Checkpoints {
+    /// The path of the savepoint or checkpoint that the job was last restored from.
+    pub fn restored_path(&self) -> Option<&str> {
+        self.latest.restored.as_ref()?.external_path.as_deref()
+    }
+}
+
 impl LiveJob {
     /// Absent if the JobManager answers and does not have the job.
     pub fn of(view: &View, job: &Resource) -> Read<Self> {
@@ -131,11 +138,17 @@ impl LiveJob {
         found.inspect_err(|why| leave_unchecked(view, job, why)).into()
     }
 
-    /// Asks at once for both answers on a job that is said to run. Its status nearly always has the right id.
+    /// Requests the overview and the checkpoints of a running job together, which saves a round. The id in the status
+    /// is nearly always the right one.
     pub fn prefetch(view: &View, job: &Resource) {
-        let (JobState::Running, Ok(api)) = (job.job_state(), Api::of(view, job)) else { return };
+        let Ok(api) = Api::of(view, job) else { return };
+        if job.job_state() != JobState::Running {
+            return;
+        }
         view.prefetch(api.need("jobs/overview"));
-        if let Some(id) = job.status.job.job_id.as_ref().filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit())) {
+        if let Some(id) = &job.status.job.job_id
+            && is_hexadecimal(id)
+        {
             view.prefetch(api.need(&format!("jobs/{id}/checkpoints")));
         }
     }
@@ -154,7 +167,7 @@ impl LiveJob {
 
     /// A batch job schedules a stage only when the one before has finished. A streaming job schedules all at once.
     pub fn runs_in_stages(&self) -> bool {
-        let Tasks { running, created, .. } = self.overview.tasks;
+        let TaskCounts { running, created, .. } = self.overview.tasks;
         running > 0 && created > 0
     }
 
@@ -171,18 +184,22 @@ impl LiveJob {
         self.checkpoints()?.latest.completed.as_ref()?.latest_ack_timestamp
     }
 
-    /// Flink changes a job's state with every failover, so one that has long been RUNNING has no failure to tell of.
+    /// Whether its exceptions are worth a request. Flink changes a job's state with every failover, so a job that has
+    /// long been RUNNING has no recent ones.
     fn may_have_failed_lately(&self) -> bool {
         let Overview { start_time, last_modification, .. } = self.overview;
         let (Some(started), Some(changed), Some(now)) = (start_time, last_modification, self.now()) else {
             return true;
         };
-        let restored = self.checkpoints().and_then(|it| it.latest.restored.as_ref()?.restore_timestamp);
-        let was_only_slow_to_start =
-            self.last_checkpoint() > Some(changed) && restored.is_none_or(|at| at.duration_since(started) <= START);
+        let restored =
+            self.checkpoints().and_then(|checkpoints| checkpoints.latest.restored.as_ref()?.restore_timestamp);
+        let was_only_slow_to_start = self.last_checkpoint() > Some(changed)
+            && restored.is_none_or(|at| at.duration_since(started) <= USUAL_START);
         match self.state() {
             JobState::Running if was_only_slow_to_start => false,
-            JobState::Running => changed.duration_since(started) > START && now.duration_since(changed) < LATELY,
+            JobState::Running => {
+                changed.duration_since(started) > USUAL_START && now.duration_since(changed) < RECENT_FAILURE
+            }
             JobState::Finished | JobState::Canceled => false,
             _ => true,
         }
@@ -197,8 +214,7 @@ pub struct Api<'v> {
 
 impl<'v> Api<'v> {
     pub fn of(view: &'v View<'v>, job: &Resource) -> Result<Self, Unread> {
-        let is_served = job.job_manager().is_none_or(|state| state == JobManager::Ready);
-        if !(view.may_ask_flink() && job.spec.has_job() && job.was_deployed() && is_served) {
+        if !(view.may_ask_flink() && job.spec.has_job() && job.was_deployed() && job.is_served()) {
             return Err(Unread::NotAsked);
         }
         let quiet = view.tentative();
@@ -214,45 +230,61 @@ impl<'v> Api<'v> {
     }
 
     fn job(&self, job: &Resource) -> Result<Option<LiveJob>, Unread> {
+        let Some(overview) = self.overview(job)? else { return Ok(None) };
+        let checkpoints = self.checkpoints(&overview.jid).inspect_err(|why| leave_unchecked(self.view, job, why));
+        let unread = checkpoints.as_ref().err().cloned();
+        let mut live = LiveJob { overview, checkpoints: checkpoints.into(), exceptions: Vec::new(), unread };
+        let is_deep = self.view.depth() == Depth::Deep;
+        if is_deep || live.may_have_failed_lately() {
+            self.add_exceptions(job, &mut live);
+        }
+        if is_deep || live.checkpoints_seem_late(&Settings::of_running(&self.view.tentative(), job)) {
+            self.add_checkpoint_config(job, &mut live);
+        }
+        Ok(Some(live))
+    }
+
+    fn overview(&self, job: &Resource) -> Result<Option<Overview>, Unread> {
         #[derive(Clone, Deserialize)]
         struct Jobs {
             jobs: Vec<Overview>,
         }
         let missing = || Unread::Failed(format!("there is no Service {}-rest", job.cluster().name));
         let Jobs { mut jobs } = self.get_once("jobs/overview")?.ok_or_else(missing)?;
-        // An application's cluster has no other job, whatever id the status has.
+        // An application cluster runs only this job, even if the status has an outdated id.
         if job.spec.session_cluster().is_some() {
-            jobs.retain(|it| Some(&it.jid) == job.status.job.job_id.as_ref());
+            jobs.retain(|overview| Some(&overview.jid) == job.status.job.job_id.as_ref());
         }
-        let Some(overview) = jobs.into_iter().max_by_key(|it| it.start_time) else { return Ok(None) };
-        if !overview.jid.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        let Some(overview) = jobs.into_iter().max_by_key(|overview| overview.start_time) else { return Ok(None) };
+        if !is_hexadecimal(&overview.jid) {
             return Err(Unread::Failed(
                 "what came back is not Flink's answer (a job id is not hexadecimal)".to_owned(),
             ));
         }
-        let report = |why: &Unread| leave_unchecked(self.view, job, why);
-        let checkpoints = self.checkpoints(&overview.jid).inspect_err(report);
-        let unread = checkpoints.as_ref().err().cloned();
-        let mut live = LiveJob { overview, checkpoints: checkpoints.into(), exceptions: Vec::new(), unread };
-        let is_deep = self.view.depth() == Depth::Deep;
-        if is_deep || live.may_have_failed_lately() {
-            match self.exceptions(job, &live.overview.jid).inspect_err(report) {
-                Ok(exceptions) => live.exceptions = exceptions,
-                Err(why) => live.unread = live.unread.or(Some(why)),
+        Ok(Some(overview))
+    }
+
+    fn add_exceptions(&self, job: &Resource, live: &mut LiveJob) {
+        match self.exceptions(job, &live.overview.jid) {
+            Ok(exceptions) => live.exceptions = exceptions,
+            Err(why) => {
+                leave_unchecked(self.view, job, &why);
+                live.unread.get_or_insert(why);
             }
         }
-        if is_deep || live.checkpoints_seem_late(&Settings::of_running(&self.view.tentative(), job)) {
-            let config = self.get(&format!("jobs/{}/checkpoints/config", live.overview.jid)).inspect_err(report);
-            match (config, &mut live.checkpoints) {
-                (Ok(config), Read::Present(checkpoints)) => checkpoints.config = config,
-                (Err(why), Read::Present(_)) => {
-                    live.checkpoints = Read::Unread(why.clone());
-                    live.unread = Some(why);
-                }
-                (_, Read::Absent | Read::Unread(_)) => {}
+    }
+
+    fn add_checkpoint_config(&self, job: &Resource, live: &mut LiveJob) {
+        let path = format!("jobs/{}/checkpoints/config", live.overview.jid);
+        let config = self.get(&path).inspect_err(|why| leave_unchecked(self.view, job, why));
+        let Read::Present(checkpoints) = &mut live.checkpoints else { return };
+        match config {
+            Ok(config) => checkpoints.config = config,
+            Err(why) => {
+                live.checkpoints = Read::Unread(why.clone());
+                live.unread = Some(why);
             }
         }
-        Ok(Some(live))
     }
 
     fn checkpoints(&self, id: &str) -> Result<Option<Checkpoints>, Unread> {
@@ -297,7 +329,7 @@ impl<'v> Api<'v> {
         Need::Flink { service: self.service.clone(), path: path.to_owned() }
     }
 
-    /// For an answer that several rules read of every job in a fleet.
+    /// Like [`Self::get`], but parses the answer only once. It is for answers that several rules read of every job.
     fn get_once<T: DeserializeOwned + Clone + 'static>(&self, path: &str) -> Result<Option<T>, Unread> {
         self.view.read_once(self.need(path), || self.get(path))
     }
@@ -309,19 +341,27 @@ impl<'v> Api<'v> {
     }
 }
 
+/// Ids of jobs and vertices are checked with this before they become part of a request's path.
+pub(super) fn is_hexadecimal(id: &str) -> bool {
+    id.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 pub fn behind_mutual_tls() -> Unread {
     Unread::Failed("it requires a client certificate, which the API server's proxy lacks".to_owned())
 }
 
-/// The switch for REST wins even where it is off. The general one counts only before Flink 2.
+/// Whether the REST API uses TLS. Its own option wins even where that is off, and the general option counts only
+/// before Flink 2.
 fn is_secured(settings: &Settings) -> bool {
     match settings.get("security.ssl.rest.enabled").if_present() {
         Some(switch) => switch.eq_ignore_ascii_case("true"),
-        None => settings.is_on("security.ssl.enabled") && settings.flink_version().is_none_or(|it| it < (2, 0)),
+        None => {
+            settings.is_on("security.ssl.enabled") && settings.flink_version().is_none_or(|version| version < (2, 0))
+        }
     }
 }
 
-/// A reason that holds for every job is given once.
+/// Lists Flink's answer as not checked. A reason that holds for every job is listed once, without the job's name.
 fn leave_unchecked(view: &View, job: &Resource, why: &Unread) {
     match why {
         Unread::Failed(_) | Unread::TimedOut(_) => {

@@ -1,5 +1,5 @@
-//! The one reader of a setting. It lays the sources over each other as the operator does, and says "unread" where one
-//! that could hold the answer was not read.
+//! Reads the settings that are in effect for a job. It layers their sources as the operator does, and answers `Unread`
+//! where a source that could hold the value was not read.
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -7,45 +7,39 @@ use std::collections::BTreeMap;
 
 use super::generated;
 use super::operator::Operator;
-use super::options::FlinkOption;
+use super::options::{FlinkOption, first_value};
 use crate::base::time::SignedDuration;
 use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::flatten::Table;
 use crate::flink::api::spec::{Spec, flink_version};
-use crate::flink::api::{DEPLOYMENT, duration, java};
-use crate::snapshot::{ObjectRef, Read, Unread, View};
+use crate::flink::api::{DEPLOYMENT, duration};
+use crate::snapshot::{Read, Unread, View};
 
 pub const DEFAULT_CHECKPOINT_TIMEOUT: SignedDuration = SignedDuration::from_mins(10);
 const SCOPED: &str = "kubernetes.operator.default-configuration.";
 
-/// What is in effect for one job, or for the operator itself. Nothing beyond the spec is read until a key needs it.
+/// The settings of one job. Nothing beyond the spec is read until a key needs it.
 pub struct Settings<'a> {
     view: &'a View<'a>,
-    scope: Scope<'a>,
-    /// The session cluster's, then the operator's defaults.
+    namespace: &'a str,
+    spec: Cow<'a, Spec>,
+    /// The job, if these are the settings that it runs with now.
+    running: Option<&'a Resource>,
+    /// The settings of the session cluster, if there is one, and then the operator's defaults.
     inherited: OnceCell<Vec<Result<Table, Unread>>>,
 }
 
-enum Scope<'a> {
-    Job { namespace: &'a str, spec: &'a Spec },
-    Running { job: &'a Resource, spec: Cow<'a, Spec> },
-    Operator(&'a Operator),
-}
-
 impl<'a> Settings<'a> {
-    /// What a job gets that is deployed from `spec`.
+    /// The settings that a job gets if it is deployed from `spec`.
     pub fn of_job(view: &'a View<'a>, namespace: &'a str, spec: &'a Spec) -> Self {
-        Self { view, scope: Scope::Job { namespace, spec }, inherited: OnceCell::new() }
+        Self { view, namespace, spec: Cow::Borrowed(spec), running: None, inherited: OnceCell::new() }
     }
 
-    /// What the job has that is deployed now. Where the operator's defaults cannot be read, as under a role that is bound
-    /// in one namespace, the configuration that was generated for its cluster shows what they came to.
+    /// The settings of the job that is deployed now. A role that is bound in one namespace cannot read the operator's
+    /// defaults. They are then taken from the ConfigMap that was generated for the job's cluster.
     pub fn of_running(view: &'a View<'a>, job: &'a Resource) -> Self {
-        Self { view, scope: Scope::Running { job, spec: job.running_spec() }, inherited: OnceCell::new() }
-    }
-
-    pub fn of_operator(view: &'a View<'a>, operator: &'a Operator) -> Self {
-        Self { view, scope: Scope::Operator(operator), inherited: OnceCell::new() }
+        let namespace = job.object.namespace();
+        Self { view, namespace, spec: job.running_spec(), running: Some(job), inherited: OnceCell::new() }
     }
 
     pub fn get(&self, key: &str) -> Read<String> {
@@ -65,34 +59,37 @@ impl<'a> Settings<'a> {
         otherwise
     }
 
-    /// Whether an option is known to have this value, in any case.
+    /// Whether an option is known to have this value, ignoring upper and lower case.
     pub fn option_is(&self, option: &FlinkOption, value: &str) -> bool {
         self.option(option).if_present().is_some_and(|set| set.eq_ignore_ascii_case(value))
     }
 
     /// The version of the cluster that runs the job.
     pub fn flink_version(&self) -> Option<(u32, u32)> {
-        let (namespace, spec) = self.job()?;
-        match spec.session_cluster() {
-            Some(name) => self.cluster_spec(&DEPLOYMENT.named(namespace, name)).ok()?.flink_version(),
-            None => spec.flink_version(),
+        match self.spec.session_cluster() {
+            Some(name) => self.session_cluster_spec(name).ok()?.flink_version(),
+            None => self.spec.flink_version(),
         }
     }
 
     /// The first value under any of these names, as the operator's validator looks for it. A blank one counts as none.
     pub fn under_any(&self, names: &[&str]) -> Read<String> {
-        let in_table = |table: &Table| {
-            let value = java::trim(names.iter().find_map(|name| table.get(*name))?);
-            Some(if value.is_empty() { Read::Absent } else { Read::Present(value.to_owned()) })
-        };
-        let inherited = || {
-            let mut layers = self.inherited().iter();
-            layers.find_map(|layer| layer.as_ref().map_or_else(|why| Some(Read::Unread(why.clone())), in_table))
-        };
-        self.job().and_then(|(_, spec)| in_table(spec.settings())).or_else(inherited).unwrap_or(Read::Absent)
+        if let Some(value) = first_value(self.spec.settings(), names) {
+            return value;
+        }
+        for layer in self.inherited() {
+            let table = match layer {
+                Ok(table) => table,
+                Err(why) => return Read::Unread(why.clone()),
+            };
+            if let Some(value) = first_value(table, names) {
+                return value;
+            }
+        }
+        Read::Absent
     }
 
-    /// Whether it is known to have this value, in any case.
+    /// Whether the key is known to have this value, ignoring upper and lower case.
     pub fn is(&self, key: &str, value: &str) -> bool {
         self.get(key).if_present().is_some_and(|set| set.eq_ignore_ascii_case(value))
     }
@@ -122,80 +119,94 @@ impl<'a> Settings<'a> {
                 Err(why) => unread = Some(why.clone()),
             }
         }
-        if let Some((_, spec)) = self.job() {
-            table.extend(spec.settings().clone());
-        }
+        table.extend(self.spec.settings().clone());
         (table, unread)
     }
 
     /// The keys that the operator's defaults are known to set.
     pub fn default_keys(&self) -> Vec<String> {
-        self.inherited().last().into_iter().flatten().flat_map(Table::keys).cloned().collect()
-    }
-
-    fn job(&self) -> Option<(&str, &Spec)> {
-        match &self.scope {
-            Scope::Job { namespace, spec } => Some((namespace, spec)),
-            Scope::Running { job, spec } => Some((job.object.namespace(), spec)),
-            Scope::Operator(_) => None,
+        match self.inherited().last() {
+            Some(Ok(defaults)) => defaults.keys().cloned().collect(),
+            _ => Vec::new(),
         }
     }
 
     fn inherited(&self) -> &[Result<Table, Unread>] {
-        self.inherited.get_or_init(|| match &self.scope {
-            Scope::Operator(operator) => vec![operator.configuration(self.view)],
-            Scope::Job { namespace, spec } => self.layers_under(namespace, spec),
-            Scope::Running { job, spec } => {
-                let mut layers = self.layers_under(job.object.namespace(), spec);
-                if layers.last().is_some_and(Result::is_err) {
-                    self.fill_in_from_generated(job, &mut layers);
-                }
-                layers
-            }
-        })
+        self.inherited.get_or_init(|| self.read_inherited())
     }
 
-    fn layers_under(&self, namespace: &str, spec: &Spec) -> Vec<Result<Table, Unread>> {
+    fn read_inherited(&self) -> Vec<Result<Table, Unread>> {
         let mut layers = Vec::new();
-        if let Some(name) = spec.session_cluster() {
-            layers.push(self.cluster_spec(&DEPLOYMENT.named(namespace, name)).map(|spec| spec.settings().clone()));
+        if let Some(name) = self.spec.session_cluster() {
+            layers.push(self.session_cluster_spec(name).map(|spec| spec.settings().clone()));
         }
-        let defaults = Operator::find(self.view, namespace).and_then(|operator| operator.configuration(self.view));
-        layers.push(defaults.map(|defaults| scoped(&defaults, namespace, self.flink_version())));
+        let defaults = self.operator_defaults();
+        if defaults.is_err()
+            && let Some(generated) = self.generated_settings()
+        {
+            // These lack the operator's own options, so the unread defaults stay as the last layer.
+            layers.push(Ok(generated));
+        }
+        layers.push(defaults);
         layers
     }
 
-    /// It goes before the unread defaults and not in their place, since it leaves the operator's own options out.
-    fn fill_in_from_generated(&self, job: &Resource, layers: &mut Vec<Result<Table, Unread>>) {
-        let config_map = self.view.tentative().frugal().get(&generated::location(&job.cluster())).if_present();
-        if let Some(table) = config_map.as_ref().and_then(generated::settings) {
-            layers.insert(layers.len() - 1, Ok(table));
-        }
+    fn operator_defaults(&self) -> Result<Table, Unread> {
+        let defaults = Operator::find(self.view, self.namespace)?.configuration(self.view)?;
+        Ok(scoped(&defaults, self.namespace, self.flink_version()))
     }
 
-    fn cluster_spec(&self, id: &ObjectRef) -> Result<Spec, Unread> {
-        let object = self.view.get(id).known()?.ok_or_else(|| Unread::Failed(format!("{id} does not exist")))?;
+    fn generated_settings(&self) -> Option<Table> {
+        let location = generated::location(&self.running?.cluster());
+        let config_map = self.view.tentative().frugal().get(&location).if_present()?;
+        generated::settings(&config_map)
+    }
+
+    fn session_cluster_spec(&self, name: &str) -> Result<Spec, Unread> {
+        let id = DEPLOYMENT.named(self.namespace, name);
+        let object = self.view.get(&id).known()?.ok_or_else(|| Unread::Failed(format!("{id} does not exist")))?;
         let cluster = Resource::read(&object).map_err(|error| Unread::Failed(error.to_string()))?;
         Ok(cluster.deployed().unwrap_or(cluster.spec))
     }
 }
 
-/// The defaults, under those for the namespace, under those for each `vX_Y+` that applies, under those for the very version.
+/// The jobs to which one of the operator's defaults is limited. A later variant overrides an earlier one.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Scope {
+    Namespace,
+    /// `vX_Y+`
+    FlinkVersionFrom((u32, u32)),
+    FlinkVersion,
+}
+
+/// The operator's defaults for a job in this namespace and on this version of Flink.
 fn scoped(defaults: &Table, namespace: &str, flink: Option<(u32, u32)>) -> Table {
-    let in_scope = |key: &str| {
-        let (scope, rest) = key.strip_prefix(SCOPED)?.split_once('.')?;
-        let (name, key) = rest.split_once('.')?;
-        let rank = match (scope, name.strip_suffix('+')) {
-            ("namespace", _) if name == namespace => (0, None),
-            ("flink-version", Some(oldest)) if flink? >= flink_version(oldest)? => (1, flink_version(oldest)),
-            ("flink-version", None) if flink? == flink_version(name)? => (2, None),
-            _ => return None,
-        };
-        Some((rank, key.to_owned()))
+    let mut overrides = BTreeMap::new();
+    for (scoped_key, value) in defaults {
+        if let Some(scope_and_key) = split_scope(scoped_key, namespace, flink) {
+            overrides.insert(scope_and_key, value);
+        }
+    }
+    let mut table = defaults.clone();
+    for ((_, key), value) in overrides {
+        table.insert(key.to_owned(), value.clone());
+    }
+    table
+}
+
+/// Splits a key into its scope and the plain key, if it has a scope and the job is in it.
+fn split_scope<'k>(scoped_key: &'k str, namespace: &str, flink: Option<(u32, u32)>) -> Option<(Scope, &'k str)> {
+    let (kind, rest) = scoped_key.strip_prefix(SCOPED)?.split_once('.')?;
+    let (name, key) = rest.split_once('.')?;
+    let scope = match (kind, name.strip_suffix('+')) {
+        ("namespace", _) if name == namespace => Scope::Namespace,
+        ("flink-version", Some(oldest)) if flink? >= flink_version(oldest)? => {
+            Scope::FlinkVersionFrom(flink_version(oldest)?)
+        }
+        ("flink-version", None) if flink? == flink_version(name)? => Scope::FlinkVersion,
+        _ => return None,
     };
-    let overrides: BTreeMap<_, _> =
-        defaults.iter().filter_map(|(key, value)| Some((in_scope(key)?, value.clone()))).collect();
-    defaults.clone().into_iter().chain(overrides.into_iter().map(|((_, key), value)| (key, value))).collect()
+    Some((scope, key))
 }
 
 #[cfg(test)]

@@ -8,10 +8,10 @@ use super::events::{Event, Events};
 use crate::base::time::Timestamp;
 use crate::flink::api::spec::PARALLELISM_OVERRIDES;
 
-/// The name that begins each entry of the list. A value may hold commas of its own.
+/// Matches the name that begins each entry of the list. Splitting at commas would not do, as values hold commas too.
 static FIELD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?:^|, )([^ ,]+) : ").expect("the pattern is valid"));
 
-/// These say when and from where a job starts, and nothing of what it runs.
+/// These fields say when and from where a job starts, and do not change what it runs.
 const CONTROLS: [&str; 5] = [
     "restartNonce",
     "job.state",
@@ -58,7 +58,7 @@ impl<'e> SpecChanged<'e> {
 
     pub fn is_redeploy(&self) -> bool {
         self.weight == "SAVEPOINT_REDEPLOY"
-            || self.field("job.savepointRedeployNonce").is_some_and(|it| it.new.is_some())
+            || self.field("job.savepointRedeployNonce").is_some_and(|nonce| nonce.new.is_some())
     }
 
     /// Whether the operator starts a job for it.
@@ -69,24 +69,24 @@ impl<'e> SpecChanged<'e> {
 
     /// Whether it only stopped or started the job, and left the release as it was.
     pub fn is_only_a_restart(&self) -> bool {
-        let mut users = self.fields.iter().filter(|field| !field.is_autoscalers()).peekable();
-        users.peek().is_some() && users.all(|field| CONTROLS.contains(&field.name))
+        let mut edited = self.fields.iter().filter(|field| !field.is_from_autoscaler()).peekable();
+        edited.peek().is_some() && edited.all(|field| CONTROLS.contains(&field.name))
     }
 
     /// Whether it changed nothing but what the autoscaler changes.
     pub fn is_only_a_rescale(&self) -> bool {
-        !self.fields.is_empty() && self.fields.iter().all(ChangedField::is_autoscalers)
+        !self.fields.is_empty() && self.fields.iter().all(ChangedField::is_from_autoscaler)
     }
 }
 
 impl<'e> ChangedField<'e> {
     fn read(name: &'e str, values: &'e str) -> Option<Self> {
         let (old, new) = values.split_once(" -> ")?;
-        let if_set = |value| (value != "null").then_some(value);
+        let if_set = |value| if value == "null" { None } else { Some(value) };
         Some(Self { name, old: if_set(old), new: if_set(new) })
     }
 
-    fn is_autoscalers(&self) -> bool {
+    fn is_from_autoscaler(&self) -> bool {
         self.name.ends_with(PARALLELISM_OVERRIDES)
     }
 }

@@ -30,7 +30,10 @@ pub fn start_path(log: &str) -> Option<&str> {
 
 /// Whether a job with this spec drops the state of operators that it no longer has, in place of failing.
 pub fn may_skip_state(spec: &Spec, settings: &Settings) -> bool {
-    spec.allows_non_restored_state().unwrap_or_else(|| settings.option_is(&IGNORE_UNCLAIMED_STATE, "true"))
+    match spec.allows_non_restored_state() {
+        Some(is_allowed) => is_allowed,
+        None => settings.option_is(&IGNORE_UNCLAIMED_STATE, "true"),
+    }
 }
 
 /// The ids of the operators whose state Flink skipped when it started the job. Only the log tells of that.
@@ -40,13 +43,14 @@ pub fn skipped_operators(job: &JobEvidence) -> Result<Vec<String>, Unread> {
         return Ok(Vec::new());
     }
     // Switching the option off restarts nothing, so the spec may no longer say how the job was started.
-    if !resource.deployed().iter().chain([&resource.spec]).any(|spec| may_skip_state(spec, &job.running_settings)) {
+    let may_skip = |spec: &Spec| may_skip_state(spec, &job.running_settings);
+    let could_skip = resource.deployed().as_ref().is_some_and(may_skip) || may_skip(&resource.spec);
+    if !could_skip || was_meant_to_skip(resource) {
         return Ok(Vec::new());
     }
-    if was_meant_to_skip(resource) {
-        return Ok(Vec::new());
+    if let Err(why) = &job.pods {
+        return Err(why.clone());
     }
-    job.pods.as_ref().map_err(Unread::clone)?;
     // An application's job is the first thing that its JobManager starts. A session's may be the last.
     let parts: &[_] = if job.is_session_job() { &[LogPart::Beginning, LogPart::End] } else { &[LogPart::Beginning] };
     let mut operators = Vec::new();
@@ -87,7 +91,8 @@ mod tests {
             format!("Starting job {job} from savepoint s3://a (allowing)\n{skipped}\nRestoring job {job} from\n")
         };
         let log = start("aa", "1") + &start("bb", "2");
-        let skipped: Vec<_> = SKIPPED.captures_iter(start_of(&log, Some("aa"))).map(|it| it[1].to_owned()).collect();
+        let skipped: Vec<_> =
+            SKIPPED.captures_iter(start_of(&log, Some("aa"))).map(|found| found[1].to_owned()).collect();
         assert_eq!(skipped, ["1".repeat(32)]);
         assert_eq!(start_of(&log, Some("cc")), "");
     }

@@ -1,4 +1,4 @@
-//! The FlinkStateSnapshots of a job.
+//! Reads the FlinkStateSnapshots of a job.
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -31,7 +31,7 @@ pub enum Outcome {
     Abandoned,
     Completed {
         path: String,
-        /// The time of its state, which is its trigger. The operator may note the end much later.
+        /// When it was triggered, which is the time of the state in it. The operator may note its end much later.
         at: Option<Timestamp>,
     },
 }
@@ -72,7 +72,8 @@ impl StateSnapshot {
         Listing::new(&SNAPSHOT, namespace)
     }
 
-    /// Newest first. They name their job and have no owner, so those older than it are an earlier namesake's.
+    /// The job's snapshots, newest first. They refer to their job only by name, so any that are older than the job
+    /// belong to an earlier job of that name, and are left out.
     pub fn of(view: &View, job: &Resource) -> Result<Vec<Self>, Unread> {
         Self::since(view, job.object.id(), job.created())
     }
@@ -94,7 +95,8 @@ impl StateSnapshot {
         }
         let error = status.error.as_deref().map(StatusError::read);
         let is_forgotten = status.error.is_some_and(|text| text.contains(FORGOTTEN));
-        let [triggered, ended] = [status.trigger_timestamp, status.result_timestamp].map(|time| time?.parse().ok());
+        let triggered = status.trigger_timestamp.and_then(|time| time.parse().ok());
+        let ended = status.result_timestamp.and_then(|time| time.parse().ok());
         let outcome = match (status.state.as_deref(), error) {
             (Some("COMPLETED"), _) => {
                 Outcome::Completed { path: status.path.unwrap_or_default(), at: triggered.or(ended) }
@@ -105,16 +107,16 @@ impl StateSnapshot {
             (_, Some(error)) => Outcome::Retrying(error),
             (_, None) => Outcome::Pending,
         };
-        let tried = ended.filter(|_| !is_forgotten).or(object.meta().creation_timestamp);
+        let created = object.meta().creation_timestamp;
+        let tried = if is_forgotten { created } else { ended.or(created) };
         Some(Self { object, is_savepoint: spec.checkpoint.is_none(), outcome, tried })
     }
 
     /// The image that the job ran, if this plugin asked for the savepoint.
     pub fn image(&self) -> Option<String> {
-        self.object.part("/metadata/annotations")[Self::IMAGE_ANNOTATION]
-            .as_str()
-            .filter(|image| !image.is_empty())
-            .map(str::to_owned)
+        let annotations = self.object.part("/metadata/annotations");
+        let image = annotations[Self::IMAGE_ANNOTATION].as_str()?;
+        if image.is_empty() { None } else { Some(image.to_owned()) }
     }
 
     pub fn created(&self) -> Option<Timestamp> {
@@ -125,7 +127,7 @@ impl StateSnapshot {
         matches!(self.outcome, Outcome::Completed { .. })
     }
 
-    /// Why it has no path, as a clause; none while the first try is under way.
+    /// Why it has no path, as a clause. `None` if it has completed, or while the first try is under way.
     pub fn failure(&self) -> Option<String> {
         let why = match &self.outcome {
             Outcome::Pending | Outcome::Completed { .. } => return None,

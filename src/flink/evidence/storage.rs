@@ -1,4 +1,4 @@
-//! What lies in a job's state directories. Flink writes a restore point's `_metadata` file last, so it marks a complete one.
+//! Looks into a job's state directories. Flink writes the `_metadata` file last, so it marks a complete restore point.
 
 use std::rc::Rc;
 
@@ -20,12 +20,11 @@ impl<'a> StateDirectories<'a> {
     /// When the restore point was completed, and what its `_metadata` begins with.
     pub fn completed(&self, path: &str) -> Read<(Timestamp, Option<MetadataHeader>)> {
         let file = format!("{}/_metadata", folder_of(path));
-        let found = self.read(path, Probe::File(file));
-        found
-            .map(
-                |found| if let Some(Stored::File { written, header }) = found { Some((written, header)) } else { None },
-            )
-            .into()
+        match self.read(path, Probe::File(file)) {
+            Ok(Some(Stored::File { written, header })) => Read::Present((written, header)),
+            Ok(_) => Read::Absent,
+            Err(why) => Read::Unread(why),
+        }
     }
 
     /// All that the restore point's `_metadata` holds, and whether its files are there. This can take many requests.
@@ -39,22 +38,33 @@ impl<'a> StateDirectories<'a> {
 
     /// The names of the folders in a directory.
     pub fn folders(&self, directory: &str) -> Result<Vec<String>, Unread> {
-        let found = self.read(directory, Probe::Directory(directory.to_owned()))?;
-        Ok(if let Some(Stored::Folders(names)) = found { names } else { Vec::new() })
+        match self.read(directory, Probe::Directory(directory.to_owned()))? {
+            Some(Stored::Folders(names)) => Ok(names),
+            _ => Ok(Vec::new()),
+        }
     }
 
     fn read(&self, path: &str, probe: Probe) -> Result<Option<Stored>, Unread> {
-        let is_file = matches!(probe, Probe::File(_));
-        let found = self.view.stored(probe).known().and_then(|found| match found {
-            None if is_local(path) => self.require_mount().map(|()| None),
-            // To a request for a file, a missing bucket answers as a missing file does.
-            None if is_file => self.view.stored(Probe::Directory(path.to_owned())).known().map(|_| None),
-            found => Ok(found),
-        });
-        found.inspect_err(|why| self.view.do_without(STORAGE, why))
+        self.find(path, probe).inspect_err(|why| self.view.do_without(STORAGE, why))
     }
 
-    /// A local path is one in the job's pods. That it is missing here counts only if their volume is here too.
+    /// Returns `None` only where storage really shows that nothing is there.
+    fn find(&self, path: &str, probe: Probe) -> Result<Option<Stored>, Unread> {
+        let is_file = matches!(probe, Probe::File(_));
+        if let Some(found) = self.view.stored(probe).known()? {
+            return Ok(Some(found));
+        }
+        if is_local(path) {
+            self.require_mount()?;
+        } else if is_file {
+            // A request for a file gets the same answer if the whole bucket is missing. A listing fails in that case.
+            self.view.stored(Probe::Directory(path.to_owned())).known()?;
+        }
+        Ok(None)
+    }
+
+    /// A local path is a path in the job's pods. Its absence on this machine means something only if their volume is
+    /// mounted here too.
     fn require_mount(&self) -> Result<(), Unread> {
         for root in self.roots.iter().filter(|root| is_local(root)) {
             if self.view.stored(Probe::Directory(root.clone())).known()?.is_some() {
@@ -65,7 +75,7 @@ impl<'a> StateDirectories<'a> {
     }
 }
 
-/// Flink takes the path of the `_metadata` file for that of its folder.
+/// Flink accepts the path of a `_metadata` file in place of that of its folder.
 fn folder_of(path: &str) -> &str {
     path.trim_end_matches('/').trim_end_matches("/_metadata")
 }

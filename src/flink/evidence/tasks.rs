@@ -5,17 +5,20 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::rest::{Api, LiveJob};
+use super::rest::{Api, LiveJob, is_hexadecimal};
 use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::flink::api::resource::{JobState, Resource};
 use crate::snapshot::{Depth, Unread, View};
 
 /// The averages mean nothing before they cover a minute: even an idle task reads busy then.
 const WARM_UP: SignedDuration = SignedDuration::from_secs(65);
-/// A cache that has been refreshed is younger than this.
+/// The JobManager caches metrics. If its cache is older than this, it has not been refreshed.
 const STALE: SignedDuration = SignedDuration::from_secs(30);
+/// A vertex that is busy for this fraction of its time has none to spare.
 const BUSY: f64 = 0.8;
+/// A vertex that is less busy than this cannot be the bottleneck.
 const WORKING: f64 = 0.25;
+/// A subtask that is this busy may be stuck on one record.
 const BLOCKED: f64 = 0.95;
 /// Where Flink's own page begins to show back pressure, and where it calls that high.
 const SOME_PRESSURE: f64 = 0.1;
@@ -26,7 +29,7 @@ const TASK_RATES: [&str; 2] = ["numRecordsInPerSecond", "numRecordsOutPerSecond"
 pub struct Tasks<'v> {
     pub api: Api<'v>,
     job_id: String,
-    /// Each comes after those that feed it.
+    /// In topological order, so that each comes after those that feed it.
     pub vertices: Vec<Vertex>,
     is_warm: bool,
 }
@@ -44,21 +47,21 @@ pub struct Vertex {
 #[derive(Clone, Copy)]
 pub struct Load {
     pub subtask: u64,
-    /// An older kind of source cannot tell.
+    /// `None` for a legacy source, which does not measure it.
     pub busy: Option<f64>,
     held_back: f64,
 }
 
-/// A subtask that has been at one record for the whole minute.
+/// A subtask that has spent the whole minute on one record.
 pub struct Blocked<'t> {
     pub vertex: &'t Vertex,
     pub subtask: u64,
 }
 
+/// One metric, over all the subtasks of a vertex. Each value is a number, or a word such as `NaN`.
 #[derive(Deserialize)]
 pub struct Aggregate {
     pub id: String,
-    /// Each is a number, or a word such as `NaN`.
     #[serde(default)]
     pub min: Value,
     #[serde(default)]
@@ -91,9 +94,10 @@ struct VertexDetails {
 }
 
 impl<'v> Tasks<'v> {
-    /// They cost a request for each vertex, so in a fleet they are read only where the checkpoints show trouble.
+    /// The metrics cost a request for each vertex, so in a fleet they are read only where the checkpoints show trouble.
     pub fn of(view: &'v View<'v>, resource: &Resource, job: &LiveJob) -> Option<Self> {
-        let is_wanted = view.depth() == Depth::Deep || job.checkpoints().is_some_and(|it| it.config.is_some());
+        let checkpoints_show_trouble = job.checkpoints().is_some_and(|checkpoints| checkpoints.config.is_some());
+        let is_wanted = view.depth() == Depth::Deep || checkpoints_show_trouble;
         if job.state() != JobState::Running || !is_wanted {
             return None;
         }
@@ -113,9 +117,10 @@ impl<'v> Tasks<'v> {
         let age = age_of_cache(&api, &job_id, &details);
         let running_for = job.now().zip(job.overview.last_modification).map(|(now, since)| now.duration_since(since));
         let mut tasks = Self { api, job_id, vertices: Vec::new(), is_warm: running_for > Some(WARM_UP) };
-        let is_running = |it: &VertexDetails| it.status == "RUNNING" && it.id.bytes().all(|c| c.is_ascii_hexdigit());
-        // All are asked for before any failure ends this, so that they are fetched in one round.
-        let vertices: Vec<_> = details.vertices.into_iter().filter(is_running).map(|it| tasks.vertex(it)).collect();
+        let running =
+            details.vertices.into_iter().filter(|vertex| vertex.status == "RUNNING" && is_hexadecimal(&vertex.id));
+        // Every vertex is read before any error is returned, so that they are requested in the same round.
+        let vertices: Vec<_> = running.map(|vertex| tasks.vertex(vertex)).collect();
         tasks.vertices = vertices.into_iter().collect::<Result<_, _>>()?;
         match age {
             Some(age) if age > STALE => Err(Unread::Failed(format!("Flink's copy is {} old", time::brief(age)))),
@@ -142,7 +147,8 @@ impl<'v> Tasks<'v> {
         self.vertices.iter().filter(|vertex| vertex.is_source())
     }
 
-    /// The ids of a source's own metrics that have one of these names. One id that is absent would empty a whole answer.
+    /// The ids of a source's own metrics that have one of these names. They have to be looked up, because Flink
+    /// answers with nothing at all if one of the requested ids does not exist.
     pub fn source_metrics(&self, source: &Vertex, names: &[&str]) -> Vec<String> {
         let listed: Vec<Aggregate> =
             self.api.get(&self.path(source, "/subtasks/metrics")).ok().flatten().unwrap_or_default();
@@ -159,7 +165,7 @@ impl<'v> Tasks<'v> {
         self.is_warm
     }
 
-    /// The lowest that has reached its last vertex, unless the job has none.
+    /// The lowest watermark that has reached the last vertex, if the job has watermarks.
     pub fn watermark(&self) -> Option<Timestamp> {
         let last = self.vertices.last()?;
         let id = if last.is_source() {
@@ -177,18 +183,18 @@ impl<'v> Tasks<'v> {
         self.vertices.iter().flat_map(|vertex| &vertex.loads).map(|load| load.held_back).reduce(f64::max)
     }
 
-    /// The last vertex that has no time to spare, for which all before it wait. In the first minute of a slowdown the
-    /// averages have yet to get there, and it is the one that works hardest.
+    /// The last vertex that has no time to spare, and for which all those before it wait. In the first minute of a
+    /// slowdown no average is that high yet, and then it is the busiest vertex.
     pub fn bottleneck(&self) -> Option<&Vertex> {
         let working = self.vertices.iter().filter(|vertex| vertex.most_busy() >= WORKING);
         working.max_by(|one, other| one.most_busy().min(BUSY).total_cmp(&other.most_busy().min(BUSY)))
     }
 
-    /// The last subtask that finishes no record, though it has one.
+    /// The last subtask that has a record to process, and does not finish it.
     pub fn blocked(&self, job: &LiveJob) -> Option<Blocked<'_>> {
         let holds_up_checkpoints = job.is_checkpoint_held_up() || job.has_checkpoint_expired();
         let is_pressed = self.back_pressure() >= Some(HIGH_PRESSURE);
-        let mut blocked = Vec::new();
+        let mut last_blocked = None;
         for vertex in &self.vertices {
             for load in vertex.loads.iter().filter(|load| load.may_be_blocked()) {
                 let is_blocked = if vertex.is_source() {
@@ -196,14 +202,16 @@ impl<'v> Tasks<'v> {
                 } else {
                     (holds_up_checkpoints || is_pressed) && self.are_zero(vertex, load, &TASK_RATES.map(str::to_owned))
                 };
-                blocked.extend(is_blocked.then_some(Blocked { vertex, subtask: load.subtask }));
+                if is_blocked {
+                    last_blocked = Some(Blocked { vertex, subtask: load.subtask });
+                }
             }
         }
-        blocked.pop()
+        last_blocked
     }
 
-    /// Some sources read busy while they only wait for records. So it must say that it is not waiting, or be the only
-    /// reason that is left for checkpoints that do not complete.
+    /// Some sources report that they are busy while they only wait for records. So a source counts as blocked only if
+    /// its idle time is zero. Where it has no such metric, it must be the only explanation for late checkpoints.
     fn is_source_blocked(&self, source: &Vertex, load: &Load, is_suspected: bool) -> bool {
         let idle_time = self.source_metrics(source, &["sourceIdleTime"]);
         let has_a_record = if idle_time.is_empty() { is_suspected } else { self.are_zero(source, load, &idle_time) };
@@ -216,7 +224,8 @@ impl<'v> Tasks<'v> {
         }
         let path = self.path(vertex, &query(&format!("/subtasks/{}/metrics", load.subtask), ids));
         let answer: Vec<Metric> = self.api.get(&path).ok().flatten().unwrap_or_default();
-        answer.len() == ids.len() && answer.iter().all(|metric| metric.value.parse::<f64>().is_ok_and(|it| it <= 0.0))
+        let is_zero = |metric: &Metric| metric.value.parse::<f64>().is_ok_and(|value| value <= 0.0);
+        answer.len() == ids.len() && answer.iter().all(is_zero)
     }
 
     pub fn has_back_pressure(&self) -> bool {
@@ -236,7 +245,10 @@ impl Vertex {
 
 impl Load {
     fn may_be_blocked(&self) -> bool {
-        self.busy.map_or(self.held_back < SOME_PRESSURE, |busy| busy >= BLOCKED)
+        match self.busy {
+            Some(busy) => busy >= BLOCKED,
+            None => self.held_back < SOME_PRESSURE,
+        }
     }
 
     fn read(subtask: &Value) -> Option<Self> {
@@ -250,7 +262,7 @@ pub fn query(path: &str, ids: &[String]) -> String {
     format!("{path}?get={}", encoded.join(","))
 }
 
-/// The job's uptime is in the cache too, and so dates it.
+/// The age of the JobManager's cache of metrics. The cache holds the job's uptime, which is compared with the real one.
 fn age_of_cache(api: &Api, job_id: &str, details: &Details) -> Option<SignedDuration> {
     let answer: Vec<Metric> = api.get(&format!("jobs/{job_id}/metrics?get=uptime")).ok()??;
     let uptime: i64 = answer.first()?.value.parse().ok().filter(|uptime| *uptime > 0)?;

@@ -1,4 +1,4 @@
-//! Java stack traces, cut down to the line that matters.
+//! Cuts Java stack traces down to the lines that matter.
 
 use std::sync::LazyLock;
 
@@ -43,7 +43,7 @@ const WRAPPERS: [&str; 5] = [
     "Application failed unexpectedly",
 ];
 
-/// Why state was not restored. What cures one does not cure another.
+/// Why state was not restored. Each reason has a different cure.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Misfit {
     /// The state has an operator that the job lacks.
@@ -59,11 +59,11 @@ pub enum Misfit {
     FileMissing,
     /// It holds a transaction or a position that the other system has forgotten.
     Expired,
-    /// Only Flink's wrapper was seen, which storage errors get too.
+    /// Only Flink's general message was seen, which it also uses for errors of storage.
     Unknown,
 }
 
-/// Flink's words for each, the most telling first.
+/// Flink's words for each reason, with the most specific first.
 const MISFITS: [(&str, Misfit); 19] = [
     ("Cannot map checkpoint/savepoint state", Misfit::Unmapped),
     ("There is no operator for the state", Misfit::UnmappedInHa),
@@ -100,13 +100,16 @@ impl RestoreFailure {
 
 /// A message and those of its causes, in one line.
 pub fn of_chain(chain: &[String]) -> Option<String> {
-    let (top, root) = (top_and_root(chain.first()?), chain.last().map(|last| innermost(&gist(last)))?);
+    let top = top_and_root(chain.first()?);
+    let root = innermost(&gist(chain.last()?));
     let message = root.split_once(": ").map_or(&*root, |(_, message)| message);
-    Some(match top {
-        top if top.contains(message) => top,
-        top if is_wrapper(&top) => root,
-        top => format!("{top} <- {root}"),
-    })
+    if top.contains(message) {
+        Some(top)
+    } else if is_wrapper(&top) {
+        Some(root)
+    } else {
+        Some(format!("{top} <- {root}"))
+    }
 }
 
 fn is_wrapper(line: &str) -> bool {
@@ -115,10 +118,16 @@ fn is_wrapper(line: &str) -> bool {
 
 /// The deepest cause of the last exception in `text`.
 pub fn thrown(text: &str) -> Option<String> {
-    text.lines().rev().find_map(|line| Some(innermost(THROWN.captures(line.trim_end())?.get(1)?.as_str())))
+    text.lines().rev().find_map(exception_in)
 }
 
-/// The same, or failing that its last line.
+/// The innermost exception that a line of a trace names, if it names one.
+fn exception_in(line: &str) -> Option<String> {
+    let exception = THROWN.captures(line.trim_end())?.get(1)?;
+    Some(innermost(exception.as_str()))
+}
+
+/// The deepest cause of the last Java or Python error in `text`, or failing that its last line.
 pub fn root(text: &str) -> Option<String> {
     let thrown = thrown(text);
     if thrown.as_deref().is_none_or(is_from_python)
@@ -129,7 +138,7 @@ pub fn root(text: &str) -> Option<String> {
     thrown.or_else(|| text.lines().rev().find(|line| !line.trim().is_empty()).map(first_line))
 }
 
-/// Whether it is Flink's word that the job's Python program has failed, which says nothing of why.
+/// Whether this is Flink's message that the job's Python program has failed, which does not say why.
 pub fn is_from_python(text: &str) -> bool {
     text.contains("Python process exits with code")
 }
@@ -142,14 +151,21 @@ pub fn python_error(text: &str) -> Option<String> {
 
 /// The root of the trace that follows the last entry of `log` with these words.
 pub fn logged_after(log: &str, words: &str) -> Option<String> {
+    let entry = &log[log.rfind(words)?..];
+    // The next entry of the log begins with its time.
     let is_of_trace = |line: &&str| !line.starts_with(|first: char| first.is_ascii_digit());
-    thrown(&log[log.rfind(words)?..].lines().skip(1).take_while(is_of_trace).collect::<Vec<_>>().join("\n"))
+    let trace: Vec<_> = entry.lines().skip(1).take_while(is_of_trace).collect();
+    thrown(&trace.join("\n"))
 }
 
 /// The root of a message that is a trace, else its first line.
 pub fn gist(message: &str) -> String {
-    let root = if message.contains("\n\tat ") { thrown(message) } else { None };
-    root.unwrap_or_else(|| first_line(message))
+    if message.contains("\n\tat ")
+        && let Some(root) = thrown(message)
+    {
+        return root;
+    }
+    first_line(message)
 }
 
 /// [`telling_lines`], as one line.
@@ -163,7 +179,7 @@ pub fn telling_lines(text: &str) -> Vec<String> {
     let top = innermost(&first_line(text));
     let Some(root) = python_error(text).or_else(|| thrown(text)) else { return vec![top] };
     let adds_to_root = |line: &String| !is_wrapper(line) && !root.contains(line.as_str());
-    let chain = text.lines().filter_map(|line| Some(innermost(THROWN.captures(line.trim_end())?.get(1)?.as_str())));
+    let chain = text.lines().filter_map(exception_in);
     let naming = chain.filter(adds_to_root).rfind(|line| NAMES_A_THING.is_match(line));
     match naming.or(Some(top).filter(adds_to_root)) {
         Some(about) if about.contains(&root) => vec![about],
@@ -172,19 +188,17 @@ pub fn telling_lines(text: &str) -> Vec<String> {
     }
 }
 
-/// Java puts a cause's name and message behind its wrapper's name.
+/// The last exception that a line names, with its message. Java puts a cause behind the name of its wrapper.
 pub fn innermost(line: &str) -> String {
-    let cause = &line[NAMED.find_iter(line).last().map_or(0, |name| name.start())..];
+    let start = NAMED.find_iter(line).last().map_or(0, |name| name.start());
+    let cause = &line[start..];
     let end = PADDING.iter().filter_map(|words| cause.find(words)).min();
     first_line(&cause[..end.unwrap_or(cause.len())])
 }
 
-/// What `text` tells of a failed restore, from the telling words on.
+/// The failed restore that `text` reports, if it reports one.
 pub fn restore_failure(text: &str) -> Option<RestoreFailure> {
-    let lines = || text.lines().rev().filter(|line| !line.trim_start().starts_with("at "));
-    let (misfit, line) = MISFITS
-        .iter()
-        .find_map(|(words, misfit)| Some((*misfit, lines().find_map(|line| line.get(line.find(words)?..))?)))?;
+    let (misfit, line) = find_misfit(text)?;
     match (misfit, thrown(text)) {
         // A producer that has only been idle for long gets the same answer, and a restart cures that.
         (Misfit::Expired, _) if line.starts_with("InvalidPid") && !text.contains("Failed to commit") => None,
@@ -197,19 +211,33 @@ pub fn restore_failure(text: &str) -> Option<RestoreFailure> {
     }
 }
 
+/// The most specific reason that `text` gives, and the rest of the last line with those words.
+fn find_misfit(text: &str) -> Option<(Misfit, &str)> {
+    for (words, misfit) in MISFITS {
+        let messages = text.lines().rev().filter(|line| !line.trim_start().starts_with("at "));
+        for line in messages {
+            if let Some(start) = line.find(words) {
+                return Some((misfit, &line[start..]));
+            }
+        }
+    }
+    None
+}
+
 /// The id of the operator that a failed restore is about.
 pub fn operator_id(text: &str) -> Option<&str> {
     Some(OPERATOR_ID.captures(text)?.get(1)?.as_str())
 }
 
-/// Java throws the same class for a full disk and for a lack of rights, and a TaskManager's own files are no state.
+/// Whether a state file is missing. The exception's class does not tell, because Java throws the same one for a full
+/// disk and for a lack of rights. The path counts too, because a TaskManager's local files are not state.
 fn is_gone_from_storage(error: &str) -> bool {
     let is_absent =
         ["No such file", "does not exist", "NoSuchKey", "not found"].iter().any(|words| error.contains(words));
     is_absent && ["/shared/", "/chk-", "/taskowned/", "/savepoint-"].iter().any(|folder| error.contains(folder))
 }
 
-/// A report shortens it, once it is masked.
+/// The line is not shortened here. A report does that, after it has masked any secret in it.
 pub fn first_line(text: &str) -> String {
     text.trim().lines().next().unwrap_or_default().to_owned()
 }

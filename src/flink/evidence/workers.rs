@@ -4,8 +4,8 @@ use super::job::JobEvidence;
 use super::pod::Pod;
 use crate::snapshot::LogPart;
 
-/// How a job fails when a TaskManager goes. None of them says why it went.
-const LOST: [&str; 7] = [
+/// The messages with which a job fails when it loses a TaskManager. None of them says why it was lost.
+const LOST_TASK_MANAGER: [&str; 7] = [
     "remote task manager",
     "Heartbeat of TaskManager",
     "is no longer reachable",
@@ -16,7 +16,7 @@ const LOST: [&str; 7] = [
 ];
 
 pub fn tells_of_lost_worker(failure: &str) -> bool {
-    LOST.iter().any(|words| failure.contains(words))
+    LOST_TASK_MANAGER.iter().any(|words| failure.contains(words))
 }
 
 impl JobEvidence<'_> {
@@ -25,15 +25,12 @@ impl JobEvidence<'_> {
         self.exceptions().next().is_some_and(|event| event.message.contains("NoResourceAvailableException"))
     }
 
-    /// How the TaskManager ended whose loss `failure` tells of.
+    /// If `failure` reports a lost TaskManager, this says how that TaskManager ended.
     pub fn end_of_worker(&self, failure: &str) -> Option<String> {
         if !tells_of_lost_worker(failure) {
             return None;
         }
-        let mut endings = self.log()?.lines().rev().filter_map(|line| {
-            let (worker, how) = line.split_once("Worker ")?.1.split_once(" is terminated. Diagnostics: ")?;
-            Some((worker, how))
-        });
+        let mut endings = self.log()?.lines().rev().filter_map(worker_ending);
         // An earlier TaskManager may have ended for another reason.
         let names_one = failure.contains("-taskmanager-");
         let is_named = |worker| failure.split(|c: char| !c.is_alphanumeric() && c != '-').any(|word| word == worker);
@@ -49,8 +46,18 @@ impl JobEvidence<'_> {
     }
 }
 
+/// The name of a TaskManager and how it ended, if this line of the JobManager's log reports that.
+fn worker_ending(line: &str) -> Option<(&str, &str)> {
+    let (_, rest) = line.split_once("Worker ")?;
+    rest.split_once(" is terminated. Diagnostics: ")
+}
+
 /// The message of the last line with these words, unless a later line has the `outdating` ones.
 fn last_unless_outdated(log: &str, words: &str, outdating: &str) -> Option<String> {
     let line = log.lines().rfind(|line| line.contains(words) || line.contains(outdating))?;
-    line.contains(words).then(|| line.split_once(" - ").map_or(line, |(_, message)| message).to_owned())
+    if !line.contains(words) {
+        return None;
+    }
+    let message = line.split_once(" - ").map_or(line, |(_, message)| message);
+    Some(message.to_owned())
 }

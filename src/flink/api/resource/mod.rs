@@ -9,8 +9,8 @@ use serde_json::Value;
 pub use status::{JobManager, JobState, Lifecycle, Savepoint, Status, StatusError};
 use status::{Reconciliation, read_record};
 
+use super::kinds::{DEPLOYMENT, PARENT};
 use super::spec::{Spec, UpgradeMode};
-use super::{DEPLOYMENT, PARENT};
 use crate::base::error::Result;
 use crate::base::time::{self, Timestamp};
 use crate::snapshot::{Object, ObjectRef};
@@ -39,8 +39,10 @@ impl Resource {
         }
         let Body { spec, status } = object.parse()?;
         let spec = Spec::read(spec).map_err(|reason| object.malformed(reason))?;
-        let (has_status, status) = (status.is_some(), status.unwrap_or_default());
-        Ok(Self { object: object.clone(), spec, lifecycle: status.lifecycle(&object.id().kind), status, has_status })
+        let has_status = status.is_some();
+        let status = status.unwrap_or_default();
+        let lifecycle = status.lifecycle(&object.id().kind);
+        Ok(Self { object: object.clone(), spec, status, has_status, lifecycle })
     }
 
     /// The job that `object` will run once it has been created.
@@ -49,19 +51,29 @@ impl Resource {
         Self { object: object.clone(), spec, lifecycle: Lifecycle::Created, status, has_status: false }
     }
 
-    /// The Blue/Green controller's test, which looks at neither the generation nor the error.
+    /// Whether the Blue/Green controller counts it as ready. That test looks at neither the generation nor the error.
     pub fn is_ready(&self) -> bool {
         self.lifecycle == Lifecycle::Stable && self.job_state() == JobState::Running
     }
 
     /// Whether it runs a stable spec, or has run one to its end.
     pub fn is_up(&self) -> bool {
-        let is_served = matches!(self.job_manager(), None | Some(JobManager::Ready));
-        match self.job_state() {
-            _ if self.lifecycle != Lifecycle::Stable => false,
-            _ if !self.spec.has_job() => is_served,
-            state => state == JobState::Finished || (state == JobState::Running && is_served),
+        if self.lifecycle != Lifecycle::Stable {
+            return false;
         }
+        if !self.spec.has_job() {
+            return self.is_served();
+        }
+        match self.job_state() {
+            JobState::Finished => true,
+            JobState::Running => self.is_served(),
+            _ => false,
+        }
+    }
+
+    /// Whether its JobManager is ready. A session job's status says nothing of a JobManager, which counts as ready.
+    pub fn is_served(&self) -> bool {
+        matches!(self.job_manager(), None | Some(JobManager::Ready))
     }
 
     /// Whether it is suspended, or was never started, as its spec asks.
@@ -93,7 +105,7 @@ impl Resource {
         Some(PARENT.named(self.object.namespace(), &owner.name))
     }
 
-    /// What its user has applied: its parent, or else itself.
+    /// The object that the user applies: its parent if it has one, or else itself.
     pub fn subject(&self) -> ObjectRef {
         self.parent().unwrap_or_else(|| self.object.id().clone())
     }
@@ -105,7 +117,7 @@ impl Resource {
         record.last_stable_spec.is_some() && record.last_stable_spec == record.last_reconciled_spec
     }
 
-    /// Whether its last deployment was left to find its state in the HA data, and so kept the job's id.
+    /// Whether it was last deployed to recover its state from the HA data. Such a deployment keeps the job's id.
     pub fn was_started_from_ha(&self) -> bool {
         self.status.job.upgrade_savepoint_path.as_deref() == Some(LAST_STATE_PLACEHOLDER)
     }
@@ -116,7 +128,8 @@ impl Resource {
         nonce.is_some() && matches!(self.record(), Some(Ok(record)) if record.redeploy_nonce() != nonce)
     }
 
-    /// Whether it has a redeploy nonce. A restore takes that out of the spec again, and the record then still has it.
+    /// Whether a `savepointRedeployNonce` has been set. `restore` takes the nonce out of the spec again, and then only
+    /// the deployed spec has it.
     pub fn was_redeployed(&self) -> bool {
         self.spec.redeploy_nonce().or_else(|| self.deployed()?.redeploy_nonce()).is_some()
     }
@@ -141,25 +154,32 @@ impl Resource {
 
     /// The one word that best says how it is doing.
     pub fn condition(&self) -> String {
-        match (self.lifecycle, self.job_state()) {
-            _ if self.object.is_terminating() => "TERMINATING".to_owned(),
-            (Lifecycle::Stable | Lifecycle::Deployed, state) if state != JobState::Unset => state.to_string(),
-            (lifecycle, _) => lifecycle.to_string(),
+        if self.object.is_terminating() {
+            return "TERMINATING".to_owned();
+        }
+        let is_deployed = matches!(self.lifecycle, Lifecycle::Stable | Lifecycle::Deployed);
+        if is_deployed && self.job_state() != JobState::Unset {
+            self.job_state().to_string()
+        } else {
+            self.lifecycle.to_string()
         }
     }
 
     /// Whether its controller has yet to accept the latest spec.
     pub fn is_behind(&self) -> bool {
-        matches!((self.status.observed_generation, self.object.meta().generation), (Some(seen), Some(latest)) if seen < latest)
+        match (self.status.observed_generation, self.object.meta().generation) {
+            (Some(observed), Some(latest)) => observed < latest,
+            _ => false,
+        }
     }
 
-    /// Whether it has a past: deployed again, it resumes from its own state instead of `initialSavepointPath`.
+    /// Whether the operator has ever deployed it. If so, it resumes from its own state and ignores `initialSavepointPath`.
     pub fn was_deployed(&self) -> bool {
         self.status.reconciliation.last_reconciled_spec.is_some()
     }
 
-    /// Whether the operator took its last deployment for an upgrade, and so noted where the job started from. Before
-    /// 1.10 it noted no such thing, and kept a copy of the metadata here.
+    /// Whether the operator treated its last deployment as an upgrade, and so noted where the job started from.
+    /// Operators before 1.10 did not note that. They are recognised by the copy of the metadata in their record.
     pub fn was_upgraded(&self) -> bool {
         let text = self.status.reconciliation.last_reconciled_spec.as_deref().unwrap_or_default();
         let meta = &serde_json::from_str::<Value>(text).unwrap_or_default()["resource_metadata"];
@@ -168,8 +188,9 @@ impl Resource {
 
     /// Whether the operator has stopped its job by deleting the JobManager, so that the latest state is in HA data.
     pub fn was_left_to_ha(&self) -> bool {
-        let is_stopped = |record: &Spec| record.is_suspended() || self.lifecycle == Lifecycle::RollingBack;
-        matches!(self.record(), Some(Ok(record)) if is_stopped(&record) && record.upgrade_mode() == UpgradeMode::LastState)
+        let Some(Ok(record)) = self.record() else { return false };
+        let is_stopped = record.is_suspended() || self.lifecycle == Lifecycle::RollingBack;
+        is_stopped && record.upgrade_mode() == UpgradeMode::LastState
     }
 
     pub fn created(&self) -> Option<Timestamp> {
@@ -211,13 +232,11 @@ impl Resource {
     /// The spec that its job was last started from: the record, or after a rollback the last stable spec.
     pub fn deployed(&self) -> Option<Spec> {
         let Reconciliation { last_reconciled_spec, last_stable_spec, .. } = &self.status.reconciliation;
-        read_record(
-            if self.lifecycle == Lifecycle::RolledBack { last_stable_spec } else { last_reconciled_spec }.as_deref()?,
-        )
-        .ok()
+        let text = if self.lifecycle == Lifecycle::RolledBack { last_stable_spec } else { last_reconciled_spec };
+        read_record(text.as_deref()?).ok()
     }
 
-    /// As [`Self::deployed`], or else its spec. At rest they agree, which saves reading the record.
+    /// The deployed spec, or its own spec if there is none. At rest the two agree, so the record need not be parsed.
     pub fn running_spec(&self) -> Cow<'_, Spec> {
         let deployed = if self.is_at_rest() { None } else { self.deployed() };
         deployed.map_or(Cow::Borrowed(&self.spec), Cow::Owned)
@@ -225,17 +244,19 @@ impl Resource {
 
     /// Whether its job processes data, if its status tells.
     pub fn is_processing(&self) -> Option<bool> {
-        let is_served = matches!(self.job_manager(), None | Some(JobManager::Ready));
-        let may_be_served = is_served || self.job_manager() == Some(JobManager::DeployedNotReady);
-        match self.job_state() {
-            // The status of an object that is being deleted is no longer kept up.
-            JobState::Running => (is_served && !self.object.is_terminating()).then_some(true),
-            JobState::Reconciling if may_be_served && self.lifecycle == Lifecycle::Stable && self.error().is_none() => {
-                None
-            }
-            _ if !self.spec.has_job() && self.is_up() => None,
-            _ => Some(false),
+        let state = self.job_state();
+        if state == JobState::Running {
+            // The status of an object that is being deleted is no longer kept up to date.
+            let can_be_believed = self.is_served() && !self.object.is_terminating();
+            return if can_be_believed { Some(true) } else { None };
         }
+        let may_be_served = self.is_served() || self.job_manager() == Some(JobManager::DeployedNotReady);
+        let may_run_unobserved = state == JobState::Reconciling
+            && may_be_served
+            && self.lifecycle == Lifecycle::Stable
+            && self.error().is_none();
+        let is_running_session_cluster = !self.spec.has_job() && self.is_up();
+        if may_run_unobserved || is_running_session_cluster { None } else { Some(false) }
     }
 }
 

@@ -6,7 +6,7 @@ use strum::{Display, EnumString};
 
 use crate::base::error::{Error, Result};
 use crate::base::time::{self, Timestamp};
-use crate::flink::api::DEPLOYMENT;
+use crate::flink::api::kinds::DEPLOYMENT;
 use crate::flink::api::spec::Spec;
 use crate::snapshot::{Kind, null_as_default};
 
@@ -157,7 +157,7 @@ pub enum JobState {
     Failed,
     Canceled,
     Finished,
-    /// A word that is newer than this plugin.
+    /// A state that is newer than this plugin.
     Unknown,
 }
 
@@ -177,7 +177,7 @@ impl<'de> Deserialize<'de> for JobState {
 #[derive(Debug, Default)]
 pub struct StatusError {
     class: String,
-    /// The kubelet's or the Deployment's word for it.
+    /// The reason that the kubelet or the Deployment gave, such as `ImagePullBackOff`.
     pub reason: Option<String>,
     /// Its message, and then those of its first causes.
     pub chain: Vec<String>,
@@ -186,16 +186,12 @@ pub struct StatusError {
 impl StatusError {
     pub fn read(error: &str) -> Self {
         let parsed: Value = serde_json::from_str(error).unwrap_or_default();
-        let text = |value: &Value| value.as_str().map(str::to_owned);
-        let causes = parsed["throwableList"].as_array().into_iter().flatten().filter_map(|cause| {
-            [text(&cause["type"]), text(&cause["message"])].into_iter().flatten().reduce(|a, b| format!("{a}: {b}"))
-        });
-        let message = text(&parsed["message"]).or_else(|| text(&parsed["type"])).unwrap_or_else(|| error.to_owned());
-        Self {
-            class: text(&parsed["type"]).unwrap_or_default(),
-            reason: text(&parsed["additionalMetadata"]["reason"]),
-            chain: [message].into_iter().chain(causes).collect(),
-        }
+        let class = text_in(&parsed["type"]);
+        let message = text_in(&parsed["message"]).or_else(|| class.clone()).unwrap_or_else(|| error.to_owned());
+        let causes = parsed["throwableList"].as_array().into_iter().flatten();
+        let mut chain = vec![message];
+        chain.extend(causes.filter_map(describe_cause));
+        Self { class: class.unwrap_or_default(), reason: text_in(&parsed["additionalMetadata"]["reason"]), chain }
     }
 
     /// Whether its Java class has this name.
@@ -208,37 +204,54 @@ impl StatusError {
     }
 }
 
+fn text_in(value: &Value) -> Option<String> {
+    value.as_str().map(str::to_owned)
+}
+
+/// An entry of `throwableList` as `type: message`, or as whichever of the two it has.
+fn describe_cause(cause: &Value) -> Option<String> {
+    match (cause["type"].as_str(), cause["message"].as_str()) {
+        (Some(class), Some(message)) => Some(format!("{class}: {message}")),
+        (class, message) => class.or(message).map(str::to_owned),
+    }
+}
+
 impl Status {
     /// The operator recomputes this on every read, so the stored value may be out of date.
     pub(super) fn lifecycle(&self, kind: &Kind) -> Lifecycle {
-        if let Some(Ok(ending @ (Lifecycle::Deleting | Lifecycle::Deleted))) =
-            self.lifecycle_state.as_deref().map(str::parse)
-        {
+        let stored = self.lifecycle_state.as_deref().and_then(|state| state.parse().ok());
+        if let Some(ending @ (Lifecycle::Deleting | Lifecycle::Deleted)) = stored {
             return ending;
         }
         let error = self.error.as_deref().unwrap_or_default();
         let Some(record) = &self.reconciliation.last_reconciled_spec else {
             return if error.is_empty() { Lifecycle::Created } else { Lifecycle::Failed };
         };
-        let is_lost = *kind == DEPLOYMENT
+        let state = match self.reconciliation.state.as_deref() {
+            None | Some("UPGRADING") => return Lifecycle::Upgrading,
+            Some("ROLLING_BACK") => return Lifecycle::RollingBack,
+            Some(state) => state,
+        };
+        // Parsing is slow, and a search for the word rules most records out.
+        if record.contains("suspended") && read_record(record).is_ok_and(|spec| spec.is_suspended()) {
+            return Lifecycle::Suspended;
+        }
+        let needs_manual_restore = *kind == DEPLOYMENT
             && matches!(self.job_manager.as_deref(), None | Some("MISSING" | "ERROR"))
             && NEEDS_MANUAL_RESTORE.iter().any(|sentence| error.contains(sentence));
-        match self.reconciliation.state.as_deref() {
-            None | Some("UPGRADING") => Lifecycle::Upgrading,
-            Some("ROLLING_BACK") => Lifecycle::RollingBack,
-            // Parsing is the slow part, and most records cannot be suspended.
-            _ if record.contains("suspended") && read_record(record).is_ok_and(|spec| spec.is_suspended()) => {
-                Lifecycle::Suspended
-            }
-            _ if is_lost || self.job.state == JobState::Failed => Lifecycle::Failed,
-            Some("ROLLED_BACK") => Lifecycle::RolledBack,
-            _ if self.reconciliation.last_stable_spec.as_ref() == Some(record) => Lifecycle::Stable,
-            _ => Lifecycle::Deployed,
+        if needs_manual_restore || self.job.state == JobState::Failed {
+            Lifecycle::Failed
+        } else if state == "ROLLED_BACK" {
+            Lifecycle::RolledBack
+        } else if self.reconciliation.last_stable_spec.as_ref() == Some(record) {
+            Lifecycle::Stable
+        } else {
+            Lifecycle::Deployed
         }
     }
 }
 
-/// Before operator 1.1 the record was the bare spec.
+/// Parses a `lastReconciledSpec` or `lastStableSpec`. Operators before 1.1 wrote the bare spec, without a wrapper.
 pub(super) fn read_record(text: &str) -> Result<Spec> {
     let mut record: Value =
         serde_json::from_str(text).map_err(|error| Error::input(format!("it is not JSON ({error})")))?;

@@ -1,4 +1,4 @@
-//! `flinkConfiguration` flattened to the keys and text that Flink gets.
+//! Flattens `flinkConfiguration` to the keys and values that Flink gets.
 
 use std::collections::BTreeMap;
 
@@ -19,12 +19,18 @@ fn collect(key: String, value: &Value, settings: &mut Table) {
     match value {
         Value::Object(fields) => {
             for (name, field) in fields {
-                collect(if key.is_empty() { name.clone() } else { format!("{key}.{name}") }, field, settings);
+                let full_key = if key.is_empty() { name.clone() } else { format!("{key}.{name}") };
+                collect(full_key, field, settings);
             }
         }
         Value::Array(items) if items.is_empty() => {}
-        Value::Array(items) => drop(settings.insert(key, items.iter().map(as_text).collect::<Vec<_>>().join(";"))),
-        scalar => drop(settings.insert(key, as_text(scalar))),
+        Value::Array(items) => {
+            let texts: Vec<_> = items.iter().map(as_text).collect();
+            settings.insert(key, texts.join(";"));
+        }
+        scalar => {
+            settings.insert(key, as_text(scalar));
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! What an image's name tells of the Flink in it.
+//! Reads the version of Flink from an image's name.
 
 use std::sync::LazyLock;
 
@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::Spec;
 
-/// `flink:1.20.4` or `orders:7-flink-1.20`. The tag of `orders:2.4.0` is the application's own version.
+/// Matches `flink:1.20.4` and `orders:7-flink-1.20`, but not `orders:2.4.0`, whose tag is the application's own version.
 static FLINK_IN_IMAGE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)(?:^flink:|:(?:[\w.-]*[-_.])?flink[-_]?)v?([12])\.(\d+)").expect("the pattern is valid")
 });

@@ -18,7 +18,7 @@ use crate::base::error::{Error, Result};
 /// Where a spec can have a pod template, as JSON pointers.
 pub const POD_TEMPLATES: [&str; 3] = ["/podTemplate", "/jobManager/podTemplate", "/taskManager/podTemplate"];
 
-/// Cheap to clone.
+/// A spec with its defaults filled in. It is cheap to clone.
 #[derive(Debug, Clone)]
 pub struct Spec {
     value: Rc<Value>,
@@ -40,7 +40,7 @@ pub enum UpgradeMode {
     Stateless,
     Savepoint,
     LastState,
-    /// One that the CRDs we know refuse. It is taken to carry state.
+    /// A mode that is newer than this plugin. It is assumed to carry state.
     Unknown,
 }
 
@@ -85,8 +85,10 @@ impl Spec {
 
     /// A session cluster has no job, and so is stateless.
     pub fn upgrade_mode(&self) -> UpgradeMode {
-        let written = self.value["job"]["upgradeMode"].as_str();
-        written.map_or(UpgradeMode::Stateless, |mode| mode.parse().unwrap_or(UpgradeMode::Unknown))
+        match self.value["job"]["upgradeMode"].as_str() {
+            Some(mode) => mode.parse().unwrap_or(UpgradeMode::Unknown),
+            None => UpgradeMode::Stateless,
+        }
     }
 
     pub fn initial_savepoint(&self) -> Option<&str> {
@@ -114,10 +116,10 @@ impl Spec {
     }
 
     pub fn has_snapshot_nonce(&self) -> bool {
-        self.savepoint_nonce().or(self.checkpoint_nonce()).is_some()
+        self.savepoint_nonce().is_some() || self.checkpoint_nonce().is_some()
     }
 
-    /// This spec of a job, with `job.state: running`.
+    /// A copy with `job.state: running`. The spec must have a job.
     pub fn running(&self) -> Self {
         self.edited(|spec| spec["job"]["state"] = "running".into())
     }

@@ -17,7 +17,7 @@ pub enum Field {
     /// A pod template. Its unknown top-level keys are stripped before every comparison.
     Pod,
     Class(&'static [(&'static str, Field)]),
-    /// A field whose Java class gives it a value.
+    /// A field with the default value that its Java class gives it.
     Or(&'static Field, fn() -> Value),
 }
 
@@ -96,7 +96,7 @@ impl Field {
         if let Class(members) = self { members } else { &[] }
     }
 
-    /// `Null` if the field is unset.
+    /// The value as the operator holds it, which is `Null` if the field is unset. `name` is for the error message.
     pub fn read(&self, name: &str, value: Value) -> Result<Value> {
         let mismatch = |expected| Error::input(format!("{name} is not {expected}"));
         Ok(match (self, value) {
@@ -107,41 +107,48 @@ impl Field {
             (Verbatim, value) | (Text, value @ Value::String(_)) | (Class([]), value @ Value::Object(_)) => value,
             (Text, value @ (Value::Number(_) | Value::Bool(_))) => value.to_string().into(),
             (Text, _) => return Err(mismatch("text")),
-            (Integer, value) => value
-                .as_i64()
-                .or_else(|| value.as_str()?.parse().ok())
-                .ok_or_else(|| mismatch("a whole number"))?
-                .into(),
+            (Integer, value) => {
+                let number = value.as_i64().or_else(|| value.as_str()?.parse().ok());
+                number.ok_or_else(|| mismatch("a whole number"))?.into()
+            }
             (Decimal, value) => {
-                value.as_f64().or_else(|| value.as_str()?.parse().ok()).ok_or_else(|| mismatch("a number"))?.into()
+                let number = value.as_f64().or_else(|| value.as_str()?.parse().ok());
+                number.ok_or_else(|| mismatch("a number"))?.into()
             }
             (Embedded, value) => without_empties(value),
             (Pod, Value::Object(mut fields)) => {
                 fields.retain(|key, _| is_pod_field(key));
                 without_empties(Value::Object(fields))
             }
-            (Class(known), Value::Object(mut fields)) => {
-                let mut read = Map::new();
-                for (name, field) in *known {
-                    let value = field.read(name, fields.swap_remove(*name).unwrap_or_default())?;
-                    if !value.is_null() {
-                        read.insert((*name).to_owned(), value);
-                    }
-                }
-                Value::Object(read)
-            }
+            (Class(members), Value::Object(fields)) => read_members(members, fields)?,
             (Pod | Class(_), _) => return Err(mismatch("an object")),
         })
     }
+}
+
+fn read_members(members: &[(&str, Field)], mut written: Map<String, Value>) -> Result<Value> {
+    let mut fields = Map::new();
+    for (name, member) in members {
+        let value = member.read(name, written.swap_remove(*name).unwrap_or_default())?;
+        if !value.is_null() {
+            fields.insert((*name).to_owned(), value);
+        }
+    }
+    Ok(Value::Object(fields))
 }
 
 pub fn is_pod_field(key: &str) -> bool {
     key == "metadata" || key == "spec"
 }
 
+/// Drops the nulls, empty lists and empty maps that Java's Kubernetes client drops.
 fn without_empties(mut value: Value) -> Value {
     match &mut value {
-        Value::Array(items) => items.iter_mut().for_each(|item| *item = without_empties(item.take())),
+        Value::Array(items) => {
+            for item in items {
+                *item = without_empties(item.take());
+            }
+        }
         Value::Object(fields) => fields.retain(|key, field| {
             *field = without_empties(field.take());
             match field {

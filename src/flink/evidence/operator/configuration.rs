@@ -1,28 +1,43 @@
-//! The configuration files that the operator's pod has mounted.
+//! Reads the operator's settings from the configuration files that its pod has mounted.
 
 use serde_json::Value;
 
-use super::Operator;
+use super::deployment::Operator;
 use crate::flink::api::Dialect;
 use crate::flink::api::spec::flatten::Table;
-use crate::snapshot::{Kind, Unread, View};
+use crate::flink::evidence::options::first_value;
+use crate::snapshot::{Kind, Read, Unread, View};
 
 /// In the order in which Flink 1.x looks for their files.
 const DIALECTS: [Dialect; 2] = [Dialect::Legacy, Dialect::Standard];
 const OVERRIDE_DIR: &str = "CONF_OVERRIDE_DIR";
 
 impl Operator {
-    /// Its own file under the one in `CONF_OVERRIDE_DIR`. Only `Settings` knows what to make of it.
+    /// One of its own options, without the prefix `kubernetes.operator.`, such as `label.selector`.
+    pub fn option(&self, view: &View, name: &str) -> Read<String> {
+        match self.configuration(view) {
+            Ok(table) => first_value(&table, &[&format!("kubernetes.operator.{name}")]).unwrap_or(Read::Absent),
+            Err(why) => Read::Unread(why),
+        }
+    }
+
+    /// The settings of its own file, overridden by those of the file in `CONF_OVERRIDE_DIR`. For what they mean for a
+    /// job, ask `Settings`.
     pub(in crate::flink::evidence) fn configuration(&self, view: &View) -> Result<Table, Unread> {
         let quiet = view.tentative();
-        let overrides = self.variable(OVERRIDE_DIR).filter(|variable| variable["value"] != "");
-        let overrides = overrides.map(|variable| variable["value"].as_str().and_then(|folder| self.mounted_at(folder)));
-        let files =
-            [Some(self.own_volume()), overrides].into_iter().flatten().map(|volume| self.table_in(&quiet, volume));
-        // Collected first, so that both are asked for at once.
-        let tables: Result<Vec<_>, _> = files.collect::<Vec<_>>().into_iter().collect();
-        let tables = tables.inspect_err(|why| view.do_without("the operator's configuration", why))?;
-        Ok(tables.into_iter().flatten().collect())
+        // Both files are read before either error is returned, so that they are requested in the same round.
+        let mut tables = vec![self.table_in(&quiet, self.own_volume())];
+        if let Some(variable) = self.variable(OVERRIDE_DIR)
+            && variable["value"] != ""
+        {
+            let volume = variable["value"].as_str().and_then(|folder| self.mounted_at(folder));
+            tables.push(self.table_in(&quiet, volume));
+        }
+        let mut settings = Table::new();
+        for table in tables {
+            settings.extend(table.inspect_err(|why| view.do_without("the operator's configuration", why))?);
+        }
+        Ok(settings)
     }
 
     /// The dialect in which it writes lists and maps: that of the file that it has mounted, and legacy if it has both.
@@ -31,8 +46,13 @@ impl Operator {
         if let Some(items) = items(volume) {
             return DIALECTS.into_iter().find(|dialect| items.iter().any(|item| item["path"] == dialect.file()));
         }
-        let file = self.file_in(&view.tentative(), volume);
-        file.inspect_err(|why| view.do_without("the operator's configuration", why)).ok().map(|(dialect, _)| dialect)
+        match self.file_in(&view.tentative(), volume) {
+            Ok((dialect, _)) => Some(dialect),
+            Err(why) => {
+                view.do_without("the operator's configuration", &why);
+                None
+            }
+        }
     }
 
     fn table_in(&self, view: &View, volume: Option<&Value>) -> Result<Table, Unread> {
@@ -45,19 +65,20 @@ impl Operator {
     fn file_in(&self, view: &View, volume: &Value) -> Result<(Dialect, String), Unread> {
         let id = Kind::CONFIG_MAP.named(self.deployment.namespace(), volume["name"].as_str().unwrap_or_default());
         let config_map = view.get(&id).known()?.ok_or_else(|| Unread::Failed(format!("{id} was not found")))?;
-        let file = DIALECTS.into_iter().find_map(|dialect| {
-            let key = match items(volume) {
-                Some(items) => items.iter().find(|item| item["path"] == dialect.file())?["key"].as_str()?,
-                None => dialect.file(),
-            };
-            Some((dialect, config_map.value()["data"][key].as_str()?.to_owned()))
-        });
-        file.ok_or_else(|| Unread::Failed(format!("{id} holds no configuration file")))
+        for dialect in DIALECTS {
+            if let Some(key) = key_of_file(volume, dialect.file())
+                && let Some(text) = config_map.value()["data"][key].as_str()
+            {
+                return Ok((dialect, text.to_owned()));
+            }
+        }
+        Err(Unread::Failed(format!("{id} holds no configuration file")))
     }
 
     /// The ConfigMap source that is mounted at `FLINK_CONF_DIR`, or if nothing is, the one with the chart's name.
     fn own_volume(&self) -> Option<&Value> {
-        let folder = self.variable("FLINK_CONF_DIR").and_then(|it| it["value"].as_str()).unwrap_or("/opt/flink/conf");
+        let configured = self.variable("FLINK_CONF_DIR").and_then(|variable| variable["value"].as_str());
+        let folder = configured.unwrap_or("/opt/flink/conf");
         if self.mount_at(folder).is_some() {
             return self.mounted_at(folder);
         }
@@ -74,6 +95,14 @@ impl Operator {
         let is_folder = |path: &str| path.trim_end_matches('/') == folder.trim_end_matches('/');
         let mut mounts = self.container()["volumeMounts"].as_array()?.iter();
         mounts.find(|mount| mount["mountPath"].as_str().is_some_and(is_folder))
+    }
+}
+
+/// The key of the ConfigMap that a volume mounts under this file name.
+fn key_of_file<'v>(volume: &'v Value, file: &'v str) -> Option<&'v str> {
+    match items(volume) {
+        Some(items) => items.iter().find(|item| item["path"] == file)?["key"].as_str(),
+        None => Some(file),
     }
 }
 

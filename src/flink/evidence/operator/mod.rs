@@ -1,13 +1,14 @@
 //! Finds the operator: its Deployment, its version and what it watches.
 
 mod configuration;
+mod deployment;
 
 use std::collections::BTreeMap;
 
+pub use deployment::Operator;
+use deployment::{NAME, operator_container};
 use kube::core::SelectorExt;
-use serde_json::Value;
 
-use super::settings::Settings;
 use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
 use crate::base::error::Result;
@@ -15,7 +16,6 @@ use crate::base::time::{SignedDuration, Timestamp};
 use crate::flink::api::Version;
 use crate::snapshot::{Kind, Listing, Need, Object, Read, Unread, View, selector};
 
-const NAME: &str = "flink-kubernetes-operator";
 const NAME_LABEL: &str = "app.kubernetes.io/name";
 const WEBHOOKS: Kind = Kind::new(
     "admissionregistration.k8s.io",
@@ -26,11 +26,6 @@ const WEBHOOKS: Kind = Kind::new(
 /// Four missed renewals of the default lease.
 const LEASE_EXPIRY: SignedDuration = SignedDuration::from_secs(60);
 
-#[derive(Clone)]
-pub struct Operator {
-    pub deployment: Object,
-}
-
 impl Operator {
     /// The operator that serves `namespace`, or why none can be named. Not finding one does not mean that it is down.
     pub fn find(view: &View, namespace: &str) -> Result<Self, Unread> {
@@ -39,8 +34,10 @@ impl Operator {
 
     fn choose(view: &View, namespace: &str) -> Result<Self, Unread> {
         let all = view.read_once(Need::List(Self::listing(Some(namespace))), || Self::all(view, namespace))?;
-        let mut candidates: Vec<_> =
-            all.iter().filter(|operator| all.len() == 1 || operator.watches(view, namespace) != Some(false)).collect();
+        let mut candidates: Vec<_> = all.iter().collect();
+        if candidates.len() > 1 {
+            candidates.retain(|operator| operator.watches(view, namespace) != Some(false));
+        }
         if candidates.iter().any(|operator| !operator.is_stopped()) {
             candidates.retain(|operator| !operator.is_stopped());
         }
@@ -69,19 +66,21 @@ impl Operator {
         Ok(found.into_iter().map(|deployment| Self { deployment }).collect())
     }
 
-    /// One of its own options, such as `label.selector`.
-    pub fn option(&self, view: &View, name: &str) -> Read<String> {
-        Settings::of_operator(view, self).get(&format!("kubernetes.operator.{name}"))
-    }
-
     /// The image's tag where it is a version, else the chart's label.
     pub fn version(&self) -> Option<Version> {
         let image = self.container()["image"].as_str().unwrap_or_default();
-        let tag =
-            image.split('@').next().and_then(|image| image.rsplit('/').next()?.split_once(':')).map(|(_, tag)| tag);
-        let is_moving = tag.is_some_and(|tag| ["latest", "main"].contains(&tag) || tag.contains("SNAPSHOT"));
-        tag.and_then(Version::from_tag)
-            .or_else(|| Version::from_tag(self.deployment.label("app.kubernetes.io/version").filter(|_| !is_moving)?))
+        let without_digest = image.split_once('@').map_or(image, |(before, _)| before);
+        let without_registry = without_digest.rsplit('/').next().unwrap_or_default();
+        if let Some((_, tag)) = without_registry.split_once(':') {
+            if let Some(version) = Version::from_tag(tag) {
+                return Some(version);
+            }
+            // Under a tag that moves, the chart's label says nothing of the image.
+            if ["latest", "main"].contains(&tag) || tag.contains("SNAPSHOT") {
+                return None;
+            }
+        }
+        Version::from_tag(self.deployment.label("app.kubernetes.io/version")?)
     }
 
     /// Why the operator cannot be reconciling anything, if its Deployment shows that.
@@ -104,57 +103,41 @@ impl Operator {
     /// Why the operator does not see `object`, if its configuration shows that.
     pub fn blind_spot(&self, view: &View, object: &Object) -> Option<String> {
         if self.watches(view, object.namespace()) == Some(false) {
-            return Some(format!(
-                "operator {} does not watch namespace {}",
-                self.deployment.id().place(),
-                object.namespace()
-            ));
+            let place = self.deployment.id().place();
+            return Some(format!("operator {place} does not watch namespace {}", object.namespace()));
         }
-        self.excluding_selector(view, &object.meta().labels)
-            .map(|selector| format!("the operator sees only objects labelled {selector}"))
+        let selector = self.excluding_selector(view, &object.meta().labels)?;
+        Some(format!("the operator sees only objects labelled {selector}"))
     }
 
     /// The operator's label selector, if it has one that `labels` do not match.
     pub fn excluding_selector(&self, view: &View, labels: &BTreeMap<String, String>) -> Option<String> {
-        self.option(view, "label.selector")
-            .if_present()
-            .filter(|text| selector::parse(text).is_ok_and(|selector| !selector.matches(labels)))
+        let text = self.option(view, "label.selector").if_present()?;
+        let selector = selector::parse(&text).ok()?;
+        if selector.matches(labels) { None } else { Some(text) }
     }
 
     /// What is wrong with the leader's lease, where leader election is on.
     pub fn leaderless(&self, view: &View) -> Option<String> {
-        if !Settings::of_operator(view, self).is_on("kubernetes.operator.leader-election.enabled") {
+        let enabled = self.option(view, "leader-election.enabled").if_present()?;
+        if !enabled.eq_ignore_ascii_case("true") {
             return None;
         }
         let name = self.option(view, "leader-election.lease-name").if_present()?;
         let lease = view.get(&Kind::LEASE.named(self.deployment.namespace(), &name)).if_present()?;
         let renewed = lease.value()["spec"]["renewTime"].as_str()?.parse().ok();
-        view.is_older(renewed, LEASE_EXPIRY)
-            .then(|| format!("the operator has no leader: Lease {name} was last renewed {}", view.ago(renewed)))
-    }
-
-    fn variable(&self, name: &str) -> Option<&Value> {
-        self.container()["env"].as_array()?.iter().find(|variable| variable["name"] == name)
-    }
-
-    /// OLM hands the watched namespaces in through an annotation of the pod.
-    fn value_of<'v>(&'v self, variable: &'v Value) -> Option<&'v str> {
-        if let Some(value) = variable["value"].as_str() {
-            return Some(value);
+        if !view.is_older(renewed, LEASE_EXPIRY) {
+            return None;
         }
-        let field = variable["valueFrom"]["fieldRef"]["fieldPath"].as_str()?;
-        let annotation = field.strip_prefix("metadata.annotations['")?.strip_suffix("']")?;
-        self.deployment.value()["spec"]["template"]["metadata"]["annotations"][annotation].as_str()
+        Some(format!("the operator has no leader: Lease {name} was last renewed {}", view.ago(renewed)))
     }
 
     pub fn logs(&self) -> Command {
-        Command::on("logs", self.deployment.id()).with([
-            "-c",
-            self.container()["name"].as_str().unwrap_or(NAME),
-            "--tail=200",
-        ])
+        let container = self.container()["name"].as_str().unwrap_or(NAME);
+        Command::on("logs", self.deployment.id()).with(["-c", container, "--tail=200"])
     }
 
+    /// The advice for an operator that is down, or that does not watch the job.
     pub fn revival(&self) -> Advice {
         let text = "Get the operator running and watching this namespace. Edit no status meanwhile:";
         Advice::run(text, Command::on("describe", self.deployment.id()))
@@ -170,9 +153,8 @@ impl Operator {
         let labels = self.deployment.value()["spec"]["selector"]["matchLabels"].as_object()?;
         let terms: Vec<_> =
             labels.iter().filter_map(|(key, value)| Some(format!("{key}={}", value.as_str()?))).collect();
-        let pods = view
-            .list(&Listing::new(&Kind::POD, Some(self.deployment.namespace())).labelled(terms.join(",")))
-            .any_present();
+        let listing = Listing::new(&Kind::POD, Some(self.deployment.namespace())).labelled(terms.join(","));
+        let pods = view.list(&listing).any_present();
         let containers = pods.iter().filter_map(|pod| pod.value()["status"]["containerStatuses"].as_array()).flatten();
         let processes = containers.filter(|container| container["name"] == self.container()["name"]);
         processes.filter_map(|process| process["state"]["running"]["startedAt"].as_str()?.parse().ok()).min()
@@ -183,31 +165,19 @@ impl Operator {
         Command::kubectl(["get", "pods", "-A", "-l", &format!("{NAME_LABEL}={NAME}")])
     }
 
+    /// Whether it watches this namespace, or `None` if that could not be read.
     pub fn watches(&self, view: &View, namespace: &str) -> Option<bool> {
         let list = match self.variable("WATCH_NAMESPACES") {
             Some(variable) => self.value_of(variable)?.to_owned(),
             None => self.option(view, "watched.namespaces").known().ok()?.unwrap_or_default(),
         };
-        Some(
-            list.is_empty()
-                || list.split([',', ';']).any(|name| [namespace, "JOSDK_ALL_NAMESPACES"].contains(&name.trim())),
-        )
-    }
-
-    fn is_stopped(&self) -> bool {
-        self.deployment.value()["spec"]["replicas"] == 0
-    }
-
-    fn pod(&self) -> &Value {
-        &self.deployment.value()["spec"]["template"]["spec"]
-    }
-
-    fn container(&self) -> &Value {
-        operator_container(&self.deployment).unwrap_or(&self.pod()["containers"][0])
+        let mut watched = list.split([',', ';']).map(str::trim);
+        Some(list.is_empty() || watched.any(|name| name == namespace || name == "JOSDK_ALL_NAMESPACES"))
     }
 }
 
-/// A chart's `nameOverride` changes the label, but not the names of the webhook and the container.
+/// Finds the operator by way of its webhook. A chart's `nameOverride` changes the label, but not the names of the
+/// webhook and the container.
 fn behind_webhooks(view: &View) -> Vec<Object> {
     let configurations = view.list(&Listing::new(&WEBHOOKS, None)).any_present();
     let webhooks =
@@ -217,11 +187,4 @@ fn behind_webhooks(view: &View) -> Vec<Object> {
     let deployments =
         namespaces.flat_map(|namespace| view.list(&Listing::new(&Kind::DEPLOYMENT, Some(namespace))).any_present());
     deployments.filter(|deployment| operator_container(deployment).is_some()).collect()
-}
-
-fn operator_container(deployment: &Object) -> Option<&Value> {
-    deployment.value()["spec"]["template"]["spec"]["containers"]
-        .as_array()?
-        .iter()
-        .find(|container| container["name"] == NAME)
 }

@@ -7,12 +7,12 @@ use crate::flink::api::duration;
 use crate::flink::api::resource::JobState;
 
 pub const INTERVAL: &str = "execution.checkpointing.interval";
-/// Covers a restart that is too short for the operator to see.
-pub const SLACK: SignedDuration = SignedDuration::from_mins(1);
+/// Added to each limit, to cover a restart that is too short for the operator to see.
+pub const RESTART_ALLOWANCE: SignedDuration = SignedDuration::from_mins(1);
 /// A checkpoint that takes less than this is not slow, however short the interval is.
 const QUICK: SignedDuration = SignedDuration::from_secs(5);
-
-const NEARLY: f64 = 0.9;
+/// A checkpoint that takes more than this fraction of the interval is slow.
+const SLOW_FRACTION: f64 = 0.9;
 
 impl Checkpoint {
     pub fn has_ended(&self) -> bool {
@@ -21,8 +21,10 @@ impl Checkpoint {
 
     /// How long it took, if it has completed.
     pub fn duration(&self) -> Option<SignedDuration> {
-        let took = self.latest_ack_timestamp?.duration_since(self.trigger_timestamp?);
-        (self.status == CheckpointStatus::Completed).then_some(took)
+        if self.status != CheckpointStatus::Completed {
+            return None;
+        }
+        Some(self.latest_ack_timestamp?.duration_since(self.trigger_timestamp?))
     }
 }
 
@@ -35,7 +37,8 @@ impl Checkpoints {
         let begun: Vec<_> = self.periodic().filter_map(|checkpoint| checkpoint.trigger_timestamp).collect();
         let mut gaps: Vec<_> = begun.windows(2).map(|pair| pair[0].duration_since(pair[1])).collect();
         gaps.sort_unstable();
-        gaps.get(gaps.len().checked_sub(1)? / 2).copied()
+        let median = gaps.len().checked_sub(1)? / 2;
+        Some(gaps[median])
     }
 
     /// The history without its savepoints, newest first.
@@ -43,12 +46,12 @@ impl Checkpoints {
         self.history.iter().filter(|checkpoint| !checkpoint.is_savepoint)
     }
 
-    /// The newest of those that has completed or failed.
+    /// The newest checkpoint that has completed or failed.
     pub fn last_ended(&self) -> Option<&Checkpoint> {
         self.periodic().find(|checkpoint| checkpoint.has_ended())
     }
 
-    /// How long the last one took that completed.
+    /// How long the last completed checkpoint took.
     pub fn last_duration(&self) -> Option<SignedDuration> {
         self.latest.completed.as_ref()?.duration()
     }
@@ -61,45 +64,51 @@ impl Checkpoints {
 
 impl LiveJob {
     /// How long it has run without completing a checkpoint.
-    pub fn without_checkpoint(&self) -> Option<SignedDuration> {
+    pub fn time_without_checkpoint(&self) -> Option<SignedDuration> {
         let since = self.last_checkpoint().max(self.overview.last_modification)?;
         Some(self.now()?.duration_since(since))
     }
 
     /// How long the checkpoint under way has taken so far.
     pub fn open_for(&self) -> Option<SignedDuration> {
-        let open = self.checkpoints()?.periodic().filter(|it| !it.has_ended());
-        Some(self.now()?.duration_since(open.last()?.trigger_timestamp?))
+        let oldest_open = self.checkpoints()?.periodic().filter(|checkpoint| !checkpoint.has_ended()).last()?;
+        Some(self.now()?.duration_since(oldest_open.trigger_timestamp?))
     }
 
-    /// Whether the one under way has taken far longer than any before it, as when its barrier waits behind a blocked task.
+    /// Whether the checkpoint under way has taken far longer than any before it, as when a task is blocked.
     pub fn is_checkpoint_held_up(&self) -> bool {
         let usual = self.checkpoints().and_then(Checkpoints::longest).unwrap_or_default();
-        self.open_for() > Some(usual.saturating_mul(3).saturating_add(SLACK))
+        self.open_for() > Some(usual.saturating_mul(3).saturating_add(RESTART_ALLOWANCE))
     }
 
-    /// Whether the last one that has ended ran out of time, with none completed for a minute.
+    /// Whether the last checkpoint that ended timed out, and none has completed for a minute.
     pub fn has_checkpoint_expired(&self) -> bool {
         let last = self.checkpoints().and_then(Checkpoints::last_ended);
         let message = last.and_then(|checkpoint| checkpoint.failure_message.as_deref());
-        message.is_some_and(|it| it.contains("expired")) && self.without_checkpoint() > Some(SLACK)
+        message.is_some_and(|message| message.contains("expired"))
+            && self.time_without_checkpoint() > Some(RESTART_ALLOWANCE)
     }
 
-    /// Whether they may be overdue, which only Flink's own settings can tell for sure.
+    /// Whether checkpoints may be overdue. If so, it is worth asking Flink for their settings, which tell for sure.
     pub fn checkpoints_seem_late(&self, settings: &Settings) -> bool {
-        let Some(checkpoints) = self.checkpoints().filter(|_| self.state() == JobState::Running) else { return false };
+        if self.state() != JobState::Running {
+            return false;
+        }
+        let Some(checkpoints) = self.checkpoints() else { return false };
         let declared = || duration::parse(&settings.get(INTERVAL).if_present()?);
         let interval = checkpoints.interval().or_else(declared).unwrap_or_default();
         self.checkpoints_are_slow()
-            || self.without_checkpoint() > Some(interval.saturating_mul(2).saturating_add(SLACK))
+            || self.time_without_checkpoint() > Some(interval.saturating_mul(2).saturating_add(RESTART_ALLOWANCE))
     }
 
-    /// Whether the latest takes about all of the interval. Its barrier queues behind the records, so back pressure shows here.
+    /// Whether the latest checkpoint takes nearly the whole interval. That is a sign of back pressure, because its
+    /// barrier queues behind the records.
     pub fn checkpoints_are_slow(&self) -> bool {
         let Some(checkpoints) = self.checkpoints() else { return false };
         let took = self.open_for().max(checkpoints.last_duration());
-        // Slow ones follow each other without a pause, so they fill the gap that stands in for the interval.
-        let most = checkpoints.interval().map_or(SLACK, |interval| QUICK.max(interval.mul_f64(NEARLY)));
-        self.is_checkpoint_held_up() || took > Some(most)
+        // The interval may be estimated from the gap between checkpoints. Slow ones fill that gap but never exceed it.
+        let limit =
+            checkpoints.interval().map_or(RESTART_ALLOWANCE, |interval| QUICK.max(interval.mul_f64(SLOW_FRACTION)));
+        self.is_checkpoint_held_up() || took > Some(limit)
     }
 }
