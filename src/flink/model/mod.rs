@@ -1,4 +1,4 @@
-//! The operator's three controllers, as pure step functions. Everything that says what happens next asks these.
+//! Models of the operator's three controllers, as pure functions. All code that says what happens next asks these.
 
 pub mod bluegreen;
 pub mod job;

@@ -1,4 +1,4 @@
-//! The four answers on a job's state, each with its reason. `words` puts them into sentences.
+//! The four answers to whether a job keeps its state, each with its reason. `words` turns them into sentences.
 
 use super::rewind::Rewind;
 use crate::analysis::restore_point::RestorePoint;
@@ -9,19 +9,20 @@ use crate::snapshot::{ObjectRef, Unread};
 #[derive(Debug, Clone)]
 pub enum Continuity {
     Kept(Proof),
-    /// With a doubt, if even the state that it starts from may not all arrive.
+    /// The gap is set if even the state that the job starts from may not all be restored.
     Lost(Loss, Option<Gap>),
     Unproven(Gap),
     WillNotStart(Obstacle),
 }
 
+/// Why the state is kept.
 #[derive(Debug, Clone)]
 pub enum Proof {
     /// The job has never had any state.
     NothingToLose,
     /// The job runs, and is replaced only once it has taken a savepoint.
     NewSavepoint,
-    /// The job keeps up with its checkpoints, and goes on from the last. With its time, where that is known.
+    /// The job takes checkpoints on time, and goes on from the last. This is the time of that one, if it is known.
     LastCheckpoint(Option<Timestamp>),
     /// The job does not run, and nothing newer than this exists.
     NewestPoint(Box<RestorePoint>),
@@ -32,6 +33,7 @@ pub enum Proof {
     SessionJobsRecover,
 }
 
+/// How much of the state is lost.
 #[derive(Debug, Clone)]
 pub enum Loss {
     Everything(WhyEmpty),
@@ -57,14 +59,14 @@ pub enum Loss {
     /// It goes on from its last checkpoint, which is long overdue or was never taken.
     SinceLastCheckpoint(Option<Timestamp>),
     DeletedOnCancel,
-    /// The state is in this directory, on something that goes with the pods.
+    /// The state is in this directory, on a volume or disk that is deleted with the pods.
     Ephemeral {
         directory: String,
         medium: &'static str,
     },
     /// A session cluster restarts without HA. These are the jobs that it is known to run.
     SessionJobs(Vec<String>),
-    /// The colour that takes over does not have the state of the one that goes. With the reason, as a clause.
+    /// The colour that takes over does not have the state of the one that is deleted. The text says why, as a clause.
     NotHandedOver(&'static str),
 }
 
@@ -74,7 +76,7 @@ pub struct Abandoned {
     pub how: Abandonment,
     /// Where the job wrote its checkpoints.
     pub directory: Option<String>,
-    /// That very state, where it is known and the job has built nothing else since.
+    /// The abandoned state itself, if it is known and the job has built no other state since.
     pub point: Option<Box<RestorePoint>>,
 }
 
@@ -83,10 +85,11 @@ pub enum Abandonment {
     Rewound(Rewind),
     /// Flink skipped the state of these operators when it started the job.
     Skipped(Vec<String>),
-    /// The job ran on from the state that the cluster names, and went without the operator noting where.
+    /// The job ran on from the state that the cluster names, and ended without the operator noting how far it got.
     Unrecorded,
 }
 
+/// What is missing for a proof that the state is kept.
 #[derive(Debug, Clone)]
 pub enum Gap {
     /// What was not read, and why.
@@ -95,11 +98,11 @@ pub enum Gap {
     /// The job has run, and its directory shows no complete checkpoint.
     EmptyListing(Option<String>),
     ListingCutShort(String),
-    /// The job has no state of its own to hold a path against. With a later checkpoint beside it, if one was seen.
+    /// The job has no state of its own to compare a path with. This is a later checkpoint beside it, if one was seen.
     ForeignPoint(Option<Box<RestorePoint>>),
     /// These things show that a job of this name has run before, and storage was not read.
     EarlierJob(Vec<String>),
-    /// The point may be another job's. With the reason, as a sentence.
+    /// The point may be another job's. The text says why, as a sentence.
     WhoseState(String),
     /// The job was moved to this one, which ran on from its state and is gone.
     SuccessorGone(ObjectRef),
@@ -108,15 +111,17 @@ pub enum Gap {
     /// Flink has just failed to restore this point, or it is the latest of a running job and is broken.
     Unfit(Box<RestorePoint>),
     HaDataOutOfSight,
-    /// With the evidence.
+    /// The job's latest savepoint failed, and this is the evidence.
     SavepointsFail(String),
     /// A task is blocked, or holds up a checkpoint.
     SavepointWouldWait,
-    /// `allowNonRestoredState` is on, and these fields change. There are none where the state's writer is not known.
+    /// `allowNonRestoredState` is on, and these fields change. The list is empty if the spec that wrote the state is
+    /// not known.
     MaySkipState(Vec<String>),
     OlderFlink(Downgrade),
 }
 
+/// Why the job cannot start at all.
 #[derive(Debug, Clone)]
 pub enum Obstacle {
     HaDataGone,
@@ -133,6 +138,7 @@ pub enum Obstacle {
     FailedBefore(String),
 }
 
+/// A start on an older version of Flink than the one that wrote the state.
 #[derive(Debug, Clone, Copy)]
 pub struct Downgrade {
     /// `None` where only the file's format tells that it is newer.

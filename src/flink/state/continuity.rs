@@ -1,4 +1,4 @@
-//! The judge: whether a job that is started in this way has the newest state that it had before.
+//! Decides whether a job that is started in a given way still has the newest state that it had before.
 
 use super::answer::{Abandoned, Abandonment, Continuity, Gap, Loss, Obstacle, Proof};
 use super::directories::{checkpoint_directory, is_own, savepoint_root};
@@ -26,23 +26,34 @@ pub fn continuity(job: &JobEvidence, spec: &Spec, origin: &Origin) -> Continuity
     let points = RestorePoints::of(job);
     let newest = Newest::of(job, &points);
     let point = origin.path().map(|path| points.at(job, path));
-    let reach = match (origin, &point) {
+    let mut answer = match (origin, &point) {
         (Origin::Lost, _) => return Continuity::WillNotStart(Obstacle::HaDataGone),
         (Origin::Empty(why), _) => return from_nothing(job, *why, &newest),
         (_, Some(point)) => from_point(job, origin, point, &points, newest),
         (_, None) => from_where_it_stops(job, origin, newest),
     };
-    let directory = match &point {
-        Some(point) => is_own(job, point).then(|| point.path.clone()),
+    if let Some(directory) = state_directory(job, spec, origin, point.as_ref())
+        && let Some(loss) = durability::loss(job, directory)
+    {
+        answer = answer.or_worse(Continuity::lost(loss));
+    }
+    if let Some(objection) = fit::objection(job, spec, point.as_ref(), &points) {
+        answer = answer.or_worse(objection);
+    }
+    if let Some(objection) = unfit_state(job, origin, point.as_ref(), &points) {
+        answer = answer.or_worse(objection);
+    }
+    answer
+}
+
+/// Where the state to start from lies, if it is the job itself that writes it there.
+fn state_directory(job: &JobEvidence, spec: &Spec, origin: &Origin, point: Option<&RestorePoint>) -> Option<String> {
+    match point {
+        Some(point) if is_own(job, point) => Some(point.path.clone()),
+        Some(_) => None,
         None if *origin == Origin::NewSavepoint => next_savepoint_root(job, spec),
         None => checkpoint_directory(job),
-    };
-    let objections = [
-        directory.and_then(|directory| durability::loss(job, directory)).map(Continuity::lost),
-        fit::objection(job, spec, point.as_ref(), &points),
-        unfit_state(job, origin, point.as_ref(), &points),
-    ];
-    objections.into_iter().flatten().fold(reach, Continuity::or_worse)
+    }
 }
 
 /// The objection where the state to start from, or newer state than that, cannot be restored.
@@ -73,17 +84,18 @@ fn unfit_state(
 fn from_nothing(job: &JobEvidence, why: WhyEmpty, newest: &Newest) -> Continuity {
     // The operator marks a suspension as stable too, even that of a job which never came up.
     let has_ever_run =
-        job.resource.last_stable().is_some_and(|it| !it.is_suspended() || why == WhyEmpty::StoppedStateless);
+        job.resource.last_stable().is_some_and(|stable| !stable.is_suspended() || why == WhyEmpty::StoppedStateless);
     match newest {
         Newest::NeverRan if !has_ever_run => Continuity::Kept(Proof::NothingToLose),
         _ => Continuity::lost(Loss::Everything(why)),
     }
 }
 
-/// The operator takes the directory from the new spec. Only a parent goes by the running child.
+/// The operator takes the savepoint directory from the new spec, but the Blue/Green controller takes it from the
+/// running child.
 fn next_savepoint_root(job: &JobEvidence, spec: &Spec) -> Option<String> {
     let wanted = Settings::of_job(job.view, &job.id().namespace, spec).option(&SAVEPOINT_DIRECTORY).if_present();
-    wanted.filter(|_| job.resource.parent().is_none()).or_else(|| savepoint_root(job))
+    if wanted.is_some() && job.resource.parent().is_none() { wanted } else { savepoint_root(job) }
 }
 
 /// For a start from whatever the job has when it is stopped: a new savepoint, its last checkpoint or its HA data.
@@ -94,20 +106,33 @@ fn from_where_it_stops(job: &JobEvidence, origin: &Origin, newest: Newest) -> Co
     let is_from_ha = *origin == Origin::HaData;
     let is_unrecorded = matches!(&newest, Newest::Abandoned(Abandoned { how: Abandonment::Unrecorded, .. }));
     match newest {
-        Newest::InRunningJob if *origin == Origin::NewSavepoint => match savepoints::last_failure(job) {
-            Some(failure) => Continuity::Unproven(Gap::SavepointsFail(failure.evidence)),
-            None if job.would_hold_up_a_savepoint() => Continuity::Unproven(Gap::SavepointWouldWait),
-            None => Continuity::Kept(Proof::NewSavepoint),
-        },
+        Newest::InRunningJob if *origin == Origin::NewSavepoint => from_new_savepoint(job),
         Newest::InRunningJob => from_last_checkpoint(job),
         Newest::Unknown(gap) => Continuity::Unproven(gap),
         Newest::Abandoned(abandoned) if !(is_unrecorded && is_from_ha) => Continuity::lost(Loss::Abandoned(abandoned)),
-        _ if is_from_ha && job.ha_mode() == Ok(HaMode::Elsewhere) => Continuity::Unproven(Gap::HaDataOutOfSight),
-        Newest::At(point) if !is_from_ha => Continuity::Kept(Proof::NewestPoint(point)),
-        Newest::NeverRan if !is_from_ha => from_nothing(job, WhyEmpty::NothingRecorded, &Newest::NeverRan),
-        // The model has seen a checkpoint in the HA data, whether or not its path is known.
-        _ => Continuity::Kept(Proof::HaData),
+        Newest::Abandoned(_) => from_ha_data(job),
+        Newest::At(_) | Newest::NeverRan if is_from_ha => from_ha_data(job),
+        Newest::At(point) => Continuity::Kept(Proof::NewestPoint(point)),
+        Newest::NeverRan => from_nothing(job, WhyEmpty::NothingRecorded, &Newest::NeverRan),
     }
+}
+
+fn from_new_savepoint(job: &JobEvidence) -> Continuity {
+    if let Some(failure) = savepoints::last_failure(job) {
+        return Continuity::Unproven(Gap::SavepointsFail(failure.evidence));
+    }
+    if job.would_hold_up_a_savepoint() {
+        return Continuity::Unproven(Gap::SavepointWouldWait);
+    }
+    Continuity::Kept(Proof::NewSavepoint)
+}
+
+fn from_ha_data(job: &JobEvidence) -> Continuity {
+    if job.ha_mode() == Ok(HaMode::Elsewhere) {
+        return Continuity::Unproven(Gap::HaDataOutOfSight);
+    }
+    // The model has seen a checkpoint in the HA data, whether or not its path is known.
+    Continuity::Kept(Proof::HaData)
 }
 
 fn from_last_checkpoint(job: &JobEvidence) -> Continuity {
@@ -115,7 +140,8 @@ fn from_last_checkpoint(job: &JobEvidence) -> Continuity {
         return Continuity::lost(Loss::SinceLastCheckpoint(overdue.last_completed));
     }
     let Some(live) = job.live() else { return Continuity::Kept(Proof::LastCheckpoint(None)) };
-    let has_any = live.checkpoints().is_some_and(|it| it.latest.completed.is_some() || it.latest.restored.is_some());
+    let latest = live.checkpoints().map(|checkpoints| &checkpoints.latest);
+    let has_any = latest.is_some_and(|latest| latest.completed.is_some() || latest.restored.is_some());
     if !has_any && job.liveness().phase == Phase::Running {
         return Continuity::lost(Loss::SinceLastCheckpoint(None));
     }
@@ -141,7 +167,7 @@ fn from_point(
     }
     if matches!(job.liveness().phase, Phase::Running | Phase::Unknown) || job.may_checkpoint_again() {
         let is_its_start = restore_points::last_start(job).is_some_and(|path| point.is_at(&path));
-        let before = job.deployed_at().filter(|_| is_its_start);
+        let before = if is_its_start { job.deployed_at() } else { None };
         return Continuity::lost(Loss::ProgressSince { point: point.clone().into(), before });
     }
     if points.was_not_found(point) {
@@ -158,13 +184,14 @@ fn from_point(
         Newest::Abandoned(abandoned) => Continuity::lost(Loss::Abandoned(abandoned)),
         Newest::Unknown(gap) => Continuity::Unproven(gap),
         Newest::InRunningJob => Continuity::lost(Loss::ProgressSince { point: point.clone().into(), before: None }),
-        Newest::At(newest) if !is_chosen || !is_only_typed(job, &newest) => {
+        Newest::At(newest) if !is_chosen || !is_known_only_from_manifest(job, &newest) => {
             Continuity::Kept(Proof::NewestPoint(newest))
         }
         Newest::At(_) | Newest::NeverRan => from_foreign_point(job, point),
     }
 }
 
+/// The obstacle if the point does not exist, or if Flink will delete it before the job has started from it.
 fn will_be_gone(job: &JobEvidence, point: &RestorePoint) -> Option<Obstacle> {
     let path = point.path.clone();
     if point.is_job_directory() {
@@ -179,7 +206,10 @@ fn will_be_gone(job: &JobEvidence, point: &RestorePoint) -> Option<Obstacle> {
     if job.loses_checkpoints_to_a_redeploy() {
         return Some(Obstacle::DeletedOnCancel(path));
     }
-    (job.may_checkpoint_again() && job.retained_checkpoints() < ENOUGH_RETAINED).then_some(Obstacle::Replaced(path))
+    if job.may_checkpoint_again() && job.retained_checkpoints() < ENOUGH_RETAINED {
+        return Some(Obstacle::Replaced(path));
+    }
+    None
 }
 
 fn older_than_another(point: &RestorePoint, points: &RestorePoints) -> Option<Loss> {
@@ -198,15 +228,13 @@ fn older_than_another(point: &RestorePoint, points: &RestorePoints) -> Option<Lo
     Some(Loss::OlderPoint { point: point.clone().into(), newest: Box::new(newest.clone()), is_surely_older })
 }
 
-/// Whether the job has it only from its manifest. That is all that a reinstalled job knows of its past, however old it is.
-fn is_only_typed(job: &JobEvidence, point: &RestorePoint) -> bool {
-    let resource = job.resource;
-    let is_from_cutover = resource.parent().is_some() && resource.spec.redeploy_nonce().is_none();
-    let is_typed = resource.spec.initial_savepoint().is_some_and(|path| point.is_at(path));
-    is_typed && !is_from_cutover && !is_own(job, point)
+/// Whether the job knows the point only from its manifest. A reinstalled job knows nothing else of its past, however
+/// old that point is.
+fn is_known_only_from_manifest(job: &JobEvidence, point: &RestorePoint) -> bool {
+    restore_points::was_typed_by_user(job, point) && !is_own(job, point)
 }
 
-/// The cluster has no state to hold the point against, so only storage can tell whether anything later lies beside it.
+/// The cluster has no state to compare the point with, so only storage can show whether anything later lies beside it.
 fn from_foreign_point(job: &JobEvidence, point: &RestorePoint) -> Continuity {
     Continuity::Unproven(match restore_points::later_in_another_folder(job, point) {
         Ok(None) => return Continuity::Kept(Proof::NewestPoint(point.clone().into())),

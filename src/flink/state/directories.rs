@@ -21,10 +21,12 @@ pub fn savepoint_root(job: &JobEvidence) -> Option<String> {
     root(&job.running_settings, &SAVEPOINT_DIRECTORY)
 }
 
-/// Where the checkpoints of the job that is deployed now go. Flink's own answer is best, as the job's code can set this too.
+/// Where the checkpoints of the job that is deployed now go. Flink's own answer is best, as the job's code
+/// can set this too.
 pub fn checkpoint_directory(job: &JobEvidence) -> Option<String> {
-    let latest = job.checkpoints().and_then(|it| it.latest.completed.as_ref()?.external_path.as_deref());
-    if let Some((directory, _)) = latest.and_then(|path| path.rsplit_once("/chk-")) {
+    let latest = job.checkpoints().and_then(|checkpoints| checkpoints.latest.completed.as_ref());
+    let path = latest.and_then(|checkpoint| checkpoint.external_path.as_deref());
+    if let Some((directory, _)) = path.and_then(|path| path.rsplit_once("/chk-")) {
         return Some(directory.to_owned());
     }
     let root = checkpoint_root(job)?;
@@ -34,7 +36,7 @@ pub fn checkpoint_directory(job: &JobEvidence) -> Option<String> {
     Some(format!("{root}/{}", job.resource.status.job.job_id.as_ref()?))
 }
 
-/// Whether the job that is deployed now has taken it.
+/// Whether the job that is deployed now is the one that took this restore point.
 pub fn is_own(job: &JobEvidence, point: &RestorePoint) -> bool {
     let Some(id) = &job.resource.status.job.job_id else { return false };
     if !point.is_checkpoint() {

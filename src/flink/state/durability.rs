@@ -1,6 +1,6 @@
-//! Whether a job's state is on something that outlives its pods.
+//! Checks whether a job's state is on storage that outlives its pods.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::answer::Loss;
 use crate::flink::api::spec::{POD_TEMPLATES, Spec};
@@ -8,7 +8,7 @@ use crate::flink::evidence::job::JobEvidence;
 use crate::flink::evidence::pod::{MAIN_CONTAINER, Role};
 use crate::flink::evidence::storage::is_local;
 
-/// The loss, if `directory` goes with the job's pods. A session job's pods stay when the job is restarted.
+/// The loss, if `directory` is deleted with the job's pods. A session job's pods stay when the job is restarted.
 pub fn loss(job: &JobEvidence, directory: String) -> Option<Loss> {
     if job.is_session_job() || !is_local(&directory) {
         return None;
@@ -32,13 +32,19 @@ pub fn loss(job: &JobEvidence, directory: String) -> Option<Loss> {
 
 /// Whether `old` has a volume for this local directory, and `new` has none or another one there.
 pub fn is_on_another_volume(old: &Spec, new: &Spec, directory: &str) -> bool {
-    let source = |spec: &Spec| {
-        let mut volume = volume_at(&templates(spec), &in_pod(directory))?.as_object()?.clone();
-        volume.shift_remove("name");
-        Some(volume)
-    };
     // A session job has the volumes of its cluster.
-    new.session_cluster().is_none() && source(old).is_some_and(|volume| Some(volume) != source(new))
+    if new.session_cluster().is_some() {
+        return false;
+    }
+    let old_source = volume_source(old, directory);
+    old_source.is_some() && old_source != volume_source(new, directory)
+}
+
+/// The volume that holds a local directory, without its name.
+fn volume_source(spec: &Spec, directory: &str) -> Option<Map<String, Value>> {
+    let mut volume = volume_at(&templates(spec), &in_pod(directory))?.as_object()?.clone();
+    volume.shift_remove("name");
+    Some(volume)
 }
 
 fn in_pod(directory: &str) -> String {
@@ -51,15 +57,21 @@ fn templates(spec: &Spec) -> Vec<Value> {
 
 /// The volume of the innermost mount that holds `path`. It is null where the specs mount one that they do not define.
 fn volume_at<'s>(pod_specs: &'s [Value], path: &str) -> Option<&'s Value> {
-    let items = |list: &'s Value| list.as_array().into_iter().flatten();
     let containers = pod_specs.iter().flat_map(|spec| items(&spec["containers"]));
-    let mounts = containers.filter(|it| it["name"] == MAIN_CONTAINER).flat_map(|it| items(&it["volumeMounts"]));
-    let depth_if_above = |mount: &Value| {
-        let mount_path = format!("{}/", mount["mountPath"].as_str()?.trim_end_matches('/'));
-        path.starts_with(&mount_path).then_some(mount_path.len())
-    };
+    let main_containers = containers.filter(|container| container["name"] == MAIN_CONTAINER);
+    let mounts = main_containers.flat_map(|container| items(&container["volumeMounts"]));
     let (_, mount) =
-        mounts.filter_map(|mount| Some((depth_if_above(mount)?, mount))).max_by_key(|(depth, _)| *depth)?;
+        mounts.filter_map(|mount| Some((depth_above(mount, path)?, mount))).max_by_key(|(depth, _)| *depth)?;
     let mut volumes = pod_specs.iter().flat_map(|spec| items(&spec["volumes"]));
     Some(volumes.find(|volume| volume["name"] == mount["name"]).unwrap_or(&Value::Null))
+}
+
+/// The length of the mount's path, if `path` lies under it.
+fn depth_above(mount: &Value, path: &str) -> Option<usize> {
+    let mount_path = format!("{}/", mount["mountPath"].as_str()?.trim_end_matches('/'));
+    if path.starts_with(&mount_path) { Some(mount_path.len()) } else { None }
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
 }

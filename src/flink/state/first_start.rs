@@ -1,5 +1,5 @@
-//! The first start of a job that has no object yet. The state at stake is that of the job whose place it takes, or else
-//! whatever an earlier job of its name has left behind.
+//! Judges the first start of a job that has no object yet. The state at stake is that of the job whose place it takes,
+//! or else whatever an earlier job of its name has left behind.
 
 use super::answer::{Continuity, Gap, Loss, Obstacle, Proof};
 use super::continuity::continuity;
@@ -28,7 +28,7 @@ pub const FINAL_SAVEPOINT: &str = "the old job's last savepoint";
 
 /// The start of `object`, which is about to be created.
 pub fn judge(given: &Given, view: &View, object: &Object) -> Result<JudgedStart> {
-    let view = starts::unchanged(view);
+    let view = starts::evidence_view(view);
     let spec = job_spec::read(object)?;
     let origin = Origin::initial(spec.initial_savepoint());
     if let Some(old) = predecessor(&view, object.id(), &spec) {
@@ -39,9 +39,14 @@ pub fn judge(given: &Given, view: &View, object: &Object) -> Result<JudgedStart>
         Some(path) => {
             let point = remains.at(path);
             let skips = may_skip_state(&spec, &Settings::of_job(&view, object.namespace(), &spec));
-            let doubt = skips.then(|| Continuity::Unproven(Gap::MaySkipState(Vec::new())));
-            let objections = doubt.into_iter().chain(fit::older_flink(&spec, None, Some(&point)));
-            objections.fold(from_point(&view, &remains, point), Continuity::or_worse)
+            let mut answer = from_point(&view, &remains, point.clone());
+            if skips {
+                answer = answer.or_worse(Continuity::Unproven(Gap::MaySkipState(Vec::new())));
+            }
+            match fit::older_flink(&spec, None, Some(&point)) {
+                Some(downgrade) => answer.or_worse(downgrade),
+                None => answer,
+            }
         }
         None => from_nothing(&view, &remains),
     };
@@ -50,7 +55,7 @@ pub fn judge(given: &Given, view: &View, object: &Object) -> Result<JudgedStart>
 
 /// The start of `object` from the savepoint with which `subject` stops.
 pub fn after_move(given: &Given, view: &View, subject: &Object, object: &Object) -> Result<JudgedStart> {
-    let view = starts::unchanged(view);
+    let view = starts::evidence_view(view);
     let spec = job_spec::read(object)?;
     let holder = if subject.id().kind == PARENT {
         let facts = ParentFacts::read(given, &view, subject)?;
@@ -59,7 +64,9 @@ pub fn after_move(given: &Given, view: &View, subject: &Object, object: &Object)
     } else {
         Resource::read(subject)?
     };
-    if let Some(path) = spec.initial_savepoint().filter(|path| *path != FINAL_SAVEPOINT) {
+    if let Some(path) = spec.initial_savepoint()
+        && path != FINAL_SAVEPOINT
+    {
         return Ok(starts::judge(&view, &holder, &spec, Origin::Recorded(path.to_owned())));
     }
     let origin = Origin::NewSavepoint;
@@ -68,7 +75,10 @@ pub fn after_move(given: &Given, view: &View, subject: &Object, object: &Object)
     if !job_spec::read(subject)?.is_suspended() {
         let job = JobEvidence::gather(&view, &holder);
         let misfit = fit::objection(&job, &spec, None, &RestorePoints::of(&job));
-        answer = misfit.into_iter().fold(continuity(&job, &holder.spec, &origin), Continuity::or_worse);
+        answer = continuity(&job, &holder.spec, &origin);
+        if let Some(misfit) = misfit {
+            answer = answer.or_worse(misfit);
+        }
     }
     Ok(JudgedStart { holder, spec, origin, continuity: answer })
 }
@@ -76,18 +86,22 @@ pub fn after_move(given: &Given, view: &View, subject: &Object, object: &Object)
 /// The job in the cluster whose place a new one with this id and spec is meant to take.
 pub fn predecessor(view: &View, id: &ObjectRef, spec: &Spec) -> Option<Resource> {
     let start = spec.initial_savepoint().map(|path| RestorePoint::new(path, Source::Initial, None));
-    let is_replaced = |old: &Resource| {
+    let mut replaced = Vec::new();
+    for old in remains::jobs_in_sight(view, &id.namespace) {
         let subject = old.subject();
         let has_same_name = subject.namespace == id.namespace && subject.name == id.name;
-        let is_source = match &start {
-            Some(start) => old.status.job.job_id.as_deref().map(remains::run_key_of) == Some(remains::run_key(start)),
-            None => false,
-        };
-        let is_waiting_for_it = old.is_paused() && (was_moved_to(view, &subject, id) || is_twin(view, old, id, spec));
-        subject != *id && (has_same_name || is_source || is_waiting_for_it)
-    };
-    let replaced = remains::jobs_in_sight(view, &id.namespace).into_iter().filter(is_replaced);
-    replaced.max_by_key(|old| (!old.is_paused(), old.changed()))
+        let is_source = start.as_ref().is_some_and(|start| has_written(&old, start));
+        let is_waiting_for_it =
+            old.is_paused() && (was_moved_to(view, &subject, id) || runs_the_same_program(view, &old, id, spec));
+        if subject != *id && (has_same_name || is_source || is_waiting_for_it) {
+            replaced.push(old);
+        }
+    }
+    replaced.into_iter().max_by_key(|old| (!old.is_paused(), old.changed()))
+}
+
+fn has_written(job: &Resource, point: &RestorePoint) -> bool {
+    job.status.job.job_id.as_deref().is_some_and(|job_id| remains::run_key_of(job_id) == remains::run_key(point))
 }
 
 fn was_moved_to(view: &View, old: &ObjectRef, new: &ObjectRef) -> bool {
@@ -96,7 +110,7 @@ fn was_moved_to(view: &View, old: &ObjectRef, new: &ObjectRef) -> bool {
 }
 
 /// Whether the two run the same program with the same arguments, and keep their savepoints in one place.
-fn is_twin(view: &View, old: &Resource, id: &ObjectRef, spec: &Spec) -> bool {
+fn runs_the_same_program(view: &View, old: &Resource, id: &ObjectRef, spec: &Spec) -> bool {
     let is_same = |field: &&str| old.spec.value()["job"][field] == spec.value()["job"][field];
     if !["jarURI", "entryClass", "args"].iter().all(is_same) {
         return false;
@@ -110,10 +124,12 @@ fn is_twin(view: &View, old: &Resource, id: &ObjectRef, spec: &Spec) -> bool {
 }
 
 fn from_nothing(view: &View, remains: &Remains) -> Continuity {
-    if let Some(newest) = remains.points().next().filter(|_| !remains.may_be_of_others()) {
+    if let Some(newest) = remains.points().next()
+        && !remains.may_be_of_others()
+    {
         return Continuity::lost(Loss::LeftBehind(newest.clone().into()));
     }
-    unseen(view, remains).map_or(Continuity::Kept(Proof::NothingToLose), Continuity::Unproven)
+    kept_unless_state_is_unseen(view, remains, Proof::NothingToLose)
 }
 
 fn from_point(view: &View, remains: &Remains, point: RestorePoint) -> Continuity {
@@ -135,7 +151,7 @@ fn from_point(view: &View, remains: &Remains, point: RestorePoint) -> Continuity
         is_later && !newest.is_at(&point.path) && !remains.may_be_of_others()
     };
     let Some(newest) = remains.points().next().filter(is_newer) else {
-        return unseen(view, remains).map_or(Continuity::Kept(Proof::NewestPoint(point.into())), Continuity::Unproven);
+        return kept_unless_state_is_unseen(view, remains, Proof::NewestPoint(point.into()));
     };
     let newest = Box::new(newest.clone());
     if newest.is_unfit() {
@@ -145,8 +161,15 @@ fn from_point(view: &View, remains: &Remains, point: RestorePoint) -> Continuity
     Continuity::lost(Loss::OlderPoint { point: point.into(), newest, is_surely_older })
 }
 
+fn kept_unless_state_is_unseen(view: &View, remains: &Remains, proof: Proof) -> Continuity {
+    match unseen_state(view, remains) {
+        Some(gap) => Continuity::Unproven(gap),
+        None => Continuity::Kept(proof),
+    }
+}
+
 /// Why an earlier job of the name may have left newer state than any that was seen.
-fn unseen(view: &View, remains: &Remains) -> Option<Gap> {
+fn unseen_state(view: &View, remains: &Remains) -> Option<Gap> {
     if view.may_read_storage() {
         return remains.gap.clone();
     }

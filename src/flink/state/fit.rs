@@ -1,4 +1,4 @@
-//! Whether the job that will run can take in all of the state that it is given.
+//! Checks whether the job that will run can restore all of the state that it is given.
 
 use super::answer::{Continuity, Downgrade, Gap, Obstacle};
 use super::directories::is_own;
@@ -48,7 +48,10 @@ pub fn objection(
     let Some(writer) = writer else { return Some(Continuity::Unproven(Gap::MaySkipState(Vec::new()))) };
     let changes = changes(&writer, spec).into_iter().filter(|change| could_alter_the_graph(spec, change));
     let fields: Vec<_> = changes.map(|change| change.difference.path.to_string()).collect();
-    (!fields.is_empty()).then_some(Continuity::Unproven(Gap::MaySkipState(fields)))
+    if fields.is_empty() {
+        return None;
+    }
+    Some(Continuity::Unproven(Gap::MaySkipState(fields)))
 }
 
 /// The spec of the job that wrote the state, if that is known.
@@ -56,14 +59,15 @@ fn writer(job: &JobEvidence, point: Option<&RestorePoint>) -> Option<Spec> {
     let resource = job.resource;
     let is_own = point.is_none_or(|point| is_own(job, point));
     if resource.was_marked_stable() || job.live().is_some_and(|live| live.last_checkpoint().is_some()) {
-        return resource.deployed().filter(|_| is_own);
+        return if is_own { resource.deployed() } else { None };
     }
     // The deployed spec has not run, so the job still has what the one before it wrote.
-    let is_its_start = point.zip(restore_points::last_start(job)).is_some_and(|(point, start)| point.is_at(&start));
-    resource.last_stable().filter(|_| is_own || is_its_start)
+    let last_start = restore_points::last_start(job);
+    let is_its_start = point.zip(last_start).is_some_and(|(point, start)| point.is_at(&start));
+    if is_own || is_its_start { resource.last_stable() } else { None }
 }
 
-/// Flink's words, if this very spec has just failed to restore the state for a reason that lies in the two of them.
+/// Flink's message, if this very spec has just failed to restore the state and would fail in the same way again.
 fn failed_before(job: &JobEvidence, spec: &Spec, would_skip: bool) -> Option<String> {
     let failure = job.restore_failure().if_present()?;
     let is_hopeless = match failure.misfit {
@@ -73,20 +77,25 @@ fn failed_before(job: &JobEvidence, spec: &Spec, would_skip: bool) -> Option<Str
         Misfit::NotFound | Misfit::FileMissing | Misfit::Expired | Misfit::Unknown => false,
     };
     let deployed = job.resource.without_autoscaling(job.view, &job.resource.deployed()?);
-    (is_hopeless && changes(&deployed, spec).is_empty()).then_some(failure.line)
+    if is_hopeless && changes(&deployed, spec).is_empty() { Some(failure.line) } else { None }
 }
 
+/// The objection if `spec` runs an older Flink than the one that wrote the state.
 pub fn older_flink(spec: &Spec, writer: Option<&Spec>, point: Option<&RestorePoint>) -> Option<Continuity> {
     let reader = spec.running_flink()?;
     let writer = writer.and_then(Spec::running_flink);
     let downgrade = Downgrade { writer, reader };
-    let in_file = point.and_then(|point| point.header).map(|header| header.format_version);
-    if let Some(known) = newest_format(reader)
-        && in_file.or(writer.map(|writer| newest_format(writer).unwrap_or(u32::MAX))) > Some(known)
+    let format_in_file = point.and_then(|point| point.header).map(|header| header.format_version);
+    let format_of_writer = writer.map(|writer| newest_format(writer).unwrap_or(u32::MAX));
+    if let Some(readable) = newest_format(reader)
+        && format_in_file.or(format_of_writer) > Some(readable)
     {
         return Some(Continuity::WillNotStart(Obstacle::UnreadableFormat(downgrade)));
     }
-    (writer > Some(reader)).then_some(Continuity::Unproven(Gap::OlderFlink(downgrade)))
+    if writer > Some(reader) {
+        return Some(Continuity::Unproven(Gap::OlderFlink(downgrade)));
+    }
+    None
 }
 
 /// The version of `_metadata` that a Flink writes, which is also the highest that it reads. `None` for a Flink that is
@@ -108,8 +117,8 @@ fn changes(old: &Spec, new: &Spec) -> Vec<SpecChange> {
     changes
 }
 
-/// Whatever is not known to be harmless counts: a variable or a volume can change what the job's code builds, and the
-/// parallelism decides which operators are chained, and so their generated ids.
+/// Every change counts unless it is known to be harmless. A variable or a volume can change what the job's code builds.
+/// The parallelism decides which operators are chained, and so what their generated ids are.
 fn could_alter_the_graph(spec: &Spec, change: &SpecChange) -> bool {
     match change.difference.path.keys().collect::<Vec<_>>()[..] {
         // With a fixed number of TaskManagers, the parallelism is that of all their slots.

@@ -20,7 +20,7 @@ use crate::snapshot::Read;
 
 /// A deployment this soon after the object's creation was its first. The autoscaler waits longer.
 const AT_CREATION: SignedDuration = SignedDuration::from_mins(2);
-/// The API server's default. Past it, a healthy child is not worth a request.
+/// The API server's default lifetime of an Event. After that, there is no point in requesting a child's Events.
 const EVENT_LIFETIME: SignedDuration = SignedDuration::from_hours(1);
 
 /// What a job started from in place of its savepoint.
@@ -39,32 +39,40 @@ pub fn continuity(facts: &ParentFacts, old: &Child, child: &Child, new: &JobEvid
     if ignored_savepoint(child).is_some() {
         return lost("the operator took it for an earlier one of the same name, and ignored its savepoint");
     }
-    let given = match child.spec.initial_savepoint() {
-        Some(path) if template.initial_savepoint() != Some(path) => path,
-        _ if !old.spec.is_stateful() && !template.is_stateful() && is_stateless_by_choice(template.value(), new) => {
+    let initial = child.spec.initial_savepoint();
+    // A path that is not the template's own was put there by the controller.
+    let Some(given) = initial.filter(|path| template.initial_savepoint() != Some(path)) else {
+        if !old.spec.is_stateful() && !template.is_stateful() && is_stateless_by_choice(template.value(), new) {
             return Continuity::Kept(Proof::NothingToLose);
         }
-        Some(_) => return lost("it was started from the template's initialSavepointPath"),
-        None => return lost("it was started with no state"),
+        return match initial {
+            Some(_) => lost("it was started from the template's initialSavepointPath"),
+            None => lost("it was started with no state"),
+        };
     };
-    let restored = new.checkpoints().map(|it| it.latest.restored.as_ref().and_then(|it| it.external_path.as_deref()));
-    let is_in_line = |path: &str| {
-        let point = RestorePoint::new(path, Source::LastStart, None);
-        point.is_at(given) || point.is_checkpoint() || is_own(new, &point) || child.restore_point() == Some(path)
-    };
-    if child.is_ready() && restored.is_some_and(|path| !path.is_some_and(is_in_line)) {
+    if child.is_ready() && has_restored_something_else(child, new, given) {
         return lost("Flink says that it did not start from the savepoint that it was given");
     }
-    // A rewind of the new colour is no matter here: it still has all that the old one handed over.
-    match start_log::skipped_operators(new).unwrap_or_default() {
-        skipped if skipped.is_empty() => first_unread(new)
-            .map_or_else(|| Continuity::Kept(Proof::HandedOver(given.to_owned())), Continuity::Unproven),
-        skipped => Continuity::lost(Loss::Abandoned(Abandoned {
-            how: Abandonment::Skipped(skipped),
-            directory: None,
-            point: None,
-        })),
+    // A rewind of the new colour does not matter here, as it still has all that the old one handed over.
+    let skipped = start_log::skipped_operators(new).unwrap_or_default();
+    if !skipped.is_empty() {
+        let abandoned = Abandoned { how: Abandonment::Skipped(skipped), directory: None, point: None };
+        return Continuity::lost(Loss::Abandoned(abandoned));
     }
+    match first_unread(new) {
+        Some(gap) => Continuity::Unproven(gap),
+        None => Continuity::Kept(Proof::HandedOver(given.to_owned())),
+    }
+}
+
+/// Whether Flink says that the child restored neither the savepoint that it was given nor any state that followed it.
+fn has_restored_something_else(child: &Child, job: &JobEvidence, given: &str) -> bool {
+    let Some(checkpoints) = job.checkpoints() else { return false };
+    let Some(path) = checkpoints.restored_path() else { return true };
+    let point = RestorePoint::new(path, Source::LastStart, None);
+    let follows_it =
+        point.is_at(given) || point.is_checkpoint() || is_own(job, &point) || child.restore_point() == Some(path);
+    !follows_it
 }
 
 /// The objection to staying on `old`, if it has left state behind that `new` may still have.
@@ -80,23 +88,27 @@ pub fn retreat(facts: &ParentFacts, old: &JobEvidence, new: &Child) -> Option<Co
                 // The old colour is down, and its checkpoints are where it left them.
                 Abandonment::Unrecorded => false,
             };
-            new_has_it.then(|| Continuity::lost(Loss::Abandoned(abandoned)))
+            if new_has_it { Some(Continuity::lost(Loss::Abandoned(abandoned))) } else { None }
         }
         Newest::InRunningJob | Newest::At(_) | Newest::NeverRan => None,
     }
 }
 
-/// The operator's default is stateless. On a job that takes checkpoints, that is more likely forgotten than chosen.
+/// Whether a stateless job is meant to be so. That mode is the operator's default, and on a job that takes
+/// checkpoints, a missing `upgradeMode` was more likely forgotten than chosen.
 pub fn is_stateless_by_choice(declared: &Value, job: &JobEvidence) -> bool {
-    !declared["job"]["upgradeMode"].is_null()
-        || match job.takes_checkpoints() {
-            Read::Present(()) => false,
-            Read::Absent => true,
-            Read::Unread(why) => !why.is_failure(),
-        }
+    if !declared["job"]["upgradeMode"].is_null() {
+        return true;
+    }
+    match job.takes_checkpoints() {
+        Read::Present(()) => false,
+        Read::Absent => true,
+        Read::Unread(why) => !why.is_failure(),
+    }
 }
 
-/// For an object that nobody has edited, and whose first deployment the operator took for an upgrade.
+/// What the job started from, if the operator ignored its `initialSavepointPath`. That shows in an object that nobody
+/// has edited, and whose first deployment the operator treated as an upgrade.
 pub fn ignored_savepoint(resource: &Resource) -> Option<Instead> {
     let given = resource.spec.initial_savepoint()?;
     let used = resource.status.job.upgrade_savepoint_path.as_deref();
@@ -107,7 +119,8 @@ pub fn ignored_savepoint(resource: &Resource) -> Option<Instead> {
     }
     match used {
         None => Some(Instead::Nothing),
-        Some(_) => (deployed_after <= AT_CREATION).then_some(Instead::OldState),
+        Some(_) if deployed_after <= AT_CREATION => Some(Instead::OldState),
+        Some(_) => None,
     }
 }
 
@@ -128,10 +141,12 @@ pub fn resumed_stale_state(facts: &ParentFacts, child: &Child) -> Option<Confide
     if is_of_same_job || was_resumed_for(facts, child, given) {
         return Some(Confidence::Certain);
     }
-    // A child that is used again was created, aborted and written again, and an abort takes a whole grace period.
+    // A child that is reused was created, aborted and written again. That makes three generations, and the abort takes
+    // a whole grace period.
     let grace = facts.parent.options.or_default(Timer::Grace);
     let existed_for = facts.status.deadline.time()?.duration_since(child.created()?).saturating_sub(grace);
-    (child.object.meta().generation >= Some(3) && existed_for >= grace).then_some(Confidence::Likely)
+    let seems_reused = child.object.meta().generation >= Some(3) && existed_for >= grace;
+    if seems_reused { Some(Confidence::Likely) } else { None }
 }
 
 /// Whether its last change of spec both resumed it and gave it this savepoint, as the Event of that change tells.
@@ -147,7 +162,8 @@ fn was_resumed_for(facts: &ParentFacts, child: &Child, given: &str) -> bool {
     new_value("job.state") == Some("running") && new_value("job.initialSavepointPath") == Some(given)
 }
 
-/// Flink names a savepoint after the first digits of the job that it was taken of.
+/// The first digits of the id of the job that took a savepoint, which Flink puts into its name.
 fn source_job(path: &str) -> Option<&str> {
-    path.trim_end_matches('/').rsplit('/').next()?.strip_prefix("savepoint-")?.split('-').next()
+    let folder = path.trim_end_matches('/').rsplit('/').next()?;
+    folder.strip_prefix("savepoint-")?.split('-').next()
 }

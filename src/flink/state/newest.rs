@@ -1,8 +1,8 @@
-//! The newest state that a job has, by the evidence alone.
+//! Finds the newest state that a job has, from the evidence alone.
 
 use super::answer::{Abandoned, Abandonment, Gap};
 use super::directories::{checkpoint_directory, is_own};
-use super::past;
+use super::earlier_run;
 use super::restore_points::{self, Listing, RestorePoints};
 use super::rewind::{self, Rewind};
 use crate::analysis::restore_point::RestorePoint;
@@ -29,7 +29,9 @@ impl Newest {
         // This comes first so that all of it is asked for in one round.
         let gap = first_unread(job);
         let rewind = Rewind::of(job);
-        if let Some(rewind) = rewind.filter(Rewind::is_probable) {
+        if let Some(rewind) = rewind
+            && rewind.is_probable()
+        {
             return Self::Abandoned(left_by_rewind(job, points, rewind));
         }
         let skipped = start_log::skipped_operators(job).unwrap_or_default();
@@ -49,7 +51,7 @@ impl Newest {
 
     fn of_job_that_is_down(job: &JobEvidence, points: &RestorePoints) -> Self {
         let best = points.usable().next().cloned().map(Box::new);
-        if points.names_the_newest() || is_seen_to_have_no_checkpoint(job) || !past::may_have_run(job) {
+        if points.names_the_newest() || is_seen_to_have_no_checkpoint(job) || !earlier_run::may_have_run(job) {
             return best.map_or(Self::NeverRan, Self::At);
         }
         let directory = checkpoint_directory(job);
@@ -63,7 +65,7 @@ impl Newest {
     }
 }
 
-/// Whether its own JobManager, or the operator that saw it end, says that it has completed none.
+/// Whether its own JobManager, or the operator that saw it end, says that it has completed no checkpoint.
 fn is_seen_to_have_no_checkpoint(job: &JobEvidence) -> bool {
     let resource = job.resource;
     let has_ended_with_none = resource.job_state().has_ended()
@@ -75,21 +77,24 @@ fn is_seen_to_have_no_checkpoint(job: &JobEvidence) -> bool {
 /// The old run's last checkpoint is the highest in the job's directory, until the new run has completed one.
 fn left_by_rewind(job: &JobEvidence, points: &RestorePoints, rewind: Rewind) -> Abandoned {
     let is_known = points.listing == Listing::Whole && rewind::has_no_checkpoint(job);
-    let point = points.usable().next().filter(|point| is_known && is_own(job, point)).cloned().map(Box::new);
+    let highest = points.usable().next();
+    let point = match highest {
+        Some(point) if is_known && is_own(job, point) => Some(Box::new(point.clone())),
+        _ => None,
+    };
     Abandoned { how: Abandonment::Rewound(rewind), directory: checkpoint_directory(job), point }
 }
 
 /// What was skipped is still in the point that the job started from.
 fn left_by_skipping(job: &JobEvidence, points: &RestorePoints, operators: Vec<String>) -> Abandoned {
-    let start = restore_points::last_start(job).filter(|_| rewind::has_no_checkpoint(job));
-    Abandoned {
-        how: Abandonment::Skipped(operators),
-        directory: None,
-        point: start.map(|path| points.at(job, &path).into()),
-    }
+    let point = match restore_points::last_start(job) {
+        Some(path) if rewind::has_no_checkpoint(job) => Some(Box::new(points.at(job, &path))),
+        _ => None,
+    };
+    Abandoned { how: Abandonment::Skipped(operators), directory: None, point }
 }
 
-/// The first read that failed, of all those that could show a loss. Without any one of them, nothing is proven.
+/// The first read that failed, of all those that could show a loss. If any one is missing, nothing is proven.
 pub fn first_unread(job: &JobEvidence) -> Option<Gap> {
     let resource = job.resource;
     let liveness = job.liveness();
@@ -97,7 +102,7 @@ pub fn first_unread(job: &JobEvidence) -> Option<Gap> {
         ("Its pods", job.pods.as_ref().err().cloned()),
         ("Its Events", job.unread_events.clone()),
         ("Its ConfigMaps", unread(job.generated())),
-        ("Its FlinkStateSnapshots", StateSnapshot::of(&job.sparing_view(), resource).err()),
+        ("Its FlinkStateSnapshots", StateSnapshot::of(&job.view_frugal_at_rest(), resource).err()),
     ];
     if job.ha_mode() != Ok(HaMode::Off) {
         reads.push(("Its HA data", unread(job.ha_config_map())));
@@ -116,7 +121,14 @@ pub fn first_unread(job: &JobEvidence) -> Option<Gap> {
     if liveness.phase != Phase::Running && !job.is_session_job() {
         reads.push(("The JobManager's Deployment", unread(job.deployment(Role::JobManager))));
     }
-    reads.into_iter().find_map(|(what, why)| Some(Gap::Unread(what, why.filter(Unread::is_failure)?)))
+    for (what, why) in reads {
+        if let Some(why) = why
+            && why.is_failure()
+        {
+            return Some(Gap::Unread(what, why));
+        }
+    }
+    None
 }
 
 fn unread<T>(read: Read<T>) -> Option<Unread> {

@@ -1,4 +1,4 @@
-//! The start of a job that a change sets off, as the models have it, and the judge's answer on it.
+//! Finds the start of a job that a change leads to, as the models predict it, and judges what becomes of the state.
 
 use super::answer::{Continuity, Gap, Loss, Proof};
 use super::continuity::continuity;
@@ -28,7 +28,7 @@ pub fn of_pass(view: &View, live: &Resource, spec: &Spec, pass: &Pass) -> Option
         return None;
     }
     if let Step::RestartCluster { keeps_jobs } = pass.outcome() {
-        let continuity = of_session_jobs(&unchanged(view), live, spec, *keeps_jobs);
+        let continuity = of_session_jobs(&evidence_view(view), live, spec, *keeps_jobs);
         return Some(JudgedStart { holder: live.clone(), spec: spec.clone(), origin: Origin::HaData, continuity });
     }
     Some(judge(view, live, spec, pass.outcome().origin()?.clone()))
@@ -47,14 +47,15 @@ pub fn of_parent(facts: &ParentFacts) -> Option<JudgedStart> {
             Start::Undisturbed => return None,
             Start::NewSavepoint => Origin::NewSavepoint,
             Start::InitialSavepoint(path) => Origin::InitialSavepoint(path),
-            _ if template.is_stateful() => Origin::Empty(WhyEmpty::NoInitialSavepoint),
-            _ => Origin::Empty(WhyEmpty::Stateless),
+            Start::OwnState(_) | Start::Empty | Start::Lost => {
+                Origin::Empty(if template.is_stateful() { WhyEmpty::NoInitialSavepoint } else { WhyEmpty::Stateless })
+            }
         };
         return Some(into_other_colour(facts, facts.serving()?, template, origin));
     };
     // If the other colour does the work, it is that one's state which counts.
     match facts.serving().filter(|serving| serving.is_working() && serving.colour != rewrite.child.colour) {
-        Some(serving) => beside(facts, serving, &rewrite, &start),
+        Some(serving) => of_rewrite_beside_serving(facts, serving, &rewrite, &start),
         None => of_pass(&facts.view, rewrite.child, &rewrite.spec, &rewrite.pass),
     }
 }
@@ -65,20 +66,30 @@ pub fn once_ready(facts: &ParentFacts) -> Option<JudgedStart> {
     let origin = match facts.class? {
         Class::Ignore => return None,
         Class::SavepointRedeploy => Origin::initial(template.initial_savepoint()),
-        _ if template.is_stateful() => Origin::NewSavepoint,
-        _ => Origin::Empty(WhyEmpty::Stateless),
+        Class::PatchChild | Class::Transition | Class::Suspend | Class::Resume => {
+            if template.is_stateful() {
+                Origin::NewSavepoint
+            } else {
+                Origin::Empty(WhyEmpty::Stateless)
+            }
+        }
     };
     Some(judge(&facts.view, facts.serving()?, template, origin))
 }
 
 /// The end of a transition, in which the old colour is deleted with no savepoint.
 pub fn of_cutover(facts: &ParentFacts) -> Option<JudgedStart> {
-    let new = facts.named().filter(|new| facts.is_in_transition() && new.is_working())?;
-    let old = facts.other().filter(|old| old.is_working() && is_newer(new, old)).or(facts.green_being_replaced())?;
-    let view = unchanged(&facts.view);
+    if !facts.is_in_transition() {
+        return None;
+    }
+    let new = facts.named().filter(|new| new.is_working())?;
+    let old = match facts.other() {
+        Some(old) if old.is_working() && is_newer(new, old) => old,
+        _ => facts.green_being_replaced()?,
+    };
+    let view = evidence_view(&facts.view);
     let continuity = handover::continuity(facts, old, new, &JobEvidence::gather(&view, new));
-    let given = new.spec.initial_savepoint().map(|path| Origin::InitialSavepoint(path.to_owned()));
-    let origin = given.unwrap_or(Origin::Empty(WhyEmpty::NoInitialSavepoint));
+    let origin = Origin::initial(new.spec.initial_savepoint());
     Some(JudgedStart { holder: (**old).clone(), spec: new.spec.clone(), origin, continuity })
 }
 
@@ -87,13 +98,18 @@ pub fn of_retreat(facts: &ParentFacts, deleted: &ObjectRef) -> Option<JudgedStar
     let colour = Colour::of(&facts.view.get(deleted).if_present()?)?;
     let new = facts.child(colour).filter(|new| new.is_processing() == Some(true))?;
     let old = facts.child(colour.other()).filter(|old| old.is_working())?;
-    let view = unchanged(&facts.view);
+    let view = evidence_view(&facts.view);
     let continuity = handover::retreat(facts, &JobEvidence::gather(&view, old), new)?;
     Some(JudgedStart { holder: (**new).clone(), spec: old.spec.clone(), origin: Origin::LastCheckpoint, continuity })
 }
 
 /// A write to a child that has been deployed before, while the other colour does the work.
-fn beside(facts: &ParentFacts, serving: &Child, rewrite: &Rewrite, start: &Start) -> Option<JudgedStart> {
+fn of_rewrite_beside_serving(
+    facts: &ParentFacts,
+    serving: &Child,
+    rewrite: &Rewrite,
+    start: &Start,
+) -> Option<JudgedStart> {
     if *start == Start::NewSavepoint {
         return Some(into_other_colour(facts, serving, &rewrite.spec, Origin::NewSavepoint));
     }
@@ -101,7 +117,7 @@ fn beside(facts: &ParentFacts, serving: &Child, rewrite: &Rewrite, start: &Start
     if matches!(own.origin, Origin::InitialSavepoint(_) | Origin::Empty(_)) {
         return Some(judge(&facts.view, serving, &rewrite.spec, own.origin));
     }
-    // The target of a transition goes on from what it was handed. Any other child was handed nothing of late.
+    // The target of a transition goes on from what it was handed. Any other child was handed nothing recent.
     let inherited = match of_cutover(facts) {
         Some(cutover) => cutover.continuity,
         None if facts.is_in_transition() => return Some(own),
@@ -125,10 +141,16 @@ fn into_other_colour(facts: &ParentFacts, serving: &Child, spec: &Spec, origin: 
 }
 
 pub(super) fn judge(view: &View, holder: &Resource, spec: &Spec, origin: Origin) -> JudgedStart {
-    let view = unchanged(view);
-    let successor = origin.path().and_then(|_| successor(&view, holder));
-    let mut continuity = continuity(&JobEvidence::gather(&view, successor.as_ref().unwrap_or(holder)), spec, &origin);
-    if let Some(gone) = taken_over_by(&view, holder).filter(|_| origin.path().is_some() && successor.is_none()) {
+    let view = evidence_view(view);
+    let is_from_path = origin.path().is_some();
+    // If the job was moved, its newest state is that of the job that took its place.
+    let successor = if is_from_path { successor(&view, holder) } else { None };
+    let job = JobEvidence::gather(&view, successor.as_ref().unwrap_or(holder));
+    let mut continuity = continuity(&job, spec, &origin);
+    if let Some(gone) = taken_over_by(&view, holder)
+        && is_from_path
+        && successor.is_none()
+    {
         continuity = Continuity::Unproven(Gap::SuccessorGone(gone)).or_worse(continuity);
     }
     JudgedStart { holder: holder.clone(), spec: spec.clone(), origin, continuity }
@@ -147,7 +169,8 @@ pub fn successor(view: &View, moved: &Resource) -> Option<Resource> {
 
 fn taken_over_by(view: &View, moved: &Resource) -> Option<ObjectRef> {
     let object = view.tentative().get(&moved.subject()).if_present()?;
-    marks::read(&object, marks::TAKEN_OVER).and(marks::moved_to(&object))
+    marks::read(&object, marks::TAKEN_OVER)?;
+    marks::moved_to(&object)
 }
 
 /// The restart of a session cluster takes no savepoint of any of its jobs.
@@ -157,14 +180,19 @@ fn of_session_jobs(view: &View, cluster: &Resource, spec: &Spec, has_ha: bool) -
     jobs.retain(|job| job.cluster() == *cluster.object.id() && job.was_deployed());
     let running: Vec<_> = jobs.iter().filter(|job| !job.is_suspended() && !job.job_state().has_ended()).collect();
     if has_ha {
-        let first = match listed {
+        let mut answer = match listed {
             Err(why) if why.is_failure() => Continuity::Unproven(Gap::Unread("Its FlinkSessionJobs", why)),
             _ => Continuity::Kept(Proof::SessionJobsRecover),
         };
-        let each = running.iter().filter(|job| job.spec.is_stateful());
-        let each = each.map(|job| judge(view, job, &job.spec, Origin::HaData).continuity);
-        let downgrade = fit::older_flink(spec, cluster.deployed().as_ref(), None).filter(|_| !running.is_empty());
-        return each.chain(downgrade).fold(first, Continuity::or_worse);
+        for job in running.iter().filter(|job| job.spec.is_stateful()) {
+            answer = answer.or_worse(judge(view, job, &job.spec, Origin::HaData).continuity);
+        }
+        if !running.is_empty()
+            && let Some(downgrade) = fit::older_flink(spec, cluster.deployed().as_ref(), None)
+        {
+            answer = answer.or_worse(downgrade);
+        }
+        return answer;
     }
     // A cluster with no FlinkSessionJob gets its jobs some other way. One that is down has lost them already.
     let is_down = matches!(cluster.job_manager(), Some(JobManager::Missing | JobManager::Error));
@@ -174,7 +202,8 @@ fn of_session_jobs(view: &View, cluster: &Resource, spec: &Spec, has_ha: bool) -
     Continuity::lost(Loss::SessionJobs(running.iter().map(|job| job.object.name().to_owned()).collect()))
 }
 
-/// Evidence is of the cluster as it is, and not as the change would leave it. No command may go without any of it.
-pub(super) fn unchanged<'s>(view: &View<'s>) -> View<'s> {
+/// The view for gathering evidence. It shows the cluster as it is, and not as the change would leave it. It also reads
+/// everything, however shallow the command otherwise is.
+pub(super) fn evidence_view<'s>(view: &View<'s>) -> View<'s> {
     view.actual().as_ref().unwrap_or(view).thorough()
 }

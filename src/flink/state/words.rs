@@ -1,14 +1,14 @@
-//! The judge's answers as sentences. Each says what was seen, and where there is one, what would change the answer.
+//! Turns the answers on a job's state into sentences. Each says what was seen, and what would change the answer.
 
 use super::answer::{Abandoned, Abandonment, Downgrade, Gap, Loss, Obstacle, Proof};
 use super::rewind::Rewind;
 use crate::analysis::restore_point::RestorePoint;
-use crate::base::time::{self, SignedDuration, Timestamp};
+use crate::base::time::{self, Timestamp};
 use crate::base::words::{counted, joined, some_of};
 use crate::flink::model::job::WhyEmpty;
 use crate::snapshot::View;
 
-const AGAIN: &str = "That input is processed again, or is lost where its source cannot repeat it.";
+const REPROCESSED: &str = "That input is processed again, or is lost where its source cannot repeat it.";
 
 impl Proof {
     pub fn sentence(&self, view: &View) -> String {
@@ -52,13 +52,16 @@ impl Loss {
                     ),
                     (None, None) => "all that it has done since that point".to_owned(),
                 };
-                format!("The job starts from {}, and loses {amount}. {AGAIN}", point.path)
+                format!("The job starts from {}, and loses {amount}. {REPROCESSED}", point.path)
             }
             Self::OlderPoint { point, newest, is_surely_older: true } => {
-                let span = point.taken.zip(newest.taken).map(|(taken, later)| taken.duration_until(later));
-                let later =
-                    span.filter(SignedDuration::is_positive).map(|span| format!(", {} later", time::brief(span)));
-                format!("It has newer state{}: {}. {AGAIN}", later.unwrap_or_default(), newest.path)
+                let later = match point.taken.zip(newest.taken) {
+                    Some((taken, later)) if later > taken => {
+                        format!(", {} later", time::brief(taken.duration_until(later)))
+                    }
+                    _ => String::new(),
+                };
+                format!("It has newer state{later}: {}. {REPROCESSED}", newest.path)
             }
             Self::OlderPoint { newest, .. } => format!(
                 "The time of this point is not known (--storage reads it). If it is older than {}{}, newer state is lost.",
@@ -70,7 +73,7 @@ impl Loss {
                     Some(span) => format!("{} older", time::brief(span)),
                     None => "older".to_owned(),
                 };
-                format!("{} The job starts from {}, which is {older}. {AGAIN}", unfit(newest), point.folder())
+                format!("{} The job starts from {}, which is {older}. {REPROCESSED}", unfit(newest), point.folder())
             }
             Self::LeftBehind(point) => {
                 format!(
@@ -81,7 +84,7 @@ impl Loss {
             }
             Self::Abandoned(abandoned) => abandoned.sentence(view),
             Self::SinceLastCheckpoint(Some(last)) => format!(
-                "The job goes on from its last checkpoint, and has completed none for {}. {AGAIN} \
+                "The job goes on from its last checkpoint, and has completed none for {}. {REPROCESSED} \
                  With job.upgradeMode savepoint it takes a savepoint instead.",
                 since(*last)
             ),
@@ -112,14 +115,7 @@ impl Loss {
 
 impl Abandoned {
     fn sentence(&self, view: &View) -> String {
-        let place = self.directory.as_deref().unwrap_or("its checkpoint directory");
-        let whereabouts = match &self.point {
-            _ if matches!(self.how, Abandonment::Rewound(Rewind { has_gone_on: true, .. })) => rescue(place),
-            Some(point) => format!("Its newest state is {}{}.", point.path, age(view, point)),
-            None => format!(
-                "Its newest state may be in {place}: --storage looks there, as in `restore --from latest --storage`."
-            ),
-        };
+        let whereabouts = self.whereabouts(view);
         match &self.how {
             Abandonment::Rewound(rewind) => format!(
                 "A new JobManager took the job back to old state {}, and this goes on without what it had before. {whereabouts}",
@@ -131,8 +127,22 @@ impl Abandoned {
                 counted(operators.len(), "operator")
             ),
             Abandonment::Unrecorded => {
-                format!("The job ran on from the state that this starts it with. {whereabouts} {AGAIN}")
+                format!("The job ran on from the state that this starts it with. {whereabouts} {REPROCESSED}")
             }
+        }
+    }
+
+    /// Where the abandoned state is, or how to find it.
+    fn whereabouts(&self, view: &View) -> String {
+        let place = self.directory.as_deref().unwrap_or("its checkpoint directory");
+        if matches!(self.how, Abandonment::Rewound(Rewind { has_gone_on: true, .. })) {
+            return rescue(place);
+        }
+        match &self.point {
+            Some(point) => format!("Its newest state is {}{}.", point.path, age(view, point)),
+            None => format!(
+                "Its newest state may be in {place}: --storage looks there, as in `restore --from latest --storage`."
+            ),
         }
     }
 }
@@ -236,7 +246,10 @@ impl Obstacle {
 impl Downgrade {
     fn sentence(self) -> String {
         let name = |(major, minor): (u32, u32)| format!("Flink {major}.{minor}");
-        let writer = self.writer.filter(|writer| *writer > self.reader).map_or("a newer Flink".to_owned(), name);
+        let writer = match self.writer {
+            Some(writer) if writer > self.reader => name(writer),
+            _ => "a newer Flink".to_owned(),
+        };
         format!("The state was written by {writer}, and the job would run on {}.", name(self.reader))
     }
 }
@@ -268,5 +281,8 @@ fn why_empty(why: WhyEmpty) -> &'static str {
 }
 
 fn age(view: &View, point: &RestorePoint) -> String {
-    point.taken.map(|taken| format!(" (taken {})", view.ago(Some(taken)))).unwrap_or_default()
+    match point.taken {
+        Some(taken) => format!(" (taken {})", view.ago(Some(taken))),
+        None => String::new(),
+    }
 }

@@ -1,4 +1,5 @@
-//! Over every recording of a real job and every verb: what is held back with all reads is held back with fewer, and later.
+//! Checks that the plugin fails closed. For every recording of a real job and every verb, whatever is held back with
+//! all reads must also be held back with fewer reads, and at a later time.
 
 use std::fs;
 use std::path::Path;
@@ -70,7 +71,8 @@ fn attempts() -> Vec<Attempt> {
 #[test]
 fn taking_a_read_away_or_adding_time_never_removes_a_hazard() {
     let folder = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/real")).unwrap();
-    let (mut breaches, mut hazards) = (Vec::new(), 0);
+    let mut breaches = Vec::new();
+    let mut hazards = 0;
     for name in folder.map(|entry| entry.unwrap().file_name().into_string().unwrap()) {
         let whole = Recording::named(name.trim_end_matches(".json.gz")).scene();
         for attempt in attempts() {
@@ -99,7 +101,8 @@ fn taking_a_read_away_or_adding_time_never_removes_a_hazard() {
 fn a_sound_job_is_held_back_only_for_a_read_that_fails() {
     for name in ["flink1-started", "bluegreen-promoted", "session-job-upgraded", "autoscaled-then-released"] {
         let whole = Recording::named(name).scene();
-        let [restart, suspend] = [Verb::Restart, Verb::Suspend].map(|verb| Attempt::Action(Intent::to(verb)));
+        let restart = Attempt::Action(Intent::to(Verb::Restart));
+        let suspend = Attempt::Action(Intent::to(Verb::Suspend));
         for attempt in [restart, suspend, Attempt::PreviewOfARelease] {
             for hours_later in [0, 48] {
                 assert_eq!(
@@ -122,7 +125,7 @@ fn the_right_that_is_missing_is_named() {
     for resource in RESOURCES.into_iter().filter(|resource| !["pods/log", "deployments.apps"].contains(resource)) {
         let plan = Scene { forbidden: vec![resource], ..whole.clone() }.plan(&Intent::to(Verb::Restart));
         assert!(
-            plan.hazards.iter().any(|it| it.why.contains(&format!(" {resource} in namespace"))),
+            plan.hazards.iter().any(|hazard| hazard.why.contains(&format!(" {resource} in namespace"))),
             "{:?}",
             plan.hazards
         );

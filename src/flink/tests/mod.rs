@@ -1,3 +1,5 @@
+//! Tests of the whole Flink domain, on recordings and fixtures, without the command line.
+
 mod fails_closed;
 mod scene;
 mod state;
@@ -14,7 +16,7 @@ use crate::flink::Flink;
 use crate::flink::api::Given;
 use crate::snapshot::{Object, ObjectRef, Snapshot, View};
 
-/// A parent that has long been at rest, beside an operator with so many pods.
+/// A parent that has long been at rest, beside an operator with `replicas` pods.
 fn at_rest(replicas: u8, more: &[Object]) -> (ObjectRef, Snapshot) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/bluegreen/healthy-active-blue/cluster.yaml");
     let mut contents = Contents::read(&[path], "default").unwrap();
@@ -34,20 +36,22 @@ fn at_rest(replicas: u8, more: &[Object]) -> (ObjectRef, Snapshot) {
 #[test]
 fn an_edit_of_a_parent_that_has_long_been_at_rest_is_not_taken_for_overdue() {
     let (parent, snapshot) = at_rest(1, &[]);
-    let (flink, view) = (Flink { given: Given::default() }, View::new(&snapshot));
+    let flink = Flink { given: Given::default() };
+    let view = View::new(&snapshot);
     let order = flink.order(&view, &parent, &Intent::to(Verb::Suspend)).unwrap();
     assert_eq!(flink.carry_out(&view, &parent, &order).unwrap().steps[0].then, "The operator suspends blue.");
 }
 
 #[test]
 fn an_operator_that_goes_down_during_an_action_is_named() {
-    // Files tell that a request is absent only if they hold others of its kind.
+    // Files show that an object is absent only if they hold others of its kind.
     let other = json!({
         "apiVersion": "flink.apache.org/v1beta1", "kind": "FlinkStateSnapshot",
         "metadata": {"name": "other", "namespace": "payments"},
     });
     let (parent, snapshot) = at_rest(1, &[Object::from_value(&other).unwrap()]);
-    let (flink, view) = (Flink { given: Given::default() }, View::new(&snapshot));
+    let flink = Flink { given: Given::default() };
+    let view = View::new(&snapshot);
     let order = flink.order(&view, &parent, &Intent::to(Verb::Savepoint)).unwrap();
     let request = [flink.carry_out(&view, &parent, &order).unwrap().steps.remove(0).object];
     let goals = [1, 0].map(|replicas| flink.goal(&View::new(&at_rest(replicas, &request).1), &parent, &order));

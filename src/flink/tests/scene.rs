@@ -1,4 +1,4 @@
-//! A recording of a real job that answers as its cluster did, with whatever a test edits or takes away.
+//! Replays a recording of a real job. It answers each read as the cluster did, except where a test edits or forbids it.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -30,7 +30,7 @@ pub struct Recording(Value);
 #[derive(Clone)]
 pub struct Scene {
     pub recorded: Rc<Snapshot>,
-    /// Resources as RBAC names them.
+    /// The resources that may not be read, as RBAC names them.
     pub forbidden: Vec<&'static str>,
     /// After more than an hour, the Events have expired.
     pub hours_later: i64,
@@ -66,7 +66,9 @@ impl Recording {
     }
 
     pub fn status(mut self, edit: &Value) -> Self {
-        self.jobs().for_each(|job| json_patch::merge(&mut job["status"], edit));
+        for job in self.jobs() {
+            json_patch::merge(&mut job["status"], edit);
+        }
         self
     }
 
@@ -75,7 +77,7 @@ impl Recording {
         self
     }
 
-    /// Merges `edit` into Flink's answer to the path that ends so.
+    /// Merges `edit` into Flink's answer to the request whose path ends with `path`.
     pub fn answering(self, path: &str, edit: &Value) -> Self {
         self.edit_answer(path, |answer| json_patch::merge(answer, edit))
     }
@@ -116,7 +118,7 @@ impl Scene {
         self.judge(|view| FLINK.plan_action(view, subject, intent.verb, &FLINK.order(view, subject, intent)))
     }
 
-    /// Of a manifest that makes this edit to the job's spec.
+    /// The preview of a manifest that makes this edit to the job's spec.
     pub fn preview(&self, edit: &Value) -> Preview {
         let spec = if self.subject().kind == PARENT { json!({"template": {"spec": edit}}) } else { edit.clone() };
         let live = View::new(&self.recorded).existing(self.subject()).unwrap();
@@ -160,8 +162,10 @@ impl Scene {
             return Err(Unread::Forbidden(right));
         }
         let view = View::new(&self.recorded);
+        if *need.kind() == Kind::EVENT && self.hours_later > 1 {
+            return Ok(Answer::Objects(Vec::new()));
+        }
         let objects = match need {
-            _ if *need.kind() == Kind::EVENT && self.hours_later > 1 => Vec::new(),
             Need::Get(id) => Vec::from_iter(view.get(id).if_present()),
             Need::List(listing) => {
                 let mut all = Snapshot::new(Origin::Cluster, self.recorded.clock);

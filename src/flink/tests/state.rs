@@ -37,7 +37,8 @@ fn expect(scene: &Scene, intent: &Intent, expected: &str, words: &str) -> Plan {
 }
 
 fn warnings(scene: &Scene, edit: &Value) -> Vec<&'static str> {
-    scene.preview(edit).findings.iter().filter(|it| it.is_fault()).map(|it| it.cause.id).collect()
+    let preview = scene.preview(edit);
+    preview.findings.iter().filter(|finding| finding.is_fault()).map(|finding| finding.cause.id).collect()
 }
 
 fn edit_of(plan: &Plan) -> &Value {
@@ -301,8 +302,8 @@ fn no_advice_names_an_action_that_is_refused() {
     for intent in [Intent::to(Verb::Restart), Intent { state: Some(StateChoice::Latest), ..Intent::to(Verb::Restore) }]
     {
         let plan = expect(&down, &intent, "refused", "");
-        let offers =
-            plan.refusals.iter().flat_map(|it| &it.remedy).filter_map(|it| it.command.as_ref()?.action.as_deref());
+        let remedies = plan.refusals.iter().flat_map(|refusal| &refusal.remedy);
+        let offers = remedies.filter_map(|advice| advice.command.as_ref()?.action.as_deref());
         for (_, offered) in offers {
             assert_ne!(outline(&down.plan(offered)), "refused", "{intent:?} points to {offered:?}");
         }

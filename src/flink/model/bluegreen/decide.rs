@@ -11,7 +11,8 @@ use crate::flink::api::timers::Timer;
 use crate::flink::api::version::Release;
 use crate::flink::evidence::children::{Child, Children};
 
-/// What the parent makes of a difference between its record and its template. It never compares with a child.
+/// How the controller classes the difference between `lastReconciledSpec` and the template. It never compares the
+/// template with a child.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum Class {
@@ -25,22 +26,21 @@ pub enum Class {
 
 pub fn classify(record: &Spec, template: &Spec, release: Release) -> Class {
     let is_released = release > Release::Unreleased;
-    match (record.is_suspended(), template.is_suspended()) {
-        (false, true) if is_released => Class::Suspend,
-        (true, false) if is_released => Class::Resume,
-        _ => match spec::heaviest(&spec::changes(record, template, Mode::Native)) {
-            // FLINK-38517: that build compares the ignored fields, and then strips them from the record.
-            None if !is_released && record.ignored_fields != template.ignored_fields => Class::PatchChild,
-            None => Class::Ignore,
-            Some(Weight::Ignore) => Class::PatchChild,
-            Some(Weight::SavepointRedeploy) if is_released => Class::SavepointRedeploy,
-            Some(_) => Class::Transition,
-        },
+    if is_released && record.is_suspended() != template.is_suspended() {
+        return if template.is_suspended() { Class::Suspend } else { Class::Resume };
+    }
+    match spec::heaviest(&spec::changes(record, template, Mode::Native)) {
+        // FLINK-38517: that build compares the ignored fields, and then strips them from the record.
+        None if !is_released && record.ignored_fields != template.ignored_fields => Class::PatchChild,
+        None => Class::Ignore,
+        Some(Weight::Ignore) => Class::PatchChild,
+        Some(Weight::SavepointRedeploy) if is_released => Class::SavepointRedeploy,
+        Some(_) => Class::Transition,
     }
 }
 
 /// All that a pass depends on.
-pub struct PassInput<'a> {
+pub struct ParentPassInput<'a> {
     pub parent: &'a Parent,
     pub status: &'a Status,
     /// `None` if they could not be read.
@@ -51,7 +51,7 @@ pub struct PassInput<'a> {
     pub now: Timestamp,
 }
 
-impl PassInput<'_> {
+impl ParentPassInput<'_> {
     /// The controller's next pass; `None` if that rests on unread children or an unknown state.
     pub fn pass(&self) -> Option<Pass> {
         let state = match self.status.phase {
@@ -78,10 +78,12 @@ impl PassInput<'_> {
         if self.parent.template.is_suspended() && self.is_released() {
             return Pass { job_state: Some(ParentJobState::Suspended), ..self.stay(Row::AwaitResume) };
         }
-        match (self.status.has_record(), self.status.job_state, self.class) {
-            (false, ..) => self.deploy(Row::FirstDeploy, Colour::Blue),
-            (_, None, _) | (_, Some(ParentJobState::Failing), None) => self.throw(Row::Dormant, Obstacle::Status),
-            (_, Some(ParentJobState::Failing), Some(class)) if class != Class::Ignore => {
+        if !self.status.has_record() {
+            return self.deploy(Row::FirstDeploy, Colour::Blue);
+        }
+        match (self.status.job_state, self.class) {
+            (None, _) | (Some(ParentJobState::Failing), None) => self.throw(Row::Dormant, Obstacle::Status),
+            (Some(ParentJobState::Failing), Some(class)) if class != Class::Ignore => {
                 self.deploy(Row::FirstDeploy, Colour::Blue)
             }
             _ => self.stay(Row::Dormant),
@@ -90,18 +92,18 @@ impl PassInput<'_> {
 
     fn active(&self, colour: Colour, child: Option<&Child>) -> Pass {
         let Some(class) = self.class else { return self.throw(Row::NoRecord, Obstacle::Status) };
-        let is_pausing = |child: &Child| {
-            matches!(class, Class::Suspend | Class::Resume) || (child.spec.is_suspended() && self.is_released())
-        };
+        if class == Class::Ignore {
+            return self.stay(Row::Idle);
+        }
+        let Some(child) = child else { return self.change_while_not_ready(None) };
+        if matches!(class, Class::Suspend | Class::Resume) || (child.spec.is_suspended() && self.is_released()) {
+            return self.patch(Row::SuspendOrResume, child);
+        }
+        if !child.is_ready() {
+            return self.change_while_not_ready(Some(child));
+        }
         let needs_savepoint = self.parent.template.is_stateful() || !self.parent.template.has_job();
         match class {
-            Class::Ignore => self.stay(Row::Idle),
-            _ if let Some(child) = child.filter(|child| is_pausing(child)) => self.patch(Row::SuspendOrResume, child),
-            _ if !child.is_some_and(|child| child.is_ready()) => match self.status.job_state {
-                Some(ParentJobState::Failing) => self.stay(Row::Hold),
-                _ if child.is_none() && !self.is_released() => self.throw(Row::Drop, Obstacle::Children),
-                _ => Pass { records: true, ..self.fail(Row::Drop) },
-            },
             Class::Transition if needs_savepoint && self.status.trigger.is_none() => self.trigger_savepoint(colour),
             Class::Transition => self.start(Row::StartTransition, colour.other()),
             Class::SavepointRedeploy => self.start(Row::Redeploy, colour.other()),
@@ -109,20 +111,33 @@ impl PassInput<'_> {
         }
     }
 
+    /// A change that arrives while the active child is not ready is dropped. Once the parent is failing, a later
+    /// change is held instead.
+    fn change_while_not_ready(&self, child: Option<&Child>) -> Pass {
+        if self.status.job_state == Some(ParentJobState::Failing) {
+            return self.stay(Row::Hold);
+        }
+        if child.is_none() && !self.is_released() {
+            return self.throw(Row::Drop, Obstacle::Children);
+        }
+        Pass { records: true, ..self.fail(Row::Drop) }
+    }
+
     fn trigger_savepoint(&self, colour: Colour) -> Pass {
         let row = Row::TriggerSavepoint;
         if !self.parent.template.has_job() {
             return Pass { obstacle: Some(Obstacle::NoJob), ..self.fail(row) };
         }
-        self.polling(Pass { state: Some(State::Savepointing(colour)), ..self.stay(row) }).or(self.fail(row))
+        let triggered = Pass { state: Some(State::Savepointing(colour)), ..self.stay(row) };
+        self.polling(triggered).or(self.fail(row))
     }
 
     fn savepointing(&self, colour: Colour, child: Option<&Child>) -> Pass {
         if child.is_none() {
             return self.throw(Row::SourceMissing, Obstacle::Children);
         }
-        self.polling(self.stay(Row::PollSavepoint))
-            .or(Pass { state: Some(State::Active(colour)), ..self.stay(Row::SavepointEnded) })
+        let ended = Pass { state: Some(State::Active(colour)), ..self.stay(Row::SavepointEnded) };
+        self.polling(self.stay(Row::PollSavepoint)).or(ended)
     }
 
     fn transitioning(&self, colour: Colour, target: Option<&Child>, other: Option<&Child>) -> Pass {
@@ -137,19 +152,20 @@ impl PassInput<'_> {
             (Some(target), Class::Ignore | Class::Suspend) => target,
         };
         let is_suspending = target.spec.is_suspended() && self.is_released();
-        match other {
-            _ if is_suspending && target.is_suspended() => {
-                self.finish(Row::FinishSuspended, colour, ParentJobState::Suspended)
-            }
-            _ if is_suspending || !target.is_ready() => self.await_target(colour, other),
-            None => self
-                .finish(Row::Finish, colour, ParentJobState::Running)
-                .or(self.throw(Row::Finish, Obstacle::Children)),
-            Some(_) => self.retire(colour.other()),
+        if is_suspending && target.is_suspended() {
+            return self.finish(Row::FinishSuspended, colour, ParentJobState::Suspended);
         }
+        if is_suspending || !target.is_ready() {
+            return self.await_target(colour, other);
+        }
+        if other.is_some() {
+            return self.delete_old_colour(colour.other());
+        }
+        let finished = self.finish(Row::Finish, colour, ParentJobState::Running);
+        finished.or(self.throw(Row::Finish, Obstacle::Children))
     }
 
-    fn retire(&self, old: Colour) -> Pass {
+    fn delete_old_colour(&self, old: Colour) -> Pass {
         let Some(delay) = self.parent.options.get(Timer::Delay) else {
             return self.throw(Row::AwaitDelay, Obstacle::BadDuration(Timer::Delay));
         };
@@ -160,8 +176,8 @@ impl PassInput<'_> {
                 if self.release < Release::V1_16 {
                     return deleting;
                 }
-                Pass { deletes: Some(old), ..self.finish(Row::DeleteOld, old.other(), ParentJobState::Running) }
-                    .or(deleting)
+                let finished = self.finish(Row::DeleteOld, old.other(), ParentJobState::Running);
+                Pass { deletes: Some(old), ..finished }.or(deleting)
             }
             _ => self.stay(Row::AwaitDelay),
         }
@@ -185,16 +201,17 @@ impl PassInput<'_> {
         if !self.parent.template.has_job() {
             return self.throw(row, Obstacle::NoJob);
         }
-        let pass =
-            match [Timer::Grace, Timer::Interval].into_iter().find(|timer| self.parent.options.get(*timer).is_none()) {
-                Some(timer) => self.throw(row, Obstacle::BadDuration(timer)),
-                None => Pass {
-                    state: Some(State::Transitioning(colour)),
-                    job_state: Some(ParentJobState::Reconciling),
-                    records: true,
-                    ..self.stay(row)
-                },
-            };
+        let bad_timer =
+            [Timer::Grace, Timer::Interval].into_iter().find(|timer| self.parent.options.get(*timer).is_none());
+        let pass = match bad_timer {
+            Some(timer) => self.throw(row, Obstacle::BadDuration(timer)),
+            None => Pass {
+                state: Some(State::Transitioning(colour)),
+                job_state: Some(ParentJobState::Reconciling),
+                records: true,
+                ..self.stay(row)
+            },
+        };
         Pass { writes: Some(colour), ..pass }.or(self.throw(row, Obstacle::Children))
     }
 
@@ -212,16 +229,17 @@ impl PassInput<'_> {
     /// Like [`Self::deploy`], except that a failure is caught, and the record is kept although nothing came of it.
     fn start(&self, row: Row, colour: Colour) -> Pass {
         let failed = Pass { records: true, ..self.fail(row) };
-        let pass = match self.deploy(row, colour) {
-            Pass { obstacle: obstacle @ Some(Obstacle::BadDuration(Timer::Interval)), writes, .. } => {
-                Pass { obstacle, writes, state: Some(State::Transitioning(colour)), ..failed.clone() }
-            }
-            Pass { obstacle: obstacle @ Some(_), writes, .. } => Pass { obstacle, writes, ..failed.clone() },
-            started => started,
-        };
+        let deployed = self.deploy(row, colour);
+        let Some(obstacle) = deployed.obstacle else { return deployed.or(failed) };
+        let mut pass = Pass { obstacle: Some(obstacle), writes: deployed.writes, ..failed.clone() };
+        // The interval is read only after the state has been set.
+        if obstacle == Obstacle::BadDuration(Timer::Interval) {
+            pass.state = Some(State::Transitioning(colour));
+        }
         pass.or(failed)
     }
 
+    /// `pass`, unless the controller throws when it reads the interval at which it is to look again.
     fn polling(&self, pass: Pass) -> Pass {
         if self.parent.options.get(Timer::Interval).is_some() {
             pass
@@ -242,6 +260,7 @@ impl PassInput<'_> {
         Pass { throws: true, obstacle: Some(obstacle), ..self.stay(row) }
     }
 
+    /// A pass that changes nothing.
     fn stay(&self, row: Row) -> Pass {
         Pass {
             row,

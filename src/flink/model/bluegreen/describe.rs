@@ -1,4 +1,4 @@
-//! The model's step in words.
+//! Says in sentences what the Blue/Green controller does next.
 
 use std::fmt;
 
@@ -26,7 +26,7 @@ impl ParentFacts<'_> {
         let colour = self.status.state().map_or(Colour::Blue, State::colour);
         let other = colour.other();
         let start = self.start().map(|(_, start)| start.to_string()).unwrap_or_default();
-        let old = self.other().map(|_| format!(" and {other} is deleted")).unwrap_or_default();
+        let old = if self.other().is_some() { format!(" and {other} is deleted") } else { String::new() };
         match pass.row {
             Row::Initialize => "The operator initializes the status, then deploys blue.".to_owned(),
             Row::AwaitResume => "Nothing, until job.state is set to running.".to_owned(),
@@ -77,44 +77,48 @@ impl ParentFacts<'_> {
         }
     }
 
-    /// The outlook, with the timing of a transition.
+    /// Like [`Self::next_pass`], with the time that is left in a transition.
     pub fn next(&self) -> String {
-        let (Some(pass), Some(state)) =
-            (self.pass.as_ref().filter(|pass| pass.obstacle.is_none()), self.status.state())
-        else {
-            return self.next_pass();
-        };
-        let (colour, other) = (state.colour(), state.colour().other());
-        let left = |until| time::brief(self.view.now().duration_until(until));
-        let delay = self.parent.options.or_default(Timer::Delay);
-        let next = match (pass.row, self.status.deadline.time(), self.status.ready_since.time()) {
-            (Row::AwaitTarget, Some(deadline), _) => {
-                let goal =
-                    if self.named().is_some_and(|target| target.spec.is_suspended()) { "suspended" } else { "ready" };
-                format!("The operator waits for {colour} to be {goal}, and aborts in {} if it is not.", left(deadline))
-            }
-            (Row::AwaitDelay, ..) if delay.is_zero() => format!("{colour} is ready, so the operator deletes {other}."),
-            (Row::AwaitDelay, _, since) => {
-                format!(
-                    "{colour} is ready. The operator deletes {other} in {}.",
-                    left(time::after(since.unwrap_or(self.view.now()), delay))
-                )
-            }
-            (Row::DeleteOld, ..) if self.due().is_none() => {
-                format!("The operator waits until {other} is gone, then makes {colour} active.")
-            }
-            (Row::DeleteOld, ..) => format!("The operator deletes {other} and makes {colour} active."),
-            (Row::Dormant | Row::Idle, ..) if self.status.failure().is_some() => {
-                "Nothing. Applying the same manifest again has no effect.".to_owned()
-            }
-            (Row::Finish, ..) => format!("The operator makes {colour} active."),
-            _ => return self.next_pass(),
-        };
+        let Some(next) = self.next_with_timing() else { return self.next_pass() };
         if self.class == Some(Class::Suspend) {
             format!("{next} The requested suspension waits for the end of the transition.")
         } else {
             next
         }
+    }
+
+    /// `None` where there is nothing to add to [`Self::next_pass`].
+    fn next_with_timing(&self) -> Option<String> {
+        let pass = self.pass.as_ref()?;
+        if pass.obstacle.is_some() {
+            return None;
+        }
+        let colour = self.status.state()?.colour();
+        let other = colour.other();
+        let left = |until| time::brief(self.view.now().duration_until(until));
+        let delay = self.parent.options.or_default(Timer::Delay);
+        Some(match pass.row {
+            Row::AwaitTarget => {
+                let deadline = self.status.deadline.time()?;
+                let goal =
+                    if self.named().is_some_and(|target| target.spec.is_suspended()) { "suspended" } else { "ready" };
+                format!("The operator waits for {colour} to be {goal}, and aborts in {} if it is not.", left(deadline))
+            }
+            Row::AwaitDelay if delay.is_zero() => format!("{colour} is ready, so the operator deletes {other}."),
+            Row::AwaitDelay => {
+                let ready_since = self.status.ready_since.time().unwrap_or(self.view.now());
+                format!("{colour} is ready. The operator deletes {other} in {}.", left(time::after(ready_since, delay)))
+            }
+            Row::DeleteOld if self.due().is_none() => {
+                format!("The operator waits until {other} is gone, then makes {colour} active.")
+            }
+            Row::DeleteOld => format!("The operator deletes {other} and makes {colour} active."),
+            Row::Dormant | Row::Idle if self.status.failure().is_some() => {
+                "Nothing. Applying the same manifest again has no effect.".to_owned()
+            }
+            Row::Finish => format!("The operator makes {colour} active."),
+            _ => return None,
+        })
     }
 }
 

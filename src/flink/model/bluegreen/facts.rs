@@ -1,6 +1,6 @@
-//! One parent with everything known about it, and the model's next step.
+//! Gathers everything that is known about one parent, with the controller's next pass.
 
-use super::decide::{self, Class, PassInput};
+use super::decide::{self, Class, ParentPassInput};
 use super::looping::{self, Looping};
 use super::pass::{Pass, Row};
 use crate::analysis::command::{Command, PLUGIN};
@@ -10,7 +10,7 @@ use crate::flink::api::parent::{self, Author, Parent, State, Status};
 use crate::flink::api::spec::Spec;
 use crate::flink::api::version::Release;
 use crate::flink::api::{Colour, Given, KINDS, Version};
-use crate::flink::evidence::children::{Child, Children, Unseen};
+use crate::flink::evidence::children::{Child, Children, UnknownChildren};
 use crate::flink::evidence::operator::Operator;
 use crate::flink::evidence::settings::Settings;
 use crate::snapshot::{Kind, Object, ObjectRef, Unread, View};
@@ -21,10 +21,10 @@ pub struct ParentFacts<'a> {
     pub parent: Parent,
     pub status: Status,
     /// The children, or why they are not known.
-    pub children: Result<Children, Unseen>,
+    pub children: Result<Children, UnknownChildren>,
     pub operator: Result<Operator, Unread>,
     pub version: Option<Version>,
-    /// The release that is modelled: the version's, or the likeliest.
+    /// The release that is modelled. Where the version is not known, it is the likeliest one.
     pub release: Release,
     pub looping: Option<Looping>,
     pub class: Option<Class>,
@@ -36,40 +36,23 @@ impl<'a> ParentFacts<'a> {
         let (parent, status) = view.parse_once(object, parent::read)?;
         let operator = Operator::find(view, object.namespace());
         let version = given.version.clone().or_else(|| operator.as_ref().ok()?.version());
-        match (&version, &operator) {
-            (Some(_), _) => {}
-            (None, Err(why @ Unread::NotInFiles(_))) => {
-                view.do_without("the operator's version (--operator-version names it)", why);
-            }
-            (None, _) => view.leave_unchecked("the operator's version", "--operator-version names it"),
+        if version.is_none() {
+            note_unknown_version(view, &operator);
         }
-        let mut children = Children::read(&view.tentative(), object.id());
-        if view.has_gaps() && children.as_ref().is_ok_and(|found| lacks_a_needed_child(found, &status)) {
-            children = Err(Unseen::InSkippedInput);
-        }
-        if let Err(why) = &children {
-            view.leave_unchecked(
-                format!("the children in namespace {}", object.namespace()),
-                why.with_hint(object.namespace()),
-            );
-        }
+        let children = read_children(view, object, &status);
         let looping = looping::detect(view, &parent, &status, version.as_ref());
-        let release = match (&version, status.recorded().map(|record| record.author)) {
-            _ if looping.is_some() => Release::Unreleased,
-            (Some(version), _) => version.release(),
-            (None, Some(Author::Before1_16)) => Release::V1_15,
-            (None, _) => Release::V1_16,
-        };
+        let release =
+            if looping.is_some() { Release::Unreleased } else { likeliest_release(version.as_ref(), &status) };
         let class = status.recorded().map(|record| decide::classify(&record.template, &parent.template, release));
-        let pass = PassInput {
+        let input = ParentPassInput {
             parent: &parent,
             status: &status,
             children: children.as_ref().ok(),
             class,
             release,
             now: view.now(),
-        }
-        .pass();
+        };
+        let pass = input.pass();
         Ok(Self {
             view: view.clone(),
             given,
@@ -85,7 +68,7 @@ impl<'a> ParentFacts<'a> {
         })
     }
 
-    /// These facts if the parent were as `view` has it.
+    /// Reads the facts of the same parent from another view, such as one with a planned change.
     pub fn again(&self, view: &View<'a>) -> Result<Self> {
         Self::read(self.given, view, &view.existing(self.id())?)
     }
@@ -94,7 +77,7 @@ impl<'a> ParentFacts<'a> {
         self.parent.object.id()
     }
 
-    /// `kubectl bluegreen VERB NAME`, with the type only where the name could be taken for one.
+    /// `kubectl bluegreen VERB NAME`. The type is added only where the name could be mistaken for a type.
     pub fn command(&self, verb: &str) -> Command {
         let id = self.id();
         if KINDS.iter().chain(&[Kind::CONFIG_MAP, Kind::DEPLOYMENT]).any(|kind| kind.is_spelled(&id.name)) {
@@ -103,7 +86,7 @@ impl<'a> ParentFacts<'a> {
         Command::kubectl([PLUGIN, verb, &id.name]).in_namespace(&id.namespace)
     }
 
-    /// The same for one of the actions.
+    /// The command for one of the actions.
     pub fn action(&self, intent: Intent) -> Command {
         self.command(&intent.verb.to_string()).intending(self.id(), intent)
     }
@@ -136,8 +119,13 @@ impl<'a> ParentFacts<'a> {
 
     /// The child that is doing the work: in a transition the old one, for as long as it runs.
     pub fn serving(&self) -> Option<&Child> {
-        let old = self.other().filter(|old| self.is_in_transition() && old.is_working());
-        old.or(self.named()).or(self.other())
+        if self.is_in_transition()
+            && let Some(old) = self.other()
+            && old.is_working()
+        {
+            return Some(old);
+        }
+        self.named().or(self.other())
     }
 
     /// Whether the build may be the one with FLINK-38517, which cannot resume a suspended child either.
@@ -155,10 +143,41 @@ impl<'a> ParentFacts<'a> {
         }
     }
 
-    /// What a child gets that is deployed from `spec`.
+    /// The settings that a child gets if it is deployed from `spec`.
     pub fn settings<'f>(&'f self, spec: &'f Spec) -> Settings<'f> {
         Settings::of_job(&self.view, &self.id().namespace, spec)
     }
+}
+
+fn note_unknown_version(view: &View, operator: &Result<Operator, Unread>) {
+    if let Err(why @ Unread::NotInFiles(_)) = operator {
+        view.do_without("the operator's version (--operator-version names it)", why);
+    } else {
+        view.leave_unchecked("the operator's version", "--operator-version names it");
+    }
+}
+
+fn likeliest_release(version: Option<&Version>, status: &Status) -> Release {
+    if let Some(version) = version {
+        return version.release();
+    }
+    match status.recorded().map(|record| record.author) {
+        Some(Author::Before1_16) => Release::V1_15,
+        _ => Release::V1_16,
+    }
+}
+
+/// Reads the children, and lists them as not checked if that fails.
+fn read_children(view: &View, parent: &Object, status: &Status) -> Result<Children, UnknownChildren> {
+    let mut children = Children::read(&view.tentative(), parent.id());
+    if view.has_gaps() && children.as_ref().is_ok_and(|found| lacks_a_needed_child(found, status)) {
+        children = Err(UnknownChildren::InSkippedInput);
+    }
+    if let Err(why) = &children {
+        let namespace = parent.namespace();
+        view.leave_unchecked(format!("the children in namespace {namespace}"), why.with_hint(namespace));
+    }
+    children
 }
 
 fn lacks_a_needed_child(children: &Children, status: &Status) -> bool {

@@ -18,7 +18,7 @@ pub enum Looping {
     Seen(SignedDuration),
 }
 
-/// The ignored fields are missing from healthy records too, so the mismatch alone shows nothing.
+/// The record lacks the pod template's ignored fields, but so does a healthy record. So there must be a further sign.
 pub fn detect(view: &View, parent: &Parent, status: &Status, version: Option<&Version>) -> Option<Looping> {
     if !matches!(status.state(), Some(State::Transitioning(_))) {
         return None;
@@ -33,14 +33,29 @@ pub fn detect(view: &View, parent: &Parent, status: &Status, version: Option<&Ve
     {
         return None;
     }
-    let same_generation = view.earlier(parent.object.id()).iter().filter(|earlier| {
-        (&earlier.meta().uid, earlier.meta().generation) == (&parent.object.meta().uid, parent.object.meta().generation)
-    });
-    let moved = same_generation.filter_map(|earlier| parent::read(earlier).ok()).find_map(|(_, earlier)| {
-        let is_alike = earlier.phase == status.phase && earlier.recorded()?.text == record.text;
-        Some(deadline.duration_since(earlier.deadline.time()?)).filter(|moved| is_alike && moved.is_positive())
-    });
-    let is_possible =
+    if let Some(moved) = deadline_moved_by(view, parent, status) {
+        return Some(Looping::Seen(moved));
+    }
+    let may_be_faulty_build =
         record.author == Author::Unreleased && version.is_none_or(|version| version.release() == Release::Unreleased);
-    moved.map(Looping::Seen).or(is_possible.then_some(Looping::ByItsRecord))
+    if may_be_faulty_build { Some(Looping::ByItsRecord) } else { None }
+}
+
+/// How far the deadline has moved since an earlier reading in which the spec, the state and the record were the same.
+fn deadline_moved_by(view: &View, parent: &Parent, status: &Status) -> Option<SignedDuration> {
+    let record = status.recorded()?;
+    let deadline = status.deadline.time()?;
+    let meta = parent.object.meta();
+    for object in view.earlier(parent.object.id()) {
+        if object.meta().uid != meta.uid || object.meta().generation != meta.generation {
+            continue;
+        }
+        let Ok((_, earlier)) = parent::read(object) else { continue };
+        let Some(earlier_deadline) = earlier.deadline.time() else { continue };
+        let has_same_record = earlier.recorded().is_some_and(|earlier| earlier.text == record.text);
+        if earlier.phase == status.phase && has_same_record && deadline > earlier_deadline {
+            return Some(deadline.duration_since(earlier_deadline));
+        }
+    }
+    None
 }

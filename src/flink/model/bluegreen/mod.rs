@@ -1,7 +1,7 @@
-//! The controller of FlinkBlueGreenDeployments.
+//! A model of the controller of FlinkBlueGreenDeployments. One reconciliation of one object is called a pass.
 //!
-//! `decide` says what its next pass does with a parent and its children. `facts` holds that together with all that was
-//! read, and the other files add what follows from it.
+//! `decide` says what the next pass does with a parent and its children. `facts` holds that result together with
+//! everything that was read. The other files add methods that draw conclusions from those facts.
 
 mod decide;
 mod describe;
@@ -10,17 +10,17 @@ mod looping;
 mod pass;
 mod refusal;
 mod roles;
+mod skipped_cleanup;
 mod start;
 mod template;
 mod timing;
-mod used_name;
 
 pub use decide::Class;
 pub use facts::ParentFacts;
 pub use looping::Looping;
 pub use pass::{Obstacle, Pass, Row};
 pub use roles::{has_own_state, is_newer};
+pub use skipped_cleanup::SkippedCleanup;
 pub use start::Rewrite;
 pub use template::{as_template, for_child};
 pub use timing::PATIENCE;
-pub use used_name::SkippedCleanup;

@@ -1,4 +1,4 @@
-//! What the model says of one pass of the controller.
+//! The result of one pass of the Blue/Green controller.
 
 use serde_json::{Value, json};
 use strum::IntoStaticStr;
@@ -70,7 +70,7 @@ pub enum Obstacle {
     Children,
     Status,
     NoJob,
-    /// A child with a savepoint to carry over, and no record from which to read its configuration.
+    /// The child has a savepoint to carry over, but no `lastReconciledSpec` from which to read its configuration.
     NeverDeployed,
     BadDuration(Timer),
 }
@@ -91,7 +91,7 @@ pub struct Pass {
     pub writes: Option<Colour>,
     pub suspends: Option<Colour>,
     pub deletes: Option<Colour>,
-    /// The pass if Flink or the API server answers the other way.
+    /// The pass that happens instead if Flink or the API server gives the other possible answer.
     pub otherwise: Option<Box<Pass>>,
 }
 

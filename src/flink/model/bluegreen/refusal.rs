@@ -21,15 +21,15 @@ impl ParentFacts<'_> {
     /// The name of the child that is to be written, if it is too long.
     pub fn overlong_name(&self) -> Option<String> {
         let (colour, _) = self.start()?;
-        Some(colour.child_of(self.id()).name).filter(|name| name.len() > MAX_NAME_LENGTH)
+        let name = colour.child_of(self.id()).name;
+        if name.len() > MAX_NAME_LENGTH { Some(name) } else { None }
     }
 
     /// What the validator has against a child that is made from the template.
     pub fn objections_to_child(&self) -> Vec<Objection> {
-        let rewrite = self.rewrite();
-        let record = rewrite.as_ref().and_then(|rewrite| rewrite.child.record()?.ok());
-        let spec = rewrite.as_ref().map_or(&self.parent.template, |rewrite| &rewrite.spec);
-        Candidate { record: record.as_ref(), ..self.candidate(spec) }.objections()
+        let Some(rewrite) = self.rewrite() else { return self.candidate(&self.parent.template).objections() };
+        let record = rewrite.child.record().and_then(Result::ok);
+        Candidate { record: record.as_ref(), ..self.candidate(&rewrite.spec) }.objections()
     }
 
     /// Why the savepoint that is due cannot be taken. Its directory is read from the running child, never the template.
@@ -38,12 +38,12 @@ impl ParentFacts<'_> {
             return None;
         }
         let mut lack = self.lacks_savepoint_directory(&self.named()?.spec)?;
-        // Unread defaults leave no doubt once the operator has failed over it.
+        // Once the operator has failed for lack of a directory, its defaults cannot hold one, even if they are unread.
         lack.is_certain |= self.status.lacked_savepoint_directory() && self.operator.is_err();
         Some(lack)
     }
 
-    /// In savepoint mode the validator sees to it.
+    /// The objection if `spec` has no savepoint directory. In savepoint mode the validator already demands one.
     pub fn lacks_savepoint_directory(&self, spec: &Spec) -> Option<Objection> {
         if spec.upgrade_mode() == UpgradeMode::Savepoint {
             return None;

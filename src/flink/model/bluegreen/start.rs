@@ -30,7 +30,8 @@ impl Rewrite<'_> {
 impl ParentFacts<'_> {
     /// The child that the pending change goes to, and what it starts from.
     pub fn start(&self) -> Option<(Colour, Start)> {
-        let (colour, template) = (self.written()?, &self.parent.template);
+        let colour = self.colour_to_write()?;
+        let template = &self.parent.template;
         if template.is_suspended() {
             return Some((colour, Start::Undisturbed));
         }
@@ -48,7 +49,8 @@ impl ParentFacts<'_> {
         Some((colour, start))
     }
 
-    /// What a user agrees to who lets the controller make its next pass. A transition may move on meanwhile.
+    /// What a user agrees to by letting the controller make its next pass. The last rows of a transition count as one,
+    /// because the transition may move on while the user reads the plan.
     pub fn consequence(&self) -> Option<Consequence> {
         let row = match self.row()? {
             Row::AwaitDelay | Row::DeleteOld | Row::Finish => Row::AwaitTarget,
@@ -57,14 +59,15 @@ impl ParentFacts<'_> {
         Some(Consequence { pass: row.into(), start: self.start().map(|(_, start)| start) })
     }
 
+    /// The write that the next pass leads to, if it goes to a child that has been deployed before.
     pub fn rewrite(&self) -> Option<Rewrite<'_>> {
-        let child = self.child(self.written()?).filter(|child| child.was_deployed())?;
+        let child = self.child(self.colour_to_write()?).filter(|child| child.was_deployed())?;
         let spec = self.spec_for(child);
         let pass = after_write(self.given, &self.view, child, spec.clone());
         Some(Rewrite { child, spec, pass })
     }
 
-    fn written(&self) -> Option<Colour> {
+    fn colour_to_write(&self) -> Option<Colour> {
         if self.awaits_savepoint() { Some(self.status.state()?.colour().other()) } else { self.pass.as_ref()?.writes }
     }
 
@@ -88,7 +91,9 @@ impl ParentFacts<'_> {
             None
         };
         self.parent.template.edited(|spec| {
-            if let Some((path, job)) = path.zip(spec.get_mut("job")) {
+            if let Some(path) = path
+                && let Some(job) = spec.get_mut("job")
+            {
                 job["initialSavepointPath"] = path.into();
             }
             for_child(spec, child.colour);

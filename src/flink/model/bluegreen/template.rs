@@ -15,44 +15,54 @@ impl ParentFacts<'_> {
 
     /// How the template differs from what `child` really runs, which lags if it has not accepted its own spec.
     pub fn changes_from_running(&self, child: &Child) -> Vec<SpecChange> {
-        let Some(deployed) = child.deployed().filter(|deployed| !child.changes_since(&self.view, deployed).is_empty())
-        else {
-            return self.changes_from(child, &self.parent.template);
-        };
-        let mut changes = self.changes_between(child, &deployed, &self.parent.template);
-        changes.retain(|change| change.weight > Weight::Ignore);
-        changes
+        if let Some(deployed) = child.deployed()
+            && !child.changes_since(&self.view, &deployed).is_empty()
+        {
+            let mut changes = self.changes_between(child, &deployed, &self.parent.template);
+            changes.retain(|change| change.weight > Weight::Ignore);
+            return changes;
+        }
+        self.changes_from(child, &self.parent.template)
     }
 
     fn changes_between(&self, child: &Child, given: &Spec, wanted: &Spec) -> Vec<SpecChange> {
-        let mut changes =
-            spec::changes(&given.edited(|spec| as_template(spec, child.colour, wanted)), wanted, Mode::Native);
-        // FLINK-38548: the unreleased build put the child's name wherever the parent's stood.
-        let is_renamed = |change: &SpecChange| {
-            let [old, new] = [&change.difference.old, &change.difference.new].map(Value::to_string);
-            old == new.replace(&self.id().name, child.object.name())
-        };
-        changes.retain(|change| !(self.may_be_unreleased() && is_renamed(change)));
+        let comparable = given.edited(|spec| as_template(spec, child.colour, wanted));
+        let mut changes = spec::changes(&comparable, wanted, Mode::Native);
+        if self.may_be_unreleased() {
+            changes.retain(|change| !self.is_only_the_childs_name(child, change));
+        }
         changes
+    }
+
+    /// The unreleased build put the child's name wherever the template had the parent's (FLINK-38548).
+    fn is_only_the_childs_name(&self, child: &Child, change: &SpecChange) -> bool {
+        let in_child = change.difference.old.to_string();
+        let in_template = change.difference.new.to_string();
+        in_child == in_template.replace(&self.id().name, child.object.name())
     }
 }
 
 /// Undoes what the controller adds to a child's spec: the savepoint to start from, and the colour in the ingress.
 pub fn as_template(spec: &mut Value, colour: Colour, template: &Spec) {
     if let Some(job) = spec.get_mut("job").and_then(Value::as_object_mut) {
-        match &template.value()["job"]["initialSavepointPath"] {
-            Value::Null => drop(job.shift_remove("initialSavepointPath")),
-            path => drop(job.insert("initialSavepointPath".to_owned(), path.clone())),
+        let path = &template.value()["job"]["initialSavepointPath"];
+        if path.is_null() {
+            job.shift_remove("initialSavepointPath");
+        } else {
+            job.insert("initialSavepointPath".to_owned(), path.clone());
         }
     }
-    // A savepoint that was asked of the child alone.
+    // A higher nonce on the child comes from a savepoint that was requested of the child directly.
     if spec["job"]["savepointTriggerNonce"].as_i64() > template.savepoint_nonce() {
         json_patch::merge(spec, &json!({"job": {"savepointTriggerNonce": template.savepoint_nonce()}}));
     }
     if let Some(ingress) = spec.get_mut("ingress").and_then(Value::as_object_mut) {
-        match ingress.get("template").and_then(Value::as_str).and_then(|text| text.strip_prefix(&format!("{colour}-")))
-        {
-            Some("null") => drop(ingress.shift_remove("template")),
+        let host = ingress.get("template").and_then(Value::as_str);
+        match host.and_then(|host| host.strip_prefix(&format!("{colour}-"))) {
+            // The controller turns a missing template into the text "null".
+            Some("null") => {
+                ingress.shift_remove("template");
+            }
             Some(plain) => ingress["template"] = plain.to_owned().into(),
             None => {}
         }

@@ -1,7 +1,7 @@
-//! When the controller's next step fell due.
+//! Works out when the controller's next step fell due, and whether it is overdue.
 
 use super::facts::ParentFacts;
-use super::pass::Row;
+use super::pass::{Pass, Row};
 use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::flink::api::parent::{Failure, Phase};
 use crate::flink::api::timers::Timer;
@@ -23,36 +23,49 @@ impl ParentFacts<'_> {
         let edits = writers
             .filter(|writer| writer.subresource.as_deref() == Some("status") && writer.manager.starts_with("kubectl"));
         let edited = edits.filter_map(|writer| writer.time).max()?;
-        self.status.heartbeat.is_none_or(|heartbeat| edited.as_second() >= heartbeat.as_second()).then_some(edited)
+        let was_written_since =
+            self.status.heartbeat.is_some_and(|heartbeat| heartbeat.as_second() > edited.as_second());
+        if was_written_since { None } else { Some(edited) }
     }
 
-    /// Since when the next step has been there for the taking; `None` if it is only to wait.
+    /// Since when the controller could have taken its next step. `None` if that step is only to wait.
     pub fn due(&self) -> Option<Timestamp> {
         let pass = self.pass.as_ref()?;
-        let options = &self.parent.options;
-        let stirred = self
-            .spec_written()
-            .max(self.status.heartbeat)
-            .max(self.status_edited())
-            .max(self.parent.object.meta().creation_timestamp);
-        let with_child = stirred.max(self.named().and_then(|child| child.changed()));
-        let due = match pass.row {
-            _ if pass.throws => stirred,
-            Row::AwaitResume if pass.job_state != self.status.job_state => stirred,
+        let due = self.due_by_row(pass)?;
+        // The controller polls while it waits for a target. That counts as due only once the polls have stopped.
+        if pass.row == Row::AwaitTarget && !self.view.is_older(Some(due), PATIENCE) {
+            return None;
+        }
+        Some(due)
+    }
+
+    fn due_by_row(&self, pass: &Pass) -> Option<Timestamp> {
+        let parent_changed = self.last_changed();
+        if pass.throws {
+            return parent_changed;
+        }
+        let either_changed = parent_changed.max(self.named().and_then(|child| child.changed()));
+        let after = |timer, since: Option<Timestamp>| Some(time::after(since?, self.parent.options.or_default(timer)));
+        match pass.row {
+            Row::AwaitResume if pass.job_state != self.status.job_state => parent_changed,
             Row::AwaitResume | Row::Dormant | Row::Idle | Row::Hold | Row::PollSavepoint => None,
             Row::AwaitDelay if self.status.ready_since.time().is_some() => None,
-            Row::DeleteOld
-                if self.release < Release::V1_16 && self.other().is_some_and(|old| old.object.is_terminating()) =>
-            {
-                None
-            }
-            Row::DeleteOld => with_child
-                .max(self.status.ready_since.time().map(|since| time::after(since, options.or_default(Timer::Delay)))),
-            Row::AwaitTarget | Row::Abort => stirred.map(|last| time::after(last, options.or_default(Timer::Interval))),
-            Row::Initialize | Row::FirstDeploy | Row::SuspendOrResume | Row::Drop | Row::Repatch => stirred,
-            _ => with_child,
-        };
-        due.filter(|due| pass.row != Row::AwaitTarget || self.view.is_older(Some(*due), PATIENCE))
+            Row::DeleteOld if self.waits_until_old_colour_is_gone() => None,
+            Row::DeleteOld => either_changed.max(after(Timer::Delay, self.status.ready_since.time())),
+            Row::AwaitTarget | Row::Abort => after(Timer::Interval, parent_changed),
+            Row::Initialize | Row::FirstDeploy | Row::SuspendOrResume | Row::Drop | Row::Repatch => parent_changed,
+            _ => either_changed,
+        }
+    }
+
+    /// When the parent was created, or its spec or status last written.
+    fn last_changed(&self) -> Option<Timestamp> {
+        let created = self.parent.object.meta().creation_timestamp;
+        self.spec_written().max(self.status.heartbeat).max(self.status_edited()).max(created)
+    }
+
+    fn waits_until_old_colour_is_gone(&self) -> bool {
+        self.release < Release::V1_16 && self.other().is_some_and(|old| old.object.is_terminating())
     }
 
     pub fn is_overdue(&self) -> bool {
@@ -61,17 +74,20 @@ impl ParentFacts<'_> {
 
     /// The id of an old savepoint, which the next transition would take in place of a new one.
     pub fn stale_trigger(&self) -> Option<&str> {
-        let trigger = self.status.trigger.as_deref().filter(|_| self.is_active())?;
+        if !self.is_active() {
+            return None;
+        }
+        let trigger = self.status.trigger.as_deref()?;
         // This is also how the parent looks for an instant after every savepoint.
         let has_just_ended = self.row()? == Row::StartTransition
             && self.spec_written() <= self.status.heartbeat
             && self.status_edited().is_none();
-        (!has_just_ended || self.is_overdue()).then_some(trigger)
+        if has_just_ended && !self.is_overdue() { None } else { Some(trigger) }
     }
 
     /// Whether the operator failed to trigger the savepoint for the pending change, and is not trying again.
     pub fn gave_up_on_savepoint(&self) -> bool {
-        // A new edit wakes the operator, which may get past a passing fault.
+        // A new edit wakes the operator, and its next try may succeed if the fault was temporary.
         let is_retrying = !self.status.lacked_savepoint_directory()
             && self.spec_written() > self.status.heartbeat
             && !self.is_overdue();
@@ -83,11 +99,14 @@ impl ParentFacts<'_> {
     /// Why the operator cannot be looking at this parent, where its own objects show that.
     pub fn operator_outage(&self) -> Option<String> {
         let operator = self.operator.as_ref().ok()?;
-        let is_suspect = self.is_overdue() || self.status.phase == Phase::NoStatus;
-        operator.outage().or_else(|| {
-            is_suspect.then(|| {
-                operator.blind_spot(&self.view, &self.parent.object).or_else(|| operator.leaderless(&self.view))
-            })?
-        })
+        if let Some(outage) = operator.outage() {
+            return Some(outage);
+        }
+        // The other checks cost requests, so they are made only for a parent that seems to be neglected.
+        let seems_neglected = self.is_overdue() || self.status.phase == Phase::NoStatus;
+        if !seems_neglected {
+            return None;
+        }
+        operator.blind_spot(&self.view, &self.parent.object).or_else(|| operator.leaderless(&self.view))
     }
 }

@@ -1,4 +1,4 @@
-//! All that a pass depends on. Each fact is read when it is first asked for.
+//! Everything that a pass of the job controllers depends on. Each fact is read only when it is asked for.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -15,7 +15,7 @@ use crate::flink::evidence::pod::Pod;
 use crate::flink::evidence::settings::Settings;
 use crate::snapshot::{Kind, Read, View};
 
-pub struct PassInput<'a> {
+pub struct JobPassInput<'a> {
     pub given: &'a Given,
     pub view: &'a View<'a>,
     pub resource: &'a Resource,
@@ -35,7 +35,7 @@ pub enum HaData {
     WithCheckpoint,
 }
 
-impl<'a> PassInput<'a> {
+impl<'a> JobPassInput<'a> {
     pub fn new(
         given: &'a Given,
         view: &'a View<'a>,
@@ -71,22 +71,22 @@ impl<'a> PassInput<'a> {
     }
 
     /// The spec by whose settings the operator judges what runs. For a session job that is always the new one.
-    pub fn observed(&self) -> &Spec {
+    pub fn observed_spec(&self) -> &Spec {
         if self.is_session_job() { self.spec } else { &self.deployed }
     }
 
-    /// One of the operator's options. A spec can set it without a restart, but takes one to unset it.
-    pub fn option(&self, name: &str) -> Option<String> {
+    /// One of the operator's options. A new value in the spec takes effect at once, but removing one needs a restart.
+    pub fn operator_option(&self, name: &str) -> Option<String> {
         let key = format!("kubernetes.operator.{name}");
-        self.spec.settings().get(&key).cloned().or_else(|| self.settings(self.observed()).get(&key).if_present())
+        self.spec.settings().get(&key).cloned().or_else(|| self.settings(self.observed_spec()).get(&key).if_present())
     }
 
-    pub fn switch(&self, name: &str, default: bool) -> bool {
-        self.option(name).map_or(default, |value| value.trim().eq_ignore_ascii_case("true"))
+    pub fn operator_switch(&self, name: &str, default: bool) -> bool {
+        self.operator_option(name).map_or(default, |value| value.trim().eq_ignore_ascii_case("true"))
     }
 
-    pub fn span(&self, name: &str) -> Option<SignedDuration> {
-        duration::parse(&self.option(name)?)
+    pub fn operator_duration(&self, name: &str) -> Option<SignedDuration> {
+        duration::parse(&self.operator_option(name)?)
     }
 
     pub fn job_state(&self) -> JobState {
@@ -110,7 +110,7 @@ impl<'a> PassInput<'a> {
             && !matches!(state, JobState::Unset | JobState::Reconciling)
     }
 
-    /// One that crashes has mostly been ready for a moment first.
+    /// A JobManager that crashes has usually been ready for a moment first, and so counts as having started.
     fn has_job_manager_crashed(&self) -> bool {
         let pods = Pod::of(&self.view.tentative(), self.resource.object.id()).unwrap_or_default();
         pods.iter().any(|pod| pod.restarts() > 0)
@@ -141,10 +141,13 @@ impl<'a> PassInput<'a> {
 
     /// Whether a cluster with this spec has HA.
     pub fn has_ha(&self, spec: &Spec) -> bool {
-        HaMode::of(&self.settings(spec)).map_or_else(|_| self.has_ha_by_default(), |mode| mode != HaMode::Off)
+        match HaMode::of(&self.settings(spec)) {
+            Ok(mode) => mode != HaMode::Off,
+            Err(_) => self.has_ha_by_default(),
+        }
     }
 
-    /// A cluster that has HA without asking for it shows what the unread defaults say.
+    /// Infers what the unread defaults say. If the deployed cluster has HA without asking for it, they switch it on.
     fn has_ha_by_default(&self) -> bool {
         let declared = self.deployed.settings();
         let has_asked = HA_TYPE.iter().any(|name| declared.contains_key(*name));
@@ -157,19 +160,19 @@ impl<'a> PassInput<'a> {
         }
     }
 
-    /// What the operator finds when it looks with the settings of `spec`.
+    /// The HA data that the operator finds when it looks with the settings of `spec`.
     pub fn ha_data(&self, spec: &Spec) -> HaData {
         if !self.has_ha(spec) {
             return HaData::Absent;
         }
         let is_elsewhere = HaMode::of(&self.settings(spec)) == Ok(HaMode::Elsewhere);
-        let seen = if is_elsewhere { None } else { self.ha_data_in_kubernetes() };
-        seen.unwrap_or_else(|| {
-            self.doubt(Doubt::HaData);
-            // Flink removes it when a job ends.
-            let is_removed = self.job_state().has_ended() && !self.resource.was_left_to_ha();
-            if is_removed { HaData::Absent } else { HaData::WithCheckpoint }
-        })
+        if !is_elsewhere && let Some(seen) = self.ha_data_in_kubernetes() {
+            return seen;
+        }
+        self.doubt(Doubt::HaData);
+        // Flink removes the HA data when a job ends.
+        let is_removed = self.job_state().has_ended() && !self.resource.was_left_to_ha();
+        if is_removed { HaData::Absent } else { HaData::WithCheckpoint }
     }
 
     pub fn has_ha_data(&self, spec: &Spec) -> bool {
@@ -185,10 +188,12 @@ impl<'a> PassInput<'a> {
         found.map(|object| Resource::read(&object?).ok()).into()
     }
 
-    /// What keeps the operator from so much as looking at a session job.
+    /// What keeps the operator from looking at a session job at all.
     pub fn session_cluster_hold(&self) -> Option<Hold> {
+        if !self.is_session_job() {
+            return None;
+        }
         match self.session_cluster() {
-            _ if !self.is_session_job() => None,
             Read::Present(cluster) if cluster.job_manager() == Some(JobManager::Ready) => None,
             Read::Present(_) => Some(Hold::SessionClusterNotReady),
             Read::Absent if !self.view.has_gaps() => Some(Hold::SessionClusterMissing),

@@ -1,4 +1,4 @@
-//! What the model says of one pass of the controller.
+//! The result of one pass of the controller of a FlinkDeployment or FlinkSessionJob.
 
 use std::collections::BTreeSet;
 
@@ -22,7 +22,7 @@ pub struct Pass {
     pub doubts: BTreeSet<Doubt>,
 }
 
-/// An upgrade takes the operator two or three passes. Its step tells all of it, from the first.
+/// What the operator does. An upgrade takes it two or three passes, and the step of the first describes them all.
 #[derive(Debug, Clone, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Step {
@@ -43,11 +43,11 @@ pub enum Step {
     Adopt,
     Rescale,
     Upgrade(Stop, Origin),
-    /// With what a resume will start from.
+    /// The origin is what the job will start from when it is resumed.
     Suspend(Stop, Origin),
     /// Starts a job that was stopped, by a suspension or by the first half of an upgrade.
     Resume(Origin),
-    /// Drops the job and its HA data. A suspended spec only keeps the origin for its resume.
+    /// Drops the job and its HA data. If the spec is suspended, the origin is kept for when it is resumed.
     Redeploy(Origin),
     /// To the last stable spec. There is no origin for a session cluster.
     RollBack(Option<(Stop, Origin)>),
@@ -87,7 +87,7 @@ pub enum Origin {
     NewSavepoint,
     /// The savepoint or checkpoint that the status names.
     Recorded(String),
-    /// The one that the job has when it is cancelled.
+    /// The last checkpoint that the job has when it is cancelled.
     LastCheckpoint,
     HaData,
     /// HA data that is not there, so the job does not start.
@@ -104,6 +104,7 @@ pub enum WhyEmpty {
     NoCheckpointInHaData,
 }
 
+/// Why the operator waits before it applies a change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Hold {
@@ -116,6 +117,7 @@ pub enum Hold {
     SessionClusterNotReady,
 }
 
+/// Why the operator leaves a job down.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Down {
@@ -127,6 +129,7 @@ pub enum Down {
     NoHa,
 }
 
+/// Why every pass fails.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Obstacle {
@@ -137,14 +140,15 @@ pub enum Obstacle {
     NoJobId,
 }
 
+/// Something that the step depends on, and that could not be read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Doubt {
     HaData,
-    /// Whether it has ever started.
+    /// Whether the JobManager has ever started.
     JobManager,
     SessionCluster,
-    /// Flink is asked, and a savepoint taken if the last checkpoint is too old.
+    /// The operator asks Flink for the age of the last checkpoint, and takes a savepoint if it is too old.
     CheckpointAge,
 }
 
@@ -153,7 +157,7 @@ impl Pass {
         Self { step, afterwards: None, objections: Vec::new(), changes: Vec::new(), doubts: BTreeSet::new() }
     }
 
-    /// The step that it comes to in the end.
+    /// The step that is taken in the end, after any hold.
     pub fn outcome(&self) -> &Step {
         self.afterwards.as_ref().unwrap_or(&self.step)
     }
@@ -209,7 +213,10 @@ impl Step {
 
 impl Origin {
     pub fn initial(path: Option<&str>) -> Self {
-        path.map_or(Self::Empty(WhyEmpty::NoInitialSavepoint), |path| Self::InitialSavepoint(path.to_owned()))
+        match path {
+            Some(path) => Self::InitialSavepoint(path.to_owned()),
+            None => Self::Empty(WhyEmpty::NoInitialSavepoint),
+        }
     }
 
     pub fn path(&self) -> Option<&str> {

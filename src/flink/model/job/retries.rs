@@ -1,4 +1,4 @@
-//! A pass that throws is tried again at growing intervals, and then for many hours not at all.
+//! Models the operator's retries. It tries a pass that throws again at growing intervals, and then stops for many hours.
 
 use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::flink::api::duration;
@@ -9,7 +9,7 @@ use crate::snapshot::View;
 /// The longest that the operator's framework leaves any resource alone.
 const RESYNC: SignedDuration = SignedDuration::from_hours(10);
 /// With more attempts than this, they never run out in practice.
-const MOST_ATTEMPTS: u32 = 100_000;
+const MAX_ATTEMPTS: u32 = 100_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Retries {
@@ -27,17 +27,17 @@ pub fn retries(view: &View, resource: &Resource, failing_since: Timestamp) -> Op
     }
     let operator = Operator::find(view, resource.object.namespace()).ok();
     let option = |name: &str| operator.as_ref()?.option(view, &format!("retry.{name}")).if_present();
-    Some(Policy::read(option).at(failing_since, view.now()))
+    Some(RetryPolicy::read(option).at(failing_since, view.now()))
 }
 
-struct Policy {
+struct RetryPolicy {
     first: SignedDuration,
     multiplier: f64,
     longest: Option<SignedDuration>,
     attempts: Option<u32>,
 }
 
-impl Policy {
+impl RetryPolicy {
     fn read(option: impl Fn(&str) -> Option<String>) -> Self {
         let span = |name| duration::parse(&option(name)?);
         let attempts: i64 = option("max.attempts").and_then(|text| text.parse().ok()).unwrap_or(15);
@@ -45,15 +45,20 @@ impl Policy {
             first: span("initial.interval").unwrap_or(SignedDuration::from_secs(5)),
             multiplier: option("interval.multiplier").and_then(|text| text.parse().ok()).unwrap_or(1.5),
             longest: span("max.interval"),
-            attempts: u32::try_from(attempts).ok().filter(|attempts| *attempts <= MOST_ATTEMPTS),
+            attempts: u32::try_from(attempts).ok().filter(|attempts| *attempts <= MAX_ATTEMPTS),
         }
     }
 
     /// From the first failure to the last retry.
     fn span(&self) -> Option<SignedDuration> {
+        let attempts = self.attempts?;
         let longest = self.longest.map_or(f64::INFINITY, |longest| longest.as_secs_f64());
-        let pauses = std::iter::successors(Some(self.first.as_secs_f64()), |pause| Some(pause * self.multiplier));
-        let seconds = pauses.zip(0..self.attempts?).map(|(pause, _)| pause.min(longest)).sum();
+        let mut pause = self.first.as_secs_f64();
+        let mut seconds = 0.0;
+        for _ in 0..attempts {
+            seconds += pause.min(longest);
+            pause *= self.multiplier;
+        }
         SignedDuration::try_from_secs_f64(seconds).ok()
     }
 
@@ -73,8 +78,8 @@ impl Policy {
 mod tests {
     use super::*;
 
-    fn policy(options: &[(&str, &str)]) -> Policy {
-        Policy::read(|name| options.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value).to_owned()))
+    fn policy(options: &[(&str, &str)]) -> RetryPolicy {
+        RetryPolicy::read(|name| options.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value).to_owned()))
     }
 
     #[test]

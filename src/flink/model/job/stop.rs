@@ -1,6 +1,6 @@
 //! How a job's state gets across a restart: how the old job is stopped, and what the new one starts from.
 
-use super::input::{HaData, PassInput};
+use super::input::{HaData, JobPassInput};
 use super::pass::{Doubt, Hold, Obstacle, Origin, Step, Stop, WhyEmpty};
 use crate::flink::api::resource::{JobManager, JobState, is_restore_point};
 use crate::flink::api::spec::{Spec, UpgradeMode};
@@ -9,35 +9,37 @@ use crate::flink::evidence::options::SAVEPOINT_DIRECTORY;
 const LAST_STATE_FALLBACK: &str = "kubernetes.operator.job.upgrade.last-state-fallback.enabled";
 const MAX_CHECKPOINT_AGE: &str = "kubernetes.operator.job.upgrade.last-state.max.allowed.checkpoint.age";
 
-/// What the job's own state allows.
-enum Choice {
+/// How the state of the job lets the operator stop it.
+enum StopChoice {
     Stop(Stop),
-    /// It waits, even if there is HA data.
+    /// The operator waits, even if there is HA data.
     Wait(Hold),
-    /// It cannot be reached, so only HA data can help.
+    /// The job cannot be reached, so only HA data can help.
     Unreachable,
 }
 
-impl PassInput<'_> {
-    /// The way from the job that runs `record` to one that runs `target`, or the step that is taken for lack of one.
+impl JobPassInput<'_> {
+    /// How the job that runs `record` is stopped, and what `target` then starts from. If that cannot be done, the error
+    /// is the step that the operator takes instead.
     pub fn stop(&self, target: &Spec, record: &Spec) -> Result<(Stop, Origin), Step> {
         if !target.is_stateful() {
             let has_ended = self.job_state().has_ended() && !self.is_before(10);
-            return Ok((if has_ended { Stop::Ended } else { Stop::Discard }, Origin::Empty(WhyEmpty::Stateless)));
+            let stop = if has_ended { Stop::Ended } else { Stop::Discard };
+            return Ok((stop, Origin::Empty(WhyEmpty::Stateless)));
         }
-        let choice = if self.is_before(10) { self.choose_before_1_10(target) } else { self.choose(target) };
+        let choice = if self.is_before(10) { self.choose_stop_before_1_10(target) } else { self.choose_stop(target) };
         let stop = match choice {
-            Choice::Stop(stop) => stop,
-            Choice::Wait(hold) if self.is_before(14) => return Err(Step::Hold(hold)),
-            Choice::Wait(hold) => self.without_job_manager(target, record, hold)?,
-            Choice::Unreachable if self.can_fall_back_on_ha(target) => Stop::KeepHaData,
-            Choice::Unreachable => self.without_job_manager(target, record, Hold::NoSafeState)?,
+            StopChoice::Stop(stop) => stop,
+            StopChoice::Wait(hold) if self.is_before(14) => return Err(Step::Hold(hold)),
+            StopChoice::Wait(hold) => self.without_job_manager(target, record, hold)?,
+            StopChoice::Unreachable if self.can_fall_back_on_ha(target) => Stop::KeepHaData,
+            StopChoice::Unreachable => self.without_job_manager(target, record, Hold::NoSafeState)?,
         };
         let origin = match stop {
             Stop::Savepoint => Origin::NewSavepoint,
             Stop::Cancel => Origin::LastCheckpoint,
             Stop::KeepHaData => self.origin_in_ha(target),
-            Stop::Ended | Stop::Discard => self.recorded(),
+            Stop::Ended | Stop::Discard => self.recorded_origin(),
         };
         if stop == Stop::Ended && origin == Origin::Lost {
             return Err(Step::Fail(Obstacle::UnknownState));
@@ -47,12 +49,15 @@ impl PassInput<'_> {
 
     /// What a job starts from that was stopped in the mode `stopped`.
     pub fn resume(&self, target: &Spec, stopped: UpgradeMode) -> Origin {
-        match stopped {
-            // The HA data is still there, and Flink takes it even if the spec now says stateless.
-            UpgradeMode::LastState => self.origin_in_ha(target),
-            _ if !target.is_stateful() => Origin::Empty(WhyEmpty::Stateless),
-            UpgradeMode::Stateless => Origin::Empty(WhyEmpty::StoppedStateless),
-            UpgradeMode::Savepoint | UpgradeMode::Unknown => self.recorded(),
+        // After a last-state stop the HA data is still there, and Flink takes it even if the spec now says stateless.
+        if stopped == UpgradeMode::LastState {
+            self.origin_in_ha(target)
+        } else if !target.is_stateful() {
+            Origin::Empty(WhyEmpty::Stateless)
+        } else if stopped == UpgradeMode::Stateless {
+            Origin::Empty(WhyEmpty::StoppedStateless)
+        } else {
+            self.recorded_origin()
         }
     }
 
@@ -60,15 +65,15 @@ impl PassInput<'_> {
         match self.ha_data(target) {
             HaData::Absent => Origin::Lost,
             HaData::WithCheckpoint => Origin::HaData,
-            HaData::WithoutCheckpoint => match self.recorded() {
+            HaData::WithoutCheckpoint => match self.recorded_origin() {
                 recorded @ Origin::Recorded(_) if self.is_before(10) && target.is_stateful() => recorded,
                 _ => Origin::Empty(WhyEmpty::NoCheckpointInHaData),
             },
         }
     }
 
-    /// The path in the status.
-    pub fn recorded(&self) -> Origin {
+    /// The origin that the path in the status stands for.
+    pub fn recorded_origin(&self) -> Origin {
         let job = &self.resource.status.job;
         match job.upgrade_savepoint_path.as_deref().or(job.last_savepoint()) {
             None | Some("") => Origin::Empty(WhyEmpty::NothingRecorded),
@@ -77,74 +82,91 @@ impl PassInput<'_> {
         }
     }
 
-    fn choose(&self, target: &Spec) -> Choice {
+    fn choose_stop(&self, target: &Spec) -> StopChoice {
         let state = self.job_state();
-        let is_status_final = || {
-            state == JobState::Canceled
-                || (self.job_manager() == JobManager::Ready && !self.is_before(15))
-                || !self.has_ha_data(self.observed())
-        };
-        if state.has_ended() && is_status_final() {
-            return Choice::Stop(Stop::Ended);
+        if state.has_ended() && self.trusts_that_job_has_ended() {
+            return StopChoice::Stop(Stop::Ended);
+        }
+        if state == JobState::Cancelling {
+            return StopChoice::Wait(Hold::Cancelling);
         }
         let is_running = state == JobState::Running;
         let is_savepoint_mode = target.upgrade_mode() != UpgradeMode::LastState;
-        match state {
-            JobState::Cancelling => Choice::Wait(Hold::Cancelling),
-            JobState::Running if is_savepoint_mode => Choice::Stop(Stop::Savepoint),
-            // HA data cannot be read by another version of Flink.
-            _ if self.changes_flink_version(target) => match self.can_cancel() {
-                _ if is_running && self.has_savepoint_directory(target) => Choice::Stop(Stop::Savepoint),
-                true => Choice::Stop(Stop::Cancel),
-                false => Choice::Wait(Hold::NoSafeState),
-            },
-            _ if is_savepoint_mode && self.settings(target).is(LAST_STATE_FALLBACK, "false") => {
-                Choice::Wait(Hold::NoSafeState)
-            }
-            JobState::Running => self.last_state(target, if self.cancels() { Stop::Cancel } else { Stop::KeepHaData }),
-            _ if self.cancels() => Choice::Stop(Stop::Cancel),
-            _ => Choice::Unreachable,
+        if is_running && is_savepoint_mode {
+            return StopChoice::Stop(Stop::Savepoint);
+        }
+        if self.changes_flink_version(target) {
+            return self.choose_stop_for_other_flink(target);
+        }
+        if self.forbids_fallback_to_last_state(target) {
+            return StopChoice::Wait(Hold::NoSafeState);
+        }
+        if is_running {
+            let stop = if self.cancels_for_last_state() { Stop::Cancel } else { Stop::KeepHaData };
+            return self.last_state(target, stop);
+        }
+        if self.cancels_for_last_state() { StopChoice::Stop(Stop::Cancel) } else { StopChoice::Unreachable }
+    }
+
+    /// Whether the operator takes the path in the status of a job that has ended, in place of any HA data.
+    fn trusts_that_job_has_ended(&self) -> bool {
+        self.job_state() == JobState::Canceled
+            || (self.job_manager() == JobManager::Ready && !self.is_before(15))
+            || !self.has_ha_data(self.observed_spec())
+    }
+
+    /// Another version of Flink cannot read the HA data, so the job has to leave a savepoint or a checkpoint.
+    fn choose_stop_for_other_flink(&self, target: &Spec) -> StopChoice {
+        if self.job_state() == JobState::Running && self.has_savepoint_directory(target) {
+            StopChoice::Stop(Stop::Savepoint)
+        } else if self.can_cancel() {
+            StopChoice::Stop(Stop::Cancel)
+        } else {
+            StopChoice::Wait(Hold::NoSafeState)
         }
     }
 
-    fn choose_before_1_10(&self, target: &Spec) -> Choice {
+    fn forbids_fallback_to_last_state(&self, target: &Spec) -> bool {
+        target.upgrade_mode() != UpgradeMode::LastState && self.settings(target).is(LAST_STATE_FALLBACK, "false")
+    }
+
+    fn choose_stop_before_1_10(&self, target: &Spec) -> StopChoice {
         let state = self.job_state();
-        if state.has_ended() && !self.has_ha_data(self.observed()) {
-            return Choice::Stop(Stop::Ended);
+        if state.has_ended() && !self.has_ha_data(self.observed_spec()) {
+            return StopChoice::Stop(Stop::Ended);
         }
         if state != JobState::Running {
-            return Choice::Unreachable;
+            return StopChoice::Unreachable;
         }
-        let was_ready_for_it = || self.deployed.upgrade_mode() == UpgradeMode::LastState || self.has_ha(&self.deployed);
-        if target.upgrade_mode() == UpgradeMode::LastState && !self.changes_flink_version(target) && was_ready_for_it()
-        {
+        if target.upgrade_mode() != UpgradeMode::LastState || self.changes_flink_version(target) {
+            return StopChoice::Stop(Stop::Savepoint);
+        }
+        if self.deployed.upgrade_mode() == UpgradeMode::LastState || self.has_ha(&self.deployed) {
             return self.last_state(target, Stop::KeepHaData);
         }
-        Choice::Stop(Stop::Savepoint)
+        StopChoice::Stop(Stop::Savepoint)
     }
 
-    fn last_state(&self, target: &Spec, stop: Stop) -> Choice {
+    fn last_state(&self, target: &Spec, stop: Stop) -> StopChoice {
         if self.settings(target).get(MAX_CHECKPOINT_AGE).if_present().is_some() {
             self.doubt(Doubt::CheckpointAge);
         }
-        Choice::Stop(stop)
+        StopChoice::Stop(stop)
     }
 
     /// Whether a `last-state` upgrade cancels the job, in place of relying on HA data.
-    fn cancels(&self) -> bool {
+    fn cancels_for_last_state(&self) -> bool {
         self.can_cancel()
             && (self.is_session_job()
-                || self.switch("job.upgrade.last-state.job-cancel.enabled", false)
+                || self.operator_switch("job.upgrade.last-state.job-cancel.enabled", false)
                 || !self.has_ha_data(&self.deployed))
     }
 
     fn can_fall_back_on_ha(&self, target: &Spec) -> bool {
-        let is_barred = || {
-            self.changes_flink_version(target)
-                || (target.upgrade_mode() != UpgradeMode::LastState
-                    && self.settings(target).is(LAST_STATE_FALLBACK, "false"))
-        };
-        if self.is_session_job() || (self.is_before(10) && is_barred()) {
+        if self.is_session_job() {
+            return false;
+        }
+        if self.is_before(10) && (self.changes_flink_version(target) || self.forbids_fallback_to_last_state(target)) {
             return false;
         }
         self.has_ha(&self.deployed) && self.has_ha_data(target)
@@ -158,7 +180,10 @@ impl PassInput<'_> {
             return Ok(Stop::Ended);
         }
         let is_gone = matches!(job_manager, JobManager::Missing | JobManager::Error);
-        Err(if is_gone && !self.has_ha_data(target) { Step::Fail(Obstacle::UnknownState) } else { Step::Hold(hold) })
+        if is_gone && !self.has_ha_data(target) {
+            return Err(Step::Fail(Obstacle::UnknownState));
+        }
+        Err(Step::Hold(hold))
     }
 
     fn changes_flink_version(&self, target: &Spec) -> bool {

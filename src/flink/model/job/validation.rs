@@ -1,5 +1,5 @@
-//! The rules of the operator's validator, which its webhook shares. Those on the values of sizes and of the
-//! autoscaler's options are left to a server's dry run.
+//! The rules of the operator's validator, which its webhook applies too. The rules on the values of memory sizes and
+//! of the autoscaler's options are not modelled, and only a server's dry run checks them.
 
 use std::collections::BTreeSet;
 
@@ -39,33 +39,31 @@ pub struct Candidate<'a> {
     pub id: &'a ObjectRef,
     pub spec: &'a Spec,
     pub record: Option<&'a Spec>,
-    /// A spec that has passed here. What that needed and did not set, the unread defaults must have.
+    /// A spec that has passed validation here. Whatever it needed and did not set must be in the unread defaults.
     pub accepted: Option<&'a Spec>,
     pub version: Option<Version>,
 }
 
 impl Candidate<'_> {
     pub fn objections(&self) -> Vec<Objection> {
-        let settings = self.settings(self.spec);
-        let own = if self.is_cluster() { self.against_cluster(&settings) } else { self.against_session_job() };
-        let broken = own.into_iter().chain(self.against_job()).map(|reason| Objection { reason, is_certain: true });
-        let mut seen = BTreeSet::new();
-        let needs = self.needs(self.spec).into_iter().filter(|(_, names)| seen.insert(*names));
-        let lacks = needs.filter_map(|(why, names)| {
-            let lack = self.lack(names)?;
-            Some(Objection { reason: format!("{why}, and {}", lack.reason), ..lack })
-        });
-        broken.chain(lacks).chain(self.against_jar()).collect()
+        let mut reasons = if self.is_cluster() { self.against_cluster() } else { self.against_session_job() };
+        reasons.extend(self.against_job());
+        let mut objections: Vec<_> = reasons.into_iter().map(|reason| Objection { reason, is_certain: true }).collect();
+
+        let mut checked = BTreeSet::new();
+        for (why, names) in self.needs(self.spec) {
+            if checked.insert(names)
+                && let Some(lack) = self.lack(names)
+            {
+                objections.push(Objection { reason: format!("{why}, and {}", lack.reason), ..lack });
+            }
+        }
+        objections.extend(self.against_jar());
+        objections
     }
 
     /// An objection if the spec is not known to get this option.
     pub fn lack(&self, names: Names) -> Option<Objection> {
-        let is_inherited = || {
-            self.accepted.is_some_and(|accepted| {
-                self.needs(accepted).iter().any(|(_, needed)| *needed == names)
-                    && names.iter().all(|name| !accepted.settings().contains_key(*name))
-            })
-        };
         let name = names.first()?;
         match self.settings(self.spec).under_any(names) {
             Read::Present(value) if names == HA_TYPE && value.eq_ignore_ascii_case("none") => {
@@ -73,14 +71,21 @@ impl Candidate<'_> {
             }
             Read::Present(_) => None,
             // Flink has more ways to arrive at a size than are listed here.
-            Read::Absent if MEMORY.iter().any(|(_, sizes)| *sizes == names) && is_inherited() => None,
+            Read::Absent if MEMORY.iter().any(|(_, sizes)| *sizes == names) && self.is_inherited(names) => None,
             Read::Absent => Some(Objection { reason: format!("{name} is not set"), is_certain: true }),
-            Read::Unread(_) if is_inherited() => None,
+            Read::Unread(_) if self.is_inherited(names) => None,
             Read::Unread(_) => Some(Objection {
                 reason: format!("{name} is not set, unless in defaults that could not be read"),
                 is_certain: false,
             }),
         }
+    }
+
+    /// Whether the accepted spec needed this option and did not set it, so that it must come from the defaults.
+    fn is_inherited(&self, names: Names) -> bool {
+        let Some(accepted) = self.accepted else { return false };
+        let was_needed = self.needs(accepted).iter().any(|(_, needed)| *needed == names);
+        was_needed && names.iter().all(|name| !accepted.settings().contains_key(*name))
     }
 
     fn is_cluster(&self) -> bool {
@@ -95,126 +100,145 @@ impl Candidate<'_> {
         Settings::of_job(self.view, &self.id.namespace, spec)
     }
 
-    fn was(&self, differs: impl Fn(&Spec) -> bool) -> bool {
-        self.record.is_some_and(differs)
-    }
-
     /// The options that `spec` cannot do without, each with the reason.
     fn needs(&self, spec: &Spec) -> Vec<(String, Names)> {
-        let (settings, mode) = (self.settings(spec), spec.upgrade_mode());
-        let key = |name| format!("kubernetes.operator.{name}");
-        let is_set = |name| spec.has_job() && settings.get(&key(name)).if_present().is_some();
+        let settings = self.settings(spec);
+        let mode = spec.upgrade_mode();
         let in_mode = format!("upgradeMode is {mode}");
-        let standbys = spec.value()["jobManager"]["replicas"].as_i64() > Some(1);
-        let needs = [
-            (mode == UpgradeMode::Savepoint, &*in_mode, SAVEPOINT_DIRECTORY.names),
-            (spec.is_stateful(), &in_mode, CHECKPOINT_DIRECTORY.names),
-            (spec.savepoint_nonce().is_some(), "savepointTriggerNonce is set", SAVEPOINT_DIRECTORY.names),
-            (is_set("periodic.savepoint.interval"), "Periodic savepoints are on", SAVEPOINT_DIRECTORY.names),
-            (
-                is_set("job.upgrade.last-state.max.allowed.checkpoint.age"),
-                "A checkpoint's age is limited",
-                SAVEPOINT_DIRECTORY.names,
-            ),
-            (self.is_cluster() && mode == UpgradeMode::LastState && self.is_before(10), &in_mode, HA_TYPE),
-            (self.is_cluster() && settings.is_on(&key("deployment.rollback.enabled")), "Rollbacks need HA", HA_TYPE),
-            (standbys, "More than one JobManager needs HA", HA_TYPE),
-        ];
-        let sizes = MEMORY.into_iter().filter(|(role, _)| self.is_cluster() && !has_memory(&spec.value()[role]));
-        let sizes = sizes.map(|(role, names)| (format!("{role}.resource.memory is missing"), names));
-        let needs = needs.into_iter().filter(|(is_needed, ..)| *is_needed);
-        needs.map(|(_, why, names)| (why.to_owned(), names)).chain(sizes).collect()
+        let is_set = |key| spec.has_job() && settings.get(key).if_present().is_some();
+
+        let mut needs = Vec::new();
+        let mut need = |why: &str, names: Names| needs.push((why.to_owned(), names));
+        if mode == UpgradeMode::Savepoint {
+            need(&in_mode, SAVEPOINT_DIRECTORY.names);
+        }
+        if spec.is_stateful() {
+            need(&in_mode, CHECKPOINT_DIRECTORY.names);
+        }
+        if spec.savepoint_nonce().is_some() {
+            need("savepointTriggerNonce is set", SAVEPOINT_DIRECTORY.names);
+        }
+        if is_set("kubernetes.operator.periodic.savepoint.interval") {
+            need("Periodic savepoints are on", SAVEPOINT_DIRECTORY.names);
+        }
+        if is_set("kubernetes.operator.job.upgrade.last-state.max.allowed.checkpoint.age") {
+            need("A checkpoint's age is limited", SAVEPOINT_DIRECTORY.names);
+        }
+        if self.is_cluster() && mode == UpgradeMode::LastState && self.is_before(10) {
+            need(&in_mode, HA_TYPE);
+        }
+        if self.is_cluster() && settings.is_on("kubernetes.operator.deployment.rollback.enabled") {
+            need("Rollbacks need HA", HA_TYPE);
+        }
+        if spec.value()["jobManager"]["replicas"].as_i64() > Some(1) {
+            need("More than one JobManager needs HA", HA_TYPE);
+        }
+        for (role, names) in MEMORY {
+            if self.is_cluster() && !has_memory(&spec.value()[role]) {
+                need(&format!("{role}.resource.memory is missing"), names);
+            }
+        }
+        needs
     }
 
-    fn against_job(&self) -> Vec<String> {
+    fn against_job(&self) -> Option<String> {
         let fields = self.spec.value();
-        let size = fields["taskManager"]["replicas"].as_i64().or(fields["job"]["parallelism"].as_i64());
-        broken([(
-            size.is_some_and(|size| size < 1),
-            "job.parallelism, or else taskManager.replicas, must be at least 1",
-        )])
+        let size = fields["taskManager"]["replicas"].as_i64().or(fields["job"]["parallelism"].as_i64())?;
+        if size >= 1 {
+            return None;
+        }
+        Some("job.parallelism, or else taskManager.replicas, must be at least 1".to_owned())
     }
 
-    fn against_cluster(&self, settings: &Settings) -> Vec<String> {
-        let (spec, fields, name) = (self.spec, self.spec.value(), &self.id.name);
-        let is_redeploy =
-            spec.redeploy_nonce().is_some() && self.was(|it| it.redeploy_nonce() != spec.redeploy_nonce());
-        let leaves_ha_data_behind = |record: &Spec| {
-            record.is_suspended()
-                && record.upgrade_mode() == UpgradeMode::LastState
-                && record.flink_version() != spec.flink_version()
-        };
-        let mut reasons = broken([
-            (fields["flinkVersion"].is_null(), "flinkVersion is not set"),
-            (fields["serviceAccount"].is_null(), "serviceAccount is not set"),
-            (
-                name.contains('.') || name.starts_with(|c: char| c.is_ascii_digit()),
-                "The name has a dot, or begins with a digit",
-            ),
-            (fields["ingress"].is_object() && fields["ingress"]["template"].is_null(), "ingress.template is not set"),
-            (
-                fields["jobManager"]["replicas"].as_i64().is_some_and(|it| it < 1),
-                "jobManager.replicas must be at least 1",
-            ),
-            (self.was(|it| it.has_job() != spec.has_job()), "A job cannot be added to a cluster, or removed from it"),
-            (self.was(|it| it.mode() != spec.mode()), "The mode cannot change between native and standalone"),
-            (
-                is_redeploy && spec.initial_savepoint().is_none(),
-                "A new savepointRedeployNonce needs an initialSavepointPath",
-            ),
-            (
-                spec.is_stateful() && self.was(leaves_ha_data_behind),
-                "flinkVersion cannot change after a last-state suspension: resume the job first",
-            ),
-            (
-                settings.is_on("kubernetes.operator.cluster.health-check.enabled")
-                    && settings.is("kubernetes.operator.jm-deployment-recovery.enabled", "false"),
-                "The cluster health check needs jm-deployment-recovery.enabled",
-            ),
-        ]);
-        let declared = spec.settings();
-        let forbidden = FORBIDDEN_KEYS.iter().filter(|key| declared.contains_key(**key));
-        reasons.extend(forbidden.map(|key| format!("{key} is the operator's to set")));
-        let files = fields["logConfiguration"].as_object().into_iter().flat_map(|files| files.keys());
-        let strange = files.filter(|file| !LOG_FILES.contains(&file.as_str()));
-        reasons.extend(
-            strange.map(|file| format!("logConfiguration has {file}, and takes only {}", LOG_FILES.join(" or "))),
-        );
+    fn against_cluster(&self) -> Vec<String> {
+        let fields = self.spec.value();
+        let name = &self.id.name;
+        let mut reasons = Vec::new();
+        if fields["flinkVersion"].is_null() {
+            reasons.push("flinkVersion is not set".to_owned());
+        }
+        if fields["serviceAccount"].is_null() {
+            reasons.push("serviceAccount is not set".to_owned());
+        }
+        if name.contains('.') || name.starts_with(|c: char| c.is_ascii_digit()) {
+            reasons.push("The name has a dot, or begins with a digit".to_owned());
+        }
+        if fields["ingress"].is_object() && fields["ingress"]["template"].is_null() {
+            reasons.push("ingress.template is not set".to_owned());
+        }
+        if fields["jobManager"]["replicas"].as_i64().is_some_and(|replicas| replicas < 1) {
+            reasons.push("jobManager.replicas must be at least 1".to_owned());
+        }
+        if let Some(record) = self.record {
+            reasons.extend(against_change_of_cluster(record, self.spec));
+        }
+        reasons.extend(self.against_configuration());
         if self.id.kind == DEPLOYMENT && name.len() > MAX_NAME_LENGTH {
             reasons.push(format!("The name has {} characters, and the limit is {MAX_NAME_LENGTH}", name.len()));
         }
         reasons
     }
 
+    fn against_configuration(&self) -> Vec<String> {
+        let settings = self.settings(self.spec);
+        let mut reasons = Vec::new();
+        if settings.is_on("kubernetes.operator.cluster.health-check.enabled")
+            && settings.is("kubernetes.operator.jm-deployment-recovery.enabled", "false")
+        {
+            reasons.push("The cluster health check needs jm-deployment-recovery.enabled".to_owned());
+        }
+        for key in FORBIDDEN_KEYS {
+            if self.spec.settings().contains_key(key) {
+                reasons.push(format!("{key} is the operator's to set"));
+            }
+        }
+        for (file, _) in self.spec.value()["logConfiguration"].as_object().into_iter().flatten() {
+            if !LOG_FILES.contains(&file.as_str()) {
+                reasons.push(format!("logConfiguration has {file}, and takes only {}", LOG_FILES.join(" or ")));
+            }
+        }
+        reasons
+    }
+
     fn against_session_job(&self) -> Vec<String> {
         let spec = self.spec;
-        let cluster = spec.session_cluster().map(|name| DEPLOYMENT.named(&self.id.namespace, name));
-        let cluster = cluster.and_then(|id| Resource::read(&self.view.get(&id).if_present()?).ok());
-        broken([
-            (spec.session_cluster().is_none(), "deploymentName is not set"),
-            (!spec.has_job(), "job is not set"),
-            (self.was(|it| it.session_cluster() != spec.session_cluster()), "deploymentName cannot change"),
-            (cluster.is_some_and(|it| it.spec.has_job()), "deploymentName names a cluster that has a job of its own"),
-            (
-                spec.upgrade_mode() == UpgradeMode::LastState && self.is_before(10),
-                "A session job cannot be last-state before operator 1.10",
-            ),
-        ])
+        let mut reasons = Vec::new();
+        if spec.session_cluster().is_none() {
+            reasons.push("deploymentName is not set".to_owned());
+        }
+        if !spec.has_job() {
+            reasons.push("job is not set".to_owned());
+        }
+        if self.record.is_some_and(|record| record.session_cluster() != spec.session_cluster()) {
+            reasons.push("deploymentName cannot change".to_owned());
+        }
+        if self.session_cluster().is_some_and(|cluster| cluster.spec.has_job()) {
+            reasons.push("deploymentName names a cluster that has a job of its own".to_owned());
+        }
+        if spec.upgrade_mode() == UpgradeMode::LastState && self.is_before(10) {
+            reasons.push("A session job cannot be last-state before operator 1.10".to_owned());
+        }
+        reasons
+    }
+
+    fn session_cluster(&self) -> Option<Resource> {
+        let id = DEPLOYMENT.named(&self.id.namespace, self.spec.session_cluster()?);
+        Resource::read(&self.view.get(&id).if_present()?).ok()
     }
 
     /// From 1.15 the operator fetches a session job's jar only by the schemes that it has been allowed.
     fn against_jar(&self) -> Option<Objection> {
-        let scheme_of = |spec: &Spec| Some(spec.value()["job"]["jarURI"].as_str()?.split_once(':')?.0.to_lowercase());
         if self.is_cluster() || self.is_before(15) {
             return None;
         }
-        let scheme = scheme_of(self.spec)?;
+        let scheme = jar_scheme(self.spec)?;
         let operator = Operator::find(self.view, &self.id.namespace);
-        let set = operator.and_then(|operator| operator.option(self.view, JAR_SCHEMES).known());
-        let is_certain = set.is_ok() && self.version.is_some();
-        let allowed = set.ok().flatten().unwrap_or_else(|| "https".to_owned());
+        let configured = operator.and_then(|operator| operator.option(self.view, JAR_SCHEMES).known());
+        let is_certain = configured.is_ok() && self.version.is_some();
+        let allowed = configured.ok().flatten().unwrap_or_else(|| "https".to_owned());
         let is_allowed = allowed.to_lowercase().split(|c| ";,[]'\" ".contains(c)).any(|allowed| allowed == scheme);
-        if is_allowed || (!is_certain && self.accepted.and_then(scheme_of).as_ref() == Some(&scheme)) {
+        let was_accepted = self.accepted.and_then(jar_scheme).as_ref() == Some(&scheme);
+        if is_allowed || (!is_certain && was_accepted) {
             return None;
         }
         let reason = format!(
@@ -225,8 +249,29 @@ impl Candidate<'_> {
     }
 }
 
-fn broken<const N: usize>(rules: [(bool, &str); N]) -> Vec<String> {
-    rules.into_iter().filter(|(is_broken, _)| *is_broken).map(|(_, reason)| reason.to_owned()).collect()
+/// The rules on how the spec of a FlinkDeployment may differ from the one that was last reconciled.
+fn against_change_of_cluster(record: &Spec, spec: &Spec) -> Vec<String> {
+    let mut reasons = Vec::new();
+    if record.has_job() != spec.has_job() {
+        reasons.push("A job cannot be added to a cluster, or removed from it".to_owned());
+    }
+    if record.mode() != spec.mode() {
+        reasons.push("The mode cannot change between native and standalone".to_owned());
+    }
+    let is_redeploy = spec.redeploy_nonce().is_some() && record.redeploy_nonce() != spec.redeploy_nonce();
+    if is_redeploy && spec.initial_savepoint().is_none() {
+        reasons.push("A new savepointRedeployNonce needs an initialSavepointPath".to_owned());
+    }
+    let has_state_in_ha = record.is_suspended() && record.upgrade_mode() == UpgradeMode::LastState;
+    if spec.is_stateful() && has_state_in_ha && record.flink_version() != spec.flink_version() {
+        reasons.push("flinkVersion cannot change after a last-state suspension: resume the job first".to_owned());
+    }
+    reasons
+}
+
+fn jar_scheme(spec: &Spec) -> Option<String> {
+    let (scheme, _) = spec.value()["job"]["jarURI"].as_str()?.split_once(':')?;
+    Some(scheme.to_lowercase())
 }
 
 fn has_memory(role: &Value) -> bool {

@@ -1,11 +1,13 @@
-//! The model's step in words.
+//! Says in sentences what the operator does next with a FlinkDeployment or FlinkSessionJob.
 
-use super::{Doubt, Hold, Obstacle, Origin, Pass, Step, Stop};
+use super::pass::{Doubt, Hold, Obstacle, Origin, Pass, Step, Stop};
 use crate::flink::api::resource::Resource;
 
 pub fn next(after: &Resource, pass: &Pass, is_edited: bool) -> String {
-    let steps = [&pass.step].into_iter().chain(&pass.afterwards);
-    let mut sentences: Vec<_> = steps.map(|step| sentence(after, step, is_edited)).collect();
+    let mut sentences = vec![sentence(after, &pass.step, is_edited)];
+    if let Some(afterwards) = &pass.afterwards {
+        sentences.push(sentence(after, afterwards, is_edited));
+    }
     if pass.doubts.contains(&Doubt::CheckpointAge) {
         sentences.push("If that checkpoint is too old, it takes a savepoint instead.".to_owned());
     }
@@ -13,7 +15,7 @@ pub fn next(after: &Resource, pass: &Pass, is_edited: bool) -> String {
 }
 
 fn sentence(after: &Resource, step: &Step, is_edited: bool) -> String {
-    let starting = |deed: &str, origin| format!("The operator {deed} {}.", from(origin));
+    let starting = |deed: &str, origin| format!("The operator {deed} {}.", describe_origin(origin));
     let plain = match step {
         Step::Deploy(origin) => return starting("starts the job", origin),
         Step::Upgrade(_, Origin::Lost) => "The operator stops the job, and then cannot start it again.",
@@ -56,7 +58,7 @@ fn sentence(after: &Resource, step: &Step, is_edited: bool) -> String {
     plain.to_owned()
 }
 
-fn from(origin: &Origin) -> String {
+fn describe_origin(origin: &Origin) -> String {
     match origin {
         Origin::Empty(_) => "with no state".to_owned(),
         Origin::InitialSavepoint(path) => format!("from its initialSavepointPath ({path})"),

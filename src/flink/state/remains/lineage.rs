@@ -1,21 +1,22 @@
-//! Whether the newest run in a job's directories is that job's. Nothing names the run that followed the last upgrade, so
-//! it counts only where each run before it can be seen to have handed over to the next.
+//! Decides whether the newest run in a job's directories is that job's. Nothing names the run that followed the last
+//! upgrade. So it counts only if each run before it can be seen to have handed its state over to the next.
 
-use super::runs::{Run, Tie};
+use super::runs::{Run, RunOwner};
 use super::witnesses::Witnesses;
 use crate::base::time::{self, SignedDuration};
 
 /// Storage, the cluster and this machine each have their own clock, and a job takes a moment to stop.
 const LEEWAY: SignedDuration = SignedDuration::from_mins(1);
 
-/// `runs` are newest first. `may_overlap` says whether a run goes on for a while after it has handed over, as a colour does.
+/// Why the newest run may be another job's, if it may. `runs` are newest first. `may_overlap` says whether a run goes
+/// on for a while after it has handed over, as the old colour of a Blue/Green deployment does.
 pub fn doubt(runs: &[Run], witnesses: &Witnesses, may_overlap: bool) -> Option<String> {
     let candidates: Vec<_> = runs.iter().filter(|run| run.may_be_the_jobs()).collect();
-    let newest = candidates.first().filter(|run| run.tie == Tie::Unknown)?;
+    let newest = candidates.first().filter(|run| run.owner == RunOwner::Unknown)?;
     let opening = format!("The newest state, {}, may be another job's", newest.newest().path);
 
     for (later, earlier) in candidates.iter().zip(&candidates[1..]) {
-        if later.tie != Tie::Unknown {
+        if later.owner != RunOwner::Unknown {
             break;
         }
         if !was_restored_between(earlier, later, witnesses) && !has_handed_over(earlier, later, may_overlap) {
@@ -26,7 +27,7 @@ pub fn doubt(runs: &[Run], witnesses: &Witnesses, may_overlap: bool) -> Option<S
         return Some(format!("{opening}: it was written after this job had been stopped."));
     }
     for run in runs {
-        if let Tie::Other(name) = &run.tie
+        if let RunOwner::Other(name) = &run.owner
             && !run.is_unlike(newest)
         {
             return Some(format!("{opening}: {name} uses the same directory, and nothing tells its operators apart."));
@@ -35,12 +36,15 @@ pub fn doubt(runs: &[Run], witnesses: &Witnesses, may_overlap: bool) -> Option<S
     None
 }
 
-/// The one run that can have gone on from the newest that is tied to the job, if there is just one.
-pub fn only_heir(runs: &[Run], may_overlap: bool) -> Option<&Run> {
-    let place = runs.iter().position(|run| matches!(run.tie, Tie::Own(_)))?;
-    let is_heir = |later: &&Run| later.tie == Tie::Unknown && has_handed_over(&runs[place], later, may_overlap);
-    let heirs: Vec<_> = runs[..place].iter().filter(is_heir).collect();
-    (heirs.len() == 1).then(|| heirs[0])
+/// The one run that can have gone on from the newest that is known to be the job's, if there is just one.
+pub fn only_successor(runs: &[Run], may_overlap: bool) -> Option<&Run> {
+    let place = runs.iter().position(|run| matches!(run.owner, RunOwner::Own(_)))?;
+    let is_successor =
+        |later: &&Run| later.owner == RunOwner::Unknown && has_handed_over(&runs[place], later, may_overlap);
+    match runs[..place].iter().filter(is_successor).collect::<Vec<_>>()[..] {
+        [successor] => Some(successor),
+        _ => None,
+    }
 }
 
 /// A job that starts from a savepoint numbers its checkpoints on from there, and has all its operators.

@@ -1,4 +1,4 @@
-//! What is left of the jobs that have had a name, once their objects are gone.
+//! Finds the state that is left of the jobs that have had a name, once their objects are gone.
 //!
 //! Flink files state under a job id that changes with nearly every deployment, and never under the name. So `witnesses`
 //! gathers what ties an id to a name, `runs` sorts the directories by id, and `lineage` says how sure it is that the
@@ -8,7 +8,7 @@ mod lineage;
 mod runs;
 mod witnesses;
 
-use runs::{Run, Tie};
+use runs::{Run, RunOwner};
 pub use witnesses::{Witnesses, jobs_in_sight, run_key, run_key_of};
 
 use super::answer::Gap;
@@ -32,7 +32,7 @@ pub struct Remains<'a> {
     pub witnesses: Witnesses,
     /// Newest first.
     runs: Vec<Run>,
-    /// Why the directories may hold more than `runs`, where they were to be read.
+    /// Why the directories may hold more than `runs`. It is set only if storage was to be read.
     pub gap: Option<Gap>,
 }
 
@@ -80,8 +80,8 @@ impl<'a> Remains<'a> {
     pub fn doubt(&self) -> Option<String> {
         let may_overlap = self.id.kind == PARENT;
         let mut sentences = vec![lineage::doubt(&self.runs, &self.witnesses, may_overlap)?];
-        if let Some(heir) = lineage::only_heir(&self.runs, may_overlap) {
-            sentences.push(format!("Only run {} counts on from this job's last known savepoint.", heir.key));
+        if let Some(successor) = lineage::only_successor(&self.runs, may_overlap) {
+            sentences.push(format!("Only run {} counts on from this job's last known savepoint.", successor.key));
         }
         if let Some(stopped) = self.witnesses.stopped {
             sentences.push(format!("By its Events, this job was stopped {}.", self.view.ago(Some(stopped))));
@@ -92,16 +92,17 @@ impl<'a> Remains<'a> {
     /// Why `point` may be another job's. While the runs are in doubt, that holds for whichever of them is chosen.
     pub fn doubt_about(&self, point: &RestorePoint) -> Option<String> {
         let run = self.runs.iter().find(|run| run.key == run_key(point));
-        match run.map(|run| &run.tie) {
-            Some(Tie::Other(name)) => Some(format!("It was written by {name}.")),
-            Some(Tie::Unlike) => Some("It has none of the operators that this job had.".to_owned()),
-            Some(Tie::Own(_) | Tie::Unknown) | None => self.doubt(),
+        match run.map(|run| &run.owner) {
+            Some(RunOwner::Other(name)) => Some(format!("It was written by {name}.")),
+            Some(RunOwner::Unlike) => Some("It has none of the operators that this job had.".to_owned()),
+            Some(RunOwner::Own(_) | RunOwner::Unknown) | None => self.doubt(),
         }
     }
 
-    /// Whether all that was found may as well be left from the other jobs that use the directories.
+    /// Whether everything that was found may as well belong to other jobs that use the same directories.
     pub fn may_be_of_others(&self) -> bool {
-        self.witnesses.signs(self.view).is_empty() && self.runs.iter().any(|run| matches!(run.tie, Tie::Other(_)))
+        self.witnesses.signs(self.view).is_empty()
+            && self.runs.iter().any(|run| matches!(run.owner, RunOwner::Other(_)))
     }
 
     /// The path itself, or for a job's checkpoint directory the newest checkpoint in it.
@@ -133,7 +134,7 @@ impl<'a> Remains<'a> {
         apart.filter_map(|run| run.points.first().cloned()).take(MAX_BESIDE).collect()
     }
 
-    /// For a job that is not in the cluster.
+    /// The listing of restore points for a job that is no longer in the cluster.
     pub fn inventory(&self) -> Inventory {
         let of_others = self.runs.iter().filter(|run| !run.may_be_the_jobs());
         let newer_in = match &self.gap {

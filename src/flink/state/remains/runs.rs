@@ -9,23 +9,24 @@ use crate::base::time::Timestamp;
 use crate::flink::evidence::storage::StateDirectories;
 use crate::flink::state::restore_points::{self, Listing};
 
-/// In each directory. Every one costs a request or two.
+/// The most folders that are looked into in one directory, since each costs a request or two.
 const MAX_FOLDERS: usize = 2_000;
-/// Of this many runs the operators are read, which takes a whole `_metadata` each.
+/// The operators are read for only this many runs, since that takes a whole `_metadata` file each.
 const MAX_EXAMINED: usize = 20;
 
 pub struct Run {
     pub key: String,
-    pub tie: Tie,
-    /// Newest first, and never none.
+    pub owner: RunOwner,
+    /// Newest first, and never empty.
     pub points: Vec<RestorePoint>,
 }
 
-/// Whose a run was.
+/// Which job a run belongs to.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Tie {
-    /// This names the job and the run together.
+pub enum RunOwner {
+    /// It is this job's. The text says what names the job and the run together.
     Own(&'static str),
+    /// It belongs to the job of this name.
     Other(String),
     /// Nothing names it, and it has none of the operators of a run that is the job's.
     Unlike,
@@ -34,7 +35,7 @@ pub enum Tie {
 
 impl Run {
     pub fn may_be_the_jobs(&self) -> bool {
-        matches!(self.tie, Tie::Own(_) | Tie::Unknown)
+        matches!(self.owner, RunOwner::Own(_) | RunOwner::Unknown)
     }
 
     pub fn newest(&self) -> &RestorePoint {
@@ -61,11 +62,11 @@ impl Run {
 
     fn label_points(&mut self) {
         let key = &self.key;
-        let label = match &self.tie {
-            Tie::Own(witness) => format!("run {key}, which {witness} ties to this name"),
-            Tie::Other(name) => format!("run {key}, of {name}"),
-            Tie::Unlike => format!("run {key}, which has other operators"),
-            Tie::Unknown => format!("run {key}"),
+        let label = match &self.owner {
+            RunOwner::Own(witness) => format!("run {key}, which {witness} ties to this name"),
+            RunOwner::Other(name) => format!("run {key}, of {name}"),
+            RunOwner::Unlike => format!("run {key}, which has other operators"),
+            RunOwner::Unknown => format!("run {key}"),
         };
         for point in &mut self.points {
             point.source = Source::Run(label.clone());
@@ -88,8 +89,12 @@ pub fn on_storage(
     reads.push(restore_points::complete(storage, savepoints?.into_iter()));
 
     let mut points = Vec::new();
-    for read in reads.into_iter().filter(|read| *read != Err(Listing::Empty)) {
-        points.extend(read?.iter().map(|path| RestorePoint::new(path, Source::Storage, None)));
+    for read in reads {
+        let paths = match read {
+            Err(Listing::Empty) => continue,
+            read => read?,
+        };
+        points.extend(paths.iter().map(|path| RestorePoint::new(path, Source::Storage, None)));
     }
     Ok(points)
 }
@@ -123,21 +128,23 @@ pub fn sorted(storage: &StateDirectories, witnesses: &Witnesses, points: Vec<Res
     for (key, mut points) in by_key.into_iter().filter(|(_, points)| !points.is_empty()) {
         // A copy changes the times of files, and never the numbers in them.
         points.sort_by_key(|point| Reverse((point.number(), point.taken)));
-        let tie = match (witnesses.own.get(&key), witnesses.others.get(&key)) {
-            (Some(witness), _) => Tie::Own(witness),
-            (None, Some(name)) => Tie::Other(name.clone()),
-            (None, None) => Tie::Unknown,
+        let owner = match (witnesses.own.get(&key), witnesses.others.get(&key)) {
+            (Some(witness), _) => RunOwner::Own(witness),
+            (None, Some(name)) => RunOwner::Other(name.clone()),
+            (None, None) => RunOwner::Unknown,
         };
-        runs.push(Run { key, tie, points });
+        runs.push(Run { key, owner, points });
     }
     runs.sort_by_key(|run| Reverse(run.ended()));
-    runs.iter_mut().for_each(Run::label_points);
+    for run in &mut runs {
+        run.label_points();
+    }
     runs
 }
 
 /// Reads the operators of the newest runs, sets aside those of some other job, and finds the newest point that is whole.
 pub fn examine(storage: &StateDirectories, runs: &mut [Run]) {
-    let own = runs.iter().position(|run| matches!(run.tie, Tie::Own(_)));
+    let own = runs.iter().position(|run| matches!(run.owner, RunOwner::Own(_)));
     for (place, run) in runs.iter_mut().enumerate() {
         if place < MAX_EXAMINED || Some(place) == own {
             restore_points::examine(storage, &mut run.points[0]);
@@ -145,8 +152,8 @@ pub fn examine(storage: &StateDirectories, runs: &mut [Run]) {
     }
     if let Some(own) = own {
         for place in 0..runs.len() {
-            if runs[place].tie == Tie::Unknown && runs[place].is_unlike(&runs[own]) {
-                runs[place].tie = Tie::Unlike;
+            if runs[place].owner == RunOwner::Unknown && runs[place].is_unlike(&runs[own]) {
+                runs[place].owner = RunOwner::Unlike;
                 runs[place].label_points();
             }
         }

@@ -1,4 +1,4 @@
-//! What the cluster and the journals still tell of a name, and whose each job id was.
+//! Gathers what the cluster and the journals still say about a job's name, and which job had each job id.
 
 use std::collections::BTreeMap;
 
@@ -40,12 +40,12 @@ impl Witnesses {
         let jobs = if id.kind == PARENT { Colour::children_of(id).to_vec() } else { vec![id.clone()] };
         let mut witnesses = Self::default();
         let view = view.tentative();
-        let snapshots = witnesses.hear_snapshots(&view, id);
+        let snapshots = witnesses.add_snapshots(&view, id);
         witnesses.note_gap("FlinkStateSnapshots", snapshots);
-        let events = witnesses.hear_events(&view, &jobs);
+        let events = witnesses.add_events(&view, &jobs);
         witnesses.note_gap("Events", events);
-        witnesses.hear_ha_data(&view, &jobs);
-        witnesses.hear_journals(given, id);
+        witnesses.add_ha_data(&view, &jobs);
+        witnesses.add_journals(given, id);
         witnesses
     }
 
@@ -68,7 +68,7 @@ impl Witnesses {
         signs
     }
 
-    /// The points that they name. That of the HA data is worked out from the directory for checkpoints.
+    /// The points that the witnesses name. The HA data has only a number, so its path is built from `checkpoint_root`.
     pub fn points(&self, checkpoint_root: Option<&str>) -> Vec<RestorePoint> {
         let mut points = self.savepoints.clone();
         if let Some(root) = checkpoint_root {
@@ -87,8 +87,8 @@ impl Witnesses {
         }
     }
 
-    /// They have no owner, so they outlive their job.
-    fn hear_snapshots(&mut self, view: &View, id: &ObjectRef) -> Result<(), Unread> {
+    /// FlinkStateSnapshots have no owner, so they outlive their job.
+    fn add_snapshots(&mut self, view: &View, id: &ObjectRef) -> Result<(), Unread> {
         let children = Colour::children_of(id);
         for object in view.list(&StateSnapshot::listing(Some(&id.namespace))).all()? {
             let reference = object.part("/spec/jobReference");
@@ -111,7 +111,8 @@ impl Witnesses {
         Ok(())
     }
 
-    fn hear_events(&mut self, view: &View, jobs: &[ObjectRef]) -> Result<(), Unread> {
+    fn add_events(&mut self, view: &View, jobs: &[ObjectRef]) -> Result<(), Unread> {
+        // All are read before any error is returned, so that they are requested in the same round.
         let reads: Vec<_> = jobs.iter().map(|job| Events::of_all_named(view, job)).collect();
         for read in reads {
             let events = read?;
@@ -125,8 +126,8 @@ impl Witnesses {
         Ok(())
     }
 
-    /// The operator deletes it along with the job, so there is some only where the operator was passed over.
-    fn hear_ha_data(&mut self, view: &View, jobs: &[ObjectRef]) {
+    /// The operator deletes the HA data along with the job. Some is left only if the operator's cleanup did not run.
+    fn add_ha_data(&mut self, view: &View, jobs: &[ObjectRef]) {
         for job in jobs.iter().filter(|job| job.kind == DEPLOYMENT) {
             for map in ha::job_config_maps(view, job).unwrap_or_default() {
                 let job_id = map.name().trim_end_matches("-config-map").rsplit('-').next().unwrap_or_default();
@@ -138,12 +139,14 @@ impl Witnesses {
         }
     }
 
-    fn hear_journals(&mut self, given: &Given, id: &ObjectRef) {
+    fn add_journals(&mut self, given: &Given, id: &ObjectRef) {
         for action in given.past_actions.iter().filter(|action| action.subject == *id) {
             for job_id in &action.job_ids {
                 self.own.entry(run_key_of(job_id)).or_insert(JOURNAL);
             }
-            self.restores.extend(action.has_chosen_state.then_some(action.at));
+            if action.has_chosen_state {
+                self.restores.push(action.at);
+            }
         }
     }
 
@@ -178,7 +181,8 @@ pub fn jobs_in_sight(view: &View, namespace: &str) -> Vec<Resource> {
     jobs.filter(|job| job.was_deployed() && job.spec.has_job()).collect()
 }
 
-/// What the points of one job id have in common. A savepoint's name has only the first digits of that id.
+/// The key that all points of one job id share. It is usually the first digits of the id, because a savepoint's name
+/// has no more than those.
 pub fn run_key(point: &RestorePoint) -> String {
     if point.is_checkpoint() {
         return run_key_of(point.directory().rsplit('/').next().unwrap_or_default());

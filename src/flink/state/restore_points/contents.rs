@@ -14,7 +14,7 @@ const BATCHES: [usize; 3] = [1, 3, 28];
 
 /// Fills in all that storage shows of the point: whether it exists, its operators, and whether it is whole.
 pub fn examine(storage: &StateDirectories, point: &mut RestorePoint) {
-    // Both are asked for at once. What is not there costs the second read only one request.
+    // Both are requested in the same round. If the point does not exist, that wastes only one request.
     let inspected = storage.inspected(&point.path);
     stored::look_up(storage, point);
     if point.exists != Some(true) {
@@ -46,7 +46,8 @@ pub fn examine_until_usable<'p>(storage: &StateDirectories, points: impl IntoIte
     }
 }
 
-/// A job that takes checkpoints is deleting the older ones, file by file, so of those only the newest is examined.
+/// Examines a job's points up to the first usable one. A job that takes checkpoints is deleting its older ones file by
+/// file, which would look like damage, so of its checkpoints only the newest is examined.
 pub fn examine_newest(job: &JobEvidence, points: &mut [RestorePoint]) {
     let is_own_checkpoint = |point: &RestorePoint| point.is_checkpoint() && is_own(job, point);
     let newest = points.iter().filter(|point| is_own_checkpoint(point)).filter_map(RestorePoint::number).max();

@@ -13,7 +13,7 @@ pub use sources::starts;
 pub use stored::{Listing, complete, complete_checkpoints, later_in_another_folder, look_up, newest_in};
 
 use super::directories::{checkpoint_directory, is_own};
-use super::past;
+use super::earlier_run;
 use super::rewind::Rewind;
 use crate::analysis::restore_point::{RestorePoint, Source};
 use crate::flink::api::resource::JobState;
@@ -25,7 +25,7 @@ pub struct RestorePoints {
     pub known: Vec<RestorePoint>,
     /// How far storage shows the checkpoints of the job that is deployed now.
     pub listing: Listing,
-    /// Flink's words on a path at which it has looked for state in vain.
+    /// Flink's message about a path at which it looked for state and found none.
     not_found: Option<String>,
 }
 
@@ -76,8 +76,9 @@ impl RestorePoints {
 
     /// The job's checkpoint directory, if it may well hold newer state than any that is known.
     pub fn newer_in(&self, job: &JobEvidence) -> Option<String> {
-        let is_open = Rewind::of(job).is_some() || (past::may_have_run(job) && !self.names_the_newest());
-        checkpoint_directory(job).filter(|_| is_open && self.listing != Listing::Whole)
+        let is_open = Rewind::of(job).is_some() || (earlier_run::may_have_run(job) && !self.names_the_newest());
+        let directory = checkpoint_directory(job);
+        if is_open && self.listing != Listing::Whole { directory } else { None }
     }
 
     /// The point at `path`, with all that can be known of it.
@@ -108,7 +109,8 @@ fn merged(found: Vec<RestorePoint>) -> Vec<RestorePoint> {
     known
 }
 
-/// Whether anything shows that it has ever existed. What somebody typed, or what was worked out, may never have.
+/// Whether anything shows that the point has ever existed. A path that somebody typed, or that was derived from other
+/// values, may never have.
 pub fn is_attested(job: &JobEvidence, point: &RestorePoint) -> bool {
     if point.exists.is_some() || point.taken.is_some() {
         return true;
@@ -116,12 +118,17 @@ pub fn is_attested(job: &JobEvidence, point: &RestorePoint) -> bool {
     if matches!(point.source, Source::Storage | Source::HaData | Source::EarlierInitial) {
         return false;
     }
-    let resource = job.resource;
-    let is_typed = resource.spec.initial_savepoint().is_some_and(|path| point.is_at(path));
-    let is_from_cutover = resource.parent().is_some() && resource.spec.redeploy_nonce().is_none();
     let has_worked =
-        job.job_state() == JobState::Running || job.live().is_some_and(|it| it.last_checkpoint().is_some());
-    !is_typed || is_from_cutover || has_worked
+        job.job_state() == JobState::Running || job.live().is_some_and(|live| live.last_checkpoint().is_some());
+    !was_typed_by_user(job, point) || has_worked
+}
+
+/// Whether the point is the job's `initialSavepointPath`, and it was not the Blue/Green controller that put it there.
+pub(super) fn was_typed_by_user(job: &JobEvidence, point: &RestorePoint) -> bool {
+    let resource = job.resource;
+    let is_initial = resource.spec.initial_savepoint().is_some_and(|path| point.is_at(path));
+    let is_from_cutover = resource.parent().is_some() && resource.spec.redeploy_nonce().is_none();
+    is_initial && !is_from_cutover
 }
 
 /// What the job that is deployed now was started from, unless that was its HA data.

@@ -1,4 +1,4 @@
-//! What a job's restore points hold, with its operators named as far as anything tells.
+//! Reads what a job's restore points hold, and finds names for the operators in them.
 
 use serde::Deserialize;
 
@@ -32,7 +32,8 @@ pub fn inspect_newest(view: &View, inventory: &Inventory) -> Result<Option<Inspe
     if let Some(gap) = inventory.unread_storage() {
         return Err(Error::unread(format!("storage could not be read: {}", gap.why)));
     }
-    let is_replaced = inventory.points.first().is_some_and(|it| it.is_checkpoint() && it.exists == Some(false));
+    let first = inventory.points.first();
+    let is_replaced = first.is_some_and(|point| point.is_checkpoint() && point.exists == Some(false));
     if is_replaced && job.may_checkpoint_again() {
         return Ok(None);
     }
@@ -66,11 +67,13 @@ fn operator_on_storage(job: &JobEvidence, id: &str) -> Option<Operator> {
 pub fn names_in_flink(job: &JobEvidence) -> OperatorNames {
     let mut names = OperatorNames::default();
     let Some(live) = job.live() else { return names };
-    // A name is not worth a request for each job of a fleet, and its lack is no gap in a report.
+    // Names are not worth a request for each job of a fleet, and a report is complete without them.
     let view = job.view.frugal().tentative();
     let graph = Api::of(&view, job.resource).and_then(|api| api.get::<Graph>(&format!("jobs/{}", live.overview.jid)));
-    for vertex in graph.ok().flatten().into_iter().flat_map(|graph| graph.vertices) {
-        names.add_vertex(&vertex.id, &vertex.name);
+    if let Ok(Some(graph)) = graph {
+        for vertex in graph.vertices {
+            names.add_vertex(&vertex.id, &vertex.name);
+        }
     }
     names
 }

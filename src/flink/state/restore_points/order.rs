@@ -1,5 +1,5 @@
-//! Which of two restore points has the newer state. Times alone do not tell: a copy changes those of files, and a restore
-//! makes old state the newest.
+//! Sorts restore points by how new their state is. Times alone do not tell: copying changes the times of files, and a
+//! restore makes old state the newest.
 
 use std::cmp::Reverse;
 
@@ -26,7 +26,7 @@ pub fn newest_first(job: &JobEvidence, points: Vec<RestorePoint>) -> Vec<Restore
     ranked.into_iter().map(|(point, _)| point).collect()
 }
 
-/// When the present job was deployed. One that has a new id has taken all its own points since.
+/// When the present job was deployed. If that gave it a new id, all its own points are later, which bounds the time.
 fn line_began(job: &JobEvidence, points: &[RestorePoint]) -> Option<Timestamp> {
     let own: Vec<_> = points.iter().filter(|point| is_own(job, point)).collect();
     let mut began = job.deployed_at()?;
@@ -48,8 +48,10 @@ fn generation(job: &JobEvidence, point: &RestorePoint, began: Option<Timestamp>)
         // Storage has a clock of its own.
         Source::Storage if is_own(job, point) => Generation::SinceDeployment,
         Source::Storage => Generation::BeforeDeployment,
-        _ if point.taken.is_some() && point.taken >= began => Generation::SinceDeployment,
-        _ => Generation::BeforeDeployment,
+        _ => {
+            let is_since = point.taken.is_some() && point.taken >= began;
+            if is_since { Generation::SinceDeployment } else { Generation::BeforeDeployment }
+        }
     }
 }
 
@@ -60,6 +62,7 @@ fn time_in_line(job: &JobEvidence, point: &RestorePoint, all: &[RestorePoint]) -
     let is_of_same_job = |other: &RestorePoint| {
         (point.is_checkpoint() && other.directory() == point.directory()) || (is_own_point && is_own(job, other))
     };
-    let earlier = all.iter().filter(|other| other.number().is_some_and(|it| it < number) && is_of_same_job(other));
+    let has_lower_number = |other: &RestorePoint| other.number().is_some_and(|other| other < number);
+    let earlier = all.iter().filter(|other| has_lower_number(other) && is_of_same_job(other));
     earlier.map(|other| other.taken).fold(point.taken, Option::max)
 }

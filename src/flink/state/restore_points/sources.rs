@@ -1,4 +1,4 @@
-//! The places in the cluster and in Flink that name a restore point.
+//! Collects restore points from each place in the cluster and in Flink that names one.
 
 use crate::analysis::restore_point::{RestorePoint, Source};
 use crate::base::time::Timestamp;
@@ -10,7 +10,7 @@ use crate::flink::evidence::rest::Checkpoint;
 use crate::flink::evidence::state_snapshot::{Outcome, StateSnapshot};
 use crate::flink::evidence::{generated, ha, start_log};
 use crate::flink::state::directories::{checkpoint_directory, is_of_a_rehearsal, is_own};
-use crate::flink::state::past;
+use crate::flink::state::earlier_run;
 use crate::flink::state::rewind::Rewind;
 
 /// What the cluster and Flink tell of, in no order.
@@ -26,6 +26,7 @@ pub fn all(job: &JobEvidence) -> Vec<RestorePoint> {
     points
 }
 
+/// The points that the job was started from or told to start from, now or earlier.
 pub fn starts(job: &JobEvidence) -> Vec<RestorePoint> {
     let resource = job.resource;
     let mut last = Vec::from_iter(resource.restore_point().map(str::to_owned));
@@ -44,12 +45,14 @@ pub fn starts(job: &JobEvidence) -> Vec<RestorePoint> {
     points
 }
 
-/// In this mode a job takes what it starts from for a checkpoint of its own, and deletes it once it has a newer one.
+/// Whether the job has run in claim mode. It then treats what it started from as a checkpoint of its own, and deletes
+/// it once it has a newer one.
 pub fn has_claimed_its_starts(job: &JobEvidence) -> bool {
-    job.running_settings.option_is(&CLAIM_MODE, "claim") && past::may_have_run(job)
+    job.running_settings.option_is(&CLAIM_MODE, "claim") && earlier_run::may_have_run(job)
 }
 
-/// Whether this job or one before it was started from there. Its FlinkStateSnapshot stays COMPLETED all the same.
+/// Whether this job or one before it was started from the point. If claim mode has deleted it since, its
+/// FlinkStateSnapshot still says COMPLETED.
 pub fn was_a_start(job: &JobEvidence, point: &RestorePoint) -> bool {
     let is_of_upgrade = |snapshot: &StateSnapshot| {
         snapshot.is_for_upgrade() && matches!(&snapshot.outcome, Outcome::Completed { path, .. } if point.is_at(path))
@@ -62,20 +65,29 @@ fn point(path: Option<&str>, source: Source, taken: Option<Timestamp>) -> Option
     Some(RestorePoint::new(path.filter(|path| is_restore_point(path))?, source, taken))
 }
 
+fn unless_discarded(checkpoint: Option<&Checkpoint>, source: Source) -> Option<RestorePoint> {
+    let checkpoint = checkpoint.filter(|checkpoint| !checkpoint.discarded)?;
+    point(checkpoint.external_path.as_deref(), source, checkpoint.trigger_timestamp)
+}
+
 fn in_flink(job: &JobEvidence) -> Vec<RestorePoint> {
-    let Some(latest) = job.checkpoints().map(|checkpoints| &checkpoints.latest) else { return Vec::new() };
-    let kept = |checkpoint: Option<&Checkpoint>, source| {
-        let checkpoint = checkpoint.filter(|checkpoint| !checkpoint.discarded)?;
-        point(checkpoint.external_path.as_deref(), source, checkpoint.trigger_timestamp)
-    };
-    let mut points = Vec::from_iter(kept(latest.completed.as_ref(), Source::Checkpoint));
-    // Flink goes on naming a savepoint that has been deleted. While a rehearsal's is there, so is its FlinkStateSnapshot.
-    points.extend(kept(latest.savepoint.as_ref(), Source::Savepoint).filter(|point| !is_of_a_rehearsal(point)));
-    if latest.completed.is_none() {
-        // Until it completes one, the checkpoint that it has recovered from its HA data is its latest.
-        let restored = latest.restored.as_ref().and_then(|restored| restored.external_path.as_deref());
-        points
-            .extend(point(restored, Source::HaData, None).filter(|point| point.is_checkpoint() && is_own(job, point)));
+    let Some(checkpoints) = job.checkpoints() else { return Vec::new() };
+    let latest = &checkpoints.latest;
+    let mut points = Vec::from_iter(unless_discarded(latest.completed.as_ref(), Source::Checkpoint));
+    // Flink still names a rehearsal's savepoint after it has been deleted. While it exists, its FlinkStateSnapshot
+    // names it.
+    if let Some(savepoint) = unless_discarded(latest.savepoint.as_ref(), Source::Savepoint)
+        && !is_of_a_rehearsal(&savepoint)
+    {
+        points.push(savepoint);
+    }
+    // Until the job completes a checkpoint, its latest is the one that it recovered from its HA data.
+    if latest.completed.is_none()
+        && let Some(restored) = point(checkpoints.restored_path(), Source::HaData, None)
+        && restored.is_checkpoint()
+        && is_own(job, &restored)
+    {
+        points.push(restored);
     }
     points
 }
@@ -87,7 +99,7 @@ fn in_ha_data(job: &JobEvidence) -> Option<RestorePoint> {
     }
     let directory = checkpoint_directory(job)?;
     let number = ha::newest_checkpoint(&job.ha_config_map().if_present()?)?;
-    // What a job starts from is filed under its number too, wherever it is.
+    // The HA data also lists the point that the job started from, which may lie in another directory.
     let restored = job.checkpoints().and_then(|checkpoints| checkpoints.latest.restored.as_ref());
     if restored.is_some_and(|restored| restored.id == Some(number)) {
         return None;
@@ -118,7 +130,7 @@ fn where_it_ended(job: &JobEvidence, others: &[RestorePoint]) -> Option<RestoreP
     let was_stopped = resource.record().and_then(Result::ok).is_some_and(|record| record.is_suspended());
     let taken = others.iter().filter(|other| other.is_at(&end.path)).find_map(|other| other.taken);
     let has_run_since = taken.is_some() && resource.status.job.started() > taken;
-    (is_seen_to_end || (was_stopped && !has_run_since)).then_some(end)
+    if is_seen_to_end || (was_stopped && !has_run_since) { Some(end) } else { None }
 }
 
 fn in_snapshots(job: &JobEvidence) -> Vec<RestorePoint> {
@@ -129,7 +141,9 @@ fn in_snapshots(job: &JobEvidence) -> Vec<RestorePoint> {
         let Outcome::Completed { path, at } = &snapshot.outcome else { continue };
         if snapshot.is_savepoint || !is_replaced {
             let source = Source::Snapshot(snapshot.object.id().clone());
-            points.extend(point(Some(path), source, *at).map(|it| RestorePoint { image: snapshot.image(), ..it }));
+            if let Some(point) = point(Some(path), source, *at) {
+                points.push(RestorePoint { image: snapshot.image(), ..point });
+            }
         }
         is_replaced |= !snapshot.is_savepoint;
     }
@@ -139,9 +153,12 @@ fn in_snapshots(job: &JobEvidence) -> Vec<RestorePoint> {
 /// The savepoints of a parent's earlier children. Those since this child's start are of a release that did not take over.
 fn of_earlier_colours(job: &JobEvidence) -> Vec<StateSnapshot> {
     let Some(parent) = job.resource.parent().and_then(|id| job.view.get(&id).if_present()) else { return Vec::new() };
-    let of_child = |id: &_| StateSnapshot::since(job.view, id, parent.meta().creation_timestamp).unwrap_or_default();
-    let all = Colour::children_of(parent.id());
-    all.iter().flat_map(of_child).filter(|it| it.is_savepoint && it.created() < job.resource.created()).collect()
+    let mut savepoints = Vec::new();
+    for child in Colour::children_of(parent.id()) {
+        savepoints.extend(StateSnapshot::since(job.view, &child, parent.meta().creation_timestamp).unwrap_or_default());
+    }
+    savepoints.retain(|snapshot| snapshot.is_savepoint && snapshot.created() < job.resource.created());
+    savepoints
 }
 
 /// The image of the job that took it. A job keeps its id through a `last-state` upgrade, so the time counts too.

@@ -1,4 +1,4 @@
-//! What storage adds to the restore points that the cluster tells of.
+//! Checks restore points on storage, and finds further ones there that the cluster does not name.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -12,7 +12,7 @@ use crate::snapshot::{Read, Unread};
 
 /// How many of a directory's highest checkpoints are looked at. The next bound is tried only if none was complete.
 const CHECKPOINT_BOUNDS: [usize; 3] = [20, 200, 2_000];
-/// Each costs a request.
+/// These limit how many folders are looked into, since each costs a request.
 const MAX_SAVEPOINTS: usize = 2_000;
 const MAX_JOB_FOLDERS: usize = 100;
 
@@ -42,7 +42,10 @@ pub fn add(job: &JobEvidence, points: &mut Vec<RestorePoint>) -> Listing {
     for directory in job_directories {
         let complete = complete_checkpoints(&storage, &directory);
         if Some(&directory) == own.as_ref() {
-            listing = complete.as_ref().map_or_else(Listing::clone, |_| Listing::Whole);
+            listing = match &complete {
+                Ok(_) => Listing::Whole,
+                Err(shortfall) => shortfall.clone(),
+            };
         }
         found.extend(complete.unwrap_or_default());
     }
@@ -57,7 +60,7 @@ pub fn add(job: &JobEvidence, points: &mut Vec<RestorePoint>) -> Listing {
             point.image = sources::image_of(job, point);
         }
     }
-    // The path of an entry in the HA data is only worked out.
+    // The path of a checkpoint in the HA data is only derived, so one that does not exist was a wrong guess.
     points.retain(|point| point.source != Source::HaData || point.exists != Some(false));
     listing
 }
@@ -108,7 +111,8 @@ pub fn later_in_another_folder(job: &JobEvidence, point: &RestorePoint) -> Resul
     Ok(others.into_iter().max_by_key(|other| (other.taken, other.number())))
 }
 
-/// Highest first, and never none. Failed checkpoints leave empty folders, any number of which can lie above the last good one.
+/// The complete checkpoints in a directory, highest first, and at least one. Failed checkpoints leave empty folders,
+/// and any number of those can lie above the last good one.
 pub fn complete_checkpoints(storage: &StateDirectories, directory: &str) -> Result<Vec<String>, Listing> {
     let folders = storage.folders(directory).map_err(Listing::Unread)?;
     let mut numbers: Vec<u64> = folders.iter().filter_map(|name| name.strip_prefix("chk-")?.parse().ok()).collect();
@@ -142,7 +146,7 @@ fn complete_savepoints(
     complete(storage, folders.iter().map(|name| format!("{root}/{name}")))
 }
 
-/// Those of the paths that have a `_metadata` file. One that could not be read may be complete, so then none is given.
+/// The paths that have a `_metadata` file. It fails if any one could not be read, because that one may be complete.
 pub fn complete(storage: &StateDirectories, paths: impl Iterator<Item = String>) -> Result<Vec<String>, Listing> {
     // Collected first, so that all are asked for at once.
     let reads: Vec<_> = paths.map(|path| (storage.completed(&path), path)).collect();

@@ -7,14 +7,13 @@
 use super::facts::ParentFacts;
 use super::pass::Row;
 use crate::analysis::advice::Advice;
-use crate::analysis::command::Command;
 use crate::base::time::{SignedDuration, Timestamp};
 use crate::flink::api::Colour;
 use crate::flink::api::timers::Timer;
 use crate::flink::evidence::events::{Event, Events};
 use crate::flink::evidence::operator::Operator;
 
-/// A sound cleanup may run twice, when the operator's own cache lags.
+/// A cleanup that ran this often was failing. A healthy one may run twice, when the operator's own cache lags.
 const FAILING_CLEANUP_RUNS: u64 = 3;
 /// A pass that deploys sets the deadline and writes its heartbeat within this, however busy the operator is.
 const ONE_PASS: SignedDuration = SignedDuration::from_secs(1);
@@ -23,13 +22,13 @@ const ONE_PASS: SignedDuration = SignedDuration::from_secs(1);
 pub struct SkippedCleanup {
     pub colour: Colour,
     pub evidence: String,
-    last_seen: Timestamp,
 }
 
 impl ParentFacts<'_> {
     /// Why a new child of this colour would not be new to the operator, if there is a sign of that.
     pub fn skipped_cleanup(&self, colour: Colour) -> Option<SkippedCleanup> {
-        let (id, template) = (colour.child_of(self.id()), &self.parent.template);
+        let id = colour.child_of(self.id());
+        let template = &self.parent.template;
         // A child that a plan has yet to delete is not gone, and will have its cleanup.
         let actual = self.view.actual().unwrap_or_else(|| self.view.clone());
         let has_state = template.is_stateful() || template.initial_savepoint().is_some();
@@ -49,9 +48,13 @@ impl ParentFacts<'_> {
             (None, None) => (format!("The last {colour} has Events, and none of a cleanup"), events.0.first()?.last?),
             (Some(_), None) => return None,
         };
-        let skipped = SkippedCleanup { colour, evidence, last_seen: overwritten.unwrap_or(last_seen).max(last_seen) };
+        let last_seen = overwritten.unwrap_or(last_seen).max(last_seen);
         let started = self.operator.as_ref().ok().and_then(|operator| operator.started(&self.view));
-        started.is_none_or(|started| started <= skipped.last_seen).then_some(skipped)
+        // An operator that has restarted since then has forgotten the child.
+        if started > Some(last_seen) {
+            return None;
+        }
+        Some(SkippedCleanup { colour, evidence })
     }
 
     /// When the operator wrote a target that it never saw again. Its write drops the finalizer of a child that is
@@ -65,7 +68,7 @@ impl ParentFacts<'_> {
         let written = self.status.deadline.time()?.checked_sub(grace).ok()?;
         let was_seen_again = self.status.heartbeat?.duration_since(written) > ONE_PASS;
         let was_deleted_later = cleanup.and_then(|cleanup| cleanup.first).is_some_and(|began| began > written);
-        (!was_seen_again && !was_deleted_later).then_some(written)
+        if was_seen_again || was_deleted_later { None } else { Some(written) }
     }
 }
 
@@ -78,7 +81,7 @@ impl SkippedCleanup {
         )
     }
 
-    /// Makes the operator forget.
+    /// The advice to restart the operator, which makes it forget the old child.
     pub fn restart(facts: &ParentFacts) -> Advice {
         let text = "Restart the operator, which leaves running jobs alone";
         match &facts.operator {
@@ -90,7 +93,10 @@ impl SkippedCleanup {
     /// The restart, then the repair. Where the operator's pods cannot be read, the user has to vouch for the restart.
     pub fn way_out(facts: &ParentFacts) -> [Advice; 2] {
         let can_tell = facts.operator.as_ref().is_ok_and(|operator| operator.started(&facts.view).is_some());
-        let repair: Command = facts.command("repair").with((!can_tell).then_some("--operator-restarted"));
+        let mut repair = facts.command("repair");
+        if !can_tell {
+            repair = repair.with(["--operator-restarted"]);
+        }
         [Self::restart(facts), Advice::run("Only once its old pod is gone:", repair)]
     }
 }

@@ -8,11 +8,11 @@ use crate::flink::evidence::pod::{Role, Trouble};
 
 /// What the Events say of the time between the deployment and some later moment.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Testimony {
+pub enum RunInEvents {
     Ran,
     DidNotRun,
-    /// They have expired, or were not read.
-    Silent,
+    /// The Events have expired, or were not read.
+    Unknown,
 }
 
 /// Whether a job of the present id may have run. A deployment from HA data keeps the id, and any other gets a new one.
@@ -21,7 +21,8 @@ pub fn may_have_run(job: &JobEvidence) -> bool {
     if resource.is_suspended() {
         return false;
     }
-    if resource.was_started_from_ha() || was_seen_running(job) || testimony(job, Timestamp::MAX) == Testimony::Ran {
+    if resource.was_started_from_ha() || was_seen_running(job) || run_in_events(job, Timestamp::MAX) == RunInEvents::Ran
+    {
         return true;
     }
     // Until the new job shows, the status has the start time of the one before it.
@@ -38,14 +39,15 @@ pub fn was_seen_running(job: &JobEvidence) -> bool {
     resource.was_marked_stable() && !is_redeploy
 }
 
-/// Whether an Event has the job come up strictly between two moments, to the second.
+/// Whether an Event shows that the job reached RUNNING strictly between two moments, to the second.
 pub fn was_seen_to_start_between(job: &JobEvidence, from: Timestamp, until: Timestamp) -> bool {
     let runs = job.history.0.iter().filter(|event| event.is_change_to(JobState::Running));
     let mut times = runs.flat_map(|event| [event.first, event.last]).flatten();
     times.any(|time| from.as_second() < time.as_second() && time.as_second() < until.as_second())
 }
 
-pub fn testimony(job: &JobEvidence, until: Timestamp) -> Testimony {
+/// Whether the Events show that the job ran between its deployment and `until`.
+pub fn run_in_events(job: &JobEvidence, until: Timestamp) -> RunInEvents {
     // Events have their times to the second.
     let deployed = job.deployed_at().map(Timestamp::as_second);
     let is_since = |time: Option<Timestamp>| time.map(Timestamp::as_second) >= deployed;
@@ -53,14 +55,15 @@ pub fn testimony(job: &JobEvidence, until: Timestamp) -> Testimony {
     let events = || job.history.0.iter();
     let runs = || events().filter(|event| event.is_change_to(JobState::Running));
     if runs().any(|event| is_between(event.first) || is_between(event.last)) {
-        return Testimony::Ran;
+        return RunInEvents::Ran;
     }
     // One Event stands for all its repeats, and keeps the times of only the first and the last.
     let spans_it = |event: &Event| event.count > 2 && !is_since(event.first) && event.last >= Some(until);
     if runs().any(spans_it) {
         let had_trouble = events().any(|event| Trouble::named(&event.reason).is_some() && is_since(event.last));
-        return if had_trouble { Testimony::Silent } else { Testimony::Ran };
+        return if had_trouble { RunInEvents::Unknown } else { RunInEvents::Ran };
     }
+    // If the Event of the deployment is still there, that of a later run would be too.
     let reaches_back = job.history.latest(&["Submit"]).is_some();
-    if reaches_back { Testimony::DidNotRun } else { Testimony::Silent }
+    if reaches_back { RunInEvents::DidNotRun } else { RunInEvents::Unknown }
 }
