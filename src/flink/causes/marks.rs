@@ -1,4 +1,4 @@
-//! What an earlier action has noted on a job, where that puts its state at risk.
+//! Finds the notes that an earlier action has left on a job, where they mean that its state is at risk.
 
 use super::bluegreen::BOTH_RUNNING;
 use super::job::ACTION_UNFINISHED;
@@ -11,14 +11,16 @@ use crate::flink::evidence::marks;
 use crate::snapshot::{Object, View};
 
 pub fn find(view: &View, object: &Object) -> Vec<Finding> {
-    [unfinished(object), unfinished_move(view, object), runs_beside_successor(view, object)]
-        .into_iter()
-        .flatten()
-        .collect()
+    let mut findings = Vec::new();
+    findings.extend(unfinished(object));
+    findings.extend(unfinished_move(view, object));
+    findings.extend(runs_beside_successor(view, object));
+    findings
 }
 
 fn unfinished_move(view: &View, object: &Object) -> Option<Finding> {
-    let (id, new) = (object.id(), marks::moved_to(object)?);
+    let id = object.id();
+    let new = marks::moved_to(object)?;
     let job_state = object.part("/status/jobStatus/state");
     let has_stopped = job_state == "FINISHED" || job_state == "SUSPENDED";
     if !has_stopped || marks::read(object, marks::TAKEN_OVER).is_some() || !view.get(&new).is_absent() {
@@ -31,9 +33,11 @@ fn unfinished_move(view: &View, object: &Object) -> Option<Finding> {
     Some(finding.run("If that move is no longer running, finish it:", finish).advice([go_back.to(Purpose::Otherwise)]))
 }
 
+/// Finds fields that a restore set for one start, and has not put back.
 pub fn unfinished(object: &Object) -> Option<Finding> {
     let put_back = marks::put_back(object)?;
-    let (id, kind) = (object.id(), &object.id().kind);
+    let id = object.id();
+    let kind = &id.kind;
     let stored = &job_spec::of(kind, object.value())["job"];
     let left = put_back["job"].as_object()?.iter().filter(|(field, value)| stored[field] != **value);
     let evidence: Vec<_> = left.map(|(field, _)| format!("job.{field} is still {}", stored[field])).collect();
@@ -45,14 +49,11 @@ pub fn unfinished(object: &Object) -> Option<Finding> {
     let summary =
         "A restore has changed the spec for one start and not put it back, so the next release may drop state.";
     let finding = Finding::new(ACTION_UNFINISHED, Severity::AtRisk, id, summary).evidence_from(evidence);
-    Some(
-        finding.run(
-            "If that restore is no longer running, put it back. This restarts nothing:",
-            Command::patch(id, &patch),
-        ),
-    )
+    let text = "If that restore is no longer running, put it back. This restarts nothing:";
+    Some(finding.run(text, Command::patch(id, &patch)))
 }
 
+/// Finds a job that was moved, and is not suspended.
 pub fn runs_beside_successor(view: &View, object: &Object) -> Option<Finding> {
     let id = object.id();
     let is_suspended = |job: &Object| job_spec::of(&job.id().kind, job.value())["job"]["state"] == "suspended";

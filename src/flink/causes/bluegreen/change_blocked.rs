@@ -1,12 +1,14 @@
-//! A change that the controller still means to deploy, and cannot.
+//! Finds a change that the parent's controller still means to deploy, and cannot.
 
 use serde_json::json;
 
+use super::fixable::FixableFinding;
 use super::fixes::Fix;
-use super::{
-    ACTIVE_CHILD_UNHEALTHY, CHANGE_HELD_NOT_READY, FixableFinding, IGNORED_FIELDS_LOOP, PATCH_NOT_APPLIED,
-    SAVEPOINT_PENDING, SAVEPOINT_TRIGGER_FAILED, change_lines, child_line, look_at,
+use super::ids::{
+    ACTIVE_CHILD_UNHEALTHY, CHANGE_HELD_NOT_READY, IGNORED_FIELDS_LOOP, PATCH_NOT_APPLIED, SAVEPOINT_PENDING,
+    SAVEPOINT_TRIGGER_FAILED,
 };
+use super::wording::{change_lines, child_line, describe_child};
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
 use crate::analysis::finding::Severity;
@@ -65,7 +67,10 @@ pub fn ignored_fields_loop(facts: &ParentFacts) -> Option<FixableFinding> {
 }
 
 pub fn change_held_not_ready(facts: &ParentFacts) -> Option<FixableFinding> {
-    let active = facts.named().filter(|child| facts.row() == Some(Row::Hold) && !child.object.is_terminating())?;
+    let active = facts.named()?;
+    if facts.row() != Some(Row::Hold) || active.object.is_terminating() {
+        return None;
+    }
     let finding = facts
         .stuck(
             CHANGE_HELD_NOT_READY,
@@ -73,7 +78,7 @@ pub fn change_held_not_ready(facts: &ParentFacts) -> Option<FixableFinding> {
         )
         .background([child_line(active)])
         .evidence_from(change_lines(&facts.changes_from(active, &facts.parent.template), &active.colour.to_string()))
-        .advice([look_at(active, &format!("Find out why {} is not ready:", active.colour))])
+        .advice([describe_child(active, &format!("Find out why {} is not ready:", active.colour))])
         .run(
             format!("If {} will not recover, edit its own spec. The held change then runs by itself:", active.colour),
             Command::on("edit", active.object.id()),
@@ -90,21 +95,18 @@ pub fn savepoint_trigger_failed(facts: &ParentFacts) -> Option<FixableFinding> {
         .stuck(SAVEPOINT_TRIGGER_FAILED, "The change needs a savepoint, and the operator could not trigger one.")
         .evidence(facts.status_line());
     let fault = if facts.status.lacked_savepoint_directory() {
-        let restore = facts.action(Intent::restore("RESTORE-POINT"));
-        let finding = finding
-            .evidence(format!("\"null\" means that {} has no savepoint directory. It is read from the running child, never the template", active.colour))
-            .run("Take a savepoint yourself and deploy from it, with state.savepoints.dir in the template from then on:", restore.filling_in("RESTORE-POINT"));
-        FixableFinding::from(finding).or_retry(
-            facts,
-            "Or set state.savepoints.dir in the operator's defaults, then:",
-            &[Fix::Wake],
-        )
+        let meaning = format!(
+            "\"null\" means that {} has no savepoint directory. It is read from the running child, never the template",
+            active.colour
+        );
+        let by_hand =
+            "Take a savepoint yourself and deploy from it, with state.savepoints.dir in the template from then on:";
+        let restore = facts.action(Intent::restore("RESTORE-POINT")).filling_in("RESTORE-POINT");
+        let retry = "Or set state.savepoints.dir in the operator's defaults, then:";
+        FixableFinding::from(finding.evidence(meaning).run(by_hand, restore)).or_retry(facts, retry, &[Fix::Wake])
     } else {
-        FixableFinding::from(finding).fix(
-            facts,
-            "Once the cause has passed, have it try again:",
-            &[Fix::RemoveLeftover, Fix::Wake],
-        )
+        let retry = "Once the cause has passed, have it try again:";
+        FixableFinding::from(finding).fix(facts, retry, &[Fix::RemoveLeftover, Fix::Wake])
     };
     Some(FixableFinding { next: Some("Nothing. The operator has set no timer to try again.".to_owned()), ..fault })
 }
@@ -143,9 +145,10 @@ pub fn savepoint_pending(facts: &ParentFacts) -> Option<FixableFinding> {
 }
 
 pub fn patch_not_applied(facts: &ParentFacts) -> Option<FixableFinding> {
-    let active = facts
-        .named()
-        .filter(|child| facts.row() == Some(Row::Idle) && child.is_behind() && !child.object.is_terminating())?;
+    let active = facts.named()?;
+    if facts.row() != Some(Row::Idle) || !active.is_behind() || active.object.is_terminating() {
+        return None;
+    }
     let written = active.object.spec_written().max(facts.status.heartbeat);
     // An error from before the spec was written is about the previous one.
     let is_invalid = active.status.error.as_ref().is_some_and(|error| error.contains("ValidationException"))
@@ -154,7 +157,8 @@ pub fn patch_not_applied(facts: &ParentFacts) -> Option<FixableFinding> {
     if !is_invalid && !is_late {
         return None;
     }
-    let (seen, latest) = (active.status.observed_generation?, active.object.meta().generation?);
+    let seen = active.status.observed_generation?;
+    let latest = active.object.meta().generation?;
     let finding = facts
         .stuck(
             PATCH_NOT_APPLIED,
@@ -163,29 +167,29 @@ pub fn patch_not_applied(facts: &ParentFacts) -> Option<FixableFinding> {
         .since(written)
         .evidence(format!("{} is at generation {latest} and has observed {seen}", active.colour))
         .evidence(child_line(active))
-        .advice([look_at(active, "Find out why, and correct the parent's template:")]);
+        .advice([describe_child(active, "Find out why, and correct the parent's template:")]);
     Some(finding.into())
 }
 
 pub fn active_child_unhealthy(facts: &ParentFacts) -> Option<FixableFinding> {
-    let active = facts.working_child().filter(|_| matches!(facts.row(), Some(Row::Idle | Row::Drop)))?;
+    let active = facts.working_child()?;
+    if !matches!(facts.row(), Some(Row::Idle | Row::Drop)) {
+        return None;
+    }
     let colour = active.colour;
     if !active.is_ready() {
         let fate =
             if facts.status.failure().is_some() { "held until it is" } else { "marked as done and never deployed" };
+        let summary = format!("{colour} is not ready, whatever the parent says. A change made now is {fate}.");
+        let hold = format!("Do not edit the template until {colour} is ready.");
+        let way_out = format!("If {colour} will not recover, `rollback` and `restore` reach it as it is.");
         let mut finding = facts
-            .at_risk(
-                ACTIVE_CHILD_UNHEALTHY,
-                format!("{colour} is not ready, whatever the parent says. A change made now is {fate}."),
-            )
+            .at_risk(ACTIVE_CHILD_UNHEALTHY, summary)
             .since(active.changed())
             .background([child_line(active)])
-            .advice([Advice::say(format!("Do not edit the template until {colour} is ready.")).to(Purpose::Hold)])
-            .advice([look_at(active, &format!("Find out why {colour} is not ready:"))])
-            .advice([Advice::say(format!(
-                "If {colour} will not recover, `rollback` and `restore` reach it as it is."
-            ))
-            .to(Purpose::FindCause)]);
+            .advice([Advice::say(hold).to(Purpose::Hold)])
+            .advice([describe_child(active, &format!("Find out why {colour} is not ready:"))])
+            .advice([Advice::say(way_out).to(Purpose::FindCause)]);
         if active.job_state() == JobState::Finished && active.error_message().is_none() && !active.is_upgrading() {
             finding.severity = Severity::Note;
         }
@@ -195,8 +199,11 @@ pub fn active_child_unhealthy(facts: &ParentFacts) -> Option<FixableFinding> {
     if edits.is_empty() || facts.status.failure().is_some() {
         return None;
     }
+    let summary = format!(
+        "{colour} does not run the template. If it was edited by hand, the next change to the parent overwrites that."
+    );
     let finding = facts
-        .at_risk(ACTIVE_CHILD_UNHEALTHY, format!("{colour} does not run the template. If it was edited by hand, the next change to the parent overwrites that."))
+        .at_risk(ACTIVE_CHILD_UNHEALTHY, summary)
         .likely()
         .evidence_from(change_lines(&edits, &colour.to_string()))
         .run("Carry over what you want to keep, and raise restartNonce with it:", facts.command("diff"));

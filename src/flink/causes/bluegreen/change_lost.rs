@@ -1,14 +1,19 @@
-//! A change is on record as reconciled, and never ran.
+//! Finds a change that the parent has recorded as reconciled, and that never ran.
 
+use super::fixable::FixableFinding;
 use super::fixes::Fix;
-use super::{
-    ABORTED_CHANGE_NOT_RETRIED, CHANGE_DROPPED_NOT_READY, FixableFinding, STALE_FAILING, TRANSITION_START_FAILED,
-    UNAPPLIED_CHANGE_ARMED, change_lines, child_line, look_at,
+use super::ids::{
+    ABORTED_CHANGE_NOT_RETRIED, CHANGE_DROPPED_NOT_READY, STALE_FAILING, TRANSITION_START_FAILED,
+    UNAPPLIED_CHANGE_ARMED,
 };
+use super::wording::{change_lines, child_line, describe_child};
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::finding::Finding;
 use crate::flink::api::parent::Failure;
 use crate::flink::model::bluegreen::{Class, ParentFacts, Row};
+
+/// The fixes that make the operator see the change as new again.
+const REDO: &[Fix] = &[Fix::RemoveLeftover, Fix::RebuildRecord];
 
 pub fn lost_change(facts: &ParentFacts) -> Option<FixableFinding> {
     if !facts.is_active() || facts.class != Some(Class::Ignore) {
@@ -20,64 +25,62 @@ pub fn lost_change(facts: &ParentFacts) -> Option<FixableFinding> {
             return None;
         }
         let active = facts.working_child()?;
-        let changes = Some(facts.changes_from(active, &facts.parent.template)).filter(|changes| !changes.is_empty())?;
+        let changes = facts.changes_from(active, &facts.parent.template);
+        if changes.is_empty() {
+            return None;
+        }
         let image = facts.parent.template.short_image();
         let what = if image == active.spec.short_image() { "The last change" } else { image };
         (what, change_lines(&changes, &active.colour.to_string()))
     } else {
         ("The last change", Vec::new())
     };
-    let is_doubtful = facts.children.is_err() || matches!(failure, Failure::Other | Failure::SavepointNotTriggered);
-    let found = |cause, summary: String| {
-        let finding = facts.stuck(cause, summary).likely_if(is_doubtful);
-        // Only a transition that failed to start has an error that says more than the finding does.
-        let finding = if failure == Failure::NotStarted {
-            finding.evidence(facts.status_line())
-        } else {
-            finding.background([facts.status_line()])
-        };
-        finding.background(evidence)
-    };
-    let fault = match failure {
-        Failure::Aborted if facts.status.was_aborted_by_hand() => aborted(
-            facts,
-            found(
-                ABORTED_CHANGE_NOT_RETRIED,
-                "The release was aborted by hand, and the template still has it.".to_owned(),
+    let (cause, summary) = match failure {
+        Failure::Aborted if facts.status.was_aborted_by_hand() => {
+            (ABORTED_CHANGE_NOT_RETRIED, "The release was aborted by hand, and the template still has it.".to_owned())
+        }
+        Failure::Aborted => (ABORTED_CHANGE_NOT_RETRIED, "The operator gave up, and will not try again.".to_owned()),
+        Failure::NotStarted => {
+            (TRANSITION_START_FAILED, format!("{what} was marked as done, but its transition failed to start."))
+        }
+        _ => (
+            CHANGE_DROPPED_NOT_READY,
+            format!(
+                "{what} arrived while the active child was not ready. The operator marked it as done and never deployed it."
             ),
         ),
-        Failure::Aborted => aborted(
-            facts,
-            found(ABORTED_CHANGE_NOT_RETRIED, "The operator gave up, and will not try again.".to_owned()),
-        ),
-        Failure::NotStarted => not_started(
-            facts,
-            found(TRANSITION_START_FAILED, format!("{what} was marked as done, but its transition failed to start.")),
-        ),
-        _ => {
-            let summary = format!(
-                "{what} arrived while the active child was not ready. The operator marked it as done and never deployed it."
-            );
-            FixableFinding::from(found(CHANGE_DROPPED_NOT_READY, summary)).fix(
-                facts,
-                "Have the operator see the change again:",
-                REDO,
-            )
-        }
     };
-    let unread = Advice::run("Diagnose it with its children before you change anything:", facts.command("diagnose"));
-    Some(fault.advise(facts.children.is_err().then_some(unread)))
+    let is_doubtful = facts.children.is_err() || matches!(failure, Failure::Other | Failure::SavepointNotTriggered);
+    let finding = facts.stuck(cause, summary).likely_if(is_doubtful);
+    // Only a transition that failed to start has an error that says more than the finding does.
+    let finding = if failure == Failure::NotStarted {
+        finding.evidence(facts.status_line())
+    } else {
+        finding.background([facts.status_line()])
+    };
+    let finding = finding.background(evidence);
+    let fault = match failure {
+        Failure::Aborted => aborted(facts, finding),
+        Failure::NotStarted => not_started(facts, finding),
+        _ => FixableFinding::from(finding).fix(facts, "Have the operator see the change again:", REDO),
+    };
+    if facts.children.is_ok() {
+        return Some(fault);
+    }
+    let diagnose = Advice::run("Diagnose it with its children before you change anything:", facts.command("diagnose"));
+    Some(fault.advise([diagnose]))
 }
 
-const REDO: &[Fix] = &[Fix::RemoveLeftover, Fix::RebuildRecord];
-
-fn aborted(facts: &ParentFacts, finding: Finding) -> FixableFinding {
+fn aborted(facts: &ParentFacts, mut finding: Finding) -> FixableFinding {
     let leftover = facts.other();
-    let endangers_state = leftover.is_some() && facts.parent.template.is_stateful();
-    let finding = finding
-        .background(leftover.map(child_line))
-        .advice(endangers_state.then(|| facts.freeze()))
-        .advice(leftover.map(|child| look_at(child, &format!("Find out why {} did not become ready:", child.colour))));
+    if let Some(child) = leftover {
+        finding = finding.background([child_line(child)]);
+        if facts.parent.template.is_stateful() {
+            finding = finding.advice([facts.freeze()]);
+        }
+        finding =
+            finding.advice([describe_child(child, &format!("Find out why {} did not become ready:", child.colour))]);
+    }
     let fault = FixableFinding::from(finding).fix(
         facts,
         "Clear away the failed attempt:",
@@ -96,17 +99,13 @@ fn aborted(facts: &ParentFacts, finding: Finding) -> FixableFinding {
 }
 
 fn not_started(facts: &ParentFacts, finding: Finding) -> FixableFinding {
-    match facts.unwatched_target() {
-        Some(target) => {
-            let finding = finding
-                .evidence(format!("{}, with the new spec, and no transition is watching it", child_line(target)));
-            FixableFinding::from(finding).fix(facts, "Let the operator finish that transition:", &[Fix::Adopt])
-        }
-        None => FixableFinding::from(
-            finding.advise("Remove the cause that the error names; an expired trigger id needs nothing."),
-        )
-        .fix(facts, "Then have the operator see the change again:", REDO),
+    if let Some(target) = facts.unwatched_target() {
+        let evidence = format!("{}, with the new spec, and no transition is watching it", child_line(target));
+        let fault = FixableFinding::from(finding.evidence(evidence));
+        return fault.fix(facts, "Let the operator finish that transition:", &[Fix::Adopt]);
     }
+    let finding = finding.advise("Remove the cause that the error names; an expired trigger id needs nothing.");
+    FixableFinding::from(finding).fix(facts, "Then have the operator see the change again:", REDO)
 }
 
 pub fn unapplied_change_armed(facts: &ParentFacts) -> Option<FixableFinding> {
@@ -134,9 +133,10 @@ pub fn unapplied_change_armed(facts: &ParentFacts) -> Option<FixableFinding> {
 
 pub fn stale_failing(facts: &ParentFacts) -> Option<FixableFinding> {
     facts.status.failure()?;
-    let active = facts
-        .working_child()
-        .filter(|child| facts.row() == Some(Row::Idle) && child.is_ready() && !child.is_behind())?;
+    let active = facts.working_child()?;
+    if facts.row() != Some(Row::Idle) || !active.is_ready() || active.is_behind() {
+        return None;
+    }
     if !facts.changes_from(active, &facts.parent.template).is_empty() {
         return None;
     }

@@ -1,9 +1,10 @@
-//! Mistakes in `spec.configuration`.
+//! Finds mistakes in the parent's `spec.configuration`.
 
 use serde_json::{Map, json};
 use similar::get_close_matches;
 
-use super::{FixableFinding, GRACE_TOO_SHORT, INVALID_DURATION, OPTION_IGNORED};
+use super::fixable::FixableFinding;
+use super::ids::{GRACE_TOO_SHORT, INVALID_DURATION, OPTION_IGNORED};
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
 use crate::analysis::finding::Severity;
@@ -13,11 +14,14 @@ use crate::flink::api::parent::Failure;
 use crate::flink::api::timers::{Timer, WAKE_KEY};
 use crate::flink::model::bluegreen::{Obstacle, ParentFacts};
 
-/// No JobManager starts faster.
+/// No JobManager starts in less time than this.
 const HOPELESS_GRACE: SignedDuration = SignedDuration::from_secs(10);
-/// Less than a restore of any size takes.
+/// A restore of any sizeable state takes longer than this.
 const TIGHT_GRACE: SignedDuration = SignedDuration::from_mins(2);
+/// An unknown key that has one of these words was probably meant as a Blue/Green option.
+const OPTION_WORDS: [&str; 5] = ["bluegreen", "blue-green", "grace", "deletion", "reschedule"];
 
+/// The command that sets these timers to their defaults.
 fn reset(facts: &ParentFacts, timers: &[Timer]) -> Command {
     let defaults: Map<_, _> =
         timers.iter().map(|timer| (timer.key().to_owned(), time::brief(timer.default()).into())).collect();
@@ -51,35 +55,38 @@ pub fn invalid_duration(facts: &ParentFacts) -> Option<FixableFinding> {
     Some(finding.into())
 }
 
-/// Nobody means a fraction of a second. For the grace period, `grace-too-short` says so.
+/// Finds a bare number that comes to a fraction of a second, which nobody means. For the grace period,
+/// `grace-too-short` reports that.
 pub fn unitless_duration(facts: &ParentFacts) -> Option<FixableFinding> {
     let options = &facts.parent.options;
-    let slip = |timer: Timer| {
-        let (text, span) = (options.text(timer)?, options.get(timer)?);
-        (!duration::has_unit(text) && span.is_positive() && span.as_secs() == 0)
-            .then(|| format!("{} is {text:?}, which is {}", timer.key(), time::brief(span)))
-    };
-    let slips: Vec<_> = [Timer::Interval, Timer::Delay].into_iter().filter_map(slip).collect();
-    slips.first()?;
+    let mut slips = Vec::new();
+    for timer in [Timer::Interval, Timer::Delay] {
+        let (Some(text), Some(span)) = (options.text(timer), options.get(timer)) else { continue };
+        if !duration::has_unit(text) && span.is_positive() && span.as_secs() == 0 {
+            slips.push(format!("{} is {text:?}, which is {}", timer.key(), time::brief(span)));
+        }
+    }
+    if slips.is_empty() {
+        return None;
+    }
     let finding = facts.at_risk(INVALID_DURATION, "A duration has no unit, so it is read as milliseconds.");
     Some(finding.evidence_from(slips).advise("Add a unit, as in 90s, 10 min or 1h.").into())
 }
 
 pub fn grace_too_short(facts: &ParentFacts) -> Option<FixableFinding> {
-    let (text, grace) = (facts.parent.options.text(Timer::Grace)?, facts.parent.options.get(Timer::Grace)?);
+    let text = facts.parent.options.text(Timer::Grace)?;
+    let grace = facts.parent.options.get(Timer::Grace)?;
     let is_hopeless = grace < HOPELESS_GRACE || (grace < TIGHT_GRACE && !duration::has_unit(text));
     if !is_hopeless && (grace >= TIGHT_GRACE || facts.status.failure() != Some(Failure::Aborted)) {
         return None;
     }
     let unit = if duration::has_unit(text) { "" } else { "; a bare number is milliseconds" };
+    let summary = format!(
+        "A target gets only {} to become ready, and may be aborted while it is still starting.",
+        time::brief(grace)
+    );
     let mut finding = facts
-        .at_risk(
-            GRACE_TOO_SHORT,
-            format!(
-                "A target gets only {} to become ready, and may be aborted while it is still starting.",
-                time::brief(grace)
-            ),
-        )
+        .at_risk(GRACE_TOO_SHORT, summary)
         .evidence(format!("{} is {text:?}{unit}", Timer::Grace.key()))
         .run("Allow more, in your manifest too:", reset(facts, &[Timer::Grace]));
     if facts.is_in_transition() {
@@ -97,24 +104,25 @@ pub fn grace_too_short(facts: &ParentFacts) -> Option<FixableFinding> {
 
 pub fn option_ignored(facts: &ParentFacts) -> Option<FixableFinding> {
     let known = Timer::ALL.map(Timer::key);
-    let is_meant = |key: &&String| {
-        ["bluegreen", "blue-green", "grace", "deletion", "reschedule"].iter().any(|word| key.contains(word))
-            && *key != WAKE_KEY
-    };
-    let misspelt =
-        facts.parent.options.0.keys().filter(is_meant).filter(|key| !known.contains(&key.as_str())).map(|key| {
-            let guess = get_close_matches(key.as_str(), &known, 1, 0.4)
-                .first()
-                .map(|guess| format!("; did you mean {guess}?"))
-                .unwrap_or_default();
-            format!("spec.configuration has the unknown key {key}{guess}")
+    let mut evidence = Vec::new();
+    for key in facts.parent.options.0.keys() {
+        let is_meant_as_option = OPTION_WORDS.iter().any(|word| key.contains(word)) && key != WAKE_KEY;
+        if !is_meant_as_option || known.contains(&key.as_str()) {
+            continue;
+        }
+        evidence.push(match get_close_matches(key.as_str(), &known, 1, 0.4).first() {
+            Some(guess) => format!("spec.configuration has the unknown key {key}; did you mean {guess}?"),
+            None => format!("spec.configuration has the unknown key {key}"),
         });
-    let misplaced =
-        facts.parent.template.settings().keys().filter(|key| key.starts_with("kubernetes.operator.bluegreen."));
-    let evidence: Vec<_> = misspelt
-        .chain(misplaced.map(|key| format!("{key} is in flinkConfiguration, and is read only from spec.configuration")))
-        .collect();
-    evidence.first()?;
+    }
+    for key in facts.parent.template.settings().keys() {
+        if key.starts_with("kubernetes.operator.bluegreen.") {
+            evidence.push(format!("{key} is in flinkConfiguration, and is read only from spec.configuration"));
+        }
+    }
+    if evidence.is_empty() {
+        return None;
+    }
     let finding = facts
         .note(OPTION_IGNORED, "The operator ignores a Blue/Green option, and uses the default instead.")
         .evidence_from(evidence);

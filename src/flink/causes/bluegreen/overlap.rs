@@ -1,12 +1,15 @@
-//! A second child that should not be there.
+//! Finds a second child that should not be there.
 
+use super::fixable::FixableFinding;
 use super::fixes::Fix;
-use super::{BOTH_RUNNING, FixableFinding, LEFTOVER_CHILD, RETIRED_CHILD_TERMINATING, child_line, look_at};
+use super::ids::{BOTH_RUNNING, LEFTOVER_CHILD, RETIRED_CHILD_TERMINATING};
+use super::wording::{child_line, describe_child};
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
 use crate::base::time::SignedDuration;
 use crate::flink::api::parent::State;
 use crate::flink::api::resource::JobState;
+use crate::flink::evidence::children::Child;
 use crate::flink::model::bluegreen::{PATIENCE, ParentFacts, Row};
 
 /// The operator waits this long for a cluster to shut down.
@@ -15,7 +18,8 @@ const SHUTDOWN_TIMEOUT: SignedDuration = SignedDuration::from_mins(5);
 pub fn retired_child_terminating(facts: &ParentFacts) -> Option<FixableFinding> {
     let is_target = facts.is_in_transition() && facts.named().is_some_and(|target| target.object.is_terminating());
     let child = if is_target { facts.named() } else { facts.other() }?;
-    let (colour, deleted) = (child.colour, Some(child.object.meta().deletion_timestamp?));
+    let colour = child.colour;
+    let deleted = Some(child.object.meta().deletion_timestamp?);
     let is_held = facts.view.is_older(deleted, SHUTDOWN_TIMEOUT);
     let finding = if is_target {
         facts.at_risk(
@@ -45,12 +49,13 @@ pub fn retired_child_terminating(facts: &ParentFacts) -> Option<FixableFinding> 
             child.object.meta().finalizers.join(", ")
         ))
         .evidence_from(child.error_message())
-        .advice([Advice::say(wait).to(Purpose::Hold), look_at(child, "Find out what its cleanup waits for:")]);
+        .advice([Advice::say(wait).to(Purpose::Hold), describe_child(child, "Find out what its cleanup waits for:")]);
     Some(finding.into())
 }
 
 pub fn both_running(facts: &ParentFacts) -> Option<FixableFinding> {
-    let (named, other) = (facts.named()?, facts.other()?);
+    let named = facts.named()?;
+    let other = facts.other()?;
     if named.job_state() != JobState::Running || other.job_state() != JobState::Running {
         return None;
     }
@@ -77,22 +82,23 @@ pub fn both_running(facts: &ParentFacts) -> Option<FixableFinding> {
             other.spec.short_image()
         ))
         .advice([Advice::say("Do not guess which job to stop.").to(Purpose::Hold)])
-        .advice([look_at(other, &format!("Find out what keeps {} running:", other.colour))]);
-    // A terminating child's status is no longer kept up.
+        .advice([describe_child(other, &format!("Find out what keeps {} running:", other.colour))]);
+    // The operator no longer updates the status of a terminating child.
     Some(finding.likely_if(other.object.is_terminating()).into())
 }
 
 pub fn leftover_child(facts: &ParentFacts) -> Option<FixableFinding> {
-    let (named, leftover) = (facts.named().filter(|child| !child.object.is_terminating())?, facts.other()?);
-    let (colour, active) = (leftover.colour, named.colour);
+    let named = facts.named().filter(|child| !child.object.is_terminating())?;
+    let leftover = facts.other()?;
+    let colour = leftover.colour;
+    let active = named.colour;
     if leftover.object.is_terminating() {
-        // Not a fault, but an interrupted repair still has this to wait for.
-        let note = facts
-            .note(LEFTOVER_CHILD, format!("The suspended {colour} is being deleted. Make no edit until it is gone."));
-        return leftover
-            .spec
-            .is_suspended()
-            .then(|| FixableFinding { fixes: vec![Fix::RemoveLeftover], ..note.into() });
+        if !leftover.spec.is_suspended() {
+            return None;
+        }
+        // This is not a fault, but a repair that was interrupted still has to wait for it.
+        let summary = format!("The suspended {colour} is being deleted. Make no edit until it is gone.");
+        return Some(FixableFinding { fixes: vec![Fix::RemoveLeftover], ..facts.note(LEFTOVER_CHILD, summary).into() });
     }
     let is_spare = if leftover.spec.is_suspended() {
         facts.holds_the_state(active)
@@ -103,24 +109,7 @@ pub fn leftover_child(facts: &ParentFacts) -> Option<FixableFinding> {
         return None;
     }
     let is_change_held = facts.row() == Some(Row::Hold) && facts.parent.template.is_stateful() && leftover.is_parked();
-    let summary = match facts.status.state()? {
-        State::Transitioning(_) if leftover.spec.is_suspended() && named.created() < leftover.created() => {
-            format!(
-                "If this in-place change of {active} aborts, {active} is suspended and the unused {colour} becomes active."
-            )
-        }
-        State::Initializing | State::Transitioning(_) => return None,
-        _ if named.spec.is_suspended() && !facts.parent.template.is_suspended() => return None,
-        _ if !facts.parent.template.is_stateful() => {
-            format!("If an in-place change of {active} aborts, the unused {colour} becomes active.")
-        }
-        _ if is_change_held => format!(
-            "The moment {active} is ready, the held change resumes {colour} from its old state, and {active}'s newer state is lost (FLINK-41404)."
-        ),
-        _ => format!(
-            "The next transition would resume {colour} from its old state and ignore the new savepoint (FLINK-41404)."
-        ),
-    };
+    let summary = danger_of_leftover(facts, named, leftover, is_change_held)?;
     let mut finding = facts
         .at_risk(LEFTOVER_CHILD, summary)
         .evidence_from(leftover.restore_point().map(|path| format!("{colour} would resume from {path}")));
@@ -136,16 +125,43 @@ pub fn leftover_child(facts: &ParentFacts) -> Option<FixableFinding> {
     } else if facts.parent.template.is_stateful() && facts.is_active() {
         finding = finding.advice([facts.freeze()]);
     }
-    let fault =
+    let mut fault =
         FixableFinding::from(finding).fix(facts, &format!("Remove the suspended {colour}:"), &[Fix::RemoveLeftover]);
-    let later = Advice::run(
-        format!("Once {active} is ready and no transition is under way, and if {colour} holds nothing that you need:"),
-        Command::on("delete", leftover.object.id()),
-    )
-    .to(Purpose::Clear);
-    let is_manual = !fault.finding.is_repairable();
-    Some(
-        FixableFinding { finding: fault.finding.evidence_from(is_manual.then(|| child_line(named))), ..fault }
-            .advise(is_manual.then_some(later)),
-    )
+    if !fault.finding.is_repairable() {
+        let text = format!(
+            "Once {active} is ready and no transition is under way, and if {colour} holds nothing that you need:"
+        );
+        let delete = Advice::run(text, Command::on("delete", leftover.object.id())).to(Purpose::Clear);
+        fault.finding = fault.finding.evidence(child_line(named)).advice([delete]);
+    }
+    Some(fault)
+}
+
+/// What the leftover child could lead to, if anything.
+fn danger_of_leftover(facts: &ParentFacts, named: &Child, leftover: &Child, is_change_held: bool) -> Option<String> {
+    let colour = leftover.colour;
+    let active = named.colour;
+    let template = &facts.parent.template;
+    match facts.status.state()? {
+        State::Transitioning(_) if leftover.spec.is_suspended() && named.created() < leftover.created() => {
+            return Some(format!(
+                "If this in-place change of {active} aborts, {active} is suspended and the unused {colour} becomes active."
+            ));
+        }
+        State::Initializing | State::Transitioning(_) => return None,
+        State::Active(_) | State::Savepointing(_) => {}
+    }
+    if named.spec.is_suspended() && !template.is_suspended() {
+        None
+    } else if !template.is_stateful() {
+        Some(format!("If an in-place change of {active} aborts, the unused {colour} becomes active."))
+    } else if is_change_held {
+        Some(format!(
+            "The moment {active} is ready, the held change resumes {colour} from its old state, and {active}'s newer state is lost (FLINK-41404)."
+        ))
+    } else {
+        Some(format!(
+            "The next transition would resume {colour} from its old state and ignore the new savepoint (FLINK-41404)."
+        ))
+    }
 }

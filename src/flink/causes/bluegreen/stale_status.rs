@@ -1,8 +1,9 @@
-//! Traces of an earlier transition that mislead the next one.
+//! Finds traces of an earlier transition that mislead the next one.
 
+use super::fixable::FixableFinding;
 use super::fixes::Fix;
+use super::ids::{STALE_READINESS, STALE_READY_TIMESTAMP, STALE_SAVEPOINT_TRIGGER};
 use super::wrong_state::keep_old_child;
-use super::{FixableFinding, STALE_READINESS, STALE_READY_TIMESTAMP, STALE_SAVEPOINT_TRIGGER};
 use crate::base::time;
 use crate::flink::api::timers::Timer;
 use crate::flink::evidence::children::Child;
@@ -10,9 +11,10 @@ use crate::flink::model::bluegreen::{ParentFacts, Row};
 
 pub fn stale_savepoint_trigger(facts: &ParentFacts) -> Option<FixableFinding> {
     let trigger = facts.stale_trigger()?;
-    let finding = facts
-        .at_risk(STALE_SAVEPOINT_TRIGGER, "The next transition would take no savepoint. It would reuse an old one, or fail once Flink has forgotten it.")
-        .evidence(format!("savepointTriggerId is still {trigger}"));
+    let summary =
+        "The next transition would take no savepoint. It would reuse an old one, or fail once Flink has forgotten it.";
+    let finding =
+        facts.at_risk(STALE_SAVEPOINT_TRIGGER, summary).evidence(format!("savepointTriggerId is still {trigger}"));
     Some(FixableFinding::from(finding).fix(facts, "Clear the old trigger id:", &[Fix::ClearTrigger]))
 }
 
@@ -24,14 +26,17 @@ pub fn stale_ready_timestamp(facts: &ParentFacts) -> Option<FixableFinding> {
             return None;
         }
         let target = facts.named()?;
-        let deployed = [target.reconciled(), target.created()].into_iter().flatten();
-        // With an unchanged spec, a later deployment is the autoscaler's, and a later creation a restored backup.
+        // If the target's spec has never changed, the earlier of the two times counts. A later deployment is then the
+        // autoscaler's, and a later creation is that of a restored backup.
         let changed = if target.object.meta().generation > Some(1) {
             target.reconciled().or(target.created())
         } else {
-            deployed.min()
+            target.reconciled().into_iter().chain(target.created()).min()
         };
-        changed.filter(|changed| ready < *changed).map(|_| "This")?
+        if ready >= changed? {
+            return None;
+        }
+        "This"
     } else {
         "The next"
     };
@@ -46,15 +51,17 @@ pub fn stale_ready_timestamp(facts: &ParentFacts) -> Option<FixableFinding> {
 }
 
 pub fn stale_readiness(facts: &ParentFacts) -> Option<FixableFinding> {
-    let target = facts
-        .named()
-        .filter(|target| target.is_behind() && matches!(facts.row(), Some(Row::AwaitDelay | Row::DeleteOld)))?;
+    let target = facts.named()?;
+    if !target.is_behind() || !matches!(facts.row(), Some(Row::AwaitDelay | Row::DeleteOld)) {
+        return None;
+    }
     let old = facts.other().filter(|old| old.is_working())?;
     let summary = format!(
         "{} counts as ready on its previous spec, so {} may be deleted before the new spec has run (FLINK-41074).",
         target.colour, old.colour
     );
-    let (seen, latest) = (target.status.observed_generation?, target.object.meta().generation?);
+    let seen = target.status.observed_generation?;
+    let latest = target.object.meta().generation?;
     let finding = facts
         .at_risk(STALE_READINESS, summary)
         .evidence(format!("{} is at generation {latest} and has observed {seen}", target.colour));

@@ -1,7 +1,9 @@
-//! The model has a step, and the operator is not taking it.
+//! Finds out why the operator does not take the step that the model predicts.
 
+use super::fixable::FixableFinding;
 use super::fixes::Fix;
-use super::{CHILD_WRITE_REFUSED, FixableFinding, INGRESS_WRITE_FAILED, OPERATOR_NOT_RECONCILING, child_line};
+use super::ids::{CHILD_WRITE_REFUSED, INGRESS_WRITE_FAILED, OPERATOR_NOT_RECONCILING};
+use super::wording::child_line;
 use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
 use crate::analysis::finding::Severity;
@@ -11,17 +13,17 @@ use crate::flink::evidence::operator::Operator;
 use crate::flink::model::bluegreen::{Obstacle, ParentFacts, Row};
 use crate::snapshot::{Kind, Listing, Object, Read};
 
-/// A live operator usually reacts within this.
-const PROMPT: SignedDuration = SignedDuration::from_secs(5);
+/// A working operator usually reacts within this time.
+const REACTS_BY: SignedDuration = SignedDuration::from_secs(5);
 
 const MANAGES_INGRESS: &str = "kubernetes.operator.ingress.manage";
 
-/// These look alike from outside, so one check tells them apart.
+/// The four causes here look alike from outside, so one check tells them apart.
 pub fn stalled(facts: &ParentFacts) -> Option<FixableFinding> {
-    if facts.view.is_older(facts.due(), PROMPT)
+    if facts.view.is_older(facts.due(), REACTS_BY)
         && !facts.is_overdue()
         && facts.pass.as_ref().is_some_and(|pass| !pass.throws)
-        && facts.status.failure().is_none_or(|_| facts.spec_written() > facts.status.heartbeat)
+        && (facts.status.failure().is_none() || facts.spec_written() > facts.status.heartbeat)
     {
         facts.watch();
     }
@@ -44,33 +46,27 @@ fn operator_absent(facts: &ParentFacts) -> Option<FixableFinding> {
     } else {
         facts.at_risk(OPERATOR_NOT_RECONCILING, "The operator is not running, so no change would be deployed.")
     };
-    let finding = finding.evidence(outage).advice([operator.revival()]).shared();
-    Some(FixableFinding { next: is_needed.then(|| postponed(facts)), ..finding.into() })
+    let mut fault = FixableFinding::from(finding.evidence(outage).advice([operator.revival()]).shared());
+    if is_needed {
+        fault.next = Some(postponed(facts));
+    }
+    Some(fault)
 }
 
 fn operator_silent(facts: &ParentFacts) -> Option<FixableFinding> {
-    let pass = facts.pass.as_ref().filter(|pass| pass.obstacle.is_none() && facts.is_overdue())?;
-    if facts.gave_up_on_savepoint() {
+    let pass = facts.pass.as_ref()?;
+    if pass.obstacle.is_some() || !facts.is_overdue() || facts.gave_up_on_savepoint() {
         return None;
     }
-    let evidence = match (pass.row, facts.status_edited()) {
-        (Row::Initialize, _) => {
-            format!(
-                "It was created {} and has no status",
-                facts.view.ago(facts.parent.object.meta().creation_timestamp)
-            )
-        }
-        (_, Some(edited)) => {
-            format!("The status was edited {}, which does not wake the operator", facts.view.ago(Some(edited)))
-        }
-        _ if facts.spec_written() > facts.status.heartbeat => {
-            format!(
-                "The spec changed {}; the operator last wrote {}",
-                facts.view.ago(facts.spec_written()),
-                facts.view.ago(facts.status.heartbeat)
-            )
-        }
-        _ => format!("The operator last wrote {}", facts.view.ago(facts.status.heartbeat)),
+    let heartbeat = facts.view.ago(facts.status.heartbeat);
+    let evidence = if pass.row == Row::Initialize {
+        format!("It was created {} and has no status", facts.view.ago(facts.parent.object.meta().creation_timestamp))
+    } else if let Some(edited) = facts.status_edited() {
+        format!("The status was edited {}, which does not wake the operator", facts.view.ago(Some(edited)))
+    } else if facts.spec_written() > facts.status.heartbeat {
+        format!("The spec changed {}; the operator last wrote {heartbeat}", facts.view.ago(facts.spec_written()))
+    } else {
+        format!("The operator last wrote {heartbeat}")
     };
     let finding = facts
         .stuck(OPERATOR_NOT_RECONCILING, "The operator has a step to take and is not taking it.")
@@ -80,14 +76,11 @@ fn operator_silent(facts: &ParentFacts) -> Option<FixableFinding> {
     let check = facts.operator_log(
         "Check that it is running and watches this namespace. Its log also shows a write that was refused.",
     );
+    let fixes = [Fix::RemoveLeftover, Fix::Wake];
     let fault = if facts.status_edited().is_some() {
-        FixableFinding::from(finding).fix(facts, "Wake it:", &[Fix::RemoveLeftover, Fix::Wake]).advise([check])
+        FixableFinding::from(finding).fix(facts, "Wake it:", &fixes).advise([check])
     } else {
-        FixableFinding::from(finding.advice([check])).fix(
-            facts,
-            "If it is well, wake it:",
-            &[Fix::RemoveLeftover, Fix::Wake],
-        )
+        FixableFinding::from(finding).advise([check]).fix(facts, "If it is well, wake it:", &fixes)
     };
     Some(FixableFinding { next: Some(postponed(facts)), ..fault })
 }
@@ -98,15 +91,14 @@ fn child_write_refused(facts: &ParentFacts) -> Option<FixableFinding> {
         .stuck(CHILD_WRITE_REFUSED, "The operator cannot write the child, and leaves no error or Event to say so.")
         .since(facts.due());
     if pass.obstacle == Some(Obstacle::NoJob) {
-        return Some(
-            finding
-                .evidence("The template has no job")
-                .advise("Add spec.template.spec.job. A session cluster cannot be deployed Blue/Green.")
-                .into(),
-        );
+        let fix = "Add spec.template.spec.job. A session cluster cannot be deployed Blue/Green.";
+        return Some(finding.evidence("The template has no job").advise(fix).into());
     }
     if pass.obstacle == Some(Obstacle::NeverDeployed) {
-        let child = facts.named().filter(|child| facts.is_overdue() || child.error_message().is_some())?;
+        let child = facts.named()?;
+        if !facts.is_overdue() && child.error_message().is_none() {
+            return None;
+        }
         let finding = finding
             .evidence(child_line(child))
             .evidence(
@@ -117,13 +109,15 @@ fn child_write_refused(facts: &ParentFacts) -> Option<FixableFinding> {
         return Some(finding.into());
     }
     let throws_if_refused = pass.otherwise.as_ref().is_some_and(|otherwise| otherwise.throws);
-    let colour = pass.writes.filter(|_| {
-        throws_if_refused
-            && !pass.throws
-            && facts.is_overdue()
-            && facts.looping.is_none()
-            && facts.status_edited().is_none()
-    })?;
+    let colour = pass.writes?;
+    let looks_refused = throws_if_refused
+        && !pass.throws
+        && facts.is_overdue()
+        && facts.looping.is_none()
+        && facts.status_edited().is_none();
+    if !looks_refused {
+        return None;
+    }
     let name = colour.child_of(facts.id()).name;
     let is_too_long = name.len() > MAX_NAME_LENGTH;
     let is_alive = facts.operator.as_ref().is_ok_and(Operator::is_available)
@@ -132,22 +126,24 @@ fn child_write_refused(facts: &ParentFacts) -> Option<FixableFinding> {
     if !is_alive && !is_too_long {
         return None;
     }
-    let finding = finding
-        .evidence(format!("The operator is alive, yet {name} has been due to be written since {}", facts.view.ago(facts.due())))
-        .evidence_from(is_too_long.then(|| format!("That name has {} characters, and the limit is {MAX_NAME_LENGTH}", name.len())))
-        .advice([facts.operator_log("The operator's log has the reason, usually from the validating webhook. Correct the template; leave the webhook on.")]);
-    let fault = FixableFinding::from(finding.likely_if(!is_too_long)).or_retry(
-        facts,
-        "If the webhook was only down, wake the operator:",
-        &[Fix::Wake],
+    let due = facts.view.ago(facts.due());
+    let mut finding =
+        finding.evidence(format!("The operator is alive, yet {name} has been due to be written since {due}"));
+    if is_too_long {
+        finding =
+            finding.evidence(format!("That name has {} characters, and the limit is {MAX_NAME_LENGTH}", name.len()));
+    }
+    let log = facts.operator_log(
+        "The operator's log has the reason, usually from the validating webhook. Correct the template; leave the webhook on.",
     );
-    Some(FixableFinding {
-        next: Some("The operator tries the same write again, less and less often.".to_owned()),
-        ..fault
-    })
+    let finding = finding.advice([log]).likely_if(!is_too_long);
+    let retry = "If the webhook was only down, wake the operator:";
+    let mut fault = FixableFinding::from(finding).or_retry(facts, retry, &[Fix::Wake]);
+    fault.next = Some("The operator tries the same write again, less and less often.".to_owned());
+    Some(fault)
 }
 
-/// The parent's own Ingress, read by one list for each namespace.
+/// The parent's own Ingress. It comes from a list, so that all the parents in a namespace share one request.
 fn ingress(facts: &ParentFacts) -> Read<Object> {
     let all = facts.view.list(&Listing::new(&Kind::INGRESS, Some(&facts.id().namespace))).all();
     all.map(|all| all.into_iter().find(|ingress| ingress.name() == facts.id().name)).into()
@@ -160,16 +156,18 @@ fn ingress_write_failed(facts: &ParentFacts) -> Option<FixableFinding> {
     let is_cutover = facts.is_overdue()
         && (facts.row() == Some(Row::Finish)
             || facts.pass.as_ref()?.deletes.is_some() && facts.other()?.object.is_terminating());
-    let child = facts.named().filter(|_| facts.is_active() || is_cutover)?;
+    let child = facts.named()?;
+    if !facts.is_active() && !is_cutover {
+        return None;
+    }
     let service = format!("{}-rest", child.object.name());
     let evidence = match ingress(facts) {
         Read::Absent => format!("Ingress {} does not exist", facts.id().name),
         Read::Present(found) => {
-            let backend = found
-                .value()
-                .pointer("/spec/rules/0/http/paths/0/backend/service/name")?
-                .as_str()
-                .filter(|backend| *backend != service)?;
+            let backend = found.value().pointer("/spec/rules/0/http/paths/0/backend/service/name")?.as_str()?;
+            if backend == service {
+                return None;
+            }
             format!("Ingress {} points at {backend}, not {service}", facts.id().name)
         }
         Read::Unread(_) if is_cutover => {
@@ -193,13 +191,11 @@ fn ingress_write_failed(facts: &ParentFacts) -> Option<FixableFinding> {
             facts.operator_log("The operator's log has the reason."),
             Advice::say("Correct or remove spec.ingress; that edit starts no transition."),
         ]);
-    if !facts.is_overdue() {
-        // With Ingress management off, this is how a sound parent looks.
-        finding.severity =
-            if settings.get(MANAGES_INGRESS).known().is_ok() { Severity::AtRisk } else { Severity::Note };
+    if facts.is_overdue() {
+        let next = format!("Nothing, until the Ingress can be written. Then: {}", facts.next());
+        return Some(FixableFinding { next: Some(next), ..finding.into() });
     }
-    Some(FixableFinding {
-        next: facts.is_overdue().then(|| format!("Nothing, until the Ingress can be written. Then: {}", facts.next())),
-        ..finding.into()
-    })
+    // If the option could not be read, Ingress management may be off, and then a healthy parent looks like this too.
+    finding.severity = if settings.get(MANAGES_INGRESS).known().is_ok() { Severity::AtRisk } else { Severity::Note };
+    Some(finding.into())
 }

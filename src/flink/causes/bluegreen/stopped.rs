@@ -1,12 +1,14 @@
-//! The status points away from the child that holds the state, or nothing runs.
+//! Finds a status that points away from the child that holds the state, or a parent under which nothing runs.
 
 use serde_json::json;
 
+use super::fixable::FixableFinding;
 use super::fixes::Fix;
-use super::{
-    ABORTED_AFTER_CUTOVER, ACTIVE_CHILD_SUSPENDED, BOTH_CHILDREN_SUSPENDED, FIRST_DEPLOY_ABORTED, FixableFinding,
-    GREEN_STRANDED, INITIALIZING_IGNORED, SUSPENDED_TARGET_PROMOTED, child_line, look_at,
+use super::ids::{
+    ABORTED_AFTER_CUTOVER, ACTIVE_CHILD_SUSPENDED, BOTH_CHILDREN_SUSPENDED, FIRST_DEPLOY_ABORTED, GREEN_STRANDED,
+    INITIALIZING_IGNORED, SUSPENDED_TARGET_PROMOTED,
 };
+use super::wording::{child_line, describe_child};
 use crate::analysis::advice::Advice;
 use crate::analysis::finding::{Finding, Severity};
 use crate::flink::api::Colour;
@@ -17,7 +19,8 @@ use crate::flink::model::bluegreen::{ParentFacts, Row, has_own_state};
 const THEN_CORRECT: &str = "Apply a corrected manifest. Only that resumes the job, from its own state.";
 const OR_RETRY: &str = "Or, if the cause has passed, also run the same spec again:";
 
-/// The remedy that all of these share: name the holder, then correct the spec or retry.
+/// The remedy that these causes share. It makes the child that holds the state active, and the user then corrects the
+/// spec or retries it.
 fn activate(facts: &ParentFacts, finding: Finding, holder: Colour) -> FixableFinding {
     let unread = Advice::run("Diagnose it with its children:", facts.command("diagnose"));
     if facts.children.is_err() {
@@ -34,10 +37,10 @@ fn activate(facts: &ParentFacts, finding: Finding, holder: Colour) -> FixableFin
 }
 
 fn state_line(child: &Child) -> String {
-    let state = child
-        .restore_point()
-        .map_or_else(|| "its status names no savepoint".to_owned(), |path| format!("it would resume from {path}"));
-    format!("{}; {state}", child_line(child))
+    match child.restore_point() {
+        Some(path) => format!("{}; it would resume from {path}", child_line(child)),
+        None => format!("{}; its status names no savepoint", child_line(child)),
+    }
 }
 
 pub fn green_stranded(facts: &ParentFacts) -> Option<FixableFinding> {
@@ -49,8 +52,11 @@ pub fn green_stranded(facts: &ParentFacts) -> Option<FixableFinding> {
     } else {
         "The next template edit"
     };
+    let summary = format!(
+        "The parent has forgotten green, which holds the state. {when} starts blue without it, then deletes green."
+    );
     let mut finding = facts
-        .stuck(GREEN_STRANDED, format!("The parent has forgotten green, which holds the state. {when} starts blue without it, then deletes green."))
+        .stuck(GREEN_STRANDED, summary)
         .background([facts.status_line()])
         .evidence_from(facts.child(Colour::Green).map(state_line))
         .advice([facts.freeze()]);
@@ -59,12 +65,8 @@ pub fn green_stranded(facts: &ParentFacts) -> Option<FixableFinding> {
     }
     let Some(blue) = facts.child(Colour::Blue) else { return Some(activate(facts, finding, Colour::Green)) };
     let choose = facts.patch_status(&json!({"blueGreenState": State::Active(Colour::Green).to_string()}));
-    Some(
-        finding
-            .evidence(state_line(blue))
-            .run("Blue exists too. Decide which holds the right state and name it, here green:", choose)
-            .into(),
-    )
+    let text = "Blue exists too. Decide which holds the right state and name it, here green:";
+    Some(finding.evidence(state_line(blue)).run(text, choose).into())
 }
 
 pub fn first_deploy_aborted(facts: &ParentFacts) -> Option<FixableFinding> {
@@ -80,55 +82,67 @@ pub fn first_deploy_aborted(facts: &ParentFacts) -> Option<FixableFinding> {
         .stuck(FIRST_DEPLOY_ABORTED, "The only child did not become ready in time and was suspended. Nothing runs.")
         .background([facts.status_line()])
         .evidence_from(child.map(state_line))
-        .advice(child.map(|child| look_at(child, "Find out why it did not become ready:")));
-    Some(match child {
-        None if facts.children.is_ok() => finding
-            .evidence("That child has since been deleted")
-            .advise("Any change to the template deploys blue anew. If the job had state, set job.initialSavepointPath in that change.")
-            .into(),
-        // Once active, such a child could no longer be patched; as it is, any edit reaches it.
-        Some(child) if !child.was_deployed() && child.colour == Colour::Blue => {
-            let finding = finding.advise("It was never deployed, so no state is at stake. Apply a corrected manifest.");
-            FixableFinding::from(finding).or_retry(facts, "Or, if the cause has passed, run the same spec again:", &[Fix::ForgetRecord])
+        .advice(child.map(|child| describe_child(child, "Find out why it did not become ready:")));
+    let Some(child) = child else {
+        if facts.children.is_err() {
+            return Some(activate(facts, finding, Colour::Blue));
         }
-        _ => activate(facts, finding, child.map_or(Colour::Blue, |child| child.colour)),
-    })
+        let fix = "Any change to the template deploys blue anew. If the job had state, set job.initialSavepointPath in that change.";
+        return Some(finding.evidence("That child has since been deleted").advise(fix).into());
+    };
+    // A child that was never deployed could no longer be patched once it was made active. As it is, any edit reaches
+    // it.
+    if !child.was_deployed() && child.colour == Colour::Blue {
+        let finding = finding.advise("It was never deployed, so no state is at stake. Apply a corrected manifest.");
+        let retry = "Or, if the cause has passed, run the same spec again:";
+        return Some(FixableFinding::from(finding).or_retry(facts, retry, &[Fix::ForgetRecord]));
+    }
+    Some(activate(facts, finding, child.colour))
 }
 
 pub fn initializing_ignored(facts: &ParentFacts) -> Option<FixableFinding> {
     if facts.row() != Some(Row::Dormant) || facts.status.failure().is_some() {
         return None;
     }
+    let summary = "The operator ignores the template for good: in this state it deploys only with no \
+                   lastReconciledSpec, or after a failure.";
     let finding = facts
-        .stuck(INITIALIZING_IGNORED, "The operator ignores the template for good: in this state it deploys only with no lastReconciledSpec, or after a failure.")
+        .stuck(INITIALIZING_IGNORED, summary)
         .background([facts.status_line()])
         .evidence_from(facts.named().map(state_line));
-    Some(match facts.named() {
-        _ if facts.has_stranded_green() => finding.advise("Do not remove lastReconciledSpec while green exists: see green-stranded.").into(),
-        Some(_) => FixableFinding::from(finding).fix(facts, "Have it deploy blue again, from blue's own state:", &[Fix::ForgetRecord]),
-        None => finding
-            .advise("No blue child is in sight. Make sure that there is no green one, and if the job had state, set job.initialSavepointPath.")
-            .run("Then remove lastReconciledSpec, and wake the operator by changing any key in spec.configuration:", facts.patch_status(&json!({"lastReconciledSpec": null})))
-            .into(),
-    })
+    if facts.has_stranded_green() {
+        return Some(finding.advise("Do not remove lastReconciledSpec while green exists: see green-stranded.").into());
+    }
+    if facts.named().is_some() {
+        let text = "Have it deploy blue again, from blue's own state:";
+        return Some(FixableFinding::from(finding).fix(facts, text, &[Fix::ForgetRecord]));
+    }
+    let check = "No blue child is in sight. Make sure that there is no green one, and if the job had state, set \
+                 job.initialSavepointPath.";
+    let reset = "Then remove lastReconciledSpec, and wake the operator by changing any key in spec.configuration:";
+    Some(finding.advise(check).run(reset, facts.patch_status(&json!({"lastReconciledSpec": null}))).into())
 }
 
-/// The suspended survivor of an abort that named a child which was already on its way out. If instead somebody
-/// deleted the active child after an ordinary abort, the survivor is a leftover with old state.
+/// The new child, if an abort has suspended it after the operator had already deleted the old one. It then holds the
+/// only copy of the state. If somebody deleted the active child after an ordinary abort instead, the other child is a
+/// leftover with old state, and is not returned.
 pub fn survivor<'c>(facts: &'c ParentFacts) -> Option<&'c Child> {
     let other = facts.other().filter(|other| other.is_parked())?;
-    let had_taken_over = match facts.named().map(|old| old.object.meta().deletion_timestamp) {
-        Some(None) => false,
-        _ if facts.status.ready_since.time().is_some() => true,
-        Some(deleted) => deleted <= facts.status.heartbeat,
-        None => has_own_state(other),
+    let was_ready = facts.status.ready_since.time().is_some();
+    let had_taken_over = match facts.named() {
+        Some(old) => {
+            let deleted = old.object.meta().deletion_timestamp;
+            deleted.is_some() && (was_ready || deleted <= facts.status.heartbeat)
+        }
+        None => was_ready || has_own_state(other),
     };
-    (facts.is_active() && had_taken_over && facts.was_aborted(other.colour)).then_some(other)
+    if facts.is_active() && had_taken_over && facts.was_aborted(other.colour) { Some(other) } else { None }
 }
 
 pub fn aborted_after_cutover(facts: &ParentFacts) -> Option<FixableFinding> {
     let survivor = survivor(facts)?;
-    let (colour, old) = (survivor.colour, survivor.colour.other());
+    let colour = survivor.colour;
+    let old = colour.other();
     let summary = format!(
         "The abort came after {old} was deleted. Nothing runs, and {colour} holds the only copy of the state: do not delete it."
     );
@@ -142,12 +156,11 @@ pub fn aborted_after_cutover(facts: &ParentFacts) -> Option<FixableFinding> {
 }
 
 pub fn both_children_suspended(facts: &ParentFacts) -> Option<FixableFinding> {
-    let (active, other) = (facts.named()?, facts.other()?);
-    if !facts.is_active()
-        || !active.is_parked()
-        || !other.is_parked()
-        || facts.status.job_state == Some(ParentJobState::Suspended) && facts.parent.template.is_suspended()
-    {
+    let active = facts.named()?;
+    let other = facts.other()?;
+    let is_suspended_on_purpose =
+        facts.status.job_state == Some(ParentJobState::Suspended) && facts.parent.template.is_suspended();
+    if !facts.is_active() || !active.is_parked() || !other.is_parked() || is_suspended_on_purpose {
         return None;
     }
     let holder = Colour::BOTH.into_iter().find(|colour| facts.holds_the_state(*colour));
@@ -177,11 +190,13 @@ pub fn both_children_suspended(facts: &ParentFacts) -> Option<FixableFinding> {
 }
 
 pub fn suspended_target_promoted(facts: &ParentFacts) -> Option<FixableFinding> {
-    let (active, other) = (facts.named()?, facts.other()?);
+    let active = facts.named()?;
+    let other = facts.other()?;
     if !facts.is_active() || !active.is_parked() || !other.is_working() {
         return None;
     }
-    let (colour, running) = (active.colour, other.colour);
+    let colour = active.colour;
+    let running = other.colour;
     let summary = format!(
         "The operator made the suspended {colour} active while {running} still does the work. The next edit resumes {colour} from old state and deletes {running}."
     );
@@ -190,31 +205,23 @@ pub fn suspended_target_promoted(facts: &ParentFacts) -> Option<FixableFinding> 
         .background([facts.status_line()])
         .evidence_from([state_line(active), child_line(other)])
         .advice([facts.freeze()]);
-    Some(FixableFinding::from(finding).fix(
-        facts,
-        &format!("Make {running} active again, and remove {colour}:"),
-        &[Fix::Demote],
-    ))
+    let text = format!("Make {running} active again, and remove {colour}:");
+    Some(FixableFinding::from(finding).fix(facts, &text, &[Fix::Demote]))
 }
 
 pub fn active_child_suspended(facts: &ParentFacts) -> Option<FixableFinding> {
-    let active = facts.named().filter(|child| facts.row() == Some(Row::Idle) && child.is_parked())?;
+    let active = facts.named()?;
+    if facts.row() != Some(Row::Idle) || !active.is_parked() {
+        return None;
+    }
     if facts.parent.template.is_suspended() || facts.other().is_some_and(|other| !other.object.is_terminating()) {
         return None;
     }
-    let finding = facts
-        .stuck(
-            ACTIVE_CHILD_SUSPENDED,
-            format!(
-                "{} is suspended though the template says running. Its state is safe, but nothing runs.",
-                active.colour
-            ),
-        )
-        .evidence(state_line(active))
-        .advise(format!(
-            "Apply a corrected manifest. Any change to the template resumes {} from its own state.",
-            active.colour
-        ));
+    let colour = active.colour;
+    let summary =
+        format!("{colour} is suspended though the template says running. Its state is safe, but nothing runs.");
+    let fix = format!("Apply a corrected manifest. Any change to the template resumes {colour} from its own state.");
+    let finding = facts.stuck(ACTIVE_CHILD_SUSPENDED, summary).evidence(state_line(active)).advise(fix);
     let fault = FixableFinding { fixes: vec![Fix::RemoveLeftover], ..finding.into() };
     Some(fault.or_retry(facts, "Or, if the cause has passed, run the same spec again:", &[Fix::Resume]))
 }

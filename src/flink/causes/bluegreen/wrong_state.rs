@@ -1,8 +1,10 @@
-//! A job that starts, or has started, from the wrong state.
+//! Finds a job that starts, or has started, from the wrong state.
 
 use serde_json::json;
 
-use super::{FixableFinding, GREEN_STRANDED, RESUMED_STALE_STATE, STATE_NOT_CARRIED, child_line};
+use super::fixable::FixableFinding;
+use super::ids::{GREEN_STRANDED, RESUMED_STALE_STATE, STATE_NOT_CARRIED};
+use super::wording::child_line;
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Confidence, Severity};
@@ -11,6 +13,7 @@ use crate::analysis::preview::Start;
 use crate::flink::api::Colour;
 use crate::flink::api::timers::Timer;
 use crate::flink::causes::job;
+use crate::flink::evidence::children::Child;
 use crate::flink::model::bluegreen::{ParentFacts, Row};
 use crate::flink::state::handover;
 
@@ -24,6 +27,14 @@ pub fn keep_old_child(facts: &ParentFacts, old: Colour) -> Advice {
     .to(Purpose::Hold)
 }
 
+/// The old colour, if a transition is under way and there is still time to stay on it.
+fn old_colour_at_work<'c>(facts: &'c ParentFacts) -> Option<&'c Child> {
+    if !facts.is_in_transition() {
+        return None;
+    }
+    facts.other().filter(|old| old.is_working())
+}
+
 fn abort(facts: &ParentFacts, old: Colour) -> Advice {
     Advice::run(format!("Stay on {old}, before the operator deletes it:"), facts.action(Intent::to(Verb::Abort)))
         .to(Purpose::Hold)
@@ -33,7 +44,7 @@ fn start_afresh(facts: &ParentFacts, old: Colour) -> [Advice; 2] {
     [abort(facts, old), Advice::run("Then have the transition start again:", facts.command("repair").with(["--retry"]))]
 }
 
-/// `green-stranded`, after the edit that it warns of.
+/// Reports `green-stranded` once the edit that it warns of has been made.
 pub fn green_being_replaced(facts: &ParentFacts) -> Option<FixableFinding> {
     let green = facts.green_being_replaced()?;
     let blue = facts.named()?;
@@ -52,10 +63,15 @@ pub fn green_being_replaced(facts: &ParentFacts) -> Option<FixableFinding> {
 pub fn resumed_stale_state(facts: &ParentFacts) -> Option<FixableFinding> {
     let child = facts.named()?;
     let is_certain = handover::resumed_stale_state(facts, child)? == Confidence::Certain;
-    let old = facts.other().filter(|old| facts.is_in_transition() && old.is_working());
-    let (colour, given) = (child.colour, child.spec.initial_savepoint()?);
+    let old = old_colour_at_work(facts);
+    let colour = child.colour;
+    let given = child.spec.initial_savepoint()?;
+    let summary = format!(
+        "{colour} was left from an earlier attempt, and resumed from its own old state instead of the new savepoint \
+         (FLINK-41404)."
+    );
     let mut finding = facts
-        .at_risk(RESUMED_STALE_STATE, format!("{colour} was left from an earlier attempt, and resumed from its own old state instead of the new savepoint (FLINK-41404)."))
+        .at_risk(RESUMED_STALE_STATE, summary)
         .evidence(format!("It was given {given}"))
         .evidence(format!("It restored {}", child.restore_point().unwrap_or("its HA metadata")));
     finding = match old {
@@ -72,24 +88,34 @@ pub fn resumed_stale_state(facts: &ParentFacts) -> Option<FixableFinding> {
 pub fn savepoint_ignored(facts: &ParentFacts) -> Option<FixableFinding> {
     let child = facts.named()?;
     let finding = job::savepoint_ignored(child, facts.id(), &child.colour.to_string())?;
-    if let Some(old) = facts.other().filter(|old| facts.is_in_transition() && old.is_working()) {
+    if let Some(old) = old_colour_at_work(facts) {
         return Some(finding.advice(start_afresh(facts, old.colour)).into());
     }
     let restore = facts.action(Intent::restore(child.spec.initial_savepoint()?));
     Some(finding.run("Start again from that savepoint. This drops the state built since:", restore).into())
 }
 
+/// The colour that starts now or has just started, what it starts from, and the child whose work it takes over.
+fn takeover<'c>(facts: &'c ParentFacts) -> Option<(Colour, Start, &'c Child)> {
+    if let Some((colour, start)) = facts.start() {
+        return Some((colour, start, facts.serving()?));
+    }
+    if !facts.is_in_transition() || facts.status.trigger.is_some() {
+        return None;
+    }
+    let target = facts.named()?;
+    let old = facts.other().filter(|old| old.is_working())?;
+    let path = target.spec.initial_savepoint();
+    // Any other path than the template's is the savepoint that the operator took of the old colour.
+    if path != facts.parent.template.initial_savepoint() {
+        return None;
+    }
+    Some((target.colour, Start::initial(path), old))
+}
+
 pub fn state_not_carried(facts: &ParentFacts) -> Option<FixableFinding> {
     let template = &facts.parent.template;
-    let (colour, start, source) = match facts.start() {
-        Some((colour, start)) => (colour, start, facts.serving()?),
-        None if facts.is_in_transition() && facts.status.trigger.is_none() => {
-            let (target, old) = (facts.named()?, facts.other().filter(|old| old.is_working())?);
-            let path = target.spec.initial_savepoint();
-            (target.colour, Start::initial(path), Some(old).filter(|_| path == template.initial_savepoint())?)
-        }
-        None => return None,
-    };
+    let (colour, start, source) = takeover(facts)?;
     let is_redeploy = template.redeploy_nonce().is_some_and(|wanted| Some(wanted) != source.spec.redeploy_nonce());
     let reason = match start {
         Start::Empty if is_redeploy => "savepointRedeployNonce has changed, and there is no initialSavepointPath",
@@ -100,29 +126,17 @@ pub fn state_not_carried(facts: &ParentFacts) -> Option<FixableFinding> {
     };
     let summary = format!("{colour} starts{start}; the state of the running job is not carried over.");
     if !source.spec.is_stateful() && start == Start::Empty {
-        return Some(
-            facts
-                .note(STATE_NOT_CARRIED, summary)
-                .evidence(reason)
-                .advise("If the job has state, set job.upgradeMode to savepoint.")
-                .into(),
-        );
+        let note = facts.note(STATE_NOT_CARRIED, summary).evidence(reason);
+        return Some(note.advise("If the job has state, set job.upgradeMode to savepoint.").into());
     }
     let finding = facts.at_risk(STATE_NOT_CARRIED, summary).evidence(reason);
     let is_started = facts.is_in_transition() && facts.row() != Some(Row::Repatch);
-    Some(
-        match facts.named().filter(|_| is_started) {
-            Some(_) => finding.advice([
-                Advice {
-                    text: format!("If that is not meant, stay on {}:", source.colour),
-                    ..abort(facts, source.colour)
-                },
-                Advice::say("Then correct the template, with restartNonce raised."),
-            ]),
-            None => finding.advise(
-                "If that is not meant, set job.upgradeMode to savepoint, or give the redeploy an initialSavepointPath.",
-            ),
-        }
-        .into(),
-    )
+    if !is_started || facts.named().is_none() {
+        let fix =
+            "If that is not meant, set job.upgradeMode to savepoint, or give the redeploy an initialSavepointPath.";
+        return Some(finding.advise(fix).into());
+    }
+    let stay =
+        Advice { text: format!("If that is not meant, stay on {}:", source.colour), ..abort(facts, source.colour) };
+    Some(finding.advice([stay]).advise("Then correct the template, with restartNonce raised.").into())
 }

@@ -1,5 +1,6 @@
-//! A list or map, read from YAML flow text and written in the legacy syntax.
+//! Reads a list or map from YAML flow text, and writes it in the legacy syntax of `flink-conf.yaml`.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
@@ -20,8 +21,9 @@ pub struct Entries(Vec<(String, String)>);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Quoting {
-    /// What Flink's own writer does. It loses empty and padded text.
-    Flinks,
+    /// Quotes what Flink's own writer quotes, which loses empty and padded text.
+    LikeFlink,
+    /// Also quotes text that is empty, is padded, or starts with a bracket.
     Thorough,
 }
 
@@ -41,13 +43,17 @@ impl Collection {
     /// The text that Flink reads back as this value, in its own spelling where that works. The legacy file has no
     /// escape for `#` or a line break.
     pub fn to_legacy(&self) -> Option<String> {
-        [Quoting::Flinks, Quoting::Thorough].into_iter().map(|quoting| self.write(quoting)).find(|text| {
+        for quoting in [Quoting::LikeFlink, Quoting::Thorough] {
+            let text = self.write(quoting);
             let fits_the_file = !text.is_empty() && !text.contains(['#', '\n', '\r']);
-            fits_the_file && !may_pass_for_flow(trim(text)) && self.reread(trim(text)).as_ref() == Some(self)
-        })
+            if fits_the_file && !may_pass_for_flow(trim(&text)) && self.reread(trim(&text)).as_ref() == Some(self) {
+                return Some(text);
+            }
+        }
+        None
     }
 
-    /// What the legacy reader makes of `text` under an option of this shape; `None` if it throws.
+    /// What Flink's legacy reader makes of `text` under an option of this shape, or `None` if that reader fails.
     pub fn reread(&self, text: &str) -> Option<Self> {
         Some(match self {
             Self::List(_) => Self::List(split(text, ';')?),
@@ -67,10 +73,16 @@ impl Collection {
 
 impl Entries {
     fn read(text: &str) -> Option<Self> {
-        let entry = |text: &String| <[String; 2]>::try_from(split(text, ':')?).ok().map(Into::into);
-        let entries: Vec<(String, String)> = split(text, ',')?.iter().map(entry).collect::<Option<_>>()?;
-        let keys: std::collections::BTreeSet<_> = entries.iter().map(|(key, _)| key).collect();
-        (keys.len() == entries.len()).then_some(Self(entries))
+        let mut entries = Vec::new();
+        for entry in split(text, ',')? {
+            let [key, value] = <[String; 2]>::try_from(split(&entry, ':')?).ok()?;
+            entries.push((key, value));
+        }
+        let keys: BTreeSet<_> = entries.iter().map(|(key, _)| key).collect();
+        if keys.len() < entries.len() {
+            return None;
+        }
+        Some(Self(entries))
     }
 
     fn write(&self, quoting: Quoting) -> String {
@@ -89,48 +101,57 @@ impl<'de> Deserialize<'de> for Entries {
             }
 
             fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Entries, A::Error> {
-                std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Entries)
+                let mut entries = Vec::new();
+                while let Some(entry) = map.next_entry()? {
+                    entries.push(entry);
+                }
+                Ok(Entries(entries))
             }
         }
         input.deserialize_map(InOrder)
     }
 }
 
-/// Such text would be taken for a leak again, and a second repair would strip its brackets. Only one whose first
-/// bracket plainly closes early, as in `[a-z]+`, is safe whatever follows it on the line.
+/// Whether legacy text looks like YAML flow text. It would be taken for a leak again, and a second repair would strip
+/// its brackets. Text whose first bracket closes early, as in `[a-z]+`, is safe whatever follows it on the line.
 fn may_pass_for_flow(text: &str) -> bool {
     let Some(inside) = text.strip_prefix(['[', '{']) else { return false };
     let after = inside.trim_start_matches(|c| !"[]{}'\"".contains(c)).strip_prefix([']', '}']);
     after.is_none_or(str::is_empty)
 }
 
+fn quoted(item: &str, delimiter: char, quoting: Quoting) -> String {
+    let is_fragile =
+        item.is_empty() || item.starts_with(is_blank) || item.starts_with(['[', '{']) || trim(item) != item;
+    if item.contains([delimiter, '\'', '"']) || (quoting == Quoting::Thorough && is_fragile) {
+        format!("'{}'", item.replace('\'', "''"))
+    } else {
+        item.to_owned()
+    }
+}
+
 fn join(items: impl IntoIterator<Item: AsRef<str>>, delimiter: char, quoting: Quoting) -> String {
-    let quoted = |item: &str| {
-        let is_fragile =
-            item.is_empty() || item.starts_with(is_blank) || item.starts_with(['[', '{']) || trim(item) != item;
-        if item.contains([delimiter, '\'', '"']) || (quoting == Quoting::Thorough && is_fragile) {
-            format!("'{}'", item.replace('\'', "''"))
-        } else {
-            item.to_owned()
-        }
-    };
-    let items: Vec<_> = items.into_iter().map(|item| quoted(item.as_ref())).collect();
+    let items: Vec<_> = items.into_iter().map(|item| quoted(item.as_ref(), delimiter, quoting)).collect();
     // No text at all would leave the option unset.
     if items.is_empty() && quoting == Quoting::Thorough { delimiter.into() } else { items.join(&delimiter.to_string()) }
 }
 
-/// Flink's `StructuredOptionsSplitter`; `None` where that throws.
+/// Splits text as Flink's `StructuredOptionsSplitter` does. It returns `None` where that throws an exception.
 fn split(text: &str, delimiter: char) -> Option<Vec<String>> {
     let mut items = Vec::new();
     let mut rest = text.trim_start_matches(is_blank);
     while let Some(first) = rest.chars().next() {
         if let Some(after) = rest.strip_prefix(delimiter) {
             rest = after.trim_start_matches(is_blank);
-            items.extend(rest.starts_with(delimiter).then(String::new));
+            if rest.starts_with(delimiter) {
+                items.push(String::new());
+            }
         } else if matches!(first, '\'' | '"') {
             let (item, after) = unquote(&rest[1..], first)?;
-            rest = Some(after.trim_start_matches(is_blank))
-                .filter(|rest| rest.is_empty() || rest.starts_with(delimiter))?;
+            rest = after.trim_start_matches(is_blank);
+            if !rest.is_empty() && !rest.starts_with(delimiter) {
+                return None;
+            }
             items.push(item);
         } else {
             let (item, after) = rest.split_at(rest.find(delimiter).unwrap_or(rest.len()));

@@ -1,11 +1,12 @@
-//! The `flink-conf.yaml` that the operator generated for a cluster. Despite its name it is not YAML.
+//! Reads the `flink-conf.yaml` that the operator generated for a cluster. Despite its name, that file is not YAML.
 
 use std::ops::Range;
 
 use serde_json::{Value, json};
 
-use super::leak::{Effect, Leak};
-use super::{STANDARD_YAML_IN_SPEC, YAML_DIALECT_LEAK, options};
+use super::ids::{STANDARD_YAML_IN_SPEC, YAML_DIALECT_LEAK};
+use super::leak::{Leak, LeakEffect};
+use super::options;
 use crate::analysis::finding::Cause;
 use crate::base::time::Timestamp;
 use crate::flink::api::Dialect;
@@ -18,7 +19,7 @@ use crate::snapshot::{Object, View};
 /// How many closing brackets in front of a `#` are tried as the end of one value.
 const MAX_ENDINGS: usize = 16;
 
-pub struct File {
+pub struct LegacyConfigFile {
     pub config_map: Object,
     text: String,
     pub lines: Vec<LeakedLine>,
@@ -26,13 +27,13 @@ pub struct File {
 
 pub struct LeakedLine {
     pub leak: Leak,
-    /// Who put it there: the operator or the spec.
+    /// This says whether the operator or the spec put the line there.
     pub cause: Cause,
     /// Where the flow text stands in the file.
     span: Range<usize>,
 }
 
-impl File {
+impl LegacyConfigFile {
     /// A cluster's file, if there is one to be seen.
     pub fn of(view: &View, cluster: &Resource) -> Option<Self> {
         Self::read(&view.get(&generated::location(cluster.object.id())).if_present()?, cluster)
@@ -47,19 +48,20 @@ impl File {
         let Body { data } = config_map.parse().ok()?;
         let text = data[Dialect::Legacy.file()].as_str()?.to_owned();
         let spec = cluster.deployed().unwrap_or_else(|| cluster.spec.clone());
-        // A key that was added by hand is not mounted.
+        // The cluster reads `config.yaml`. The legacy key was added by hand, and is not mounted into its pods.
         if data[Dialect::Standard.file()].is_string() && Dialect::of(&spec) == Some(Dialect::Standard) {
             return None;
         }
-        // The autoscaler's overrides show in the record, and are the operator's writing.
+        // The autoscaler's overrides appear in the recorded spec, but the operator wrote them, and not the user.
         let mut authored = Leak::in_spec(&spec);
         authored.retain(|leak| leak.key != PARALLELISM_OVERRIDES);
         authored.extend(Leak::in_spec(&cluster.spec));
-        let line = |(leak, span): (Leak, _)| {
+        let mut lines = Vec::new();
+        for (leak, span) in leaks(&text, &spec) {
             let is_authored = authored.iter().any(|own| own.key == leak.key && own.value == leak.value);
-            LeakedLine { leak, span, cause: if is_authored { STANDARD_YAML_IN_SPEC } else { YAML_DIALECT_LEAK } }
-        };
-        let lines = leaks(&text, &spec).into_iter().map(line).collect();
+            let cause = if is_authored { STANDARD_YAML_IN_SPEC } else { YAML_DIALECT_LEAK };
+            lines.push(LeakedLine { leak, cause, span });
+        }
         Some(Self { config_map: config_map.clone(), text, lines })
     }
 
@@ -85,15 +87,16 @@ fn leaks(text: &str, spec: &Spec) -> Vec<(Leak, Range<usize>)> {
     for line in text.split_inclusive(['\n', '\r']) {
         let start = next;
         next += line.len();
-        let Some((key, raw)) = line.split_once(": ").filter(|(key, _)| options::shape(trim(key)).is_some()) else {
-            continue;
-        };
+        let Some((key, raw)) = line.split_once(": ") else { continue };
         let key = trim(key);
+        if options::shape(key).is_none() {
+            continue;
+        }
         // Of two lines with one key the last wins, unless it is blank.
         if !trim(raw.split('#').next().unwrap_or_default()).is_empty()
             && let Some((earlier, _)) = found.iter_mut().rfind(|(leak, _)| leak.key == key)
         {
-            earlier.effect = Effect::Harmless;
+            earlier.effect = LeakEffect::Harmless;
         }
         let start = start + line.len() - raw.trim_start_matches([' ', '\t']).len();
         let value = &text[start..next + continuation(&text[next..])];
@@ -102,7 +105,7 @@ fn leaks(text: &str, spec: &Spec) -> Vec<(Leak, Range<usize>)> {
     found
 }
 
-/// The length of the lines that go on with a value: YAML breaks the line after a very long map key.
+/// The length of the lines that continue a value. YAML breaks the line after a very long map key.
 fn continuation(following: &str) -> usize {
     let lines = following.split_inclusive('\n');
     lines.take_while(|line| line.starts_with(' ') && line.trim_start().starts_with(": ")).map(str::len).sum()

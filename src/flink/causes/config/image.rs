@@ -1,6 +1,7 @@
-//! An image whose Flink looks for the file that the operator did not write.
+//! Finds an image whose Flink looks for a configuration file that the operator did not write.
 
-use super::{FLINK_VERSION_MISMATCH, Symptom};
+use super::ids::FLINK_VERSION_MISMATCH;
+use super::review::Symptom;
 use crate::analysis::finding::{Finding, Severity};
 use crate::flink::api::Dialect;
 use crate::flink::api::spec::Spec;
@@ -8,6 +9,7 @@ use crate::snapshot::ObjectRef;
 
 pub fn mismatch(object: &ObjectRef, spec: &Spec, symptom: &Symptom) -> Option<Finding> {
     let written = Dialect::of(spec)?;
+    // The version in the image's tag, if that version cannot read the file that is written.
     let tagged = spec.flink_in_image().filter(|version| match written {
         Dialect::Legacy => version.0 >= 2,
         Dialect::Standard => ((1, 13)..(1, 19)).contains(version),
@@ -29,9 +31,8 @@ pub fn mismatch(object: &ObjectRef, spec: &Spec, symptom: &Symptom) -> Option<Fi
     };
     let (major, minor) = spec.flink_version()?;
     let version = tagged.map_or("the image's version".to_owned(), |(major, minor)| format!("v{major}_{minor}"));
-    Some(
-        finding
-            .evidence(format!("flinkVersion is v{major}_{minor}, and the image is {}", spec.image()))
-            .advise(format!("Set flinkVersion to {version}, or use an image of Flink {major}.{minor}.")),
-    )
+    let finding = finding
+        .evidence(format!("flinkVersion is v{major}_{minor}, and the image is {}", spec.image()))
+        .advise(format!("Set flinkVersion to {version}, or use an image of Flink {major}.{minor}."));
+    Some(finding)
 }

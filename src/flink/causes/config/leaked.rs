@@ -1,10 +1,12 @@
-//! Findings about flow text: in a generated file, in a spec, or still to come from the operator.
+//! Reports YAML flow text that is in a generated file or in a spec, or that the operator will write at the next deploy.
 
 use serde_json::{Map, json};
 
-use super::leak::{Effect, Leak};
+use super::file::LegacyConfigFile;
+use super::ids::{OPERATOR_STANDARD_YAML, STANDARD_YAML_IN_SPEC, YAML_DIALECT_LEAK};
+use super::leak::{Leak, LeakEffect};
 use super::options::{CLASSPATHS, JARS};
-use super::{ConfigReview, File, OPERATOR_STANDARD_YAML, STANDARD_YAML_IN_SPEC, Symptom, YAML_DIALECT_LEAK};
+use super::review::{ConfigReview, Symptom};
 use crate::analysis::advice::{Advice, RepairOffer};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Cause, Finding, Severity};
@@ -17,38 +19,48 @@ const CHART_FIX: &str = "For a lasting fix, put the operator on flink-conf.yaml:
     over, so copy them as flat `key: value` lines, with lists joined by `;`.";
 
 impl ConfigReview<'_> {
-    pub(super) fn leaked_lines(&self, cluster: &Resource, file: &File, symptom: &Symptom) -> Vec<Finding> {
-        let finding = |cause: Cause| {
-            let mut leaks: Vec<_> =
-                file.lines.iter().filter(|line| line.cause == cause).map(|line| &line.leak).collect();
-            leaks.sort_by_key(|leak| leak.effect);
-            let worst = leaks.first()?.effect;
-            let is_outage = leaks.iter().any(|leak| explains(leak, symptom));
-            let severity = match worst {
-                _ if is_outage => Severity::Stuck,
-                Effect::Harmless if self.operator_dialect() == Some(Dialect::Legacy) => Severity::Note,
-                _ => Severity::AtRisk,
-            };
-            let author = if cause == YAML_DIALECT_LEAK { "The operator wrote" } else { "flinkConfiguration puts" };
-            let summary = format!(
-                "{author} YAML lists or maps into flink-conf.yaml, which Flink 1.x does not read as YAML. {}",
-                consequence(worst, is_outage)
-            );
-            let mut finding = Finding::new(cause, severity, cluster.object.id(), summary)
-                .since(cluster.reconciled())
-                .evidence_from(leaks.iter().map(|leak| leak.evidence()))
-                .evidence_from(self.operator_line().filter(|_| cause == YAML_DIALECT_LEAK));
-            if leaks.iter().any(|leak| leak.value.to_legacy().is_some()) {
-                let text = format!("Rewrite {} in place, which lasts until the next redeploy:", file.config_map.id());
-                finding = finding.advice([Advice::repair(
-                    text,
-                    Command::plugin("repair", self.subject),
-                    RepairOffer::on(self.subject),
-                )]);
-            }
-            Some(finding.advice(self.lasting_fix(cause, &cluster.spec)))
+    pub(super) fn leaked_lines(&self, cluster: &Resource, file: &LegacyConfigFile, symptom: &Symptom) -> Vec<Finding> {
+        let causes = [YAML_DIALECT_LEAK, STANDARD_YAML_IN_SPEC].into_iter();
+        causes.filter_map(|cause| self.leaked_lines_with_cause(cause, cluster, file, symptom)).collect()
+    }
+
+    fn leaked_lines_with_cause(
+        &self,
+        cause: Cause,
+        cluster: &Resource,
+        file: &LegacyConfigFile,
+        symptom: &Symptom,
+    ) -> Option<Finding> {
+        let mut leaks: Vec<_> = file.lines.iter().filter(|line| line.cause == cause).map(|line| &line.leak).collect();
+        leaks.sort_by_key(|leak| leak.effect);
+        let worst = leaks.first()?.effect;
+        let is_outage = leaks.iter().any(|leak| explains(leak, symptom));
+        let severity = if is_outage {
+            Severity::Stuck
+        } else if worst == LeakEffect::Harmless && self.operator_dialect() == Some(Dialect::Legacy) {
+            Severity::Note
+        } else {
+            Severity::AtRisk
         };
-        [YAML_DIALECT_LEAK, STANDARD_YAML_IN_SPEC].into_iter().filter_map(finding).collect()
+        let author = if cause == YAML_DIALECT_LEAK { "The operator wrote" } else { "flinkConfiguration puts" };
+        let summary = format!(
+            "{author} YAML lists or maps into flink-conf.yaml, which Flink 1.x does not read as YAML. {}",
+            consequence(worst, is_outage)
+        );
+        let mut finding = Finding::new(cause, severity, cluster.object.id(), summary)
+            .since(cluster.reconciled())
+            .evidence_from(leaks.iter().map(|leak| leak.evidence()));
+        if let Some(line) = self.operator_line()
+            && cause == YAML_DIALECT_LEAK
+        {
+            finding = finding.evidence(line);
+        }
+        if leaks.iter().any(|leak| leak.value.to_legacy().is_some()) {
+            let text = format!("Rewrite {} in place, which lasts until the next redeploy:", file.config_map.id());
+            let repair = Command::plugin("repair", self.subject);
+            finding = finding.advice([Advice::repair(text, repair, RepairOffer::on(self.subject))]);
+        }
+        Some(finding.advice(self.lasting_fix(cause, &cluster.spec)))
     }
 
     /// The leak that would explain a crash, where the file itself could not be read.
@@ -58,7 +70,7 @@ impl ConfigReview<'_> {
         if Dialect::of(spec)? != Dialect::Legacy || (exception.is_some() && !is_shown) {
             return None;
         }
-        let (cause, evidence) = match Leak::in_spec(spec).into_iter().find(|leak| leak.effect == Effect::Fatal) {
+        let (cause, evidence) = match Leak::in_spec(spec).into_iter().find(|leak| leak.effect == LeakEffect::Fatal) {
             Some(leak) => (STANDARD_YAML_IN_SPEC, Some(leak.evidence())),
             None if is_shown || (self.operator_dialect()? == Dialect::Standard && jar_option(spec).is_some()) => {
                 (YAML_DIALECT_LEAK, self.operator_line())
@@ -73,18 +85,23 @@ impl ConfigReview<'_> {
 
     pub(super) fn flow_text_in_spec(&self, spec: &Spec) -> Option<Finding> {
         let leaks = Leak::in_spec(spec);
+        if leaks.is_empty() {
+            return None;
+        }
         let summary =
             "flinkConfiguration holds a YAML list or map inside a string, which Flink 1.x does not read as YAML.";
-        (!leaks.is_empty()).then(|| {
-            Finding::new(STANDARD_YAML_IN_SPEC, Severity::AtRisk, self.subject, summary)
-                .evidence_from(leaks.iter().map(Leak::evidence))
-                .advice(self.lasting_fix(STANDARD_YAML_IN_SPEC, spec))
-        })
+        let finding = Finding::new(STANDARD_YAML_IN_SPEC, Severity::AtRisk, self.subject, summary)
+            .evidence_from(leaks.iter().map(Leak::evidence))
+            .advice(self.lasting_fix(STANDARD_YAML_IN_SPEC, spec));
+        Some(finding)
     }
 
     pub(super) fn operator_will_leak(&self, spec: &Spec) -> Option<Finding> {
-        self.operator_dialect().filter(|dialect| *dialect == Dialect::Standard)?;
-        self.operator.filter(|operator| operator.watches(self.view, &self.subject.namespace) != Some(false))?;
+        if self.operator_dialect() != Some(Dialect::Standard)
+            || self.operator?.watches(self.view, &self.subject.namespace) == Some(false)
+        {
+            return None;
+        }
         let summary = match jar_option(spec) {
             Some(key) => format!("The next deploy will crash: the operator will write {key} as YAML for a Flink 1.x."),
             None => "At the next deploy the operator will write lists and maps as YAML, which Flink 1.x misreads."
@@ -99,67 +116,77 @@ impl ConfigReview<'_> {
         if cause == STANDARD_YAML_IN_SPEC {
             return self.spec_fix(spec);
         }
-        vec![Advice::say(match self.operator_dialect() {
-            Some(Dialect::Legacy) => {
-                "The operator is on flink-conf.yaml now, so a redeploy writes a clean file, unless its own defaults \
-                 hold brackets or come from a config.yaml in CONF_OVERRIDE_DIR."
-            }
-            _ => CHART_FIX,
-        })]
+        if self.operator_dialect() != Some(Dialect::Legacy) {
+            return vec![Advice::say(CHART_FIX)];
+        }
+        vec![Advice::say(
+            "The operator is on flink-conf.yaml now, so a redeploy writes a clean file, unless its own defaults \
+             hold brackets or come from a config.yaml in CONF_OVERRIDE_DIR.",
+        )]
     }
 
     fn spec_fix(&self, spec: &Spec) -> Vec<Advice> {
-        let (mut settings, mut advice) = (Map::new(), Vec::new());
+        let mut settings = Map::new();
+        let mut by_hand = Vec::new();
         for leak in Leak::in_spec(spec) {
             // A patch with the dotted key would leave a nested spelling beside it.
             let is_patchable = spec.value()["flinkConfiguration"][&leak.key].is_string() && !leak.may_be_secret();
             match leak.value.to_legacy() {
-                Some(legacy) if is_patchable => drop(settings.insert(leak.key, legacy.into())),
-                Some(_) => {
-                    advice.push(format!("In the spec, write {} as `a;b` for a list or `k:v,k:v` for a map.", leak.key));
+                Some(legacy) if is_patchable => {
+                    settings.insert(leak.key, legacy.into());
                 }
-                None => advice.push(format!("In the spec, {} needs a value with no # and no line break.", leak.key)),
+                Some(_) => {
+                    by_hand
+                        .push(format!("In the spec, write {} as `a;b` for a list or `k:v,k:v` for a map.", leak.key));
+                }
+                None => by_hand.push(format!("In the spec, {} needs a value with no # and no line break.", leak.key)),
             }
         }
-        let patch = (!settings.is_empty()).then(|| {
+        let mut advice = Vec::new();
+        if !settings.is_empty() {
             let spec = json!({"spec": {"flinkConfiguration": settings}});
             let patch = if self.subject.kind == PARENT { json!({"spec": {"template": spec}}) } else { spec };
             let text = "For a lasting fix, correct the spec, in your manifest too. This redeploys:";
-            Advice::run(text, Command::patch(self.subject, &patch))
-        });
-        patch.into_iter().chain(advice.into_iter().map(Advice::say)).collect()
+            advice.push(Advice::run(text, Command::patch(self.subject, &patch)));
+        }
+        advice.extend(by_hand.into_iter().map(Advice::say));
+        advice
     }
 
+    /// The evidence that the operator writes standard YAML, if it does.
     pub(super) fn operator_line(&self) -> Option<String> {
         let place = self.operator?.deployment.id().place();
-        (self.operator_dialect()? == Dialect::Standard).then(|| format!("Operator {place} runs on config.yaml"))
+        if self.operator_dialect()? != Dialect::Standard {
+            return None;
+        }
+        Some(format!("Operator {place} runs on config.yaml"))
     }
 }
 
 fn explains(leak: &Leak, symptom: &Symptom) -> bool {
     match (leak.effect, symptom) {
-        (Effect::Fatal, Symptom::Starting | Symptom::Crashing(_))
-        | (Effect::FailsJob, Symptom::JobFails)
-        | (Effect::BlocksTaskManagers, Symptom::NoTaskManagers) => true,
+        (LeakEffect::Fatal, Symptom::Starting | Symptom::Crashing(_))
+        | (LeakEffect::FailsJob, Symptom::JobFails)
+        | (LeakEffect::BlocksTaskManagers, Symptom::NoTaskManagers) => true,
         (_, Symptom::Crashing(Some(exception))) => exception.contains(&leak.key) || exception.contains(&leak.text),
         _ => false,
     }
 }
 
-fn consequence(worst: Effect, is_outage: bool) -> &'static str {
-    match worst {
-        Effect::Fatal if is_outage => "The JobManager exits at start.",
-        _ if is_outage => "That keeps the job from running.",
-        Effect::Fatal => "The JobManager will exit the next time that it starts.",
-        Effect::Harmless => "These lines are harmless, but any other list or map would be misread.",
-        _ => "That does not stop the JobManager, but these settings are not what was meant.",
+fn consequence(worst: LeakEffect, is_outage: bool) -> &'static str {
+    match (worst, is_outage) {
+        (LeakEffect::Fatal, true) => "The JobManager exits at start.",
+        (_, true) => "That keeps the job from running.",
+        (LeakEffect::Fatal, false) => "The JobManager will exit the next time that it starts.",
+        (LeakEffect::Harmless, false) => "These lines are harmless, but any other list or map would be misread.",
+        (_, false) => "That does not stop the JobManager, but these settings are not what was meant.",
     }
 }
 
 /// The option in which the operator passes an application's jar.
 fn jar_option(spec: &Spec) -> Option<&'static str> {
     let option = if spec.mode() == Mode::Native { JARS } else { CLASSPATHS };
-    spec.value()["job"]["jarURI"].is_string().then_some(option)
+    if spec.value()["job"]["jarURI"].is_string() { Some(option) } else { None }
 }
 
 pub fn is_bracketed_url(exception: &str) -> bool {

@@ -3,7 +3,7 @@
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
     List,
-    /// Reading one throws unless every item is a known name.
+    /// A list of enum values. Flink fails to read it unless every item is a known name.
     Enums,
     Map,
     Maps,

@@ -1,14 +1,13 @@
-//! Pods that are never created, and jobs that wait for them.
-
-use serde_json::Value;
+//! Finds pods that are never created, and jobs that wait for them.
 
 use super::facts::JobFacts;
-use super::{POD_REFUSED, QUOTA_EXCEEDED, TASKMANAGERS_NOT_RUNNING, any_fault, pods, stuck_if};
+use super::findings::{any_fault, stuck_if};
+use super::ids::{POD_REFUSED, QUOTA_EXCEEDED, TASKMANAGERS_NOT_RUNNING};
+use super::pods;
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::{SignedDuration, Timestamp};
 use crate::compare::quantity::Quantity;
-use crate::flink::api::PARENT;
 use crate::flink::api::resource::{JobManager, JobState};
 use crate::flink::api::spec::Mode;
 use crate::flink::evidence::pod::{MAIN_CONTAINER, Role, Trouble};
@@ -24,85 +23,75 @@ const REGISTERED_BY: SignedDuration = SignedDuration::from_secs(90);
 /// Flink's own limit on waiting for slots.
 const SLOT_TIMEOUT: SignedDuration = SignedDuration::from_mins(5);
 
-/// A finding about pods that the API server refuses with these words.
-pub fn refused(facts: &JobFacts, role: Role, words: &str) -> Finding {
-    let summary = format!("The {role} pod cannot be created: the API server refuses it.");
-    let (place, namespace) = (facts.review.spec_place, &facts.id().namespace);
-    let list = |what| Command::kubectl(what).in_namespace(namespace);
-    if words.contains("quota") {
-        let caution = " A transition needs room for both colours; do not free it by stopping the active child.";
-        let caution = if facts.review.subject.kind == PARENT { caution } else { "" };
-        let finding =
-            facts.stuck(QUOTA_EXCEEDED, summary).advise(format!("Raise the quota, or ask for less.{caution}"));
-        finding.run("See the quotas and their use:", list(["describe", "quota"]))
-    } else if words.contains("service account") {
-        let finding = facts
-            .stuck(POD_REFUSED, summary)
-            .run("See which service accounts there are:", list(["get", "serviceaccounts"]));
-        finding.advise(format!("Create the service account with Flink's role, or correct serviceAccount in {place}."))
-    } else {
-        facts
-            .stuck(POD_REFUSED, summary)
-            .advise(format!("Put right what the refusal names, in the policy or in {place}."))
-    }
-}
-
+/// Finds a pod that the API server refuses to create, over a quota or a policy.
 pub fn pod_refused(facts: &JobFacts, _: &[Finding]) -> Option<Finding> {
-    let role = if facts.has_job_manager() { Role::TaskManager } else { Role::JobManager };
-    let is_native_worker = role == Role::TaskManager && facts.resource.spec.mode() == Mode::Native;
-    let words = match role {
-        Role::JobManager => match facts.deployment(role).if_present() {
-            Some(deployment) if deployment.value()["status"]["conditions"].is_array() => refusal(&deployment)?,
-            _ => facts.error_line().filter(|_| {
-                facts.resource.job_manager() == Some(JobManager::Error)
-                    && pods::trouble_in(&facts.error) == Some(Trouble::NotCreated)
-            })?,
-        },
-        Role::TaskManager if !is_waiting_for_slots(facts) => return None,
-        Role::TaskManager if !is_native_worker => refusal(&facts.deployment(role).if_present()?)?,
-        Role::TaskManager if !is_short_of_pods(facts) || !facts.view.is_older(waiting_since(facts), REQUESTED_BY) => {
-            return None;
-        }
-        Role::TaskManager => {
-            let quotas = facts.view.list(&Listing::new(&QUOTA, Some(&facts.id().namespace)));
-            quotas.any_present().iter().find_map(|quota| exhausted(facts, quota))?
-        }
-    };
-    Some(refused(facts, role, &words).likely_if(is_native_worker).evidence(words))
+    if !facts.has_job_manager() {
+        let refusal = job_manager_refusal(facts)?;
+        return Some(pods::refused(facts, Role::JobManager, &refusal).evidence(refusal));
+    }
+    if !is_waiting_for_slots(facts) {
+        return None;
+    }
+    if facts.resource.spec.mode() != Mode::Native {
+        let refusal = refusal_in_conditions(&facts.deployment(Role::TaskManager).if_present()?)?;
+        return Some(pods::refused(facts, Role::TaskManager, &refusal).evidence(refusal));
+    }
+    // In native mode the JobManager creates the pods itself, so no object records a refusal. A full quota suggests one.
+    if !is_short_of_pods(facts) || !facts.view.is_older(waiting_since(facts), REQUESTED_BY) {
+        return None;
+    }
+    let quotas = facts.view.list(&Listing::new(&QUOTA, Some(&facts.id().namespace)));
+    let full_quota = quotas.any_present().iter().find_map(|quota| exhausted_limit(facts, quota))?;
+    Some(pods::refused(facts, Role::TaskManager, &full_quota).likely().evidence(full_quota))
 }
 
-fn refusal(deployment: &Object) -> Option<String> {
+fn job_manager_refusal(facts: &JobFacts) -> Option<String> {
+    if let Some(deployment) = facts.deployment(Role::JobManager).if_present()
+        && deployment.value()["status"]["conditions"].is_array()
+    {
+        return refusal_in_conditions(&deployment);
+    }
+    let is_refused = facts.resource.job_manager() == Some(JobManager::Error)
+        && pods::trouble_in(&facts.error) == Some(Trouble::NotCreated);
+    if is_refused { facts.error_line() } else { None }
+}
+
+fn refusal_in_conditions(deployment: &Object) -> Option<String> {
     let mut conditions = deployment.value()["status"]["conditions"].as_array()?.iter();
-    let failure = conditions
-        .find(|it| it["type"] == "ReplicaFailure" && it["reason"] == "FailedCreate" && it["status"] != "False")?;
+    let failure = conditions.find(|condition| {
+        condition["type"] == "ReplicaFailure" && condition["reason"] == "FailedCreate" && condition["status"] != "False"
+    })?;
     Some(format!("{}: {}", deployment.id(), trace::first_line(failure["message"].as_str().unwrap_or("FailedCreate"))))
 }
 
-/// The line of a quota that has no room for one more TaskManager.
-fn exhausted(facts: &JobFacts, quota: &Object) -> Option<String> {
-    let amount = |value: &Value| Some(value.as_str()?.parse::<Quantity>().ok()?.approximate());
+/// Describes the first limit of a quota that has no room for one more TaskManager.
+fn exhausted_limit(facts: &JobFacts, quota: &Object) -> Option<String> {
     let request = &facts.resource.spec.value()["taskManager"]["resource"];
     let status = &quota.value()["status"];
-    status["hard"].as_object()?.iter().find_map(|(name, hard)| {
+    for (name, hard) in status["hard"].as_object()? {
         let wanted = match name.trim_start_matches("requests.").trim_start_matches("limits.") {
             "pods" | "count/pods" => Some(1.0),
             "cpu" => request["cpu"].as_f64(),
             "memory" => request["memory"].as_str().and_then(bytes),
-            _ => return None,
+            _ => continue,
         };
-        let used = &status["used"][name];
-        let room = amount(hard)? - amount(used)?;
-        let line = format!(
-            "{} has no room for a TaskManager: {name} is at {} of {}",
-            quota.id(),
-            used.as_str()?,
-            hard.as_str()?
-        );
-        (room <= 0.0 || wanted.is_some_and(|wanted| wanted > room * (1.0 + 1e-9))).then_some(line)
-    })
+        let (Some(hard), Some(used)) = (hard.as_str(), status["used"][name].as_str()) else { continue };
+        let Some(room) = room_left(hard, used) else { continue };
+        if room <= 0.0 || wanted.is_some_and(|wanted| wanted > room * (1.0 + 1e-9)) {
+            return Some(format!("{} has no room for a TaskManager: {name} is at {used} of {hard}", quota.id()));
+        }
+    }
+    None
 }
 
-/// The operator reads a size as Flink does, where `m` is a mebibyte, and only failing that as Kubernetes does.
+fn room_left(hard: &str, used: &str) -> Option<f64> {
+    let hard: Quantity = hard.parse().ok()?;
+    let used: Quantity = used.parse().ok()?;
+    Some(hard.approximate() - used.approximate())
+}
+
+/// A memory size in bytes. The operator reads it first as Flink does, where `m` is a mebibyte, and only if that fails
+/// as Kubernetes does.
 pub fn bytes(size: &str) -> Option<f64> {
     let (number, unit) = size.split_at(size.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(size.len()));
     let unit = unit.trim().to_lowercase();
@@ -116,7 +105,7 @@ fn is_waiting_for_slots(facts: &JobFacts) -> bool {
         && !facts.live().is_some_and(LiveJob::runs_in_stages)
 }
 
-/// A job that keeps timing out on slots changes state each time, and has been waiting all along.
+/// A job that keeps timing out on slots changes its state each time, so its wait counts from its deployment.
 fn waiting_since(facts: &JobFacts) -> Option<Timestamp> {
     if facts.lacks_slots() { facts.resource.reconciled() } else { facts.resource.changed() }
 }
@@ -141,14 +130,15 @@ pub fn taskmanagers_not_running(facts: &JobFacts, found: &[Finding]) -> Option<F
     if !is_waiting_for_slots(facts) {
         return None;
     }
-    let (state, since) = (facts.resource.job_state(), waiting_since(facts));
-    let because = pods::look_at(facts, Role::TaskManager).findings;
+    let state = facts.resource.job_state();
+    let since = waiting_since(facts);
+    let because = pods::first_trouble(facts, Role::TaskManager).findings;
     // A job that restarts over an exception of its own loses its TaskManagers in between.
     let is_blamed = facts.lacks_slots()
         || (facts.exceptions().next().is_none() && (facts.knows_pods() || state == JobState::Created));
     let is_overdue = is_blamed && facts.view.is_older(since, SLOT_TIMEOUT) && is_short_of_pods(facts);
     if because.is_empty()
-        && let Some(finding) = unregistered(facts)
+        && let Some(finding) = taskmanagers_unregistered(facts)
     {
         return Some(finding.since(since));
     }
@@ -158,27 +148,29 @@ pub fn taskmanagers_not_running(facts: &JobFacts, found: &[Finding]) -> Option<F
     } else if !because.is_empty() {
         Severity::Note
     } else if is_overdue {
-        // Without the pods, this may be a long restore.
+        // If the pods could not be read, this may as well be a long restore.
         stuck_if(facts.knows_pods() || facts.lacks_slots(), Severity::AtRisk)
     } else {
         return None;
     };
     let all = facts.pods(Role::TaskManager).count();
     let running = facts.pods(Role::TaskManager).filter(|pod| pod.is_running()).count();
-    let finding = facts
+    let mut finding = facts
         .finding(TASKMANAGERS_NOT_RUNNING, severity, "The JobManager is up, and the job is waiting for TaskManagers.")
         .since(since)
-        .evidence(format!("The job is {state}{}", facts.lasting(facts.resource.changed())))
-        .evidence_from(facts.knows_pods().then(|| format!("TaskManager pods: {all}, of which running: {running}")))
-        .evidence_from(facts.exceptions().next().map(|event| event.evidence(facts.view.now())));
-    Some(if because.is_empty() {
-        finding.likely().advice(facts.job_manager_log("The JobManager asks for the pods, and logs any refusal:"))
-    } else {
-        Finding { because, ..finding }
-    })
+        .evidence(format!("The job is {state}{}", facts.lasting(facts.resource.changed())));
+    if facts.knows_pods() {
+        finding = finding.evidence(format!("TaskManager pods: {all}, of which running: {running}"));
+    }
+    finding = finding.evidence_from(facts.exceptions().next().map(|event| event.evidence(facts.view.now())));
+    if because.is_empty() {
+        let log = facts.job_manager_log("The JobManager asks for the pods, and logs any refusal:");
+        return Some(finding.likely().advice(log));
+    }
+    Some(Finding { because, ..finding })
 }
 
-fn unregistered(facts: &JobFacts) -> Option<Finding> {
+fn taskmanagers_unregistered(facts: &JobFacts) -> Option<Finding> {
     let pod = facts.pods(Role::TaskManager).find(|pod| facts.view.is_older(pod.running_since(), REGISTERED_BY))?;
     let words = facts.failure_to_register(pod)?;
     let summary = "Its TaskManagers run, and do not register with the JobManager, so the job gets no slot.";
@@ -198,12 +190,12 @@ fn unregistered(facts: &JobFacts) -> Option<Finding> {
     Some(finding.run("Read what the TaskManager tries:", log).advise(fix))
 }
 
-/// The adaptive scheduler runs a job on what it has.
+/// Finds a job that runs on fewer TaskManagers than it has asked for, which the adaptive scheduler allows.
 pub fn running_short(facts: &JobFacts, _: &[Finding]) -> Option<Finding> {
     if facts.is_session_job() || facts.resource.job_state() != JobState::Running {
         return None;
     }
-    let mut because = pods::waiting(facts, Role::TaskManager);
+    let mut because = Vec::from_iter(pods::why_not_started(facts, Role::TaskManager));
     because.retain(Finding::is_fault);
     let since = because.first()?.since;
     for cause in &mut because {

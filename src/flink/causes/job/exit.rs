@@ -1,9 +1,11 @@
-//! What a container said before it exited.
+//! Reads what a container said before it exited.
 
 use k8s_openapi::api::core::v1::ContainerStatus;
 
 use super::facts::JobFacts;
-use super::{JOB_FAILING, any_stuck, known_failures, restore};
+use super::findings::any_stuck;
+use super::ids::JOB_FAILING;
+use super::{known_failures, restore};
 use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
 use crate::analysis::finding::Finding;
@@ -18,7 +20,7 @@ use crate::snapshot::LogPart;
 pub struct Exit<'a> {
     pod: &'a Pod,
     container: &'a ContainerStatus,
-    /// The end of its log, or else the kubelet's message. It is empty for one that was killed, which had no say.
+    /// The end of its log, or else the kubelet's message. It is empty if the container was killed for its memory.
     pub last_words: &'a str,
     pub is_killed_for_memory: bool,
     at: Option<Timestamp>,
@@ -29,12 +31,16 @@ impl<'a> Exit<'a> {
         let exit = pod::last_exit(container);
         let part = if has_restarted(container) { LogPart::PreviousEnd } else { LogPart::End };
         let log = facts.log_of_container(pod, &container.name, part).if_present();
-        // The kubelet answers so, with a success, once the runtime has dropped the container.
+        // Once the runtime has dropped the container, the kubelet answers with these words and a status of success.
         let log = log.filter(|log| !log.starts_with("unable to retrieve container logs") && !log.trim().is_empty());
         let is_killed_for_memory = exit.is_some_and(pod::is_killed_for_memory);
-        let said = log.or(exit.and_then(|exit| exit.message.as_deref())).filter(|_| !is_killed_for_memory);
+        let last_words = if is_killed_for_memory {
+            ""
+        } else {
+            log.or(exit.and_then(|exit| exit.message.as_deref())).unwrap_or_default()
+        };
         let at = exit.and_then(|exit| exit.finished_at.as_ref()).map(|time| time.0);
-        Self { pod, container, last_words: said.unwrap_or_default(), is_killed_for_memory, at }
+        Self { pod, container, last_words, is_killed_for_memory, at }
     }
 
     /// The JobManager's last exit, if that was for an error and it has not run the job since.
@@ -42,12 +48,18 @@ impl<'a> Exit<'a> {
         if facts.is_session_job() || facts.liveness().phase == Phase::Running {
             return None;
         }
-        facts.pods(Role::JobManager).find_map(|pod| {
-            let exit = pod::last_exit(pod.main()?).filter(|exit| exit.exit_code != 0)?;
-            let at = exit.finished_at.as_ref().map(|time| time.0);
-            let has_run_since = facts.live().is_some_and(|job| job.last_checkpoint() > at);
-            (!has_run_since).then_some(Self::of(facts, pod, pod.main()?))
-        })
+        for pod in facts.pods(Role::JobManager) {
+            let Some(container) = pod.main() else { continue };
+            if pod::last_exit(container).is_none_or(|exit| exit.exit_code == 0) {
+                continue;
+            }
+            let exit = Self::of(facts, pod, container);
+            let has_run_since = facts.live().is_some_and(|job| job.last_checkpoint() > exit.at);
+            if !has_run_since {
+                return Some(exit);
+            }
+        }
+        None
     }
 
     pub fn error(&self) -> Option<String> {
@@ -69,11 +81,14 @@ impl<'a> Exit<'a> {
     }
 
     pub fn read_log(&self) -> Advice {
-        let logs = Command::on("logs", self.pod.object.id()).with(["-c", &self.container.name]);
-        Advice::run("Read the whole log:", logs.with(has_restarted(self.container).then_some("--previous")))
+        let mut logs = Command::on("logs", self.pod.object.id()).with(["-c", &self.container.name]);
+        if has_restarted(self.container) {
+            logs = logs.with(["--previous"]);
+        }
+        Advice::run("Read the whole log:", logs)
     }
 
-    /// `finding`, with this as its evidence.
+    /// Adds this exit to a finding's evidence, with the command that shows the whole log.
     pub fn quoted_in(&self, finding: Finding) -> Finding {
         let ending = self.error().map(|error| format!("It ended with {error}"));
         finding.evidence(self.line(None)).evidence_from(ending).advice([self.read_log()])
@@ -84,8 +99,8 @@ fn has_restarted(container: &ContainerStatus) -> bool {
     container.state.as_ref().is_none_or(|state| state.terminated.is_none())
 }
 
-/// A JobManager with HA exits only once over an error in the job's start. The next one counts the job as done and stays
-/// up, so that no pod shows any trouble.
+/// Finds a JobManager that exited with an error while it started the job. With HA, that happens only once. The next
+/// JobManager counts the job as done and stays up, so no pod shows any trouble.
 pub fn before_the_job_ran(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
     let is_untried = facts.resource.lifecycle == Lifecycle::Deployed && facts.resource.spec.has_job();
     if !is_untried || facts.live().is_some() || any_stuck(found) {

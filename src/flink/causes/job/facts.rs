@@ -14,6 +14,9 @@ use crate::flink::evidence::trace;
 use crate::flink::model::job::{Pass, next_pass};
 use crate::snapshot::Kind;
 
+/// The operator's words for a job that Flink does not know. Operators before 1.10 use the second for a session job.
+pub const JOB_NOT_FOUND_MESSAGES: [&str; 2] = ["Job Not Found", "Missing Session Job"];
+
 pub struct JobFacts<'a> {
     pub review: &'a ConfigReview<'a>,
     evidence: JobEvidence<'a>,
@@ -35,6 +38,11 @@ impl<'a> JobFacts<'a> {
     /// What the operator does next.
     pub fn pass(&self) -> Pass {
         next_pass(self.review.given, self.view, self.resource)
+    }
+
+    /// Whether the error in the status says that Flink does not know the job.
+    pub fn is_said_to_be_missing(&self) -> bool {
+        JOB_NOT_FOUND_MESSAGES.iter().any(|words| self.error.mentions(words))
     }
 
     /// Such as ` for 5m`, or nothing.
@@ -63,7 +71,7 @@ impl<'a> JobFacts<'a> {
         self.events.latest(reasons).map(|event| event.evidence(self.view.now()))
     }
 
-    /// None where the JobManager is gone, and its log with it.
+    /// Advice to read the JobManager's log. There is none if the JobManager is gone, and its log with it.
     pub fn job_manager_log(&self, text: &str) -> Option<Advice> {
         let cluster = self.resource.cluster();
         let source = match self.pods(Role::JobManager).max_by_key(|pod| pod.is_running()) {

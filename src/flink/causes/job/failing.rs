@@ -1,11 +1,10 @@
-//! A job that fails, is lost, or is not running for a reason that nothing shows.
+//! Finds a job that keeps failing, has ended, or is no longer known to its JobManager.
 
 use super::exit::Exit;
-use super::facts::JobFacts;
-use super::{
-    CRASH_LOOP, JOB_FAILING, JOB_NOT_FOUND, RESTORE_FAILED, TASKMANAGERS_NOT_RUNNING, checkpoints, known_failures,
-    memory, redeploy, restore, stuck_if,
-};
+use super::facts::{JOB_NOT_FOUND_MESSAGES, JobFacts};
+use super::findings::stuck_if;
+use super::ids::{CRASH_LOOP, JOB_FAILING, JOB_NOT_FOUND, RESTORE_FAILED, TASKMANAGERS_NOT_RUNNING};
+use super::{checkpoints, known_failures, memory, redeploy, restore};
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::SignedDuration;
@@ -13,22 +12,21 @@ use crate::flink::api::resource::{JobState, Lifecycle};
 use crate::flink::evidence::failures::Failures;
 use crate::flink::evidence::health_record::Unhealthy;
 use crate::flink::evidence::pod::{Pod, Role};
-use crate::flink::evidence::trace::{self, RestoreFailure};
+use crate::flink::evidence::trace;
 use crate::flink::model::job::{Origin, Step, after_write};
 use crate::snapshot::Read;
 
 const KEEPS_FAILING: &str = "The job keeps failing and restarting.";
-/// The second is what operators before 1.10 call a session job that is lost.
-const NOT_FOUND: [&str; 2] = ["Job Not Found", "Missing Session Job"];
-/// Longer than any one delay of Flink's default restart strategy.
+/// This is longer than any one delay of Flink's default restart strategy.
 pub const RESTART_PATIENCE: SignedDuration = SignedDuration::from_mins(5);
-/// An application's `main` has submitted its job by then.
-const SUBMISSION: SignedDuration = SignedDuration::from_mins(3);
+/// An application's `main` has submitted its job within this time.
+const SUBMITTED_BY: SignedDuration = SignedDuration::from_mins(3);
 
 pub fn failing(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
-    let (resource, state) = (facts.resource, facts.job_state());
-    let is_starved =
-        found.iter().any(|it| it.cause == TASKMANAGERS_NOT_RUNNING && it.is_fault()) && state != JobState::Running;
+    let resource = facts.resource;
+    let state = facts.job_state();
+    let is_starved = state != JobState::Running
+        && found.iter().any(|finding| finding.cause == TASKMANAGERS_NOT_RUNNING && finding.is_fault());
     if is_starved || matches!(resource.lifecycle, Lifecycle::Upgrading | Lifecycle::Suspended) {
         return None;
     }
@@ -36,32 +34,39 @@ pub fn failing(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
     let period = failures.as_ref().and_then(Failures::loop_period);
     let complaint = Unhealthy::of(facts.view, resource).filter(Unhealthy::is_about_restarts);
     let is_restarting = matches!(state, JobState::Restarting | JobState::Failing);
-    let (severity, summary) = match period {
-        _ if state == JobState::Failed => (Severity::Stuck, "The job has failed, and Flink will not restart it."),
-        _ if state.has_ended() => return cancelled(facts),
-        Some(period) => (stuck_if(period < RESTART_PATIENCE, Severity::AtRisk), KEEPS_FAILING),
-        None if is_restarting && facts.view.is_older(facts.job_state_since(), RESTART_PATIENCE) => {
-            (Severity::Stuck, KEEPS_FAILING)
-        }
-        None if complaint.is_some() => (Severity::AtRisk, KEEPS_FAILING),
-        None if is_restarting && failures.is_some() => (Severity::Note, "The job has failed, and is restarting."),
-        None => return failed_lately(facts, &failures?),
+    let (severity, summary) = if state == JobState::Failed {
+        (Severity::Stuck, "The job has failed, and Flink will not restart it.")
+    } else if state.has_ended() {
+        return cancelled(facts);
+    } else if let Some(period) = period {
+        (stuck_if(period < RESTART_PATIENCE, Severity::AtRisk), KEEPS_FAILING)
+    } else if is_restarting && facts.view.is_older(facts.job_state_since(), RESTART_PATIENCE) {
+        (Severity::Stuck, KEEPS_FAILING)
+    } else if complaint.is_some() {
+        (Severity::AtRisk, KEEPS_FAILING)
+    } else if is_restarting && failures.is_some() {
+        (Severity::Note, "The job has failed, and is restarting.")
+    } else {
+        return failed_lately(facts, &failures?);
     };
     let text = facts.failure_text();
-    let since = match &failures {
-        Some(failures) if period.is_some() => Some(failures.first()),
-        _ => facts.job_state_since(),
+    let failure_loop = if period.is_some() { failures.as_ref() } else { None };
+    let since = match failure_loop {
+        Some(failures) => Some(failures.first()),
+        None => facts.job_state_since(),
     };
-    let is_proven = |it: &RestoreFailure| severity != Severity::Note || !it.may_pass();
-    if let Some(failure) = trace::restore_failure(&text).filter(is_proven) {
+    // A failure to restore that may pass by itself is not reported before it has lasted or repeated.
+    if let Some(failure) = trace::restore_failure(&text)
+        && (severity != Severity::Note || !failure.may_pass())
+    {
         return Some(restore::failed(facts, failure).since(since));
     }
-    let history = match &failures {
-        Some(failures) if period.is_some() => failures.line(),
-        _ => format!("The job is {state}{}", facts.lasting(since)),
+    let history = match failure_loop {
+        Some(failures) => failures.line(),
+        None => format!("The job is {state}{}", facts.lasting(since)),
     };
     let logged = if severity == Severity::Note { None } else { reason_in_log(facts, &text) };
-    let given_up = exhausted_strategy(&text).filter(|_| state == JobState::Failed);
+    let given_up = exhausted_strategy(&text);
     let text = format!("{text}\n{}", logged.as_deref().unwrap_or_default());
     let mut finding = facts
         .finding(JOB_FAILING, severity, summary)
@@ -88,13 +93,17 @@ pub fn failing(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
     Some(Finding { summary, ..finding }.advice(start_again(facts)).advise(lasting_fix))
 }
 
-/// What it last failed with: by Flink's word, else by the operator's.
+/// What the job last failed with, according to Flink, or else according to the operator.
 fn exception(facts: &JobFacts) -> Vec<String> {
     if let Some(trace) = facts.trace() {
         return trace::telling_lines(trace);
     }
-    let in_status = facts.error_line().filter(|_| facts.job_state() == JobState::Failed);
-    Vec::from_iter(in_status.or_else(|| facts.exceptions().next().map(|event| event.evidence(facts.view.now()))))
+    if facts.job_state() == JobState::Failed
+        && let Some(line) = facts.error_line()
+    {
+        return vec![line];
+    }
+    Vec::from_iter(facts.exceptions().next().map(|event| event.evidence(facts.view.now())))
 }
 
 /// Some exceptions say only that another process has ended, and leave the reason to the JobManager's log.
@@ -116,27 +125,28 @@ fn exhausted_strategy(failure: &str) -> Option<&'static str> {
     strategies.into_iter().find(|(class, _)| named.starts_with(class)).map(|(_, words)| words)
 }
 
-/// One failover is no alarm. It may be the first of many, though.
+/// A single failover is only worth a note, in case it is the first of many.
 fn failed_lately(facts: &JobFacts, failures: &Failures) -> Option<Finding> {
-    let is_recent = facts.job_state() == JobState::Running && failures.are_recent();
-    is_recent.then(|| {
-        facts
-            .finding(JOB_FAILING, Severity::Note, format!("{}, and runs again.", failures.line()))
-            .since(Some(failures.first()))
-            .evidence_from(facts.trace().map(trace::top_and_root))
-    })
+    if facts.job_state() != JobState::Running || !failures.are_recent() {
+        return None;
+    }
+    let note = facts.finding(JOB_FAILING, Severity::Note, format!("{}, and runs again.", failures.line()));
+    Some(note.since(Some(failures.first())).evidence_from(facts.trace().map(trace::top_and_root)))
 }
 
 fn cancelled(facts: &JobFacts) -> Option<Finding> {
     let resource = facts.resource;
     let is_unasked = resource.job_state() == JobState::Canceled
         && !resource.has_pending_change(facts.view)
-        && facts.view.is_older(resource.changed(), SUBMISSION);
+        && facts.view.is_older(resource.changed(), SUBMITTED_BY);
+    if !is_unasked {
+        return None;
+    }
     let summary = "The job was cancelled in Flink, though its spec says running.";
-    is_unasked.then(|| facts.stuck(JOB_FAILING, summary).advice(start_again(facts)))
+    Some(facts.stuck(JOB_FAILING, summary).advice(start_again(facts)))
 }
 
-/// The operator leaves a job that has ended alone until its spec changes.
+/// How to start a job that has ended. The operator leaves such a job alone until its spec changes.
 fn start_again(facts: &JobFacts) -> Vec<Advice> {
     let resource = facts.resource;
     let review = facts.review;
@@ -150,7 +160,9 @@ fn start_again(facts: &JobFacts) -> Vec<Advice> {
         Some(Origin::Empty(_)) if had_state => {
             let warning =
                 "Change the spec only together with a restore point: by itself, a change starts the job with no state.";
-            return [Advice::say(warning).to(Purpose::Hold)].into_iter().chain(redeploy::advice(facts)).collect();
+            let mut advice = vec![Advice::say(warning).to(Purpose::Hold)];
+            advice.extend(redeploy::advice(facts));
+            return advice;
         }
         Some(Origin::Empty(_)) => "with no state".to_owned(),
         Some(Origin::Lost) | None => return redeploy::advice(facts),
@@ -159,19 +171,15 @@ fn start_again(facts: &JobFacts) -> Vec<Advice> {
     vec![redeploy::restart(facts, &format!("A change of spec starts it again, {state}. If the fix needs none:"))]
 }
 
-pub fn is_said_to_be_missing(facts: &JobFacts) -> bool {
-    NOT_FOUND.iter().any(|words| facts.error.mentions(words))
-}
-
 pub fn not_found(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
     let resource = facts.resource;
     // On a stable FlinkDeployment the operator clears the error at once, and only the Event is left.
     let event = facts
         .since_deployed(&facts.events)
-        .find(|event| event.reason == "Missing" && NOT_FOUND.contains(&&*event.message));
+        .find(|event| event.reason == "Missing" && JOB_NOT_FOUND_MESSAGES.contains(&&*event.message));
     let is_lost = match (&facts.live, resource.job_state()) {
         (Read::Absent, JobState::Running | JobState::Reconciling) => true,
-        (Read::Unread(_), JobState::Reconciling) => is_said_to_be_missing(facts) || event.is_some(),
+        (Read::Unread(_), JobState::Reconciling) => facts.is_said_to_be_missing() || event.is_some(),
         _ => false,
     };
     // The operator marks a stateless session job as suspended, and then submits it again.
@@ -198,7 +206,7 @@ fn is_yet_to_submit(facts: &JobFacts, found: &[Finding]) -> bool {
     let resource = facts.resource;
     let started = facts.pods(Role::JobManager).filter_map(Pod::running_since).max().max(resource.reconciled());
     if facts.is_session_job() {
-        return facts.live.is_absent() && !is_said_to_be_missing(facts) && !facts.view.is_older(started, SUBMISSION);
+        return facts.live.is_absent() && !facts.is_said_to_be_missing() && !facts.view.is_older(started, SUBMITTED_BY);
     }
-    resource.lifecycle == Lifecycle::Deployed || CRASH_LOOP.is_in(found) || !facts.view.is_older(started, SUBMISSION)
+    resource.lifecycle == Lifecycle::Deployed || CRASH_LOOP.is_in(found) || !facts.view.is_older(started, SUBMITTED_BY)
 }

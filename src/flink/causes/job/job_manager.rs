@@ -1,16 +1,18 @@
-//! A JobManager that is gone, or is there and does not answer.
+//! Finds a JobManager that is gone, or that is there and does not answer.
 
 use super::facts::JobFacts;
-use super::{HA_METADATA_MISSING, JOBMANAGER_MISSING, JOBMANAGER_UNRESPONSIVE, any_fault, redeploy, restore, stuck_if};
+use super::findings::{any_fault, stuck_if};
+use super::ids::{HA_METADATA_MISSING, JOBMANAGER_MISSING, JOBMANAGER_UNRESPONSIVE};
+use super::{redeploy, restore};
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::SignedDuration;
 use crate::flink::api::resource::{JobManager, JobState, Lifecycle};
 use crate::flink::evidence::pod::{Pod, Role};
 use crate::flink::model::job::{Down, Step};
 
-/// A JobManager answers about 10 seconds after its container starts.
-const SILENCE: SignedDuration = SignedDuration::from_mins(3);
-const DEFAULT_TTL: SignedDuration = SignedDuration::from_hours(24);
+/// A JobManager answers about 10 seconds after its container starts, so this leaves a wide margin.
+const ANSWERS_BY: SignedDuration = SignedDuration::from_mins(3);
+const DEFAULT_SHUTDOWN_TTL: SignedDuration = SignedDuration::from_hours(24);
 const RECOVERY: &str = "kubernetes.operator.jm-deployment-recovery.enabled";
 
 pub fn missing(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
@@ -39,16 +41,18 @@ pub fn missing(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
     };
     let lost = facts.events.latest(&["Missing"]).and_then(|event| event.last);
     let since = lost.max(resource.changed());
-    let is_on_its_way = is_recovered && !facts.view.is_older(since, SILENCE);
-    let finding = facts
+    let is_on_its_way = is_recovered && !facts.view.is_older(since, ANSWERS_BY);
+    let mut finding = facts
         .finding(JOBMANAGER_MISSING, stuck_if(!is_on_its_way, Severity::Note), summary)
         .likely_if(resource.job_state().has_ended())
         .since(since)
         .background(["status.jobManagerDeploymentStatus is MISSING"])
         .evidence_from(facts.error_line())
         .evidence_from(facts.event_line(&["Missing", "RecoverDeployment", "RestartUnhealthyJob"]))
-        .evidence_from(restore::ha_line(ha_data))
-        .evidence_from(is_recovery_off.then(|| format!("{RECOVERY} is false")));
+        .evidence_from(restore::ha_line(ha_data));
+    if is_recovery_off {
+        finding = finding.evidence(format!("{RECOVERY} is false"));
+    }
     Some(if is_recovered {
         finding.advise("The operator deploys it again from the HA data. Do not delete those ConfigMaps.")
     } else if ha_data == Some(true) && is_recovery_off {
@@ -58,20 +62,22 @@ pub fn missing(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
     })
 }
 
-/// The operator writes FINISHED whenever it deletes a cluster. That of a job which did finish, it keeps for a day.
+/// Whether the job reads FINISHED only because its cluster was deleted. The operator writes FINISHED whenever it
+/// deletes a cluster, but keeps the cluster of a job that really finished for a day.
 fn is_only_removed(facts: &JobFacts) -> bool {
     let resource = facts.resource;
     if resource.job_state() != JobState::Finished || resource.has_pending_change(facts.view) {
         return false;
     }
     let is_seen_to_finish = facts.since_deployed(&facts.history).any(|event| event.is_change_to(JobState::Finished));
-    let is_too_soon = || {
-        let kept = facts.settings.duration("kubernetes.operator.jm-deployment.shutdown-ttl", DEFAULT_TTL);
-        let updated = resource.status.job.updated();
-        updated.is_some() && kept.is_ok_and(|kept| !facts.view.is_older(updated, kept))
-    };
     let is_restarted = facts.since_deployed(&facts.history).any(|event| event.reason == "RestartUnhealthyJob");
-    !is_seen_to_finish && (is_restarted || !facts.error.chain.is_empty() || is_too_soon())
+    !is_seen_to_finish && (is_restarted || !facts.error.chain.is_empty() || is_within_shutdown_ttl(facts))
+}
+
+fn is_within_shutdown_ttl(facts: &JobFacts) -> bool {
+    let ttl = facts.settings.duration("kubernetes.operator.jm-deployment.shutdown-ttl", DEFAULT_SHUTDOWN_TTL);
+    let updated = facts.resource.status.job.updated();
+    updated.is_some() && ttl.is_ok_and(|ttl| !facts.view.is_older(updated, ttl))
 }
 
 pub fn unresponsive(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
@@ -88,16 +94,18 @@ pub fn unresponsive(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
     let since = resource.changed().max(started);
     let is_starting =
         facts.pods(Role::JobManager).next().is_some() && !facts.pods(Role::JobManager).any(Pod::is_running);
-    (is_silent && !is_starting && !any_fault(found) && facts.view.is_older(since, SILENCE)).then(|| {
-        facts
-            .stuck(JOBMANAGER_UNRESPONSIVE, "The JobManager has started, and the operator gets no answer from it.")
-            .likely()
-            .since(since)
-            .evidence_from(resource.job_manager().map(|state| format!("It is {state}{}", facts.lasting(since))))
-            .advice(facts.job_manager_log("Check its log:"))
-            .advise(format!(
-                "Then check that the operator can reach Service {}-rest: a NetworkPolicy or a mesh may be in the way.",
-                facts.id().name
-            ))
-    })
+    if !is_silent || is_starting || any_fault(found) || !facts.view.is_older(since, ANSWERS_BY) {
+        return None;
+    }
+    let finding = facts
+        .stuck(JOBMANAGER_UNRESPONSIVE, "The JobManager has started, and the operator gets no answer from it.")
+        .likely()
+        .since(since)
+        .evidence_from(resource.job_manager().map(|state| format!("It is {state}{}", facts.lasting(since))))
+        .advice(facts.job_manager_log("Check its log:"))
+        .advise(format!(
+            "Then check that the operator can reach Service {}-rest: a NetworkPolicy or a mesh may be in the way.",
+            facts.id().name
+        ));
+    Some(finding)
 }

@@ -1,6 +1,6 @@
 //! What to do about the errors that Flink's users meet most.
 
-/// Flink's words, and the fix.
+/// Each pair holds words from one of Flink's errors, and the fix for that error.
 const FIXES: [(&str, &str); 14] = [
     ("Insufficient number of network buffers", "Give the TaskManagers more network memory, or lower the parallelism."),
     (
@@ -24,7 +24,7 @@ const FIXES: [(&str, &str); 14] = [
     ("is no longer reachable", "Find out why the TaskManager went: its memory limit, an eviction or long pauses."),
 ];
 
-/// The kubelet's words, and the fix.
+/// Each pair holds words from one of the kubelet's messages, and the fix for it.
 const POD_FIXES: [(&str, &str); 5] = [
     (
         "no space left on device",

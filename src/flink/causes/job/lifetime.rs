@@ -1,9 +1,10 @@
-//! A resource that the operator has not taken up, cannot let go of, or mistakes for an earlier one.
+//! Finds a resource that the operator has not taken up, cannot delete, or mistakes for an earlier one of the same name.
 
 use super::facts::JobFacts;
-use super::{
+use super::findings::any_fault;
+use super::ids::{
     FINALIZER_BLOCKED, HA_METADATA_MISSING, INHERITED_STATUS, JOB_NOT_FOUND, JOBMANAGER_MISSING,
-    OPERATOR_NOT_RECONCILING, any_fault,
+    OPERATOR_NOT_RECONCILING,
 };
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
@@ -16,13 +17,14 @@ use crate::snapshot::{Listing, ObjectRef};
 
 /// The operator's default limit on shutting a cluster down.
 const CLEANUP: SignedDuration = SignedDuration::from_mins(5);
-/// More than two of the operator's default passes.
+/// This is more than two of the operator's default reconcile intervals.
 const FIRST_PASS: SignedDuration = SignedDuration::from_mins(3);
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(1);
 const SAVEPOINT_ON_DELETION: &str = "kubernetes.operator.job.savepoint-on-deletion";
 
 pub fn finalizer_blocked(facts: &JobFacts) -> Option<Finding> {
-    let (resource, meta) = (facts.resource, facts.resource.object.meta());
+    let resource = facts.resource;
+    let meta = resource.object.meta();
     if meta.finalizers.is_empty() || !facts.view.is_older(meta.deletion_timestamp, CLEANUP) {
         return None;
     }
@@ -73,25 +75,29 @@ fn session_jobs(facts: &JobFacts) -> Vec<String> {
 }
 
 pub fn inherited_status(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
-    let (resource, reconciled) = (facts.resource, facts.resource.reconciled()?);
+    let resource = facts.resource;
+    let reconciled = resource.reconciled()?;
     let is_restored = resource.object.label("velero.io/restore-name").is_some();
     let is_lost = JOBMANAGER_MISSING.is_in(found) || JOB_NOT_FOUND.is_in(found) || HA_METADATA_MISSING.is_in(found);
     let created = resource.created().filter(|created| created.duration_since(reconciled) > CLOCK_SKEW)?;
+    if !is_lost || is_restored {
+        return None;
+    }
     let summary = "Its status is older than itself: the operator takes it for a namesake whose finalizer was removed.";
-    (is_lost && !is_restored).then(|| {
-        facts.finding(INHERITED_STATUS, Severity::AtRisk, summary)
-            .likely()
-            .evidence(format!("Created at {}, and last deployed at {}", time::instant(created), time::instant(reconciled)))
-            .advise(
-                "Unless it was restored from a backup: note its restore points, delete it normally so that the operator \
-                 forgets it, and create it again.",
-            )
-    })
+    let finding = facts
+        .finding(INHERITED_STATUS, Severity::AtRisk, summary)
+        .likely()
+        .evidence(format!("Created at {}, and last deployed at {}", time::instant(created), time::instant(reconciled)))
+        .advise(
+            "Unless it was restored from a backup: note its restore points, delete it normally so that the operator \
+             forgets it, and create it again.",
+        );
+    Some(finding)
 }
 
 pub fn operator_not_reconciling(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
     let resource = facts.resource;
-    // A parent says this for its children.
+    // The diagnosis of a parent reports this once, for its children too.
     if facts.review.subject.kind == PARENT {
         return None;
     }
@@ -122,12 +128,15 @@ fn restart_for_namespace(facts: &JobFacts) -> Option<Advice> {
     operator.option(facts.view, "watched.namespaces").if_present()?;
     let is_dynamic =
         operator.option(facts.view, "dynamic.namespaces.enabled").if_present().is_some_and(|on| on == "true");
+    if facts.resource.has_status || is_dynamic {
+        return None;
+    }
     let text =
         "If this namespace was added to its list since it started, restart the operator. Running jobs are not touched:";
-    (!facts.resource.has_status && !is_dynamic).then(|| Advice::run(text, operator.restart()))
+    Some(Advice::run(text, operator.restart()))
 }
 
-/// For a resource that needs nothing of the operator at present.
+/// The finding for a resource that needs nothing from the operator at present, if the operator is down.
 pub fn operator_is_down(operator: &Operator, id: &ObjectRef) -> Option<Finding> {
     let summary = "The operator is not running, so no change would be deployed.";
     let finding = Finding::new(OPERATOR_NOT_RECONCILING, Severity::AtRisk, id, summary).evidence(operator.outage()?);
@@ -136,12 +145,13 @@ pub fn operator_is_down(operator: &Operator, id: &ObjectRef) -> Option<Finding> 
 
 fn outage(facts: &JobFacts) -> Option<String> {
     let operator = facts.review.operator?;
-    // A resource whose spec has been answered is seen by some operator, though perhaps not by this one.
     let Resource { object, has_status, .. } = facts.resource;
-    match operator.blind_spot(facts.view, object) {
-        Some(reason) => (!has_status || facts.resource.is_behind() || object.is_terminating()).then_some(reason),
-        None => operator.outage().or_else(|| operator.leaderless(facts.view)),
-    }
+    let Some(reason) = operator.blind_spot(facts.view, object) else {
+        return operator.outage().or_else(|| operator.leaderless(facts.view));
+    };
+    // This operator does not watch the resource. If its spec has been reconciled all the same, another operator does.
+    let is_reconciled = *has_status && !facts.resource.is_behind() && !object.is_terminating();
+    if is_reconciled { None } else { Some(reason) }
 }
 
 pub fn operator_log(facts: &JobFacts) -> Advice {

@@ -1,7 +1,7 @@
-//! Pods of a running job that are killed for using more than their memory limit.
+//! Finds pods of a running job that are killed for using more than their memory limit.
 
 use super::facts::JobFacts;
-use super::{CRASH_LOOP, KILLED_FOR_MEMORY};
+use super::ids::{CRASH_LOOP, KILLED_FOR_MEMORY};
 use crate::analysis::advice::Advice;
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::{self, SignedDuration, Timestamp};
@@ -11,7 +11,7 @@ use crate::flink::evidence::trace;
 use crate::flink::evidence::workers::tells_of_lost_worker;
 
 const RECENT: SignedDuration = SignedDuration::from_hours(1);
-/// A JobManager has missed a TaskManager's heartbeats by then.
+/// The JobManager notices within this time that a TaskManager's heartbeats have stopped.
 const NOTICED_BY: SignedDuration = SignedDuration::from_mins(2);
 
 struct Kill<'a> {
@@ -24,20 +24,26 @@ pub fn killed(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
     if KILLED_FOR_MEMORY.is_in(found) || CRASH_LOOP.is_in(found) {
         return None;
     }
-    let kills = kills(facts);
+    let kills = recent_kills(facts);
     let first = kills.first()?;
     let is_repeated = kills.len() > 1 || first.pod.restarts() > 1;
     Some(finding(facts, if is_repeated { Severity::AtRisk } else { Severity::Note }, first.pod.role, &kills))
 }
 
-/// For a job that has kept failing `since` then, as told by `text`. A kill is to blame only for the loss of a TaskManager.
-pub fn behind_failure(facts: &JobFacts, text: &str, since: Option<Timestamp>) -> Option<Finding> {
-    if trace::thrown(text).is_some() && !tells_of_lost_worker(text) && !text.contains("OOMKilled") {
+/// The deeper cause of a job that has failed with `failure` ever `since` then, if that is a kill for memory. A kill is
+/// blamed only if the failure is the loss of a TaskManager.
+pub fn behind_failure(facts: &JobFacts, failure: &str, since: Option<Timestamp>) -> Option<Finding> {
+    let names_a_kill = failure.contains("OOMKilled");
+    if trace::thrown(failure).is_some() && !tells_of_lost_worker(failure) && !names_a_kill {
         return None;
     }
-    let mut kills = kills(facts);
+    let mut kills = recent_kills(facts);
     kills.retain(|kill| kill.at.map(|at| time::after(at, NOTICED_BY)) >= since);
-    let role = kills.first().map(|kill| kill.pod.role).or(text.contains("OOMKilled").then_some(Role::TaskManager))?;
+    let role = match kills.first() {
+        Some(kill) => kill.pod.role,
+        None if names_a_kill => Role::TaskManager,
+        None => return None,
+    };
     Some(finding(facts, Severity::Stuck, role, &kills))
 }
 
@@ -45,13 +51,16 @@ pub fn advice(facts: &JobFacts, role: Role) -> Advice {
     Advice::say(format!("Give the {role} more memory, or a larger JVM overhead, in {}.", facts.review.spec_place))
 }
 
-fn kills<'a>(facts: &'a JobFacts) -> Vec<Kill<'a>> {
-    let kill = |pod: &'a Pod| {
-        let exit = pod::last_exit(pod.main()?).filter(|exit| pod::is_killed_for_memory(exit))?;
-        Some(Kill { pod, at: exit.finished_at.as_ref().map(|time| time.0) })
-    };
-    let pods = facts.pods(Role::JobManager).chain(facts.pods(Role::TaskManager));
-    pods.filter_map(kill).filter(|kill| !facts.view.is_older(kill.at, RECENT)).collect()
+fn recent_kills<'a>(facts: &'a JobFacts) -> Vec<Kill<'a>> {
+    let mut kills = Vec::new();
+    for pod in facts.pods(Role::JobManager).chain(facts.pods(Role::TaskManager)) {
+        let Some(exit) = pod.main().and_then(pod::last_exit) else { continue };
+        let at = exit.finished_at.as_ref().map(|time| time.0);
+        if pod::is_killed_for_memory(exit) && !facts.view.is_older(at, RECENT) {
+            kills.push(Kill { pod, at });
+        }
+    }
+    kills
 }
 
 fn finding(facts: &JobFacts, severity: Severity, role: Role, kills: &[Kill]) -> Finding {

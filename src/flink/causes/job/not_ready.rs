@@ -1,8 +1,10 @@
-//! The last resort, so that a long wait is never passed off as progress.
+//! Reports a job that has not come up for a long time with no known cause, so that the wait is not taken for progress.
 
 use super::exit::Exit;
 use super::facts::JobFacts;
-use super::{NOT_READY, any_fault, any_stuck, lifetime, pods};
+use super::findings::{any_fault, any_stuck};
+use super::ids::NOT_READY;
+use super::{lifetime, pods};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::SignedDuration;
@@ -13,25 +15,26 @@ use crate::flink::evidence::rest::LiveJob;
 
 /// The default grace period of a transition.
 const START_PATIENCE: SignedDuration = SignedDuration::from_mins(10);
-/// More than two of the operator's default passes.
+/// This is more than two of the operator's default reconcile intervals.
 const NOTICED_BY: SignedDuration = SignedDuration::from_mins(3);
-/// Terabytes of state are fetched in less.
+/// Even terabytes of state are fetched in less time than this.
 const RESTORE_PATIENCE: SignedDuration = SignedDuration::from_hours(1);
 
 pub fn find(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
-    let (resource, phase) = (facts.resource, facts.liveness().phase);
-    let is_down = !matches!(phase, Phase::Running | Phase::Unknown);
-    let is_belied = is_down && resource.job_state() == JobState::Running && facts.job_state() != JobState::Finished;
+    let resource = facts.resource;
+    let is_down = !matches!(facts.liveness().phase, Phase::Running | Phase::Unknown);
+    let is_status_wrong =
+        is_down && resource.job_state() == JobState::Running && facts.job_state() != JobState::Finished;
     // The operator calls a batch job CREATED until its last stage.
     let is_at_work = facts.live().is_some_and(LiveJob::runs_in_stages);
-    if any_stuck(found) || resource.is_paused() || is_at_work || (resource.is_up() && !is_belied) {
+    if any_stuck(found) || resource.is_paused() || is_at_work || (resource.is_up() && !is_status_wrong) {
         return None;
     }
     let has_failed = resource.job_manager() == Some(JobManager::Error)
         && pods::trouble_in(&facts.error).is_none()
         && !facts.error.chain.is_empty();
     let started = facts.pods(Role::JobManager).filter_map(Pod::last_start).max();
-    if is_belied && started.is_none() && facts.live().is_none() {
+    if is_status_wrong && started.is_none() && facts.live().is_none() {
         return unnoticed_loss(facts);
     }
     let since = facts.job_state_since().max(resource.object.spec_written()).max(started);
@@ -48,7 +51,7 @@ pub fn find(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
     if severity != Severity::Stuck && any_fault(found) {
         return None;
     }
-    let condition = if is_belied { facts.job_state().to_string() } else { resource.condition() };
+    let condition = if is_status_wrong { facts.job_state().to_string() } else { resource.condition() };
     let finding = facts
         .finding(NOT_READY, severity, summary)
         .likely()
@@ -63,7 +66,8 @@ pub fn find(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
     })
 }
 
-/// A status that still reads RUNNING does not tell since when the job is down, so this goes by when its pods were stopped.
+/// A status that still reads RUNNING does not tell since when the job is down, so this goes by when its pods were
+/// stopped.
 fn unnoticed_loss(facts: &JobFacts) -> Option<Finding> {
     if facts.liveness().witness != Witness::Pods {
         return None;
@@ -71,7 +75,7 @@ fn unnoticed_loss(facts: &JobFacts) -> Option<Finding> {
     let stopped = liveness::last_pod_stop(facts.view, facts.resource);
     let summary = "Its JobManager's pod and Service are gone, and the operator has not noticed.";
     let finding = facts.stuck(NOT_READY, summary).since(stopped).advice([lifetime::operator_log(facts)]);
-    facts.view.is_older(stopped, NOTICED_BY).then_some(finding)
+    if facts.view.is_older(stopped, NOTICED_BY) { Some(finding) } else { None }
 }
 
 fn is_restoring(facts: &JobFacts) -> bool {

@@ -1,20 +1,22 @@
-//! An error of the operator's that no other check explains.
+//! Reports an error from the operator that no other check explains.
 
 use serde_json::{Value, json};
 
 use super::facts::JobFacts;
-use super::{OPERATOR_ERROR, failing, lifetime, pods, stuck_if};
+use super::findings::stuck_if;
+use super::ids::OPERATOR_ERROR;
+use super::{lifetime, pods};
 use crate::analysis::advice::{Advice, Purpose, RepairOffer};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::{self, SignedDuration, Timestamp};
-use crate::flink::evidence::events::Event;
 use crate::flink::model::job::{Retries, retries};
 use crate::secrets::Secrets;
 
-/// More than two of the operator's default passes.
+/// This is more than two of the operator's default reconcile intervals.
 const PATIENCE: SignedDuration = SignedDuration::from_mins(3);
-const MANY: u64 = 3;
+/// An Event that has been counted this often tells of an error that repeats.
+const REPEATED_COUNT: u64 = 3;
 
 pub fn unexplained(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
     let resource = facts.resource;
@@ -24,20 +26,21 @@ pub fn unexplained(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
     if found.iter().any(|finding| finding.severity == Severity::Stuck || shows_it(finding)) {
         return None;
     }
-    let is_of_a_start = failing::is_said_to_be_missing(facts)
+    // Other checks judge these errors, and have found them to be harmless or out of date.
+    let is_judged_elsewhere = facts.is_said_to_be_missing()
         || facts.error.is("ValidationException")
         || pods::trouble_in(&facts.error).is_some();
-    let in_status = if is_of_a_start { None } else { line };
+    let in_status = if is_judged_elsewhere { None } else { line };
     let event = facts
         .since_deployed(&facts.history)
         .find(|event| event.is_operator_error() && event.last >= resource.object.spec_written());
-    let is_repeated = |event: &Event| event.count >= MANY;
-    let is_lasting = match (event, &in_status) {
-        _ if resource.is_at_rest() => false,
-        (Some(event), Some(_)) => is_repeated(event),
-        (Some(event), None) => is_repeated(event) && !facts.view.is_older(event.last, PATIENCE),
-        // The operator clears the error of a job that is up as soon as it gets through once.
-        (None, _) => resource.is_up() && in_status.is_some() && !is_fresh(facts),
+    let is_lasting = if resource.is_at_rest() {
+        false
+    } else if let Some(event) = event {
+        event.count >= REPEATED_COUNT && (in_status.is_some() || !facts.view.is_older(event.last, PATIENCE))
+    } else {
+        // The operator clears the error of a job that is up as soon as one reconciliation succeeds.
+        resource.is_up() && in_status.is_some() && !was_written_recently(facts)
     };
     if !is_lasting {
         let note = facts.finding(OPERATOR_ERROR, Severity::Note, "Its status holds an error from the operator.");
@@ -60,7 +63,7 @@ pub fn unexplained(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
     Some(with_wake(facts, finding))
 }
 
-fn is_fresh(facts: &JobFacts) -> bool {
+fn was_written_recently(facts: &JobFacts) -> bool {
     let written = facts.resource.object.spec_written().max(facts.resource.object.status_written());
     written.is_some() && !facts.view.is_older(written, PATIENCE)
 }
@@ -74,7 +77,8 @@ pub fn with_wake(facts: &JobFacts, finding: Finding) -> Finding {
         facts.view.ago(Some(since)),
         time::instant(next_look)
     );
-    let (text, id) = ("If the fix is not in the spec, wake the operator afterwards:", facts.id());
+    let text = "If the fix is not in the spec, wake the operator afterwards:";
+    let id = facts.id();
     let wake = if facts.review.subject == id {
         Advice::repair(text, Command::plugin("repair", id), RepairOffer::on(id)).to(Purpose::Change)
     } else {
@@ -83,7 +87,8 @@ pub fn with_wake(facts: &JobFacts, finding: Finding) -> Finding {
     finding.evidence(evidence).advice([wake])
 }
 
-/// The operator ignores its own unknown options, and only a change of the spec makes it look.
+/// A patch that makes the operator reconcile, and does nothing else. Only a change of the spec wakes the operator, and
+/// it ignores an unknown option that has its own prefix.
 pub fn wake_patch(now: Timestamp) -> Value {
     json!({"spec": {"flinkConfiguration": {"kubernetes.operator.wake": time::instant(now)}}})
 }

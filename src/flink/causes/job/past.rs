@@ -1,22 +1,25 @@
-//! Why a child did not start before an abort suspended it. Its pods are gone, so here old Events do count.
+//! Finds out why a child did not start before an abort suspended it. Its pods are gone, so old Events count here.
 
 use super::facts::JobFacts;
-use super::{CRASH_LOOP, IMAGE_PULL, JOB_FAILING, VALIDATION_ERROR, pods, restore};
+use super::findings::defer_to_reason_for_crash;
+use super::ids::{CRASH_LOOP, IMAGE_PULL, JOB_FAILING, VALIDATION_ERROR};
+use super::{pods, restore};
 use crate::analysis::advice::Purpose;
 use crate::analysis::finding::{Finding, Severity};
-use crate::flink::causes::config::{File, Symptom};
+use crate::flink::causes::config::{LegacyConfigFile, Symptom};
 use crate::flink::evidence::events::{Event, Events};
 use crate::flink::evidence::pod::{Role, Trouble};
 use crate::flink::evidence::trace;
 
-pub fn before_suspension(facts: &JobFacts, file: Option<&File>) -> Vec<Finding> {
+pub fn before_suspension(facts: &JobFacts, file: Option<&LegacyConfigFile>) -> Vec<Finding> {
     let own = Events::of(facts.view, &facts.resource.object).unwrap_or_default();
     let of_pods = Events::pod_warnings(facts.view, &facts.id().namespace).unwrap_or_default();
     // Whatever came before the job last ran did not keep it from running.
     let since_it_ran = own.0.iter().take_while(|event| !event.message.ends_with("to RUNNING"));
     let ran = own.0.get(since_it_ran.clone().count()).and_then(|event| event.last);
     let born = facts.resource.created().max(ran);
-    let of_pods: Vec<_> = of_pods.0.iter().filter(|event| event.last >= born && role(facts, event).is_some()).collect();
+    let of_pods: Vec<_> =
+        of_pods.0.iter().filter(|event| event.last >= born && role_of_pod(facts, event).is_some()).collect();
 
     let mut findings = pods::from_status(facts);
     if findings.is_empty() {
@@ -28,14 +31,15 @@ pub fn before_suspension(facts: &JobFacts, file: Option<&File>) -> Vec<Finding> 
         finding.evidence.dedup();
     }
     if ran.is_none() && findings.iter().all(|finding| finding.cause == CRASH_LOOP) {
-        let causes = facts.review.cluster(facts.resource, file, &Symptom::Crashing(None));
-        findings.extend(causes.into_iter().filter(|finding| finding.severity == Severity::Stuck).map(|mut finding| {
-            // The next attempt writes the file afresh, so only the lasting fix is of use.
-            finding.remedy.retain(|advice| advice.offer.is_none());
-            finding
-        }));
+        for mut finding in facts.review.cluster(facts.resource, file, &Symptom::Crashing(None)) {
+            if finding.severity == Severity::Stuck {
+                // The next attempt writes the file afresh, so only the lasting fix is of use.
+                finding.remedy.retain(|advice| advice.offer.is_none());
+                findings.push(finding);
+            }
+        }
     }
-    super::defer_to_reason_for_crash(&mut findings);
+    defer_to_reason_for_crash(&mut findings);
     // Its pods are gone, and their logs with them.
     for finding in &mut findings {
         finding.drop_advice(Purpose::Inspect);
@@ -44,7 +48,7 @@ pub fn before_suspension(facts: &JobFacts, file: Option<&File>) -> Vec<Finding> 
 }
 
 fn from_event(facts: &JobFacts, event: &Event) -> Option<Finding> {
-    let role = role(facts, event).unwrap_or(Role::JobManager);
+    let role = role_of_pod(facts, event).unwrap_or(Role::JobManager);
     let finding = match &*event.reason {
         "ValidationError" => facts.stuck(VALIDATION_ERROR, "The operator refused its spec."),
         "JobException" | "Error" if event.component == "Job" => match trace::restore_failure(&event.message) {
@@ -55,20 +59,23 @@ fn from_event(facts: &JobFacts, event: &Event) -> Option<Finding> {
         },
         "Failed" if event.message.starts_with("Failed to pull") => pods::describe(facts, role, Trouble::ImagePull),
         "BackOff" if event.message.contains("restarting failed") => pods::describe(facts, role, Trouble::Crash),
-        // Each happens once in many a sound start.
+        // A healthy start often has one of these too.
         "FailedScheduling" | "FailedMount" if event.count < 2 && event.about != facts.id().name => return None,
-        "FailedCreate" => super::capacity::refused(facts, role, &event.message),
+        "FailedCreate" => pods::refused(facts, role, &event.message),
         reason => pods::describe(facts, role, Trouble::named(reason)?),
     };
     Some(finding.evidence(event.evidence(facts.view.now())))
 }
 
-/// A pod that is gone has left no uid to match, only its name: `NAME-HASH-HASH` or `NAME-taskmanager-...`.
-fn role(facts: &JobFacts, event: &Event) -> Option<Role> {
+/// The role of the job's pod that an Event is about. A pod that is gone has left no uid to match, so this goes by its
+/// name: `NAME-HASH-HASH` or `NAME-taskmanager-...`.
+fn role_of_pod(facts: &JobFacts, event: &Event) -> Option<Role> {
     let suffix = event.about.strip_prefix(&facts.id().name)?.strip_prefix('-')?;
     if suffix.starts_with("taskmanager-") {
         Some(Role::TaskManager)
+    } else if suffix.split('-').count() == 2 {
+        Some(Role::JobManager)
     } else {
-        (suffix.split('-').count() == 2).then_some(Role::JobManager)
+        None
     }
 }

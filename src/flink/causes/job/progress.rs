@@ -1,9 +1,9 @@
-//! A job whose tasks all run, and whose records do not move, or not fast enough.
+//! Finds a job whose tasks all run, but whose records do not move, or do not move fast enough.
 
 use serde_json::Value;
 
 use super::facts::JobFacts;
-use super::{FALLING_BEHIND, NO_PROGRESS};
+use super::ids::{FALLING_BEHIND, NO_PROGRESS};
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
@@ -18,8 +18,8 @@ use crate::snapshot::{Depth, Read};
 
 /// A subtask that has less than this share of the busiest one's work gets too few of the records.
 const UNDERUSED: f64 = 0.4;
-/// The frames of a stack that say only how a thread waits, and not for what.
-const PLUMBING: [&str; 4] = ["java.", "jdk.", "sun.", "javax."];
+/// Stack frames in these packages say only how a thread waits, and not what it waits for.
+const JDK_PACKAGES: [&str; 4] = ["java.", "jdk.", "sun.", "javax."];
 
 pub fn find(facts: &JobFacts, _: &[Finding]) -> Option<Finding> {
     let job = facts.live()?;
@@ -36,19 +36,24 @@ fn hung(facts: &JobFacts, job: &LiveJob, tasks: &Tasks, blocked: &Blocked) -> Fi
     let frame = worker.as_deref().and_then(|worker| waiting_in(tasks, worker, blocked));
     let pod = facts.pods(Role::TaskManager).find(|pod| Some(pod.object.name()) == worker.as_deref());
     let place = pod.map(|pod| format!(", in {},", pod.object.id())).unwrap_or_default();
-    let held_up = job.open_for().filter(|_| job.is_checkpoint_held_up());
-    let since = held_up.and_then(|span| facts.view.now().checked_sub(span).ok());
-    let finding = facts
+    let held_up = match job.open_for() {
+        Some(span) if job.is_checkpoint_held_up() => Some(span),
+        _ => None,
+    };
+    let held_up_since = held_up.and_then(|span| facts.view.now().checked_sub(span).ok());
+    let since = held_up_since.map(|held_up_since| job.last_checkpoint().unwrap_or(held_up_since));
+    let mut finding = facts
         .stuck(NO_PROGRESS, format!("The operator \"{}\" is blocked, and takes no records.", vertex.name))
-        .since(job.last_checkpoint().filter(|_| since.is_some()).or(since))
+        .since(since)
         .evidence(format!("Subtask {subtask}{place} was busy for all of the last minute, without finishing a record"))
         .evidence_from(frame.map(|frame| format!("Its thread is in {frame}")))
         .evidence_from(held_up.map(|span| format!("A checkpoint has waited for it for {}", time::to_the_second(span))));
-    let needs_savepoint = facts.resource.spec.upgrade_mode() == UpgradeMode::Savepoint;
-    let hold =
-        "Do not restart or upgrade the job meanwhile: that needs a savepoint, which would wait for this task too.";
+    if facts.resource.spec.upgrade_mode() == UpgradeMode::Savepoint {
+        let hold =
+            "Do not restart or upgrade the job meanwhile: that needs a savepoint, which would wait for this task too.";
+        finding = finding.advice([Advice::say(hold).to(Purpose::Hold)]);
+    }
     finding
-        .advice(needs_savepoint.then(|| Advice::say(hold).to(Purpose::Hold)))
         .advise("Check the system that this operator calls or writes to. The job goes on by itself once that answers.")
         .advice(pod.and_then(|pod| fail_over(facts, job, tasks, pod)))
 }
@@ -56,24 +61,29 @@ fn hung(facts: &JobFacts, job: &LiveJob, tasks: &Tasks, blocked: &Blocked) -> Fi
 /// Flink's id of the TaskManager that runs the subtask. In native mode that is the name of its pod.
 fn worker_of(tasks: &Tasks, Blocked { vertex, subtask }: &Blocked) -> Option<String> {
     let details: Value = tasks.api.get(&tasks.path(vertex, "")).ok()??;
-    let own = details["subtasks"].as_array()?.iter().find(|it| it["subtask"] == *subtask)?;
+    let own = details["subtasks"].as_array()?.iter().find(|entry| entry["subtask"] == *subtask)?;
     let id = own["taskmanager-id"].as_str()?;
+    // The id becomes part of a request's path.
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-.:".contains(c);
-    (id.chars().all(is_plain) && id.starts_with(|c: char| c.is_ascii_alphanumeric())).then(|| id.to_owned())
+    if !id.chars().all(is_plain) || !id.starts_with(|c: char| c.is_ascii_alphanumeric()) {
+        return None;
+    }
+    Some(id.to_owned())
 }
 
 /// The innermost call of the subtask's thread that is not the JDK's.
 fn waiting_in(tasks: &Tasks, worker: &str, Blocked { vertex, subtask }: &Blocked) -> Option<String> {
     let dump: Value = tasks.api.get(&format!("taskmanagers/{worker}/thread-dump")).ok()??;
-    let name = format!("{} ({}/", vertex.name, subtask.saturating_add(1));
-    let is_own = |thread: &&Value| thread["threadName"].as_str().is_some_and(|it| it.starts_with(&name));
+    let prefix = format!("{} ({}/", vertex.name, subtask.saturating_add(1));
+    let is_own = |thread: &&Value| thread["threadName"].as_str().is_some_and(|name| name.starts_with(&prefix));
     let stack = dump["threadInfos"].as_array()?.iter().find(is_own)?["stringifiedThreadInfo"].as_str()?;
     // A frame may begin with its class loader and its module, each followed by a slash.
     let mut frames = stack.lines().filter_map(|line| line.trim().strip_prefix("at ")?.rsplit('/').next());
-    frames.find(|frame| !PLUMBING.iter().any(|package| frame.starts_with(package))).map(str::to_owned)
+    frames.find(|frame| !JDK_PACKAGES.iter().any(|package| frame.starts_with(package))).map(str::to_owned)
 }
 
-/// The loss of a TaskManager counts as a failure, so this is offered only where Flink is sure to restart the job.
+/// Advice to delete the pod of a blocked task. The loss of a TaskManager counts as a failure of the job, so this is
+/// offered only where Flink is sure to restart it.
 fn fail_over(facts: &JobFacts, job: &LiveJob, tasks: &Tasks, pod: &Pod) -> Option<Advice> {
     let strategy = facts.running_settings.under_any(&["restart-strategy.type", "restart-strategy"]);
     let limit = facts.running_settings.get("restart-strategy.exponential-delay.attempts-before-reset-backoff");
@@ -92,14 +102,14 @@ fn fail_over(facts: &JobFacts, job: &LiveJob, tasks: &Tasks, pod: &Pod) -> Optio
     Some(Advice::run(text, Command::on("delete", pod.object.id())).to(Purpose::Otherwise))
 }
 
-/// The job's code can choose a restart strategy of its own.
+/// Whether the configured restart strategy is in force. The job's code can choose one of its own.
 fn leaves_restarts_to_settings(job: &LiveJob, tasks: &Tasks) -> bool {
     let config: Value = tasks.api.get(&format!("jobs/{}/config", job.overview.jid)).ok().flatten().unwrap_or_default();
     let described = config["execution-config"]["restart-strategy"].as_str().unwrap_or_default();
     described.starts_with("Cluster level default") || described.starts_with("Restart with exponential delay")
 }
 
-/// It is only a note: records move, and a few seconds do not show whether it will last.
+/// Growing lag is only a note, because records still move, and a few seconds do not show whether it will last.
 fn falling_behind(facts: &JobFacts, tasks: &Tasks) -> Option<Finding> {
     let lag = Intake::of(facts.view, tasks, true).lag;
     if lag.trend != Some(Trend::Growing) {
@@ -107,15 +117,18 @@ fn falling_behind(facts: &JobFacts, tasks: &Tasks) -> Option<Finding> {
     }
     let behind = lag.time.map(|time| format!("It reads records that are {} old", time::to_the_second(time)));
     let first = "Diagnose again in a few minutes. After a burst of input, the lag grows until the job is through that.";
-    let finding = |summary| {
-        facts.finding(FALLING_BEHIND, Severity::Note, summary).since(None).evidence_from(behind).advise(first)
+    let (summary, fix) = match tasks.bottleneck() {
+        Some(vertex) => {
+            let is_last = tasks.vertices.last().is_some_and(|last| last.name == vertex.name);
+            (format!("Its lag grows, as the operator \"{}\" cannot keep up.", vertex.name), relief(vertex, is_last))
+        }
+        None => (
+            "Its lag grows, though no operator is seen to be at its limit.".to_owned(),
+            "Check the system that it reads from, and any limit on the source's rate.",
+        ),
     };
-    Some(match tasks.bottleneck() {
-        Some(vertex) => finding(format!("Its lag grows, as the operator \"{}\" cannot keep up.", vertex.name))
-            .advise(relief(vertex, tasks.vertices.last().is_some_and(|last| last.name == vertex.name))),
-        None => finding("Its lag grows, though no operator is seen to be at its limit.".to_owned())
-            .advise("Check the system that it reads from, and any limit on the source's rate."),
-    })
+    let note = facts.finding(FALLING_BEHIND, Severity::Note, summary).since(None);
+    Some(note.evidence_from(behind).advise(first).advise(fix))
 }
 
 fn relief(vertex: &Vertex, is_last: bool) -> &'static str {

@@ -1,7 +1,7 @@
 //! The advice to deploy a job again from a restore point. Choosing one is always left to the user.
 
 use super::facts::JobFacts;
-use super::{
+use super::ids::{
     CRASH_LOOP, IMAGE_PULL, NEED_A_REDEPLOY, POD_CONFIG_ERROR, POD_REFUSED, QUOTA_EXCEEDED, RESTORE_FAILED,
     UNSCHEDULABLE,
 };
@@ -13,7 +13,7 @@ use crate::flink::state::restore_points::RestorePoints;
 use crate::snapshot::Tool;
 
 const MAX_OFFERS: usize = 3;
-/// The same spec would meet these again.
+/// A redeploy of the same spec would run into these causes again.
 const NOT_CURED: [Cause; 7] =
     [RESTORE_FAILED, CRASH_LOOP, IMAGE_PULL, POD_CONFIG_ERROR, POD_REFUSED, QUOTA_EXCEEDED, UNSCHEDULABLE];
 
@@ -22,6 +22,7 @@ pub fn advice(facts: &JobFacts) -> Vec<Advice> {
     advice_without(facts, |_| false)
 }
 
+/// The same, but leaves out the restore points whose path `is_useless`.
 pub fn advice_without(facts: &JobFacts, is_useless: impl Fn(&str) -> bool) -> Vec<Advice> {
     let points = RestorePoints::of(facts);
     let known: Vec<_> = points.usable().filter(|point| !is_useless(&point.path)).collect();
@@ -29,14 +30,12 @@ pub fn advice_without(facts: &JobFacts, is_useless: impl Fn(&str) -> bool) -> Ve
         return vec![restart(facts, "Its spec carries no state. To deploy it again:")];
     }
     let restore = |from: &str| facts.action(Intent::restore(from));
-    let search = match points.newer_in(facts) {
-        Some(directory) => Some(from_newest_in(facts, &directory)),
-        None if known.is_empty() => {
-            Some(from_storage(facts, "No restore point is known. Look on storage, and start from the newest:"))
-        }
-        None => None,
-    };
-    let mut offers = Vec::from_iter(search);
+    let mut offers = Vec::new();
+    if let Some(directory) = points.newer_in(facts) {
+        offers.push(from_newest_in(facts, &directory));
+    } else if known.is_empty() {
+        offers.push(from_storage(facts, "No restore point is known. Look on storage, and start from the newest:"));
+    }
     for RestorePoint { path, source, taken, .. } in known.into_iter().take(MAX_OFFERS) {
         let taken = taken.map(|taken| format!(", taken {}", facts.view.ago(Some(taken)))).unwrap_or_default();
         offers.push(if offers.is_empty() {
@@ -52,7 +51,8 @@ pub fn advice_without(facts: &JobFacts, is_useless: impl Fn(&str) -> bool) -> Ve
     sync_warning(facts).into_iter().chain(offers).collect()
 }
 
-/// For a job whose newest restore point lacks a file. An earlier checkpoint may share that, so only storage can tell.
+/// Advice for a job whose newest restore point lacks a file. An earlier checkpoint may need the same file, so only
+/// storage can tell which one is whole.
 pub fn from_an_earlier_point(facts: &JobFacts) -> Advice {
     let points = RestorePoints::of(facts);
     let advice = match points.usable().next() {
@@ -83,17 +83,20 @@ pub fn restart(facts: &JobFacts, text: &str) -> Advice {
     Advice::run(text, facts.action(Intent::to(Verb::Restart)))
 }
 
-/// Takes the offers back where the job would only fail again. A change that is waiting may be the correction.
+/// Takes back the advice to redeploy if the job would only fail again. The advice stays if a change is pending, because
+/// that may be the correction.
 pub fn withdraw_if_futile(facts: &JobFacts, findings: &mut [Finding]) {
-    let is_futile = findings.iter().any(|it| it.severity == Severity::Stuck && NOT_CURED.contains(&it.cause));
+    let is_futile =
+        findings.iter().any(|finding| finding.severity == Severity::Stuck && NOT_CURED.contains(&finding.cause));
     if is_futile && (facts.resource.spec.is_suspended() || !facts.resource.has_pending_change(facts.view)) {
-        for finding in findings.iter_mut().filter(|it| NEED_A_REDEPLOY.contains(&it.cause)) {
+        for finding in findings.iter_mut().filter(|finding| NEED_A_REDEPLOY.contains(&finding.cause)) {
             finding.remedy = vec![Advice::say("Then diagnose again: it may still need a restore point to be named.")];
         }
     }
 }
 
-/// Any nonce that differs redeploys, an older one too.
+/// Warns of a GitOps sync that would put the manifest's nonce back. Any other nonce redeploys the job, even an older
+/// one.
 pub fn sync_warning(facts: &JobFacts) -> Option<Advice> {
     facts.resource.spec.redeploy_nonce()?;
     let tool = facts.resource.object.managed_by().filter(Tool::syncs_by_itself)?;

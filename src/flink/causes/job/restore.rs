@@ -1,8 +1,9 @@
-//! State that cannot be found or restored. Choosing a restore point is always left to the user.
+//! Finds state that is lost or cannot be restored. Choosing a restore point is always left to the user.
 
 use super::facts::JobFacts;
-use super::failing::is_said_to_be_missing;
-use super::{CHECKPOINT_NOT_ADDRESSABLE, HA_METADATA_MISSING, RESTORE_FAILED, redeploy, stuck_if};
+use super::findings::stuck_if;
+use super::ids::{CHECKPOINT_NOT_ADDRESSABLE, HA_METADATA_MISSING, RESTORE_FAILED};
+use super::redeploy;
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
@@ -19,15 +20,18 @@ const EXPIRED: &str = "The job's state holds a transaction or a position that th
 
 /// The findings for a container that keeps exiting, and may have said that it cannot restore.
 pub fn behind_crash(facts: &JobFacts, failure: Option<RestoreFailure>, crash: Finding) -> Vec<Finding> {
-    match failure.map(|failure| failed(facts, failure).since(crash.since)) {
-        // The crash is no fault of the spec, so it must not hold back the advice to deploy that again.
-        Some(lost) if lost.cause == HA_METADATA_MISSING => vec![lost.background(crash.evidence)],
-        restore => restore.into_iter().chain([crash]).collect(),
+    let Some(failure) = failure else { return vec![crash] };
+    let restore = failed(facts, failure).since(crash.since);
+    if restore.cause == HA_METADATA_MISSING {
+        // The spec is not to blame for this crash. As a finding of its own, it would hold back the advice to redeploy.
+        return vec![restore.background(crash.evidence)];
     }
+    vec![restore, crash]
 }
 
+/// The finding for a job that has failed to restore its state.
 pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure) -> Finding {
-    let (resource, place) = (facts.resource, facts.review.spec_place);
+    let resource = facts.resource;
     if line.contains(LAST_STATE_PLACEHOLDER) {
         let summary = "The operator left the job's state in its HA data, and that is gone. Name a restore point.";
         return facts.stuck(HA_METADATA_MISSING, summary).evidence(line).advice(redeploy::advice(facts));
@@ -36,18 +40,28 @@ pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure)
     let is_ignored = !resource.awaits_redeploy()
         && initial.is_some()
         && resource.deployed().is_some_and(|deployed| deployed.initial_savepoint() != initial);
-    let ignored = "initialSavepointPath was set after the first deployment, so it is ignored without a new savepointRedeployNonce";
     let operator = operator_concerned(facts, misfit, &line);
     let description = operator.as_deref().and_then(|id| restore_points::describe_operator(facts, id));
     let description = description.or_else(|| failed_task(facts, misfit, &line));
     let may_storage_tell = operator.is_some() && description.is_none() && !facts.view.may_read_storage();
-    let finding = facts
+    let mut finding = facts
         .stuck(RESTORE_FAILED, "The job cannot restore its state.")
         .evidence(line.clone())
-        .evidence_from(description)
-        .background(may_storage_tell.then(|| NAME_ON_STORAGE.to_owned()))
-        .evidence_from(is_ignored.then_some(ignored))
-        .background(initial.map(|path| format!("initialSavepointPath is {path}")));
+        .evidence_from(description);
+    if may_storage_tell {
+        finding = finding.background([NAME_ON_STORAGE]);
+    }
+    if is_ignored {
+        finding = finding.evidence(
+            "initialSavepointPath was set after the first deployment, so it is ignored without a new savepointRedeployNonce",
+        );
+    }
+    finding = finding.background(initial.map(|path| format!("initialSavepointPath is {path}")));
+    with_remedy(facts, finding, misfit, &line)
+}
+
+fn with_remedy(facts: &JobFacts, finding: Finding, misfit: Misfit, line: &str) -> Finding {
+    let place = facts.review.spec_place;
     let is_child = facts.review.subject != facts.id() && !facts.is_session_job();
     match misfit {
         Misfit::NotFound if is_child => {
@@ -57,11 +71,13 @@ pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure)
             .advise("If the path is right, restore access to it. Another path counts only with a new savepointRedeployNonce.")
             .advice(redeploy::advice_without(facts, |path| line.contains(path))),
         Misfit::Unmapped | Misfit::UnmappedInHa => {
+            let finding = finding.advice(rehearsed(facts, "Deploy a job that has that operator under its old uid."));
+            if is_child {
+                return finding;
+            }
             let dropping = "Or drop that state for good: `kubectl bluegreen restore` has --allow-non-restored-state, which \
                             sets allowNonRestoredState once.";
-            finding
-                .advice(rehearsed(facts, "Deploy a job that has that operator under its old uid."))
-                .advice((!is_child).then(|| Advice::say(dropping).to(Purpose::Otherwise)))
+            finding.advice([Advice::say(dropping).to(Purpose::Otherwise)])
         }
         Misfit::Incompatible => finding.advice(rehearsed(
             facts,
@@ -90,7 +106,7 @@ pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure)
     }
 }
 
-/// Each release that is tried for real costs another outage.
+/// Gives `cure` with the command that rehearses it, because each release that is tried for real costs another outage.
 fn rehearsed(facts: &JobFacts, cure: &str) -> Vec<Advice> {
     let command = Command::rehearse(&facts.id().namespace).with(["--open"]);
     if facts.resource.has_pending_change(facts.view) {
@@ -99,9 +115,13 @@ fn rehearsed(facts: &JobFacts, cure: &str) -> Vec<Advice> {
     }
     let may_be_refused =
         facts.review.subject == facts.id() && facts.has_ha_data() != Some(true) && !facts.is_session_job();
-    let afterwards = "Then diagnose again. Without HA data, the operator may need to be told the restore point.";
-    let deploy = Advice::run(format!("{cure} This checks a release before you deploy it:"), command);
-    [deploy].into_iter().chain(may_be_refused.then(|| Advice::say(afterwards))).collect()
+    let mut advice = vec![Advice::run(format!("{cure} This checks a release before you deploy it:"), command)];
+    if may_be_refused {
+        advice.push(Advice::say(
+            "Then diagnose again. Without HA data, the operator may need to be told the restore point.",
+        ));
+    }
+    advice
 }
 
 fn rehearse_a_point(facts: &JobFacts) -> Advice {
@@ -126,7 +146,8 @@ fn operator_concerned(facts: &JobFacts, misfit: Misfit, line: &str) -> Option<St
     trace::operator_id(line).or_else(|| trace::operator_id(&whole_trace)).map(str::to_owned)
 }
 
-/// A changed type often fails when the operator first asks for its state. That trace has no operator's id.
+/// Names the task that failed. A changed state type often fails only when the Flink operator first asks for its state,
+/// and that trace has no operator id.
 fn failed_task(facts: &JobFacts, misfit: Misfit, line: &str) -> Option<String> {
     if misfit != Misfit::Incompatible {
         return None;
@@ -141,9 +162,10 @@ fn failed_task(facts: &JobFacts, misfit: Misfit, line: &str) -> Option<String> {
     Some(format!("That state belongs to an operator of the task \"{chain}\""))
 }
 
-/// With HA a JobManager exits only once over it. The next one counts the job as done, and stays up with none.
+/// Finds a failure to restore in the JobManager's previous log. With HA, a JobManager exits over that only once. The
+/// next one counts the job as done, and stays up with no job.
 pub fn failed_before_restart(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
-    let has_no_job = facts.live.is_absent() || (facts.live().is_none() && is_said_to_be_missing(facts));
+    let has_no_job = facts.live.is_absent() || (facts.live().is_none() && facts.is_said_to_be_missing());
     if !has_no_job || facts.is_session_job() || facts.resource.is_suspended() || RESTORE_FAILED.is_in(found) {
         return None;
     }
@@ -153,8 +175,15 @@ pub fn failed_before_restart(facts: &JobFacts, found: &[Finding]) -> Option<Find
 }
 
 pub fn checkpoint_not_addressable(facts: &JobFacts, _: &[Finding]) -> Option<Finding> {
-    let event = facts.event_line(&["CheckpointNotFound"]).filter(|_| !facts.resource.is_ready());
-    let evidence = facts.error_line().filter(|_| facts.error.mentions("not externally addressable")).or(event)?;
+    let evidence = if facts.error.mentions("not externally addressable")
+        && let Some(line) = facts.error_line()
+    {
+        line
+    } else if facts.resource.is_ready() {
+        return None;
+    } else {
+        facts.event_line(&["CheckpointNotFound"])?
+    };
     let summary =
         "The job has ended with no checkpoint that the operator can address, so every spec change is ignored.";
     let severity =
@@ -170,25 +199,33 @@ pub fn ha_metadata_missing(facts: &JobFacts, found: &[Finding]) -> Option<Findin
     let is_about_it = |text: &str| text.contains("HA metadata") || text.to_lowercase().contains("manual restore");
     let event =
         facts.events.latest(&["RestoreFailed", "UpgradeFailed"]).filter(|event| event.last >= resource.reconciled());
-    let error = facts.error_line().filter(|_| facts.error.chain.iter().any(|text| is_about_it(text)));
-    let evidence =
-        error.or_else(|| event.filter(|_| !facts.has_job_manager()).map(|event| event.evidence(facts.view.now())))?;
+    let evidence = if facts.error.chain.iter().any(|text| is_about_it(text))
+        && let Some(line) = facts.error_line()
+    {
+        line
+    } else if let Some(event) = event
+        && !facts.has_job_manager()
+    {
+        event.evidence(facts.view.now())
+    } else {
+        return None;
+    };
     let is_known = CHECKPOINT_NOT_ADDRESSABLE.is_in(found) || HA_METADATA_MISSING.is_in(found);
     if resource.is_ready() || resource.awaits_redeploy() || is_known {
         return None;
     }
     let summary =
         "The operator does not know the job's latest state, and will not deploy it until you name a restore point.";
-    Some(
-        facts
-            .stuck(HA_METADATA_MISSING, summary)
-            .since(event.and_then(|event| event.first).or(resource.object.spec_written()).max(resource.changed()))
-            .evidence(evidence)
-            .evidence_from(ha_line(facts.has_ha_data()))
-            .advice(redeploy::advice(facts)),
-    )
+    let finding = facts
+        .stuck(HA_METADATA_MISSING, summary)
+        .since(event.and_then(|event| event.first).or(resource.object.spec_written()).max(resource.changed()))
+        .evidence(evidence)
+        .evidence_from(ha_line(facts.has_ha_data()))
+        .advice(redeploy::advice(facts));
+    Some(finding)
 }
 
-pub fn ha_line(has_data: Option<bool>) -> Option<String> {
-    has_data.map(|has| if has { "Its HA ConfigMaps are there" } else { "It has no HA ConfigMap" }.to_owned())
+/// The evidence on the job's HA ConfigMaps, if they could be read.
+pub fn ha_line(has_ha_data: Option<bool>) -> Option<&'static str> {
+    Some(if has_ha_data? { "Its HA ConfigMaps are there" } else { "It has no HA ConfigMap" })
 }

@@ -1,7 +1,9 @@
-//! A JobManager that restarts without HA, or finds its HA data gone, submits its job again, as it was first told to.
+//! Finds a job that its JobManager has submitted again from old state. A JobManager does that when it restarts without
+//! HA, or finds its HA data gone.
 
 use super::facts::JobFacts;
-use super::{JOB_FAILING, STATE_REWOUND, SUSPENDED_JOB_RUNNING, redeploy};
+use super::ids::{JOB_FAILING, STATE_REWOUND, SUSPENDED_JOB_RUNNING};
+use super::redeploy;
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
@@ -30,12 +32,13 @@ pub fn state_rewound(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
         Some(false) => "it has no HA",
         None => "it found no HA data",
     };
-    let start = resource.restore_point().or(resource.spec.initial_savepoint().filter(|_| !resource.was_upgraded()));
+    let initial = if resource.was_upgraded() { None } else { resource.spec.initial_savepoint() };
+    let start = resource.restore_point().or(initial);
     let state = if start.is_some() { "from the savepoint of its last deployment" } else { "with no state" };
     let summary = format!("A new JobManager started the job over {state}, as {reason}.");
     let directory = checkpoint_directory(facts).unwrap_or_else(|| "its checkpoint directory".to_owned());
-    let is_down =
-        facts.job_state() != JobState::Running || found.iter().any(|it| it.cause == JOB_FAILING && it.is_fault());
+    let is_down = facts.job_state() != JobState::Running
+        || found.iter().any(|finding| finding.cause == JOB_FAILING && finding.is_fault());
     let finding = if is_down && has_no_checkpoint(facts) {
         let hold = "Change nothing else first: any other start builds on the old state, and overwrites the newer.";
         facts
@@ -62,12 +65,14 @@ pub fn state_rewound(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
             facts.view.ago(Some(started)),
             facts.view.ago(facts.deployed_at())
         ))
-        .evidence_from(start.map(|path| format!("It went back to {path}")))
-        .advice((rewind.had_ha == Some(false)).then(|| Advice::say(TURN_ON_HA)));
+        .evidence_from(start.map(|path| format!("It went back to {path}")));
+    if rewind.had_ha == Some(false) {
+        return Some(finding.advise(TURN_ON_HA));
+    }
     Some(finding)
 }
 
-/// The operator keeps a suspended job's JobManager for a day, and does not look at it.
+/// Finds a suspended job that runs again. The operator keeps its JobManager for a day, and does not look at it.
 pub fn suspended_job_running(facts: &JobFacts, _: &[Finding]) -> Option<Finding> {
     let resource = facts.resource;
     if facts.is_session_job() || !resource.is_suspended() || !resource.is_paused() {

@@ -1,7 +1,7 @@
-//! A spec that the operator refuses.
+//! Finds a spec that the operator refuses.
 
 use super::facts::JobFacts;
-use super::{UNSUPPORTED_FLINK_VERSION, VALIDATION_ERROR};
+use super::ids::{UNSUPPORTED_FLINK_VERSION, VALIDATION_ERROR};
 use crate::analysis::finding::{Finding, Severity};
 use crate::flink::api::resource::{Lifecycle, Resource};
 use crate::flink::api::spec::Spec;
@@ -13,8 +13,8 @@ pub fn validation_error(facts: &JobFacts, _: &[Finding]) -> Option<Finding> {
     let resource = facts.resource;
     let is_refused = !resource.was_deployed() || resource.has_pending_change(facts.view);
     // The operator clears the error only once a spec is stable, so a corrected one may still carry it.
-    let error =
-        facts.error_line().filter(|_| facts.error.is("ValidationException") && (is_refused || resource.is_up()));
+    let is_error_current = facts.error.is("ValidationException") && (is_refused || resource.is_up());
+    let error = if is_error_current { facts.error_line() } else { None };
     let event = facts.events.latest(&["ValidationError"]).filter(|event| {
         is_refused
             && resource.lifecycle != Lifecycle::Upgrading
@@ -44,10 +44,12 @@ pub fn refused_version(facts: &JobFacts) -> Option<Finding> {
 pub fn unsupported_version(object: &ObjectRef, spec: &Spec) -> Option<Finding> {
     let written = spec.value()["flinkVersion"].as_str();
     let is_unsupported = written.is_none() || spec.flink_version().is_some_and(|version| version < OLDEST_SUPPORTED);
+    if !is_unsupported {
+        return None;
+    }
     let summary = "The operator does not support this flinkVersion, and ignores the resource altogether.";
-    is_unsupported.then(|| {
-        Finding::new(UNSUPPORTED_FLINK_VERSION, Severity::AtRisk, object, summary)
-            .evidence(format!("flinkVersion is {}", written.unwrap_or("not set")))
-            .advise("Set flinkVersion to the image's Flink version, which must be v1_15 or later.")
-    })
+    let finding = Finding::new(UNSUPPORTED_FLINK_VERSION, Severity::AtRisk, object, summary)
+        .evidence(format!("flinkVersion is {}", written.unwrap_or("not set")))
+        .advise("Set flinkVersion to the image's Flink version, which must be v1_15 or later.");
+    Some(finding)
 }

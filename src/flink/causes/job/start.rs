@@ -1,6 +1,7 @@
-//! A job that did not get all the state that it was given.
+//! Finds a job that started without all the state that it was given.
 
-use super::{JobFacts, SAVEPOINT_IGNORED, STATE_SKIPPED};
+use super::facts::JobFacts;
+use super::ids::{SAVEPOINT_IGNORED, STATE_SKIPPED};
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::finding::{Finding, Severity};
 use crate::analysis::intent::{Intent, StateChoice, Verb};
@@ -14,8 +15,9 @@ use crate::flink::state::handover::{self, Instead};
 use crate::flink::state::restore_points;
 use crate::snapshot::ObjectRef;
 
-/// After this it is no longer news. Whatever restarts the job still names the loss.
-const NEWS: SignedDuration = SignedDuration::from_hours(24);
+/// Skipped state is reported for this long. After that, the plan of an action that restarts the job still names the
+/// loss.
+const REPORTED_FOR: SignedDuration = SignedDuration::from_hours(24);
 
 /// `name` is what the finding calls the job.
 pub fn savepoint_ignored(resource: &Resource, subject: &ObjectRef, name: &str) -> Option<Finding> {
@@ -37,7 +39,7 @@ pub fn savepoint_ignored(resource: &Resource, subject: &ObjectRef, name: &str) -
 
 pub fn state_skipped(facts: &JobFacts, _: &[Finding]) -> Option<Finding> {
     let operators = start_log::skipped_operators(facts).ok().filter(|operators| !operators.is_empty())?;
-    if facts.view.is_older(facts.deployed_at(), NEWS) {
+    if facts.view.is_older(facts.deployed_at(), REPORTED_FOR) {
         return None;
     }
     let summary = format!(
@@ -54,19 +56,18 @@ pub fn state_skipped(facts: &JobFacts, _: &[Finding]) -> Option<Finding> {
         |colour| parent.as_ref().is_some_and(|state| *state == State::Transitioning(colour).to_string());
     let colour = Colour::of(&facts.resource.object);
     if colour.is_some_and(|own| is_heading_for(own.other())) {
-        return finding
-            .advise("This is the old colour. Check that the new one has that state, and let it take over.")
-            .into();
+        return Some(
+            finding.advise("This is the old colour. Check that the new one has that state, and let it take over."),
+        );
     }
     if colour.is_some_and(is_heading_for) {
         let text = "If that is not meant, stay on the old colour, which has all of it:";
-        return finding.advice([Advice::run(text, facts.action(Intent::to(Verb::Abort))).to(Purpose::Hold)]).into();
+        return Some(finding.advice([Advice::run(text, facts.action(Intent::to(Verb::Abort))).to(Purpose::Hold)]));
     }
     let rollback = facts.action(Intent::rollback(StateChoice::BeforeRelease)).with(["-f", "EARLIER-MANIFEST"]);
     let text = "If that is not meant, go back to the earlier release and its state, with --accept state-loss for the time since:";
-    Some(
-        finding
-            .run(text, rollback.filling_in("EARLIER-MANIFEST"))
-            .advise("Then take allowNonRestoredState out of the manifest."),
-    )
+    let finding = finding
+        .run(text, rollback.filling_in("EARLIER-MANIFEST"))
+        .advise("Then take allowNonRestoredState out of the manifest.");
+    Some(finding)
 }

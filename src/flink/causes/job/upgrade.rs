@@ -1,20 +1,20 @@
-//! A change of spec that does not get deployed.
+//! Finds out why a change of the spec does not get deployed.
 
 use super::facts::JobFacts;
-use super::{
+use super::findings::stuck_if;
+use super::ids::{
     CHECKPOINT_NOT_ADDRESSABLE, HA_METADATA_MISSING, REDEPLOY_LOOP, ROLLBACK_BLOCKED, ROLLED_BACK, STUCK_UPGRADING,
-    UPGRADE_SAVEPOINT_FAILED, UPGRADE_WAITING, VALIDATION_ERROR, operator_error, redeploy, restore, savepoints,
-    stuck_if,
+    UPGRADE_SAVEPOINT_FAILED, UPGRADE_WAITING, VALIDATION_ERROR,
 };
+use super::{operator_error, redeploy, restore, savepoints};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::{self, SignedDuration};
 use crate::flink::api::resource::{JobState, Lifecycle};
 use crate::flink::evidence::pod::Role;
 use crate::flink::model::job::{Hold, Step};
-use crate::snapshot::Object;
 
-/// More than two of the operator's default passes.
+/// This is more than two of the operator's default reconcile intervals.
 const PATIENCE: SignedDuration = SignedDuration::from_mins(3);
 const DEFAULT_READINESS_TIMEOUT: SignedDuration = SignedDuration::from_mins(5);
 
@@ -38,16 +38,17 @@ pub fn redeploy_loop(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
     let has_failed_to_submit = facts.resource.is_upgrading() || facts.error.mentions("ClusterDeploymentException");
     let is_looping = (repeats("Submit") && error.is_some_and(|event| event.count > 1))
         || (has_failed_to_submit && !facts.error.chain.is_empty());
+    if !is_looping || !facts.resource.awaits_redeploy() || is_explained(found) || facts.error.mentions("HA metadata") {
+        return None;
+    }
     let summary = "The redeploy from a savepoint fails to submit, and the operator starts it over again and again.";
-    (is_looping && facts.resource.awaits_redeploy() && !is_explained(found) && !facts.error.mentions("HA metadata"))
-        .then(|| {
-            facts
-                .stuck(REDEPLOY_LOOP, summary)
-                .evidence("savepointRedeployNonce differs from the one in lastReconciledSpec")
-                .since(error.and_then(|event| event.first).or(facts.resource.object.spec_written()))
-                .evidence_from(error.map(|event| event.evidence(facts.view.now())).or_else(|| facts.error_line()))
-                .advise("Correct what the submission fails with. The redeploy then goes through by itself.")
-        })
+    let finding = facts
+        .stuck(REDEPLOY_LOOP, summary)
+        .evidence("savepointRedeployNonce differs from the one in lastReconciledSpec")
+        .since(error.and_then(|event| event.first).or(facts.resource.object.spec_written()))
+        .evidence_from(error.map(|event| event.evidence(facts.view.now())).or_else(|| facts.error_line()))
+        .advise("Correct what the submission fails with. The redeploy then goes through by itself.");
+    Some(finding)
 }
 
 pub fn savepoint_failed(facts: &JobFacts, _: &[Finding]) -> Option<Finding> {
@@ -61,20 +62,18 @@ pub fn savepoint_failed(facts: &JobFacts, _: &[Finding]) -> Option<Finding> {
     if !(is_in_status || event.is_some()) || !resource.has_pending_change(facts.view) {
         return None;
     }
-    let is_repeated =
-        event.is_none_or(|event| event.count > 1) || facts.view.is_older(event.and_then(|it| it.first), PATIENCE);
+    let is_repeated = event.is_none_or(|event| event.count > 1 || facts.view.is_older(event.first, PATIENCE));
     let summary = "The savepoint for the upgrade fails, so the new spec is not deployed.";
-    Some(
-        facts
-            .finding(UPGRADE_SAVEPOINT_FAILED, stuck_if(is_repeated, Severity::AtRisk), summary)
-            .since(event.and_then(|event| event.first).or(resource.object.spec_written()))
-            .evidence_from(event.map(|event| event.evidence(facts.view.now())))
-            .evidence_from(facts.error_line())
-            .advise(
-                "Check the savepoint directory and the rights to it, or raise execution.checkpointing.timeout. \
+    let finding = facts
+        .finding(UPGRADE_SAVEPOINT_FAILED, stuck_if(is_repeated, Severity::AtRisk), summary)
+        .since(event.and_then(|event| event.first).or(resource.object.spec_written()))
+        .evidence_from(event.map(|event| event.evidence(facts.view.now())))
+        .evidence_from(facts.error_line())
+        .advise(
+            "Check the savepoint directory and the rights to it, or raise execution.checkpointing.timeout. \
                  With HA, upgradeMode last-state needs no savepoint.",
-            ),
-    )
+        );
+    Some(finding)
 }
 
 pub fn stuck_upgrading(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
@@ -89,20 +88,20 @@ pub fn stuck_upgrading(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
         .stuck(STUCK_UPGRADING, "Submitting the spec fails, and nothing runs.")
         .since(event.and_then(|event| event.first).max(resource.object.spec_written()).or(resource.reconciled()))
         .evidence(facts.error_line()?);
-    let old = (!facts.is_session_job()).then(|| facts.deployment(Role::JobManager).if_present()).flatten();
-    Some(match old.filter(Object::is_terminating) {
-        Some(old) => finding
-            .evidence(format!("The old {} is terminating{}", old.id(), facts.lasting(old.meta().deletion_timestamp)))
-            .advice([facts.list_pods("Find what keeps its pods from going:")]),
-        None => operator_error::with_wake(
-            facts,
-            finding.advise("Correct what the submission fails with. Do not edit the status."),
-        ),
-    })
+    if !facts.is_session_job()
+        && let Some(old) = facts.deployment(Role::JobManager).if_present()
+        && old.is_terminating()
+    {
+        let evidence = format!("The old {} is terminating{}", old.id(), facts.lasting(old.meta().deletion_timestamp));
+        return Some(finding.evidence(evidence).advice([facts.list_pods("Find what keeps its pods from going:")]));
+    }
+    let finding = finding.advise("Correct what the submission fails with. Do not edit the status.");
+    Some(operator_error::with_wake(facts, finding))
 }
 
 pub fn waiting(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
-    let (resource, state) = (facts.resource, facts.resource.job_state());
+    let resource = facts.resource;
+    let state = resource.job_state();
     let noticed = facts.events.spec_changes().next().and_then(|change| change.first_seen);
     let since = resource.object.spec_written().max(noticed).or(resource.changed());
     if resource.has_pending_change(facts.view)
@@ -124,19 +123,18 @@ pub fn waiting(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
     } else {
         "The new spec waits: the job is not running, so the operator has no safe state to upgrade from."
     };
-    Some(
-        facts
-            .stuck(UPGRADE_WAITING, summary)
-            .likely()
-            .since(since)
-            .evidence(format!(
-                "The job is {}, and the change has been pending{}",
-                resource.condition(),
-                facts.lasting(since)
-            ))
-            .advise("Get the job running, and the change follows by itself. A redeploy does not wait for that.")
-            .advice(redeploy::advice(facts)),
-    )
+    let finding = facts
+        .stuck(UPGRADE_WAITING, summary)
+        .likely()
+        .since(since)
+        .evidence(format!(
+            "The job is {}, and the change has been pending{}",
+            resource.condition(),
+            facts.lasting(since)
+        ))
+        .advise("Get the job running, and the change follows by itself. A redeploy does not wait for that.")
+        .advice(redeploy::advice(facts));
+    Some(finding)
 }
 
 fn waiting_for_savepoint(facts: &JobFacts) -> Finding {
@@ -161,25 +159,23 @@ fn waiting_for_savepoint(facts: &JobFacts) -> Finding {
 
 pub fn rolled_back(facts: &JobFacts, _: &[Finding]) -> Option<Finding> {
     let resource = facts.resource;
-    let is_corrected = || {
-        resource
-            .record()
-            .and_then(Result::ok)
-            .is_some_and(|tried| resource.is_behind() && !resource.changes_since(facts.view, &tried).is_empty())
-    };
-    (resource.lifecycle == Lifecycle::RolledBack && !is_corrected()).then(|| {
-        facts
-            .stuck(
-                ROLLED_BACK,
-                "The applied spec did not become ready, and the operator went back to the last stable one.",
-            )
-            .evidence_from(facts.error_line())
-            .evidence_from(facts.event_line(&["Rollback"]))
-            .run(
-                "It is not tried again until the spec changes. Correct it; this shows what differs:",
-                Command::plugin("diff", facts.id()),
-            )
-    })
+    if resource.lifecycle != Lifecycle::RolledBack {
+        return None;
+    }
+    let tried = resource.record().and_then(Result::ok);
+    let is_corrected =
+        tried.is_some_and(|tried| resource.is_behind() && !resource.changes_since(facts.view, &tried).is_empty());
+    if is_corrected {
+        return None;
+    }
+    let summary = "The applied spec did not become ready, and the operator went back to the last stable one.";
+    let fix = "It is not tried again until the spec changes. Correct it; this shows what differs:";
+    let finding = facts
+        .stuck(ROLLED_BACK, summary)
+        .evidence_from(facts.error_line())
+        .evidence_from(facts.event_line(&["Rollback"]))
+        .run(fix, Command::plugin("diff", facts.id()));
+    Some(finding)
 }
 
 pub fn rollback_blocked(facts: &JobFacts, _: &[Finding]) -> Option<Finding> {
@@ -196,20 +192,17 @@ pub fn rollback_blocked(facts: &JobFacts, _: &[Finding]) -> Option<Finding> {
         facts.settings.duration("kubernetes.operator.deployment.readiness.timeout", DEFAULT_READINESS_TIMEOUT);
     let timeout = timeout.unwrap_or(DEFAULT_READINESS_TIMEOUT);
     let is_overdue = facts.view.is_older(resource.reconciled(), timeout.saturating_add(SignedDuration::from_mins(1)));
-    (is_overdue && facts.has_ha_data() == Some(false)).then(|| {
-        facts
-            .stuck(
-                ROLLBACK_BLOCKED,
-                "The new spec is not ready, and without HA data the operator will not roll it back.",
-            )
-            .likely()
-            .evidence(format!(
-                "Deployed{}; the readiness timeout is {}",
-                facts.lasting(resource.reconciled()),
-                time::brief(timeout)
-            ))
-            .evidence_from(restore::ha_line(Some(false)))
-            .advise(format!("Correct {}, and redeploy with it:", facts.review.spec_place))
-            .advice(redeploy::advice(facts))
-    })
+    if !is_overdue || facts.has_ha_data() != Some(false) {
+        return None;
+    }
+    let summary = "The new spec is not ready, and without HA data the operator will not roll it back.";
+    let deployed_for = facts.lasting(resource.reconciled());
+    let finding = facts
+        .stuck(ROLLBACK_BLOCKED, summary)
+        .likely()
+        .evidence(format!("Deployed{deployed_for}; the readiness timeout is {}", time::brief(timeout)))
+        .evidence_from(restore::ha_line(Some(false)))
+        .advise(format!("Correct {}, and redeploy with it:", facts.review.spec_place))
+        .advice(redeploy::advice(facts));
+    Some(finding)
 }

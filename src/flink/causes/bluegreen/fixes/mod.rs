@@ -1,9 +1,10 @@
-//! The mechanical remedies. Each checks for itself that it is safe, and gives no step once it is done.
+//! The fixes that `repair` can apply to a parent. Each checks for itself that it is safe, and gives no step once it is
+//! done.
 
 pub mod record;
 pub mod wake;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::analysis::plan::{Action, Part, Step, values_under};
 use crate::base::error::{Error, Result};
@@ -15,8 +16,8 @@ use crate::flink::evidence::children::Child;
 use crate::flink::model::bluegreen::{PATIENCE, ParentFacts};
 use crate::flink::state::handover;
 
-/// In the order that keeps every state between them safe: first name the right child, then clear the way, and only
-/// then let the controller see a change.
+/// The fixes are listed in the order that keeps every state between them safe. First the status names the right child,
+/// then the way is cleared, and only then does the controller get to see a change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fix {
     NameOnlyChild,
@@ -55,7 +56,10 @@ impl Fix {
         let deadline = time::instant(time::after(started, facts.parent.options.or_default(Timer::Grace)));
         let needs_room =
             matches!(self, Self::AbandonSavepoint | Self::RebuildRecord | Self::Resume) && !facts.is_in_transition();
-        if let Some(retired) = facts.other().filter(|other| needs_room && other.object.is_terminating()) {
+        if let Some(retired) = facts.other()
+            && needs_room
+            && retired.object.is_terminating()
+        {
             return Ok(vec![await_gone(retired)]);
         }
         match self {
@@ -63,26 +67,10 @@ impl Fix {
                 [only] if children.misfits.is_empty() => activate(facts, only),
                 _ => Err(Error::refused("There is not exactly one child, so the state cannot be derived.")),
             },
-            Self::Activate(colour) => activate(facts, staying(facts.child(colour))?),
+            Self::Activate(colour) => activate(facts, require_staying(facts.child(colour))?),
             Self::Demote => demote(facts),
-            Self::Retreat => {
-                let survivor = staying(facts.other())?;
-                let status = json!({
-                    "blueGreenState": State::Active(survivor.colour).to_string(),
-                    "lastReconciledSpec": record::from_child(facts, survivor),
-                    "abortTimestamp": Stamp::UNSET,
-                });
-                Ok(edit(
-                    facts,
-                    &without_markers(status),
-                    &format!("Goes back to {}, and sets lastReconciledSpec to what it runs.", survivor.colour),
-                ))
-            }
-            Self::StayBehind => {
-                let old = staying(facts.other())?;
-                let why = format!("Makes {} the active child again. The release is not started anew.", old.colour);
-                Ok(edit(facts, &facts.aborted_status(old, "repair"), &why))
-            }
+            Self::Retreat => retreat(facts),
+            Self::StayBehind => stay_behind(facts),
             Self::Adopt => adopt(facts, &deadline),
             Self::RemoveLeftover => remove_leftover(facts),
             Self::ClearTrigger => {
@@ -91,81 +79,91 @@ impl Fix {
             Self::ClearReady => {
                 Ok(edit(facts, &json!({"deploymentReadyTimestamp": Stamp::UNSET}), "Clears the old ready timestamp."))
             }
-            Self::ClearFailing => Ok(edit(
-                facts,
-                &json!({"jobStatus": {"state": ParentJobState::Running.to_string()}, "error": null}),
-                "Clears the old failure.",
-            )),
+            Self::ClearFailing => {
+                let status = json!({"jobStatus": {"state": ParentJobState::Running.to_string()}, "error": null});
+                Ok(edit(facts, &status, "Clears the old failure."))
+            }
             Self::SetDeadline => {
                 Ok(edit(facts, &json!({"abortTimestamp": deadline}), "Gives the target one grace period from now."))
             }
-            Self::RestoreIgnoredFields => {
-                let status = json!({"lastReconciledSpec": record::with_ignored_fields(facts)?});
-                Ok(edit(
-                    facts,
-                    &status,
-                    "Puts the ignored fields back in lastReconciledSpec, so that it equals the template.",
-                ))
-            }
-            Self::AbandonSavepoint => {
-                let status = json!({"blueGreenState": State::Active(sole_child(facts)?.colour).to_string()});
-                Ok(edit(
-                    facts,
-                    &without_markers(status),
-                    "Stops waiting for the savepoint. Flink may still complete it.",
-                ))
-            }
-            Self::RebuildRecord => {
-                let child = if facts.is_in_transition() { staying(facts.named()) } else { sole_child(facts) }?;
-                let status = json!({"lastReconciledSpec": record::from_child(facts, child)});
-                let status = if facts.is_active() { without_markers(status) } else { status };
-                Ok(edit(
-                    facts,
-                    &status,
-                    &format!(
-                        "Sets lastReconciledSpec to what {} really has, so that the operator sees what is still to do.",
-                        child.colour
-                    ),
-                ))
-            }
-            Self::ForgetRecord => {
-                sole_child(facts)?;
-                Ok(edit(
-                    facts,
-                    &without_markers(json!({"lastReconciledSpec": null})),
-                    "Removes lastReconciledSpec, so that the operator deploys blue again.",
-                ))
-            }
-            Self::Resume => {
-                let status = json!({"lastReconciledSpec": record::suspended(facts)?});
-                Ok(edit(
-                    facts,
-                    &without_markers(status),
-                    &format!(
-                        "Marks {} as suspended in lastReconciledSpec, so that the operator resumes it.",
-                        sole_child(facts)?.colour
-                    ),
-                ))
-            }
+            Self::RestoreIgnoredFields => restore_ignored_fields(facts),
+            Self::AbandonSavepoint => abandon_savepoint(facts),
+            Self::RebuildRecord => rebuild_record(facts),
+            Self::ForgetRecord => forget_record(facts),
+            Self::Resume => resume(facts),
             Self::Wake => Ok(Vec::new()),
         }
     }
 }
 
-fn staying(child: Option<&Child>) -> Result<&Child> {
-    child
-        .filter(|child| !child.object.is_terminating())
-        .ok_or_else(|| Error::refused("The child that this needs is gone or being deleted."))
+fn retreat(facts: &ParentFacts) -> Steps {
+    let survivor = require_staying(facts.other())?;
+    let status = json!({
+        "blueGreenState": State::Active(survivor.colour).to_string(),
+        "lastReconciledSpec": record::from_child(facts, survivor),
+        "abortTimestamp": Stamp::UNSET,
+    });
+    let why = format!("Goes back to {}, and sets lastReconciledSpec to what it runs.", survivor.colour);
+    Ok(edit(facts, &without_markers(status), &why))
 }
 
-/// The active child, provided that there is no other. A transition over a leftover restores old state.
+fn stay_behind(facts: &ParentFacts) -> Steps {
+    let old = require_staying(facts.other())?;
+    let why = format!("Makes {} the active child again. The release is not started anew.", old.colour);
+    Ok(edit(facts, &facts.aborted_status(old, "repair"), &why))
+}
+
+fn restore_ignored_fields(facts: &ParentFacts) -> Steps {
+    let status = json!({"lastReconciledSpec": record::with_ignored_fields(facts)?});
+    Ok(edit(facts, &status, "Puts the ignored fields back in lastReconciledSpec, so that it equals the template."))
+}
+
+fn abandon_savepoint(facts: &ParentFacts) -> Steps {
+    let status = json!({"blueGreenState": State::Active(sole_child(facts)?.colour).to_string()});
+    Ok(edit(facts, &without_markers(status), "Stops waiting for the savepoint. Flink may still complete it."))
+}
+
+fn rebuild_record(facts: &ParentFacts) -> Steps {
+    let child = if facts.is_in_transition() { require_staying(facts.named())? } else { sole_child(facts)? };
+    let mut status = json!({"lastReconciledSpec": record::from_child(facts, child)});
+    if facts.is_active() {
+        status = without_markers(status);
+    }
+    let why = format!(
+        "Sets lastReconciledSpec to what {} really has, so that the operator sees what is still to do.",
+        child.colour
+    );
+    Ok(edit(facts, &status, &why))
+}
+
+fn forget_record(facts: &ParentFacts) -> Steps {
+    sole_child(facts)?;
+    let status = without_markers(json!({"lastReconciledSpec": null}));
+    Ok(edit(facts, &status, "Removes lastReconciledSpec, so that the operator deploys blue again."))
+}
+
+fn resume(facts: &ParentFacts) -> Steps {
+    let status = without_markers(json!({"lastReconciledSpec": record::suspended(facts)?}));
+    let colour = sole_child(facts)?.colour;
+    let why = format!("Marks {colour} as suspended in lastReconciledSpec, so that the operator resumes it.");
+    Ok(edit(facts, &status, &why))
+}
+
+fn require_staying(child: Option<&Child>) -> Result<&Child> {
+    match child {
+        Some(child) if !child.object.is_terminating() => Ok(child),
+        _ => Err(Error::refused("The child that this needs is gone or being deleted.")),
+    }
+}
+
+/// The active child, provided that there is no other. A transition onto a leftover child would restore old state.
 fn sole_child<'c>(facts: &'c ParentFacts) -> Result<&'c Child> {
     match facts.other() {
         Some(other) => Err(Error::refused(format!(
             "{} must be gone first, or the operator would resume it from old state.",
             other.colour
         ))),
-        None => staying(facts.named()),
+        None => require_staying(facts.named()),
     }
 }
 
@@ -181,19 +179,17 @@ fn activate(facts: &ParentFacts, holder: &Child) -> Steps {
 
 /// Leaves the status as an abort of the suspended target would have.
 fn demote(facts: &ParentFacts) -> Steps {
-    staying(facts.named())?;
-    let running = staying(facts.other())?;
-    Ok(edit(
-        facts,
-        &facts.aborted_status(running, "repair"),
-        &format!("Makes {}, which never stopped, the active child again.", running.colour),
-    ))
+    require_staying(facts.named())?;
+    let running = require_staying(facts.other())?;
+    let why = format!("Makes {}, which never stopped, the active child again.", running.colour);
+    Ok(edit(facts, &facts.aborted_status(running, "repair"), &why))
 }
 
 impl ParentFacts<'_> {
     /// The status after an abort that leaves `kept`, in the operator's own words. `verb` is the command that writes it.
     pub fn aborted_status(&self, kept: &Child, verb: &str) -> Value {
-        let (state, target) = (State::Active(kept.colour), kept.colour.other().child_of(self.id()).name);
+        let state = State::Active(kept.colour);
+        let target = kept.colour.other().child_of(self.id()).name;
         let error = format!("Aborting deployment '{target}', rolling B/G deployment back to {state} {BY_HAND} {verb})");
         without_markers(json!({
             "blueGreenState": state.to_string(),
@@ -204,7 +200,7 @@ impl ParentFacts<'_> {
 }
 
 fn adopt(facts: &ParentFacts, deadline: &str) -> Steps {
-    let target = staying(facts.unwatched_target())?;
+    let target = require_staying(facts.unwatched_target())?;
     if handover::resumed_stale_state(facts, target).is_some() || handover::ignored_savepoint(target).is_some() {
         return Err(Error::refused(format!(
             "{} resumed from old state, so its transition must not be finished. Delete it, then repair again.",
@@ -216,20 +212,21 @@ fn adopt(facts: &ParentFacts, deadline: &str) -> Steps {
         "abortTimestamp": deadline,
         "deploymentReadyTimestamp": Stamp::UNSET,
     });
-    Ok(edit(
-        facts,
-        &status,
-        &format!("Enters the transition to {}, which already has the new spec and its savepoint.", target.colour),
-    ))
+    let why = format!("Enters the transition to {}, which already has the new spec and its savepoint.", target.colour);
+    Ok(edit(facts, &status, &why))
 }
 
 fn remove_leftover(facts: &ParentFacts) -> Steps {
     let is_settled = matches!(facts.status.state(), Some(State::Active(_) | State::Savepointing(_)));
-    let Some(leftover) = facts.other().filter(|_| is_settled) else { return Ok(Vec::new()) };
-    let (active, colour) = (staying(facts.named())?, leftover.colour);
+    let Some(leftover) = facts.other() else { return Ok(Vec::new()) };
+    if !is_settled {
+        return Ok(Vec::new());
+    }
+    let active = require_staying(facts.named())?;
+    let colour = leftover.colour;
     if leftover.object.is_terminating() {
-        // One that was never suspended is not a leftover, but a child that the operator has retired.
-        return Ok(leftover.spec.is_suspended().then(|| await_gone(leftover)).into_iter().collect());
+        // If it was never suspended, it is not a leftover, but a child that the operator has retired.
+        return Ok(if leftover.spec.is_suspended() { vec![await_gone(leftover)] } else { Vec::new() });
     }
     if !leftover.spec.is_suspended() {
         return Err(Error::refused(format!("{colour} is not suspended, so it may be doing the work.")));
@@ -253,36 +250,29 @@ fn remove_leftover(facts: &ParentFacts) -> Steps {
 }
 
 pub fn await_gone(child: &Child) -> Step {
-    Step::new(
-        &child.object,
-        Action::AwaitGone,
-        "A transition onto a child that is still terminating would lose its target.",
-    )
+    let why = "A transition onto a child that is still terminating would lose its target.";
+    Step::new(&child.object, Action::AwaitGone, why)
 }
 
+/// Has a patch of the status also clear the two fields that a transition leaves, and that would mislead the next one.
 fn without_markers(mut status: Value) -> Value {
     status["savepointTriggerId"] = Value::Null;
     status["deploymentReadyTimestamp"] = Stamp::UNSET.into();
     status
 }
 
-/// A status patch of only those fields that it changes; no step if there are none.
+/// The step that patches those `wanted` fields of the status that differ. There is no step if none does.
 pub fn edit(facts: &ParentFacts, wanted: &Value, why: &str) -> Vec<Step> {
     let current = facts.parent.object.part("/status");
-    let changes = |(key, value): &(&String, &Value)| {
-        let is_already_unset = *value == Stamp::UNSET && current[*key].is_null();
-        !is_already_unset && values_under(value, &current[*key]) != **value
-    };
-    let status: Value = wanted
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(changes)
-        .map(|(key, value)| (key.clone(), value.clone()))
-        .collect();
-    let has_changes = status.as_object().is_some_and(|fields| !fields.is_empty());
-    has_changes
-        .then(|| Step::patch(&facts.parent.object, Part::Status, json!({"status": status}), why))
-        .into_iter()
-        .collect()
+    let mut status = Map::new();
+    for (key, value) in wanted.as_object().into_iter().flatten() {
+        let is_already_unset = *value == Stamp::UNSET && current[key].is_null();
+        if !is_already_unset && values_under(value, &current[key]) != *value {
+            status.insert(key.clone(), value.clone());
+        }
+    }
+    if status.is_empty() {
+        return Vec::new();
+    }
+    vec![Step::patch(&facts.parent.object, Part::Status, json!({"status": status}), why)]
 }

@@ -8,7 +8,7 @@ use crate::flink::evidence::children::Child;
 use crate::flink::model::bluegreen::{ParentFacts, as_template};
 use crate::snapshot::Object;
 
-/// The fields of a spec that are classes of the operator's, in which an explicit null means unset.
+/// The fields of a spec that the operator reads into Java classes. Inside them, an explicit null means unset.
 const CLASSES: [&str; 5] = ["job", "jobManager", "taskManager", "resource", "ingress"];
 
 /// The record with the template that `child` really has.
@@ -17,16 +17,16 @@ pub fn from_child(facts: &ParentFacts, child: &Child) -> String {
     let mut template = child.object.part("/spec");
     as_template(&mut template, child.colour, &facts.parent.template);
     copy_ignored_fields(&spec["template"]["spec"], &mut template);
-    edited(facts, |recorded| align(recorded, &template)).unwrap_or_else(|_| anew(spec, &template))
+    edited(facts, |recorded| align(recorded, &template)).unwrap_or_else(|_| new_record(spec, &template))
 }
 
-/// The record by which a parent has nothing to do.
+/// The record that equals the parent's present spec, so that the parent has nothing to do.
 pub fn of_spec(parent: &Object) -> String {
-    anew(parent.part("/spec"), &parent.part("/spec/template/spec"))
+    new_record(parent.part("/spec"), &parent.part("/spec/template/spec"))
 }
 
-fn anew(mut spec: Value, template: &Value) -> String {
-    // The operator throws on any other key under `template`.
+fn new_record(mut spec: Value, template: &Value) -> String {
+    // The operator fails to read a record that has any other key under `template`.
     spec["template"] = json!({"metadata": spec["template"]["metadata"], "spec": template});
     spec.sort_all_objects();
     json!({"spec": spec}).to_string()
@@ -35,9 +35,10 @@ fn anew(mut spec: Value, template: &Value) -> String {
 /// Makes `recorded` mean what `actual` does, keeping the operator's own nulls and spellings where it does already.
 fn align(recorded: &mut Value, actual: &Value) {
     let (Some(fields), Some(wanted)) = (recorded.as_object_mut(), actual.as_object()) else {
-        return recorded.clone_from(actual);
+        recorded.clone_from(actual);
+        return;
     };
-    // Removed, not nulled: an explicit null would beat a default.
+    // A field is removed rather than set to null, because an explicit null would override a default.
     fields.retain(|key, value| value.is_null() || wanted.contains_key(key));
     for (key, value) in wanted {
         let field = fields.entry(key).or_insert(Value::Null);
@@ -65,7 +66,7 @@ fn edited(facts: &ParentFacts, edit: impl FnOnce(&mut Value)) -> Result<String> 
     Ok(record.to_string())
 }
 
-/// Released operators ignore these fields; the build with FLINK-38517 needs them to match.
+/// Released operators ignore these fields of a pod template, but the build with FLINK-38517 needs them to match.
 fn copy_ignored_fields(from: &Value, to: &mut Value) {
     for pointer in POD_TEMPLATES {
         let Some(pod) = to.pointer_mut(pointer).and_then(Value::as_object_mut) else { continue };

@@ -1,4 +1,4 @@
-//! Makes the controller look. An edit of the parent's status does not, and any change to a child does.
+//! Wakes the parent's controller. An edit of the parent's status does not wake it, but any change to a child does.
 
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -11,13 +11,11 @@ const ANNOTATION: &str = "kubectl-bluegreen/wake";
 
 /// Whether the controller has something to do and no timer that would bring it there.
 pub fn is_asleep(facts: &ParentFacts) -> bool {
-    let is_polling = match facts.status.state() {
-        // During the deletion delay it sleeps until the delay is over.
-        Some(State::Transitioning(_)) if facts.row() != Some(Row::AwaitDelay) => {
-            facts.status.job_state == Some(ParentJobState::Reconciling) && !facts.is_overdue()
-        }
-        _ => false,
-    };
+    // A transition is polled, except during the deletion delay, which the controller sleeps through.
+    let is_polling = matches!(facts.status.state(), Some(State::Transitioning(_)))
+        && facts.row() != Some(Row::AwaitDelay)
+        && facts.status.job_state == Some(ParentJobState::Reconciling)
+        && !facts.is_overdue();
     let has_work = !matches!(
         facts.row(),
         None | Some(Row::AwaitResume | Row::Dormant | Row::Idle | Row::Hold | Row::PollSavepoint)
@@ -25,15 +23,18 @@ pub fn is_asleep(facts: &ParentFacts) -> bool {
     has_work && !is_polling
 }
 
-/// Whether the status shows an edit that the controller has not seen. Removing a field leaves no managed-fields entry.
+/// Whether the status shows an edit that the controller has not seen. Removing a field leaves no entry in
+/// `managedFields`, so a missing `lastReconciledSpec` counts as such an edit too.
 pub fn has_unseen_edit(facts: &ParentFacts) -> bool {
     facts.status_edited().is_some()
         || (facts.row() == Some(Row::FirstDeploy) && !facts.status.has_record() && facts.named().is_some())
 }
 
-/// The annotation that wakes it, unless it has been woken for this very state already.
+/// The step that annotates a child to wake the controller, unless it has been woken for this very state already.
 pub fn step(facts: &ParentFacts) -> Option<Step> {
-    facts.pass.as_ref().filter(|step| step.obstacle.is_none())?;
+    if facts.pass.as_ref()?.obstacle.is_some() {
+        return None;
+    }
     let child = facts.named().into_iter().chain(facts.other()).find(|child| !child.object.is_terminating())?;
     let mut state = json!([facts.parent.object.meta().generation, facts.parent.object.part("/status")]);
     state.sort_all_objects();
