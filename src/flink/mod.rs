@@ -1,8 +1,9 @@
 //! The Apache Flink Kubernetes Operator: Blue/Green parents, plain FlinkDeployments and session jobs.
 //!
-//! Each folder has one job, and builds only on those before it: `api` has the operator's types, `evidence` what surrounds
-//! a resource, `model` what the operator does next, `state` what becomes of a job's state, and `causes` and `diagnosis`
-//! what is wrong. On those stand `diff`, `preview` and `wait`, then `plans` and `history`, and last `rehearsal`.
+//! Each folder has one job, and builds only on those before it: `api` has the operator's types, `evidence` what
+//! surrounds a resource, `model` what the operator does next, `state` what becomes of a job's state, and `causes` and
+//! `diagnosis` what is wrong. On those stand `diff`, `preview` and `wait`, then `plans` and `history`, and last
+//! `rehearsal`.
 
 mod api;
 mod causes;
@@ -45,7 +46,7 @@ use crate::base::error::{Error, Result};
 use crate::base::words::joined;
 use crate::snapshot::{Kind, Listing, Need, Object, ObjectRef, ObjectSet, Read, Unread, View};
 
-/// The label of an object by which the operator checks that it is still reconciling.
+/// The label of a canary resource, by which the operator checks that it is still reconciling.
 const CANARY: &str = "flink.apache.org/canary";
 
 pub struct Flink {
@@ -123,12 +124,12 @@ impl Controller for Flink {
                 Ok(objects) => {
                     survey.subjects.extend(objects.iter().filter_map(|object| self.subject_of(view, object)));
                 }
-                // Operators before 1.14 do not have it.
+                // Operators before 1.14 do not have the Blue/Green kind.
                 Err(Unread::NotInstalled(_)) if *kind == PARENT => {}
                 Err(unread) => survey.unread.push((kind.clone(), unread)),
             }
         }
-        // Found now, the operator does not cost every subject a second judgement.
+        // If the operator is looked up now, no subject has to be judged a second time once it has been read.
         if let Some(subject) = survey.subjects.first() {
             diagnosis::job::prefetch_all(view, scope, subject);
         }
@@ -137,10 +138,16 @@ impl Controller for Flink {
 
     fn subject_of(&self, view: &View, object: &Object) -> Option<ObjectRef> {
         let id = object.id();
-        KINDS.contains(&id.kind).then(|| parent_of(view, object).unwrap_or_else(|| id.clone()))
+        if !KINDS.contains(&id.kind) {
+            return None;
+        }
+        Some(parent_of(view, object).unwrap_or_else(|| id.clone()))
     }
 
     fn hints_if_gone(&self, view: &View, absent: &[ObjectRef]) -> Vec<String> {
+        if !absent.iter().any(|id| KINDS.contains(&id.kind)) {
+            return Vec::new();
+        }
         let mut signs = Vec::new();
         for id in absent.iter().filter(|id| KINDS.contains(&id.kind)) {
             for sign in Witnesses::of(&self.given, view, id).signs(view) {
@@ -156,8 +163,7 @@ impl Controller for Flink {
                 "`kubectl bluegreen restore -f MANIFEST --from latest` brings it back with its state".to_owned(),
             ];
         }
-        let look = "if it was deleted, `kubectl bluegreen restore-points -f MANIFEST` looks for its state";
-        Vec::from_iter(absent.iter().any(|id| KINDS.contains(&id.kind)).then(|| look.to_owned()))
+        vec!["if it was deleted, `kubectl bluegreen restore-points -f MANIFEST` looks for its state".to_owned()]
     }
 
     fn examine(&self, view: &View, subject: &ObjectRef) -> Result<Diagnosis> {
@@ -191,7 +197,7 @@ impl Controller for Flink {
             return Ok(None);
         }
         let version = self.given.version.clone().or_else(|| Operator::find(view, object.namespace()).ok()?.version());
-        let review = admission::Review::new(view, object, admission, version.as_ref());
+        let review = admission::AdmissionReview::new(view, object, admission, version.as_ref());
         let filled = match admission {
             Admission::NotAsked(_) => admission::filled_in_like_a_neighbour(view, object),
             _ => None,
@@ -222,8 +228,12 @@ impl Controller for Flink {
             return;
         }
         let jobs = if subject.kind == PARENT { Colour::children_of(subject).to_vec() } else { vec![subject.clone()] };
-        for job in jobs.iter().filter_map(|id| view.parse_once(&view.get(id).if_present()?, Resource::read).ok()) {
-            LiveJob::prefetch(view, &job);
+        for id in &jobs {
+            if let Some(object) = view.get(id).if_present()
+                && let Ok(job) = view.parse_once(&object, Resource::read)
+            {
+                LiveJob::prefetch(view, &job);
+            }
         }
     }
 
@@ -241,7 +251,7 @@ impl Controller for Flink {
 
 impl Rollout for Flink {
     fn progress(&self, view: &View, object: &Object, gate: &Gate) -> Progress {
-        wait::minding_the_operator(view, object.id(), wait::progress(&self.given, view, object, gate))
+        wait::note_operator_outage(view, object.id(), wait::progress(&self.given, view, object, gate))
     }
 
     fn likeness(&self, one: &Object, other: &Object) -> Likeness {
@@ -268,13 +278,18 @@ impl Actor for Flink {
 }
 
 fn parent_of(view: &View, child: &Object) -> Option<ObjectRef> {
-    let id = Some(child.id()).filter(|id| id.kind == DEPLOYMENT)?;
-    let owner = child.meta().owner_references.iter().find(|owner| owner.kind == PARENT.name).map(|owner| &*owner.name);
-    // A child that has lost its owner reference still belongs in its parent's story.
-    let namesake = || id.name.strip_suffix(&format!("-{}", Colour::of(child)?));
-    let parent = PARENT.named(&id.namespace, owner.or_else(namesake)?);
+    let id = child.id();
+    if id.kind != DEPLOYMENT {
+        return None;
+    }
+    let name = match child.meta().owner_references.iter().find(|owner| owner.kind == PARENT.name) {
+        Some(owner) => &*owner.name,
+        // A child that has lost its owner reference is still diagnosed with its parent.
+        None => id.name.strip_suffix(&format!("-{}", Colour::of(child)?))?,
+    };
+    let parent = PARENT.named(&id.namespace, name);
     match view.get(&parent) {
-        // A sound child says nothing of a parent that could not be read.
+        // A parent that could not be read stays the subject, because a healthy child does not prove it healthy.
         Read::Present(_) | Read::Unread(Unread::Forbidden(_) | Unread::TimedOut(_) | Unread::Failed(_)) => Some(parent),
         Read::Absent | Read::Unread(_) => None,
     }

@@ -1,4 +1,4 @@
-//! The verdict on a parent: its own causes, and what its children add.
+//! Diagnoses a Blue/Green parent, from its own causes and from what its children add.
 
 use super::family::{AwaitedChild, Family};
 use super::headline;
@@ -42,35 +42,52 @@ pub fn diagnose(facts: &ParentFacts) -> Diagnosis {
     diagnosis.step = facts.pass.as_ref().map(Pass::json);
     diagnosis.tree = Colour::BOTH.into_iter().filter_map(|colour| branch(facts, colour)).collect();
     "Blue/Green".clone_into(&mut diagnosis.kind_title);
-    situation(facts).tell(&facts.view, &mut diagnosis);
+    situation(facts).complete(&facts.view, &mut diagnosis);
     diagnosis
 }
 
-fn situation<'a>(facts: &'a ParentFacts) -> Situation<'a> {
-    let candidates = || [facts.serving(), facts.named(), facts.other()].into_iter().flatten();
-    let mut running = candidates().filter(|child| child.is_processing() == Some(true)).peekable();
-    let first = running.peek().copied().or(candidates().next());
-    let serving = running.find(|child| facts.other().is_none() || !is_interrupted(&facts.view, child)).or(first);
-    let is_settled = facts.is_active() && facts.class == Some(Class::Ignore) && facts.status.failure().is_none();
-    let lags = |child: &Child| !(is_settled && child.is_at_rest() || facts.changes_from_running(child).is_empty());
-    let doubt = match (&facts.children, &facts.operator) {
-        (Err(_), _) => Some("the children were not read"),
-        (Ok(children), _)
-            if serving.is_none()
-                && !(children.known.is_empty() && children.misfits.is_empty() && children.strays.is_empty()) =>
-        {
-            Some("the operator does not recognise the children")
+/// The child that does the work. One that runs undisturbed is preferred, then one that runs at all, and then any.
+fn serving_child<'a>(facts: &'a ParentFacts) -> Option<&'a Child> {
+    let candidates = [facts.serving(), facts.named(), facts.other()];
+    let mut first_running = None;
+    for child in candidates.into_iter().flatten() {
+        if child.is_processing() != Some(true) {
+            continue;
         }
-        (_, Ok(operator)) if operator.outage().is_some() => Some(OPERATOR_IS_DOWN),
-        _ => None,
-    };
-    let is_outdated = serving.is_some_and(lags);
+        if facts.other().is_none() || !is_interrupted(&facts.view, child) {
+            return Some(child);
+        }
+        first_running = first_running.or(Some(child));
+    }
+    first_running.or(candidates.into_iter().flatten().next())
+}
+
+/// Why it cannot be known whether data is being processed, if it cannot.
+fn doubt(facts: &ParentFacts, serving: Option<&Child>) -> Option<&'static str> {
+    let Ok(children) = &facts.children else { return Some("the children were not read") };
+    let has_children = !children.known.is_empty() || !children.misfits.is_empty() || !children.strays.is_empty();
+    if serving.is_none() && has_children {
+        Some("the operator does not recognise the children")
+    } else if facts.operator.as_ref().is_ok_and(|operator| operator.outage().is_some()) {
+        Some(OPERATOR_IS_DOWN)
+    } else {
+        None
+    }
+}
+
+fn situation<'a>(facts: &'a ParentFacts) -> Situation<'a> {
+    let serving = serving_child(facts);
+    let doubt = doubt(facts, serving);
+    let is_settled = facts.is_active() && facts.class == Some(Class::Ignore) && facts.status.failure().is_none();
+    let runs_template =
+        |child: &Child| (is_settled && child.is_at_rest()) || facts.changes_from_running(child).is_empty();
+    let is_outdated = serving.is_some_and(|child| !runs_template(child));
     let is_pending = is_outdated && !facts.parent.template.is_suspended() && motion(facts) == Motion::Awaited;
     Situation {
         serving: serving.map(|child| &**child),
         wanted: &facts.parent.template,
         is_outdated,
-        pending: is_pending.then_some(&facts.parent.object),
+        pending: if is_pending { Some(&facts.parent.object) } else { None },
         doubt,
     }
 }
@@ -78,6 +95,7 @@ fn situation<'a>(facts: &'a ParentFacts) -> Situation<'a> {
 pub fn family<'a>(facts: &'a ParentFacts) -> Family<'a> {
     let awaited = facts.named().filter(|child| facts.is_in_transition() && !child.is_ready());
     let blocking = facts.named().filter(|child| facts.is_active() && child.is_working() && !child.is_ready());
+    let heir = facts.named().filter(|child| facts.row() == Some(Row::AwaitDelay) && child.is_ready());
     Family {
         review: ConfigReview {
             spec_place: "the parent's template",
@@ -87,31 +105,32 @@ pub fn family<'a>(facts: &'a ParentFacts) -> Family<'a> {
         children: facts.children.iter().flat_map(|children| &children.known).map(|child| &**child).collect(),
         target: awaited.zip(facts.status.deadline.time()).map(|(child, deadline)| AwaitedChild { child, deadline }),
         has_old_colour: facts.is_in_transition() && facts.other().is_some_and(Child::is_working),
-        heir: facts
-            .named()
-            .filter(|child| facts.row() == Some(Row::AwaitDelay) && child.is_ready())
-            .map(|child| child.object.id()),
+        heir: heir.map(|child| child.object.id()),
         blocking: blocking.map(|child| child.object.id()),
         was_aborted: facts.status.failure() == Some(Failure::Aborted),
     }
 }
 
 fn motion(facts: &ParentFacts) -> Motion {
-    match facts.row() {
-        None => Motion::Unknown,
-        // Once something was deployed, only the children can say what became of it.
-        _ if facts.children.is_err() && facts.status.has_record() => Motion::Unknown,
-        Some(Row::AwaitTarget | Row::AwaitDelay | Row::PollSavepoint) if !facts.is_overdue() => Motion::UnderWay,
-        _ if facts.due().is_some() => Motion::Awaited,
-        Some(Row::DeleteOld) => Motion::UnderWay,
-        Some(Row::Idle)
-            if facts.named().is_some_and(|child| child.is_lagging() || is_interrupted(&facts.view, child)) =>
-        {
+    let Some(row) = facts.row() else { return Motion::Unknown };
+    // Once something was deployed, only the children can say what became of it.
+    if facts.children.is_err() && facts.status.has_record() {
+        return Motion::Unknown;
+    }
+    if matches!(row, Row::AwaitTarget | Row::AwaitDelay | Row::PollSavepoint) && !facts.is_overdue() {
+        return Motion::UnderWay;
+    }
+    if facts.due().is_some() {
+        return Motion::Awaited;
+    }
+    match row {
+        Row::DeleteOld => Motion::UnderWay,
+        Row::Idle if facts.named().is_some_and(|child| child.is_lagging() || is_interrupted(&facts.view, child)) => {
             Motion::UnderWay
         }
-        Some(Row::AwaitResume | Row::Dormant | Row::Idle | Row::Hold) => Motion::Settled,
+        Row::AwaitResume | Row::Dormant | Row::Idle | Row::Hold => Motion::Settled,
         // A step is pending, and nothing says since when.
-        Some(_) => Motion::Awaited,
+        _ => Motion::Awaited,
     }
 }
 
@@ -128,27 +147,37 @@ fn controller(facts: &ParentFacts) -> String {
     }
 }
 
+/// One colour's row in the tree. A colour has none if it does not exist, unless the status names it.
 pub fn branch(facts: &ParentFacts, colour: Colour) -> Option<TreeRow> {
-    let state = facts.status.state();
-    let is_named = state.is_some_and(|state| state != State::Initializing && state.colour() == colour);
-    let child = facts.child(colour);
-    let role = match (state, child) {
-        (Some(State::Transitioning(_)), _) if is_named => "target",
-        _ if is_named => "active",
-        (_, None) => return None,
-        (_, Some(child)) if child.object.is_terminating() => "retired",
-        (Some(State::Transitioning(_)), Some(child)) if !child.spec.is_suspended() => "old",
-        _ => "inactive",
-    };
-    let absence = if facts.children.is_ok() { "MISSING" } else { "not read" };
-    let condition = child.map_or_else(|| absence.to_owned(), |child: &Child| child.condition());
-    let images = child.into_iter().flat_map(|child| headline::images(child));
-    let news = child.map(|child| headline::from_flink(&facts.view, child));
-    let cells = images.chain(news).filter(|cell| !cell.is_empty());
-    Some([colour.to_string(), role.to_owned(), condition].into_iter().chain(cells).collect())
+    let mut cells = vec![colour.to_string(), role(facts, colour)?.to_owned()];
+    if let Some(child) = facts.child(colour) {
+        cells.push(child.condition());
+        let details = headline::images(child).into_iter().chain([headline::from_flink(&facts.view, child)]);
+        cells.extend(details.filter(|cell| !cell.is_empty()));
+    } else {
+        cells.push(if facts.children.is_ok() { "MISSING" } else { "not read" }.to_owned());
+    }
+    Some(cells.into_iter().collect())
 }
 
-/// Asks early for what a plan reads beyond a diagnosis, so that the offer of it is planned once and not twice.
+fn role(facts: &ParentFacts, colour: Colour) -> Option<&'static str> {
+    let state = facts.status.state();
+    let is_transitioning = matches!(state, Some(State::Transitioning(_)));
+    if state.is_some_and(|state| state != State::Initializing && state.colour() == colour) {
+        return Some(if is_transitioning { "target" } else { "active" });
+    }
+    let child = facts.child(colour)?;
+    if child.object.is_terminating() {
+        Some("retired")
+    } else if is_transitioning && !child.spec.is_suspended() {
+        Some("old")
+    } else {
+        Some("inactive")
+    }
+}
+
+/// Asks early for what a repair's plan reads beyond the diagnosis. The repair that is offered is then planned only
+/// once.
 fn prefetch_repair(facts: &ParentFacts) {
     for colour in Colour::BOTH {
         let id = colour.child_of(facts.id());

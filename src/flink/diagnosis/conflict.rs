@@ -1,4 +1,4 @@
-//! Two colours that break each other, as both claim something that only one job can have.
+//! Finds two colours that break each other, because both claim something that only one job can have.
 
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
@@ -9,7 +9,7 @@ use crate::flink::causes::bluegreen::BOTH_RUNNING;
 use crate::flink::causes::job::JOB_FAILING;
 use crate::secrets::Secrets;
 
-/// The other system's words, and what the two jobs share.
+/// Each pair holds words from another system's error, and the thing that the two jobs share when it occurs.
 const CLAIMS: [(&str, &str); 4] = [
     ("ProducerFencedException", "Kafka transactional id"),
     ("InvalidProducerEpochException", "Kafka transactional id"),
@@ -17,10 +17,11 @@ const CLAIMS: [(&str, &str); 4] = [
     ("with the same server_uuid/server_id", "MySQL server id"),
 ];
 
-/// For a parent whose old colour is still at work beside the new one.
+/// Puts the conflict first in the diagnosis of a parent whose old colour is still at work beside the new one.
 pub fn explain(diagnosis: &mut Diagnosis) {
     let all = finding::deepest_first(&diagnosis.findings);
-    let Some((shared, since)) = all.into_iter().find_map(|it| Some((shared_by(it)?, it.since))) else { return };
+    let conflict = all.into_iter().find_map(|finding| Some((shared_by(finding)?, finding.since)));
+    let Some((shared, since)) = conflict else { return };
     blame_neither(&mut diagnosis.findings);
     let subject = &diagnosis.subject;
     let summary = format!("The two colours break each other: both use the same {shared}.");
@@ -46,7 +47,8 @@ fn shared_by(finding: &Finding) -> Option<&'static str> {
     CLAIMS.into_iter().find(|(words, _)| says(*words)).map(|(_, shared)| shared)
 }
 
-/// Neither job's code needs correcting, and neither does the other's work.
+/// Takes the remedy off each job's failure, because neither job's code is at fault. Both count as stuck, because
+/// neither can stand in for the other.
 fn blame_neither(findings: &mut [Finding]) {
     for finding in findings {
         if shared_by(finding).is_some() {

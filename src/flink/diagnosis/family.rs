@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::conflict;
-use super::job::{examine, examine_with, look_ahead};
+use super::examine::{check_next_deploy, examine, examine_with};
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
 use crate::analysis::diagnosis::Diagnosis;
@@ -18,8 +18,10 @@ use crate::flink::causes::job as causes;
 use crate::secrets::Secrets;
 use crate::snapshot::ObjectRef;
 
+/// The advice to postpone an abort moves the deadline by this much.
 const EXTENSION: SignedDuration = SignedDuration::from_mins(15);
 
+/// A parent's children, and the part that each of them plays.
 pub struct Family<'a> {
     /// Its subject is the parent.
     pub review: ConfigReview<'a>,
@@ -47,58 +49,74 @@ impl Family<'_> {
     pub fn explain(&self, diagnosis: &mut Diagnosis) {
         let mut beside = Vec::new();
         for child in &self.children {
-            let review = self.review_of(child);
-            let mut findings = if self.was_aborted && child.is_paused() {
-                examine_with(&review, child, causes::before_suspension)
-            } else {
-                examine(&review, child)
-            };
-            if self.is_abandoned(child) {
-                findings.retain(|finding| !causes::NEED_A_REDEPLOY.contains(&finding.cause));
-            }
-            if self.has_old_colour {
-                findings.iter_mut().for_each(drop_rollback);
-            }
-            self.offer_an_end(child, &mut findings);
-            let is_stuck = findings.iter().any(|it| it.severity == Severity::Stuck);
-            let is_outage = is_stuck && self.is_alone(child);
-            let target = if is_stuck { self.target_that_is(child) } else { None };
-            let is_healthy = child.is_at_rest() && !child.is_paused();
-            let leading = diagnosis.findings.first_mut().filter(|leading| leading.is_fault() && !is_healthy);
-            match (leading, target) {
-                (Some(leading), _) if findings.is_empty() => show_error(leading, child),
-                (Some(leading), _) if leading.severity == Severity::Stuck => leading.because.extend(findings),
-                (_, Some(target)) => {
-                    let severity = if is_outage { Severity::Stuck } else { Severity::AtRisk };
-                    diagnosis.findings.insert(0, Finding { severity, ..self.cannot_start(target, findings) });
-                }
-                _ if is_stuck && !is_outage && self.heir == Some(child.object.id()) => {
-                    diagnosis.findings.insert(0, self.unhealthy_heir(findings));
-                }
-                (Some(leading), None) => {
-                    if is_outage {
-                        (leading.severity, leading.since) = (Severity::Stuck, findings[0].since);
-                    }
-                    leading.because.extend(findings);
-                }
-                (None, None) if is_outage => {
-                    let caution = "A template edit that meets the job in a restart is dropped. Follow yours with `kubectl bluegreen wait`.";
-                    findings[0].remedy.extend(child.is_ready().then(|| Advice::say(caution).to(Purpose::Precaution)));
-                    beside.extend(findings);
-                }
-                // While another child does the work, this one's trouble is only a risk.
-                (None, None) => beside.extend(
-                    findings.into_iter().map(|it| Finding { severity: it.severity.max(Severity::AtRisk), ..it }),
-                ),
-            }
+            let findings = self.findings_of(child);
+            beside.extend(self.nest(&mut diagnosis.findings, child, findings));
         }
         diagnosis.findings.extend(beside);
         if self.has_old_colour {
             conflict::explain(diagnosis);
         }
         let running = self.children.iter().copied().find(|child| child.is_ready());
-        look_ahead(&self.review, self.template, running, &mut diagnosis.findings);
+        check_next_deploy(&self.review, self.template, running, &mut diagnosis.findings);
         diagnosis.findings.sort_by_key(|finding| finding.severity);
+    }
+
+    fn findings_of(&self, child: &Resource) -> Vec<Finding> {
+        let review = self.review_of(child);
+        let mut findings = if self.was_aborted && child.is_paused() {
+            examine_with(&review, child, causes::before_suspension)
+        } else {
+            examine(&review, child)
+        };
+        if self.is_abandoned(child) {
+            findings.retain(|finding| !causes::NEED_A_REDEPLOY.contains(&finding.cause));
+        }
+        if self.has_old_colour {
+            findings.iter_mut().for_each(drop_rollback);
+        }
+        self.offer_an_end(child, &mut findings);
+        findings
+    }
+
+    /// Nests a child's `findings` under the parent's finding that they explain, which is added if need be. Returns
+    /// those that explain none, and belong beside the parent's.
+    fn nest(&self, of_parent: &mut Vec<Finding>, child: &Resource, mut findings: Vec<Finding>) -> Vec<Finding> {
+        let is_stuck = findings.iter().any(|finding| finding.severity == Severity::Stuck);
+        let is_outage = is_stuck && self.is_alone(child);
+        let is_healthy = child.is_at_rest() && !child.is_paused();
+        let mut leading = of_parent.first_mut().filter(|leading| leading.is_fault() && !is_healthy);
+        if let Some(leading) = &mut leading
+            && findings.is_empty()
+        {
+            show_error(leading, child);
+        } else if let Some(leading) = &mut leading
+            && leading.severity == Severity::Stuck
+        {
+            leading.because.extend(findings);
+        } else if is_stuck && let Some(target) = self.target_that_is(child) {
+            let severity = if is_outage { Severity::Stuck } else { Severity::AtRisk };
+            of_parent.insert(0, Finding { severity, ..self.cannot_start(target, findings) });
+        } else if is_stuck && !is_outage && self.heir == Some(child.object.id()) {
+            of_parent.insert(0, self.unhealthy_heir(findings));
+        } else if let Some(leading) = leading {
+            if is_outage {
+                leading.severity = Severity::Stuck;
+                leading.since = findings[0].since;
+            }
+            leading.because.extend(findings);
+        } else {
+            if !is_outage {
+                // While another child does the work, this one's trouble is only a risk.
+                for finding in &mut findings {
+                    finding.severity = finding.severity.max(Severity::AtRisk);
+                }
+            } else if child.is_ready() {
+                let caution = "A template edit that meets the job in a restart is dropped. Follow yours with `kubectl bluegreen wait`.";
+                findings[0].remedy.push(Advice::say(caution).to(Purpose::Precaution));
+            }
+            return findings;
+        }
+        Vec::new()
     }
 
     fn action(&self, verb: Verb) -> Command {
@@ -115,7 +133,7 @@ impl Family<'_> {
         }
     }
 
-    /// An aborted target beside a child that carries on. It is to be deleted, not revived.
+    /// Whether it is an aborted target beside a child that carries on. Such a child should be deleted, not redeployed.
     fn is_abandoned(&self, child: &Resource) -> bool {
         self.was_aborted
             && child.spec.is_suspended()
@@ -130,14 +148,18 @@ impl Family<'_> {
 
     /// During the deletion delay, either colour that fails can be dropped for the other.
     fn offer_an_end(&self, child: &Resource, findings: &mut [Finding]) {
-        let Some(heir) = self.heir.filter(|_| !self.is_alone(child)) else { return };
+        let Some(heir) = self.heir else { return };
+        if self.is_alone(child) {
+            return;
+        }
         let run = |text, verb| Advice::run(text, self.action(verb)).to(Purpose::Hold);
         if heir == child.object.id() {
-            let failover = findings.iter_mut().find(|it| it.cause == causes::JOB_FAILING && !it.is_fault());
+            let failover =
+                findings.iter_mut().find(|finding| finding.cause == causes::JOB_FAILING && !finding.is_fault());
             if let Some(note) = failover {
                 note.remedy.push(run("If the release is to blame, stay on the old colour:", Verb::Abort));
             }
-        } else if let Some(fault) = findings.iter_mut().find(|it| it.severity == Severity::Stuck) {
+        } else if let Some(fault) = findings.iter_mut().find(|finding| finding.severity == Severity::Stuck) {
             fault.remedy =
                 vec![run("The new colour is ready, so the old one need not be mended. To drop it now:", Verb::Promote)];
         }
@@ -158,18 +180,20 @@ impl Family<'_> {
 
     fn cannot_start(&self, target: &AwaitedChild, because: Vec<Finding>) -> Finding {
         let summary = format!("The new colour will not become ready as it is. {}", self.time_left(target));
-        let finding =
-            Finding::new(TARGET_CANNOT_START, Severity::AtRisk, self.review.subject, summary)
-                .since(target.child.reconciled())
-                .advice([self.postponement(target)])
-                .advice(self.has_old_colour.then(|| {
-                    Advice::run("Or give the release up now:", self.action(Verb::Abort)).to(Purpose::Otherwise)
-                }));
+        let mut finding = Finding::new(TARGET_CANNOT_START, Severity::AtRisk, self.review.subject, summary)
+            .since(target.child.reconciled())
+            .advice([self.postponement(target)]);
+        if self.has_old_colour {
+            finding
+                .remedy
+                .push(Advice::run("Or give the release up now:", self.action(Verb::Abort)).to(Purpose::Otherwise));
+        }
         Finding { because, ..finding }
     }
 
     pub fn time_left(&self, AwaitedChild { child, deadline }: &AwaitedChild) -> String {
-        let (name, left) = (child.object.name(), deadline.duration_since(self.review.view.now()));
+        let name = child.object.name();
+        let left = deadline.duration_since(self.review.view.now());
         if left.is_positive() {
             format!("The operator aborts {name} in {}, at {}.", time::brief(left), time::instant(*deadline))
         } else {
@@ -185,7 +209,7 @@ impl Family<'_> {
     }
 }
 
-/// An error that no rule knows is all there is to go on, so it belongs in the short report.
+/// Shows the child's error in the short report. No check has explained it, so it is all that the user has to go on.
 fn show_error(finding: &mut Finding, child: &Resource) {
     let Some(error) = child.error_message() else { return };
     match finding.evidence.iter_mut().find(|fact| fact.text(Secrets::Shown).contains(&error)) {
@@ -194,7 +218,8 @@ fn show_error(finding: &mut Finding, child: &Resource) {
     }
 }
 
-/// No rollback is made during a transition. One whose command has a blank cannot be planned, so nothing else finds that out.
+/// Removes the advice to roll back, which is refused during a transition. Planning the advice would show that too, but
+/// a command with a blank to fill in cannot be planned.
 fn drop_rollback(finding: &mut Finding) {
     finding.remedy.retain(|advice| advice.verb() != Some(Verb::Rollback));
     finding.because.iter_mut().for_each(drop_rollback);

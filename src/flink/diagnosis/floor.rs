@@ -1,5 +1,5 @@
-//! The floor under a verdict, which is the same for all three kinds. Whatever the causes are, and where none is known, a job
-//! that is down is more than at risk, and a change does not stay on its way for ever.
+//! The rules that hold for a verdict whatever its causes are, and for all three kinds. A job that is down is more than
+//! at risk, and a change does not count as on its way for ever.
 
 use super::situation::Situation;
 use crate::analysis::command::Command;
@@ -38,7 +38,11 @@ pub fn too_early(view: &View, job: &Resource, live: &Read<LiveJob>) -> Option<&'
     let Read::Present(live) = live else {
         let replaced = job_manager_started(&view, job).filter(|started| Some(*started) > job.changed());
         let is_new = replaced.is_some() && !view.is_older(replaced, JUST_STARTED);
-        return is_new.then_some("Its JobManager has just started, and has yet to show that it runs the job.");
+        return if is_new {
+            Some("Its JobManager has just started, and has yet to show that it runs the job.")
+        } else {
+            None
+        };
     };
     let has_yet_to_recover =
         |failures: Failures| failures.are_recent() && live.last_checkpoint() < Some(failures.last());
@@ -46,18 +50,20 @@ pub fn too_early(view: &View, job: &Resource, live: &Read<LiveJob>) -> Option<&'
         return Some("It has restarted, and has yet to complete a checkpoint.");
     }
     let is_young = !view.is_older(live.overview.last_modification, JUST_STARTED);
-    (is_young && live.open_for().is_some() && live.checkpoints_are_slow())
-        .then_some("It has just started, and has yet to get its checkpoint through.")
+    if is_young && live.open_for().is_some() && live.checkpoints_are_slow() {
+        return Some("It has just started, and has yet to get its checkpoint through.");
+    }
+    None
 }
 
 fn job_manager_started(view: &View, job: &Resource) -> Option<Timestamp> {
     let pods = Pod::of(&view.frugal(), &job.cluster()).unwrap_or_default();
     let job_managers = pods.iter().filter(|pod| pod.role == Role::JobManager);
-    // Beside a standby that has been there all along, a new one means nothing.
+    // The oldest one counts. A new JobManager means nothing while a standby has been there all along.
     job_managers.filter_map(Pod::last_start).min()
 }
 
-/// Whether Flink or Kubernetes is bringing it back, and has not yet taken longer than that may.
+/// Whether Flink or Kubernetes is bringing the job back, and is still within the time that this normally takes.
 pub fn is_failing_over(view: &View, job: &Resource) -> bool {
     let view = view.tentative();
     let (state, changed) = match LiveJob::of(&view, job) {
@@ -74,8 +80,12 @@ fn blame_outage(situation: &Situation, diagnosis: &mut Diagnosis) {
     let finding = if let Some(index) = operator {
         let summary = "The operator is not running, so nothing brings the job back.".to_owned();
         let is_frozen = situation.serving.is_some_and(|job| job.job_state() == JobState::Running);
-        Finding { severity: Severity::Stuck, summary, is_shared: false, ..diagnosis.findings.remove(index) }
-            .evidence_from(is_frozen.then_some("Its status still reads RUNNING, but no JobManager runs the job"))
+        let mut finding =
+            Finding { severity: Severity::Stuck, summary, is_shared: false, ..diagnosis.findings.remove(index) };
+        if is_frozen {
+            finding = finding.evidence("Its status still reads RUNNING, but no JobManager runs the job");
+        }
+        finding
     } else {
         let error = situation.serving.and_then(Resource::error_message);
         Finding::new(NOT_READY, Severity::Stuck, &diagnosis.subject, "It is down, and has not come back by itself.")
@@ -86,7 +96,8 @@ fn blame_outage(situation: &Situation, diagnosis: &mut Diagnosis) {
 }
 
 fn overdue_change(view: &View, situation: &Situation, diagnosis: &Diagnosis) -> Option<Finding> {
-    let (written, job) = (situation.pending?, situation.serving?);
+    let written = situation.pending?;
+    let job = situation.serving?;
     let Some(since) = written.spec_written() else {
         view.do_without("how long the change has waited", &Unread::NotInFiles("managedFields".to_owned()));
         return None;

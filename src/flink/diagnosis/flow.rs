@@ -32,7 +32,8 @@ pub fn of(view: &View, resource: &Resource, job: &LiveJob) -> Flow {
     let is_blocked = blocked.is_some();
     let Intake { records_per_second, lag } = Intake::of(view, &tasks, !is_blocked);
     let holds_up = is_blocked || tasks.has_back_pressure() || lag.trend == Some(Trend::Growing);
-    let bottleneck = blocked.map(|it| it.vertex).or(tasks.bottleneck()).filter(|_| holds_up);
+    let slowest = blocked.map(|blocked| blocked.vertex).or(tasks.bottleneck());
+    let bottleneck = if holds_up { slowest } else { None };
     Flow {
         records_per_second,
         is_idle: records_per_second.is_some_and(|rate| rate <= 0.0) && !holds_up && !job.checkpoints_are_slow(),
@@ -44,10 +45,13 @@ pub fn of(view: &View, resource: &Resource, job: &LiveJob) -> Flow {
     }
 }
 
-/// An autoscaler that only recommends leaves the same kind of Event, in other words.
+/// The autoscaler's last change. One that only recommends leaves an Event with the same reason, but another message.
 fn last_scaling(view: &View, resource: &Resource) -> Option<Scaling> {
     let events = Events::of(&view.tentative().frugal(), &resource.object).ok()?;
-    let report = events.latest(&["ScalingReport"]).filter(|it| it.message.starts_with("Scaling execution enabled"))?;
+    let report = events.latest(&["ScalingReport"])?;
+    if !report.message.starts_with("Scaling execution enabled") {
+        return None;
+    }
     let steps: Vec<_> = RESCALE.captures_iter(&report.message).map(|found| found[1].to_owned()).collect();
     Some(Scaling { at: report.last?, step: format!("parallelism {}", steps.join(", ")) })
 }

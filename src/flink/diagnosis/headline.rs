@@ -44,8 +44,10 @@ pub fn of(situation: &Situation, activity: Activity, running: Option<&Spec>, dia
 /// The cell of a tree's row that tells what Flink adds to the status.
 pub fn from_flink(view: &View, resource: &Resource) -> String {
     let Read::Present(job) = LiveJob::of(&view.tentative(), resource) else { return String::new() };
+    if job.state() != resource.job_state() {
+        return format!("({} in Flink)", job.state());
+    }
     match job.last_checkpoint().zip(job.now()) {
-        _ if job.state() != resource.job_state() => format!("({} in Flink)", job.state()),
         Some((last, now)) if job.state() == JobState::Running => {
             format!("checkpoint {} ago", time::to_the_second(now.duration_since(last)))
         }
@@ -55,7 +57,8 @@ pub fn from_flink(view: &View, resource: &Resource) -> String {
 
 /// The cells of a tree's row that name the image: the one that it was started with, and its spec's if that differs.
 pub fn images(resource: &Resource) -> [String; 2] {
-    let (running, wanted) = (resource.running_spec(), resource.spec.short_image());
+    let running = resource.running_spec();
+    let wanted = resource.spec.short_image();
     let change = if running.short_image() == wanted { String::new() } else { format!("(wanted: {wanted})") };
     [running.short_image().to_owned(), change]
 }

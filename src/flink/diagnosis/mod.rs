@@ -1,8 +1,10 @@
-//! Puts the causes together into the verdict on a subject: `job` for a FlinkDeployment or session job, and `bluegreen` for a
-//! parent with its children.
+//! Puts the causes together into the verdict on a subject: `job` for a FlinkDeployment or session job, and `bluegreen`
+//! for a parent with its children.
 
+mod activity;
 pub mod bluegreen;
 mod conflict;
+pub mod examine;
 mod family;
 mod floor;
 mod flow;

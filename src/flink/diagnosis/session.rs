@@ -1,21 +1,20 @@
-//! A FlinkSessionJob, whose fault may lie with the cluster that it runs on.
+//! Examines a FlinkSessionJob, whose fault may lie with the cluster that it runs on.
 
-use super::job::{examine, examine_at_rest, examine_with, file_at_hand};
+use super::examine::{examine, examine_at_rest, examine_with, file_at_hand};
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Confidence, Finding, Severity};
 use crate::base::error::{Error, Result};
 use crate::flink::api::resource::{JobManager, JobState, Resource};
-use crate::flink::causes::config::{ConfigReview, File};
-use crate::flink::causes::job::JobFacts;
-use crate::flink::causes::job::SESSION_CLUSTER_UNAVAILABLE;
-use crate::flink::causes::job::find;
+use crate::flink::causes::config::{ConfigReview, LegacyConfigFile};
+use crate::flink::causes::job::{JobFacts, SESSION_CLUSTER_UNAVAILABLE, find};
 use crate::snapshot::{ObjectRef, View};
 
-/// The findings, and why they may not be all. The operator does not look at a job while its cluster is down, so the
-/// job's own status says nothing until the cluster has been read.
+/// The findings, and the failed read that may hide more. The operator does not look at a job while its cluster is down,
+/// so the job's own status says nothing until the cluster has been read.
 pub fn findings(review: &ConfigReview, job: &Resource) -> (Vec<Finding>, Option<Error>) {
-    let (view, id) = (review.view, job.cluster());
+    let view = review.view;
+    let id = job.cluster();
     let mut findings = if job.is_at_rest() { examine_at_rest(review, job) } else { examine_with(review, job, find) };
     if job.object.is_terminating() || job.spec.session_cluster().is_none() {
         return (findings, None);
@@ -31,10 +30,10 @@ pub fn findings(review: &ConfigReview, job: &Resource) -> (Vec<Finding>, Option<
         Ok(None) => return (findings, None),
         Err(why) => {
             view.leave_unchecked(format!("session cluster {}", id.place()), &why);
-            return (
-                findings,
-                needs_cluster.then(|| why.about(format!("its session cluster {} was not read", id.name))),
-            );
+            if !needs_cluster {
+                return (findings, None);
+            }
+            return (findings, Some(why.about(format!("its session cluster {} was not read", id.name))));
         }
     };
     if needs_cluster && cluster.job_manager() != Some(JobManager::Ready) {
@@ -45,7 +44,7 @@ pub fn findings(review: &ConfigReview, job: &Resource) -> (Vec<Finding>, Option<
         let look = Advice::run("Find out what is wrong with the cluster:", Command::plugin("diagnose", &id));
         blame(&mut findings, finding.advice([look.to(Purpose::FindCause)]));
     }
-    let file = if job.is_at_rest() { file_at_hand(review, &cluster) } else { File::of(view, &cluster) };
+    let file = if job.is_at_rest() { file_at_hand(review, &cluster) } else { LegacyConfigFile::of(view, &cluster) };
     let failure =
         if job.is_at_rest() || job.is_up() { String::new() } else { JobFacts::new(review, job).failure_text() };
     findings.extend(review.session_job(job, &cluster, file.as_ref(), &failure));

@@ -9,47 +9,27 @@ use crate::flink::model::bluegreen::{Class, ParentFacts, Row};
 
 pub fn parent(facts: &ParentFacts) -> Result<ObjectDiff> {
     let id = facts.parent.object.id();
-    let (record, class) = match (&facts.status.record, facts.class) {
-        (Record::Read(record), Some(class)) => (&record.template, class),
-        (Record::Unreadable(reason), _) => {
-            return Err(
-                Error::input(format!("{id}: its lastReconciledSpec cannot be read: {reason}")).hint("run diagnose")
-            );
-        }
-        _ => return Err(Error::input(format!("{id} has no lastReconciledSpec to compare with")).hint("run diagnose")),
+    if let Record::Unreadable(reason) = &facts.status.record {
+        return Err(Error::input(format!("{id}: its lastReconciledSpec cannot be read: {reason}")).hint("run diagnose"));
+    }
+    let (Record::Read(record), Some(class)) = (&facts.status.record, facts.class) else {
+        return Err(Error::input(format!("{id} has no lastReconciledSpec to compare with")).hint("run diagnose"));
     };
-    let unrecorded = spec::changes(record, &facts.parent.template, Mode::Native);
+    let unrecorded = spec::changes(&record.template, &facts.parent.template, Mode::Native);
     let undeployed = facts.serving().map(|child| facts.changes_from_running(child));
-    let effect = |change: &SpecChange| match (class, change.weight) {
-        (Class::Suspend | Class::Resume, _) if change.is_job_state() => describe(class),
-        (Class::Suspend | Class::Resume, _) => {
-            "rides along with the change of job.state: applied in place, with no transition"
-        }
-        (_, Weight::Ignore) => describe(Class::PatchChild),
-        (_, Weight::SavepointRedeploy) => describe(Class::SavepointRedeploy),
-        (_, Weight::Scale | Weight::Upgrade) => describe(Class::Transition),
-    };
     let missed = if facts.is_in_transition() {
         "recorded; the transition to it is under way"
     } else {
         "none: recorded as reconciled, but not running"
     };
-    let changes = merge(&["spec", "template", "spec"], &unrecorded, undeployed.as_deref(), effect, missed);
-    let summary = match (class, changes.is_empty(), &undeployed) {
-        (Class::Ignore, true, Some(_)) => "The template, lastReconciledSpec and the running child agree.".to_owned(),
-        (Class::Ignore, true, None) if facts.children.is_err() => {
-            "The template is what the operator last saw. Whether it runs is not known: the children were not read."
-                .to_owned()
-        }
-        (Class::Ignore, true, None) => "The template and lastReconciledSpec agree.".to_owned(),
-        (Class::Ignore, false, _) => {
-            "The template equals lastReconciledSpec, so the operator sees no change, yet the running child differs."
-                .to_owned()
-        }
-        _ if matches!(facts.row(), Some(Row::Hold | Row::Drop)) => {
-            format!("The template differs from lastReconciledSpec. Next: {}", facts.next_pass())
-        }
-        _ => format!("The template differs from lastReconciledSpec, which {}.", describe(class)),
+    let effect_of = |change: &SpecChange| effect(class, change);
+    let changes = merge(&["spec", "template", "spec"], &unrecorded, undeployed.as_deref(), effect_of, missed);
+    let summary = if class == Class::Ignore {
+        summary_without_change(facts, changes.is_empty(), undeployed.is_some()).to_owned()
+    } else if matches!(facts.row(), Some(Row::Hold | Row::Drop)) {
+        format!("The template differs from lastReconciledSpec. Next: {}", facts.next_pass())
+    } else {
+        format!("The template differs from lastReconciledSpec, which {}.", describe(class))
     };
     Ok(ObjectDiff {
         class: Some(class.into()),
@@ -57,6 +37,34 @@ pub fn parent(facts: &ParentFacts) -> Result<ObjectDiff> {
         is_partial: facts.children.is_err(),
         ..ObjectDiff::new(id, summary)
     })
+}
+
+/// The summary for a parent in which the operator sees no change.
+fn summary_without_change(facts: &ParentFacts, all_agree: bool, has_running_child: bool) -> &'static str {
+    if !all_agree {
+        "The template equals lastReconciledSpec, so the operator sees no change, yet the running child differs."
+    } else if has_running_child {
+        "The template, lastReconciledSpec and the running child agree."
+    } else if facts.children.is_err() {
+        "The template is what the operator last saw. Whether it runs is not known: the children were not read."
+    } else {
+        "The template and lastReconciledSpec agree."
+    }
+}
+
+/// The effect of one change, when the operator puts all of them together in `class`.
+fn effect(class: Class, change: &SpecChange) -> &'static str {
+    if matches!(class, Class::Suspend | Class::Resume) {
+        if change.is_job_state() {
+            return describe(class);
+        }
+        return "rides along with the change of job.state: applied in place, with no transition";
+    }
+    match change.weight {
+        Weight::Ignore => describe(Class::PatchChild),
+        Weight::SavepointRedeploy => describe(Class::SavepointRedeploy),
+        Weight::Scale | Weight::Upgrade => describe(Class::Transition),
+    }
 }
 
 fn describe(class: Class) -> &'static str {

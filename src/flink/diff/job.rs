@@ -1,4 +1,5 @@
-//! `diff` for a FlinkDeployment or FlinkSessionJob: the desired, the recorded and the running spec, by the operator's own comparison.
+//! Compares the desired, the recorded and the running spec of a FlinkDeployment or FlinkSessionJob, as the operator
+//! does.
 
 use std::collections::BTreeMap;
 
@@ -35,7 +36,8 @@ pub fn resource(view: &View, resource: &Resource) -> Result<ObjectDiff> {
     Ok(ObjectDiff { class: Some(weight.into()), changes, ..ObjectDiff::new(id, summary) })
 }
 
-/// Joins, by path, the changes from the record and those from what runs.
+/// Joins, by path, the changes from the recorded spec and those from the running one. `effect` describes the former,
+/// and `missed` those that are recorded but not running.
 pub fn merge(
     prefix: &[&str],
     unrecorded: &[SpecChange],
@@ -43,20 +45,24 @@ pub fn merge(
     effect: impl Fn(&SpecChange) -> &'static str,
     missed: &str,
 ) -> Vec<Change> {
-    let (recorded, running) = (old_values(unrecorded), undeployed.map(old_values));
-    let only_undeployed =
-        undeployed.into_iter().flatten().filter(|change| !recorded.contains_key(&change.difference.path));
-    let effects =
-        unrecorded.iter().map(|change| (change, effect(change))).chain(only_undeployed.map(|change| (change, missed)));
+    let recorded = old_values(unrecorded);
+    let running = undeployed.map(old_values);
+    let mut effects: Vec<(&SpecChange, &str)> = unrecorded.iter().map(|change| (change, effect(change))).collect();
+    for change in undeployed.unwrap_or_default() {
+        if !recorded.contains_key(&change.difference.path) {
+            effects.push((change, missed));
+        }
+    }
     let root = prefix.iter().fold(FieldPath::root(), |path, key| path.key(*key));
-    let change = |(change, effect): (&SpecChange, &str)| {
+    let mut changes = Vec::new();
+    for (change, effect) in effects {
         let Difference { path, new, .. } = &change.difference;
         let value_in = |old: &BTreeMap<_, &Value>| old.get(path).copied().unwrap_or(new).clone();
         let stages =
             Stages { desired: new.clone(), recorded: value_in(&recorded), running: running.as_ref().map(value_in) };
-        Change { stages: Some(stages), ..change.under(&root, effect) }
-    };
-    effects.map(change).collect()
+        changes.push(Change { stages: Some(stages), ..change.under(&root, effect) });
+    }
+    changes
 }
 
 fn old_values(changes: &[SpecChange]) -> BTreeMap<&FieldPath, &Value> {

@@ -1,7 +1,10 @@
 //! One timeline for a job, or for a parent and its children, from all that the cluster still holds.
 
 mod releases;
+mod runner;
 mod witnesses;
+
+use runner::Runner;
 
 use crate::analysis::timeline::{Entry, Reach, Timeline, Witness};
 use crate::base::error::Result;
@@ -13,6 +16,7 @@ use crate::flink::evidence::job::JobEvidence;
 use crate::flink::evidence::state_snapshot::StateSnapshot;
 use crate::snapshot::{Object, ObjectRef, View};
 
+/// How far back each source reaches.
 const LIMITS: [(Witness, &str); 5] = [
     (Witness::Events, "a cluster keeps one for an hour, by default"),
     (Witness::Pods, "only those that exist, each with its last exit"),
@@ -20,16 +24,6 @@ const LIMITS: [(Witness, &str); 5] = [
     (Witness::Snapshots, "the operator deletes old ones"),
     (Witness::Resource, "only each writer's last write"),
 ];
-
-/// A name that runs the job, or has: a child's is used again and again.
-struct Runner<'a> {
-    id: &'a ObjectRef,
-    /// Newest first.
-    events: Vec<Event>,
-    snapshots: Vec<StateSnapshot>,
-    /// The resource that has the name now.
-    present: Option<JobEvidence<'a>>,
-}
 
 pub fn timeline(view: &View, subject: &ObjectRef) -> Result<Timeline> {
     let object = view.existing(subject)?;
@@ -61,21 +55,23 @@ pub fn timeline(view: &View, subject: &ObjectRef) -> Result<Timeline> {
 impl Runner<'_> {
     fn entries(&self) -> Vec<Entry> {
         let mut entries = Vec::new();
-        // An Event tells of a change before the release that it leads to, in the same second.
-        entries.extend(
-            self.events.iter().rev().filter(|event| !self.is_told_by_flink(event)).filter_map(witnesses::event),
-        );
+        // The Events go first, so that a change is listed before the release that it leads to in the same second.
+        for event in self.events.iter().rev() {
+            if !self.is_told_by_flink(event) {
+                entries.extend(witnesses::event(event));
+            }
+        }
         entries.extend(self.snapshots.iter().filter_map(|snapshot| witnesses::snapshot(self.id, snapshot)));
         entries.extend(releases::of(self));
         if let Some(facts) = &self.present {
-            entries.extend(
-                [witnesses::pods(facts), witnesses::flink(facts), witnesses::listed_savepoints(facts)].concat(),
-            );
+            entries.extend(witnesses::pods(facts));
+            entries.extend(witnesses::flink(facts));
+            entries.extend(witnesses::listed_savepoints(facts));
         }
         entries
     }
 
-    /// Flink has the whole trace of a failure, where an Event has only its beginning.
+    /// Whether Flink still knows the failure in this Event. It has the whole trace, and the Event only its beginning.
     fn is_told_by_flink(&self, event: &Event) -> bool {
         let oldest = self.present.as_ref().and_then(|facts| facts.live()?.exceptions.last()?.timestamp);
         event.reason == "JobException"
@@ -83,10 +79,14 @@ impl Runner<'_> {
     }
 }
 
-/// Those since `born`, as earlier ones are of a namesake of the subject. A file may hold only the present object's.
+/// The Events about any object of this name since the subject was `born`. Earlier ones belong to an earlier subject of
+/// the same name. A file may hold only the Events of the `present` object, so those are the fallback.
 fn events(view: &View, id: &ObjectRef, present: Option<&Object>, born: Option<Timestamp>) -> Vec<Event> {
-    let all = Events::of_all_named(&view.tentative(), id);
-    let Events(mut events) = all.or_else(|why| present.map_or(Err(why), |it| Events::of(view, it))).unwrap_or_default();
+    let Events(mut events) = match (Events::of_all_named(&view.tentative(), id), present) {
+        (Ok(events), _) => events,
+        (Err(_), Some(object)) => Events::of(view, object).unwrap_or_default(),
+        (Err(_), None) => Events::default(),
+    };
     events.retain(|event| event.last >= born);
     events
 }

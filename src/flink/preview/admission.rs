@@ -1,8 +1,9 @@
-//! Whether a manifest gets past the API server at all. A dry run tells; without one, the schema that we know does.
+//! Checks whether a manifest gets past the API server at all. A dry run tells that. Without one, the manifest is
+//! checked against the schema that the plugin knows.
 
 use serde_json::{Value, json};
 
-use crate::analysis::finding::{Finding, Severity};
+use crate::analysis::finding::{Cause, Finding, Severity};
 use crate::analysis::preview::{Admission, Preview, Reaction, Start};
 use crate::base::error::Result;
 use crate::compare::Record;
@@ -12,41 +13,43 @@ use crate::flink::causes::job::{UNKNOWN_FIELD, VALIDATION_ERROR};
 use crate::snapshot::{Listing, Object, View};
 
 /// What is known of a manifest's way through the API server.
-pub struct Review {
+pub struct AdmissionReview {
     refusal: Option<Finding>,
     dropped: Option<Finding>,
 }
 
-impl Review {
+impl AdmissionReview {
     pub fn new(view: &View, applied: &Object, admission: &Admission, version: Option<&Version>) -> Self {
-        let (refusals, dropped) = match admission {
-            Admission::Unchanged => (Vec::new(), Vec::new()),
-            Admission::Refused(reason) => (vec![reason.clone()], Vec::new()),
+        let mut refusals = Vec::new();
+        let mut unknown_fields = Vec::new();
+        match admission {
+            Admission::Unchanged => {}
+            Admission::Refused(reason) => refusals.push(reason.clone()),
             Admission::Accepted { dropped } => {
-                (Vec::new(), dropped.iter().map(|path| format!("{path} is dropped")).collect())
+                unknown_fields.extend(dropped.iter().map(|path| format!("{path} is dropped")));
             }
             Admission::NotAsked(why) => {
                 view.do_without("what the API server and its webhooks refuse or fill in", why);
-                let (unknown, wrong): (Vec<_>, Vec<_>) =
-                    new_flaws(view, applied, version).into_iter().partition(|flaw| flaw.is_unknown_field);
-                [wrong, unknown].map(|flaws| flaws.into_iter().map(|flaw| flaw.text).collect()).into()
+                for flaw in new_flaws(view, applied, version) {
+                    if flaw.is_unknown_field {
+                        unknown_fields.push(flaw.text);
+                    } else {
+                        refusals.push(flaw.text);
+                    }
+                }
             }
-        };
-        let finding = |cause, severity, summary, facts: Vec<String>| {
-            let finding = Finding::new(cause, severity, applied.id(), summary);
-            (!facts.is_empty())
-                .then(|| finding.evidence_from(facts).advise("Correct the manifest before you apply it."))
-        };
+        }
+        let refused = "The API server refuses this manifest.";
+        let refusal = finding(applied, VALIDATION_ERROR, Severity::Stuck, refused, refusals);
         let unknown =
             "It has fields that the CRD does not know. kubectl refuses those, and other tools may drop them unseen.";
-        Self {
-            refusal: finding(VALIDATION_ERROR, Severity::Stuck, "The API server refuses this manifest.", refusals),
-            dropped: finding(UNKNOWN_FIELD, Severity::AtRisk, unknown, dropped)
-                .map(|finding| finding.likely_if(matches!(admission, Admission::NotAsked(_)))),
-        }
+        let dropped = finding(applied, UNKNOWN_FIELD, Severity::AtRisk, unknown, unknown_fields);
+        let is_a_guess = matches!(admission, Admission::NotAsked(_));
+        Self { refusal, dropped: dropped.map(|finding| finding.likely_if(is_a_guess)) }
     }
 
-    /// Puts it before what the controller would do, if it got the manifest.
+    /// Adds this review to the preview of the controller's reaction. A refusal replaces that reaction, because the
+    /// controller never gets the manifest.
     pub fn amend(self, preview: Result<Preview>) -> Result<Preview> {
         let Some(refusal) = self.refusal else {
             let mut preview = preview?;
@@ -64,7 +67,22 @@ impl Review {
     }
 }
 
-/// What the live object has too, its CRD evidently takes.
+/// A finding about the manifest, unless there is no evidence for it.
+fn finding(
+    applied: &Object,
+    cause: Cause,
+    severity: Severity,
+    summary: &str,
+    evidence: Vec<String>,
+) -> Option<Finding> {
+    if evidence.is_empty() {
+        return None;
+    }
+    let finding = Finding::new(cause, severity, applied.id(), summary).evidence_from(evidence);
+    Some(finding.advise("Correct the manifest before you apply it."))
+}
+
+/// The manifest's flaws, without those that the live object has too. The cluster's CRD evidently accepts those.
 fn new_flaws(view: &View, applied: &Object, version: Option<&Version>) -> Vec<Flaw> {
     let flaws = |object: &Object| {
         let kind = &object.id().kind;
@@ -75,7 +93,8 @@ fn new_flaws(view: &View, applied: &Object, version: Option<&Version>) -> Vec<Fl
     flaws(applied).into_iter().filter(|flaw| !taken.contains(flaw)).collect()
 }
 
-/// Some vendors' webhooks fill in `flinkVersion`. If one has done so for a neighbour, this is `applied` with the same.
+/// Some vendors' webhooks fill in `flinkVersion`. If one has done so for another FlinkDeployment in the namespace, this
+/// returns `applied` with that same version.
 pub fn filled_in_like_a_neighbour(view: &View, applied: &Object) -> Option<Object> {
     let version = |object: &Value| object["spec"]["flinkVersion"].clone();
     if applied.id().kind != DEPLOYMENT || !version(applied.value()).is_null() {

@@ -9,6 +9,7 @@ use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::{self, SpecChange, Weight};
 use crate::flink::api::{Given, SESSION_JOB};
 use crate::flink::causes::config::ConfigReview;
+use crate::flink::diagnosis::examine::check_next_deploy;
 use crate::flink::diagnosis::job;
 use crate::flink::evidence::operator::Operator;
 use crate::flink::model::job::{Doubt, Hold, Obstacle, Origin, Pass, Step, after_edit, words};
@@ -22,7 +23,8 @@ pub fn preview(
     after: &Resource,
     manifest: &Object,
 ) -> Result<Preview> {
-    let (id, spec) = (after.object.id(), &after.spec);
+    let id = after.object.id();
+    let spec = &after.spec;
     let record = after.record().transpose().map_err(|error| error.about("its lastReconciledSpec cannot be read"))?;
     let edits = before.map(|live| spec::changes(&live.spec, spec, spec.mode())).unwrap_or_default();
     let pass = after_edit(given, view, before, after);
@@ -37,10 +39,12 @@ pub fn preview(
         }
         preview.findings.extend(obstacles::find(id, "The job", after, &pass));
         if let Some(live) = before.filter(|live| live.was_deployed()) {
-            let change = state::Change { view, subject: id, job: "The job", declared: &manifest.part("/spec") };
-            let on_state = starts::of_pass(view, live, spec, &pass).map(|start| change.findings(&start));
-            let is_assumed = pass.doubts.contains(&Doubt::HaData);
-            preview.findings.extend(on_state.into_iter().flatten().map(|finding| finding.likely_if(is_assumed)));
+            if let Some(start) = starts::of_pass(view, live, spec, &pass) {
+                let declared = &manifest.part("/spec");
+                let findings = state::ManifestStart { view, subject: id, job: "The job", declared }.findings(&start);
+                let is_assumed = pass.doubts.contains(&Doubt::HaData);
+                preview.findings.extend(findings.into_iter().map(|finding| finding.likely_if(is_assumed)));
+            }
             preview.findings.extend(state::unused_initial_savepoint(id, &live.spec, spec, pass.outcome().origin()));
         }
         preview
@@ -49,7 +53,7 @@ pub fn preview(
     preview.findings.extend(refusal.map(|finding| finding.stuck_if_certain(true)));
 
     let root = FieldPath::root().key("spec");
-    let pending = record.is_some().then(|| spec::paths(&pass.changes));
+    let pending = record.as_ref().map(|_| spec::paths(&pass.changes));
     let changes = edits.iter().map(|edit| edit.under(&root, effect(edit, pending.as_ref(), preview.action)));
     preview.compared = Some((root.clone(), changes.collect()));
     preview.class = record.map(|_| spec::heaviest(&pass.changes).unwrap_or(Weight::Ignore).into());
@@ -58,7 +62,7 @@ pub fn preview(
         preview.findings.extend(job::diagnose(given, view, after).findings);
     } else if id.kind != SESSION_JOB {
         let review = ConfigReview::new(given, view, operator.as_ref(), id);
-        job::look_ahead(&review, spec, before.filter(|live| live.is_up()), &mut preview.findings);
+        check_next_deploy(&review, spec, before.filter(|live| live.is_up()), &mut preview.findings);
     }
     preview.controller = job::controller(given, operator.as_ref());
     preview.findings.sort_by_key(|finding| finding.severity);
@@ -86,16 +90,19 @@ fn reaction(after: &Resource, pass: &Pass, is_edited: bool) -> Reaction {
     }
 }
 
-/// `pending` is what the operator acts on, if it has deployed anything before.
+/// What one edit does. `pending` holds the paths that the operator acts on, if it has deployed anything before.
 fn effect(edit: &SpecChange, pending: Option<&PathSet>, action: Reaction) -> &'static str {
+    match action {
+        Reaction::Fail => return "None: the operator does not deploy the spec.",
+        Reaction::Nothing => return "None for now.",
+        Reaction::Deploy => return "Part of the first deployment.",
+        _ => {}
+    }
+    if edit.weight != Weight::Ignore && pending.is_some_and(|pending| !edit.is_among(pending)) {
+        return "None: lastReconciledSpec has this value already.";
+    }
     match (action, edit.weight) {
-        (Reaction::Fail, _) => "None: the operator does not deploy the spec.",
-        (Reaction::Nothing, _) => "None for now.",
-        (Reaction::Deploy, _) => "Part of the first deployment.",
         (_, Weight::Ignore) => edit.snapshot_effect().unwrap_or("Restarts nothing by itself."),
-        _ if pending.is_some_and(|pending| !edit.is_among(pending)) => {
-            "None: lastReconciledSpec has this value already."
-        }
         (Reaction::Hold | Reaction::Restart, _) => "Has to wait.",
         (Reaction::Suspend, _) if edit.is_job_state() => "Suspends the job.",
         (Reaction::Resume, _) if edit.is_job_state() => "Resumes the job.",

@@ -16,7 +16,8 @@ use crate::flink::api::{Given, job_spec};
 use crate::flink::causes::marks;
 use crate::snapshot::{Object, View};
 
-/// Adds what comes of the object's past, which is the same for all three kinds. `declared` is `applied` as the user wrote it.
+/// Adds the findings that come from the object's past, which are the same for all three kinds. `declared` is `applied`
+/// as the user wrote it.
 pub fn with_past(
     given: &Given,
     view: &View,
@@ -27,7 +28,8 @@ pub fn with_past(
     let mut findings: Vec<Finding> = Vec::new();
     match view.get(applied.id()).known()? {
         Some(live) => {
-            // A conflict is what keeps a moved job from resuming, so it must not be advised away.
+            // An ownership conflict is what keeps a moved job from resuming, so the user is not told how to get round
+            // it.
             let resumed = marks::runs_beside_successor(view, applied);
             findings.extend(resumed.or_else(|| ownership::review(view, &live, applied)));
             findings.extend(marks::unfinished(&live));
@@ -42,7 +44,7 @@ pub fn with_past(
     Ok(preview)
 }
 
-/// Only the new code can show whether it fits the state.
+/// Lists as not checked whether new code fits the state. Only running that code can show it.
 fn note_unchecked_fit(view: &View, live: &Object, applied: &Object, start: &Start) {
     const CODE: [&str; 5] = ["/image", "/flinkVersion", "/job/jarURI", "/job/entryClass", "/job/args"];
     let [old, new] = [live, applied].map(|object| job_spec::of(&object.id().kind, object.value()));

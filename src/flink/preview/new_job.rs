@@ -1,6 +1,6 @@
-//! What the first deployment of a job means for the state of the one that was there before it.
+//! Previews what the first deployment of a job means for the state of the one that was there before it.
 
-use super::state::Change;
+use super::state::ManifestStart;
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::{Command, PLUGIN};
 use crate::analysis::finding::{Finding, Severity};
@@ -29,9 +29,15 @@ pub fn findings(given: &Given, view: &View, object: &Object, declared: &Object) 
     let keeps_no_state = declared["job"]["upgradeMode"] == "stateless"
         || (!start.spec.is_stateful() && settings.get("execution.checkpointing.interval").if_present().is_none());
     let is_meant_to_be_empty = keeps_no_state && start.origin.path().is_none();
+    if let Continuity::Lost(loss, _) = &start.continuity
+        && has_predecessor
+    {
+        return Ok(vec![after_predecessor(view, object, &start, loss)]);
+    }
+    if is_meant_to_be_empty {
+        return Ok(Vec::new());
+    }
     let finding = match &start.continuity {
-        Continuity::Lost(loss, _) if has_predecessor => return Ok(vec![after_predecessor(view, object, &start, loss)]),
-        _ if is_meant_to_be_empty => return Ok(Vec::new()),
         Continuity::Lost(loss, _) => {
             let summary = "The state that an earlier job has left is not carried over.";
             Finding::new(STATE_NOT_CARRIED, Severity::AtRisk, id, summary).evidence(loss.sentence(view))
@@ -40,18 +46,12 @@ pub fn findings(given: &Given, view: &View, object: &Object, declared: &Object) 
             let summary = "An earlier job of this name may have left state that this does not start from.";
             Finding::new(STATE_UNPROVEN, Severity::AtRisk, id, summary).evidence(gap.sentence(view))
         }
-        _ => return Ok(Change { view, subject: id, job: "The job", declared }.findings(&start)),
+        _ => return Ok(ManifestStart { view, subject: id, job: "The job", declared }.findings(&start)),
     };
     let list = Command::kubectl([PLUGIN, "restore-points", "-f", MANIFEST]).in_namespace(&id.namespace);
     let accept = format!("If it is meant to start as the manifest says, add --accept {}.", finding.cause.id);
-    Ok(vec![
-        finding
-            .run(
-                "Do not apply it yet. This lists that state, and says how to create the job from it:",
-                list.filling_in(MANIFEST),
-            )
-            .advice([Advice::say(accept).to(Purpose::Otherwise)]),
-    ])
+    let text = "Do not apply it yet. This lists that state, and says how to create the job from it:";
+    Ok(vec![finding.run(text, list.filling_in(MANIFEST)).advice([Advice::say(accept).to(Purpose::Otherwise)])])
 }
 
 /// The operator adopts nothing, so the new job has only what its `initialSavepointPath` holds.
@@ -64,17 +64,21 @@ fn after_predecessor(view: &View, object: &Object, start: &JudgedStart, loss: &L
         None => format!("It has no initialSavepointPath, and so takes nothing over from {old}."),
     };
     let by_move = Command::plugin("move", &old).with(["-f", MANIFEST]).filling_in(MANIFEST);
-    let finding = Finding::new(STATE_NOT_CARRIED, severity, object.id(), summary)
-        .evidence_from(start.origin.path().map(|_| loss.sentence(view)))
-        .evidence_from(is_running.then_some("That job goes on running, so both would process the input"))
+    let mut finding = Finding::new(STATE_NOT_CARRIED, severity, object.id(), summary)
         .run("Have the new job start exactly where the old one stops, and apply the manifest after that:", by_move);
+    if start.origin.path().is_some() {
+        finding = finding.evidence(loss.sentence(view));
+    }
     if is_running {
-        return finding;
+        return finding.evidence("That job goes on running, so both would process the input");
     }
     let actual = view.actual().unwrap_or_else(|| view.clone());
     let points = RestorePoints::of(&JobEvidence::gather(&actual, &start.holder));
-    let by_hand = points.usable().next().filter(|_| points.names_the_newest()).map(|newest| {
-        Advice::say(format!("Or set job.initialSavepointPath to {}.", newest.path)).to(Purpose::Otherwise)
-    });
-    finding.advice(by_hand)
+    if let Some(newest) = points.usable().next()
+        && points.names_the_newest()
+    {
+        let by_hand = format!("Or set job.initialSavepointPath to {}.", newest.path);
+        finding = finding.advice([Advice::say(by_hand).to(Purpose::Otherwise)]);
+    }
+    finding
 }

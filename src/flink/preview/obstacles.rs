@@ -1,4 +1,4 @@
-//! What keeps an accepted spec from running.
+//! Previews what would keep an accepted spec from running.
 
 use crate::analysis::finding::{Cause, Finding, Severity};
 use crate::flink::api::resource::Resource;
@@ -40,11 +40,10 @@ pub fn find(subject: &ObjectRef, job: &str, resource: &Resource, pass: &Pass) ->
             stuck(HA_METADATA_MISSING, format!("{job} leaves its state in HA data, where the new spec does not look."))
                 .advise("Change the HA settings with job.upgradeMode savepoint.")
         }
-        step if *step == Step::Fail(Obstacle::UnknownState) || step.origin() == Some(&Origin::Lost) => stuck(
-            HA_METADATA_MISSING,
-            format!("{job} cannot start: its latest state was in HA data, and there is none."),
-        )
-        .advise(REDEPLOY),
+        step if *step == Step::Fail(Obstacle::UnknownState) || step.origin() == Some(&Origin::Lost) => {
+            let summary = format!("{job} cannot start: its latest state was in HA data, and there is none.");
+            stuck(HA_METADATA_MISSING, summary).advise(REDEPLOY)
+        }
         _ => return None,
     };
     Some(finding.likely_if(!pass.doubts.is_empty()))
@@ -56,8 +55,12 @@ pub fn refused_spec(id: &ObjectRef, summary: &str, objections: &[Objection]) -> 
     Some(finding.advise("Correct the manifest before you apply it."))
 }
 
+/// One finding with all the objections as its evidence. It is certain if any of them is.
 pub fn objected(cause: Cause, id: &ObjectRef, summary: &str, objections: &[Objection]) -> Option<Finding> {
-    let is_certain = objections.iter().map(|objection| objection.is_certain).max()?;
+    if objections.is_empty() {
+        return None;
+    }
+    let is_certain = objections.iter().any(|objection| objection.is_certain);
     let finding = Finding::new(cause, Severity::AtRisk, id, summary)
         .evidence_from(objections.iter().map(|objection| &objection.reason));
     Some(finding.likely_if(!is_certain))

@@ -1,4 +1,4 @@
-//! What becomes of a field that somebody other than the manifest's tool has written.
+//! Previews what becomes of a field that somebody other than the manifest's tool has written.
 
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::words::{joined, some_of};

@@ -1,4 +1,5 @@
-//! What a release of any of the three kinds needs before the controller's model applies: an operator, and an image.
+//! Checks the two things that any release needs, whatever its controller does: a running operator, and a valid image
+//! name.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -17,7 +18,8 @@ use crate::snapshot::{Object, View};
 static IMAGE_NAME: LazyLock<Regex> = LazyLock::new(|| {
     let registry = r"(?:[a-zA-Z0-9][a-zA-Z0-9.-]*|\[[0-9a-fA-F:]+\])(?::\d+)?/";
     let part = r"[a-z0-9]+(?:(?:\.|__?|-+)[a-z0-9]+)*";
-    let (tag, digest) = (r":\w[\w.-]{0,127}", r"@[a-zA-Z][\w+.-]*:[0-9a-fA-F]{32,}");
+    let tag = r":\w[\w.-]{0,127}";
+    let digest = r"@[a-zA-Z][\w+.-]*:[0-9a-fA-F]{32,}";
     let pattern = format!("(?-u)^(?:{registry})?{part}(?:/{part})*(?:{tag})?(?:{digest})?$");
     Regex::new(&pattern).expect("the pattern is valid")
 });
@@ -63,13 +65,19 @@ fn impossible_image(view: &View, applied: &Object) -> Option<Finding> {
 /// The job's own image, and those of the containers in its pod templates.
 fn images(spec: &Value) -> BTreeSet<String> {
     let spec = spec.pointer("/template/spec").unwrap_or(spec);
-    let pods = [spec, &spec["jobManager"], &spec["taskManager"]].map(|holder| &holder["podTemplate"]["spec"]);
-    let containers =
-        pods.iter().flat_map(|pod| [&pod["initContainers"], &pod["containers"]]).filter_map(Value::as_array);
-    // Flink puts the job's image into its own container, whatever the template says.
-    let others = containers.flatten().filter(|container| container["name"] != MAIN_CONTAINER);
-    let names = others.chain([spec]).filter_map(|holder| holder["image"].as_str());
-    names.filter(|name| !name.is_empty()).map(str::to_owned).collect()
+    let mut names = Vec::from_iter(spec["image"].as_str());
+    for holder in [spec, &spec["jobManager"], &spec["taskManager"]] {
+        let pod = &holder["podTemplate"]["spec"];
+        for group in ["initContainers", "containers"] {
+            for container in pod[group].as_array().into_iter().flatten() {
+                // Flink puts the job's image into its own container, whatever the template says.
+                if container["name"] != MAIN_CONTAINER {
+                    names.extend(container["image"].as_str());
+                }
+            }
+        }
+    }
+    names.into_iter().filter(|name| !name.is_empty()).map(str::to_owned).collect()
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! The judge's answer on a job's state, as the findings of a preview.
+//! Turns the judgement on a job's state into the findings of a preview.
 
 use serde_json::Value;
 
@@ -14,8 +14,8 @@ use crate::flink::state::starts::JudgedStart;
 use crate::flink::state::{Abandoned, Abandonment, Continuity, Gap, Loss, Obstacle, handover};
 use crate::snapshot::{ObjectRef, View};
 
-/// A manifest that has a job started.
-pub struct Change<'a> {
+/// The start of a job that a manifest causes.
+pub struct ManifestStart<'a> {
     pub view: &'a View<'a>,
     pub subject: &'a ObjectRef,
     /// What the findings call the job whose state is at stake.
@@ -24,13 +24,15 @@ pub struct Change<'a> {
     pub declared: &'a Value,
 }
 
-impl Change<'_> {
+impl ManifestStart<'_> {
     pub fn findings(&self, start: &JudgedStart) -> Vec<Finding> {
         match &start.continuity {
-            // `obstacles` tells of lost HA data, along with the operator's other dead ends.
+            // `obstacles` reports lost HA data, along with the other things that stop the operator.
             Continuity::Kept(_) | Continuity::WillNotStart(Obstacle::HaDataGone) => Vec::new(),
             Continuity::Lost(loss, doubt) => {
-                [self.lost(start, loss)].into_iter().chain(doubt.iter().map(|gap| self.unproven(gap))).collect()
+                let mut findings = vec![self.lost(start, loss)];
+                findings.extend(doubt.iter().map(|gap| self.unproven(gap)));
+                findings
             }
             Continuity::Unproven(Gap::ForeignPoint(_)) if is_redeploy(start) => vec![self.redeploy(start)],
             Continuity::Unproven(gap) => vec![self.unproven(gap)],
@@ -44,9 +46,8 @@ impl Change<'_> {
     }
 
     fn lost(&self, start: &JudgedStart, loss: &Loss) -> Finding {
-        let at_risk = |cause| Finding::new(cause, Severity::AtRisk, self.subject, loss.sentence(self.view));
-        match loss {
-            Loss::Everything(why) => self.not_carried(start, loss).advise(match why {
+        if let Loss::Everything(why) = loss {
+            let fix = match why {
                 WhyEmpty::Stateless => {
                     "If that is not meant, set job.upgradeMode to savepoint. If it is, set it to stateless in the manifest."
                 }
@@ -54,8 +55,14 @@ impl Change<'_> {
                     "If that is not meant, wait for a checkpoint, or set job.upgradeMode to savepoint while the job runs."
                 }
                 _ => "If that is not meant, set job.initialSavepointPath, and a new job.savepointRedeployNonce.",
-            }),
-            _ if is_redeploy(start) => self.redeploy(start),
+            };
+            return self.not_carried(start, loss).advise(fix);
+        }
+        if is_redeploy(start) {
+            return self.redeploy(start);
+        }
+        let at_risk = |cause| Finding::new(cause, Severity::AtRisk, self.subject, loss.sentence(self.view));
+        match loss {
             Loss::SessionJobs(_) => at_risk(SESSION_JOBS_LOST).advise(
                 "Suspend its jobs with upgradeMode savepoint first, and resume them once the cluster is ready again.",
             ),
@@ -65,7 +72,9 @@ impl Change<'_> {
             Loss::Abandoned(Abandoned { how: Abandonment::Skipped(_), .. }) => {
                 at_risk(STATE_SKIPPED).advise("Get that state back first, or decide to do without it.")
             }
-            Loss::SinceLastCheckpoint(Some(_)) => at_risk(CHECKPOINTS_FAILING).advise("Get its checkpoints working first."),
+            Loss::SinceLastCheckpoint(Some(_)) => {
+                at_risk(CHECKPOINTS_FAILING).advise("Get its checkpoints working first.")
+            }
             _ => self.not_carried(start, loss).advise("Do not apply it until that is settled, unless it is meant."),
         }
     }
@@ -81,9 +90,11 @@ impl Change<'_> {
     fn not_carried(&self, start: &JudgedStart, loss: &Loss) -> Finding {
         let summary = format!("{}'s state is not carried over.", self.job);
         let is_path_unused = start.origin.path().is_none() && matches!(loss, Loss::Everything(_));
-        let unused = (is_path_unused && start.spec.initial_savepoint().is_some())
-            .then_some("initialSavepointPath is not read again without a new nonce");
-        self.graded(STATE_NOT_CARRIED, start, summary).evidence(loss.sentence(self.view)).evidence_from(unused)
+        let finding = self.graded(STATE_NOT_CARRIED, start, summary).evidence(loss.sentence(self.view));
+        if is_path_unused && start.spec.initial_savepoint().is_some() {
+            return finding.evidence("initialSavepointPath is not read again without a new nonce");
+        }
+        finding
     }
 
     fn redeploy(&self, start: &JudgedStart) -> Finding {
@@ -96,10 +107,10 @@ impl Change<'_> {
             Some(old) => format!("savepointRedeployNonce goes from {old} to {new}"),
             None => format!("savepointRedeployNonce is set to {new}"),
         };
-        let keep = old.map_or_else(
-            || "leave savepointRedeployNonce out".to_owned(),
-            |old| format!("keep savepointRedeployNonce at {old}"),
-        );
+        let keep = match old {
+            Some(old) => format!("keep savepointRedeployNonce at {old}"),
+            None => "leave savepointRedeployNonce out".to_owned(),
+        };
         let path = start.origin.path().unwrap_or_default();
         let summary =
             format!("{} loses all the state that it has built since {path}. No savepoint is taken first.", self.job);
@@ -108,9 +119,10 @@ impl Change<'_> {
         ))
     }
 
-    /// Where there is no state that was meant to be kept, its loss is only worth a note.
+    /// A finding about lost state. It is only a note if the job is stateless by choice.
     fn graded(&self, cause: Cause, start: &JudgedStart, summary: String) -> Finding {
-        let (old, new) = (&start.holder.spec, &start.spec);
+        let old = &start.holder.spec;
+        let new = &start.spec;
         let is_meant = old.has_job()
             && !old.is_stateful()
             && !new.is_stateful()
@@ -129,7 +141,7 @@ fn deployed_nonce(start: &JudgedStart) -> Option<i64> {
     start.holder.deployed()?.redeploy_nonce()
 }
 
-/// A path that the edit brings in, and from which nothing is going to start.
+/// Finds an `initialSavepointPath` that the edit sets, and from which nothing is going to start.
 pub fn unused_initial_savepoint(
     subject: &ObjectRef,
     old: &Spec,
@@ -142,8 +154,7 @@ pub fn unused_initial_savepoint(
         return None;
     }
     let summary = "The new initialSavepointPath is ignored: it counts only at a first deployment or a redeploy.";
-    Some(
-        Finding::new(INITIAL_SAVEPOINT_UNUSED, Severity::AtRisk, subject, summary)
-            .advise("To start from it, which drops the present state, also set a new job.savepointRedeployNonce."),
-    )
+    let finding = Finding::new(INITIAL_SAVEPOINT_UNUSED, Severity::AtRisk, subject, summary)
+        .advise("To start from it, which drops the present state, also set a new job.savepointRedeployNonce.");
+    Some(finding)
 }

@@ -1,4 +1,5 @@
-//! How far a parent's template has come, by the model's step. The parent's own `RUNNING` and `FAILING` may be old news.
+//! Judges how far a parent's template has come, by the model's step. The parent's own `RUNNING` and `FAILING` may be
+//! out of date.
 
 use super::{gate, job, pod_rows};
 use crate::analysis::progress::{Gate, Progress, Stage, TreeNode, Until};
@@ -13,17 +14,14 @@ use crate::flink::evidence::children::Child;
 use crate::flink::model::bluegreen::{Class, ParentFacts, Row};
 
 pub fn progress(facts: &ParentFacts, gate: &Gate) -> Progress {
-    let node = |colour: Colour| {
-        Some(TreeNode {
-            branch: branch(facts, colour)?,
-            leaves: pod_rows::of(&facts.view, &colour.child_of(facts.id())),
-        })
-    };
-    Progress {
-        state: facts.status.state().map(|state| state.to_string()).unwrap_or_default(),
-        tree: Colour::BOTH.into_iter().filter_map(node).collect(),
-        ..judge(facts, gate)
+    let state = facts.status.state().map(|state| state.to_string()).unwrap_or_default();
+    let mut tree = Vec::new();
+    for colour in Colour::BOTH {
+        if let Some(branch) = branch(facts, colour) {
+            tree.push(TreeNode { branch, leaves: pod_rows::of(&facts.view, &colour.child_of(facts.id())) });
+        }
     }
+    Progress { state, tree, ..judge(facts, gate) }
 }
 
 fn judge(facts: &ParentFacts, gate: &Gate) -> Progress {
@@ -37,8 +35,9 @@ fn judge(facts: &ParentFacts, gate: &Gate) -> Progress {
     let colour = facts.status.state().map_or(Colour::Blue, State::colour);
     let other = colour.other();
     let delay = facts.parent.options.or_default(Timer::Delay);
-    if let (Row::AwaitDelay | Row::DeleteOld | Row::Finish, Some(target), Some(Class::Ignore)) =
-        (step.row, facts.named(), facts.class)
+    if matches!(step.row, Row::AwaitDelay | Row::DeleteOld | Row::Finish)
+        && facts.class == Some(Class::Ignore)
+        && let Some(target) = facts.named()
     {
         let progress = gated(facts, target, gate);
         if progress.stage == Stage::Failed || progress.stage == Stage::Unknown || gate.until == Until::Ready {
@@ -51,24 +50,19 @@ fn judge(facts: &ParentFacts, gate: &Gate) -> Progress {
         (Row::Dormant, _) => Progress::failed(why_not(facts)),
         (Row::AwaitResume, _) if facts.status.job_state == Some(ParentJobState::Suspended) => suspended(facts),
         (Row::Hold, None) => Progress::failed(format!("The change is held until {colour} is ready, and it is gone.")),
-        (Row::Hold, Some(active)) => match job::judge(facts.given, &facts.view, active, &colour.to_string()) {
-            Progress { stage: Stage::UnderWay, .. } => Progress::under_way(format!(
-                "The change is held until {colour} is ready; it is {}.",
-                active.condition()
-            )),
-            Progress { step, .. } => Progress::failed(format!("The change is held until {colour} is ready. {step}")),
-        },
+        (Row::Hold, Some(active)) => held(facts, active, colour),
         (Row::TriggerSavepoint, _) if facts.gave_up_on_savepoint() => {
             Progress::failed(format!("The operator could not trigger a savepoint of {colour}."))
         }
         (Row::PollSavepoint, _) => Progress::under_way(format!("Taking a savepoint of {colour}.")),
         (Row::StartTransition | Row::Redeploy, _) => Progress::under_way(format!("Starting {other}.")),
-        // Until the operator has made its pass, a target may still get ready after the deadline.
+        // Until the operator has reconciled, a target may still become ready after the deadline.
         (Row::AwaitTarget | Row::Abort, Some(target)) => {
-            match job::judge(facts.given, &facts.view, target, &colour.to_string()) {
-                hopeless @ Progress { stage: Stage::Failed, .. } if facts.class == Some(Class::Ignore) => hopeless,
-                Progress { step, .. } => Progress::under_way(step).until("abort", facts.status.deadline.time()),
+            let progress = job::judge(facts.given, &facts.view, target, &colour.to_string());
+            if progress.stage == Stage::Failed && facts.class == Some(Class::Ignore) {
+                return progress;
             }
+            Progress::under_way(progress.step).until("abort", facts.status.deadline.time())
         }
         (Row::AwaitDelay, _) if delay.is_positive() => {
             Progress::under_way(format!("{colour} is ready, and {other} runs on for the deletion delay."))
@@ -80,27 +74,37 @@ fn judge(facts: &ParentFacts, gate: &Gate) -> Progress {
     }
 }
 
+/// The operator holds the change until the active child is ready, so the wait goes on only while that may happen.
+fn held(facts: &ParentFacts, active: &Child, colour: Colour) -> Progress {
+    let of_child = job::judge(facts.given, &facts.view, active, &colour.to_string());
+    if of_child.stage == Stage::UnderWay {
+        Progress::under_way(format!("The change is held until {colour} is ready; it is {}.", active.condition()))
+    } else {
+        Progress::failed(format!("The change is held until {colour} is ready. {}", of_child.step))
+    }
+}
+
 /// The controller has nothing left to do, so the active child has the template now or never.
 fn at_rest(facts: &ParentFacts, active: &Child, gate: &Gate) -> Progress {
     if !facts.changes_from(active, &facts.parent.template).is_empty() {
         return Progress::failed(why_not(facts));
     }
-    match gated(facts, active, gate) {
-        Progress { stage: Stage::Done, .. } if active.spec.is_suspended() => suspended(facts),
-        progress => progress,
-    }
+    let progress = gated(facts, active, gate);
+    if progress.stage == Stage::Done && active.spec.is_suspended() { suspended(facts) } else { progress }
 }
 
 fn gated(facts: &ParentFacts, child: &Child, gate: &Gate) -> Progress {
     let progress = gate::judge(&family(facts).review, child, &child.colour.to_string(), gate);
-    let stale = resumed_stale_state(facts).filter(|_| !gate.accepted.contains(&RESUMED_STALE_STATE));
-    match stale {
-        Some(stale) if child.is_ready() => Progress::failed(stale.finding.summary),
-        _ => progress,
+    if let Some(stale) = resumed_stale_state(facts)
+        && !gate.accepted.contains(&RESUMED_STALE_STATE)
+        && child.is_ready()
+    {
+        return Progress::failed(stale.finding.summary);
     }
+    progress
 }
 
-/// A suspension leaves a second child as it is.
+/// A suspension leaves a second child as it is, so both children have to be looked at.
 fn suspended(facts: &ParentFacts) -> Progress {
     let mut running = Colour::BOTH.into_iter().filter_map(|colour| facts.child(colour));
     match running.find(|child| child.job_state() == JobState::Running) {

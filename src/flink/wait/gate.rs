@@ -1,4 +1,5 @@
-//! What `wait` asks of a job beyond its status: that it stays up, has the savepoint that was asked for, and has a chance.
+//! Checks what `wait` asks of a job beyond its status: that it stays up, completes checkpoints, and has the savepoint
+//! that was asked for. It also ends a wait that cannot succeed.
 
 use super::job;
 use crate::analysis::finding::{self, Cause, Finding, Severity};
@@ -15,7 +16,7 @@ use crate::flink::evidence::{start_log, trace};
 use crate::flink::state::release;
 use crate::snapshot::{Read, Unread};
 
-/// What keeps a deployed spec from running until somebody steps in.
+/// The causes that keep a deployed spec from running until somebody steps in.
 const AFTER_DEPLOYMENT: [Cause; 10] = [
     causes::IMAGE_PULL,
     causes::POD_CONFIG_ERROR,
@@ -28,7 +29,7 @@ const AFTER_DEPLOYMENT: [Cause; 10] = [
     causes::UNSUPPORTED_FLINK_VERSION,
     causes::NOT_READY,
 ];
-/// What keeps a spec from being deployed.
+/// The causes that keep a spec from being deployed.
 const BEFORE_DEPLOYMENT: [Cause; 6] = [
     causes::UPGRADE_SAVEPOINT_FAILED,
     causes::HA_METADATA_MISSING,
@@ -37,7 +38,7 @@ const BEFORE_DEPLOYMENT: [Cause; 6] = [
     causes::STUCK_UPGRADING,
     causes::OPERATOR_ERROR,
 ];
-/// What a job can have whose status says that all is well.
+/// The causes that a job can have while its status says that all is well.
 const DESPITE_THE_STATUS: [Cause; 7] = [
     causes::JOB_FAILING,
     causes::NO_PROGRESS,
@@ -67,7 +68,8 @@ pub fn judge(review: &ConfigReview, resource: &Resource, name: &str, gate: &Gate
     }
     found.extend(causes::savepoint_ignored(resource, facts.id(), "It"));
     found.retain(|finding| finding.is_fault() && !gate.accepted.contains(&finding.cause));
-    if let Some(finding) = found.iter().find(|it| DESPITE_THE_STATUS.contains(&it.cause) || is_hopeless(&facts, it)) {
+    let is_decisive = |finding: &&Finding| DESPITE_THE_STATUS.contains(&finding.cause) || is_hopeless(&facts, finding);
+    if let Some(finding) = found.iter().find(is_decisive) {
         return failed(finding.deepest());
     }
     if resource.job_state() != JobState::Running || resource.is_paused() {
@@ -104,24 +106,30 @@ fn unheard<'f>(facts: &'f JobFacts) -> Option<&'f Unread> {
     }
 }
 
-/// Whether asking again is of no use, unlike after a time-out or during an election.
+/// Whether asking Flink again is of no use. After a time-out or during a leader election, it may well help.
 fn is_shut_out(why: &Unread) -> bool {
     matches!(why, Unread::Forbidden(_)) || *why == rest::behind_mutual_tls()
 }
 
-/// A job whose checkpoints all fail looks sound until one is overdue. So the first is awaited where it is due soon, and the
-/// next where the last has failed or is held up.
+/// A job whose checkpoints all fail looks healthy until one is overdue. So the first checkpoint is awaited if it is due
+/// soon, and the next one if the last has failed or is held up.
 fn awaited_checkpoint(facts: &JobFacts, name: &str, gate: &Gate) -> Option<Progress> {
-    let (job, checkpoints) = facts.live().zip(facts.checkpoints())?;
+    let job = facts.live()?;
+    let checkpoints = facts.checkpoints()?;
     let running_since = job.overview.last_modification;
-    let is_awaited = match checkpoints.last_ended().filter(|checkpoint| checkpoint.trigger_timestamp >= running_since) {
-        _ if job.is_checkpoint_held_up() => true,
-        Some(checkpoint) => checkpoint.status == CheckpointStatus::Failed,
-        None if job.last_checkpoint().is_some() => false,
-        None => checkpoints.interval().is_some_and(|interval| interval.max(facts.interval_during_backlog()) <= SOON),
+    let last_of_this_run = checkpoints.last_ended().filter(|checkpoint| checkpoint.trigger_timestamp >= running_since);
+    let is_awaited = if job.is_checkpoint_held_up() {
+        true
+    } else if let Some(checkpoint) = last_of_this_run {
+        checkpoint.status == CheckpointStatus::Failed
+    } else {
+        job.last_checkpoint().is_none()
+            && checkpoints.interval().is_some_and(|interval| interval.max(facts.interval_during_backlog()) <= SOON)
     };
-    (is_awaited && !gate.accepted.contains(&CHECKPOINTS_FAILING))
-        .then(|| Progress::under_way(format!("Waiting for {name} to complete a checkpoint.")))
+    if !is_awaited || gate.accepted.contains(&CHECKPOINTS_FAILING) {
+        return None;
+    }
+    Some(Progress::under_way(format!("Waiting for {name} to complete a checkpoint.")))
 }
 
 fn is_hopeless(facts: &JobFacts, finding: &Finding) -> bool {
@@ -135,6 +143,7 @@ fn is_hopeless(facts: &JobFacts, finding: &Finding) -> bool {
         && facts.view.is_older(finding.since.max(resource.object.spec_written()), GRACE)
 }
 
+/// The progress of a job that has not yet shown that it stays up, or `None` if it has.
 fn unsteady(facts: &JobFacts, name: &str, gate: &Gate) -> Option<Progress> {
     let failures = facts.failures();
     let last_failure = failures.as_ref().map(Failures::last);
@@ -171,26 +180,35 @@ fn unsteady(facts: &JobFacts, name: &str, gate: &Gate) -> Option<Progress> {
 }
 
 fn awaited_savepoint(facts: &JobFacts, name: &str) -> Option<Progress> {
-    let (resource, info) = (facts.resource, &facts.resource.status.job.savepoints);
+    let resource = facts.resource;
+    let info = &resource.status.job.savepoints;
     let nonce = resource.spec.savepoint_nonce()?;
-    let waiting = || {
-        Progress::under_way(format!("Waiting for the savepoint of {name} that savepointTriggerNonce {nonce} asks for."))
-    };
-    let failed = |why: String| Progress::failed(format!("The savepoint of {name} has failed: {why}."));
+    let failed = |why: &str| Progress::failed(format!("The savepoint of {name} has failed: {why}."));
     let written = resource.object.spec_written();
     let error = facts.events.0.iter().find(|event| {
         event.is_triggered_savepoint_error() && event.last >= written && event.message.ends_with(&format!(": {nonce}"))
     });
     let is_taken = info.last_savepoint.as_ref().is_some_and(|last| last.trigger_nonce == Some(nonce));
     let is_open = resource.deployed()?.savepoint_nonce() != Some(nonce) || (info.is_pending() && info.is_manual());
-    if let Some(event) = error.filter(|event| !is_taken && (event.count > 1 || !is_open)) {
-        return Some(failed(event.message.clone()));
+    if let Some(event) = error
+        && !is_taken
+        && (event.count > 1 || !is_open)
+    {
+        return Some(failed(&event.message));
     }
-    if is_open {
-        return Some(waiting());
+    if !is_open {
+        // A savepoint that has been taken by hand since the edit does as well as the one for the nonce.
+        let snapshots = facts.snapshots().into_iter();
+        let mut since_edit = snapshots.filter(|snapshot| snapshot.is_savepoint && snapshot.created() >= written);
+        let decisive =
+            since_edit.find(|snapshot| snapshot.is_for_nonce() || (snapshot.is_manual() && snapshot.is_completed()))?;
+        if decisive.is_completed() {
+            return None;
+        }
+        if let Some(why) = decisive.failure() {
+            return Some(failed(&why));
+        }
     }
-    // One that has been taken by hand since then does as well.
-    let mut since = facts.snapshots().into_iter().filter(|it| it.is_savepoint && it.created() >= written);
-    let decisive = since.find(|it| it.is_for_nonce() || (it.is_manual() && it.is_completed()))?;
-    (!decisive.is_completed()).then(|| decisive.failure().map_or_else(waiting, failed))
+    let step = format!("Waiting for the savepoint of {name} that savepointTriggerNonce {nonce} asks for.");
+    Some(Progress::under_way(step))
 }

@@ -1,4 +1,4 @@
-//! How far the spec of a FlinkDeployment or FlinkSessionJob has come.
+//! Judges by its status how far the spec of a FlinkDeployment or FlinkSessionJob has come.
 
 use crate::analysis::progress::Progress;
 use crate::base::time::SignedDuration;
@@ -16,12 +16,20 @@ pub fn judge(given: &Given, view: &View, resource: &Resource, name: &str) -> Pro
     let error = resource.error_message().map(|error| format!(": {}", error.trim_end_matches('.'))).unwrap_or_default();
     let waiting = |goal| Progress::under_way(format!("Waiting for {name} to {goal}; it is {condition}{error}."));
     let is_taken_up = resource.was_deployed() && !resource.has_pending_change(view);
+    if resource.object.is_terminating() {
+        return Progress::failed(format!("Deletion of {name} has begun."));
+    }
+    if is_refused(view, resource) {
+        return Progress::failed(format!("The operator refuses the spec of {name}{error}."));
+    }
+    // The operator takes up no other change while a job stays suspended.
+    if resource.is_paused() && resource.has_status {
+        return Progress::done("Suspended, as asked.");
+    }
+    if resource.spec.is_suspended() {
+        return waiting("be suspended");
+    }
     match resource.lifecycle {
-        _ if resource.object.is_terminating() => Progress::failed(format!("Deletion of {name} has begun.")),
-        _ if is_refused(view, resource) => Progress::failed(format!("The operator refuses the spec of {name}{error}.")),
-        // The operator takes up no other change while a job stays suspended.
-        _ if resource.is_paused() && resource.has_status => Progress::done("Suspended, as asked."),
-        _ if resource.spec.is_suspended() => waiting("be suspended"),
         Lifecycle::Stable | Lifecycle::RolledBack | Lifecycle::Suspended if !is_taken_up => {
             Progress::under_way(format!("Waiting for {name} to take up the new spec{error}."))
         }
@@ -46,7 +54,7 @@ pub fn judge(given: &Given, view: &View, resource: &Resource, name: &str) -> Pro
 fn is_refused(view: &View, resource: &Resource) -> bool {
     let is_objected_to = resource.error().is_some_and(|error| error.is("ValidationException"));
     let is_news = resource.object.spec_written().is_none_or(|written| {
-        // The same refusal is not written twice.
+        // The operator does not write the same refusal twice, so an old one counts once it has had time to look.
         resource.object.status_written() >= Some(written) || view.is_older(Some(written), LONGEST_PAUSE)
     });
     is_objected_to && is_news && !resource.is_upgrading() && (resource.is_behind() || !resource.was_deployed())

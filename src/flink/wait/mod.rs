@@ -26,6 +26,7 @@ pub fn watches(id: &ObjectRef) -> Vec<Listing> {
     vec![all(&id.kind), all(&DEPLOYMENT), all(&SNAPSHOT), Pod::listing(namespace), Events::listing(job, namespace)]
 }
 
+/// Whether two versions of an object have the same spec, as the operator compares them.
 pub fn likeness(one: &Object, other: &Object) -> Likeness {
     if one.value()["spec"] == other.value()["spec"] {
         return Likeness::Same;
@@ -33,33 +34,32 @@ pub fn likeness(one: &Object, other: &Object) -> Likeness {
     let is_parent = one.id().kind == PARENT;
     let pointer = if is_parent { "/spec/template/spec" } else { "/spec" };
     let job = |object: &Object| Spec::read(object.value().pointer(pointer)?.clone()).ok();
-    let rest = |object: &Object| ["configuration", "ingress"].map(|key| flatten::flatten(&object.value()["spec"][key]));
-    match job(one).zip(job(other)) {
-        Some((ours, theirs)) if spec::changes(&ours, &theirs, Mode::Native).is_empty() => {
-            if is_parent && rest(one) != rest(other) { Likeness::SameJob } else { Likeness::Same }
-        }
-        _ => Likeness::Different,
+    let (Some(ours), Some(theirs)) = (job(one), job(other)) else { return Likeness::Different };
+    if !spec::changes(&ours, &theirs, Mode::Native).is_empty() {
+        return Likeness::Different;
     }
+    let rest = |object: &Object| ["configuration", "ingress"].map(|key| flatten::flatten(&object.value()["spec"][key]));
+    if is_parent && rest(one) != rest(other) { Likeness::SameJob } else { Likeness::Same }
 }
 
 pub fn progress(given: &Given, view: &View, object: &Object, gate: &Gate) -> Progress {
     let judged = if object.id().kind == PARENT {
         ParentFacts::read(given, view, object).map(|facts| bluegreen::progress(&facts, gate))
     } else {
-        Resource::read(object).map(|resource| alone(given, view, &resource, gate))
+        Resource::read(object).map(|resource| progress_without_parent(given, view, &resource, gate))
     };
     judged.unwrap_or_else(|reason| Progress::new(Stage::Unknown, reason.to_string()))
 }
 
-/// What an action waits for. Whoever acts without Flink's word has accepted that as a hazard, and is told that the outcome
-/// is unverified.
+/// What an action waits for. It does not insist on an answer from Flink. A user who acts without one has accepted that
+/// as a hazard, and is told that the outcome is unverified.
 pub fn gate_of(order: &Order, until: Until) -> Gate {
-    let accepted = Vec::from_iter(order.may_skip_state().then_some(STATE_SKIPPED));
+    let accepted = if order.may_skip_state() { vec![STATE_SKIPPED] } else { Vec::new() };
     Gate { until, stable_for: None, needs_flink: false, since: order.started, accepted }
 }
 
-/// A wait goes on while the operator is down, since it may come back, but not in silence.
-pub fn minding_the_operator(view: &View, subject: &ObjectRef, progress: Progress) -> Progress {
+/// Adds to a step that the operator is down, if it is. The wait goes on, because the operator may come back.
+pub fn note_operator_outage(view: &View, subject: &ObjectRef, progress: Progress) -> Progress {
     if progress.stage == Stage::UnderWay
         && let Some(outage) = Operator::find(view, &subject.namespace).ok().and_then(|operator| operator.outage())
     {
@@ -68,7 +68,7 @@ pub fn minding_the_operator(view: &View, subject: &ObjectRef, progress: Progress
     progress
 }
 
-fn alone(given: &Given, view: &View, resource: &Resource, gate: &Gate) -> Progress {
+fn progress_without_parent(given: &Given, view: &View, resource: &Resource, gate: &Gate) -> Progress {
     let id = resource.object.id();
     let pods = if id.kind == DEPLOYMENT { pod_rows::of(view, id) } else { Vec::new() };
     let operator = Operator::find(view, &id.namespace).ok();

@@ -1,7 +1,7 @@
-//! The causes that the model's step leads to. `diagnose` names each by its traces; before an apply there are none yet.
+//! Foresees the causes that applying a parent would lead to. `diagnose` knows each cause by its traces, but before an
+//! apply there are none yet, so these checks go by the model's step.
 
 use super::{room, state};
-use crate::analysis::advice::Advice;
 use crate::analysis::finding::{Finding, Severity};
 use crate::analysis::intent::{Intent, Verb};
 use crate::analysis::preview::Start;
@@ -15,13 +15,13 @@ use crate::flink::causes::bluegreen::{
     STATE_NOT_CARRIED,
 };
 use crate::flink::diagnosis::bluegreen::family;
-use crate::flink::diagnosis::job;
+use crate::flink::diagnosis::examine::check_next_deploy;
 use crate::flink::evidence::children::Child;
 use crate::flink::model::bluegreen::{ParentFacts, Row};
 use crate::flink::preview::obstacles;
 use crate::snapshot::Object;
 
-/// What the operator or Flink would refuse. The model has these as a step's `otherwise`.
+/// The checks for what the operator or Flink would refuse. The model has these cases in a step's `otherwise`.
 const REFUSALS: &[fn(&ParentFacts) -> Option<Finding>] = &[refused_name, refused_spec, no_savepoint_now];
 const CHECKS: &[fn(&ParentFacts) -> Option<Finding>] =
     &[dropped, no_savepoint_later, strands_green, revert_in_transition, stale_readiness, room::for_both_colours];
@@ -38,13 +38,15 @@ pub fn findings(
         let family = family(facts);
         let running = family.children.iter().copied().find(|child| child.is_ready());
         diagnosed = bluegreen::find(facts).into_iter().map(|fault| fault.finding).collect();
-        job::look_ahead(&family.review, family.template, running, &mut diagnosed);
+        check_next_deploy(&family.review, family.template, running, &mut diagnosed);
     }
     if facts.row() == Some(Row::Drop) {
         diagnosed.retain(|finding| finding.cause != ACTIVE_CHILD_UNHEALTHY);
     }
-    let is_declared = |finding: &Finding| [INVALID_DURATION, GRACE_TOO_SHORT].contains(&finding.cause);
-    diagnosed = diagnosed.into_iter().map(|it| if is_declared(&it) { it.in_manifest() } else { it }).collect();
+    let blame_manifest = |finding: Finding| {
+        if [INVALID_DURATION, GRACE_TOO_SHORT].contains(&finding.cause) { finding.in_manifest() } else { finding }
+    };
+    diagnosed = diagnosed.into_iter().map(blame_manifest).collect();
     let foreseen = REFUSALS.iter().chain(CHECKS).filter_map(|check| check(facts));
     for finding in foreseen.chain(state::findings(before, facts, manifest)) {
         match diagnosed.iter_mut().find(|known| known.cause == finding.cause) {
@@ -53,12 +55,12 @@ pub fn findings(
             None => diagnosed.push(finding),
         }
     }
-    // These two say the same, and why.
-    let has = |cause| diagnosed.iter().any(|it| it.is_fault() && it.cause == cause);
+    // Either of these two causes reports the same loss of state, and also says why.
+    let has = |cause| diagnosed.iter().any(|finding| finding.is_fault() && finding.cause == cause);
     if has(GREEN_STRANDED) || (has(LEFTOVER_CHILD) && matches!(facts.start(), Some((_, Start::OwnState(_))))) {
         diagnosed.retain(|finding| finding.cause != STATE_NOT_CARRIED);
     }
-    // A running job is none the worse for it, but whoever applies the option counts on it.
+    // An ignored option does a running job no harm, but whoever applies it counts on it.
     for finding in diagnosed.iter_mut().filter(|finding| finding.cause == OPTION_IGNORED) {
         finding.severity = Severity::AtRisk;
     }
@@ -117,13 +119,15 @@ fn no_savepoint_now(facts: &ParentFacts) -> Option<Finding> {
 }
 
 fn no_savepoint_later(facts: &ParentFacts) -> Option<Finding> {
-    let lack = facts.lacks_savepoint_directory(Some(&facts.parent.template).filter(|spec| spec.is_stateful())?)?;
+    let template = &facts.parent.template;
+    if !template.is_stateful() {
+        return None;
+    }
+    let lack = facts.lacks_savepoint_directory(template)?;
     let summary = "Every transition of a stateful job takes a savepoint, and a job with this spec cannot take one.";
     let finding = obstacles::objected(SAVEPOINT_TRIGGER_FAILED, facts.id(), summary, &[lack])?;
-    Some(
-        finding
-            .advise("Set it in flinkConfiguration now: once the job runs without it, adding it takes a savepoint too."),
-    )
+    let fix = "Set it in flinkConfiguration now: once the job runs without it, adding it takes a savepoint too.";
+    Some(finding.advise(fix))
 }
 
 /// The child whose job is restarted in place.
@@ -134,27 +138,35 @@ fn restarted<'c>(facts: &'c ParentFacts) -> Option<&'c Child> {
 
 pub fn strands_green(facts: &ParentFacts) -> Option<Finding> {
     let template = &facts.parent.template;
-    let green = restarted(facts).filter(|child| child.colour == Colour::Green && facts.other().is_none())?;
+    let green = restarted(facts)?;
+    if green.colour != Colour::Green || facts.other().is_some() {
+        return None;
+    }
     let changes = facts.changes_from(green, template);
+    if !template.is_stateful() {
+        return None;
+    }
     let is_untried = changes.iter().any(|change| change.weight > Weight::Ignore && !change.is_job_state());
     let summary = format!(
         "This starts green in place. If it is not ready within {}, the parent forgets green, and the next edit starts \
          blue without its state.",
         time::brief(facts.parent.options.or_default(Timer::Grace))
     );
-    let finding =
-        Finding::new(GREEN_STRANDED, if is_untried { Severity::AtRisk } else { Severity::Note }, facts.id(), summary)
-            .advice(
-                is_untried
-                    .then(|| Advice::say("Get green running as it is, then make the other changes by a transition.")),
-            )
-            .advise("If it does abort, run diagnose before any edit or revert.");
-    template.is_stateful().then_some(finding)
+    let finding = if is_untried {
+        Finding::new(GREEN_STRANDED, Severity::AtRisk, facts.id(), summary)
+            .advise("Get green running as it is, then make the other changes by a transition.")
+    } else {
+        Finding::new(GREEN_STRANDED, Severity::Note, facts.id(), summary)
+    };
+    Some(finding.advise("If it does abort, run diagnose before any edit or revert."))
 }
 
 /// A revert does not turn a transition back. It is one more change to the target.
 fn revert_in_transition(facts: &ParentFacts) -> Option<Finding> {
-    let target = facts.named().filter(|_| facts.row() == Some(Row::Repatch))?;
+    if facts.row() != Some(Row::Repatch) {
+        return None;
+    }
+    let target = facts.named()?;
     let old = facts.other().filter(|old| old.is_working())?;
     let differs = |child| spec::heaviest(&facts.changes_from(child, &facts.parent.template)) > Some(Weight::Ignore);
     if differs(old) || !differs(target) {
@@ -172,8 +184,14 @@ fn revert_in_transition(facts: &ParentFacts) -> Option<Finding> {
 }
 
 fn stale_readiness(facts: &ParentFacts) -> Option<Finding> {
-    let target = restarted(facts).filter(|target| facts.row() == Some(Row::Repatch) && target.is_ready())?;
-    let old = facts.other().filter(|old| old.is_working() && revert_in_transition(facts).is_none())?;
+    let target = restarted(facts)?;
+    if facts.row() != Some(Row::Repatch) || !target.is_ready() {
+        return None;
+    }
+    let old = facts.other()?;
+    if !old.is_working() || revert_in_transition(facts).is_some() {
+        return None;
+    }
     let summary = format!(
         "{} counts as ready on its present spec, so {} may be deleted before the new spec has run (FLINK-41074).",
         target.colour, old.colour

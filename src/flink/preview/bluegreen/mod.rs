@@ -1,4 +1,4 @@
-//! What the controller does with a parent that is about to be applied: the model's step on the supposed object.
+//! Previews what the controller does with a parent that is about to be applied, by asking the model for its step.
 
 mod checks;
 mod room;
@@ -8,9 +8,9 @@ pub use checks::strands_green;
 use serde_json::json;
 
 use crate::analysis::diff::Change;
-use crate::analysis::preview::{Preview, Reaction};
+use crate::analysis::preview::{Preview, Reaction, Start};
 use crate::base::error::Result;
-use crate::compare::FieldPath;
+use crate::compare::{FieldPath, PathSet};
 use crate::flink::api::spec::{self, Mode, SpecChange, Weight};
 use crate::flink::diagnosis::bluegreen::diagnose;
 use crate::flink::model::bluegreen::{Class, ParentFacts, Row};
@@ -25,7 +25,10 @@ pub fn preview(before: Option<&ParentFacts>, after: ParentFacts, manifest: &Obje
         action = Reaction::Fail;
         "The operator tries to deploy the template, and cannot.".clone_into(&mut diagnosis.next);
     }
-    let start = after.start().filter(|_| action != Reaction::Fail).map(|(_, start)| start).unwrap_or_default();
+    let start = match after.start() {
+        Some((_, start)) if action != Reaction::Fail => start,
+        _ => Start::default(),
+    };
     let findings = checks::findings(before, &after, manifest, diagnosis.findings);
     let root = FieldPath::root().key("spec").key("template").key("spec");
     let changes = before.map(|before| changes(&root, before, &after, action)).unwrap_or_default();
@@ -41,7 +44,8 @@ pub fn preview(before: Option<&ParentFacts>, after: ParentFacts, manifest: &Obje
     })
 }
 
-/// Takes a pass that does not look at the template as made, so that the step is the one that answers the apply.
+/// Skips a reconciliation that does not look at the template, so that the model's step is the one that reacts to the
+/// apply.
 fn at_decision(facts: ParentFacts) -> Result<ParentFacts> {
     let passed = facts.pass.as_ref().and_then(|pass| match pass.row {
         Row::Initialize => pass.state,
@@ -55,9 +59,13 @@ fn at_decision(facts: ParentFacts) -> Result<ParentFacts> {
 
 fn action(before: Option<&ParentFacts>, facts: &ParentFacts) -> Reaction {
     let Some(pass) = &facts.pass else { return Reaction::Unknown };
+    if facts.parent.object.is_terminating() {
+        return Reaction::Nothing;
+    }
+    if pass.obstacle.is_some() {
+        return Reaction::Fail;
+    }
     match (pass.row, facts.class) {
-        _ if facts.parent.object.is_terminating() => Reaction::Nothing,
-        _ if pass.obstacle.is_some() => Reaction::Fail,
         (Row::FirstDeploy, _) => Reaction::Deploy,
         (Row::DeleteOld, _) if before.is_some_and(|before| before.row() == Some(Row::AwaitDelay)) => {
             Reaction::Transition
@@ -70,9 +78,11 @@ fn action(before: Option<&ParentFacts>, facts: &ParentFacts) -> Reaction {
         (Row::SuspendOrResume, _) if facts.parent.template.is_suspended() => Reaction::PatchInPlace,
         (Row::SuspendOrResume, _) | (_, Some(Class::Resume)) => Reaction::Resume,
         (_, Some(Class::SavepointRedeploy)) => Reaction::Redeploy,
-        // The write in place also puts the template's nonce over one that the child was given by hand.
-        _ if facts.rewrite().is_some_and(|it| matches!(it.pass.outcome(), Step::Redeploy(_))) => Reaction::Redeploy,
-        _ => Reaction::PatchInPlace,
+        _ => {
+            // A write in place also replaces a nonce that the child was given by hand, which redeploys the child.
+            let redeploys = facts.rewrite().is_some_and(|rewrite| matches!(rewrite.pass.outcome(), Step::Redeploy(_)));
+            if redeploys { Reaction::Redeploy } else { Reaction::PatchInPlace }
+        }
     }
 }
 
@@ -81,14 +91,38 @@ fn changes(root: &FieldPath, before: &ParentFacts, after: &ParentFacts, action: 
     let template = &after.parent.template;
     let edits = spec::changes(&before.parent.template, template, Mode::Native);
     let unrecorded = after.status.recorded().map(|record| spec::changes(&record.template, template, Mode::Native));
-    let (edited, unrecorded) = (spec::paths(&edits), unrecorded.as_deref().map(spec::paths));
-    let effect = |edit: &SpecChange| match (action, edit.weight) {
-        (Reaction::Unknown, _) => "Not known.",
-        (Reaction::Fail, _) => "None: the operator fails first.",
-        (Reaction::Deploy, _) => "Goes to blue.",
-        _ if unrecorded.as_ref().is_some_and(|changes| !edit.is_among(changes)) => {
-            "None: lastReconciledSpec has this value already."
+    let unrecorded = unrecorded.as_deref().map(spec::paths);
+    let mut changes = Vec::new();
+    for edit in &edits {
+        changes.push(edit.under(root, effect(edit, unrecorded.as_ref(), action, after.class)));
+    }
+    let goes_out = !edits.is_empty() && after.start().is_some() && action != Reaction::Fail;
+    if let Some(running) = after.serving()
+        && goes_out
+        && !after.is_in_transition()
+    {
+        let edited = spec::paths(&edits);
+        for change in after.changes_from(running, template) {
+            if !change.is_among(&edited) {
+                changes.push(change.under(root, "Applied before, but not running. It goes out now."));
+            }
         }
+    }
+    changes
+}
+
+/// What one edit does. `unrecorded` holds the paths at which the template differs from `lastReconciledSpec`.
+fn effect(edit: &SpecChange, unrecorded: Option<&PathSet>, action: Reaction, class: Option<Class>) -> &'static str {
+    match action {
+        Reaction::Unknown => return "Not known.",
+        Reaction::Fail => return "None: the operator fails first.",
+        Reaction::Deploy => return "Goes to blue.",
+        _ => {}
+    }
+    if unrecorded.is_some_and(|paths| !edit.is_among(paths)) {
+        return "None: lastReconciledSpec has this value already.";
+    }
+    match (action, edit.weight) {
         (Reaction::Nothing, _) => "None for now.",
         (Reaction::Drop, _) => "None: it is marked as done, and never deployed.",
         (Reaction::Hold, _) => "None until the active child is ready.",
@@ -96,19 +130,19 @@ fn changes(root: &FieldPath, before: &ParentFacts, after: &ParentFacts, action: 
         (Reaction::Resume, _) if edit.is_job_state() => "Resumes the job.",
         (Reaction::Transition, Weight::Scale | Weight::Upgrade) => "Causes the transition.",
         (Reaction::Redeploy, Weight::SavepointRedeploy) => "Causes the redeploy, with no new savepoint.",
-        _ if let Some(effect) = edit.snapshot_effect() => effect,
-        (Reaction::Redeploy, _) if after.class != Some(Class::SavepointRedeploy) => {
-            "Has the whole template written into the child, with its savepointRedeployNonce."
-        }
-        (Reaction::Transition | Reaction::Redeploy, _) => "Goes along to the new child.",
-        (_, Weight::Ignore) => "Is written into the child, and restarts nothing by itself.",
-        _ => "Is written into the child in place, with no transition of its own.",
-    };
-    let goes_out = !edits.is_empty() && after.start().is_some() && action != Reaction::Fail;
-    let running = after.serving().filter(|_| goes_out && !after.is_in_transition());
-    let mut undeployed = running.map(|child| after.changes_from(child, template)).unwrap_or_default();
-    undeployed.retain(|change| !change.is_among(&edited));
-    let carried =
-        undeployed.iter().map(|change| change.under(root, "Applied before, but not running. It goes out now."));
-    edits.iter().map(|edit| edit.under(root, effect(edit))).chain(carried).collect()
+        _ => edit.snapshot_effect().unwrap_or_else(|| effect_of_passenger(edit, action, class)),
+    }
+}
+
+/// What becomes of an edit that is not itself the reason for the operator's reaction.
+fn effect_of_passenger(edit: &SpecChange, action: Reaction, class: Option<Class>) -> &'static str {
+    if action == Reaction::Redeploy && class != Some(Class::SavepointRedeploy) {
+        "Has the whole template written into the child, with its savepointRedeployNonce."
+    } else if matches!(action, Reaction::Transition | Reaction::Redeploy) {
+        "Goes along to the new child."
+    } else if edit.weight == Weight::Ignore {
+        "Is written into the child, and restarts nothing by itself."
+    } else {
+        "Is written into the child in place, with no transition of its own."
+    }
 }

@@ -1,4 +1,4 @@
-//! What an edit to a parent costs in state, by the step of the child that it is written to.
+//! Previews what an edit of a parent costs in state, by the step of the child that it is written to.
 
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time;
@@ -16,7 +16,8 @@ pub fn findings(before: Option<&ParentFacts>, after: &ParentFacts, manifest: &Ob
     if let Some(start) = starts::of_parent(after) {
         let job = Colour::of(&start.holder.object).map_or("The job".to_owned(), |colour| colour.to_string());
         let declared = &manifest.part("/spec/template/spec");
-        findings = state::Change { view: &after.view, subject: after.id(), job: &job, declared }.findings(&start);
+        findings =
+            state::ManifestStart { view: &after.view, subject: after.id(), job: &job, declared }.findings(&start);
     }
     findings.extend(obstacle(after));
     if let Some(before) = before {
@@ -32,7 +33,9 @@ fn obstacle(facts: &ParentFacts) -> Option<Finding> {
 }
 
 fn unused_path(before: &ParentFacts, after: &ParentFacts) -> Option<Finding> {
-    after.serving().filter(|child| child.was_deployed())?;
+    if !after.serving()?.was_deployed() {
+        return None;
+    }
     let origin = match after.rewrite() {
         Some(rewrite) => rewrite.pass.outcome().origin().cloned(),
         None => after.start().and_then(|(_, start)| Some(Origin::InitialSavepoint(start.path()?.to_owned()))),
@@ -42,20 +45,22 @@ fn unused_path(before: &ParentFacts, after: &ParentFacts) -> Option<Finding> {
 
 /// The delay is read afresh each time, so a shorter one also counts for a transition that is waiting it out.
 fn delay_cut_short(before: &ParentFacts, after: &ParentFacts) -> Option<Finding> {
-    let (old, new) = (before.parent.options.get(Timer::Delay)?, after.parent.options.get(Timer::Delay)?);
+    let old = before.parent.options.get(Timer::Delay)?;
+    let new = after.parent.options.get(Timer::Delay)?;
     if new >= old || before.row() != Some(Row::AwaitDelay) {
         return None;
     }
-    let (colour, now) = (after.other()?.colour, after.view.now());
+    let colour = after.other()?.colour;
+    let now = after.view.now();
     let left = |delay| now.duration_until(time::after(after.status.ready_since.time().unwrap_or(now), delay));
-    let (severity, when) = match left(new) {
-        soon if soon.is_positive() => (Severity::Note, format!("in {}", time::brief(soon))),
-        _ => (Severity::AtRisk, "at once".to_owned()),
+    let (severity, when) = if left(new).is_positive() {
+        (Severity::Note, format!("in {}", time::brief(left(new))))
+    } else {
+        (Severity::AtRisk, "at once".to_owned())
     };
     let summary = format!("With the shorter delay {colour} is deleted {when}, and with it the way back.");
-    Some(
-        Finding::new(DELAY_CUT_SHORT, severity, after.id(), summary)
-            .evidence(format!("The present delay keeps it for another {}", time::brief(left(old))))
-            .advise("If that is not meant, apply it after the transition."),
-    )
+    let finding = Finding::new(DELAY_CUT_SHORT, severity, after.id(), summary)
+        .evidence(format!("The present delay keeps it for another {}", time::brief(left(old))))
+        .advise("If that is not meant, apply it after the transition.");
+    Some(finding)
 }
