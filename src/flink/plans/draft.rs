@@ -1,5 +1,5 @@
-//! A plan that the judge of state has not seen yet. [`Draft::seal`] is the only way to a plan for Flink, and the only
-//! source of the hazards on state.
+//! A plan whose effect on the job's state has not been judged yet. [`Draft::seal`] is the only way to make a plan for
+//! Flink, and the only source of the hazards on state.
 
 use serde_json::{Value, json};
 
@@ -41,7 +41,7 @@ impl Draft {
         self.hazards.push(Hazard { kind, why: why.into() });
     }
 
-    /// Has every start that the steps set off judged. One that cannot succeed denies the whole plan.
+    /// Judges every start of a job that the steps cause. If one of them cannot succeed, the whole plan is denied.
     pub fn seal(self, given: &Given, view: &View, subject: &Object) -> Result<Plan, Denial> {
         let starts = effect::starts(given, view, subject, &self.steps)?;
         let mut plan = Plan {
@@ -58,17 +58,21 @@ impl Draft {
             ..Plan::new(subject.id(), subject.meta().uid.clone())
         };
         for start in &starts {
-            enter(&mut plan, view, start)?;
+            add_start(&mut plan, view, start)?;
         }
         plan.hazards.extend(self.hazards);
         Ok(plan)
     }
 }
 
-fn enter(plan: &mut Plan, view: &View, start: &JudgedStart) -> Result<(), Denial> {
+fn add_start(plan: &mut Plan, view: &View, start: &JudgedStart) -> Result<(), Denial> {
     let mut proof = None;
     match &start.continuity {
-        Continuity::Kept(kept) => proof = plan.hazards.is_empty().then(|| kept.sentence(view)),
+        Continuity::Kept(kept) => {
+            if plan.hazards.is_empty() {
+                proof = Some(kept.sentence(view));
+            }
+        }
         Continuity::Lost(loss, doubt) => {
             let is_asked_for = plan.intent == Some(Verb::Restore) && matches!(loss, Loss::Everything(_));
             let why = if is_asked_for { "The job drops all its state.".to_owned() } else { loss.sentence(view) };
@@ -82,10 +86,10 @@ fn enter(plan: &mut Plan, view: &View, start: &JudgedStart) -> Result<(), Denial
             return Err(Denial::new(obstacle.sentence()).advice(way_round(&plan.subject, obstacle)));
         }
     }
-    // The plan's own request for a savepoint is no change to what was confirmed.
+    // The plan itself raises this nonce to ask for a savepoint, so it is left out of the spec that the user confirms.
     let mut unconfirmed = json!({"savepointTriggerNonce": null});
     let mut path = start.origin.path();
-    // A move is confirmed before its savepoint exists. The judge holds that it is the old job's last.
+    // A move is confirmed before its savepoint exists. That the path is the old job's last savepoint is judged anyway.
     if plan.intent == Some(Verb::Move) {
         unconfirmed["initialSavepointPath"] = Value::Null;
         path = None;

@@ -1,4 +1,5 @@
-//! Which jobs a list of steps has the operator start. That is read off the writes, so no planner can forget to say so.
+//! Finds the starts of jobs that a list of steps causes. They are derived from the writes, so that no planner can
+//! forget to declare one.
 
 use crate::analysis::plan::{Action, Part, Step, after_steps};
 use crate::base::error::Result;
@@ -11,32 +12,33 @@ use crate::flink::state::first_start;
 use crate::flink::state::starts::{self, JudgedStart};
 use crate::snapshot::{Object, View};
 
-pub fn starts(given: &Given, view: &View, subject: &Object, all: &[Step]) -> Result<Vec<JudgedStart>> {
-    // The operator has finished with whatever comes before the wait for a savepoint.
-    let steps = all.rsplit(|step| step.action == Action::AwaitSavepoint).next().unwrap_or_default();
-    let awaits_savepoint = steps.len() < all.len();
+pub fn starts(given: &Given, view: &View, subject: &Object, all_steps: &[Step]) -> Result<Vec<JudgedStart>> {
+    // Only the steps after the last wait for a savepoint count. The operator has finished with the earlier ones by
+    // then.
+    let steps = all_steps.rsplit(|step| step.action == Action::AwaitSavepoint).next().unwrap_or_default();
+    let awaits_savepoint = steps.len() < all_steps.len();
     let mut found = Vec::new();
     for step in steps {
         found.extend(of_job(given, view, step)?);
         found.extend(of_new_job(given, view, subject, step)?);
     }
     let steps: Vec<_> = steps.iter().filter(|step| is_seen_by_the_operator(step)).cloned().collect();
-    let steps = &steps[..];
     if subject.id().kind != PARENT || !steps.iter().any(concerns_the_parent) {
         return Ok(found);
     }
-    if let Some(deleted) =
-        steps.iter().find(|step| step.action == Action::Delete && step.object.id().kind == DEPLOYMENT)
-    {
-        found.extend(starts::of_retreat(&ParentFacts::read(given, view, subject)?, deleted.object.id()));
+    let deletion = steps.iter().find(|step| step.action == Action::Delete && step.object.id().kind == DEPLOYMENT);
+    if let Some(deletion) = deletion {
+        found.extend(starts::of_retreat(&ParentFacts::read(given, view, subject)?, deletion.object.id()));
     }
-    let after = parent_after(given, view, subject, steps)?;
-    found.extend(match starts::of_parent(&after) {
-        // A child reads as not ready for a moment while its savepoint is noted.
-        None if awaits_savepoint => starts::once_ready(&after),
-        None if steps.iter().any(may_end_a_transition) => starts::of_cutover(&after),
-        start => start,
-    });
+    let after = parent_after(given, view, subject, &steps)?;
+    if let Some(start) = starts::of_parent(&after) {
+        found.push(start);
+    } else if awaits_savepoint {
+        // While the operator records a savepoint, the child briefly reads as not ready.
+        found.extend(starts::once_ready(&after));
+    } else if steps.iter().any(may_end_a_transition) {
+        found.extend(starts::of_cutover(&after));
+    }
     Ok(found)
 }
 
@@ -49,9 +51,12 @@ pub fn parent_after<'a>(given: &'a Given, view: &View<'a>, parent: &Object, step
 
 fn of_job(given: &Given, view: &View, step: &Step) -> Result<Option<JudgedStart>> {
     let is_job = [DEPLOYMENT, SESSION_JOB].contains(&step.object.id().kind);
-    let edited = step.result().filter(|edited| is_job && edited.value()["spec"] != step.object.value()["spec"]);
-    let Some(edited) = edited else { return Ok(None) };
-    let (live, spec) = (Resource::read(&step.object)?, Resource::read(&edited)?.spec);
+    let Some(edited) = step.result() else { return Ok(None) };
+    if !is_job || edited.value()["spec"] == step.object.value()["spec"] {
+        return Ok(None);
+    }
+    let live = Resource::read(&step.object)?;
+    let spec = Resource::read(&edited)?.spec;
     let pass = job::after_write(given, view, &live, spec.clone());
     Ok(starts::of_pass(view, &live, &spec, &pass))
 }

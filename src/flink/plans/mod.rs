@@ -1,4 +1,4 @@
-//! Repairs and actions. Each writes a `Draft`, which becomes a plan only by passing the judge of state.
+//! Plans repairs and actions. Each writes a `Draft`, which becomes a plan only once its effect on state is judged.
 
 pub mod actions;
 pub mod draft;

@@ -1,4 +1,4 @@
-//! What the probe prints, as `probe/main/probe/Report.java` writes it.
+//! Reads the answer that the probe prints, as `probe/main/probe/Report.java` writes it.
 
 use std::io::Read;
 
@@ -7,22 +7,22 @@ use base64::engine::general_purpose::STANDARD;
 use flate2::read::GzDecoder;
 use serde::Deserialize;
 
-/// Far more than the names of any job's operators come to.
+/// The limit on an unpacked answer. It is far more than the names of any job's operators need.
 const MAX_BYTES: u64 = 32 << 20;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Answer {
+pub struct ProbeAnswer {
     pub flink_version: Option<String>,
-    pub stop: Option<Finding>,
-    pub files: Option<Files>,
-    pub operators: Vec<Operator>,
-    pub new_operators: Vec<Operator>,
+    pub stop: Option<ProbeFinding>,
+    pub files: Option<ProbedFiles>,
+    pub operators: Vec<ProbedOperator>,
+    pub new_operators: Vec<ProbedOperator>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Files {
+pub struct ProbedFiles {
     pub count: u64,
     pub missing_count: u64,
     pub missing: Vec<String>,
@@ -31,28 +31,28 @@ pub struct Files {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Operator {
+pub struct ProbedOperator {
     pub id: String,
     pub uid: Option<String>,
     pub name: Option<String>,
     pub bytes: u64,
     pub has_state: bool,
-    pub finding: Option<Finding>,
-    pub states: Vec<State>,
+    pub finding: Option<ProbeFinding>,
+    pub states: Vec<ProbedState>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct State {
+pub struct ProbedState {
     pub name: String,
     pub kind: String,
     pub bytes: u64,
     pub shares_bytes: bool,
-    pub finding: Finding,
+    pub finding: ProbeFinding,
 }
 
 #[derive(Deserialize)]
-pub struct Finding {
+pub struct ProbeFinding {
     pub reason: Reason,
     pub detail: String,
 }
@@ -101,7 +101,7 @@ pub enum Reason {
 }
 
 /// `None` unless the log holds a whole answer. The checksum of gzip shows if a line of it was lost.
-pub fn read(log: &str, mark: &str) -> Option<Answer> {
+pub fn read(log: &str, mark: &str) -> Option<ProbeAnswer> {
     let lines = log.lines().filter_map(|line| line.strip_prefix(mark)?.strip_prefix(' '));
     let packed = STANDARD.decode(lines.collect::<String>()).ok()?;
     serde_json::from_reader(GzDecoder::new(&packed[..]).take(MAX_BYTES)).ok()

@@ -1,12 +1,13 @@
 //! Has the operator delete the savepoints that were taken only for a rehearsal, once the job cannot need them.
 //!
-//! While one is the job's newest restore point, the operator may start the job from it. Such a one stays until the next
-//! rehearsal, so at most one is left over.
+//! While such a savepoint is the job's newest restore point, the operator may start the job from it. It then stays
+//! until the next rehearsal, so at most one is left over.
 
 use serde_json::json;
 
-use super::point::Point;
-use super::{FlinkRehearsal, LABEL};
+use super::options::LABEL;
+use super::point::RehearsalPoint;
+use super::prepared::FlinkRehearsal;
 use crate::analysis::plan::{Action, Part, Step};
 use crate::analysis::rehearsal::Rehearsal;
 use crate::analysis::restore_point::{RestorePoint, Source};
@@ -21,10 +22,11 @@ use crate::flink::state::restore_points::starts;
 use crate::flink::state::rewind::Rewind;
 use crate::snapshot::{Kind, Object, View};
 
-/// A rehearsal that is still alive has made its Job within this time of its savepoint's end.
+/// A rehearsal that is still running creates its Job within this time after its savepoint has ended.
 const TIME_TO_START: SignedDuration = SignedDuration::from_secs(15);
 
-/// Those of an earlier job of the same name are left out, as they may be all that remains of it.
+/// The FlinkStateSnapshots that earlier rehearsals have left. Those of an earlier job with the same name are left out,
+/// because they may be all that remains of its state.
 pub fn of_earlier_rehearsals(target: &ActionTarget) -> Vec<Object> {
     let subject = target.object;
     let jobs = match target.parent {
@@ -34,19 +36,20 @@ pub fn of_earlier_rehearsals(target: &ActionTarget) -> Vec<Object> {
     let mut found = Vec::new();
     for job in &jobs {
         let snapshots = StateSnapshot::since(target.view, job, subject.meta().creation_timestamp).unwrap_or_default();
-        found.extend(snapshots.into_iter().map(|snapshot| snapshot.object).filter(|it| it.label(LABEL).is_some()));
+        let objects = snapshots.into_iter().map(|snapshot| snapshot.object);
+        found.extend(objects.filter(|object| object.label(LABEL).is_some()));
     }
     found
 }
 
-/// What the plan shows of this.
+/// The deletions as the rehearsal's plan announces them, before it is known which of them will be safe.
 pub fn announced(rehearsal: &FlinkRehearsal) -> Vec<Step> {
     let why = "Its savepoint is deleted too, if the job has a newer restore point by then. Otherwise it stays until the next \
                rehearsal.";
     candidates(rehearsal).map(|snapshot| Step::new(snapshot, Action::Delete, why)).collect()
 }
 
-/// A job that cannot be read keeps them all.
+/// Adds the deletions that are safe now. If the job cannot be read, none is.
 pub fn plan(rehearsal: &FlinkRehearsal, view: &View, draft: &mut Draft) {
     let steps = ActionTarget::open(rehearsal.given, view, rehearsal.subject(), None, |target| {
         let mut steps = Vec::new();
@@ -66,8 +69,8 @@ pub fn plan(rehearsal: &FlinkRehearsal, view: &View, draft: &mut Draft) {
 
 fn candidates<'r>(rehearsal: &'r FlinkRehearsal) -> impl Iterator<Item = &'r Object> {
     let own = match &rehearsal.point {
-        Point::NewSavepoint { snapshot, .. } => Some(snapshot),
-        Point::At(_) => None,
+        RehearsalPoint::NewSavepoint { snapshot, .. } => Some(snapshot),
+        RehearsalPoint::At(_) => None,
     };
     own.into_iter().chain(&rehearsal.earlier_snapshots)
 }
@@ -96,11 +99,12 @@ fn removal(target: &ActionTarget, snapshot: &StateSnapshot) -> Vec<Step> {
     if !is_of_a_rehearsal(&point) || !is_superseded(target, &point) {
         return Vec::new();
     }
-    // It is switched on only now, since the operator never lets go of such an object once its job is gone. The files are
-    // deleted by the job that it names, which under a parent may have changed its colour.
-    let patch =
+    // `disposeOnDelete` is switched on only now, because the operator never removes the finalizer of such an object
+    // once its job is gone. The job that it names deletes the files, and under a parent that job may have changed its
+    // colour.
+    let dispose =
         json!({"spec": {"jobReference": {"name": target.job.id().name}, "savepoint": {"disposeOnDelete": true}}});
-    let switch_on = Step::patch(object, Part::Main, patch, "");
+    let switch_on = Step::patch(object, Part::Main, dispose, "");
     if switch_on.changes().is_empty() { vec![delete] } else { vec![switch_on, delete] }
 }
 
@@ -115,7 +119,9 @@ fn is_superseded(target: &ActionTarget, point: &RestorePoint) -> bool {
     let is_a_start = starts(job).iter().any(|start| point.is_at(&start.path))
         || is_this(latest.restored.as_ref().and_then(|restored| restored.external_path.as_deref()))
         || is_this(target.spec.initial_savepoint())
-        || target.resources().any(|it| is_this(it.spec.initial_savepoint()) || is_this(it.restore_point()));
+        || target
+            .resources()
+            .any(|resource| is_this(resource.spec.initial_savepoint()) || is_this(resource.restore_point()));
     let newest = latest.completed.iter().chain(&latest.savepoint).max_by_key(|checkpoint| checkpoint.id);
     let is_another = |newest: &Checkpoint| !is_this(newest.external_path.as_deref());
     !is_a_start && newest.is_some_and(is_another)

@@ -1,13 +1,15 @@
-//! `rehearse`: runs a probe in the release's image, which holds the release's graph against the job's state.
+//! `rehearse`: runs a probe in the release's image, which checks the release's job graph against the job's state.
 //!
-//! `release` works out what would be deployed, `point` chooses the state, and `pod` and `workload` make the objects that run
-//! the probe, whose Java source is in `probe`. `progress` follows them, `answer` reads what the probe prints, and `words`
-//! says what that means. `disposal` removes the savepoints that were taken only for this.
+//! `release` works out what would be deployed, `point` chooses the state, and `pod` and `workload` make the objects
+//! that run the probe, whose Java source is in `probe`. `progress` follows them, `answer` reads what the probe prints,
+//! and `words` says what that means. `disposal` removes the savepoints that were taken only for this.
 
 mod answer;
 mod disposal;
+mod options;
 mod pod;
 mod point;
+mod prepared;
 mod progress;
 mod release;
 mod template;
@@ -16,11 +18,11 @@ mod tests;
 mod words;
 mod workload;
 
-use std::collections::BTreeMap;
-
+pub use options::RehearsalOptions;
 pub use pod::checked_label;
-use point::Point;
-use release::Release;
+use point::RehearsalPoint;
+pub use prepared::FlinkRehearsal;
+use release::RehearsedRelease;
 use serde_json::Value;
 
 use super::api::Given;
@@ -28,78 +30,35 @@ use super::evidence::state_snapshot::StateSnapshot;
 use super::plans::actions::ActionTarget;
 use super::plans::draft::Draft;
 use super::state::restore_points::names_in_flink;
-use crate::analysis::inspection::OperatorNames;
-use crate::analysis::intent::StateChoice;
 use crate::analysis::order::Denial;
 use crate::analysis::plan::{Action, Plan, Step};
 use crate::analysis::rehearsal::{Rehearsal, RehearsalProgress};
-use crate::base::time::SignedDuration;
 use crate::snapshot::{Kind, Listing, Object, ObjectRef, View};
-
-/// On everything that a rehearsal makes, with the rehearsal's name as its value.
-const LABEL: &str = "kubectl-bluegreen/rehearsal";
-
-/// What the user has asked for.
-pub struct RehearsalOptions {
-    pub manifest: Object,
-    /// A session job's cluster, where the same release brings a new one.
-    pub session_cluster: Option<Object>,
-    pub from: Option<StateChoice>,
-    pub opens_functions: bool,
-    pub labels: BTreeMap<String, String>,
-    /// After this, the cluster ends the pod.
-    pub deadline: SignedDuration,
-    /// Tells this rehearsal from any other of the same job.
-    pub suffix: String,
-}
-
-pub struct FlinkRehearsal<'a> {
-    given: &'a Given,
-    options: &'a RehearsalOptions,
-    /// That of its Job, its ConfigMap and its FlinkStateSnapshot.
-    name: String,
-    release: Release,
-    pod: Value,
-    point: Point,
-    /// The FlinkStateSnapshots that earlier rehearsals of the job have left.
-    earlier_snapshots: Vec<Object>,
-    names: OperatorNames,
-    warnings: Vec<String>,
-}
 
 impl<'a> FlinkRehearsal<'a> {
     pub fn prepare(given: &'a Given, view: &View, options: &'a RehearsalOptions) -> Result<Self, Denial> {
         let subject = options.manifest.id();
-        let name = format!("{}-rehearsal-{}", short_name(&subject.name), options.suffix);
-        let prepare = |live: Option<&ActionTarget>| {
-            let mut warnings = Vec::new();
-            let release = Release::of(view, options, live, &mut warnings)?;
-            let point = point::choose(&release, options.from.as_ref(), live, &name, &mut warnings)?;
-            let pod = pod::manifest(&release, options, &name, &mut warnings)?;
-            Ok(Self {
-                given,
-                options,
-                name: name.clone(),
-                release,
-                pod,
-                point,
-                earlier_snapshots: live.map(disposal::of_earlier_rehearsals).unwrap_or_default(),
-                names: live.map(|target| names_in_flink(&target.job)).unwrap_or_default(),
-                warnings,
-            })
-        };
-        match view.get(subject).known()? {
-            Some(_) => ActionTarget::open(given, view, subject, None, |target| prepare(Some(target))),
-            None => prepare(None),
+        if view.get(subject).known()?.is_none() {
+            return Self::prepare_against(given, view, options, None);
         }
+        ActionTarget::open(given, view, subject, None, |live| Self::prepare_against(given, view, options, Some(live)))
     }
 
-    fn own(&self, kind: &Kind) -> ObjectRef {
-        kind.named(&self.subject().namespace, &self.name)
-    }
-
-    fn own_pods(&self) -> Listing {
-        Listing::new(&Kind::POD, Some(&self.subject().namespace)).labelled(format!("{LABEL}={}", self.name))
+    /// `live` is the job in the cluster, if there is one.
+    fn prepare_against(
+        given: &'a Given,
+        view: &View,
+        options: &'a RehearsalOptions,
+        live: Option<&ActionTarget>,
+    ) -> Result<Self, Denial> {
+        let name = format!("{}-rehearsal-{}", short_name(options.manifest.name()), options.suffix);
+        let mut warnings = Vec::new();
+        let release = RehearsedRelease::of(view, options, live, &mut warnings)?;
+        let point = point::choose(&release, options.from.as_ref(), live, &name, &mut warnings)?;
+        let pod = pod::manifest(&release, options, &name, &mut warnings)?;
+        let earlier_snapshots = live.map(disposal::of_earlier_rehearsals).unwrap_or_default();
+        let names = live.map(|target| names_in_flink(&target.job)).unwrap_or_default();
+        Ok(Self { given, options, name, release, pod, point, earlier_snapshots, names, warnings })
     }
 
     fn seal(&self, view: &View, draft: Draft) -> Result<Plan, Denial> {
@@ -120,13 +79,12 @@ impl Rehearsal for FlinkRehearsal<'_> {
     fn plan(&self, view: &View) -> Result<Plan, Denial> {
         let mut draft = Draft { warnings: self.warnings.clone(), ..Draft::default() };
         let path = self.point.plan(view, self.subject(), &mut draft)?;
-        let job = match view.get(&self.own(&Kind::JOB)).known()? {
-            Some(job) => job,
-            None => {
-                let job = workload::job(self)?;
-                draft.steps.push(Step::new(&job, Action::Create, what_runs(self)));
-                job
-            }
+        let job = if let Some(stored) = view.get(&self.own(&Kind::JOB)).known()? {
+            stored
+        } else {
+            let job = workload::job(self)?;
+            draft.steps.push(Step::new(&job, Action::Create, what_runs(self)));
+            job
         };
         if view.get(&self.own(&Kind::CONFIG_MAP)).known()?.is_none() {
             let files = workload::config_map(self, &job, path.as_deref().unwrap_or_default())?;
@@ -153,14 +111,14 @@ impl Rehearsal for FlinkRehearsal<'_> {
 
     fn watches(&self) -> Vec<Listing> {
         let mut watches = vec![self.own_pods()];
-        if matches!(self.point, Point::NewSavepoint { .. }) {
+        if matches!(self.point, RehearsalPoint::NewSavepoint { .. }) {
             watches.push(StateSnapshot::listing(Some(&self.subject().namespace)));
         }
         watches
     }
 }
 
-/// A Job's name becomes the value of a label, which holds 63 characters.
+/// A Job's name becomes the value of a label, which can hold only 63 characters.
 fn short_name(name: &str) -> String {
     format!("{name:.40}").trim_end_matches(['-', '.']).to_owned()
 }
@@ -182,9 +140,6 @@ fn what_runs(rehearsal: &FlinkRehearsal) -> String {
 }
 
 fn delete_job(job: &Object) -> Step {
-    Step::new(
-        job,
-        Action::Delete,
-        "Its pod and its ConfigMap go with it. If this command is killed, the cluster does that.",
-    )
+    let why = "Its pod and its ConfigMap go with it. If this command is killed, the cluster does that.";
+    Step::new(job, Action::Delete, why)
 }

@@ -1,14 +1,16 @@
-//! The pod that runs the probe. It has the JobManager's access, and nothing by which it could be taken for one of the job's.
+//! Makes the pod that runs the probe. It has the JobManager's access, and nothing by which it could be taken for one of
+//! the job's pods.
 
 use serde_json::{Map, Value, json};
 
-use super::release::Release;
+use super::options::{LABEL, RehearsalOptions};
+use super::release::RehearsedRelease;
 use super::template::{JobManagerPod, list};
-use super::{LABEL, RehearsalOptions};
 use crate::analysis::order::Denial;
 use crate::base::words::joined;
 
-/// What gives a pod an identity, a queue or a way into the mesh. Services and budgets select by any other label.
+/// These labels give a pod an identity, a queue or a place in the mesh. Any other is dropped, because a Service or a
+/// disruption budget may select by it.
 const KEPT_LABELS: [&str; 5] =
     ["aadpodidbinding", "azure.workload.identity/use", "queue", "sidecar.istio.io/inject", "yunikorn.apache.org/queue"];
 
@@ -28,10 +30,10 @@ const CLAIMING_KEYS: [&str; 12] = [
     "yunikorn.apache.org/",
 ];
 
-/// Nothing listens in the pod, so these would only raise alerts.
+/// Nothing listens in the pod, so annotations with this prefix would only raise alerts.
 const SCRAPING_KEYS: &str = "prometheus.io/";
 
-/// With these it would share the job's names or ports, push other pods out, or never be counted as ready.
+/// With these fields the pod would share the job's names or ports, preempt other pods, or never count as ready.
 const DROPPED_FROM_POD: [&str; 9] = [
     "hostNetwork",
     "hostname",
@@ -56,7 +58,7 @@ pub fn checked_label(text: &str) -> Result<(String, String), String> {
 }
 
 pub fn manifest(
-    release: &Release,
+    release: &RehearsedRelease,
     options: &RehearsalOptions,
     name: &str,
     warnings: &mut Vec<String>,
@@ -69,7 +71,8 @@ pub fn manifest(
     pod.mount(json!({"name": "rehearsal", "configMap": {"name": name}}), folder);
     let JobManagerPod { metadata, mut spec, mut main } = pod;
 
-    let sidecars: Vec<_> = list(&mut spec["containers"]).iter().filter_map(|it| it["name"].as_str()).collect();
+    let sidecars: Vec<_> =
+        list(&mut spec["containers"]).iter().filter_map(|sidecar| sidecar["name"].as_str()).collect();
     if !sidecars.is_empty() {
         warnings.push(format!("The pod goes without {}, which would keep it from ending.", joined(sidecars)));
     }
@@ -115,7 +118,7 @@ fn is_claiming(key: &str) -> bool {
     !KEPT_LABELS.contains(&key) && CLAIMING_KEYS.iter().any(matches)
 }
 
-/// Whatever outlives the pod is mounted read-only, since it may hold the job's state, or the jar that it runs.
+/// Mounts every volume that outlives the pod read-only, because it may hold the job's state or its jar.
 fn guard_volumes(spec: &mut Value) {
     let mut volumes = std::mem::take(list(&mut spec["volumes"]));
     let mut mounted = Vec::new();
@@ -135,7 +138,8 @@ fn guard_volumes(spec: &mut Value) {
     spec["volumes"] = volumes.into();
 }
 
-/// Looking a field up to edit it leaves a null or an empty list. An empty object can mean something, as in `emptyDir: {}`.
+/// Removes the nulls and empty lists that looking a field up for an edit has left. Most empty objects stay, because
+/// they can mean something, as in `emptyDir: {}`.
 fn remove_blanks(value: &mut Value) {
     match value {
         Value::Object(fields) => {

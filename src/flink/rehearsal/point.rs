@@ -1,7 +1,7 @@
-//! The restore point that a release is held against.
+//! Chooses the restore point that a release is checked against.
 
-use super::LABEL;
-use super::release::{Release, start_path};
+use super::options::LABEL;
+use super::release::{RehearsedRelease, start_path};
 use crate::analysis::advice::Advice;
 use crate::analysis::command::{Command, PLUGIN};
 use crate::analysis::intent::StateChoice;
@@ -16,7 +16,7 @@ use crate::flink::state::durability;
 use crate::flink::state::restore_points::RestorePoints;
 use crate::snapshot::{Object, ObjectRef, View};
 
-pub enum Point {
+pub enum RehearsalPoint {
     At(String),
     NewSavepoint {
         /// The FlinkStateSnapshot to create.
@@ -27,19 +27,19 @@ pub enum Point {
 }
 
 pub fn choose(
-    release: &Release,
+    release: &RehearsedRelease,
     from: Option<&StateChoice>,
     live: Option<&ActionTarget>,
     name: &str,
     warnings: &mut Vec<String>,
-) -> Result<Point, Denial> {
+) -> Result<RehearsalPoint, Denial> {
     if let Some(StateChoice::Path(path)) = from {
-        return Ok(Point::At(path.clone()));
+        return Ok(RehearsalPoint::At(path.clone()));
     }
     if from.is_none()
         && let Some(path) = start_path(&release.spec, live)
     {
-        return Ok(Point::At(path.to_owned()));
+        return Ok(RehearsalPoint::At(path.to_owned()));
     }
     let Some(target) = live else {
         let list = Command::kubectl([PLUGIN, "restore-points", "-f", "MANIFEST"]).filling_in("MANIFEST");
@@ -52,7 +52,7 @@ pub fn choose(
     if from.is_none() && can_take_one { new_savepoint(target, name) } else { latest(target, warnings) }
 }
 
-fn latest(target: &ActionTarget, warnings: &mut Vec<String>) -> Result<Point, Denial> {
+fn latest(target: &ActionTarget, warnings: &mut Vec<String>) -> Result<RehearsalPoint, Denial> {
     let points = RestorePoints::of(&target.job);
     let Some(point) = points.usable().next() else {
         if target.job.is_sound() {
@@ -65,10 +65,10 @@ fn latest(target: &ActionTarget, warnings: &mut Vec<String>) -> Result<Point, De
     if let Some(directory) = points.newer_in(&target.job) {
         warnings.push(format!("{directory} may hold newer state than {}, which the cluster names.", point.path));
     }
-    Ok(Point::At(point.path.clone()))
+    Ok(RehearsalPoint::At(point.path.clone()))
 }
 
-fn new_savepoint(target: &ActionTarget, name: &str) -> Result<Point, Denial> {
+fn new_savepoint(target: &ActionTarget, name: &str) -> Result<RehearsalPoint, Denial> {
     target.require_operator()?;
     let by_hand = || target.run("Take one yourself, and name it with --from PATH:", "savepoint", []);
     // A nonce would edit the job, and its savepoint could push an older one out of the operator's history.
@@ -86,10 +86,10 @@ fn new_savepoint(target: &ActionTarget, name: &str) -> Result<Point, Denial> {
     manifest["metadata"]["labels"][LABEL] = name.into();
     manifest["spec"]["savepoint"]["path"] = format!("{root}/{REHEARSAL_FOLDER}").into();
     let snapshot = Object::of_kind(SNAPSHOT, &manifest.to_string())?;
-    Ok(Point::NewSavepoint { snapshot, job: target.job.id().clone() })
+    Ok(RehearsalPoint::NewSavepoint { snapshot, job: target.job.id().clone() })
 }
 
-impl Point {
+impl RehearsalPoint {
     /// Adds the steps that remain until there is a path, and gives it once there is.
     pub fn plan(&self, view: &View, subject: &ObjectRef, draft: &mut Draft) -> Result<Option<String>, Denial> {
         let (snapshot, job) = match self {
@@ -110,11 +110,8 @@ impl Point {
                 draft.steps.push(Step::new(snapshot, Action::Create, why));
             }
         }
-        draft.steps.push(Step::new(
-            &view.existing(subject)?,
-            Action::AwaitSavepoint,
-            "The release is held against it.",
-        ));
+        let why = "The release is held against it.";
+        draft.steps.push(Step::new(&view.existing(subject)?, Action::AwaitSavepoint, why));
         Ok(None)
     }
 

@@ -1,6 +1,7 @@
-//! How far the rehearsal's pod has come, and why it has no answer if it has none.
+//! Follows the rehearsal's pod, and says why it has no answer if it has none.
 
-use super::{FlinkRehearsal, answer, words};
+use super::prepared::FlinkRehearsal;
+use super::{answer, words};
 use crate::analysis::rehearsal::{FitReport, Rehearsal, RehearsalProgress};
 use crate::flink::evidence::events::Events;
 use crate::flink::evidence::pod::{MAIN_CONTAINER, Pod, Trouble, is_killed_for_memory, last_exit};
@@ -44,7 +45,8 @@ fn follow(rehearsal: &FlinkRehearsal, view: &View) -> Result<RehearsalProgress, 
     // The ConfigMap is made a moment after the pod, so the kubelet may complain of it once.
     let Events(events) = Events::of(&view.tentative(), &pod.object).unwrap_or_default();
     let is_of_a_volume = |reason: &str| ["FailedMount", "FailedAttachVolume"].contains(&reason);
-    let complaint = events.iter().find(|it| is_of_a_volume(&it.reason) && !it.message.contains("volume \"rehearsal\""));
+    let complaint =
+        events.iter().find(|event| is_of_a_volume(&event.reason) && !event.message.contains("volume \"rehearsal\""));
     Ok(match complaint {
         Some(event) if pod.is_being_created() => {
             let why = format!("The pod cannot mount a volume: {}", event.message);

@@ -1,8 +1,9 @@
-//! What the operator would deploy for a manifest: the job, the cluster that runs it, and Flink's configuration.
+//! Works out what the operator would deploy for a manifest: the job, the cluster that runs it, and Flink's
+//! configuration.
 
 use serde_json::Value;
 
-use super::RehearsalOptions;
+use super::options::RehearsalOptions;
 use crate::analysis::advice::Advice;
 use crate::analysis::order::Denial;
 use crate::flink::api::resource::Resource;
@@ -22,7 +23,8 @@ const PYTHON_DRIVER: &str = "org.apache.flink.client.python.PythonDriver";
 const PYTHON_FLAGS: [&str; 4] = ["-py", "--python", "-pym", "--pyModule"];
 const JAR_HEADERS: &str = "kubernetes.operator.user.artifacts.http.header";
 
-/// With these, Flink's client could find the job's own cluster, or its HA data.
+/// The probe does not get settings with these prefixes. With them, Flink's client could find the job's own cluster or
+/// its HA data.
 const WITHHELD: [&str; 7] = [
     "$internal.",
     "execution.target",
@@ -33,7 +35,7 @@ const WITHHELD: [&str; 7] = [
     "rest.address",
 ];
 
-/// What the operator and Flink add to a cluster's configuration for the release that runs, and not from any default.
+/// The operator and Flink derive settings with these prefixes from the running release, so they are not defaults.
 const OF_THE_RUNNING_RELEASE: [&str; 9] = [
     "execution.savepoint.",
     "execution.state-recovery.",
@@ -46,9 +48,9 @@ const OF_THE_RUNNING_RELEASE: [&str; 9] = [
     "taskmanager.memory.process.size",
 ];
 
-pub struct Release {
+pub struct RehearsedRelease {
     pub spec: Spec,
-    /// The spec that has the image and the pod templates. Only for a session job is it another.
+    /// The spec that has the image and the pod templates. It differs from `spec` only for a session job.
     pub cluster: Spec,
     pub settings: Table,
     pub starts_empty: bool,
@@ -57,7 +59,7 @@ pub struct Release {
     pub backend_change: Option<(String, String)>,
 }
 
-impl Release {
+impl RehearsedRelease {
     pub fn of(
         view: &View,
         options: &RehearsalOptions,
@@ -80,11 +82,13 @@ impl Release {
         let (known, unread) = in_effect.all();
         let mut settings = Table::new();
         if let Some(why) = unread {
-            settings = live.and_then(defaults_of_running_job).unwrap_or_else(|| {
+            if let Some(defaults) = live.and_then(defaults_of_running_job) {
+                settings = defaults;
+            } else {
                 warnings
                     .push(format!("The pod goes without the operator's default settings, which were not read: {why}."));
-                usual_defaults()
-            });
+                settings = usual_defaults();
+            }
         }
         settings.extend(known);
         settings.entry("pipeline.name".to_owned()).or_insert_with(|| id.name.clone());
@@ -122,7 +126,8 @@ impl Release {
             let is_withheld = WITHHELD.iter().any(|prefix| key.starts_with(prefix));
             key == JAR_HEADERS || !(is_withheld || START_PATH.names.contains(&key.as_str()))
         });
-        // The job's main() runs in the JobManager, and the probe in Flink's client. It is short-lived, and alone in its pod.
+        // The job's main() normally runs in the JobManager, but the probe runs it in Flink's client, which therefore
+        // gets the JobManager's options. The two others suit a JVM that is short-lived and alone in its pod.
         let of_job_manager = self.setting(&["env.java.opts.jobmanager"]).unwrap_or_default();
         let options = format!("-XX:MaxRAMPercentage=70 -XX:TieredStopAtLevel=1 {of_job_manager}");
         settings.insert("env.java.opts.client".to_owned(), options.trim_end().to_owned());
@@ -136,7 +141,7 @@ impl Release {
 pub fn start_path<'s>(spec: &'s Spec, live: Option<&ActionTarget>) -> Option<&'s str> {
     let nonce = spec.redeploy_nonce();
     let is_used = live.is_none_or(|target| nonce.is_some() && nonce != target.spec.redeploy_nonce());
-    spec.initial_savepoint().filter(|_| is_used)
+    if is_used { spec.initial_savepoint() } else { None }
 }
 
 fn require_a_jar_job(spec: &Spec, cluster: &Spec) -> Result<(), Denial> {
@@ -160,7 +165,8 @@ fn require_a_jar_job(spec: &Spec, cluster: &Spec) -> Result<(), Denial> {
     Ok(())
 }
 
-/// A role that is bound in one namespace cannot read the operator's defaults. The running cluster's configuration has them.
+/// The operator's defaults, as the running cluster's configuration has them. A role that is bound in one namespace
+/// cannot read them from the operator.
 fn defaults_of_running_job(target: &ActionTarget) -> Option<Table> {
     let mut settings = generated::settings(&target.job.generated().if_present()?)?;
     let running = target.resource().running_spec();
@@ -191,11 +197,13 @@ fn backend_change(target: &ActionTarget, spec: &Spec, settings: &Settings) -> Op
     if spec.upgrade_mode() != UpgradeMode::LastState || !is_same_flink || target.parent.is_some() {
         return None;
     }
-    let backend = |settings: &Settings| {
-        let name = settings.option(&STATE_BACKEND).known().ok()?.unwrap_or_default().to_lowercase();
-        Some(["rocksdb", "forst"].into_iter().find(|known| name.contains(known)).unwrap_or("hashmap").to_owned())
-    };
-    let old = backend(&target.job.running_settings)?;
-    let new = backend(settings)?;
-    (old != new).then_some((old, new))
+    let old = state_backend(&target.job.running_settings)?;
+    let new = state_backend(settings)?;
+    if old == new { None } else { Some((old.to_owned(), new.to_owned())) }
+}
+
+/// The short name of the state backend, or `None` if the setting could not be read.
+fn state_backend(settings: &Settings) -> Option<&'static str> {
+    let name = settings.option(&STATE_BACKEND).known().ok()?.unwrap_or_default().to_lowercase();
+    Some(["rocksdb", "forst"].into_iter().find(|known| name.contains(known)).unwrap_or("hashmap"))
 }

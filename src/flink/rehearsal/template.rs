@@ -1,8 +1,8 @@
-//! The pod that Flink would make for the JobManager: the merged templates, with what the configuration adds.
+//! Builds the pod that Flink would make for the JobManager, from the merged templates and what the configuration adds.
 
 use serde_json::{Value, json};
 
-use super::release::Release;
+use super::release::RehearsedRelease;
 use crate::compare::Quantity;
 use crate::flink::evidence::pod::MAIN_CONTAINER;
 
@@ -17,7 +17,7 @@ pub struct JobManagerPod {
 }
 
 impl JobManagerPod {
-    pub fn of(release: &Release) -> Self {
+    pub fn of(release: &RehearsedRelease) -> Self {
         let cluster = release.cluster.value();
         let mut template = json!({"metadata": {}, "spec": {}});
         let by_name = release.setting(&[MERGE_BY_NAME]).is_some_and(|value| value.eq_ignore_ascii_case("true"));
@@ -32,18 +32,19 @@ impl JobManagerPod {
         pod.add_environment(release);
         pod.add_volumes(release);
         pod.add_placement(release);
-        pod.size(&cluster["jobManager"]);
+        pod.set_resources(&cluster["jobManager"]);
         pod
     }
 
-    fn choose_image_and_account(&mut self, release: &Release) {
+    fn choose_image_and_account(&mut self, release: &RehearsedRelease) {
         let in_spec = |field: &str| release.cluster.value()[field].as_str().filter(|text| !text.is_empty());
         let image =
             in_spec("image").or(release.setting(&["kubernetes.container.image.ref", "kubernetes.container.image"]));
         set(&mut self.main["image"], image);
         let policy = in_spec("imagePullPolicy").or(release.setting(&["kubernetes.container.image.pull-policy"]));
         set(&mut self.main["imagePullPolicy"], policy);
-        let account = (release.setting(&["kubernetes.jobmanager.service-account"]))
+        let account = release
+            .setting(&["kubernetes.jobmanager.service-account"])
             .or(in_spec("serviceAccount"))
             .or(release.setting(&["kubernetes.service-account"]));
         set(&mut self.spec["serviceAccountName"], account);
@@ -52,7 +53,7 @@ impl JobManagerPod {
         }
     }
 
-    fn add_environment(&mut self, release: &Release) {
+    fn add_environment(&mut self, release: &RehearsedRelease) {
         let variables = list(&mut self.main["env"]);
         for (key, value) in &release.settings {
             if let Some(name) = key.strip_prefix("containerized.master.env.") {
@@ -66,7 +67,7 @@ impl JobManagerPod {
         }
     }
 
-    fn add_volumes(&mut self, release: &Release) {
+    fn add_volumes(&mut self, release: &RehearsedRelease) {
         for (secret, path) in pairs(release.setting(&["kubernetes.secrets"])) {
             self.mount(json!({"name": format!("{secret}-volume"), "secret": {"secretName": secret}}), path);
         }
@@ -84,7 +85,7 @@ impl JobManagerPod {
         list(&mut self.spec["volumes"]).push(volume);
     }
 
-    fn add_placement(&mut self, release: &Release) {
+    fn add_placement(&mut self, release: &RehearsedRelease) {
         for (key, value) in pairs(release.setting(&["kubernetes.jobmanager.annotations"])) {
             self.metadata["annotations"][key] = value.into();
         }
@@ -96,13 +97,13 @@ impl JobManagerPod {
         }
         for text in items(release.setting(&["kubernetes.jobmanager.tolerations"])) {
             let mut toleration = map(Some(text));
-            toleration["tolerationSeconds"] =
-                json!(toleration["tolerationSeconds"].as_str().and_then(|it| it.parse::<i64>().ok()));
+            let seconds = toleration["tolerationSeconds"].as_str().and_then(|text| text.parse::<i64>().ok());
+            toleration["tolerationSeconds"] = json!(seconds);
             list(&mut self.spec["tolerations"]).push(toleration);
         }
     }
 
-    fn size(&mut self, job_manager: &Value) {
+    fn set_resources(&mut self, job_manager: &Value) {
         if job_manager["resources"].is_object() {
             self.main["resources"] = job_manager["resources"].clone();
             return;
@@ -129,7 +130,7 @@ fn set(place: &mut Value, text: Option<&str>) {
     }
 }
 
-/// As the operator does it: lists are merged by position, unless it is told to go by the names of their items.
+/// Merges two pod templates as the operator does. Lists are merged by position, unless `by_name` is set.
 fn merge(base: &mut Value, overlay: &Value, by_name: bool) {
     match (base, overlay) {
         (_, Value::Null) => {}
@@ -175,7 +176,7 @@ fn map(text: Option<&str>) -> Value {
     pairs(text).collect()
 }
 
-/// Flink's `2048m` is 2 GiB, where Kubernetes would read two bytes.
+/// A memory size as a Kubernetes quantity. Flink's `2048m` is 2 GiB, where Kubernetes would read two bytes.
 fn as_quantity(memory: &str) -> Option<String> {
     let memory = memory.trim();
     let (number, unit) = memory.split_at(memory.find(|c: char| !c.is_ascii_digit()).unwrap_or(memory.len()));
@@ -185,5 +186,5 @@ fn as_quantity(memory: &str) -> Option<String> {
         "g" | "gb" => format!("{number}Gi"),
         _ => memory.to_owned(),
     };
-    quantity.parse::<Quantity>().is_ok().then_some(quantity)
+    if quantity.parse::<Quantity>().is_ok() { Some(quantity) } else { None }
 }

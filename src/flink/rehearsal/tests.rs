@@ -1,9 +1,15 @@
+//! Tests the pod and the files that a rehearsal makes, and the reading of the probe's answer.
+
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 use strum::VariantNames;
 
 use super::answer::{self, Reason};
+use super::options::LABEL;
 use super::*;
-use crate::base::time::Timestamp;
+use crate::analysis::intent::StateChoice;
+use crate::base::time::{SignedDuration, Timestamp};
 use crate::snapshot::{Basis, Clock, Origin, Snapshot};
 
 const PATH: &str = "s3://state/savepoints/savepoint-1";
@@ -87,7 +93,7 @@ fn only_what_goes_with_the_pod_can_be_written() {
         assert_eq!(container["volumeMounts"][1]["readOnly"], true);
     }
     let names =
-        |list: &str| pod["spec"][list].as_array().unwrap().iter().map(|it| it["name"].clone()).collect::<Value>();
+        |list: &str| pod["spec"][list].as_array().unwrap().iter().map(|item| item["name"].clone()).collect::<Value>();
     assert_eq!(names("containers"), json!(["flink-main-container"]));
     assert_eq!(names("volumes"), json!(["jars", "state", "rehearsal"]));
     assert_eq!(pod["spec"]["volumes"][0]["emptyDir"], json!({}));

@@ -1,8 +1,8 @@
-//! What each of the probe's findings means for the release, and what to do about it.
+//! Says what each of the probe's findings means for the release, and what to do about it.
 
-use super::FlinkRehearsal;
-use super::answer::{Answer, Files, Finding, Operator, Reason};
-use super::point::Point;
+use super::answer::{ProbeAnswer, ProbeFinding, ProbedFiles, ProbedOperator, Reason};
+use super::point::RehearsalPoint;
+use super::prepared::FlinkRehearsal;
 use crate::analysis::advice::Advice;
 use crate::analysis::rehearsal::{FileCheck, Fit, FitReport, Judgement, OperatorFit, StateFit};
 use crate::base::words::some_of;
@@ -12,7 +12,7 @@ const LABELS: &str = "The pod has none of the job's labels. If a network policy 
 const NEW_STATE_BESIDE: &str = "Keep the state as it was. For another type, declare a second state under a new name, and move \
                                 the values over as their keys come by.";
 
-pub fn report(rehearsal: &FlinkRehearsal, answer: Answer) -> FitReport {
+pub fn report(rehearsal: &FlinkRehearsal, answer: ProbeAnswer) -> FitReport {
     let may_skip_state = rehearsal.release.may_skip_state;
     let mut report = FitReport { flink_version: answer.flink_version, ..FitReport::default() };
     let mut cures = Vec::new();
@@ -31,11 +31,18 @@ pub fn report(rehearsal: &FlinkRehearsal, answer: Answer) -> FitReport {
             cures.push("No release can start from this point. Rehearse another, with --from PATH.".to_owned());
         }
         report.stops.extend(judge_files(&files));
-        let are_all_there =
-            if files.missing_count > 0 { Some(false) } else { files.not_checked.is_none().then_some(true) };
+        let are_all_there = if files.missing_count > 0 {
+            Some(false)
+        } else if files.not_checked.is_some() {
+            None
+        } else {
+            Some(true)
+        };
         report.files = Some(FileCheck { count: files.count, are_all_there, missing: files.missing });
     }
-    if let (Some((old, new)), Point::NewSavepoint { .. }) = (&rehearsal.release.backend_change, &rehearsal.point) {
+    if let (Some((old, new)), RehearsalPoint::NewSavepoint { .. }) =
+        (&rehearsal.release.backend_change, &rehearsal.point)
+    {
         let why = format!("In last-state mode the release starts from a checkpoint of {old}, which {new} cannot read.");
         report.stops.push(Judgement { fit: Fit::DoesNotFit, reason: Reason::OtherBackend.into(), why });
         cures.push("Change the backend in a release with upgradeMode: savepoint.".to_owned());
@@ -68,7 +75,7 @@ pub fn report(rehearsal: &FlinkRehearsal, answer: Answer) -> FitReport {
     report
 }
 
-fn operator_fit(rehearsal: &FlinkRehearsal, operator: &Operator) -> OperatorFit {
+fn operator_fit(rehearsal: &FlinkRehearsal, operator: &ProbedOperator) -> OperatorFit {
     let judge = |finding| judge(finding, rehearsal.release.may_skip_state);
     let mut states = Vec::new();
     for state in &operator.states {
@@ -92,7 +99,7 @@ fn operator_fit(rehearsal: &FlinkRehearsal, operator: &Operator) -> OperatorFit 
     }
 }
 
-fn judge_files(files: &Files) -> Option<Judgement> {
+fn judge_files(files: &ProbedFiles) -> Option<Judgement> {
     if let Some(first) = files.missing.first() {
         let why =
             format!("{} of its {} files are gone or too short, such as {first}", files.missing_count, files.count);
@@ -102,7 +109,7 @@ fn judge_files(files: &Files) -> Option<Judgement> {
     Some(Judgement { fit: Fit::NotChecked, reason: "files-not-checked", why })
 }
 
-fn judge(finding: &Finding, may_skip_state: bool) -> Judgement {
+fn judge(finding: &ProbeFinding, may_skip_state: bool) -> Judgement {
     use Fit::{DoesNotFit, Fits, Lost, Migrates, NotChecked};
     let (fit, words) = match finding.reason {
         Reason::CannotLink => (NotChecked, "The probe does not work with this image's Flink"),
@@ -207,12 +214,13 @@ fn cure(reason: Reason) -> Option<&'static str> {
     })
 }
 
-fn cure_for_orphan(orphan: &OperatorFit, new_operators: &[Operator], may_skip_state: bool) -> String {
+/// What to do about state that no operator of the release claims.
+fn cure_for_orphan(orphan: &OperatorFit, new_operators: &[ProbedOperator], may_skip_state: bool) -> String {
     let claim = match &orphan.uid {
         Some(uid) => format!(".uid({uid:?})"),
         None => format!("its earlier uid, or .setUidHash({:?})", orphan.id),
     };
-    let label = |operator: &Operator| operator.uid.clone().or_else(|| operator.name.clone());
+    let label = |operator: &ProbedOperator| operator.uid.clone().or_else(|| operator.name.clone());
     let candidates: Vec<_> = new_operators.iter().filter_map(label).collect();
     let new =
         if candidates.is_empty() { String::new() } else { format!(" New in the release: {}.", some_of(&candidates)) };

@@ -1,10 +1,12 @@
-//! The Job and the ConfigMap of a rehearsal. A Job holds the pod so that the cluster removes it even if we are killed.
+//! Makes the Job and the ConfigMap of a rehearsal. The pod belongs to a Job so that the cluster removes it even if this
+//! command is killed.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
-use super::{FlinkRehearsal, LABEL};
+use super::options::LABEL;
+use super::prepared::FlinkRehearsal;
 use crate::analysis::rehearsal::Rehearsal;
 use crate::base::error::Result;
 use crate::snapshot::{Kind, Object};
@@ -15,7 +17,7 @@ const PROBE: &[u8] = include_bytes!("probe/probe.jar");
 /// How long the cluster keeps a pod that has ended. Its answer is read within a few seconds.
 const SECONDS_KEPT: u32 = 60;
 
-/// Flink's own would log to a file, where nobody could read why the probe has failed.
+/// Flink's own logging configuration writes to a file, where nobody could read why the probe has failed.
 const LOGGING: &str = "\
 rootLogger.level = WARN
 rootLogger.appenderRef.console.ref = console
@@ -43,7 +45,7 @@ pub fn job(rehearsal: &FlinkRehearsal) -> Result<Object> {
     Object::of_kind(Kind::JOB, &manifest.to_string())
 }
 
-/// It belongs to `job`, which has no uid until it is stored.
+/// The ConfigMap with the probe and its input. It is owned by `job`, once that has been stored and has a uid.
 pub fn config_map(rehearsal: &FlinkRehearsal, job: &Object, path: &str) -> Result<Object> {
     let release = &rehearsal.release;
     let request = json!({

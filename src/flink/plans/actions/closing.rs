@@ -1,23 +1,22 @@
-//! The fields that an action only borrows, such as the path of a restore. They are put back once the operator has acted
-//! on them, so that they cannot change what a later release means.
+//! Puts back the fields that an action sets for one stop or start only, such as the path of a restore. That happens
+//! once the operator has acted on them, so that they cannot change what a later release means.
 
 use serde_json::{Value, json};
 
+use super::fields::{NONCE, PATH};
 use super::gitops::{self, Declared};
 use super::target::ActionTarget;
 use crate::analysis::order::{Denial, Order};
 use crate::analysis::plan::{Part, Step};
 use crate::base::error::Result;
 use crate::flink::api::job_spec;
+use crate::flink::api::resource::Resource;
 use crate::flink::evidence::marks;
 use crate::flink::model::bluegreen::Class;
 use crate::snapshot::Object;
 
-pub const PATH: &str = "initialSavepointPath";
-pub const NONCE: &str = "savepointRedeployNonce";
-
-/// The patch that undoes `switches`, which are fields under `job`, and the redeploy in `edit` if it has one.
-pub fn of(target: &ActionTarget, edit: &Value, switches: &Value) -> Value {
+/// The patch that undoes `switches`, which are fields under `job`. It also undoes the redeploy in `edit`, if any.
+pub fn patch(target: &ActionTarget, edit: &Value, switches: &Value) -> Value {
     // An earlier action may have been cut short before it put its own switches back.
     let mut closing = marks::put_back(target.object).unwrap_or_else(|| json!({}));
     for (field, value) in switches.as_object().into_iter().flatten() {
@@ -25,7 +24,7 @@ pub fn of(target: &ActionTarget, edit: &Value, switches: &Value) -> Value {
             closing["job"][field] = target.stored(field).clone();
         }
     }
-    // Where the manifest has a nonce, it has to take over ours, and the path along with it.
+    // If the manifest has a nonce of its own, ours stays, and so does the path. The user has to copy both into it.
     if edit["job"][NONCE].is_number() && gitops::declared(target, NONCE) == Declared::No {
         closing["job"][NONCE] = Value::Null;
         closing["job"][PATH] = match gitops::declared(target, PATH) {
@@ -36,8 +35,8 @@ pub fn of(target: &ActionTarget, edit: &Value, switches: &Value) -> Value {
     closing
 }
 
-/// Whether the spec has had the order's edit, though the borrowed fields may be gone from it again. A sync may take
-/// them out too, so the operator's record of the nonce decides.
+/// Whether the order's edit was written to the spec, even if its temporary fields have been removed since. A GitOps
+/// sync may remove them too, so a redeploy counts as written once the operator has recorded its nonce.
 pub fn was_written(target: &ActionTarget, order: &Order) -> Result<bool> {
     if target.holds(&order.edit)? {
         return Ok(true);
@@ -47,20 +46,24 @@ pub fn was_written(target: &ActionTarget, order: &Order) -> Result<bool> {
         job.retain(|field, _| order.closing["job"].get(field).is_none() && ![PATH, NONCE].contains(&field.as_str()));
     }
     let nonce = order.redeploy_nonce();
-    let is_recorded = target.resources().filter_map(|it| it.record()?.ok()).any(|it| it.redeploy_nonce() == nonce);
+    let mut records = target.resources().filter_map(|resource| resource.record()?.ok());
+    let is_recorded = records.any(|record| record.redeploy_nonce() == nonce);
     Ok(target.holds(&lasting)? && (nonce.is_none() || is_recorded))
 }
 
-/// Adds a note to the edit's patch if the job would lose state at its next release, should this run be cut short.
+/// Adds an annotation to the edit's patch that lists the fields to put back. If this run is cut short, they would
+/// otherwise stay unnoticed, and cost the job its state at the next release.
 pub fn leave_note(patch: &mut Value, order: &Order) {
-    if order.may_skip_state() || order.starts_empty() {
-        let mut switches = order.closing.clone();
-        if let Some(job) = switches.get_mut("job").and_then(Value::as_object_mut) {
-            job.retain(|field, _| !(order.redeploy_nonce().is_some() && [PATH, NONCE].contains(&field.as_str())));
-        }
-        if switches["job"].as_object().is_some_and(|job| !job.is_empty()) {
-            marks::set(patch, marks::PUT_BACK, Some(&switches.to_string()));
-        }
+    if !order.may_skip_state() && !order.starts_empty() {
+        return;
+    }
+    let mut switches = order.closing.clone();
+    let Some(job) = switches.get_mut("job").and_then(Value::as_object_mut) else { return };
+    if order.redeploy_nonce().is_some() {
+        job.retain(|field, _| ![PATH, NONCE].contains(&field.as_str()));
+    }
+    if !job.is_empty() {
+        marks::set(patch, marks::PUT_BACK, Some(&switches.to_string()));
     }
 }
 
@@ -82,9 +85,12 @@ pub fn step(object: &Object, closing: &Value) -> Option<Step> {
     Some(Step { overrides: true, shown_as: Some(changes), ..Step::patch(object, Part::Main, patch, why) })
 }
 
-/// Denies the closing while the operator still needs the fields, or would not pass an edit on.
+/// Refuses to put the fields back while the operator still needs them, or would not pass the edit on to the child.
 pub fn require_taken_up(target: &ActionTarget) -> Result<(), Denial> {
-    let resource = target.parent.and_then(|facts| facts.named()).map_or(target.resource(), |child| child);
+    let resource: &Resource = match target.parent.and_then(|facts| facts.named()) {
+        Some(child) => child,
+        None => target.resource(),
+    };
     let is_taken_up = resource.was_deployed() && !resource.is_upgrading() && !resource.has_pending_change(target.view);
     let is_passed_on = target
         .parent

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::closing::{self, NONCE, PATH};
-use super::gitops;
+use super::fields::{NONCE, PATH};
+use super::target::require_operator;
+use super::{closing, gitops};
 use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
 use crate::analysis::hazard::HazardKind;
@@ -11,14 +12,13 @@ use crate::analysis::intent::{Intent, StateChoice, Verb};
 use crate::analysis::order::{Denial, NewJob, Order};
 use crate::analysis::plan::{Action, GitChange, Plan, Step};
 use crate::base::error::Result;
+use crate::compare;
 use crate::compare::hand_back::HandBack;
 use crate::compare::record::KUBECTL;
-use crate::compare::{self};
 use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::Spec;
 use crate::flink::api::{Colour, DEPLOYMENT, Given, KINDS, PARENT, SESSION_JOB, job_spec};
 use crate::flink::evidence::marks;
-use crate::flink::evidence::operator::Operator;
 use crate::flink::evidence::options::CLAIM_MODE;
 use crate::flink::evidence::pod::Pod;
 use crate::flink::evidence::settings::Settings;
@@ -33,8 +33,8 @@ pub fn order(given: &Given, view: &View, intent: &Intent) -> Result<Order, Denia
     let new = new_job(intent)?;
     require_free_name(view, &new.id)?;
     let spec = spec_of(&new)?;
-    if let Some(old) =
-        first_start::predecessor(view, &new.id, &spec).filter(|_| intent.state == Some(StateChoice::Latest))
+    if let Some(old) = first_start::predecessor(view, &new.id, &spec)
+        && intent.state == Some(StateChoice::Latest)
     {
         let old = old.subject();
         let how = Command::plugin("move", &old).with(["-f", "MANIFEST"]).filling_in("MANIFEST");
@@ -45,7 +45,7 @@ pub fn order(given: &Given, view: &View, intent: &Intent) -> Result<Order, Denia
     let path = match &intent.state {
         Some(StateChoice::Nothing) => None,
         Some(StateChoice::Path(path)) => Some(remains.resolve(path)),
-        _ => Some(latest(view, &remains)?),
+        _ => Some(latest_path(view, &remains)?),
     };
     let mut edit = json!({"job": {PATH: path}});
     if intent.may_skip_state {
@@ -56,7 +56,7 @@ pub fn order(given: &Given, view: &View, intent: &Intent) -> Result<Order, Denia
     Ok(Order { edit, new_job: Some(new.clone()), ..Order::new(Verb::Restore, &new.id, view.now()) })
 }
 
-fn latest(view: &View, remains: &Remains) -> Result<String, Denial> {
+fn latest_path(view: &View, remains: &Remains) -> Result<String, Denial> {
     let choose =
         Advice::say("`kubectl bluegreen restore-points -f MANIFEST` lists what there is. Name one with --from PATH.");
     if let Some(doubt) = remains.doubt() {
@@ -67,7 +67,10 @@ fn latest(view: &View, remains: &Remains) -> Result<String, Denial> {
         None => "No state of this job was found in the directories that its manifest names.".to_owned(),
     };
     let other_ways = Advice::say("Name a restore point with --from PATH, or start with no state: --from none.");
-    remains.latest().map(|point| point.path.clone()).ok_or_else(|| Denial::new(why).advice([other_ways]))
+    match remains.latest() {
+        Some(point) => Ok(point.path.clone()),
+        None => Err(Denial::new(why).advice([other_ways])),
+    }
 }
 
 pub fn plan(given: &Given, view: &View, order: &Order, new: &NewJob) -> Result<Plan, Denial> {
@@ -84,7 +87,7 @@ pub fn plan(given: &Given, view: &View, order: &Order, new: &NewJob) -> Result<P
     draft.seal(given, view, &object)
 }
 
-/// Adds what is left of creating `object`. Says whether the creation itself is among that.
+/// Adds the steps that remain to create `object`. Returns `false` if an earlier run has created it already.
 pub fn add_steps(
     given: &Given,
     view: &View,
@@ -93,8 +96,10 @@ pub fn add_steps(
     object: &Object,
     draft: &mut Draft,
 ) -> Result<bool, Denial> {
-    let is_ours = |live: &Object| marks::read(live, marks::CREATED_FROM) == marks::read(object, marks::CREATED_FROM);
-    if let Some(live) = view.get(&new.id).known()?.filter(|live| is_ours(live) && !live.is_terminating()) {
+    if let Some(live) = view.get(&new.id).known()?
+        && marks::read(&live, marks::CREATED_FROM) == marks::read(object, marks::CREATED_FROM)
+        && !live.is_terminating()
+    {
         draft.steps.extend(disown(&live, false));
         draft.closing.extend(closing_steps(&live, order, new));
         return Ok(false);
@@ -124,27 +129,35 @@ pub fn add_steps(
     Ok(true)
 }
 
-/// Puts the manifest's own values back in the fields that the start has borrowed.
+/// The steps that put the manifest's own values back in the fields that were set for the first start only.
 pub fn closing_steps(created: &Object, order: &Order, new: &NewJob) -> Vec<Step> {
     let declared = &job_spec::of(&new.id.kind, &new.manifest)["job"];
     let borrowed: &[&str] = if order.may_skip_state() { &[PATH, NONCE, "allowNonRestoredState"] } else { &[PATH] };
     let fields: Value = borrowed.iter().map(|field| (*field, declared[field].clone())).collect();
     let sets_a_value = borrowed.iter().any(|field| !declared[field].is_null());
     let put_back = closing::step(created, &json!({"job": fields}));
-    let disown = disown(created, put_back.is_some()).filter(|_| sets_a_value);
-    put_back.into_iter().chain(disown).collect()
+    let will_write = put_back.is_some();
+    let mut steps = Vec::from_iter(put_back);
+    if sets_a_value {
+        steps.extend(disown(created, will_write));
+    }
+    steps
 }
 
+/// The step that takes this plugin out of the object's `managedFields`.
 fn disown(object: &Object, will_write: bool) -> Option<Step> {
     let why = "Changes no value, and lets any tool apply a later release without a conflict.".to_owned();
     gitops::hand_back_step(object, HandBack::default(), will_write, why)
 }
 
-/// The job of the intent's manifest, with only what a new object may have.
+/// The job in the intent's manifest, without the status and metadata that a new object must not have.
 pub fn new_job(intent: &Intent) -> Result<NewJob, Denial> {
-    let given = intent.new_job.as_ref().ok_or_else(|| Denial::new("No manifest was given."))?;
-    let kind = KINDS.iter().find(|kind| given["kind"] == *kind.name);
-    let kind = kind.ok_or_else(|| Denial::new("The manifest is not of a Flink job."))?;
+    let Some(given) = &intent.new_job else {
+        return Err(Denial::new("No manifest was given."));
+    };
+    let Some(kind) = KINDS.iter().find(|kind| given["kind"] == *kind.name) else {
+        return Err(Denial::new("The manifest is not of a Flink job."));
+    };
     let metadata = &given["metadata"];
     let text = |field: &str| metadata[field].as_str().unwrap_or_default();
     let id = kind.named(text("namespace"), text("name"));
@@ -197,10 +210,12 @@ fn without_marks(object: &Object) -> Value {
 
 /// Denies a job whose name is taken, or whose last cluster is still there and may still be processing.
 pub fn require_free_name(view: &View, id: &ObjectRef) -> Result<(), Denial> {
-    let clusters = match &id.kind {
-        kind if *kind == PARENT => Colour::children_of(id).to_vec(),
-        kind if *kind == DEPLOYMENT => vec![id.clone()],
-        _ => Vec::new(),
+    let clusters = if id.kind == PARENT {
+        Colour::children_of(id).to_vec()
+    } else if id.kind == DEPLOYMENT {
+        vec![id.clone()]
+    } else {
+        Vec::new()
     };
     for taken in [id].into_iter().chain(&clusters) {
         let Some(live) = view.get(taken).known()? else { continue };
@@ -225,9 +240,7 @@ pub fn require_free_name(view: &View, id: &ObjectRef) -> Result<(), Denial> {
 
 /// Denies a job that the operator would not deploy.
 pub fn require_deployable(given: &Given, view: &View, object: &Object) -> Result<(), Denial> {
-    if let Some(outage) = Operator::find(view, object.namespace()).ok().and_then(|operator| operator.outage()) {
-        return Err(Denial::new(format!("The operator is down: {outage}. Get it running first.")));
-    }
+    require_operator(view, object.namespace())?;
     let after = view.supposing(object.id(), Some(object.clone()));
     let refusal = if object.id().kind == PARENT {
         let facts = ParentFacts::read(given, &after, object)?;

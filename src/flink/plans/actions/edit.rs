@@ -1,9 +1,9 @@
-//! The plan of every action that is an edit of the job's spec.
+//! Plans the actions that edit the job's spec: restore, restart, suspend, resume and rollback.
 
 use serde_json::Value;
 
 use super::target::ActionTarget;
-use super::{closing, forecast, parent, relocation, restore_point, savepoint};
+use super::{closing, forecast, move_notes, parent, restore_point, savepoint};
 use crate::analysis::hazard::HazardKind;
 use crate::analysis::intent::Verb;
 use crate::analysis::order::{Denial, Order};
@@ -19,28 +19,28 @@ use crate::flink::state::Continuity;
 
 pub fn plan(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(), Denial> {
     if !closing::was_written(target, order)? {
-        parent::require_room(target, order)?;
-        relocation::require_no_successor(target, order)?;
+        parent::require_room_for_transition(target, order)?;
+        move_notes::require_no_successor(target, order)?;
     }
-    let mut writes = writes(target, order)?;
+    let mut writes = remaining_writes(target, order)?;
     let Some(last) = writes.last_mut() else { return Ok(()) };
     match (forecast::of(target, order), &order.savepoint) {
         (Ok(forecast), _) => {
             last.then = forecast.then;
             draft.warnings.extend(forecast.warnings);
         }
-        // A job reads as not ready for a moment while its savepoint is noted. The edit comes after the wait for that
-        // savepoint, and is judged again then.
+        // While the operator records a savepoint, the job briefly reads as not ready. The edit is written only after
+        // the wait for that savepoint, and is judged again then.
         (Err(_), Some(savepoint)) if savepoint::is_pending(target, savepoint)? => {}
         (Err(denial), _) => return Err(denial),
     }
     restore_point::check(target, order, draft)?;
-    announce_undeployed(target, order, draft);
+    warn_of_undeployed_changes(target, order, draft);
     warn_of_futile_restart(target, order, draft);
-    warn_of_restart(target, order, draft);
+    warn_of_savepoint_from_restart(target, order, draft);
 
-    draft.steps.extend(relocation::note_return(target, order)?);
-    draft.steps.extend(parent::retirement(target));
+    draft.steps.extend(move_notes::note_return(target, order)?);
+    draft.steps.extend(parent::await_terminating_child(target));
     let way_back = match &order.savepoint {
         Some(savepoint) => savepoint::secure(target, savepoint, draft)?,
         None if drops_state(target, order)? => restore_point::way_back(target, order, draft),
@@ -50,11 +50,10 @@ pub fn plan(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(
     Ok(())
 }
 
-/// What is left to write of the edit itself.
-fn writes(target: &ActionTarget, order: &Order) -> Result<Vec<Step>> {
+fn remaining_writes(target: &ActionTarget, order: &Order) -> Result<Vec<Step>> {
     let mut writes = Vec::new();
     if !closing::was_written(target, order)? {
-        writes.push(own_write(target, order));
+        writes.push(write_to_subject(target, order));
     } else if !target.holds(&order.edit)? {
         return Ok(writes);
     }
@@ -64,18 +63,19 @@ fn writes(target: &ActionTarget, order: &Order) -> Result<Vec<Step>> {
     Ok(writes)
 }
 
-/// The plan shows its change to the spec, and not the notes that go along.
-fn own_write(target: &ActionTarget, order: &Order) -> Step {
+/// The patch to the subject itself. The plan shows its change to the spec, but not the annotations that it sets too.
+fn write_to_subject(target: &ActionTarget, order: &Order) -> Step {
     let mut patch = target.patch(&order.edit);
     let changes = Step::patch(target.object, Part::Main, patch.clone(), "").changes();
     closing::leave_note(&mut patch, order);
-    relocation::leave_note(&mut patch, target, order);
+    move_notes::leave_note(&mut patch, target, order);
     Step { shown_as: Some(changes), ..Step::patch(target.object, Part::Main, patch, purpose(order)) }
 }
 
-/// What the judge will say of the edit, for the choices that depend on it.
-pub fn continuity(target: &ActionTarget, order: &Order) -> Result<Option<Continuity>> {
-    let steps: Vec<_> = parent::retirement(target).into_iter().chain(writes(target, order)?).collect();
+/// What the edit does to the job's state. Some choices depend on that before the plan is sealed.
+fn continuity(target: &ActionTarget, order: &Order) -> Result<Option<Continuity>> {
+    let mut steps = Vec::from_iter(parent::await_terminating_child(target));
+    steps.extend(remaining_writes(target, order)?);
     let starts = effect::starts(target.given, target.view, target.object, &steps)?;
     Ok(starts.into_iter().map(|start| start.continuity).reduce(Continuity::or_worse))
 }
@@ -87,7 +87,9 @@ pub fn drops_state(target: &ActionTarget, order: &Order) -> Result<bool> {
 
 fn warn_of_futile_restart(target: &ActionTarget, order: &Order, draft: &mut Draft) {
     let ailing = target.job.pods(Role::JobManager).find(|pod| pod.ailing(target.view.now()).is_some());
-    if let Some(pod) = ailing.filter(|_| order.verb == Verb::Restart) {
+    if let Some(pod) = ailing
+        && order.verb == Verb::Restart
+    {
         draft.warnings.push(format!(
             "Its JobManager is in {}. A restart with the same spec and state is likely to end the same way.",
             pod.condition()
@@ -109,33 +111,36 @@ fn purpose(order: &Order) -> &'static str {
 }
 
 /// Whether a nonce is in the spec, and the operator has yet to act on it.
-pub fn is_waiting(target: &ActionTarget, nonce: fn(&Spec) -> Option<i64>) -> bool {
+pub fn is_nonce_pending(target: &ActionTarget, nonce: fn(&Spec) -> Option<i64>) -> bool {
     target.resource().record().and_then(Result::ok).is_some_and(|record| nonce(&record) != nonce(target.spec))
         && target.parent.is_none_or(|facts| facts.status.failure().is_none() && facts.start().is_some())
 }
 
-/// A parent restarts its job by a cutover, which nothing tells from that of a release.
-fn warn_of_restart(target: &ActionTarget, order: &Order, draft: &mut Draft) {
+/// A parent restarts its job with a transition, and its savepoint looks the same as that of a release.
+fn warn_of_savepoint_from_restart(target: &ActionTarget, order: &Order, draft: &mut Draft) {
     let child = &target.resource().spec;
-    let is_to_cutover = order.restore_point().is_some_and(|path| child.initial_savepoint() == Some(path));
-    if order.verb == Verb::Rollback && target.parent.is_some() && is_to_cutover && child.restart_nonce().is_some() {
+    let is_from_cutover = order.restore_point().is_some_and(|path| child.initial_savepoint() == Some(path));
+    if order.verb == Verb::Rollback && target.parent.is_some() && is_from_cutover && child.restart_nonce().is_some() {
         let why =
             "This is the savepoint of the last cutover. If that was a restart after the release, the release wrote it.";
         draft.warnings.push(why.to_owned());
     }
 }
 
-/// What was applied and does not run goes out with any edit.
-fn announce_undeployed(target: &ActionTarget, order: &Order, draft: &mut Draft) {
+/// Any edit also deploys the changes that were applied earlier and are not running yet.
+fn warn_of_undeployed_changes(target: &ActionTarget, order: &Order, draft: &mut Draft) {
     let resource = target.resource();
-    let (mut changes, was_given_up) = match target.parent {
-        Some(facts) => (parent::undeployed(target), facts.status.failure().is_some()),
-        None => (
-            resource.deployed().map(|deployed| resource.changes_since(target.view, &deployed)).unwrap_or_default(),
-            resource.lifecycle == Lifecycle::RolledBack,
-        ),
+    let mut changes = match target.parent {
+        Some(_) => parent::undeployed(target),
+        None => resource.deployed().map(|deployed| resource.changes_since(target.view, &deployed)).unwrap_or_default(),
     };
-    changes.retain(|change| change.weight > Weight::Ignore && !change.is_job_state() && !is_in(&order.edit, change));
+    let was_given_up = match target.parent {
+        Some(facts) => facts.status.failure().is_some(),
+        None => resource.lifecycle == Lifecycle::RolledBack,
+    };
+    changes.retain(|change| {
+        change.weight > Weight::Ignore && !change.is_job_state() && !is_part_of_edit(&order.edit, change)
+    });
     if changes.is_empty() {
         return;
     }
@@ -150,7 +155,15 @@ fn announce_undeployed(target: &ActionTarget, order: &Order, draft: &mut Draft) 
     }
 }
 
-fn is_in(edit: &Value, change: &SpecChange) -> bool {
-    let below = |edit, key| if Value::is_object(edit) { Value::get(edit, key) } else { Some(edit) };
-    change.difference.path.keys().try_fold(edit, below).is_some()
+/// Whether the merge patch `edit` sets the changed field, or replaces something that contains it.
+fn is_part_of_edit(edit: &Value, change: &SpecChange) -> bool {
+    let mut patch = edit;
+    for key in change.difference.path.keys() {
+        if !patch.is_object() {
+            return true;
+        }
+        let Some(below) = patch.get(key) else { return false };
+        patch = below;
+    }
+    true
 }

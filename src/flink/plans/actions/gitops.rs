@@ -1,9 +1,9 @@
-//! An action beside the tool that applies the job's manifest: what its next apply will do, the fields that it must get
-//! back, and the same action as a change for Git.
+//! Fits an action to the tool that applies the job's manifest. It warns of what the tool's next apply will do, hands
+//! fields back to the tool, and writes the same action as a change for Git.
 
 use serde_json::{Value, json};
 
-use super::closing::{NONCE, PATH};
+use super::fields::{NONCE, PATH};
 use super::target::ActionTarget;
 use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
@@ -18,7 +18,7 @@ use crate::flink::api::job_spec;
 use crate::flink::plans::draft::Draft;
 use crate::snapshot::{Object, Tool};
 
-/// How the names in `managedFields` begin of the tools that write a whole manifest without a server-side apply.
+/// The prefixes, in `managedFields`, of the tools that write a whole manifest without a server-side apply.
 const CLIENT_SIDE_TOOLS: [&str; 2] = ["helm", "argocd"];
 
 /// Whether the user's manifest has a field.
@@ -29,28 +29,36 @@ pub enum Declared {
     No,
 }
 
-/// `field` is one under `job`.
+impl Declared {
+    fn from_value(value: &Value) -> Self {
+        if value.is_null() { Self::No } else { Self::As(value.clone()) }
+    }
+}
+
+fn applies_manifests(manager: &Manager) -> bool {
+    manager.is_applier || CLIENT_SIDE_TOOLS.iter().any(|name| manager.name.starts_with(name))
+}
+
+/// Whether the user's manifest has this field under `job`, as far as the live object tells.
 pub fn declared(target: &ActionTarget, field: &str) -> Declared {
     let object = target.object.value();
     let kind = &target.object.id().kind;
-    let with_value = |value: &Value| if value.is_null() { Declared::No } else { Declared::As(value.clone()) };
     if let Ok(Some(record)) = Record::find(object, Some(KUBECTL)) {
-        return with_value(&job_spec::of(kind, &record.object)["job"][field]);
+        return Declared::from_value(&job_spec::of(kind, &record.object)["job"][field]);
     }
     let stored = target.stored(field);
     let job = job_spec::path(kind).key("job");
     let owners = managers::owners(object, &job.key(field));
-    let is_tool = |it: &Manager| it.is_applier || CLIENT_SIDE_TOOLS.iter().any(|name| it.name.starts_with(name));
-    if stored.is_null() || owners.iter().any(is_tool) {
-        return with_value(stored);
+    if stored.is_null() || owners.iter().any(applies_manifests) {
+        return Declared::from_value(stored);
     }
-    // We take a field away from its owner by writing it.
+    // Writing a field takes it from its owner, so a field that we own may have been the tool's before.
     let was_taken = owners.iter().any(|owner| owner.name == OUR_MANAGER);
-    let is_tool_in_sight = managers::owners(object, &job).iter().any(is_tool);
+    let is_tool_in_sight = managers::owners(object, &job).iter().any(applies_manifests);
     if is_tool_in_sight && !was_taken { Declared::No } else { Declared::Perhaps }
 }
 
-/// Says what the next apply of the manifest, as it is now, makes of the order.
+/// Warns of what the next apply of the unchanged manifest does to the result of the order.
 pub fn warn(target: &ActionTarget, order: &Order, draft: &mut Draft) {
     let tool = target.object.managed_by();
     if order.redeploy_nonce().is_some() {
@@ -79,7 +87,10 @@ fn warn_of_rewind(target: &ActionTarget, tool: Option<&Tool>, draft: &mut Draft)
         Declared::As(nonce) => ("The manifest has savepointRedeployNonce", nonce),
         Declared::Perhaps => ("The manifest may have savepointRedeployNonce", target.stored(NONCE).clone()),
         Declared::No => {
-            if let Some(tool) = tool.filter(|tool| tool.syncs_by_itself() && declared(target, PATH) != Declared::No) {
+            if let Some(tool) = tool
+                && tool.syncs_by_itself()
+                && declared(target, PATH) != Declared::No
+            {
                 draft.warnings.push(format!(
                     "If {tool} puts the manifest's initialSavepointPath back before the operator has acted, the job starts \
                      from that. Pause the sync, or commit what -o patch prints instead."
@@ -109,7 +120,7 @@ fn after_suspension(target: &ActionTarget, tool: &Tool) -> String {
     match (tool, declared(target, "state")) {
         (Tool::ServerSideHelm | Tool::Applier(_), _) => format!("The next release by {tool} resumes the job."),
         (Tool::ClientSideHelm, _) => format!("{stays} Helm writes job.state only when that changes in the chart."),
-        // It removes even a field that its manifest lacks.
+        // Flux removes the field even if its manifest does not set it.
         (Tool::Flux, _) | (_, Declared::As(_)) => format!("{resumes} -o patch prints the change for Git."),
         (_, Declared::Perhaps) => format!("If the manifest sets job.state: {resumes} Otherwise it stays suspended."),
         (_, Declared::No) => format!("{stays} The manifest does not set job.state."),
@@ -118,8 +129,10 @@ fn after_suspension(target: &ActionTarget, tool: &Tool) -> String {
 
 fn after_resume(target: &ActionTarget, tool: &Tool) -> Option<String> {
     let is_declared = declared(target, "state") == Declared::As("suspended".into());
-    (is_declared && *tool != Tool::ClientSideHelm)
-        .then(|| format!("If the manifest says job.state: suspended, the next apply by {tool} suspends the job again."))
+    if !is_declared || *tool == Tool::ClientSideHelm {
+        return None;
+    }
+    Some(format!("If the manifest says job.state: suspended, the next apply by {tool} suspends the job again."))
 }
 
 fn after_rollback(tool: Option<&Tool>) -> String {
@@ -155,11 +168,12 @@ pub fn earlier_manifest(object: &Object) -> Vec<Advice> {
     ]
 }
 
-/// The step after which the next server-side apply meets no conflict with us. `will_write` says whether steps come
-/// before it that write the object.
+/// The step that hands our fields back, so that the tool's next server-side apply meets no conflict. `will_write` says
+/// whether an earlier step of the plan writes the object.
 pub fn hand_back(object: &Object, order: &Order, will_write: bool) -> Option<Step> {
     let tool = object.managed_by()?;
-    // Applied over ours, a nonce in the manifest would take the job back to old state. A conflict stops that.
+    // If the manifest's nonce were applied over ours, the job would go back to old state. We keep ours, so that such an
+    // apply fails with a conflict.
     let is_nonce_borrowed = order.closing["job"].get(NONCE).is_some();
     let hand_back = HandBack {
         heir: Some(tool.unforced_applier()?.to_owned()),
@@ -171,24 +185,32 @@ pub fn hand_back(object: &Object, order: &Order, will_write: bool) -> Option<Ste
 }
 
 pub fn hand_back_step(object: &Object, hand_back: HandBack, will_write: bool, why: String) -> Option<Step> {
-    let is_needed = will_write || hand_back.patch(object.value()).is_some();
-    is_needed.then(|| Step::new(object, Action::HandBack(hand_back), why))
+    if !will_write && hand_back.patch(object.value()).is_none() {
+        return None;
+    }
+    Some(Step::new(object, Action::HandBack(hand_back), why))
 }
 
+/// The order as a change to commit, for `-o patch`.
 pub fn change(target: &ActionTarget, order: &Order) -> GitChange {
-    let verb = order.verb;
-    let dropped = order.is_direct.then(|| {
-        format!("The active child is not ready, so the operator would drop this change. Run {verb} itself first, then commit it.")
-    });
-    let no_way_back =
-        order.savepoint.as_ref().map(|_| "This takes no savepoint first. For a way back, run savepoint.".to_owned());
-    let is_for_once = order.starts_empty() || order.may_skip_state() || order.stops_with_savepoint();
-    let put_back = (is_for_once && order.closing != json!({}))
-        .then(|| format!("Once the operator has acted on it, commit this change to the job's spec: {}", order.closing));
-    GitChange {
-        document: document(target, &target.patch(&order.edit)),
-        caveats: dropped.into_iter().chain(no_way_back).chain(put_back).collect(),
+    let mut caveats = Vec::new();
+    if order.is_direct {
+        caveats.push(format!(
+            "The active child is not ready, so the operator would drop this change. Run {} itself first, then commit it.",
+            order.verb
+        ));
     }
+    if order.savepoint.is_some() {
+        caveats.push("This takes no savepoint first. For a way back, run savepoint.".to_owned());
+    }
+    let is_temporary = order.starts_empty() || order.may_skip_state() || order.stops_with_savepoint();
+    if is_temporary && order.closing != json!({}) {
+        caveats.push(format!(
+            "Once the operator has acted on it, commit this change to the job's spec: {}",
+            order.closing
+        ));
+    }
+    GitChange { document: document(target, &target.patch(&order.edit)), caveats }
 }
 
 /// A merge patch that names its object, as kustomize and `kubectl patch --patch-file` take it.

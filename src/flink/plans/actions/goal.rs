@@ -1,4 +1,4 @@
-//! How near an order is to its goal, once it is written.
+//! Judges how far the operator has come with an order that has been written.
 
 use super::target::ActionTarget;
 use super::transition::PASS_IN_FLIGHT;
@@ -15,30 +15,33 @@ use crate::flink::api::timers::Timer;
 use crate::flink::evidence::{marks, start_log};
 use crate::flink::state::directories::is_own;
 use crate::flink::wait;
-use crate::snapshot::{ObjectRef, Read, View};
+use crate::snapshot::{ObjectRef, Read, Unread, View};
 
-/// A longer deletion delay is not sat out.
+/// An action waits for the old colour to be deleted only if the deletion delay is no longer than this.
 const SHORT_DELAY: SignedDuration = SignedDuration::from_mins(1);
 
 pub fn progress(given: &Given, view: &View, subject: &ObjectRef, order: &Order) -> Result<Progress, Denial> {
     if let Some(new) = &order.new_job {
-        return created(given, view, &new.id, order);
+        return progress_of_creation(given, view, &new.id, order);
     }
     ActionTarget::open(given, view, subject, Some(&order.job), |target| match (order.verb, &order.savepoint) {
         (Verb::Savepoint, Some(savepoint)) => Ok(savepoint::progress(target, savepoint)?),
-        (Verb::Abort | Verb::Promote, _) => Ok(alone(target, order)),
+        (Verb::Abort | Verb::Promote, _) => Ok(progress_to_single_child(target, order)),
         _ => {
             let newest = target.parent.and_then(|facts| facts.named()).map(|child| child.object.id());
-            ActionTarget::open(given, view, subject, newest, |target| deployed(target, order))
+            ActionTarget::open(given, view, subject, newest, |target| progress_of_edit(target, order))
         }
     })
 }
 
-/// The order's child is to be the active one, and the only one.
-fn alone(target: &ActionTarget, order: &Order) -> Progress {
-    let (colour, job) = (parent::colour(target), target.resource());
-    let Some(facts) = target.parent.filter(|_| *target.job.id() == order.job && !job.object.is_terminating()) else {
-        return Progress::failed(format!("{} is gone, or is being deleted.", order.job));
+/// The goal of `abort` and `promote` is that the order's child is active, and the other one is gone.
+fn progress_to_single_child(target: &ActionTarget, order: &Order) -> Progress {
+    let colour = parent::colour(target);
+    let job = target.resource();
+    let is_still_there = *target.job.id() == order.job && !job.object.is_terminating();
+    let facts = match target.parent {
+        Some(facts) if is_still_there => facts,
+        _ => return Progress::failed(format!("{} is gone, or is being deleted.", order.job)),
     };
     let is_active = facts.status.state() == Some(State::Active(colour));
     let settle = SignedDuration::try_from(PASS_IN_FLIGHT).unwrap_or_default();
@@ -62,7 +65,7 @@ fn alone(target: &ActionTarget, order: &Order) -> Progress {
     }
 }
 
-fn deployed(target: &ActionTarget, order: &Order) -> Result<Progress, Denial> {
+fn progress_of_edit(target: &ActionTarget, order: &Order) -> Result<Progress, Denial> {
     if !closing::was_written(target, order)? {
         let by = target.object.managed_by().map_or("somebody".to_owned(), |tool| tool.to_string());
         return Ok(Progress::failed(format!("The edit is no longer in the spec: {by} has written over it.")));
@@ -74,11 +77,16 @@ fn deployed(target: &ActionTarget, order: &Order) -> Result<Progress, Denial> {
         return Ok(progress);
     }
     if order.verb == Verb::Suspend {
-        progress.saved =
-            target.resource().restore_point().filter(|_| !target.resource().was_left_to_ha()).map(str::to_owned);
-        progress.step += if progress.saved.is_some() { " Its state is at:" } else { "" };
+        let resource = target.resource();
+        progress.saved = None;
+        if let Some(path) = resource.restore_point()
+            && !resource.was_left_to_ha()
+        {
+            progress.saved = Some(path.to_owned());
+            progress.step += " Its state is at:";
+        }
     } else if order.restore_point().is_some() || order.starts_empty() {
-        progress = confirmed(target, order, order.restore_point(), progress);
+        progress = confirm_start(target, order, order.restore_point(), progress);
     }
     if let Some(old) = delayed.and_then(|facts| facts.other()).filter(|old| old.is_working()) {
         progress.step =
@@ -87,7 +95,7 @@ fn deployed(target: &ActionTarget, order: &Order) -> Result<Progress, Denial> {
     Ok(progress)
 }
 
-fn created(given: &Given, view: &View, id: &ObjectRef, order: &Order) -> Result<Progress, Denial> {
+fn progress_of_creation(given: &Given, view: &View, id: &ObjectRef, order: &Order) -> Result<Progress, Denial> {
     let Some(object) = view.get(id).known()? else { return Ok(Progress::failed(format!("{id} is gone."))) };
     let progress = wait::progress(given, view, &object, &wait::gate_of(order, Until::Done));
     if progress.stage != Stage::Done {
@@ -99,29 +107,30 @@ fn created(given: &Given, view: &View, id: &ObjectRef, order: &Order) -> Result<
         });
     }
     let path = marks::read(&object, marks::CREATED_FROM).filter(|path| path != "none");
-    ActionTarget::open(given, view, id, None, |target| Ok(confirmed(target, order, path.as_deref(), progress)))
+    ActionTarget::open(given, view, id, None, |target| Ok(confirm_start(target, order, path.as_deref(), progress)))
 }
 
-/// Whether the job started from `path`, or with `None` from nothing. The operator marks a redeploy as stable before
-/// anything has run, so only Flink can tell.
-fn confirmed(target: &ActionTarget, order: &Order, path: Option<&str>, by_status: Progress) -> Progress {
-    let unknown = |why| {
-        Progress::new(
-            Stage::Unknown,
-            format!("The job reads RUNNING, but Flink could not be asked what it started from: {why}"),
-        )
-    };
+fn start_unknown(why: &Unread) -> Progress {
+    let step = format!("The job reads RUNNING, but Flink could not be asked what it started from: {why}");
+    Progress::new(Stage::Unknown, step)
+}
+
+/// Checks that the job started from `path`, or with no state if that is `None`. The operator marks a redeploy as stable
+/// before anything has run, so only Flink can tell.
+fn confirm_start(target: &ActionTarget, order: &Order, path: Option<&str>, by_status: Progress) -> Progress {
     let skipped = if order.may_skip_state() { skipped_state(target) } else { String::new() };
     let noting = |note: &str| Progress { step: format!("{} {note}{skipped}", by_status.step), ..by_status };
     let checkpoints = match &target.job.live {
         Read::Present(job) => &job.checkpoints,
         Read::Absent => return Progress::under_way("Waiting for Flink to know the job."),
-        Read::Unread(why) => return unknown(why),
+        Read::Unread(why) => return start_unknown(why),
     };
     let restored = match checkpoints {
-        Read::Present(checkpoints) => checkpoints.latest.restored.as_ref().and_then(|it| it.external_path.as_deref()),
+        Read::Present(checkpoints) => {
+            checkpoints.latest.restored.as_ref().and_then(|start| start.external_path.as_deref())
+        }
         Read::Absent => return noting("It takes no checkpoints, so Flink cannot confirm its start."),
-        Read::Unread(why) => return unknown(why),
+        Read::Unread(why) => return start_unknown(why),
     };
     match (restored.map(|path| RestorePoint::new(path, Source::LastStart, None)), path) {
         (None, None) => noting("Flink confirms that it started with no state."),

@@ -1,4 +1,4 @@
-//! `restore-points`: all that a restore could start a job from.
+//! Lists the savepoints and checkpoints that a job could be restored from, for `restore-points`.
 
 use super::target::ActionTarget;
 use crate::analysis::restore_point::Inventory;
@@ -26,7 +26,8 @@ pub fn of_job(given: &Given, view: &View, subject: &ObjectRef) -> Result<Invento
     listed.map_err(|denial| denial.why)
 }
 
-/// A job that was installed again has a new id, so nothing in its status leads to what it had before.
+/// Adds the restore points of earlier jobs with the same name. A job that was installed again has a new id, so nothing
+/// in its status leads to them.
 pub fn with_earlier_namesakes(given: &Given, view: &View, inventory: Inventory) -> Result<Inventory> {
     let object = view.existing(&inventory.subject)?;
     let view = view.tentative();
@@ -35,7 +36,7 @@ pub fn with_earlier_namesakes(given: &Given, view: &View, inventory: Inventory) 
     Ok(Inventory { beside, ..inventory })
 }
 
-/// For a job that is not in the cluster.
+/// The restore points of a job that is not in the cluster.
 pub fn of_manifest(given: &Given, view: &View, manifest: &Object) -> Result<Inventory> {
     Ok(Remains::of(given, view, manifest.id(), &job_spec::read(manifest)?).inventory())
 }

@@ -1,16 +1,18 @@
-//! What the user decides to do to a job: savepoints, restores, restarts, rollbacks, and the end of a transition.
+//! The actions that a user takes on a job: savepoints, restores, restarts, rollbacks, and the end of a transition.
 //!
-//! `order` makes the choices once. `edit` and `transition` then draft what is left of an order, asking the models through
-//! `forecast` what each write leads to, and `goal` says how far the operator has come with it. `creation` brings a deleted
-//! job back, and `relocation` moves one. `gitops` and `closing` leave the job ready for its next release.
+//! `order` makes an action's choices, once. `edit` and `transition` then draft the steps that remain, and `forecast`
+//! asks the models what each write leads to. `goal` says how far the operator has come. `creation` brings a deleted job
+//! back, and `relocation` moves one. `gitops` and `closing` leave the job ready for its next release.
 
 mod closing;
 mod creation;
 mod edit;
+mod fields;
 mod forecast;
 mod gitops;
 mod goal;
 pub mod inventory;
+mod move_notes;
 mod order;
 mod parent;
 mod previous;
@@ -29,7 +31,7 @@ use crate::analysis::plan::{Action, Plan, Step, after_steps};
 use crate::analysis::progress::{Progress, Stage};
 use crate::base::error::ErrorKind;
 use crate::flink::api::Given;
-use crate::flink::wait::minding_the_operator;
+use crate::flink::wait::note_operator_outage;
 use crate::snapshot::{Object, ObjectRef, View};
 
 pub fn order(given: &Given, view: &View, subject: &ObjectRef, intent: &Intent) -> Result<Order, Denial> {
@@ -89,18 +91,23 @@ fn plan_edit(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<
     Ok(())
 }
 
-/// `is_written_first` says whether earlier steps have yet to write the object, and then to hand it back.
+/// `is_written_first` says whether earlier steps of the plan still write the object, and so hand it back themselves.
 fn closing_steps(object: &Object, order: &Order, is_written_first: bool) -> Vec<Step> {
     let put_back = closing::step(object, &order.closing);
-    // Removing a field leaves us nothing to own.
+    // If the closing only removes fields, we own none afterwards, and have nothing to hand back.
     let sets_a_value = order.closing["job"].as_object().is_some_and(|job| job.values().any(|value| !value.is_null()));
     if put_back.is_none() && (is_written_first || !sets_a_value) {
         return Vec::new();
     }
-    let hand_back = gitops::hand_back(object, order, put_back.is_some()).filter(|_| sets_a_value);
-    put_back.into_iter().chain(hand_back).collect()
+    let will_write = put_back.is_some();
+    let mut steps = Vec::from_iter(put_back);
+    if sets_a_value {
+        steps.extend(gitops::hand_back(object, order, will_write));
+    }
+    steps
 }
 
+/// Plans what is left to do once the order has met its goal.
 pub fn close(given: &Given, view: &View, subject: &ObjectRef, order: &Order) -> Result<Plan, Denial> {
     let mut draft = Draft { intent: Some(order.verb), ..Draft::default() };
     if let Some(new) = &order.new_job {
@@ -108,7 +115,7 @@ pub fn close(given: &Given, view: &View, subject: &ObjectRef, order: &Order) -> 
         if order.verb == Verb::Move {
             let old = view.existing(subject)?;
             draft.steps.extend(closing::step(&old, &order.closing));
-            draft.steps.extend(relocation::note_takeover(&old));
+            draft.steps.extend(move_notes::note_takeover(&old));
         }
         draft.steps.extend(creation::closing_steps(&created, order, new));
     } else {
@@ -119,7 +126,7 @@ pub fn close(given: &Given, view: &View, subject: &ObjectRef, order: &Order) -> 
     }
     let mut plan = draft.seal(given, view, &view.existing(subject)?)?;
     if order.destination(subject) == subject && order.new_job.is_some() {
-        // It had none when the user confirmed its creation.
+        // The subject did not exist yet when the user confirmed its creation, so it had no uid.
         plan.subject_uid = None;
     }
     Ok(plan)
@@ -129,5 +136,5 @@ pub fn goal(given: &Given, view: &View, subject: &ObjectRef, order: &Order) -> P
     let progress = goal::progress(given, view, subject, order).unwrap_or_else(|Denial { why, .. }| {
         Progress::new(if why.kind == ErrorKind::Refused { Stage::Failed } else { Stage::Unknown }, why.to_string())
     });
-    minding_the_operator(view, subject, progress)
+    note_operator_outage(view, subject, progress)
 }

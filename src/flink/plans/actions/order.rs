@@ -1,9 +1,9 @@
-//! Makes an order of an intent: which job, which edit, from which state, and by which route.
+//! Turns an intent into an order, by choosing the job, the edit, the state to start from, and the route of the edit.
 
 use serde_json::{Value, json};
 
 use super::target::ActionTarget;
-use super::{closing, edit, forecast, parent, previous, relocation, restore_point, savepoint, transition};
+use super::{closing, edit, fields, forecast, parent, previous, relocation, restore_point, savepoint, transition};
 use crate::analysis::intent::{Intent, StateChoice, Verb};
 use crate::analysis::order::{Denial, Order};
 use crate::flink::api::spec::Spec;
@@ -15,51 +15,70 @@ pub fn make(target: &ActionTarget, intent: &Intent) -> Result<Order, Denial> {
     }
     let bare = Order::new(verb, target.job.id(), target.view.now());
     match verb {
-        Verb::Savepoint => return Ok(Order { savepoint: Some(savepoint::order(target)?), ..bare }),
-        Verb::Abort => return Ok(Order { job: transition::kept_by_abort(target)?, ..bare }),
-        Verb::Promote => return Ok(Order { job: transition::kept_by_promotion(target)?, ..bare }),
-        Verb::Move => return relocation::order(target, intent),
-        _ => {}
+        Verb::Savepoint => Ok(Order { savepoint: Some(savepoint::order(target)?), ..bare }),
+        Verb::Abort => Ok(Order { job: transition::kept_by_abort(target)?, ..bare }),
+        Verb::Promote => Ok(Order { job: transition::kept_by_promotion(target)?, ..bare }),
+        Verb::Move => relocation::order(target, intent),
+        Verb::Restore | Verb::Restart | Verb::Suspend | Verb::Resume | Verb::Rollback => {
+            let order = order_edit(target, intent, bare)?;
+            with_safety_savepoint(target, intent, order)
+        }
     }
-    let switches = switches(target, intent);
-    let routed = |mut edit: Value| {
-        for (field, value) in switches.as_object().into_iter().flatten() {
-            edit["job"][field] = value.clone();
-        }
-        let is_direct = parent::needs_direct_route(target, verb, &edit)?;
-        let closing = closing::of(target, &edit, &switches);
-        Ok::<_, Denial>(Order { edit, closing, is_direct, ..bare.clone() })
-    };
-    let order = match (verb, &intent.state) {
-        (Verb::Suspend, _) if intent.stops_with_savepoint && target.resource().is_suspended() => {
-            relocation::final_savepoint(target)?;
-            bare.clone()
-        }
-        (Verb::Suspend, _) => routed(json!({"job": {"state": "suspended"}}))?,
-        (Verb::Resume, _) => routed(resume(target)?)?,
-        (Verb::Rollback, Some(choice)) => {
-            parent::require_rest(target, verb)?;
-            let back = running(target, previous::edit(target, intent.release.as_ref())?);
-            let upgrade = routed(back.clone())?;
-            if *choice == StateChoice::Current && !needs_redeploy(target, &upgrade)? {
-                upgrade
-            } else {
-                routed(redeploy(target, back, &restore_point::choose(target, intent, choice)?))?
+}
+
+fn order_edit(target: &ActionTarget, intent: &Intent, bare: Order) -> Result<Order, Denial> {
+    let verb = intent.verb;
+    let edit = match (verb, &intent.state) {
+        (Verb::Suspend, _) => {
+            if intent.stops_with_savepoint && target.resource().is_suspended() {
+                relocation::final_savepoint(target)?;
+                return Ok(bare);
             }
+            json!({"job": {"state": "suspended"}})
+        }
+        (Verb::Resume, _) => resume(target)?,
+        (Verb::Rollback, Some(choice)) => {
+            parent::require_no_transition(target, verb)?;
+            let back = with_state_running(target, previous::edit(target, intent.release.as_ref())?);
+            let upgrade = with_edit(target, intent, bare.clone(), back.clone())?;
+            if *choice == StateChoice::Current && !needs_redeploy(target, &upgrade)? {
+                return Ok(upgrade);
+            }
+            with_redeploy(target, back, &restore_point::choose(target, intent, choice)?)
         }
         (_, Some(StateChoice::Nothing)) => {
-            parent::require_rest(target, verb)?;
-            routed(running(target, restart_nonce(target)))?
+            parent::require_no_transition(target, verb)?;
+            with_state_running(target, restart_nonce(target))
         }
         (_, Some(choice)) => {
-            parent::require_rest(target, verb)?;
-            routed(redeploy(target, running(target, json!({})), &restore_point::choose(target, intent, choice)?))?
+            parent::require_no_transition(target, verb)?;
+            let edit = with_state_running(target, json!({}));
+            with_redeploy(target, edit, &restore_point::choose(target, intent, choice)?)
         }
-        (_, None) => routed(restart(target)?)?,
+        (_, None) => restart(target)?,
     };
+    with_edit(target, intent, bare, edit)
+}
+
+/// Completes an order with its edit, the route that the edit takes, and the patch that undoes its temporary fields.
+fn with_edit(target: &ActionTarget, intent: &Intent, bare: Order, mut edit: Value) -> Result<Order, Denial> {
+    let switches = switches(target, intent);
+    for (field, value) in switches.as_object().into_iter().flatten() {
+        edit["job"][field] = value.clone();
+    }
+    let is_direct = parent::needs_direct_route(target, intent.verb, &edit)?;
+    let closing = closing::patch(target, &edit, &switches);
+    Ok(Order { edit, closing, is_direct, ..bare })
+}
+
+/// Has a savepoint taken first, if the order drops state and the job is able to take one.
+fn with_safety_savepoint(target: &ActionTarget, intent: &Intent, order: Order) -> Result<Order, Denial> {
     let is_wanted =
         intent.allows_savepoint && savepoint::can_be_a_way_back(target) && edit::drops_state(target, &order)?;
-    let Some(savepoint) = savepoint::order(target).ok().filter(|_| is_wanted) else { return Ok(order) };
+    let Ok(savepoint) = savepoint::order(target) else { return Ok(order) };
+    if !is_wanted {
+        return Ok(order);
+    }
     let point_named_by = order.restore_point().and_then(|path| restore_point::witness(target, path));
     Ok(Order { savepoint: Some(savepoint), point_named_by, ..order })
 }
@@ -76,15 +95,15 @@ fn switches(target: &ActionTarget, intent: &Intent) -> Value {
     // The operator refuses a redeploy that has no path, so this is an upgrade that carries nothing over.
     if intent.state == Some(StateChoice::Nothing) {
         switches["upgradeMode"] = "stateless".into();
-        // A parent would give it to the new colour.
+        // A parent would start the new colour from that path.
         if target.parent.is_some() && target.spec.initial_savepoint().is_some() {
-            switches[closing::PATH] = Value::Null;
+            switches[fields::PATH] = Value::Null;
         }
     }
     switches
 }
 
-/// Whether the job is down with state that an ordinary upgrade would not get across, so that it has to be named.
+/// Whether the job is down, and an ordinary upgrade would not keep its state. The restore point must then be named.
 fn needs_redeploy(target: &ActionTarget, upgrade: &Order) -> Result<bool, Denial> {
     let job = &target.job;
     if job.is_sound() || job.may_checkpoint_again() || !target.edited(&upgrade.edit)?.is_stateful() {
@@ -93,19 +112,22 @@ fn needs_redeploy(target: &ActionTarget, upgrade: &Order) -> Result<bool, Denial
     Ok(forecast::of(target, upgrade).is_err() || edit::drops_state(target, upgrade)?)
 }
 
-fn running(target: &ActionTarget, mut edit: Value) -> Value {
+fn with_state_running(target: &ActionTarget, mut edit: Value) -> Value {
     if target.spec.is_suspended() {
         edit["job"]["state"] = "running".into();
     }
     edit
 }
 
-fn redeploy(target: &ActionTarget, mut edit: Value, path: &str) -> Value {
-    let is_same = target.spec.initial_savepoint() == Some(path);
-    let waiting = target.spec.redeploy_nonce().filter(|_| is_same && edit::is_waiting(target, Spec::redeploy_nonce));
-    edit["job"]["initialSavepointPath"] = path.into();
-    edit["job"]["savepointRedeployNonce"] =
-        waiting.unwrap_or_else(|| target.next_nonce("/job/savepointRedeployNonce")).into();
+/// Adds a redeploy from `path` to the edit. If the same redeploy is pending already, its nonce is used again.
+fn with_redeploy(target: &ActionTarget, mut edit: Value, path: &str) -> Value {
+    let is_same_path = target.spec.initial_savepoint() == Some(path);
+    let nonce = match target.spec.redeploy_nonce() {
+        Some(pending) if is_same_path && edit::is_nonce_pending(target, Spec::redeploy_nonce) => pending,
+        _ => target.next_nonce("/job/savepointRedeployNonce"),
+    };
+    edit["job"][fields::PATH] = path.into();
+    edit["job"][fields::NONCE] = nonce.into();
     edit
 }
 
@@ -116,9 +138,13 @@ fn restart(target: &ActionTarget) -> Result<Value, Denial> {
     Ok(restart_nonce(target))
 }
 
+/// The edit that restarts the job. If a restart is pending already, its nonce is used again.
 fn restart_nonce(target: &ActionTarget) -> Value {
-    let waiting = target.spec.restart_nonce().filter(|_| edit::is_waiting(target, Spec::restart_nonce));
-    json!({"restartNonce": waiting.unwrap_or_else(|| target.next_nonce("/restartNonce"))})
+    let nonce = match target.spec.restart_nonce() {
+        Some(pending) if edit::is_nonce_pending(target, Spec::restart_nonce) => pending,
+        _ => target.next_nonce("/restartNonce"),
+    };
+    json!({"restartNonce": nonce})
 }
 
 fn resume(target: &ActionTarget) -> Result<Value, Denial> {

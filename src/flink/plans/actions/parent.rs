@@ -1,8 +1,8 @@
-//! How an edit gets through a Blue/Green parent.
+//! Gets an edit through a Blue/Green parent to its child.
 //!
-//! A parent passes an edit on only to a child that is ready. For any other, the edit takes the direct route: into the
-//! template, then into the parent's record so that the parent does nothing about it, and last into the child. In that
-//! order, the worst that a pause between two writes brings is that the parent makes a transition of the same edit.
+//! A parent passes an edit on only to a child that is ready. For any other child, the edit takes the direct route. It
+//! is written to the template, then to the parent's `lastReconciledSpec` so that the parent ignores it, and last to the
+//! child. In that order, a pause between two writes can at worst make the parent start a transition for the same edit.
 
 use std::time::Duration;
 
@@ -18,12 +18,12 @@ use crate::flink::api::Colour;
 use crate::flink::api::parent::{Failure, ParentJobState, Stamp, State};
 use crate::flink::api::spec::{Spec, SpecChange};
 use crate::flink::causes::bluegreen::fixes::{await_gone, record};
-use crate::flink::model::bluegreen::{Class, ParentFacts, Row, for_child};
+use crate::flink::model::bluegreen::{Class, Row, for_child};
 
-/// For the parent's own answer to the template, which would otherwise land on top of ours.
-const ANSWER: Duration = Duration::from_secs(2);
-/// What a child has from its own past, and not from the template.
-const CHILDS_OWN: [&str; 3] = ["initialSavepointPath", "savepointRedeployNonce", "savepointTriggerNonce"];
+/// How long the parent gets to react to the new template. Its write to the status would otherwise overwrite ours.
+const PARENT_REACTION_TIME: Duration = Duration::from_secs(2);
+/// The fields under `job` that a child has from its own past, and not from the template.
+const CHILD_OWN_FIELDS: [&str; 3] = ["initialSavepointPath", "savepointRedeployNonce", "savepointTriggerNonce"];
 
 pub fn needs_direct_route(target: &ActionTarget, verb: Verb, edit: &Value) -> Result<bool> {
     let Some(facts) = target.parent.filter(|facts| facts.is_active()) else { return Ok(false) };
@@ -34,64 +34,73 @@ pub fn needs_direct_route(target: &ActionTarget, verb: Verb, edit: &Value) -> Re
 }
 
 /// Denies an edit in the middle of a transition, where it would go to the new colour and its state.
-pub fn require_rest(target: &ActionTarget, verb: Verb) -> Result<(), Denial> {
+pub fn require_no_transition(target: &ActionTarget, verb: Verb) -> Result<(), Denial> {
     let Some(facts) = target.parent else { return Ok(()) };
     let abort = target.act("To stay on the old colour:", Intent::to(Verb::Abort));
     let is_starting =
         matches!(facts.row(), Some(Row::TriggerSavepoint | Row::PollSavepoint | Row::StartTransition | Row::Redeploy));
-    match (facts.status.state(), facts.other()) {
-        _ if is_starting && !facts.gave_up_on_savepoint() => {
-            Err(Denial::new(format!("A transition is starting, so {verb} has to wait for its end.")).advice([abort]))
-        }
-        (Some(State::Transitioning(_)), Some(old)) if old.is_working() => {
-            let why = format!("A transition is under way, and {} still has {}.", old.colour, old.spec.short_image());
-            let promote = facts.named().filter(|_| facts.row() == Some(Row::AwaitDelay)).map(|new| {
-                target.act(
-                    &format!("Or to go on with {}, which has {}:", new.colour, new.spec.short_image()),
-                    Intent::to(Verb::Promote),
-                )
-            });
-            Err(Denial::new(why).advice([abort]).advice(promote))
-        }
-        (Some(State::Transitioning(_)), _) if verb == Verb::Suspend => {
-            Err(Denial::new("The operator suspends no job that it is still waiting for.").advice([target.diagnose()]))
-        }
-        (Some(State::Active(_) | State::Transitioning(_)), _)
-            if facts.named().is_some_and(|it| !it.object.is_terminating()) =>
-        {
-            Ok(())
-        }
-        _ => Err(Denial::new("The parent has no active child.").advice([target.diagnose()])),
+    if is_starting && !facts.gave_up_on_savepoint() {
+        let why = format!("A transition is starting, so {verb} has to wait for its end.");
+        return Err(Denial::new(why).advice([abort]));
     }
+    let state = facts.status.state();
+    if matches!(state, Some(State::Transitioning(_))) {
+        if let Some(old) = facts.other()
+            && old.is_working()
+        {
+            let why = format!("A transition is under way, and {} still has {}.", old.colour, old.spec.short_image());
+            let mut advice = vec![abort];
+            if let Some(new) = facts.named()
+                && facts.row() == Some(Row::AwaitDelay)
+            {
+                let text = format!("Or to go on with {}, which has {}:", new.colour, new.spec.short_image());
+                advice.push(target.act(&text, Intent::to(Verb::Promote)));
+            }
+            return Err(Denial::new(why).advice(advice));
+        }
+        if verb == Verb::Suspend {
+            let why = "The operator suspends no job that it is still waiting for.";
+            return Err(Denial::new(why).advice([target.diagnose()]));
+        }
+    }
+    let has_active_child = matches!(state, Some(State::Active(_) | State::Transitioning(_)))
+        && facts.named().is_some_and(|child| !child.object.is_terminating());
+    if !has_active_child {
+        return Err(Denial::new("The parent has no active child.").advice([target.diagnose()]));
+    }
+    Ok(())
 }
 
-/// The same, and denies a transition onto a child that is left over, which would resume from its own old state.
-pub fn require_room(target: &ActionTarget, order: &Order) -> Result<(), Denial> {
-    require_rest(target, order.verb)?;
-    let Some((facts, other)) = target.parent.and_then(|facts| Some((facts, facts.other()?))) else { return Ok(()) };
+/// Denies an edit during a transition. It also denies one that starts a transition onto a child that is left from an
+/// earlier attempt, because that child would resume from its own old state.
+pub fn require_room_for_transition(target: &ActionTarget, order: &Order) -> Result<(), Denial> {
+    require_no_transition(target, order.verb)?;
+    let Some(facts) = target.parent else { return Ok(()) };
+    let Some(other) = facts.other() else { return Ok(()) };
     let is_harmless = order.restore_point().is_some() || [Verb::Suspend, Verb::Resume].contains(&order.verb);
     if other.object.is_terminating() || (other.is_parked() && is_harmless) {
         return Ok(());
     }
     let why =
         format!("{} is left from an earlier attempt, and a transition would resume it from old state.", other.colour);
-    let is_aborted = facts.status.failure() == Some(Failure::Aborted);
-    Err(Denial::new(why).advice([if is_aborted {
+    let advice = if facts.status.failure() == Some(Failure::Aborted) {
         target.act("Clear it away first:", Intent::to(Verb::Abort))
     } else {
         target.diagnose()
-    }]))
+    };
+    Err(Denial::new(why).advice([advice]))
 }
 
-/// The wait for a child that is on its way out.
-pub fn retirement(target: &ActionTarget) -> Option<Step> {
+/// The step that waits until the other colour is gone, if it is being deleted.
+pub fn await_terminating_child(target: &ActionTarget) -> Option<Step> {
     target.parent?.other().filter(|other| other.object.is_terminating()).map(await_gone)
 }
 
 /// How the template differs from what the job runs.
 pub fn undeployed(target: &ActionTarget) -> Vec<SpecChange> {
-    let child = target.parent.and_then(|facts| Some((facts, facts.child(colour(target))?)));
-    child.map(|(facts, child)| facts.changes_from_running(child)).unwrap_or_default()
+    let Some(facts) = target.parent else { return Vec::new() };
+    let Some(child) = facts.child(colour(target)) else { return Vec::new() };
+    facts.changes_from_running(child)
 }
 
 pub fn colour(target: &ActionTarget) -> Colour {
@@ -101,7 +110,7 @@ pub fn colour(target: &ActionTarget) -> Colour {
 /// The edited template, as the parent would write it into the child.
 pub fn spec_for_child(target: &ActionTarget, order: &Order) -> Result<Spec> {
     let own = &target.resource().spec.value()["job"];
-    let kept = CHILDS_OWN.iter().filter(|field| order.edit["job"][field].is_null());
+    let kept = CHILD_OWN_FIELDS.iter().filter(|field| order.edit["job"][field].is_null());
     let kept: Value = kept.map(|field| (*field, own[field].clone())).collect();
     let mut value = target.edited(&order.edit)?.value().clone();
     json_patch::merge(&mut value, &json!({"job": kept}));
@@ -111,12 +120,15 @@ pub fn spec_for_child(target: &ActionTarget, order: &Order) -> Result<Spec> {
 
 /// The writes of the direct route that follow the one to the template.
 pub fn direct_steps(target: &ActionTarget, order: &Order) -> Result<Vec<Step>> {
-    let (colour, child) = (colour(target), target.resource());
+    let colour = colour(target);
+    let child = target.resource();
     let edit = compare::merge_patch(child.spec.value(), spec_for_child(target, order)?.value());
-    let stays =
-        |facts: &&ParentFacts| facts.status.state().map(State::colour) == Some(colour) && !facts.is_in_transition();
-    let is_open = edit != json!({}) && *target.job.id() == order.job;
-    let Some(facts) = target.parent.filter(stays).filter(|_| is_open) else { return Ok(Vec::new()) };
+    let Some(facts) = target.parent else { return Ok(Vec::new()) };
+    let stays_active = facts.status.state().map(State::colour) == Some(colour) && !facts.is_in_transition();
+    let is_still_to_write = edit != json!({}) && *target.job.id() == order.job;
+    if !stays_active || !is_still_to_write {
+        return Ok(Vec::new());
+    }
     let is_quiet = facts.is_active() && facts.class == Some(Class::Ignore) && facts.status.failure().is_none();
     let edited = target.object.patched(&target.patch(&order.edit))?;
     let mut steps = Vec::new();
@@ -133,7 +145,7 @@ pub fn direct_steps(target: &ActionTarget, order: &Order) -> Result<Vec<Step>> {
             "Marks the edit as done in lastReconciledSpec: the operator passes none on while {colour} is not ready."
         );
         let step = Step::patch(&edited, Part::Status, json!({"status": status}), why);
-        steps.push(Step { overrides: true, settle: ANSWER, shown_as: Some(Vec::new()), ..step });
+        steps.push(Step { overrides: true, settle: PARENT_REACTION_TIME, shown_as: Some(Vec::new()), ..step });
     }
     let why = format!("Makes the same edit in {colour} itself.");
     steps.push(Step::patch(&child.object, Part::Main, json!({"spec": edit}), why));

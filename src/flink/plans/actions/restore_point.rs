@@ -1,4 +1,5 @@
-//! The restore point that a redeploy starts from: which it is, and whether it will be there. What it costs is the judge's matter.
+//! Chooses the restore point of a redeploy, and checks that it will be there. The state that a redeploy loses is judged
+//! when the plan is sealed.
 
 use super::target::ActionTarget;
 use super::{previous, savepoint};
@@ -19,20 +20,25 @@ use crate::flink::state::rewind::Rewind;
 use crate::flink::state::{self, disposal, release, starts};
 
 pub fn choose(target: &ActionTarget, intent: &Intent, choice: &StateChoice) -> Result<String, Denial> {
-    // Advice is planned where storage may not be read. What only storage can settle is then open, and not refused.
-    let is_blind = intent.reads_storage && !target.view.may_read_storage();
-    let open = || Denial::from(Error::unread("Storage was not read."));
+    // Advice is planned even by commands that may not read storage. A question that only storage can answer then stays
+    // open, and is not a reason to refuse.
+    let is_storage_unread = intent.reads_storage && !target.view.may_read_storage();
+    let left_open = || Denial::from(Error::unread("Storage was not read."));
     match choice {
-        StateChoice::Path(path) if !is_restore_point(path) => {
-            Err(Denial::new(format!("{path:?} is no path of a savepoint or checkpoint.")))
+        StateChoice::Path(path) => {
+            if !is_restore_point(path) {
+                return Err(Denial::new(format!("{path:?} is no path of a savepoint or checkpoint.")));
+            }
+            if is_storage_unread && RestorePoint::new(path, Source::Storage, None).is_job_directory() {
+                return Err(left_open());
+            }
+            Ok(restore_points::newest_in(&target.job, path).unwrap_or_else(|| path.clone()))
         }
-        StateChoice::Path(path) if is_blind && RestorePoint::new(path, Source::Storage, None).is_job_directory() => {
-            Err(open())
-        }
-        StateChoice::Path(path) => Ok(restore_points::newest_in(&target.job, path).unwrap_or_else(|| path.clone())),
-        StateChoice::Latest | StateChoice::Current if target.job.may_checkpoint_again() => Err(no_latest_yet(target)),
         StateChoice::Latest | StateChoice::Current => {
-            latest(target).map_err(|denial| if is_blind { open() } else { denial })
+            if target.job.may_checkpoint_again() {
+                return Err(no_latest_yet(target));
+            }
+            latest(target).map_err(|denial| if is_storage_unread { left_open() } else { denial })
         }
         StateChoice::BeforeRelease => before_release(target),
         StateChoice::Nothing => Err(Denial::new("Only a restore can start with no state.")),
@@ -73,7 +79,8 @@ fn latest(target: &ActionTarget) -> Result<String, Denial> {
     })
 }
 
-/// The checkpoint before it is seldom known to the cluster, and any other point may be far older.
+/// Refuses `latest` when the job has failed to start from it. The plugin does not fall back by itself, because the
+/// cluster seldom knows the checkpoint before it, and any other restore point may be far older.
 fn latest_has_failed(target: &ActionTarget, failed: &RestorePoint, listing: &Listing) -> Denial {
     let advice = if *listing == Listing::NotAsked {
         let text =
@@ -97,24 +104,27 @@ fn before_release(target: &ActionTarget) -> Result<String, Denial> {
         let why = "The release never ran, so the job's state is still from before it.";
         return Err(Denial::new(why).advice([Advice::say("Run the same command with --state current.")]));
     }
-    let cutover =
-        target.resource().spec.initial_savepoint().filter(|path| target.spec.initial_savepoint() != Some(path));
-    let cutover = cutover.filter(|_| target.spec.redeploy_nonce().is_some() || !target.resource().was_redeployed());
-    let path = cutover.map_or_else(|| release::savepoint_before(&target.job), |path| Ok(path.to_owned()));
+    // A parent gives its new child the savepoint of the cutover as a path, which the template does not have.
+    if let Some(cutover) = target.resource().spec.initial_savepoint()
+        && target.spec.initial_savepoint() != Some(cutover)
+        && (target.spec.redeploy_nonce().is_some() || !target.resource().was_redeployed())
+    {
+        return Ok(cutover.to_owned());
+    }
     let name_it = Advice::say("Then name the one to go back to: add --from PATH.");
-    path.map_err(|why| Denial::new(why).advice([list(target), name_it]))
+    release::savepoint_before(&target.job).map_err(|why| Denial::new(why).advice([list(target), name_it]))
 }
 
-/// What names the path now, if a new savepoint can change that.
+/// Which source vouches for `path` now, among those that may stop doing so once a new savepoint is taken.
 pub fn witness(target: &ActionTarget, path: &str) -> Option<PointWitness> {
     if disposal::place_in_history(&target.job, path).is_some() {
         return Some(PointWitness::History);
     }
     let latest = target.job.checkpoints()?.latest.savepoint.as_ref()?.external_path.as_ref()?;
-    RestorePoint::new(latest, Source::Storage, None).is_at(path).then_some(PointWitness::Flink)
+    if RestorePoint::new(latest, Source::Storage, None).is_at(path) { Some(PointWitness::Flink) } else { None }
 }
 
-/// Says how sure it is that the order's path will be there when Flink looks for it.
+/// Adds a warning or a hazard unless the order's path is sure to be there when Flink looks for it.
 pub fn check(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(), Denial> {
     let Some(path) = order.restore_point() else { return Ok(()) };
     require_no_disposal(target, order, path)?;
@@ -145,7 +155,7 @@ pub fn check(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<
     Ok(())
 }
 
-/// The savepoint that is to be the way back must not cost the very state that is wanted.
+/// Denies a safety savepoint that would have the operator delete the very savepoint that is to be restored.
 fn require_no_disposal(target: &ActionTarget, order: &Order, path: &str) -> Result<(), Denial> {
     let Some(way_back) = &order.savepoint else { return Ok(()) };
     if order.point_named_by == Some(PointWitness::History) && disposal::place_in_history(&target.job, path).is_none() {
@@ -169,7 +179,8 @@ fn require_no_disposal(target: &ActionTarget, order: &Order, path: &str) -> Resu
     Err(Denial::new(why).advice([Advice::say(keep_all), Advice::say("Or go without a way back: add --no-savepoint.")]))
 }
 
-/// Where there is to be no savepoint: the newest state that is known, or the directory where newer state will be.
+/// The way back when no savepoint is taken first. It is the newest restore point that is known, or the directory where
+/// a newer one will be.
 pub fn way_back(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Option<String> {
     let job = &target.job;
     let points = RestorePoints::of(job);
@@ -179,7 +190,9 @@ pub fn way_back(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Opti
         let loss =
             "No savepoint is taken first, and Flink is set to delete the job's checkpoints when it is cancelled.";
         draft.irreversible.push(loss.to_owned());
-    } else if let Some(directory) = checkpoint_directory(job).filter(|_| is_unnamed) {
+    } else if let Some(directory) = checkpoint_directory(job)
+        && is_unnamed
+    {
         draft.warnings.push(format!("No savepoint is taken first. Its last checkpoint stays in {directory}."));
         // Any checkpoint that is known now may be replaced before the job stops.
         if job.may_checkpoint_again() {
@@ -191,7 +204,10 @@ pub fn way_back(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Opti
         is_there && (keeps_checkpoints || !point.is_checkpoint())
     };
     let newest = points.usable().find(will_be_there)?;
-    order.restore_point().is_none_or(|path| !newest.is_at(path)).then(|| newest.path.clone())
+    if order.restore_point().is_some_and(|path| newest.is_at(path)) {
+        return None;
+    }
+    Some(newest.path.clone())
 }
 
 fn list(target: &ActionTarget) -> Advice {

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::gitops;
 use super::target::ActionTarget;
 use crate::analysis::advice::Advice;
 use crate::analysis::hazard::HazardKind;
@@ -21,7 +22,7 @@ use crate::flink::state::disposal::CLEANUP;
 use crate::flink::state::{Loss, durability};
 use crate::snapshot::{Object, Read, Unread};
 
-enum Stage {
+enum SavepointStage {
     NotAsked(Box<Step>),
     Pending,
     Failed(String),
@@ -29,14 +30,11 @@ enum Stage {
 }
 
 pub fn order(target: &ActionTarget) -> Result<SavepointOrder, Denial> {
-    let (job, resource) = (&target.job, target.resource());
+    let job = &target.job;
+    let resource = target.resource();
     if job.job_state() != JobState::Running || resource.job_state() != JobState::Running {
         let why = format!("Only a running job can take a savepoint, and it is {}.", resource.condition());
-        return Err(Denial::new(why).advice([target.run(
-            "These are the restore points that it has:",
-            "restore-points",
-            [],
-        )]));
+        return Err(Denial::new(why).advice([target.list_restore_points()]));
     }
     if job.settings.option(&SAVEPOINT_DIRECTORY).is_absent() {
         return Err(Denial::new("It has no savepoint directory. Set state.savepoints.dir, which restarts the job."));
@@ -54,109 +52,108 @@ pub fn order(target: &ActionTarget) -> Result<SavepointOrder, Denial> {
     })
 }
 
-/// Whether one is likely to succeed, and to outlast the job's pods.
+/// Whether a savepoint is likely to succeed, and to outlast the job's pods.
 pub fn can_be_a_way_back(target: &ActionTarget) -> bool {
     let job = &target.job;
     job.is_sound()
         && job.overdue_checkpoint().is_none()
         && savepoints::last_failure(job).is_none()
-        && fleeting(job).is_none()
+        && loss_with_pods(job).is_none()
 }
 
-fn fleeting(job: &JobEvidence) -> Option<Loss> {
+/// What is lost if the job's savepoints go to a place that does not outlast its pods.
+fn loss_with_pods(job: &JobEvidence) -> Option<Loss> {
     durability::loss(job, savepoint_root(job)?)
 }
 
 pub fn plan(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(), Denial> {
     let Some(savepoint) = &order.savepoint else { return Ok(()) };
-    if let Stage::NotAsked(step) = stage(target, savepoint)? {
-        let document = match savepoint {
-            SavepointOrder::Resource(_) => step.object.value().clone(),
-            SavepointOrder::Nonce(nonce) => {
-                super::gitops::document(target, &target.patch(&json!({"job": {"savepointTriggerNonce": nonce}})))
-            }
-        };
-        draft.for_git = Some(GitChange { document, caveats: Vec::new() });
-        draft.steps.push(*step);
-        if let Some(loss) = fleeting(&target.job) {
-            draft.hazard(HazardKind::EphemeralSavepoint, loss.sentence(target.view));
+    let SavepointStage::NotAsked(step) = stage(target, savepoint)? else { return Ok(()) };
+    let document = match savepoint {
+        SavepointOrder::Resource(_) => step.object.value().clone(),
+        SavepointOrder::Nonce(nonce) => {
+            gitops::document(target, &target.patch(&json!({"job": {"savepointTriggerNonce": nonce}})))
         }
-        draft.warnings.extend(disposal(savepoint));
+    };
+    draft.for_git = Some(GitChange { document, caveats: Vec::new() });
+    draft.steps.push(*step);
+    if let Some(loss) = loss_with_pods(&target.job) {
+        draft.hazard(HazardKind::EphemeralSavepoint, loss.sentence(target.view));
     }
+    warn_of_disposal(savepoint, draft);
     Ok(())
 }
 
 pub fn progress(target: &ActionTarget, savepoint: &SavepointOrder) -> Result<Progress> {
     let name = &target.job.id().name;
     Ok(match stage(target, savepoint)? {
-        Stage::NotAsked(_) => Progress::failed(format!("The request for a savepoint of {name} is gone.")),
-        Stage::Pending => Progress::under_way(format!("Waiting for the savepoint of {name}.")),
-        Stage::Failed(why) => Progress::failed(format!(
+        SavepointStage::NotAsked(_) => Progress::failed(format!("The request for a savepoint of {name} is gone.")),
+        SavepointStage::Pending => Progress::under_way(format!("Waiting for the savepoint of {name}.")),
+        SavepointStage::Failed(why) => Progress::failed(format!(
             "The savepoint of {name} has failed: {why}. Running this again asks for a new one."
         )),
-        Stage::Taken(path) => {
+        SavepointStage::Taken(path) => {
             Progress { saved: Some(path), ..Progress::done(format!("The savepoint of {name} is at:")) }
         }
     })
 }
 
 pub fn was_asked_for(target: &ActionTarget, savepoint: &SavepointOrder) -> Result<bool> {
-    Ok(!matches!(stage(target, savepoint)?, Stage::NotAsked(_)))
+    Ok(!matches!(stage(target, savepoint)?, SavepointStage::NotAsked(_)))
 }
 
 pub fn is_pending(target: &ActionTarget, savepoint: &SavepointOrder) -> Result<bool> {
-    Ok(matches!(stage(target, savepoint)?, Stage::Pending))
+    Ok(matches!(stage(target, savepoint)?, SavepointStage::Pending))
 }
 
 /// Adds the steps that remain until the savepoint is taken, and gives its path once it is.
 pub fn secure(target: &ActionTarget, savepoint: &SavepointOrder, draft: &mut Draft) -> Result<Option<String>, Denial> {
     match stage(target, savepoint)? {
-        Stage::Taken(path) => return Ok(Some(path)),
-        Stage::Failed(why) => {
+        SavepointStage::Taken(path) => return Ok(Some(path)),
+        SavepointStage::Failed(why) => {
             let why = format!("The savepoint that was to be the way back has failed: {why}");
             return Err(Denial::from(Error::refused(why).hint("--no-savepoint goes on without one"))
                 .advice([Advice::say("Run the command again, or go on without a way back: add --no-savepoint.")]));
         }
-        Stage::NotAsked(step) => draft.steps.push(Step { why: format!("Secures the way back. {}", step.why), ..*step }),
-        Stage::Pending => {}
+        SavepointStage::NotAsked(step) => {
+            draft.steps.push(Step { why: format!("Secures the way back. {}", step.why), ..*step });
+        }
+        SavepointStage::Pending => {}
     }
-    draft.warnings.extend(disposal(savepoint));
-    draft.steps.push(Step::new(
-        &target.resource().object,
-        Action::AwaitSavepoint,
-        "No state is dropped unless it succeeds.",
-    ));
+    warn_of_disposal(savepoint, draft);
+    let why = "No state is dropped unless it succeeds.";
+    draft.steps.push(Step::new(&target.resource().object, Action::AwaitSavepoint, why));
     Ok(None)
 }
 
-fn disposal(savepoint: &SavepointOrder) -> Option<String> {
-    let warning = format!(
-        "By default, this operator deletes a savepoint's files once it is a day old or has ten newer ones. It keeps the \
-         newest. {CLEANUP}: \"false\" keeps them all."
-    );
-    matches!(savepoint, SavepointOrder::Nonce(_)).then_some(warning)
-}
-
-fn stage(target: &ActionTarget, savepoint: &SavepointOrder) -> Result<Stage> {
-    match savepoint {
-        SavepointOrder::Resource(name) => of_resource(target, name),
-        SavepointOrder::Nonce(nonce) => Ok(of_nonce(target, *nonce)),
+fn warn_of_disposal(savepoint: &SavepointOrder, draft: &mut Draft) {
+    if matches!(savepoint, SavepointOrder::Nonce(_)) {
+        draft.warnings.push(format!(
+            "By default, this operator deletes a savepoint's files once it is a day old or has ten newer ones. It keeps the \
+             newest. {CLEANUP}: \"false\" keeps them all."
+        ));
     }
 }
 
-fn of_resource(target: &ActionTarget, name: &str) -> Result<Stage> {
+fn stage(target: &ActionTarget, savepoint: &SavepointOrder) -> Result<SavepointStage> {
+    match savepoint {
+        SavepointOrder::Resource(name) => stage_of_snapshot(target, name),
+        SavepointOrder::Nonce(nonce) => Ok(stage_of_nonce(target, *nonce)),
+    }
+}
+
+fn stage_of_snapshot(target: &ActionTarget, name: &str) -> Result<SavepointStage> {
     let id = target.job.id();
     let Some(object) = target.view.get(&SNAPSHOT.named(&id.namespace, name)).known()? else {
         let manifest = manifest(&target.job, name);
         let why = "Has the operator take a savepoint while the job runs on. Deleting this object leaves the files.";
-        return Ok(Stage::NotAsked(
-            Step::new(&Object::of_kind(SNAPSHOT, &manifest.to_string())?, Action::Create, why).into(),
-        ));
+        let snapshot = Object::of_kind(SNAPSHOT, &manifest.to_string())?;
+        return Ok(SavepointStage::NotAsked(Box::new(Step::new(&snapshot, Action::Create, why))));
     };
     Ok(match StateSnapshot::read(object, id) {
-        Some(StateSnapshot { outcome: Outcome::Completed { path, .. }, .. }) => Stage::Taken(path),
-        Some(snapshot) => snapshot.failure().map_or(Stage::Pending, Stage::Failed),
-        None => Stage::Failed(format!("another FlinkStateSnapshot has the name {name}")),
+        Some(StateSnapshot { outcome: Outcome::Completed { path, .. }, .. }) => SavepointStage::Taken(path),
+        Some(snapshot) => snapshot.failure().map_or(SavepointStage::Pending, SavepointStage::Failed),
+        None => SavepointStage::Failed(format!("another FlinkStateSnapshot has the name {name}")),
     })
 }
 
@@ -172,13 +169,14 @@ pub fn manifest(job: &JobEvidence, name: &str) -> Value {
         "spec": {
             "jobReference": {"kind": id.kind.name, "name": id.name},
             "backoffLimit": 0,
-            "savepoint": {"disposeOnDelete": false, "formatType": format(job)},
+            "savepoint": {"disposeOnDelete": false, "formatType": format_type(job)},
         },
     })
 }
 
-/// The operator applies the job's choice only to the snapshots that it makes itself. ForSt can take no canonical one.
-fn format(job: &JobEvidence) -> &'static str {
+/// The operator applies the job's configured format only to the snapshots that it creates itself, so ours has to name
+/// it. ForSt cannot take a canonical savepoint.
+fn format_type(job: &JobEvidence) -> &'static str {
     let by_flink = job.checkpoints().and_then(|checkpoints| checkpoints.config.as_ref()?.state_backend.clone());
     let backend = by_flink.or_else(|| job.running_settings.option(&STATE_BACKEND).if_present());
     let is_forst = backend.is_some_and(|name| name.to_lowercase().contains("forst"));
@@ -189,31 +187,30 @@ fn format(job: &JobEvidence) -> &'static str {
     }
 }
 
-fn of_nonce(target: &ActionTarget, nonce: i64) -> Stage {
+fn stage_of_nonce(target: &ActionTarget, nonce: i64) -> SavepointStage {
     let job = target.resource();
     let info = &job.status.job.savepoints;
     let mut taken = info.savepoint_history.iter().chain(&info.last_savepoint);
-    if let Some(path) =
-        taken.rfind(|savepoint| savepoint.trigger_nonce == Some(nonce)).and_then(|it| it.location.clone())
+    if let Some(savepoint) = taken.rfind(|savepoint| savepoint.trigger_nonce == Some(nonce))
+        && let Some(path) = &savepoint.location
     {
-        // Noting the nonce makes the spec count as new, and the job as not ready, until the operator's next look.
+        // Once the operator has recorded the nonce, the spec counts as new and the job as not ready, until the next
+        // reconciliation.
         let is_settling = job.lifecycle == Lifecycle::Deployed && job.job_state() == JobState::Running;
-        return if is_settling { Stage::Pending } else { Stage::Taken(path) };
+        return if is_settling { SavepointStage::Pending } else { SavepointStage::Taken(path.clone()) };
     }
-    let is_its_error = |message: &str| message.ends_with(&format!(": {nonce}"));
-    match target.job.events.0.iter().find(|event| event.is_triggered_savepoint_error() && is_its_error(&event.message))
-    {
-        _ if job.spec.savepoint_nonce() != Some(nonce) => {
-            let patch = json!({"spec": {"job": {"savepointTriggerNonce": nonce}}});
-            Stage::NotAsked(Box::new(Step::patch(
-                &job.object,
-                Part::Main,
-                patch,
-                "Has the operator take a savepoint while the job runs on.",
-            )))
-        }
-        Some(event) => Stage::Failed(event.message.clone()),
-        None if job.job_state() != JobState::Running => Stage::Failed("the job was not running".to_owned()),
-        None => Stage::Pending,
+    let is_about_nonce = |message: &str| message.ends_with(&format!(": {nonce}"));
+    let mut events = target.job.events.0.iter();
+    let error = events.find(|event| event.is_triggered_savepoint_error() && is_about_nonce(&event.message));
+    if job.spec.savepoint_nonce() != Some(nonce) {
+        let patch = json!({"spec": {"job": {"savepointTriggerNonce": nonce}}});
+        let why = "Has the operator take a savepoint while the job runs on.";
+        SavepointStage::NotAsked(Box::new(Step::patch(&job.object, Part::Main, patch, why)))
+    } else if let Some(event) = error {
+        SavepointStage::Failed(event.message.clone())
+    } else if job.job_state() == JobState::Running {
+        SavepointStage::Pending
+    } else {
+        SavepointStage::Failed("the job was not running".to_owned())
     }
 }

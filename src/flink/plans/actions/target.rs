@@ -1,4 +1,4 @@
-//! A subject, and the job that does its work.
+//! The target of an action: the object that the user names, and the job that does its work.
 
 use serde_json::Value;
 
@@ -27,7 +27,8 @@ pub struct ActionTarget<'a> {
 }
 
 impl ActionTarget<'_> {
-    /// Under a parent the job is `child` for as long as that exists, and otherwise the child that does the work.
+    /// Reads the target, and passes it to `judge`. Under a parent, the job is `child` for as long as that exists, and
+    /// otherwise the child that does the work.
     pub fn open<T>(
         given: &Given,
         view: &View,
@@ -39,12 +40,13 @@ impl ActionTarget<'_> {
         if object.is_terminating() {
             return Err(Denial::new(format!("{subject} is being deleted.")));
         }
-        let parent = (subject.kind == PARENT).then(|| ParentFacts::read(given, view, &object)).transpose()?;
+        let parent = if subject.kind == PARENT { Some(ParentFacts::read(given, view, &object)?) } else { None };
         let resource = match &parent {
             Some(parent) => child_of(parent, child)?.clone(),
             None => Resource::read(&object)?,
         };
-        // The operator does not look at a session job while its cluster is down, so the job's status says nothing alone.
+        // The operator does not look at a session job while its cluster is down, so the job's status says nothing
+        // alone.
         if resource.spec.session_cluster().is_some() {
             let cluster = resource.cluster();
             let about = format!("its session cluster {} was not read", cluster.name);
@@ -61,10 +63,7 @@ impl ActionTarget<'_> {
     }
 
     pub fn require_operator(&self) -> Result<(), Denial> {
-        match Operator::find(self.view, &self.object.id().namespace).ok().and_then(|operator| operator.outage()) {
-            Some(outage) => Err(Denial::new(format!("The operator is down: {outage}. Get it running first."))),
-            None => Ok(()),
-        }
+        require_operator(self.view, self.object.namespace())
     }
 
     pub fn resource(&self) -> &Resource {
@@ -95,17 +94,25 @@ impl ActionTarget<'_> {
 
     /// The job's own resource, and under a parent the other colour too.
     pub fn resources(&self) -> impl Iterator<Item = &Resource> {
-        let children = self.parent.iter().flat_map(|facts| facts.children.iter().flat_map(|it| &it.known));
+        let children = self.parent.iter().flat_map(|facts| facts.children.iter().flat_map(|children| &children.known));
         children.map(|child| &**child).chain([self.resource()])
     }
 
-    /// A value for the nonce at `pointer` that no spec in sight has had. It is the time, since the next number is the one
-    /// that a colleague will commit, and the operator would then take theirs for done.
+    /// A value for the nonce at `pointer` that none of the known specs has. It is the current time rather than the next
+    /// number, because a colleague may commit that number later, and the operator would take their nonce as done.
     pub fn next_nonce(&self, pointer: &str) -> i64 {
-        let specs = self.resources().flat_map(|it| [Some(it.spec.clone()), it.record().and_then(Result::ok)]).flatten();
-        let recorded = self.parent.and_then(|facts| facts.status.recorded()).map(|record| record.template.clone());
-        let all = specs.chain(recorded).chain([self.spec.clone()]);
-        let highest = all.filter_map(|spec| spec.value().pointer(pointer)?.as_i64()).max().unwrap_or(0);
+        let nonce_in = |spec: &Spec| spec.value().pointer(pointer).and_then(Value::as_i64);
+        let mut highest = nonce_in(self.spec);
+        for resource in self.resources() {
+            highest = highest.max(nonce_in(&resource.spec));
+            if let Some(Ok(record)) = resource.record() {
+                highest = highest.max(nonce_in(&record));
+            }
+        }
+        if let Some(record) = self.parent.and_then(|facts| facts.status.recorded()) {
+            highest = highest.max(nonce_in(&record.template));
+        }
+        let highest = highest.unwrap_or(0);
         self.view.now().as_second().max(highest.wrapping_add(1))
     }
 
@@ -115,7 +122,7 @@ impl ActionTarget<'_> {
         Advice::run(text, command.with(flags))
     }
 
-    /// The same for an action, which is planned before it is shown.
+    /// Advice to take an action on the subject. The action is planned before the advice is shown.
     pub fn act(&self, text: &str, intent: Intent) -> Advice {
         let command = match self.parent {
             Some(facts) => facts.action(intent),
@@ -127,6 +134,18 @@ impl ActionTarget<'_> {
     pub fn diagnose(&self) -> Advice {
         self.run("This says why, and what to do:", "diagnose", [])
     }
+
+    pub fn list_restore_points(&self) -> Advice {
+        self.run("These are the restore points that it has:", "restore-points", [])
+    }
+}
+
+/// Denies an action while the operator of this namespace is known to be down.
+pub fn require_operator(view: &View, namespace: &str) -> Result<(), Denial> {
+    match Operator::find(view, namespace).ok().and_then(|operator| operator.outage()) {
+        Some(outage) => Err(Denial::new(format!("The operator is down: {outage}. Get it running first."))),
+        None => Ok(()),
+    }
 }
 
 fn child_of<'p>(parent: &'p ParentFacts, wanted: Option<&ObjectRef>) -> Result<&'p Resource, Denial> {
@@ -135,8 +154,11 @@ fn child_of<'p>(parent: &'p ParentFacts, wanted: Option<&ObjectRef>) -> Result<&
         .as_ref()
         .map_err(|why| why.with_hint(&parent.id().namespace).about("The children could not be read"))?;
     let found = children.known.iter().find(|child| Some(child.object.id()) == wanted).or(parent.serving());
-    found.filter(|_| children.misfits.is_empty()).map(|child| &**child).ok_or_else(|| {
-        let diagnose = Advice::run("This says why, and what to do:", parent.command("diagnose"));
-        Denial::new("The operator has no child that it takes for this deployment's.").advice([diagnose])
-    })
+    if let Some(child) = found
+        && children.misfits.is_empty()
+    {
+        return Ok(child);
+    }
+    let diagnose = Advice::run("This says why, and what to do:", parent.command("diagnose"));
+    Err(Denial::new("The operator has no child that it takes for this deployment's.").advice([diagnose]))
 }

@@ -16,32 +16,32 @@ use crate::flink::api::parent::{Failure, State};
 use crate::flink::api::timers::Timer;
 use crate::flink::causes::bluegreen::fixes::{await_gone, record, wake};
 use crate::flink::evidence::children::Child;
-use crate::flink::evidence::failures::Failures;
 use crate::flink::evidence::job::JobEvidence;
 use crate::flink::evidence::liveness::Phase;
 use crate::flink::model::bluegreen::{Class, ParentFacts, Row, SkippedCleanup, is_newer};
 use crate::flink::plans::draft::Draft;
 use crate::snapshot::ObjectRef;
 
-/// A pass that began before the status was edited may still delete the old colour. It has ended long before this.
+/// A reconciliation that began before the status was edited may still delete the old colour. It ends well within this.
 pub const PASS_IN_FLIGHT: Duration = Duration::from_secs(5);
-/// Any deletion delay has run out since then. The epoch itself would mean "not ready yet".
+/// A time so early that any deletion delay has run out since. The epoch itself would mean "not ready yet".
 const LONG_AGO: &str = "1970-01-01T00:00:01Z";
 
-fn facts<'c>(target: &ActionTarget<'c>) -> Result<&'c ParentFacts<'c>, Denial> {
+fn require_parent<'c>(target: &ActionTarget<'c>) -> Result<&'c ParentFacts<'c>, Denial> {
     target.parent.ok_or_else(|| {
         Denial::new("Only a Blue/Green deployment has transitions.")
             .advice([Advice::say("To take a release back, see `kubectl bluegreen rollback --help`.")])
     })
 }
 
+/// The child that is left running after `abort`.
 pub fn kept_by_abort(target: &ActionTarget) -> Result<ObjectRef, Denial> {
-    let facts = facts(target)?;
+    let facts = require_parent(target)?;
     let is_pending = matches!(facts.class, Some(Class::Transition | Class::SavepointRedeploy));
     let has_failed = matches!(facts.status.failure(), Some(Failure::Aborted | Failure::NotStarted));
     let kept = match (facts.status.state(), facts.named(), facts.other()) {
         (Some(State::Transitioning(_)), new_child, Some(old))
-            if !old.is_parked() && new_child.is_none_or(|it| is_newer(it, old)) =>
+            if !old.is_parked() && new_child.is_none_or(|new_child| is_newer(new_child, old)) =>
         {
             old
         }
@@ -60,17 +60,22 @@ pub fn kept_by_abort(target: &ActionTarget) -> Result<ObjectRef, Denial> {
 }
 
 pub fn abort(target: &ActionTarget, kept: &ObjectRef, draft: &mut Draft) -> Result<(), Denial> {
-    let (facts, colour) = (facts(target)?, parent::colour(target));
+    let facts = require_parent(target)?;
+    let colour = parent::colour(target);
     let is_cutover_due = facts.row() == Some(Row::DeleteOld) && !facts.is_overdue();
     let has_cut_over = facts.status.state() == Some(State::Active(colour.other()));
-    let old = facts.child(colour).filter(|old| old.object.id() == kept && !old.object.is_terminating());
-    let old = old.filter(|_| !is_cutover_due && !has_cut_over).ok_or_else(|| too_late(target))?;
+    let Some(old) = facts.child(colour) else { return Err(too_late(target)) };
+    if old.object.id() != kept || old.object.is_terminating() || is_cutover_due || has_cut_over {
+        return Err(too_late(target));
+    }
     let new_child = facts.child(colour.other());
     if old.is_parked() {
         return Err(Denial::new(format!("{colour} is suspended, so no old job is left to stay on."))
             .advice([target.diagnose()]));
     }
-    if let Some(skipped) = facts.skipped_cleanup(colour.other()).filter(|_| facts.row() == Some(Row::TargetMissing)) {
+    if let Some(skipped) = facts.skipped_cleanup(colour.other())
+        && facts.row() == Some(Row::TargetMissing)
+    {
         return Err(Denial::new(skipped.danger()).advice([SkippedCleanup::restart(facts)]));
     }
     let is_back = facts.status.state() == Some(State::Active(colour)) && facts.class == Some(Class::Ignore);
@@ -92,17 +97,16 @@ pub fn abort(target: &ActionTarget, kept: &ObjectRef, draft: &mut Draft) -> Resu
         });
     }
     if let Some(new_child) = new_child {
-        remove(target, new_child, draft);
+        delete_new_child(target, new_child, draft);
     }
     if parent::undeployed(target).is_empty() {
         return Ok(());
     }
-    let nonce = target.spec.redeploy_nonce().filter(|nonce| old.spec.redeploy_nonce() != Some(*nonce));
-    let nonce =
-        nonce.map_or("", |_| " Take savepointRedeployNonce out altogether: any value would deploy from a path again.");
-    draft
-        .afterwards
-        .push(Advice::say(format!("Revert the manifest, or apply a corrected one with restartNonce raised.{nonce}")));
+    let mut revert = "Revert the manifest, or apply a corrected one with restartNonce raised.".to_owned();
+    if target.spec.redeploy_nonce().is_some_and(|nonce| old.spec.redeploy_nonce() != Some(nonce)) {
+        revert += " Take savepointRedeployNonce out altogether: any value would deploy from a path again.";
+    }
+    draft.afterwards.push(Advice::say(revert));
     let caveat = "No change in Git aborts a transition, and this one is safe only after an abort. Run abort first.";
     draft.for_git = previous::edit(target, None).ok().map(|edit| GitChange {
         document: gitops::document(target, &target.patch(&edit)),
@@ -111,8 +115,9 @@ pub fn abort(target: &ActionTarget, kept: &ObjectRef, draft: &mut Draft) -> Resu
     Ok(())
 }
 
-fn remove(target: &ActionTarget, new_child: &Child, draft: &mut Draft) {
-    let (old, new) = (new_child.colour.other(), new_child.colour);
+fn delete_new_child(target: &ActionTarget, new_child: &Child, draft: &mut Draft) {
+    let new = new_child.colour;
+    let old = new.other();
     if !new_child.object.is_terminating() {
         let why = format!("Stops the new release, provided that {old} is still there. The journal keeps its manifest.");
         let settle = if new_child.is_parked() { Duration::ZERO } else { PASS_IN_FLIGHT };
@@ -141,17 +146,22 @@ fn roll_back() -> Advice {
     Advice::say("To go back from a release that has taken over, see `kubectl bluegreen rollback --help`.")
 }
 
+/// The child that is left running after `promote`.
 pub fn kept_by_promotion(target: &ActionTarget) -> Result<ObjectRef, Denial> {
-    let facts = facts(target)?;
-    let new_child =
-        facts.named().filter(|_| facts.is_in_transition() && facts.other().is_some_and(|old| !old.is_parked()));
-    new_child
-        .map(|new_child| new_child.object.id().clone())
-        .ok_or_else(|| Denial::new("There is no transition with two colours to end."))
+    let facts = require_parent(target)?;
+    if let Some(new_child) = facts.named()
+        && facts.is_in_transition()
+        && facts.other().is_some_and(|old| !old.is_parked())
+    {
+        return Ok(new_child.object.id().clone());
+    }
+    Err(Denial::new("There is no transition with two colours to end."))
 }
 
 pub fn promote(target: &ActionTarget, draft: &mut Draft) -> Result<(), Denial> {
-    let (facts, colour, new_child) = (facts(target)?, parent::colour(target), target.resource());
+    let facts = require_parent(target)?;
+    let colour = parent::colour(target);
+    let new_child = target.resource();
     let has_begun = facts.status.state().map(State::colour) == Some(colour);
     let Some(old) = facts.child(colour.other()).filter(|old| !old.object.is_terminating()) else { return Ok(()) };
     let is_waiting = has_begun && matches!(facts.row(), Some(Row::AwaitDelay | Row::DeleteOld));
@@ -188,7 +198,9 @@ fn sign_of_trouble(job: &JobEvidence) -> Option<&'static str> {
         Some("its job is not running at this moment")
     } else if job.overdue_checkpoint().is_some() {
         Some("its checkpoints are overdue")
+    } else if job.failures().is_some_and(|failures| failures.are_recent()) {
+        Some("its job has failed in the last few minutes")
     } else {
-        job.failures().filter(Failures::are_recent).map(|_| "its job has failed in the last few minutes")
+        None
     }
 }

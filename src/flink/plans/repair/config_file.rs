@@ -8,8 +8,8 @@ use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::compare::{Difference, FieldPath};
 use crate::flink::api::resource::{JobManager, Resource};
 use crate::flink::api::{DEPLOYMENT, Dialect};
-use crate::flink::causes::config::{self, ConfigReview, Effect, File, LeakedLine};
-use crate::flink::diagnosis;
+use crate::flink::causes::config::{self, ConfigReview, LeakEffect, LeakedLine, LegacyConfigFile};
+use crate::flink::diagnosis::examine::examine;
 use crate::flink::evidence::generated;
 use crate::flink::evidence::pod::{self, Pod, Role};
 use crate::flink::plans::draft::Draft;
@@ -26,24 +26,28 @@ pub fn add(draft: &mut Draft, review: &ConfigReview, cluster: &Resource, options
         return;
     }
     let file = match review.view.get(&generated::location(id)).known() {
-        Ok(config_map) => config_map.and_then(|config_map| File::read(&config_map, cluster)),
+        Ok(config_map) => config_map.and_then(|config_map| LegacyConfigFile::read(&config_map, cluster)),
         Err(why) if !cluster.is_up() => {
-            return draft.warnings.push(format!("{} was not checked: {why}.", generated::location(id)));
+            draft.warnings.push(format!("{} was not checked: {why}.", generated::location(id)));
+            return;
         }
         Err(_) => None,
     };
-    let Some(file) = file.filter(|_| !is_never_read(review, cluster)) else { return };
+    let Some(file) = file else { return };
+    if is_never_read(review, cluster) {
+        return;
+    }
     let wanted = file.lines.iter().filter(|line| options.include(line.cause));
     let rewrites: Vec<_> = wanted.clone().filter_map(|line| Some((line, line.leak.value.to_legacy()?))).collect();
     let is_left = |line: &&LeakedLine| rewrites.iter().all(|(rewritten, _)| !std::ptr::eq(*rewritten, *line));
     draft.refusals.extend(wanted.filter(is_left).map(no_legacy_form));
-    if let Some((line, _)) = rewrites.first().filter(|_| file.config_map.value()["immutable"] == true) {
+    if let Some((line, _)) = rewrites.first()
+        && file.config_map.value()["immutable"] == true
+    {
         let why = format!("{} is immutable.", file.config_map.id());
-        return draft.refusals.push(Refusal {
-            cause: Some(line.cause),
-            why,
-            remedy: review.lasting_fix(line.cause, &cluster.spec),
-        });
+        let remedy = review.lasting_fix(line.cause, &cluster.spec);
+        draft.refusals.push(Refusal { cause: Some(line.cause), why, remedy });
+        return;
     }
     let left: Vec<_> = file.lines.iter().filter(is_left).collect();
     if !rewrites.is_empty() {
@@ -51,31 +55,35 @@ pub fn add(draft: &mut Draft, review: &ConfigReview, cluster: &Resource, options
         let is_among = |cause: &Cause| rewrites.iter().any(|(line, _)| line.cause == *cause);
         for cause in config::ALL.iter().copied().filter(is_among) {
             draft.afterwards.extend(review.lasting_fix(cause, &cluster.spec));
-            // What the spec holds is still a fault afterwards.
+            // A value that comes from the spec is still a fault afterwards, so only a leak can be ended here.
             let is_ended = cause == config::YAML_DIALECT_LEAK && left.iter().all(|line| line.cause != cause);
-            draft.fixes.extend((is_ended && !draft.fixes.contains(&cause)).then_some(cause));
+            if is_ended && !draft.fixes.contains(&cause) {
+                draft.fixes.push(cause);
+            }
         }
         draft.warnings.push(format!(
             "The next redeploy of {} loses this fix: an upgrade, a restart, a resume, a rollback or a new colour writes the file afresh.",
             id.name
         ));
     }
-    let may_now_start = rewrites.iter().any(|(line, _)| line.leak.effect != Effect::Harmless)
-        && left.iter().all(|line| line.leak.effect != Effect::Fatal);
-    match file.rewritten() {
-        _ if may_now_start => restart(draft, review.view, cluster, |_| true),
-        // The rewrite is done, and this is the rest of that plan.
-        Some(at) if rewrites.is_empty() && left.iter().all(|line| line.leak.effect != Effect::Fatal) => {
-            restart(draft, review.view, cluster, |pod| has_not_read(pod, at));
-        }
-        _ => {}
+    if left.iter().any(|line| line.leak.effect == LeakEffect::Fatal) {
+        return;
+    }
+    if rewrites.iter().any(|(line, _)| line.leak.effect != LeakEffect::Harmless) {
+        restart_crashing_job_managers(draft, review.view, cluster, |_| true);
+    } else if rewrites.is_empty()
+        && let Some(rewritten) = file.rewritten()
+    {
+        // An earlier run has rewritten the file, and this is the rest of its plan.
+        restart_crashing_job_managers(draft, review.view, cluster, |pod| has_not_read(pod, rewritten));
     }
 }
 
 /// Whether the image looks for the other file, so that no edit of this one helps.
 fn is_never_read(review: &ConfigReview, cluster: &Resource) -> bool {
-    let is_mismatch = |it: &Finding| it.cause == config::FLINK_VERSION_MISMATCH && it.severity == Severity::Stuck;
-    diagnosis::job::examine(review, cluster).iter().any(is_mismatch)
+    let is_mismatch =
+        |finding: &Finding| finding.cause == config::FLINK_VERSION_MISMATCH && finding.severity == Severity::Stuck;
+    examine(review, cluster).iter().any(is_mismatch)
 }
 
 fn no_legacy_form(line: &LeakedLine) -> Refusal {
@@ -86,7 +94,7 @@ fn no_legacy_form(line: &LeakedLine) -> Refusal {
     }
 }
 
-fn rewrite(file: &File, rewrites: &[(&LeakedLine, String)]) -> Step {
+fn rewrite(file: &LegacyConfigFile, rewrites: &[(&LeakedLine, String)]) -> Step {
     let change = |(line, legacy): &(&LeakedLine, String)| Difference {
         path: FieldPath::root().key("data").key(Dialect::Legacy.file()).key(&line.leak.key),
         old: line.leak.text.clone().into(),
@@ -98,14 +106,15 @@ fn rewrite(file: &File, rewrites: &[(&LeakedLine, String)]) -> Step {
     Step { shown_as: Some(rewrites.iter().map(change).collect()), ..step }
 }
 
-fn restart(draft: &mut Draft, view: &View, cluster: &Resource, is_stale: impl Fn(&Pod) -> bool) {
+fn restart_crashing_job_managers(draft: &mut Draft, view: &View, cluster: &Resource, is_stale: impl Fn(&Pod) -> bool) {
     let pods = match Pod::of(view, cluster.object.id()) {
         Ok(pods) => pods,
         Err(_) if cluster.job_manager() == Some(JobManager::Ready) => Vec::new(),
         Err(why) => {
-            return draft.warnings.push(format!(
+            draft.warnings.push(format!(
                 "No pod is deleted, as none could be read: {why}. A crash-looping JobManager reads the file by itself within about 7 minutes."
             ));
+            return;
         }
     };
     let job_managers = pods.iter().filter(|pod| pod.role == Role::JobManager);
@@ -115,11 +124,11 @@ fn restart(draft: &mut Draft, view: &View, cluster: &Resource, is_stale: impl Fn
             "The running JobManager is not restarted, and keeps the values that it read at its start.".to_owned(),
         );
     }
-    draft.steps.extend(crashing.into_iter().map(|pod| {
+    for pod in crashing {
         let why = "Flink is not running in this pod, which would wait out a back-off of up to 5 minutes.";
-        Step::new(&pod.object, Action::Delete, why)
-            .then("Its Deployment starts a new pod, which reads the repaired file.")
-    }));
+        let delete = Step::new(&pod.object, Action::Delete, why);
+        draft.steps.push(delete.then("Its Deployment starts a new pod, which reads the repaired file."));
+    }
 }
 
 /// Whether a pod is from before the rewrite, and has not been started since the new file reached it.

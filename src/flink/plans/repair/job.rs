@@ -1,4 +1,5 @@
-//! The repair of a resource that has no parent: its ConfigMap, or else a wake for an operator that has stopped retrying.
+//! Repairs a resource that has no parent. It rewrites the ConfigMap, or else wakes an operator that has stopped
+//! retrying.
 
 use super::config_file;
 use crate::analysis::controller::RepairOptions;
@@ -28,15 +29,19 @@ pub fn plan(given: &Given, view: &View, resource: &Resource, options: &RepairOpt
 fn wake_or_refuse(draft: &mut Draft, mut left: Vec<Finding>, resource: &Resource, options: &RepairOptions) {
     left.retain(|finding| finding.is_fault() && options.include(finding.cause));
     left.retain(|finding| draft.refusals.iter().all(|refusal| refusal.cause != Some(finding.cause)));
-    let is_asleep =
-        |it: &Finding| !config::ALL.contains(&it.cause) && it.remedy.iter().any(|advice| advice.offer.is_some());
-    if left.iter().any(is_asleep) {
-        draft.fixes.extend(left.iter().filter(|it| is_asleep(it)).map(|it| it.cause));
+    if left.iter().any(is_cured_by_waking) {
+        draft.fixes.extend(left.iter().filter(|finding| is_cured_by_waking(finding)).map(|finding| finding.cause));
         draft.steps.extend(wake(resource, options));
-    } else {
-        let refusal = |it: Finding| Refusal { cause: Some(it.cause), why: it.summary, remedy: it.remedy };
-        draft.refusals.extend(left.into_iter().map(refusal));
+        return;
     }
+    for finding in left {
+        draft.refusals.push(Refusal { cause: Some(finding.cause), why: finding.summary, remedy: finding.remedy });
+    }
+}
+
+/// Apart from the causes in the configuration, a finding offers a repair only if the operator has stopped retrying.
+fn is_cured_by_waking(finding: &Finding) -> bool {
+    !config::ALL.contains(&finding.cause) && finding.remedy.iter().any(|advice| advice.offer.is_some())
 }
 
 fn wake(resource: &Resource, options: &RepairOptions) -> Option<Step> {
@@ -44,5 +49,8 @@ fn wake(resource: &Resource, options: &RepairOptions) -> Option<Step> {
         "Wakes the operator, which has stopped retrying. It ignores this option, so the edit itself restarts nothing.";
     let step = Step::patch(&resource.object, Part::Main, wake_patch(options.started), why)
         .then("The operator tries again what it failed at. That helps only if the cause is gone.");
-    (!step.changes().is_empty()).then_some(Step { wakes: true, ..step })
+    if step.changes().is_empty() {
+        return None;
+    }
+    Some(Step { wakes: true, ..step })
 }

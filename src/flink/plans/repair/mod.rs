@@ -1,4 +1,4 @@
-//! Plans the repair of a subject. The causes say which fixes apply. Whether those are safe is asked of the models.
+//! Plans the repair of a subject. The causes say which fixes apply, and the models say whether those are safe.
 
 pub mod bluegreen;
 mod config_file;

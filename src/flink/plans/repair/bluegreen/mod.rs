@@ -2,6 +2,7 @@
 
 mod guards;
 
+use guards::is_status_edit;
 use serde_json::json;
 
 use super::config_file;
@@ -19,13 +20,13 @@ use crate::flink::diagnosis;
 use crate::flink::model::bluegreen::{ParentFacts, Row};
 use crate::flink::plans::draft::Draft;
 
-/// More than the longest chain of fixes.
+/// A bound on the rounds of fixing, which is more than the longest chain of fixes needs.
 const MAX_ROUNDS: usize = 12;
 
 pub fn plan(facts: &ParentFacts, options: &RepairOptions) -> Result<Plan, Denial> {
     let mut planner = Planner { before: facts, options, draft: Draft::default() };
     planner.run()?;
-    planner.refuse_used_name()?;
+    guards::refuse_used_name(&planner.facts()?, &planner.draft.steps)?;
     let mut draft = planner.draft;
     repair_children_first(&mut draft, facts, options);
     draft.seal(facts.given, &facts.view, &facts.parent.object)
@@ -38,7 +39,9 @@ fn repair_children_first(draft: &mut Draft, facts: &ParentFacts, options: &Repai
     for child in &family.children {
         let before = draft.steps.len();
         config_file::add(draft, &family.review, child, options);
-        if let Some(target) = family.target_that_is(child).filter(|_| draft.steps.len() > before) {
+        if let Some(target) = family.target_that_is(child)
+            && draft.steps.len() > before
+        {
             draft.warnings.push(format!("{} An abort suspends it, and this repair is lost.", family.time_left(target)));
             draft.afterwards.push(family.postponement(target));
         }
@@ -62,36 +65,33 @@ impl<'a> Planner<'a> {
             let mut fixes: Vec<_> = faults.iter().flat_map(|fault| self.fixes_for(fault)).collect();
             fixes.sort();
             let needs_wake = fixes.contains(&Fix::Wake) || self.edits_status() || wake::has_unseen_edit(&facts);
-            match fixes
+            let next_steps = fixes
                 .iter()
-                .find_map(|fix| fix.steps(&facts, self.options.started).ok().filter(|steps| !steps.is_empty()))
-            {
-                Some(steps) => self.add(&facts, steps)?,
-                None if !needs_wake || !wake::is_asleep(&facts) => break,
-                // Unless the parent is FAILING, a change that meets a child which is not ready is dropped.
-                None if facts.row() == Some(Row::Drop) => {
-                    let failing = json!({"jobStatus": {"state": ParentJobState::Failing.to_string()}});
-                    self.add(
-                        &facts,
-                        fixes::edit(
-                            &facts,
-                            &failing,
-                            "Sets FAILING, so that the operator holds the change until the child is ready.",
-                        ),
-                    )?;
-                }
-                None => {
-                    self.add(&facts, Vec::from_iter(wake::step(&facts)))?;
-                    break;
-                }
+                .filter_map(|fix| fix.steps(&facts, self.options.started).ok())
+                .find(|steps| !steps.is_empty());
+            if let Some(steps) = next_steps {
+                self.add(&facts, steps)?;
+                continue;
             }
+            if !needs_wake || !wake::is_asleep(&facts) {
+                break;
+            }
+            // Unless the parent is FAILING, the operator drops a change that meets a child which is not ready.
+            if facts.row() == Some(Row::Drop) {
+                let failing = json!({"jobStatus": {"state": ParentJobState::Failing.to_string()}});
+                let why = "Sets FAILING, so that the operator holds the change until the child is ready.";
+                self.add(&facts, fixes::edit(&facts, &failing, why))?;
+                continue;
+            }
+            self.add(&facts, Vec::from_iter(wake::step(&facts)))?;
+            break;
         }
         let after = self.facts()?;
         let left = bluegreen::find(&after);
         if self.draft.steps.iter().any(|step| step.action != Action::AwaitGone) {
-            self.weigh_what_is_released(&after)?;
+            guards::check_operator_reaction(&mut self.draft, &after)?;
         }
-        self.account(&found, &after, left);
+        self.report_outcome(&found, &after, left);
         Ok(())
     }
 
@@ -101,11 +101,17 @@ impl<'a> Planner<'a> {
     }
 
     fn fixes_for(&self, fault: &FixableFinding) -> Vec<Fix> {
-        let retry = fault.retry.iter().filter(|_| self.options.retry);
-        fault.fixes.iter().chain(retry).copied().filter(|_| self.is_wanted(fault.finding.cause)).collect()
+        if !self.is_wanted(fault.finding.cause) {
+            return Vec::new();
+        }
+        let mut fixes = fault.fixes.clone();
+        if self.options.retry {
+            fixes.extend(fault.retry.iter().copied());
+        }
+        fixes
     }
 
-    /// `--only` covers the causes that its own repair passes through.
+    /// Whether `--only` names this cause, or one whose repair leads to this cause on the way.
     fn is_wanted(&self, cause: Cause) -> bool {
         let origins: &[Cause] = match cause {
             bluegreen::ACTIVE_CHILD_SUSPENDED => &[
@@ -141,54 +147,53 @@ impl<'a> Planner<'a> {
             let is_wait = step.action == Action::AwaitGone;
             self.draft.steps.push(step);
             let after = self.facts()?;
-            if let Some(step) = self.draft.steps.last_mut().filter(|_| !is_wait) {
-                (step.then, step.consequence) = (after.next_pass(), after.consequence());
+            if !is_wait && let Some(step) = self.draft.steps.last_mut() {
+                step.then = after.next_pass();
+                step.consequence = after.consequence();
             }
         }
         Ok(())
     }
 
     /// Says which faults the plan ends, and what the user can do about the others.
-    fn account(&mut self, found: &[FixableFinding], after: &ParentFacts, mut left: Vec<FixableFinding>) {
+    fn report_outcome(&mut self, found: &[FixableFinding], after: &ParentFacts, mut left: Vec<FixableFinding>) {
         let wakes = self.draft.steps.iter().any(|step| step.wakes);
         let is_ended_by_waking =
             |fault: &FixableFinding| wakes && fault.fixes.iter().chain(&fault.retry).any(|fix| *fix == Fix::Wake);
         left.retain(|fault| !is_ended_by_waking(fault));
         let is_left = |cause| left.iter().any(|fault| fault.finding.cause == cause && fault.finding.is_fault());
         let faults = found.iter().filter(|fault| fault.finding.is_fault()).map(|fault| fault.finding.cause);
-        self.draft.fixes = faults.filter(|cause| !self.draft.steps.is_empty() && !is_left(*cause)).collect();
-        let mut lists = Vec::new();
+        let has_steps = !self.draft.steps.is_empty();
+        self.draft.fixes = faults.filter(|cause| has_steps && !is_left(*cause)).collect();
+        let mut remedies = Vec::new();
         for fault in left {
             let why_not =
                 self.fixes_for(&fault).into_iter().find_map(|fix| fix.steps(after, self.options.started).err());
             let finding = fault.finding;
-            let why = [finding.summary.clone()]
-                .into_iter()
-                .chain(why_not.map(|error| error.message))
-                .collect::<Vec<_>>()
-                .join(" ");
-            if self.draft.steps.is_empty() && finding.is_fault() && self.options.include(finding.cause) {
+            let why = match why_not {
+                Some(error) => format!("{} {}", finding.summary, error.message),
+                None => finding.summary.clone(),
+            };
+            if !has_steps && finding.is_fault() && self.options.include(finding.cause) {
                 self.draft.refusals.push(Refusal { cause: Some(finding.cause), why, remedy: finding.remedy });
-            } else if !self.draft.steps.is_empty()
-                && (finding.severity != Severity::Note || self.draft.fixes.contains(&finding.cause))
-            {
+            } else if has_steps && (finding.severity != Severity::Note || self.draft.fixes.contains(&finding.cause)) {
                 self.draft.remaining.push(format!("{why} ({})", finding.cause.id));
-                lists.push(finding.remedy);
+                remedies.push(finding.remedy);
             }
         }
-        self.draft.afterwards = advice::merge(lists.iter().map(Vec::as_slice));
+        self.draft.afterwards = advice::merge(remedies.iter().map(Vec::as_slice));
     }
 }
 
-fn is_status_edit(step: &Step) -> bool {
-    matches!(step.action, Action::Patch { part: Part::Status, .. })
-}
-
+/// Makes one write of two edits of the status.
 fn combine(earlier: &Step, later: &Step) -> Step {
-    let fields = [earlier, later].into_iter().filter_map(|step| match &step.action {
-        Action::Patch { patch, .. } => patch["status"].as_object().cloned(),
-        _ => None,
-    });
-    let status: serde_json::Value = fields.flatten().collect();
+    let mut status = serde_json::Map::new();
+    for step in [earlier, later] {
+        if let Action::Patch { patch, .. } = &step.action
+            && let Some(fields) = patch["status"].as_object()
+        {
+            status.extend(fields.clone());
+        }
+    }
     Step::patch(&earlier.object, Part::Status, json!({"status": status}), format!("{} {}", earlier.why, later.why))
 }
