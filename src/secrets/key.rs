@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// Quick to test, and in every key that [`SECRET`] matches.
+/// A quick first test. Every key that [`is_secret_key`] accepts contains one of these.
 static HINT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?ix-u) pass | pwd | secret | credential | token | auth | jaas | headers | connection[\x20-~]?string | key
@@ -12,7 +12,7 @@ static HINT: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// For a key in lower case, with a dot between its words.
+/// Matches the name of a secret, once it is in lower case with a dot between its words.
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?x-u) pass\.?w(?:or)?d | pass\.?phrase | secret | credential | authorization | token(?:\.|$) | tokens$
@@ -22,14 +22,15 @@ static SECRET: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// A name that ends in `key` is a secret's, unless one of these comes before. They are keys of records, and of maps.
+/// A name that ends in `key` is a secret's, unless one of these words comes just before. Those name the keys of records
+/// and of maps.
 const KEYS_OF_DATA: &str = "allocation annotation bucket business by cache composite condition correlation dedup deduplication \
     distribution duplicate entropy expressions fields foreign group grouping hash idempotency index items join label \
     lookup map match merge message missing natural object order ordering partition partitioning precombine primary \
     project public range record ref routing row selector sequence shard sharding sort sorting state surrogate tag \
     taint taints toleration tolerations topology unique upsert";
 
-/// Beside the word `auth`, these say whom to ask, and not what to tell them.
+/// Together with the word `auth`, these describe where or as whom to log in. They are not credentials.
 const ABOUT_A_LOGIN: [&str; 12] = [
     "audience", "domain", "host", "issuer", "port", "protocol", "realm", "region", "scheme", "scope", "user",
     "username",
@@ -62,7 +63,7 @@ const ABOUT_A_SECRET: [&str; 24] = [
     "uri",
     "url",
 ];
-/// References to a Secret, a count, and flags that take no value.
+/// Names that look like a secret's but are references to a Secret, a count, or flags that take no value.
 const REFERENCES: [&str; 8] = [
     "secret.key.ref",
     "secret.ref",
@@ -78,9 +79,9 @@ pub fn is_secret_key(key: &str) -> bool {
     if !has_hint(key) {
         return false;
     }
-    let words = dotted(key);
+    let words = to_dotted_words(key);
     let last = words.rsplit('.').next().unwrap_or_default();
-    if ABOUT_A_SECRET.contains(&last) || REFERENCES.iter().any(|it| words.contains(it)) {
+    if ABOUT_A_SECRET.contains(&last) || REFERENCES.iter().any(|reference| words.contains(reference)) {
         return false;
     }
     SECRET.is_match(&words)
@@ -94,7 +95,7 @@ fn ends_in_a_secret_key(words: &str) -> bool {
     !KEYS_OF_DATA.split(' ').any(|harmless| harmless == kind)
 }
 
-/// Also `oauth` and `xauth`, and not `author`.
+/// Matches `auth`, `oauth2` and `xauth`, but not `author`.
 fn has_the_word_auth(words: &str) -> bool {
     words.split('.').any(|word| word.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with("auth"))
 }
@@ -108,13 +109,16 @@ pub fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
 }
 
-/// `DB_PASSWORD`, `--db-password` and `dbPassword` as `db.password`.
-fn dotted(key: &str) -> String {
-    let (mut words, mut previous) = (String::new(), ' ');
+/// Turns each of `DB_PASSWORD`, `--db-password` and `dbPassword` into `db.password`.
+fn to_dotted_words(key: &str) -> String {
+    let mut words = String::new();
+    let mut previous = ' ';
     for c in key.chars() {
-        let opens_word = !previous.is_alphanumeric() || (previous.is_lowercase() && c.is_uppercase());
         if c.is_alphanumeric() {
-            words.extend((opens_word && !words.is_empty()).then_some('.'));
+            let opens_word = !previous.is_alphanumeric() || (previous.is_lowercase() && c.is_uppercase());
+            if opens_word && !words.is_empty() {
+                words.push('.');
+            }
             words.push(c.to_ascii_lowercase());
         }
         previous = c;

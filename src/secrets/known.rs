@@ -15,10 +15,15 @@ const MIN_LENGTH: usize = 6;
 #[derive(Default)]
 pub struct KnownSecrets {
     secrets: BTreeSet<String>,
-    /// Those of objects and images. They stay readable, whatever they hold or equal.
+    /// The names of objects and images. They stay readable even if they contain or equal a secret.
     names: BTreeSet<String>,
-    /// For the secrets and for the names.
-    matchers: OnceCell<[AhoCorasick; 2]>,
+    /// Built on first use, and again after anything new is learned.
+    matchers: OnceCell<Matchers>,
+}
+
+struct Matchers {
+    secrets: AhoCorasick,
+    names: AhoCorasick,
 }
 
 impl KnownSecrets {
@@ -42,28 +47,35 @@ impl KnownSecrets {
         self.learn_names([image].into_iter().chain(image.rsplit('/').next()));
     }
 
-    /// Where `text` holds a secret: one that is known, or one that shows itself.
+    /// Where `text` holds a secret, whether that is a known one or one that is recognised by its key or its shape.
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
         let mut found = text::find(text);
         if found.is_empty() && self.secrets.is_empty() {
             return found;
         }
-        let [secrets, names] = self.matchers.get_or_init(|| [&self.secrets, &self.names].map(matcher));
-        found.retain(|secret| !is_end_of_a_name(text, secret, names));
-        let quoted = secrets.find_iter(text).map(|quoted| quoted.range());
-        found.extend(quoted.filter(|quoted| !is_within_a_word(text, quoted) && !is_within_a_name(text, quoted, names)));
+        let Matchers { secrets, names } =
+            self.matchers.get_or_init(|| Matchers { secrets: matcher(&self.secrets), names: matcher(&self.names) });
+        found.retain(|secret| !starts_inside_a_name(text, secret, names));
+        for known in secrets.find_iter(text) {
+            let range = known.range();
+            if !is_within_a_word(text, &range) && !is_within_a_name(text, &range, names) {
+                found.push(range);
+            }
+        }
         found
     }
 
     fn learn_images(&mut self, value: &Value) {
         match value {
             Value::Array(items) => items.iter().for_each(|item| self.learn_images(item)),
-            // As in a lastReconciledSpec, which has the image that still runs.
+            // Embedded JSON, such as a lastReconciledSpec, names the image that still runs.
             Value::String(text) if text.starts_with('{') && text.contains("\"image\"") => {
                 self.learn_images(&serde_json::from_str(text).unwrap_or_default());
             }
             Value::Object(fields) => {
-                fields.get("image").and_then(Value::as_str).into_iter().for_each(|image| self.learn_image(image));
+                if let Some(Value::String(image)) = fields.get("image") {
+                    self.learn_image(image);
+                }
                 fields.values().for_each(|field| self.learn_images(field));
             }
             _ => {}
@@ -71,13 +83,20 @@ impl KnownSecrets {
     }
 }
 
-/// Whole, escaped as in JSON, one line of it, or the part that matters, as in `user:password` or a JAAS line.
+/// The forms in which a message may quote a secret: whole, escaped as in JSON, a line at a time, or only the part that
+/// matters, such as the password of `user:password` or of a JAAS line.
 fn ways_to_quote(secret: &str) -> Vec<String> {
-    let escaped = Value::from(secret).to_string();
-    let inner = text::find(secret).into_iter().map(|inner| &secret[inner]);
-    let last = secret.rsplit([':', ' ']).next().filter(|last| !last.contains('/'));
-    let parts = [secret, &escaped[1..escaped.len() - 1]].into_iter().chain(secret.lines().map(str::trim));
-    parts.chain(inner).chain(last).map(str::to_owned).collect()
+    let json = Value::from(secret).to_string();
+    let escaped = &json[1..json.len() - 1];
+    let mut forms = vec![secret, escaped];
+    forms.extend(secret.lines().map(str::trim));
+    forms.extend(text::find(secret).into_iter().map(|inner| &secret[inner]));
+    if let Some(last_word) = secret.rsplit([':', ' ']).next()
+        && !last_word.contains('/')
+    {
+        forms.push(last_word);
+    }
+    forms.into_iter().map(str::to_owned).collect()
 }
 
 fn matcher(texts: &BTreeSet<String>) -> AhoCorasick {
@@ -87,17 +106,17 @@ fn matcher(texts: &BTreeSet<String>) -> AhoCorasick {
 
 /// A secret that is a plain word must not break up a longer word, or an id such as `savepoint-pending`.
 fn is_within_a_word(text: &str, at: &Range<usize>) -> bool {
-    let neighbours = [text[..at.start].chars().next_back(), text[at.end..].chars().next()];
-    text[at.clone()].bytes().all(|byte| byte.is_ascii_lowercase())
-        && neighbours.into_iter().flatten().any(|c| c.is_alphanumeric() || c == '-')
+    let continues_word = |c: char| c.is_alphanumeric() || c == '-';
+    let is_plain_word = text[at.clone()].bytes().all(|byte| byte.is_ascii_lowercase());
+    is_plain_word && (text[..at.start].ends_with(continues_word) || text[at.end..].starts_with(continues_word))
 }
 
 fn is_within_a_name(text: &str, at: &Range<usize>, names: &AhoCorasick) -> bool {
     names_around(text, at, names).any(|name| name.start <= at.start && at.end <= name.end)
 }
 
-/// As the tag of an image whose name was taken for a key.
-fn is_end_of_a_name(text: &str, at: &Range<usize>, names: &AhoCorasick) -> bool {
+/// This happens to the tag of an image such as `token:blue`, whose name looks like a secret's key.
+fn starts_inside_a_name(text: &str, at: &Range<usize>, names: &AhoCorasick) -> bool {
     names_around(text, at, names).any(|name| name.start < at.start && at.start < name.end)
 }
 

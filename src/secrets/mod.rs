@@ -1,8 +1,10 @@
 //! Finds and masks secrets: values under secret-looking keys, secrets that show by their shape, and copies of either.
 //!
-//! [`Masker`] is for text on its way out, and only the printer holds one. [`Secrets`] masks a value where its path is
-//! known, which tells more than its text can. [`Redactor`] masks a snapshot so that it can still be diagnosed.
+//! [`Masker`] masks text just before it is printed, and only the printer holds one. [`Secrets`] masks a value whose
+//! path is known, which finds more than its text alone would. [`Redactor`] masks a snapshot so that it can still be
+//! diagnosed.
 
+mod assignment;
 mod key;
 mod known;
 mod redact;
@@ -31,7 +33,7 @@ pub enum Secrets {
 pub struct Masker {
     secrets: Secrets,
     known: RefCell<KnownSecrets>,
-    /// Searched only once there is text to mask.
+    /// These are searched for secrets only once there is text to mask.
     unsearched: RefCell<Vec<Object>>,
 }
 
@@ -46,6 +48,7 @@ impl Masker {
         }
     }
 
+    /// Keeps the name of `image` readable, even if it looks like a secret.
     pub fn spare_image(&self, image: &str) {
         self.known.borrow_mut().learn_image(image);
     }
@@ -58,7 +61,7 @@ impl Masker {
         text::replace(text, self.known.borrow_mut().find(text), &|_| MASK.to_owned())
     }
 
-    /// Takes the secrets out of the objects that it was shown, and lets go of those.
+    /// Learns the secrets and names in the objects that were given to [`Self::learn`], and drops those objects.
     pub fn search(&self) {
         let mut known = self.known.borrow_mut();
         let mut objects = self.unsearched.take();
@@ -100,10 +103,11 @@ impl Secrets {
         self == Self::Masked && key::is_secret_key(&value::key_at(path))
     }
 
-    /// Both sides masked, yet still showing that they differ.
+    /// Masks both sides of a difference. If that makes them equal, they are labelled so that the change still shows.
     pub fn difference(self, difference: &Difference) -> Difference {
         let Difference { path, old, new } = difference;
-        let (mut masked_old, mut masked_new) = (self.value(path, old), self.value(path, new));
+        let mut masked_old = self.value(path, old);
+        let mut masked_new = self.value(path, new);
         if let (Value::String(before), Value::String(after)) = (&mut masked_old, &mut masked_new)
             && before == after
             && old != new
@@ -115,7 +119,7 @@ impl Secrets {
     }
 }
 
-/// They are much of an object, and name its fields without their values.
+/// `managedFields` are a large part of an object and hold no values, so searching them would only waste time.
 fn without_managed_fields(json: &str) -> Value {
     let mut object: Value = serde_json::from_str(json).unwrap_or_default();
     if let Some(managed_fields) = object.pointer_mut("/metadata/managedFields") {

@@ -37,7 +37,7 @@ impl Redactor {
         masked
     }
 
-    /// A log or a message.
+    /// Masks free text, such as a log or a message.
     pub fn prose(&self, prose: &str) -> String {
         text::replace(prose, self.known.find(prose), &|secret| self.mask(secret)).into_owned()
     }
@@ -49,7 +49,7 @@ impl Redactor {
         format!("{PREFIX}{:0DIGITS$x}", self.key.hash_one(secret))
     }
 
-    /// Only messages: elsewhere, a name that happens to equal a secret must stay as it is.
+    /// Masks known secrets in messages only. Elsewhere, a name that happens to equal a secret must stay as it is.
     fn scrub_messages(&self, value: &mut Value) {
         match value {
             Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_messages(item)),

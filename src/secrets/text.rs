@@ -4,11 +4,12 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 
+use super::assignment::{line_or_block, quoted, values_after};
 use super::key::{has_hint, is_secret_key, pattern};
 
-/// Secrets that need no key. Whichever group matches is one.
+/// Secrets that can be recognised without a key. Each group that matches is a secret.
 static BY_SHAPE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?x-u)
@@ -35,19 +36,7 @@ static BY_SHAPE: LazyLock<Regex> = LazyLock::new(|| {
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)[\w.$-]+"));
 
-/// What may stand between a key and its value.
-static JOINT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#"(?x-u) ^(?:
-          (?<tag> </name> \s* <value> | > )
-        | (?<pair> \\?["']? (?: ,\s* | [\x20\r]*\n\s* ) \\?["']? value \\?["']? \x20* [:=] \x20* )
-        | (?<quote> \\?["'] )? (?<gap> [\x20\t]* ) (?: (?<equals> =>? ) | (?<colon> : ) ) (?<space> [\x20\t]* )
-        | (?<flag> \\?["']? (?: , \s* | ; | [\x20\r]*\n \s* - \x20+ | \x20+ ) ) )"#,
-    )
-});
-
 static YAML_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)^([ -]*)([\w.-]+):(?: +|\s*$)"));
-static IMAGE_TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)^(?:v?\d+(?:\.\d|\b)|latest\b|[0-9a-f]{7,40}\b)"));
 
 /// Where the secrets are, in no order and perhaps overlapping. Quotes are left out, so that JSON and YAML still parse.
 pub fn find(text: &str) -> Vec<Range<usize>> {
@@ -60,14 +49,17 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
     }
     if has_hint(text) {
         let keys = WORD.find_iter(text).filter(|word| is_secret_key(word.as_str()));
-        let mut covered = 0;
+        let mut scanned_to = 0;
         for key in keys {
-            // A key within a value would have us scan that value again.
-            if key.start() >= covered {
-                let values = values_after(text, key.range());
-                covered = values.last().map_or(covered, |value| value.end);
-                found.extend(values);
+            // A key inside the previous value is skipped, so that no value is scanned twice.
+            if key.start() < scanned_to {
+                continue;
             }
+            let values = values_after(text, key.range());
+            if let Some(last) = values.last() {
+                scanned_to = last.end;
+            }
+            found.extend(values);
         }
     }
     if text.contains('\n') && text.contains(':') {
@@ -81,7 +73,7 @@ pub fn may_hold_a_secret(text: &str) -> bool {
     has_hint(text) || has_shape_hint(text)
 }
 
-/// Quick to test, and true wherever [`BY_SHAPE`] matches.
+/// A quick first test, which is true wherever [`BY_SHAPE`] matches.
 fn has_shape_hint(text: &str) -> bool {
     static WORDS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
@@ -100,10 +92,13 @@ pub fn replace<'t>(text: &'t str, mut secrets: Vec<Range<usize>>, mask: &dyn Fn(
     secrets.sort_by_key(|secret| secret.start);
     secrets.dedup_by(|next, kept| {
         let overlaps = next.start <= kept.end;
-        kept.end = if overlaps { kept.end.max(next.end) } else { kept.end };
+        if overlaps {
+            kept.end = kept.end.max(next.end);
+        }
         overlaps
     });
-    let (mut masked, mut copied) = (String::new(), 0);
+    let mut masked = String::new();
+    let mut copied = 0;
     for secret in secrets {
         masked.push_str(&text[copied..secret.start]);
         copied = secret.end;
@@ -112,107 +107,30 @@ pub fn replace<'t>(text: &'t str, mut secrets: Vec<Range<usize>>, mask: &dyn Fn(
     (masked + &text[copied..]).into()
 }
 
-/// The value that follows a secret key, and in `KEY : OLD -> NEW` the second one.
-fn values_after(text: &str, key: Range<usize>) -> Vec<Range<usize>> {
-    let Some(joint) = JOINT.captures(&text[key.end..]) else { return Vec::new() };
-    let has = |name| joint.name(name).is_some_and(|part| !part.is_empty());
-    let (name, before, start) = (&text[key.clone()], &text[..key.start], key.end + joint[0].len());
-    let (previous, rest) = (before.chars().next_back(), &text[start..]);
-    let indent = before.len() - before.trim_end_matches([' ', '\t', '-']).len();
-    let opens_line = before[..before.len() - indent].chars().next_back().is_none_or(|c| c == '\n');
-    let is_no_value = (has("tag") && !matches!(previous, Some('<' | '>')))
-        || (has("flag") && (!name.starts_with('-') || rest.starts_with('-')))
-        || (has("colon") && is_name_before_colon(name, previous, &joint, rest))
-        || names_a_kubernetes_secret(before, &text[key.start..]);
-    if is_no_value {
-        return Vec::new();
-    }
-    let until = |ends: &[char]| start..start + rest.find(ends).unwrap_or(rest.len());
-    let value = match (quoted(text, start), previous) {
-        _ if has("tag") => until(&['<']),
-        (Some(value), _) => value,
-        // In the address of a database, braces quote a value that holds a semicolon.
-        _ if has("equals") && previous == Some(';') && rest.starts_with('{') => in_braces(text, start),
-        _ if has("pair") && joint[0].contains('\n') => line_or_block(text, start),
-        (_, Some('?' | '&')) => until(&['&', '#', ' ', '"', '\'', '\\', '\n']),
-        (_, Some(';')) => until(&[';', '"', '\'', '\n']),
-        (_, Some(quote @ ('"' | '\''))) if !has("quote") && !has("flag") && !has("pair") => until(&[quote, '\n']),
-        _ if (opens_line && !name.starts_with('-') && !has("quote")) || name.ends_with("jaas.config") => {
-            line_or_block(text, start)
-        }
-        _ => word(text, start),
-    };
-    let new = text[value.end..].strip_prefix(" -> ").map(|new| word(text, text.len() - new.len()));
-    [value].into_iter().chain(new).collect()
-}
-
-/// Whether this is an object or an image that is named in a sentence: `pod/token-1: gone`, `"db-secret" : not found`,
-/// `card-authorization:2.4.1`.
-fn is_name_before_colon(name: &str, previous: Option<char>, joint: &Captures, rest: &str) -> bool {
-    let has = |part| joint.name(part).is_some_and(|part| !part.is_empty());
-    let may_be_an_image = name.contains('-') && !has("quote") && !has("space") && IMAGE_TAG.is_match(rest);
-    previous == Some('/') || may_be_an_image || (has("quote") && has("gap") && !rest.starts_with(['"', '\'', '\\']))
-}
-
-/// Flink's `kubernetes.env.secretKeyRef` says where a variable comes from as `env:NAME,secret:NAME,key:NAME`.
-fn names_a_kubernetes_secret(before: &str, from_key: &str) -> bool {
-    let is_in_a_name = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
-    let follows_env = |before: &str| before.trim_end_matches(is_in_a_name).ends_with("env:");
-    let precedes_key = |rest: &str| rest.trim_start_matches(is_in_a_name).starts_with(",key:");
-    from_key.strip_prefix("secret:").is_some_and(precedes_key) && before.strip_suffix(',').is_some_and(follows_env)
-}
-
-/// What is between the quotes that open at `start`; all the rest if they never close.
-fn quoted(text: &str, start: usize) -> Option<Range<usize>> {
-    let quote = ["\\\"", "\"", "'"].into_iter().find(|quote| text[start..].starts_with(quote))?;
-    let inside = start + quote.len();
-    let mut closings = text[inside..].match_indices(quote).map(|(at, _)| inside + at);
-    Some(inside..closings.find(|at| !text[inside..*at].ends_with('\\')).unwrap_or(text.len()))
-}
-
-/// Up to the brace that ends the value. Within it, a closing brace is doubled.
-fn in_braces(text: &str, start: usize) -> Range<usize> {
-    let line = text[start..].lines().next().unwrap_or_default();
-    start..start + line.replace("}}", "  ").find('}').map_or(line.len(), |at| at + 1)
-}
-
-/// The rest of the line, or if that opens a YAML block, the lines that are indented under it.
-fn line_or_block(text: &str, start: usize) -> Range<usize> {
-    let line = text[start..].split_inclusive('\n').next().unwrap_or_default();
-    if !matches!(line.trim_end(), "|" | "|-" | "|+" | ">" | ">-" | ">+") {
-        return start..start + line.trim_end().len();
-    }
-    let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
-    let (opening, following) = (start + line.len(), &text[start + line.len()..]);
-    let outer = indent(text[..start].rsplit('\n').next().unwrap_or_default());
-    let block = following.split_inclusive('\n').take_while(|line| indent(line) > outer || line.trim().is_empty());
-    let block = following[..block.map(str::len).sum()].trim_end();
-    opening + indent(block)..opening + block.len()
-}
-
-/// Up to the next space, with the scheme of an `Authorization` header, and less the punctuation of the text around it.
-fn word(text: &str, start: usize) -> Range<usize> {
-    let rest = &text[start..];
-    let is_scheme = |first: &&str| ["bearer ", "basic ", "token "].iter().any(|it| it.eq_ignore_ascii_case(first));
-    let scheme = rest.split_inclusive(' ').next().filter(is_scheme).map_or(0, str::len);
-    let end = rest[scheme..].find(|c: char| c.is_whitespace() || c == '"').map_or(rest.len(), |at| scheme + at);
-    start..start + rest[..end].trim_end_matches([',', ';', ')', ']', '}', '\'', '\\']).len()
-}
-
-/// Values whose key is a secret one only together with those above it, as in `access:` over `key: x`.
+/// Values whose key is a secret's only together with the keys above it, as with `key: x` indented under `access:`.
 fn nested_yaml(text: &str) -> Vec<Range<usize>> {
-    let (mut found, mut above, mut next) = (Vec::<Range<usize>>::new(), Vec::<(usize, &str)>::new(), 0);
+    let mut found: Vec<Range<usize>> = Vec::new();
+    // The keys that lead to the current line, each with its indentation.
+    let mut keys: Vec<(usize, &str)> = Vec::new();
+    let mut next_line_start = 0;
     for line in text.split_inclusive('\n') {
-        let start = next;
-        next += line.len();
-        let Some((opening, [indent, key])) = YAML_LINE.captures(line).map(|parts| parts.extract()) else { continue };
-        above.truncate(above.partition_point(|(depth, _)| *depth < indent.len()));
-        above.push((indent.len(), key));
-        let path = || above.iter().rev().take(3).rev().map(|(_, key)| *key).collect::<Vec<_>>().join(".");
-        let is_covered = found.last().is_some_and(|secret| secret.end > start);
-        if above.len() > 1 && opening.len() < line.len() && !is_covered && is_secret_key(&path()) {
-            let value = start + opening.len();
-            found.push(quoted(text, value).unwrap_or_else(|| line_or_block(text, value)));
+        let line_start = next_line_start;
+        next_line_start += line.len();
+        let Some(parts) = YAML_LINE.captures(line) else { continue };
+        let (opening, [indent, key]) = parts.extract();
+        keys.truncate(keys.partition_point(|(depth, _)| *depth < indent.len()));
+        keys.push((indent.len(), key));
+
+        let is_nested = keys.len() > 1;
+        let has_value = opening.len() < line.len();
+        let is_inside_a_secret = found.last().is_some_and(|secret| secret.end > line_start);
+        if !is_nested || !has_value || is_inside_a_secret {
+            continue;
+        }
+        let innermost: Vec<_> = keys[keys.len().saturating_sub(3)..].iter().map(|(_, key)| *key).collect();
+        if is_secret_key(&innermost.join(".")) {
+            let value_start = line_start + opening.len();
+            found.push(quoted(text, value_start).unwrap_or_else(|| line_or_block(text, value_start)));
         }
     }
     found
