@@ -2,8 +2,11 @@
 
 use serde_json::{Value, json};
 
+use super::difference::Weighed;
+use super::path::FieldPath;
+use super::record::Record;
 use super::schema::Schema;
-use super::{FieldPath, Record, Weighed, drift, engine, managers};
+use super::{drift, engine, managers};
 use crate::base::error::Result;
 use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::snapshot::{Object, ObjectRef};
@@ -17,9 +20,10 @@ pub fn over(manifest: &Object, live: &Object) -> Result<Object> {
     let merged = drift::merged(manifest.value(), live.value(), record.as_ref());
     let mut object = live.value().as_object().cloned().unwrap_or_default();
     for section in SECTIONS {
-        match merged.get(section) {
-            Some(value) => drop(object.insert(section.to_owned(), value.clone())),
-            None => drop(object.shift_remove(section)),
+        if let Some(value) = merged.get(section) {
+            object.insert(section.to_owned(), value.clone());
+        } else {
+            object.shift_remove(section);
         }
     }
     Object::of_kind(live.id().kind.clone(), &Value::from(object).to_string())
@@ -32,7 +36,7 @@ pub fn differing_fields(one: &Object, other: &Object) -> Vec<FieldPath> {
     found.filter(Weighed::matters).map(|weighed| weighed.difference.path).collect()
 }
 
-/// What is stored at `id` if `manifest` is applied just after `now`, with the traces that a write leaves.
+/// What the server would store at `id` if `manifest` were applied just after `now`.
 pub fn stored(manifest: &Object, id: &ObjectRef, live: Option<&Object>, now: Timestamp) -> Result<Object> {
     let Some(live) = live else {
         let time = just_after(now);
@@ -43,7 +47,7 @@ pub fn stored(manifest: &Object, id: &ObjectRef, live: Option<&Object>, now: Tim
     written(over(manifest, live)?, live, now)
 }
 
-/// `applied`, an edit of `live`, with the traces that a write just after `now` leaves.
+/// Gives `applied`, an edit of `live`, the generation and the `managedFields` entry of a write just after `now`.
 pub fn written(applied: Object, live: &Object, now: Timestamp) -> Result<Object> {
     if applied.value()["spec"] == live.value()["spec"] {
         return Ok(applied);
@@ -61,11 +65,11 @@ fn just_after(now: Timestamp) -> String {
     time::instant(time::after(now, SignedDuration::from_secs(1)))
 }
 
-/// `manifest` with a null for each field that it has dropped. Helm and server-side appliers remove those, and keep no
-/// record on the object to tell them by; so every field counts as theirs unless only a person with kubectl wrote it.
+/// `manifest` with a null for each field that it has dropped. Helm and server-side apply remove such fields, but leave
+/// no annotation that says which fields were theirs. So every field counts as theirs unless only kubectl wrote it.
 pub fn with_removals(manifest: &Object, live: &Object) -> Object {
-    let has_record = Record::find(live.value(), None).is_ok_and(|record| record.is_some_and(|it| !it.is_snapshot()));
-    // A workload's spec is full of the server's defaults, which count as the applier's too.
+    let has_record = matches!(Record::find(live.value(), None), Ok(Some(record)) if !record.is_snapshot());
+    // A workload's spec is full of the server's defaults, which would wrongly count as dropped.
     if has_record || live.managed_by().is_none() || live.id().kind.group == "apps" {
         return manifest.clone();
     }
@@ -80,14 +84,15 @@ fn mark_removals(live: &Object, path: &FieldPath, stored: &Value, declared: &mut
     let (Some(stored), Some(declared)) = (stored.as_object(), declared.as_object_mut()) else { return };
     for (key, value) in stored {
         let path = path.key(key);
-        let is_the_appliers = || {
-            let owners = managers::owners(live.value(), &path);
-            live.meta().writers.is_empty() || owners.iter().any(|owner| !owner.name.starts_with("kubectl-"))
-        };
-        match declared.get_mut(key) {
-            Some(declared) => mark_removals(live, &path, value, declared),
-            None if is_the_appliers() => drop(declared.insert(key.clone(), Value::Null)),
-            None => {}
+        if let Some(inner) = declared.get_mut(key) {
+            mark_removals(live, &path, value, inner);
+        } else if belongs_to_applier(live, &path) {
+            declared.insert(key.clone(), Value::Null);
         }
     }
+}
+
+fn belongs_to_applier(live: &Object, path: &FieldPath) -> bool {
+    live.meta().writers.is_empty()
+        || managers::owners(live.value(), path).iter().any(|owner| !owner.name.starts_with("kubectl-"))
 }

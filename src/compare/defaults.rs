@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use Fill::{Assigned, AssignedWith, Flag, Forced, From, Number, Text};
 
+/// How the server fills in a field.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Fill {
     Text(&'static str),
@@ -20,7 +21,7 @@ pub(super) enum Fill {
 }
 
 impl Fill {
-    /// The value that the server would store, if that is not just `given`.
+    /// The value that the server would store, if that is not just `given`. `holder` is the object that has the field.
     pub(super) fn applied_to(self, given: Option<&Value>, holder: &Value) -> Option<Value> {
         match (self, given) {
             (Text(text), None) => Some(text.into()),
@@ -62,7 +63,7 @@ pub(super) const DEFAULTS: &[(&str, Fill)] = &[
     ("Job|ReplicationController.metadata.labels", Assigned),
     ("Job|CronJob.spec.suspend|manualSelector", Flag(false)),
     ("Job.spec.parallelism", Number(1)),
-    ("Job.spec.completions", From(|job| job["parallelism"].is_null().then(|| 1.into()))),
+    ("Job.spec.completions", From(|job| if job["parallelism"].is_null() { Some(1.into()) } else { None })),
     (
         "Job.spec.backoffLimit",
         From(|job| Some(if job["backoffLimitPerIndex"].is_null() { 6 } else { i32::MAX }.into())),
@@ -137,7 +138,7 @@ pub(super) const DEFAULTS: &[(&str, Fill)] = &[
     ("scaleDown.policies", From(|_| Some(json!([scaling_policy("Percent", 100)])))),
     // Access and admission.
     ("roleRef.apiGroup", Text(RBAC)),
-    ("*RoleBinding.subjects.apiGroup", From(|subject| (subject["kind"] != "ServiceAccount").then(|| RBAC.into()))),
+    ("*RoleBinding.subjects.apiGroup", From(subject_api_group)),
     ("ClusterRole.rules", AssignedWith("aggregationRule")),
     ("webhooks|spec.failurePolicy", Text("Fail")),
     ("webhooks|matchConstraints|matchResources.matchPolicy", Text("Equivalent")),
@@ -173,7 +174,11 @@ fn text<'a>(holder: &'a Value, field: &str) -> Option<&'a str> {
 fn overlay(maps: &[&Value]) -> Option<Value> {
     let entries = maps.iter().filter_map(|map| map.as_object()).flatten();
     let merged: serde_json::Map<_, _> = entries.map(|(key, value)| (key.clone(), value.clone())).collect();
-    (!merged.is_empty()).then(|| merged.into())
+    if merged.is_empty() { None } else { Some(merged.into()) }
+}
+
+fn subject_api_group(subject: &Value) -> Option<Value> {
+    if subject["kind"] == "ServiceAccount" { None } else { Some(RBAC.into()) }
 }
 
 fn namespace_labels(metadata: &Value) -> Option<Value> {
@@ -181,13 +186,17 @@ fn namespace_labels(metadata: &Value) -> Option<Value> {
 }
 
 fn pull_policy(image: Option<&str>) -> Value {
-    let is_latest = image.is_some_and(|image| {
-        let (name, digest) = image.split_once('@').unwrap_or((image, ""));
-        // A colon before the last slash is a registry's port.
-        let tag = name.rsplit_once(':').map(|(_, tag)| tag).filter(|tag| !tag.contains('/'));
-        tag.map_or(digest.is_empty(), |tag| tag == "latest")
-    });
-    if is_latest { "Always" } else { "IfNotPresent" }.into()
+    if image.is_some_and(is_latest) { "Always".into() } else { "IfNotPresent".into() }
+}
+
+/// Whether an image has the tag `latest`, or neither a tag nor a digest.
+fn is_latest(image: &str) -> bool {
+    let (name, digest) = image.split_once('@').unwrap_or((image, ""));
+    match name.rsplit_once(':') {
+        // A colon before the last slash belongs to a registry's port.
+        Some((_, tag)) if !tag.contains('/') => tag == "latest",
+        _ => digest.is_empty(),
+    }
 }
 
 #[expect(clippy::unnecessary_wraps, reason = "the signature of `Fill::From`")]
@@ -210,6 +219,9 @@ fn scaling_policy(kind: &str, value: u32) -> Value {
 }
 
 fn container_limits(limit: &Value, sources: &[&str]) -> Option<Value> {
+    if limit["type"] != "Container" {
+        return None;
+    }
     let maps: Vec<_> = sources.iter().map(|&source| &limit[source]).collect();
-    overlay(&maps).filter(|_| limit["type"] == "Container")
+    overlay(&maps)
 }

@@ -1,10 +1,18 @@
-//! Comparing two whole values by what they mean.
+//! Compares two whole values by what they mean.
 
 use serde_json::{Value, json};
 
-use super::keyed::{Identity, Keyed};
+use super::difference::{Cosmetic, Difference, Meaning, Weighed};
+use super::keyed::{Identity, KeyedList};
+use super::path::FieldPath;
+use super::quantity::Quantity;
 use super::schema::{Order, Schema, Shape};
-use super::{Cosmetic, FieldPath, Meaning, Quantity, Weighed, text};
+use super::text;
+
+/// Every leaf at which two values differ as written. A repair shows these, since it must account for every byte.
+pub fn differences(old: &Value, new: &Value) -> Vec<Difference> {
+    compare(Schema::Literal, old, new).into_iter().map(|weighed| weighed.difference).collect()
+}
 
 /// Every way in which `new` differs from `old`, cosmetic ones included.
 pub(super) fn compare(schema: Schema, old: &Value, new: &Value) -> Vec<Weighed> {
@@ -17,8 +25,10 @@ struct Engine<'a> {
 
 impl Engine<'_> {
     fn values(&self, path: &FieldPath, old: &Value, new: &Value) -> Vec<Weighed> {
+        if old == new {
+            return Vec::new();
+        }
         match (old, new) {
-            _ if old == new => Vec::new(),
             (Value::Object(old_fields), Value::Object(new_fields)) => {
                 let added = new_fields.keys().filter(|key| !old_fields.contains_key(*key));
                 old_fields.keys().chain(added).flat_map(|key| self.field(path, key, old, new)).collect()
@@ -27,7 +37,10 @@ impl Engine<'_> {
                 .lists(path, old_items, new_items)
                 .unwrap_or_else(|| vec![Weighed::new(path, Some(old), Some(new), Meaning::Changed)]),
             _ => {
-                let meaning = respelled(self.schema.shape(path), old, new).map_or(Meaning::Changed, Meaning::Cosmetic);
+                let meaning = match why_equivalent(self.schema.shape(path), old, new) {
+                    Some(why) => Meaning::Cosmetic(why),
+                    None => Meaning::Changed,
+                };
                 vec![Weighed::new(path, Some(old), Some(new), meaning)]
             }
         }
@@ -35,26 +48,24 @@ impl Engine<'_> {
 
     /// Compares one field of two objects as the server would store it: without empty values, and with defaults.
     fn field(&self, parent: &FieldPath, key: &str, old_holder: &Value, new_holder: &Value) -> Vec<Weighed> {
-        let (old, new) = (old_holder.get(key), new_holder.get(key));
+        let old = old_holder.get(key);
+        let new = new_holder.get(key);
         if old == new {
             return Vec::new();
         }
         let path = parent.key(key);
         if self.schema == Schema::Literal {
-            let [old, new] = [&old_holder[key], &new_holder[key]];
-            return match (old, new) {
-                (Value::Null, Value::Object(_)) => self.values(&path, &json!({}), new),
-                (Value::Object(_), Value::Null) => self.values(&path, old, &json!({})),
-                _ => self.values(&path, old, new),
-            };
+            return self.literal_field(&path, &old_holder[key], &new_holder[key]);
         }
-        let (shape, fill) = (self.schema.shape(&path), self.schema.fill(&path));
+        let shape = self.schema.shape(&path);
         let cosmetic = |why| vec![Weighed::new(&path, old, new, Meaning::Cosmetic(why))];
-        let [old_set, new_set] = [old, new].map(|value| value.filter(|value| self.unset(shape, value).is_none()));
+        let [old_set, new_set] = [old, new].map(|value| value.filter(|value| self.why_unset(shape, value).is_none()));
         if old_set.is_none() && new_set.is_none() {
-            let why = [old, new].into_iter().flatten().filter_map(|value| self.unset(shape, value)).max();
-            return cosmetic(why.unwrap_or(Cosmetic::Empty));
+            let old_reason = old.and_then(|value| self.why_unset(shape, value));
+            let new_reason = new.and_then(|value| self.why_unset(shape, value));
+            return cosmetic(old_reason.max(new_reason).unwrap_or(Cosmetic::Empty));
         }
+        let fill = self.schema.fill(&path);
         if new_set.is_none() && fill.is_some_and(|fill| fill.is_assigned(new_holder)) {
             return cosmetic(Cosmetic::Assigned);
         }
@@ -63,8 +74,10 @@ impl Engine<'_> {
         match (old_filled.as_ref().or(old_set), new_filled.as_ref().or(new_set)) {
             (Some(old_stored), Some(new_stored)) => {
                 let mut found = self.values(&path, old_stored, new_stored);
-                for reset in found.iter_mut().filter(|weighed| new_set.is_none() && weighed.matters()) {
-                    reset.meaning = Meaning::Reset;
+                if new_set.is_none() {
+                    for weighed in found.iter_mut().filter(|weighed| weighed.matters()) {
+                        weighed.meaning = Meaning::Reset;
+                    }
                 }
                 let defaulted = old_set != Some(old_stored) || new_set != Some(new_stored);
                 if defaulted && !found.iter().any(Weighed::matters) { cosmetic(Cosmetic::Default) } else { found }
@@ -76,7 +89,7 @@ impl Engine<'_> {
             (None, Some(section @ Value::Object(_))) if parent.segments().is_empty() => {
                 self.values(&path, &json!({}), section)
             }
-            (Some(only), None) | (None, Some(only)) => match self.hollow(&path, shape, only) {
+            (Some(only), None) | (None, Some(only)) => match self.why_empty(&path, shape, only) {
                 Some(why) => cosmetic(why),
                 None => vec![Weighed::new(&path, old, new, Meaning::Changed)],
             },
@@ -84,8 +97,17 @@ impl Engine<'_> {
         }
     }
 
-    /// Why `value` is as good as no value, if it is.
-    fn unset(&self, shape: Shape, value: &Value) -> Option<Cosmetic> {
+    /// Compares a field as it is written. An object that is added or removed is shown leaf by leaf.
+    fn literal_field(&self, path: &FieldPath, old: &Value, new: &Value) -> Vec<Weighed> {
+        match (old, new) {
+            (Value::Null, Value::Object(_)) => self.values(path, &json!({}), new),
+            (Value::Object(_), Value::Null) => self.values(path, old, &json!({})),
+            _ => self.values(path, old, new),
+        }
+    }
+
+    /// Why `value` means the same as no value, if it does.
+    fn why_unset(&self, shape: Shape, value: &Value) -> Option<Cosmetic> {
         let is_zero = *value == false || *value == 0;
         let drops_text = self.schema.is_built_in() && !matches!(shape, Shape::Verbatim | Shape::Base64Entry);
         match value {
@@ -93,20 +115,24 @@ impl Engine<'_> {
             Value::Array(items) if items.is_empty() => Some(Cosmetic::Empty),
             Value::Object(fields) if fields.is_empty() && !shape.is_marker() => Some(Cosmetic::Empty),
             Value::String(text) if text.is_empty() && drops_text => Some(Cosmetic::Zero),
-            _ => (is_zero && shape == Shape::Omitted).then_some(Cosmetic::Zero),
+            Value::Bool(_) | Value::Number(_) if is_zero && shape == Shape::Omitted => Some(Cosmetic::Zero),
+            _ => None,
         }
     }
 
-    /// Why an object is as good as no object, if it holds nothing but empty values and defaults.
-    fn hollow(&self, path: &FieldPath, shape: Shape, value: &Value) -> Option<Cosmetic> {
+    /// Why an object means the same as no object, if it holds nothing but empty values and defaults.
+    fn why_empty(&self, path: &FieldPath, shape: Shape, value: &Value) -> Option<Cosmetic> {
         if !value.is_object() || shape.is_marker() {
             return None;
         }
-        let inside = self.values(path, &json!({}), value);
-        inside.iter().try_fold(Cosmetic::Empty, |why, weighed| Some(why.max(weighed.cosmetic()?)))
+        let mut why = Cosmetic::Empty;
+        for weighed in self.values(path, &json!({}), value) {
+            why = why.max(weighed.cosmetic()?);
+        }
+        Some(why)
     }
 
-    /// `None` when the items cannot be paired, so that only the lists as wholes can be shown.
+    /// Returns `None` if the items cannot be paired, so that the lists can only be shown whole.
     fn lists(&self, path: &FieldPath, old: &[Value], new: &[Value]) -> Option<Vec<Weighed>> {
         let (key, order) = match self.schema.shape(path) {
             Shape::Set | Shape::MergedSet => return self.sets(path, old, new),
@@ -114,18 +140,22 @@ impl Engine<'_> {
             Shape::Unions => ("name", Order::Free),
             _ => ("name", Order::Counts),
         };
-        if let Some([old, new]) = Keyed::align(key, [old, new]) {
-            return Some(self.keyed(path, order, &old, &new));
+        if let Some([old, new]) = KeyedList::align(key, [old, new]) {
+            return Some(self.keyed_lists(path, order, &old, &new));
         }
         if old.len() != new.len() {
             return None;
         }
         let pairs = old.iter().zip(new).enumerate();
         let found: Vec<_> = pairs.flat_map(|(index, (old, new))| self.values(&path.index(index), old, new)).collect();
-        (old.iter().all(Value::is_object) || !found.iter().any(Weighed::matters)).then_some(found)
+        // A list of scalars, such as a command line, is shown whole if it has really changed.
+        if !old.iter().all(Value::is_object) && found.iter().any(Weighed::matters) {
+            return None;
+        }
+        Some(found)
     }
 
-    fn keyed(&self, path: &FieldPath, order: Order, old: &Keyed, new: &Keyed) -> Vec<Weighed> {
+    fn keyed_lists(&self, path: &FieldPath, order: Order, old: &KeyedList, new: &KeyedList) -> Vec<Weighed> {
         let mut found = Vec::new();
         for (identity, item) in &old.items {
             let path = path.join(identity.segment());
@@ -140,7 +170,7 @@ impl Engine<'_> {
         if !old.shared_with(new).eq(new.shared_with(old)) {
             let counts = order == Order::Counts || (order == Order::OfReferences && moves_a_reference(old, new));
             let meaning = if counts { Meaning::Reordered } else { Meaning::Cosmetic(Cosmetic::Order) };
-            let labels = |list: &Keyed, other| list.shared_with(other).map(Identity::label).collect();
+            let labels = |list: &KeyedList, other| list.shared_with(other).map(Identity::label).collect();
             found.push(Weighed::new(path, Some(&labels(old, new)), Some(&labels(new, old)), meaning));
         }
         found
@@ -152,7 +182,9 @@ impl Engine<'_> {
         }
         let between = |from: usize, to: usize| self.values(&path.index(from), &old[from], &new[to]);
         let mut unpaired: Vec<usize> = (0..new.len()).collect();
-        let (mut found, mut changed, mut moved) = (Vec::new(), Vec::new(), false);
+        let mut found = Vec::new();
+        let mut changed = Vec::new();
+        let mut moved = false;
         for (from, item) in old.iter().enumerate() {
             let equal = unpaired.iter().position(|&to| new[to] == *item);
             let alike = || unpaired.iter().position(|&to| !between(from, to).iter().any(Weighed::matters));
@@ -168,34 +200,47 @@ impl Engine<'_> {
             found.push(Weighed::new(path, Some(&old.into()), Some(&new.into()), Meaning::Cosmetic(Cosmetic::Order)));
         }
         // Objects that changed where they stand are shown field by field.
-        let in_place = changed == unpaired && changed.iter().all(|&index| old[index].is_object());
-        in_place.then(|| found.into_iter().chain(changed.iter().flat_map(|&index| between(index, index))).collect())
+        let changed_in_place = changed == unpaired && changed.iter().all(|&index| old[index].is_object());
+        if !changed_in_place {
+            return None;
+        }
+        for index in changed {
+            found.extend(between(index, index));
+        }
+        Some(found)
     }
 }
 
 /// Whether a variable has moved past one that it refers to. `$(NAME)` expands only if `NAME` comes earlier.
-fn moves_a_reference(old: &Keyed, new: &Keyed) -> bool {
-    let mut values = old.items.iter().filter_map(|(identity, item)| Some((identity, item["value"].as_str()?)));
-    values.any(|(user, value)| {
-        let mut referred = old.shared_with(new).filter(|name| value.contains(&format!("$({})", name.label())));
-        referred.any(|name| (old.position(name) < old.position(user)) != (new.position(name) < new.position(user)))
-    })
+fn moves_a_reference(old: &KeyedList, new: &KeyedList) -> bool {
+    for (variable, item) in &old.items {
+        let Some(value) = item["value"].as_str() else { continue };
+        for other in old.shared_with(new) {
+            let is_referred_to = value.contains(&format!("$({})", other.label()));
+            let comes_earlier = |list: &KeyedList| list.position(other) < list.position(variable);
+            if is_referred_to && comes_earlier(old) != comes_earlier(new) {
+                return true;
+            }
+        }
+    }
+    false
 }
 
 /// Why two unequal scalars mean the same, if they do.
-fn respelled(shape: Shape, old: &Value, new: &Value) -> Option<Cosmetic> {
-    match (shape, old, new) {
-        (Shape::Quantity, ..) => (amount(old)? == amount(new)?).then_some(Cosmetic::Amount),
-        (Shape::Resource, ..) => (amount(old)?.rounded_up() == amount(new)?.rounded_up()).then_some(Cosmetic::Amount),
+fn why_equivalent(shape: Shape, old: &Value, new: &Value) -> Option<Cosmetic> {
+    let (is_same, why) = match (shape, old, new) {
+        (Shape::Quantity, ..) => (amount(old)? == amount(new)?, Cosmetic::Amount),
+        (Shape::Resource, ..) => (amount(old)?.rounded_up() == amount(new)?.rounded_up(), Cosmetic::Amount),
         (Shape::Base64 | Shape::Base64Entry, Value::String(old), Value::String(new)) => {
-            (text::content(old)? == text::content(new)?).then_some(Cosmetic::Encoding)
+            (text::content(old)? == text::content(new)?, Cosmetic::Encoding)
         }
-        (_, Value::Number(_), Value::Number(_)) => (amount(old)? == amount(new)?).then_some(Cosmetic::Number),
+        (_, Value::Number(_), Value::Number(_)) => (amount(old)? == amount(new)?, Cosmetic::Number),
         (_, Value::Number(number), Value::String(text)) | (_, Value::String(text), Value::Number(number)) => {
-            (number.to_string() == *text).then_some(Cosmetic::Number)
+            (number.to_string() == *text, Cosmetic::Number)
         }
-        _ => None,
-    }
+        _ => return None,
+    };
+    is_same.then_some(why)
 }
 
 fn amount(value: &Value) -> Option<Quantity> {

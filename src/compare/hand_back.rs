@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 /// The plugin's name in `managedFields`.
 pub const OUR_MANAGER: &str = env!("CARGO_PKG_NAME");
 
-/// The lists hold the last part of a field's name, such as `image`.
+/// Says who gets the fields that the plugin gives up. The lists hold the last part of a field's name, such as `image`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct HandBack {
     /// The server-side applier that gets the fields. Its next apply sets each, or removes it if the manifest lacks it.
@@ -19,7 +19,7 @@ pub struct HandBack {
 }
 
 impl HandBack {
-    /// The merge patch that does it; `None` if there is nothing left to give up.
+    /// The merge patch that gives up the fields, or `None` if there are none left to give up.
     pub fn patch(&self, object: &Value) -> Option<Value> {
         let mut entries = object["metadata"]["managedFields"].as_array()?.clone();
         let is_for_main = |entry: &Value| entry["subresource"].is_null();
@@ -28,7 +28,7 @@ impl HandBack {
         let is_our_annotation = |name: &str| name.split_once('/').is_some_and(|(prefix, _)| prefix == OUR_MANAGER);
         let (mut kept, mut given) =
             split(&ours["fieldsV1"], &|name| self.kept.contains(&name) || is_our_annotation(name));
-        // The bare mark that we have written the spec conflicts with nothing, and keeps the time of that write.
+        // An empty `f:spec` conflicts with nothing. It stays ours so that the entry keeps the time of our write.
         if given.get("f:spec") == Some(&json!({})) {
             given.shift_remove("f:spec");
         }
@@ -48,7 +48,7 @@ impl HandBack {
     }
 }
 
-/// A set of fields in two parts: those whose name is chosen, at any depth, and the rest.
+/// Splits a field set in two: the fields whose name is chosen, at any depth, and the rest.
 fn split(fields: &Value, is_chosen: &dyn Fn(&str) -> bool) -> (Map<String, Value>, Map<String, Value>) {
     let mut chosen = Map::new();
     let mut rest = Map::new();

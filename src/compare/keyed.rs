@@ -1,10 +1,10 @@
-//! Telling the items of a list apart by a key field.
+//! Tells the items of a list apart by a key field.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::Segment;
+use super::path::Segment;
 
 /// Which item of a list this is. Lists may repeat a key, so the repeats are numbered.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,19 +25,21 @@ impl Identity {
 
 /// A list with the identity of each item.
 #[derive(Debug)]
-pub(super) struct Keyed<'a> {
+pub(super) struct KeyedList<'a> {
     pub(super) items: Vec<(Identity, &'a Value)>,
     positions: BTreeMap<Identity, usize>,
 }
 
-impl<'a> Keyed<'a> {
-    /// Identifies the items of several versions of one list alike. `None` if an item lacks the key.
+impl<'a> KeyedList<'a> {
+    /// Identifies the items of several versions of one list in the same way. Returns `None` if an item lacks the key.
     pub(super) fn align<const N: usize>(key: &str, lists: [&'a [Value]; N]) -> Option<[Self; N]> {
         let mut repeated = BTreeSet::new();
         for list in lists {
             let mut seen = BTreeSet::new();
             for item in list {
-                repeated.extend(seen.replace(field_text(item, key)?));
+                if let Some(duplicate) = seen.replace(field_text(item, key)?) {
+                    repeated.insert(duplicate);
+                }
             }
         }
         Some(lists.map(|list| Self::new(key, list, &repeated)))
@@ -45,14 +47,17 @@ impl<'a> Keyed<'a> {
 
     fn new(key: &str, list: &'a [Value], repeated: &BTreeSet<String>) -> Self {
         let mut repeats = BTreeMap::new();
-        let identify = |item| {
+        let mut items = Vec::with_capacity(list.len());
+        for item in list {
             let value = field_text(item, key).unwrap_or_default();
-            let second = tie_breaker(key, item).filter(|_| repeated.contains(&value));
-            let fields: Vec<_> = [(key.to_owned(), value)].into_iter().chain(second).collect();
+            let is_repeated = repeated.contains(&value);
+            let mut fields = vec![(key.to_owned(), value)];
+            if is_repeated {
+                fields.extend(tie_breaker(key, item));
+            }
             let repeat = *repeats.entry(fields.clone()).and_modify(|count| *count += 1).or_insert(0);
-            (Identity { fields, repeat }, item)
-        };
-        let items: Vec<_> = list.iter().map(identify).collect();
+            items.push((Identity { fields, repeat }, item));
+        }
         let positions = items.iter().map(|(identity, _)| identity.clone()).zip(0..).collect();
         Self { items, positions }
     }
@@ -71,7 +76,8 @@ impl<'a> Keyed<'a> {
     }
 }
 
-/// DNS listens on port 53 twice, and a pod may spread over one topology both strictly and loosely.
+/// A second field that tells apart items with the same key. DNS listens on port 53 with two protocols, and a pod may
+/// spread over one topology both strictly and loosely.
 fn tie_breaker(key: &str, item: &Value) -> Option<(String, String)> {
     let (field, default) = match key {
         "port" | "containerPort" => ("protocol", "TCP"),

@@ -5,7 +5,7 @@ use std::fmt;
 use serde_json::{Map, Value};
 
 use super::keyed::field_text;
-use super::{FieldPath, Segment};
+use super::path::{FieldPath, Segment};
 
 /// One entry of `managedFields`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,7 +19,8 @@ pub struct Manager {
 }
 
 impl Manager {
-    /// Whether it is a tool with which people edit an object by hand. A browser's name is `Mozilla`, and Lens's `node-fetch`.
+    /// Whether it is a tool with which people edit an object by hand. A browser's name is `Mozilla`, and Lens's
+    /// `node-fetch`.
     pub fn is_by_hand(&self) -> bool {
         let declares = ["kubectl-client-side-apply", "kubectl-last-applied", "kubectl-create"].contains(&&*self.name);
         let tool = self.name.split('-').next().unwrap_or_default();
@@ -34,7 +35,10 @@ impl fmt::Display for Manager {
         if let Some(subresource) = &self.subresource {
             write!(f, " through /{subresource}")?;
         }
-        self.time.as_ref().map_or(Ok(()), |time| write!(f, " (latest write {time})"))
+        if let Some(time) = &self.time {
+            write!(f, " (latest write {time})")?;
+        }
+        Ok(())
     }
 }
 
@@ -42,7 +46,8 @@ impl fmt::Display for Manager {
 ///
 /// A field that was removed has no owner, unless it was part of a list or map that is owned as a whole.
 pub fn owners(object: &Value, path: &FieldPath) -> Vec<Manager> {
-    let mut managers: Vec<_> = owning(object, path).into_iter().filter_map(|(entry, _)| manager(entry)).collect();
+    let mut managers: Vec<_> =
+        owning_entries(object, path).into_iter().filter_map(|(entry, _)| manager(entry)).collect();
     // The times are all in UTC, so they sort as text. Within one second, the later entry is as good a guess as any.
     managers.sort_by(|one, other| one.time.cmp(&other.time));
     managers.reverse();
@@ -51,7 +56,8 @@ pub fn owners(object: &Value, path: &FieldPath) -> Vec<Manager> {
 
 /// The field by which the server tells the items of the list at `path` apart, if it does.
 pub(super) fn list_key(object: &Value, path: &FieldPath) -> Option<String> {
-    owning(object, path).into_iter().flat_map(|(_, fields)| key_fields(fields)).find(|field| field != "protocol")
+    let entries = owning_entries(object, path);
+    entries.into_iter().flat_map(|(_, fields)| key_fields(fields)).find(|field| field != "protocol")
 }
 
 /// The fields that name an item in the field set of a list.
@@ -61,12 +67,13 @@ pub(super) fn key_fields(list: &Value) -> impl Iterator<Item = String> {
     key.into_iter().flatten().map(|(field, _)| field)
 }
 
-/// Each entry with something at `path`, and its field set there.
-fn owning<'a>(object: &'a Value, path: &FieldPath) -> Vec<(&'a Value, &'a Value)> {
+/// Each entry of `managedFields` that owns something at `path`, with its field set there.
+fn owning_entries<'a>(object: &'a Value, path: &FieldPath) -> Vec<(&'a Value, &'a Value)> {
     let entries = object["metadata"]["managedFields"].as_array().into_iter().flatten();
     let mut owning: Vec<(&Value, &Value)> = entries.map(|entry| (entry, &entry["fieldsV1"])).collect();
     let mut here = object;
     for segment in path.segments() {
+        // A value that has content, while its owners list none of it, is owned as a whole.
         let is_atomic = !is_empty(here) && owning.iter().all(|(_, fields)| is_empty(fields));
         if is_atomic && !std::ptr::eq(here, object) {
             break;
@@ -110,10 +117,16 @@ pub(super) fn owned<'a>(fields: &'a Value, segment: &Segment, value: &Value) -> 
     if let Segment::Key(key) = segment {
         return fields.get(format!("f:{key}"));
     }
-    let describes_item = |name: &str| match name.split_once(':').map(|(tag, json)| (tag, serde_json::from_str(json))) {
-        Some(("k", Ok(Value::Object(key)))) => key.iter().all(|(field, wanted)| value[field] == *wanted),
-        Some(("v", Ok(item))) => item == *value,
+    let (_, item_fields) = fields.as_object()?.iter().find(|(name, _)| describes_item(name, value))?;
+    Some(item_fields)
+}
+
+/// A field set names a list item by its key fields, as `k:{"name":"app"}`, or by its value, as `v:"text"`.
+fn describes_item(name: &str, item: &Value) -> bool {
+    let Some((tag, json)) = name.split_once(':') else { return false };
+    match (tag, serde_json::from_str(json)) {
+        ("k", Ok(Value::Object(key))) => key.iter().all(|(field, wanted)| item[field] == *wanted),
+        ("v", Ok(value)) => value == *item,
         _ => false,
-    };
-    fields.as_object()?.iter().find(|(name, _)| describes_item(name)).map(|(_, inner)| inner)
+    }
 }

@@ -38,7 +38,7 @@ impl FieldPath {
         self.0.iter().cloned().chain([segment]).collect()
     }
 
-    /// This path from `root`, for one that starts there.
+    /// The full path, where this one is relative to `root`.
     #[must_use]
     pub fn under(&self, root: &Self) -> Self {
         root.0.iter().chain(&self.0).cloned().collect()
@@ -57,14 +57,15 @@ impl FieldPath {
     }
 }
 
-/// Paths, to be searched many times.
+/// A set of paths that is quick to search.
 pub struct PathSet<'p>(BTreeSet<&'p [Segment]>);
 
 impl PathSet<'_> {
     /// Whether `path` is one of them, leads into one, or lies within one.
     pub fn overlaps(&self, FieldPath(path): &FieldPath) -> bool {
         let next = self.0.range::<[Segment], _>((Bound::Included(&path[..]), Bound::Unbounded)).next();
-        next.is_some_and(|other| other.starts_with(path)) || (0..path.len()).any(|end| self.0.contains(&path[..end]))
+        let leads_into_one = next.is_some_and(|other| other.starts_with(path));
+        leads_into_one || (0..path.len()).any(|end| self.0.contains(&path[..end]))
     }
 }
 

@@ -34,8 +34,8 @@ impl Quantity {
     /// Rounded away from zero to thousandths, as the server stores a request or a limit.
     #[must_use]
     pub fn rounded_up(self) -> Self {
-        let Ok(excess @ 1..) = u32::try_from(-3 - self.power_of_ten) else { return self };
-        let thousandths = 10_i128.checked_pow(excess).map_or(0, |unit| self.significand / unit);
+        let Ok(extra_decimals @ 1..) = u32::try_from(-3 - self.power_of_ten) else { return self };
+        let thousandths = 10_i128.checked_pow(extra_decimals).map_or(0, |unit| self.significand / unit);
         Self::new(thousandths + self.significand.signum(), -3)
     }
 }

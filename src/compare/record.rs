@@ -20,7 +20,7 @@ pub struct Record {
 #[derive(Clone, Debug)]
 pub enum Source {
     Annotation(String),
-    /// What `managedFields` gives to this applier.
+    /// The fields that `managedFields` lists for this applier.
     Ownership(Manager),
 }
 
@@ -34,14 +34,19 @@ impl Record {
     /// The record in `annotation`, or else that of the first tool that has one here: kubectl, kapp or kopf.
     pub fn find(live: &Value, annotation: Option<&str>) -> Result<Option<Self>, Unreadable> {
         if let Some(annotation) = annotation {
-            return Self::named(live, annotation);
+            return Self::from_annotation(live, annotation);
         }
         let kopf = annotations(live).map(|(name, _)| name.as_str()).filter(|name| name.ends_with(KOPF_SUFFIX));
-        [KUBECTL, KAPP].into_iter().chain(kopf).find_map(|name| Self::named(live, name).transpose()).transpose()
+        for name in [KUBECTL, KAPP].into_iter().chain(kopf) {
+            if let Some(record) = Self::from_annotation(live, name)? {
+                return Ok(Some(record));
+            }
+        }
+        Ok(None)
     }
 
     /// An annotation may hold a whole object, some of its sections, or just its spec.
-    fn named(live: &Value, annotation: &str) -> Result<Option<Self>, Unreadable> {
+    fn from_annotation(live: &Value, annotation: &str) -> Result<Option<Self>, Unreadable> {
         let Some(text) = live["metadata"]["annotations"][annotation].as_str().filter(|text| !text.is_empty()) else {
             return Ok(None);
         };
@@ -55,7 +60,10 @@ impl Record {
     }
 
     pub fn annotation(&self) -> Option<&str> {
-        if let Source::Annotation(name) = &self.source { Some(name) } else { None }
+        match &self.source {
+            Source::Annotation(name) => Some(name),
+            Source::Ownership(_) => None,
+        }
     }
 
     /// Whether this is a copy of the stored object, as kopf's is, and not a manifest that declares only some fields.

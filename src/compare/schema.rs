@@ -6,8 +6,8 @@
 
 use serde_json::Value;
 
-use super::FieldPath;
 use super::defaults::{DEFAULTS, Fill};
+use super::path::FieldPath;
 
 /// The rules for one kind of object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -180,7 +180,7 @@ impl<'a> Schema<'a> {
         shape.unwrap_or(Shape::Plain)
     }
 
-    /// What the server puts at `path` of its own accord.
+    /// What the server fills in at `path` if the field is left out.
     pub(super) fn fill(self, path: &FieldPath) -> Option<Fill> {
         let Self::BuiltIn { kind } = self else { return None };
         look_up(DEFAULTS, kind, path)
@@ -188,13 +188,18 @@ impl<'a> Schema<'a> {
 }
 
 fn look_up<T: Copy>(rules: &[(&str, T)], kind: &str, path: &FieldPath) -> Option<T> {
-    let matches = |pattern: &str| {
-        let mut names = path.keys().rev().chain([kind]);
-        pattern.rsplit('.').all(|segment| names.next().is_some_and(|name| segment_matches(segment, name)))
-    };
-    rules.iter().find(|(pattern, _)| matches(pattern)).map(|&(_, rule)| rule)
+    let (_, rule) = rules.iter().find(|(pattern, _)| pattern_matches(pattern, kind, path))?;
+    Some(*rule)
+}
+
+fn pattern_matches(pattern: &str, kind: &str, path: &FieldPath) -> bool {
+    let mut names = path.keys().rev().chain([kind]);
+    pattern.rsplit('.').all(|segment| names.next().is_some_and(|name| segment_matches(segment, name)))
 }
 
 fn segment_matches(segment: &str, name: &str) -> bool {
-    segment.split('|').any(|choice| choice.strip_prefix('*').map_or(choice == name, |end| name.ends_with(end)))
+    segment.split('|').any(|choice| match choice.strip_prefix('*') {
+        Some(ending) => name.ends_with(ending),
+        None => choice == name,
+    })
 }

@@ -1,10 +1,12 @@
+//! Tests of the comparison as a whole, from manifests and live objects to weighed differences.
+
 use std::io::Write;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use flate2::{Compression, GzBuilder};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::drift::{on_applying, since};
 use super::*;

@@ -6,30 +6,34 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use flate2::read::MultiGzDecoder;
 use serde_json::Value;
 
-use super::Difference;
+use super::difference::Difference;
 
-/// An object holds about 1 MiB, and a real config does not shrink by more than this allows.
+/// An object holds about 1 MiB, and no real config unzips from that to more than this.
 const MAX_TEXT_BYTES: u64 = 32 << 20;
 /// How gzip's magic number starts in base64.
 const GZIP_IN_BASE64: &str = "H4sI";
 
-/// A difference in an object of `kind`, with the text that its values encode in their place, where they hold text.
+/// A difference in an object of `kind`, with its values decoded from base64 and gzip if both of them then are text.
 pub fn decoded(kind: &str, difference: &Difference) -> Difference {
     let Difference { path, old, new } = difference;
     let is_base64 = matches!((kind, path.keys().next()), ("Secret", Some("data")) | ("ConfigMap", Some("binaryData")));
-    let decode = |value: &Value| match value.as_str() {
-        Some(stored) if is_base64 || stored.starts_with(GZIP_IN_BASE64) => {
-            String::from_utf8(content(stored)?).ok().map(Value::from)
-        }
-        _ => Some(value.clone()),
-    };
-    match (decode(old), decode(new)) {
+    match (decode(old, is_base64), decode(new, is_base64)) {
         (Some(old), Some(new)) if old != new => Difference { path: path.clone(), old, new },
         _ => difference.clone(),
     }
 }
 
-/// The bytes behind base64, unzipped if they are gzip, whose header changes from one run to the next.
+/// Returns `None` if the value is encoded but does not hold text.
+fn decode(value: &Value, is_base64: bool) -> Option<Value> {
+    match value.as_str() {
+        Some(stored) if is_base64 || stored.starts_with(GZIP_IN_BASE64) => {
+            String::from_utf8(content(stored)?).ok().map(Value::from)
+        }
+        _ => Some(value.clone()),
+    }
+}
+
+/// The bytes that `base64` encodes. Gzip is unzipped, because its header changes from one run to the next.
 pub(super) fn content(base64: &str) -> Option<Vec<u8>> {
     // The API server allows line breaks.
     let bytes = BASE64_STANDARD.decode(base64.replace(['\r', '\n'], "")).ok()?;
