@@ -1,4 +1,4 @@
-//! Reading the writes out of API server audit logs, a line at a time.
+//! Reads the writes out of API server audit logs, a line at a time.
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, Read};
@@ -6,7 +6,9 @@ use std::io::{self, BufRead, Read};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Replica, Resource, Writer, outline};
+use super::hash::hash;
+use super::resource::Resource;
+use super::writer::{Replica, Writer};
 use crate::base::time::Timestamp;
 
 /// The server takes bodies of up to 3 MiB, and an event holds two.
@@ -16,17 +18,17 @@ const MAX_LINE_BYTES: u64 = 16 << 20;
 #[derive(Debug)]
 pub struct Write {
     pub(super) at: Timestamp,
-    /// A hash that is the same if the event is read twice.
-    pub(super) request: Option<u32>,
+    /// A hash that identifies the audit event, so that one which is read twice is counted once.
+    pub(super) event_hash: Option<u32>,
     pub(super) verb: Verb,
     pub(super) object: Resource,
     pub(super) subresource: String,
     pub(super) writer: Writer,
-    /// Which of the writer's copies it was, if the log tells.
+    /// Which replica of the writer sent it, if the log says.
     pub(super) replica: Option<Replica>,
     /// The `resourceVersion` that an update was conditional on.
     pub(super) sent_version: Option<String>,
-    pub(super) body: Option<Logged>,
+    pub(super) body: Option<LoggedBody>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,7 +40,7 @@ pub(super) enum Verb {
 }
 
 #[derive(Debug)]
-pub(super) enum Logged {
+pub(super) enum LoggedBody {
     Request(Box<RawValue>),
     Response(Box<RawValue>),
 }
@@ -84,7 +86,7 @@ struct Event<'a> {
     #[serde(default, borrow, rename = "sourceIPs")]
     source_ips: Vec<Cow<'a, str>>,
     #[serde(borrow)]
-    object_ref: Option<Reference<'a>>,
+    object_ref: Option<ObjectReference<'a>>,
     response_status: Option<Status>,
     #[serde(borrow)]
     request_object: Option<&'a RawValue>,
@@ -109,7 +111,7 @@ struct Extra {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Reference<'a> {
+struct ObjectReference<'a> {
     #[serde(borrow)]
     api_group: Cow<'a, str>,
     #[serde(borrow)]
@@ -135,7 +137,7 @@ impl<R: BufRead> Log<R> {
         Self { reader, line: Vec::new(), summary: Summary::default() }
     }
 
-    /// Returns whether there was another line. Of one that is too long, only the start is kept.
+    /// Reads the next line, and returns whether there was one. A line that is too long is cut short.
     fn read_line(&mut self) -> io::Result<bool> {
         self.line.clear();
         let length = self.reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut self.line)?;
@@ -160,20 +162,19 @@ impl<R: BufRead> Iterator for Log<R> {
                 }
             }
             let line = self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line).trim_ascii();
-            match str::from_utf8(line).ok().and_then(|line| serde_json::from_str::<Event>(line).ok()) {
-                Some(event) => {
-                    self.summary.events += 1;
-                    self.summary.newest = self.summary.newest.max(Some(event.stage_timestamp));
-                    if let Some(write) = event.into_write() {
-                        return Some(write);
-                    }
-                }
-                None if line.is_empty() => {}
-                None => {
-                    self.summary.skipped += 1;
-                    self.summary.is_from_gke |= memchr::memmem::find(line, br#""protoPayload""#).is_some();
-                    self.summary.first_skipped.get_or_insert(self.summary.lines);
-                }
+            if line.is_empty() {
+                continue;
+            }
+            let Some(event) = Event::parse(line) else {
+                self.summary.skipped += 1;
+                self.summary.is_from_gke |= memchr::memmem::find(line, br#""protoPayload""#).is_some();
+                self.summary.first_skipped.get_or_insert(self.summary.lines);
+                continue;
+            };
+            self.summary.events += 1;
+            self.summary.newest = self.summary.newest.max(Some(event.stage_timestamp));
+            if let Some(write) = event.into_write() {
+                return Some(write);
             }
         }
         None
@@ -184,12 +185,18 @@ impl<R: BufRead> Iterator for Log<R> {
 pub fn interleave<R: BufRead>(logs: &mut [Log<R>]) -> impl Iterator<Item = Write> {
     let mut logs: Vec<_> = logs.iter_mut().map(Iterator::peekable).collect();
     std::iter::from_fn(move || {
-        let (_, earliest) = logs.iter_mut().filter_map(|log| Some((log.peek()?.at, log))).min_by_key(|&(at, _)| at)?;
+        let unfinished = logs.iter_mut().filter_map(|log| Some((log.peek()?.at, log)));
+        let (_, earliest) = unfinished.min_by_key(|&(at, _)| at)?;
         earliest.next()
     })
 }
 
-impl Event<'_> {
+impl<'a> Event<'a> {
+    fn parse(line: &'a [u8]) -> Option<Self> {
+        serde_json::from_str(str::from_utf8(line).ok()?).ok()
+    }
+
+    /// Returns `None` unless the event is the successful end of a request that writes an object.
     fn into_write(mut self) -> Option<Write> {
         let target = self.object_ref.filter(|target| !target.name.is_empty())?;
         let verb = match &*self.verb {
@@ -201,33 +208,38 @@ impl Event<'_> {
             _ => return None,
         };
         let query = self.request_uri.split_once('?').map_or("", |(_, query)| query);
-        let parameter = |name| form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == name).map(|(_, v)| v);
         let code = self.response_status?.code;
-        let passes_through = target.subresource == "proxy";
-        if self.stage != "ResponseComplete"
-            || !(200..300).contains(&code)
-            || parameter("dryRun").is_some()
-            || passes_through
-        {
+        let has_succeeded = self.stage == "ResponseComplete" && (200..300).contains(&code);
+        if !has_succeeded || query_parameter(query, "dryRun").is_some() || target.subresource == "proxy" {
             return None;
         }
-        let response = self.response_object.map(|body| Logged::Response(body.to_owned()));
+        let body = match (self.response_object, self.request_object) {
+            (Some(response), _) => Some(LoggedBody::Response(response.to_owned())),
+            (None, Some(request)) => Some(LoggedBody::Request(request.to_owned())),
+            (None, None) => None,
+        };
         let is_conditional = verb == Verb::Update && !matches!(&*target.resource_version, "" | "0");
-        let address = || self.source_ips.first().map(|address| Replica::Address(address.to_string()));
-        let replica = self.user.extra.pod_names.pop().map(Replica::Pod).or_else(address);
+        let replica = match self.user.extra.pod_names.pop() {
+            Some(pod) => Some(Replica::Pod(pod)),
+            None => self.source_ips.first().map(|address| Replica::Address(address.to_string())),
+        };
         Some(Write {
             replica,
             at: self.stage_timestamp,
-            request: (!self.audit_id.is_empty()).then(|| outline::hash((&self.audit_id, self.stage_timestamp))),
+            event_hash: if self.audit_id.is_empty() {
+                None
+            } else {
+                Some(hash((&self.audit_id, self.stage_timestamp)))
+            },
             // An apply or an update may create its object.
             verb: if code == 201 { Verb::Create } else { verb },
             writer: Writer {
-                manager: parameter("fieldManager").unwrap_or_default().into_owned(),
+                manager: query_parameter(query, "fieldManager").unwrap_or_default().into_owned(),
                 agent: self.user_agent.into_owned(),
                 user: self.impersonated_user.unwrap_or(self.user).username.into_owned(),
             },
-            sent_version: is_conditional.then(|| target.resource_version.into_owned()),
-            body: response.or_else(|| self.request_object.map(|body| Logged::Request(body.to_owned()))),
+            sent_version: if is_conditional { Some(target.resource_version.into_owned()) } else { None },
+            body,
             subresource: target.subresource.into_owned(),
             object: Resource {
                 group: target.api_group.into_owned(),
@@ -237,4 +249,9 @@ impl Event<'_> {
             },
         })
     }
+}
+
+fn query_parameter<'q>(query: &'q str, name: &str) -> Option<Cow<'q, str>> {
+    let (_, value) = form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == name)?;
+    Some(value)
 }

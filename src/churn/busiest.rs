@@ -1,9 +1,9 @@
-//! Who writes the most, loop or not.
+//! Ranks the writers by how much they write, whether or not they are in a loop.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::Churn;
+use super::intake::Churn;
 use crate::snapshot::ObjectRef;
 
 const MAX_WRITERS: usize = 5;
@@ -17,19 +17,19 @@ pub struct Busy {
 }
 
 impl Churn {
-    /// The busiest first. `None` is every namespace.
+    /// The busiest writers in a namespace, or in all of them for `None`. The busiest comes first.
     pub fn busiest(&self, namespace: Option<&str>) -> Vec<Busy> {
         let is_wanted = |place: &str| namespace.is_none_or(|namespace| namespace == place);
         let mut all = BTreeMap::<_, Busy>::new();
-        for ((_, writer), writes) in self.forgotten.iter().filter(|((place, _), _)| is_wanted(place)) {
+        for ((_, writer), writes) in self.writes_to_deleted.iter().filter(|((place, _), _)| is_wanted(place)) {
             all.entry(self.writers[*writer].name()).or_default().writes += writes;
         }
         for (resource, history) in self.objects.iter().filter(|(resource, _)| is_wanted(&resource.namespace)) {
-            let mut here = BTreeMap::<_, u64>::new();
-            history
-                .writes()
-                .for_each(|(writer, writes)| *here.entry(self.writers[writer].name()).or_default() += writes);
-            for (writer, writes) in here {
+            let mut to_this_object = BTreeMap::<_, u64>::new();
+            for (writer, writes) in history.writes() {
+                *to_this_object.entry(self.writers[writer].name()).or_default() += writes;
+            }
+            for (writer, writes) in to_this_object {
                 let busy = all.entry(writer).or_default();
                 busy.writes += writes;
                 if busy.favourite.as_ref().is_none_or(|(_, most)| writes > *most) {

@@ -1,9 +1,10 @@
-//! Loops, in words.
+//! Puts each loop into words, as a finding.
 
-use super::fight::{Contest, Side, Stance};
+use super::fight::{ContestedField, Side, Stance};
+use super::intake::Churn;
+use super::loops::{Loop, Proof, Repetition};
 use super::tally::Tally;
-use super::{Churn, Loop, Proof, Replica, Writer, WriterId};
-use crate::analysis::advice::Advice;
+use super::writer::{Replica, Writer, WriterId};
 use crate::analysis::command::Command;
 use crate::analysis::diagnosis::{Diagnosis, Motion};
 use crate::analysis::finding::{Fact, Finding, Severity, causes};
@@ -47,6 +48,7 @@ impl Churn {
     }
 }
 
+/// What it takes to describe the loops of one object.
 struct LoopFacts<'a> {
     object: &'a ObjectRef,
     writers: &'a [Writer],
@@ -56,26 +58,20 @@ struct LoopFacts<'a> {
 impl LoopFacts<'_> {
     fn finding(&self, found: &Loop) -> Finding {
         match found {
-            Loop::NoOps { writer, total, tally, is_side_effect } => {
+            Loop::NoOps { writes, is_side_effect } => {
                 let severity = if *is_side_effect { Severity::Note } else { Severity::AtRisk };
-                Finding { severity, ..self.no_ops(*writer, *total, tally) }
+                Finding { severity, ..self.no_ops(writes) }
             }
-            Loop::Timestamps { writer, total, tally, fields, proof } => {
-                hedged(self.timestamps(*writer, *total, tally, fields), *proof)
-            }
-            Loop::Tokens { writer, total, tally, fields, proof } => {
-                hedged(self.tokens(*writer, *total, tally, fields), *proof)
-            }
-            Loop::Reordering { writer, total, tally, lists, proof } => {
-                hedged(self.reordering(*writer, *total, tally, lists), *proof)
-            }
-            Loop::Fight { contests, proof } => hedged(self.fight(contests), *proof),
+            Loop::Timestamps { writes, fields, proof } => qualified(self.timestamps(writes, fields), *proof),
+            Loop::Tokens { writes, fields, proof } => qualified(self.tokens(writes, fields), *proof),
+            Loop::Reordering { writes, lists, proof } => qualified(self.reordering(writes, lists), *proof),
+            Loop::Fight { contests, proof } => qualified(self.fight(contests), *proof),
             Loop::Alternation { rivals, scaler } => self.alternation(rivals, *scaler),
             Loop::Busy { writer, tally, stores } => self.busy(*writer, tally, *stores),
         }
     }
 
-    fn no_ops(&self, writer: WriterId, total: u64, tally: &Tally) -> Finding {
+    fn no_ops(&self, &Repetition { writer, total, ref tally }: &Repetition) -> Finding {
         let name = self.writers[writer].name();
         let summary = format!("{name} keeps writing {} without changing it, {}.", self.object, rate(tally));
         Finding::new(NO_OP_UPDATES, Severity::AtRisk, self.object, summary)
@@ -92,9 +88,10 @@ impl LoopFacts<'_> {
             .run("Look at the stored values:", Command::on("get", self.object).with(["-o", "yaml"]))
     }
 
-    fn timestamps(&self, writer: WriterId, total: u64, tally: &Tally, fields: &[FieldPath]) -> Finding {
+    fn timestamps(&self, &Repetition { writer, total, ref tally }: &Repetition, fields: &[FieldPath]) -> Finding {
         let rollout = replaces_pods(fields);
-        let (name, fields) = (self.writers[writer].name(), joined(fields));
+        let name = self.writers[writer].name();
+        let fields = joined(fields);
         let summary = format!("{name} keeps writing {} only to move {fields}, {}.", self.object, rate(tally));
         Finding::new(TIMESTAMP_LOOP, Severity::AtRisk, self.object, summary)
             .evidence(format!("{} of its {total} writes changed nothing but a time, {}.", tally.count, span(tally)))
@@ -106,8 +103,9 @@ impl LoopFacts<'_> {
             ))
     }
 
-    fn tokens(&self, writer: WriterId, total: u64, tally: &Tally, fields: &[FieldPath]) -> Finding {
-        let (name, fields) = (self.writers[writer].name(), joined(fields));
+    fn tokens(&self, &Repetition { writer, total, ref tally }: &Repetition, fields: &[FieldPath]) -> Finding {
+        let name = self.writers[writer].name();
+        let fields = joined(fields);
         let summary =
             format!("{name} keeps giving {fields} of {} a new value that looks random, {}.", self.object, rate(tally));
         Finding::new(RANDOM_VALUE_LOOP, Severity::AtRisk, self.object, summary)
@@ -119,7 +117,7 @@ impl LoopFacts<'_> {
             ))
     }
 
-    fn reordering(&self, writer: WriterId, total: u64, tally: &Tally, lists: &[FieldPath]) -> Finding {
+    fn reordering(&self, &Repetition { writer, total, ref tally }: &Repetition, lists: &[FieldPath]) -> Finding {
         let name = self.writers[writer].name();
         let summary =
             format!("{name} keeps changing only the order of {} in {}, {}.", joined(lists), self.object, rate(tally));
@@ -136,7 +134,7 @@ impl LoopFacts<'_> {
             ))
     }
 
-    fn fight(&self, contests: &[Contest]) -> Finding {
+    fn fight(&self, contests: &[ContestedField]) -> Finding {
         let mut sides: Vec<_> = contests.iter().flat_map(|contest| &contest.sides).map(|&(side, _)| side).collect();
         sides.sort_unstable();
         sides.dedup();
@@ -151,14 +149,14 @@ impl LoopFacts<'_> {
             joined(sides.iter().map(|&side| self.side_name(side, &writers))),
             self.object
         );
-        let finding = Finding::new(FIELD_FIGHT, Severity::AtRisk, self.object, summary)
-            .evidence_from(contests.iter().filter_map(|contest| {
-                let path = contest.path.as_ref()?;
-                Some(Fact::quoting(|secrets| self.stances(path, contest, &writers, secrets)))
-            }))
-            .evidence_from(self.identities(writers.iter().copied()))
-            .advise(self.cure_for_fight(&writers))
-            .run(
+        let mut finding = Finding::new(FIELD_FIGHT, Severity::AtRisk, self.object, summary);
+        for contest in contests {
+            if let Some(path) = &contest.path {
+                finding = finding.evidence(Fact::quoting(|secrets| self.stances(path, contest, &writers, secrets)));
+            }
+        }
+        let finding =
+            finding.evidence_from(self.identities(writers.iter().copied())).advise(self.cure_for_fight(&writers)).run(
                 "See who owns what now:",
                 Command::on("get", self.object).with(["-o", "yaml", "--show-managed-fields"]),
             );
@@ -178,24 +176,21 @@ impl LoopFacts<'_> {
     fn cure_for_fight(&self, writers: &[WriterId]) -> &'static str {
         let is_one_program =
             writers.iter().all(|&writer| self.writers[writer].name() == self.writers[writers[0]].name());
-        match writers {
-            [_] => {
-                "These are replicas of one controller, and each acts as its leader. Switch its leader election on, or run only one."
-            }
-            _ if is_one_program => {
-                "These are two installations of one program. Give each its own objects, by a class, a selector or a namespace."
-            }
-            _ => {
-                "Give each field one owner: take it out of what the other writer applies, or have that writer ignore it \
+        if writers.len() == 1 {
+            "These are replicas of one controller, and each acts as its leader. Switch its leader election on, or run only one."
+        } else if is_one_program {
+            "These are two installations of one program. Give each its own objects, by a class, a selector or a namespace."
+        } else {
+            "Give each field one owner: take it out of what the other writer applies, or have that writer ignore it \
                  (ignoreDifferences with RespectIgnoreDifferences=true in Argo CD). Editing the object will not last."
-            }
         }
     }
 
+    /// Says how often a field was reverted, and what each side makes of it.
     fn stances(
         &self,
         path: &FieldPath,
-        Contest { reverts, sides, .. }: &Contest,
+        ContestedField { reverts, sides, .. }: &ContestedField,
         among: &[WriterId],
         secrets: Secrets,
     ) -> String {
@@ -219,30 +214,24 @@ impl LoopFacts<'_> {
 
     fn alternation(&self, rivals: &[(WriterId, Tally)], scaler: Option<WriterId>) -> Finding {
         let writers: Vec<_> = rivals.iter().map(|&(writer, _)| writer).collect();
-        let (severity, guess) =
-            scaler.map_or((Severity::Note, "They may be fighting over a field.".to_owned()), |scaler| {
-                (
-                    Severity::AtRisk,
-                    format!(
-                        "{} goes through /scale, so they are fighting over its replicas.",
-                        self.writers[scaler].name()
-                    ),
-                )
-            });
-        let summary = format!("{} take turns writing {}. {guess}", self.names(&writers), self.object);
-        let count = |(writer, tally): &(WriterId, Tally)| {
-            format!(
-                "{} wrote {} times, {}, {}.",
-                self.name_among(*writer, &writers),
-                tally.count,
-                rate(tally),
-                span(tally)
-            )
+        let (severity, guess) = match scaler {
+            Some(scaler) => {
+                let name = self.writers[scaler].name();
+                (Severity::AtRisk, format!("{name} goes through /scale, so they are fighting over its replicas."))
+            }
+            None => (Severity::Note, "They may be fighting over a field.".to_owned()),
         };
-        Finding::new(FIELD_FIGHT, severity, self.object, summary)
-            .likely()
-            .advice(scaler.map(|_| Advice::say("Take replicas out of the manifest of an object that is autoscaled.")))
-            .evidence_from(rivals.iter().map(count))
+        let summary = format!("{} take turns writing {}. {guess}", self.names(&writers), self.object);
+        let mut finding = Finding::new(FIELD_FIGHT, severity, self.object, summary).likely();
+        if scaler.is_some() {
+            finding = finding.advise("Take replicas out of the manifest of an object that is autoscaled.");
+        }
+        for (writer, tally) in rivals {
+            let name = self.name_among(*writer, &writers);
+            finding =
+                finding.evidence(format!("{name} wrote {} times, {}, {}.", tally.count, rate(tally), span(tally)));
+        }
+        finding
             .evidence_from(self.identities(writers.iter().copied()))
             .run("A watch shows which fields change:", Command::plugin("churn", self.object))
     }
@@ -266,7 +255,7 @@ impl LoopFacts<'_> {
         joined(writers.iter().map(|&writer| self.name_among(writer, writers)))
     }
 
-    /// Its name, with what tells it from the others that have the same.
+    /// The name of a writer. If another of `all` has the same name, it adds what tells the two apart.
     fn name_among(&self, id: WriterId, all: &[WriterId]) -> String {
         let writer = &self.writers[id];
         let others = all.iter().filter(|&&other| other != id).map(|&other| &self.writers[other]);
@@ -274,10 +263,12 @@ impl LoopFacts<'_> {
         if namesakes.is_empty() {
             return writer.name().to_owned();
         }
-        let mark = match writer.user.strip_prefix("system:serviceaccount:") {
-            _ if namesakes.iter().any(|other| other.user == writer.user) => writer.agent.clone(),
-            Some(account) => account.replace(':', "/"),
-            None => writer.user.clone(),
+        let mark = if namesakes.iter().any(|other| other.user == writer.user) {
+            writer.agent.clone()
+        } else if let Some(account) = writer.user.strip_prefix("system:serviceaccount:") {
+            account.replace(':', "/")
+        } else {
+            writer.user.clone()
         };
         format!("{} ({mark})", writer.name())
     }
@@ -293,20 +284,15 @@ impl LoopFacts<'_> {
 
     fn identities(&self, writers: impl IntoIterator<Item = WriterId>) -> Vec<String> {
         let all: Vec<_> = writers.into_iter().collect();
-        let identity = |&id: &WriterId| {
+        let mut identities = Vec::new();
+        for &id in &all {
             let Writer { user, agent, .. } = &self.writers[id];
-            (!user.is_empty())
-                .then(|| format!("{} is the user {user} with the user agent {agent:?}.", self.name_among(id, &all)))
-        };
-        all.iter().filter_map(identity).collect()
-    }
-}
-
-impl Writer {
-    /// As `managedFields` would name it.
-    pub(super) fn name(&self) -> &str {
-        let program = self.agent.split('/').next().unwrap_or_default();
-        [&self.manager, program, &self.user].into_iter().find(|name| !name.is_empty()).unwrap_or("an unnamed writer")
+            if !user.is_empty() {
+                let name = self.name_among(id, &all);
+                identities.push(format!("{name} is the user {user} with the user agent {agent:?}."));
+            }
+        }
+        identities
     }
 }
 
@@ -315,7 +301,8 @@ fn replaces_pods(fields: &[FieldPath]) -> Option<&'static str> {
     is_in_template.then_some("That is in the pod template, so each write replaces the pods.")
 }
 
-fn hedged(finding: Finding, proof: Proof) -> Finding {
+/// Marks a finding as only likely if it rests on request bodies, which the server may have changed.
+fn qualified(finding: Finding, proof: Proof) -> Finding {
     match proof {
         Proof::Stored => finding,
         Proof::Requests => {
@@ -325,10 +312,13 @@ fn hedged(finding: Finding, proof: Proof) -> Finding {
 }
 
 fn rate(tally: &Tally) -> String {
-    match tally.interval() {
-        interval if interval.as_millis() == 0 => "over 1000 times a second".to_owned(),
-        interval if (1..10).contains(&interval.as_secs()) => format!("every {:.1}s", interval.as_secs_f64()),
-        interval => format!("every {}", time::brief(interval)),
+    let interval = tally.interval();
+    if interval.as_millis() == 0 {
+        "over 1000 times a second".to_owned()
+    } else if (1..10).contains(&interval.as_secs()) {
+        format!("every {:.1}s", interval.as_secs_f64())
+    } else {
+        format!("every {}", time::brief(interval))
     }
 }
 

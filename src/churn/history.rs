@@ -1,38 +1,41 @@
-//! What the writes to one object add up to.
+//! Keeps track of the writes to one object, and finds the loops in them.
 
 use std::collections::VecDeque;
 
 use super::fight::{Fights, Side};
-use super::habit::{Door, Habit, MIN_NEEDLESS, is_relentless};
+use super::loops::{Loop, Proof, Repetition};
 use super::outline::{self, Change, Coverage, FieldId, Outline};
+use super::pattern::{MIN_NEEDLESS, Subresource, WritePattern, is_relentless};
+use super::tally::Tally;
 use super::tree::Node;
-use super::{Loop, Proof, ReplicaId, WriterId};
+use super::writer::{ReplicaId, WriterId};
 use crate::base::time::{SignedDuration, Timestamp};
 
 const MIN_TURNS: u32 = 3;
-/// A GitOps tool looks every three minutes.
+/// Writes this close together count as taking turns. A GitOps tool syncs every three minutes.
 const MAX_TURN_INTERVAL: SignedDuration = SignedDuration::from_mins(5);
-/// For this long after a change, the controller manager's writes to the status only report on it.
+/// For this long after a change, the controller manager's writes to the status only report on the rollout.
 const ROLLOUT: SignedDuration = SignedDuration::from_mins(2);
-// What is remembered of one object is bounded, however long the log.
-const MAX_HABITS: usize = 8;
-const MAX_RECENT_REQUESTS: usize = 16;
+// These limits bound what is remembered of one object, however long the log is.
+const MAX_PATTERNS: usize = 8;
+const MAX_RECENT_EVENTS: usize = 16;
 
 #[derive(Default)]
 pub(super) struct History {
-    /// Known only from a body.
+    /// The object's kind, once a body has shown it.
     pub(super) kind: Option<String>,
     outline: Option<Outline>,
     /// The version in the latest write's response.
     version: Option<String>,
     /// The latest update, if the log does not say what became of it.
     open_update: Option<OpenUpdate>,
-    /// The latest unexplained write to the rest, and to the status.
-    last_unexplained: [Option<Author>; 2],
+    /// The latest unexplained write to anything but the status.
+    last_unexplained: Option<Author>,
+    last_unexplained_to_status: Option<Author>,
     /// When anything but its status was last written.
-    touched: Option<Timestamp>,
-    recent_requests: VecDeque<u32>,
-    habits: Vec<Habit>,
+    last_touched: Option<Timestamp>,
+    recent_events: VecDeque<u32>,
+    patterns: Vec<WritePattern>,
     fights: Fights,
     /// Whether some change was read from a request, which the server may have altered.
     is_inferred: bool,
@@ -49,7 +52,7 @@ struct OpenUpdate {
 pub(super) struct Author {
     pub(super) writer: WriterId,
     pub(super) replica: Option<ReplicaId>,
-    pub(super) door: Door,
+    pub(super) subresource: Subresource,
     pub(super) at: Timestamp,
     pub(super) is_controller_manager: bool,
     /// Whether the server keeps the status as it is in such a write.
@@ -73,26 +76,28 @@ pub(super) struct Delta {
 }
 
 impl History {
-    /// Whether this request was counted already, as it is when two files overlap.
-    pub(super) fn repeats(&mut self, request: u32) -> bool {
-        let is_known = self.recent_requests.contains(&request);
+    /// Remembers an audit event, and returns whether it was counted already, as it is when two log files overlap.
+    pub(super) fn is_duplicate(&mut self, event_hash: u32) -> bool {
+        let is_known = self.recent_events.contains(&event_hash);
         if !is_known {
-            self.recent_requests.truncate(MAX_RECENT_REQUESTS - 1);
-            self.recent_requests.push_front(request);
+            self.recent_events.truncate(MAX_RECENT_EVENTS - 1);
+            self.recent_events.push_front(event_hash);
         }
         is_known
     }
 
-    /// Starts again from `body`, whose differences from what we knew are nobody's doing.
+    /// Starts again from `body`, without counting how it differs from the last known state as anybody's write.
     pub(super) fn restart(&mut self, body: Option<&Body>, at: Timestamp) {
-        (self.outline, self.version, self.open_update) = (None, None, None);
-        self.touched = Some(at);
+        self.outline = None;
+        self.version = None;
+        self.open_update = None;
+        self.last_touched = Some(at);
         if let Some(body) = body {
             self.advance(body, at);
         }
     }
 
-    /// Takes `body` as the object's new state. `None` if there was none to compare it with.
+    /// Takes `body` as the object's new state, and returns what it changed. Returns `None` for the first state.
     pub(super) fn advance(&mut self, body: &Body, at: Timestamp) -> Option<Delta> {
         self.version = body.stored_version().map(str::to_owned);
         if self.kind.is_none() && matches!(body.coverage, Coverage::Whole(_)) {
@@ -109,93 +114,112 @@ impl History {
     }
 
     /// Counts a logged update or patch.
-    pub(super) fn write(&mut self, author: Author, sent_version: Option<&str>, body: Option<&Body>) {
+    pub(super) fn record_write(&mut self, author: Author, sent_version: Option<&str>, body: Option<&Body>) {
         self.settle_open_update(author, sent_version);
         let stored_version = body.and_then(Body::stored_version);
         let is_no_op = stored_version.is_some() && stored_version == sent_version.or(self.version.as_deref());
-        let is_seen = is_no_op && self.outline.is_some() && stored_version == self.version.as_deref();
-        self.version.take_if(|_| !is_seen);
-        let mut delta = body.filter(|_| !is_seen).and_then(|body| Some((self.advance(body, author.at)?, body)));
-        // Most audit policies leave the controllers out, so their writes show only in the next body.
-        if let Some((delta, _)) = delta.as_mut().filter(|_| author.leaves_status) {
-            delta.changes.retain(|change| !change.is_in_status());
-        }
+        let is_known_state = is_no_op && self.outline.is_some() && stored_version == self.version.as_deref();
+        let delta = if is_known_state { None } else { self.changes_by(author, body) };
         if let (Some(sent_version), None) = (sent_version, stored_version) {
             self.open_update =
                 Some(OpenUpdate { author, sent_version: sent_version.to_owned(), is_latest_write: true });
         }
-        match delta {
-            _ if self.only_reports(author) => {
-                self.open_update = None;
-                self.habit(author).writes += 1;
-            }
-            _ if is_no_op => {
-                let habit = self.habit(author);
-                habit.writes += 1;
-                habit.no_ops.hit(author.at);
-            }
-            Some((delta, body)) if !delta.changes.is_empty() => self.change(author, &delta, body),
+        if self.is_rollout_report(author) {
+            self.open_update = None;
+            self.pattern(author).writes += 1;
+        } else if is_no_op {
+            let pattern = self.pattern(author);
+            pattern.writes += 1;
+            pattern.no_ops.hit(author.at);
+        } else if let (Some(delta), Some(body)) = (delta, body)
+            && !delta.changes.is_empty()
+        {
+            self.record_change(author, &delta, body);
+        } else if stored_version.is_some() {
             // Something was stored, though perhaps only an `observedGeneration`.
-            _ if stored_version.is_some() => self.habit(author).writes += 1,
-            _ => self.unexplained(author),
+            self.pattern(author).writes += 1;
+        } else {
+            self.record_unexplained(author);
         }
+    }
+
+    /// Moves on to the state after a logged write, and returns the changes that are its author's, if they are known.
+    fn changes_by(&mut self, author: Author, body: Option<&Body>) -> Option<Delta> {
+        self.version = None;
+        let mut delta = self.advance(body?, author.at)?;
+        // Most audit policies leave the controllers out, so their writes to the status show only in the next body.
+        if author.leaves_status {
+            delta.changes.retain(|change| !change.is_in_status());
+        }
+        Some(delta)
     }
 
     /// Counts a write whose changes are known.
-    pub(super) fn change(&mut self, author: Author, delta: &Delta, body: &Body) {
-        if self.only_reports(author) {
-            self.habit(author).writes += 1;
+    pub(super) fn record_change(&mut self, author: Author, delta: &Delta, body: &Body) {
+        if self.is_rollout_report(author) {
+            self.pattern(author).writes += 1;
             return;
         }
         self.is_inferred |= !body.is_stored;
-        let name = |fields: &[FieldId]| outline::name(&body.node, body.coverage, fields);
-        let sure = delta.changes.iter().filter(|change| delta.is_exact || change.old.and(change.new).is_some());
-        let is_contested =
-            self.fights.note(Side { writer: author.writer, replica: author.replica }, author.at, sure, name);
-        let habit = self.habit(author);
-        habit.writes += 1;
-        habit.unexplained.miss();
-        let others: Vec<_> = delta.changes.iter().filter(|change| !change.only_moves_a_time()).collect();
-        if !is_contested && others.is_empty() {
-            return habit.time_only.hit(author.at, &delta.changes, name);
+        let find_fields = |fields: &[FieldId]| outline::find_fields(&body.node, body.coverage, fields);
+        let certain =
+            delta.changes.iter().filter(|change| delta.is_exact || (change.old.is_some() && change.new.is_some()));
+        let side = Side { writer: author.writer, replica: author.replica };
+        let is_contested = self.fights.record(side, author.at, certain, find_fields);
+        let pattern = self.pattern(author);
+        pattern.writes += 1;
+        pattern.unexplained.miss();
+        let beyond_times: Vec<_> = delta.changes.iter().filter(|change| !change.only_moves_a_time()).collect();
+        if !is_contested && beyond_times.is_empty() {
+            pattern.time_only.hit(author.at, &delta.changes, find_fields);
+            return;
         }
-        habit.time_only.tally.miss();
-        habit.no_ops.miss();
+        pattern.time_only.tally.miss();
+        pattern.no_ops.miss();
         if !is_contested && delta.keeps_content {
-            return habit.order_only.hit(author.at, others, name);
+            pattern.order_only.hit(author.at, beyond_times, find_fields);
+            return;
         }
-        habit.order_only.tally.miss();
-        if !is_contested && others.iter().all(|change| change.renews_a_token()) {
-            habit.token_only.hit(author.at, others, name);
+        pattern.order_only.tally.miss();
+        if !is_contested && beyond_times.iter().all(|change| change.renews_a_token()) {
+            pattern.token_only.hit(author.at, beyond_times, find_fields);
         } else {
-            habit.token_only.tally.miss();
+            pattern.token_only.tally.miss();
         }
     }
 
-    /// Notes a write, and says whether it is the controller manager's answer to an earlier one.
-    fn only_reports(&mut self, author: Author) -> bool {
-        if author.door != Door::Status {
-            self.touched = Some(author.at);
+    /// Whether a write is the controller manager's report on a recent change. For any write that is not to the status,
+    /// it remembers the time.
+    fn is_rollout_report(&mut self, author: Author) -> bool {
+        if author.subresource != Subresource::Status {
+            self.last_touched = Some(author.at);
             return false;
         }
-        author.is_controller_manager && self.touched.is_some_and(|touched| author.at.duration_since(touched) <= ROLLOUT)
+        author.is_controller_manager
+            && self.last_touched.is_some_and(|last_touched| author.at.duration_since(last_touched) <= ROLLOUT)
     }
 
-    fn unexplained(&mut self, author: Author) {
-        let last = self.last_unexplained[usize::from(author.door == Door::Status)].replace(author);
+    /// Counts a write of which the log does not say what it changed.
+    fn record_unexplained(&mut self, author: Author) {
+        let last = if author.subresource == Subresource::Status {
+            self.last_unexplained_to_status.replace(author)
+        } else {
+            self.last_unexplained.replace(author)
+        };
         let follows_another = last
             .is_some_and(|last| last.writer != author.writer && author.at.duration_since(last.at) <= MAX_TURN_INTERVAL);
-        let habit = self.habit(author);
-        habit.writes += 1;
-        habit.unexplained.hit(author.at);
+        let pattern = self.pattern(author);
+        pattern.writes += 1;
+        pattern.unexplained.hit(author.at);
         if follows_another {
-            habit.turns.hit(author.at);
+            pattern.turns.hit(author.at);
         } else {
-            habit.turns.miss();
+            pattern.turns.miss();
         }
     }
 
-    /// If two successful updates carry one version, the first stored nothing: the second would have been refused.
+    /// Judges the previous update by the version that this write sends. If two successful updates send the same
+    /// version, the first stored nothing, because otherwise the second would have been refused.
     fn settle_open_update(&mut self, author: Author, sent_version: Option<&str>) {
         let Some(sent_version) = sent_version else {
             if let Some(open) = &mut self.open_update {
@@ -204,30 +228,33 @@ impl History {
             return;
         };
         let Some(open) = self.open_update.take() else { return };
-        let habit = self.habit(open.author);
+        let pattern = self.pattern(open.author);
         if open.sent_version == sent_version {
-            habit.no_ops.hit(open.author.at);
+            pattern.no_ops.hit(open.author.at);
         } else if open.is_latest_write {
-            habit.saw_progress = true;
+            pattern.saw_progress = true;
             // After another writer's update, the next version that this writer sends proves nothing either way.
             if open.author.writer == author.writer {
-                habit.no_ops.miss();
+                pattern.no_ops.miss();
             }
         }
     }
 
-    fn habit(&mut self, Author { writer, door, .. }: Author) -> &mut Habit {
-        let known = self.habits.iter().position(|habit| (habit.writer, habit.door) == (writer, door));
-        let position = known.unwrap_or_else(|| {
-            if self.habits.len() == MAX_HABITS {
-                self.habits.sort_by_key(|habit| std::cmp::Reverse((habit.is_looping(), habit.writes)));
-                self.habits.pop();
-            }
-            self.habits.reserve_exact(1);
-            self.habits.push(Habit { writer, door, ..Habit::default() });
-            self.habits.len() - 1
-        });
-        &mut self.habits[position]
+    /// Finds or starts the pattern of a write's author. If the list is full, the least notable pattern makes room.
+    fn pattern(&mut self, Author { writer, subresource, .. }: Author) -> &mut WritePattern {
+        if let Some(position) =
+            self.patterns.iter().position(|pattern| pattern.writer == writer && pattern.subresource == subresource)
+        {
+            return &mut self.patterns[position];
+        }
+        if self.patterns.len() == MAX_PATTERNS {
+            self.patterns.sort_by_key(|pattern| std::cmp::Reverse((pattern.is_looping(), pattern.writes)));
+            self.patterns.pop();
+        }
+        self.patterns.reserve_exact(1);
+        self.patterns.push(WritePattern { writer, subresource, ..WritePattern::default() });
+        let last = self.patterns.len() - 1;
+        &mut self.patterns[last]
     }
 
     pub(super) fn loops(&self) -> Vec<Loop> {
@@ -235,60 +262,74 @@ impl History {
         let contests = self.fights.proven();
         let fighters: Vec<_> =
             contests.iter().flat_map(|contest| &contest.sides).map(|(side, _)| side.writer).collect();
-        let mut loops = if contests.is_empty() { Vec::new() } else { vec![Loop::Fight { contests, proof }] };
-        let mut suspects = Vec::new();
-        for habit in &self.habits {
-            let (writer, total) = (habit.writer, habit.writes);
-            let no_ops = habit.no_ops.led_by(MIN_NEEDLESS);
+        let mut loops = Vec::new();
+        if !contests.is_empty() {
+            loops.push(Loop::Fight { contests, proof });
+        }
+        let mut unsettled = Vec::new();
+        for pattern in &self.patterns {
+            let repetition =
+                |tally: &Tally| Repetition { writer: pattern.writer, total: pattern.writes, tally: tally.clone() };
+            let no_ops = pattern.no_ops.led_by(MIN_NEEDLESS);
             // Times that were sent and never stored are a no-op, not a second loop.
-            let time_only = habit.spins_times() && !(no_ops && self.is_inferred);
-            let order_only = habit.order_only.tally.led_by(MIN_NEEDLESS);
+            let time_only = pattern.is_in_timestamp_loop() && !(no_ops && self.is_inferred);
+            let order_only = pattern.order_only.tally.led_by(MIN_NEEDLESS);
             if order_only {
-                let (tally, lists) = (habit.order_only.tally.clone(), habit.order_only.lists());
-                loops.push(Loop::Reordering { writer, total, tally, lists, proof });
+                let writes = repetition(&pattern.order_only.tally);
+                loops.push(Loop::Reordering { writes, lists: pattern.order_only.lists(), proof });
             }
             if no_ops {
-                let is_side_effect = time_only || order_only || fighters.contains(&writer);
-                loops.push(Loop::NoOps { writer, total, tally: habit.no_ops.clone(), is_side_effect });
+                let is_side_effect = time_only || order_only || fighters.contains(&pattern.writer);
+                loops.push(Loop::NoOps { writes: repetition(&pattern.no_ops), is_side_effect });
             }
             if time_only {
-                let (tally, fields) = (habit.time_only.tally.clone(), habit.time_only.paths());
-                loops.push(Loop::Timestamps { writer, total, tally, fields, proof });
+                let writes = repetition(&pattern.time_only.tally);
+                loops.push(Loop::Timestamps { writes, fields: pattern.time_only.paths(), proof });
             }
-            if is_relentless(&habit.token_only.tally) {
-                let (tally, fields) = (habit.token_only.tally.clone(), habit.token_only.paths());
-                loops.push(Loop::Tokens { writer, total, tally, fields, proof });
+            if is_relentless(&pattern.token_only.tally) {
+                let writes = repetition(&pattern.token_only.tally);
+                loops.push(Loop::Tokens { writes, fields: pattern.token_only.paths(), proof });
             }
             if !no_ops && !time_only && fighters.is_empty() {
-                suspects.push(habit);
+                unsettled.push(pattern);
             }
         }
-        for to_status in [false, true] {
-            let here = suspects.iter().filter(|habit| (habit.door == Door::Status) == to_status);
-            let rivals: Vec<_> = here.clone().filter(|habit| habit.turns.led_by(MIN_TURNS)).collect();
-            if rivals.len() > 1 {
-                let scaler = rivals.iter().find(|habit| habit.door == Door::Scale).map(|habit| habit.writer);
-                let rivals = rivals.iter().map(|habit| (habit.writer, habit.unexplained.clone())).collect();
-                loops.push(Loop::Alternation { rivals, scaler });
-                continue;
-            }
-            loops.extend(here.filter(|habit| is_relentless(&habit.unexplained)).map(|habit| Loop::Busy {
-                writer: habit.writer,
-                tally: habit.unexplained.clone(),
-                stores: habit.saw_progress,
-            }));
-        }
+        let (to_status, to_the_rest): (Vec<_>, Vec<_>) =
+            unsettled.into_iter().partition(|pattern| pattern.subresource == Subresource::Status);
+        loops.extend(suspected_loops(&to_the_rest));
+        loops.extend(suspected_loops(&to_status));
         loops
     }
 
     /// How often each writer has written.
     pub(super) fn writes(&self) -> impl Iterator<Item = (WriterId, u64)> {
-        self.habits.iter().map(|habit| (habit.writer, habit.writes))
+        self.patterns.iter().map(|pattern| (pattern.writer, pattern.writes))
     }
+}
+
+/// The loops that only the timing of writes suggests, among writers to the same part of an object.
+fn suspected_loops(patterns: &[&WritePattern]) -> Vec<Loop> {
+    let rivals: Vec<_> = patterns.iter().filter(|pattern| pattern.turns.led_by(MIN_TURNS)).collect();
+    if rivals.len() > 1 {
+        let scaler =
+            rivals.iter().find(|pattern| pattern.subresource == Subresource::Scale).map(|pattern| pattern.writer);
+        let rivals = rivals.iter().map(|pattern| (pattern.writer, pattern.unexplained.clone())).collect();
+        return vec![Loop::Alternation { rivals, scaler }];
+    }
+    let busy = patterns.iter().filter(|pattern| is_relentless(&pattern.unexplained));
+    busy.map(|pattern| Loop::Busy {
+        writer: pattern.writer,
+        tally: pattern.unexplained.clone(),
+        stores: pattern.saw_progress,
+    })
+    .collect()
 }
 
 impl Body<'_> {
     fn stored_version(&self) -> Option<&str> {
-        self.node.get("metadata")?.text("resourceVersion").filter(|_| self.is_stored)
+        if !self.is_stored {
+            return None;
+        }
+        self.node.get("metadata")?.text("resourceVersion")
     }
 }

@@ -1,11 +1,10 @@
-//! An object in eight bytes a field: enough to tell which fields a write changed, without keeping the object.
-
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+//! Keeps eight bytes for each field of an object. That is enough to tell which fields a write changed.
 
 use serde_json::Value;
 
+use super::hash::hash;
 use super::tree::Node;
-use super::values::{is_time, is_token, times_apart};
+use super::values::{is_time, is_token, split_off_times};
 use crate::base::time::Timestamp;
 use crate::compare::{FieldPath, Segment};
 
@@ -53,19 +52,19 @@ pub(super) struct Outline {
 
 impl Change {
     pub(super) fn only_moves_a_time(&self) -> bool {
-        self.replaces_by(TIME)
+        self.replaces_value_with(TIME)
     }
 
     pub(super) fn renews_a_token(&self) -> bool {
-        self.replaces_by(TOKEN)
+        self.replaces_value_with(TOKEN)
     }
 
     pub(super) fn is_in_status(&self) -> bool {
         self.new.or(self.old).is_some_and(|Digest(bits)| bits & IN_STATUS != 0)
     }
 
-    fn replaces_by(&self, sort: u32) -> bool {
-        self.old.is_some() && self.new.is_some_and(|Digest(bits)| bits & sort != 0)
+    fn replaces_value_with(&self, flag: u32) -> bool {
+        self.old.is_some() && self.new.is_some_and(|Digest(bits)| bits & flag != 0)
     }
 }
 
@@ -73,14 +72,24 @@ impl Outline {
     pub(super) fn of(body: &Node, coverage: Coverage, at: Timestamp) -> Self {
         let mut fields = Vec::new();
         let mut content = 0_u32;
-        walk(body, coverage, &mut |Place { id, unordered }, trail, leaf| {
-            let is_time = matches!(trail.last(), Some(Turn::Key(key)) if is_time(key, leaf, at));
-            let sort = if is_time { TIME } else { TOKEN * u32::from(is_token(leaf)) };
-            let place = IN_STATUS * u32::from(matches!(trail.first(), Some(Turn::Key("status"))));
+        walk(body, coverage, &mut |PathHash { id, unordered }, trail, leaf| {
+            let is_time = matches!(trail.last(), Some(Step::Key(key)) if is_time(key, leaf, at));
+            let mut flags = 0;
+            if is_time {
+                flags |= TIME;
+            } else if is_token(leaf) {
+                flags |= TOKEN;
+            }
+            if matches!(trail.first(), Some(Step::Key("status"))) {
+                flags |= IN_STATUS;
+            }
             let value = hash(leaf);
-            fields.push((id, Digest(value << 3 | sort | place)));
+            fields.push((id, Digest(value << 3 | flags)));
+            if is_time {
+                return;
+            }
+            // The shares are added up, so their order makes no difference.
             let share = match leaf {
-                _ if is_time => 0,
                 Node::List(items) => items.iter().map(|item| hash((unordered, item))).fold(0, u32::wrapping_add),
                 _ => (unordered | 1).wrapping_mul(value),
             };
@@ -112,8 +121,10 @@ impl Outline {
             *self = next;
             return changes;
         }
-        // What the whole now holds is not known, so the next one must not pass for the same.
-        self.content = self.content.wrapping_add(u32::from(!changes.is_empty()));
+        // After a partial change the content is unknown, so the next whole body must not seem to have the same.
+        if !changes.is_empty() {
+            self.content = self.content.wrapping_add(1);
+        }
         for (field, digest) in next.fields {
             match self.search(field) {
                 Ok(position) => self.fields[position].1 = digest,
@@ -136,19 +147,20 @@ impl Outline {
 }
 
 /// A field of a body, found again by its id.
-pub(super) struct Named {
+pub(super) struct NamedField {
     pub(super) field: FieldId,
     pub(super) path: FieldPath,
     /// Only a short scalar is kept.
     pub(super) value: Option<Value>,
 }
 
-pub(super) fn name(body: &Node, coverage: Coverage, wanted: &[FieldId]) -> Vec<Named> {
+/// The paths and values of the `wanted` fields that `body` has.
+pub(super) fn find_fields(body: &Node, coverage: Coverage, wanted: &[FieldId]) -> Vec<NamedField> {
     let mut named = Vec::new();
     if wanted.is_empty() {
         return named;
     }
-    walk(body, coverage, &mut |Place { id: field, .. }, trail, leaf| {
+    walk(body, coverage, &mut |PathHash { id: field, .. }, trail, leaf| {
         if wanted.contains(&field) {
             let value = match leaf {
                 Node::Flag(flag) => Some((*flag).into()),
@@ -156,27 +168,22 @@ pub(super) fn name(body: &Node, coverage: Coverage, wanted: &[FieldId]) -> Vec<N
                 Node::Text(text) if text.len() <= MAX_SHOWN_CHARS => Some(text.as_ref().into()),
                 _ => None,
             };
-            named.push(Named { field, path: trail.iter().map(Turn::step).collect(), value });
+            named.push(NamedField { field, path: trail.iter().map(Step::segment).collect(), value });
         }
     });
     named
 }
 
-pub(super) fn hash(value: impl Hash) -> u32 {
-    #[expect(clippy::cast_possible_truncation, reason = "any 32 bits of a hash will do")]
-    return BuildHasherDefault::<DefaultHasher>::default().hash_one(value) as u32;
-}
-
-/// A [`Segment`] that borrows.
+/// One step of a path. It is a [`Segment`] that borrows its text.
 #[derive(Clone, Copy, Hash)]
-enum Turn<'a> {
+enum Step<'a> {
     Key(&'a str),
     Index(usize),
     Item(&'static str, &'a str),
 }
 
-impl Turn<'_> {
-    fn step(&self) -> Segment {
+impl Step<'_> {
+    fn segment(&self) -> Segment {
         match *self {
             Self::Key(key) => Segment::Key(key.to_owned()),
             Self::Index(index) => Segment::Index(index),
@@ -187,96 +194,102 @@ impl Turn<'_> {
 
 /// Where a leaf is, as hashes of its path.
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct PathHash {
     id: FieldId,
     /// The same for the path without the positions in lists.
     unordered: FieldId,
 }
 
-impl Place {
-    fn after(self, turn: Turn) -> Self {
-        let id = hash((self.id, turn));
-        let unordered = match turn {
-            Turn::Index(_) => self.unordered,
-            _ if self.unordered == self.id => id,
-            _ => hash((self.unordered, turn)),
+impl PathHash {
+    fn after(self, step: Step) -> Self {
+        let id = hash((self.id, step));
+        let unordered = if matches!(step, Step::Index(_)) {
+            self.unordered
+        } else if self.unordered == self.id {
+            // No list position has come yet, which saves a second hash.
+            id
+        } else {
+            hash((self.unordered, step))
         };
         Self { id, unordered }
     }
 }
 
 /// Calls `visit` with each leaf of a body: a scalar, a list of scalars, or the order of a list of named items.
-fn walk(body: &Node, coverage: Coverage, visit: &mut dyn FnMut(Place, &[Turn], &Node)) {
+fn walk(body: &Node, coverage: Coverage, visit: &mut dyn FnMut(PathHash, &[Step], &Node)) {
     let mut walker = Walker { trail: Vec::new(), is_whole: matches!(coverage, Coverage::Whole(_)), visit };
     if coverage == Coverage::Scale {
-        let (trail, zero) = ([Turn::Key("spec"), Turn::Key("replicas")], Node::Number(0.into()));
+        let trail = [Step::Key("spec"), Step::Key("replicas")];
+        // A `Scale` leaves the field out when it is zero.
+        let zero = Node::Number(0.into());
         let replicas = body.get("spec").and_then(|spec| spec.get("replicas")).unwrap_or(&zero);
-        (walker.visit)(trail.into_iter().fold(Place::default(), Place::after), &trail, replicas);
+        (walker.visit)(trail.into_iter().fold(PathHash::default(), PathHash::after), &trail, replicas);
     } else {
-        walker.node(Place::default(), body);
+        walker.node(PathHash::default(), body);
     }
 }
 
 struct Walker<'a, 'v> {
-    trail: Vec<Turn<'a>>,
+    trail: Vec<Step<'a>>,
     is_whole: bool,
-    visit: &'v mut dyn FnMut(Place, &[Turn], &Node),
+    visit: &'v mut dyn FnMut(PathHash, &[Step], &Node),
 }
 
 impl<'a> Walker<'a, '_> {
-    fn node(&mut self, place: Place, node: &'a Node) {
+    fn node(&mut self, place: PathHash, node: &'a Node) {
         match node {
             Node::Null => {}
             Node::Map(fields) => {
                 for (key, value) in fields {
                     if !self.is_bookkeeping(key) {
-                        self.child(place, Turn::Key(key), value);
+                        self.child(place, Step::Key(key), value);
                     }
                 }
             }
             Node::List(items) if matches!(items.first(), None | Some(Node::Map(_))) => self.items(place, items),
-            Node::Text(text) if let Some([times, rest]) = times_apart(text) => {
-                (self.visit)(Place { id: hash((place.id, TIME)), ..place }, &self.trail, &times);
+            Node::Text(text) if let Some([times, rest]) = split_off_times(text) => {
+                (self.visit)(PathHash { id: hash((place.id, TIME)), ..place }, &self.trail, &times);
                 (self.visit)(place, &self.trail, &rest);
             }
             leaf => (self.visit)(place, &self.trail, leaf),
         }
     }
 
-    fn items(&mut self, place: Place, items: &'a [Node]) {
-        let Some((key, names)) = ["name", "type"].into_iter().find_map(|key| Some((key, distinct(items, key)?))) else {
-            return items.iter().enumerate().for_each(|(index, item)| self.child(place, Turn::Index(index), item));
+    fn items(&mut self, place: PathHash, items: &'a [Node]) {
+        let Some((key, names)) = ["name", "type"].into_iter().find_map(|key| Some((key, distinct_names(items, key)?)))
+        else {
+            for (index, item) in items.iter().enumerate() {
+                self.child(place, Step::Index(index), item);
+            }
+            return;
         };
         for (name, item) in names.iter().zip(items) {
-            self.child(place, Turn::Item(key, name), item);
+            self.child(place, Step::Item(key, name), item);
         }
         if self.is_whole && names.len() > 1 {
-            (self.visit)(
-                place,
-                &self.trail,
-                &Node::List(names.into_iter().map(|name| Node::Text(name.into())).collect()),
-            );
+            let order = Node::List(names.into_iter().map(|name| Node::Text(name.into())).collect());
+            (self.visit)(place, &self.trail, &order);
         }
     }
 
-    fn child(&mut self, parent: Place, turn: Turn<'a>, node: &'a Node) {
-        self.trail.push(turn);
-        self.node(parent.after(turn), node);
+    fn child(&mut self, parent: PathHash, step: Step<'a>, node: &'a Node) {
+        self.trail.push(step);
+        self.node(parent.after(step), node);
         self.trail.pop();
     }
 
-    /// Fields that only follow other changes, and the lock of a leader election.
+    /// Whether a field is to be skipped, because it only follows other changes or is the lock of a leader election.
     fn is_bookkeeping(&self, key: &str) -> bool {
         match self.trail[..] {
             [] => matches!(key, "apiVersion" | "kind"),
-            [Turn::Key("metadata")] => matches!(key, "resourceVersion" | "generation"),
+            [Step::Key("metadata")] => matches!(key, "resourceVersion" | "generation"),
             _ => matches!(key, "observedGeneration" | "control-plane.alpha.kubernetes.io/leader"),
         }
     }
 }
 
-/// The text under `key` in each item, if every item has one of its own.
-fn distinct<'a>(items: &'a [Node], key: &str) -> Option<Vec<&'a str>> {
+/// The text under `key` in each item, if every item has one and no two are the same.
+fn distinct_names<'a>(items: &'a [Node], key: &str) -> Option<Vec<&'a str>> {
     let names: Vec<_> = items.iter().map(|item| item.text(key)).collect::<Option<_>>()?;
     let mut sorted = names.clone();
     sorted.sort_unstable();

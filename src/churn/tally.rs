@@ -1,4 +1,4 @@
-//! Counting a repeated event so that a loop stands out from chance.
+//! Counts a repeated event in a way that tells a loop from chance.
 
 use crate::base::time::{SignedDuration, Timestamp};
 
@@ -10,15 +10,18 @@ pub(super) struct Tally {
     pub(super) count: u64,
     pub(super) first: Timestamp,
     pub(super) last: Timestamp,
-    /// The gaps between events that were shorter than a lull: how many, and how long in all.
+    /// How many gaps between events were shorter than a lull.
     gaps: u32,
+    /// The length of those gaps together.
     busy: SignedDuration,
-    /// By how many the events now outnumber those that speak against a loop, and the most they ever did.
+    /// By how many the hits now outnumber the misses.
     lead: u32,
+    /// The highest that `lead` has been.
     best_lead: u32,
 }
 
 impl Tally {
+    /// Counts an event that speaks for a loop.
     pub(super) fn hit(&mut self, at: Timestamp) {
         let gap = at.duration_since(self.last);
         if self.count == 0 || gap > LULL {
@@ -34,10 +37,12 @@ impl Tally {
         self.best_lead = self.best_lead.max(self.lead);
     }
 
+    /// Counts an event that speaks against a loop.
     pub(super) fn miss(&mut self) {
         self.lead = self.lead.saturating_sub(1);
     }
 
+    /// Whether the hits have ever outnumbered the misses by `margin`.
     pub(super) fn led_by(&self, margin: u32) -> bool {
         self.best_lead >= margin
     }

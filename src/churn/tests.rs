@@ -1,10 +1,12 @@
+//! Tests of loop detection as a whole, from the audit log of a simulated server to findings.
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
 use crate::analysis::finding::{Confidence, Finding};
-use crate::base::time::SignedDuration;
+use crate::base::time::{SignedDuration, Timestamp};
 use crate::secrets::Secrets;
 
 const LEVELS: [&str; 3] = ["Metadata", "Request", "RequestResponse"];
@@ -89,10 +91,14 @@ fn fold(files: &[String]) -> Vec<Finding> {
 
 /// Each finding's id, followed by `?` if it is only likely and by `??` if it is only a note.
 fn brief(findings: &[Finding]) -> String {
-    let mark = |finding: &Finding| match finding.confidence {
-        _ if !finding.is_fault() => "??",
-        Confidence::Likely => "?",
-        Confidence::Certain => "",
+    let mark = |finding: &Finding| {
+        if !finding.is_fault() {
+            return "??";
+        }
+        match finding.confidence {
+            Confidence::Likely => "?",
+            Confidence::Certain => "",
+        }
     };
     findings.iter().map(|finding| format!("{}{}", finding.cause.id, mark(finding))).collect::<Vec<_>>().join(" ")
 }
@@ -291,7 +297,7 @@ fn a_time_in_embedded_json_and_a_random_value_are_no_progress() {
     assert_eq!(annotating(|server, _| json!({"phase": "Ready", "checked": server.now}).to_string()), "timestamp-loop");
     assert_eq!(annotating(|server, _| json!([{"seen": server.now.as_millisecond()}]).to_string()), "timestamp-loop");
     assert_eq!(annotating(|server, done| json!({"done": done, "checked": server.now}).to_string()), "");
-    assert_eq!(annotating(|_, number| format!("f{:08x}0", outline::hash(number))), "random-value-loop?");
+    assert_eq!(annotating(|_, number| format!("f{:08x}0", hash::hash(number))), "random-value-loop?");
     assert_eq!(annotating(|_, number| (10_000_000 + number).to_string()), "");
 }
 

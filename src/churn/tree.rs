@@ -17,7 +17,7 @@ pub(super) enum Node<'a> {
     Text(Cow<'a, str>),
     List(Vec<Self>),
     Map(Vec<(Cow<'a, str>, Self)>),
-    /// The times in a text, or all the rest of it, as a hash. No JSON is read as this.
+    /// A hash of the times in a text, or of all the rest of it. The parser never makes this variant.
     Part {
         hash: u32,
         is_time: bool,
@@ -82,7 +82,11 @@ impl<'a> Visitor<'a> for NodeVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<Node<'a>, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Node::List)
+        let mut list = Vec::new();
+        while let Some(item) = items.next_element()? {
+            list.push(item);
+        }
+        Ok(Node::List(list))
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut entries: A) -> Result<Node<'a>, A::Error> {

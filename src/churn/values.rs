@@ -1,14 +1,15 @@
-//! Values that tell nothing of progress: times, and tokens that look random.
+//! Recognises values whose changes are no sign of progress: times, and tokens that look random.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::outline::hash;
+use super::hash::hash;
 use super::tree::Node;
 use crate::base::time::Timestamp;
 
 const MIN_TOKEN_LENGTH: usize = 8;
+const SECONDS_PER_DAY: f64 = 86_400.0;
 
 /// Whether a value is a time: a date with a time of day, or the Unix time in seconds or a finer unit.
 pub(super) fn is_time(key: &str, leaf: &Node, at: Timestamp) -> bool {
@@ -23,16 +24,19 @@ pub(super) fn is_time(key: &str, leaf: &Node, at: Timestamp) -> bool {
     let Some(count) = count.filter(|&count| count >= 1e9) else { return false };
     let key = key.to_ascii_lowercase();
     let now = at.as_duration().as_secs_f64();
-    ["time", "timestamp", "at", "date"].iter().any(|end| key.ends_with(end))
-        || [1.0, 1e3, 1e6, 1e9].iter().any(|per_second| (count / per_second - now).abs() < 86_400.0)
+    let is_named_like_a_time = ["time", "timestamp", "at", "date"].iter().any(|end| key.ends_with(end));
+    is_named_like_a_time
+        || [1.0, 1e3, 1e6, 1e9].iter().any(|per_second| (count / per_second - now).abs() < SECONDS_PER_DAY)
 }
 
 fn has_date_and_time(text: &[u8]) -> bool {
-    let has = |form: &[u8]| {
-        let fits = |(&byte, &wanted): (&u8, &u8)| if wanted == b'0' { byte.is_ascii_digit() } else { byte == wanted };
-        text.windows(form.len()).any(|window| window.iter().zip(form).all(fits))
-    };
-    text.contains(&b':') && has(b"00:00:00") && has(b"0000")
+    text.contains(&b':') && contains_form(text, b"00:00:00") && contains_form(text, b"0000")
+}
+
+/// Whether `text` contains `form`, in which a `0` stands for any digit.
+fn contains_form(text: &[u8], form: &[u8]) -> bool {
+    let fits = |(&byte, &wanted): (&u8, &u8)| if wanted == b'0' { byte.is_ascii_digit() } else { byte == wanted };
+    text.windows(form.len()).any(|window| window.iter().zip(form).all(fits))
 }
 
 /// Whether a value could be a UUID, a hash or a generated password.
@@ -45,8 +49,9 @@ pub(super) fn is_token(leaf: &Node) -> bool {
         && classes.iter().filter(|is_there| **is_there).count() > 1
 }
 
-/// JSON in a string as two values, its times and the rest, so that a write which only moves a time can be told.
-pub(super) fn times_apart(text: &str) -> Option<[Node<'static>; 2]> {
+/// Splits JSON that is embedded in a string into its times and the rest. As two values, they show when a write only
+/// moves a time.
+pub(super) fn split_off_times(text: &str) -> Option<[Node<'static>; 2]> {
     static TIME: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?-u)\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?|\b1[5-9]\d{8}(\d{3}){0,3}(\.\d+)?\b")
             .expect("a valid pattern")
@@ -54,7 +59,7 @@ pub(super) fn times_apart(text: &str) -> Option<[Node<'static>; 2]> {
     if !text.starts_with(['{', '[']) || !TIME.is_match(text) {
         return None;
     }
-    let (times, rest): (Vec<_>, Vec<_>) =
-        (TIME.find_iter(text).map(|time| time.as_str()).collect(), TIME.split(text).collect());
+    let times: Vec<_> = TIME.find_iter(text).map(|time| time.as_str()).collect();
+    let rest: Vec<_> = TIME.split(text).collect();
     Some([Node::Part { hash: hash(times), is_time: true }, Node::Part { hash: hash(rest), is_time: false }])
 }
