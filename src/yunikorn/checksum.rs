@@ -9,11 +9,13 @@ use super::version::Version;
 
 const MARKER: &[u8] = b"checksum: ";
 const DIGITS: usize = 64;
+/// YUNIKORN-3347 looks for the checksum field in this many bytes at each end of the text.
 const WINDOW_3347: usize = 80;
 
+/// How a release leaves the `checksum` field of a text out of that text's checksum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rule {
-    /// 1.2.0 to 1.9.0.
+    /// The rule of 1.2.0 to 1.9.0.
     Released,
     /// YUNIKORN-3347, which is aimed at 1.10.0 and may still change.
     Provisional,
@@ -27,39 +29,43 @@ impl Rule {
     pub fn checksum(self, text: &[u8]) -> String {
         let mut hash = Sha256::new();
         match self {
-            Self::Released => {
-                let mut rest = text;
-                if let Some(piece) = removed_piece(text).map(|piece| &text[piece]) {
-                    let mut start = 0;
-                    for found in find_iter(text, piece) {
-                        hash.update(&text[start..found]);
-                        start = found + piece.len();
-                    }
-                    rest = &text[start..];
-                }
-                hash.update(rest);
-            }
+            Self::Released => hash_without_removed_piece(&mut hash, text),
             Self::Provisional => hash.update(&text[hashed_by_3347(text)]),
         }
         format!("{:X}", hash.finalize())
     }
 
-    /// The lines of real config that the checksum leaves out, so that an edit there can be skipped at hot reload.
+    /// The lines of real config that the checksum leaves out. A hot reload can miss an edit in those.
     pub fn blind_lines(self, text: &[u8]) -> Option<RangeInclusive<usize>> {
         let skipped = match self {
             Self::Released => removed_piece(text)?,
             Self::Provisional => hashed_by_3347(text).end..text.len(),
         };
-        let first = 1 + memchr::memchr_iter(b'\n', &text[..skipped.start]).count();
-        let mut config_lines =
-            (first..).zip(text[skipped].split(|byte| *byte == b'\n')).skip(1).filter_map(|(number, line)| {
-                let line = line.trim_ascii();
-                (!matches!(line, [] | [b'#', ..] | b"---" | b"...") && !line.starts_with(b"checksum:"))
-                    .then_some(number)
-            });
+        let first_line = 1 + memchr::memchr_iter(b'\n', &text[..skipped.start]).count();
+        // The first of the skipped lines is the one with the marker.
+        let lines = (first_line..).zip(text[skipped].split(|byte| *byte == b'\n')).skip(1);
+        let mut config_lines = lines.filter(|(_, line)| holds_config(line)).map(|(number, _)| number);
         let start = config_lines.next()?;
         Some(start..=config_lines.last().unwrap_or(start))
     }
+}
+
+fn holds_config(line: &[u8]) -> bool {
+    let line = line.trim_ascii();
+    !matches!(line, [] | [b'#', ..] | b"---" | b"...") && !line.starts_with(b"checksum:")
+}
+
+/// The released rule removes every occurrence of the piece, not only the first.
+fn hash_without_removed_piece(hash: &mut Sha256, text: &[u8]) {
+    let mut start = 0;
+    if let Some(range) = removed_piece(text) {
+        let piece = &text[range];
+        for found in find_iter(text, piece) {
+            hash.update(&text[start..found]);
+            start = found + piece.len();
+        }
+    }
+    hash.update(&text[start..]);
 }
 
 /// The released rule cuts 74 bytes from the first marker on, wherever it stands and whatever they hold.
@@ -71,11 +77,13 @@ fn removed_piece(text: &[u8]) -> Option<Range<usize>> {
     Some(start..start + MARKER.len() + length.min(DIGITS))
 }
 
+/// The part of the text that YUNIKORN-3347 hashes.
 fn hashed_by_3347(text: &[u8]) -> Range<usize> {
     let word = MARKER.trim_ascii_end();
     let tail = text.len().saturating_sub(WINDOW_3347);
     let in_head = find(&text[..text.len().min(WINDOW_3347)], word);
-    let Some(found) = in_head.or_else(|| Some(tail + find(&text[tail..], word)?)) else { return 0..text.len() };
+    let in_tail = find(&text[tail..], word).map(|position| tail + position);
+    let Some(found) = in_head.or(in_tail) else { return 0..text.len() };
     match find(text, b"partitions:") {
         None => 0..0,
         Some(partitions) if found < partitions => partitions..text.len(),
@@ -83,8 +91,9 @@ fn hashed_by_3347(text: &[u8]) -> Range<usize> {
     }
 }
 
-/// The text with its checksum as the last line and no line end after it: the one layout that both rules agree on.
-/// `field` is the line that holds a checksum now. Gives nothing if a stray marker makes the rules disagree even so.
+/// The text with its checksum as the last line and no line end after it, which is the one layout that both rules agree
+/// on. `field` is the line that holds a checksum now. Returns `None` if a stray marker makes the rules disagree even
+/// so.
 pub fn stamped(text: &str, field: Option<usize>) -> Option<String> {
     let kept = (1..).zip(text.split_inclusive('\n')).filter(|(number, _)| Some(*number) != field);
     let mut body: String = kept.map(|(_, line)| line).collect();
@@ -93,15 +102,18 @@ pub fn stamped(text: &str, field: Option<usize>) -> Option<String> {
     }
     let digits = format!("{:X}", Sha256::digest(&body));
     let text = format!("{body}checksum: {digits}");
-    [Rule::Released, Rule::Provisional].iter().all(|rule| rule.checksum(text.as_bytes()) == digits).then_some(text)
+    let rules_agree = [Rule::Released, Rule::Provisional].iter().all(|rule| rule.checksum(text.as_bytes()) == digits);
+    rules_agree.then_some(text)
 }
 
-/// The text with only the digits replaced, if they then are right; in quotes, say, they feed on themselves.
+/// The text with only the digits of its checksum replaced. Returns `None` if that cannot make them right, as when they
+/// are in quotes, where some of them count towards the checksum.
 pub fn corrected(text: &str, embedded: &str, rule: Rule) -> Option<String> {
-    let with = |digits: &str| text.replacen(&format!("checksum: {embedded}"), &format!("checksum: {digits}"), 1);
-    let digits = rule.checksum(with(&"0".repeat(DIGITS)).as_bytes());
-    let corrected = with(&digits);
-    (corrected != text && rule.checksum(corrected.as_bytes()) == digits).then_some(corrected)
+    let with_digits = |digits: &str| text.replacen(&format!("checksum: {embedded}"), &format!("checksum: {digits}"), 1);
+    let digits = rule.checksum(with_digits(&"0".repeat(DIGITS)).as_bytes());
+    let corrected = with_digits(&digits);
+    let is_right = corrected != text && rule.checksum(corrected.as_bytes()) == digits;
+    is_right.then_some(corrected)
 }
 
 #[cfg(test)]

@@ -18,7 +18,7 @@ pub const MAX_VALUES: usize = 1 << 20;
 /// Its limit on all annotations together. Client-side apply keeps a copy of the manifest in one.
 pub const MAX_ANNOTATIONS: usize = 256 << 10;
 
-/// New values, and `None` for keys that go.
+/// The new value of each key that changes, or `None` for a key that is removed.
 pub type Writes = BTreeMap<Slot, Option<Vec<u8>>>;
 
 pub fn values(tier: Tier, object: &Object) -> Result<Values> {
@@ -31,17 +31,17 @@ pub fn values(tier: Tier, object: &Object) -> Result<Values> {
         binary_data: BTreeMap<String, Option<String>>,
     }
     let Sections { data, binary_data } = object.parse()?;
-    let plain = data
-        .into_iter()
-        .map(|(key, text)| Ok((Slot { tier, section: Section::Data, key }, text.unwrap_or_default().into_bytes())));
-    let binary = binary_data.into_iter().map(|(key, text)| {
+    let mut values = Values::new();
+    for (key, text) in data {
+        values.insert(Slot { tier, section: Section::Data, key }, text.unwrap_or_default().into_bytes());
+    }
+    for (key, text) in binary_data {
         let slot = Slot { tier, section: Section::BinaryData, key };
-        match unbase64(text.unwrap_or_default().as_bytes()) {
-            Ok(bytes) => Ok((slot, bytes)),
-            Err(damage) => Err(Error::input(format!("the API server would refuse {slot}: {damage}"))),
-        }
-    });
-    plain.chain(binary).collect()
+        let bytes = unbase64(text.unwrap_or_default().as_bytes())
+            .map_err(|damage| Error::input(format!("the API server would refuse {slot}: {damage}")))?;
+        values.insert(slot, bytes);
+    }
+    Ok(values)
 }
 
 pub fn is_immutable(object: &Object) -> bool {
@@ -57,7 +57,7 @@ pub fn annotations_size(object: &Object) -> usize {
     annotations.filter_map(|(key, value)| Some(key.len() + value.as_str()?.len())).sum()
 }
 
-/// About what client-side apply would put in its annotation.
+/// Roughly the size of the annotation that client-side apply would write.
 pub fn applied_size(values: &Values, tier: Tier) -> usize {
     const METADATA: usize = 1024;
     let entries = values.iter().filter(|(slot, _)| slot.tier == tier);
@@ -79,14 +79,17 @@ pub fn slot_for(tier: Tier, key: &str, encoding: Encoding) -> Slot {
     }
 }
 
-/// A `yunikorn-configs` that holds this text. With `live`, it also holds all else that an apply would take from that one.
+/// A manifest of `yunikorn-configs` that holds this text. With `live`, it also holds everything else of that ConfigMap
+/// that an apply would otherwise remove.
 pub fn manifest(text: &[u8], key: &str, encoding: Encoding, live: Option<&Object>) -> Result<Value, String> {
     let mut manifest = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": Tier::Configs.name()}});
     let mut writes = Writes::new();
     if let Some(live) = live {
-        let applied =
-            Record::find(live.value(), Some(KUBECTL)).ok().flatten().map(|record| record.object).unwrap_or_default();
-        // With the uid, the server refuses it for any other ConfigMap than the one whose keys it has.
+        let applied = match Record::find(live.value(), Some(KUBECTL)) {
+            Ok(Some(record)) => record.object,
+            _ => Value::Null,
+        };
+        // The uid makes the server refuse the manifest for any ConfigMap but the one whose keys it holds.
         let metadata = json!({
             "namespace": live.namespace(),
             "uid": live.meta().uid,
@@ -98,7 +101,7 @@ pub fn manifest(text: &[u8], key: &str, encoding: Encoding, live: Option<&Object
             // Another encoding of the same text could shadow the new one. An apply removes a key that is null.
             let is_replaced =
                 slot.key.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.eq_ignore_ascii_case(".gz"));
-            writes.insert(slot, (!is_replaced).then_some(value));
+            writes.insert(slot, if is_replaced { None } else { Some(value) });
         }
     }
     writes.insert(slot_for(Tier::Configs, key, encoding), Some(encoding.encode(text)));
@@ -115,10 +118,11 @@ pub fn check_storable(values: &Values, tier: Tier) -> Result<(), String> {
     if values.iter().any(|(slot, value)| slot.section == Section::Data && str::from_utf8(value).is_err()) {
         return Err("the text is not UTF-8, so it cannot be stored under data".to_owned());
     }
-    match size(values, tier) {
-        ..=MAX_VALUES => Ok(()),
-        size => Err(format!("{} would hold {size} bytes, and the limit for a ConfigMap is {MAX_VALUES}", tier.name())),
+    let size = size(values, tier);
+    if size > MAX_VALUES {
+        return Err(format!("{} would hold {size} bytes, and the limit for a ConfigMap is {MAX_VALUES}", tier.name()));
     }
+    Ok(())
 }
 
 fn as_json(slot: &Slot, value: &[u8]) -> Value {

@@ -7,9 +7,9 @@ use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
 use crate::snapshot::{Kind, Listing, Object, Unread, View};
 
-/// The admission controller's Deployment has it too.
+/// The Helm chart gives this label to the scheduler's Deployment, and to that of the admission controller.
 pub const CHART_LABEL: &str = "app=yunikorn";
-/// Where its manual installs it.
+/// The namespace into which YuniKorn's manual installs it.
 pub const USUAL_NAMESPACE: &str = "yunikorn";
 const CONTAINER: &str = "yunikorn-scheduler-k8s";
 const COMPONENT: &str = "yunikorn-scheduler";
@@ -22,25 +22,16 @@ pub struct Deployment {
 }
 
 impl Deployment {
+    /// Returns `None` unless `object` is the Deployment of a YuniKorn scheduler.
     pub fn of(object: &Object) -> Option<Self> {
         if object.id().kind != Kind::DEPLOYMENT {
             return None;
         }
-        let pod = &object.value()["spec"]["template"];
-        let containers = pod["spec"]["containers"].as_array()?;
-        let image = |container: &Value| container["image"].as_str().unwrap_or_default().to_owned();
-        let container = (containers.iter().find(|container| container["name"] == CONTAINER))
-            .or_else(|| containers.iter().find(|container| image(container).contains("yunikorn:scheduler-")))
-            .or_else(|| containers.first().filter(|_| pod["metadata"]["labels"]["component"] == COMPONENT))?;
-        let variable =
-            container["env"].as_array().into_iter().flatten().rfind(|variable| variable["name"] == "NAMESPACE");
-        // A value taken from elsewhere is, in the chart and nearly always, the pod's own namespace.
-        let literal = variable.and_then(|variable| variable["value"].as_str()).filter(|value| !value.contains('$'));
-        let is_set = variable.is_some() || container["envFrom"].is_array();
+        let container = scheduler_container(&object.value()["spec"]["template"])?;
         Some(Self {
             object: object.clone(),
-            image_version: Version::of_image(&image(container)),
-            config_namespace: is_set.then(|| literal.unwrap_or(object.namespace()).to_owned()),
+            image_version: Version::of_image(image(container)),
+            config_namespace: config_namespace(container, object.namespace()).map(str::to_owned),
         })
     }
 
@@ -56,7 +47,7 @@ impl Deployment {
             Err(Unread::Forbidden(_)) => list(Some(USUAL_NAMESPACE)),
             everywhere => everywhere,
         };
-        let is_scaled_down = |it: &Self| it.object.value()["spec"]["replicas"] == 0;
+        let is_scaled_down = |deployment: &Self| deployment.object.value()["spec"]["replicas"] == 0;
         Ok(found?.iter().filter_map(Self::of).min_by_key(is_scaled_down))
     }
 
@@ -66,6 +57,32 @@ impl Deployment {
     }
 }
 
+fn scheduler_container(pod: &Value) -> Option<&Value> {
+    let containers = pod["spec"]["containers"].as_array()?;
+    let by_name = containers.iter().find(|container| container["name"] == CONTAINER);
+    let by_image = containers.iter().find(|container| image(container).contains("yunikorn:scheduler-"));
+    let by_label = if pod["metadata"]["labels"]["component"] == COMPONENT { containers.first() } else { None };
+    by_name.or(by_image).or(by_label)
+}
+
+fn image(container: &Value) -> &str {
+    container["image"].as_str().unwrap_or_default()
+}
+
+/// The value of the container's `NAMESPACE` variable. One that is taken from elsewhere is nearly always the pod's own
+/// namespace, as it is in the chart.
+fn config_namespace<'v>(container: &'v Value, own_namespace: &'v str) -> Option<&'v str> {
+    let mut variables = container["env"].as_array().into_iter().flatten();
+    let Some(variable) = variables.rfind(|variable| variable["name"] == "NAMESPACE") else {
+        return container["envFrom"].is_array().then_some(own_namespace);
+    };
+    match variable["value"].as_str() {
+        Some(literal) if !literal.contains('$') => Some(literal),
+        _ => Some(own_namespace),
+    }
+}
+
+/// The advice to restart the scheduler, with the command if its Deployment is known.
 pub fn restart(deployment: Option<&Deployment>, why: impl Into<String>) -> Advice {
     let command = deployment.map(|Deployment { object, .. }| {
         Command::kubectl(["rollout", "restart", &object.id().to_string()]).in_namespace(object.namespace())

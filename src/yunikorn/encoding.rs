@@ -32,10 +32,12 @@ pub enum Encoding {
 impl Encoding {
     /// How this release wants a compressed config, if it reads one at all.
     pub fn compressed_for(version: Version) -> Option<Self> {
-        match version {
-            _ if version < Version::V1_4 => None,
-            _ if version < Version::V1_5 => Some(Self::Double),
-            _ => Some(Self::Gzip),
+        if version < Version::V1_4 {
+            None
+        } else if version < Version::V1_5 {
+            Some(Self::Double)
+        } else {
+            Some(Self::Gzip)
         }
     }
 
@@ -83,7 +85,7 @@ pub enum Damage {
     TooLarge,
 }
 
-/// What the shim makes of a `.gz` value whose extra base64, if it wants one, is off.
+/// Decompresses a `.gz` value as the shim does, after it has removed the second base64 that 1.4.0 wants.
 pub fn gunzip(value: &[u8], limit: usize) -> Result<Vec<u8>, Damage> {
     match gzip_members(value, limit)? {
         (text, []) => Ok(text),
@@ -91,7 +93,7 @@ pub fn gunzip(value: &[u8], limit: usize) -> Result<Vec<u8>, Damage> {
     }
 }
 
-/// Go's `base64.StdEncoding`: line breaks are skipped, nothing else is.
+/// Decodes as Go's `base64.StdEncoding` does, which skips line breaks and nothing else.
 pub fn unbase64(value: &[u8]) -> Result<Vec<u8>, Damage> {
     let joined: Vec<u8> = value.iter().copied().filter(|byte| !matches!(byte, b'\r' | b'\n')).collect();
     go_base64(DecodePaddingMode::RequireCanonical).decode(joined).map_err(|_| Damage::NotBase64)
@@ -154,7 +156,7 @@ fn inflate(decoder: impl Read, text: &mut Vec<u8>, limit: usize) -> Result<(), D
     }
 }
 
-/// Whether these bytes after a gzip stream are too few or too blank to be more of the config.
+/// Whether the bytes after a gzip stream are too few or too blank to be more of the config.
 fn is_padding(rest: &[u8]) -> bool {
     rest.len() < SMALLEST_GZIP_MEMBER || rest.iter().all(|byte| *byte == 0 || byte.is_ascii_whitespace())
 }
@@ -163,23 +165,24 @@ fn is_zlib(bytes: &[u8]) -> bool {
     matches!(bytes, [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..])
 }
 
-/// Short words are base64 too, so what comes out must look like compressed data, a config or more base64.
+fn looks_like_base64(bytes: &[u8]) -> bool {
+    let is_allowed = |byte: &u8| byte.is_ascii_alphanumeric() || byte.is_ascii_whitespace() || b"+/=".contains(byte);
+    !bytes.is_empty() && bytes.iter().all(is_allowed)
+}
+
+/// Decodes base64 if the result looks like compressed data, a config or more base64. A plain word is valid base64 too.
 fn hidden_by_base64(bytes: &[u8]) -> Option<Vec<u8>> {
-    let is_base64 = |bytes: &[u8]| {
-        !bytes.is_empty()
-            && bytes.iter().all(|b| b.is_ascii_alphanumeric() || b.is_ascii_whitespace() || b"+/=".contains(b))
-    };
-    if !is_base64(bytes) {
+    if !looks_like_base64(bytes) {
         return None;
     }
     let joined: Vec<u8> = bytes.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
-    // A cut can leave one character over, which stands for no byte.
+    // Base64 that was cut short can have one character left over, which stands for no byte.
     let whole = &joined[..joined.len() - usize::from(joined.len() % 4 == 1)];
     let inner = go_base64(DecodePaddingMode::Indifferent).decode(whole).ok()?;
-    let compressed = inner.starts_with(&GZIP_MAGIC) || is_zlib(&inner);
-    // Nothing else proves uncompressed text whole, so its padding must.
-    let text = joined.len().is_multiple_of(4) && (looks_like_config(&inner) || is_base64(&inner));
-    (compressed || text).then_some(inner)
+    let is_compressed = inner.starts_with(&GZIP_MAGIC) || is_zlib(&inner);
+    // Uncompressed text has no checksum, so only complete padding shows that it is whole.
+    let is_whole_text = joined.len().is_multiple_of(4) && (looks_like_config(&inner) || looks_like_base64(&inner));
+    (is_compressed || is_whole_text).then_some(inner)
 }
 
 pub fn looks_like_config(text: &[u8]) -> bool {

@@ -1,4 +1,6 @@
-//! From two ConfigMaps to one value: what the shim makes of each key, and which one wins.
+//! How the shim merges two ConfigMaps into one value for each key, and which entry wins.
+//!
+//! The shim is the part of YuniKorn that talks to Kubernetes. It hands the merged queue config to the core.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -8,7 +10,7 @@ use std::rc::Rc;
 use super::encoding::{self, Damage, Encoding, MAX_TEXT, Wrapping};
 use super::version::Version;
 
-/// Shared, since one text may be large and is both what a layer holds and what the scheduler runs.
+/// A text may be large, so the layer that holds it and the reading of that layer share it.
 pub type Text = Rc<Vec<u8>>;
 
 /// The scheduler's ConfigMaps, the weaker first.
@@ -41,6 +43,7 @@ pub enum Section {
     BinaryData,
 }
 
+/// The place of one entry: its ConfigMap, its section and its key.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Slot {
     pub tier: Tier,
@@ -75,7 +78,7 @@ pub type Values = BTreeMap<Slot, Vec<u8>>;
 #[derive(Debug, PartialEq)]
 pub enum Reading {
     Text(Text),
-    /// An unknown suffix: the key is set to nothing, which hides every lower layer.
+    /// The key has an unknown suffix. The merged key is set to an empty value, which hides every lower layer.
     Blank,
     /// Decoding fails. An error is logged, and a lower layer shows through.
     Dropped(Damage),
@@ -89,7 +92,7 @@ pub struct Layer {
     pub reading: Reading,
     /// The text inside, whether or not the shim gets at it.
     pub held: Result<Text, Damage>,
-    /// What lies around the held text that the shim does not take off.
+    /// The encodings around the held text that the shim does not remove.
     pub wrappings: Vec<Wrapping>,
 }
 
@@ -108,7 +111,7 @@ impl Layer {
     }
 
     /// The value that it gives the merged key, if any.
-    fn gives(&self) -> Option<&[u8]> {
+    fn merged_value(&self) -> Option<&[u8]> {
         match &self.reading {
             Reading::Text(text) => Some(text),
             Reading::Blank => Some(&[]),
@@ -127,9 +130,13 @@ impl Layers {
         let mut entries: Vec<_> =
             values.iter().filter(|(slot, _)| slot.target() == key || is_meant_for(key, &slot.key)).collect();
         entries.sort_by_key(|(slot, _)| (slot.tier, slot.section, slot.has_gz_suffix()));
-        // The strongest gets first call on the room.
-        let layers = entries.into_iter().rev().map(|(slot, value)| layer(key, slot, value, version, &mut room));
-        Self(layers.collect::<Vec<_>>().into_iter().rev().collect())
+        // The strongest layer is decoded first, so that weaker ones cannot use up the limit on decompressed bytes.
+        let mut layers = Vec::with_capacity(entries.len());
+        for (slot, value) in entries.into_iter().rev() {
+            layers.push(read_layer(key, slot, value, version, &mut room));
+        }
+        layers.reverse();
+        Self(layers)
     }
 
     /// The layer that the user means to run.
@@ -139,25 +146,29 @@ impl Layers {
 
     /// The layer that sets the merged key.
     pub fn winner(&self) -> Option<&Layer> {
-        self.0.iter().rfind(|layer| layer.gives().is_some())
+        self.0.iter().rfind(|layer| layer.merged_value().is_some())
     }
 
     /// The merged value, if the key is set.
     pub fn value(&self) -> Option<&[u8]> {
-        self.winner()?.gives()
+        self.winner()?.merged_value()
     }
 
-    /// A layer that gives something other than the winner, and wins in some runs: Go walks a map in random order.
+    /// A layer in the winner's section that gives another value. Go walks a map in random order, so it wins in some
+    /// runs.
     pub fn rival(&self) -> Option<&Layer> {
         let winner = self.winner()?;
-        let is_peer = |layer: &&Layer| (layer.slot.tier, layer.slot.section) == (winner.slot.tier, winner.slot.section);
-        self.0.iter().filter(is_peer).find(|layer| layer.gives().is_some_and(|given| Some(given) != winner.gives()))
+        let is_peer = |layer: &&Layer| layer.slot.tier == winner.slot.tier && layer.slot.section == winner.slot.section;
+        let disagrees =
+            |layer: &&Layer| layer.merged_value().is_some() && layer.merged_value() != winner.merged_value();
+        self.0.iter().filter(is_peer).find(disagrees)
     }
 
     /// The other layers in the ConfigMap of the intended one.
     pub fn siblings(&self) -> impl Iterator<Item = &Layer> {
-        let split = self.0.split_last();
-        split.into_iter().flat_map(|(intended, rest)| rest.iter().filter(|layer| layer.slot.tier == intended.slot.tier))
+        let tier = self.intended().map(|intended| intended.slot.tier);
+        let weaker = &self.0[..self.0.len().saturating_sub(1)];
+        weaker.iter().filter(move |layer| Some(layer.slot.tier) == tier)
     }
 }
 
@@ -165,12 +176,12 @@ impl Layers {
 fn is_meant_for(key: &str, entry: &str) -> bool {
     let is_encoding =
         |suffix: &str| ["gz", "gzip", "b64", "base64"].iter().any(|known| known.eq_ignore_ascii_case(suffix));
-    entry.strip_prefix(key).is_some_and(|rest| {
-        rest.is_empty() || rest.strip_prefix('.').is_some_and(|rest| rest.split('.').all(is_encoding))
-    })
+    let Some(rest) = entry.strip_prefix(key) else { return false };
+    rest.is_empty() || rest.strip_prefix('.').is_some_and(|suffixes| suffixes.split('.').all(is_encoding))
 }
 
-fn layer(key: &str, slot: &Slot, value: &[u8], version: Version, room: &mut usize) -> Layer {
+/// `room` is how many more bytes may be decompressed. This takes what it uses from it.
+fn read_layer(key: &str, slot: &Slot, value: &[u8], version: Version, room: &mut usize) -> Layer {
     let reading = if slot.target() == key { reading(slot, value, version, *room) } else { Reading::Ignored };
     let mut wrappings = Vec::new();
     let held = match &reading {
@@ -186,6 +197,7 @@ fn layer(key: &str, slot: &Slot, value: &[u8], version: Version, room: &mut usiz
         _ => encoding::recover(value, *room, &mut wrappings).map(|held| Rc::new(held.into_owned())),
     };
     match &held {
+        // A text that is shared with the reading has been counted already.
         Ok(text) if Rc::strong_count(text) == 1 => *room = room.saturating_sub(text.len()),
         Err(Damage::TooLarge) => *room = 0,
         _ => {}
@@ -200,9 +212,15 @@ fn reading(slot: &Slot, value: &[u8], version: Version, room: usize) -> Reading 
         (Section::BinaryData, Some(Encoding::Double)) => encoding::unbase64(value).map(Cow::Owned),
         (Section::BinaryData, Some(_)) => Ok(Cow::Borrowed(value)),
     };
-    match unwrapped {
-        Ok(_) if !slot.has_gz_suffix() => Reading::Blank,
-        Ok(gzip) => encoding::gunzip(&gzip, room).map_or_else(Reading::Dropped, |text| Reading::Text(Rc::new(text))),
+    let gzip = match unwrapped {
+        Ok(gzip) => gzip,
+        Err(damage) => return Reading::Dropped(damage),
+    };
+    if !slot.has_gz_suffix() {
+        return Reading::Blank;
+    }
+    match encoding::gunzip(&gzip, room) {
+        Ok(text) => Reading::Text(Rc::new(text)),
         Err(damage) => Reading::Dropped(damage),
     }
 }
@@ -224,7 +242,9 @@ mod tests {
 
     #[test]
     fn each_release_reads_its_own_encoding() {
-        let (gzip, double, blank) = (Encoding::Gzip.encode(UPPER), Encoding::Double.encode(UPPER), &b""[..]);
+        let gzip = Encoding::Gzip.encode(UPPER);
+        let double = Encoding::Double.encode(UPPER);
+        let blank = &b""[..];
         for (section, key, value, wanted) in [
             (Data, "queues.yaml", UPPER.to_vec(), [UPPER; 3]),
             (Data, "queues.yaml", Vec::new(), [blank; 3]),

@@ -9,9 +9,10 @@ use super::rest::Rest;
 use super::version::Version;
 use crate::snapshot::Unread;
 
-/// Their keys are the user's. All others are the names of Go's fields.
+/// The maps whose keys are chosen by the user. All other keys in the scheduler's answer are the names of Go fields.
 const FREE_MAPS: [&str; 5] = ["properties", "guaranteed", "max", "maxresources", "resourceweights"];
 
+/// What the scheduler says of the config that it has loaded.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Live {
     pub checksum: String,
@@ -36,7 +37,7 @@ impl Live {
         Ok(Self { checksum, partitions: partitions.into_iter().flatten().map(|partition| partition.name).collect() })
     }
 
-    /// Either rule will do, since a build from git may follow the newer one.
+    /// Whether it has loaded `text`. Either checksum rule will do, since a build from git may follow the newer one.
     pub fn runs(&self, text: &[u8]) -> bool {
         [Rule::Released, Rule::Provisional].iter().any(|rule| rule.checksum(text) == self.checksum)
     }
@@ -48,33 +49,39 @@ pub fn file(rest: &Rest) -> Result<String, Unread> {
     serde_yaml::to_string(&json!({"partitions": partitions})).map_err(|error| Unread::Failed(error.to_string()))
 }
 
-/// Earlier snapshots hold the answer as YAML, which is many times slower to read.
+/// Asks for the running config. Older snapshots hold the answer as YAML, which is tried second because it is far
+/// slower.
 fn config<T: DeserializeOwned>(rest: &Rest) -> Result<T, Unread> {
     let answer = rest.text("ws/v1/config")?;
     let parsed = serde_json::from_str(answer).ok().or_else(|| serde_yaml::from_str(answer).ok());
     parsed.ok_or_else(|| Unread::Failed("its answer holds no checksum".to_owned()))
 }
 
+/// Spells the scheduler's answer as a config file does: with keys in lower case, and without empty fields.
 fn as_written(value: Value) -> Value {
     match value {
         Value::Array(items) => items.into_iter().map(as_written).collect(),
         Value::Object(fields) => {
-            let field = |(key, value): (String, Value)| {
+            let mut written = serde_json::Map::new();
+            for (key, value) in fields {
                 let key = key.to_lowercase();
                 let value = if FREE_MAPS.contains(&&*key) { value } else { as_written(value) };
-                (![Value::Null, json!(""), json!({})].contains(&value)).then_some((key, value))
-            };
-            fields.into_iter().filter_map(field).collect()
+                if ![Value::Null, json!(""), json!({})].contains(&value) {
+                    written.insert(key, value);
+                }
+            }
+            written.into()
         }
         scalar => scalar,
     }
 }
 
 pub fn build_version(rest: &Rest) -> Option<Version> {
-    rest.json::<Value>("ws/v1/clusters").ok()?[0]["rmBuildInformation"][0]["buildVersion"].as_str()?.parse().ok()
+    let clusters: Value = rest.json("ws/v1/clusters").ok()?;
+    clusters[0]["rmBuildInformation"][0]["buildVersion"].as_str()?.parse().ok()
 }
 
-/// Its verdict on a queue config. Only builds with YUNIKORN-3347 say anything of the checksum.
+/// The scheduler's own verdict on a queue config. Only builds with YUNIKORN-3347 say anything of the checksum.
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Validation {

@@ -1,12 +1,14 @@
 //! Apache YuniKorn: which queue config the scheduler really runs, and how to store the intended one so that it does.
 //!
-//! `scheduler` reads a Deployment and its ConfigMaps from a view. `layers` and `merged` model the shim, `queues` and
-//! `checksum` the core. `diagnosis` reports on that model; `rewrite` and `repair` change it, and `impact` and
-//! `reload` say what a change does. `rest` asks the running scheduler, and `pod` explains one that waits for it.
+//! `scheduler` reads a Deployment and its ConfigMaps from a view. `layers` and `merged` model the shim, which merges
+//! the ConfigMaps. `queues` and `checksum` model the core, which loads the result. `diagnosis` reports on that model.
+//! `rewrite` and `repair` change what is stored, and `impact` and `reload` say what a change does. `rest` asks the
+//! running scheduler, and `pod` explains why a pod waits for it.
 
 pub mod causes;
 pub mod checksum;
 mod configmap;
+mod controller;
 mod deployment;
 mod diagnosis;
 pub mod encoding;
@@ -33,12 +35,12 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 pub use configmap::manifest;
+pub use controller::YuniKorn;
 use deployment::Deployment;
 pub use deployment::USUAL_NAMESPACE;
 use layers::Tier;
 pub use pod::Pod;
 use rewrite::Request;
-use scheduler::Scheduler;
 pub use version::Version;
 
 use crate::analysis::controller::{Controller, RepairOptions, Scope, Survey};
@@ -52,17 +54,7 @@ use crate::snapshot::{Kind, Listing, Object, ObjectRef, ObjectSet, Unread, View}
 
 const KINDS: &[Kind] = &[Kind::CONFIG_MAP, Kind::DEPLOYMENT, Kind::POD];
 
-#[derive(Clone, Copy)]
-pub struct YuniKorn {
-    /// `--scheduler-version`.
-    pub version: Option<Version>,
-}
-
 impl YuniKorn {
-    pub fn read(self, view: &View, subject: &ObjectRef) -> Result<Scheduler> {
-        Scheduler::read(view, subject, self.version)
-    }
-
     /// The plan for a rewrite that the user asked for by name.
     pub fn plan_rewrite(self, view: &View, subject: &ObjectRef, request: Request) -> Plan {
         match self.read(view, subject) {
@@ -87,8 +79,8 @@ impl Controller for YuniKorn {
     }
 
     fn survey(&self, view: &View, scope: &Scope) -> Survey {
-        let charted = [&*scope.labels, deployment::CHART_LABEL].join(",");
-        let deployments = view.list(&scope.listing(&Kind::DEPLOYMENT).labelled(charted.trim_start_matches(','))).all();
+        let labels = [&*scope.labels, deployment::CHART_LABEL].join(",");
+        let deployments = view.list(&scope.listing(&Kind::DEPLOYMENT).labelled(labels.trim_start_matches(','))).all();
         let reads = Tier::ALL.map(|tier| (Kind::CONFIG_MAP, config_maps(view, scope, tier)));
         let mut survey = Survey::default();
         for (kind, read) in reads.into_iter().chain([(Kind::DEPLOYMENT, deployments)]) {
@@ -96,11 +88,12 @@ impl Controller for YuniKorn {
                 Ok(objects) => {
                     survey.subjects.extend(objects.iter().filter_map(|object| self.subject_of(view, object)));
                 }
-                // A scheduler without ConfigMaps has nothing to get wrong.
+                // A scheduler is also found by its ConfigMaps, and without those it has no config to get wrong.
                 Err(_) if kind == Kind::DEPLOYMENT => {}
                 Err(unread) => survey.unread.push((kind, unread)),
             }
         }
+        // ConfigMaps that a scheduler reads from another namespace are examined with it, and not on their own.
         let schedulers = survey.subjects.iter().filter_map(|id| Deployment::of(&view.get(id).if_present()?));
         let claimed: BTreeSet<_> = schedulers.filter_map(|deployment| deployment.config_namespace).collect();
         survey.subjects.retain(|id| id.kind == Kind::DEPLOYMENT || !claimed.contains(&id.namespace));
@@ -115,23 +108,27 @@ impl Controller for YuniKorn {
             return Deployment::of(object).map(|_| object.id().clone());
         }
         Tier::named(object.name())?;
-        let deployment =
-            Deployment::all_in(&view.tentative(), object.namespace()).unwrap_or_default().into_iter().next();
-        let stronger = || view.get(&Kind::CONFIG_MAP.named(object.namespace(), Tier::Configs.name())).if_present();
-        Some(deployment.map(|deployment| deployment.object).or_else(stronger).as_ref().unwrap_or(object).id().clone())
+        let deployments = Deployment::all_in(&view.tentative(), object.namespace()).unwrap_or_default();
+        if let Some(deployment) = deployments.first() {
+            return Some(deployment.object.id().clone());
+        }
+        // Without a Deployment, the stronger ConfigMap stands for the scheduler.
+        let stronger = view.get(&Kind::CONFIG_MAP.named(object.namespace(), Tier::Configs.name())).if_present();
+        Some(stronger.as_ref().unwrap_or(object).id().clone())
     }
 
     fn examine(&self, view: &View, subject: &ObjectRef) -> Result<Diagnosis> {
         if subject.kind == Kind::POD {
             let object = view.existing(subject)?;
-            return Pod::of(view, &object)
-                .map(|pod| pod.diagnose())
-                .ok_or_else(|| Error::input("YuniKorn does not schedule it"));
+            let pod = Pod::of(view, &object).ok_or_else(|| Error::input("YuniKorn does not schedule it"))?;
+            return Ok(pod.diagnose());
         }
         let scheduler = self.read(view, subject)?;
         let mut diagnosis = diagnosis::diagnose(&scheduler);
-        let actual = view.actual().filter(|_| scheduler.is_supposed);
-        if let Some(before) = actual.and_then(|actual| self.read(&actual.tentative(), subject).ok()) {
+        if let Some(actual) = view.actual()
+            && scheduler.is_supposed
+            && let Ok(before) = self.read(&actual.tentative(), subject)
+        {
             diagnosis.findings.extend(impact::findings(view, &before, &scheduler.merged));
             diagnosis.findings.sort_by_key(|finding| finding.severity);
         }
@@ -150,7 +147,7 @@ impl Controller for YuniKorn {
     }
 }
 
-/// In one namespace a read by name will do, which takes a lesser right than a list.
+/// The ConfigMaps of one tier in a scope. In a single namespace it reads by name, which needs fewer rights than a list.
 fn config_maps(view: &View, scope: &Scope, tier: Tier) -> Result<Vec<Object>, Unread> {
     match &scope.namespace {
         Some(namespace) if scope.labels.is_empty() => {

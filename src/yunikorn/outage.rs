@@ -11,10 +11,10 @@ use crate::base::time::{SignedDuration, Timestamp};
 use crate::base::words::counted;
 use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
 
-/// Time to pull its image and read a large cluster.
-const STARTING: SignedDuration = SignedDuration::from_mins(2);
+/// A scheduler gets this long to pull its image and to read a large cluster.
+const TIME_TO_START: SignedDuration = SignedDuration::from_mins(2);
 
-/// For a scheduler whose answer to a question is unread for this `reason`.
+/// The outage, if any, that explains why the scheduler gave no answer. `reason` is how the request failed.
 pub fn find(
     view: &View,
     rest: &Rest,
@@ -25,19 +25,25 @@ pub fn find(
     if *reason == Unread::Pending {
         return None;
     }
-    deployment.and_then(|deployment| down(view, &deployment.object)).or_else(|| {
-        let summary = "The scheduler has deadlocked, so it schedules no pod. Pods that run are not affected.";
-        (matches!(reason, Unread::TimedOut(_)) && rest.is_deadlocked()).then(|| {
-            let advice = "Only a restart ends that. If a partition was renamed or removed, put it back first. Then:";
-            Finding::new(DEADLOCKED, Severity::Stuck, subject, summary)
-                .evidence("It answers /ws/v1/history/apps, and hangs on /ws/v1/partitions, which takes its lock.")
-                .advice([deployment::restart(deployment, advice)])
-        })
-    })
+    if let Some(deployment) = deployment
+        && let Some(finding) = down(view, &deployment.object)
+    {
+        return Some(finding);
+    }
+    if !matches!(reason, Unread::TimedOut(_)) || !rest.is_deadlocked() {
+        return None;
+    }
+    let summary = "The scheduler has deadlocked, so it schedules no pod. Pods that run are not affected.";
+    let advice = "Only a restart ends that. If a partition was renamed or removed, put it back first. Then:";
+    let finding = Finding::new(DEADLOCKED, Severity::Stuck, subject, summary)
+        .evidence("It answers /ws/v1/history/apps, and hangs on /ws/v1/partitions, which takes its lock.")
+        .advice([deployment::restart(deployment, advice)]);
+    Some(finding)
 }
 
 fn down(view: &View, object: &Object) -> Option<Finding> {
-    let (id, value) = (object.id(), object.value());
+    let id = object.id();
+    let value = object.value();
     if value["spec"]["replicas"] == 0 {
         let finding =
             Finding::new(DOWN, Severity::Stuck, id, "The scheduler is scaled to zero, so no pod is scheduled.");
@@ -51,33 +57,32 @@ fn down(view: &View, object: &Object) -> Option<Finding> {
     }
     let pod = newest_pod(view, object);
     let container = pod.as_ref().map_or(&Value::Null, |pod| &pod.value()["status"]["containerStatuses"][0]);
-    let (waiting, restarts) = (container["state"]["waiting"]["reason"].as_str(), container["restartCount"].as_u64());
-    let since = false_since(value, "Available")
-        .or_else(|| false_since(pod.as_ref()?.value(), "Ready"))
-        .or(pod.as_ref().and_then(|pod| pod.meta().creation_timestamp))
-        .or(object.status_written())
-        .or(object.meta().creation_timestamp);
-    if waiting != Some("CrashLoopBackOff") && !view.is_older(since, STARTING) {
-        return Some(
-            Finding::new(DOWN, Severity::Note, id, "The scheduler is starting, and schedules no pod yet.").since(since),
-        );
+    let waiting = container["state"]["waiting"]["reason"].as_str();
+    let restarts = container["restartCount"].as_u64().unwrap_or_default();
+    let since = unavailable_since(object, pod.as_ref());
+    if waiting != Some("CrashLoopBackOff") && !view.is_older(since, TIME_TO_START) {
+        let summary = "The scheduler is starting, and schedules no pod yet.";
+        return Some(Finding::new(DOWN, Severity::Note, id, summary).since(since));
     }
-    let state = pod.as_ref().map(|pod| {
-        format!(
-            "{}: {}, {}",
-            pod.id(),
-            waiting.unwrap_or("not ready"),
-            counted(restarts.unwrap_or_default(), "restart")
-        )
-    });
+    let reason = waiting.unwrap_or("not ready");
+    let state = pod.as_ref().map(|pod| format!("{}: {reason}, {}", pod.id(), counted(restarts, "restart")));
     let finding = Finding::new(DOWN, Severity::Stuck, id, "The scheduler has no ready pod, so no pod is scheduled.");
     let (text, command) = match (&pod, container["name"].as_str()) {
-        (Some(pod), Some(name)) if restarts > Some(0) => {
+        (Some(pod), Some(name)) if restarts > 0 => {
             ("Read why it exits:", Command::on("logs", pod.id()).with(["-c", name, "--previous"]))
         }
         _ => ("See what holds it up:", Command::on("describe", pod.as_ref().unwrap_or(object).id())),
     };
     Some(finding.since(since).evidence_from(state).run(text, command))
+}
+
+/// The best guess at when the Deployment last had a ready pod.
+fn unavailable_since(deployment: &Object, pod: Option<&Object>) -> Option<Timestamp> {
+    false_since(deployment.value(), "Available")
+        .or_else(|| false_since(pod?.value(), "Ready"))
+        .or_else(|| pod?.meta().creation_timestamp)
+        .or(deployment.status_written())
+        .or(deployment.meta().creation_timestamp)
 }
 
 fn newest_pod(view: &View, deployment: &Object) -> Option<Object> {
@@ -87,10 +92,9 @@ fn newest_pod(view: &View, deployment: &Object) -> Option<Object> {
     pods.any_present().into_iter().max_by_key(|pod| pod.meta().creation_timestamp)
 }
 
-fn false_since(object: &Value, condition: &str) -> Option<Timestamp> {
-    let mut conditions = object["status"]["conditions"].as_array()?.iter();
-    conditions.find(|it| it["type"] == condition && it["status"] == "False")?["lastTransitionTime"]
-        .as_str()?
-        .parse()
-        .ok()
+fn false_since(object: &Value, condition_type: &str) -> Option<Timestamp> {
+    let conditions = object["status"]["conditions"].as_array()?;
+    let condition =
+        conditions.iter().find(|condition| condition["type"] == condition_type && condition["status"] == "False")?;
+    condition["lastTransitionTime"].as_str()?.parse().ok()
 }

@@ -1,61 +1,67 @@
-//! `preview` for the scheduler: the diagnosis of its supposed ConfigMaps, for each release that will read them.
+//! `preview` for the scheduler. It diagnoses the ConfigMaps as they would be, once for each release that would read
+//! them.
 
 use std::rc::Rc;
 
 use super::causes::{DEADLOCKED, DOWN};
+use super::controller::YuniKorn;
 use super::deployment::Deployment;
 use super::layers::Tier;
-use super::{YuniKorn, reload};
+use super::reload;
+use super::scheduler::Scheduler;
 use crate::analysis::controller::Controller;
 use crate::analysis::diagnosis::{Diagnosis, Motion};
 use crate::analysis::finding::{Finding, Severity};
 use crate::analysis::preview::{Preview, Reaction};
-use crate::snapshot::{Kind, Object, ObjectSet, View};
+use crate::snapshot::{Kind, Object, ObjectRef, ObjectSet, View};
 
+/// The preview of `applied`, which is one object of `manifest`. Returns `None` if it is none of the scheduler's
+/// objects, or if the preview of another object covers it.
 pub fn preview(controller: YuniKorn, view: &View, manifest: &Rc<ObjectSet>, applied: &Object) -> Option<Preview> {
-    let is_config = |object: &Object| object.id().kind == Kind::CONFIG_MAP && Tier::named(object.name()).is_some();
-    let scheduler = Deployment::of(applied);
-    if scheduler.is_none() && !is_config(applied) {
+    let deployment = Deployment::of(applied);
+    if deployment.is_none() && !is_scheduler_config(applied) {
         return None;
     }
-    let namespace = scheduler.as_ref().map_or(applied.namespace(), home);
-    let configs: Vec<_> = manifest.current().filter(|it| is_config(it) && it.namespace() == namespace).collect();
-    // The ConfigMaps are read together, so the strongest one speaks for them all and for their scheduler.
-    let speaker = configs.iter().copied().max_by_key(|config| Tier::named(config.name()));
-    if speaker.is_some_and(|speaker| speaker.id() != applied.id()) {
+    let namespace = deployment.as_ref().map_or(applied.namespace(), config_namespace);
+    let configs: Vec<_> =
+        manifest.current().filter(|object| is_scheduler_config(object) && object.namespace() == namespace).collect();
+    // The ConfigMaps are read together, so the preview of the strongest covers the others and their scheduler.
+    let strongest = configs.iter().max_by_key(|config| Tier::named(config.name()));
+    if strongest.is_some_and(|strongest| strongest.id() != applied.id()) {
         return None;
     }
 
-    let subject = |view: &View| controller.subject_of(view, &view.get(applied.id()).if_present()?);
-    let present =
-        subject(view).map(|subject| controller.diagnose(&view.tentative(), &subject).findings).unwrap_or_default();
+    let present = match subject_in(controller, view, applied) {
+        Some(subject) => controller.diagnose(&view.tentative(), &subject).findings,
+        None => Vec::new(),
+    };
     let reloaded = view.supposing_all(&Rc::new(configs.iter().copied().cloned().collect()));
-    let is_edited = |object: &Object, sections: &[&str]| {
-        let live = view.get(object.id()).if_present();
-        live.is_none_or(|live| sections.iter().any(|section| live.value()[section] != object.value()[section]))
-    };
-    let incoming = manifest.current().filter_map(Deployment::of).find(|it| home(it) == namespace);
-    let incoming = incoming.filter(|it| speaker.is_none() || is_edited(&it.object, &["spec"]));
-    let running = speaker.and_then(|_| subject(&reloaded));
-    // On a first install there is no running scheduler to assume anything of.
-    let running = running.filter(|subject| incoming.is_none() || subject.kind == Kind::DEPLOYMENT);
-    let read = |view: &View| controller.read(&view.tentative(), &subject(view)?).ok();
-    let states = running.as_ref().and_then(|_| read(view).zip(read(&reloaded)));
-    let running = running.map(|subject| controller.diagnose(&reloaded, &subject));
-    let action = match &incoming {
-        Some(Deployment { object, .. }) if view.get(object.id()).is_absent() => Reaction::Deploy,
-        Some(Deployment { object, .. }) if is_edited(object, &["spec"]) => Reaction::Restart,
-        _ if configs.iter().any(|config| is_edited(config, &["data", "binaryData"])) => Reaction::Reload,
-        _ => Reaction::Nothing,
-    };
-    let incoming = incoming.map(|Deployment { object, image_version, .. }| {
-        // --scheduler-version stands for the running release.
-        let controller = YuniKorn { version: controller.version.filter(|_| image_version.is_err()) };
-        controller.diagnose(&view.supposing_all(manifest), object.id())
-    });
-    let readers = running.map(|it| ("running", it)).into_iter().chain(incoming.map(|it| ("manifest's", it)));
-    let mut foreseen = assemble(action, readers.collect(), &present);
-    if let Some((before, after)) = states {
+    // The manifest's scheduler gets a diagnosis of its own, unless it is only the running one over again.
+    let incoming =
+        manifest.current().filter_map(Deployment::of).find(|deployment| config_namespace(deployment) == namespace);
+    let incoming = incoming.filter(|deployment| configs.is_empty() || is_edited(view, &deployment.object, &["spec"]));
+
+    let mut diagnoses = Vec::new();
+    let mut before_and_after = None;
+    if !configs.is_empty()
+        && let Some(subject) = subject_in(controller, &reloaded, applied)
+        // On a first install the subject is only a ConfigMap, and no scheduler is running yet.
+        && (incoming.is_none() || subject.kind == Kind::DEPLOYMENT)
+    {
+        let before = scheduler_in(controller, view, applied);
+        let after = scheduler_in(controller, &reloaded, applied);
+        before_and_after = before.zip(after);
+        diagnoses.push(("running", controller.diagnose(&reloaded, &subject)));
+    }
+    let action = reaction(view, incoming.as_ref(), &configs);
+    if let Some(Deployment { object, image_version, .. }) = incoming {
+        // --scheduler-version names the running release, so here it counts only if the new image names none.
+        let version = if image_version.is_ok() { None } else { controller.version };
+        diagnoses.push(("manifest's", YuniKorn { version }.diagnose(&view.supposing_all(manifest), object.id())));
+    }
+
+    let mut foreseen = assemble(action, diagnoses, &present);
+    if let Some((before, after)) = before_and_after {
         if foreseen.action == Reaction::Reload {
             reload::correct(&mut foreseen, &before, &after.merged);
         }
@@ -65,39 +71,79 @@ pub fn preview(controller: YuniKorn, view: &View, manifest: &Rc<ObjectSet>, appl
     Some(foreseen)
 }
 
+fn is_scheduler_config(object: &Object) -> bool {
+    object.id().kind == Kind::CONFIG_MAP && Tier::named(object.name()).is_some()
+}
+
+/// The object that stands for the scheduler to which `applied` belongs in this view.
+fn subject_in(controller: YuniKorn, view: &View, applied: &Object) -> Option<ObjectRef> {
+    controller.subject_of(view, &view.get(applied.id()).if_present()?)
+}
+
+fn scheduler_in(controller: YuniKorn, view: &View, applied: &Object) -> Option<Scheduler> {
+    controller.read(&view.tentative(), &subject_in(controller, view, applied)?).ok()
+}
+
+/// Whether `object` is new, or differs from the live one in any of `sections`.
+fn is_edited(view: &View, object: &Object, sections: &[&str]) -> bool {
+    let live = view.get(object.id()).if_present();
+    live.is_none_or(|live| sections.iter().any(|section| live.value()[section] != object.value()[section]))
+}
+
+fn reaction(view: &View, incoming: Option<&Deployment>, configs: &[&Object]) -> Reaction {
+    if let Some(Deployment { object, .. }) = incoming {
+        if view.get(object.id()).is_absent() {
+            return Reaction::Deploy;
+        }
+        if is_edited(view, object, &["spec"]) {
+            return Reaction::Restart;
+        }
+    }
+    if configs.iter().any(|config| is_edited(view, config, &["data", "binaryData"])) {
+        Reaction::Reload
+    } else {
+        Reaction::Nothing
+    }
+}
+
 /// The namespace whose ConfigMaps are meant for this scheduler.
-fn home(deployment: &Deployment) -> &str {
+fn config_namespace(deployment: &Deployment) -> &str {
     deployment.config_namespace.as_deref().unwrap_or(deployment.object.namespace())
 }
 
-fn assemble(action: Reaction, readers: Vec<(&str, Diagnosis)>, present: &[Finding]) -> Preview {
+/// Makes one preview of the diagnoses of each scheduler. `present` are the findings from before the change.
+fn assemble(action: Reaction, diagnoses: Vec<(&str, Diagnosis)>, present: &[Finding]) -> Preview {
     let mut foreseen = Preview::new(action, "");
-    let (mut controllers, mut nexts) = (Vec::new(), Vec::new());
-    let are_several = readers.len() > 1;
-    for (role, Diagnosis { motion, controller, next, findings, .. }) in readers {
+    let mut controllers = Vec::new();
+    let mut nexts = Vec::new();
+    let are_several = diagnoses.len() > 1;
+    for (role, Diagnosis { motion, controller, next, findings, .. }) in diagnoses {
         if motion == Motion::Unknown {
             foreseen.action = Reaction::Unknown;
         }
         for mut finding in findings {
-            // An outage is not the manifest's doing, which may be the cure.
+            // An outage that is there already is not the manifest's doing, and the manifest may be its cure.
             if [DOWN, DEADLOCKED].contains(&finding.cause) && finding.cause.is_in(present) {
                 finding.severity = Severity::Note;
             }
-            let reader = are_several.then(|| format!("As the {role} scheduler reads it ({controller})"));
-            let is_same = |known: &&mut Finding| (known.cause, &known.summary) == (finding.cause, &finding.summary);
-            match foreseen.findings.iter_mut().find(is_same) {
-                Some(known) => known.evidence.extend(reader.map(Into::into)),
-                None if present.iter().any(|known| known.cause == finding.cause) => {
-                    foreseen.findings.push(finding.evidence_from(reader));
-                }
-                None => foreseen.findings.push(finding.evidence_from(reader).in_manifest()),
+            let reader =
+                if are_several { Some(format!("As the {role} scheduler reads it ({controller})")) } else { None };
+            let is_same = |known: &&mut Finding| known.cause == finding.cause && known.summary == finding.summary;
+            if let Some(known) = foreseen.findings.iter_mut().find(is_same) {
+                known.evidence.extend(reader.map(Into::into));
+                continue;
             }
+            let is_new = !present.iter().any(|known| known.cause == finding.cause);
+            let finding = finding.evidence_from(reader);
+            foreseen.findings.push(if is_new { finding.in_manifest() } else { finding });
         }
         nexts.push(if are_several { format!("The {role} scheduler: {next}") } else { next });
         controllers.push(controller);
     }
     foreseen.findings.sort_by_key(|finding| finding.severity);
-    if foreseen.action != Reaction::Nothing && foreseen.findings.iter().any(|it| it.severity == Severity::Stuck) {
+    if foreseen.action != Reaction::Nothing
+        && foreseen.findings.iter().any(|finding| finding.severity == Severity::Stuck)
+    {
         foreseen.action = Reaction::Fail;
     }
     controllers.dedup();

@@ -12,21 +12,21 @@ use crate::analysis::finding::{Finding, Severity};
 use crate::analysis::preview::{Preview, Reaction};
 use crate::base::words::some_of;
 
-/// Corrects a preview that takes the edit for a reload.
+/// Corrects a preview which assumes that the scheduler reloads the edit. It may be shadowed, or need a restart.
 pub fn correct(preview: &mut Preview, scheduler: &Scheduler, after: &Merged) {
     let before = &scheduler.merged;
     let slots: BTreeSet<_> = before.values.keys().chain(after.values.keys()).collect();
     let edited = slots.into_iter().filter(|slot| before.values.get(slot) != after.values.get(slot));
-    let (heard, shadowed): (Vec<_>, Vec<_>) = edited
-        .partition(|slot| [before, after].iter().any(|merged| winner(merged, slot).is_none_or(|it| it == **slot)));
-    let needs_restart = |slot: &&&Slot| before.hot_refresh_off.is_some() || READ_AT_START.contains(&slot.target());
-    let held: Vec<_> = heard.iter().filter(needs_restart).map(|slot| &slot.key).collect();
+    let wins_in = |merged: &Merged, slot: &Slot| winner(merged, slot).is_none_or(|winner| winner == *slot);
+    let (effective, shadowed): (Vec<_>, Vec<_>) =
+        edited.partition(|slot| wins_in(before, slot) || wins_in(after, slot));
+    let needs_restart = |slot: &Slot| before.hot_refresh_off.is_some() || READ_AT_START.contains(&slot.target());
+    let held: Vec<_> = effective.iter().filter(|slot| needs_restart(slot)).map(|slot| &slot.key).collect();
 
-    if heard.is_empty() {
-        (preview.action, preview.next) = (Reaction::Nothing, "The scheduler goes on as it is.".to_owned());
-    } else if held.len() == heard.len() {
-        (preview.action, preview.next) =
-            (Reaction::Hold, "The scheduler ignores the change until it is restarted.".to_owned());
+    if effective.is_empty() {
+        set_reaction(preview, Reaction::Nothing, "The scheduler goes on as it is.");
+    } else if held.len() == effective.len() {
+        set_reaction(preview, Reaction::Hold, "The scheduler ignores the change until it is restarted.");
     }
     if let Some((slot, winner)) = shadowed.iter().find_map(|slot| Some((slot, winner(after, slot)?))) {
         let summary = format!("The change to {slot} does nothing: {winner} wins.");
@@ -49,16 +49,20 @@ pub fn refuse_if_too_large(preview: &mut Preview, after: &Scheduler) {
     let compress = after.command(["apply", "--to", "gzip", "-f", "FILE"]).filling_in("FILE");
     let finding = Finding::new(NEAR_LIMIT, Severity::Stuck, &after.config_map(tier), summary);
     preview.findings = vec![finding.run("Store the queue config compressed:", compress)];
-    (preview.action, preview.next) =
-        (Reaction::Fail, "The API server refuses it, and the scheduler goes on as it is.".to_owned());
+    set_reaction(preview, Reaction::Fail, "The API server refuses it, and the scheduler goes on as it is.");
 }
 
-/// The entry that sets the same key as `slot`.
+fn set_reaction(preview: &mut Preview, action: Reaction, next: &str) {
+    preview.action = action;
+    next.clone_into(&mut preview.next);
+}
+
+/// The entry that wins among those which set the same key as `slot`.
 fn winner(merged: &Merged, slot: &Slot) -> Option<Slot> {
-    let of = |layers: &Layers| layers.winner().map(|layer| layer.slot.clone());
+    let winning_slot = |layers: &Layers| layers.winner().map(|layer| layer.slot.clone());
     if slot.target() == merged.key {
-        of(&merged.layers)
+        winning_slot(&merged.layers)
     } else {
-        of(&Layers::of(slot.target(), &merged.values, merged.version))
+        winning_slot(&Layers::of(slot.target(), &merged.values, merged.version))
     }
 }

@@ -24,7 +24,7 @@ impl Resources {
         self.0.is_empty()
     }
 
-    /// The amounts that are over their bounds. A kind without a bound is free.
+    /// The amounts that are over their bounds. A kind without a bound is unlimited.
     pub fn over(&self, bounds: &Self) -> Self {
         self.amounts().filter(|(kind, amount)| bounds.get(kind).is_some_and(|bound| *amount > bound)).collect()
     }
@@ -35,7 +35,7 @@ impl Resources {
     }
 
     /// Its amounts of the kinds that `other` names.
-    pub fn like(&self, other: &Self) -> Self {
+    pub fn of_kinds_in(&self, other: &Self) -> Self {
         other.kinds().map(|kind| (kind, self.get(kind).unwrap_or_default())).collect()
     }
 
@@ -45,11 +45,15 @@ impl Resources {
         self.amounts().map(|(kind, bound)| (kind, left(kind, bound))).collect()
     }
 
-    /// Reads `map[memory:1024 vcore:500]`, as Events have it.
+    /// Parses a map as Go prints it in Events, such as `map[memory:1024 vcore:500]`.
     pub fn from_go(text: &str) -> Option<Self> {
         let (pairs, _) = text.strip_prefix("map[")?.split_once(']')?;
-        let amount = |pair| str::rsplit_once(pair, ':').and_then(|(kind, amount)| Some((kind, amount.parse().ok()?)));
-        pairs.split_whitespace().map(amount).collect()
+        let mut amounts = Vec::new();
+        for pair in pairs.split_whitespace() {
+            let (kind, amount) = pair.rsplit_once(':')?;
+            amounts.push((kind, amount.parse().ok()?));
+        }
+        Some(amounts.into_iter().collect())
     }
 
     pub fn amounts(&self) -> impl Iterator<Item = (&str, i64)> {
@@ -78,20 +82,36 @@ impl fmt::Display for Resources {
 
 /// An amount as a config would spell it.
 pub fn spelled(kind: &str, amount: i64) -> String {
-    match kind {
-        VCORE if amount % 1000 == 0 => (amount / 1000).to_string(),
-        VCORE => format!("{amount}m"),
-        _ => {
-            let in_unit = |unit| {
-                let scale = scale(unit).filter(|scale| amount > 0 && amount % scale == 0)?;
-                Some(format!("{}{unit}", amount / scale))
-            };
-            ["Ti", "Gi", "Mi", "T", "G", "M"].into_iter().find_map(in_unit).unwrap_or_else(|| amount.to_string())
+    if kind == VCORE {
+        return if amount % 1000 == 0 { (amount / 1000).to_string() } else { format!("{amount}m") };
+    }
+    for unit in ["Ti", "Gi", "Mi", "T", "G", "M"] {
+        if let Some(scale) = scale(unit)
+            && amount > 0
+            && amount % scale == 0
+        {
+            return format!("{}{unit}", amount / scale);
         }
     }
+    amount.to_string()
 }
 
+/// What a unit multiplies by.
 pub fn scale(unit: &str) -> Option<i64> {
-    let power = |base: i64, units: &[&str]| Some(base.pow((0..).zip(units).find(|(_, known)| **known == unit)?.0));
-    power(1000, &["", "k", "M", "G", "T", "P", "E"]).or_else(|| power(1024, &["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]))
+    Some(match unit {
+        "" => 1,
+        "k" => 10_i64.pow(3),
+        "M" => 10_i64.pow(6),
+        "G" => 10_i64.pow(9),
+        "T" => 10_i64.pow(12),
+        "P" => 10_i64.pow(15),
+        "E" => 10_i64.pow(18),
+        "Ki" => 1 << 10,
+        "Mi" => 1 << 20,
+        "Gi" => 1 << 30,
+        "Ti" => 1 << 40,
+        "Pi" => 1 << 50,
+        "Ei" => 1 << 60,
+        _ => return None,
+    })
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::resources::Resources;
 use crate::snapshot::{Kind, Need, ObjectRef, Unread, View};
 
-/// The shim puts every node and every pod into this one.
+/// The path of the default partition, into which the shim puts every node and every pod.
 const PARTITION: &str = "ws/v1/partition/default";
 
 /// The chart's Service and port, as the API server's proxy spells them.
@@ -16,7 +16,8 @@ pub fn service(namespace: &str) -> ObjectRef {
     Kind::SERVICE.named(namespace, "yunikorn-service:9080")
 }
 
-/// The scheduler of a namespace. Whoever asks it says what goes unchecked without an answer.
+/// The REST API of the scheduler in a namespace. A failed request is not listed as unchecked here, because only the
+/// caller knows what it was for.
 pub struct Rest<'s> {
     view: View<'s>,
     namespace: String,
@@ -43,7 +44,7 @@ pub struct Queue {
     /// Zero is no limit.
     #[serde(rename(deserialize = "maxRunningApps"))]
     pub max_applications: u64,
-    /// The applications that have a place and do not run yet.
+    /// The applications that count against `max_applications` although they do not run yet.
     #[serde(rename(deserialize = "allocatingAcceptedApps"), skip_serializing)]
     pub starting: Vec<String>,
     #[serde(skip_serializing)]
@@ -60,23 +61,24 @@ pub struct Application {
     state: String,
     pub user: String,
     pub used_resource: Resources,
-    /// Those that wait.
-    pub requests: Vec<Request>,
-    /// Those that it counts as placed.
-    pub allocations: Vec<Request>,
+    /// The requests that wait for a node.
+    pub requests: Vec<PodRequest>,
+    /// The requests that the scheduler counts as placed.
+    pub allocations: Vec<PodRequest>,
     pub rejected_message: String,
     pub submission_time: i64,
 }
 
+/// What one pod asks of the scheduler.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Request {
+pub struct PodRequest {
     /// The pod's uid.
     pub allocation_key: String,
     pub resource: Resources,
     pub placeholder: bool,
     pub task_group_name: String,
-    /// The only node that it can run on, as for a DaemonSet's pod. Empty if there is none.
+    /// The only node that it can run on, as for the pod of a daemon set. It is empty if any node will do.
     pub required_node_id: String,
     allocation_tags: BTreeMap<String, String>,
     allocation_log: Vec<Attempt>,
@@ -89,7 +91,7 @@ pub struct Node {
     pub id: String,
     available: Resources,
     pub schedulable: bool,
-    /// The requests that it is kept for. Earlier releases put the application's id in front of each.
+    /// The requests that it is reserved for. Earlier releases put the application's id in front of each.
     pub reservations: Vec<String>,
 }
 
@@ -105,9 +107,10 @@ impl<'s> Rest<'s> {
         Self { view: view.tentative(), namespace: namespace.to_owned() }
     }
 
-    /// Every queue, each before those in it.
+    /// Every queue, with each parent before its children.
     pub fn queues(&self) -> Result<Vec<Queue>, Unread> {
-        let (mut all, mut open) = (Vec::new(), vec![self.json::<Queue>(&format!("{PARTITION}/queues"))?]);
+        let mut all = Vec::new();
+        let mut open = vec![self.json::<Queue>(&format!("{PARTITION}/queues"))?];
         while let Some(mut queue) = open.pop() {
             queue.children.sort_by(|one, other| other.name.cmp(&one.name));
             open.append(&mut queue.children);
@@ -120,9 +123,10 @@ impl<'s> Rest<'s> {
         self.json(&format!("{PARTITION}/queue/{}", escaped(name)))
     }
 
-    /// A queue and then those above it, all of whose limits it is under.
-    pub fn lineage(&self, name: &str) -> Result<Vec<Queue>, Unread> {
+    /// A queue and then its ancestors, whose limits all apply to it.
+    pub fn queue_and_ancestors(&self, name: &str) -> Result<Vec<Queue>, Unread> {
         let names = std::iter::successors(Some(name), |name| Some(name.rsplit_once('.')?.0));
+        // Every queue is asked for before any failure is returned, so that the requests go out together.
         let answers: Vec<_> = names.map(|name| self.queue(name)).collect();
         answers.into_iter().collect()
     }
@@ -145,8 +149,9 @@ impl<'s> Rest<'s> {
 
     /// Whether a small question that takes the scheduler's lock hangs, while one that takes none is answered.
     pub fn is_deadlocked(&self) -> bool {
-        let [locking, free] = ["ws/v1/partitions", "ws/v1/history/apps"].map(|path| self.text(path));
-        matches!((locking, free), (Err(Unread::TimedOut(_)), Ok(_)))
+        let with_lock = self.text("ws/v1/partitions");
+        let without_lock = self.text("ws/v1/history/apps");
+        matches!(with_lock, Err(Unread::TimedOut(_))) && without_lock.is_ok()
     }
 
     pub fn json<T: DeserializeOwned>(&self, path: &str) -> Result<T, Unread> {
@@ -167,7 +172,7 @@ impl<'s> Rest<'s> {
 }
 
 impl Queue {
-    /// Its `max` is the size of the cluster, and no quota.
+    /// The root's `max` is the size of the cluster, and not a quota.
     pub fn is_root(&self) -> bool {
         !self.name.contains('.')
     }
@@ -176,19 +181,20 @@ impl Queue {
         self.state == "Draining"
     }
 
-    /// Whether it starts no further application.
-    pub fn is_crowded(&self) -> bool {
-        (1..=self.applications + self.starting.len() as u64).contains(&self.max_applications)
+    /// Whether it has reached its `maxapplications`, and so starts no further application.
+    pub fn has_max_applications(&self) -> bool {
+        self.max_applications > 0 && self.applications + self.starting.len() as u64 >= self.max_applications
     }
 
     /// The part of `wanted` for which its quota has no room now, if there is one.
     pub fn lacks(&self, wanted: &Resources) -> Option<Resources> {
-        Some(wanted.over(&self.max.less(&self.used))).filter(|short| !short.is_empty() && !self.is_root())
+        let short = wanted.over(&self.max.less(&self.used));
+        if short.is_empty() || self.is_root() { None } else { Some(short) }
     }
 
     /// Such as `root.batch uses 3 vcore, and its max is 4 vcore`, for the kinds in `short`.
     pub fn describe_use(&self, short: &Resources) -> String {
-        format!("{} uses {}, and its max is {}", self.name, self.used.like(short), self.max.like(short))
+        format!("{} uses {}, and its max is {}", self.name, self.used.of_kinds_in(short), self.max.of_kinds_in(short))
     }
 }
 
@@ -201,21 +207,21 @@ impl Application {
 impl Node {
     /// The part of `wanted` that it has no room for. The scheduler leaves out a kind of which nothing is left.
     pub fn lacks(&self, wanted: &Resources) -> Resources {
-        wanted.over(&self.available.like(wanted))
+        wanted.over(&self.available.of_kinds_in(wanted))
     }
 
-    pub fn is_reserved_for(&self, request: &Request) -> bool {
+    pub fn is_reserved_for(&self, request: &PodRequest) -> bool {
         self.reservations.iter().any(|reservation| reservation.ends_with(&request.allocation_key))
     }
 }
 
-impl Request {
+impl PodRequest {
     pub fn pod(&self) -> Option<ObjectRef> {
         let tag = |name: &str| self.allocation_tags.get(&format!("kubernetes.io/meta/{name}"));
         Some(Kind::POD.named(tag("namespace")?, tag("podName")?))
     }
 
-    /// The last thing that the scheduler has noted of it, whatever that is.
+    /// The latest entry of its allocation log, of any kind.
     pub fn last_note(&self) -> Option<&str> {
         Some(&self.allocation_log.iter().max_by_key(|attempt| attempt.last_occurrence)?.message)
     }

@@ -10,6 +10,7 @@ use super::merged::Merged;
 use super::queues::{self, Judgement, WITHOUT_TEXT};
 use super::version::Version;
 
+/// What the user wants changed about the stored queue config.
 #[derive(Clone, Copy, Default)]
 pub struct Request<'t> {
     /// A text to store in place of the present one.
@@ -29,6 +30,7 @@ pub enum ChecksumEdit {
     Stamp,
 }
 
+/// The writes that carry out a [`Request`].
 pub struct Rewrite<'m> {
     /// The layer that is replaced, unless none is stored yet.
     pub from: Option<&'m Layer>,
@@ -37,11 +39,13 @@ pub struct Rewrite<'m> {
     /// Whether the user gave the text.
     pub is_new: bool,
     pub encoding: Encoding,
-    /// Empty if everything is already so.
+    /// This is empty if the ConfigMap is already as it should be.
     pub writes: Writes,
+    /// The values of both ConfigMaps after the writes.
     pub values: Values,
 }
 
+/// Why there can be no rewrite.
 #[derive(Debug, thiserror::Error)]
 pub enum Obstacle<'m> {
     #[error("No queue config is stored, so there is nothing to rewrite.")]
@@ -60,9 +64,10 @@ pub enum Obstacle<'m> {
 pub fn intended_text(merged: &Merged) -> Result<(&[u8], Judgement), Obstacle<'_>> {
     let layer = merged.layers.intended().ok_or(Obstacle::NoText)?;
     let text = layer.held.as_ref().map_err(|damage| Obstacle::Lost(&layer.slot, *damage))?;
-    // A plain copy beside a broken value is what that value failed to replace.
-    let may_go = |other: &Layer| other.holds(text) || other.holds(b"") || other.is_plain() && !layer.is_read();
-    if let Some(other) = merged.layers.siblings().find(|other| !may_go(other)) {
+    // A plain text beside a broken value is the old config, which that value was meant to replace.
+    let may_be_removed =
+        |other: &Layer| other.holds(text) || other.holds(b"") || (other.is_plain() && !layer.is_read());
+    if let Some(other) = merged.layers.siblings().find(|other| !may_be_removed(other)) {
         return Err(Obstacle::Ambiguous(layer, other));
     }
     if text.is_empty() {
@@ -71,27 +76,31 @@ pub fn intended_text(merged: &Merged) -> Result<(&[u8], Judgement), Obstacle<'_>
     Ok((text, usable(text, merged.version)?))
 }
 
+/// Judges a text, and fails unless the release can run it.
 pub fn usable(text: &[u8], version: Version) -> Result<Judgement, Obstacle<'static>> {
     if text.is_empty() {
         return Err(Obstacle::Unusable(format!("is empty, {WITHOUT_TEXT}")));
     }
     let judgement =
         queues::judge(text, version).map_err(|limit| Obstacle::Unusable(format!("was not judged: {limit}")))?;
-    match (judgement.errors.first(), judgement.obstacle()) {
-        (Some(error), _) => Err(Obstacle::Unusable(format!("is invalid for {version}: {error}"))),
-        (_, Some(warning)) => {
-            Err(Obstacle::Unusable(format!("is valid, but {version} cannot load it: {}", warning.problem)))
-        }
-        _ => Ok(judgement),
+    if let Some(error) = judgement.errors.first() {
+        return Err(Obstacle::Unusable(format!("is invalid for {version}: {error}")));
     }
+    if let Some(warning) = judgement.obstacle() {
+        return Err(Obstacle::Unusable(format!("is valid, but {version} cannot load it: {}", warning.problem)));
+    }
+    Ok(judgement)
 }
 
 pub fn check_readable(encoding: Encoding, version: Version) -> Result<(), Obstacle<'static>> {
+    if encoding.is_read_by(version) {
+        return Ok(());
+    }
     let readers = encoding.readers();
     let why = format!(
         "the {encoding} encoding is read by {readers}, so {version} would run other queues; --force stores it anyway"
     );
-    if encoding.is_read_by(version) { Ok(()) } else { Err(Obstacle::Unstorable(why)) }
+    Err(Obstacle::Unstorable(why))
 }
 
 pub fn edit_checksum(
@@ -100,24 +109,34 @@ pub fn edit_checksum(
     edit: ChecksumEdit,
     version: Version,
 ) -> Result<String, Obstacle<'static>> {
-    let embedded = judgement.embedded_checksum.as_ref();
-    let edited = str::from_utf8(text).ok().and_then(|text| {
-        let corrected = embedded
-            .filter(|_| edit == ChecksumEdit::Correct)
-            .and_then(|old| checksum::corrected(text, &old.digits, Rule::of(version)));
-        corrected.or_else(|| checksum::stamped(text, embedded.map(|old| old.line)))
-    });
-    // The edit goes by lines, so make sure that it hit the field and nothing else.
-    let is_sound = |edited: &String| {
-        let checksum = Rule::of(version).checksum(edited.as_bytes());
-        usable(edited.as_bytes(), version).is_ok_and(|after| {
-            after.partitions == judgement.partitions
-                && after.embedded_checksum.is_some_and(|field| field.digits == checksum)
-        })
-    };
+    if let Ok(text) = str::from_utf8(text)
+        && let Some(edited) = with_right_checksum(text, judgement, edit, version)
+        && is_sound_edit(&edited, judgement, version)
+    {
+        return Ok(edited);
+    }
     let why =
         "cannot take a checksum line: it must be one UTF-8 document in block style, with no other \"checksum:\" in it";
-    edited.filter(is_sound).ok_or_else(|| Obstacle::Unusable(why.to_owned()))
+    Err(Obstacle::Unusable(why.to_owned()))
+}
+
+/// Where correcting the digits alone does not work, the text is stamped.
+fn with_right_checksum(text: &str, judgement: &Judgement, edit: ChecksumEdit, version: Version) -> Option<String> {
+    let embedded = judgement.embedded_checksum.as_ref();
+    if edit == ChecksumEdit::Correct
+        && let Some(old) = embedded
+        && let Some(corrected) = checksum::corrected(text, &old.digits, Rule::of(version))
+    {
+        return Some(corrected);
+    }
+    checksum::stamped(text, embedded.map(|old| old.line))
+}
+
+/// The checksum is edited as text, so this parses the result to make sure that the edit hit the field and nothing else.
+fn is_sound_edit(edited: &str, before: &Judgement, version: Version) -> bool {
+    let Ok(after) = usable(edited.as_bytes(), version) else { return false };
+    let checksum = Rule::of(version).checksum(edited.as_bytes());
+    after.partitions == before.partitions && after.embedded_checksum.is_some_and(|field| field.digits == checksum)
 }
 
 pub fn rewrite<'m>(merged: &'m Merged, request: Request<'m>) -> Result<Rewrite<'m>, Obstacle<'m>> {
@@ -134,38 +153,35 @@ pub fn rewrite<'m>(merged: &'m Merged, request: Request<'m>) -> Result<Rewrite<'
         check_readable(encoding, merged.version)?;
     }
     let (writes, values) = store(merged, &text, encoding);
-    configmap::check_storable(&values, home(merged)).map_err(Obstacle::Unstorable)?;
-    Ok(Rewrite {
-        from: merged.layers.intended(),
-        tier: home(merged),
-        text,
-        is_new: request.text.is_some(),
-        encoding,
-        writes,
-        values,
-    })
+    let tier = target_tier(merged);
+    configmap::check_storable(&values, tier).map_err(Obstacle::Unstorable)?;
+    Ok(Rewrite { from: merged.layers.intended(), tier, text, is_new: request.text.is_some(), encoding, writes, values })
 }
 
-/// The ConfigMap that holds the text, or is to.
-fn home(merged: &Merged) -> Tier {
+/// The ConfigMap that holds the text, or that will hold it if none is stored yet.
+fn target_tier(merged: &Merged) -> Tier {
     merged.layers.intended().map_or(Tier::Configs, |layer| layer.slot.tier)
 }
 
 fn best_encoding(merged: &Merged, text: &[u8], request: Request) -> Encoding {
     let Some(compressed) = Encoding::compressed_for(merged.version) else { return Encoding::Plain };
-    let fits_as_plain =
-        || text.len() < MAX_ANNOTATIONS && fits_client_side(&store(merged, text, Encoding::Plain).1, home(merged));
+    let fits_as_plain = || {
+        text.len() < MAX_ANNOTATIONS && fits_client_side(&store(merged, text, Encoding::Plain).1, target_tier(merged))
+    };
     let Some(from) = merged.layers.intended() else {
         return if fits_as_plain() { Encoding::Plain } else { compressed };
     };
-    match compressed {
-        _ if from.is_plain() => Encoding::Plain,
-        _ if from.is_read() && (request.checksum.is_some() || request.text.is_some()) => compressed,
-        // Plain text survives the upgrade from 1.4.0, and a value under the plain key need not move.
-        Encoding::Double if fits_as_plain() => Encoding::Plain,
-        _ if from.slot.section == Section::Data && from.slot.key == merged.key && fits_as_plain() => Encoding::Plain,
-        _ => compressed,
+    if from.is_plain() {
+        return Encoding::Plain;
     }
+    let edits_text = request.checksum.is_some() || request.text.is_some();
+    if from.is_read() && edits_text {
+        return compressed;
+    }
+    // Plain text survives the upgrade from 1.4.0, and a value under the plain key need not move.
+    let is_under_plain_key = from.slot.section == Section::Data && from.slot.key == merged.key;
+    let prefers_plain = compressed == Encoding::Double || is_under_plain_key;
+    if prefers_plain && fits_as_plain() { Encoding::Plain } else { compressed }
 }
 
 fn fits_client_side(values: &Values, tier: Tier) -> bool {
@@ -175,16 +191,19 @@ fn fits_client_side(values: &Values, tier: Tier) -> bool {
 /// Puts the text in one slot and clears its other layers in that ConfigMap.
 fn store(merged: &Merged, text: &[u8], encoding: Encoding) -> (Writes, Values) {
     let from = merged.layers.intended();
-    let kept = from.filter(|from| {
-        encoding != Encoding::Plain
-            && from.slot.section == Section::BinaryData
-            && from.slot.has_gz_suffix()
-            && from.reading != Reading::Ignored
-    });
-    let slot = kept.map_or_else(|| configmap::slot_for(home(merged), &merged.key, encoding), |kept| kept.slot.clone());
+    // A compressed text stays under the key that it has, if the shim looks at that key.
+    let is_compressed_key = |layer: &&Layer| {
+        layer.slot.section == Section::BinaryData && layer.slot.has_gz_suffix() && layer.reading != Reading::Ignored
+    };
+    let kept = if encoding == Encoding::Plain { None } else { from.filter(is_compressed_key) };
+    let slot = match kept {
+        Some(kept) => kept.slot.clone(),
+        None => configmap::slot_for(target_tier(merged), &merged.key, encoding),
+    };
     let mut writes: Writes = merged.layers.siblings().chain(from).map(|layer| (layer.slot.clone(), None)).collect();
     if kept.is_some_and(|kept| kept.is_read() && kept.holds(text)) && encoding.is_read_by(merged.version) {
-        writes.remove(&slot); // someone else's gzip is as good as ours
+        // The same text is there already, and another tool's gzip is as good as ours.
+        writes.remove(&slot);
     } else {
         writes.insert(slot, Some(encoding.encode(text)));
     }

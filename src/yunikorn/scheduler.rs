@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::deployment::{self, Deployment};
-use super::layers::Tier;
+use super::layers::{Tier, Values};
 use super::live::Live;
 use super::merged::Merged;
 use super::outage;
@@ -25,13 +25,13 @@ pub struct Scheduler {
     pub config_maps: ConfigMaps,
     pub merged: Rc<Merged>,
     pub live: Result<Live, Unread>,
-    /// Why it schedules nothing.
+    /// Why it schedules nothing, if that is so.
     pub outage: Option<Finding>,
     /// The queues that it still has of an earlier config, if it has fallen back on the built-in one.
     pub draining: Vec<String>,
-    /// The partitions that it runs before it sees any supposed change; a guess unless it answers.
+    /// The partitions that it runs before it sees any previewed change. They are a guess unless it answers.
     pub running_partitions: Vec<String>,
-    /// Whether the ConfigMaps are only supposed, so that the scheduler cannot have seen them.
+    /// Whether the ConfigMaps are as a preview or a plan would leave them, so that the scheduler cannot have seen them.
     pub is_supposed: bool,
     pub now: Timestamp,
 }
@@ -40,20 +40,26 @@ impl Scheduler {
     pub fn read(view: &View, subject: &ObjectRef, given: Option<Version>) -> Result<Self> {
         let Stored { object, deployment, version, basis, config_maps, values, live } =
             Stored::read(view, subject, given)?;
-        // This comes before the scheduler's answer is needed, so that both take their time side by side.
-        let merged = Merged::once(view, values, version)
+        // The text is judged before the scheduler's answer is needed, so that the request is under way meanwhile.
+        let merged = Merged::cached(view, values, version)
             .map_err(|limit| Error::input(format!("the queue config was not judged: {limit}")))?;
         if live == Err(Unread::Pending) {
             return Err(Unread::Pending.into());
         }
         let rest = Rest::new(view, &subject.namespace);
-        let actual =
-            view.actual().and_then(|actual| ConfigMaps::read(&actual, &config_maps.namespace).ok()?.values().ok());
-        let before = actual
-            .filter(|actual| *actual != merged.values)
-            .map(|actual| Merged::new(actual, version).map(|merged| presumed_partitions(&merged)));
-        let outage = live.as_ref().err().and_then(|why| outage::find(view, &rest, subject, deployment.as_ref(), why));
-        if let (Err(why), None) = (&live, &outage) {
+        let before = match actual_values(view, &config_maps.namespace) {
+            Some(actual) if actual != merged.values => {
+                Some(Merged::new(actual, version).map(|merged| presumed_partitions(&merged)))
+            }
+            _ => None,
+        };
+        let outage = match &live {
+            Ok(_) => None,
+            Err(why) => outage::find(view, &rest, subject, deployment.as_ref(), why),
+        };
+        if let Err(why) = &live
+            && outage.is_none()
+        {
             view.leave_unchecked(format!("whether the scheduler in {} has loaded its config", subject.namespace), why);
         }
         if let Basis::Assumed(why) = &basis {
@@ -92,16 +98,19 @@ impl Scheduler {
         }
     }
 
-    /// Whether it takes a question and never answers, as a deadlocked one does, and one behind a firewall too.
+    /// Whether a request to it timed out. That happens with a deadlocked scheduler, and with one behind a firewall.
     pub fn hangs(&self) -> bool {
         matches!(&self.live, Err(Unread::TimedOut(_)))
     }
 
-    /// The partitions that went with a config it no longer reads, if losing them at a reload may have deadlocked it.
+    /// The partitions of a config that it no longer reads, if losing them at a reload may have deadlocked it.
     pub fn lost_partitions(&self) -> Option<String> {
-        let unread = self.merged.layers.intended().filter(|layer| !layer.is_read() && self.live.is_err())?;
-        let meant = queues::judge(unread.held.as_ref().ok()?, self.merged.version).ok()?;
-        self.merged.deadlocking(&meant.partitions)
+        let intended = self.merged.layers.intended()?;
+        if intended.is_read() || self.live.is_ok() {
+            return None;
+        }
+        let meant = queues::judge(intended.held.as_ref().ok()?, self.merged.version).ok()?;
+        self.merged.deadlocking_partitions(&meant.partitions)
     }
 
     pub fn config_map(&self, tier: Tier) -> ObjectRef {
@@ -128,6 +137,12 @@ impl Scheduler {
             command
         }
     }
+}
+
+/// What the ConfigMaps really hold, if the view shows them with a change applied.
+fn actual_values(view: &View, namespace: &str) -> Option<Values> {
+    let actual = view.actual()?;
+    ConfigMaps::read(&actual, namespace).ok()?.values().ok()
 }
 
 /// A scheduler that refused the text runs an earlier one, which most likely has the usual partition.

@@ -9,7 +9,7 @@ use super::version::Version;
 pub const POLICY_GROUP: &str = "service.policyGroup";
 pub const HOT_REFRESH: &str = "service.enableConfigHotRefresh";
 
-/// The shim reads these when it starts, and takes a later change back.
+/// The shim reads these only when it starts, and ignores a later change.
 pub const READ_AT_START: [&str; 15] = [
     "service.clusterId",
     POLICY_GROUP,
@@ -29,7 +29,7 @@ pub const READ_AT_START: [&str; 15] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
-pub enum Type {
+pub enum SettingType {
     #[strum(to_string = "a duration with a unit, such as 30s or 1m30s")]
     Duration,
     #[strum(to_string = "a whole number of 32 bits")]
@@ -40,28 +40,27 @@ pub enum Type {
     Bool,
 }
 
-/// The typed settings of a release.
-pub fn typed(version: Version) -> impl Iterator<Item = (&'static str, Type)> {
-    [
-        ("service.schedulingInterval", Type::Duration, true),
-        ("service.volumeBindTimeout", Type::Duration, true),
-        ("service.dispatchTimeout", Type::Duration, true),
-        ("service.eventChannelCapacity", Type::Int32, true),
-        ("service.disableGangScheduling", Type::Bool, true),
-        (HOT_REFRESH, Type::Bool, true),
-        ("service.placeholderRunAsUser", Type::Int64, version >= Version::V1_9),
-        ("service.placeholderRunAsGroup", Type::Int64, version >= Version::V1_9),
-        ("service.placeholderFsGroup", Type::Int64, version >= Version::V1_9),
-        ("kubernetes.qps", Type::Int32, true),
-        ("kubernetes.burst", Type::Int32, true),
-        ("log.level", Type::Int32, version < Version::V1_4),
-        ("admissionController.filtering.generateUniqueAppId", Type::Bool, version >= Version::V1_4),
-    ]
-    .into_iter()
-    .filter_map(|(key, kind, parsed)| parsed.then_some((key, kind)))
+/// The settings that a release parses, each with its type.
+pub fn typed(version: Version) -> impl Iterator<Item = (&'static str, SettingType)> {
+    let settings = [
+        ("service.schedulingInterval", SettingType::Duration, true),
+        ("service.volumeBindTimeout", SettingType::Duration, true),
+        ("service.dispatchTimeout", SettingType::Duration, true),
+        ("service.eventChannelCapacity", SettingType::Int32, true),
+        ("service.disableGangScheduling", SettingType::Bool, true),
+        (HOT_REFRESH, SettingType::Bool, true),
+        ("service.placeholderRunAsUser", SettingType::Int64, version >= Version::V1_9),
+        ("service.placeholderRunAsGroup", SettingType::Int64, version >= Version::V1_9),
+        ("service.placeholderFsGroup", SettingType::Int64, version >= Version::V1_9),
+        ("kubernetes.qps", SettingType::Int32, true),
+        ("kubernetes.burst", SettingType::Int32, true),
+        ("log.level", SettingType::Int32, version < Version::V1_4),
+        ("admissionController.filtering.generateUniqueAppId", SettingType::Bool, version >= Version::V1_4),
+    ];
+    settings.into_iter().filter(|(_, _, is_parsed)| *is_parsed).map(|(key, wanted, _)| (key, wanted))
 }
 
-impl Type {
+impl SettingType {
     pub fn accepts(self, value: &str) -> bool {
         match self {
             Self::Duration => is_go_duration(value),
@@ -80,7 +79,7 @@ pub fn go_bool(value: &str) -> Option<bool> {
     }
 }
 
-/// The parser in kube-rs takes more than Go does, such as `1m0` and no text at all.
+/// Whether Go parses `value` as a duration. The parser in kube-rs accepts more, such as `1m0` and an empty text.
 fn is_go_duration(value: &str) -> bool {
     static TERM: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^([0-9]+\.?[0-9]*|\.[0-9]+)([^0-9.]+)").expect("a valid pattern"));
@@ -116,12 +115,12 @@ mod tests {
     fn values_parse_as_in_go() {
         for (kind, good, bad) in [
             (
-                Type::Duration,
+                SettingType::Duration,
                 &["0", "-1.5h", "1m30s", ".5s", "1.s", "10µs"][..],
                 &["", "10", "1d", "1s ", ".s", "3000000h"][..],
             ),
-            (Type::Int32, &["+5", "-1", "010"], &["", "1e3", "1_0", "0x1", "5\n", "2147483648"]),
-            (Type::Bool, &["T", "0", "False"], &["yes", "tRUE", ""]),
+            (SettingType::Int32, &["+5", "-1", "010"], &["", "1e3", "1_0", "0x1", "5\n", "2147483648"]),
+            (SettingType::Bool, &["T", "0", "False"], &["yes", "tRUE", ""]),
         ] {
             for value in good.iter().chain(bad) {
                 assert_eq!(kind.accepts(value), good.contains(value), "{value:?}");

@@ -16,12 +16,15 @@ pub struct StorageFault {
 }
 
 impl Merged {
-    /// None if the shim reads the layer as it was meant.
+    /// Why the shim does not read the layer as it was meant, or `None` if it does.
     pub fn fault_of(&self, layer: &Layer) -> Option<StorageFault> {
-        let (version, key) = (self.version, &self.key);
-        let wanted = Encoding::compressed_for(version);
+        if layer.is_read() {
+            return None;
+        }
+        let version = self.version;
+        let key = &self.key;
+        let reads_binary_data = Encoding::compressed_for(version).is_some();
         let (cause, what) = match (layer.slot.section, &layer.reading) {
-            _ if layer.is_read() => return None,
             (Section::Data, _) if layer.wrappings.first() == Some(&Wrapping::Base64) => {
                 (BASE64_IN_DATA, "is base64 text under data, where nothing is ever decoded".to_owned())
             }
@@ -32,12 +35,14 @@ impl Merged {
                 let left: Vec<_> = layer.wrappings.iter().map(Wrapping::to_string).collect();
                 (INVALID, format!("is still {} once unpacked, which the scheduler cannot parse", left.join(" of ")))
             }
-            _ if wanted.is_none() => (GZIP_UNSUPPORTED, format!("is ignored: {version} never looks at binaryData")),
+            (Section::BinaryData, _) if !reads_binary_data => {
+                (GZIP_UNSUPPORTED, format!("is ignored: {version} never looks at binaryData"))
+            }
             (_, Reading::Blank) => (
                 WRONG_KEY_SUFFIX,
                 format!("does not end in .gz, so it sets {key} to nothing and hides every lower layer"),
             ),
-            (_, Reading::Dropped(damage)) if layer.slot.has_gz_suffix() => self.dropped(layer, *damage),
+            (_, Reading::Dropped(damage)) if layer.slot.has_gz_suffix() => self.why_dropped(layer, *damage),
             _ => (WRONG_KEY_SUFFIX, format!("is never read: under binaryData the key must be {key}.gz")),
         };
         Some(StorageFault { cause, what })
@@ -45,19 +50,21 @@ impl Merged {
 
     /// What becomes of a layer, in a few words.
     pub fn fate_of(&self, layer: &Layer) -> String {
-        let wins = self.layers.winner().is_some_and(|winner| winner.slot == layer.slot);
-        match (self.fault_of(layer), self.layers.winner()) {
-            (Some(fault), _) => fault.what,
-            _ if wins && self.source().is_none() => "wins, and is empty".to_owned(),
-            (None, Some(winner)) if !wins && winner.slot.tier == layer.slot.tier => {
-                format!("loses to {}[{}]", winner.slot.section, winner.slot.key)
-            }
-            (None, Some(winner)) if !wins => format!("loses to {}", winner.slot.tier.name()),
-            _ => "wins".to_owned(),
+        if let Some(fault) = self.fault_of(layer) {
+            return fault.what;
+        }
+        let Some(Layer { slot: winner, .. }) = self.layers.winner() else { return "wins".to_owned() };
+        if *winner == layer.slot {
+            return if self.source().is_none() { "wins, and is empty".to_owned() } else { "wins".to_owned() };
+        }
+        if winner.tier == layer.slot.tier {
+            format!("loses to {}[{}]", winner.section, winner.key)
+        } else {
+            format!("loses to {}", winner.tier.name())
         }
     }
 
-    fn dropped(&self, layer: &Layer, damage: Damage) -> (Cause, String) {
+    fn why_dropped(&self, layer: &Layer, damage: Damage) -> (Cause, String) {
         let version = self.version;
         let is_exact_gzip = || gunzip(&self.values[&layer.slot], MAX_TEXT).is_ok();
         match (Encoding::Double.is_read_by(version), &layer.wrappings[..], &layer.held) {

@@ -20,11 +20,15 @@ const FALLBACK_NAMESPACE: &str = "default";
 /// How the release is known.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Basis {
+    /// From `--scheduler-version`.
     Given,
+    /// From the tag of the image.
     Image,
+    /// From what the running scheduler says of its build.
     Build,
+    /// From the label of the Helm chart.
     Chart,
-    /// It is not, for this reason.
+    /// It is not known, for this reason, and the current release is assumed.
     Assumed(String),
 }
 
@@ -35,7 +39,7 @@ pub struct ConfigMaps {
     pub read_instead: Option<String>,
 }
 
-/// A scheduler's objects and its answer, with no text judged yet. That takes long for a large one.
+/// A scheduler's objects and its answer, before the text is judged. Judging a large text takes long.
 pub(super) struct Stored {
     pub object: Object,
     pub deployment: Option<Deployment>,
@@ -66,7 +70,7 @@ impl Stored {
             Some(version) => (version, Basis::Given),
             None => release(view, subject, deployment.as_ref(), neighbours)?,
         };
-        let config_maps = ConfigMaps::of(view, deployment.as_ref(), nearby)?;
+        let config_maps = ConfigMaps::of_deployment(view, deployment.as_ref(), nearby)?;
         if config_maps.objects.len() < Tier::ALL.len() && view.has_gaps() {
             return Err(Error::input("part of the input is malformed, and may be one of the scheduler's ConfigMaps"));
         }
@@ -76,7 +80,7 @@ impl Stored {
 }
 
 impl Intended {
-    /// A value that the scheduler drops is still the one that is meant.
+    /// Takes the strongest text that can be recovered, even if the scheduler drops it.
     pub fn read(view: &View, subject: &ObjectRef, given: Option<Version>) -> Result<Self> {
         let Stored { values, version, live, .. } = Stored::read(view, subject, given)?;
         if live == Err(Unread::Pending) {
@@ -90,22 +94,34 @@ impl Intended {
 
 impl ConfigMaps {
     pub(super) fn read(view: &View, namespace: &str) -> Result<Self, Unread> {
-        let reads = Tier::ALL.map(|tier| {
-            view.get(&Kind::CONFIG_MAP.named(namespace, tier.name())).known().map(|found| Some((tier, found?)))
-        });
-        let objects = reads.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
+        // Both are asked for before either failure is returned, so that the requests go out together.
+        let reads = Tier::ALL.map(|tier| (tier, view.get(&Kind::CONFIG_MAP.named(namespace, tier.name())).known()));
+        let mut objects = BTreeMap::new();
+        for (tier, read) in reads {
+            if let Some(object) = read? {
+                objects.insert(tier, object);
+            }
+        }
         Ok(Self { namespace: namespace.to_owned(), objects, read_instead: None })
     }
 
-    /// Those that the Deployment reads; if it finds none, those `nearby` that were presumably meant for it.
-    fn of(view: &View, deployment: Option<&Deployment>, nearby: Result<Self, Unread>) -> Result<Self, Unread> {
+    /// The ConfigMaps that the Deployment reads. If it finds none, those `nearby` in its own namespace were presumably
+    /// meant for it, and are returned instead.
+    fn of_deployment(
+        view: &View,
+        deployment: Option<&Deployment>,
+        nearby: Result<Self, Unread>,
+    ) -> Result<Self, Unread> {
         let Some(deployment) = deployment else { return nearby };
         let namespace = deployment.config_namespace.as_deref().unwrap_or(FALLBACK_NAMESPACE);
         if namespace == deployment.object.namespace() {
             return nearby;
         }
         let read = Self::read(view, namespace);
-        let finds_none = read.as_ref().map_or(deployment.config_namespace.is_none(), |read| read.objects.is_empty());
+        let finds_none = match &read {
+            Ok(read) => read.objects.is_empty(),
+            Err(_) => deployment.config_namespace.is_none(),
+        };
         match nearby {
             Ok(nearby) if finds_none && !nearby.objects.is_empty() => {
                 Ok(Self { read_instead: Some(namespace.to_owned()), ..nearby })
@@ -115,9 +131,11 @@ impl ConfigMaps {
     }
 
     pub(super) fn values(&self) -> Result<Values> {
-        let each: Result<Vec<_>, _> =
-            self.objects.iter().map(|(tier, object)| configmap::values(*tier, object)).collect();
-        Ok(each?.into_iter().flatten().collect())
+        let mut values = Values::new();
+        for (tier, object) in &self.objects {
+            values.extend(configmap::values(*tier, object)?);
+        }
+        Ok(values)
     }
 
     pub fn last_written(&self) -> Option<Timestamp> {
@@ -125,6 +143,7 @@ impl ConfigMaps {
     }
 }
 
+/// The scheduler's release, and how it is known. `neighbours` are all the schedulers in its namespace.
 fn release(
     view: &View,
     subject: &ObjectRef,
@@ -132,13 +151,15 @@ fn release(
     neighbours: Result<Vec<Deployment>, Unread>,
 ) -> Result<(Version, Basis)> {
     let assumed = |why: String| Ok((Version::CURRENT, Basis::Assumed(why)));
-    let built = || live::build_version(&Rest::new(view, &subject.namespace)).map(|version| (version, Basis::Build));
+    let ask_scheduler = || live::build_version(&Rest::new(view, &subject.namespace));
     let Some(deployment) = deployment else {
-        let why = neighbours.map_or_else(
-            |unread| unread.to_string(),
-            |_| format!("no scheduler Deployment is in {}", subject.namespace),
-        );
-        return built().map_or_else(|| assumed(why), Ok);
+        if let Some(version) = ask_scheduler() {
+            return Ok((version, Basis::Build));
+        }
+        return match neighbours {
+            Ok(_) => assumed(format!("no scheduler Deployment is in {}", subject.namespace)),
+            Err(unread) => assumed(unread.to_string()),
+        };
     };
     if neighbours.iter().flatten().any(|other| other.image_version != deployment.image_version) {
         return assumed(format!("schedulers of different releases share {}", subject.namespace));
@@ -146,8 +167,14 @@ fn release(
     match &deployment.image_version {
         Ok(version) => Ok((*version, Basis::Image)),
         Err(too_old @ VersionError::TooOld) => Err(Error::input(too_old.to_string())),
-        Err(VersionError::Malformed) => built()
-            .or_else(|| Some((deployment.chart_version()?, Basis::Chart)))
-            .map_or_else(|| assumed("the image tag names no release".to_owned()), Ok),
+        Err(VersionError::Malformed) => {
+            if let Some(version) = ask_scheduler() {
+                Ok((version, Basis::Build))
+            } else if let Some(version) = deployment.chart_version() {
+                Ok((version, Basis::Chart))
+            } else {
+                assumed("the image tag names no release".to_owned())
+            }
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Scheduler releases, and the dates at which their behaviour changed.
+//! The releases of the scheduler, with a name for each one in which its behaviour changed.
 
 use std::fmt;
 use std::str::FromStr;
@@ -31,7 +31,7 @@ impl Version {
     pub const V1_8: Self = Self::minor(8);
     pub const V1_9: Self = Self::minor(9);
     pub const V1_10: Self = Self::minor(10);
-    /// The newest release whose code the model was held against.
+    /// The newest release against whose code the model was checked.
     pub const CURRENT: Self = Self::V1_9;
 
     const fn minor(minor: u32) -> Self {

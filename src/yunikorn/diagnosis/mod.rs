@@ -9,12 +9,12 @@ pub use stored::ways_around;
 use super::causes::{
     CHECKSUM_HIDES_EDITS, INVALID, NOT_LIVE, PARTITION_REMOVED, STALE_CHECKSUM, UNLOADABLE, UNUSED, USELESS,
 };
+use super::merged::Merged;
 use super::scheduler::Scheduler;
 use crate::analysis::diagnosis::{Diagnosis, Motion};
 use crate::analysis::finding::Cause;
 
 pub fn diagnose(scheduler: &Scheduler) -> Diagnosis {
-    let merged = &scheduler.merged;
     let is_starting = scheduler.outage.as_ref().is_some_and(|outage| !outage.is_fault());
     let motion = if is_starting || running::is_reload_awaited(scheduler) { Motion::Awaited } else { Motion::Settled };
     let mut diagnosis = Diagnosis::new(scheduler.subject.id(), motion, running::next(scheduler));
@@ -23,18 +23,25 @@ pub fn diagnose(scheduler: &Scheduler) -> Diagnosis {
     diagnosis.findings =
         [stored::findings(scheduler), text::findings(scheduler), running::findings(scheduler)].concat();
     diagnosis.findings.sort_by_key(|finding| finding.severity);
-
-    let layers = merged.layers.0.iter().rev().map(|layer| {
-        let fate = merged.fault_of(layer).map_or_else(|| merged.fate_of(layer), |_| "not read as meant".to_owned());
-        vec![layer.slot.tier.name().to_owned(), format!("{}[{}]", layer.slot.section, layer.slot.key), fate]
-    });
-    let built_in = merged.source().is_none().then(|| ["built-in config", "", "wins"].map(str::to_owned).to_vec());
-    diagnosis.tree = layers.chain(built_in).collect();
+    diagnosis.tree = layer_rows(&scheduler.merged);
     diagnosis
 }
 
+/// A row for each layer, the strongest first, that says what becomes of it.
+fn layer_rows(merged: &Merged) -> Vec<Vec<String>> {
+    let mut rows = Vec::new();
+    for layer in merged.layers.0.iter().rev() {
+        let fate = if layer.is_read() { merged.fate_of(layer) } else { "not read as meant".to_owned() };
+        rows.push(vec![layer.slot.tier.name().to_owned(), format!("{}[{}]", layer.slot.section, layer.slot.key), fate]);
+    }
+    if merged.source().is_none() {
+        rows.push(["built-in config", "", "wins"].map(str::to_owned).to_vec());
+    }
+    rows
+}
+
 impl Scheduler {
-    /// Why it does not get something that looks like its queue config, if there is such a thing.
+    /// Why the scheduler does not read an entry that looks like its queue config, if there is such an entry.
     pub fn overlooked(&self) -> Option<String> {
         stored::findings(self).into_iter().find(|finding| finding.cause == UNUSED).map(|finding| finding.summary)
     }

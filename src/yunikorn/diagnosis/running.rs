@@ -10,6 +10,7 @@ use crate::yunikorn::scheduler::Scheduler;
 
 /// A reload follows a write within moments; this allows for a slow watch.
 const RELOAD_SECONDS: i64 = 20;
+const STANDSTILL: &str = "Scheduling stands still until the scheduler is restarted.";
 
 pub fn findings(scheduler: &Scheduler) -> Vec<Finding> {
     let standstill = deadlock(scheduler).or_else(|| scheduler.outage.clone()).or_else(|| not_live(scheduler));
@@ -22,41 +23,43 @@ pub fn is_reload_awaited(scheduler: &Scheduler) -> bool {
     age.is_some_and(|age| age < RELOAD_SECONDS) && can_reload && lagging(scheduler).is_some()
 }
 
+/// What the scheduler does next if nobody acts.
 pub fn next(scheduler: &Scheduler) -> String {
     let merged = &scheduler.merged;
     let source = merged.describe_source();
+    if let Some(outage) = &scheduler.outage
+        && !scheduler.is_supposed
+    {
+        return next_in_outage(scheduler, outage);
+    }
+    let live = scheduler.live.as_ref().ok();
+    let runs_the_text = live.is_some_and(|live| live.runs(merged.text()));
     let rejects_all = !merged.is_accepted() || merged.judgement.has(Effect::NoDefaultPartition);
-    let outage = scheduler.outage.as_ref().filter(|_| !scheduler.is_supposed);
+    if runs_the_text && rejects_all && !scheduler.is_supposed {
+        return "The scheduler has already restarted into this config, and rejects every application.".to_owned();
+    }
+    if scheduler.config_maps.read_instead.is_some() && !runs_the_text {
+        return "Nothing. A scheduler that finds no ConfigMaps runs its built-in config, with no quotas.".to_owned();
+    }
+    if !merged.is_accepted() {
+        let kept = live.map_or_else(|| "what it last loaded".to_owned(), |live| describe(scheduler, live));
+        return format!("The scheduler refuses the update and keeps {kept}. Do not restart it yet.");
+    }
+    if deadlock(scheduler).is_some() {
+        return STANDSTILL.to_owned();
+    }
+    if let Some(live) = live
+        && runs_the_text
+    {
+        return format!("The scheduler goes on with {source}; it reports that checksum, {:.12}.", live.checksum);
+    }
+    if merged.hot_refresh_off.is_some() {
+        return format!("The scheduler keeps what it started with, and takes {source} at its next restart.");
+    }
+    if scheduler.is_supposed || is_reload_awaited(scheduler) {
+        return format!("The scheduler loads {source}.");
+    }
     match &scheduler.live {
-        _ if outage.is_some_and(|it| it.cause == DOWN) && !merged.is_accepted() => {
-            "No pod is scheduled. The scheduler is down, and cannot start properly with this config.".to_owned()
-        }
-        _ if outage.is_some_and(|it| it.cause == DOWN) => {
-            format!("No pod is scheduled until the scheduler is up. It then gets {source}.")
-        }
-        _ if outage.is_some() => "Scheduling stands still until the scheduler is restarted.".to_owned(),
-        Ok(live) if rejects_all && !scheduler.is_supposed && live.runs(merged.text()) => {
-            "The scheduler has already restarted into this config, and rejects every application.".to_owned()
-        }
-        _ if scheduler.config_maps.read_instead.is_some()
-            && !scheduler.live.as_ref().is_ok_and(|live| live.runs(merged.text())) =>
-        {
-            "Nothing. A scheduler that finds no ConfigMaps runs its built-in config, with no quotas.".to_owned()
-        }
-        Ok(live) if !merged.is_accepted() => {
-            format!("The scheduler refuses the update and keeps {}. Do not restart it yet.", describe(scheduler, live))
-        }
-        _ if !merged.is_accepted() => {
-            "The scheduler refuses the update and keeps what it last loaded. Do not restart it yet.".to_owned()
-        }
-        _ if deadlock(scheduler).is_some() => "Scheduling stands still until the scheduler is restarted.".to_owned(),
-        Ok(live) if live.runs(merged.text()) => {
-            format!("The scheduler goes on with {source}; it reports that checksum, {:.12}.", live.checksum)
-        }
-        _ if merged.hot_refresh_off.is_some() => {
-            format!("The scheduler keeps what it started with, and takes {source} at its next restart.")
-        }
-        _ if scheduler.is_supposed || is_reload_awaited(scheduler) => format!("The scheduler loads {source}."),
         Ok(live) => format!("Nothing. The scheduler keeps {}.", describe(scheduler, live)),
         Err(_) if scheduler.hangs() => format!(
             "Going by the ConfigMaps, the scheduler gets {source}. It answers nothing at all, \
@@ -66,16 +69,25 @@ pub fn next(scheduler: &Scheduler) -> String {
     }
 }
 
+fn next_in_outage(scheduler: &Scheduler, outage: &Finding) -> String {
+    if outage.cause != DOWN {
+        STANDSTILL.to_owned()
+    } else if scheduler.merged.is_accepted() {
+        format!("No pod is scheduled until the scheduler is up. It then gets {}.", scheduler.merged.describe_source())
+    } else {
+        "No pod is scheduled. The scheduler is down, and cannot start properly with this config.".to_owned()
+    }
+}
+
 /// The scheduler's answer, if it should be running the text and is not.
 fn lagging(scheduler: &Scheduler) -> Option<&Live> {
     let merged = &scheduler.merged;
-    scheduler
-        .live
-        .as_ref()
-        .ok()
-        .filter(|live| !scheduler.is_supposed && merged.is_accepted() && !live.runs(merged.text()))
+    let live = scheduler.live.as_ref().ok()?;
+    let is_lagging = !scheduler.is_supposed && merged.is_accepted() && !live.runs(merged.text());
+    is_lagging.then_some(live)
 }
 
+/// Names the config that the scheduler says it runs.
 fn describe(scheduler: &Scheduler, live: &Live) -> String {
     let holder = scheduler.merged.layers.0.iter().rfind(|layer| layer.held.as_ref().is_ok_and(|text| live.runs(text)));
     match holder {
@@ -87,46 +99,50 @@ fn describe(scheduler: &Scheduler, live: &Live) -> String {
 
 fn deadlock(scheduler: &Scheduler) -> Option<Finding> {
     let merged = &scheduler.merged;
-    let (lost, state) = match (scheduler.is_supposed, scheduler.hangs()) {
-        (true, _) => (merged.deadlocking(&scheduler.running_partitions)?, "is running in the scheduler"),
-        (false, true) => (scheduler.lost_partitions()?, "was meant to run, the scheduler hangs when asked"),
-        (false, false) => return None,
+    let (lost, state) = if scheduler.is_supposed {
+        (merged.deadlocking_partitions(&scheduler.running_partitions)?, "is running in the scheduler")
+    } else if scheduler.hangs() {
+        (scheduler.lost_partitions()?, "was meant to run, the scheduler hangs when asked")
+    } else {
+        return None;
     };
     let summary = format!(
         "The partition {lost} {state}, and the config that it now gets lacks that partition. {} deadlocks on such a reload (YUNIKORN-3410).",
         merged.version
     );
     let finding = Finding::new(PARTITION_REMOVED, Severity::Stuck, scheduler.subject.id(), summary);
-    let finding = finding.likely_if(!scheduler.outage.as_ref().is_some_and(|it| it.cause == DEADLOCKED));
-    Some(finding.advice([
-        scheduler.restart("Only a restart ends that. First make sure that the config has the partition default, then:"),
-    ]))
+    let is_proven = scheduler.outage.as_ref().is_some_and(|outage| outage.cause == DEADLOCKED);
+    let restart =
+        scheduler.restart("Only a restart ends that. First make sure that the config has the partition default, then:");
+    Some(finding.likely_if(!is_proven).advice([restart]))
 }
 
 fn not_live(scheduler: &Scheduler) -> Option<Finding> {
-    let (merged, live) = (&scheduler.merged, lagging(scheduler).filter(|_| !is_reload_awaited(scheduler))?);
+    let merged = &scheduler.merged;
+    let live = lagging(scheduler)?;
+    if is_reload_awaited(scheduler) {
+        return None;
+    }
     let summary = format!("The scheduler runs {}, not {}.", describe(scheduler, live), merged.describe_source());
     let finding = Finding::new(NOT_LIVE, Severity::Stuck, scheduler.subject.id(), summary)
         .evidence(format!("It reports the checksum {:.64}; the ConfigMaps give {}.", live.checksum, merged.checksum()))
         .since(scheduler.config_maps.last_written());
-    Some(match &scheduler.deployment {
-        _ if merged.hot_refresh_off.is_some() => {
-            finding.advice([scheduler.restart("Hot refresh is off, so restart it:")])
-        }
-        _ if live.partitions.is_empty() => {
-            finding.advice([scheduler.restart("Without a partition it refuses every reload, so restart it:")])
-        }
-        deployment => {
-            let log = deployment
-                .as_ref()
-                .map(|deployment| Command::on("logs", deployment.object.id()).with(["--all-containers", "--tail=200"]));
-            let restart = "It also ignores updates if hot refresh was once off, and keeps to its first service.policyGroup. Both need a restart:";
-            finding.advice([
-                Advice { command: log, ..Advice::say("Look for a failed reload:") },
-                scheduler.restart(restart),
-            ])
-        }
-    })
+    if merged.hot_refresh_off.is_some() {
+        return Some(finding.advice([scheduler.restart("Hot refresh is off, so restart it:")]));
+    }
+    if live.partitions.is_empty() {
+        return Some(
+            finding.advice([scheduler.restart("Without a partition it refuses every reload, so restart it:")]),
+        );
+    }
+    let deployment = scheduler.deployment.as_ref();
+    let log = deployment
+        .map(|deployment| Command::on("logs", deployment.object.id()).with(["--all-containers", "--tail=200"]));
+    let restart = "It also ignores updates if hot refresh was once off, and keeps to its first service.policyGroup. Both need a restart:";
+    Some(
+        finding
+            .advice([Advice { command: log, ..Advice::say("Look for a failed reload:") }, scheduler.restart(restart)]),
+    )
 }
 
 fn hot_refresh_off(scheduler: &Scheduler) -> Option<Finding> {

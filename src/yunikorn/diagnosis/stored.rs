@@ -4,10 +4,11 @@ use crate::analysis::advice::{Advice, Purpose, RepairOffer};
 use crate::analysis::command::Command;
 use crate::analysis::finding::{Cause, Finding, Severity};
 use crate::base::words::some_of;
+use crate::snapshot::Object;
 use crate::yunikorn::causes::{EMPTY, GZIP_DOUBLE_ENCODED, NEAR_LIMIT, SHADOWED, UNUSED, WRONG_KEY_SUFFIX};
 use crate::yunikorn::configmap::{self, MAX_ANNOTATIONS, MAX_VALUES, Writes};
 use crate::yunikorn::encoding::{self, Damage, Encoding};
-use crate::yunikorn::layers::{Layer, Section, Slot};
+use crate::yunikorn::layers::{Layer, Section, Slot, Tier};
 use crate::yunikorn::rewrite::{self, Obstacle};
 use crate::yunikorn::scheduler::Scheduler;
 use crate::yunikorn::stored::Basis;
@@ -19,23 +20,26 @@ pub fn findings(scheduler: &Scheduler) -> Vec<Finding> {
     let mut findings = Vec::new();
     match scheduler.merged.layers.intended() {
         Some(intended) => {
-            let checks = [unread, raced, shadowed, lost_on_upgrade, empty];
+            let checks = [not_read, raced, shadowed, lost_on_upgrade, empty];
             findings.extend(checks.iter().filter_map(|check| check(scheduler, intended)));
         }
         None => findings.extend(under_another_key(scheduler)),
     }
     findings.extend(in_another_namespace(scheduler));
     findings.extend(dormant_faults(scheduler));
-    findings.extend(nearly_full(scheduler));
+    for (tier, object) in &scheduler.config_maps.objects {
+        findings.extend(nearly_full(scheduler, *tier, object));
+    }
     findings
 }
 
+/// A finding on the ConfigMap that holds `slot`.
 fn about(scheduler: &Scheduler, slot: &Slot, cause: Cause, severity: Severity, summary: String) -> Finding {
     Finding::new(cause, severity, &scheduler.config_map(slot.tier), summary)
 }
 
-/// The strongest layer does not reach the core.
-fn unread(scheduler: &Scheduler, intended: &Layer) -> Option<Finding> {
+/// The strongest layer does not reach the core as it was meant.
+fn not_read(scheduler: &Scheduler, intended: &Layer) -> Option<Finding> {
     let merged = &scheduler.merged;
     let fault = merged.fault_of(intended)?;
     let (severity, instead) = match merged.source() {
@@ -45,19 +49,18 @@ fn unread(scheduler: &Scheduler, intended: &Layer) -> Option<Finding> {
         Some(source) if source.slot == intended.slot => (Severity::Stuck, "The scheduler rejects it.".to_owned()),
         _ => (Severity::Stuck, format!("The scheduler gets {} instead.", merged.describe_source())),
     };
+    let summary = format!("{} {}. {instead}", intended.slot, fault.what);
     let finding =
-        about(scheduler, &intended.slot, fault.cause, severity, format!("{} {}. {instead}", intended.slot, fault.what));
-    Some(with_repair(
-        scheduler,
-        finding.evidence_from(left_draining(scheduler)),
-        "Store the text as this release reads it:",
-    ))
+        about(scheduler, &intended.slot, fault.cause, severity, summary).evidence_from(left_draining(scheduler));
+    Some(with_repair(scheduler, finding, "Store the text as this release reads it:"))
 }
 
-/// The built-in config does not replace the queues of a scheduler that keeps running.
+/// When a running scheduler falls back on the built-in config, its old queues stay until they have drained.
 fn left_draining(scheduler: &Scheduler) -> Option<String> {
+    if scheduler.merged.source().is_some() {
+        return None;
+    }
     let drain = match &scheduler.draining[..] {
-        _ if scheduler.merged.source().is_some() => return None,
         [] if scheduler.live.is_ok() && !scheduler.is_supposed => return None,
         [] => "Until a restart, queues that hold applications drain under their old limits".to_owned(),
         queues => format!("Draining under their old limits: {}", some_of(queues)),
@@ -67,6 +70,7 @@ fn left_draining(scheduler: &Scheduler) -> Option<String> {
     ))
 }
 
+/// Two keys of equal rank set the config, so the winner is a matter of chance.
 fn raced(scheduler: &Scheduler, intended: &Layer) -> Option<Finding> {
     let merged = &scheduler.merged;
     if !intended.is_read() {
@@ -79,17 +83,16 @@ fn raced(scheduler: &Scheduler, intended: &Layer) -> Option<Finding> {
         "{} also sets {}, to {gives}. Which key wins changes from one reload to the next.",
         rival.slot, merged.key
     );
-    Some(with_repair(
-        scheduler,
-        about(scheduler, &rival.slot, cause, Severity::Stuck, summary),
-        "Remove the second key:",
-    ))
+    let finding = about(scheduler, &rival.slot, cause, Severity::Stuck, summary);
+    Some(with_repair(scheduler, finding, "Remove the second key:"))
 }
 
+/// A plain text loses to a compressed one in the same ConfigMap.
 fn shadowed(scheduler: &Scheduler, intended: &Layer) -> Option<Finding> {
-    let merged = &scheduler.merged;
-    let plain =
-        merged.layers.siblings().find(|other| other.is_plain() && !other.holds(b"")).filter(|_| intended.is_read())?;
+    if !intended.is_read() {
+        return None;
+    }
+    let plain = scheduler.merged.layers.siblings().find(|other| other.is_plain() && !other.holds(b""))?;
     let Slot { section, key, .. } = &intended.slot;
     Some(if intended.holds(plain.held.as_ref().ok()?) {
         let summary = format!(
@@ -125,29 +128,25 @@ fn lost_on_upgrade(scheduler: &Scheduler, intended: &Layer) -> Option<Finding> {
 
 fn empty(scheduler: &Scheduler, intended: &Layer) -> Option<Finding> {
     let merged = &scheduler.merged;
-    let hides = merged.layers.0.iter().any(|layer| !layer.holds(b""));
+    if !intended.is_read() || !intended.holds(b"") {
+        return None;
+    }
+    let hides_a_text = merged.layers.0.iter().any(|layer| !layer.holds(b""));
     let severity = match intended.slot.section {
-        _ if !intended.is_read() || !intended.holds(b"") => return None,
-        // Nobody compresses nothing on purpose.
+        // Nobody compresses an empty text on purpose.
         Section::BinaryData => Severity::AtRisk,
-        Section::Data => hides.then_some(Severity::Note)?,
+        Section::Data if hides_a_text => Severity::Note,
+        Section::Data => return None,
     };
     let summary =
         format!("{} holds no text and still wins, so the scheduler gets {}.", intended.slot, merged.describe_source());
-    Some(
-        about(scheduler, &intended.slot, EMPTY, severity, summary)
-            .run("If that is not meant, remove the key:", removal(scheduler, &intended.slot)),
-    )
+    let finding = about(scheduler, &intended.slot, EMPTY, severity, summary);
+    Some(finding.run("If that is not meant, remove the key:", removal(scheduler, &intended.slot)))
 }
 
 fn under_another_key(scheduler: &Scheduler) -> Option<Finding> {
     let merged = &scheduler.merged;
-    let (slot, _) = merged.values.iter().rfind(|(slot, value)| {
-        let is_named_like_one = [".yaml", ".yml", ".gz"].iter().any(|suffix| slot.key.to_lowercase().ends_with(suffix));
-        let held = || encoding::recover(value, MAX_VALUES, &mut Vec::new());
-        is_named_like_one
-            && held().map_or_else(|damage| damage == Damage::TooLarge, |text| encoding::looks_like_config(&text))
-    })?;
+    let (slot, _) = merged.values.iter().rfind(|(slot, value)| looks_like_queue_config(&slot.key, value))?;
     let key = &merged.key;
     let summary = format!(
         "{slot} looks like a queue config, but the scheduler reads {key} and so gets {}.",
@@ -159,96 +158,92 @@ fn under_another_key(scheduler: &Scheduler) -> Option<Finding> {
     Some(about(scheduler, slot, UNUSED, Severity::Stuck, summary).likely().advise(advice))
 }
 
+fn looks_like_queue_config(key: &str, value: &[u8]) -> bool {
+    let key = key.to_lowercase();
+    if ![".yaml", ".yml", ".gz"].iter().any(|suffix| key.ends_with(suffix)) {
+        return false;
+    }
+    match encoding::recover(value, MAX_VALUES, &mut Vec::new()) {
+        Ok(text) => encoding::looks_like_config(&text),
+        Err(damage) => damage == Damage::TooLarge,
+    }
+}
+
 fn in_another_namespace(scheduler: &Scheduler) -> Option<Finding> {
-    let (theirs, ours) = (scheduler.config_maps.read_instead.as_ref()?, &scheduler.config_maps.namespace);
+    let read = scheduler.config_maps.read_instead.as_ref()?;
+    let actual = &scheduler.config_maps.namespace;
     let deployment = scheduler.deployment.as_ref()?;
-    let summary = |why: &str| format!("The ConfigMaps are in {ours}, but the scheduler looks in {theirs}: {why}.");
-    let finding = match deployment.config_namespace {
-        Some(_) => {
-            Finding::new(UNUSED, Severity::Stuck, deployment.object.id(), summary("its NAMESPACE variable says so"))
-        }
-        None => Finding::new(
-            UNUSED,
-            Severity::AtRisk,
-            deployment.object.id(),
-            summary("it has no NAMESPACE variable, unless its image sets one"),
-        )
-        .likely(),
+    let id = deployment.object.id();
+    let is_certain = deployment.config_namespace.is_some();
+    let (severity, why) = if is_certain {
+        (Severity::Stuck, "its NAMESPACE variable says so")
+    } else {
+        (Severity::AtRisk, "it has no NAMESPACE variable, unless its image sets one")
     };
-    Some(
-        finding.run(
-            "Point it at them, which restarts it:",
-            Command::kubectl(["set", "env", &deployment.object.id().to_string(), &format!("NAMESPACE={ours}")])
-                .in_namespace(ours),
-        ),
-    )
+    let summary = format!("The ConfigMaps are in {actual}, but the scheduler looks in {read}: {why}.");
+    let set_variable =
+        Command::kubectl(["set", "env", &id.to_string(), &format!("NAMESPACE={actual}")]).in_namespace(actual);
+    let finding = Finding::new(UNUSED, severity, id, summary).likely_if(!is_certain);
+    Some(finding.run("Point it at them, which restarts it:", set_variable))
 }
 
 /// Broken layers that do no harm while a stronger one is there.
-fn dormant_faults(scheduler: &Scheduler) -> impl Iterator<Item = Finding> {
+fn dormant_faults(scheduler: &Scheduler) -> Vec<Finding> {
     let layers = &scheduler.merged.layers;
-    let is_dormant = |layer: &&Layer| layers.rival().is_none_or(|rival| rival.slot != layer.slot);
-    layers.0.iter().rev().skip(1).filter(is_dormant).filter_map(|layer| {
-        let fault = scheduler.merged.fault_of(layer)?;
-        let summary = format!("{} {}. That matters once no stronger layer is read.", layer.slot, fault.what);
-        Some(about(scheduler, &layer.slot, fault.cause, Severity::Note, summary))
-    })
-}
-
-fn nearly_full(scheduler: &Scheduler) -> impl Iterator<Item = Finding> {
-    let merged = &scheduler.merged;
-    scheduler.config_maps.objects.iter().filter_map(|(&tier, object)| {
-        let annotations = configmap::annotations_size(object);
-        let (what, size, limit, advice) = [
-            (
-                "values",
-                configmap::size(&merged.values, tier),
-                MAX_VALUES,
-                "Remove the keys and queues that are not needed.",
-            ),
-            (
-                "annotations",
-                annotations,
-                MAX_ANNOTATIONS,
-                "Use kubectl apply --server-side, which keeps no copy in an annotation.",
-            ),
-        ]
-        .into_iter()
-        .find(|(_, size, limit, _)| size * 100 >= limit * NEARLY_FULL_PERCENT)?;
-        let summary = format!(
-            "The {what} of {} take {size} of {limit} bytes. Beyond that, the API server refuses an update.",
-            tier.name()
-        );
-        let is_compressible = merged.source().is_some_and(|layer| layer.is_plain() && layer.slot.tier == tier)
-            && Encoding::Gzip.is_read_by(merged.version);
-        let compress =
-            is_compressible.then(|| Advice::run("Compress the config:", scheduler.command(["encode", "--to", "gzip"])));
-        Some(Finding::new(NEAR_LIMIT, Severity::AtRisk, object.id(), summary).advice(compress).advise(advice))
-    })
-}
-
-fn with_repair(scheduler: &Scheduler, finding: Finding, what: &str) -> Finding {
-    let command = match (rewrite::intended_text(&scheduler.merged), &scheduler.basis) {
-        (Err(obstacle), _) => return finding.evidence(obstacle.to_string()).advice(ways_around(scheduler, &obstacle)),
-        (Ok(_), Basis::Assumed(_)) => {
-            scheduler.repair_command().with(["--scheduler-version", "VERSION"]).filling_in("VERSION")
+    let rival = layers.rival();
+    let mut findings = Vec::new();
+    for layer in layers.0.iter().rev().skip(1) {
+        let sometimes_wins = rival.is_some_and(|rival| rival.slot == layer.slot);
+        if !sometimes_wins && let Some(fault) = scheduler.merged.fault_of(layer) {
+            let summary = format!("{} {}. That matters once no stronger layer is read.", layer.slot, fault.what);
+            findings.push(about(scheduler, &layer.slot, fault.cause, Severity::Note, summary));
         }
-        (Ok(_), _) => scheduler.repair_command(),
+    }
+    findings
+}
+
+fn nearly_full(scheduler: &Scheduler, tier: Tier, object: &Object) -> Option<Finding> {
+    let merged = &scheduler.merged;
+    let is_near = |size: usize, limit: usize| size * 100 >= limit * NEARLY_FULL_PERCENT;
+    let values = configmap::size(&merged.values, tier);
+    let annotations = configmap::annotations_size(object);
+    let (what, size, limit, advice) = if is_near(values, MAX_VALUES) {
+        ("values", values, MAX_VALUES, "Remove the keys and queues that are not needed.")
+    } else if is_near(annotations, MAX_ANNOTATIONS) {
+        let advice = "Use kubectl apply --server-side, which keeps no copy in an annotation.";
+        ("annotations", annotations, MAX_ANNOTATIONS, advice)
+    } else {
+        return None;
     };
+    let summary = format!(
+        "The {what} of {} take {size} of {limit} bytes. Beyond that, the API server refuses an update.",
+        tier.name()
+    );
+    let mut finding = Finding::new(NEAR_LIMIT, Severity::AtRisk, object.id(), summary);
+    let is_compressible = merged.source().is_some_and(|layer| layer.is_plain() && layer.slot.tier == tier)
+        && Encoding::Gzip.is_read_by(merged.version);
+    if is_compressible {
+        finding = finding.run("Compress the config:", scheduler.command(["encode", "--to", "gzip"]));
+    }
+    Some(finding.advise(advice))
+}
+
+/// Adds the offer of a repair to a finding, or else the reason why there can be none and what to do instead.
+fn with_repair(scheduler: &Scheduler, finding: Finding, what: &str) -> Finding {
+    if let Err(obstacle) = rewrite::intended_text(&scheduler.merged) {
+        return finding.evidence(obstacle.to_string()).advice(ways_around(scheduler, &obstacle));
+    }
+    let mut command = scheduler.repair_command();
+    if matches!(scheduler.basis, Basis::Assumed(_)) {
+        command = command.with(["--scheduler-version", "VERSION"]).filling_in("VERSION");
+    }
     finding.advice([Advice::repair(what, command, RepairOffer::on(scheduler.subject.id()))])
 }
 
+/// What the user can do by hand where an obstacle prevents a repair.
 pub fn ways_around(scheduler: &Scheduler, obstacle: &Obstacle) -> Vec<Advice> {
     match obstacle {
-        Obstacle::Ambiguous(one, other) => [(one, other), (other, one)]
-            .into_iter()
-            .filter(|(kept, _)| kept.held.is_ok())
-            .zip([("To", Purpose::Change), ("Or, to", Purpose::Otherwise)])
-            .map(|((kept, dropped), (to, purpose))| {
-                let text = format!("{to} keep {}[{}], discard the other for good:", kept.slot.section, kept.slot.key);
-                Advice::run(text, removal(scheduler, &dropped.slot)).to(purpose)
-            })
-            .collect(),
+        Obstacle::Ambiguous(one, other) => ways_to_choose(scheduler, one, other),
         Obstacle::Lost(..) => {
             let encoding = Encoding::compressed_for(scheduler.merged.version).unwrap_or(Encoding::Plain).to_string();
             vec![Advice::run(
@@ -261,6 +256,20 @@ pub fn ways_around(scheduler: &Scheduler, obstacle: &Obstacle) -> Vec<Advice> {
         }
         Obstacle::NoText | Obstacle::Unstorable(_) => Vec::new(),
     }
+}
+
+/// For each of two layers whose text can be recovered, the advice to keep it and remove the other.
+fn ways_to_choose(scheduler: &Scheduler, one: &Layer, other: &Layer) -> Vec<Advice> {
+    let mut ways = Vec::new();
+    for (kept, dropped) in [(one, other), (other, one)] {
+        if kept.held.is_err() {
+            continue;
+        }
+        let (to, purpose) = if ways.is_empty() { ("To", Purpose::Change) } else { ("Or, to", Purpose::Otherwise) };
+        let text = format!("{to} keep {}[{}], discard the other for good:", kept.slot.section, kept.slot.key);
+        ways.push(Advice::run(text, removal(scheduler, &dropped.slot)).to(purpose));
+    }
+    ways
 }
 
 fn removal(scheduler: &Scheduler, slot: &Slot) -> Command {

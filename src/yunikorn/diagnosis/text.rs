@@ -13,25 +13,29 @@ use crate::yunikorn::scheduler::Scheduler;
 const MAX_EVIDENCE: usize = 5;
 
 pub fn findings(scheduler: &Scheduler) -> Vec<Finding> {
-    // A value that is still wrapped has a finding of its own, which says more than the parser can.
-    let source = scheduler.merged.source().filter(|source| source.is_read());
-    let of_text = source.into_iter().flat_map(|source| {
-        [invalid, unloadable, useless, stale_checksum, hidden_edits].map(|check| check(scheduler, source))
-    });
-    of_text
-        .flatten()
-        .chain(scheduler.merged.bad_settings.iter().map(|setting| bad_setting(scheduler, setting)))
-        .collect()
+    let mut findings = Vec::new();
+    // A value that is still encoded has a finding of its own, which says more than the parser can.
+    if let Some(source) = scheduler.merged.source()
+        && source.is_read()
+    {
+        let checks = [invalid, unloadable, useless, stale_checksum, hidden_edits];
+        findings.extend(checks.iter().filter_map(|check| check(scheduler, source)));
+    }
+    findings.extend(scheduler.merged.bad_settings.iter().map(|setting| bad_setting(scheduler, setting)));
+    findings
 }
 
 fn invalid(scheduler: &Scheduler, source: &Layer) -> Option<Finding> {
     let merged = &scheduler.merged;
+    if merged.judgement.is_valid() {
+        return None;
+    }
     let summary = format!(
         "{} rejects {}. A running scheduler keeps its old queues; a restarted one exits.",
         merged.version, source.slot
     );
     let finding = Finding::new(INVALID, Severity::Stuck, &scheduler.config_map(source.slot.tier), summary);
-    (!merged.judgement.is_valid()).then(|| with_problems(scheduler, finding, merged.judgement.errors.iter()))
+    Some(with_problems(scheduler, finding, merged.judgement.errors.iter()))
 }
 
 fn unloadable(scheduler: &Scheduler, source: &Layer) -> Option<Finding> {
@@ -39,20 +43,16 @@ fn unloadable(scheduler: &Scheduler, source: &Layer) -> Option<Finding> {
     let warnings = || judgement.warnings.iter().filter(|warning| !warning.effect.is_useless());
     let consequence = warnings().next()?.effect.consequence(scheduler.merged.version);
     let object = scheduler.config_map(source.slot.tier);
-    let finding = match judgement.obstacle() {
-        Some(_) => Finding::new(
-            UNLOADABLE,
-            Severity::Stuck,
-            &object,
-            format!("{} passes validation but cannot be loaded. {consequence}", source.slot),
-        ),
-        None => return Some(Finding::new(UNLOADABLE, Severity::Note, &object, consequence)),
-    };
+    if judgement.obstacle().is_none() {
+        return Some(Finding::new(UNLOADABLE, Severity::Note, &object, consequence));
+    }
+    let summary = format!("{} passes validation but cannot be loaded. {consequence}", source.slot);
+    let finding = Finding::new(UNLOADABLE, Severity::Stuck, &object, summary);
     Some(with_problems(scheduler, finding, warnings().map(|warning| &warning.problem)))
 }
 
 fn useless(scheduler: &Scheduler, source: &Layer) -> Option<Finding> {
-    // Worse ones come first, and have a finding of their own.
+    // Worse warnings are sorted first. If there is one, it has a finding of its own and this one is left out.
     let warning = scheduler.merged.judgement.warnings.first().filter(|warning| warning.effect.is_useless())?;
     let summary =
         format!("{}, {}. {}", source.slot, warning.problem, warning.effect.consequence(scheduler.merged.version));
@@ -63,19 +63,21 @@ fn useless(scheduler: &Scheduler, source: &Layer) -> Option<Finding> {
 
 fn with_problems<'p>(scheduler: &Scheduler, finding: Finding, problems: impl Iterator<Item = &'p Problem>) -> Finding {
     let evidence = problems.take(MAX_EVIDENCE).map(|problem| format!("{problem}."));
-    let runs_another = scheduler.live.as_ref().is_ok_and(|live| !live.runs(scheduler.merged.text()));
-    let way_back = Advice::run(
-        "Or go back: save the config that still runs, and give it to `scheduler apply -f`:",
-        scheduler.command(["diff", "--print-running"]),
-    );
     let finding = finding.evidence_from(evidence);
     if scheduler.outage.is_some() {
         let apply = scheduler.command(["apply", "-f", "FILE"]).filling_in("FILE");
         return finding.run("Store a corrected config, here or at its source:", apply);
     }
-    finding
-        .run("Correct it at the source, before any restart. To list every problem:", scheduler.command(["validate"]))
-        .advice(runs_another.then_some(way_back))
+    let finding = finding
+        .run("Correct it at the source, before any restart. To list every problem:", scheduler.command(["validate"]));
+    let runs_another = scheduler.live.as_ref().is_ok_and(|live| !live.runs(scheduler.merged.text()));
+    if !runs_another {
+        return finding;
+    }
+    finding.run(
+        "Or go back: save the config that still runs, and give it to `scheduler apply -f`:",
+        scheduler.command(["diff", "--print-running"]),
+    )
 }
 
 fn stale_checksum(scheduler: &Scheduler, source: &Layer) -> Option<Finding> {
@@ -91,20 +93,21 @@ fn stale_checksum(scheduler: &Scheduler, source: &Layer) -> Option<Finding> {
 
 fn hidden_edits(scheduler: &Scheduler, source: &Layer) -> Option<Finding> {
     let merged = &scheduler.merged;
-    let (first, last) =
-        Rule::of(merged.version).blind_lines(merged.text()).filter(|_| merged.judgement.is_valid())?.into_inner();
+    if !merged.judgement.is_valid() {
+        return None;
+    }
+    let (first, last) = Rule::of(merged.version).blind_lines(merged.text())?.into_inner();
     let summary = format!(
         "A \"checksum:\" in {} cuts real config out of the checksum, from line {first} into line {last}. Hot reload can skip an edit there.",
         source.slot
     );
     let finding =
         Finding::new(CHECKSUM_HIDES_EDITS, Severity::AtRisk, &scheduler.config_map(source.slot.tier), summary);
-    Some(match memchr::memmem::find_iter(merged.text(), b"checksum:").count() {
-        1 if merged.judgement.embedded_checksum.is_some() => {
-            with_checksum_repair(scheduler, source, finding, "Move the field to the end:")
-        }
-        _ => finding.advise("Reword the comment or property so that \"checksum:\" is not in it."),
-    })
+    let markers = memchr::memmem::find_iter(merged.text(), b"checksum:").count();
+    if markers == 1 && merged.judgement.embedded_checksum.is_some() {
+        return Some(with_checksum_repair(scheduler, source, finding, "Move the field to the end:"));
+    }
+    Some(finding.advise("Reword the comment or property so that \"checksum:\" is not in it."))
 }
 
 /// A repair rewrites the intended layer, so it helps only if that is the one at fault.

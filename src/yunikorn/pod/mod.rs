@@ -1,45 +1,32 @@
 //! A pod that YuniKorn is to schedule, and why it has no node.
 //!
-//! The scheduler sets no condition on a pod that its queue holds back. `asked` has the reason from the scheduler's
-//! present numbers, and `told` from the pod's Events, where the scheduler cannot be asked.
+//! The scheduler sets no condition on a pod that its queue holds back. So `from_scheduler` works the reason out from
+//! the scheduler's present state. Where the scheduler cannot be asked, `from_events` takes it from the pod's Events.
 
-mod asked;
-mod ended;
-mod holdups;
+mod ended_pods;
+mod facts;
+mod findings;
+mod from_events;
+mod from_scheduler;
 mod nodes;
-mod told;
 
-use serde_json::Value;
+pub use facts::Pod;
 
 use super::causes::{MAX_APPLICATIONS, QUEUE_FULL, UNSCHEDULABLE};
 use super::deployment::{Deployment, USUAL_NAMESPACE};
 use super::outage;
 use super::resources::Resources;
-use super::rest::{Application, Rest};
+use super::rest::{Application, Queue, Rest};
 use crate::analysis::command::Command;
 use crate::analysis::diagnosis::{Diagnosis, Motion};
 use crate::analysis::events::Events;
-use crate::analysis::finding::{Cause, Finding, Severity};
-use crate::base::time::SignedDuration;
+use crate::analysis::finding::{Finding, Severity};
 use crate::base::words::joined;
-use crate::snapshot::{Kind, Object, Unread, View};
+use crate::snapshot::Unread;
 
-/// A queue is often full for a moment, as while the pods of an earlier run go.
-const PATIENCE: SignedDuration = SignedDuration::from_mins(1);
-
-pub struct Pod<'a, 's> {
-    view: &'a View<'s>,
-    object: &'a Object,
-}
-
-impl<'a, 's> Pod<'a, 's> {
-    pub fn of(view: &'a View<'s>, object: &'a Object) -> Option<Self> {
-        (object.id().kind == Kind::POD && object.value()["spec"]["schedulerName"] == "yunikorn")
-            .then_some(Self { view, object })
-    }
-
+impl<'s> Pod<'_, 's> {
     pub fn diagnose(&self) -> Diagnosis {
-        let finding = self.holdup().or_else(|| self.without_node()).or_else(|| self.in_the_schedulers_words());
+        let finding = self.holdup().or_else(|| self.unschedulable()).or_else(|| self.in_the_schedulers_words());
         let (motion, next) = match (&finding, self.node()) {
             (Some(_), _) if self.has_failed() => {
                 (Motion::Settled, "YuniKorn has failed it, and it will never run.".to_owned())
@@ -57,7 +44,7 @@ impl<'a, 's> Pod<'a, 's> {
         Diagnosis { controller: "YuniKorn".to_owned(), findings: Vec::from_iter(finding), ..diagnosis }
     }
 
-    /// What keeps it from a node, if that is not the nodes themselves.
+    /// What in YuniKorn keeps the pod from running. It does not cover a pod that simply fits on no node.
     pub fn holdup(&self) -> Option<Finding> {
         if self.node().is_some() && !self.has_failed() {
             return None;
@@ -65,72 +52,80 @@ impl<'a, 's> Pod<'a, 's> {
         let events = Events::of(self.view, self.object).unwrap_or_default();
         let (rest, deployment) = self.scheduler().ok()?;
         if self.has_failed() {
-            return told::failure(self, &rest, &events);
+            return from_events::failure(self, &rest, &events);
         }
-        let unread = match self.application(&rest).and_then(|application| asked::holdup(self, &rest, &application)) {
+        let answer = self.application(&rest).and_then(|application| from_scheduler::holdup(self, &rest, &application));
+        let unread = match answer {
             Ok(found) => return found,
             Err(unread) => unread,
         };
         let subject = deployment.as_ref().map_or(self.object, |deployment| &deployment.object).id();
-        let rejection = || Some(self.rejected(&rest, &asked::rejection(self, &rest, &unread)?));
-        let outage = outage::find(self.view, &rest, subject, deployment.as_ref(), &unread);
-        outage
-            .map(|it| Finding { since: it.since.max(self.object.meta().creation_timestamp), ..it })
-            .or_else(rejection)
-            .or_else(|| {
-                self.view.do_without("what YuniKorn says", &unread);
-                told::holdup(self, &events)
-            })
+        if let Some(outage) = outage::find(self.view, &rest, subject, deployment.as_ref(), &unread) {
+            let since = outage.since.max(self.object.meta().creation_timestamp);
+            return Some(Finding { since, ..outage });
+        }
+        if let Some(reason) = from_scheduler::rejection(self, &rest, &unread) {
+            return Some(self.rejected(&rest, &reason));
+        }
+        self.view.do_without("what YuniKorn says", &unread);
+        from_events::holdup(self, &events)
     }
 
-    /// Why its queue could not take a second application beside its own, which `wants` this much.
+    /// Why the pod's queue could not take a second application that `wants` this much, if it could not.
     pub fn lacks_room_for_another(&self, wants: &Resources) -> Option<Finding> {
-        let found = self.scheduler().and_then(|(rest, _)| rest.lineage(&self.application(&rest)?.queue_name));
-        let queues = found.inspect_err(|why| self.view.do_without("the room in the job's YuniKorn queue", why)).ok()?;
-        let by_count = || {
-            let queue = queues.iter().find(|queue| queue.is_crowded())?;
-            let summary = format!("{} has reached its maxapplications, {}.", queue.name, queue.max_applications);
-            Some(Finding::new(MAX_APPLICATIONS, Severity::AtRisk, self.object.id(), summary))
+        let queues = match self.queue_and_ancestors() {
+            Ok(queues) => queues,
+            Err(why) => {
+                self.view.do_without("the room in the job's YuniKorn queue", &why);
+                return None;
+            }
         };
-        let by_quota = queues.iter().find_map(|queue| {
-            let short = queue.lacks(wants)?;
-            let summary = format!("It needs {short}. {}.", queue.describe_use(&short));
-            Some(Finding::new(QUEUE_FULL, Severity::AtRisk, self.object.id(), summary))
-        });
-        by_quota.or_else(by_count)
+        for queue in &queues {
+            if let Some(short) = queue.lacks(wants) {
+                let summary = format!("It needs {short}. {}.", queue.describe_use(&short));
+                return Some(Finding::new(QUEUE_FULL, Severity::AtRisk, self.object.id(), summary));
+            }
+        }
+        let queue = queues.iter().find(|queue| queue.has_max_applications())?;
+        let summary = format!("{} has reached its maxapplications, {}.", queue.name, queue.max_applications);
+        Some(Finding::new(MAX_APPLICATIONS, Severity::AtRisk, self.object.id(), summary))
     }
 
-    pub fn has_failed(&self) -> bool {
-        self.status()["phase"] == "Failed"
-    }
-
-    fn without_node(&self) -> Option<Finding> {
+    /// What Kubernetes' own fields and Events say keeps the pod from a node.
+    fn unschedulable(&self) -> Option<Finding> {
         let gates = self.object.value()["spec"]["schedulingGates"].as_array().into_iter().flatten();
-        if let gates @ [_, ..] = &gates.filter_map(|gate| gate["name"].as_str()).collect::<Vec<_>>()[..] {
+        let gates: Vec<_> = gates.filter_map(|gate| gate["name"].as_str()).collect();
+        if !gates.is_empty() {
             let finding =
                 self.waits(UNSCHEDULABLE, format!("The pod is held by the scheduling gate {}.", joined(gates)));
             return Some(finding.advise("Whoever set the gate must remove it from spec.schedulingGates."));
         }
-        let events = Events::of(self.view, self.object).ok().filter(|_| self.node().is_none()).unwrap_or_default();
+        let events = match Events::of(self.view, self.object) {
+            Ok(events) if self.node().is_none() => events,
+            _ => Events::default(),
+        };
         let mut conditions = self.status()["conditions"].as_array().into_iter().flatten();
-        let Some(condition) = conditions.find(|it| it["type"] == "PodScheduled" && it["status"] == "False") else {
+        let Some(condition) =
+            conditions.find(|condition| condition["type"] == "PodScheduled" && condition["status"] == "False")
+        else {
             let refusal = &events.latest(&["FailedScheduling"])?.message;
             let finding = self.waits(UNSCHEDULABLE, "The pod cannot be scheduled as it is.".to_owned());
             return Some(finding.evidence(refusal).advise("Put right what that names."));
         };
         let finding = self.waits(UNSCHEDULABLE, "The pod fits on no node.".to_owned());
-        let finding = finding.evidence_from(told::refusal_by_nodes(&events).or(condition["message"].as_str()));
+        let finding = finding.evidence_from(from_events::refusal_by_nodes(&events).or(condition["message"].as_str()));
         Some(finding.advise("Add capacity, or relax the pod's requests, selectors or tolerations."))
     }
 
+    /// The last resort: it quotes whatever the scheduler last said about the pod.
     fn in_the_schedulers_words(&self) -> Option<Finding> {
         if self.node().is_some() || self.has_failed() {
             return None;
         }
         let application = self.scheduler().and_then(|(rest, _)| self.application(&rest)).ok();
         let events = Events::of(self.view, self.object).unwrap_or_default();
-        let noted = application.and_then(|application| asked::last_note(self, &application));
-        let reason = noted.as_deref().or(told::last_complaint(&events))?;
+        let noted = application.and_then(|application| from_scheduler::last_note(self, &application));
+        let reason = noted.as_deref().or(from_events::last_complaint(&events))?;
         let finding = self.waits(UNSCHEDULABLE, "YuniKorn does not place the pod, and gives this reason.".to_owned());
         Some(finding.evidence(reason).run("Its Events may say more:", Command::on("describe", self.object.id())))
     }
@@ -140,62 +135,16 @@ impl<'a, 's> Pod<'a, 's> {
             Err(Unread::Pending) => return Err(Unread::Pending),
             found => found.ok().flatten(),
         };
-        Ok((Rest::new(self.view, deployment.as_ref().map_or(USUAL_NAMESPACE, |it| it.object.namespace())), deployment))
+        let namespace = deployment.as_ref().map_or(USUAL_NAMESPACE, |deployment| deployment.object.namespace());
+        Ok((Rest::new(self.view, namespace), deployment))
     }
 
     fn application(&self, rest: &Rest) -> Result<Application, Unread> {
         rest.application(&self.application_id())
     }
 
-    fn application_id(&self) -> String {
-        let (namespace, uid) = (self.object.namespace(), self.uid());
-        match self.named("app-id", &["applicationId", "spark-app-selector"]) {
-            Some(id) => id.strip_suffix("-uniqueautogen").map_or_else(|| id.to_owned(), |stem| format!("{stem}-{uid}")),
-            None => format!("yunikorn-{namespace}-autogen"),
-        }
-    }
-
-    /// The queue that it asks for. Placement rules decide where it goes.
-    fn wanted_queue(&self) -> Option<String> {
-        let name = self.named("queue", &["queue"])?.to_lowercase();
-        Some(if name.split('.').next() == Some("root") { name } else { format!("root.{name}") })
-    }
-
-    fn named(&self, key: &str, older_labels: &[&str]) -> Option<&'a str> {
-        let (object, key) = (self.object, format!("yunikorn.apache.org/{key}"));
-        let current = [object.label(&key), object.value()["metadata"]["annotations"][&key].as_str()];
-        current
-            .into_iter()
-            .chain(older_labels.iter().map(|label| object.label(label)))
-            .flatten()
-            .find(|it| !it.is_empty())
-    }
-
-    fn uid(&self) -> &str {
-        self.object.meta().uid.as_deref().unwrap_or_default()
-    }
-
-    fn status(&self) -> &Value {
-        &self.object.value()["status"]
-    }
-
-    fn node(&self) -> Option<&str> {
-        self.object.value()["spec"]["nodeName"].as_str()
-    }
-
-    fn is_overdue(&self) -> bool {
-        self.view.is_older(self.object.meta().creation_timestamp, PATIENCE)
-    }
-
-    /// For a holdup that may end by itself.
-    fn waits(&self, cause: Cause, summary: String) -> Finding {
-        Finding {
-            severity: if self.is_overdue() { Severity::Stuck } else { Severity::Note },
-            ..self.stuck(cause, summary)
-        }
-    }
-
-    fn stuck(&self, cause: Cause, summary: String) -> Finding {
-        Finding::new(cause, Severity::Stuck, self.object.id(), summary).since(self.object.meta().creation_timestamp)
+    fn queue_and_ancestors(&self) -> Result<Vec<Queue>, Unread> {
+        let (rest, _) = self.scheduler()?;
+        rest.queue_and_ancestors(&self.application(&rest)?.queue_name)
     }
 }

@@ -1,13 +1,13 @@
-//! A pod that its queue would let in, and that waits for a node which is full or is kept for another pod.
+//! A pod that its queue would let in, but that waits for a node which is full or is reserved for another pod.
 
-use super::Pod;
+use super::facts::Pod;
 use crate::analysis::command::Command;
 use crate::analysis::finding::Finding;
 use crate::base::words::some_of;
 use crate::yunikorn::causes::NODE_RESERVED;
-use crate::yunikorn::rest::{Node, Request, Rest};
+use crate::yunikorn::rest::{Node, PodRequest, Rest};
 
-pub fn holdup(pod: &Pod, rest: &Rest, request: &Request) -> Option<Finding> {
+pub fn holdup(pod: &Pod, rest: &Rest, request: &PodRequest) -> Option<Finding> {
     if !request.required_node_id.is_empty() {
         return of_required_node(pod, rest, request);
     }
@@ -16,7 +16,8 @@ pub fn holdup(pod: &Pod, rest: &Rest, request: &Request) -> Option<Finding> {
         nodes.iter().filter(|node| node.schedulable && node.lacks(&request.resource).is_empty()).collect();
     let is_kept_for_another = |node: &&Node| !node.reservations.is_empty() && !node.is_reserved_for(request);
     let reserved: Vec<_> = with_room.iter().copied().filter(is_kept_for_another).collect();
-    // With a refusal, the free nodes with room are ones that it may not use. The reserved ones were never tried.
+    // If the scheduler has logged a refusal, the free nodes with room are ones that the pod may not use. It never tries
+    // the reserved ones.
     let has_free_node = reserved.len() < with_room.len();
     if reserved.is_empty() || (has_free_node && request.last_refusal().is_none()) {
         return None;
@@ -29,7 +30,7 @@ pub fn holdup(pod: &Pod, rest: &Rest, request: &Request) -> Option<Finding> {
     Some(finding.likely().evidence_from(refusal))
 }
 
-fn of_required_node(pod: &Pod, rest: &Rest, request: &Request) -> Option<Finding> {
+fn of_required_node(pod: &Pod, rest: &Rest, request: &PodRequest) -> Option<Finding> {
     let name = &request.required_node_id;
     let nodes = rest.nodes().ok()?;
     let short = nodes.iter().find(|node| node.id == *name)?.lacks(&request.resource);
@@ -46,11 +47,15 @@ fn of_required_node(pod: &Pod, rest: &Rest, request: &Request) -> Option<Finding
 
 fn reserved_for_others(pod: &Pod, rest: &Rest, nodes: &[&Node]) -> Finding {
     let applications = rest.active_applications().unwrap_or_default();
-    let waiting = || applications.iter().flat_map(|application| &application.requests);
     let mut holders = Vec::new();
     for node in nodes {
-        let requests = waiting().filter(|request| node.is_reserved_for(request));
-        holders.extend(requests.filter_map(|request| Some((node, request, request.pod()?))));
+        for request in applications.iter().flat_map(|application| &application.requests) {
+            if node.is_reserved_for(request)
+                && let Some(holder) = request.pod()
+            {
+                holders.push((node, request, holder));
+            }
+        }
     }
     let names: Vec<_> = nodes.iter().map(|node| &node.id).collect();
     let places: Vec<_> = holders.iter().map(|(_, _, holder)| holder.place()).collect();

@@ -2,14 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::problem::{MAX_DEPTH, MAX_FOOTPRINT, OverLimit, Problem, Stop, is_screenful, quote};
+use super::problem::{MAX_DEPTH, MAX_FOOTPRINT, OverLimit, Problem, ReadError, has_enough, quote, shorten};
 use super::scalar::{self, Typing};
 use super::syntax::{Node, Shape, Tree};
 use crate::yunikorn::version::Version;
 
+/// A type that can be read from a YAML node.
 pub(super) trait Decode<'t>: Default {
     /// `node` is neither an alias nor null. A wrong shape is reported to the decoder and leaves `self` as it is.
-    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), Stop>;
+    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), ReadError>;
 }
 
 pub(super) struct Decoder<'t> {
@@ -25,17 +26,24 @@ pub(super) struct Decoder<'t> {
 }
 
 /// Receives a key, its line and its value.
-type Visitor<'v, 't> = dyn FnMut(&mut Decoder<'t>, &'t str, u32, Node<'t>) -> Result<(), Stop> + 'v;
+type Visitor<'v, 't> = dyn FnMut(&mut Decoder<'t>, &'t str, u32, Node<'t>) -> Result<(), ReadError> + 'v;
 
 impl<'t> Decoder<'t> {
     pub fn new(tree: &Tree, version: Version) -> Self {
-        let footprint = tree.footprint();
-        let (depth, alias_depth, visits, visits_through_aliases) = Default::default();
-        Self { version, problems: Vec::new(), key: "", footprint, depth, alias_depth, visits, visits_through_aliases }
+        Self {
+            version,
+            problems: Vec::new(),
+            key: "",
+            footprint: tree.footprint(),
+            depth: 0,
+            alias_depth: 0,
+            visits: 0,
+            visits_through_aliases: 0,
+        }
     }
 
-    /// Reads a node into `out`, and says whether it held anything: null leaves `out` alone.
-    pub fn read<T: Decode<'t>>(&mut self, node: Node<'t>, out: &mut T) -> Result<bool, Stop> {
+    /// Reads a node into `out`, and returns whether it held anything. A null leaves `out` as it is.
+    pub fn read<T: Decode<'t>>(&mut self, node: Node<'t>, out: &mut T) -> Result<bool, ReadError> {
         self.enter(node, |decoder, node| match node.shape() {
             Shape::Scalar(text, Typing::Mistagged) => {
                 Err(Problem::at(node.line(), format!("{} is not what its tag says", quote(text))).into())
@@ -46,7 +54,7 @@ impl<'t> Decoder<'t> {
     }
 
     pub fn report(&mut self, line: u32, message: String) {
-        if !is_screenful(&self.problems) {
+        if !has_enough(&self.problems) {
             self.problems.push(Problem::at(line, message));
         }
     }
@@ -57,34 +65,39 @@ impl<'t> Decoder<'t> {
         wanted: &str,
         read: impl FnOnce(&'t str, Typing, Version) -> Option<T>,
     ) -> Option<T> {
-        let value =
-            if let Shape::Scalar(text, typing) = node.shape() { read(text, typing, self.version) } else { None };
+        let value = match node.shape() {
+            Shape::Scalar(text, typing) => read(text, typing, self.version),
+            _ => None,
+        };
         if value.is_none() {
             self.mismatch(node, wanted);
         }
         value
     }
 
-    pub fn list<T: Decode<'t>>(&mut self, node: Node<'t>) -> Result<Vec<T>, Stop> {
+    pub fn list<T: Decode<'t>>(&mut self, node: Node<'t>) -> Result<Vec<T>, ReadError> {
         if !matches!(node.shape(), Shape::List) {
             self.mismatch(node, "a list");
             return Ok(Vec::new());
         }
-        let (key, length) = (self.key, node.children().count());
+        let key = self.key;
+        let length = node.children().count();
         self.charge(length * size_of::<T>())?;
         let mut items = Vec::with_capacity(length);
         for child in node.children() {
             let mut item = T::default();
             self.key = key;
-            if self.read(child, &mut item)? || self.version < Version::V1_4 {
+            let has_value = self.read(child, &mut item)?;
+            // yaml.v2 keeps a null item as an empty one, and yaml.v3 drops it.
+            if has_value || self.version < Version::V1_4 {
                 items.push(item);
             }
         }
         Ok(items)
     }
 
-    /// Visits the entries of a mapping, those that `<<` brings in too.
-    pub fn mapping(&mut self, node: Node<'t>, visit: &mut Visitor<'_, 't>) -> Result<(), Stop> {
+    /// Visits the entries of a mapping, including those that `<<` merges in.
+    pub fn mapping(&mut self, node: Node<'t>, visit: &mut Visitor<'_, 't>) -> Result<(), ReadError> {
         if matches!(node.shape(), Shape::Map) {
             self.entries(node, &mut None, visit)
         } else {
@@ -93,18 +106,20 @@ impl<'t> Decoder<'t> {
         }
     }
 
+    /// Counts memory that the decoded config takes, and fails once that is over the limit.
     pub fn charge(&mut self, bytes: usize) -> Result<(), OverLimit> {
         self.footprint += bytes;
         if self.footprint > MAX_FOOTPRINT { Err(OverLimit::Footprint) } else { Ok(()) }
     }
 
-    /// yaml.v2 merges where the `<<` stands and lets later keys overwrite. yaml.v3 merges last, and skips the keys in `taken`.
+    /// yaml.v2 merges where the `<<` stands, and lets later keys overwrite. yaml.v3 merges last, and skips the keys
+    /// that are already set. `taken` holds those from the first merge on.
     fn entries(
         &mut self,
         node: Node<'t>,
         taken: &mut Option<HashSet<&'t str>>,
         visit: &mut Visitor<'_, 't>,
-    ) -> Result<(), Stop> {
+    ) -> Result<(), ReadError> {
         let merges_in_place = self.version < Version::V1_4;
         if self.has_repeated_keys(node, merges_in_place) {
             return Ok(());
@@ -114,8 +129,8 @@ impl<'t> Decoder<'t> {
             if !is_merge(key) {
                 let mut name = "";
                 self.key = "a key";
-                let named = self.read(key, &mut name)? || merges_in_place;
-                if named && taken.as_mut().is_none_or(|taken| taken.insert(name)) {
+                let has_name = self.read(key, &mut name)? || merges_in_place;
+                if has_name && taken.as_mut().is_none_or(|taken| taken.insert(name)) {
                     self.key = name;
                     visit(self, name, key.line(), value)?;
                 }
@@ -129,7 +144,10 @@ impl<'t> Decoder<'t> {
         }
         let Some(merge) = merge else { return Ok(()) };
         if taken.is_none() {
-            node.pairs().try_for_each(|(key, _)| self.enter(key, |_, _| Ok(())))?;
+            // Go reads the keys a second time here, and those visits count towards its limit on aliases.
+            for (key, _) in node.pairs() {
+                self.enter(key, |_, _| Ok(()))?;
+            }
             *taken = Some(node.pairs().filter_map(|(key, _)| key_text(key)).collect());
         }
         for source in merge_sources(merge)? {
@@ -139,10 +157,14 @@ impl<'t> Decoder<'t> {
     }
 
     fn has_repeated_keys(&mut self, node: Node<'t>, merge_may_repeat: bool) -> bool {
-        let keys = node.pairs().map(|(key, _)| key).filter(|key| !(merge_may_repeat && is_merge(*key)));
         let mut first_lines = HashMap::new();
         let mut repeated = false;
-        for (name, line) in keys.filter_map(|key| Some((key_text(key)?, key.line()))) {
+        for (key, _) in node.pairs() {
+            if merge_may_repeat && is_merge(key) {
+                continue;
+            }
+            let Some(name) = key_text(key) else { continue };
+            let line = key.line();
             if let Some(first) = first_lines.insert(name, line) {
                 self.report(line, format!("{} is already set on line {first}", quote(name)));
                 repeated = true;
@@ -151,13 +173,13 @@ impl<'t> Decoder<'t> {
         repeated
     }
 
-    /// Follows an alias, and keeps the accounts that bound the work.
+    /// Calls `visit` with a node, or with its target if it is an alias. It enforces the limits on depth and on aliases.
     fn enter<T>(
         &mut self,
         node: Node<'t>,
-        visit: impl FnOnce(&mut Self, Node<'t>) -> Result<T, Stop>,
-    ) -> Result<T, Stop> {
-        let (depth, alias_depth) = (self.depth, self.alias_depth);
+        visit: impl FnOnce(&mut Self, Node<'t>) -> Result<T, ReadError>,
+    ) -> Result<T, ReadError> {
+        let outer_alias_depth = self.alias_depth;
         self.count_visit(node)?;
         if let Shape::Alias(target) = node.shape() {
             if target.contains(node) {
@@ -166,12 +188,15 @@ impl<'t> Decoder<'t> {
             self.alias_depth += 1;
             self.count_visit(node)?;
         }
-        if let (1.., Shape::Scalar(text, _)) = (self.alias_depth, node.target().shape()) {
+        if self.alias_depth > 0
+            && let Shape::Scalar(text, _) = node.target().shape()
+        {
             self.charge(text.len())?;
         }
         self.depth += 1;
         let result = if self.depth > MAX_DEPTH { Err(OverLimit::Depth.into()) } else { visit(self, node.target()) };
-        (self.depth, self.alias_depth) = (depth, alias_depth);
+        self.depth -= 1;
+        self.alias_depth = outer_alias_depth;
         result
     }
 
@@ -197,7 +222,7 @@ impl<'t> Decoder<'t> {
             Shape::List => "a list".to_owned(),
             Shape::Map | Shape::Alias(_) => "a mapping".to_owned(),
         };
-        let place = if self.key.is_empty() { "the config".to_owned() } else { super::problem::shorten(self.key) };
+        let place = if self.key.is_empty() { "the config".to_owned() } else { shorten(self.key) };
         self.report(node.line(), format!("{place} needs {wanted} here, not {found}"));
     }
 }
@@ -207,7 +232,10 @@ fn is_merge(key: Node<'_>) -> bool {
 }
 
 fn key_text(key: Node<'_>) -> Option<&str> {
-    if let Shape::Scalar(text, _) = key.target().shape() { Some(text) } else { None }
+    match key.target().shape() {
+        Shape::Scalar(text, _) => Some(text),
+        _ => None,
+    }
 }
 
 fn merge_sources(value: Node<'_>) -> Result<Vec<Node<'_>>, Problem> {
@@ -223,8 +251,10 @@ fn merge_sources(value: Node<'_>) -> Result<Vec<Node<'_>>, Problem> {
 macro_rules! scalars {
     ($($type:ty: $wanted:literal, $read:expr;)*) => {$(
         impl<'t> Decode<'t> for $type {
-            fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), Stop> {
-                *self = decoder.scalar(node, $wanted, $read).unwrap_or(*self);
+            fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), ReadError> {
+                if let Some(value) = decoder.scalar(node, $wanted, $read) {
+                    *self = value;
+                }
                 Ok(())
             }
         }
@@ -239,20 +269,20 @@ scalars! {
 }
 
 impl<'t, T: Decode<'t>> Decode<'t> for Vec<T> {
-    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), Stop> {
+    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), ReadError> {
         *self = decoder.list(node)?;
         Ok(())
     }
 }
 
 impl<'t, T: Decode<'t>> Decode<'t> for Option<T> {
-    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), Stop> {
+    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), ReadError> {
         self.get_or_insert_default().fill(node, decoder)
     }
 }
 
 impl<'t, T: Decode<'t>> Decode<'t> for Box<T> {
-    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), Stop> {
+    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), ReadError> {
         decoder.charge(size_of::<T>())?;
         T::fill(self, node, decoder)
     }
@@ -272,7 +302,7 @@ impl<T: PartialEq> PartialEq for Located<T> {
 }
 
 impl<'t, T: Decode<'t>> Decode<'t> for Located<T> {
-    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), Stop> {
+    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), ReadError> {
         self.line = node.line();
         self.value.fill(node, decoder)
     }
@@ -283,7 +313,7 @@ impl<'t, T: Decode<'t>> Decode<'t> for Located<T> {
 pub(super) struct Map<'t, T>(pub Vec<(&'t str, Located<T>)>);
 
 impl<'t, T: Decode<'t>> Decode<'t> for Map<'t, T> {
-    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), Stop> {
+    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), ReadError> {
         self.0.reserve_exact(node.pairs().count());
         decoder.mapping(node, &mut |decoder, key, line, node| {
             let mut value = T::default();

@@ -10,7 +10,7 @@ use regex::{Captures, Regex};
 use super::problem::Problem;
 use crate::yunikorn::version::Version;
 
-/// The text as characters, for the parser. No rewrite moves a line.
+/// Decodes the text and rewrites it for the parser. No rewrite changes a line number.
 pub(super) fn prepare(bytes: &[u8], version: Version) -> Result<Cow<'_, str>, Problem> {
     // Go takes a comma after a tag as part of it; the parser would panic.
     static TAG_WITH_COMMA: LazyLock<Regex> = LazyLock::new(|| {
@@ -37,7 +37,7 @@ pub(super) fn prepare(bytes: &[u8], version: Version) -> Result<Cow<'_, str>, Pr
     Ok(text)
 }
 
-/// Whether a double-quoted scalar, as written, holds `\/`: JSON has that escape, Go's YAML does not.
+/// Whether a double-quoted scalar, as written, holds `\/`. JSON has that escape, but Go's YAML package does not.
 pub(super) fn escapes_a_slash(source: &str) -> bool {
     source.split(r"\\").any(|part| part.contains(r"\/"))
 }

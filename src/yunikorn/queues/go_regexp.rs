@@ -12,10 +12,10 @@ pub(super) fn compiles(pattern: &str) -> bool {
     Reader(pattern).pattern().is_some()
 }
 
-/// The unread rest of a pattern. Each method gives `None` where Go gives an error.
+/// The part of a pattern that is still to be read. Each method returns `None` where Go returns an error.
 struct Reader<'p>(&'p str);
 
-/// Nested counted repeats multiply, and the product is bounded.
+/// The repeats within one group. Nested counted repeats multiply, and Go limits the product.
 #[derive(Default)]
 struct Group {
     most_copies: u32,
@@ -32,7 +32,9 @@ impl Group {
 
 impl Reader<'_> {
     fn pattern(&mut self) -> Option<()> {
-        let (mut group, mut outer, mut after_repeat) = (Group::default(), Vec::new(), false);
+        let mut group = Group::default();
+        let mut outer = Vec::new();
+        let mut after_repeat = false;
         while !self.0.is_empty() {
             if let Some((least, most)) = self.repeat() {
                 let copies = group.last?.saturating_mul(most.unwrap_or(least).max(1));
@@ -63,13 +65,8 @@ impl Reader<'_> {
                     }
                     self.0 = rest;
                 }
-                atom => {
-                    match atom {
-                        '[' => self.class()?,
-                        '\\' if ["A", "b", "B", "z"].iter().any(|anchor| self.eat(anchor)) || self.named_class()? => {}
-                        '\\' => _ = self.escape()?,
-                        _ => {}
-                    }
+                first => {
+                    self.rest_of_atom(first)?;
                     group.push(1);
                 }
             }
@@ -77,49 +74,63 @@ impl Reader<'_> {
         outer.is_empty().then_some(())
     }
 
-    /// Takes a repeat, if one is next. A brace that begins no well-formed count is a literal.
+    /// Reads the rest of a character class or an escape that begins with `first`. Any other atom is complete already.
+    fn rest_of_atom(&mut self, first: char) -> Option<()> {
+        if first == '[' {
+            return self.class();
+        }
+        if first == '\\' && !self.eat_any(&["A", "b", "B", "z"]) && !self.named_class()? {
+            self.escape()?;
+        }
+        Some(())
+    }
+
+    /// Reads a repeat, if one is next, and returns its least and greatest count. A brace that begins no well-formed
+    /// count is a literal.
     fn repeat(&mut self) -> Option<(u32, Option<u32>)> {
-        if ["*", "+", "?"].iter().any(|operator| self.eat(operator)) {
+        if self.eat_any(&["*", "+", "?"]) {
             return Some((0, None));
         }
         let inside = self.0.strip_prefix('{')?;
         let (counts, rest) = inside.split_at(inside.find(|c: char| !c.is_ascii_digit() && c != ',')?);
-        let number = |digits: &str| {
-            let canonical = digits == "0" || !digits.is_empty() && !digits.starts_with('0') && !digits.contains(',');
-            canonical.then(|| digits.parse().unwrap_or(u32::MAX))
-        };
         let range = match counts.split_once(',') {
-            None => (number(counts)?, number(counts)),
-            Some((least, "")) => (number(least)?, None),
-            Some((least, most)) => (number(least)?, Some(number(most)?)),
+            None => (repeat_count(counts)?, repeat_count(counts)),
+            Some((least, "")) => (repeat_count(least)?, None),
+            Some((least, most)) => (repeat_count(least)?, Some(repeat_count(most)?)),
         };
         self.0 = rest.strip_prefix('}')?;
         Some(range)
     }
 
-    /// After `(`: a group opens, unless this only sets flags.
+    /// Reads what follows `(`, and returns whether a group opens. None does if this only sets flags.
     fn opens_group(&mut self) -> Option<bool> {
         if self.eat("?P<") || self.eat("?<") {
             let (name, rest) = self.0.split_once('>')?;
             self.0 = rest;
-            return (!name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')).then_some(true);
+            let is_valid_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            return is_valid_name.then_some(true);
         }
         if !self.eat("?") {
             return Some(true);
         }
         let (flags, rest) = self.0.split_at(self.0.find([':', ')'])?);
         self.0 = rest;
-        let known = !flags.ends_with('-') && flags.replacen('-', "", 1).chars().all(|flag| "imsU".contains(flag));
-        known.then_some(self.next()? == ':')
+        let are_known = !flags.ends_with('-') && flags.replacen('-', "", 1).chars().all(|flag| "imsU".contains(flag));
+        if !are_known {
+            return None;
+        }
+        Some(self.next()? == ':')
     }
 
-    /// After `[`.
+    /// Reads a character class, after its `[`.
     fn class(&mut self) -> Option<()> {
         self.eat("^");
         loop {
             if let Some((name, rest)) = self.0.strip_prefix("[:").and_then(|rest| rest.split_once(":]")) {
                 self.0 = rest;
-                POSIX_CLASSES.contains(&name.strip_prefix('^').unwrap_or(name)).then_some(())?;
+                if !POSIX_CLASSES.contains(&name.strip_prefix('^').unwrap_or(name)) {
+                    return None;
+                }
             } else {
                 self.class_range()?;
             }
@@ -142,18 +153,19 @@ impl Reader<'_> {
         (low <= high).then_some(())
     }
 
-    /// After a backslash: takes `d`, `pL`, `p{Greek}` and the like, if one is next.
+    /// After a backslash, reads a class such as `d`, `pL` or `p{Greek}`. Returns whether one was next.
     fn named_class(&mut self) -> Option<bool> {
         if !(self.eat("p") || self.eat("P")) {
-            return Some(["d", "D", "s", "S", "w", "W"].iter().any(|class| self.eat(class)));
+            return Some(self.eat_any(&["d", "D", "s", "S", "w", "W"]));
         }
         let name = if self.eat("{") { self.until('}')? } else { self.next()?.to_string() };
         let name = name.strip_prefix('^').unwrap_or(&name);
-        let is = |property| Regex::new(&format!(r"\p{{{property}={name}}}")).is_ok();
-        (is("gc") || is("sc")).then_some(true)
+        let is_value_of = |property| Regex::new(&format!(r"\p{{{property}={name}}}")).is_ok();
+        // Go knows Unicode's general categories and scripts.
+        (is_value_of("gc") || is_value_of("sc")).then_some(true)
     }
 
-    /// After a backslash: the character that is meant.
+    /// After a backslash, reads an escape and returns the code of the character that it means.
     fn escape(&mut self) -> Option<u32> {
         let is_octal = |c: char| c.is_digit(8);
         match self.next()? {
@@ -169,13 +181,16 @@ impl Reader<'_> {
             'x' => {
                 let digits =
                     if self.eat("{") { self.until('}')? } else { String::from_iter([self.next()?, self.next()?]) };
-                u32::from_str_radix(&digits, 16)
-                    .ok()
-                    .filter(|code| !digits.starts_with('+') && *code <= char::MAX.into())
+                let code = u32::from_str_radix(&digits, 16).ok()?;
+                let is_valid = !digits.starts_with('+') && code <= char::MAX.into();
+                is_valid.then_some(code)
             }
-            letter @ ('a' | 't' | 'n' | 'v' | 'f' | 'r') => {
-                (7..).zip("abtnvfr".chars()).find(|(_, c)| *c == letter).map(|(code, _)| code)
-            }
+            'a' => Some(0x07),
+            't' => Some(0x09),
+            'n' => Some(0x0a),
+            'v' => Some(0x0b),
+            'f' => Some(0x0c),
+            'r' => Some(0x0d),
             other => (other.is_ascii() && !other.is_ascii_alphanumeric()).then_some(other.into()),
         }
     }
@@ -186,8 +201,15 @@ impl Reader<'_> {
         Some(taken.to_owned())
     }
 
+    /// Skips `prefix` if it is next, and returns whether it was.
     fn eat(&mut self, prefix: &str) -> bool {
-        self.0.strip_prefix(prefix).map(|rest| self.0 = rest).is_some()
+        let Some(rest) = self.0.strip_prefix(prefix) else { return false };
+        self.0 = rest;
+        true
+    }
+
+    fn eat_any(&mut self, prefixes: &[&str]) -> bool {
+        prefixes.iter().any(|prefix| self.eat(prefix))
     }
 
     fn next(&mut self) -> Option<char> {
@@ -196,6 +218,15 @@ impl Reader<'_> {
         self.0 = chars.as_str();
         next
     }
+}
+
+/// Go takes no leading zero in the count of a repeat.
+fn repeat_count(digits: &str) -> Option<u32> {
+    let has_leading_zero = digits != "0" && digits.starts_with('0');
+    if digits.is_empty() || has_leading_zero || digits.contains(',') {
+        return None;
+    }
+    Some(digits.parse().unwrap_or(u32::MAX))
 }
 
 #[cfg(test)]

@@ -1,32 +1,33 @@
-//! A config by meaning, queue by queue, to hold it against another.
+//! The settings of each queue in a config, in a form in which two configs can be compared by meaning.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::names::DEFAULT_PARTITION;
 use super::outline::describe_limit;
-use super::problem::Walk;
+use super::problem::Reporter;
 use super::quantity::Amounts;
-use super::schema::{self, DEFAULT_PARTITION, Partition, Queue, Rule, Strings};
-use super::with_config;
+use super::schema::{Partition, Queue, QueueResources, Rule, Strings, with_config};
 use crate::yunikorn::resources::{Resources, spelled};
 use crate::yunikorn::version::Version;
 
 const PREEMPTION_DELAY: &str = "quota.preemption.delay";
 
-/// By full name, such as `root.batch`. Outside the default partition, a name begins with its partition's.
-pub struct Layout(pub BTreeMap<String, Configured>);
+/// The queues by their full names, such as `root.batch`. Outside the default partition, a name begins with that of its
+/// partition.
+pub struct Layout(pub BTreeMap<String, ConfiguredQueue>);
 
-/// A queue. The settings of a partition stand with those of its root.
-pub struct Configured {
+/// One queue of a config. The settings of a partition are kept with those of its root queue.
+pub struct ConfiguredQueue {
     pub is_leaf: bool,
     pub max: Resources,
-    /// How long the scheduler bears use beyond `max` before it deletes pods, if it ever does.
+    /// How long the scheduler tolerates use beyond `max` before it deletes pods, if it ever does.
     pub preempts_after: Option<String>,
     settings: Settings,
 }
 
-/// Something that two configs do not have alike. Without a setting, it is the queue itself.
+/// A difference between two configs. If it names no setting, the queue itself is in only one of them.
 #[derive(Serialize)]
 pub struct Variance {
     pub queue: String,
@@ -43,7 +44,9 @@ impl Layout {
     pub fn of(text: &[u8], version: Version) -> Option<Self> {
         let layout = with_config(text, version, |config| {
             let mut layout = Self(BTreeMap::new());
-            config.partitions.iter().for_each(|partition| layout.add_partition(partition));
+            for partition in &config.partitions {
+                layout.add_partition(partition);
+            }
             layout
         });
         layout.ok()
@@ -52,19 +55,13 @@ impl Layout {
     pub fn variances(&self, new: &Self) -> Vec<Variance> {
         let mut found = Vec::new();
         for queue in self.0.keys().chain(new.0.keys()).collect::<BTreeSet<_>>() {
-            let variance = |setting, old, new| Variance { queue: queue.clone(), setting, old, new };
-            match [self, new].map(|layout| layout.0.get(queue).map(|configured| &configured.settings.0)) {
-                [Some(old), Some(new)] => {
-                    let names: BTreeSet<_> =
-                        old.keys().chain(new.keys()).filter(|it| old.get(*it) != new.get(*it)).collect();
-                    let differ =
-                        |name: &String| variance(Some(name.clone()), old.get(name).cloned(), new.get(name).cloned());
-                    found.extend(names.into_iter().map(differ));
-                }
-                sides => {
-                    let [old, new] = sides.map(|side| side.map(|_| "present".to_owned()));
-                    found.push(variance(None, old, new));
-                }
+            let before = self.0.get(queue);
+            let after = new.0.get(queue);
+            if let (Some(before), Some(after)) = (before, after) {
+                found.extend(before.settings.variances(&after.settings, queue));
+            } else {
+                let [old, new] = [before, after].map(|side| side.map(|_| "present".to_owned()));
+                found.push(Variance { queue: queue.clone(), setting: None, old, new });
             }
         }
         found
@@ -87,28 +84,40 @@ impl Layout {
         }
     }
 
-    fn add_queue(&mut self, prefix: &str, queue: &Queue<'_>, enforces: bool, inherited: Option<&str>) -> &mut Settings {
+    /// Adds a queue and those below it, and returns its settings. A queue inherits the preemption delay of its parent.
+    fn add_queue(
+        &mut self,
+        prefix: &str,
+        queue: &Queue<'_>,
+        enforces_quotas: bool,
+        inherited_delay: Option<&str>,
+    ) -> &mut Settings {
         let name = format!("{prefix}{}", queue.name.to_lowercase());
-        let own = queue.properties.0.iter().find(|(key, _)| *key == PREEMPTION_DELAY).map(|(_, delay)| delay.value);
-        let delay = own.or(inherited);
+        let own_delay =
+            queue.properties.0.iter().find(|(key, _)| *key == PREEMPTION_DELAY).map(|(_, delay)| delay.value);
+        let delay = own_delay.or(inherited_delay);
         for child in &queue.queues {
-            self.add_queue(&format!("{name}."), child, enforces, delay);
+            self.add_queue(&format!("{name}."), child, enforces_quotas, delay);
         }
         let is_leaf = !queue.parent && queue.queues.is_empty();
-        let is_above_zero = |delay: &&str| delay.contains(|digit| ('1'..='9').contains(&digit));
-        let configured = Configured {
+        let is_above_zero = |delay: &str| delay.contains(|digit| ('1'..='9').contains(&digit));
+        let preempts_after = match delay {
+            Some(delay) if enforces_quotas && is_above_zero(delay) => Some(delay.to_owned()),
+            _ => None,
+        };
+        let configured = ConfiguredQueue {
             is_leaf,
             max: resources(queue.resources.max.as_ref()),
-            preempts_after: delay.filter(|delay| enforces && is_above_zero(delay)).map(str::to_owned),
+            preempts_after,
             settings: Settings::of(queue, is_leaf),
         };
         &mut self.0.entry(name).or_insert(configured).settings
     }
 }
 
-impl Configured {
-    /// The settings on who may run how much in it that `other` has otherwise.
-    pub fn access_unlike(&self, other: &Self) -> Vec<&'static str> {
+impl ConfiguredQueue {
+    /// The settings that say who may run how much in this queue, and that differ in `other`.
+    pub fn changed_access_settings(&self, other: &Self) -> Vec<&'static str> {
         let names = ["submitacl", "adminacl", "limits", "maxapplications", "placementrules"].into_iter();
         names.filter(|name| self.settings.0.get(*name) != other.settings.0.get(*name)).collect()
     }
@@ -129,10 +138,27 @@ impl Settings {
         settings
     }
 
+    fn variances(&self, new: &Self, queue: &str) -> Vec<Variance> {
+        let mut found = Vec::new();
+        for name in self.0.keys().chain(new.0.keys()).collect::<BTreeSet<_>>() {
+            let before = self.0.get(name);
+            let after = new.0.get(name);
+            if before != after {
+                found.push(Variance {
+                    queue: queue.to_owned(),
+                    setting: Some(name.clone()),
+                    old: before.cloned(),
+                    new: after.cloned(),
+                });
+            }
+        }
+        found
+    }
+
     fn set_quota(
         &mut self,
-        of: &str,
-        quota: &schema::Resources<'_>,
+        prefix: &str,
+        quota: &QueueResources<'_>,
         applications: u64,
         properties: Option<&Strings<'_>>,
     ) {
@@ -140,35 +166,41 @@ impl Settings {
             let parsed = resources(written.as_ref());
             for (kind, text) in written.iter().flat_map(|amounts| &amounts.0) {
                 let amount = parsed.get(kind).map_or_else(|| text.value.to_owned(), |amount| spelled(kind, amount));
-                self.set(&format!("{of}{bound} {kind}"), amount);
+                self.set(&format!("{prefix}{bound} {kind}"), amount);
             }
         }
         if applications > 0 {
-            self.set(&format!("{of}maxapplications"), applications.to_string());
+            self.set(&format!("{prefix}maxapplications"), applications.to_string());
         }
         for (key, value) in properties.iter().flat_map(|properties| &properties.0) {
-            self.set(&format!("{of}{key}"), value.value);
+            self.set(&format!("{prefix}{key}"), value.value);
         }
     }
 
+    /// An empty value is the same as none, and is not kept.
     fn set(&mut self, name: &str, value: impl Into<String>) {
-        self.0.extend(Some(value.into()).filter(|value| !value.is_empty()).map(|value| (name.to_owned(), value)));
+        let value = value.into();
+        if !value.is_empty() {
+            self.0.insert(name.to_owned(), value);
+        }
     }
 }
 
 fn resources(written: Option<&Strings<'_>>) -> Resources {
-    Amounts::parse(written, "", &mut Walk::default()).resources()
+    Amounts::parse(written, "", &mut Reporter::default()).resources()
 }
 
 fn describe_rule(rule: &Rule<'_>) -> String {
-    let describe = |rule: &Rule<'_>| {
-        let (users, groups) = (rule.filter.users.iter(), rule.filter.groups.iter());
-        let named = users.map(|it| format!("user {}", it.value)).chain(groups.map(|it| format!("group {}", it.value)));
-        let words = [rule.name, rule.value, if rule.create { "(create)" } else { "" }, rule.filter.kind.value];
-        let words: Vec<_> = words.into_iter().filter(|word| !word.is_empty()).map(str::to_owned).chain(named).collect();
-        words.join(" ")
-    };
-    rule.chain().map(describe).collect::<Vec<_>>().join(" under ")
+    rule.chain().map(describe_rule_without_parent).collect::<Vec<_>>().join(" under ")
+}
+
+fn describe_rule_without_parent(rule: &Rule<'_>) -> String {
+    let create = if rule.create { "(create)" } else { "" };
+    let own = [rule.name, rule.value, create, rule.filter.kind.value];
+    let mut words: Vec<_> = own.into_iter().filter(|word| !word.is_empty()).map(str::to_owned).collect();
+    words.extend(rule.filter.users.iter().map(|user| format!("user {}", user.value)));
+    words.extend(rule.filter.groups.iter().map(|group| format!("group {}", group.value)));
+    words.join(" ")
 }
 
 fn listed(items: impl Iterator<Item = String>) -> String {

@@ -1,6 +1,7 @@
 //! The queue config: whether a release accepts a text, and whether it can then use it.
 //!
-//! The text goes through `syntax` to a tree, through `decode` to the types of `schema`, and then to `validate` and `load`.
+//! The text goes through `syntax` to a tree, through `decode` to the types of `schema`, and then to `validate` and
+//! `load`.
 
 mod decode;
 mod dialect;
@@ -8,6 +9,7 @@ mod go_regexp;
 mod layout;
 mod limits;
 mod load;
+mod names;
 mod outline;
 mod placement;
 mod problem;
@@ -17,14 +19,14 @@ mod schema;
 mod syntax;
 mod useless;
 mod validate;
+mod warning;
 
-pub use layout::{Configured, Layout, Variance};
-pub use load::{Effect, Warning};
+pub use layout::{ConfiguredQueue, Layout, Variance};
+pub use names::DEFAULT_PARTITION;
 pub use outline::{Outline, outline};
-use problem::Stop;
+use problem::ReadError;
 pub use problem::{OverLimit, Problem};
-use schema::Config;
-pub use schema::DEFAULT_PARTITION;
+pub use warning::{Effect, Warning};
 
 use super::version::Version;
 
@@ -41,26 +43,29 @@ partitions:
         submitacl: '*'
 ";
 
+/// Completes a sentence which says that a text is empty.
 pub const WITHOUT_TEXT: &str = "so the scheduler would run its built-in config, which has no quotas";
 
+/// What one release of the scheduler makes of a text.
 #[derive(Debug, Default)]
 pub struct Judgement {
-    /// Why the scheduler's own validation rejects the text. It stops at the first; this goes on, up to a screenful.
+    /// Why the scheduler's own validation rejects the text. The scheduler stops at the first error, but this lists
+    /// more.
     pub errors: Vec<Problem>,
     /// Why a valid text still cannot be used, or does not do what it seems to.
     pub warnings: Vec<Warning>,
     pub partitions: Vec<String>,
-    pub embedded_checksum: Option<Embedded>,
+    pub embedded_checksum: Option<EmbeddedChecksum>,
 }
 
 /// The `checksum` field of a text.
 #[derive(Debug)]
-pub struct Embedded {
+pub struct EmbeddedChecksum {
     pub line: usize,
     pub digits: String,
 }
 
-impl Embedded {
+impl EmbeddedChecksum {
     pub fn is_stale(&self, checksum: &str) -> bool {
         !self.digits.is_empty() && !self.digits.eq_ignore_ascii_case(checksum)
     }
@@ -71,7 +76,7 @@ impl Judgement {
         self.errors.is_empty()
     }
 
-    /// Whether a running scheduler starts to apply the text, whatever then comes of it.
+    /// Whether a running scheduler starts to apply the text at a reload, whatever then comes of it.
     pub fn is_reloaded(&self) -> bool {
         let is_refused = |warning: &Warning| matches!(warning.effect, Effect::StartFails | Effect::RulesDropped);
         self.is_valid() && !self.warnings.iter().any(is_refused)
@@ -88,29 +93,29 @@ impl Judgement {
 }
 
 pub fn judge(text: &[u8], version: Version) -> Result<Judgement, OverLimit> {
-    let judged = with_config(text, version, |config| {
-        let errors = validate::errors(config, version);
-        let field = config.checksum;
-        Judgement {
-            // No text at all stands for the built-in config.
-            warnings: if errors.is_empty() && !text.is_empty() { load::warnings(config, version) } else { Vec::new() },
-            errors,
-            partitions: config.partitions.iter().map(|partition| partition.name.to_owned()).collect(),
-            embedded_checksum: (field.line > 0)
-                .then(|| Embedded { line: field.line as usize, digits: field.value.to_owned() }),
-        }
-    });
-    match judged {
+    match schema::with_config(text, version, |config| judge_config(config, text.is_empty(), version)) {
         Ok(judgement) => Ok(judgement),
-        Err(Stop::Invalid(errors)) => Ok(Judgement { errors, ..Judgement::default() }),
-        Err(Stop::OverLimit(limit)) => Err(limit),
+        Err(ReadError::Invalid(errors)) => Ok(Judgement { errors, ..Judgement::default() }),
+        Err(ReadError::OverLimit(limit)) => Err(limit),
     }
 }
 
-/// The config borrows its strings from the tree, so it lives only as long as this call.
-fn with_config<T>(text: &[u8], version: Version, read: impl FnOnce(&Config<'_>) -> T) -> Result<T, Stop> {
-    let tree = syntax::parse(text, version)?;
-    Ok(read(&schema::config(&tree, version)?))
+fn judge_config(config: &schema::Config<'_>, is_empty_text: bool, version: Version) -> Judgement {
+    let mut judgement = Judgement {
+        errors: validate::errors(config, version),
+        partitions: config.partitions.iter().map(|partition| partition.name.to_owned()).collect(),
+        ..Judgement::default()
+    };
+    // An empty text stands for the built-in config, which needs no warning.
+    if judgement.is_valid() && !is_empty_text {
+        judgement.warnings = load::warnings(config, version);
+    }
+    let field = config.checksum;
+    if field.line > 0 {
+        judgement.embedded_checksum =
+            Some(EmbeddedChecksum { line: field.line as usize, digits: field.value.to_owned() });
+    }
+    judgement
 }
 
 #[cfg(test)]

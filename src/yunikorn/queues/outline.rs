@@ -3,9 +3,8 @@
 use serde::Serialize;
 
 use super::decode::Located;
-use super::problem::{OverLimit, Stop};
-use super::schema::{Limit, Queue, Strings};
-use super::with_config;
+use super::problem::{OverLimit, ReadError};
+use super::schema::{Limit, Queue, Strings, with_config};
 use crate::yunikorn::version::Version;
 
 /// A partition or a queue.
@@ -29,42 +28,43 @@ pub fn outline(text: &[u8], version: Version) -> Result<Option<Vec<Outline>>, Ov
     });
     match outlined {
         Ok(partitions) => Ok(Some(partitions)),
-        Err(Stop::Invalid(_)) => Ok(None),
-        Err(Stop::OverLimit(limit)) => Err(limit),
+        Err(ReadError::Invalid(_)) => Ok(None),
+        Err(ReadError::OverLimit(limit)) => Err(limit),
     }
 }
 
 fn outline_queue(queue: &Queue<'_>) -> Outline {
-    let own = [
-        amounts(queue.resources.guaranteed.as_ref()).map(|amounts| format!("guaranteed {amounts}")),
-        amounts(queue.resources.max.as_ref()).map(|amounts| format!("max {amounts}")),
-        applications(queue.max_applications.value),
-        queue
-            .template
-            .as_ref()
-            .and_then(|template| amounts(template.resources.max.as_ref()))
-            .map(|max| format!("each new child: max {max}")),
-    ];
-    Outline {
-        name: queue.name.to_owned(),
-        limits: own.into_iter().flatten().chain(queue.limits.iter().map(describe_limit)).collect(),
-        queues: queue.queues.iter().map(outline_queue).collect(),
+    let mut limits = Vec::new();
+    if let Some(guaranteed) = amounts(queue.resources.guaranteed.as_ref()) {
+        limits.push(format!("guaranteed {guaranteed}"));
     }
+    if let Some(max) = amounts(queue.resources.max.as_ref()) {
+        limits.push(format!("max {max}"));
+    }
+    limits.extend(applications(queue.max_applications.value));
+    if let Some(template) = &queue.template
+        && let Some(max) = amounts(template.resources.max.as_ref())
+    {
+        limits.push(format!("each new child: max {max}"));
+    }
+    limits.extend(queue.limits.iter().map(describe_limit));
+    Outline { name: queue.name.to_owned(), limits, queues: queue.queues.iter().map(outline_queue).collect() }
 }
 
 pub(super) fn describe_limit(Located { value: limit, .. }: &Located<Limit<'_>>) -> String {
     let names: Vec<_> = limit.names().map(|(principal, name)| format!("{principal} {name}")).collect();
-    let bounds: Vec<_> =
-        amounts(limit.max_resources.as_ref()).into_iter().chain(applications(limit.max_applications)).collect();
+    let mut bounds = Vec::new();
+    bounds.extend(amounts(limit.max_resources.as_ref()));
+    bounds.extend(applications(limit.max_applications));
     format!("{}: {}", names.join(", "), bounds.join(", "))
 }
 
 fn amounts(map: Option<&Strings<'_>>) -> Option<String> {
     let mut amounts: Vec<_> = map?.0.iter().map(|(kind, amount)| format!("{kind}={}", amount.value)).collect();
     amounts.sort();
-    (!amounts.is_empty()).then(|| amounts.join(" "))
+    if amounts.is_empty() { None } else { Some(amounts.join(" ")) }
 }
 
 fn applications(most: u64) -> Option<String> {
-    (most > 0).then(|| format!("applications={most}"))
+    if most == 0 { None } else { Some(format!("applications={most}")) }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::names::DEFAULT_PARTITION;
 use crate::base::words::excerpt;
 
 pub(super) const MAX_DEPTH: usize = 400;
@@ -24,6 +25,7 @@ pub struct Problem {
 }
 
 impl Problem {
+    /// A problem on a line, or with the text as a whole if `line` is 0.
     pub(super) fn at(line: u32, message: impl Into<String>) -> Self {
         Self { line: (line > 0).then_some(line), partition: None, queue: None, message: message.into() }
     }
@@ -31,15 +33,18 @@ impl Problem {
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let place = [
-            self.line.map(|line| format!("line {line}")),
-            self.partition
-                .as_ref()
-                .filter(|name| *name != super::DEFAULT_PARTITION)
-                .map(|name| format!("partition {name}")),
-            self.queue.as_ref().map(|path| format!("queue {path}")),
-        ];
-        let place: Vec<String> = place.into_iter().flatten().collect();
+        let mut place = Vec::new();
+        if let Some(line) = self.line {
+            place.push(format!("line {line}"));
+        }
+        if let Some(name) = &self.partition
+            && name != DEFAULT_PARTITION
+        {
+            place.push(format!("partition {name}"));
+        }
+        if let Some(path) = &self.queue {
+            place.push(format!("queue {path}"));
+        }
         if place.is_empty() { f.write_str(&self.message) } else { write!(f, "{}: {}", place.join(", "), self.message) }
     }
 }
@@ -59,24 +64,25 @@ pub enum OverLimit {
 
 /// Why reading a text ended early.
 #[derive(Debug)]
-pub(super) enum Stop {
+pub(super) enum ReadError {
     Invalid(Vec<Problem>),
     OverLimit(OverLimit),
 }
 
-impl From<Problem> for Stop {
+impl From<Problem> for ReadError {
     fn from(problem: Problem) -> Self {
         Self::Invalid(vec![problem])
     }
 }
 
-impl From<OverLimit> for Stop {
+impl From<OverLimit> for ReadError {
     fn from(limit: OverLimit) -> Self {
         Self::OverLimit(limit)
     }
 }
 
-pub(super) fn is_screenful<T>(problems: &[T]) -> bool {
+/// Whether there are so many problems that listing more would not help.
+pub(super) fn has_enough(problems: &[Problem]) -> bool {
     problems.len() >= MAX_PROBLEMS
 }
 
@@ -89,25 +95,24 @@ pub(super) fn shorten(value: &str) -> String {
     excerpt(value, MAX_QUOTE)
 }
 
-/// Collects problems during a walk, and knows which queue the walk is in.
+/// Collects problems, and notes with each the partition and the queue that were being checked.
 #[derive(Default)]
-pub(super) struct Walk<'a> {
+pub(super) struct Reporter<'a> {
     pub partition: &'a str,
     path: Vec<&'a str>,
     pub problems: Vec<Problem>,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> Reporter<'a> {
     pub fn report(&mut self, line: u32, message: impl Into<String>) {
-        if !is_screenful(&self.problems) {
-            self.problems.push(Problem {
-                partition: Some(shorten(self.partition)),
-                queue: (!self.path.is_empty()).then(|| self.path()),
-                ..Problem::at(line, message)
-            });
+        if has_enough(&self.problems) {
+            return;
         }
+        let queue = if self.path.is_empty() { None } else { Some(self.path()) };
+        self.problems.push(Problem { partition: Some(shorten(self.partition)), queue, ..Problem::at(line, message) });
     }
 
+    /// Runs `visit` with `queue` added to the path.
     pub fn inside<T>(&mut self, queue: &'a str, visit: impl FnOnce(&mut Self) -> T) -> T {
         self.path.push(queue);
         let result = visit(self);

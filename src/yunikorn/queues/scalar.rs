@@ -1,4 +1,4 @@
-//! What Go's YAML package takes a scalar for.
+//! How Go's YAML package decides the type and the value of a scalar.
 
 use crate::base::go;
 use crate::yunikorn::encoding::unbase64;
@@ -6,7 +6,7 @@ use crate::yunikorn::version::Version;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Typing {
-    /// The spelling decides.
+    /// The type follows from the spelling.
     Implicit,
     /// A string, whatever it looks like.
     Text,
@@ -23,6 +23,7 @@ pub(super) enum Value {
     Text,
 }
 
+/// The text and the typing of a scalar, given its tag and whether it is written without quotes.
 pub(super) fn apply_tag(text: String, tag: Option<&str>, plain: bool, version: Version) -> (String, Typing) {
     let Some(tag) = tag.filter(|tag| *tag != "!") else {
         return (text, if plain { Typing::Implicit } else { Typing::Text });
@@ -48,16 +49,26 @@ pub(super) fn is_null(text: &str, typing: Typing) -> bool {
 }
 
 pub(super) fn resolve(text: &str, typing: Typing, version: Version) -> Value {
+    if typing != Typing::Implicit {
+        return Value::Text;
+    }
+    if is_null(text, typing) {
+        return Value::Null;
+    }
+    if version < Version::V1_4
+        && let Some(value) = old_bool(text)
+    {
+        return Value::Bool(value);
+    }
+    let may_be_a_number = text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c));
     match text {
-        _ if typing != Typing::Implicit => Value::Text,
-        _ if is_null(text, typing) => Value::Null,
         "true" | "True" | "TRUE" => Value::Bool(true),
         "false" | "False" | "FALSE" => Value::Bool(false),
         ".nan" | ".NaN" | ".NAN" => Value::Float(f64::NAN),
         ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => Value::Float(f64::INFINITY),
         "-.inf" | "-.Inf" | "-.INF" => Value::Float(f64::NEG_INFINITY),
-        _ if text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => number(&text.replace('_', "")),
-        _ => old_bool(text).filter(|_| version < Version::V1_4).map_or(Value::Text, Value::Bool),
+        digits if may_be_a_number => number(&digits.replace('_', "")),
+        _ => Value::Text,
     }
 }
 
@@ -98,6 +109,11 @@ fn old_bool(text: &str) -> Option<bool> {
 }
 
 fn number(text: &str) -> Value {
-    let float = || text.parse().ok().filter(|value: &f64| value.is_finite()).map(Value::Float);
-    go::integer(text).map(Value::Integer).or_else(float).unwrap_or(Value::Text)
+    if let Some(value) = go::integer(text) {
+        return Value::Integer(value);
+    }
+    match text.parse::<f64>() {
+        Ok(value) if value.is_finite() => Value::Float(value),
+        _ => Value::Text,
+    }
 }

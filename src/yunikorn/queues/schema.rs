@@ -1,12 +1,10 @@
 //! The fields of a queue config, in the shape that the scheduler gives it before validating.
 
 use super::decode::{Decode, Decoder, Located, Map};
-use super::problem::{Problem, Stop, quote, shorten};
-use super::syntax::{Node, Tree};
+use super::names::{DEFAULT_PARTITION, Principal, ROOT};
+use super::problem::{Problem, ReadError, Reporter, quote, shorten};
+use super::syntax::{self, Node};
 use crate::yunikorn::version::Version;
-
-pub(super) const ROOT: &str = "root";
-pub const DEFAULT_PARTITION: &str = "default";
 
 pub(super) type Text<'t> = Located<&'t str>;
 pub(super) type Strings<'t> = Map<'t, &'t str>;
@@ -35,7 +33,7 @@ pub(super) struct Queue<'t> {
     pub line: u32,
     pub name: &'t str,
     pub parent: bool,
-    pub resources: Resources<'t>,
+    pub resources: QueueResources<'t>,
     pub max_applications: Located<u64>,
     pub properties: Strings<'t>,
     pub admin_acl: Text<'t>,
@@ -46,7 +44,7 @@ pub(super) struct Queue<'t> {
 }
 
 #[derive(Default)]
-pub(super) struct Resources<'t> {
+pub(super) struct QueueResources<'t> {
     pub guaranteed: Option<Strings<'t>>,
     pub max: Option<Strings<'t>>,
 }
@@ -55,7 +53,7 @@ pub(super) struct Resources<'t> {
 pub(super) struct Template<'t> {
     pub max_applications: u64,
     pub properties: Option<Strings<'t>>,
-    pub resources: Resources<'t>,
+    pub resources: QueueResources<'t>,
 }
 
 /// Absent and empty differ here, since a partition's limits must equal its root's exactly.
@@ -102,15 +100,52 @@ pub(super) struct Preemption {
     pub enforces_quotas: bool,
 }
 
-pub(super) fn config(tree: &Tree, version: Version) -> Result<Config<'_>, Stop> {
-    let (mut config, mut decoder) = (Config::default(), Decoder::new(tree, version));
+impl<'t> Queue<'t> {
+    /// Runs `check` on this queue and on every queue below it.
+    pub fn check_each(&self, reporter: &mut Reporter<'t>, check: fn(&Queue<'_>, &mut Reporter<'_>)) {
+        reporter.inside(self.name, |reporter| {
+            check(self, reporter);
+            for child in &self.queues {
+                child.check_each(reporter, check);
+            }
+        });
+    }
+}
+
+impl<'t> Limit<'t> {
+    pub fn names(&self) -> impl Iterator<Item = (Principal, &'t str)> {
+        let users = self.users.iter().flatten().map(|name| (Principal::User, *name));
+        users.chain(self.groups.iter().flatten().map(|name| (Principal::Group, *name)))
+    }
+}
+
+impl Rule<'_> {
+    /// This rule, its parent, and so on outwards.
+    pub fn chain(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |rule| rule.parent.as_deref())
+    }
+}
+
+/// Decodes a text and passes the config to `read`. The config borrows from the parsed text, so it cannot be returned.
+pub(super) fn with_config<T>(
+    text: &[u8],
+    version: Version,
+    read: impl FnOnce(&Config<'_>) -> T,
+) -> Result<T, ReadError> {
+    let tree = syntax::parse(text, version)?;
+    let mut config = Config::default();
+    let mut decoder = Decoder::new(&tree, version);
     if let Some(root) = tree.root() {
         decoder.read(root, &mut config)?;
     }
-    if decoder.problems.is_empty() { Ok(config) } else { Err(Stop::Invalid(decoder.problems)) }
+    if !decoder.problems.is_empty() {
+        return Err(ReadError::Invalid(decoder.problems));
+    }
+    Ok(read(&config))
 }
 
-/// Reads a mapping into the places named for its keys; a key may have a condition. Any other key is an error.
+/// Reads each key of a mapping into the place that is listed for it. Any other key is an error, and so is a key whose
+/// `if` condition is false.
 macro_rules! fields {
     ($decoder:ident, $node:ident, $owner:literal, { $($key:literal $(if $known:expr)? => $place:expr,)* }) => {
         $decoder.mapping($node, &mut |decoder, key, line, value| {
@@ -137,7 +172,7 @@ fn unknown_field(owner: &str, key: &str, known: &[&str]) -> String {
 }
 
 impl<'t> Decode<'t> for Config<'t> {
-    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), Stop> {
+    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), ReadError> {
         fields!(decoder, node, "the config", {
             "partitions" => self.partitions,
             "checksum" => self.checksum,
@@ -146,8 +181,9 @@ impl<'t> Decode<'t> for Config<'t> {
 }
 
 impl<'t> Decode<'t> for Partition<'t> {
-    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), Stop> {
-        let (version, earlier) = (decoder.version, decoder.problems.len());
+    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), ReadError> {
+        let version = decoder.version;
+        let earlier = decoder.problems.len();
         let mut queues: Option<Vec<Queue<'t>>> = None;
         fields!(decoder, node, "a partition", {
             "name" => self.name,
@@ -164,14 +200,7 @@ impl<'t> Decode<'t> for Partition<'t> {
             self.name = DEFAULT_PARTITION;
         }
         let problems = &mut decoder.problems[earlier..];
-        self.root = queues.map(|queues| match <[Queue<'t>; 1]>::try_from(queues) {
-            Ok([only]) if only.name.eq_ignore_ascii_case(ROOT) => Queue { parent: true, ..only },
-            other => {
-                problems.iter_mut().filter(|problem| problem.queue.is_some()).for_each(|problem| nest(problem, ROOT));
-                let queues = other.map_or_else(|queues| queues, Vec::from);
-                Queue { line: self.line, name: ROOT, parent: true, queues, ..Queue::default() }
-            }
-        });
+        self.root = queues.map(|queues| root_queue(queues, self.line, problems));
         for problem in problems {
             problem.partition = Some(shorten(self.name));
         }
@@ -179,8 +208,20 @@ impl<'t> Decode<'t> for Partition<'t> {
     }
 }
 
+/// The root of a partition. Unless its only top queue is named `root`, the scheduler puts a root above those queues,
+/// which also changes the paths in their `problems`.
+fn root_queue<'t>(mut queues: Vec<Queue<'t>>, line: u32, problems: &mut [Problem]) -> Queue<'t> {
+    if queues.len() == 1 && queues[0].name.eq_ignore_ascii_case(ROOT) {
+        return Queue { parent: true, ..queues.remove(0) };
+    }
+    for problem in problems.iter_mut().filter(|problem| problem.queue.is_some()) {
+        prepend_queue(problem, ROOT);
+    }
+    Queue { line, name: ROOT, parent: true, queues, ..Queue::default() }
+}
+
 impl<'t> Decode<'t> for Queue<'t> {
-    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), Stop> {
+    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), ReadError> {
         let earlier = decoder.problems.len();
         fields!(decoder, node, "a queue", {
             "name" => self.name,
@@ -195,19 +236,24 @@ impl<'t> Decode<'t> for Queue<'t> {
             "limits" => self.limits,
         })?;
         self.line = node.line();
-        // The name may be the last field, so paths are built on the way out.
-        decoder.problems[earlier..].iter_mut().for_each(|problem| nest(problem, self.name));
+        // The name may be the last field, so it is added to the problems only once the whole queue is read.
+        for problem in &mut decoder.problems[earlier..] {
+            prepend_queue(problem, self.name);
+        }
         Ok(())
     }
 }
 
-fn nest(problem: &mut Problem, queue: &str) {
+fn prepend_queue(problem: &mut Problem, queue: &str) {
     let name = if queue.is_empty() { "?".to_owned() } else { shorten(queue) };
-    problem.queue = Some(problem.queue.as_ref().map_or(name.clone(), |below| format!("{name}.{below}")));
+    problem.queue = Some(match &problem.queue {
+        Some(below) => format!("{name}.{below}"),
+        None => name,
+    });
 }
 
-impl<'t> Decode<'t> for Resources<'t> {
-    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), Stop> {
+impl<'t> Decode<'t> for QueueResources<'t> {
+    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), ReadError> {
         fields!(decoder, node, "resources", {
             "guaranteed" => self.guaranteed,
             "max" => self.max,
@@ -216,7 +262,7 @@ impl<'t> Decode<'t> for Resources<'t> {
 }
 
 impl<'t> Decode<'t> for Template<'t> {
-    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), Stop> {
+    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), ReadError> {
         fields!(decoder, node, "childtemplate", {
             "maxapplications" => self.max_applications,
             "properties" => self.properties,
@@ -226,7 +272,7 @@ impl<'t> Decode<'t> for Template<'t> {
 }
 
 impl<'t> Decode<'t> for Limit<'t> {
-    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), Stop> {
+    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), ReadError> {
         fields!(decoder, node, "a limit", {
             "limit" => self.description,
             "users" => self.users,
@@ -238,7 +284,7 @@ impl<'t> Decode<'t> for Limit<'t> {
 }
 
 impl<'t> Decode<'t> for Rule<'t> {
-    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), Stop> {
+    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), ReadError> {
         self.line = node.line();
         fields!(decoder, node, "a placement rule", {
             "name" => self.name,
@@ -251,7 +297,7 @@ impl<'t> Decode<'t> for Rule<'t> {
 }
 
 impl<'t> Decode<'t> for Filter<'t> {
-    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), Stop> {
+    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), ReadError> {
         fields!(decoder, node, "a filter", {
             "type" => self.kind,
             "users" => self.users,
@@ -261,7 +307,7 @@ impl<'t> Decode<'t> for Filter<'t> {
 }
 
 impl<'t> Decode<'t> for NodeSorting<'t> {
-    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), Stop> {
+    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), ReadError> {
         fields!(decoder, node, "nodesortpolicy", {
             "type" => self.kind,
             "resourceweights" => self.weights,
@@ -270,7 +316,7 @@ impl<'t> Decode<'t> for NodeSorting<'t> {
 }
 
 impl<'t> Decode<'t> for Resolver<'t> {
-    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), Stop> {
+    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), ReadError> {
         fields!(decoder, node, "usergroupresolver", {
             "type" => self.kind,
         })
@@ -278,7 +324,7 @@ impl<'t> Decode<'t> for Resolver<'t> {
 }
 
 impl<'t> Decode<'t> for Preemption {
-    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), Stop> {
+    fn fill(&mut self, node: Node<'t>, decoder: &mut Decoder<'t>) -> Result<(), ReadError> {
         let version = decoder.version;
         fields!(decoder, node, "preemption", {
             "enabled" => self.is_enabled,

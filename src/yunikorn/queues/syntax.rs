@@ -6,7 +6,7 @@ use std::io::{BufReader, Read};
 use libyaml_safer::{EventData, MappingStyle, Parser, ScalarStyle, SequenceStyle};
 
 use super::dialect;
-use super::problem::{MAX_DEPTH, MAX_FOOTPRINT, MAX_SCALAR, OverLimit, Problem, Stop, quote};
+use super::problem::{MAX_DEPTH, MAX_FOOTPRINT, MAX_SCALAR, OverLimit, Problem, ReadError, quote};
 use super::scalar::{self, Typing};
 use crate::base::words::hard_space_hint;
 use crate::yunikorn::encoding::MAX_TEXT;
@@ -14,6 +14,7 @@ use crate::yunikorn::version::Version;
 
 /// Go reads this much at a time, and so never meets a bad character far into a later document.
 const READ_AHEAD: usize = 512;
+const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// Nodes in document order, each collection followed by its descendants.
 #[derive(Default)]
@@ -28,6 +29,7 @@ struct Entry {
     kind: Kind,
 }
 
+/// The `end` of a list or a map is the index of the first entry after its descendants.
 #[derive(Clone, Copy)]
 enum Kind {
     Scalar { typing: Typing, start: u32, end: u32 },
@@ -106,13 +108,15 @@ impl<'t> Node<'t> {
     }
 }
 
-pub(super) fn parse(bytes: &[u8], version: Version) -> Result<Tree, Stop> {
+pub(super) fn parse(bytes: &[u8], version: Version) -> Result<Tree, ReadError> {
     if bytes.len() > MAX_TEXT {
         return Err(OverLimit::Size.into());
     }
     let text = dialect::prepare(bytes, version)?;
-    // The parser needs its last line ended. It also sniffs for a byte order mark, and misreads other first bytes as one.
-    let input = BOM.chain(text.as_bytes()).chain(if text.ends_with('\n') { &b""[..] } else { b"\n" });
+    // The parser looks for a byte order mark and can mistake other first bytes for one, so it is always given a real
+    // one. It also needs the last line to be ended.
+    let line_end = if text.ends_with('\n') { "" } else { "\n" };
+    let input = BOM.chain(text.as_bytes()).chain(line_end.as_bytes());
     let mut parser = Parser::new();
     parser.set_input(BufReader::with_capacity(READ_AHEAD, input));
 
@@ -150,17 +154,16 @@ pub(super) fn parse(bytes: &[u8], version: Version) -> Result<Tree, Stop> {
     }
 }
 
-const BOM: &[u8] = "\u{feff}".as_bytes();
-
 struct Builder {
     version: Version,
     tree: Tree,
     anchors: HashMap<String, u32>,
     anchor_bytes: usize,
-    open: Vec<Open>,
+    open: Vec<OpenCollection>,
 }
 
-struct Open {
+/// A list or a map whose end is still to come.
+struct OpenCollection {
     index: usize,
     flow: bool,
 }
@@ -196,7 +199,7 @@ impl Builder {
         self.push(line, anchor, Kind::Scalar { typing, start, end: narrow(self.tree.scalars.len()) })
     }
 
-    fn alias(&mut self, line: u32, anchor: &str) -> Result<(), Stop> {
+    fn alias(&mut self, line: u32, anchor: &str) -> Result<(), ReadError> {
         let undefined = || Problem::at(line, format!("no anchor named {} comes before this alias", quote(anchor)));
         let target = *self.anchors.get(anchor).ok_or_else(undefined)?;
         Ok(self.push(line, None, Kind::Alias { target })?)
@@ -206,14 +209,14 @@ impl Builder {
         if self.open.len() >= MAX_DEPTH {
             return Err(OverLimit::Depth);
         }
-        self.open.push(Open { index: self.tree.entries.len(), flow });
+        self.open.push(OpenCollection { index: self.tree.entries.len(), flow });
         self.push(line, anchor, kind)
     }
 
     fn close(&mut self) {
         let next = narrow(self.tree.entries.len());
-        let entry = self.open.pop().map(|open| &mut self.tree.entries[open.index].kind);
-        if let Some(Kind::List { end } | Kind::Map { end }) = entry {
+        let Some(closed) = self.open.pop() else { return };
+        if let Kind::List { end } | Kind::Map { end } = &mut self.tree.entries[closed.index].kind {
             *end = next;
         }
     }
@@ -239,13 +242,17 @@ fn syntax_error(error: &libyaml_safer::Error, text: &str) -> Problem {
         let line = text.lines().position(|line| line.contains(is_control));
         return Problem::at(line.map_or(0, |index| narrow(index + 1)), "YAML does not allow control characters");
     };
-    let hint = match text.as_bytes().get(narrow(mark.index) as usize) {
-        Some(b'\t') => "; indent with spaces, not tabs",
-        _ if error.context() == Some("while scanning an alias") => "; a lone * needs quotes",
-        _ => "",
+    let hint = if text.as_bytes().get(narrow(mark.index) as usize) == Some(&b'\t') {
+        "; indent with spaces, not tabs"
+    } else if error.context() == Some("while scanning an alias") {
+        "; a lone * needs quotes"
+    } else {
+        ""
     };
-    let begun = error.context_mark().filter(|context| context.line != mark.line);
-    let begun = begun.map(|context| format!(", in what begins on line {}", context.line + 1)).unwrap_or_default();
+    let begun = match error.context_mark() {
+        Some(context) if context.line != mark.line => format!(", in what begins on line {}", context.line + 1),
+        _ => String::new(),
+    };
     let hard_space = hard_space_hint(text, 1, mark.line + 1);
     Problem::at(narrow(mark.line + 1), format!("broken YAML: {}{begun}{hint}{hard_space}", error.problem()))
 }

@@ -1,3 +1,5 @@
+//! Tests of the model of the queue config, mostly against what YuniKorn's own code made of the same texts.
+
 use std::fmt::Write;
 
 use proptest::prelude::*;

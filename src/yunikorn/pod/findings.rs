@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Pod;
+use super::facts::Pod;
 use crate::analysis::command::{Command, PLUGIN};
 use crate::analysis::finding::Finding;
 use crate::yunikorn::causes::{
@@ -21,7 +21,8 @@ impl Pod<'_, '_> {
     }
 
     pub(super) fn never_fits(&self, queue: &Queue, excess: &Resources) -> Finding {
-        let (name, max) = (&queue.name, queue.max.like(excess));
+        let name = &queue.name;
+        let max = queue.max.of_kinds_in(excess);
         let summary =
             format!("The pod asks for {excess}, and the YuniKorn queue {name} has a max of {max}. It can never fit.");
         self.stuck(NEVER_FITS, summary).advise(format!("Ask for less, use another queue, or raise the max of {name}."))
@@ -57,17 +58,10 @@ impl Pod<'_, '_> {
             |key: &str| self.object.value()["metadata"]["annotations"][format!("yunikorn.apache.org/{key}")].as_str();
         let groups: Vec<Value> =
             annotation("task-groups").and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
-        let describe = |group: &Value| {
-            let name = group["name"].as_str().unwrap_or_default();
-            format!(
-                "The task group {name} has minMember {} and minResource {}",
-                group["minMember"], group["minResource"]
-            )
-        };
         let id = self.application_id();
         self.stuck(GANG_TIMED_OUT, format!("YuniKorn gave up on the gang of {id}: not all of it found room in time."))
             .evidence(reason)
-            .evidence_from(groups.iter().map(describe))
+            .evidence_from(groups.iter().map(describe_task_group))
             .evidence_from(annotation("schedulingPolicyParameters"))
             .advise(
                 "Make room for the whole gang, or lower minMember or minResource. A higher placeholderTimeoutInSeconds waits \
@@ -90,29 +84,33 @@ impl Pod<'_, '_> {
     pub(super) fn rejected(&self, rest: &Rest, reason: &str) -> Finding {
         let id = self.application_id();
         let again = "Then delete the application's pods, so that it is submitted again.";
-        let wanted = self.wanted_queue().map(|name| (rest.queue(&name), name));
-        let about_queue = match &wanted {
+        let about_queue = match self.wanted_queue() {
             None => "The pod names no queue.".to_owned(),
-            Some((Ok(queue), name)) if !queue.is_leaf => format!("The pod names {name}, which is a parent queue."),
-            Some((Err(_), name)) if rest.queue("root").is_ok() => {
-                format!("The pod names {name}, and there is no such queue.")
-            }
-            Some((_, name)) => format!("The pod names {name}."),
+            Some(name) => match rest.queue(&name) {
+                Ok(queue) if queue.is_draining() => {
+                    let summary = format!(
+                        "YuniKorn rejected the application {id}: {name} is gone from its config, and draining."
+                    );
+                    let advice = format!("Put {name} back, or name another queue. {again}");
+                    return self.stuck(QUEUE_DRAINING, summary).evidence(reason).advise(advice);
+                }
+                Ok(queue) if !queue.is_leaf => format!("The pod names {name}, which is a parent queue."),
+                // If the scheduler answers for root, the failure means that the queue does not exist.
+                Err(_) if rest.queue("root").is_ok() => format!("The pod names {name}, and there is no such queue."),
+                _ => format!("The pod names {name}."),
+            },
         };
-        let finding = match &wanted {
-            Some((Ok(found), queue)) if found.is_draining() => {
-                let summary =
-                    format!("YuniKorn rejected the application {id}: {queue} is gone from its config, and draining.");
-                self.stuck(QUEUE_DRAINING, summary).advise(format!("Put {queue} back, or name another queue. {again}"))
-            }
-            _ => self
-                .stuck(APPLICATION_REJECTED, format!("YuniKorn rejected the application {id}."))
-                .evidence(about_queue)
-                .run("See which queues there are:", list_queues())
-                .advise(format!("Correct the pod's queue or gang, or the scheduler's rules and ACLs. {again}")),
-        };
-        finding.evidence(reason)
+        self.stuck(APPLICATION_REJECTED, format!("YuniKorn rejected the application {id}."))
+            .evidence(about_queue)
+            .evidence(reason)
+            .run("See which queues there are:", list_queues())
+            .advise(format!("Correct the pod's queue or gang, or the scheduler's rules and ACLs. {again}"))
     }
+}
+
+fn describe_task_group(group: &Value) -> String {
+    let name = group["name"].as_str().unwrap_or_default();
+    format!("The task group {name} has minMember {} and minResource {}", group["minMember"], group["minResource"])
 }
 
 fn list_queues() -> Command {
