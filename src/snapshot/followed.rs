@@ -1,19 +1,18 @@
-//! A snapshot that is kept up to date: what is read takes the place of what was, and each change is noted.
+//! Keeps a snapshot up to date: what is read replaces what was there, and each change is noted.
 
 use std::collections::BTreeSet;
 
+use super::kind::ObjectRef;
+use super::need::{Answer, Need};
+use super::object::Object;
 use super::object_set::Filter;
-use super::{Answer, Changes, Need, Object, ObjectRef, Snapshot, Unread};
+use super::read::Unread;
+use super::store::Snapshot;
+use super::trace::{Changes, Following};
 
-/// Enough to show that a controller writes one object over and over.
+/// How many earlier versions of a watched object are kept. It is enough to show that a controller writes it over and
+/// over.
 const EARLIER_VERSIONS: usize = 4;
-
-#[derive(Default)]
-pub struct Following {
-    changes: Changes,
-    /// The objects whose earlier versions are kept.
-    watched: BTreeSet<ObjectRef>,
-}
 
 impl Snapshot {
     /// Drops every read, and from now on has each judgement leave a trace.
@@ -36,6 +35,7 @@ impl Snapshot {
         self.following.get_or_insert_default().watched = watched;
     }
 
+    /// Stores the latest version of an object, unless it has that version already.
     pub fn put(&mut self, object: Object) {
         let Following { changes, watched } = self.following.get_or_insert_default();
         let old = self.objects.observations_of(object.id()).last();
@@ -43,14 +43,19 @@ impl Snapshot {
         if version.is_some() && old.is_some_and(|old| old.meta().resource_version == *version) {
             return;
         }
-        changes.topics.extend(old.into_iter().chain([&object]).flat_map(|it| self.objects.topics_of(it)));
+        if let Some(old) = old {
+            changes.topics.extend(self.objects.topics_of(old));
+        }
+        changes.topics.extend(self.objects.topics_of(&object));
         let earlier = if watched.contains(object.id()) { EARLIER_VERSIONS } else { 0 };
         self.objects.replace(object, earlier);
     }
 
     pub fn delete(&mut self, id: &ObjectRef) {
-        let topics = self.objects.observations_of(id).last().map(|old| self.objects.topics_of(old));
-        self.following.get_or_insert_default().changes.topics.extend(topics.into_iter().flatten());
+        let changes = &mut self.following.get_or_insert_default().changes;
+        if let Some(old) = self.objects.observations_of(id).last() {
+            changes.topics.extend(self.objects.topics_of(old));
+        }
         self.objects.remove(id);
     }
 
@@ -63,22 +68,28 @@ impl Snapshot {
         }
     }
 
-    /// The objects of an answer that has been taken out, less those that another answer has.
+    /// The objects that `need` selects and no other answer does. The answer to `need` must have been removed already.
     fn held_only_by(&self, need: &Need) -> Vec<Object> {
         let mut unused = self.selected_by(need);
         if unused.is_empty() {
             return unused;
         }
-        for (other, _) in self.answers.iter().filter(|(other, answer)| other.kind() == need.kind() && answer.is_ok()) {
+        for (other, answer) in &self.answers {
+            if other.kind() != need.kind() || answer.is_err() {
+                continue;
+            }
             match other {
                 Need::Get(id) => unused.retain(|object| object.id() != id),
-                Need::List(listing) if let Ok(filter) = Filter::of(listing) => unused.retain(|it| !filter.selects(it)),
+                Need::List(listing) if let Ok(filter) = Filter::of(listing) => {
+                    unused.retain(|object| !filter.selects(object));
+                }
                 _ => {}
             }
         }
         unused
     }
 
+    /// What [`Self::record`] does in a snapshot that is followed.
     pub(super) fn update(&mut self, need: Need, mut answer: Result<Answer, Unread>) {
         let earlier = self.answers.remove(&need);
         // What can no longer be read must not pass for present.
@@ -88,27 +99,29 @@ impl Snapshot {
             }
         }
         if let Ok(Answer::Objects(objects)) = &mut answer {
-            let present: BTreeSet<_> = objects.iter().map(Object::id).collect();
-            for gone in self.selected_by(&need).iter().filter(|old| !present.contains(old.id())) {
-                self.delete(gone.id());
-            }
-            for object in std::mem::take(objects) {
-                // Nobody can have missed what is asked for the first time.
-                if earlier.is_none() && self.objects.observations_of(object.id()).is_empty() {
-                    self.objects.replace(object, 0);
-                } else {
-                    self.put(object);
-                }
+            self.replace_objects(&need, std::mem::take(objects), earlier.is_none());
+        }
+        let changes = &mut self.following.get_or_insert_default().changes;
+        if earlier.is_some_and(|earlier| !ends_the_same(&earlier, &answer)) {
+            changes.needs.insert(need.clone());
+        }
+        self.answers.insert(need, answer);
+    }
+
+    /// Makes `objects` all that `need` selects.
+    fn replace_objects(&mut self, need: &Need, objects: Vec<Object>, is_first_answer: bool) {
+        let present: BTreeSet<_> = objects.iter().map(Object::id).collect();
+        for gone in self.selected_by(need).iter().filter(|old| !present.contains(old.id())) {
+            self.delete(gone.id());
+        }
+        for object in objects {
+            // No judgement has relied on a read that is answered for the first time, so this is not noted as a change.
+            if is_first_answer && self.objects.observations_of(object.id()).is_empty() {
+                self.objects.replace(object, 0);
+            } else {
+                self.put(object);
             }
         }
-        let is_same = match (&earlier, &answer) {
-            (None, _) | (Some(Ok(Answer::Objects(_))), Ok(Answer::Objects(_))) => true,
-            (Some(Ok(Answer::Text(old))), Ok(Answer::Text(new))) => old == new,
-            (Some(Err(old)), Err(new)) => old == new,
-            _ => false,
-        };
-        self.following.get_or_insert_default().changes.needs.extend((!is_same).then(|| need.clone()));
-        self.answers.insert(need, answer);
     }
 
     fn selected_by(&self, need: &Need) -> Vec<Object> {
@@ -119,5 +132,15 @@ impl Snapshot {
             }
             _ => Vec::new(),
         }
+    }
+}
+
+/// Two answers with objects count as the same, since changes to objects are noted one by one.
+fn ends_the_same(earlier: &Result<Answer, Unread>, later: &Result<Answer, Unread>) -> bool {
+    match (earlier, later) {
+        (Ok(Answer::Objects(_)), Ok(Answer::Objects(_))) => true,
+        (Ok(Answer::Text(old)), Ok(Answer::Text(new))) => old == new,
+        (Err(old), Err(new)) => old == new,
+        _ => false,
     }
 }

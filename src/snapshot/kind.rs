@@ -14,7 +14,7 @@ pub struct Kind {
     pub name: Cow<'static, str>,
     pub plural: Cow<'static, str>,
     pub short: Option<&'static str>,
-    /// Set only by discovery.
+    /// It is true only for a kind that the server's discovery has described.
     pub is_cluster_scoped: bool,
 }
 
@@ -47,7 +47,8 @@ impl Kind {
         self
     }
 
-    /// The kind that a manifest declares. Its plural is a guess: fit for messages, not for requests.
+    /// The kind that a manifest declares. Its plural is a guess, which is good enough for messages but not for
+    /// requests.
     pub fn declared(api_version: &str, name: &str) -> Self {
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
         let ApiResource { group, version, kind, plural, .. } =
@@ -72,19 +73,26 @@ impl Kind {
 
     /// The shortest spelling that kubectl accepts.
     pub fn spelling(&self) -> String {
+        if let Some(short) = self.short {
+            return short.to_owned();
+        }
         let name = self.name.to_lowercase();
-        // A name such as FlinkDeployment says its group already.
+        // A built-in kind of `apps` needs no group, and a name such as FlinkDeployment says its group already.
         let is_distinct =
             self.group.split('.').next().is_some_and(|vendor| vendor == "apps" || name.starts_with(vendor));
-        self.short.map_or_else(|| if is_distinct { name.clone() } else { self.qualified(&name) }, str::to_owned)
+        if is_distinct { name } else { self.qualified(&name) }
     }
 
     /// Whether `word` names this kind as kubectl reads it: a name, then optionally `.VERSION` and `.GROUP`.
     pub fn is_spelled(&self, word: &str) -> bool {
         let (name, qualifier) = word.split_once('.').unwrap_or((word, ""));
-        let group = qualifier.strip_prefix(&*self.version).map_or(qualifier, |rest| rest.trim_start_matches('.'));
-        let names = [Some(&*self.name), Some(&*self.plural), self.short];
-        names.into_iter().flatten().any(|known| known.eq_ignore_ascii_case(name)) && self.group.starts_with(group)
+        let group = match qualifier.strip_prefix(&*self.version) {
+            Some(after_version) => after_version.trim_start_matches('.'),
+            None => qualifier,
+        };
+        let is_name = |known: &str| known.eq_ignore_ascii_case(name);
+        let is_known_name = is_name(&self.name) || is_name(&self.plural) || self.short.is_some_and(is_name);
+        is_known_name && self.group.starts_with(group)
     }
 
     pub fn named(&self, namespace: &str, name: &str) -> ObjectRef {

@@ -1,16 +1,17 @@
 //! Tools that put an object back the way its manifest has it.
 
-use super::Object;
+use super::object::Object;
 
 #[derive(Debug, Clone, PartialEq, Eq, strum::Display)]
 pub enum Tool {
     #[strum(to_string = "Argo CD")]
     ArgoCd,
     Flux,
-    /// A HelmRelease.
+    /// Flux, through a `HelmRelease`.
     #[strum(to_string = "Flux")]
     FluxHelm,
-    /// Helm 3, or Helm 4 without server-side apply. Of a custom resource it writes only what differs between two charts.
+    /// Helm 3, or Helm 4 without server-side apply. Of a custom resource it writes only what differs between two
+    /// charts.
     #[strum(to_string = "Helm")]
     ClientSideHelm,
     #[strum(to_string = "Helm")]
@@ -33,7 +34,8 @@ impl Tool {
         }
     }
 
-    /// Its name in `managedFields`, if its applies fail on a field that another writer owns. The others use force.
+    /// Its name in `managedFields`, if its applies fail on a field that another writer owns. Other tools force
+    /// conflicts.
     pub fn unforced_applier(&self) -> Option<&str> {
         match self {
             Self::ServerSideHelm => Some("helm"),
@@ -54,7 +56,8 @@ impl Object {
         let meta = self.meta();
         let marked = |domain: &str| meta.labels.keys().chain(&meta.annotation_keys).any(|key| key.contains(domain));
         let written_by = |prefix: &str| meta.writers.iter().any(|writer| writer.manager.starts_with(prefix));
-        let mut appliers = meta.writers.iter().filter(|it| it.operation == "Apply" && it.subresource.is_none());
+        let mut appliers =
+            meta.writers.iter().filter(|writer| writer.operation == "Apply" && writer.subresource.is_none());
         if marked("argocd.argoproj.io/") || written_by("argocd") {
             Some(Tool::ArgoCd)
         } else if marked("helm.toolkit.fluxcd.io/") || written_by("helm-controller") {
@@ -64,7 +67,7 @@ impl Object {
         } else if appliers.clone().any(|writer| writer.manager == "helm") {
             Some(Tool::ServerSideHelm)
         } else if let Some(applier) = appliers.clone().find(|writer| writer.has_written_spec()) {
-            // What `helm template` prints has Helm's label too, whoever applies it.
+            // This comes before Helm's label, since what `helm template` prints has that too, whoever applies it.
             Some(Tool::Applier(applier.manager.clone()))
         } else if marked("meta.helm.sh/") || self.label("app.kubernetes.io/managed-by") == Some("Helm") {
             Some(Tool::ClientSideHelm)

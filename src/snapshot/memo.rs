@@ -1,4 +1,4 @@
-//! What a judgement has worked out already. Its rules are independent, so many of them ask for the same things.
+//! A cache of what a judgement has worked out already. Its rules are independent, so many ask for the same things.
 
 use std::any::{Any, TypeId};
 use std::collections::BTreeMap;

@@ -1,12 +1,14 @@
 //! Reads as data: what a judgement can ask for, and what comes back.
 
-use super::{Kind, Object, ObjectRef};
+use super::kind::{Kind, ObjectRef};
+use super::object::Object;
 
+/// One read that a judgement can ask for.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
     Get(ObjectRef),
     List(Listing),
-    /// Who owns the objects of a listing. It spares the server their specs.
+    /// The owners of a listing's objects. Only metadata is asked for, so the server need not send the specs.
     Owners(Listing),
     /// Part of a container's log.
     Log {
@@ -36,7 +38,8 @@ pub enum LogPart {
 }
 
 impl LogPart {
-    /// The query that asks for it. The server applies the limit from the first line on, so a low one would cut off the end.
+    /// The query that asks for it. The server counts `limitBytes` from the first line, so a low limit would cut off the
+    /// end.
     pub fn query(self) -> &'static str {
         match self {
             Self::End => "previous=false&tailLines=300&limitBytes=67108864",
@@ -46,7 +49,7 @@ impl LogPart {
     }
 }
 
-/// Stands where the rest of a very long line of an answer was left out.
+/// Marks the place where the rest of a very long line of an answer was left out.
 pub const CUT: &str = "[cut]";
 
 /// What a successful read brought.
@@ -57,6 +60,7 @@ pub enum Answer {
     Text(String),
 }
 
+/// One owner reference: the object named `dependent` is owned by the one named `owner`.
 #[derive(Debug, Clone)]
 pub struct Ownership {
     pub owner_kind: String,
@@ -76,7 +80,7 @@ pub struct Listing {
 
 impl Listing {
     pub fn new(kind: &Kind, namespace: Option<&str>) -> Self {
-        let namespace = namespace.filter(|_| !kind.is_cluster_scoped).map(str::to_owned);
+        let namespace = if kind.is_cluster_scoped { None } else { namespace.map(str::to_owned) };
         Self { kind: kind.clone(), namespace, labels: String::new(), fields: String::new() }
     }
 
@@ -111,8 +115,12 @@ impl Need {
 
     /// The JobManager's Service, if this is answered out of Flink's cache of metrics.
     pub fn metrics_of(&self) -> Option<&ObjectRef> {
-        let Self::Flink { service, path } = self else { return None };
-        (path.contains("/metrics") || path.ends_with("/backpressure")).then_some(service)
+        match self {
+            Self::Flink { service, path } if path.contains("/metrics") || path.ends_with("/backpressure") => {
+                Some(service)
+            }
+            _ => None,
+        }
     }
 
     /// The right that this read takes, such as `list pods in namespace payments`.
@@ -124,6 +132,9 @@ impl Need {
             Self::Log { .. } => format!("get {resource}/log"),
             Self::Service { .. } | Self::Flink { .. } => format!("get {resource}/proxy"),
         };
-        self.namespace().map_or_else(|| format!("{what} cluster-wide"), |name| format!("{what} in namespace {name}"))
+        match self.namespace() {
+            Some(namespace) => format!("{what} in namespace {namespace}"),
+            None => format!("{what} cluster-wide"),
+        }
     }
 }

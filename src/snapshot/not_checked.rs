@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use super::{Need, Unread};
+use super::need::Need;
+use super::read::Unread;
 use crate::base::words::joined;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,7 +20,7 @@ impl NotChecked {
         Self { what: what.into(), why: why.to_string(), is_not_in_files: false }
     }
 
-    /// For something that only deepens a judgement.
+    /// For a read that would add detail, and that no verdict rests on.
     pub fn unread(what: impl Into<String>, why: &Unread) -> Self {
         Self { is_not_in_files: matches!(why, Unread::NotInFiles(_)), ..Self::new(what, why) }
     }
@@ -34,28 +35,29 @@ impl NotChecked {
                 Unread::NotInFiles(_) => "the files hold none".to_owned(),
                 _ => unread.to_string(),
             };
-            groups
-                .entry((need.namespace(), why, matches!(unread, Unread::NotInFiles(_))))
-                .or_default()
-                .insert(things(need));
+            let is_not_in_files = matches!(unread, Unread::NotInFiles(_));
+            groups.entry((need.namespace(), why, is_not_in_files)).or_default().insert(plural_of(need));
         }
-        let place = |namespace: Option<&str>| namespace.map(|name| format!(" in namespace {name}")).unwrap_or_default();
-        groups
-            .into_iter()
-            .map(|((namespace, why, is_not_in_files), things)| Self {
-                what: joined(things) + &place(namespace),
-                why,
-                is_not_in_files,
-            })
-            .collect()
+        let mut entries = Vec::new();
+        for ((namespace, why, is_not_in_files), things) in groups {
+            let what = match namespace {
+                Some(namespace) => format!("{} in namespace {namespace}", joined(things)),
+                None => joined(things),
+            };
+            entries.push(Self { what, why, is_not_in_files });
+        }
+        entries
     }
 }
 
-fn things(need: &Need) -> String {
-    match (need, &*need.kind().name) {
-        (Need::Log { .. }, _) => "pods' logs".to_owned(),
-        (_, "Pod") => "pods".to_owned(),
-        (_, name) if name.ends_with('s') => format!("{name}es"),
-        (_, name) => format!("{name}s"),
+/// What `need` reads, in the plural, such as `ConfigMaps`.
+fn plural_of(need: &Need) -> String {
+    if matches!(need, Need::Log { .. }) {
+        return "pods' logs".to_owned();
+    }
+    match &*need.kind().name {
+        "Pod" => "pods".to_owned(),
+        name if name.ends_with('s') => format!("{name}es"),
+        name => format!("{name}s"),
     }
 }

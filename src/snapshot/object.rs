@@ -11,23 +11,24 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::kind::{Kind, ObjectRef};
 use super::packed::Packed;
-use super::{Kind, ObjectRef};
 use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
 
-/// Cheap to clone.
+/// An object never changes, and is cheap to clone.
 #[derive(Debug, Clone)]
-pub struct Object(Rc<Stored>);
+pub struct Object(Rc<ObjectData>);
 
 #[derive(Debug)]
-struct Stored {
+struct ObjectData {
     id: ObjectRef,
     meta: Meta,
     packed: Packed,
     value: OnceCell<Box<Value>>,
     involved: Option<Box<InvolvedObject>>,
-    /// A planner applies the same patch each time that it looks at the outcome of its steps.
+    /// The result of the last patch. A planner applies the same one each time that it looks at the outcome of its
+    /// steps.
     last_patch: RefCell<Option<Box<AppliedPatch>>>,
 }
 
@@ -41,12 +42,12 @@ struct InvolvedObject {
 
 #[derive(Debug)]
 struct AppliedPatch {
-    /// As text, since the order of its keys shows in the result.
+    /// It is compared as text, since the order of its keys shows in the result.
     patch: String,
     result: Object,
 }
 
-/// Reads many objects of one kind, and keeps of each only what the first does not have.
+/// Reads many objects of one kind. It compresses each against the first, with which they have much in common.
 pub struct ObjectReader {
     kind: Kind,
     first: Option<Rc<str>>,
@@ -115,17 +116,18 @@ impl ObjectReader {
     }
 
     pub fn read(&mut self, json: &str) -> Result<Object> {
-        Object::like(self.kind.clone(), json, Some(self.first.get_or_insert_with(|| json.into())))
+        let dictionary = self.first.get_or_insert_with(|| json.into());
+        Object::with_dictionary(self.kind.clone(), json, Some(dictionary))
     }
 }
 
 impl Object {
     /// Reads an object whose kind is known from the request that fetched it.
     pub fn of_kind(kind: Kind, json: &str) -> Result<Self> {
-        Self::like(kind, json, None)
+        Self::with_dictionary(kind, json, None)
     }
 
-    fn like(kind: Kind, json: &str, model: Option<&Rc<str>>) -> Result<Self> {
+    fn with_dictionary(kind: Kind, json: &str, dictionary: Option<&Rc<str>>) -> Result<Self> {
         #[derive(Deserialize)]
         struct Envelope<'a> {
             metadata: Meta,
@@ -139,10 +141,10 @@ impl Object {
         }
         let namespace = meta.namespace.take().unwrap_or_default();
         let name = std::mem::take(&mut meta.name);
-        Ok(Self(Rc::new(Stored {
+        Ok(Self(Rc::new(ObjectData {
             id: ObjectRef { kind, namespace, name },
             meta,
-            packed: Packed::new(json, model),
+            packed: Packed::new(json, dictionary),
             value: OnceCell::new(),
             involved: involved.and_then(|text| serde_json::from_str(text.get()).ok()),
             last_patch: RefCell::default(),
@@ -176,7 +178,7 @@ impl Object {
         &self.0.id
     }
 
-    /// The same for an object and its clones, and for no other.
+    /// A number that is the same for an object and its clones, and differs for any other object that is alive.
     pub fn address(&self) -> usize {
         Rc::as_ptr(&self.0).addr()
     }
@@ -202,7 +204,9 @@ impl Object {
         self.0.value.get_or_init(|| {
             let mut value: Value = serde_json::from_str(&self.json()).unwrap_or_default();
             // The items of a built-in list do not say what they are.
-            if let Some(fields) = value.as_object_mut().filter(|fields| !fields.contains_key("kind")) {
+            if let Some(fields) = value.as_object_mut()
+                && !fields.contains_key("kind")
+            {
                 fields.shift_insert(0, "apiVersion".into(), self.id().kind.api_version().into());
                 fields.shift_insert(1, "kind".into(), self.id().kind.name.clone().into());
             }
@@ -213,11 +217,7 @@ impl Object {
     /// What is at a path of keys such as `/spec/job`, or null.
     pub fn part(&self, pointer: &str) -> Value {
         let json = self.json();
-        // Skipping over the rest is far cheaper than building it.
-        let text = pointer.split('/').skip(1).try_fold(&*json, |text, key| {
-            Some(serde_json::from_str::<BTreeMap<String, &RawValue>>(text).ok()?.remove(key)?.get())
-        });
-        text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+        text_at(&json, pointer).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
     }
 
     /// The text at a path as a field selector spells it, such as `involvedObject.uid`.
@@ -238,7 +238,7 @@ impl Object {
         self.0.packed.json()
     }
 
-    /// The fields that `T` names.
+    /// Parses the fields that `T` has, and skips the rest.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         serde_json::from_str(&self.json()).map_err(|error| self.malformed(reason(&error)))
     }
@@ -247,7 +247,7 @@ impl Object {
         Error::input(format!("{} is malformed: {reason}", self.id()))
     }
 
-    /// A server gives each object a uid and a creation time.
+    /// Whether it has never been on a server, which gives each object a uid and a creation time.
     pub fn is_only_a_manifest(&self) -> bool {
         let meta = self.meta();
         meta.uid.is_none() && meta.creation_timestamp.is_none() && self.part("/status").is_null()
@@ -257,6 +257,7 @@ impl Object {
         self.meta().deletion_timestamp.is_some()
     }
 
+    /// When a subresource such as the status was last written, if the object came with its managed fields.
     pub fn status_written(&self) -> Option<Timestamp> {
         self.meta().writers.iter().filter(|writer| writer.subresource.is_some()).filter_map(|writer| writer.time).max()
     }
@@ -267,13 +268,23 @@ impl Object {
     }
 }
 
+/// The JSON text at a pointer. It skips over the other fields, which is far cheaper than building them.
+fn text_at<'j>(json: &'j str, pointer: &str) -> Option<&'j str> {
+    let mut text = json;
+    for key in pointer.split('/').skip(1) {
+        let mut fields: BTreeMap<String, &RawValue> = serde_json::from_str(text).ok()?;
+        text = fields.remove(key)?.get();
+    }
+    Some(text)
+}
+
 /// A JSON error without its position, which refers to text that the user never saw.
 fn reason(error: &serde_json::Error) -> String {
     let message = error.to_string();
     message.rsplit_once(" at line ").map_or(&*message, |(reason, _)| reason).to_owned()
 }
 
-/// A manifest asks for a key to be removed by setting it to null.
+/// Reads a map of strings and drops its nulls, by which a manifest asks for a key to be removed.
 fn text_map<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<String, String>, D::Error> {
     let entries: BTreeMap<String, Option<String>> = null_as_default(input)?;
     Ok(entries.into_iter().filter_map(|(key, value)| Some((key, value?))).collect())

@@ -7,8 +7,12 @@ use std::ops::Bound;
 
 use kube::core::{Expression, Selector, SelectorExt};
 
+use super::kind::{Kind, ObjectRef};
+use super::need::Listing;
+use super::object::Object;
+use super::read::Unread;
+use super::selector;
 use super::trace::Topic;
-use super::{Kind, Listing, Object, ObjectRef, Unread, selector};
 
 #[derive(Default)]
 pub struct ObjectSet {
@@ -42,7 +46,7 @@ impl ObjectSet {
         self.append(object);
     }
 
-    /// Makes it the current observation, and keeps so many earlier ones.
+    /// Makes `object` the current observation, and keeps at most `earlier` of those before it.
     pub(super) fn replace(&mut self, object: Object, earlier: usize) {
         let all = self.observations_of(object.id());
         let kept = all[all.len().saturating_sub(earlier)..].to_vec();
@@ -50,7 +54,10 @@ impl ObjectSet {
         for (key, index) in indexes_of(self.indexes.get_mut(), &object) {
             index.entry(key.value(&object)).or_default().push(object.clone());
         }
-        kept.into_iter().chain([object]).for_each(|observation| self.append(observation));
+        for observation in kept {
+            self.append(observation);
+        }
+        self.append(object);
     }
 
     pub(super) fn remove(&mut self, id: &ObjectRef) {
@@ -61,11 +68,12 @@ impl ObjectSet {
             namespaces.remove(&id.namespace);
         }
         for owner in observations.iter().flat_map(|object| &object.meta().owner_references) {
-            withdraw(&mut self.dependents, &(id.namespace.clone(), owner.name.clone()), id);
+            remove_from_group(&mut self.dependents, &(id.namespace.clone(), owner.name.clone()), id);
         }
         if let Some(current) = observations.last() {
-            indexes_of(self.indexes.get_mut(), current)
-                .for_each(|(key, index)| withdraw(index, &key.value(current), id));
+            for (key, index) in indexes_of(self.indexes.get_mut(), current) {
+                remove_from_group(index, &key.value(current), id);
+            }
         }
     }
 
@@ -79,7 +87,7 @@ impl ObjectSet {
         names.entry(name).or_insert_with(|| Vec::with_capacity(1)).push(object);
     }
 
-    /// Every topic by which a judgement may have come upon it.
+    /// Every topic under which a judgement may have read this object.
     pub(super) fn topics_of(&self, object: &Object) -> Vec<Topic> {
         let ObjectRef { kind, namespace, .. } = object.id();
         let owners = object.meta().owner_references.iter().map(|owner| Topic::dependents(namespace, &owner.name));
@@ -89,7 +97,7 @@ impl ObjectSet {
         always.into_iter().chain(owners).chain(keyed).collect()
     }
 
-    /// Oldest first.
+    /// Every observation of one object, oldest first.
     pub fn observations_of(&self, id: &ObjectRef) -> &[Object] {
         let names = self.objects.get(&id.kind).and_then(|namespaces| namespaces.get(&id.namespace));
         names.and_then(|names| names.get(&id.name)).map_or(&[], Vec::as_slice)
@@ -117,28 +125,32 @@ impl ObjectSet {
         self.dependents.get(&(owner.namespace.clone(), owner.name.clone())).map_or(&[], Vec::as_slice)
     }
 
-    /// At least those that `filter` selects.
+    /// The objects that `filter` selects and perhaps others, out of an index if the filter allows that.
     pub(super) fn candidates(&self, filter: &Filter) -> Vec<Object> {
         let Listing { kind, namespace, .. } = filter.listing;
         let Some((key, value)) = filter.equality() else {
             return self.of_kind(kind, namespace.as_deref()).cloned().collect();
         };
         let mut indexes = self.indexes.borrow_mut();
-        let index = indexes.entry((kind.clone(), key.clone())).or_insert_with(|| {
-            let mut index = Index::new();
-            for object in self.of_kind(kind, None) {
-                index.entry(key.value(object)).or_default().push(object.clone());
-            }
-            index
-        });
+        let index = indexes.entry((kind.clone(), key.clone())).or_insert_with(|| self.build_index(kind, &key));
         index.get(&value).cloned().unwrap_or_default()
+    }
+
+    fn build_index(&self, kind: &Kind, key: &Key) -> Index {
+        let mut index = Index::new();
+        for object in self.of_kind(kind, None) {
+            index.entry(key.value(object)).or_default().push(object.clone());
+        }
+        index
     }
 }
 
 impl FromIterator<Object> for ObjectSet {
     fn from_iter<I: IntoIterator<Item = Object>>(objects: I) -> Self {
         let mut set = Self::default();
-        objects.into_iter().for_each(|object| set.insert(object));
+        for object in objects {
+            set.insert(object);
+        }
         set
     }
 }
@@ -147,6 +159,7 @@ fn current_in(names: &ByName) -> impl Iterator<Item = &Object> {
     names.values().filter_map(|observations| observations.last())
 }
 
+/// The indexes that have been built for the kind of `object`.
 fn indexes_of<'i>(
     indexes: &'i mut BTreeMap<(Kind, Key), Index>,
     object: &'i Object,
@@ -154,7 +167,7 @@ fn indexes_of<'i>(
     indexes.iter_mut().filter(|((kind, _), _)| *kind == object.id().kind).map(|((_, key), index)| (key, index))
 }
 
-fn withdraw<K: Ord>(groups: &mut BTreeMap<K, Vec<Object>>, key: &K, id: &ObjectRef) {
+fn remove_from_group<K: Ord>(groups: &mut BTreeMap<K, Vec<Object>>, key: &K, id: &ObjectRef) {
     let Some(group) = groups.get_mut(key) else { return };
     group.retain(|object| object.id() != id);
     if group.is_empty() {
@@ -189,10 +202,14 @@ impl<'l> Filter<'l> {
             && self.fields().all(|(key, wanted)| key.of(object).is_some_and(|value| value == wanted))
     }
 
-    /// It holds for as long as the index stays that [`ObjectSet::candidates`] has built for this filter.
+    /// The topic of the objects that it selects. Changes are noted under it only while the index exists that
+    /// [`ObjectSet::candidates`] builds for this filter.
     pub(super) fn topic(&self) -> Topic {
         let Listing { kind, namespace, .. } = self.listing;
-        self.equality().map_or(Topic::kind(kind, namespace.as_deref()), |(key, value)| Topic::keyed(kind, &key, &value))
+        match self.equality() {
+            Some((key, value)) => Topic::keyed(kind, &key, &value),
+            None => Topic::kind(kind, namespace.as_deref()),
+        }
     }
 
     fn fields(&self) -> impl Iterator<Item = (Key, String)> {
@@ -200,7 +217,8 @@ impl<'l> Filter<'l> {
         terms.map(|(path, value)| (Key::Field(path.to_owned()), value.to_owned()))
     }
 
-    /// One value that every selected object has. Of several fields, the last is taken to be the most telling.
+    /// A key and the value that every selected object has for it. Of several fields, the last is taken to select
+    /// fewest.
     fn equality(&self) -> Option<(Key, String)> {
         let mut labels = self.labels.clone().into_iter().filter_map(|term| match term {
             Expression::Equal(key, value) => Some((Key::Label(key), value)),

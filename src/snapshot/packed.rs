@@ -5,25 +5,27 @@ use std::rc::Rc;
 #[derive(Debug)]
 pub(super) struct Packed {
     bytes: Box<[u8]>,
-    model: Option<Rc<str>>,
+    /// The text that it was compressed against.
+    dictionary: Option<Rc<str>>,
 }
 
 impl Packed {
     /// An operator's object holds its spec three or four times over, and has much in common with others of its kind.
-    /// What `json` shares with `model` is not stored again.
-    pub fn new(json: &str, model: Option<&Rc<str>>) -> Self {
-        let bytes = lz4_flex::block::compress_prepend_size_with_dict(json.as_bytes(), dictionary(model));
-        Self { bytes: bytes.as_slice().into(), model: model.cloned() }
+    /// What `json` shares with `dictionary` is not stored again.
+    pub fn new(json: &str, dictionary: Option<&Rc<str>>) -> Self {
+        let bytes = lz4_flex::block::compress_prepend_size_with_dict(json.as_bytes(), bytes_of(dictionary));
+        Self { bytes: bytes.as_slice().into(), dictionary: dictionary.cloned() }
     }
 
     pub fn json(&self) -> String {
-        let bytes = lz4_flex::block::decompress_size_prepended_with_dict(&self.bytes, dictionary(self.model.as_ref()));
+        let dictionary = bytes_of(self.dictionary.as_ref());
+        let bytes = lz4_flex::block::decompress_size_prepended_with_dict(&self.bytes, dictionary);
         bytes.ok().and_then(|bytes| String::from_utf8(bytes).ok()).expect("it was packed from text")
     }
 }
 
-fn dictionary(model: Option<&Rc<str>>) -> &[u8] {
-    model.map_or(&[], |model| model.as_bytes())
+fn bytes_of(dictionary: Option<&Rc<str>>) -> &[u8] {
+    dictionary.map_or(&[], |text| text.as_bytes())
 }
 
 #[cfg(test)]
@@ -33,7 +35,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        /// Repeated, the texts are longer than the compressor looks back.
+        /// With the most repeats, the texts are longer than the compressor's window.
         #[test]
         fn a_text_comes_back_whatever_its_model(
             shared in "[a-dé]{0,300}",

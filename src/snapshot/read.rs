@@ -2,7 +2,7 @@
 
 use crate::base::error::{Error, Result};
 
-/// It is no `Result` and no `Option`, so that nothing turns unread into absent without saying so.
+/// The result of a read. It is neither a `Result` nor an `Option`, so that no code takes unread for absent by accident.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[must_use]
 pub enum Read<T> {
@@ -15,7 +15,7 @@ pub enum Read<T> {
 /// Why something is not known. The text says what would settle it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub enum Unread {
-    /// Asked for in this round; the judgement is made again once it is in.
+    /// It has been asked for in this round. The judgement is made again once the answer is in.
     #[error("not fetched yet")]
     Pending,
     /// It would cost a request for each job, and the command does not go that deep.
@@ -27,7 +27,7 @@ pub enum Unread {
     NotInstalled(String),
     #[error("forbidden: you lack the right to {0}")]
     Forbidden(String),
-    /// The request was taken, and never answered.
+    /// The request was sent, and never answered.
     #[error("{0}")]
     TimedOut(String),
     #[error("{0}")]
@@ -35,15 +35,15 @@ pub enum Unread {
 }
 
 impl Unread {
-    /// Whether the answer is there to be had, and we did not get it. Files are judged by what they hold, and nothing can
-    /// exist of a type that the server lacks.
+    /// Whether there is an answer that we failed to get. What files lack does not count, since they are judged by
+    /// what they hold. Nor does a type that the server lacks, since no such object can exist.
     pub fn is_failure(&self) -> bool {
         matches!(self, Self::Pending | Self::Forbidden(_) | Self::TimedOut(_) | Self::Failed(_))
     }
 }
 
 impl<T> Read<T> {
-    /// For an answer that rests on this read.
+    /// Fails if it was not read. Use it where a conclusion rests on this read.
     pub fn known(self) -> Result<Option<T>, Unread> {
         match self {
             Self::Present(value) => Ok(Some(value)),
@@ -63,7 +63,7 @@ impl<T> Read<T> {
 }
 
 impl<T> Read<Vec<T>> {
-    /// For an answer that rests on the list being whole.
+    /// Fails if it was not read. Use it where a conclusion rests on the list being complete.
     pub fn all(self) -> Result<Vec<T>, Unread> {
         self.known().map(Option::unwrap_or_default)
     }
@@ -76,7 +76,11 @@ impl<T> Read<Vec<T>> {
 
 impl<T> From<Result<Option<T>, Unread>> for Read<T> {
     fn from(known: Result<Option<T>, Unread>) -> Self {
-        known.map_or_else(Self::Unread, |found| found.map_or(Self::Absent, Self::Present))
+        match known {
+            Ok(Some(value)) => Self::Present(value),
+            Ok(None) => Self::Absent,
+            Err(why) => Self::Unread(why),
+        }
     }
 }
 

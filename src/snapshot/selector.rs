@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use kube::core::{Expression, Selector};
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use crate::base::error::{Error, Result};
 
@@ -20,20 +20,26 @@ pub fn parse(text: &str) -> Result<Selector> {
     let mut rest = text.trim();
     while !rest.is_empty() {
         let term = TERM.captures(rest).ok_or_else(|| Error::usage(format!("{rest:?} is not a label selector")))?;
-        let part = |name| term.name(name).map_or("", |found| found.as_str());
-        let values = || part("values").split(',').map(|value| value.trim().to_owned()).collect::<BTreeSet<_>>();
-        let key = part("key").to_owned();
-        terms.push(match (part("op"), part("set")) {
-            _ if key.is_empty() => Expression::DoesNotExist(part("absent").to_owned()),
-            ("=" | "==", _) => Expression::Equal(key, part("value").to_owned()),
-            ("!=", _) => Expression::NotEqual(key, part("value").to_owned()),
-            (_, "in") => Expression::In(key, values()),
-            (_, "notin") => Expression::NotIn(key, values()),
-            _ => Expression::Exists(key),
-        });
+        terms.push(expression(&term));
         rest = &rest[term[0].len()..];
     }
     Ok(terms.into_iter().collect())
+}
+
+fn expression(term: &Captures) -> Expression {
+    let part = |name| term.name(name).map_or("", |found| found.as_str());
+    if term.name("absent").is_some() {
+        return Expression::DoesNotExist(part("absent").to_owned());
+    }
+    let values = || part("values").split(',').map(|value| value.trim().to_owned()).collect::<BTreeSet<_>>();
+    let key = part("key").to_owned();
+    match (part("op"), part("set")) {
+        ("=" | "==", _) => Expression::Equal(key, part("value").to_owned()),
+        ("!=", _) => Expression::NotEqual(key, part("value").to_owned()),
+        (_, "in") => Expression::In(key, values()),
+        (_, "notin") => Expression::NotIn(key, values()),
+        _ => Expression::Exists(key),
+    }
 }
 
 #[cfg(test)]

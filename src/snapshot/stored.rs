@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use super::Unread;
+use super::read::Unread;
 use crate::base::time::Timestamp;
 use crate::metadata::{Fault, Files, Metadata, MetadataHeader, Presence, Reading};
 
-/// Each has a path as Flink spells it.
+/// One read of storage. Each has a path as Flink spells it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Probe {
     Directory(String),
@@ -15,6 +15,7 @@ pub enum Probe {
     Contents(String),
 }
 
+/// What a [`Probe`] has found.
 #[derive(Debug, Clone)]
 pub enum Stored {
     /// The names of the folders in a directory.
@@ -36,7 +37,7 @@ pub struct Inspection {
     pub soundness: Soundness,
 }
 
-/// Each reason is a clause.
+/// Whether a restore point can be restored. Each reason is a clause, for use within a sentence.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Soundness {
     /// Its `_metadata` reads to the end, and every file is there and long enough.
@@ -62,11 +63,7 @@ impl Soundness {
         let missing = files.all().filter(|file| file.presence == Presence::Missing).count();
         let short = files.all().filter(|file| file.is_too_short()).count();
         let unchecked = files.all().filter(|file| file.presence == Presence::NotChecked).count();
-        let share = |count: usize| match (count, files.count()) {
-            (1, 1) => "its one file is".to_owned(),
-            (1, all) => format!("1 of its {all} files is"),
-            (count, all) => format!("{count} of its {all} files are"),
-        };
+        let share = |count| share_of_files(count, files.count());
         match (missing, short, unlisted) {
             (0, 0, None) => Self::Whole,
             (0, 0, Some(why)) => Self::Unknown(format!("{} not checked: {why}", share(unchecked))),
@@ -89,5 +86,14 @@ impl Soundness {
             Self::Whole => None,
             Self::Broken(why) | Self::Unknown(why) => Some(why),
         }
+    }
+}
+
+/// The subject and verb of a clause, such as `2 of its 5 files are`.
+fn share_of_files(count: usize, all: usize) -> String {
+    match (count, all) {
+        (1, 1) => "its one file is".to_owned(),
+        (1, all) => format!("1 of its {all} files is"),
+        (count, all) => format!("{count} of its {all} files are"),
     }
 }

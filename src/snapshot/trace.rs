@@ -1,15 +1,19 @@
-//! What a judgement has read and what has changed since, so that only the judgements that a change touches are made again.
+//! What a judgement has read and what has changed since, so that only the judgements that a change touches are made
+//! again.
 
 use std::collections::BTreeSet;
 use std::hash::Hash;
 
-use super::{Kind, Need, ObjectRef};
+use super::kind::{Kind, ObjectRef};
+use super::need::Need;
 use crate::base::digest::digest;
 
-/// Some objects, present and future. It is a digest, and a collision costs only a needless judgement.
+/// Names a set of objects, including those yet to be created, such as the pods of one namespace. It is a digest, and a
+/// collision only causes a needless judgement.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Topic(u64);
 
+/// What one judgement has read.
 #[derive(Default)]
 pub struct Trace {
     pub(super) topics: Vec<Topic>,
@@ -21,11 +25,20 @@ pub struct Trace {
     pub resampled: BTreeSet<Need>,
 }
 
+/// What has changed in a snapshot that is followed.
 #[derive(Default)]
 pub struct Changes {
     pub(super) topics: BTreeSet<Topic>,
-    /// The requests that have ended otherwise than before.
+    /// The requests whose answer differs from the one before.
     pub needs: BTreeSet<Need>,
+}
+
+/// What a snapshot keeps while it is followed.
+#[derive(Default)]
+pub(super) struct Following {
+    pub changes: Changes,
+    /// The objects whose earlier versions are kept.
+    pub watched: BTreeSet<ObjectRef>,
 }
 
 impl Topic {
@@ -41,7 +54,7 @@ impl Topic {
         Self::of(("kind", &kind.name, namespace))
     }
 
-    /// Those of a kind that have this value for a label or field.
+    /// The objects of a kind that have this value for a label or field.
     pub(super) fn keyed(kind: &Kind, key: &impl Hash, value: &str) -> Self {
         Self::of(("keyed", &kind.name, key, value))
     }
@@ -64,6 +77,7 @@ impl Changes {
         self.topics.is_empty() && self.needs.is_empty()
     }
 
+    /// Whether anything has changed that the trace's judgement has read.
     pub fn touch(&self, trace: &Trace) -> bool {
         trace.topics.iter().any(|topic| self.topics.contains(topic)) || !self.needs.is_disjoint(&trace.needs)
     }

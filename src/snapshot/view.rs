@@ -5,27 +5,38 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::rc::Rc;
 
+use super::kind::{Kind, ObjectRef};
 use super::memo::Memo;
-use super::object_set::Filter;
-use super::trace::Topic;
-use super::{
-    Answer, Depth, EarlierAnswer, Kind, Listing, Need, NotChecked, Object, ObjectRef, ObjectSet, Origin, Probe, Read,
-    Snapshot, Stored, Trace, Unread,
-};
+use super::need::{Answer, Listing, Need};
+use super::not_checked::NotChecked;
+use super::object::Object;
+use super::object_set::{Filter, ObjectSet};
+use super::read::{Read, Unread};
+use super::samples::EarlierAnswer;
+use super::store::{Depth, Origin, Snapshot};
+use super::stored::{Probe, Stored};
+use super::trace::{Topic, Trace};
 use crate::base::error::{Error, Result};
 use crate::base::time::{self, SignedDuration, Timestamp};
 
+/// The key under which [`View::keep`] stores a value among the parsed objects. No object has this address.
+const KEPT_VALUE_KEY: usize = 0;
+
+/// The only way in which a judgement reads a snapshot.
+///
 /// A read that the snapshot cannot answer comes back [`Unread::Pending`] and is noted. The driver fetches what was
 /// noted and runs the judgement again, so the code that uses a fact is also the code that asks for it. A read that ends
 /// unread is noted too, and so lists itself in [`Self::not_checked`].
 #[derive(Clone)]
 pub struct View<'s> {
     snapshot: &'s Snapshot,
-    /// A whole manifest that is supposed to be stored.
+    /// The objects of a manifest, which this view shows as if they had been applied.
     applied: Option<Rc<ObjectSet>>,
-    /// Single supposed changes on top of that: an object as it would be, or `None` for one that would be gone.
+    /// Single changes that it shows on top of that: an object as it would be, or `None` for one that would be gone.
     overlay: BTreeMap<ObjectRef, Option<Object>>,
+    /// See [`Self::tentative`].
     is_tentative: bool,
+    /// See [`Self::frugal`].
     is_frugal: bool,
     depth: Depth,
     notes: Rc<RefCell<Notes>>,
@@ -34,14 +45,16 @@ pub struct View<'s> {
 /// What a judgement did with its view.
 #[derive(Default)]
 pub struct Notes {
+    /// The reads of the cluster that have yet to be fetched.
     pub needs: BTreeSet<Need>,
+    /// The same for storage.
     pub probes: BTreeSet<Probe>,
-    /// But for what it watches, this is empty unless the snapshot is followed.
+    /// Its topics and needs are noted only if the snapshot is followed.
     pub trace: Trace,
     /// The objects that it read by name or by owner, and so may quote.
     pub consulted: Vec<Object>,
     pub parsed: ParsedObjects,
-    /// What was made of each read, and whether that was in a frugal view.
+    /// What [`View::read_once`] has made of each read, by the read and by whether the view was frugal.
     derived: Memo<(Need, bool)>,
     unread: BTreeMap<Need, Unread>,
     unchecked: BTreeSet<NotChecked>,
@@ -94,10 +107,10 @@ impl<'s> View<'s> {
 
     /// Such as `5m ago`.
     pub fn ago(&self, time: Option<Timestamp>) -> String {
-        time.map_or_else(
-            || "at an unknown time".to_owned(),
-            |time| format!("{} ago", time::brief(self.now().duration_since(time))),
-        )
+        match time {
+            Some(time) => format!("{} ago", time::brief(self.now().duration_since(time))),
+            None => "at an unknown time".to_owned(),
+        }
     }
 
     /// Whether some input was skipped as malformed, so that an object which seems absent may not be.
@@ -135,11 +148,12 @@ impl<'s> View<'s> {
         Self { is_frugal: self.depth() < Depth::Deep, ..self.clone() }
     }
 
+    /// Lists something as not checked.
     pub fn leave_unchecked(&self, what: impl Into<String>, why: impl fmt::Display) {
         self.list_as(NotChecked::new(what, why));
     }
 
-    /// The same, for something that only deepens a judgement.
+    /// Like [`Self::leave_unchecked`], for a read that would add detail and that no verdict rests on.
     pub fn do_without(&self, what: impl Into<String>, why: &Unread) {
         if !matches!(why, Unread::NotAsked) {
             self.list_as(NotChecked::unread(what, why));
@@ -152,21 +166,24 @@ impl<'s> View<'s> {
         }
     }
 
-    /// This view if `id` were `object`, or were gone.
+    /// This view as it would be if `id` were `object`, or were gone.
     pub fn supposing(&self, id: &ObjectRef, object: Option<Object>) -> Self {
         let mut view = self.clone();
         view.overlay.insert(id.clone(), object);
         view
     }
 
-    /// This view if all of `manifest` were stored.
+    /// This view as it would be if all of `manifest` were applied.
     pub fn supposing_all(&self, manifest: &Rc<ObjectSet>) -> Self {
         Self { applied: Some(Rc::clone(manifest)), ..self.clone() }
     }
 
     /// This view without what it supposes, if it supposes anything.
     pub fn actual(&self) -> Option<Self> {
-        self.is_supposing().then(|| Self { applied: None, overlay: BTreeMap::new(), ..self.clone() })
+        if !self.is_supposing() {
+            return None;
+        }
+        Some(Self { applied: None, overlay: BTreeMap::new(), ..self.clone() })
     }
 
     /// What `parse` makes of `object`, worked out once in a judgement. Each `T` must have only one such function.
@@ -180,19 +197,21 @@ impl<'s> View<'s> {
         Ok(value)
     }
 
-    /// Keeps something that took long to work out, for this judgement and its later rounds. There is room for one of a type.
+    /// Keeps something that took long to work out, for this judgement and its later rounds. It replaces any earlier
+    /// `T`.
     pub fn keep<T: Clone + 'static>(&self, value: T) {
-        self.notes.borrow_mut().parsed.0.insert(0, value);
+        self.notes.borrow_mut().parsed.0.insert(KEPT_VALUE_KEY, value);
     }
 
     /// What [`Self::keep`] was last given. The caller must check that it still applies.
     pub fn kept<T: Clone + 'static>(&self) -> Option<T> {
-        self.notes.borrow().parsed.0.get(0)
+        self.notes.borrow().parsed.0.get(KEPT_VALUE_KEY)
     }
 
     /// What `read` makes of `need`, worked out once in a judgement. Each `T` must have only one such function.
     ///
-    /// A failure is not kept, since a tentative view leaves it out of [`Self::not_checked`] and another view must list it.
+    /// A failure is not kept, since a tentative view leaves it out of [`Self::not_checked`] and another view must list
+    /// it.
     pub fn read_once<T: Clone + 'static>(
         &self,
         need: Need,
@@ -213,17 +232,20 @@ impl<'s> View<'s> {
     pub fn get(&self, id: &ObjectRef) -> Read<Object> {
         self.trace(|| Topic::object(id));
         self.trace_use(|| Need::Get(id.clone()));
-        match self.current(id) {
-            Some(object) => {
-                self.notes.borrow_mut().consulted.push(object.clone());
-                Read::Present(object)
-            }
-            None if self.overlay.contains_key(id) => Read::Absent,
-            None => self.require(Need::Get(id.clone())).map_or_else(Read::Unread, |()| Read::Absent),
+        if let Some(object) = self.current(id) {
+            self.notes.borrow_mut().consulted.push(object.clone());
+            return Read::Present(object);
+        }
+        if self.overlay.contains_key(id) {
+            return Read::Absent;
+        }
+        match self.require(Need::Get(id.clone())) {
+            Ok(()) => Read::Absent,
+            Err(why) => Read::Unread(why),
         }
     }
 
-    /// An object that the answer cannot do without.
+    /// Like [`Self::get`], and fails unless the object is there.
     pub fn existing(&self, id: &ObjectRef) -> Result<Object> {
         match self.get(id) {
             Read::Present(object) => Ok(object),
@@ -241,48 +263,60 @@ impl<'s> View<'s> {
         self.list_within(self.at_hand(wider).as_ref().unwrap_or(listing), listing)
     }
 
-    /// `listing` or its like for all namespaces, if that has been read. Where it failed, a narrower read may succeed,
-    /// so it counts only for a view that would not make one.
+    /// The same listing for all namespaces, or else `listing` itself, if that has been read.
+    ///
+    /// One that failed counts only in a frugal view. Any other view goes on to make a narrower read, which may succeed.
     pub fn at_hand(&self, listing: &Listing) -> Option<Listing> {
-        [Listing { namespace: None, ..listing.clone() }, listing.clone()].into_iter().find(|listing| {
+        let everywhere = Listing { namespace: None, ..listing.clone() };
+        [everywhere, listing.clone()].into_iter().find(|listing| {
             self.snapshot.outcome(&Need::List(listing.clone())).is_some_and(|read| read.is_ok() || self.is_frugal)
         })
     }
 
     /// What `listing` selects, out of a read of `wider`.
     pub fn list_within(&self, wider: &Listing, listing: &Listing) -> Read<Vec<Object>> {
-        let listed = self.require(Need::List(wider.clone())).and_then(|()| Filter::of(listing)).map(|filter| {
-            self.trace(|| filter.topic());
-            let candidates: Vec<_> = self.sets().flat_map(|set| set.candidates(&filter)).collect();
-            self.current_among(&candidates, |object| filter.selects(object))
-        });
-        listed.map(|objects| (!objects.is_empty()).then_some(objects)).into()
+        present_unless_empty(self.select_within(wider, listing))
     }
 
-    /// The objects of `kind` that name `owner` by kind and name, whatever the uid. Those `expected` are read either way.
+    fn select_within(&self, wider: &Listing, listing: &Listing) -> Result<Vec<Object>, Unread> {
+        self.require(Need::List(wider.clone()))?;
+        let filter = Filter::of(listing)?;
+        self.trace(|| filter.topic());
+        let candidates: Vec<_> = self.sets().flat_map(|set| set.candidates(&filter)).collect();
+        Ok(self.current_among(&candidates, |object| filter.selects(object)))
+    }
+
+    /// The objects of `kind` that name `owner` by kind and name, whatever the uid. The `expected` ones are read even if
+    /// they are not known to name it.
     pub fn owned_by(&self, owner: &ObjectRef, kind: &Kind, expected: &[ObjectRef]) -> Read<Vec<Object>> {
         self.trace(|| Topic::dependents(&owner.namespace, &owner.name));
         let listing = Listing::new(kind, Some(&owner.namespace));
         let read = match self.tentative().get_owned(owner, &listing, expected) {
             Some(by_name @ (Ok(()) | Err(Unread::Pending))) => by_name,
-            // The right to list does not include the right to get.
+            // If a read by name has failed, the list may still succeed, since it takes another right.
             Some(Err(_)) | None => self.require(Need::List(listing)),
         };
+        if let Err(why) = read {
+            return Read::Unread(why);
+        }
         let is_owned = |object: &Object| {
-            let mut owners = object.meta().owner_references.iter();
-            (&object.id().kind, object.namespace()) == (kind, &owner.namespace)
-                && owners.any(|by| by.kind == owner.kind.name && by.name == owner.name)
+            let mut references = object.meta().owner_references.iter();
+            object.id().kind == *kind
+                && object.namespace() == owner.namespace
+                && references.any(|reference| reference.kind == owner.kind.name && reference.name == owner.name)
         };
-        let found = read.map(|()| self.current_among(self.sets().flat_map(|set| set.dependents_of(owner)), is_owned));
-        self.notes.borrow_mut().consulted.extend(found.iter().flatten().cloned());
-        found.map(|objects| (!objects.is_empty()).then_some(objects)).into()
+        let dependents = self.current_among(self.sets().flat_map(|set| set.dependents_of(owner)), is_owned);
+        self.notes.borrow_mut().consulted.extend(dependents.iter().cloned());
+        present_unless_empty(Ok(dependents))
     }
 
-    /// A log, or a service's answer; absent if the pod or service is.
+    /// A log, or a Service's answer. It is absent if the pod or the Service is.
     pub fn text(&self, need: &Need) -> Read<&'s str> {
-        match (self.require(need.clone()), self.snapshot.answer(need)) {
-            (Err(why), _) => Read::Unread(why),
-            (_, Some(Answer::Text(text))) => Read::Present(text),
+        if let Err(why) = self.require(need.clone()) {
+            return Read::Unread(why);
+        }
+        match self.snapshot.answer(need) {
+            Some(Answer::Text(text)) => Read::Present(text),
             _ => Read::Absent,
         }
     }
@@ -293,10 +327,11 @@ impl<'s> View<'s> {
 
     pub fn stored(&self, probe: Probe) -> Read<Stored> {
         let Some(storage) = &self.snapshot.storage else { return Read::Unread(Unread::NotAsked) };
-        storage.get(&probe).cloned().unwrap_or_else(|| {
-            self.notes.borrow_mut().probes.insert(probe);
-            Read::Unread(Unread::Pending)
-        })
+        if let Some(found) = storage.get(&probe) {
+            return found.clone();
+        }
+        self.notes.borrow_mut().probes.insert(probe);
+        Read::Unread(Unread::Pending)
     }
 
     /// Asks now for what will be read later, which saves a round trip.
@@ -346,20 +381,26 @@ impl<'s> View<'s> {
         self.notes.borrow_mut().consulted.clear();
     }
 
-    /// Reads `owner`'s objects by name, if [`Need::Owners`] has been prefetched. That pays for a few owners, not for many.
+    /// Reads `owner`'s objects by name, or returns `None` if [`Need::Owners`] has not been prefetched. For a few owners
+    /// that is cheaper than listing every object.
     fn get_owned(&self, owner: &ObjectRef, listing: &Listing, expected: &[ObjectRef]) -> Option<Result<(), Unread>> {
         let Answer::Owners(all) = self.snapshot.answer(&Need::Owners(listing.clone()))? else { return None };
-        let links = all.iter().filter(|it| it.owner_kind == owner.kind.name && it.owner == owner.name);
-        let ids = links.map(|it| listing.kind.named(&owner.namespace, &it.dependent)).chain(expected.iter().cloned());
-        let reads: Vec<_> = ids.map(|id| self.get(&id).known().map(drop)).collect();
-        Some(reads.into_iter().collect())
+        let links = all.iter().filter(|link| link.owner_kind == owner.kind.name && link.owner == owner.name);
+        let ids = links.map(|link| listing.kind.named(&owner.namespace, &link.dependent));
+        // Every object is asked for, even after one is unread, so that all are fetched in the same round.
+        let mut outcome = Ok(());
+        for id in ids.chain(expected.iter().cloned()) {
+            let read = self.get(&id).known();
+            outcome = outcome.and(read.map(drop));
+        }
+        Some(outcome)
     }
 
     fn is_supposing(&self) -> bool {
         self.applied.is_some() || !self.overlay.is_empty()
     }
 
-    /// The uppermost first.
+    /// The supposed manifest if there is one, and then the snapshot's own objects.
     fn sets(&self) -> impl Iterator<Item = &ObjectSet> {
         self.applied.as_deref().into_iter().chain([&self.snapshot.objects])
     }
@@ -381,37 +422,62 @@ impl<'s> View<'s> {
         ids.into_iter().filter_map(|id| self.current(id)).filter(is_wanted).collect()
     }
 
+    /// Notes a topic that the judgement depends on, if the snapshot is followed.
     fn trace(&self, topic: impl FnOnce() -> Topic) {
         if self.snapshot.following.is_some() {
             self.notes.borrow_mut().trace.topics.push(topic());
         }
     }
 
+    /// Notes that the judgement uses the answer to a request, if the snapshot is followed and has that answer.
     fn trace_use(&self, need: impl FnOnce() -> Need) {
-        let answered = self.snapshot.following.is_some().then(need).filter(|it| self.snapshot.answers.contains_key(it));
-        self.notes.borrow_mut().trace.needs.extend(answered);
+        if self.snapshot.following.is_none() {
+            return;
+        }
+        let need = need();
+        if self.snapshot.answers.contains_key(&need) {
+            self.notes.borrow_mut().trace.needs.insert(need);
+        }
     }
 
+    /// Whether `need` has been read. If not, it is noted: to be fetched, or to be listed as not checked.
     fn require(&self, need: Need) -> Result<(), Unread> {
         self.trace_use(|| need.clone());
         let outcome = self.snapshot.outcome(&need).unwrap_or_else(|| self.untried(&need));
         match &outcome {
-            Err(Unread::Pending) => drop(self.notes.borrow_mut().needs.insert(need)),
-            Err(why) if !self.is_tentative => drop(self.notes.borrow_mut().unread.insert(need, why.clone())),
+            Err(Unread::Pending) => {
+                self.notes.borrow_mut().needs.insert(need);
+            }
+            Err(why) if !self.is_tentative => {
+                self.notes.borrow_mut().unread.insert(need, why.clone());
+            }
             _ => {}
         }
         outcome
     }
 
+    /// The outcome of a read that the snapshot has no answer to.
     fn untried(&self, need: &Need) -> Result<(), Unread> {
-        let kind = need.kind();
-        match need.namespace() {
-            _ if self.snapshot.origin == Origin::Cluster && self.is_frugal => Err(Unread::NotAsked),
-            _ if self.snapshot.origin == Origin::Cluster => Err(Unread::Pending),
-            _ if need.is_text() => Err(Unread::NotInFiles(format!("text from a {}", kind.name))),
-            Some(namespace) => Err(Unread::NotInFiles(format!("{} in namespace {namespace}", kind.name))),
-            None if self.snapshot.objects.of_kind(kind, None).next().is_some() => Ok(()),
-            None => Err(Unread::NotInFiles(kind.name.to_string())),
+        if self.snapshot.origin == Origin::Cluster {
+            return Err(if self.is_frugal { Unread::NotAsked } else { Unread::Pending });
         }
+        let kind = need.kind();
+        if need.is_text() {
+            return Err(Unread::NotInFiles(format!("text from a {}", kind.name)));
+        }
+        if let Some(namespace) = need.namespace() {
+            return Err(Unread::NotInFiles(format!("{} in namespace {namespace}", kind.name)));
+        }
+        // Files that hold any object of a kind answer a read of all namespaces.
+        let has_any = self.snapshot.objects.of_kind(kind, None).next().is_some();
+        if has_any { Ok(()) } else { Err(Unread::NotInFiles(kind.name.to_string())) }
+    }
+}
+
+fn present_unless_empty(listed: Result<Vec<Object>, Unread>) -> Read<Vec<Object>> {
+    match listed {
+        Ok(objects) if objects.is_empty() => Read::Absent,
+        Ok(objects) => Read::Present(objects),
+        Err(why) => Read::Unread(why),
     }
 }
