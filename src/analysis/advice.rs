@@ -1,11 +1,12 @@
 //! What to do, as data, so that the advice of several findings can be made into one list.
 
+use super::cause::Cause;
 use super::command::Command;
-use super::finding::Cause;
 use super::hazard::HazardKind;
 use super::intent::Verb;
 use crate::snapshot::ObjectRef;
 
+/// One thing for the user to do, in words and perhaps as a command.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Advice {
     pub purpose: Purpose,
@@ -13,14 +14,14 @@ pub struct Advice {
     pub command: Option<Command>,
     /// If the command is `repair`, what it asks for. The offer is withdrawn where that would be refused.
     pub offer: Option<RepairOffer>,
-    /// Those of the command's plan, each of which the user will have to accept.
+    /// The hazards of the command's plan, each of which the user will have to accept.
     pub hazards: Vec<HazardKind>,
 }
 
-/// In the order in which to follow advice, where nothing else decides it.
+/// What a piece of advice is for. The variants are in the order to follow, where nothing else decides it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Purpose {
-    /// In place of the step before it, so it follows that at once.
+    /// An alternative to the step before it, so it comes right after that.
     Otherwise,
     /// Keeps things from getting worse meanwhile.
     Hold,
@@ -30,10 +31,11 @@ pub enum Purpose {
     /// Clears away what would spoil the next change.
     Clear,
     Change,
-    /// A rule for edits while the fault lasts, which is needless where there are to be none.
+    /// A rule to keep when editing while the fault lasts. It is dropped if other advice says to hold all edits.
     Precaution,
 }
 
+/// The subject and flags of a `repair` command that advice offers.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RepairOffer {
     pub subject: ObjectRef,
@@ -51,10 +53,14 @@ impl Advice {
         Self { purpose, command: Some(command), ..Self::say(text) }
     }
 
-    /// `command` is `repair`, to which this adds the offer's flags.
-    pub fn repair(text: impl Into<String>, command: Command, offer: RepairOffer) -> Self {
-        let only = offer.only.into_iter().flat_map(|cause| ["--only", cause.id]);
-        let command = command.with(only).with(offer.retry.then_some("--retry"));
+    /// Advice to run `command`, which is a `repair`. This adds the offer's flags to it.
+    pub fn repair(text: impl Into<String>, mut command: Command, offer: RepairOffer) -> Self {
+        if let Some(cause) = offer.only {
+            command = command.with(["--only", cause.id]);
+        }
+        if offer.retry {
+            command = command.with(["--retry"]);
+        }
         Self { purpose: Purpose::Clear, offer: Some(offer), ..Self::run(text, command) }
     }
 
@@ -69,7 +75,8 @@ impl Advice {
 
     /// The action that its command is, if it is one.
     pub fn verb(&self) -> Option<Verb> {
-        Some(self.command.as_ref()?.action.as_ref()?.1.verb)
+        let (_, intent) = self.command.as_ref()?.action.as_deref()?;
+        Some(intent.verb)
     }
 
     pub fn is_in(&self, list: &[Self]) -> bool {
@@ -94,31 +101,53 @@ impl RepairOffer {
 /// One list from several, the most important of which comes first. No step is in it twice, and each list keeps its own
 /// order, except that holding and looking come before anything is changed.
 pub fn merge<'a>(lists: impl IntoIterator<Item = &'a [Advice]>) -> Vec<Advice> {
-    // Each step, and those that must come before it.
-    let mut steps: Vec<(&Advice, Vec<usize>)> = Vec::new();
+    let steps = distinct_steps(lists);
+    let holds_edits = steps.iter().any(|step| step.advice.purpose == Purpose::Hold);
+    let ordered = order_of(&steps).into_iter().map(|index| steps[index].advice);
+    ordered.filter(|advice| !(holds_edits && advice.purpose == Purpose::Precaution)).cloned().collect()
+}
+
+/// A step of the merged list.
+struct MergedStep<'a> {
+    advice: &'a Advice,
+    /// The indexes of the steps that must come before it.
+    comes_after: Vec<usize>,
+}
+
+fn distinct_steps<'a>(lists: impl IntoIterator<Item = &'a [Advice]>) -> Vec<MergedStep<'a>> {
+    let mut steps: Vec<MergedStep> = Vec::new();
     for list in lists {
         let mut previous = None;
         for advice in list {
-            let number = steps.iter().position(|(known, _)| known.is_same_step(advice)).unwrap_or(steps.len());
-            if number == steps.len() {
-                steps.push((advice, Vec::new()));
+            let known = steps.iter().position(|step| step.advice.is_same_step(advice));
+            let index = known.unwrap_or(steps.len());
+            if known.is_none() {
+                steps.push(MergedStep { advice, comes_after: Vec::new() });
             }
-            let comes_early = (Purpose::Hold..=Purpose::Inspect).contains(&advice.purpose);
-            steps[number].1.extend(previous.filter(|_| !comes_early));
-            previous = if comes_early { previous.or(Some(number)) } else { Some(number) };
+            let changes_nothing = matches!(advice.purpose, Purpose::Hold | Purpose::FindCause | Purpose::Inspect);
+            if changes_nothing {
+                previous = previous.or(Some(index));
+            } else {
+                steps[index].comes_after.extend(previous);
+                previous = Some(index);
+            }
         }
     }
+    steps
+}
+
+/// The indexes of the steps, in the order to follow them.
+fn order_of(steps: &[MergedStep]) -> Vec<usize> {
     let mut order: Vec<usize> = Vec::new();
     loop {
-        let open = (0..steps.len()).filter(|number| !order.contains(number));
-        let is_waiting = |number: usize| steps[number].1.iter().any(|earlier| !order.contains(earlier));
+        let open = (0..steps.len()).filter(|index| !order.contains(index));
+        let is_waiting = |index: usize| steps[index].comes_after.iter().any(|earlier| !order.contains(earlier));
         // Where two lists disagree on an order, every open step is waiting, and the purpose decides.
-        let Some(next) = open.min_by_key(|&number| (is_waiting(number), steps[number].0.purpose)) else { break };
+        let Some(next) = open.min_by_key(|&index| (is_waiting(index), steps[index].advice.purpose)) else {
+            return order;
+        };
         order.push(next);
     }
-    let is_held = steps.iter().any(|(advice, _)| advice.purpose == Purpose::Hold);
-    let ordered = order.into_iter().map(|number| steps[number].0);
-    ordered.filter(|advice| !(is_held && advice.purpose == Purpose::Precaution)).cloned().collect()
 }
 
 #[cfg(test)]

@@ -53,11 +53,17 @@ impl Command {
         Self::kubectl([PLUGIN, "inspect", path])
     }
 
+    /// `kubectl bluegreen explain ID`.
+    pub(super) fn explain_cause(id: &str) -> Self {
+        Self::kubectl([PLUGIN, "explain", id])
+    }
+
     /// `kubectl bluegreen rehearse -f MANIFEST -n NAMESPACE`, with the manifest left to fill in.
     pub fn rehearse(namespace: &str) -> Self {
         Self::kubectl([PLUGIN, "rehearse", "-f", "MANIFEST"]).in_namespace(namespace).filling_in("MANIFEST")
     }
 
+    /// The plugin's command for an action, with the flags that ask for `intent`.
     pub fn action(subject: &ObjectRef, intent: Intent) -> Self {
         Self::plugin(&intent.verb.to_string(), subject).intending(subject, intent)
     }
@@ -81,6 +87,7 @@ impl Command {
         self
     }
 
+    /// Marks a word of the command as one that the user must replace.
     pub fn filling_in(self, blank: &'static str) -> Self {
         Self { blank: Some(blank), ..self }
     }
@@ -118,7 +125,7 @@ fn for_helm(cluster_flags: &[String]) -> Vec<&str> {
     flags
 }
 
-/// Single quotes throughout, which keep a JSON patch readable where `shlex` would escape every `"` in it.
+/// Quotes a word for a shell. Single quotes keep a JSON patch readable, where `shlex` would escape every `"` in it.
 fn quote(word: &str) -> Cow<'_, str> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:=,@+".contains(c);
     if !word.is_empty() && word.chars().all(is_plain) {

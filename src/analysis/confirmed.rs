@@ -1,5 +1,7 @@
-//! The one gate to a write. A [`Permit`] is all that the cluster connection stores, only [`Confirmed::next`] makes
-//! one, and it does so only for the very step that the user confirmed as the next.
+//! The one gate to a write. The connection to the cluster writes nothing without a [`Permit`]. Only [`Confirmed::next`]
+//! makes one, and only for the step that is next in the plan that the user confirmed.
+
+use serde_json::Value;
 
 use super::plan::{Plan, PlannedStart, Refusal, Step};
 use crate::base::error::{Error, Result};
@@ -10,7 +12,7 @@ use crate::snapshot::{Object, View};
 /// A plan that the user has agreed to, and how far it has come.
 pub struct Confirmed<'p> {
     plan: &'p Plan,
-    /// How many of its steps are behind us, written or not.
+    /// How many of its steps have been written or skipped.
     passed: usize,
     has_written: bool,
 }
@@ -51,45 +53,59 @@ impl<'p> Confirmed<'p> {
         self.skip();
     }
 
-    /// Plans again. It fails if the new plan holds anything that was not confirmed.
+    /// Plans again, and says what to do about the next step. It fails if the new plan holds anything that was not
+    /// confirmed.
     pub fn next(&self, view: &View, planner: impl Fn(&View) -> Plan) -> Result<Next> {
         let fresh = self.plan_again(view, planner);
         self.check_terms(&fresh)?;
-        let mut confirmed = self.remaining().iter();
-        if !fresh.steps.iter().all(|step| confirmed.any(|known| known.is_same(step))) {
-            // Whatever made another wake necessary was an edit of the object, which wakes its controller too.
-            let is_only_a_wake = self.remaining().iter().chain(&fresh.steps).all(|step| step.wakes);
-            return if is_only_a_wake { Ok(Next::Skip) } else { Err(self.changed()) };
+        if !self.has_confirmed_in_order(&fresh.steps) {
+            // If the controller would now have to be woken in another way, somebody has edited the object. That edit
+            // has woken it already.
+            let only_wakes = self.remaining().iter().chain(&fresh.steps).all(|step| step.wakes);
+            return if only_wakes { Ok(Next::Skip) } else { Err(self.changed()) };
         }
-        if fresh.steps.is_empty() {
-            return self.setback(&fresh).map_or(Ok(Next::Skip), |refusal| Err(self.refused(refusal)));
+        if fresh.steps.is_empty()
+            && let Some(refusal) = self.unexpected_refusal(&fresh)
+        {
+            return Err(self.refused(refusal));
         }
-        Ok(match fresh.steps.into_iter().zip(self.remaining()).next() {
-            Some((step, known)) if known.is_same(&step) && step.action.only_waits() => Next::Await(step.object),
-            Some((step, known)) if known.is_same(&step) => {
-                self.check_start(fresh.start.as_ref())?;
-                Next::Write(Permit(Box::new(step)))
-            }
-            _ => Next::Skip,
-        })
+
+        let Some(step) = fresh.steps.into_iter().next() else { return Ok(Next::Skip) };
+        let is_next_confirmed_step = self.remaining().first().is_some_and(|confirmed| confirmed.is_same(&step));
+        if !is_next_confirmed_step {
+            return Ok(Next::Skip);
+        }
+        if step.action.only_waits() {
+            return Ok(Next::Await(step.object));
+        }
+        self.check_start(fresh.start.as_ref())?;
+        Ok(Next::Write(Permit(Box::new(step))))
     }
 
-    /// A cluster may keep no sign that an edit is unseen, so while nothing has reacted to our last one, the planner is
-    /// shown the object without it and asked how it would wake the controller.
+    /// Whether `steps` are the remaining confirmed steps in their order, perhaps with some left out.
+    fn has_confirmed_in_order(&self, steps: &[Step]) -> bool {
+        let mut confirmed = self.remaining().iter();
+        steps.iter().all(|step| confirmed.any(|known| known.is_same(step)))
+    }
+
+    /// Asks the planner for the steps that remain.
+    ///
+    /// The cluster may show no sign that the controller has yet to see our last edit, and the planner then finds
+    /// nothing to do. So if only waking steps are left and nothing has reacted to the edit, the planner is shown the
+    /// object without it, and its waking steps are taken.
     fn plan_again(&self, view: &View, planner: impl Fn(&View) -> Plan) -> Plan {
         let plan = planner(view);
         if !plan.steps.is_empty() || !self.remaining().iter().all(|step| step.wakes) {
             return plan;
         }
-        let Some(rewound) = self.plan.steps[..self.passed].last().and_then(|edit| rewind(view, edit)) else {
-            return plan;
-        };
+        let Some(last_edit) = self.plan.steps[..self.passed].last() else { return plan };
+        let Some(rewound) = rewind(view, last_edit) else { return plan };
         let mut plan = planner(&rewound);
         plan.steps.retain(|step| step.wakes);
         plan
     }
 
-    /// All that was agreed to besides the steps: the very object, its hazards, and that a plan can be made at all.
+    /// Checks what was agreed to besides the steps: it is the same object, a plan can be made, and no hazard is new.
     fn check_terms(&self, fresh: &Plan) -> Result<()> {
         if fresh.subject_uid != self.plan.subject_uid {
             return Err(Error::cluster(match fresh.refusals.first() {
@@ -102,29 +118,33 @@ impl<'p> Confirmed<'p> {
         }
         let is_accepted = |kind| self.plan.hazards.iter().any(|known| known.kind == kind);
         match fresh.hazards.iter().find(|hazard| !is_accepted(hazard.kind)) {
-            Some(new) => Err(self.changed_so(&format!("it now has the hazard {}. {}", new.kind, new.why))),
+            Some(new) => Err(self.changed_because(&format!("it now has the hazard {}. {}", new.kind, new.why))),
             None => Ok(()),
         }
     }
 
-    /// A patch of one field has the whole spec deployed, from wherever the status then says. So both must be as confirmed.
+    /// Checks that the job would start with the confirmed spec and state. A patch of one field makes the operator
+    /// deploy the whole spec, from the state that the status names at that time.
     fn check_start(&self, fresh: Option<&PlannedStart>) -> Result<()> {
         let Some(fresh) = fresh else { return Ok(()) };
-        let Some(confirmed) = &self.plan.start else { return Err(self.changed_so("it would now start the job")) };
+        let Some(confirmed) = &self.plan.start else { return Err(self.changed_because("it would now start the job")) };
         let changes = compare::differences(&confirmed.spec, &fresh.spec);
         if !changes.is_empty() {
             let fields: Vec<_> = changes.iter().map(|change| &change.path).collect();
-            return Err(self.changed_so(&format!("somebody has changed {}", some_of(&fields))));
+            return Err(self.changed_because(&format!("somebody has changed {}", some_of(&fields))));
         }
         if fresh.path != confirmed.path {
             let start = fresh.path.as_deref().unwrap_or("other state");
-            return Err(self.changed_so(&format!("the job would now start from {start}")));
+            return Err(self.changed_because(&format!("the job would now start from {start}")));
         }
         Ok(())
     }
 
-    /// Once its steps are done, a plan refuses whatever it left to the user, but not what it promised to fix.
-    fn setback<'f>(&self, fresh: &'f Plan) -> Option<&'f Refusal> {
+    /// The refusal that explains why `fresh` has no steps although confirmed writes remain, if there is one.
+    ///
+    /// After a write, a plan refuses the faults that it left to the user. That is expected, and only the refusal of a
+    /// fault that it promised to fix counts.
+    fn unexpected_refusal<'f>(&self, fresh: &'f Plan) -> Option<&'f Refusal> {
         if self.remaining().iter().all(|step| step.action.only_waits() || step.wakes) {
             return None;
         }
@@ -140,7 +160,7 @@ impl<'p> Confirmed<'p> {
         Error::cluster(format!("{} changed, and the plan is no longer the one confirmed", self.plan.subject))
     }
 
-    fn changed_so(&self, how: &str) -> Error {
+    fn changed_because(&self, how: &str) -> Error {
         Error::cluster(format!("{}: {}", self.changed(), how.trim_end_matches('.')))
     }
 
@@ -153,11 +173,15 @@ impl<'p> Confirmed<'p> {
 /// The view without `edit`, if its object is still as the edit left it.
 fn rewind<'s>(view: &View<'s>, edit: &Step) -> Option<View<'s>> {
     let current = view.get(edit.object.id()).if_present()?;
-    let content = |object: &Object| {
-        let mut value = object.value().clone();
-        value["metadata"].take();
-        value
-    };
     let earlier = current.patched(&edit.inverse()?).ok()?;
-    (content(&current) == content(&edit.result()?)).then(|| view.supposing(edit.object.id(), Some(earlier)))
+    if without_metadata(&current) != without_metadata(&edit.result()?) {
+        return None;
+    }
+    Some(view.supposing(edit.object.id(), Some(earlier)))
+}
+
+fn without_metadata(object: &Object) -> Value {
+    let mut value = object.value().clone();
+    value["metadata"].take();
+    value
 }

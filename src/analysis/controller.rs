@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::advice::RepairOffer;
+use super::cause::Cause;
 use super::diagnosis::{Diagnosis, Motion};
-use super::finding::Cause;
 use super::intent::{Intent, Verb};
 use super::offers::{Offer, Offers};
 use super::order::{Denial, Order};
@@ -28,7 +28,7 @@ pub trait Controller {
     /// The subject that an object belongs to, if it is one of this controller's.
     fn subject_of(&self, view: &View, object: &Object) -> Option<ObjectRef>;
 
-    /// What is left of a subject that is under none of the names it could have, and how to go on.
+    /// For a target that does not exist, hints on what is left of it and how to go on. `absent` are the objects tried.
     fn hints_if_gone(&self, _view: &View, _absent: &[ObjectRef]) -> Vec<String> {
         Vec::new()
     }
@@ -43,7 +43,7 @@ pub trait Controller {
     /// applied with it, itself included, and `view` supposes none of it. Callers use [`Self::preview`].
     fn foresee(&self, view: &View, manifest: &Rc<ObjectSet>, applied: &Applied) -> Result<Option<Preview>>;
 
-    /// This controller, if the user can act on its subjects.
+    /// This controller as an [`Actor`], if the user can act on its subjects.
     fn as_actor(&self) -> Option<&dyn Actor> {
         None
     }
@@ -62,7 +62,7 @@ pub trait Controller {
     /// Asks for the lists from which every subject in `scope` can be examined, so that none needs a request of its own.
     fn prefetch_fleet(&self, _view: &View, _scope: &Scope) {}
 
-    /// Asks for what a sound subject of a fleet needs besides those lists, which saves examining it more than once.
+    /// Asks for what a healthy subject of a fleet needs besides those lists, which saves examining it more than once.
     fn prefetch_member(&self, _view: &View, _subject: &ObjectRef) {}
 
     /// The diagnosis, with all that could not be read for it, and with no advice that would be refused.
@@ -74,27 +74,21 @@ pub trait Controller {
         diagnosis
     }
 
-    /// The same for a report that shows no advice, which is therefore left unchecked.
+    /// Like [`Self::diagnose`], for a report that shows no advice. The advice is therefore not checked.
     fn assess(&self, view: &View, subject: &ObjectRef) -> Diagnosis {
         let mut diagnosis = match self.examine(view, subject) {
             Ok(diagnosis) => Diagnosis { not_checked: view.not_checked(), ..diagnosis },
             Err(why) => Diagnosis::unknown(subject, &why),
         };
-        diagnosis.labels =
-            view.tentative().get(subject).if_present().map(|it| it.meta().labels.clone()).unwrap_or_default();
+        let object = view.tentative().get(subject).if_present();
+        diagnosis.labels = object.map(|object| object.meta().labels.clone()).unwrap_or_default();
         diagnosis
     }
 
-    /// The plan. "Nothing to do" is an answer only where the subject could be judged.
+    /// The plan of a repair, with no advice that would be refused.
     fn plan(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Plan {
-        let checked = self.plan_repair(view, subject, options).and_then(|plan| {
-            if !plan.steps.is_empty() || !plan.refusals.is_empty() {
-                return Ok(plan);
-            }
-            let diagnosis = self.examine(view, subject)?;
-            if diagnosis.motion == Motion::Unknown { Err(Error::unread(diagnosis.next).into()) } else { Ok(plan) }
-        });
-        let plan = checked.unwrap_or_else(|denial| empty_plan(view, subject).denied(denial));
+        let plan = plan_if_judged(self, view, subject, options)
+            .unwrap_or_else(|denial| empty_plan(view, subject).denied(denial));
         with_checked_advice(self, view, plan)
     }
 
@@ -109,6 +103,23 @@ pub trait Controller {
     }
 }
 
+/// Plans a repair. A plan with nothing to do is returned only if the subject could be judged.
+fn plan_if_judged<C: Controller + ?Sized>(
+    controller: &C,
+    view: &View,
+    subject: &ObjectRef,
+    options: &RepairOptions,
+) -> Result<Plan, Denial> {
+    let plan = controller.plan_repair(view, subject, options)?;
+    if plan.steps.is_empty() && plan.refusals.is_empty() {
+        let diagnosis = controller.examine(view, subject)?;
+        if diagnosis.motion == Motion::Unknown {
+            return Err(Error::unread(diagnosis.next).into());
+        }
+    }
+    Ok(plan)
+}
+
 fn empty_plan(view: &View, subject: &ObjectRef) -> Plan {
     Plan::new(subject, view.get(subject).if_present().and_then(|object| object.meta().uid.clone()))
 }
@@ -120,13 +131,19 @@ fn plan_of_order<A: Actor + ?Sized>(
     verb: Verb,
     order: &Result<Order, Denial>,
 ) -> Plan {
-    let planned = order.as_ref().map_err(Denial::clone).and_then(|order| actor.carry_out(view, subject, order));
+    let planned = match order {
+        Ok(order) => actor.carry_out(view, subject, order),
+        Err(denial) => Err(denial.clone()),
+    };
     planned.unwrap_or_else(|denial| Plan { intent: Some(verb), ..empty_plan(view, subject) }.denied(denial))
 }
 
+/// Checks the plan's advice against the cluster as it will be once the plan is carried out.
 fn with_checked_advice<C: Controller + ?Sized>(controller: &C, view: &View, mut plan: Plan) -> Plan {
     let mut afterwards = offers(controller, &plan.outcome(view));
-    plan.refusals.iter_mut().for_each(|refusal| afterwards.check(&mut refusal.remedy));
+    for refusal in &mut plan.refusals {
+        afterwards.check(&mut refusal.remedy);
+    }
     afterwards.check(&mut plan.afterwards);
     plan
 }
@@ -137,19 +154,24 @@ fn offers<'a, 's, C: Controller + ?Sized>(
 ) -> Offers<impl Fn(&Offer) -> Plan + use<'a, 's, C>> {
     // In a fleet, the advice for a job must not cost requests of its own.
     let view = if view.depth() == Depth::Fleet { view.tentative().frugal() } else { view.tentative() };
-    Offers::new(view.may_read_storage(), move |offer: &Offer| match (offer, controller.as_actor()) {
-        (Offer::Repair(RepairOffer { subject, only, retry }), _) => {
+    Offers::new(view.may_read_storage(), move |offer: &Offer| plan_offer(controller, &view, offer))
+}
+
+fn plan_offer<C: Controller + ?Sized>(controller: &C, view: &View, offer: &Offer) -> Plan {
+    match offer {
+        Offer::Repair(RepairOffer { subject, only, retry }) => {
             let options = RepairOptions { only: Vec::from_iter(*only), retry: *retry, started: view.now() };
-            controller
-                .plan_repair(&view, subject, &options)
-                .unwrap_or_else(|denial| empty_plan(&view, subject).denied(denial))
+            let planned = controller.plan_repair(view, subject, &options);
+            planned.unwrap_or_else(|denial| empty_plan(view, subject).denied(denial))
         }
-        (Offer::Action(subject, intent), Some(actor)) => {
+        Offer::Action(subject, intent) => {
+            let Some(actor) = controller.as_actor() else {
+                return empty_plan(view, subject).refused(&Error::refused("It has no actions."));
+            };
             let view = view.frugal();
             plan_of_order(actor, &view, subject, intent.verb, &actor.order(&view, subject, intent))
         }
-        (Offer::Action(subject, _), None) => empty_plan(&view, subject).refused(&Error::refused("It has no actions.")),
-    })
+    }
 }
 
 /// A controller whose specs take a while to come into effect, which `wait` can follow.
@@ -181,6 +203,7 @@ pub trait Actor: Controller {
     }
 }
 
+/// The namespaces and labels in which a command looks for subjects.
 #[derive(Debug, Clone)]
 pub struct Scope {
     /// `None` means every namespace.
@@ -194,10 +217,11 @@ impl Scope {
     }
 }
 
+/// The subjects that were found in a scope.
 #[derive(Default)]
 pub struct Survey {
     pub subjects: BTreeSet<ObjectRef>,
-    /// Kinds that may hold further subjects.
+    /// Kinds that could not be listed, and so may hold further subjects.
     pub unread: Vec<(Kind, Unread)>,
 }
 

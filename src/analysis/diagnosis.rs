@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use strum::IntoStaticStr;
 
-use super::finding::{Cause, Finding, Severity};
+use super::cause::Cause;
+use super::finding::{Finding, Severity};
 use super::flow::Flow;
 use crate::base::error::Error;
 use crate::base::time::Timestamp;
@@ -65,14 +66,14 @@ pub struct Diagnosis {
     pub controller: String,
     /// What to call its kind in a heading.
     pub kind_title: String,
-    /// What has happened, and whether data is being processed. Where there is none, `next` says all there is.
+    /// What has happened, and whether data is being processed. Without one, `next` takes its place.
     pub headline: Option<String>,
-    /// `None` where it is no job, or that is not known.
+    /// `None` if the subject is not a job, or if this is not known.
     pub is_processing: Option<bool>,
     /// Whether Flink itself was heard on the job. `None` where there is no job that should run.
     pub is_verified: Option<bool>,
     pub flow: Flow,
-    /// `None` where it is no job.
+    /// `None` if the subject is not a job.
     pub activity: Option<Activity>,
     /// When its newest restore point was taken, as far as that was read.
     pub saved: Option<Timestamp>,
@@ -83,7 +84,7 @@ pub struct Diagnosis {
     pub tree: Vec<TreeRow>,
     /// What happens if nobody does anything.
     pub next: String,
-    /// The same for programs, in the controller's own terms.
+    /// The controller's next step for programs to read, in the controller's own terms.
     pub step: Option<Value>,
     /// Worst first, then the cause that explains the others first.
     pub findings: Vec<Finding>,

@@ -1,12 +1,12 @@
 //! The vocabulary of `diff` and `preview`: an object against its record, or against a manifest.
 
-use serde_json::Value;
-
+pub use super::change::{Change, Stages};
 use super::preview::{Preview, Reaction};
 use crate::base::words::counted;
-use crate::compare::{Difference, PathSet};
+use crate::compare::PathSet;
 use crate::snapshot::{NotChecked, ObjectRef};
 
+/// How one object differs from what it is compared with.
 pub struct ObjectDiff {
     pub object: ObjectRef,
     /// The controller's own word for the change, such as `TRANSITION`.
@@ -30,42 +30,17 @@ pub enum DiffVerdict {
     Unknown,
 }
 
-pub struct Change {
-    pub difference: Difference,
-    pub effect: String,
-    /// The field manager that last wrote the live value.
-    pub manager: Option<String>,
-    pub stages: Option<Stages>,
-    /// Whether no manifest declares the field, and a person's tool has written it.
-    pub is_added_by_hand: bool,
-}
-
-/// A field on its way from the spec, through the record, to the job.
-pub struct Stages {
-    pub desired: Value,
-    pub recorded: Value,
-    /// `None` where nothing runs, or it could not be read.
-    pub running: Option<Value>,
-}
-
-impl Change {
-    pub fn new(difference: Difference, effect: impl Into<String>) -> Self {
-        Self { difference, effect: effect.into(), manager: None, stages: None, is_added_by_hand: false }
-    }
-}
-
 impl ObjectDiff {
     pub fn new(object: &ObjectRef, summary: impl Into<String>) -> Self {
-        let (class, changes, cosmetic, not_checked, is_partial, preview) = Default::default();
         Self {
             object: object.clone(),
-            class,
+            class: None,
             summary: summary.into(),
-            changes,
-            cosmetic,
-            not_checked,
-            is_partial,
-            preview,
+            changes: Vec::new(),
+            cosmetic: Vec::new(),
+            not_checked: Vec::new(),
+            is_partial: false,
+            preview: None,
         }
     }
 
@@ -79,11 +54,14 @@ impl ObjectDiff {
 
     /// Adds a preview. Where the controller compares fields in its own way, its changes replace ours.
     pub fn with(mut self, mut preview: Preview) -> Self {
-        if let Some((root, changes)) = preview.compared.take().filter(|(_, changes)| !changes.is_empty()) {
-            let is_ours = |change: &Change| !change.difference.path.segments().starts_with(root.segments());
+        if let Some((root, mut changes)) = preview.compared.take()
+            && !changes.is_empty()
+        {
             let theirs: PathSet = changes.iter().map(|change| &change.difference.path).collect();
             self.cosmetic.retain(|ours| !theirs.overlaps(&ours.difference.path));
-            self.changes = changes.into_iter().chain(self.changes.into_iter().filter(is_ours)).collect();
+            let is_outside_root = |change: &Change| !change.difference.path.segments().starts_with(root.segments());
+            changes.extend(self.changes.into_iter().filter(is_outside_root));
+            self.changes = changes;
             self.summary = Self::applying(self.changes.len());
         }
         self.not_checked.append(&mut preview.not_checked);
@@ -91,10 +69,12 @@ impl ObjectDiff {
     }
 
     pub fn verdict(&self) -> DiffVerdict {
-        match (self.is_changed(), self.is_partial) {
-            (true, _) => DiffVerdict::Differs,
-            (false, true) => DiffVerdict::Unknown,
-            (false, false) => DiffVerdict::Same,
+        if self.is_changed() {
+            DiffVerdict::Differs
+        } else if self.is_partial {
+            DiffVerdict::Unknown
+        } else {
+            DiffVerdict::Same
         }
     }
 

@@ -1,4 +1,4 @@
-//! Kubernetes Events, newest first.
+//! Reads the Kubernetes Events about an object, newest first.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::base::time::{SignedDuration, Timestamp};
 use crate::snapshot::{Kind, Listing, Need, Object, ObjectRef, Unread, View};
 
-/// A fault that lasts repeats its Event well within this, even at the operator's longest early back-off.
+/// A fault that lasts repeats its Event well within this time, even while the operator backs off between retries.
 const RECENT: SignedDuration = SignedDuration::from_mins(15);
 
 #[derive(Debug, Clone, Default)]
@@ -29,7 +29,7 @@ pub struct Events(pub Vec<Event>);
 /// The fields that are used, each of any type. The metadata is most of an Event's text, and is skipped.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct WrittenEvent {
+struct EventFields {
     involved_object: Value,
     reason: Value,
     message: Value,
@@ -43,7 +43,7 @@ struct WrittenEvent {
 }
 
 impl Events {
-    /// By uid, since the names of children are used again.
+    /// The Events of this very object. They are found by uid, since the names of Blue/Green children are used again.
     pub fn of(view: &View, object: &Object) -> Result<Self, Unread> {
         match &object.meta().uid {
             Some(uid) => Self::about(view, object.id(), format!("involvedObject.uid={uid}")),
@@ -51,17 +51,17 @@ impl Events {
         }
     }
 
-    /// Those of every object of a kind.
+    /// The listing of the Events about every object of a kind.
     pub fn listing(about: &Kind, namespace: Option<&str>) -> Listing {
         Listing { fields: format!("involvedObject.kind={}", about.name), ..Listing::new(&Kind::EVENT, namespace) }
     }
 
-    /// Those of every object that has had this name.
+    /// The Events of every object that has had this name.
     pub fn of_all_named(view: &View, id: &ObjectRef) -> Result<Self, Unread> {
         Self::about(view, id, format!("involvedObject.kind={},involvedObject.name={}", id.kind.name, id.name))
     }
 
-    /// Those of the last object that had this name, which may be gone.
+    /// The Events of the last object that had this name, which may be gone.
     pub fn of_last_named(view: &View, id: &ObjectRef) -> Result<Self, Unread> {
         let Self(mut events) = Self::of_all_named(view, id)?;
         let uid = events.first().map(|newest| newest.about_uid.clone());
@@ -74,7 +74,7 @@ impl Events {
         Self::of_pods(view, namespace, "type=Warning")
     }
 
-    /// What a kubelet leaves when it stops a pod's containers.
+    /// The Events that a kubelet leaves when it stops a pod's containers.
     pub fn pod_stops(view: &View, namespace: &str) -> Result<Self, Unread> {
         Self::of_pods(view, namespace, "reason=Killing")
     }
@@ -84,7 +84,8 @@ impl Events {
         Ok(Self::read(&view.list(&Listing { fields, ..Listing::new(&Kind::EVENT, Some(namespace)) }).all()?))
     }
 
-    /// Out of those of its whole kind, if they have been read. The server has no index, so each request is a full scan.
+    /// Takes them from the Events of the whole kind if those have been read, since the server has no index and scans
+    /// all Events for each request.
     fn about(view: &View, id: &ObjectRef, fields: String) -> Result<Self, Unread> {
         let whole_kind = Self::listing(&id.kind, Some(&id.namespace));
         let own = Listing { fields, ..whole_kind.clone() };
@@ -97,7 +98,7 @@ impl Events {
         Self(events)
     }
 
-    /// Without the old ones, which do not prove a present fault.
+    /// These Events without the old ones, which do not prove a present fault.
     pub fn recent(&self, now: Timestamp) -> Self {
         let is_recent = |event: &&Event| event.last.is_some_and(|last| now.duration_since(last) <= RECENT);
         Self(self.0.iter().filter(is_recent).cloned().collect())
@@ -110,7 +111,7 @@ impl Events {
 
 impl Event {
     fn read(object: &Object) -> Self {
-        let event: WrittenEvent = object.parse().unwrap_or_default();
+        let event: EventFields = object.parse().unwrap_or_default();
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let time = |value: &Value| value.as_str().and_then(|text| text.parse::<Timestamp>().ok());
         let first = time(&event.first_timestamp).or(time(&event.event_time));

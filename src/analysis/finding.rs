@@ -2,20 +2,13 @@
 
 use strum::IntoStaticStr;
 
-use super::advice::{self, Advice, Purpose};
+use super::advice::{self, Advice, Purpose, RepairOffer};
+pub use super::cause::Cause;
 use super::command::Command;
 use super::intent::Verb;
 use crate::base::time::Timestamp;
 use crate::secrets::Secrets;
 use crate::snapshot::ObjectRef;
-
-/// A named fault. Ids are part of the interface and are never reused.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Cause {
-    pub id: &'static str,
-    /// The text of `docs/causes/ID.md`.
-    pub page: &'static str,
-}
 
 impl Cause {
     /// Whether it is among the findings or beneath one.
@@ -72,6 +65,7 @@ pub struct Finding {
 /// Something that was seen.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Fact {
+    /// The text with its secrets masked.
     masked: String,
     /// The text for `--show-secrets`, where it quotes a value that only its path shows to be a secret.
     shown: Option<String>,
@@ -86,7 +80,10 @@ impl Fact {
     }
 
     pub fn text(&self, secrets: Secrets) -> &str {
-        self.shown.as_deref().filter(|_| secrets == Secrets::Shown).unwrap_or(&self.masked)
+        match &self.shown {
+            Some(shown) if secrets == Secrets::Shown => shown,
+            _ => &self.masked,
+        }
     }
 }
 
@@ -138,6 +135,7 @@ impl Finding {
         self.evidence_from(facts.into_iter().map(|fact| Fact { is_background: true, ..fact.into() }))
     }
 
+    /// Marks it as a fault of the controller itself.
     pub fn shared(self) -> Self {
         Self { is_shared: true, ..self }
     }
@@ -152,14 +150,12 @@ impl Finding {
 
     /// Whether `repair` has a plan for it, or for a cause beneath it.
     pub fn is_repairable(&self) -> bool {
-        let is_offered = |finding: &Self, subject: Option<&ObjectRef>| {
-            finding
-                .remedy
-                .iter()
-                .flat_map(|advice| &advice.offer)
-                .any(|offer| subject.is_none_or(|it| *it == offer.subject))
-        };
-        is_offered(self, None) || self.because.iter().any(|deeper| is_offered(deeper, Some(&self.object)))
+        let mut deeper_offers = self.because.iter().flat_map(Self::repair_offers);
+        self.repair_offers().next().is_some() || deeper_offers.any(|offer| offer.subject == self.object)
+    }
+
+    fn repair_offers(&self) -> impl Iterator<Item = &RepairOffer> {
+        self.remedy.iter().filter_map(|advice| advice.offer.as_ref())
     }
 
     pub fn advice(mut self, advice: impl IntoIterator<Item = Advice>) -> Self {
@@ -171,13 +167,13 @@ impl Finding {
         self.remedy.retain(|advice| advice.purpose != purpose);
     }
 
-    /// Its advice, less the search for a cause that has been found.
+    /// Its advice, without the search for a cause if a deeper finding names one.
     pub fn open_advice(&self) -> Vec<Advice> {
         let is_explained = self.because.iter().any(Self::is_fault);
         self.remedy.iter().filter(|advice| !(is_explained && advice.purpose == Purpose::FindCause)).cloned().collect()
     }
 
-    /// The cause at the bottom of it.
+    /// The deepest fault beneath it, or itself if there is none.
     pub fn deepest(&self) -> &Self {
         self.because.iter().find(|deeper| deeper.is_fault()).map_or(self, Self::deepest)
     }
@@ -189,17 +185,22 @@ impl Finding {
 
 /// Every finding and those beneath it, each after its own causes.
 pub fn deepest_first(findings: &[Finding]) -> Vec<&Finding> {
-    findings.iter().flat_map(|finding| deepest_first(&finding.because).into_iter().chain([finding])).collect()
+    let mut all = Vec::new();
+    for finding in findings {
+        all.extend(deepest_first(&finding.because));
+        all.push(finding);
+    }
+    all
 }
 
-/// The advice of all these findings as one list. That of notes counts only where there is no fault.
+/// The advice of all these findings as one list. The advice of notes counts only if there is no fault.
 pub fn todo(findings: &[Finding]) -> Vec<Advice> {
     let all = deepest_first(findings);
     let has_faults = all.iter().any(|finding| finding.is_fault());
     let lists: Vec<Vec<_>> =
         all.into_iter().filter(|finding| finding.is_fault() == has_faults).map(Finding::open_advice).collect();
     let mut steps = advice::merge(lists.iter().map(Vec::as_slice));
-    // They are opposite ends of a transition, and only an abort keeps the colour that has worked.
+    // These end a transition in opposite ways, and only an abort keeps the colour that is known to work.
     if steps.iter().any(|step| step.verb() == Some(Verb::Abort)) {
         steps.retain(|step| step.verb() != Some(Verb::Promote));
     }

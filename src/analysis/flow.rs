@@ -6,12 +6,12 @@ use crate::base::time::{SignedDuration, Timestamp};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Flow {
-    /// What its sources have read, over the last minute.
+    /// How many records its sources have read each second, over the last minute.
     pub records_per_second: Option<f64>,
     /// Whether it is seen to have nothing to read.
     pub is_idle: bool,
     pub lag: Lag,
-    /// The lowest that has reached the end of the job.
+    /// The lowest watermark that has reached the end of the job.
     pub watermark: Option<Timestamp>,
     /// The share of the time for which its most affected task cannot pass records on, from 0 to 1.
     pub back_pressure: Option<f64>,

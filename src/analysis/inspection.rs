@@ -69,7 +69,7 @@ impl OperatorNames {
         format!("Operator {id} has {size} of state{named}. Its uid is not stored; `inspect --uid NAME` tests a guess")
     }
 
-    /// The same where its state was not read. `None` if nothing is known of it.
+    /// Like [`Self::describe`], for an operator whose state was not read. Returns `None` if nothing is known of it.
     pub fn describe_id(&self, id: &str) -> Option<String> {
         Some(format!("Operator {id} {}", identity(self.name_of(id), self.uid_of(id))?))
     }

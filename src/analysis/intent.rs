@@ -16,6 +16,7 @@ pub enum Verb {
     Move,
 }
 
+/// An action and its flags, before anything is read from the cluster.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Intent {
@@ -28,11 +29,11 @@ pub struct Intent {
     pub new_job: Option<Value>,
     /// Whether a savepoint may be taken before state is dropped.
     pub allows_savepoint: bool,
-    /// `--storage`
+    /// Whether the state directories may be read, as with `--storage`.
     pub reads_storage: bool,
-    /// `--allow-non-restored-state`
+    /// Whether state that no operator claims may be dropped, as with `--allow-non-restored-state`.
     pub may_skip_state: bool,
-    /// `--savepoint`
+    /// Whether a suspend takes a savepoint whatever the upgrade mode is, as with `--savepoint`.
     pub stops_with_savepoint: bool,
 }
 
@@ -82,7 +83,7 @@ impl Intent {
         Self { state: Some(state), ..Self::to(Verb::Rollback) }
     }
 
-    /// The flags that say it. A manifest is a file of the user's, so whoever advises one adds `-f` and a blank.
+    /// The flags that ask for it. They leave out a manifest, whose path only the user knows, so the caller adds `-f`.
     pub fn flags(&self) -> Vec<&str> {
         let mut flags = match &self.state {
             None => Vec::new(),
@@ -98,10 +99,18 @@ impl Intent {
         if let Some(ReleaseChoice::Image(image)) = &self.release {
             flags.extend(["--image", image]);
         }
-        flags.extend(self.reads_storage.then_some("--storage"));
-        flags.extend((!self.allows_savepoint).then_some("--no-savepoint"));
-        flags.extend(self.may_skip_state.then_some("--allow-non-restored-state"));
-        flags.extend(self.stops_with_savepoint.then_some("--savepoint"));
+        if self.reads_storage {
+            flags.push("--storage");
+        }
+        if !self.allows_savepoint {
+            flags.push("--no-savepoint");
+        }
+        if self.may_skip_state {
+            flags.push("--allow-non-restored-state");
+        }
+        if self.stops_with_savepoint {
+            flags.push("--savepoint");
+        }
         flags
     }
 }

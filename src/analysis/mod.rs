@@ -1,9 +1,12 @@
 //! The vocabulary between the controllers' models and everything that shows or acts on what they find.
 //!
 //! A model implements [`controller::Controller`] and answers with these types: a diagnosis and its findings, a diff, a
-//! preview, the progress of a change, a plan. Reports and the write engine know only these, so they serve any controller.
+//! preview, the progress of a change, a plan. Reports and the write engine know only these, so they serve any
+//! controller.
 
 pub mod advice;
+mod cause;
+mod change;
 pub mod command;
 pub mod confirmed;
 pub mod controller;

@@ -1,11 +1,11 @@
 //! Plans each command that advice offers, so that no report advises what would be refused, and each names its hazards.
 
 use super::advice::{Advice, Purpose, RepairOffer};
-use super::command::{Command, PLUGIN};
+use super::command::Command;
 use super::finding::Finding;
 use super::hazard::HazardKind;
 use super::intent::Intent;
-use super::plan::{Plan, Refusal};
+use super::plan::{Action, Plan, Refusal};
 use crate::snapshot::ObjectRef;
 
 /// What a piece of advice would have the plugin do.
@@ -27,8 +27,10 @@ impl Offer {
     fn of(advice: &Advice) -> Option<Self> {
         // What a command with a blank does depends on how it is filled in.
         let command = advice.command.as_ref().filter(|command| command.blank.is_none())?;
-        let action = command.action.as_deref().map(|(subject, intent)| Self::Action(subject.clone(), intent.clone()));
-        action.or_else(|| advice.offer.clone().map(Self::Repair))
+        match command.action.as_deref() {
+            Some((subject, intent)) => Some(Self::Action(subject.clone(), intent.clone())),
+            None => advice.offer.clone().map(Self::Repair),
+        }
     }
 }
 
@@ -42,53 +44,64 @@ impl<P: Fn(&Offer) -> Plan> Offers<P> {
             let had_advice = !finding.remedy.is_empty();
             self.check(&mut finding.remedy);
             if had_advice && finding.remedy.is_empty() {
-                let explain = Command::kubectl([PLUGIN, "explain", finding.cause.id]);
-                finding
-                    .remedy
-                    .push(Advice::run("There is no repair for it as things stand. This has the way out:", explain));
+                let explain = Command::explain_cause(finding.cause.id);
+                let text = "There is no repair for it as things stand. This has the way out:";
+                finding.remedy.push(Advice::run(text, explain));
             }
             self.check_findings(&mut finding.because);
         }
     }
 
-    /// Takes out the offers that would come to nothing. Where the refusal has a way out, that takes their place.
+    /// Removes each offer that would be refused or do nothing. If its refusal has advice, that takes its place.
     pub fn check(&mut self, advice: &mut Vec<Advice>) {
-        let mut reason = None;
-        let mut vacated = None;
-        let mut refused_action = None;
+        // Why the first offer was refused. It is said if no advice is left.
+        let mut first_reason = None;
+        // The purpose of a step that was removed, which its alternative takes over.
+        let mut vacated_purpose = None;
+        // The advice in the refusal of the first action that was removed.
+        let mut advice_for_refused_action = None;
+
         for mut step in std::mem::take(advice) {
-            match self.hazards_of(&step) {
+            let refusal = match self.hazards_of(&step) {
                 Ok(hazards) => {
                     step.hazards = hazards;
-                    advice.push(match vacated.take() {
-                        Some(purpose) => in_place_of(step, purpose),
-                        None => step,
-                    });
-                }
-                Err(refusal) => {
-                    vacated = vacated.or(Some(step.purpose).filter(|purpose| *purpose != Purpose::Otherwise));
-                    reason = reason.or(refusal.as_ref().map(|refusal| Advice::say(&refusal.why)));
-                    let way_out = refusal.map(|refusal| refusal.remedy).unwrap_or_default();
-                    if step.is_action() {
-                        refused_action = refused_action.or(Some(way_out));
-                    } else {
-                        self.add_standing(advice, way_out);
+                    if let Some(purpose) = vacated_purpose.take() {
+                        step = in_place_of(step, purpose);
                     }
+                    advice.push(step);
+                    continue;
                 }
+                Err(refusal) => refusal,
+            };
+            if step.purpose != Purpose::Otherwise {
+                vacated_purpose.get_or_insert(step.purpose);
+            }
+            if let Some(refusal) = &refusal {
+                first_reason.get_or_insert_with(|| Advice::say(&refusal.why));
+            }
+            let way_out = refusal.map(|refusal| refusal.remedy).unwrap_or_default();
+            if step.is_action() {
+                advice_for_refused_action.get_or_insert(way_out);
+            } else {
+                self.add_unless_refused(advice, way_out);
             }
         }
+
         // A list that offers several actions has its way out already, as long as one of them is left.
-        if let Some(mut way_out) = refused_action.filter(|_| !advice.iter().any(Advice::is_action)) {
+        if let Some(mut way_out) = advice_for_refused_action
+            && !advice.iter().any(Advice::is_action)
+        {
             way_out.retain(Advice::is_action);
-            self.add_standing(advice, way_out);
+            self.add_unless_refused(advice, way_out);
         }
         if advice.is_empty() {
-            advice.extend(reason);
+            advice.extend(first_reason);
         }
     }
 
-    /// A way out that is refused in its turn is left out, so two commands never send the user to each other.
-    fn add_standing(&mut self, advice: &mut Vec<Advice>, way_out: Vec<Advice>) {
+    /// Adds the steps of a way out. One that is refused too is left out, so two commands never send the user to each
+    /// other.
+    fn add_unless_refused(&mut self, advice: &mut Vec<Advice>, way_out: Vec<Advice>) {
         for step in way_out {
             if let Ok(hazards) = self.hazards_of(&step)
                 && !step.is_in(advice)
@@ -98,40 +111,49 @@ impl<P: Fn(&Offer) -> Plan> Offers<P> {
         }
     }
 
-    /// The error means that the command would come to nothing, and holds its refusal if it gives one.
+    /// The hazards of the advice's command. An error means that it would do nothing, and holds its refusal if it has
+    /// one.
     fn hazards_of(&mut self, advice: &Advice) -> Result<Vec<HazardKind>, Option<Refusal>> {
         let Some(offer) = Offer::of(advice) else { return Ok(Vec::new()) };
-        let stands = match &offer {
+        let is_usable = match &offer {
             Offer::Repair(repair) => self.does_something(repair),
-            // An action that cannot be planned from what is at hand may well be once it reads for itself.
+            // An action that cannot be planned from what is at hand may still work, once it makes its own reads.
             Offer::Action(..) => self.plan(&offer).is_unknown || self.plan(&offer).refusals.is_empty(),
         };
-        let is_blind = matches!(&offer, Offer::Action(_, intent) if intent.reads_storage) && !self.sees_storage;
+        let will_see_more = matches!(&offer, Offer::Action(_, intent) if intent.reads_storage) && !self.sees_storage;
         let plan = self.plan(&offer);
-        if !stands {
+        if !is_usable {
             return Err(plan.refusals.iter().find(|refusal| refusal.cause.is_none()).cloned());
         }
         let mut hazards = plan.hazard_kinds();
-        // Looking on storage is what rules these out.
-        hazards.retain(|kind| !(is_blind && [HazardKind::StateLoss, HazardKind::UncheckedPath].contains(kind)));
+        if will_see_more {
+            // The command looks on storage, which is what rules these out.
+            hazards.retain(|kind| !matches!(kind, HazardKind::StateLoss | HazardKind::UncheckedPath));
+        }
         Ok(hazards)
     }
 
-    /// A retry must do more than the plain repair does.
+    /// Whether the repair has steps. With `--retry`, they must also differ from those of the plain repair.
     fn does_something(&mut self, offer: &RepairOffer) -> bool {
-        let mut actions = |offer: RepairOffer| {
-            self.plan(&Offer::Repair(offer)).steps.iter().map(|step| step.action.clone()).collect::<Vec<_>>()
-        };
-        let own = actions(offer.clone());
-        !own.is_empty() && (!offer.retry || own != actions(RepairOffer { retry: false, ..offer.clone() }))
+        let actions = self.actions_of(offer.clone());
+        if actions.is_empty() {
+            return false;
+        }
+        !offer.retry || actions != self.actions_of(RepairOffer { retry: false, ..offer.clone() })
+    }
+
+    fn actions_of(&mut self, offer: RepairOffer) -> Vec<Action> {
+        self.plan(&Offer::Repair(offer)).steps.iter().map(|step| step.action.clone()).collect()
     }
 
     fn plan(&mut self, offer: &Offer) -> &Plan {
-        let number = self.plans.iter().position(|(known, _)| known == offer).unwrap_or(self.plans.len());
-        if number == self.plans.len() {
+        let known = self.plans.iter().position(|(known, _)| known == offer);
+        let index = known.unwrap_or(self.plans.len());
+        if known.is_none() {
             self.plans.push((offer.clone(), (self.planner)(offer)));
         }
-        &self.plans[number].1
+        let (_, plan) = &self.plans[index];
+        plan
     }
 }
 
@@ -141,6 +163,8 @@ fn in_place_of(step: Advice, purpose: Purpose) -> Advice {
         return step;
     }
     let mut text = step.text.trim_start_matches("Or, ").trim_start_matches("Or ").to_owned();
-    text.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+    if let Some(first_letter) = text.get_mut(..1) {
+        first_letter.make_ascii_uppercase();
+    }
     Advice { purpose, text, ..step }
 }

@@ -8,8 +8,8 @@ use crate::base::error::Error;
 use crate::base::time::Timestamp;
 use crate::snapshot::{ObjectRef, Unread};
 
-/// An intent with all that must be decided only once. Planning again from it raises no nonce twice, and a second run
-/// takes it from the journal of the first.
+/// An intent together with the choices that must be made only once, such as a nonce or a path. Planning again from it
+/// does not raise a nonce twice, and a second run takes it from the journal of the first.
 #[derive(Debug, Clone)]
 pub struct Order {
     pub verb: Verb,
@@ -18,12 +18,13 @@ pub struct Order {
     pub job: ObjectRef,
     /// A merge patch to the job's spec.
     pub edit: Value,
-    /// A merge patch that puts back what the edit has only borrowed, once the controller has acted on it.
+    /// A merge patch that puts back the fields which the edit changes only for a while, once the controller has acted.
     pub closing: Value,
     /// The job to create, if there is one.
     pub new_job: Option<NewJob>,
     /// Whether the edit goes to the child too, as its parent would not pass it on.
     pub is_direct: bool,
+    /// The savepoint to take, if one is taken.
     pub savepoint: Option<SavepointOrder>,
     /// What named the restore point when it was chosen, where the savepoint that is taken first can change that.
     pub point_named_by: Option<PointWitness>,
@@ -35,6 +36,7 @@ pub struct NewJob {
     pub manifest: Value,
 }
 
+/// Where a chosen restore point was found.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum PointWitness {
     /// The status's history. An entry that leaves it has had its files deleted.
@@ -59,7 +61,7 @@ pub struct Denial {
 }
 
 impl Order {
-    /// One that has yet to be given anything to do.
+    /// An order with nothing to do yet.
     pub fn new(verb: Verb, job: &ObjectRef, started: Timestamp) -> Self {
         Self {
             verb,

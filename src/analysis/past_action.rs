@@ -1,4 +1,4 @@
-//! What a journal tells of a job, which may be gone by now.
+//! An action that a journal records for a job. The job itself may be gone by now.
 
 use crate::base::time::Timestamp;
 use crate::snapshot::ObjectRef;

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::advice::Advice;
-use super::finding::Cause;
+use super::cause::Cause;
 use super::hazard::{Hazard, HazardKind};
 use super::intent::Verb;
 use super::order::Denial;
@@ -15,6 +15,8 @@ use crate::compare::hand_back::HandBack;
 use crate::compare::{self, Difference};
 use crate::snapshot::{Object, ObjectRef, View};
 
+/// The steps of a repair or an action, and all that the user must know before confirming them.
+///
 /// A planner must be resumable: asked again after any step, it gives the steps that remain.
 #[derive(Debug, Clone)]
 pub struct Plan {
@@ -32,7 +34,7 @@ pub struct Plan {
     /// Each needs `--accept`.
     pub hazards: Vec<Hazard>,
     pub warnings: Vec<String>,
-    /// What `undo` cannot take back, deletions aside.
+    /// What `undo` cannot take back, besides deletions.
     pub irreversible: Vec<String>,
     /// The faults that will still be there, each as a sentence.
     pub remaining: Vec<String>,
@@ -40,7 +42,7 @@ pub struct Plan {
     pub afterwards: Vec<Advice>,
     /// Faults that this plan leaves alone.
     pub refusals: Vec<Refusal>,
-    /// The differences between which a refusal leaves the user to choose.
+    /// For a refusal that leaves the user to choose between two versions, how those differ.
     pub conflicts: Vec<Difference>,
     /// Whether it is refused because something could not be read, and not for what was read.
     pub is_unknown: bool,
@@ -48,7 +50,7 @@ pub struct Plan {
     pub for_git: Option<GitChange>,
 }
 
-/// It is part of what the user confirms, and must be the same just before each write.
+/// How a plan starts a job. It is part of what the user confirms, and must be the same just before each write.
 #[derive(Debug, Clone)]
 pub struct PlannedStart {
     /// The savepoint or checkpoint, unless the job starts with no state or with whatever it has when it is stopped.
@@ -69,6 +71,7 @@ pub struct GitChange {
     pub caveats: Vec<String>,
 }
 
+/// One write or wait of a plan.
 #[derive(Debug, Clone)]
 pub struct Step {
     /// As it was read, or as the earlier steps leave it.
@@ -81,11 +84,11 @@ pub struct Step {
     pub consequence: Option<Consequence>,
     /// What to show as the step's diff, where the patch itself would say little.
     pub shown_as: Option<Vec<Difference>>,
-    /// Whether the step exists only to make the controller look.
+    /// Whether the step exists only to make the controller reconcile.
     pub wakes: bool,
-    /// Whether it is meant whatever the controller has put into these fields meanwhile.
+    /// Whether it is to be written even if the controller has changed these fields since the plan was confirmed.
     pub overrides: bool,
-    /// How long to leave the controller before reading for this step, so that a pass in flight has ended.
+    /// How long to wait before reading for this step, so that a reconciliation that is under way has ended.
     pub settle: Duration,
     /// Where the state is that this step drops.
     pub way_back: Option<String>,
@@ -93,7 +96,7 @@ pub struct Step {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Consequence {
-    /// The controller's next pass, by the model's name for it.
+    /// What the controller does in its next reconciliation, by the model's name for that.
     pub pass: &'static str,
     pub start: Option<Start>,
 }
@@ -120,12 +123,14 @@ impl Action {
     }
 }
 
+/// Which part of an object a patch goes to: the object itself, or its status subresource.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Part {
     Main,
     Status,
 }
 
+/// Why a fault is left alone, or without a `cause`, why there is no plan at all.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Refusal {
     pub cause: Option<Cause>,
@@ -199,7 +204,7 @@ impl Plan {
         self.hazards.push(Hazard { kind, why: why.into() });
     }
 
-    /// Each once, in the order in which they are shown.
+    /// The kinds of its hazards, each once, in the order in which they are shown.
     pub fn hazard_kinds(&self) -> Vec<HazardKind> {
         let mut kinds = Vec::new();
         for hazard in &self.hazards {
@@ -218,25 +223,29 @@ impl Plan {
 
 /// The view once these steps are done.
 pub fn after_steps<'s>(view: &View<'s>, steps: &[Step]) -> View<'s> {
-    // These two change no value, and hold their object as it was before the other steps.
-    let changes = steps.iter().filter(|step| !matches!(step.action, Action::HandBack(_) | Action::AwaitSavepoint));
-    changes.fold(view.clone(), |view, step| view.supposing(step.object.id(), step.result()))
+    let mut view = view.clone();
+    for step in steps {
+        // These two change no value, and hold their object as it was before the other steps.
+        if !matches!(step.action, Action::HandBack(_) | Action::AwaitSavepoint) {
+            view = view.supposing(step.object.id(), step.result());
+        }
+    }
+    view
 }
 
 impl Step {
     pub fn new(object: &Object, action: Action, why: impl Into<String>) -> Self {
-        let (then, consequence, shown_as, wakes, overrides, settle, way_back) = Default::default();
         Self {
             object: object.clone(),
             action,
             why: why.into(),
-            then,
-            consequence,
-            shown_as,
-            wakes,
-            overrides,
-            settle,
-            way_back,
+            then: String::new(),
+            consequence: None,
+            shown_as: None,
+            wakes: false,
+            overrides: false,
+            settle: Duration::ZERO,
+            way_back: None,
         }
     }
 
@@ -262,9 +271,13 @@ impl Step {
         }
     }
 
+    /// The differences to show for this step.
     pub fn changes(&self) -> Vec<Difference> {
-        let of_patch = || Some(compare::differences(&self.object.part(""), &self.result()?.part("")));
-        self.shown_as.clone().or_else(of_patch).unwrap_or_default()
+        if let Some(shown) = &self.shown_as {
+            return shown.clone();
+        }
+        let Some(result) = self.result() else { return Vec::new() };
+        compare::differences(&self.object.part(""), &result.part(""))
     }
 
     /// The object after this step; `None` if it is gone.
@@ -307,9 +320,9 @@ impl Step {
 /// What `object` holds in the fields that `patch` names, as a patch of the same shape.
 pub fn values_under(patch: &Value, object: &Value) -> Value {
     match patch {
-        Value::Object(fields) => Value::Object(
-            fields.iter().map(|(key, inner)| (key.clone(), values_under(inner, &object[key]))).collect::<Map<_, _>>(),
-        ),
+        Value::Object(fields) => {
+            fields.iter().map(|(key, inner)| (key.clone(), values_under(inner, &object[key]))).collect()
+        }
         _ => object.clone(),
     }
 }

@@ -2,8 +2,8 @@
 
 use strum::IntoStaticStr;
 
-use super::command::{Command, PLUGIN};
-use super::diff::Change;
+use super::change::Change;
+use super::command::Command;
 use super::finding::{Confidence, Finding, Severity};
 use crate::compare::FieldPath;
 use crate::snapshot::{NotChecked, Object, Unread};
@@ -23,6 +23,7 @@ pub struct Preview {
     pub not_checked: Vec<NotChecked>,
 }
 
+/// What the controller does with a change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr, strum::VariantNames)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Reaction {
@@ -55,7 +56,8 @@ pub enum Start {
     Undisturbed,
     NewSavepoint,
     InitialSavepoint(String),
-    /// Its own last savepoint or checkpoint. A job that was deployed before resumes from there, whatever path it is given.
+    /// Its own last savepoint or checkpoint. A job that was deployed before resumes from there, whatever path it is
+    /// given.
     OwnState(Option<String>),
     Empty,
     /// State that is not there, so that it does not start.
@@ -64,9 +66,9 @@ pub enum Start {
 
 /// What the API server says to a manifest in a dry run.
 pub enum Admission {
-    /// It has the spec that is stored.
+    /// The manifest has the same spec as the stored object.
     Unchanged,
-    /// Less these fields, which its schema does not know.
+    /// It is accepted without the `dropped` fields, which the schema does not know.
     Accepted {
         dropped: Vec<String>,
     },
@@ -99,24 +101,33 @@ impl Start {
 
 impl Preview {
     pub fn new(action: Reaction, next: impl Into<String>) -> Self {
-        let (class, controller, start, findings, compared, not_checked) = Default::default();
-        Self { action, class, controller, next: next.into(), start, findings, compared, not_checked }
+        Self {
+            action,
+            class: None,
+            controller: String::new(),
+            next: next.into(),
+            start: Start::Undisturbed,
+            findings: Vec::new(),
+            compared: None,
+            not_checked: Vec::new(),
+        }
     }
 }
 
 impl Finding {
-    /// A risk becomes a standstill if this very apply runs into it.
+    /// Raises a certain finding to stuck, if this very apply runs into it.
     pub fn stuck_if_certain(self, is_hit: bool) -> Self {
         if is_hit && self.confidence == Confidence::Certain { Self { severity: Severity::Stuck, ..self } } else { self }
     }
 
-    /// For a fault that is only in the manifest so far, where a command would find nothing to act on.
+    /// Replaces its commands by `explain`. It is for a fault that is only in the manifest so far, where they would find
+    /// nothing to act on.
     pub fn in_manifest(mut self) -> Self {
         if self.remedy.iter().all(|advice| advice.command.is_none()) {
             return self;
         }
         self.remedy.retain(|advice| advice.command.is_none());
-        let explain = Command::kubectl([PLUGIN, "explain", self.cause.id]);
+        let explain = Command::explain_cause(self.cause.id);
         self.run("Correct it in the manifest. This says how:", explain)
     }
 }

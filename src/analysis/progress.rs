@@ -1,7 +1,7 @@
 //! The vocabulary of `wait`: how far a spec has come on its way to running.
 
+use super::cause::Cause;
 use super::diagnosis::TreeRow;
-use super::finding::Cause;
 use crate::base::time::{SignedDuration, Timestamp};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,7 +25,7 @@ pub struct Progress {
     pub tree: Vec<TreeNode>,
     /// What runs, once it is done.
     pub release: Option<Release>,
-    /// The state that it has left, once it is done.
+    /// The path of the savepoint or checkpoint that it has left, once it is done.
     pub saved: Option<String>,
 }
 
@@ -39,7 +39,7 @@ pub struct Gate {
     pub needs_flink: bool,
     /// When the wait began.
     pub since: Timestamp,
-    /// The findings that are meant, and so do not fail it.
+    /// The causes that the user has accepted, which do not fail the wait.
     pub accepted: Vec<Cause>,
 }
 
@@ -88,8 +88,15 @@ pub enum Likeness {
 
 impl Progress {
     pub fn new(stage: Stage, step: impl Into<String>) -> Self {
-        let (countdown, tree, release, saved) = Default::default();
-        Self { stage, step: step.into(), countdown, state: String::new(), tree, release, saved }
+        Self {
+            stage,
+            step: step.into(),
+            countdown: None,
+            state: String::new(),
+            tree: Vec::new(),
+            release: None,
+            saved: None,
+        }
     }
 
     pub fn under_way(step: impl Into<String>) -> Self {

@@ -36,9 +36,10 @@ pub enum RehearsalProgress {
 /// Worst first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
+#[expect(clippy::enum_variant_names, reason = "the variants are the words of the JSON output")]
 pub enum Fit {
     DoesNotFit,
-    /// The job would start, and without it.
+    /// The job would start, but without this state.
     Lost,
     NotChecked,
     Migrates,
@@ -121,7 +122,7 @@ impl FitReport {
         self.operators.iter().flat_map(|operator| &operator.states)
     }
 
-    /// A single state that cannot be checked is usual. A whole operator or more is a check that has failed.
+    /// It is usual that a single state cannot be checked. Only a whole operator or more counts as "could not check".
     pub fn conclusion(&self) -> Conclusion {
         let of_operators = self.operators.iter().filter_map(|operator| operator.judgement.as_ref());
         let broad: Vec<Fit> = self.stops.iter().chain(of_operators).map(|judgement| judgement.fit).collect();

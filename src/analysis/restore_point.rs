@@ -6,7 +6,7 @@ use crate::base::time::{SignedDuration, Timestamp};
 use crate::metadata::Operator;
 use crate::snapshot::{Inspection, MetadataHeader, NotChecked, ObjectRef, Soundness};
 
-/// What is not checked where a state directory could not be read.
+/// The `what` of a [`NotChecked`] for a state directory that could not be read.
 pub const STORAGE: &str = "storage";
 
 #[derive(Debug, Clone)]
@@ -26,7 +26,7 @@ pub struct RestorePoint {
     pub failure: Option<String>,
 }
 
-/// What tells of a restore point.
+/// Where a restore point is known from.
 #[derive(Debug, Clone, PartialEq, Eq, strum::Display)]
 pub enum Source {
     #[strum(to_string = "its latest checkpoint")]
@@ -56,7 +56,7 @@ pub enum Source {
 }
 
 impl Source {
-    /// Whether what it tells of is the job's newest state.
+    /// Whether a point from this source is the job's newest state.
     pub fn is_newest(&self) -> bool {
         matches!(self, Self::Checkpoint | Self::HaData | Self::End)
     }
@@ -69,7 +69,8 @@ pub struct Inventory {
     pub job: Option<ObjectRef>,
     /// Newest state first.
     pub points: Vec<RestorePoint>,
-    /// The newest points of other runs in the same directories: an earlier namesake's, or for a job that is gone, other jobs'.
+    /// The newest points of other runs in the same directories: an earlier namesake's, or for a job that is gone, other
+    /// jobs'.
     pub beside: Vec<RestorePoint>,
     /// Why the first of `points` may not be the job's.
     pub doubt: Option<String>,
@@ -116,12 +117,12 @@ impl RestorePoint {
         }
     }
 
-    /// Whether storage or Flink's own attempt says that it cannot be restored, though it exists.
+    /// Whether it exists and cannot be restored, as storage or Flink's own attempt shows.
     pub fn is_unfit(&self) -> bool {
         self.is_broken() || self.failure.is_some()
     }
 
-    /// By how much, if both times are known and say so.
+    /// How much older it is than `other`, if both times are known and it is older.
     pub fn older_than(&self, other: &Self) -> Option<SignedDuration> {
         Some(self.taken?.duration_until(other.taken?)).filter(SignedDuration::is_positive)
     }
@@ -148,11 +149,11 @@ impl RestorePoint {
 
     /// Its place among the checkpoints and savepoints of its job.
     pub fn number(&self) -> Option<u64> {
-        let in_name = || self.folder().strip_prefix("chk-")?.parse().ok();
-        in_name().or(self.header.map(|header| header.checkpoint_id))
+        let in_name = self.folder().strip_prefix("chk-").and_then(|number| number.parse().ok());
+        in_name.or(self.header.map(|header| header.checkpoint_id))
     }
 
-    /// Its path, less the last part.
+    /// Its path without the last part.
     pub fn directory(&self) -> &str {
         self.path.trim_end_matches('/').rsplit_once('/').map_or("", |(directory, _)| directory)
     }
@@ -164,10 +165,11 @@ impl RestorePoint {
 
     /// Whether `path` names it too. Flink and the operator spell a local path in several ways.
     pub fn is_at(&self, path: &str) -> bool {
-        let [own, other] = [&self.path, path].map(|path| {
-            let path = path.trim_start_matches("file:").trim_end_matches("/_metadata");
-            path.split('/').filter(|part| !part.is_empty())
-        });
-        own.eq(other)
+        path_parts(&self.path).eq(path_parts(path))
     }
+}
+
+fn path_parts(path: &str) -> impl Iterator<Item = &str> {
+    let path = path.trim_start_matches("file:").trim_end_matches("/_metadata");
+    path.split('/').filter(|part| !part.is_empty())
 }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::cause::Cause;
 use super::controller::Controller;
 use super::diagnosis::{Activity, Diagnosis, Verdict};
-use super::finding::Cause;
 use super::flow::Flow;
 use crate::base::error::Error;
 use crate::base::time::Timestamp;
@@ -38,7 +38,7 @@ pub struct Sample {
 }
 
 impl Standing {
-    /// It has no advice, so the plans behind the advice are not made.
+    /// Judges a subject. A standing has no advice, so this skips the planning that checks advice.
     pub fn judge(controller: &dyn Controller, view: &View, subject: &ObjectRef) -> Self {
         let diagnosis = controller.examine(view, subject).unwrap_or_else(|why| Diagnosis::unknown(subject, &why));
         view.quote_nothing();
@@ -55,21 +55,30 @@ impl Standing {
 
     /// What remains of it once its evidence is too old. Bad news stays, so that no alert resolves by mistake.
     pub fn without_good_news(&self) -> Self {
-        let mut rest = Self { is_verified: self.is_verified.map(|_| false), flow: Flow::default(), ..self.clone() };
+        let mut rest = Self { flow: Flow::default(), ..self.clone() };
+        if self.is_verified.is_some() {
+            rest.is_verified = Some(false);
+        }
         if !self.is_bad_news() {
             rest.verdict = Verdict::Unknown;
         }
         if !self.is_bad_news() || self.is_processing == Some(true) {
             rest.is_processing = None;
-            rest.activity = self.activity.map(|_| Activity::Unknown);
+            if self.activity.is_some() {
+                rest.activity = Some(Activity::Unknown);
+            }
         }
         rest
     }
 
     /// Whether the two differ only in the figures that move at every poll.
     pub fn tells_the_same_as(&self, other: &Self) -> bool {
-        let gist = |it: &Self| (it.verdict, it.cause, it.since, it.activity, it.is_processing, it.is_verified);
-        gist(self) == gist(other)
+        self.verdict == other.verdict
+            && self.cause == other.cause
+            && self.since == other.since
+            && self.activity == other.activity
+            && self.is_processing == other.is_processing
+            && self.is_verified == other.is_verified
             && self.running_image == other.running_image
             && self.wanted_image == other.wanted_image
     }

@@ -6,8 +6,8 @@ use crate::base::time::{SignedDuration, Timestamp};
 use crate::base::words::counted;
 use crate::snapshot::{NotChecked, ObjectRef};
 
-/// The same thing after a longer quiet is news again.
-const ONE_SPELL: SignedDuration = SignedDuration::from_mins(30);
+/// An entry that comes again within this time is counted as a repeat. After a longer time it gets a line of its own.
+const MAX_TIME_BETWEEN_REPEATS: SignedDuration = SignedDuration::from_mins(30);
 
 pub struct Timeline {
     pub subject: ObjectRef,
@@ -32,6 +32,7 @@ pub struct Entry {
     pub started_from: Option<String>,
 }
 
+/// Where an entry is known from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr, strum::VariantNames)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Witness {
@@ -43,6 +44,7 @@ pub enum Witness {
     Journals,
 }
 
+/// The sort of an entry, which decides how it is marked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr, strum::VariantNames)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Weight {
@@ -53,6 +55,7 @@ pub enum Weight {
     Routine,
 }
 
+/// How far back one source can tell.
 pub struct Reach {
     pub source: Witness,
     /// `None` if it holds nothing.
@@ -75,25 +78,33 @@ impl Entry {
         }
     }
 
-    /// An Event keeps only its first and last time. Where one of `borders` lies between them, each is told in its place.
+    /// Splits an entry into its first and its last time, if one of `borders` lies between them. An Event keeps only
+    /// those two times.
     fn split_at(self, borders: &[Timestamp]) -> Vec<Self> {
         if !borders.iter().any(|border| self.at < *border && *border <= self.until) {
             return vec![self];
         }
-        let between = self.count.checked_sub(2).filter(|more| *more > 0);
-        let more =
-            between.map(|more| format!(" (and {} since the first)", counted(more, "more time"))).unwrap_or_default();
+        let between = self.count.saturating_sub(2);
+        let more = if between > 0 {
+            format!(" (and {} since the first)", counted(between, "more time"))
+        } else {
+            String::new()
+        };
         let last = Self { at: self.until, count: 1, text: format!("{}{more}", self.text), ..self.clone() };
         vec![Self { until: self.at, count: 1, ..self }, last]
     }
 
-    /// The same fault comes with another offset or id each time.
     fn is_repeated_by(&self, later: &Self) -> bool {
-        let [words, later_words] =
-            [self, later].map(|it| it.text.chars().filter(|c| it.weight != Weight::Trouble || !c.is_ascii_digit()));
-        (self.source, &self.object) == (later.source, &later.object)
-            && words.eq(later_words)
-            && later.at.duration_since(self.until) <= ONE_SPELL
+        self.source == later.source
+            && self.object == later.object
+            && self.compared_text().eq(later.compared_text())
+            && later.at.duration_since(self.until) <= MAX_TIME_BETWEEN_REPEATS
+    }
+
+    /// The text without its digits if it tells of trouble, since the same fault comes with another offset or id each
+    /// time.
+    fn compared_text(&self) -> impl Iterator<Item = char> {
+        self.text.chars().filter(|character| self.weight != Weight::Trouble || !character.is_ascii_digit())
     }
 }
 
@@ -103,14 +114,16 @@ impl Timeline {
         let releases = self.entries.iter().filter(|entry| entry.weight == Weight::Release).map(|entry| entry.at);
         let borders: Vec<_> = releases.chain(since).collect();
         let mut all: Vec<_> = self.entries.drain(..).flat_map(|entry| entry.split_at(&borders)).collect();
-        all.retain(|entry| Some(entry.until) >= since);
+        if let Some(since) = since {
+            all.retain(|entry| entry.until >= since);
+        }
         all.sort_by_key(|entry| entry.at.as_second());
-        let mut chapter = 0;
+        let mut latest_release = 0;
         for entry in all {
             if entry.weight == Weight::Release {
-                chapter = self.entries.len();
+                latest_release = self.entries.len();
             }
-            match self.entries[chapter..].iter_mut().rfind(|earlier| earlier.is_repeated_by(&entry)) {
+            match self.entries[latest_release..].iter_mut().rfind(|earlier| earlier.is_repeated_by(&entry)) {
                 Some(first) => {
                     first.until = first.until.max(entry.until);
                     first.count = first.count.saturating_add(entry.count);
