@@ -2,7 +2,7 @@
 
 use anstyle::Style;
 
-use super::Audience;
+use super::audience::Audience;
 use crate::analysis::advice::Advice;
 use crate::analysis::finding::{self, Confidence, Finding, Severity};
 use crate::snapshot::ObjectRef;
@@ -13,18 +13,21 @@ const MAX_FACTS: usize = 4;
 const MAX_FACT_CHARS: usize = 450;
 
 impl Audience {
-    /// Those that need no attention of their own are only named.
+    /// Explains the worst findings, and those that add a step to the advice. The others are only named.
     pub fn why_and_what_to_do(&self, page: &mut Page, subject: &ObjectRef, findings: &[Finding]) {
-        let (all, todo) = (finding::deepest_first(findings), finding::todo(findings));
+        let all = finding::deepest_first(findings);
+        let todo = finding::todo(findings);
         let Some(worst) = all.iter().map(|finding| finding.severity).min() else { return };
-        let is_told = |finding: &&Finding| {
+        let matters = |finding: &Finding| {
             self.wants_details || finding.severity == worst || (finding.is_fault() && adds_a_step(finding, &all, &todo))
         };
-        // What a fault explains belongs to the story, however mild it is.
-        let (told, named): (Vec<_>, Vec<_>) =
-            all.iter().copied().partition(|it| is_told(it) || finding::deepest_first(&it.because).iter().any(is_told));
+        // A finding is explained too, however mild it is, if one of its causes matters.
+        let (explained, named): (Vec<_>, Vec<_>) = all
+            .iter()
+            .copied()
+            .partition(|finding| matters(finding) || finding::deepest_first(&finding.because).into_iter().any(matters));
         page.gap().line(BOLD, if worst == Severity::Note { "Notes" } else { "Why" });
-        for finding in told {
+        for finding in explained {
             self.finding(page, subject, finding, &todo);
         }
         if let Some(severity) = named.iter().map(|finding| finding.severity).min() {
@@ -35,7 +38,7 @@ impl Audience {
         self.what_to_do(page, &todo);
     }
 
-    /// Before an apply, each finding is a reason to stop, so none is left out.
+    /// Explains every finding, since before an apply each is a reason to stop.
     pub(super) fn warnings(&self, page: &mut Page, subject: &ObjectRef, findings: &[Finding]) {
         let todo = finding::todo(findings);
         if !findings.is_empty() {
@@ -55,7 +58,7 @@ impl Audience {
 
     fn finding(&self, page: &mut Page, subject: &ObjectRef, finding: &Finding, todo: &[Advice]) {
         let doubt = if finding.confidence == Confidence::Likely { "likely: " } else { "" };
-        let text = format!("{}{} ({doubt}{})", whose(subject, finding), finding.summary, finding.cause.id);
+        let text = format!("{}{} ({doubt}{})", object_prefix(subject, finding), finding.summary, finding.cause.id);
         page.marked(mark(finding.severity), &text);
         if !self.wants_details {
             for fact in finding.evidence.iter().filter(|fact| !fact.is_background).take(MAX_FACTS) {
@@ -66,8 +69,11 @@ impl Audience {
         for fact in &finding.evidence {
             page.paragraph("  - ", fact.text(self.secrets));
         }
-        for advice in finding.remedy.iter().filter(|advice| !finding.is_fault() && !advice.is_in(todo)) {
-            self.step(page, "    ", advice);
+        // The list of what to do leaves out the advice of a note if there is a fault.
+        if !finding.is_fault() {
+            for advice in finding.remedy.iter().filter(|advice| !advice.is_in(todo)) {
+                self.step(page, "    ", advice);
+            }
         }
     }
 }
@@ -80,14 +86,14 @@ pub(super) fn mark(severity: Severity) -> (Style, &'static str) {
     }
 }
 
-/// Whether a step is on the list for its sake alone.
+/// Whether the list of what to do has a step of this finding that no worse finding asks for.
 fn adds_a_step(finding: &Finding, all: &[&Finding], todo: &[Advice]) -> bool {
     let worse = || all.iter().filter(|other| other.severity < finding.severity);
     finding.remedy.iter().any(|step| step.is_in(todo) && worse().all(|other| !step.is_in(&other.remedy)))
 }
 
 /// Such as `green: `, for a finding about another object that does not name it.
-fn whose(subject: &ObjectRef, Finding { object, summary, .. }: &Finding) -> String {
+fn object_prefix(subject: &ObjectRef, Finding { object, summary, .. }: &Finding) -> String {
     let name = object.name.strip_prefix(&format!("{}-", subject.name)).unwrap_or(&object.name);
     if object.name == subject.name || summary.contains(name) { String::new() } else { format!("{name}: ") }
 }

@@ -25,10 +25,13 @@ pub struct Json<'a> {
     scaling: Option<&'a str>,
 }
 
-/// `None` where nothing is known of it.
+/// Returns `None` if nothing is known of the flow.
 pub fn json(flow: &Flow) -> Option<Json<'_>> {
+    if *flow == Flow::default() {
+        return None;
+    }
     let seconds = |span: SignedDuration| span.as_secs_f64();
-    (*flow != Flow::default()).then(|| Json {
+    Some(Json {
         records_per_second: flow.records_per_second,
         lag_records: flow.lag.records,
         lag_seconds: flow.lag.time.map(seconds),
@@ -44,31 +47,40 @@ pub fn json(flow: &Flow) -> Option<Json<'_>> {
     })
 }
 
-pub fn tell(page: &mut Page, flow: &Flow, now: Timestamp) {
-    let rate = flow.records_per_second.map(|rate| {
+/// Adds the `Progress` and `Autoscaler` lines of a diagnosis.
+pub fn add_lines(page: &mut Page, flow: &Flow, now: Timestamp) {
+    let mut parts = Vec::new();
+    if let Some(rate) = flow.records_per_second {
         if flow.is_idle {
-            "idle, with nothing to read in the last minute".to_owned()
+            parts.push("idle, with nothing to read in the last minute".to_owned());
         } else {
-            format!("{} records/s", amount(rate))
+            parts.push(format!("{} records/s", amount(rate)));
         }
-    });
-    let lag = lag(&flow.lag).map(|lag| match flow.lag.trend {
-        Some(trend) => format!("lag {lag}, {}", <&str>::from(trend)),
-        None => format!("lag {lag}"),
-    });
-    let watermark = flow.watermark.map(|watermark| format!("watermark {} old", age(watermark, now)));
-    let pressure = flow.back_pressure.zip(flow.bottleneck.as_ref()).map(|(ratio, operator)| {
-        // A job that is one chain has no task that could be held back.
+    }
+    if let Some(lag) = lag(&flow.lag) {
+        parts.push(match flow.lag.trend {
+            Some(trend) => format!("lag {lag}, {}", <&str>::from(trend)),
+            None => format!("lag {lag}"),
+        });
+    }
+    if let Some(watermark) = flow.watermark {
+        parts.push(format!("watermark {} old", age(watermark, now)));
+    }
+    if let (Some(ratio), Some(operator)) = (flow.back_pressure, &flow.bottleneck) {
+        // A job that is one chain has no task that could be held back, so it has a bottleneck and no back pressure.
         if ratio < 0.01 {
-            format!("\"{operator}\" is the bottleneck")
+            parts.push(format!("\"{operator}\" is the bottleneck"));
         } else {
-            format!("back pressure {}, from \"{operator}\"", percent(ratio))
+            parts.push(format!("back pressure {}, from \"{operator}\"", percent(ratio)));
         }
-    });
-    let checkpoints = flow.checkpoint_duration.zip(flow.checkpoint_interval).map(|(took, interval)| {
-        format!("a checkpoint is due every {}, and the last took {}", time::brief(interval), short_span(took))
-    });
-    let parts: Vec<_> = [rate, lag, watermark, pressure, checkpoints].into_iter().flatten().collect();
+    }
+    if let (Some(took), Some(interval)) = (flow.checkpoint_duration, flow.checkpoint_interval) {
+        parts.push(format!(
+            "a checkpoint is due every {}, and the last took {}",
+            time::brief(interval),
+            short_span(took)
+        ));
+    }
     if !parts.is_empty() {
         page.paragraph("Progress: ", &format!("{}.", parts.join("; ")));
     }
@@ -77,19 +89,19 @@ pub fn tell(page: &mut Page, flow: &Flow, now: Timestamp) {
     }
 }
 
-/// No cell but the last has a space, so that a script can split the row.
+/// The cells under [`HEADERS`]. None but the last has a space, so that a script can split the row.
 pub fn cells(flow: &Flow, now: Timestamp) -> [String; HEADERS.len()] {
     let lag = lag(&flow.lag).map(|lag| lag.replace(' ', "-")).map(|lag| match flow.lag.trend {
         Some(trend) => format!("{lag},{}", <&str>::from(trend)),
         None => lag,
     });
-    let pace = flow.checkpoint_duration.zip(flow.checkpoint_interval);
+    let checkpoints = flow.checkpoint_duration.zip(flow.checkpoint_interval);
     [
         flow.records_per_second.map(amount),
         lag,
         flow.watermark.map(|watermark| age(watermark, now)),
         flow.back_pressure.map(percent),
-        pace.map(|(took, interval)| format!("{}/{}", short_span(took), short_span(interval))),
+        checkpoints.map(|(took, interval)| format!("{}/{}", short_span(took), short_span(interval))),
         flow.scaling.as_ref().map(|scaling| age(scaling.at, now)),
         flow.bottleneck.clone(),
     ]
@@ -120,8 +132,5 @@ fn age(since: Timestamp, now: Timestamp) -> String {
 }
 
 fn short_span(span: SignedDuration) -> String {
-    match span.as_secs() {
-        ..1 => format!("{}ms", span.as_millis()),
-        _ => time::to_the_second(span),
-    }
+    if span.as_secs() < 1 { format!("{}ms", span.as_millis()) } else { time::to_the_second(span) }
 }

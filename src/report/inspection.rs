@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 
-use super::Audience;
+use super::audience::Audience;
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
 use crate::analysis::inspection::{InspectedPoint, OperatorNames};
@@ -14,8 +14,9 @@ use crate::metadata::{Fault, Files, Kind, Metadata, Operator, Presence, Savepoin
 use crate::snapshot::{Inspection, Soundness};
 use crate::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Row, YELLOW};
 
-/// Without `--details`, so that the page fits a screen.
+/// How many files are listed without `--details`, so that the page fits a screen.
 const MAX_FILES: usize = 5;
+/// The same for operators.
 const MAX_OPERATORS: usize = 10;
 
 pub fn page(audience: &Audience, point: &InspectedPoint, now: Timestamp) -> Page {
@@ -23,29 +24,26 @@ pub fn page(audience: &Audience, point: &InspectedPoint, now: Timestamp) -> Page
     let mut page = Page::default();
     page.line(BOLD, &point.path);
     match &inspection.soundness {
-        Soundness::Whole => page.marked((GREEN, "Whole: "), all_there(inspection).as_str()),
+        Soundness::Whole => page.marked((GREEN, "Whole: "), &why_whole(inspection)),
         Soundness::Broken(why) => page.marked((RED, "BROKEN: "), &format!("{why}. Flink cannot restore it.")),
         Soundness::Unknown(why) => page.marked((YELLOW, "Not known to be whole: "), &format!("{why}.")),
     };
-    page.paragraph("", &origin(inspection, now));
+    page.paragraph("", &kind_and_origin(inspection, now));
     if let Ok(metadata) = &inspection.metadata {
-        operators(&mut page, audience, &point.names, &metadata.operators);
-        files(&mut page, audience, "Missing or too short", &metadata.files, StateFile::is_missing_or_short);
+        add_operators(&mut page, audience, &point.names, &metadata.operators);
+        add_files(&mut page, audience, "Missing or too short", &metadata.files, StateFile::is_missing_or_short);
         if inspection.soundness.is_whole() == Some(false) {
-            unchecked(&mut page, &metadata.files);
+            add_unchecked_files(&mut page, &metadata.files);
         }
         let longer = "Longer than when Flink wrote them, so something may have changed them";
-        files(&mut page, audience, longer, &metadata.files, StateFile::is_longer_than_expected);
-        directories(&mut page, audience, &metadata.files);
+        add_files(&mut page, audience, longer, &metadata.files, StateFile::is_longer_than_expected);
+        add_other_directories(&mut page, audience, &metadata.files);
     }
-    let advice = advice(point);
-    if !advice.is_empty() {
-        audience.steps(page.gap().line(BOLD, "What to do"), &advice);
-    }
+    audience.what_to_do(&mut page, &advice(point));
     page
 }
 
-fn all_there(inspection: &Inspection) -> String {
+fn why_whole(inspection: &Inspection) -> String {
     match inspection.metadata.as_ref().map_or(0, |metadata| metadata.files.count()) {
         0 => "all its state is inside _metadata, which reads to its end.".to_owned(),
         1 => "its one file is there.".to_owned(),
@@ -53,7 +51,7 @@ fn all_there(inspection: &Inspection) -> String {
     }
 }
 
-fn origin(inspection: &Inspection, now: Timestamp) -> String {
+fn kind_and_origin(inspection: &Inspection, now: Timestamp) -> String {
     let age = time::brief(now.duration_since(inspection.written));
     let Some(header) = inspection.header.filter(|header| header.is_of_known_version()) else {
         return format!("Its _metadata was written {age} ago.");
@@ -74,7 +72,7 @@ fn origin(inspection: &Inspection, now: Timestamp) -> String {
     format!("{kind} {}, written {age} ago by Flink {writer} (format {}).", header.checkpoint_id, header.format_version)
 }
 
-fn operators(page: &mut Page, audience: &Audience, names: &OperatorNames, all: &[Operator]) {
+fn add_operators(page: &mut Page, audience: &Audience, names: &OperatorNames, all: &[Operator]) {
     let mut shown: Vec<_> = all.iter().filter(|operator| operator.has_state || audience.wants_details).collect();
     shown.sort_by_key(|operator| (Reverse(operator.state_bytes), &operator.id));
     if !audience.wants_details {
@@ -85,8 +83,9 @@ fn operators(page: &mut Page, audience: &Audience, names: &OperatorNames, all: &
     let heading = format!("{} of state, in {stateful} of {}", bytes(total), counted(all.len(), "operator"));
     page.gap().line(BOLD, &heading);
     if !shown.is_empty() {
-        let mut rows = vec![["  ID", "STATE", "PARALLEL", "MAX", "OPERATOR"].map(|it| (DIM, it.to_owned())).to_vec()];
-        rows.extend(shown.iter().map(|operator| row(names, operator)));
+        let headers = ["  ID", "STATE", "PARALLEL", "MAX", "OPERATOR"];
+        let mut rows = vec![headers.map(|header| (DIM, header.to_owned())).to_vec()];
+        rows.extend(shown.iter().map(|operator| operator_row(names, operator)));
         page.table(rows);
     }
     if shown.len() < stateful {
@@ -97,7 +96,7 @@ fn operators(page: &mut Page, audience: &Audience, names: &OperatorNames, all: &
     }
 }
 
-fn row(names: &OperatorNames, operator: &Operator) -> Row {
+fn operator_row(names: &OperatorNames, operator: &Operator) -> Row {
     let state = if operator.is_finished {
         "finished".to_owned()
     } else if operator.has_state {
@@ -117,15 +116,15 @@ fn row(names: &OperatorNames, operator: &Operator) -> Row {
     cells.map(|cell| (PLAIN, cell)).to_vec()
 }
 
-fn files(page: &mut Page, audience: &Audience, heading: &str, files: &Files, is_wanted: fn(&StateFile) -> bool) {
+fn add_files(page: &mut Page, audience: &Audience, heading: &str, files: &Files, is_wanted: fn(&StateFile) -> bool) {
     let lines = files.with_paths(is_wanted).map(|(path, file)| match file.presence {
         Presence::Found(length) => format!("{path} has {length} bytes, not {}", file.bytes),
         Presence::Missing | Presence::NotChecked => path,
     });
-    list(page, audience, heading, &lines.collect::<Vec<_>>());
+    add_list(page, audience, heading, &lines.collect::<Vec<_>>());
 }
 
-fn unchecked(page: &mut Page, files: &Files) {
+fn add_unchecked_files(page: &mut Page, files: &Files) {
     let count = files.all().filter(|file| file.presence == Presence::NotChecked).count();
     if count > 0 {
         let text = format!("{} could not be looked for, so more may be missing.", counted(count, "other file"));
@@ -134,12 +133,12 @@ fn unchecked(page: &mut Page, files: &Files) {
 }
 
 /// Whoever copies or cleans up only the folder must know that it is not all there is.
-fn directories(page: &mut Page, audience: &Audience, files: &Files) {
+fn add_other_directories(page: &mut Page, audience: &Audience, files: &Files) {
     let others: Vec<_> = files.other_directories().map(str::to_owned).collect();
-    list(page, audience, "It needs files outside its own folder, in", &others);
+    add_list(page, audience, "It needs files outside its own folder, in", &others);
 }
 
-fn list(page: &mut Page, audience: &Audience, heading: &str, lines: &[String]) {
+fn add_list(page: &mut Page, audience: &Audience, heading: &str, lines: &[String]) {
     if lines.is_empty() {
         return;
     }
@@ -188,7 +187,7 @@ fn points_into_a_claimed_savepoint(metadata: &Metadata) -> bool {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Body<'a> {
+struct InspectionJson<'a> {
     path: &'a str,
     kind: Option<&'static str>,
     savepoint_format: Option<&'static str>,
@@ -197,13 +196,13 @@ struct Body<'a> {
     written: String,
     whole: Option<bool>,
     problem: Option<&'a str>,
-    operators: Option<Vec<OperatorEntry<'a>>>,
-    files: Option<Vec<FileEntry>>,
+    operators: Option<Vec<OperatorJson<'a>>>,
+    files: Option<Vec<FileJson>>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct OperatorEntry<'a> {
+struct OperatorJson<'a> {
     id: &'a str,
     uid: Option<&'a str>,
     name: Option<&'a str>,
@@ -216,7 +215,7 @@ struct OperatorEntry<'a> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct FileEntry {
+struct FileJson {
     path: String,
     bytes: u64,
     present: Option<bool>,
@@ -233,7 +232,7 @@ pub fn json(point: &InspectedPoint) -> impl Serialize {
         Some(Kind::Savepoint(None)) => (Some("savepoint"), None),
         None => (None, None),
     };
-    Body {
+    InspectionJson {
         path: &point.path,
         kind,
         savepoint_format,
@@ -242,13 +241,15 @@ pub fn json(point: &InspectedPoint) -> impl Serialize {
         written: time::instant(*written),
         whole: soundness.is_whole(),
         problem: soundness.reason(),
-        operators: metadata.map(|it| it.operators.iter().map(|operator| entry(&point.names, operator)).collect()),
-        files: metadata.map(|it| it.files.with_paths(|_| true).map(|(path, file)| file_entry(path, file)).collect()),
+        operators: metadata
+            .map(|metadata| metadata.operators.iter().map(|operator| operator_json(&point.names, operator)).collect()),
+        files: metadata
+            .map(|metadata| metadata.files.with_paths(|_| true).map(|(path, file)| file_json(path, file)).collect()),
     }
 }
 
-fn entry<'a>(names: &'a OperatorNames, operator: &'a Operator) -> OperatorEntry<'a> {
-    OperatorEntry {
+fn operator_json<'a>(names: &'a OperatorNames, operator: &'a Operator) -> OperatorJson<'a> {
+    OperatorJson {
         id: &operator.id,
         uid: names.uid(operator),
         name: names.name(operator),
@@ -260,11 +261,11 @@ fn entry<'a>(names: &'a OperatorNames, operator: &'a Operator) -> OperatorEntry<
     }
 }
 
-fn file_entry(path: String, file: &StateFile) -> FileEntry {
+fn file_json(path: String, file: &StateFile) -> FileJson {
     let (present, bytes_found) = match file.presence {
         Presence::NotChecked => (None, None),
         Presence::Missing => (Some(false), None),
         Presence::Found(length) => (Some(true), Some(length)),
     };
-    FileEntry { path, bytes: file.bytes, present, bytes_found }
+    FileJson { path, bytes: file.bytes, present, bytes_found }
 }

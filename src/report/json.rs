@@ -1,8 +1,9 @@
-//! The JSON types that several commands share. They mirror no internal type, so a rename cannot break a script.
+//! The JSON types that several commands share. They are apart from the internal types, so a rename cannot break a
+//! script.
 
 use serde::Serialize;
 
-use super::Audience;
+use super::audience::Audience;
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::finding;
 use crate::snapshot::ObjectRef;
@@ -77,7 +78,11 @@ impl<T> Versioned<T> {
 
 impl Audience {
     pub(super) fn json_findings(&self, findings: &[finding::Finding]) -> Vec<Finding> {
-        let convert = |finding: &finding::Finding| Finding {
+        findings.iter().map(|finding| self.json_finding(finding)).collect()
+    }
+
+    fn json_finding(&self, finding: &finding::Finding) -> Finding {
+        Finding {
             id: finding.cause.id,
             severity: finding.severity.into(),
             confidence: finding.confidence.into(),
@@ -87,8 +92,7 @@ impl Audience {
             because: self.json_findings(&finding.because),
             remedy: self.json_remedy(&finding.remedy),
             repairable: finding.is_repairable(),
-        };
-        findings.iter().map(convert).collect()
+        }
     }
 
     pub(super) fn json_remedy(&self, advice: &[Advice]) -> Remedy {
@@ -99,14 +103,17 @@ impl Audience {
     }
 
     pub(super) fn json_todo(&self, advice: &[Advice]) -> Vec<Todo> {
-        let convert = |(number, advice): (usize, &Advice)| Todo {
-            text: advice.text.clone(),
-            command: self.json_command(advice),
-            fill_in: advice.command.as_ref().and_then(|command| command.blank),
-            alternative: number > 0 && advice.purpose == Purpose::Otherwise,
-            hazards: advice.hazards.iter().map(ToString::to_string).collect(),
-        };
-        advice.iter().enumerate().map(convert).collect()
+        let mut steps = Vec::new();
+        for (number, advice) in advice.iter().enumerate() {
+            steps.push(Todo {
+                text: advice.text.clone(),
+                command: self.json_command(advice),
+                fill_in: advice.command.as_ref().and_then(|command| command.blank),
+                alternative: number > 0 && advice.purpose == Purpose::Otherwise,
+                hazards: advice.hazards.iter().map(ToString::to_string).collect(),
+            });
+        }
+        steps
     }
 
     fn json_command(&self, advice: &Advice) -> Option<CommandLine> {

@@ -15,62 +15,93 @@ struct Samples(Vec<Sample>);
 
 type Labels<'a> = Vec<(&'static str, &'a str)>;
 
-/// A metric's name, its help, and its value for a job that has one.
-type JobGauge<T> = (&'static str, &'static str, fn(&Standing) -> Option<T>);
+/// A metric with one series for each job that has a value for it.
+struct JobGauge<T> {
+    name: &'static str,
+    help: &'static str,
+    value: fn(&Standing) -> Option<T>,
+}
 
-const WHOLE_NUMBERS: [JobGauge<i64>; 7] = [
-    ("bluegreen_processing", "Whether a job is processing data; absent where that is not known", |job| {
-        job.is_processing.map(Into::into)
-    }),
-    ("bluegreen_verified", "Whether Flink itself was heard on a job that should run", |job| {
-        job.is_verified.map(Into::into)
-    }),
-    ("bluegreen_problem_start_time_seconds", "When a job's worst problem began", |job| {
-        job.since.map(Timestamp::as_second)
-    }),
-    ("bluegreen_saved_time_seconds", "When a job's newest known savepoint or checkpoint was taken", |job| {
-        job.saved.map(Timestamp::as_second)
-    }),
-    ("bluegreen_checkpoint_time_seconds", "When a running job last completed a checkpoint", |job| {
-        job.flow.checkpoint_at.map(Timestamp::as_second)
-    }),
-    ("bluegreen_watermark_time_seconds", "The lowest watermark at the end of a job", |job| {
-        job.flow.watermark.map(Timestamp::as_second)
-    }),
-    ("bluegreen_scaled_time_seconds", "When the autoscaler last changed a job's parallelism", |job| {
-        job.flow.scaling.as_ref().map(|scaling| scaling.at.as_second())
-    }),
+const INTEGER_GAUGES: [JobGauge<i64>; 7] = [
+    JobGauge {
+        name: "bluegreen_processing",
+        help: "Whether a job is processing data; absent where that is not known",
+        value: |job| job.is_processing.map(Into::into),
+    },
+    JobGauge {
+        name: "bluegreen_verified",
+        help: "Whether Flink itself was heard on a job that should run",
+        value: |job| job.is_verified.map(Into::into),
+    },
+    JobGauge {
+        name: "bluegreen_problem_start_time_seconds",
+        help: "When a job's worst problem began",
+        value: |job| job.since.map(Timestamp::as_second),
+    },
+    JobGauge {
+        name: "bluegreen_saved_time_seconds",
+        help: "When a job's newest known savepoint or checkpoint was taken",
+        value: |job| job.saved.map(Timestamp::as_second),
+    },
+    JobGauge {
+        name: "bluegreen_checkpoint_time_seconds",
+        help: "When a running job last completed a checkpoint",
+        value: |job| job.flow.checkpoint_at.map(Timestamp::as_second),
+    },
+    JobGauge {
+        name: "bluegreen_watermark_time_seconds",
+        help: "The lowest watermark at the end of a job",
+        value: |job| job.flow.watermark.map(Timestamp::as_second),
+    },
+    JobGauge {
+        name: "bluegreen_scaled_time_seconds",
+        help: "When the autoscaler last changed a job's parallelism",
+        value: |job| job.flow.scaling.as_ref().map(|scaling| scaling.at.as_second()),
+    },
 ];
 
-const FRACTIONS: [JobGauge<f64>; 7] = [
-    (
-        "bluegreen_verdict_age_seconds",
-        "How old the evidence for a job's verdict is; at 60 its good news expires",
-        |job| job.age.map(|age| (age.as_secs_f64() * 10.0).round() / 10.0),
-    ),
-    ("bluegreen_checkpoint_duration_seconds", "How long a job's last checkpoint took", |job| {
-        job.flow.checkpoint_duration.map(seconds)
-    }),
-    ("bluegreen_checkpoint_interval_seconds", "How often a job takes a checkpoint", |job| {
-        job.flow.checkpoint_interval.map(seconds)
-    }),
-    ("bluegreen_records_per_second", "What a job's sources have read, over the last minute", |job| {
-        job.flow.records_per_second
-    }),
-    ("bluegreen_lag_records", "How many records wait to be read by a job's sources", |job| job.flow.lag.records),
-    ("bluegreen_lag_seconds", "How old the records are that a job's sources read now", |job| {
-        job.flow.lag.time.map(seconds)
-    }),
-    (
-        "bluegreen_back_pressure_ratio",
-        "The share of the time for which a job's most affected task is held back",
-        |job| job.flow.back_pressure,
-    ),
+const FLOAT_GAUGES: [JobGauge<f64>; 7] = [
+    JobGauge {
+        name: "bluegreen_verdict_age_seconds",
+        help: "How old the evidence for a job's verdict is; at 60 its good news expires",
+        value: |job| job.age.map(|age| (age.as_secs_f64() * 10.0).round() / 10.0),
+    },
+    JobGauge {
+        name: "bluegreen_checkpoint_duration_seconds",
+        help: "How long a job's last checkpoint took",
+        value: |job| job.flow.checkpoint_duration.map(seconds),
+    },
+    JobGauge {
+        name: "bluegreen_checkpoint_interval_seconds",
+        help: "How often a job takes a checkpoint",
+        value: |job| job.flow.checkpoint_interval.map(seconds),
+    },
+    JobGauge {
+        name: "bluegreen_records_per_second",
+        help: "What a job's sources have read, over the last minute",
+        value: |job| job.flow.records_per_second,
+    },
+    JobGauge {
+        name: "bluegreen_lag_records",
+        help: "How many records wait to be read by a job's sources",
+        value: |job| job.flow.lag.records,
+    },
+    JobGauge {
+        name: "bluegreen_lag_seconds",
+        help: "How old the records are that a job's sources read now",
+        value: |job| job.flow.lag.time.map(seconds),
+    },
+    JobGauge {
+        name: "bluegreen_back_pressure_ratio",
+        help: "The share of the time for which a job's most affected task is held back",
+        value: |job| job.flow.back_pressure,
+    },
 ];
 
 pub fn encode(samples: Vec<Sample>) -> String {
-    let (mut registry, mut encoded) = (Registry::default(), String::new());
+    let mut registry = Registry::default();
     registry.register_collector(Box::new(Samples(samples)));
+    let mut encoded = String::new();
     text::encode(&mut encoded, &registry).expect("a string takes any text");
     encoded
 }
@@ -95,8 +126,8 @@ impl Collector for Samples {
             (labels, 1_i64)
         });
         gauge(&mut encoder, "bluegreen_verdict", "1 for a job's present verdict and its deepest cause", verdicts)?;
-        self.encode_each(&mut encoder, &WHOLE_NUMBERS)?;
-        self.encode_each(&mut encoder, &FRACTIONS)
+        self.encode_each(&mut encoder, &INTEGER_GAUGES)?;
+        self.encode_each(&mut encoder, &FLOAT_GAUGES)
     }
 }
 
@@ -106,7 +137,7 @@ impl Samples {
     }
 
     fn encode_each<T: EncodeGaugeValue>(&self, encoder: &mut DescriptorEncoder, all: &[JobGauge<T>]) -> fmt::Result {
-        for (name, help, value) in all {
+        for JobGauge { name, help, value } in all {
             gauge(encoder, name, help, self.jobs().filter_map(|(labels, job)| Some((labels, value(job)?))))?;
         }
         Ok(())

@@ -2,35 +2,36 @@
 
 use serde::Serialize;
 
-use super::{Audience, json};
+use super::audience::Audience;
+use super::json;
 use crate::analysis::diagnosis::Diagnosis;
 use crate::analysis::finding;
 use crate::analysis::progress::{Progress, Stage, StartedFrom};
 use crate::snapshot::ObjectRef;
 
 #[derive(Serialize)]
-struct Body {
+struct WaitJson {
     outcome: &'static str,
-    subjects: Vec<Subject>,
+    subjects: Vec<SubjectJson>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Subject {
+struct SubjectJson {
     #[serde(flatten)]
     identity: json::Identity,
     context: Option<String>,
     outcome: &'static str,
     summary: String,
     running_image: Option<String>,
-    started_from: Option<Start>,
+    started_from: Option<StartJson>,
     findings: Vec<json::Finding>,
     todo: Vec<json::Todo>,
 }
 
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
-enum Start {
+enum StartJson {
     Empty,
     Path { path: String },
     HaData,
@@ -40,25 +41,28 @@ pub fn json<'a, I>(audience: &Audience, stage: Stage, subjects: I, diagnoses: &[
 where
     I: Iterator<Item = (&'a ObjectRef, &'a Progress)>,
 {
-    let subject = |(id, progress): (&ObjectRef, &Progress)| {
-        let findings = diagnoses.iter().find(|it| it.subject == *id).map_or(&[][..], |it| &it.findings);
-        let release = progress.release.as_ref();
-        Subject {
-            identity: id.into(),
-            context: audience.context.clone(),
-            outcome: word(progress.stage),
-            summary: progress.step.clone(),
-            running_image: release.and_then(|release| release.image.clone()),
-            started_from: release.and_then(|release| release.start.clone()).map(|start| match start {
-                StartedFrom::Nothing => Start::Empty,
-                StartedFrom::Path(path) => Start::Path { path },
-                StartedFrom::HaData => Start::HaData,
-            }),
-            findings: audience.json_findings(findings),
-            todo: audience.json_todo(&finding::todo(findings)),
-        }
-    };
-    Body { outcome: word(stage), subjects: subjects.map(subject).collect() }
+    let subjects = subjects.map(|(id, progress)| subject_json(audience, id, progress, diagnoses)).collect();
+    WaitJson { outcome: word(stage), subjects }
+}
+
+fn subject_json(audience: &Audience, id: &ObjectRef, progress: &Progress, diagnoses: &[Diagnosis]) -> SubjectJson {
+    let own = diagnoses.iter().find(|diagnosis| diagnosis.subject == *id);
+    let findings = own.map(|diagnosis| diagnosis.findings.as_slice()).unwrap_or_default();
+    let release = progress.release.as_ref();
+    SubjectJson {
+        identity: id.into(),
+        context: audience.context.clone(),
+        outcome: word(progress.stage),
+        summary: progress.step.clone(),
+        running_image: release.and_then(|release| release.image.clone()),
+        started_from: release.and_then(|release| release.start.clone()).map(|start| match start {
+            StartedFrom::Nothing => StartJson::Empty,
+            StartedFrom::Path(path) => StartJson::Path { path },
+            StartedFrom::HaData => StartJson::HaData,
+        }),
+        findings: audience.json_findings(findings),
+        todo: audience.json_todo(&finding::todo(findings)),
+    }
 }
 
 fn word(stage: Stage) -> &'static str {

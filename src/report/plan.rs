@@ -2,71 +2,21 @@
 
 use std::collections::BTreeMap;
 
+use anstyle::Style;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Audience, diff, json, progress};
-use crate::analysis::advice::{self, Advice};
-use crate::analysis::command::{Command, PLUGIN};
+pub use super::attempt::{Attempt, INTERRUPTED, conclusion, tally, way_back};
+use super::audience::Audience;
+use super::{diff, json, progress};
+use crate::analysis::advice;
+use crate::analysis::command::Command;
 use crate::analysis::hazard::HazardKind;
-use crate::analysis::intent::Verb;
-use crate::analysis::plan::{Action, Outcome, Part, Plan, Step};
-use crate::analysis::progress::Progress;
-use crate::analysis::restore_point::{RestorePoint, Source};
-use crate::snapshot::{Object, ObjectRef};
+use crate::analysis::plan::{Action, Part, Plan, Refusal, Step};
+use crate::snapshot::Object;
 use crate::terminal::{BOLD, PLAIN, Page, RED, Verbatim, YELLOW};
 
-/// How the error of a run begins that Ctrl-C has ended.
-pub const INTERRUPTED: &str = "interrupted";
-
-/// A plan and what became of it.
-pub struct Attempt {
-    pub plan: Plan,
-    pub outcome: Outcome,
-    /// The id that `undo` takes, once anything has been sent.
-    pub journal: Option<String>,
-    /// Whether `undo` would take all of it back.
-    pub can_be_undone: bool,
-    pub error: Option<String>,
-    /// How near an action came to its goal.
-    pub progress: Option<Progress>,
-    /// Where the state is that an action has dropped.
-    pub way_back: Option<String>,
-    /// The job that an action creates.
-    pub new_job: Option<ObjectRef>,
-    /// Whether the plan's closing steps are done.
-    pub is_closed: bool,
-}
-
-impl Attempt {
-    pub fn new(plan: Plan) -> Self {
-        Self {
-            plan,
-            outcome: Outcome::Planned,
-            journal: None,
-            can_be_undone: false,
-            error: None,
-            progress: None,
-            way_back: None,
-            new_job: None,
-            is_closed: false,
-        }
-    }
-
-    /// What went wrong for one subject, or could not be seen to go right, may well go wrong for the next.
-    pub fn stops_the_rest(&self) -> bool {
-        match self.outcome {
-            Outcome::Failed | Outcome::NotHelped | Outcome::Missed | Outcome::TimedOut | Outcome::Declined => true,
-            Outcome::Unknown => self.journal.is_some() || self.plan.intent.is_some(),
-            _ => false,
-        }
-    }
-
-    pub fn was_interrupted(&self) -> bool {
-        self.error.as_ref().is_some_and(|error| error.starts_with(INTERRUPTED))
-    }
-}
-
+/// Whether a plan's page has the kubectl command for each step.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Commands {
     Shown,
@@ -76,31 +26,12 @@ pub enum Commands {
 pub fn page(audience: &Audience, plan: &Plan, commands: Commands) -> Page {
     let mut page = Page::default();
     page.styled(BOLD, &plan.subject.place()).text(&format!("  {}  ", plan.subject.kind.name));
-    match (&plan.steps[..], &plan.refusals[..]) {
-        ([], []) if !plan.closing.is_empty() => page.line(PLAIN, "only the tidying up is left"),
-        ([], []) if plan.intent.is_some() => page.line(PLAIN, "nothing to write"),
-        ([], []) => page.line(PLAIN, "nothing to do"),
-        _ if plan.is_unknown => page.line(YELLOW, "no plan can be made"),
-        ([], _) if let Some(verb) = plan.intent => page.line(YELLOW, &format!("no {verb}")),
-        _ if let Some(verb) = plan.intent => page.line(PLAIN, &format!("plan for {verb}")),
-        ([], _) => page.line(YELLOW, "nothing that can be done for you"),
-        _ if plan.fixes.is_empty() => page.line(PLAIN, "plan"),
-        _ => page.line(
-            PLAIN,
-            &format!("plan for {}", plan.fixes.iter().map(|cause| cause.id).collect::<Vec<_>>().join(", ")),
-        ),
-    };
-    for (number, step) in plan.steps.iter().enumerate() {
-        show_step(&mut page, audience, &format!("{}. {}", number + 1, step.title()), step);
-        if let Some(command) = command(step, &plan.steps[..number]).filter(|_| commands == Commands::Shown) {
-            if step.merge_patch().is_some_and(|(_, patch)| audience.masked(&patch) != patch) {
-                page.paragraph(
-                    "   ",
-                    "Its command holds a secret. --show-secrets prints it, and -o manifests the result.",
-                );
-            } else {
-                page.command(3, command.line(&audience.cluster_flags));
-            }
+    let (style, title) = title(plan);
+    page.line(style, &title);
+    for (index, step) in plan.steps.iter().enumerate() {
+        show_step(&mut page, audience, &format!("{}. {}", index + 1, step.title()), step);
+        if commands == Commands::Shown {
+            show_command(&mut page, audience, step, &plan.steps[..index]);
         }
     }
     for (number, step) in (plan.steps.len() + 1..).zip(&plan.closing) {
@@ -123,18 +54,47 @@ pub fn page(audience: &Audience, plan: &Plan, commands: Commands) -> Page {
         let title = refusal.cause.map_or("Refused".to_owned(), |cause| format!("Not repaired: {}", cause.id));
         page.end_line().line(YELLOW.bold(), &title).paragraph("  ", &refusal.why);
     }
-    let lists = plan.refusals.iter().map(|refusal| &*refusal.remedy).chain([&*plan.afterwards]);
-    let todo = advice::merge(lists);
+    let remedies = plan.refusals.iter().map(|refusal| &*refusal.remedy);
+    let todo = advice::merge(remedies.chain([&*plan.afterwards]));
     if !todo.is_empty() {
-        audience.steps(
-            page.end_line().line(BOLD, if plan.steps.is_empty() { "What to do" } else { "Left for you, afterwards" }),
-            &todo,
-        );
+        let heading = if plan.steps.is_empty() { "What to do" } else { "Left for you, afterwards" };
+        page.end_line().line(BOLD, heading);
+        audience.steps(&mut page, &todo);
     }
     for conflict in &plan.conflicts {
         diff::difference(page.end_line(), audience, conflict, "  ");
     }
     page
+}
+
+fn title(plan: &Plan) -> (Style, String) {
+    if plan.steps.is_empty() && plan.refusals.is_empty() {
+        let title = if !plan.closing.is_empty() {
+            "only the tidying up is left"
+        } else if plan.intent.is_some() {
+            "nothing to write"
+        } else {
+            "nothing to do"
+        };
+        return (PLAIN, title.to_owned());
+    }
+    if plan.is_unknown {
+        return (YELLOW, "no plan can be made".to_owned());
+    }
+    if plan.steps.is_empty() {
+        return match plan.intent {
+            Some(verb) => (YELLOW, format!("no {verb}")),
+            None => (YELLOW, "nothing that can be done for you".to_owned()),
+        };
+    }
+    if let Some(verb) = plan.intent {
+        return (PLAIN, format!("plan for {verb}"));
+    }
+    if plan.fixes.is_empty() {
+        return (PLAIN, "plan".to_owned());
+    }
+    let ids: Vec<_> = plan.fixes.iter().map(|cause| cause.id).collect();
+    (PLAIN, format!("plan for {}", ids.join(", ")))
 }
 
 fn show_step(page: &mut Page, audience: &Audience, heading: &str, step: &Step) {
@@ -148,134 +108,53 @@ fn show_step(page: &mut Page, audience: &Audience, heading: &str, step: &Step) {
     }
 }
 
-/// What shows that the job keeps its state. It says nothing of a path that may not exist.
+fn show_command(page: &mut Page, audience: &Audience, step: &Step, earlier: &[Step]) {
+    let Some(command) = kubectl_command(step, earlier) else { return };
+    let holds_secret = step.merge_patch().is_some_and(|(_, patch)| audience.masked(&patch) != patch);
+    if holds_secret {
+        page.paragraph("   ", "Its command holds a secret. --show-secrets prints it, and -o manifests the result.");
+    } else {
+        page.command(3, command.line(&audience.cluster_flags));
+    }
+}
+
+/// What shows that the job keeps its state. There is no proof while the restore point's path may not exist.
 fn proof(plan: &Plan) -> Option<&str> {
-    let is_in_doubt = plan.hazard_kinds().contains(&HazardKind::UncheckedPath);
-    plan.start.as_ref()?.proof.as_deref().filter(|_| !is_in_doubt)
-}
-
-/// How it ended, and the way back if there is one.
-pub fn conclusion(audience: &Audience, attempt: &Attempt, journal_dir: Option<&str>) -> Page {
-    let mut page = Page::default();
-    if attempt.outcome == Outcome::DryRun {
-        page.end_line();
-        for step in &attempt.plan.steps {
-            page.line(PLAIN, &format!("{} (server dry run)", step.title()));
-        }
+    if plan.hazard_kinds().contains(&HazardKind::UncheckedPath) {
+        return None;
     }
-    if let Some(reached) = &attempt.progress {
-        page.end_line().paragraph("", &progress::told(reached));
-        reached.saved.iter().for_each(|path| _ = page.line(PLAIN, path));
-    }
-    let verdict = match attempt.outcome {
-        Outcome::Unknown if attempt.journal.is_some() => Some("Written, but the result could not be read."),
-        Outcome::NothingToDo | Outcome::Refused | Outcome::Unknown | Outcome::Failed | Outcome::Done => None,
-        Outcome::Missed => Some("It did not get there: see above."),
-        Outcome::TimedOut => Some("Still under way when --timeout ran out. Run the same command again to follow it."),
-        Outcome::Planned | Outcome::DryRun => Some("Nothing was written (dry run)."),
-        Outcome::Declined => Some("Nothing was written."),
-        Outcome::Applied => Some("Written. The result was not watched."),
-        Outcome::Recovered if attempt.plan.fixes.is_empty() => Some("Done, with no fault in what could be checked."),
-        Outcome::Recovered => Some("Recovered: no fault is left in what could be checked."),
-        Outcome::UnderWay => Some("Still under way when --timeout ran out, with no fault so far."),
-        Outcome::Partial => Some("The plan did its part. What remains above is up to you."),
-        Outcome::NotHelped => Some("Written, but it has not helped: see above."),
-    };
-    if let Some(verdict) = verdict {
-        page.end_line().line(BOLD, verdict);
-    }
-    let next = match attempt.outcome {
-        Outcome::UnderWay => Some(("To follow it to the end:", "wait")),
-        Outcome::Applied => Some(("To see what came of it:", "diagnose")),
-        _ => None,
-    };
-    if let Some((text, command)) = next {
-        audience.step(
-            &mut page,
-            "",
-            &Advice::run(text, Command::plugin(command, attempt.new_job.as_ref().unwrap_or(&attempt.plan.subject))),
-        );
-    }
-    if matches!(attempt.outcome, Outcome::Applied | Outcome::Missed) && !attempt.is_closed {
-        for command in attempt.plan.closing.iter().filter_map(unconditional_patch) {
-            let text = "The tidying up was left out. Once the job is as you asked, this does it:";
-            audience.step(&mut page, "", &Advice::run(text, command));
-        }
-    }
-    let has_acted = attempt.journal.is_some() && attempt.outcome != Outcome::Failed;
-    let verb = attempt.plan.intent.filter(|_| has_acted);
-    if let Some(advice) = verb.and_then(|verb| way_back(&attempt.plan.subject, verb, attempt.way_back.as_deref())) {
-        audience.step(&mut page, "", &advice);
-    }
-    match &attempt.journal {
-        Some(_) if attempt.plan.intent == Some(Verb::Savepoint) || attempt.new_job.is_some() => {}
-        Some(id) if attempt.can_be_undone => {
-            let folder = journal_dir.into_iter().flat_map(|folder| ["--journal-dir", folder]);
-            let undo = Command::kubectl([PLUGIN, "undo", id]).with(folder);
-            audience.step(&mut page, "", &Advice::run("To take it back:", undo));
-        }
-        Some(id) => _ = page.paragraph("", &format!("Journal {id} keeps what was there before.")),
-        None => {}
-    }
-    page
-}
-
-fn unconditional_patch(step: &Step) -> Option<Command> {
-    let Action::Patch { patch, .. } = &step.action else { return None };
-    Some(Command::patch(step.object.id(), patch))
-}
-
-/// One line on how the savepoints of several jobs ended.
-pub fn tally(attempts: &[Attempt]) -> String {
-    let is_taken = |attempt: &&Attempt| attempt.progress.as_ref().is_some_and(|progress| progress.saved.is_some());
-    let (taken, others): (Vec<_>, Vec<_>) = attempts.iter().partition(is_taken);
-    let headline = format!("{} of {} savepoints were taken.", taken.len(), attempts.len());
-    if others.is_empty() {
-        return headline;
-    }
-    let told = |attempt: &&Attempt| format!("{} ({})", attempt.plan.subject.place(), <&str>::from(attempt.outcome));
-    format!("{headline} Without one: {}.", others.iter().map(told).collect::<Vec<_>>().join(", "))
-}
-
-/// What takes the place of `undo` after an action. `path` is where the state is that it dropped.
-pub fn way_back(subject: &ObjectRef, verb: Verb, path: Option<&str>) -> Option<Advice> {
-    let run = |text, verb: Verb| Advice::run(text, Command::plugin(&verb.to_string(), subject));
-    match (verb, path) {
-        (Verb::Suspend, None) => Some(run("To start it again:", Verb::Resume)),
-        (Verb::Move, _) => Some(run(
-            "To go back, delete the new job if it has not run. If it has, this tells how to take its state along:",
-            Verb::Resume,
-        )),
-        (_, Some(path)) => {
-            let is_directory = RestorePoint::new(path, Source::Storage, None).is_job_directory();
-            let command =
-                Command::plugin("restore", subject).with(["--from", path]).with(is_directory.then_some("--storage"));
-            Some(Advice::run("To go back to the state that it had before:", command))
-        }
-        (_, None) => None,
-    }
+    plan.start.as_ref()?.proof.as_deref()
 }
 
 /// The plan's own warnings, and for a repair one for each edit that another tool will revert.
 fn warnings(plan: &Plan) -> Vec<String> {
-    let is_edit = |step: &&Step| matches!(step.action, Action::Patch { part: Part::Main, .. }) && !step.wakes;
-    let reverted = plan.steps.iter().filter(|step| plan.intent.is_none() && is_edit(step)).filter_map(|step| {
-        let (id, tool) = (step.object.id(), step.object.managed_by()?);
-        let when = tool.reverts();
-        Some(format!("{id} is managed by {tool}, which will revert this {when}. For a lasting fix, make the same change at its source."))
-    });
-    plan.warnings.iter().cloned().chain(reverted).collect()
+    let mut warnings = plan.warnings.clone();
+    if plan.intent.is_some() {
+        return warnings;
+    }
+    for step in &plan.steps {
+        let is_edit = matches!(step.action, Action::Patch { part: Part::Main, .. }) && !step.wakes;
+        if is_edit && let Some(tool) = step.object.managed_by() {
+            let id = step.object.id();
+            let when = tool.reverts();
+            warnings.push(format!(
+                "{id} is managed by {tool}, which will revert this {when}. For a lasting fix, make the same change at its source."
+            ));
+        }
+    }
+    warnings
 }
 
 /// The step as kubectl does it. A patch keeps its precondition, so it fails if the object has changed since.
-fn command(step: &Step, earlier: &[Step]) -> Option<Command> {
+fn kubectl_command(step: &Step, earlier: &[Step]) -> Option<Command> {
     let id = step.object.id();
+    // Only the first patch of an object knows its version. One that only wakes the controller goes without it.
     let is_as_read = !step.wakes && earlier.iter().all(|earlier| earlier.object.id() != id);
     Some(match &step.action {
         Action::Patch { part, patch } => {
             let mut patch = patch.clone();
-            if let Some(version) = step.object.meta().resource_version.as_deref().filter(|_| is_as_read) {
-                patch["metadata"]["resourceVersion"] = version.into();
+            if is_as_read && let Some(version) = &step.object.meta().resource_version {
+                patch["metadata"]["resourceVersion"] = version.as_str().into();
             }
             if *part == Part::Status { Command::patch_status(id, &patch) } else { Command::patch(id, &patch) }
         }
@@ -295,83 +174,99 @@ pub fn manifests<'a>(plans: impl IntoIterator<Item = &'a Plan>) -> Verbatim<Valu
 }
 
 pub fn json(audience: &Audience, attempts: &[Attempt]) -> impl Serialize {
-    #[derive(Serialize)]
-    struct Body<'a> {
-        plans: Vec<Entry<'a>>,
+    PlansJson { plans: attempts.iter().map(|attempt| PlanJson::new(audience, attempt)).collect() }
+}
+
+#[derive(Serialize)]
+struct PlansJson<'a> {
+    plans: Vec<PlanJson<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct PlanJson<'a> {
+    #[serde(flatten)]
+    identity: json::Identity,
+    intent: Option<String>,
+    fixes: Vec<&'static str>,
+    steps: Vec<Value>,
+    closing: Vec<Value>,
+    state: Option<&'a str>,
+    hazards: Vec<Value>,
+    warnings: Vec<String>,
+    irreversible: &'a [String],
+    remaining: &'a [String],
+    afterwards: json::Remedy,
+    refusals: Vec<RefusalJson>,
+    outcome: &'static str,
+    journal: Option<&'a str>,
+    error: Option<String>,
+    result: Option<String>,
+    path: Option<&'a str>,
+    way_back: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct RefusalJson {
+    id: Option<&'static str>,
+    why: String,
+    #[serde(flatten)]
+    remedy: json::Remedy,
+}
+
+impl<'a> PlanJson<'a> {
+    fn new(audience: &Audience, attempt: &'a Attempt) -> Self {
+        let Attempt { plan, outcome, journal, error, progress, way_back, .. } = attempt;
+        Self {
+            identity: (&plan.subject).into(),
+            intent: plan.intent.map(|verb| verb.to_string()),
+            fixes: plan.fixes.iter().map(|cause| cause.id).collect(),
+            steps: plan.steps.iter().map(|step| step_json(audience, step)).collect(),
+            closing: plan.closing.iter().map(|step| step_json(audience, step)).collect(),
+            state: proof(plan),
+            hazards: plan
+                .hazards
+                .iter()
+                .map(|hazard| json!({"id": hazard.kind.to_string(), "why": hazard.why}))
+                .collect(),
+            warnings: warnings(plan),
+            irreversible: &plan.irreversible,
+            remaining: &plan.remaining,
+            afterwards: audience.json_remedy(&plan.afterwards),
+            refusals: plan.refusals.iter().map(|refusal| refusal_json(audience, refusal)).collect(),
+            outcome: outcome.into(),
+            journal: journal.as_deref(),
+            error: error.clone(),
+            result: progress.as_ref().map(progress::sentence),
+            path: progress.as_ref().and_then(|progress| progress.saved.as_deref()),
+            way_back: way_back.as_deref(),
+        }
     }
-    #[derive(Serialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Entry<'a> {
-        #[serde(flatten)]
-        identity: json::Identity,
-        intent: Option<String>,
-        fixes: Vec<&'static str>,
-        steps: Vec<Value>,
-        closing: Vec<Value>,
-        state: Option<&'a str>,
-        hazards: Vec<Value>,
-        warnings: Vec<String>,
-        irreversible: &'a [String],
-        remaining: &'a [String],
-        afterwards: json::Remedy,
-        refusals: Vec<Refusal>,
-        outcome: &'static str,
-        journal: Option<&'a str>,
-        error: Option<String>,
-        result: Option<String>,
-        path: Option<&'a str>,
-        way_back: Option<&'a str>,
-    }
-    #[derive(Serialize)]
-    struct Refusal {
-        id: Option<&'static str>,
-        why: String,
-        #[serde(flatten)]
-        remedy: json::Remedy,
-    }
-    let step = |step: &Step| {
-        let (action, subresource, patch) = match &step.action {
-            Action::Patch { part, patch } => {
-                ("patch", (*part == Part::Status).then_some("status"), audience.masked(patch))
-            }
-            Action::HandBack(_) => ("hand-back", None, Value::Null),
-            Action::Create => ("create", None, audience.masked(step.object.value())),
-            Action::Delete => ("delete", None, Value::Null),
-            Action::AwaitGone | Action::AwaitSavepoint => ("wait", None, Value::Null),
-        };
-        json!({
-            "action": action,
-            "object": step.object.id().to_string(),
-            "subresource": subresource,
-            "patch": patch,
-            "why": step.why,
-            "then": step.then,
-        })
+}
+
+fn step_json(audience: &Audience, step: &Step) -> Value {
+    let (action, subresource, patch) = match &step.action {
+        Action::Patch { part: Part::Main, patch } => ("patch", None, audience.masked(patch)),
+        Action::Patch { part: Part::Status, patch } => ("patch", Some("status"), audience.masked(patch)),
+        Action::HandBack(_) => ("hand-back", None, Value::Null),
+        Action::Create => ("create", None, audience.masked(step.object.value())),
+        Action::Delete => ("delete", None, Value::Null),
+        Action::AwaitGone | Action::AwaitSavepoint => ("wait", None, Value::Null),
     };
-    let refusal = |refusal: &crate::analysis::plan::Refusal| Refusal {
+    json!({
+        "action": action,
+        "object": step.object.id().to_string(),
+        "subresource": subresource,
+        "patch": patch,
+        "why": step.why,
+        "then": step.then,
+    })
+}
+
+fn refusal_json(audience: &Audience, refusal: &Refusal) -> RefusalJson {
+    RefusalJson {
         id: refusal.cause.map(|cause| cause.id),
         why: refusal.why.clone(),
         remedy: audience.json_remedy(&refusal.remedy),
-    };
-    let plans = attempts.iter().map(|Attempt { plan, outcome, journal, error, progress, way_back, .. }| Entry {
-        identity: (&plan.subject).into(),
-        intent: plan.intent.map(|verb| verb.to_string()),
-        fixes: plan.fixes.iter().map(|cause| cause.id).collect(),
-        steps: plan.steps.iter().map(step).collect(),
-        closing: plan.closing.iter().map(step).collect(),
-        state: proof(plan),
-        hazards: plan.hazards.iter().map(|hazard| json!({"id": hazard.kind.to_string(), "why": hazard.why})).collect(),
-        warnings: warnings(plan),
-        irreversible: &plan.irreversible,
-        remaining: &plan.remaining,
-        afterwards: audience.json_remedy(&plan.afterwards),
-        refusals: plan.refusals.iter().map(refusal).collect(),
-        outcome: outcome.into(),
-        journal: journal.as_deref(),
-        error: error.clone(),
-        result: progress.as_ref().map(progress::told),
-        path: progress.as_ref().and_then(|progress| progress.saved.as_deref()),
-        way_back: way_back.as_deref(),
-    });
-    Body { plans: plans.collect() }
+    }
 }

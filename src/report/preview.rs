@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::{Audience, json};
+use super::audience::Audience;
+use super::json;
 use crate::analysis::finding;
 use crate::analysis::preview::{Preview, Reaction, Start};
 use crate::snapshot::ObjectRef;
@@ -11,7 +12,8 @@ use crate::terminal::{BOLD, DIM, Page, RED};
 pub fn page(page: &mut Page, audience: &Audience, object: &ObjectRef, preview: &Preview) {
     let goes_wrong = matches!(preview.action, Reaction::Drop | Reaction::Hold | Reaction::Fail | Reaction::Unknown);
     page.end_line().styled(DIM, "Action  ").styled(if goes_wrong { RED.bold() } else { BOLD }, preview.action.into());
-    page.line(DIM, &if preview.controller.is_empty() { String::new() } else { format!("  ({})", preview.controller) });
+    let controller = if preview.controller.is_empty() { String::new() } else { format!("  ({})", preview.controller) };
+    page.line(DIM, &controller);
     page.paragraph("Next    ", &preview.next);
     audience.warnings(page, object, &preview.findings);
 }
@@ -37,13 +39,15 @@ struct StartsFrom {
 }
 
 pub fn json(audience: &Audience, preview: &Preview) -> Json {
-    let start = &preview.start;
+    let starts_from = match &preview.start {
+        Start::Undisturbed => None,
+        start => Some(StartsFrom { source: start.into(), path: start.path().map(str::to_owned) }),
+    };
     Json {
         action: preview.action.into(),
         controller: preview.controller.clone(),
         next: preview.next.clone(),
-        starts_from: (*start != Start::Undisturbed)
-            .then(|| StartsFrom { source: start.into(), path: start.path().map(str::to_owned) }),
+        starts_from,
         findings: audience.json_findings(&preview.findings),
         todo: audience.json_todo(&finding::todo(&preview.findings)),
     }

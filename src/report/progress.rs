@@ -10,6 +10,10 @@ use crate::terminal::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 
 /// A step may quote an error of any length; the diagnosis at the end has all of it.
 const MAX_STEP_LINES: usize = 4;
+/// The spaces between two columns of a tree.
+const COLUMN_GAP: usize = 2;
+/// A name in a tree is never cut to fewer characters.
+const MIN_NAME_WIDTH: usize = 8;
 
 /// The steps that have been printed. An operator that retries goes through the same ones again and again.
 #[derive(Default)]
@@ -27,13 +31,12 @@ impl Log {
     pub fn news(&mut self, frame: &Frame) -> Vec<String> {
         let mut lines = Vec::new();
         for &(id, progress) in &frame.subjects {
-            let step = told(progress);
+            let step = sentence(progress);
             if self.0.insert((id.clone(), step.clone())) {
-                let left = progress
-                    .countdown
-                    .as_ref()
-                    .map(|it| format!(" ({})", time_left(it, frame.now)))
-                    .unwrap_or_default();
+                let left = match &progress.countdown {
+                    Some(countdown) => format!(" ({})", time_left(countdown, frame.now)),
+                    None => String::new(),
+                };
                 lines.push(format!("{:>6}  {} {}: {step}{left}", elapsed(frame), id.kind.spelling(), id.place()));
             }
         }
@@ -41,8 +44,8 @@ impl Log {
     }
 }
 
-/// The step, and at the end what runs and from which state.
-pub(super) fn told(progress: &Progress) -> String {
+/// The present step in words. At the end it also says what runs, and from which state.
+pub(super) fn sentence(progress: &Progress) -> String {
     let Some(Release { image, start }) = &progress.release else { return progress.step.clone() };
     let state = match start {
         Some(StartedFrom::Nothing) => "started with no state".to_owned(),
@@ -64,73 +67,109 @@ fn time_left(Countdown { event, at }: &Countdown, now: Timestamp) -> String {
     }
 }
 
-/// The fullest first: with the trees, without them, and with only what is unfinished.
-pub fn pictures(frame: &Frame, width: usize) -> [Page; 3] {
-    [(true, true), (false, true), (false, false)].map(|(has_trees, has_finished)| {
-        let mut page = Page::default();
-        for (id, progress) in frame.subjects.iter().filter(|(_, it)| has_finished || it.stage != Stage::Done) {
-            heading(&mut page, id, progress, width);
-            if has_trees {
-                tree(&mut page, progress, width);
-            }
-            step(&mut page, progress, frame.now, width);
-            if has_trees {
-                page.end_line();
-            }
-        }
-        let done = frame.subjects.iter().filter(|(_, progress)| progress.stage == Stage::Done).count();
-        let tally =
-            if frame.subjects.len() > 1 { format!("; {done} of {} done", frame.subjects.len()) } else { String::new() };
-        page.line(DIM, &format!("Waited {}{tally}", elapsed(frame)));
-        page
-    })
+/// How much of a frame a picture shows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fullness {
+    WithTrees,
+    WithoutTrees,
+    OnlyUnfinished,
 }
 
-fn heading(page: &mut Page, id: &ObjectRef, progress: &Progress, width: usize) {
-    let (place, kind) = (format!("{}  ", id.place()), format!("{}  ", id.kind.name));
-    page.styled(BOLD, &place);
-    match width.checked_sub(place.chars().count() + progress.state.chars().count()) {
-        Some(room) if room >= kind.len() => page.text(&kind),
-        Some(_) => page,
-        None => page.end_line(),
+/// The frame in three sizes, the fullest first, for the caller to choose one that fits the terminal.
+pub fn pictures(frame: &Frame, width: usize) -> [Page; 3] {
+    [Fullness::WithTrees, Fullness::WithoutTrees, Fullness::OnlyUnfinished]
+        .map(|fullness| picture(frame, fullness, width))
+}
+
+fn picture(frame: &Frame, fullness: Fullness, width: usize) -> Page {
+    let mut page = Page::default();
+    let has_trees = fullness == Fullness::WithTrees;
+    for (id, progress) in &frame.subjects {
+        if fullness == Fullness::OnlyUnfinished && progress.stage == Stage::Done {
+            continue;
+        }
+        heading(&mut page, id, progress, width);
+        if has_trees {
+            tree(&mut page, progress, width);
+        }
+        step(&mut page, progress, frame.now, width);
+        if has_trees {
+            page.end_line();
+        }
     }
-    .line(CYAN, &progress.state);
+    let done = frame.subjects.iter().filter(|(_, progress)| progress.stage == Stage::Done).count();
+    let tally =
+        if frame.subjects.len() > 1 { format!("; {done} of {} done", frame.subjects.len()) } else { String::new() };
+    page.line(DIM, &format!("Waited {}{tally}", elapsed(frame)));
+    page
+}
+
+/// The name, the kind and the state. In a narrow terminal the kind is left out, and then the state gets its own line.
+fn heading(page: &mut Page, id: &ObjectRef, progress: &Progress, width: usize) {
+    let place = format!("{}  ", id.place());
+    let kind = format!("{}  ", id.kind.name);
+    page.styled(BOLD, &place);
+    let needed = place.chars().count() + progress.state.chars().count();
+    if needed + kind.len() <= width {
+        page.text(&kind);
+    } else if needed > width {
+        page.end_line();
+    }
+    page.line(CYAN, &progress.state);
 }
 
 fn tree(page: &mut Page, progress: &Progress, width: usize) {
-    let twig = |number, count| if number + 1 == count { ["└─ ", "   "] } else { ["├─ ", "│  "] };
     let nodes = aligned(progress.tree.iter().map(|node| &node.branch), width.saturating_sub(3));
     let leaves = progress.tree.iter().flat_map(|node| &node.leaves);
     let mut leaves = aligned(leaves, width.saturating_sub(6)).into_iter();
-    for (number, (node, text)) in progress.tree.iter().zip(nodes).enumerate() {
-        let [joint, trunk] = twig(number, progress.tree.len());
-        page.styled(DIM, joint).line(PLAIN, &text);
-        for (number, text) in leaves.by_ref().take(node.leaves.len()).enumerate() {
-            page.styled(DIM, &format!("{trunk}{}", twig(number, node.leaves.len())[0])).line(PLAIN, &text);
+    for (index, (node, text)) in progress.tree.iter().zip(nodes).enumerate() {
+        let is_last_node = index + 1 == progress.tree.len();
+        page.styled(DIM, joint(is_last_node)).line(PLAIN, &text);
+        let trunk = if is_last_node { "   " } else { "│  " };
+        for (index, text) in leaves.by_ref().take(node.leaves.len()).enumerate() {
+            let is_last_leaf = index + 1 == node.leaves.len();
+            page.styled(DIM, &format!("{trunk}{}", joint(is_last_leaf))).line(PLAIN, &text);
         }
     }
 }
 
-/// Rows in as many columns as fit. Where a name leaves no room for its state, it loses its beginning, which its
-/// siblings share.
+fn joint(is_last: bool) -> &'static str {
+    if is_last { "└─ " } else { "├─ " }
+}
+
+/// Each row as a line, with as many columns as fit in `room`.
 fn aligned<'a>(rows: impl Iterator<Item = &'a TreeRow>, room: usize) -> Vec<String> {
-    const SHORTEST_NAME: usize = 8;
-    const GAP: usize = 2;
     let rows: Vec<_> = rows.collect();
+    let widths = column_widths(&rows, room);
+    let gap = " ".repeat(COLUMN_GAP);
+    let mut lines = Vec::new();
+    for row in rows {
+        let cells: Vec<_> = row.iter().zip(&widths).map(|(text, width)| fitted(text, *width)).collect();
+        lines.push(cells.join(&gap).trim_end().to_owned());
+    }
+    lines
+}
+
+/// The first two columns, a name and its state, always stay. If they do not fit, the name is made narrower.
+fn column_widths(rows: &[&TreeRow], room: usize) -> Vec<usize> {
     let widest = |column| rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.chars().count()).max();
     let mut widths: Vec<_> = (0..).map_while(widest).collect();
-    while widths.len() > 2 && widths.iter().map(|width| width + GAP).sum::<usize>() > room + GAP {
+    while widths.len() > 2 && widths.iter().map(|width| width + COLUMN_GAP).sum::<usize>() > room + COLUMN_GAP {
         widths.pop();
     }
     if let [name, state] = &mut widths[..] {
-        *name = room.saturating_sub(*state + GAP).max(SHORTEST_NAME).min(*name);
+        *name = room.saturating_sub(*state + COLUMN_GAP).max(MIN_NAME_WIDTH).min(*name);
     }
-    let cell = |(text, &width): (&String, &usize)| match text.chars().count().checked_sub(width) {
-        Some(excess @ 1..) => format!("…{}", text.chars().skip(excess + 1).collect::<String>()),
-        _ => format!("{text:width$}"),
-    };
-    let line = |row: &&TreeRow| row.iter().zip(&widths).map(cell).collect::<Vec<_>>().join(&" ".repeat(GAP));
-    rows.iter().map(|row| line(row).trim_end().to_owned()).collect()
+    widths
+}
+
+/// Pads a text to `width`. One that is too long loses its beginning, which a pod's name shares with its siblings.
+fn fitted(text: &str, width: usize) -> String {
+    let length = text.chars().count();
+    if length <= width {
+        return format!("{text:width$}");
+    }
+    format!("…{}", text.chars().skip(length - width + 1).collect::<String>())
 }
 
 fn step(page: &mut Page, progress: &Progress, now: Timestamp, width: usize) {
@@ -140,7 +179,7 @@ fn step(page: &mut Page, progress: &Progress, now: Timestamp, width: usize) {
         Stage::Done => (GREEN, "✓ "),
         Stage::Failed => (RED, "✗ "),
     };
-    page.excerpt(mark, &told(progress), width * MAX_STEP_LINES);
+    page.excerpt(mark, &sentence(progress), width * MAX_STEP_LINES);
     if let Some(countdown) = &progress.countdown {
         page.line(YELLOW, &format!("  {}", time_left(countdown, now)));
     }

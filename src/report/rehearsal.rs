@@ -3,7 +3,9 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Audience, json};
+use super::audience::Audience;
+use super::json;
+use super::sections::header_row;
 use crate::analysis::rehearsal::{Conclusion, Fit, FitReport, Judgement, OperatorFit, StateFit};
 use crate::base::words::{bytes, counted, excerpt, some_of};
 use crate::snapshot::ObjectRef;
@@ -17,7 +19,7 @@ const NOT_PROVEN: [&str; 4] = [
     "that the job has the memory and time to restore, and survives its first record",
 ];
 
-/// The operators of a SQL job have their whole query as a name.
+/// A longer name is cut, since the operators of a SQL job have their whole query as a name.
 const MAX_LABEL: usize = 40;
 
 pub fn pod(audience: &Audience, manifest: &Value) -> Page {
@@ -55,7 +57,7 @@ pub fn page(audience: &Audience, subject: &ObjectRef, report: &FitReport) -> Pag
     if let Some(files) = report.files.as_ref().filter(|files| files.are_all_there == Some(true)) {
         page.line(PLAIN, &format!("It is whole: _metadata and {}.", counted(files.count, "more file")));
     }
-    states(&mut page, report);
+    add_states(&mut page, report);
     if report.conclusion() == Conclusion::NoMisfitFound {
         page.end_line().line(BOLD, "A rehearsal cannot prove");
         for claim in NOT_PROVEN {
@@ -97,8 +99,12 @@ fn faults(report: &FitReport) -> Vec<(Fit, String)> {
             continue;
         }
         for state in operator.states.iter().filter(|state| state.judgement.fit <= Fit::Lost) {
-            let text =
-                format!("State \"{}\" of the operator \"{}\". {}", name(state), label(operator), state.judgement.why);
+            let text = format!(
+                "State \"{}\" of the operator \"{}\". {}",
+                state_name(state),
+                label(operator),
+                state.judgement.why
+            );
             faults.push((state.judgement.fit, text));
         }
     }
@@ -109,9 +115,10 @@ fn faults(report: &FitReport) -> Vec<(Fit, String)> {
     faults
 }
 
-fn states(page: &mut Page, report: &FitReport) {
+/// Adds the table of all states, worst first. A footnote says why a state was not checked, or will migrate.
+fn add_states(page: &mut Page, report: &FitReport) {
     let mut rows: Vec<(Fit, Row)> = Vec::new();
-    let mut remarks: Vec<&str> = Vec::new();
+    let mut footnotes: Vec<&str> = Vec::new();
     for operator in report.operators.iter().filter(|operator| operator.has_state) {
         if operator.states.is_empty() {
             let fit = operator.fit().unwrap_or(Fit::NotChecked);
@@ -119,26 +126,33 @@ fn states(page: &mut Page, report: &FitReport) {
         }
         for state in &operator.states {
             let Judgement { fit, why, .. } = &state.judgement;
-            let mut footnote = String::new();
+            let mut reference = String::new();
             if operator.judgement.is_none() && matches!(fit, Fit::NotChecked | Fit::Migrates) {
-                if !remarks.contains(&why.as_str()) {
-                    remarks.push(why);
-                }
-                footnote = format!(" [{}]", remarks.iter().take_while(|remark| *remark != why).count() + 1);
+                reference = format!(" [{}]", footnote_number(&mut footnotes, why));
             }
             let size = format!("{}{}", if state.shares_bytes { "part of " } else { "" }, bytes(state.bytes));
-            rows.push((*fit, row(operator, name(state), size, *fit, &footnote)));
+            rows.push((*fit, row(operator, state_name(state), size, *fit, &reference)));
         }
     }
     if rows.is_empty() {
         return;
     }
     rows.sort_by_key(|(fit, _)| *fit);
-    let header = ["OPERATOR", "STATE", "SIZE", "VERDICT"].map(|title| (BOLD, title.to_owned())).to_vec();
-    page.end_line().table([header].into_iter().chain(rows.into_iter().map(|(_, row)| row)).collect());
-    for (number, remark) in (1..).zip(remarks) {
-        page.paragraph(&format!("[{number}] "), remark);
+    let mut table = vec![header_row(["OPERATOR", "STATE", "SIZE", "VERDICT"])];
+    table.extend(rows.into_iter().map(|(_, row)| row));
+    page.end_line().table(table);
+    for (number, footnote) in (1..).zip(footnotes) {
+        page.paragraph(&format!("[{number}] "), footnote);
     }
+}
+
+/// The number of the footnote with this text, which is added if it is new.
+fn footnote_number<'a>(footnotes: &mut Vec<&'a str>, text: &'a str) -> usize {
+    if let Some(index) = footnotes.iter().position(|known| *known == text) {
+        return index + 1;
+    }
+    footnotes.push(text);
+    footnotes.len()
 }
 
 fn row(operator: &OperatorFit, state: String, size: String, fit: Fit, footnote: &str) -> Row {
@@ -156,7 +170,7 @@ fn label(operator: &OperatorFit) -> String {
     excerpt(operator.label(), MAX_LABEL)
 }
 
-fn name(state: &StateFit) -> String {
+fn state_name(state: &StateFit) -> String {
     state.name.clone().unwrap_or_else(|| format!("({})", state.kind))
 }
 
@@ -260,14 +274,10 @@ impl<'a> From<&'a Judgement> for JsonJudgement<'a> {
 impl<'a> From<&'a OperatorFit> for JsonOperator<'a> {
     fn from(operator: &'a OperatorFit) -> Self {
         let own = operator.judgement.as_ref();
-        let fit = operator.fit().or(operator.has_state.then_some(Fit::NotChecked));
-        let state = |state: &'a StateFit| JsonState {
-            name: state.name.as_deref(),
-            kind: &state.kind,
-            bytes: state.bytes,
-            shares_bytes: state.shares_bytes,
-            judgement: (&state.judgement).into(),
-        };
+        let mut fit = operator.fit();
+        if fit.is_none() && operator.has_state {
+            fit = Some(Fit::NotChecked);
+        }
         Self {
             id: &operator.id,
             uid: operator.uid.as_deref(),
@@ -279,7 +289,19 @@ impl<'a> From<&'a OperatorFit> for JsonOperator<'a> {
                 reason: own.map(|judgement| judgement.reason),
                 why: own.map(|judgement| judgement.why.as_str()),
             },
-            states: operator.states.iter().map(state).collect(),
+            states: operator.states.iter().map(JsonState::from).collect(),
+        }
+    }
+}
+
+impl<'a> From<&'a StateFit> for JsonState<'a> {
+    fn from(state: &'a StateFit) -> Self {
+        Self {
+            name: state.name.as_deref(),
+            kind: &state.kind,
+            bytes: state.bytes,
+            shares_bytes: state.shares_bytes,
+            judgement: (&state.judgement).into(),
         }
     }
 }

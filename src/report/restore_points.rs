@@ -3,21 +3,21 @@
 use anstyle::Style;
 use serde::Serialize;
 
-use super::{Audience, json};
+use super::audience::Audience;
+use super::{json, sections};
 use crate::analysis::advice::Advice;
 use crate::analysis::command::{Command, PLUGIN};
-use crate::analysis::restore_point::{Inventory, RestorePoint, STORAGE};
+use crate::analysis::restore_point::{Inventory, RestorePoint};
 use crate::base::time::{self, Timestamp};
 use crate::base::words::{bytes, some_of};
 use crate::metadata::Operator;
 use crate::terminal::{BOLD, DIM, PLAIN, Page, RED};
 
-/// A job that is gone may have left the state of hundreds of runs.
-const MAX_LEFT_SHOWN: usize = 6;
+/// How many points of a deleted job are shown without `--details`. It may have left the state of hundreds of runs.
+const MAX_POINTS_OF_DELETED_JOB: usize = 6;
 
-/// A path is too long for a column, so it has a line of its own.
 pub fn page(audience: &Audience, inventory: &Inventory, now: Timestamp) -> Page {
-    let Inventory { subject, job, points, beside, newer_in, not_checked, .. } = inventory;
+    let Inventory { subject, job, points, beside, not_checked, .. } = inventory;
     let mut page = Page::default();
     let heading = match job {
         None if points.is_empty() => "is not in the cluster, and no state of it was found".to_owned(),
@@ -27,27 +27,21 @@ pub fn page(audience: &Audience, inventory: &Inventory, now: Timestamp) -> Page 
         Some(job) => format!("restore points of {}, newest state first", job.name),
     };
     page.styled(BOLD, &subject.place()).line(PLAIN, &format!("  {heading}"));
-    let limit = if job.is_none() && !audience.wants_details { MAX_LEFT_SHOWN } else { points.len() };
+    let limit = if job.is_none() && !audience.wants_details { MAX_POINTS_OF_DELETED_JOB } else { points.len() };
     for point in points.iter().take(limit) {
-        show(&mut page, point, now, inventory.doubt.is_some());
+        add_point(&mut page, point, now);
+        // The operators help the user to tell whose state it is.
+        if inventory.doubt.is_some() {
+            add_operators(&mut page, point);
+        }
     }
     if points.len() > limit {
         page.end_line().line(DIM, &format!("--details lists {} more.", points.len() - limit));
     }
-    if let Some(sentence) = passing_over(points) {
+    if let Some(sentence) = note_on_broken_newest(points) {
         page.end_line().paragraph("", &sentence);
     }
-    if let Some(directory) = newer_in.as_ref().filter(|_| not_checked.iter().any(|gap| gap.what == STORAGE)) {
-        page.end_line().paragraph("", &format!("A newer checkpoint may be in {directory}, which could not be read."));
-    } else if let Some(directory) = newer_in.as_ref().filter(|_| job.is_none()) {
-        page.end_line().paragraph("", &format!("{directory} holds too many folders to look into them all."));
-    } else if job.is_none() && inventory.unread_storage().is_some() {
-        page.end_line().paragraph("", "Its last checkpoint can only be found on storage, which could not be read.");
-    } else if let Some(directory) = newer_in {
-        let text = format!("A newer checkpoint may be in {directory}. To look there, with your own credentials:");
-        let look = Command::plugin("restore-points", subject).with(["--storage"]);
-        audience.step(page.end_line(), "", &Advice::run(text, look));
-    }
+    add_note_on_newer_state(&mut page, audience, inventory);
     if !beside.is_empty() {
         let whose = if job.is_some() {
             "From before this job was created, perhaps of an earlier one of its name:"
@@ -57,16 +51,38 @@ pub fn page(audience: &Audience, inventory: &Inventory, now: Timestamp) -> Page 
         page.end_line().line(BOLD, whose);
     }
     for point in beside {
-        show(&mut page, point, now, false);
+        add_point(&mut page, point, now);
     }
-    if let Some(advice) = way_on(inventory) {
+    if let Some(advice) = restore_advice(inventory) {
         audience.step(page.end_line(), "", &advice);
     }
-    super::not_checked(&mut page, not_checked);
+    sections::not_checked(&mut page, not_checked);
     page
 }
 
-fn show(page: &mut Page, point: &RestorePoint, now: Timestamp, names_operators: bool) {
+/// Says where state may be that is newer than what is listed, and why it was not found.
+fn add_note_on_newer_state(page: &mut Page, audience: &Audience, inventory: &Inventory) {
+    let is_storage_unread = inventory.unread_storage().is_some();
+    let is_deleted = inventory.job.is_none();
+    let Some(directory) = &inventory.newer_in else {
+        if is_deleted && is_storage_unread {
+            page.end_line().paragraph("", "Its last checkpoint can only be found on storage, which could not be read.");
+        }
+        return;
+    };
+    if is_storage_unread {
+        page.end_line().paragraph("", &format!("A newer checkpoint may be in {directory}, which could not be read."));
+    } else if is_deleted {
+        page.end_line().paragraph("", &format!("{directory} holds too many folders to look into them all."));
+    } else {
+        let text = format!("A newer checkpoint may be in {directory}. To look there, with your own credentials:");
+        let look = Command::plugin("restore-points", &inventory.subject).with(["--storage"]);
+        audience.step(page.end_line(), "", &Advice::run(text, look));
+    }
+}
+
+/// A path is too long for a column, so it has a line of its own.
+fn add_point(page: &mut Page, point: &RestorePoint, now: Timestamp) {
     let age = point.taken.map_or("age unknown".to_owned(), |at| format!("{} old", time::brief(now.duration_since(at))));
     let image = point.image.as_deref().and_then(|image| image.rsplit('/').next());
     let writer = image.map(|image| format!(", by {image}")).unwrap_or_default();
@@ -76,23 +92,32 @@ fn show(page: &mut Page, point: &RestorePoint, now: Timestamp, names_operators: 
     if let Some(problem) = problem(point) {
         page.paragraph("  ", problem);
     }
-    if let Some(operators) = point.operators().filter(|_| names_operators) {
-        let name = |operator: &Operator| {
-            let name = operator.uid.as_ref().or(operator.name.as_ref());
-            format!("{} ({})", name.cloned().unwrap_or(format!("{:.8}", operator.id)), bytes(operator.state_bytes))
-        };
-        let names: Vec<_> = operators.iter().filter(|operator| operator.has_state).map(name).collect();
-        page.paragraph("  ", &format!("state of {}", some_of(&names)));
+}
+
+fn add_operators(page: &mut Page, point: &RestorePoint) {
+    let Some(operators) = point.operators() else { return };
+    let names: Vec<_> = operators.iter().filter(|operator| operator.has_state).map(name_and_size).collect();
+    page.paragraph("  ", &format!("state of {}", some_of(&names)));
+}
+
+fn name_and_size(operator: &Operator) -> String {
+    let size = bytes(operator.state_bytes);
+    match operator.uid.as_ref().or(operator.name.as_ref()) {
+        Some(name) => format!("{name} ({size})"),
+        None => format!("{:.8} ({size})", operator.id),
     }
 }
 
 /// How to start the job from state that its object does not know of.
-fn way_on(inventory: &Inventory) -> Option<Advice> {
+fn restore_advice(inventory: &Inventory) -> Option<Advice> {
     let subject = &inventory.subject;
     if inventory.job.is_some() {
+        if inventory.beside.is_empty() {
+            return None;
+        }
         let restore = Command::plugin("restore", subject).with(["--from", "PATH", "--storage"]).filling_in("PATH");
         let text = "To go back to such state, which drops what the job has built since:";
-        return (!inventory.beside.is_empty()).then(|| Advice::run(text, restore));
+        return Some(Advice::run(text, restore));
     }
     if inventory.points.is_empty() || inventory.unread_storage().is_some() {
         return None;
@@ -113,7 +138,7 @@ fn condition(point: &RestorePoint) -> (Style, &'static str) {
         (Some(false), _) => (RED, "NOT ON STORAGE"),
         (_, Some(false)) => (RED, "BROKEN"),
         (_, Some(true)) => (PLAIN, "exists, whole"),
-        _ if point.failure.is_some() => (RED, "FAILED TO RESTORE"),
+        (_, None) if point.failure.is_some() => (RED, "FAILED TO RESTORE"),
         (Some(true), None) => (PLAIN, "exists, files not checked"),
         (None, None) => (DIM, "not checked"),
     }
@@ -125,8 +150,8 @@ fn problem(point: &RestorePoint) -> Option<&str> {
     point.damage().or(point.failure.as_deref()).or(in_depth)
 }
 
-/// What it costs that the newest state is broken.
-fn passing_over(points: &[RestorePoint]) -> Option<String> {
+/// If the newest state is broken, a sentence on which point comes next and how much older that is.
+fn note_on_broken_newest(points: &[RestorePoint]) -> Option<String> {
     let mut existing = points.iter().filter(|point| point.exists != Some(false));
     let newest = existing.next().filter(|point| point.is_broken())?;
     let Some(next) = existing.find(|point| !point.is_unfit()) else {
@@ -136,49 +161,52 @@ fn passing_over(points: &[RestorePoint]) -> Option<String> {
     Some(format!("The newest state is broken. Next comes {}{}.", next.folder(), older.unwrap_or_default()))
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct InventoryJson<'a> {
+    #[serde(flatten)]
+    identity: json::Identity,
+    job: Option<String>,
+    restore_points: Vec<PointJson<'a>>,
+    doubt: Option<&'a str>,
+    beside: Vec<PointJson<'a>>,
+    newer_in: Option<&'a str>,
+    not_checked: Vec<json::NotChecked>,
+}
+
+#[derive(Serialize)]
+struct PointJson<'a> {
+    path: &'a str,
+    kind: &'static str,
+    taken: Option<String>,
+    image: Option<&'a str>,
+    exists: Option<bool>,
+    whole: Option<bool>,
+    problem: Option<&'a str>,
+    source: String,
+}
+
 pub fn json(inventory: &Inventory) -> impl Serialize {
-    #[derive(Serialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Body<'a> {
-        #[serde(flatten)]
-        identity: json::Identity,
-        job: Option<String>,
-        restore_points: Vec<Point<'a>>,
-        doubt: Option<&'a str>,
-        beside: Vec<Point<'a>>,
-        newer_in: Option<&'a str>,
-        not_checked: Vec<json::NotChecked>,
-    }
-    #[derive(Serialize)]
-    struct Point<'a> {
-        path: &'a str,
-        kind: &'static str,
-        taken: Option<String>,
-        image: Option<&'a str>,
-        exists: Option<bool>,
-        whole: Option<bool>,
-        problem: Option<&'a str>,
-        source: String,
-    }
-    fn point(point: &RestorePoint) -> Point<'_> {
-        Point {
-            path: &point.path,
-            kind: point.kind(),
-            taken: point.taken.map(time::instant),
-            image: point.image.as_deref(),
-            exists: point.exists,
-            whole: point.is_whole(),
-            problem: problem(point),
-            source: point.source.to_string(),
-        }
-    }
-    Body {
+    InventoryJson {
         identity: (&inventory.subject).into(),
         job: inventory.job.as_ref().map(ToString::to_string),
-        restore_points: inventory.points.iter().map(point).collect(),
+        restore_points: inventory.points.iter().map(point_json).collect(),
         doubt: inventory.doubt.as_deref(),
-        beside: inventory.beside.iter().map(point).collect(),
+        beside: inventory.beside.iter().map(point_json).collect(),
         newer_in: inventory.newer_in.as_deref(),
         not_checked: json::not_checked(&inventory.not_checked),
+    }
+}
+
+fn point_json(point: &RestorePoint) -> PointJson<'_> {
+    PointJson {
+        path: &point.path,
+        kind: point.kind(),
+        taken: point.taken.map(time::instant),
+        image: point.image.as_deref(),
+        exists: point.exists,
+        whole: point.is_whole(),
+        problem: problem(point),
+        source: point.source.to_string(),
     }
 }

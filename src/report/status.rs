@@ -3,7 +3,8 @@
 use anstyle::Style;
 use serde::Serialize;
 
-use super::diagnosis::verdict_style;
+use super::sections::{self, header_row};
+use super::subject::verdict_style;
 use super::{flow, json};
 use crate::analysis::diagnosis::{Activity, Verdict};
 use crate::analysis::flow::Flow;
@@ -13,7 +14,10 @@ use crate::base::words::joined;
 use crate::terminal::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, Row, YELLOW};
 
 const HEADERS: [&str; 8] = ["NAMESPACE", "NAME", "KIND", "VERDICT", "STATE", "IMAGE", "SAVED", "PROBLEM"];
+const STATE_COLUMN: usize = 4;
+const PROBLEM_COLUMN: usize = 7;
 
+/// A longer lag is shown as the problem of a job that has no other.
 const NOTABLE_LAG: time::SignedDuration = time::SignedDuration::from_secs(30);
 
 type Cells = [(Style, String); HEADERS.len()];
@@ -29,18 +33,57 @@ pub struct Layout {
     pub has_namespaces: bool,
 }
 
+/// How much of an image's name is shown.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Images {
+enum ImageForm {
     Whole,
-    Names,
-    Tags,
+    /// Without its registry and path.
+    Name,
+    /// Only its tag, or the beginning of its digest.
+    Tag,
+}
+
+impl ImageForm {
+    fn of(self, image: &str) -> String {
+        let name = image.rsplit('/').next().unwrap_or_default();
+        match self {
+            Self::Whole => image.to_owned(),
+            Self::Name => name.to_owned(),
+            Self::Tag => match image.split_once("@sha256:") {
+                Some((_, digest)) => format!("@{digest:.7}"),
+                None => name.rsplit(':').next().unwrap_or_default().to_owned(),
+            },
+        }
+    }
+
+    /// This form and those that show more, the shortest first.
+    fn and_longer(self) -> &'static [Self] {
+        match self {
+            Self::Whole => &[Self::Whole],
+            Self::Name => &[Self::Name, Self::Whole],
+            Self::Tag => &[Self::Tag, Self::Name, Self::Whole],
+        }
+    }
 }
 
 impl Layout {
-    fn select(self, cells: Cells, with_saved: bool) -> Row {
+    fn select_columns(self, cells: Cells, with_saved: bool) -> Row {
         let is_full = self.wide || self.rows_only;
-        let wanted = [self.has_namespaces || is_full, true, is_full, is_full, true, true, with_saved, true];
-        cells.into_iter().zip(wanted).filter_map(|(cell, is_wanted)| is_wanted.then_some(cell)).collect()
+        let [namespace, name, kind, verdict, state, image, saved, problem] = cells;
+        let mut row = Row::with_capacity(HEADERS.len());
+        if self.has_namespaces || is_full {
+            row.push(namespace);
+        }
+        row.push(name);
+        if is_full {
+            row.extend([kind, verdict]);
+        }
+        row.extend([state, image]);
+        if with_saved {
+            row.push(saved);
+        }
+        row.push(problem);
+        row
     }
 }
 
@@ -48,79 +91,100 @@ fn has_problem(verdict: Verdict) -> bool {
     verdict <= Verdict::Unknown
 }
 
-/// Whether it is called fine on the word of its status alone.
+/// Whether only the job's status says that it is fine, because Flink did not answer.
 fn is_unverified(job: &Standing) -> bool {
     job.is_verified == Some(false) && job.is_processing == Some(true) && !has_problem(job.verdict)
 }
 
-/// For `--problems`. A job that is failing over is down, and no cause is named yet.
+/// Whether `--problems` lists it. That includes a job which is failing over, although no cause is named for it yet.
 pub fn is_notable(job: &Standing) -> bool {
     has_problem(job.verdict) || job.activity == Some(Activity::Down)
 }
 
-/// Outages come first, and then the rest by verdict.
+/// A table for each cluster. Jobs that are down or hung come first, and then the rest by verdict.
 pub fn tables(samples: &[Sample], layout: Layout, now: Timestamp) -> Page {
     let mut page = Page::default();
     for Sample { context, jobs, .. } in samples {
         let mut listed: Vec<_> = jobs.iter().filter(|job| !layout.only_problems || is_notable(job)).collect();
         listed.sort_by_key(|Standing { activity, verdict, subject, .. }| {
-            (!matches!(activity, Some(Activity::Down | Activity::Hung)), *verdict, &subject.namespace, &subject.name)
+            let is_out = matches!(activity, Some(Activity::Down | Activity::Hung));
+            (!is_out, *verdict, &subject.namespace, &subject.name)
         });
         if !listed.is_empty() {
-            table(&mut page, Some(&**context).filter(|_| samples.len() > 1), &listed, layout, now);
+            let context = if samples.len() > 1 { Some(context.as_str()) } else { None };
+            add_table(&mut page, context, &listed, layout, now);
         }
     }
     page
 }
 
-fn table(page: &mut Page, context: Option<&str>, listed: &[&Standing], layout: Layout, now: Timestamp) {
-    let has_saved = listed.iter().any(|job| job.saved.is_some());
-    let form = |images, with_saved| {
-        let headers = (!layout.rows_only).then(|| HEADERS.map(|name| (BOLD, name.to_owned())));
-        let rows = headers.into_iter().chain(listed.iter().map(|job| cells(job, images, now)));
-        rows.map(|row| layout.select(row, with_saved)).collect()
-    };
-    let full_form = || {
-        let mut rows: Vec<Row> = form(Images::Whole, true);
-        if layout.wide {
-            add_flow(&mut rows, listed, layout, now);
-        }
-        rows
-    };
+fn add_table(page: &mut Page, context: Option<&str>, listed: &[&Standing], layout: Layout, now: Timestamp) {
     if layout.rows_only {
-        page.table(super::led_by(context, full_form()));
+        page.table(sections::with_context_column(context, full_rows(listed, layout, now)));
         return;
     }
     if let Some(context) = context {
-        super::cluster_heading(page, context);
+        sections::cluster_heading(page, context);
     }
     if layout.wide {
-        page.table(full_form());
-    } else {
-        page.fitted_table(vec![form(Images::Names, true), form(Images::Tags, true), form(Images::Tags, has_saved)]);
+        page.table(full_rows(listed, layout, now));
+        return;
     }
+    let has_saved = listed.iter().any(|job| job.saved.is_some());
+    page.fitted_table(vec![
+        rows(listed, layout, ImageForm::Name, true, now),
+        rows(listed, layout, ImageForm::Tag, true, now),
+        rows(listed, layout, ImageForm::Tag, has_saved, now),
+    ]);
 }
 
-fn add_flow(rows: &mut [Row], listed: &[&Standing], layout: Layout, now: Timestamp) {
-    let headers = (!layout.rows_only).then(|| flow::HEADERS.map(|name| (BOLD, name.to_owned())));
-    let figures = listed.iter().map(|job| flow::cells(&job.flow, now).map(|cell| (PLAIN, cell)));
-    for (row, cells) in rows.iter_mut().zip(headers.into_iter().chain(figures)) {
-        row.extend(cells);
+fn rows(listed: &[&Standing], layout: Layout, images: ImageForm, with_saved: bool, now: Timestamp) -> Vec<Row> {
+    let mut rows = Vec::new();
+    if !layout.rows_only {
+        rows.push(layout.select_columns(HEADERS.map(|name| (BOLD, name.to_owned())), with_saved));
     }
+    rows.extend(listed.iter().map(|job| layout.select_columns(cells(job, images, now), with_saved)));
+    rows
 }
 
-fn cells(job: &Standing, images: Images, now: Timestamp) -> Cells {
+/// The rows with nothing shortened, and in a wide layout with the columns on how data moves.
+fn full_rows(listed: &[&Standing], layout: Layout, now: Timestamp) -> Vec<Row> {
+    let mut rows = rows(listed, layout, ImageForm::Whole, true, now);
+    if !layout.wide {
+        return rows;
+    }
+    let mut remaining = rows.iter_mut();
+    if !layout.rows_only
+        && let Some(header) = remaining.next()
+    {
+        header.extend(header_row(flow::HEADERS));
+    }
+    for (row, job) in remaining.zip(listed) {
+        row.extend(flow::cells(&job.flow, now).map(|cell| (PLAIN, cell)));
+    }
+    rows
+}
+
+fn problem(job: &Standing, now: Timestamp) -> String {
+    if let Some(cause) = job.cause {
+        return match job.since {
+            Some(since) => format!("{} {}", cause.id, time::to_the_second(now.duration_since(since))),
+            None => cause.id.to_owned(),
+        };
+    }
+    if job.verdict == Verdict::Unknown {
+        return "not-read".to_owned();
+    }
+    if let Some(lag) = job.flow.lag.time
+        && lag > NOTABLE_LAG
+    {
+        return format!("lag {}", time::to_the_second(lag));
+    }
+    if is_unverified(job) { "unverified".to_owned() } else { "-".to_owned() }
+}
+
+fn cells(job: &Standing, images: ImageForm, now: Timestamp) -> Cells {
     let age = |since| time::to_the_second(now.duration_since(since));
-    let problem = match (job.cause, job.since) {
-        (Some(cause), Some(since)) => format!("{} {}", cause.id, age(since)),
-        (Some(cause), None) => cause.id.to_owned(),
-        (None, _) if job.verdict == Verdict::Unknown => "not-read".to_owned(),
-        (None, _) if let Some(lag) = job.flow.lag.time.filter(|lag| *lag > NOTABLE_LAG) => {
-            format!("lag {}", time::to_the_second(lag))
-        }
-        (None, _) if is_unverified(job) => "unverified".to_owned(),
-        (None, _) => "-".to_owned(),
-    };
     [
         (PLAIN, job.subject.namespace.clone()),
         (PLAIN, job.subject.name.clone()),
@@ -129,11 +193,11 @@ fn cells(job: &Standing, images: Images, now: Timestamp) -> Cells {
         state(job.activity),
         (PLAIN, image_cell(job, images)),
         (PLAIN, job.saved.map_or("-".to_owned(), age)),
-        (if has_problem(job.verdict) { verdict_style(job.verdict) } else { PLAIN }, problem),
+        (if has_problem(job.verdict) { verdict_style(job.verdict) } else { PLAIN }, problem(job, now)),
     ]
 }
 
-/// An outage stands out without colour too.
+/// An outage is in capitals, so that it stands out without colour too.
 fn state(activity: Option<Activity>) -> (Style, String) {
     let word = activity.map_or("no-job", <&str>::from);
     match activity {
@@ -145,57 +209,62 @@ fn state(activity: Option<Activity>) -> (Style, String) {
     }
 }
 
-fn image_cell(job: &Standing, images: Images) -> String {
-    let name = |image: &str| image.rsplit('/').next().unwrap_or_default().to_owned();
-    let tag = |image: &str| match image.split_once("@sha256:") {
-        Some((_, digest)) => format!("@{digest:.7}"),
-        None => name(image).rsplit(':').next().unwrap_or_default().to_owned(),
-    };
-    let forms: [&dyn Fn(&str) -> String; 3] = [&tag, &name, &str::to_owned];
-    let forms = &forms[match images {
-        Images::Tags => 0,
-        Images::Names => 1,
-        Images::Whole => 2,
-    }..];
-    match (job.running_image.as_deref(), job.wanted_image.as_deref()) {
-        // Two images that differ must not look the same.
-        (Some(running), Some(wanted)) if let Some(form) = forms.iter().find(|form| form(running) != form(wanted)) => {
-            format!("{}→{}", form(running), form(wanted))
+fn image_cell(job: &Standing, shortest: ImageForm) -> String {
+    let running = job.running_image.as_deref();
+    let wanted = job.wanted_image.as_deref();
+    if let (Some(running), Some(wanted)) = (running, wanted) {
+        // Two images that differ must not look the same, so they are shown in the first form that tells them apart.
+        for form in shortest.and_longer() {
+            let running = form.of(running);
+            let wanted = form.of(wanted);
+            if running != wanted {
+                return format!("{running}→{wanted}");
+            }
         }
-        (Some(image), _) | (_, Some(image)) => forms[0](image),
-        (None, None) => "-".to_owned(),
+    }
+    match running.or(wanted) {
+        Some(image) => shortest.of(image),
+        None => "-".to_owned(),
     }
 }
 
-/// A row, after the time, for each job that is new, gone, or differs in more than a time.
+/// A row that begins with the time, for each job that is new, is gone, or has changed in more than its times and
+/// figures.
 pub fn news<'a>(
     context: Option<&str>,
     turns: impl Iterator<Item = (Option<&'a Standing>, Option<&'a Standing>)>,
     layout: Layout,
     now: Timestamp,
 ) -> Page {
-    let shows_verdict = |job: &Standing| layout.wide || layout.rows_only || has_problem(job.verdict);
-    let gist = |job: &Standing| {
-        let verdict = if shows_verdict(job) { job.verdict } else { Verdict::Healthy };
-        Standing { since: None, saved: None, flow: Flow::default(), verdict, ..job.clone() }
-    };
-    let row = |(before, after): (Option<&Standing>, Option<&Standing>)| {
-        let mut cells = cells(after.or(before)?, if layout.wide { Images::Whole } else { Images::Tags }, now);
-        if after.is_none() {
-            (cells[4], cells[7]) = ((DIM, "deleted".to_owned()), (PLAIN, "-".to_owned()));
+    let images = if layout.wide { ImageForm::Whole } else { ImageForm::Tag };
+    let mut rows = Vec::new();
+    for (before, after) in turns {
+        if before.map(|job| gist(job, layout)) == after.map(|job| gist(job, layout)) {
+            continue;
         }
-        let time = (DIM, now.strftime("%TZ").to_string());
-        Some(
-            [time]
-                .into_iter()
-                .chain(context.map(|name| (PLAIN, name.to_owned())))
-                .chain(layout.select(cells, true))
-                .collect(),
-        )
-    };
+        let Some(job) = after.or(before) else { continue };
+        let mut cells = cells(job, images, now);
+        if after.is_none() {
+            cells[STATE_COLUMN] = (DIM, "deleted".to_owned());
+            cells[PROBLEM_COLUMN] = (PLAIN, "-".to_owned());
+        }
+        let mut row = vec![(DIM, now.strftime("%TZ").to_string())];
+        if let Some(context) = context {
+            row.push((PLAIN, context.to_owned()));
+        }
+        row.extend(layout.select_columns(cells, true));
+        rows.push(row);
+    }
     let mut page = Page::default();
-    page.table(turns.filter(|(before, after)| before.map(gist) != after.map(gist)).filter_map(row).collect());
+    page.table(rows);
     page
+}
+
+/// The job without its times and figures, and without a verdict that the layout does not show.
+fn gist(job: &Standing, layout: Layout) -> Standing {
+    let shows_verdict = layout.wide || layout.rows_only || has_problem(job.verdict);
+    let verdict = if shows_verdict { job.verdict } else { Verdict::Healthy };
+    Standing { since: None, saved: None, flow: Flow::default(), verdict, ..job.clone() }
 }
 
 /// Such as `12 in all: 1 down, 11 running. 2 need attention.`
@@ -206,54 +275,58 @@ pub fn total(page: &mut Page, samples: &[Sample]) {
     let count =
         |group: &[Option<Activity>]| format!("{} {}", group.len(), group[0].map_or("with no job", <&str>::from));
     let counts: Vec<_> = states.chunk_by(PartialEq::eq).map(count).collect();
+    let colon = if counts.is_empty() { "" } else { ": " };
+    let mut sentences = vec![format!("{} in all{colon}{}.", jobs.len(), counts.join(", "))];
+
     let context = if samples.len() > 1 { " --context CONTEXT" } else { "" };
     let hint = format!("`diagnose NAME -n NAMESPACE{context}` says why.");
-    let attention = match jobs.iter().filter(|job| has_problem(job.verdict)).count() {
+    sentences.push(match jobs.iter().filter(|job| has_problem(job.verdict)).count() {
         0 => "None needs attention.".to_owned(),
         1 => format!("1 needs attention: {hint}"),
         count => format!("{count} need attention: {hint}"),
-    };
-    let attention = match jobs.iter().filter(|job| is_unverified(job)).count() {
-        0 => attention,
-        count => format!("{attention} Flink was not heard on {count} of them."),
-    };
+    });
+    let unverified = jobs.iter().filter(|job| is_unverified(job)).count();
+    if unverified > 0 {
+        sentences.push(format!("Flink was not heard on {unverified} of them."));
+    }
     let lost: Vec<_> = samples.iter().filter(|sample| !sample.is_up).map(|sample| &sample.context).collect();
-    let attention = if lost.is_empty() {
-        attention
-    } else {
-        format!("{attention} But the answer from {} is missing or incomplete.", joined(lost))
-    };
-    let colon = if counts.is_empty() { "" } else { ": " };
-    page.gap().paragraph("", &format!("{} in all{colon}{}. {attention}", jobs.len(), counts.join(", ")));
+    if !lost.is_empty() {
+        sentences.push(format!("But the answer from {} is missing or incomplete.", joined(lost)));
+    }
+    page.gap().paragraph("", &sentences.join(" "));
 }
 
-/// A line of the log: a job whose verdict or cause has changed. One that is gone has no verdict.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct LogLineJson<'a> {
+    at: String,
+    context: &'a str,
+    #[serde(flatten)]
+    identity: json::Identity,
+    verdict: Option<&'static str>,
+    previous: Option<&'static str>,
+    cause: Option<&'static str>,
+    since: Option<String>,
+    processing: Option<bool>,
+    verified: Option<bool>,
+    state: Option<&'static str>,
+    running_image: Option<&'a str>,
+    wanted_image: Option<&'a str>,
+}
+
+/// A line of the JSON log, if the job's verdict or cause has changed. A job that is gone has no verdict.
 pub fn turn<'a>(
     context: &'a str,
     before: Option<&Standing>,
     after: Option<&'a Standing>,
     now: Timestamp,
 ) -> Option<impl Serialize + use<'a>> {
-    #[derive(Serialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Line<'a> {
-        at: String,
-        context: &'a str,
-        #[serde(flatten)]
-        identity: json::Identity,
-        verdict: Option<&'static str>,
-        previous: Option<&'static str>,
-        cause: Option<&'static str>,
-        since: Option<String>,
-        processing: Option<bool>,
-        verified: Option<bool>,
-        state: Option<&'static str>,
-        running_image: Option<&'a str>,
-        wanted_image: Option<&'a str>,
+    let verdict_and_cause = |job: &Standing| (job.verdict, job.cause);
+    if before.map(verdict_and_cause) == after.map(verdict_and_cause) {
+        return None;
     }
-    let gist = |job: &Standing| (job.verdict, job.cause);
     let identity = (&after.or(before)?.subject).into();
-    (before.map(gist) != after.map(gist)).then(|| Line {
+    Some(LogLineJson {
         at: time::instant(now),
         context,
         identity,
