@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::input::{fault, manifests_in, name, names, read_text};
 use super::snapshot::SnapshotFile;
-use super::{fault, manifests_in, name, names, read_text, yaml};
+use super::yaml;
 use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
 use crate::snapshot::{Answer, Basis, Clock, Listing, Need, Object, Origin, Snapshot};
@@ -32,7 +33,7 @@ const PAST_EVENTS: &[&str] = &[
 
 /// Stands for the end of a name that the server will make up.
 pub const GENERATED: &str = "(generated)";
-const HELM: &str =
+const HOW_TO_RENDER_A_CHART: &str =
     "render the chart, and pipe that in: helm template RELEASE CHART -f VALUES | kubectl bluegreen ... -f -";
 
 /// What a set of files holds.
@@ -41,12 +42,13 @@ pub struct Contents {
     /// In the order of the files.
     pub objects: Vec<Object>,
     pub skipped: Vec<Error>,
-    /// The places in `objects` of those that named no namespace.
-    unplaced: Vec<usize>,
+    /// The indexes in `objects` of those that named no namespace.
+    without_namespace: Vec<usize>,
     reader: yaml::Reader,
     has_empty_list: bool,
+    /// The latest time at which anything in the objects has happened.
     newest_event: Option<Timestamp>,
-    /// A snapshot file, and how many of the objects are its own.
+    /// A snapshot file, and how many of the objects came from it.
     saved: Option<(SnapshotFile, usize)>,
 }
 
@@ -56,7 +58,8 @@ impl Contents {
         Self::gather(paths, namespace)?.unless_empty(paths)
     }
 
-    /// Like [`Self::read`], for what `kubectl get` has printed. An empty list there says that there are no such objects.
+    /// Like [`Self::read`], for what `kubectl get` has printed. An empty list there says that there are no such
+    /// objects.
     pub fn read_dump(paths: &[PathBuf], namespace: &str) -> Result<Self> {
         let contents = Self::gather(paths, namespace)?;
         if contents.is_an_empty_list() { Ok(contents) } else { contents.unless_empty(paths) }
@@ -73,8 +76,8 @@ impl Contents {
 
     /// The objects, with no namespace in those that named none.
     pub fn into_objects_as_written(mut self) -> Result<Vec<Object>> {
-        for place in self.unplaced {
-            self.objects[place] = self.objects[place].patched(&json!({"metadata": {"namespace": null}}))?;
+        for index in self.without_namespace {
+            self.objects[index] = self.objects[index].patched(&json!({"metadata": {"namespace": null}}))?;
         }
         Ok(self.objects)
     }
@@ -105,12 +108,18 @@ impl Contents {
     }
 
     fn unless_empty(self, paths: &[PathBuf]) -> Result<Self> {
-        match self.skipped.first() {
-            _ if self.saved.as_ref().is_some_and(|(_, own)| *own != self.objects.len()) => Err(Error::input(format!(
+        if let Some((_, count_in_snapshot)) = &self.saved
+            && *count_in_snapshot != self.objects.len()
+        {
+            return Err(Error::input(format!(
                 "{}: a snapshot says what was and was not read, so give it by itself",
                 names(paths)
-            ))),
-            _ if !self.objects.is_empty() => Ok(self),
+            )));
+        }
+        if !self.objects.is_empty() {
+            return Ok(self);
+        }
+        match self.skipped.first() {
             Some(reason) => Err(reason.clone()),
             None => Err(Error::input(format!("{}: holds no Kubernetes object", names(paths)))),
         }
@@ -122,8 +131,9 @@ impl Contents {
             return saved.into_snapshot(self.objects, at);
         }
         let clock = match (at, self.newest_event) {
+            (Some(now), _) => Clock { now, basis: Basis::Given },
             (None, Some(now)) => Clock { now, basis: Basis::NewestInFiles },
-            _ => Clock { now: at.unwrap_or_else(Timestamp::now), basis: Basis::Given },
+            (None, None) => Clock { now: Timestamp::now(), basis: Basis::Given },
         };
         let mut snapshot = Snapshot::new(Origin::Files, clock);
         for object in self.objects {
@@ -136,8 +146,15 @@ impl Contents {
 
     fn add_file(&mut self, path: &Path, text: &str, namespace: &str) {
         for document in self.reader.documents(text) {
-            self.has_empty_list |= document.as_ref().is_ok_and(is_empty_list_of_jobs);
-            for item in document.map_or_else(|reason| vec![Err(reason)], items) {
+            let document = match document {
+                Ok(document) => document,
+                Err(reason) => {
+                    self.skipped.push(reason.about(name(path)));
+                    continue;
+                }
+            };
+            self.has_empty_list |= is_empty_list_of_jobs(&document);
+            for item in items(document) {
                 if let Err(reason) = item.and_then(|value| self.add_object(value, namespace)) {
                     self.skipped.push(reason.about(name(path)));
                 }
@@ -153,27 +170,35 @@ impl Contents {
             self.objects.extend(objects);
             return Ok(());
         }
-        let mut is_unplaced = false;
-        if let Some(metadata) = value.get_mut("metadata").and_then(Value::as_object_mut)
-            && metadata.get("namespace").and_then(Value::as_str).is_none_or(str::is_empty)
-            // An object that came from a server without a namespace is cluster-scoped.
-            && !metadata.contains_key("uid")
-        {
-            metadata.insert("namespace".to_owned(), namespace.into());
-            is_unplaced = true;
-        }
+        let lacked_namespace = fill_in_namespace(&mut value, namespace);
         if value.is_object() && value["kind"].is_null() {
             return Err(Error::input("not a Kubernetes object: it has no kind")
-                .hint(format!("if these are Helm's values, {HELM}")));
+                .hint(format!("if these are Helm's values, {HOW_TO_RENDER_A_CHART}")));
         }
-        if let (Value::Null, Some(prefix)) = (&value["metadata"]["name"], value["metadata"]["generateName"].as_str()) {
+        if value["metadata"]["name"].is_null()
+            && let Some(prefix) = value["metadata"]["generateName"].as_str()
+        {
             value["metadata"]["name"] = format!("{prefix}{GENERATED}").into();
         }
         self.objects.push(Object::from_value(&value)?);
-        self.unplaced.extend(is_unplaced.then(|| self.objects.len() - 1));
+        if lacked_namespace {
+            self.without_namespace.push(self.objects.len() - 1);
+        }
         self.newest_event = self.newest_event.max(newest_event(&value));
         Ok(())
     }
+}
+
+/// Gives `namespace` to a manifest that names none, and returns whether it did.
+fn fill_in_namespace(object: &mut Value, namespace: &str) -> bool {
+    let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) else { return false };
+    let has_namespace = metadata.get("namespace").and_then(Value::as_str).is_some_and(|name| !name.is_empty());
+    // An object that came from a server without a namespace is cluster-scoped.
+    if has_namespace || metadata.contains_key("uid") {
+        return false;
+    }
+    metadata.insert("namespace".to_owned(), namespace.into());
+    true
 }
 
 /// The files of a kustomization or a chart are parts, which would mislead if each were taken for a whole object.
@@ -183,10 +208,14 @@ fn refuse_if_unrendered(path: &Path) -> Result<()> {
         let hint = "render it, and pipe that in: kubectl kustomize FOLDER | kubectl bluegreen ... -f -";
         return Err(fault(path, "this is a kustomization").hint(hint));
     }
-    if is_or_holds("Chart.yaml") { Err(fault(path, "this is a Helm chart").hint(HELM)) } else { Ok(()) }
+    if is_or_holds("Chart.yaml") {
+        return Err(fault(path, "this is a Helm chart").hint(HOW_TO_RENDER_A_CHART));
+    }
+    Ok(())
 }
 
-/// kubectl does not say of what its list is. The server's own answer does, and one of pods says nothing of jobs.
+/// kubectl's `List` does not say what it is a list of, so it counts. The server's own answer does, and an empty list of
+/// pods says nothing about jobs.
 fn is_empty_list_of_jobs(document: &Value) -> bool {
     let is_of_jobs = document["kind"].as_str().is_some_and(|kind| kind == "List" || kind.starts_with("Flink"));
     is_of_jobs && document["items"].as_array().is_some_and(Vec::is_empty)
@@ -194,41 +223,58 @@ fn is_empty_list_of_jobs(document: &Value) -> bool {
 
 /// The objects in one document: itself, or the items of a list.
 fn items(mut document: Value) -> Vec<Result<Value>> {
-    let has_items = document.get("items").is_some();
-    match document["kind"].as_str().map(|kind| kind.strip_suffix("List").map(str::to_owned)) {
+    if document.get("items").is_some() {
         // kubectl prints a List's kind after its items.
-        None if has_items => vec![Err(Error::input("has items but no kind").hint("is the file cut short?"))],
-        Some(Some(kind)) if has_items => {
+        let Some(kind) = document["kind"].as_str() else {
+            return vec![Err(Error::input("has items but no kind").hint("is the file cut short?"))];
+        };
+        if let Some(item_kind) = kind.strip_suffix("List").map(str::to_owned) {
             let mut listed = document["items"].take();
-            let untyped = listed.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut);
-            for item in untyped.filter(|item| !kind.is_empty() && !item.contains_key("kind")) {
-                item.insert("apiVersion".to_owned(), document["apiVersion"].clone());
-                item.insert("kind".to_owned(), kind.clone().into());
+            if !item_kind.is_empty() {
+                fill_in_kind(&mut listed, &document["apiVersion"], &item_kind);
             }
-            items(listed)
+            return items(listed);
         }
-        _ => match document {
-            Value::Null => Vec::new(),
-            Value::Array(values) => values.into_iter().flat_map(items).collect(),
-            object => vec![Ok(object)],
-        },
+    }
+    match document {
+        Value::Null => Vec::new(),
+        Value::Array(values) => values.into_iter().flat_map(items).collect(),
+        object => vec![Ok(object)],
     }
 }
 
+/// The items of a typed list, such as a `PodList`, need not say what they are.
+fn fill_in_kind(listed: &mut Value, api_version: &Value, kind: &str) {
+    let Some(items) = listed.as_array_mut() else { return };
+    for item in items.iter_mut().filter_map(Value::as_object_mut) {
+        if !item.contains_key("kind") {
+            item.insert("apiVersion".to_owned(), api_version.clone());
+            item.insert("kind".to_owned(), kind.into());
+        }
+    }
+}
+
+/// The latest time in any of the [`PAST_EVENTS`] fields, at any depth.
 fn newest_event(value: &Value) -> Option<Timestamp> {
-    let instant = |value: &Value| match value.as_i64().or_else(|| value.as_str()?.parse().ok()) {
-        Some(millis) => Timestamp::from_millisecond(millis).ok(),
-        None => value.as_str()?.parse().ok(),
-    };
     match value {
         Value::Array(values) => values.iter().filter_map(newest_event).max(),
-        Value::Object(fields) => fields
-            .iter()
-            .filter(|(key, _)| !["spec", "data", "labels", "annotations"].contains(&key.as_str()))
-            .filter_map(
-                |(key, value)| if PAST_EVENTS.contains(&key.as_str()) { instant(value) } else { newest_event(value) },
-            )
-            .max(),
+        Value::Object(fields) => fields.iter().filter_map(|(key, value)| newest_event_in_field(key, value)).max(),
         _ => None,
+    }
+}
+
+fn newest_event_in_field(key: &str, value: &Value) -> Option<Timestamp> {
+    // These hold whatever the user has put there.
+    if ["spec", "data", "labels", "annotations"].contains(&key) {
+        return None;
+    }
+    if PAST_EVENTS.contains(&key) { timestamp(value) } else { newest_event(value) }
+}
+
+/// Reads milliseconds, as a number or as text, or else a time as Kubernetes writes it.
+fn timestamp(value: &Value) -> Option<Timestamp> {
+    match value.as_i64().or_else(|| value.as_str()?.parse().ok()) {
+        Some(millis) => Timestamp::from_millisecond(millis).ok(),
+        None => value.as_str()?.parse().ok(),
     }
 }

@@ -14,7 +14,8 @@ use crate::base::time::Timestamp;
 use crate::snapshot::ObjectRef;
 
 pub const REPAIR_FORMAT: u32 = 1;
-/// An action's journal. The `undo` that knows only format 1 would put a nonce back, so it must not open one.
+/// The format of an action's journal. An `undo` that knows only format 1 would put a nonce back, so it must not open
+/// one.
 pub const ACTION_FORMAT: u32 = 2;
 /// The verb of a rehearsal's journal.
 pub const REHEARSE: &str = "rehearse";
@@ -43,7 +44,7 @@ pub struct Journal {
 #[serde(rename_all = "camelCase")]
 pub struct StoredOrder {
     pub verb: String,
-    /// A digest of what the user chose, by which a second run knows itself for the same.
+    /// A digest of what the user chose, by which a second run recognizes the same command.
     pub intent: String,
     pub started: Timestamp,
     pub job: StoredRef,
@@ -119,18 +120,24 @@ pub enum StoredPart {
 impl Journal {
     /// The command that wrote it.
     pub fn command(&self) -> &str {
-        self.order.as_ref().map_or(if self.undoes.is_some() { "undo" } else { "repair" }, |order| &order.verb)
+        match &self.order {
+            Some(order) => &order.verb,
+            None if self.undoes.is_some() => "undo",
+            None => "repair",
+        }
     }
 
-    /// Such a one has changed nothing of its subject.
+    /// A rehearsal has a journal for the objects that it creates, and changes nothing of its subject.
     pub fn is_rehearsal(&self) -> bool {
         self.command() == REHEARSE
     }
 
     /// The command, with what it was to put right.
     pub fn deed(&self) -> String {
-        let fixes = if self.fixes.is_empty() { String::new() } else { format!(" for {}", self.fixes.join(", ")) };
-        format!("{}{fixes}", self.command())
+        if self.fixes.is_empty() {
+            return self.command().to_owned();
+        }
+        format!("{} for {}", self.command(), self.fixes.join(", "))
     }
 
     pub fn subject(&self) -> ObjectRef {
@@ -158,18 +165,18 @@ pub struct JournalDir(PathBuf);
 
 impl JournalDir {
     pub fn new(folder: Option<PathBuf>) -> Result<Self> {
-        let default = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join(env!("CARGO_PKG_NAME")));
-        folder
-            .or_else(default)
-            .map(Self)
-            .ok_or_else(|| Error::system("there is no home folder for the journal").hint("pass --journal-dir"))
+        match folder.or_else(default_folder) {
+            Some(folder) => Ok(Self(folder)),
+            None => Err(Error::system("there is no home folder for the journal").hint("pass --journal-dir")),
+        }
     }
 
     pub fn path(&self, id: &str) -> PathBuf {
         self.0.join(format!("{id}.json"))
     }
 
-    /// Replaces the journal's file in one step, readable by its owner only, and waits for the disk.
+    /// Replaces the journal's file in one step, readable by its owner only, and waits for the disk. A journal with no
+    /// entries is removed.
     pub fn save(&self, journal: &Journal) -> Result<()> {
         let path = self.path(&journal.id);
         let saved = if journal.entries.is_empty() { fs::remove_file(&path) } else { self.write(&path, journal) };
@@ -200,7 +207,7 @@ impl JournalDir {
         read(&path).map_err(|error| error.about(format!("journal {}", path.display())))
     }
 
-    /// As [`Self::all`], without those of rehearsals.
+    /// Like [`Self::all`], without the journals of rehearsals.
     pub fn of_changes(&self) -> Result<(Vec<Journal>, Vec<Error>)> {
         let (mut journals, errors) = self.all()?;
         journals.retain(|journal| !journal.is_rehearsal());
@@ -213,12 +220,15 @@ impl JournalDir {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Default::default()),
             listed => listed.map_err(|error| Error::system(format!("{}: {error}", self.0.display())))?,
         };
-        let (mut journals, mut errors) = (Vec::new(), Vec::new());
+        let mut journals = Vec::new();
+        let mut errors = Vec::new();
         for entry in listed.flatten() {
-            match entry.file_name().to_string_lossy().strip_suffix(".json").map(|id| self.load(id)) {
-                Some(Ok(journal)) => journals.push(journal),
-                Some(Err(error)) => errors.push(error),
-                None => {}
+            let file_name = entry.file_name();
+            let file_name = file_name.to_string_lossy();
+            let Some(id) = file_name.strip_suffix(".json") else { continue };
+            match self.load(id) {
+                Ok(journal) => journals.push(journal),
+                Err(error) => errors.push(error),
             }
         }
         journals.sort_by_key(|journal| journal.created_at);
@@ -226,20 +236,24 @@ impl JournalDir {
     }
 }
 
+fn default_folder() -> Option<PathBuf> {
+    let state = dirs::state_dir().or_else(dirs::data_local_dir)?;
+    Some(state.join(env!("CARGO_PKG_NAME")))
+}
+
 fn read(path: &Path) -> Result<Journal> {
     let damaged = |error: serde_json::Error| Error::input(error.to_string());
     let bytes = fs::read(path).map_err(|error| Error::system(error.to_string()))?;
     let value: Value = serde_json::from_slice(&bytes).map_err(damaged)?;
-    match &value["formatVersion"] {
-        version if *version == REPAIR_FORMAT || *version == ACTION_FORMAT => {
-            serde_json::from_value(value).map_err(damaged)
-        }
-        Value::Null => Err(Error::input("it has no formatVersion, so it is not a journal")),
-        version => {
-            let message = format!("its format version is {version}, and this release reads up to {ACTION_FORMAT}");
-            Err(Error::input(message).hint("upgrade the plugin"))
-        }
+    let version = &value["formatVersion"];
+    if version.is_null() {
+        return Err(Error::input("it has no formatVersion, so it is not a journal"));
     }
+    if *version != REPAIR_FORMAT && *version != ACTION_FORMAT {
+        let message = format!("its format version is {version}, and this release reads up to {ACTION_FORMAT}");
+        return Err(Error::input(message).hint("upgrade the plugin"));
+    }
+    serde_json::from_value(value).map_err(damaged)
 }
 
 #[cfg(test)]

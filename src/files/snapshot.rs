@@ -12,7 +12,7 @@ use crate::snapshot::{
 };
 
 const KIND: &str = "BlueGreenSnapshot";
-/// Formats 2 and 3 each add a kind of read, so the same types open all.
+/// Formats 2 and 3 only add a kind of read each, so the same types open all three.
 const FORMAT_VERSION: u64 = 3;
 
 #[derive(Serialize, Deserialize)]
@@ -80,8 +80,11 @@ impl SnapshotFile {
         // No diagnosis reads a Secret, but files may hold one.
         let kept = snapshot.objects.observations().filter(|object| object.id().kind.name != "Secret");
         let objects: Vec<_> = kept.map(|object| object.value().clone()).collect();
-        let redactor = saved.masked.then(|| Redactor::new(&objects));
-        let prose = |text: &str| redactor.as_ref().map_or_else(|| text.to_owned(), |redactor| redactor.prose(text));
+        let redactor = if saved.masked { Some(Redactor::new(&objects)) } else { None };
+        let prose = |text: &str| match &redactor {
+            Some(redactor) => redactor.prose(text),
+            None => text.to_owned(),
+        };
         let reads = snapshot.answers().filter(|(need, _)| need.kind().name != "Secret");
         let gap = |gap: &NotChecked| StoredGap { what: gap.what.clone(), why: prose(&gap.why) };
         Self {
@@ -105,15 +108,12 @@ impl SnapshotFile {
     }
 
     pub fn read(document: Value) -> Result<Self> {
-        match &document["formatVersion"] {
-            version if matches!(version.as_u64(), Some(1..=FORMAT_VERSION)) => {
-                serde_json::from_value(document).map_err(|error| Error::input(format!("a damaged snapshot: {error}")))
-            }
-            version => {
-                let message = format!("a snapshot of format {version}, and this release reads up to {FORMAT_VERSION}");
-                Err(Error::input(message).hint("upgrade the plugin"))
-            }
+        let version = &document["formatVersion"];
+        if !matches!(version.as_u64(), Some(1..=FORMAT_VERSION)) {
+            let message = format!("a snapshot of format {version}, and this release reads up to {FORMAT_VERSION}");
+            return Err(Error::input(message).hint("upgrade the plugin"));
         }
+        serde_json::from_value(document).map_err(|error| Error::input(format!("a damaged snapshot: {error}")))
     }
 
     pub fn objects(&self) -> Result<Vec<Object>> {
@@ -122,9 +122,12 @@ impl SnapshotFile {
 
     /// `objects` are those that [`Self::objects`] gave.
     pub fn into_snapshot(self, objects: Vec<Object>, at: Option<Timestamp>) -> Snapshot {
-        let clock = Clock { now: at.unwrap_or(self.at), basis: if at.is_some() { Basis::Given } else { Basis::Saved } };
+        let clock = match at {
+            Some(now) => Clock { now, basis: Basis::Given },
+            None => Clock { now: self.at, basis: Basis::Saved },
+        };
         let mut snapshot = Snapshot::new(Origin::Files, clock);
-        for (need, answer) in self.reads.into_iter().map(StoredRead::open) {
+        for (need, answer) in self.reads.into_iter().map(StoredRead::into_need_and_answer) {
             snapshot.record(need, answer);
         }
         snapshot.objects = objects.into_iter().collect();
@@ -132,23 +135,19 @@ impl SnapshotFile {
         snapshot.saved = Some(Saved {
             masked: self.masked,
             subjects: self.subjects.into_iter().map(Into::into).collect(),
-            not_checked: self
-                .not_checked
-                .into_iter()
-                .map(|StoredGap { what, why }| NotChecked::new(what, why))
-                .collect(),
+            not_checked: self.not_checked.into_iter().map(|gap| NotChecked::new(gap.what, gap.why)).collect(),
         });
         snapshot
     }
 }
 
 impl StoredRead {
+    /// `prose` masks the secrets in a text.
     fn of(need: &Need, answer: &Result<Answer, Unread>, prose: impl Fn(&str) -> String) -> Self {
-        let line = |it: &Ownership| format!("{}/{}/{}", it.owner_kind, it.owner, it.dependent);
         let content = match answer {
             Ok(Answer::Text(text)) if matches!(need, Need::Flink { .. }) => Some(within_strings(text, &prose)),
             Ok(Answer::Text(text)) => Some(prose(text)),
-            Ok(Answer::Owners(all)) => Some(all.iter().map(line).collect::<Vec<_>>().join("\n")),
+            Ok(Answer::Owners(all)) => Some(all.iter().map(ownership_line).collect::<Vec<_>>().join("\n")),
             Ok(Answer::Objects(_)) | Err(_) => None,
         };
         let unread = answer.as_ref().err().map(|unread| match unread {
@@ -162,53 +161,75 @@ impl StoredRead {
         Self { need: need.into(), content, unread }
     }
 
-    fn open(self) -> (Need, Result<Answer, Unread>) {
-        let ownership = |line: &str| {
-            let [owner_kind, owner, dependent] =
-                line.split('/').map(str::to_owned).collect::<Vec<_>>().try_into().ok()?;
-            Some(Ownership { owner_kind, owner, dependent })
-        };
+    fn into_need_and_answer(self) -> (Need, Result<Answer, Unread>) {
         let need = Need::from(self.need);
         let answer = match (self.unread, self.content) {
-            (Some(StoredUnread::NotInFiles(what)), _) => Err(Unread::NotInFiles(what)),
-            (Some(StoredUnread::NotInstalled(what)), _) => Err(Unread::NotInstalled(what)),
-            (Some(StoredUnread::Forbidden(right)), _) => Err(Unread::Forbidden(right)),
-            // The format has no word of its own for a time-out.
-            (Some(StoredUnread::Failed(why)), _) if why.contains("timed out") => Err(Unread::TimedOut(why)),
-            (Some(StoredUnread::Failed(why)), _) => Err(Unread::Failed(why)),
+            (Some(unread), _) => Err(unread.into()),
             (None, Some(text)) if need.is_text() => Ok(Answer::Text(text)),
-            (None, Some(lines)) => Ok(Answer::Owners(lines.lines().filter_map(ownership).collect())),
+            (None, Some(lines)) => Ok(Answer::Owners(lines.lines().filter_map(parse_ownership).collect())),
             (None, None) => Ok(Answer::Objects(Vec::new())),
         };
         (need, answer)
     }
 }
 
-/// Edits each string of a JSON text by itself, where no escape hides a secret and no mask can break the syntax.
-fn within_strings(json: &str, edit: &impl Fn(&str) -> String) -> String {
-    fn walk(value: &mut Value, edit: &impl Fn(&str) -> String) {
-        match value {
-            Value::String(text) => *text = edit(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| walk(item, edit)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| walk(field, edit)),
-            _ => {}
+impl From<StoredUnread> for Unread {
+    fn from(stored: StoredUnread) -> Self {
+        match stored {
+            StoredUnread::NotInFiles(what) => Self::NotInFiles(what),
+            StoredUnread::NotInstalled(what) => Self::NotInstalled(what),
+            StoredUnread::Forbidden(right) => Self::Forbidden(right),
+            // The format has no word of its own for a time-out.
+            StoredUnread::Failed(why) if why.contains("timed out") => Self::TimedOut(why),
+            StoredUnread::Failed(why) => Self::Failed(why),
         }
     }
+}
+
+fn ownership_line(Ownership { owner_kind, owner, dependent }: &Ownership) -> String {
+    format!("{owner_kind}/{owner}/{dependent}")
+}
+
+fn parse_ownership(line: &str) -> Option<Ownership> {
+    let parts: Vec<_> = line.split('/').map(str::to_owned).collect();
+    let [owner_kind, owner, dependent] = parts.try_into().ok()?;
+    Some(Ownership { owner_kind, owner, dependent })
+}
+
+/// Edits each string of a JSON text by itself, so that no escape hides a secret and no mask can break the syntax.
+fn within_strings(json: &str, edit: &impl Fn(&str) -> String) -> String {
     let Ok(mut value) = serde_json::from_str(json) else { return edit(json) };
-    walk(&mut value, edit);
+    edit_strings(&mut value, edit);
     value.to_string()
+}
+
+fn edit_strings(value: &mut Value, edit: &impl Fn(&str) -> String) {
+    match value {
+        Value::String(text) => *text = edit(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| edit_strings(item, edit)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| edit_strings(field, edit)),
+        _ => {}
+    }
+}
+
+impl From<&Listing> for StoredListing {
+    fn from(Listing { kind, namespace, labels, fields }: &Listing) -> Self {
+        Self { kind: kind.into(), namespace: namespace.clone(), labels: labels.clone(), fields: fields.clone() }
+    }
+}
+
+impl From<StoredListing> for Listing {
+    fn from(StoredListing { kind, namespace, labels, fields }: StoredListing) -> Self {
+        Self { kind: kind.into(), namespace, labels, fields }
+    }
 }
 
 impl From<&Need> for StoredNeed {
     fn from(need: &Need) -> Self {
-        let stored = |listing: &Listing| {
-            let Listing { kind, namespace, labels, fields } = listing.clone();
-            StoredListing { kind: (&kind).into(), namespace, labels, fields }
-        };
         match need {
             Need::Get(id) => Self::Get(id.into()),
-            Need::List(listing) => Self::List(stored(listing)),
-            Need::Owners(listing) => Self::Owners(stored(listing)),
+            Need::List(listing) => Self::List(listing.into()),
+            Need::Owners(listing) => Self::Owners(listing.into()),
             Need::Log { pod, container, part } => {
                 Self::Text(pod.into(), format!("log?container={container}&{}", log_name(*part)))
             }
@@ -220,16 +241,10 @@ impl From<&Need> for StoredNeed {
 
 impl From<StoredNeed> for Need {
     fn from(need: StoredNeed) -> Self {
-        let listing = |StoredListing { kind, namespace, labels, fields }| Listing {
-            kind: kind.into(),
-            namespace,
-            labels,
-            fields,
-        };
         match need {
             StoredNeed::Get(id) => Self::Get(id.into()),
-            StoredNeed::List(stored) => Self::List(listing(stored)),
-            StoredNeed::Owners(stored) => Self::Owners(listing(stored)),
+            StoredNeed::List(listing) => Self::List(listing.into()),
+            StoredNeed::Owners(listing) => Self::Owners(listing.into()),
             StoredNeed::Flink(id, path) => Self::Flink { service: id.into(), path },
             StoredNeed::Text(id, path) => {
                 match path.strip_prefix("log?container=").and_then(|rest| rest.split_once('&')) {
@@ -243,7 +258,7 @@ impl From<StoredNeed> for Need {
     }
 }
 
-/// What the format calls each part. It looks like the query for it, and stays as it is when that changes.
+/// What the format calls each part of a log. It looks like the query for that part, but must stay if the query changes.
 fn log_name(part: LogPart) -> &'static str {
     match part {
         LogPart::End => "previous=false&tailLines=300&limitBytes=262144",

@@ -21,16 +21,25 @@ pub struct StoredRef {
 
 impl From<&Kind> for StoredKind {
     fn from(kind: &Kind) -> Self {
-        let [group, version, name, plural] =
-            [&kind.group, &kind.version, &kind.name, &kind.plural].map(ToString::to_string);
-        Self { group, version, name, plural }
+        Self {
+            group: kind.group.to_string(),
+            version: kind.version.to_string(),
+            name: kind.name.to_string(),
+            plural: kind.plural.to_string(),
+        }
     }
 }
 
 impl From<StoredKind> for Kind {
     fn from(StoredKind { group, version, name, plural }: StoredKind) -> Self {
-        let [group, version, name, plural] = [group, version, name, plural].map(Into::into);
-        Self { group, version, name, plural, short: None, is_cluster_scoped: false }
+        Self {
+            group: group.into(),
+            version: version.into(),
+            name: name.into(),
+            plural: plural.into(),
+            short: None,
+            is_cluster_scoped: false,
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use object_store::client::{HttpConnector, HttpRequestBody, ReqwestConnector};
 use object_store::{ClientConfigKey, ClientOptions};
 use serde::Deserialize;
 
-use super::client::{retry, time_limits};
+use super::limits::{retry, time_limits};
 use super::tool::{self, Failure};
 use crate::base::error::root_cause;
 
@@ -36,14 +36,14 @@ const CONNECTION_KEYS: [ClientConfigKey; 5] = [
 /// What `aws configure export-credentials` prints.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Exported {
+struct ExportedCredentials {
     access_key_id: String,
     secret_access_key: String,
     session_token: Option<String>,
 }
 
-impl Exported {
-    fn given_to(self, builder: AmazonS3Builder) -> AmazonS3Builder {
+impl ExportedCredentials {
+    fn add_to(self, builder: AmazonS3Builder) -> AmazonS3Builder {
         let builder = builder.with_access_key_id(self.access_key_id).with_secret_access_key(self.secret_access_key);
         match self.session_token {
             Some(token) => builder.with_token(token),
@@ -88,12 +88,12 @@ async fn with_credentials_and_profile(mut builder: AmazonS3Builder) -> Result<Am
 
     let (exported, builder) = tokio::join!(export_credentials(), with_profile_settings(builder));
     match exported {
-        Ok(exported) => Ok(exported.given_to(builder)),
+        Ok(exported) => Ok(exported.add_to(builder)),
         Err(Failure::Failed(why)) if is_profile_named => Err(format!("{why}; {WHAT_TO_SET}")),
         Err(Failure::NotInstalled) if is_profile_named => {
             Err(format!("AWS_PROFILE is set, and `aws` was not found; {WHAT_TO_SET}"))
         }
-        // A server may have such files, and still go by its role.
+        // A machine may have AWS configuration files without credentials in them, and use its role.
         Err(Failure::Failed(why)) => with_machine_role(builder).await.map_err(|_| format!("{why}; {WHAT_TO_SET}")),
         Err(Failure::NotInstalled) => with_machine_role(builder).await,
     }
@@ -106,7 +106,7 @@ async fn with_machine_role(builder: AmazonS3Builder) -> Result<AmazonS3Builder, 
     require_credentials(builder).await
 }
 
-/// Fetches them now, so that a lack of them is not reported as a failure of the bucket.
+/// Fetches the credentials now, so that a lack of them is not reported as a failure of the bucket.
 async fn require_credentials(builder: AmazonS3Builder) -> Result<AmazonS3Builder, String> {
     let lacking = |error| format!("no AWS credentials were found ({}); {WHAT_TO_SET}", root_cause(&error));
     let store = builder.clone().build().map_err(lacking)?;
@@ -119,7 +119,7 @@ fn has_profiles() -> bool {
     is_named || dirs::home_dir().is_some_and(|home| home.join(".aws").is_dir())
 }
 
-async fn export_credentials() -> Result<Exported, Failure> {
+async fn export_credentials() -> Result<ExportedCredentials, Failure> {
     let printed = tool::ask("aws", &["configure", "export-credentials", "--format", "process"]).await?;
     // The parser's own message could quote a secret.
     let malformed = |_| Failure::Failed("`aws configure export-credentials` printed no credentials".to_owned());
@@ -141,7 +141,7 @@ async fn with_profile_settings(mut builder: AmazonS3Builder) -> AmazonS3Builder 
     if let Ok(url) = url
         && endpoint(&builder).is_none()
     {
-        // As for the CLI, whoever writes `http:` into a profile means it.
+        // The AWS CLI too allows plain HTTP if the profile's endpoint asks for it.
         builder = builder.with_allow_http(url.starts_with("http:")).with_endpoint(url);
     }
     builder
@@ -151,7 +151,8 @@ fn endpoint(builder: &AmazonS3Builder) -> Option<String> {
     builder.get_config_value(&Key::S3Endpoint).or_else(|| builder.get_config_value(&Key::Endpoint))
 }
 
-/// S3 names a bucket's region in its answer to any request for it, even one that is unsigned and goes to another region.
+/// S3 names a bucket's region in its answer to any request for it, even one that is unsigned and goes to another
+/// region.
 async fn region_of(builder: &AmazonS3Builder, bucket: &str) -> Option<String> {
     let server = endpoint(builder).unwrap_or_else(|| {
         let region = builder.get_config_value(&Key::Region);
@@ -167,7 +168,7 @@ async fn region_of(builder: &AmazonS3Builder, bucket: &str) -> Option<String> {
     let request = http::Request::head(url).body(HttpRequestBody::empty()).ok()?;
     let response = ReqwestConnector::default().connect(&options).ok()?.execute(request).await.ok()?;
     let region = response.headers().get("x-amz-bucket-region")?.to_str().ok()?;
-    // It becomes part of a host's name.
+    // The region becomes part of a host name, so it must hold nothing that could name another host.
     let is_plain = !region.is_empty() && region.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-    is_plain.then(|| region.to_owned())
+    if is_plain { Some(region.to_owned()) } else { None }
 }

@@ -1,15 +1,14 @@
 //! A client for one bucket, and the words for its failures.
 
-use std::time::Duration;
-
+use object_store::ObjectStore;
 use object_store::azure::{AzureConfigKey, MicrosoftAzure, MicrosoftAzureBuilder};
 use object_store::gcp::{GoogleCloudStorage, GoogleCloudStorageBuilder, GoogleConfigKey};
 use object_store::local::LocalFileSystem;
-use object_store::{ClientConfigKey, ObjectStore, RetryConfig};
 
+use super::aws;
+use super::limits::{REQUEST_DEADLINE, retry, time_limits, within};
 use super::location::Bucket;
 use super::tool::{self, Failure};
-use super::{REQUEST_DEADLINE, TRANSFER_DEADLINE, aws, within};
 use crate::base::error::root_cause;
 use crate::snapshot::Unread;
 
@@ -26,9 +25,9 @@ pub struct Client {
 }
 
 impl Client {
-    /// An error says what to set.
+    /// Finds the credentials for a bucket. An error says what the user should set.
     pub async fn connect(bucket: &Bucket) -> Result<Self, String> {
-        // It fails only if there is one already.
+        // This fails only if a provider is installed already.
         #[expect(deprecated, reason = "it is the provider that the connection to the cluster uses")]
         drop(rustls::crypto::ring::default_provider().install_default());
         Ok(match bucket {
@@ -53,7 +52,8 @@ impl Client {
         }
     }
 
-    /// The library's own message has the path and the time taken, so one cause would be listed once for each request.
+    /// Describes a failure without the path and the time taken. The library's own message has both, which would have
+    /// one cause listed once for each request.
     pub fn explain(&self, error: &object_store::Error) -> Unread {
         let cause = root_cause(error);
         let (status, body) = cause.split_once('<').unwrap_or((&cause, ""));
@@ -66,19 +66,6 @@ impl Client {
             None => format!("{status}; {}", self.hint),
         })
     }
-}
-
-/// A request that has failed at once is made once more. One that has timed out is not.
-pub fn retry() -> RetryConfig {
-    RetryConfig { max_retries: 1, retry_timeout: Duration::from_secs(10), ..RetryConfig::default() }
-}
-
-/// The library's own limit is on a whole answer, which a large `_metadata` would exceed on a slow link.
-pub fn time_limits() -> [(ClientConfigKey, String); 2] {
-    [
-        (ClientConfigKey::ReadTimeout, format!("{}s", REQUEST_DEADLINE.as_secs())),
-        (ClientConfigKey::Timeout, format!("{}s", TRANSFER_DEADLINE.as_secs())),
-    ]
 }
 
 async fn google(bucket: &str) -> Result<GoogleCloudStorage, String> {

@@ -8,8 +8,9 @@ use futures::executor::block_on;
 use futures::{AsyncRead, AsyncReadExt, StreamExt, TryStreamExt, stream};
 use object_store::{GetResult, GetResultPayload, ObjectStoreExt};
 
+use super::buckets::{Buckets, modified_at};
+use super::limits::{MAX_CONCURRENT_REQUESTS, TRANSFER_DEADLINE, within};
 use super::location::{self, Bucket};
-use super::{MAX_CONCURRENT_REQUESTS, Storage, TRANSFER_DEADLINE, within, written};
 use crate::base::error::root_cause;
 use crate::metadata::{self, Files, Presence, Reading, StateFile};
 use crate::snapshot::{Inspection, Unread};
@@ -18,25 +19,27 @@ const BUFFER_BYTES: usize = 64 << 10;
 /// Flink deletes a checkpoint's files side by side, so `_metadata` may outlast the others by a moment.
 const DELETION_TIME: Duration = Duration::from_secs(2);
 
-pub async fn point(storage: &Storage, folder: &str) -> Result<Option<Inspection>, Unread> {
+/// Checks the restore point in `folder`. Returns `None` if it has no `_metadata` file.
+pub async fn restore_point(buckets: &Buckets, folder: &str) -> Result<Option<Inspection>, Unread> {
     let file = format!("{folder}/_metadata");
-    let (client, path) = storage.locate(&file).await?;
+    let (client, path) = buckets.locate(&file).await?;
     let Some(download) = client.request(client.store.get(&path)).await? else { return Ok(None) };
-    let written = written(&download.meta);
+    let written = modified_at(&download.meta);
     let mut reading = read(download, folder.to_owned()).await?;
 
     let mut unlisted = None;
     if let Ok(metadata) = &mut reading.metadata {
-        unlisted = look_for(storage, &mut metadata.files, folder).await;
+        unlisted = look_for_files(buckets, &mut metadata.files, folder).await;
         let lacks_files = metadata.files.all().any(StateFile::is_missing_or_short);
-        if lacks_files && was_deleted(storage, &file).await? {
+        if lacks_files && was_deleted(buckets, &file).await? {
             return Ok(None);
         }
     }
     Ok(Some(Inspection::new(written, reading, unlisted.as_ref())))
 }
 
-/// The reader blocks, so it has a thread of its own while this one drives the connection.
+/// Reads a `_metadata` file as it arrives. The reader blocks, so it has a thread of its own while this one drives the
+/// connection.
 async fn read(download: GetResult, folder: String) -> Result<Reading, Unread> {
     let length = download.meta.size;
     let reader = tokio::task::spawn_blocking(move || {
@@ -59,8 +62,9 @@ impl<R: AsyncRead + Unpin> io::Read for Blocking<R> {
 }
 
 /// Notes the presence of each file. If a directory could not be listed, this gives the reason.
-async fn look_for(storage: &Storage, files: &mut Files, folder: &str) -> Option<Unread> {
-    let listings = files.directories_mut().map(|(directory, files)| look_in(storage, directory, files, folder));
+async fn look_for_files(buckets: &Buckets, files: &mut Files, folder: &str) -> Option<Unread> {
+    let listings =
+        files.directories_mut().map(|(directory, files)| look_in_directory(buckets, directory, files, folder));
     let mut outcomes = stream::iter(listings).buffered(MAX_CONCURRENT_REQUESTS);
     let mut unlisted = None;
     while let Some(outcome) = outcomes.next().await {
@@ -69,15 +73,15 @@ async fn look_for(storage: &Storage, files: &mut Files, folder: &str) -> Option<
     unlisted
 }
 
-async fn look_in(
-    storage: &Storage,
+async fn look_in_directory(
+    buckets: &Buckets,
     directory: &str,
     files: &mut BTreeMap<String, StateFile>,
     folder: &str,
 ) -> Result<(), Unread> {
-    let listed = storage.list(directory).await?.objects;
+    let listed = buckets.list(directory).await?.objects;
     if listed.is_empty() && directory != folder {
-        require_mount(storage, directory).await?;
+        require_mount(buckets, directory).await?;
     }
     for file in files.values_mut() {
         file.presence = Presence::Missing;
@@ -90,13 +94,14 @@ async fn look_in(
     Ok(())
 }
 
-/// A local path is one in the job's pods. That it is empty here counts only if their volume is here too.
-async fn require_mount(storage: &Storage, directory: &str) -> Result<(), Unread> {
+/// Fails for a local directory whose volume is not on this machine. The path is one in the job's pods. Without
+/// their volume, an empty directory here does not show that files are missing.
+async fn require_mount(buckets: &Buckets, directory: &str) -> Result<(), Unread> {
     if !matches!(location::parse(directory), Ok((Bucket::Local, _))) {
         return Ok(());
     }
     if let Some(root) = state_root(directory)
-        && !storage.folders(root).await?.is_empty()
+        && !buckets.folders(root).await?.is_empty()
     {
         return Ok(());
     }
@@ -115,14 +120,15 @@ fn state_root(directory: &str) -> Option<&str> {
     if is_top { None } else { Some(root) }
 }
 
-/// A running job deletes each checkpoint once it has a newer one, which is no damage.
-async fn was_deleted(storage: &Storage, file: &str) -> Result<bool, Unread> {
-    if storage.head(file).await?.is_none() {
+/// Whether the whole restore point has just been deleted. A running job deletes each checkpoint once it has a newer
+/// one, and that is not damage.
+async fn was_deleted(buckets: &Buckets, file: &str) -> Result<bool, Unread> {
+    if buckets.head(file).await?.is_none() {
         return Ok(true);
     }
     if !file.contains("/chk-") {
         return Ok(false);
     }
     tokio::time::sleep(DELETION_TIME).await;
-    Ok(storage.head(file).await?.is_none())
+    Ok(buckets.head(file).await?.is_none())
 }

@@ -1,4 +1,4 @@
-//! A path as Flink spells it. It comes from the cluster, so it may name a bucket and never a server.
+//! Parses a path as Flink spells it. The path comes from the cluster, so it may choose a bucket but never a server.
 
 use object_store::path::Path;
 
@@ -22,18 +22,22 @@ pub enum Bucket {
 }
 
 pub fn parse(text: &str) -> Result<(Bucket, Path)> {
-    let (scheme, rest) = text.split_once(':').filter(|_| !text.starts_with('/')).unwrap_or(("file", text));
+    let (scheme, rest) = match text.split_once(':') {
+        Some(parts) if !text.starts_with('/') => parts,
+        _ => ("file", text),
+    };
+    // What follows `//`: the bucket or host, and the path within it.
     let remote = rest.strip_prefix("//").map(|rest| rest.split_once('/').unwrap_or((rest, "")));
     let (bucket, path) = match (scheme, remote) {
         ("file", None | Some(("", _))) if rest.starts_with('/') => (Bucket::Local, rest),
-        ("s3" | "s3a" | "s3n" | "s3p", Some((name, path))) => (Bucket::S3(checked(name)?), path),
-        ("gs", Some((name, path))) => (Bucket::Gcs(checked(name)?), path),
+        ("s3" | "s3a" | "s3n" | "s3p", Some((name, path))) => (Bucket::S3(checked_name(name)?), path),
+        ("gs", Some((name, path))) => (Bucket::Gcs(checked_name(name)?), path),
         ("abfs" | "abfss" | "wasb" | "wasbs", Some((authority, path)))
             if let Some((container, host)) = authority.split_once('@') =>
         {
-            let account = checked(host.split('.').next().unwrap_or_default())?;
+            let account = checked_name(host.split('.').next().unwrap_or_default())?;
             let cloud = AZURE_NATIONAL_CLOUDS.into_iter().find(|domain| host.ends_with(&format!(".{domain}")));
-            (Bucket::Azure { account, container: checked(container)?, cloud }, path)
+            (Bucket::Azure { account, container: checked_name(container)?, cloud }, path)
         }
         _ => return Err(Error::input("only S3, GCS, Azure and absolute local paths can be read")),
     };
@@ -41,8 +45,8 @@ pub fn parse(text: &str) -> Result<(Bucket, Path)> {
     Ok((bucket, Path::parse(parts.join("/")).map_err(|error| Error::input(error.to_string()))?))
 }
 
-/// A name becomes part of a URL.
-fn checked(name: &str) -> Result<String> {
+/// Refuses a name that could change the meaning of the URL which it becomes part of.
+fn checked_name(name: &str) -> Result<String> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
     if name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(is_plain) {
         Ok(name.to_owned())

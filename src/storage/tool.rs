@@ -14,7 +14,7 @@ pub enum Failure {
     Failed(String),
 }
 
-/// What it prints. That may be a secret, so no error quotes it.
+/// Runs a tool and returns what it prints. That may be a secret, so no error quotes it.
 pub async fn ask(program: &str, arguments: &[&str]) -> Result<String, Failure> {
     let failed = |why: &str| Failure::Failed(format!("`{program} {}` failed: {why}", arguments.join(" ")));
     // Standard input may hold a manifest, or the answer to a question of ours.
@@ -28,8 +28,12 @@ pub async fn ask(program: &str, arguments: &[&str]) -> Result<String, Failure> {
     if output.status.success() {
         return Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned());
     }
-    let complaint = String::from_utf8_lossy(&output.stderr);
+    Err(failed(reason_in(&String::from_utf8_lossy(&output.stderr))))
+}
+
+/// The line of a tool's standard error that mentions an error, or else its first.
+fn reason_in(complaint: &str) -> &str {
     let mut lines = complaint.lines().map(str::trim).filter(|line| !line.is_empty());
-    let telling = lines.clone().find(|line| line.to_lowercase().contains("error"));
-    Err(failed(telling.or_else(|| lines.next()).unwrap_or("it gave no reason")))
+    let error_line = lines.clone().find(|line| line.to_lowercase().contains("error"));
+    error_line.or_else(|| lines.next()).unwrap_or("it gave no reason")
 }

@@ -1,4 +1,4 @@
-//! YAML and JSON as kubectl reads them. `tests/cluster/dialect.rs` holds this against the real one.
+//! Reads YAML and JSON as kubectl does. `tests/cluster/dialect.rs` compares this with the real kubectl.
 
 mod node;
 mod scalar;
@@ -22,6 +22,7 @@ pub struct Reader {
     expansion_left: Size,
 }
 
+/// The size of a document as the parser counts it: its events, and the bytes of its scalars.
 #[derive(Clone, Copy, Default)]
 struct Size {
     events: usize,
@@ -46,26 +47,23 @@ impl Reader {
         if !text.trim_start().starts_with(['{', '[']) {
             return self.yaml_documents(text);
         }
+        let not_json = |error: serde_json::Error| Error::input(format!("not valid JSON: {error}"));
         let values = serde_json::Deserializer::from_str(text).into_iter();
-        let json: Vec<_> =
-            values.map(|it| it.map_err(|error| Error::input(format!("not valid JSON: {error}")))).collect();
+        let json: Vec<_> = values.map(|value| value.map_err(not_json)).collect();
         if json.iter().all(Result::is_ok) {
             return json;
         }
         // YAML may open with a bracket too.
         let yaml = self.yaml_documents(text);
-        let read = |documents: &[Result<Value>]| documents.iter().flatten().count();
-        if read(&yaml) >= read(&json).max(1) { yaml } else { json }
+        let readable = |documents: &[Result<Value>]| documents.iter().flatten().count();
+        if readable(&yaml) >= readable(&json).max(1) { yaml } else { json }
     }
 
     fn yaml_documents(&mut self, text: &str) -> Vec<Result<Value>> {
-        let is_marker = |at: &usize| text[at + 4..].chars().next().is_none_or(char::is_whitespace);
-        let markers = text.match_indices("\n---").map(|(at, _)| at).filter(is_marker).map(|at| at + 1);
-        let bounds: Vec<usize> = std::iter::once(0).chain(markers).chain([text.len()]).collect();
         let mut lines_before = 0;
         let mut documents = Vec::new();
-        for document in bounds.windows(2).map(|pair| &text[pair[0]..pair[1]]) {
-            if !document.lines().all(|line| line.trim_start().starts_with(['#', '%']) || line.trim().is_empty()) {
+        for document in split_documents(text) {
+            if has_content(document) {
                 documents.push(self.yaml_document(document, lines_before));
             }
             lines_before += document.matches('\n').count() as u64;
@@ -74,13 +72,13 @@ impl Reader {
     }
 
     fn yaml_document(&mut self, text: &str, lines_before: u64) -> Result<Value> {
-        // No text comes to more than this without aliases.
+        // Without aliases, no text comes to more than this. Whatever it uses beyond that counts as expansion.
         let own = Size { events: 2 * text.len() + 8, bytes: 2 * text.len() };
         let used = Rc::new(Cell::new(Size::default()));
         let report = Rc::clone(&used);
-        let options = self
-            .options(own)
-            .with_budget_report(move |it| report.set(Size { events: it.events, bytes: it.total_scalar_bytes }));
+        let options = self.options(own).with_budget_report(move |budget| {
+            report.set(Size { events: budget.events, bytes: budget.total_scalar_bytes });
+        });
         let parsed = serde_saphyr::from_str_with_options::<Spanned<Node>>(text, options);
         let left = &mut self.expansion_left;
         left.events = left.events.saturating_sub(used.get().events.saturating_sub(own.events));
@@ -88,20 +86,17 @@ impl Reader {
 
         let fault = |line: u64, reason: &str| {
             let line = lines_before + line;
-            Error::input(format!(
-                "not valid YAML at line {line}: {reason}{}",
-                hard_space_hint(text, lines_before + 1, line)
-            ))
+            let hint = hard_space_hint(text, lines_before + 1, line);
+            Error::input(format!("not valid YAML at line {line}: {reason}{hint}"))
         };
         let document = parsed.map_err(|error| {
-            let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+            let line = error.location().map_or(1, |location| location.line());
             let is_spent = left.events == 0 || left.bytes == 0;
-            let reason = match message.rsplit_once(" at line ") {
-                _ if is_spent && text.contains('*') => "the aliases of the input expand past the limit",
-                Some((reason, _)) => reason,
-                None => &message,
-            };
-            fault(error.location().map_or(1, |location| location.line()), reason)
+            if is_spent && text.contains('*') {
+                return fault(line, "the aliases of the input expand past the limit");
+            }
+            let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+            fault(line, message.rsplit_once(" at line ").map_or(&message, |(reason, _)| reason))
         })?;
         node::to_json(document, text).map_err(|(line, reason)| fault(line, reason))
     }
@@ -125,7 +120,27 @@ impl Reader {
     }
 }
 
-/// kubectl sends `2.0` as `2`, which is another text to an operator that reads its settings as text.
+/// Cuts a text before each `---` that begins a line and is a word of its own.
+fn split_documents(text: &str) -> Vec<&str> {
+    let mut documents = Vec::new();
+    let mut start = 0;
+    for (newline, marker) in text.match_indices("\n---") {
+        let next_character = text[newline + marker.len()..].chars().next();
+        if next_character.is_none_or(char::is_whitespace) {
+            documents.push(&text[start..=newline]);
+            start = newline + 1;
+        }
+    }
+    documents.push(&text[start..]);
+    documents
+}
+
+/// Whether it has more than comments, directives and blank lines.
+fn has_content(document: &str) -> bool {
+    document.lines().map(str::trim).any(|line| !line.is_empty() && !line.starts_with(['#', '%']))
+}
+
+/// Turns `2.0` into `2`, as kubectl does. The difference matters to an operator that reads its settings as text.
 fn drop_zero_fractions(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(drop_zero_fractions),
@@ -179,8 +194,10 @@ mod tests {
         let bomb = format!("---\na0: &a0 x\n{}", (1..=5).map(level).collect::<String>());
         let found = documents(&(bomb.repeat(50) + "---\nplain: 1\n"));
         assert!(found[0].is_ok() && found[50].is_ok());
-        let refused =
-            found.iter().filter_map(|it| it.as_ref().err()).filter(|it| it.message.contains("past the limit"));
+        let refused = found
+            .iter()
+            .filter_map(|document| document.as_ref().err())
+            .filter(|error| error.message.contains("past the limit"));
         assert!(refused.count() > 40);
     }
 

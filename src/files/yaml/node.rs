@@ -1,5 +1,6 @@
-//! A YAML node as it was written, and the JSON that kubectl makes of it. Its parser sets a mapping's entries in their
-//! order, merged ones too, so whichever comes last wins.
+//! A YAML node as it was written, and the JSON that kubectl makes of it.
+//!
+//! kubectl's parser sets the entries of a mapping in their order, merged ones too, so whichever comes last wins.
 
 use std::fmt;
 
@@ -20,32 +21,41 @@ pub enum Node {
 type Fault = (u64, &'static str);
 
 pub fn to_json(node: Spanned<Node>, source: &str) -> Result<Value, Fault> {
-    let (line, plain) = (node.defined.line(), plain_text(&node, source));
+    let line = node.defined.line();
+    let plain = plain_text(&node, source);
     match node.value {
-        Node::Scalar(value) => {
-            plain.map_or(Some(value), scalar::resolve).ok_or((line, "JSON has no infinity and no NaN"))
-        }
+        Node::Scalar(value) => match plain {
+            Some(text) => scalar::resolve(text).ok_or((line, "JSON has no infinity and no NaN")),
+            None => Ok(value),
+        },
         Node::List(items) => items.into_iter().map(|item| to_json(item, source)).collect(),
-        Node::Mapping(entries) => {
-            let mut fields = Map::new();
-            for (key, value) in entries {
-                let (line, is_merge) = (key.referenced.line(), plain_text(&key, source) == Some("<<"));
-                match (to_json(key, source)?, to_json(value, source)?) {
-                    (_, merged) if is_merge => {
-                        merge(&mut fields, merged).ok_or((line, "<< takes a mapping, or a list of them"))?;
-                    }
-                    (Value::String(key), value) => drop(fields.insert(key, value)),
-                    // A key is resolved as a value is, so that `on` becomes "true".
-                    (key @ (Value::Bool(_) | Value::Number(_)), value) => drop(fields.insert(key.to_string(), value)),
-                    _ => return Err((line, "a key must be text, a number or a boolean")),
-                }
-            }
-            Ok(fields.into())
-        }
+        Node::Mapping(entries) => mapping_to_json(entries, source),
     }
 }
 
-/// Of several mappings, the first wins.
+fn mapping_to_json(entries: Vec<(Spanned<Node>, Spanned<Node>)>, source: &str) -> Result<Value, Fault> {
+    let mut fields = Map::new();
+    for (key, value) in entries {
+        let line = key.referenced.line();
+        let is_merge = plain_text(&key, source) == Some("<<");
+        let key = to_json(key, source)?;
+        let value = to_json(value, source)?;
+        if is_merge {
+            merge(&mut fields, value).ok_or((line, "<< takes a mapping, or a list of them"))?;
+            continue;
+        }
+        let key = match key {
+            Value::String(key) => key,
+            // A key is resolved as a value is, so that `on` becomes "true".
+            Value::Bool(_) | Value::Number(_) => key.to_string(),
+            _ => return Err((line, "a key must be text, a number or a boolean")),
+        };
+        fields.insert(key, value);
+    }
+    Ok(fields.into())
+}
+
+/// Adds the value of a `<<` key. Of several mappings, the first wins. Returns `None` if it holds anything but mappings.
 fn merge(fields: &mut Map<String, Value>, merged: Value) -> Option<()> {
     let mappings = if let Value::Array(mappings) = merged { mappings } else { vec![merged] };
     for mapping in mappings.into_iter().rev() {
@@ -60,12 +70,17 @@ fn plain_text<'s>(node: &Spanned<Node>, source: &'s str) -> Option<&'s str> {
     let span = node.defined.span();
     let (before, rest) = source.split_at_checked(usize::try_from(span.byte_offset()?).ok()?)?;
     let text = rest.get(..usize::try_from(span.byte_len()?).ok()?)?;
+    let is_plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "+-._<".contains(c));
+    // A block scalar that ends the input has a span of its text alone, without the `|` or `>`.
+    let is_block = rest.len() == text.len() && before.trim_end_matches(' ').ends_with('\n');
+    if !is_plain || is_block {
+        return None;
+    }
+    // Tags and anchors stand just before the scalar.
     let mut properties =
         before.trim_end_matches(' ').rsplit([' ', '\n', '[', '{', ',']).take_while(|word| word.starts_with(['!', '&']));
-    let is_plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "+-._<".contains(c));
-    // The span of a block that ends the input is its text alone.
-    let is_block = rest.len() == text.len() && before.trim_end_matches(' ').ends_with('\n');
-    (is_plain && !is_block && !properties.any(|word| word.starts_with('!'))).then_some(text)
+    let has_tag = properties.any(|word| word.starts_with('!'));
+    if has_tag { None } else { Some(text) }
 }
 
 impl<'de> Deserialize<'de> for Node {

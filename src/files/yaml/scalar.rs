@@ -5,29 +5,33 @@ use serde_json::{Number, Value};
 
 use crate::base::go;
 
-/// `None` for infinity and NaN, which JSON lacks.
+/// The value of an unquoted scalar. Returns `None` for infinity and NaN, which JSON lacks.
 pub fn resolve(text: &str) -> Option<Value> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    if matches!(unsigned, ".inf" | ".Inf" | ".INF") || matches!(text, ".nan" | ".NaN" | ".NAN") {
+        return None;
+    }
     Some(match text {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,
         "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => true.into(),
         "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => false.into(),
-        ".nan" | ".NaN" | ".NAN" => return None,
-        _ if [".inf", ".Inf", ".INF"].contains(&text.strip_prefix(['+', '-']).unwrap_or(text)) => return None,
         _ => number(text).map_or_else(|| text.into(), Value::Number),
     })
 }
 
 fn number(text: &str) -> Option<Number> {
-    let is_between_digits = |(at, _): (usize, &str)| {
-        text[..at].ends_with(|c: char| c.is_ascii_digit()) && text[at + 1..].starts_with(|c: char| c.is_ascii_digit())
-    };
     let numeral = match text.chars().next()? {
-        '.' if !text.match_indices('_').all(is_between_digits) => return None,
+        '.' if !has_underscores_only_between_digits(text) => return None,
         '.' | '+' | '-' | '0'..='9' => text.replace('_', ""),
         _ => return None,
     };
     // Rust also reads `inf` and `nan`, which are not finite and so end up as text.
     integer(&numeral).or_else(|| Number::from_f64(numeral.parse().ok()?))
+}
+
+fn has_underscores_only_between_digits(text: &str) -> bool {
+    let is_digit = |character: char| character.is_ascii_digit();
+    text.match_indices('_').all(|(at, _)| text[..at].ends_with(is_digit) && text[at + 1..].starts_with(is_digit))
 }
 
 /// Only an unsigned numeral may take all 64 bits.
