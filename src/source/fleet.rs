@@ -1,26 +1,29 @@
 //! Follows many subjects, and judges again only those that an event, a poll or a deadline touches.
 //!
-//! It waits for nothing but news: a subject whose answers have yet to come is passed over, and its verdict grows older.
+//! It never waits for one subject. A subject whose answers have yet to come is passed over, and its verdict grows
+//! older.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use super::dated::DatedSample;
-use super::follow::{Follower, Link};
+use super::feed_states::Link;
+use super::follow::Follower;
 pub use super::member::Turn;
-use super::member::{Bench, Member};
+use super::member::{JudgingContext, Member};
 use super::requests::{Priority, Reply, Requests};
 use crate::analysis::controller::{Controller, Scope};
 use crate::base::time::Timestamp;
 use crate::snapshot::{Kind, Listing, Need, ObjectRef, Trace, Unread};
 
-/// Polls and deadlines are met at the next of these.
+/// How often to look for polls and deadlines that are due.
 const TICK: Duration = Duration::from_secs(1);
-/// Judging goes on for so long at a time, so that no event or answer waits for long.
-const STINT: Duration = Duration::from_millis(100);
-/// Lets the connections deliver between two stints.
-const BREATH: Duration = Duration::from_millis(2);
-const TIDYING: Duration = Duration::from_mins(1);
+/// How long judging may go on without a break, so that no event or answer waits for long.
+const MAX_JUDGING_TIME: Duration = Duration::from_millis(100);
+/// The length of that break, in which the connections deliver.
+const JUDGING_BREAK: Duration = Duration::from_millis(2);
+/// How often to drop the answers that no judgement uses any more.
+const TIDY_INTERVAL: Duration = Duration::from_mins(1);
 
 pub struct Fleet<'c> {
     follower: Follower<'c>,
@@ -28,18 +31,19 @@ pub struct Fleet<'c> {
     controller: &'c dyn Controller,
     scope: Scope,
     is_wanted: &'c dyn Fn(&ObjectRef) -> bool,
-    roll: Roll,
+    membership: Membership,
     members: BTreeMap<ObjectRef, Member>,
     link: Link,
     started: Instant,
-    /// When there is work to do without any news.
-    wake: Instant,
-    tidied: Instant,
+    /// When there is work to do even if no update comes.
+    next_wake_up: Instant,
+    last_tidied: Instant,
 }
 
-/// What it took to find the members.
+/// What the last search for the fleet's subjects has read.
 #[derive(Default)]
-struct Roll {
+struct Membership {
+    /// Whether nothing that it has read has changed since.
     is_current: bool,
     trace: Trace,
     /// The kinds whose subjects may be missing.
@@ -63,19 +67,19 @@ impl<'c> Fleet<'c> {
             controller,
             scope,
             is_wanted,
-            roll: Roll::default(),
+            membership: Membership::default(),
             members: BTreeMap::new(),
             link: Link::Starting,
             started: now,
-            wake: now,
-            tidied: now,
+            next_wake_up: now,
+            last_tidied: now,
         }
     }
 
     pub fn sample(&self) -> DatedSample {
         DatedSample {
             context: self.follower.cluster().name(),
-            whole_as_of: if self.link == Link::Up { self.follower.heard() } else { None },
+            complete_as_of: if self.link == Link::Up { self.follower.heard() } else { None },
             jobs: self.members.values().filter_map(Member::dated).collect(),
         }
     }
@@ -91,15 +95,16 @@ impl<'c> Fleet<'c> {
     /// Works until a verdict or the link has changed, or a second has passed. The first call lasts until each subject
     /// has a verdict, or the cluster is found to be lost.
     pub async fn next(&mut self) -> Vec<Turn> {
-        let (called, link) = (Instant::now(), self.link.clone());
+        let called = Instant::now();
+        let link = self.link.clone();
         let mut turns = Vec::new();
         while self.link == Link::Starting || (turns.is_empty() && self.link == link && called.elapsed() < TICK) {
             let mut replies = Vec::new();
             tokio::select! {
-                () = self.follower.listen(self.wake.saturating_duration_since(Instant::now()), |_| {}) => {}
+                () = self.follower.listen(self.next_wake_up.saturating_duration_since(Instant::now()), |_| {}) => {}
                 () = self.requests.gather(&mut replies) => {}
             }
-            self.take_news(replies);
+            self.take_updates(replies);
             self.update(&mut turns);
             self.link = self.present_link();
         }
@@ -107,47 +112,65 @@ impl<'c> Fleet<'c> {
     }
 
     fn present_link(&self) -> Link {
-        let is_ready = || self.link == Link::Up || self.members.values().all(Member::is_judged);
         match self.follower.link() {
-            lost @ Link::Lost(_) => lost,
-            Link::Up if self.roll.is_current && is_ready() => {
-                self.roll.unread.first().map_or(Link::Up, |(_, why)| Link::Lost(why.to_string()))
-            }
-            Link::Up | Link::Starting => self.link.clone(),
+            Link::Lost(why) => return Link::Lost(why),
+            Link::Starting => return self.link.clone(),
+            Link::Up => {}
+        }
+        let is_ready =
+            self.membership.is_current && (self.link == Link::Up || self.members.values().all(Member::is_judged));
+        if !is_ready {
+            return self.link.clone();
+        }
+        match self.membership.unread.first() {
+            Some((_, why)) => Link::Lost(why.to_string()),
+            None => Link::Up,
         }
     }
 
     fn update(&mut self, turns: &mut Vec<Turn>) {
         let now = Instant::now();
-        self.wake = self.started + Duration::from_secs(now.duration_since(self.started).as_secs()) + TICK;
+        self.next_wake_up = self.started + Duration::from_secs(now.duration_since(self.started).as_secs()) + TICK;
         if self.follower.link() != Link::Up {
-            self.members.values_mut().for_each(|member| member.ask_again(now));
-        } else if self.roll.is_current || self.call_the_roll(now, turns) {
+            for member in self.members.values_mut() {
+                member.ask_again(now);
+            }
+        } else if self.membership.is_current || self.find_members(now, turns) {
             self.judge(now, turns);
             self.tidy();
         }
         turns.extend(self.members.values_mut().filter_map(|member| member.expire(now)));
     }
 
-    /// Only what a watch brings has Flink asked again. If answers did that too, the asking would never end.
-    fn take_news(&mut self, replies: Vec<Reply>) {
+    /// Marks the members that must be judged again.
+    ///
+    /// Only a change that a watch brings makes a polled member ask Flink again. If a changed answer did that too, the
+    /// asking would never end.
+    fn take_updates(&mut self, replies: Vec<Reply>) {
         let now = Instant::now();
         if let Some(touches) = self.follower.take_changes() {
-            self.members.values_mut().filter(|member| touches(&member.trace)).for_each(|member| member.touch(now));
-            self.roll.is_current &= !touches(&self.roll.trace);
+            for member in self.members.values_mut() {
+                if touches(&member.trace) {
+                    member.touch(now);
+                }
+            }
+            self.membership.is_current &= !touches(&self.membership.trace);
         }
         for reply in replies {
             self.follower.record(reply);
         }
         if let Some(touches) = self.follower.take_changes() {
-            let relying = self.members.values_mut().filter(|member| member.relies_on_touch());
-            relying.filter(|member| touches(&member.trace)).for_each(|member| member.touch(now));
-            self.roll.is_current &= !touches(&self.roll.trace);
+            for member in self.members.values_mut() {
+                if member.relies_on_touch() && touches(&member.trace) {
+                    member.touch(now);
+                }
+            }
+            self.membership.is_current &= !touches(&self.membership.trace);
         }
     }
 
-    /// Finds who belongs to the fleet, unless something that this takes has yet to come.
-    fn call_the_roll(&mut self, now: Instant, turns: &mut Vec<Turn>) -> bool {
+    /// Finds the subjects that belong to the fleet. Returns false if a read that this takes has yet to be answered.
+    fn find_members(&mut self, now: Instant, turns: &mut Vec<Turn>) -> bool {
         let ((survey, is_provisional), trace) = self.follower.attempt(|view| {
             let survey = self.controller.survey(view, &self.scope);
             view.quote_nothing();
@@ -155,10 +178,10 @@ impl<'c> Fleet<'c> {
         });
         let mut outdated = Vec::new();
         for need in &trace.needs {
-            match need {
-                Need::List(listing) => self.follower.watch([listing.clone()]),
-                _ if self.follower.is_outdated(need, now) => outdated.push(need),
-                _ => {}
+            if let Need::List(listing) = need {
+                self.follower.watch([listing.clone()]);
+            } else if self.follower.is_outdated(need, now) {
+                outdated.push(need);
             }
         }
         for need in outdated {
@@ -167,50 +190,52 @@ impl<'c> Fleet<'c> {
         if is_provisional {
             return false;
         }
-        // A subject that can no longer be listed has not gone.
+        // A subject that can no longer be listed may still exist, so it stays a member.
         let is_hidden = |id: &ObjectRef| survey.unread.iter().any(|(kind, why)| *kind == id.kind && why.is_failure());
         let gone = self.members.extract_if(.., |id, _| !survey.subjects.contains(id) && !is_hidden(id));
         turns.extend(gone.filter_map(|(_, member)| member.leave()));
         for id in survey.subjects.into_iter().filter(self.is_wanted) {
             self.members.entry(id).or_insert_with_key(|id| Member::new(id.clone(), now));
         }
-        self.roll = Roll { is_current: true, trace, unread: survey.unread };
+        self.membership = Membership { is_current: true, trace, unread: survey.unread };
         true
     }
 
     fn judge(&mut self, now: Instant, turns: &mut Vec<Turn>) {
         let heard = self.follower.heard().unwrap_or(now);
-        let mut line = Vec::new();
+        let mut queue = Vec::new();
         for member in self.members.values_mut() {
             member.confirm(heard, now);
-            line.extend(member.turn_in_line(now).map(|place| (place, member)));
+            if let Some(place) = member.place_in_queue(now) {
+                queue.push((place, member));
+            }
         }
-        line.sort_by_key(|(place, _)| *place);
-        let mut bench = Bench {
+        queue.sort_by_key(|(place, _)| *place);
+        let mut context = JudgingContext {
             follower: &mut self.follower,
             requests: &mut self.requests,
             controller: self.controller,
             started: self.started,
-            is_partly_blind: self.roll.unread.iter().any(|(_, why)| why.is_failure()),
+            has_unlisted_kinds: self.membership.unread.iter().any(|(_, why)| why.is_failure()),
         };
         let mut spent = Duration::ZERO;
-        for (_, member) in line {
-            if spent >= STINT {
-                self.wake = Instant::now() + BREATH;
+        for (_, member) in queue {
+            if spent >= MAX_JUDGING_TIME {
+                self.next_wake_up = Instant::now() + JUDGING_BREAK;
                 return;
             }
-            if member.has_its_answers(&mut bench) {
+            if member.has_answers_or_asks(&mut context) {
                 let begun = Instant::now();
-                turns.extend(member.judge(&mut bench));
+                turns.extend(member.judge(&mut context));
                 spent += begun.elapsed();
             }
         }
     }
 
     fn tidy(&mut self) {
-        if self.tidied.elapsed() >= TIDYING {
-            self.follower.keep_only(self.members.values().map(|member| &member.trace).chain([&self.roll.trace]));
-            self.tidied = Instant::now();
+        if self.last_tidied.elapsed() >= TIDY_INTERVAL {
+            self.follower.keep_only(self.members.values().map(|member| &member.trace).chain([&self.membership.trace]));
+            self.last_tidied = Instant::now();
         }
     }
 }

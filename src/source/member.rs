@@ -1,12 +1,12 @@
 //! One subject of a followed fleet: when it is due, what must be read for it first, and how old its verdict is.
 //!
-//! No rule declares its deadlines. A judgement is a pure function of the snapshot and the time, so making it for a later
-//! time tells how long it stands. One that is made again at each poll needs no such look ahead.
+//! No rule declares its deadlines. A judgement is a pure function of the snapshot and the time, so making it for a
+//! later time tells how long it stands. One that is made again at each poll needs no such look ahead.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::dated::{Dated, EXPIRY};
+use super::dated::{DatedStanding, EXPIRY};
 use super::follow::Follower;
 use super::requests::{Priority, Requests};
 use crate::analysis::controller::Controller;
@@ -16,7 +16,8 @@ use crate::base::digest::digest;
 use crate::snapshot::{Need, ObjectRef, Trace, View};
 
 const SOON: Duration = Duration::from_secs(1);
-/// A judgement that is the same at two neighbours of these is taken to be so in between.
+/// The later times for which a judgement is tried. If it is the same at two neighbours, it is taken to be so in
+/// between.
 const HORIZONS: [Duration; 4] =
     [Duration::from_secs(5), Duration::from_mins(1), Duration::from_mins(12), Duration::from_hours(6)];
 
@@ -31,13 +32,14 @@ pub struct Member {
     /// Whether Flink was heard for `standing`, even if that was a while ago.
     rests_on_flink: bool,
     /// The time of the oldest evidence behind `standing` that no watch keeps up to date.
-    polled: Option<Instant>,
+    oldest_polled: Option<Instant>,
+    /// When the oldest evidence behind `standing` was last known to be true.
     as_of: Instant,
-    /// Keeps a storm of events from becoming one of requests.
+    /// The earliest time for its next judgement. It keeps a storm of events from causing a storm of requests.
     not_before: Instant,
 }
 
-/// A judgement waits for answers from Flink that were asked for at `since` or later.
+/// Whether a member must be judged. Its judgement waits for answers from Flink that were asked for at `since` or later.
 #[derive(Clone, Copy)]
 enum Stage {
     Resting {
@@ -55,17 +57,17 @@ enum Stage {
 }
 
 /// What a member is judged with.
-pub struct Bench<'a, 'c> {
+pub struct JudgingContext<'a, 'c> {
     pub follower: &'a mut Follower<'c>,
     pub requests: &'a mut Requests<'c>,
     pub controller: &'a dyn Controller,
     /// Polls are timed from here.
     pub started: Instant,
     /// Whether some kind of subject cannot be listed.
-    pub is_partly_blind: bool,
+    pub has_unlisted_kinds: bool,
 }
 
-/// A subject that has come, gone, or is judged otherwise.
+/// A change in the fleet: a subject has come, has gone, or has another verdict.
 pub struct Turn {
     pub before: Option<Arc<Standing>>,
     pub after: Option<Arc<Standing>>,
@@ -80,14 +82,14 @@ impl Member {
             is_polled: false,
             standing: None,
             rests_on_flink: false,
-            polled: None,
+            oldest_polled: None,
             as_of: now,
             not_before: now,
         }
     }
 
-    pub fn dated(&self) -> Option<Dated> {
-        Some(Dated { standing: Arc::clone(self.standing.as_ref()?), as_of: self.as_of })
+    pub fn dated(&self) -> Option<DatedStanding> {
+        Some(DatedStanding { standing: Arc::clone(self.standing.as_ref()?), as_of: self.as_of })
     }
 
     pub fn is_judged(&self) -> bool {
@@ -98,17 +100,22 @@ impl Member {
         Some(Turn { before: Some(self.standing?), after: None })
     }
 
+    /// Notes that something which it has read has changed.
     pub fn touch(&mut self, now: Instant) {
-        let since = if let Stage::Changed { since, .. } = self.stage { since } else { now.max(self.not_before) };
+        let since = match self.stage {
+            Stage::Changed { since, .. } => since,
+            Stage::Resting { .. } | Stage::Due { .. } => now.max(self.not_before),
+        };
         self.stage = Stage::Changed { since, latest: now };
     }
 
-    /// Whether it would miss an answer that was read for another member, unless it is touched.
+    /// Whether it must be touched to notice an answer that was read for another member, as no judgement of it is
+    /// coming.
     pub fn relies_on_touch(&self) -> bool {
         !self.is_polled && matches!(self.stage, Stage::Resting { .. })
     }
 
-    /// What was asked during an outage has failed, and says nothing of the job.
+    /// Makes it wait for new answers. What was asked during an outage has failed, and says nothing of the job.
     pub fn ask_again(&mut self, now: Instant) {
         if let Stage::Due { since } | Stage::Changed { since, .. } = &mut self.stage {
             *since = now;
@@ -116,7 +123,7 @@ impl Member {
     }
 
     /// Its place in the queue, if there is work to do for it.
-    pub fn turn_in_line(&mut self, now: Instant) -> Option<(Priority, Instant)> {
+    pub fn place_in_queue(&mut self, now: Instant) -> Option<(Priority, Instant)> {
         if matches!(self.stage, Stage::Resting { until } if until <= now) {
             self.stage = Stage::Due { since: now };
         }
@@ -131,7 +138,8 @@ impl Member {
         }
     }
 
-    /// Notes that the watches have told of every change up to `heard`.
+    /// Notes that the watches have told of every change up to `heard`. An expired verdict that this renews is due
+    /// again.
     pub fn confirm(&mut self, heard: Instant, now: Instant) {
         if matches!(self.stage, Stage::Changed { .. }) {
             return;
@@ -145,7 +153,7 @@ impl Member {
 
     /// A verdict is as old as its oldest evidence, whether that was polled or came by a watch.
     fn date_verdict(&mut self, heard: Instant) {
-        self.as_of = self.polled.map_or(heard, |polled| polled.min(heard));
+        self.as_of = self.oldest_polled.map_or(heard, |polled| polled.min(heard));
     }
 
     /// Takes back the good news of a verdict that is too old. Only a new judgement brings any back.
@@ -153,7 +161,11 @@ impl Member {
         if !self.is_expired(now) {
             return None;
         }
-        self.show(self.standing.as_ref().map_or_else(|| Standing::unknown(&self.id), |old| old.without_good_news()))
+        let standing = match &self.standing {
+            Some(old) => old.without_good_news(),
+            None => Standing::unknown(&self.id),
+        };
+        self.set_standing(standing)
     }
 
     fn is_expired(&self, now: Instant) -> bool {
@@ -161,67 +173,77 @@ impl Member {
     }
 
     /// Whether all that it read the last time is recent enough to judge by. It asks for what is not.
-    pub fn has_its_answers(&self, bench: &mut Bench) -> bool {
+    pub fn has_answers_or_asks(&self, context: &mut JudgingContext) -> bool {
         let Some((priority, since)) = self.place() else { return false };
-        let outdated: Vec<_> = self.trace.needs.iter().filter(|need| bench.follower.is_outdated(need, since)).collect();
-        bench.requests.ask(outdated.iter().copied(), priority);
+        let outdated: Vec<_> =
+            self.trace.needs.iter().filter(|need| context.follower.is_outdated(need, since)).collect();
+        context.requests.ask(outdated.iter().copied(), priority);
         outdated.is_empty()
     }
 
-    /// A judgement that turns out to need more is made again once that has come.
-    pub fn judge(&mut self, bench: &mut Bench) -> Option<Turn> {
+    /// Judges it from what is at hand. If the judgement turns out to need more, it is made again once that has come.
+    pub fn judge(&mut self, context: &mut JudgingContext) -> Option<Turn> {
         let (priority, since) = self.place()?;
-        let (standing, trace) = bench.follower.attempt(|view| Standing::judge(bench.controller, view, &self.id));
+        let (standing, trace) = context.follower.attempt(|view| Standing::judge(context.controller, view, &self.id));
         self.trace = trace;
-        if !self.has_its_answers(bench) {
+        if !self.has_answers_or_asks(context) {
             return None;
         }
         let now = Instant::now();
-        let poll = bench.follower.poll();
-        self.is_polled = bench.follower.shelf_life(&self.trace).is_some_and(|life| life <= poll);
-        let rest = Stage::Resting { until: self.next_due(bench, &standing, now) };
-        if let Stage::Changed { latest, .. } = std::mem::replace(&mut self.stage, rest)
-            && self.is_polled
+        let poll = context.follower.poll();
+        self.is_polled = context.follower.time_until_refresh(&self.trace).is_some_and(|interval| interval <= poll);
+        let resting = Stage::Resting { until: self.next_due(context, &standing, now) };
+        let previous_stage = std::mem::replace(&mut self.stage, resting);
+        if self.is_polled
+            && let Stage::Changed { latest, .. } = previous_stage
         {
             self.not_before = now + SOON;
+            // Flink's answers may be from before the latest change.
             if latest > since {
                 self.touch(latest);
             }
         }
         if let Some(old) = &self.standing
-            && self.is_lost_sight_of(old, &standing, priority, bench)
+            && self.only_seems_better(old, &standing, priority, context)
         {
-            self.polled = Some(self.as_of);
-            return self.show(old.without_good_news());
+            self.oldest_polled = Some(self.as_of);
+            return self.set_standing(old.without_good_news());
         }
         self.rests_on_flink = standing.is_verified == Some(true);
-        let heard = bench.follower.heard().unwrap_or(now);
-        self.polled = bench.follower.oldest_polled(&self.trace);
+        let heard = context.follower.heard().unwrap_or(now);
+        self.oldest_polled = context.follower.oldest_polled(&self.trace);
         self.date_verdict(heard);
-        self.show(if self.is_expired(now) { standing.without_good_news() } else { standing })
+        self.set_standing(if self.is_expired(now) { standing.without_good_news() } else { standing })
     }
 
     /// Whether bad news would end only because we see less, which must not resolve an alert. What Flink has said stands
     /// until it is heard again, or the job's objects show that something is being done.
-    fn is_lost_sight_of(&self, old: &Standing, new: &Standing, priority: Priority, bench: &Bench) -> bool {
+    fn only_seems_better(&self, old: &Standing, new: &Standing, priority: Priority, context: &JudgingContext) -> bool {
         let is_untouched = priority == Priority::Routine || new.is_processing == Some(true);
         let is_flink_silent = self.rests_on_flink && new.is_verified == Some(false) && is_untouched;
-        let is_unread = bench.is_partly_blind && new.verdict == Verdict::Unknown;
+        let is_unread = context.has_unlisted_kinds && new.verdict == Verdict::Unknown;
         old.is_bad_news() && new.verdict > old.verdict && (is_flink_silent || is_unread)
     }
 
-    fn next_due(&self, bench: &mut Bench, standing: &Standing, now: Instant) -> Instant {
+    fn next_due(&self, context: &mut JudgingContext, standing: &Standing, now: Instant) -> Instant {
         if self.is_polled {
-            return self.next_poll(bench.started, bench.follower.poll(), now);
+            return self.next_poll(context.started, context.follower.poll(), now);
         }
-        // One event is seldom the last, so looking ahead waits until there is quiet.
+        // More events usually follow the first, so it looks ahead only once they have stopped.
         if matches!(self.stage, Stage::Changed { .. }) {
             return now + SOON;
         }
-        let most = bench.follower.shelf_life(&self.trace).unwrap_or(Duration::MAX);
-        let judge = |view: &View| Standing::judge(bench.controller, view, &self.id);
-        let holds = |span: &Duration| bench.follower.foresee(*span, judge).as_ref() == Some(standing);
-        now + HORIZONS.into_iter().map(|span| span.min(most)).take_while(holds).last().unwrap_or(SOON)
+        let limit = context.follower.time_until_refresh(&self.trace).unwrap_or(Duration::MAX);
+        let judge = |view: &View| Standing::judge(context.controller, view, &self.id);
+        let mut holds_for = SOON;
+        for horizon in HORIZONS {
+            let span = horizon.min(limit);
+            if context.follower.foresee(span, judge).as_ref() != Some(standing) {
+                break;
+            }
+            holds_for = span;
+        }
+        now + holds_for
     }
 
     /// Each JobManager has its own second of the period. That spreads the polls, and lets its jobs share an answer.
@@ -233,14 +255,18 @@ impl Member {
         let ObjectRef { namespace, name, .. } = service.unwrap_or(&self.id);
         let period = poll.as_secs().max(1);
         let own_second = digest((namespace, name)) % period;
-        let next = now.duration_since(started).as_secs() + 1;
-        started + Duration::from_secs(next + (own_second + period - next % period) % period)
+        let next_second = now.duration_since(started).as_secs() + 1;
+        let seconds_to_wait = (own_second + period - next_second % period) % period;
+        started + Duration::from_secs(next_second + seconds_to_wait)
     }
 
-    fn show(&mut self, standing: Standing) -> Option<Turn> {
+    /// Stores the new standing, and returns the change unless only its figures have moved.
+    fn set_standing(&mut self, standing: Standing) -> Option<Turn> {
         let standing = Arc::new(standing);
         let before = self.standing.replace(Arc::clone(&standing));
-        let is_news = before.as_ref().is_none_or(|before| !before.tells_the_same_as(&standing));
-        is_news.then_some(Turn { before, after: Some(standing) })
+        if before.as_ref().is_some_and(|before| before.tells_the_same_as(&standing)) {
+            return None;
+        }
+        Some(Turn { before, after: Some(standing) })
     }
 }

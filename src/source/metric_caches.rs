@@ -1,5 +1,7 @@
-//! A JobManager answers a request for metrics out of a cache, however old that is, and only then refreshes it. So it is
-//! asked once for nothing, a moment before it is asked in earnest.
+//! Makes JobManagers refresh their caches of metrics.
+//!
+//! A JobManager answers a request for metrics out of its cache, however old that is, and only then refreshes it. So a
+//! moment before the real request it gets one whose answer is thrown away.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -12,7 +14,7 @@ use crate::snapshot::{Need, ObjectRef};
 /// Flink refreshes the cache no more often than this.
 pub const REFRESH_INTERVAL: Duration = Duration::from_secs(10);
 /// The time for the TaskManagers to answer the JobManager.
-const REFRESH: Duration = Duration::from_millis(600);
+const REFRESH_TIME: Duration = Duration::from_millis(600);
 
 /// When each JobManager was last made to refresh.
 #[derive(Default)]
@@ -21,14 +23,21 @@ pub struct MetricCaches(BTreeMap<ObjectRef, Instant>);
 impl MetricCaches {
     pub async fn refresh_for(&mut self, cluster: &Cluster, needs: &BTreeSet<Need>, most_at_once: usize) {
         self.0.retain(|_, refreshed| refreshed.elapsed() < REFRESH_INTERVAL);
-        let by_service = needs.iter().filter_map(|need| Some((need.metrics_of()?, need)));
-        let stale: BTreeMap<_, _> = by_service.filter(|(service, _)| !self.0.contains_key(service)).collect();
+        // One request for each JobManager is enough.
+        let mut stale = BTreeMap::new();
+        for need in needs {
+            if let Some(service) = need.metrics_of()
+                && !self.0.contains_key(service)
+            {
+                stale.insert(service, need);
+            }
+        }
         if stale.is_empty() {
             return;
         }
         let ask = async |need| drop(Box::pin(cluster.fetch(need)).await);
         stream::iter(stale.values().copied()).for_each_concurrent(most_at_once, ask).await;
         self.0.extend(stale.into_keys().map(|service| (service.clone(), Instant::now())));
-        tokio::time::sleep(REFRESH).await;
+        tokio::time::sleep(REFRESH_TIME).await;
     }
 }

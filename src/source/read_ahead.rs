@@ -1,25 +1,12 @@
 //! Judges each job of a fleet as soon as Flink has answered for it, while the others' answers are on their way.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
+use super::driver::Source;
+use super::judged::{HeadStart, Judged};
 use super::requests::{Priority, Reply, Requests};
-use super::{Judged, Source};
 use crate::snapshot::{Need, View};
 use crate::terminal::Meter;
-
-/// How far the items have come before the first round of judging.
-pub(super) struct HeadStart<T> {
-    /// `None` for an item that needs more, or has not been judged.
-    pub results: Vec<Option<Judged<T>>>,
-    /// What some items are known to need, by index. It spares them a judgement that would only find that out.
-    pub lacking: BTreeMap<usize, BTreeSet<Need>>,
-}
-
-impl<T> HeadStart<T> {
-    pub fn none(count: usize) -> Self {
-        Self { results: (0..count).map(|_| None).collect(), lacking: BTreeMap::new() }
-    }
-}
 
 impl Source {
     /// Fetches what `prefetch` asks of Flink for each item. One that asks nothing is not judged.
@@ -32,6 +19,7 @@ impl Source {
         let mut head_start = HeadStart::none(items.len());
         let Some(cluster) = self.cluster() else { return head_start };
         let mut requests = Requests::new(&cluster);
+        // For each request, the index of the item that asked for it.
         let mut askers = BTreeMap::new();
         let mut parsed_objects = BTreeMap::new();
         let mut unasked = items.iter().enumerate();
@@ -54,7 +42,8 @@ impl Source {
                 askers.extend(needs.into_iter().map(|need| (need, index)));
             }
             let Some(replies) = requests.next().await else { break };
-            let Some(&index) = replies.first().and_then(|reply| askers.get(&reply.need)) else { continue };
+            let Some(first) = replies.first() else { continue };
+            let Some(&index) = askers.get(&first.need) else { continue };
             for Reply { need, answer, .. } in replies {
                 self.record(need, answer);
             }
@@ -71,7 +60,7 @@ impl Source {
             // The connections make progress only while this task waits.
             tokio::task::yield_now().await;
         }
-        // What another item has asked for has come since, and may change what this one needs.
+        // An item must be judged again if what it lacked has been fetched since for another item.
         head_start.lacking.retain(|_, needs| !needs.is_empty() && needs.iter().all(|need| !askers.contains_key(need)));
         head_start
     }

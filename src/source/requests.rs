@@ -7,19 +7,20 @@ use futures::future::LocalBoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 
+use super::fetch::fetch_each;
 use super::metric_caches::MetricCaches;
 use crate::cluster::Cluster;
 use crate::snapshot::{Answer, Need, Unread};
 
 /// So many batches may keep the server busy at a time.
-const MAX_BRISK: usize = 12;
-/// A batch that takes longer is only waiting, and makes room for the next.
-const BRISK: Duration = Duration::from_millis(200);
+const MAX_BUSY_BATCHES: usize = 12;
+/// A batch that takes longer than this is taken to be only waiting, and makes room for the next.
+const BUSY_TIME: Duration = Duration::from_millis(200);
 /// Each request takes a connection of its own. Together these stay below the usual limit of 1,024 open files.
 const MAX_BATCHES: usize = 192;
 const MAX_REQUESTS_OF_A_BATCH: usize = 4;
-/// Answers are handed over together, since each handing over has every subject looked at.
-const GATHERING: Duration = Duration::from_millis(100);
+/// Answers that come within this time are handed over together, since every subject is looked at after each handover.
+const GATHERING_TIME: Duration = Duration::from_millis(100);
 
 pub struct Requests<'c> {
     cluster: &'c Cluster,
@@ -30,7 +31,7 @@ pub struct Requests<'c> {
     under_way: FuturesUnordered<LocalBoxFuture<'c, (u64, Vec<Reply>)>>,
     /// When each batch that is under way was begun, by its number.
     begun: BTreeMap<u64, Instant>,
-    count: u64,
+    last_batch_number: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,7 +55,7 @@ impl<'c> Requests<'c> {
             routine: VecDeque::new(),
             under_way: FuturesUnordered::new(),
             begun: BTreeMap::new(),
-            count: 0,
+            last_batch_number: 0,
         }
     }
 
@@ -76,7 +77,7 @@ impl<'c> Requests<'c> {
         self.urgent.len() + self.routine.len() + self.begun.len() < MAX_BATCHES
     }
 
-    /// Makes the requests until a batch has been answered; `None` if there are none. Dropping it loses nothing.
+    /// Makes the requests until a batch has been answered, or returns `None` if there are none. It is safe to cancel.
     pub async fn next(&mut self) -> Option<Vec<Reply>> {
         loop {
             self.begin_more();
@@ -90,7 +91,7 @@ impl<'c> Requests<'c> {
                     }
                     return Some(replies);
                 }
-                () = tokio::time::sleep(BRISK / 2), if is_queued => {}
+                () = tokio::time::sleep(BUSY_TIME / 2), if is_queued => {}
             }
         }
     }
@@ -99,18 +100,19 @@ impl<'c> Requests<'c> {
     pub async fn gather(&mut self, replies: &mut Vec<Reply>) {
         let Some(first) = self.next().await else { return std::future::pending().await };
         replies.extend(first);
-        let until = tokio::time::Instant::now() + GATHERING;
+        let until = tokio::time::Instant::now() + GATHERING_TIME;
         while let Ok(Some(more)) = tokio::time::timeout_at(until, self.next()).await {
             replies.extend(more);
         }
     }
 
     fn begin_more(&mut self) {
-        let brisk = self.begun.values().rev().take_while(|begun| begun.elapsed() < BRISK).count();
-        for _ in 0..MAX_BRISK.saturating_sub(brisk).min(MAX_BATCHES - self.begun.len()) {
+        let recent = self.begun.values().rev().take_while(|begun| begun.elapsed() < BUSY_TIME).count();
+        let room = MAX_BUSY_BATCHES.saturating_sub(recent).min(MAX_BATCHES - self.begun.len());
+        for _ in 0..room {
             let Some(batch) = self.urgent.pop_front().or_else(|| self.routine.pop_front()) else { return };
-            self.count += 1;
-            let number = self.count;
+            self.last_batch_number += 1;
+            let number = self.last_batch_number;
             self.begun.insert(number, Instant::now());
             self.under_way.push(fetch(self.cluster, batch).map(move |replies| (number, replies)).boxed_local());
         }
@@ -123,7 +125,7 @@ async fn fetch(cluster: &Cluster, mut batch: BTreeSet<Need>) -> Vec<Reply> {
     MetricCaches::default().refresh_for(cluster, &batch, MAX_REQUESTS_OF_A_BATCH).await;
     let mut replies = Vec::new();
     let take = |need, answer| replies.push(Reply { need, answer, asked });
-    if let Err(error) = super::fetch_each(cluster, batch.clone(), MAX_REQUESTS_OF_A_BATCH, take).await {
+    if let Err(error) = fetch_each(cluster, batch.clone(), MAX_REQUESTS_OF_A_BATCH, take).await {
         batch.retain(|need| replies.iter().all(|reply| reply.need != *need));
         let failed = |need| Reply { need, answer: Err(Unread::Failed(error.to_string())), asked };
         replies.extend(batch.into_iter().map(failed));

@@ -1,14 +1,15 @@
-//! How each feed stands, and so whether what a follower has is up to date.
+//! The state of each feed, which decides whether what a follower has is up to date.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use super::feed::News;
+use super::feed::FeedUpdate;
 use crate::snapshot::{Listing, Need};
 
 /// After an outage every feed is back within this time, unless it has trouble of its own.
-const RECOVERY: Duration = Duration::from_secs(20);
+const RECOVERY_TIME: Duration = Duration::from_secs(20);
 
+/// Whether a follower is in touch with its cluster.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Link {
     Lost(String),
@@ -17,24 +18,25 @@ pub enum Link {
 }
 
 #[derive(Default)]
-pub struct Links(BTreeMap<Listing, State>);
+pub struct FeedStates(BTreeMap<Listing, State>);
 
 enum State {
     Starting,
     Up {
         since: Instant,
+        /// When it last brought anything.
         heard: Instant,
     },
     Lost {
         since: Instant,
         why: String,
     },
-    /// Judgements do without it, and know that they do.
+    /// It cannot be listed. Judgements go on without it, and see it as unread.
     Unread,
 }
 
-impl Links {
-    /// Whether it is new.
+impl FeedStates {
+    /// Returns whether the listing is new.
     pub fn add(&mut self, listing: &Listing) -> bool {
         let is_new = !self.0.contains_key(listing);
         self.0.entry(listing.clone()).or_insert(State::Starting);
@@ -47,19 +49,15 @@ impl Links {
 
     /// Whether a feed answers `need`, by itself or as part of its whole list.
     pub fn cover(&self, need: &Need) -> bool {
-        let includes = |listing: &Listing| {
-            listing.kind == *need.kind()
-                && listing.labels.is_empty()
-                && listing.fields.is_empty()
-                && (listing.namespace.is_none() || listing.namespace.as_deref() == need.namespace())
-        };
-        match need {
-            Need::List(listing) if self.0.contains_key(listing) => true,
-            Need::List(_) | Need::Get(_) => {
-                self.0.iter().any(|(listing, state)| matches!(state, State::Up { .. }) && includes(listing))
-            }
-            _ => false,
+        if let Need::List(listing) = need
+            && self.0.contains_key(listing)
+        {
+            return true;
         }
+        if !matches!(need, Need::List(_) | Need::Get(_)) {
+            return false;
+        }
+        self.0.iter().any(|(listing, state)| matches!(state, State::Up { .. }) && includes(listing, need))
     }
 
     pub fn overall(&self) -> Link {
@@ -76,7 +74,11 @@ impl Links {
 
     /// The time up to which every feed that is up has told of all changes.
     pub fn heard(&self) -> Option<Instant> {
-        self.0.values().filter_map(|state| if let State::Up { heard, .. } = state { Some(*heard) } else { None }).min()
+        let heard = self.0.values().filter_map(|state| match state {
+            State::Up { heard, .. } => Some(*heard),
+            State::Starting | State::Lost { .. } | State::Unread => None,
+        });
+        heard.min()
     }
 
     /// Whether that feed has been lost for a while, though the server answers another.
@@ -87,21 +89,29 @@ impl Links {
             _ => return false,
         };
         let is_sound = |state: &State| match state {
-            State::Up { since, heard } => since.elapsed() >= RECOVERY && *heard > lost + RECOVERY / 2,
+            State::Up { since, heard } => since.elapsed() >= RECOVERY_TIME && *heard > lost + RECOVERY_TIME / 2,
             State::Starting | State::Lost { .. } | State::Unread => false,
         };
-        lost.elapsed() >= RECOVERY && self.0.values().any(is_sound)
+        lost.elapsed() >= RECOVERY_TIME && self.0.values().any(is_sound)
     }
 
-    pub fn note(&mut self, listing: &Listing, news: &News) {
+    pub fn note(&mut self, listing: &Listing, update: &FeedUpdate) {
         let Some(state) = self.0.get_mut(listing) else { return };
         let now = Instant::now();
-        match (&mut *state, news) {
-            (_, News::Whole(Err(_))) => *state = State::Unread,
-            (State::Lost { why, .. }, News::Lost(latest)) => why.clone_from(latest),
-            (_, News::Lost(why)) => *state = State::Lost { since: now, why: why.clone() },
+        match (&mut *state, update) {
+            (_, FeedUpdate::Whole(Err(_))) => *state = State::Unread,
+            (State::Lost { why, .. }, FeedUpdate::Lost(latest)) => why.clone_from(latest),
+            (_, FeedUpdate::Lost(why)) => *state = State::Lost { since: now, why: why.clone() },
             (State::Up { heard, .. }, _) => *heard = now,
             (_, _) => *state = State::Up { since: now, heard: now },
         }
     }
+}
+
+/// Whether `listing` selects every object of the kind and namespace that `need` is about.
+fn includes(listing: &Listing, need: &Need) -> bool {
+    listing.kind == *need.kind()
+        && listing.labels.is_empty()
+        && listing.fields.is_empty()
+        && (listing.namespace.is_none() || listing.namespace.as_deref() == need.namespace())
 }
