@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::follow::{Reading, Wait};
 use super::journal;
+use super::wait::Wait;
 use crate::analysis::confirmed::{Confirmed, Next, Permit};
 use crate::analysis::plan::{Action, Plan, Step};
 use crate::base::error::{Error, Result};
@@ -12,26 +12,27 @@ use crate::files::journal::{Journal, JournalDir};
 use crate::snapshot::{Object, View};
 use crate::source::Source;
 
-/// How often one step may lose to another writer.
+/// How often the write of one step may be rejected because another writer has changed the object.
 const MAX_CONFLICTS: u32 = 30;
-/// How often one step may go unanswered.
-const MAX_SILENCES: u32 = 2;
-const NOTICE_PATIENCE: Duration = Duration::from_secs(5);
+/// How often the write of one step may go unanswered.
+const MAX_UNANSWERED_WRITES: u32 = 2;
+const EVENT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Sends every step as a dry run, so that a missing right stops the repair before it starts.
 pub async fn dry_run(cluster: &Cluster, plan: &Plan) -> Result<()> {
     for step in &plan.steps {
-        match cluster.dry_run(step).await {
-            // The server checks rights before it checks the version, and the real write reads afresh.
-            Err(failure) if !failure.is_conflict() => {
-                return Err(Error::cluster(format!("a dry run of \"{}\" failed: {failure}", step.title())));
-            }
-            _ => {}
+        // A conflict is harmless: the server checks rights before it checks the version, and the real write reads
+        // afresh.
+        if let Err(failure) = cluster.dry_run(step).await
+            && !failure.is_conflict()
+        {
+            return Err(Error::cluster(format!("a dry run of \"{}\" failed: {failure}", step.title())));
         }
     }
     Ok(())
 }
 
+/// The writing of one confirmed plan.
 pub struct Execution<'a> {
     pub cluster: &'a Cluster,
     pub confirmed: Confirmed<'a>,
@@ -39,42 +40,49 @@ pub struct Execution<'a> {
     pub journal: Journal,
     /// The wait for a deleted object to go, or for a savepoint.
     pub wait: Wait<'a>,
-    pub tells_colleagues: bool,
+    /// Whether to leave an Event on the subject, which tells colleagues what was done.
+    pub leaves_event: bool,
 }
 
 impl Execution<'_> {
     pub async fn run(&mut self, source: &mut Source, planner: impl Fn(&View) -> Plan) -> Result<()> {
-        let mut outcome = Ok(());
-        while let (Some(step), Ok(())) = (self.confirmed.remaining().first(), &outcome) {
-            outcome = self.carry_out(step, source, &planner).await;
-        }
-        let has_changed_the_job = !self.journal.is_rehearsal();
-        if self.tells_colleagues && has_changed_the_job && self.journal.entries.iter().any(|entry| entry.confirmed) {
-            self.tell_colleagues(outcome.is_ok()).await;
+        let outcome = self.carry_out_all(source, planner).await;
+        let has_written = self.journal.entries.iter().any(|entry| entry.confirmed);
+        if self.leaves_event && has_written && !self.journal.is_rehearsal() {
+            self.leave_event(outcome.is_ok()).await;
         }
         outcome
     }
 
-    async fn tell_colleagues(&self, is_whole: bool) {
+    async fn carry_out_all(&mut self, source: &mut Source, planner: impl Fn(&View) -> Plan) -> Result<()> {
+        while let Some(step) = self.confirmed.remaining().first() {
+            self.carry_out(step, source, &planner).await?;
+        }
+        Ok(())
+    }
+
+    async fn leave_event(&self, is_complete: bool) {
         let journal = &self.journal;
         let notice = Notice {
             about: &journal.subject(),
             uid: journal.subject_uid.as_deref(),
             command: journal.command(),
-            deed: format!("{}{}", if is_whole { "" } else { "part of " }, journal.deed()),
+            deed: if is_complete { journal.deed() } else { format!("part of {}", journal.deed()) },
             journal: &journal.id,
         };
-        let left = within(NOTICE_PATIENCE, Box::pin(self.cluster.leave_notice(notice))).await;
-        if let Err(why) = left.map_or(Err("the server did not answer".to_owned()), |it| it.map_err(|it| it.to_string()))
-        {
-            self.cluster.printer.warn(&format!("no Event was left for your colleagues: {why}"));
-        }
+        let why = match within(EVENT_TIMEOUT, Box::pin(self.cluster.leave_notice(notice))).await {
+            Some(Ok(())) => return,
+            Some(Err(failure)) => failure.to_string(),
+            None => "the server did not answer".to_owned(),
+        };
+        self.cluster.printer.warn(&format!("no Event was left for your colleagues: {why}"));
     }
 
-    /// Reads, decides and writes until `step` is behind us.
+    /// Reads, decides and writes until `step` is done or no longer needed.
     async fn carry_out(&mut self, step: &Step, source: &mut Source, planner: impl Fn(&View) -> Plan) -> Result<()> {
         let id = step.object.id();
-        let (mut conflicts, mut silences) = (0, 0);
+        let mut conflicts = 0;
+        let mut unanswered_writes = 0;
         tokio::time::sleep(step.settle).await;
         loop {
             source.refresh().await?;
@@ -85,13 +93,11 @@ impl Execution<'_> {
                     continue;
                 }
                 Next::Skip => {
-                    let is_done = step.action.only_waits() || silences > 0;
-                    self.cluster.printer.status(&format!(
-                        "{}: {}",
-                        step.title(),
-                        if is_done { "done" } else { "no longer needed" }
-                    ));
-                    if silences > 0 {
+                    // A write that went unanswered and is no longer needed has been stored.
+                    let was_written = unanswered_writes > 0;
+                    let status = if was_written || step.action.only_waits() { "done" } else { "no longer needed" };
+                    self.cluster.printer.status(&format!("{}: {status}", step.title()));
+                    if was_written {
                         self.confirmed.written();
                     } else {
                         self.confirmed.skip();
@@ -101,13 +107,7 @@ impl Execution<'_> {
             };
             match self.write(permit).await? {
                 Ok(()) => {
-                    let verb = match step.action {
-                        Action::Create => "created",
-                        Action::Delete => "deleted",
-                        Action::HandBack(_) => "released",
-                        _ => "patched",
-                    };
-                    self.cluster.printer.status(&format!("{} {verb}", id.full_name()));
+                    self.cluster.printer.status(&format!("{} {}", id.full_name(), past_tense(&step.action)));
                     self.confirmed.written();
                     return Ok(());
                 }
@@ -115,15 +115,16 @@ impl Execution<'_> {
                 Err(failure) if failure.is_conflict() => {
                     return Err(Error::cluster(format!("another writer keeps changing {id}")).hint("stop it first"));
                 }
-                Err(failure) if failure.may_have_been_stored() && silences < MAX_SILENCES => {
+                Err(failure) if failure.may_have_been_stored() && unanswered_writes < MAX_UNANSWERED_WRITES => {
                     self.cluster.printer.warn(&format!("{failure}; reading {id} to see whether the write was stored"));
-                    silences += 1;
+                    unanswered_writes += 1;
                 }
                 Err(failure) => return Err(Error::cluster(format!("\"{}\" failed: {failure}", step.title()))),
             }
         }
     }
 
+    /// Waits until the object is gone, or its savepoint has ended.
     async fn await_end(
         &self,
         step: &Step,
@@ -131,24 +132,31 @@ impl Execution<'_> {
         source: &mut Source,
         planner: impl Fn(&View) -> Plan,
     ) -> Result<()> {
-        let (id, finalizers) = (object.id(), object.meta().finalizers.join(", "));
-        let (waiting, lasting) = match step.action {
-            Action::AwaitGone => (format!("until {id} is gone"), format!("{id} is still held by {finalizers}")),
-            _ => (format!("for the savepoint of {id}"), format!("the savepoint of {id} has not ended")),
-        };
-        self.cluster.printer.status(&format!("Waiting {waiting}..."));
-        let is_pending = |view: &View| matches!(self.confirmed.next(view, &planner), Ok(Next::Await(_)));
-        let read = |is_pending: &bool| if *is_pending { Reading::Open(()) } else { Reading::Final(()) };
-        match self.wait.until(source, is_pending, read).await? {
-            ((), true) => Err(Error::cluster(format!("{lasting} after {:?}", self.wait.patience))),
-            ((), false) => Ok(()),
+        let id = object.id();
+        let awaits_deletion = step.action == Action::AwaitGone;
+        if awaits_deletion {
+            self.cluster.printer.status(&format!("Waiting until {id} is gone..."));
+        } else {
+            self.cluster.printer.status(&format!("Waiting for the savepoint of {id}..."));
         }
+        let is_pending = |view: &View| matches!(self.confirmed.next(view, &planner), Ok(Next::Await(_)));
+        let has_timed_out = self.wait.while_true(source, is_pending).await?;
+        if !has_timed_out {
+            return Ok(());
+        }
+        let problem = if awaits_deletion {
+            format!("{id} is still held by {}", object.meta().finalizers.join(", "))
+        } else {
+            format!("the savepoint of {id} has not ended")
+        };
+        Err(Error::cluster(format!("{problem} after {:?}", self.wait.patience)))
     }
 
-    /// The outer error is the journal's, the inner one the server's.
+    /// Saves the journal before and after the write. The outer error is the journal's, and the inner one the server's.
     async fn write(&mut self, permit: Permit) -> Result<Result<(), Failure>> {
-        if let Some((order, path)) = self.journal.order.as_mut().zip(permit.step().way_back.as_ref())
+        if let Some(order) = &mut self.journal.order
             && order.way_back.is_none()
+            && let Some(path) = &permit.step().way_back
         {
             self.cluster.printer.status(&format!("The way back is {path}"));
             order.way_back = Some(path.clone());
@@ -159,12 +167,28 @@ impl Execution<'_> {
             return Err(error);
         }
         let answer = self.cluster.write(permit).await;
-        match (&answer, self.journal.entries.last_mut()) {
-            (Ok(()), Some(entry)) => entry.confirmed = true,
-            (Err(failure), _) if !failure.may_have_been_stored() => drop(self.journal.entries.pop()),
-            _ => {}
+        match &answer {
+            Ok(()) => {
+                if let Some(entry) = self.journal.entries.last_mut() {
+                    entry.confirmed = true;
+                }
+            }
+            // The entry stays, unconfirmed.
+            Err(failure) if failure.may_have_been_stored() => {}
+            Err(_) => {
+                self.journal.entries.pop();
+            }
         }
         self.folder.save(&self.journal)?;
         Ok(answer)
+    }
+}
+
+fn past_tense(action: &Action) -> &'static str {
+    match action {
+        Action::Create => "created",
+        Action::Delete => "deleted",
+        Action::HandBack(_) => "released",
+        _ => "patched",
     }
 }

@@ -12,12 +12,15 @@ use crate::files::journal::{
     StoredPart, StoredSavepoint, StoredWitness,
 };
 
+/// An empty journal for a repair. `faults` are those that the subject has now, and `undoes` is set for an undo.
 pub fn begin(plan: &Plan, cluster: ClusterIdentity, faults: Vec<String>, undoes: Option<String>) -> Journal {
     let created_at = Timestamp::now();
-    let salt = Sha256::digest(format!("{created_at} {} {}", std::process::id(), plan.subject.place()));
+    // The hash keeps apart the ids of journals that are begun in the same second.
+    let hash = Sha256::digest(format!("{created_at} {} {}", std::process::id(), plan.subject.place()));
+    let hash = format!("{hash:x}");
     Journal {
         format_version: REPAIR_FORMAT,
-        id: format!("{}-{:.6}", created_at.strftime("%Y%m%d-%H%M%S"), format!("{salt:x}")),
+        id: format!("{}-{hash:.6}", created_at.strftime("%Y%m%d-%H%M%S")),
         created_at,
         cluster,
         subject: (&plan.subject).into(),
@@ -31,6 +34,7 @@ pub fn begin(plan: &Plan, cluster: ClusterIdentity, faults: Vec<String>, undoes:
     }
 }
 
+/// An empty journal for an action. It holds the order, so that a second run can go on with it.
 pub fn begin_action(plan: &Plan, cluster: ClusterIdentity, intent: &Intent, order: &Order) -> Journal {
     let stored = StoredOrder {
         verb: order.verb.to_string(),
@@ -38,7 +42,7 @@ pub fn begin_action(plan: &Plan, cluster: ClusterIdentity, intent: &Intent, orde
         started: order.started,
         job: (&order.job).into(),
         edit: order.edit.clone(),
-        closing: (order.closing != json!({})).then(|| order.closing.clone()),
+        closing: if order.closing == json!({}) { None } else { Some(order.closing.clone()) },
         new_job: order.new_job.clone().map(|new| StoredNewJob { object: (&new.id).into(), manifest: new.manifest }),
         direct: order.is_direct,
         savepoint: order.savepoint.clone().map(|savepoint| match savepoint {
@@ -55,6 +59,7 @@ pub fn begin_action(plan: &Plan, cluster: ClusterIdentity, intent: &Intent, orde
     Journal { format_version: ACTION_FORMAT, order: Some(stored), ..begin(plan, cluster, Vec::new(), None) }
 }
 
+/// An empty journal for a rehearsal. Its order counts as ended, since no second run goes on with a rehearsal.
 pub fn begin_rehearsal(plan: &Plan, cluster: ClusterIdentity) -> Journal {
     let journal = begin(plan, cluster, Vec::new(), None);
     let order = StoredOrder {
@@ -76,7 +81,10 @@ pub fn begin_rehearsal(plan: &Plan, cluster: ClusterIdentity) -> Journal {
 
 /// The order of a run that had this intent and did not get to its end.
 pub fn unfinished_order(journal: &Journal, intent: &Intent) -> Option<Order> {
-    let stored = journal.order.as_ref().filter(|order| !order.ended && order.intent == digest(intent))?;
+    let stored = journal.order.as_ref()?;
+    if stored.ended || stored.intent != digest(intent) {
+        return None;
+    }
     Some(Order {
         verb: stored.verb.parse().ok()?,
         started: stored.started,
@@ -96,7 +104,8 @@ pub fn unfinished_order(journal: &Journal, intent: &Intent) -> Option<Order> {
     })
 }
 
-/// `docs/journal.md` states this form, so that a later release knows an earlier one's unfinished run.
+/// The key by which a second run recognizes the same command. `docs/journal.md` states its form, which must not change,
+/// so that a later release recognizes the unfinished run of an earlier one.
 fn digest(intent: &Intent) -> String {
     let state = intent.state.as_ref().map(|state| match state {
         StateChoice::Path(path) => json!(["path", path]),
@@ -110,15 +119,19 @@ fn digest(intent: &Intent) -> String {
         ReleaseChoice::Manifest(object) => json!(["spec", object["spec"]]),
     });
     let mut parts = vec![json!(intent.verb.to_string()), json!(state), json!(release), json!(intent.allows_savepoint)];
-    parts.extend(intent.may_skip_state.then(|| json!("allow-non-restored-state")));
-    parts.extend(intent.stops_with_savepoint.then(|| json!("savepoint")));
+    if intent.may_skip_state {
+        parts.push(json!("allow-non-restored-state"));
+    }
+    if intent.stops_with_savepoint {
+        parts.push(json!("savepoint"));
+    }
     parts.extend(intent.new_job.clone());
     let mut key = Value::from(parts);
     key.sort_all_objects();
     format!("{:x}", Sha256::digest(key.to_string()))
 }
 
-/// `None` for a step that writes nothing.
+/// The journal's entry for a step, or `None` if the step writes nothing.
 pub fn entry(step: &Step) -> Option<Entry> {
     let action = match (step.merge_patch(), &step.action) {
         (Some((Part::Main, patch)), _) => StoredAction::Patch { part: StoredPart::Main, patch },
@@ -127,8 +140,13 @@ pub fn entry(step: &Step) -> Option<Entry> {
         (None, Action::Delete) => StoredAction::Delete,
         (None, _) => return None,
     };
-    let (object, before) = (step.object.id().into(), step.object.value().clone());
-    Some(Entry { object, action, wakes: step.wakes, before, confirmed: false })
+    Some(Entry {
+        object: step.object.id().into(),
+        action,
+        wakes: step.wakes,
+        before: step.object.value().clone(),
+        confirmed: false,
+    })
 }
 
 /// The part that an entry patched, and its patch.

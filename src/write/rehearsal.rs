@@ -2,8 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::follow::Reading;
-use super::{Engine, Work, interruptible, journal};
+use super::engine::{Engine, Stop, WriteRequest};
+use super::interrupt::interruptible;
+use super::journal;
+use super::wait::Reading;
 use crate::analysis::order::Denial;
 use crate::analysis::plan::{Outcome, Plan};
 use crate::analysis::rehearsal::{FitReport, Rehearsal, RehearsalProgress};
@@ -14,8 +16,8 @@ use crate::report::plan::{Commands, INTERRUPTED};
 use crate::snapshot::View;
 use crate::source::Source;
 
-/// A volume can take this long to attach, with complaints meanwhile.
-const HINDRANCE: Duration = Duration::from_mins(1);
+/// How long something may be in the pod's way. A volume can take this long to attach, and causes warnings meanwhile.
+const MAX_HINDRANCE_TIME: Duration = Duration::from_mins(1);
 
 pub enum Ending {
     /// Nothing was written: it was a dry run, or the user has said no.
@@ -24,7 +26,7 @@ pub enum Ending {
 }
 
 impl Engine<'_> {
-    /// Gives how it has ended, and the id of its journal if anything was written.
+    /// Returns how the rehearsal has ended, and the id of its journal if anything was written.
     pub async fn rehearse(&self, source: &mut Source, rehearsal: &dyn Rehearsal) -> Result<(Ending, Option<String>)> {
         let plan = match interruptible(source.read(|view| rehearsal.plan(view))).await? {
             Ok(plan) => plan,
@@ -36,25 +38,27 @@ impl Engine<'_> {
             self.show(&page)?;
         } else {
             self.show(&page)?;
-            plan.warnings.iter().for_each(|warning| self.printer.warn(warning));
+            for warning in &plan.warnings {
+                self.printer.warn(warning);
+            }
         }
-        if let Some(outcome) = self.settled_outcome(source, &plan).await {
+        if let Some(outcome) = self.outcome_without_writing(source, &plan).await {
             return Ok((Ending::NotRun(outcome?), None));
         }
 
         let planner = |view: &View| or_denied(&plan, rehearsal.plan(view));
         let watches = rehearsal.watches();
-        let mut work = Work { planner: &planner, watches: &watches, journal: None, is_sequel: false };
+        let mut request = WriteRequest { planner: &planner, watches: &watches, journal: None, is_follow_up: false };
         let started = Instant::now();
-        let written = self.write(source, &plan, &mut work, |here| journal::begin_rehearsal(&plan, here)).await;
-        let answer = match written {
+        let begin_journal = |cluster| journal::begin_rehearsal(&plan, cluster);
+        let answer = match self.write(source, &plan, &mut request, begin_journal).await {
             Ok(()) => interruptible(self.await_answer(source, rehearsal, started)).await,
-            Err(Ok(outcome)) => return Ok((Ending::NotRun(outcome), None)),
-            Err(Err(error)) if work.journal.is_none() => return Err(error),
-            Err(Err(error)) => why_not_started(source, rehearsal, error).await,
+            Err(Stop::Ended(outcome)) => return Ok((Ending::NotRun(outcome), None)),
+            Err(Stop::Failed(error)) if request.journal.is_none() => return Err(error),
+            Err(Stop::Failed(error)) => why_not_started(source, rehearsal, error).await,
         };
-        let journal_id = work.journal.as_ref().map(|journal| journal.id.clone());
-        if let Err(error) = self.tidy_up(source, rehearsal, &plan, work.journal).await {
+        let journal_id = request.journal.as_ref().map(|journal| journal.id.clone());
+        if let Err(error) = self.tidy_up(source, rehearsal, &plan, request.journal).await {
             self.printer.warn(&format!("not all was tidied up: {error}. The cluster removes the pod by itself."));
         }
         Ok((Ending::Answered(answer?), journal_id))
@@ -66,21 +70,18 @@ impl Engine<'_> {
         rehearsal: &dyn Rehearsal,
         started: Instant,
     ) -> Result<FitReport> {
-        let mut told = Vec::new();
-        let read = |progress: &RehearsalProgress| match progress {
+        let mut printed_steps = Vec::new();
+        let interpret = |progress: &RehearsalProgress| match progress {
             RehearsalProgress::Ended(_) => Reading::Final(()),
-            RehearsalProgress::Hindered(_) => Reading::IfItLasts((), HINDRANCE),
+            RehearsalProgress::Hindered(_) => Reading::IfItLasts((), MAX_HINDRANCE_TIME),
             RehearsalProgress::UnderWay(step) => {
-                if !told.contains(step) {
-                    self.printer.status(step);
-                    told.push(step.clone());
-                }
+                self.print_step_once(step, &mut printed_steps);
                 Reading::Open(())
             }
         };
         let watches = rehearsal.watches();
-        let ((), progress) =
-            self.wait(&watches).begun_at(started).until(source, |view| rehearsal.progress(view), read).await?;
+        let wait = self.wait(&watches).begun_at(started);
+        let ((), progress) = wait.until(source, |view| rehearsal.progress(view), interpret).await?;
         Ok(match progress {
             RehearsalProgress::Ended(report) | RehearsalProgress::Hindered(report) => report,
             RehearsalProgress::UnderWay(step) => {
@@ -102,15 +103,15 @@ impl Engine<'_> {
         if let Some(refusal) = plan.refusals.first() {
             return Err(Error::cluster(&refusal.why));
         }
-        let mut work = Work { planner: &planner, watches: &[], journal, is_sequel: true };
-        match self.write(source, &plan, &mut work, |here| journal::begin_rehearsal(&plan, here)).await {
-            Err(Err(error)) => Err(error),
-            Ok(()) | Err(Ok(_)) => Ok(()),
+        let mut request = WriteRequest { planner: &planner, watches: &[], journal, is_follow_up: true };
+        match self.write(source, &plan, &mut request, |cluster| journal::begin_rehearsal(&plan, cluster)).await {
+            Err(Stop::Failed(error)) => Err(error),
+            Ok(()) | Err(Stop::Ended(_)) => Ok(()),
         }
     }
 }
 
-/// The planner's own words where it has any, as for a savepoint that has failed.
+/// Prefers the planner's refusal to `error`, since that says more, as when the savepoint has failed.
 async fn why_not_started(source: &mut Source, rehearsal: &dyn Rehearsal, error: Error) -> Result<FitReport> {
     if error.message.starts_with(INTERRUPTED) {
         return Err(error);

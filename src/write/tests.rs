@@ -80,12 +80,12 @@ impl Store {
         contents.into_snapshot(Some(self.now))
     }
 
-    fn suffer(&mut self, rival: &Rival) {
+    fn apply(&mut self, rival: &Rival) {
         let children = self.objects.len() - 1;
         let mut patch = |at: usize, patch| self.objects[at] = self.objects[at].patched(patch).unwrap();
         match rival {
             Rival::PatchesParent(edit) => patch(0, edit),
-            _ if children == 0 => {}
+            Rival::PatchesChild(..) | Rival::DeletesChild(_) if children == 0 => {}
             Rival::PatchesChild(index, edit) => patch(1 + index.index(children), edit),
             Rival::DeletesChild(index) => drop(self.objects.remove(1 + index.index(children))),
         }
@@ -101,13 +101,17 @@ impl Store {
 fn run(fault: &str, retry: bool, turns: &[Option<Rival>]) -> (Plan, Vec<Step>, bool) {
     let mut store = Store::recorded(fault);
     let flink = Flink { given: Given { operator_was_restarted: true, ..Given::default() } };
-    let (parent, options) =
-        (store.objects[0].id().clone(), RepairOptions { only: Vec::new(), retry, started: store.now });
+    let parent = store.objects[0].id().clone();
+    let options = RepairOptions { only: Vec::new(), retry, started: store.now };
     let planner = |view: &View| flink.plan(view, &parent, &options);
     let plan = planner(&View::new(&store.snapshot()));
-    let (mut confirmed, mut written, mut turns) = (Confirmed::new(&plan), Vec::new(), turns.iter());
+    let mut confirmed = Confirmed::new(&plan);
+    let mut written = Vec::new();
+    let mut turns = turns.iter();
     while !confirmed.remaining().is_empty() {
-        turns.next().into_iter().flatten().for_each(|rival| store.suffer(rival));
+        if let Some(Some(rival)) = turns.next() {
+            store.apply(rival);
+        }
         match confirmed.next(&View::new(&store.snapshot()), planner) {
             Ok(Next::Write(permit)) => {
                 let step = permit.step();

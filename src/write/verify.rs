@@ -1,6 +1,6 @@
 //! Reads from one diagnosis after another whether a repair has met its goal.
 
-use super::follow::{DOUBT, Reading};
+use super::wait::{Reading, SETBACK_MUST_LAST};
 use crate::analysis::diagnosis::{Diagnosis, Motion, Verdict};
 use crate::analysis::finding::{self, Cause, Finding, Severity};
 use crate::analysis::plan::{Outcome, Plan};
@@ -13,17 +13,17 @@ pub struct Goal {
     signs_of_loss: &'static [Cause],
     /// Whether the faults to fix have been seen gone, so that one of them is now a relapse.
     has_cleared: bool,
+    /// Whether the controller has been seen to act since the repair.
     has_moved: bool,
 }
 
 impl Goal {
     /// `afterwards` is the diagnosis that the plan's steps lead to, before the controller has reacted.
     pub fn new(plan: &Plan, afterwards: &Diagnosis) -> Self {
-        let foreseen =
-            finding::deepest_first(&afterwards.findings).into_iter().filter(|it| it.is_fault()).map(|it| it.cause);
+        let findings = finding::deepest_first(&afterwards.findings);
         Self {
             fixes: plan.fixes.clone(),
-            foreseen: foreseen.collect(),
+            foreseen: findings.iter().filter(|finding| finding.is_fault()).map(|fault| fault.cause).collect(),
             signs_of_loss: plan.start.as_ref().map_or(&[], |start| start.signs_of_loss),
             has_cleared: false,
             has_moved: false,
@@ -31,7 +31,7 @@ impl Goal {
     }
 
     /// What to tell the user while the goal is open.
-    pub fn news(&self) -> &'static str {
+    pub fn status_line(&self) -> &'static str {
         if self.has_moved {
             "It is moving again. Watching whether it gets there..."
         } else {
@@ -44,15 +44,15 @@ impl Goal {
             return Reading::Open(Outcome::Unknown);
         }
         let persists = diagnosis.faults().any(|finding| self.fixes.contains(&finding.cause));
-        let is_grave =
-            |it: &Finding| it.severity == Severity::Stuck || (it.is_fault() && self.signs_of_loss.contains(&it.cause));
-        let is_new = |it: &&Finding| is_grave(it) && !self.foreseen.contains(&it.cause);
-        let is_setback =
-            if persists { self.has_cleared } else { finding::deepest_first(&diagnosis.findings).iter().any(is_new) };
+        let is_setback = if persists { self.has_cleared } else { self.has_new_grave_fault(diagnosis) };
         self.has_cleared |= !persists;
+        if is_setback {
+            return Reading::IfItLasts(Outcome::NotHelped, SETBACK_MUST_LAST);
+        }
+        if persists {
+            return Reading::Open(Outcome::NotHelped);
+        }
         match diagnosis.motion {
-            _ if is_setback => Reading::IfItLasts(Outcome::NotHelped, DOUBT),
-            _ if persists => Reading::Open(Outcome::NotHelped),
             Motion::Settled if diagnosis.verdict() == Verdict::Healthy => Reading::Final(Outcome::Recovered),
             Motion::Settled => Reading::Final(Outcome::Partial),
             Motion::Awaited | Motion::Unknown if !self.has_moved => Reading::Open(Outcome::NotHelped),
@@ -62,6 +62,15 @@ impl Goal {
                 Reading::Open(if is_held_up { Outcome::Partial } else { Outcome::UnderWay })
             }
         }
+    }
+
+    /// Whether the job is stuck or has lost state, for a cause that the plan did not foresee.
+    fn has_new_grave_fault(&self, diagnosis: &Diagnosis) -> bool {
+        let is_grave = |finding: &Finding| {
+            finding.severity == Severity::Stuck || (finding.is_fault() && self.signs_of_loss.contains(&finding.cause))
+        };
+        let findings = finding::deepest_first(&diagnosis.findings);
+        findings.iter().any(|finding| is_grave(finding) && !self.foreseen.contains(&finding.cause))
     }
 }
 
@@ -103,7 +112,7 @@ mod tests {
     fn a_fault_that_returns_or_is_new_ends_the_watch_if_it_lasts() {
         for cause in [FIXED, NEW] {
             let bad = (Settled, Some(cause));
-            assert_eq!(after(&[(UnderWay, None), bad]), IfItLasts(Outcome::NotHelped, DOUBT));
+            assert_eq!(after(&[(UnderWay, None), bad]), IfItLasts(Outcome::NotHelped, SETBACK_MUST_LAST));
             assert_eq!(after(&[(UnderWay, None), bad, bad, (Settled, None)]), Final(Outcome::Recovered));
         }
     }
@@ -119,7 +128,7 @@ mod tests {
             ..Diagnosis::new(&id, UnderWay, "")
         };
         assert_eq!(goal.read(&at_risk(LEFT)), Open(Outcome::UnderWay));
-        assert_eq!(goal.read(&at_risk(NEW)), IfItLasts(Outcome::NotHelped, DOUBT));
+        assert_eq!(goal.read(&at_risk(NEW)), IfItLasts(Outcome::NotHelped, SETBACK_MUST_LAST));
     }
 
     #[test]

@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::identify;
+use super::cluster_identity::identify;
 use crate::analysis::past_action::PastAction;
 use crate::base::error::Result;
 use crate::files::journal::{Journal, JournalDir};
 use crate::snapshot::ObjectRef;
 use crate::source::Source;
 
-/// Journals only add to what the cluster and storage tell, so a machine that has none, or no folder for them, is no error.
+/// Journals only add to what the cluster and storage tell, so a machine that has none, or no folder for them, is no
+/// error.
 pub async fn past_actions(source: &mut Source, folder: Option<PathBuf>) -> Result<Vec<PastAction>> {
     let (journals, _) = JournalDir::new(folder).and_then(|folder| folder.of_changes()).unwrap_or_default();
     if journals.is_empty() || source.cluster().is_none() {
@@ -20,7 +21,7 @@ pub async fn past_actions(source: &mut Source, folder: Option<PathBuf>) -> Resul
     Ok(journals.iter().filter(|journal| journal.cluster.is_same(&here)).flat_map(actions_in).collect())
 }
 
-/// A move tells of two jobs.
+/// One action for each job that the journal is about. The journal of a move is about two jobs.
 fn actions_in(journal: &Journal) -> Vec<PastAction> {
     let order = journal.order.as_ref();
     let new_job = order.and_then(|order| order.new_job.as_ref()).map(|new| ObjectRef::from(new.object.clone()));
