@@ -81,7 +81,7 @@ fn a_mistyped_value_is_refused_and_does_not_give_rights_to_the_whole_cluster() {
     assert!(output.expect_status(1).stderr.contains("namespace"), "{output}");
 }
 
-/// The release is named after its namespace, so that no two tests share a ClusterRole. Gives what Helm prints.
+/// The release is named after its namespace, so that no two tests share a `ClusterRole`. Gives what Helm prints.
 fn install(helm: &str, home: &Namespace, flags: &[&str]) -> String {
     let run = Run::new(exported(helm)).args(["install", &home.name, CHART, "--kubeconfig"]).arg(&home.kubeconfig);
     run.args(flags).output().success().stdout.clone()

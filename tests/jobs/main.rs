@@ -2,6 +2,8 @@
 //!
 //! A job takes long to start, so each test leads one through several situations. In each, the job's ledger says what
 //! happened, and then the plugin's answer is held against that.
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+#![allow(clippy::print_stdout, reason = "some scenarios print what they saw, for --nocapture")]
 
 #[path = "../support/killing.rs"]
 mod killing;
@@ -19,6 +21,7 @@ mod shipping;
 mod support;
 
 mod diagnosis;
+mod image;
 mod job;
 mod judge;
 mod ledger;
@@ -39,6 +42,7 @@ mod moves;
 mod newest;
 mod operator;
 mod progress;
+mod recipes;
 mod rehearsals;
 mod releases;
 mod restores;

@@ -2,8 +2,10 @@
 
 use std::fs;
 
+use serde_json::json;
+
 use crate::diagnosis::Expected;
-use crate::job::{FLINK_2, Job, ORDERS, PATIENCE, pause, scenario};
+use crate::job::{FLINK_2, Job, ORDERS, PATIENCE, manifest, pause, scenario};
 use crate::judge::Judge;
 use crate::pager::Pager;
 use crate::server::eventually;
@@ -15,6 +17,7 @@ fn only_a_blocked_sink_pages() {
     scenario(&[ORDERS], |job, judge| {
         start(job);
         let pager = Pager::start(&job.namespace);
+        pager.expect_unprivileged();
         judge.expect_no_alarm("kafka-idle", || judge.expect("kafka-idle", Expected::healthy().saying("idle")));
 
         // The sink takes half of what comes, and then two and a half times as much.
@@ -28,8 +31,13 @@ fn only_a_blocked_sink_pages() {
         assert_eq!(pager.find("last_over_time(bluegreen_verdict{verdict=~'stuck|at-risk'}[1h])"), [""; 0]);
         assert_eq!(pager.find(HAS_FIRED), [""; 0]);
 
+        // A job that never starts gives the dashboard one that is unverified.
+        let no_image = json!({"spec": {"image": "registry.example.com/counter-flink1:missing"}});
+        job.namespace.apply(&manifest(&[&no_image.to_string()]));
+
         block_and_free(job, judge, "kafka-blocked", || {
             await_series(&pager, "ALERTS{alertstate='firing', severity='critical', name='orders'}");
+            pager.expect_a_full_dashboard();
         });
     });
 }

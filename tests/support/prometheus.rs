@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use crate::server::eventually;
 use crate::support::{Running, program};
 
-const START: Duration = Duration::from_secs(60);
+const START: Duration = Duration::from_mins(1);
 
 pub struct Prometheus {
     pub address: SocketAddr,

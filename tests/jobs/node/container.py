@@ -13,6 +13,7 @@ from pathlib import Path
 from .api import Object
 from .layout import NODE_NAME, Layout
 from .network import API_SERVICE, GATEWAY, Sandbox
+from .registry import ImageLaunch
 from .volumes import Volume
 
 # All else is the machine's own file system. /tmp comes last, since it may hide the sources of the others.
@@ -94,7 +95,7 @@ class Launch:
 
 
 class Container:
-    def __init__(self, launch: Launch, root: Path, log: Path) -> None:
+    def __init__(self, launch: Launch | ImageLaunch, root: Path, log: Path) -> None:
         self._root = root
         isolate = ("unshare", "--mount", "--pid", "--mount-proc", "--kill-child")
         with log.open("wb") as output:
@@ -110,14 +111,17 @@ class Container:
         return self._process.poll() is None
 
     def stop(self, grace_seconds: float) -> None:
-        self._signal(signal.SIGTERM)
+        _signal(self._children(), signal.SIGTERM)
         try:
             self._process.wait(grace_seconds)
         except subprocess.TimeoutExpired:
             self.kill()
 
     def kill(self) -> None:
+        # A child that has changed its user no longer dies with unshare.
+        children = self._children()
         self._process.kill()
+        _signal(children, signal.SIGKILL)
 
     def wait(self) -> int:
         """The exit code, as a container runtime gives it."""
@@ -125,9 +129,16 @@ class Container:
         shutil.rmtree(self._root, ignore_errors=True)
         return 128 - code if code < 0 else code
 
-    def _signal(self, number: signal.Signals) -> None:
-        # unshare passes no signal on, so its child gets it directly.
+    def _children(self) -> list[int]:
+        """unshare passes no signal on, so its child must get it directly."""
         pid = self._process.pid
-        with suppress(FileNotFoundError, ProcessLookupError):
-            for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-                os.kill(int(child), number)
+        try:
+            return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+        except (FileNotFoundError, ProcessLookupError):
+            return []
+
+
+def _signal(processes: list[int], number: signal.Signals) -> None:
+    for process in processes:
+        with suppress(ProcessLookupError):
+            os.kill(process, number)

@@ -12,6 +12,7 @@ from .container import Container, Launch
 from .layout import Layout
 from .network import Sandbox
 from .probe import startup_failure
+from .registry import ImageLaunch, account_volume, is_in_registry, pull
 from .status import Ending, Events, Phase, Reason, Status, Waiting
 from .volumes import MountError, Volume, prepare_volumes
 
@@ -70,10 +71,19 @@ class Pod:
         with closing(Sandbox(self.name)) as sandbox:
             self.status.ip = sandbox.ip
             self._on_address()
-            if image := self._layout.image(self.container["image"]):
+            if is_in_registry(self.container["image"]):
+                self._keep_running(self._prepare_real_image(sandbox, volumes))
+            elif image := self._layout.image(self.container["image"]):
                 self._keep_running(Launch(self._layout, self._pod, sandbox, image, volumes))
             else:
                 self._fail_to_pull()
+
+    def _prepare_real_image(self, sandbox: Sandbox, volumes: dict[str, Volume]) -> ImageLaunch:
+        folder = self._folder / self._pod["metadata"]["uid"]
+        folder.mkdir()
+        image = pull(self.container["image"], folder / "image")
+        account = account_volume(self._api, self._layout, self._pod, folder / "account")
+        return ImageLaunch(self._layout, self._pod, sandbox, image, volumes, account)
 
     def _await_volumes(self) -> dict[str, Volume] | None:
         while not self._deleted.is_set():
@@ -93,7 +103,7 @@ class Pod:
             self._events.record(Reason.FAILED, f"Error: {Waiting.PULL_BACK_OFF}")
             self.status.waiting(Waiting.PULL_BACK_OFF, f'Back-off pulling image "{image}"')
 
-    def _keep_running(self, launch: Launch) -> None:
+    def _keep_running(self, launch: Launch | ImageLaunch) -> None:
         delay = 0
         while True:
             began = time.monotonic()
@@ -121,7 +131,7 @@ class Pod:
         message = f"back-off {delay}s restarting failed container={container} pod={pod}"
         self.status.waiting(Waiting.CRASH_BACK_OFF, message)
 
-    def _run_once(self, launch: Launch) -> tuple[Ending, int]:
+    def _run_once(self, launch: Launch | ImageLaunch) -> tuple[Ending, int]:
         log = self.log(self.status.restarts)
         process = Container(launch, log.with_suffix(".root"), log)
         self.status.started()

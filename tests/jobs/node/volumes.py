@@ -27,6 +27,8 @@ def prepare_volumes(api: Api, layout: Layout, pod: Object) -> dict[str, Volume]:
         if "hostPath" in spec:
             folder = layout.host_path(spec["hostPath"]["path"])
         folder.mkdir(parents=True, exist_ok=True)
+        if "emptyDir" in spec:
+            folder.chmod(0o777)
         try:
             files = _projected_files(api, namespace, spec)
         except MountError as error:
