@@ -6,11 +6,13 @@ metadata:
 spec:
   version: "@VERSION@"
   homepage: "@HOMEPAGE@"
-  shortDescription: Diagnose and repair Flink Blue/Green deployments
+  shortDescription: Diagnose and recover Apache Flink jobs
   description: |
-    Says whether what you applied to a FlinkBlueGreenDeployment is running,
-    why not, and what the operator will do next. Repairs a stuck transition
-    in place, after showing the plan, and can take the repair back.
+    Says whether a Flink job under the Kubernetes operator runs what you
+    applied and processes data, why not, and how to get it moving without
+    losing state. It checks a release before and after the apply, and can roll
+    back, restore or move a job after showing its plan. It also checks the
+    YuniKorn scheduler, and finds drift and update loops on any object.
   caveats: |
     For tab completion, link the plugin into a folder on your PATH:
       ln -s "${KREW_ROOT:-$HOME/.krew}/bin/kubectl-bluegreen" ~/.local/bin/kubectl_complete-bluegreen

@@ -1,6 +1,6 @@
 //! A kubectl plugin that says why a controller has stopped making progress, and repairs it in place.
 //!
-//! `docs/architecture.md` is the map.
+//! `docs/contributing.md` has a map of the code.
 
 mod analysis;
 mod base;

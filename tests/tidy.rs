@@ -1,4 +1,4 @@
-//! The rules of `docs/architecture.md` that the compiler does not hold.
+//! The rules of `docs/contributing.md` that the compiler does not hold.
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 use std::fs;
@@ -138,6 +138,6 @@ fn users_meet_none_of_our_private_words() {
         )
     };
     forbid(LAYERS[4..].concat().into_iter().flat_map(code_in).map(sentences), private);
-    let pages = files_in(&root().join("docs/causes")).into_iter();
+    let pages = files_in(&root().join("docs/causes")).into_iter().chain([root().join("docs/hazards.md")]);
     forbid(pages.map(|path| (path.clone(), fs::read_to_string(path).unwrap())), private);
 }

@@ -11,5 +11,5 @@ rules:
   - {apiGroups: [flink.apache.org], resources: [flinkstatesnapshots], verbs: [list]}
   # A JobManager that is gone, keeps crashing, or has started the job over from old state.
   - {apiGroups: [""], resources: [pods, events], verbs: [list]}
-  # What Flink says of each job. This opens every Service in scope to GET requests; docs/rbac.md says what that allows.
+  # What Flink says of each job. This opens every Service in scope to GET requests; docs/install.md says what that allows.
   - {apiGroups: [""], resources: [services/proxy], verbs: [get]}

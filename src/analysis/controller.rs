@@ -5,13 +5,13 @@ use std::rc::Rc;
 
 use super::advice::RepairOffer;
 use super::cause::Cause;
-use super::diagnosis::{Diagnosis, Motion};
+use super::diagnosis::{ControllerActivity, Diagnosis};
 use super::intent::{Intent, Verb};
 use super::offers::{Offer, Offers};
-use super::order::{Denial, Order};
+use super::order::{ActionRefusal, ResolvedIntent};
 use super::plan::Plan;
 use super::preview::{Applied, Preview, Reaction};
-use super::progress::{Gate, Likeness, Progress};
+use super::progress::{Gate, Progress, SpecSimilarity};
 use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
 use crate::snapshot::{Depth, Kind, Listing, Object, ObjectRef, ObjectSet, Unread, View};
@@ -37,7 +37,7 @@ pub trait Controller {
     fn examine(&self, view: &View, subject: &ObjectRef) -> Result<Diagnosis>;
 
     /// The steps that put it right. Callers use [`Self::plan`].
-    fn plan_repair(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Result<Plan, Denial>;
+    fn plan_repair(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Result<Plan, ActionRefusal>;
 
     /// What the controller does once `applied` is stored, if that is one of its objects. `manifest` is all that is
     /// applied with it, itself included, and `view` supposes none of it. Callers use [`Self::preview`].
@@ -109,11 +109,11 @@ fn plan_if_judged<C: Controller + ?Sized>(
     view: &View,
     subject: &ObjectRef,
     options: &RepairOptions,
-) -> Result<Plan, Denial> {
+) -> Result<Plan, ActionRefusal> {
     let plan = controller.plan_repair(view, subject, options)?;
     if plan.steps.is_empty() && plan.refusals.is_empty() {
         let diagnosis = controller.examine(view, subject)?;
-        if diagnosis.motion == Motion::Unknown {
+        if diagnosis.motion == ControllerActivity::Unknown {
             return Err(Error::unread(diagnosis.next).into());
         }
     }
@@ -129,7 +129,7 @@ fn plan_of_order<A: Actor + ?Sized>(
     view: &View,
     subject: &ObjectRef,
     verb: Verb,
-    order: &Result<Order, Denial>,
+    order: &Result<ResolvedIntent, ActionRefusal>,
 ) -> Plan {
     let planned = match order {
         Ok(order) => actor.carry_out(view, subject, order),
@@ -180,25 +180,31 @@ pub trait Rollout: Controller {
     fn progress(&self, view: &View, object: &Object, gate: &Gate) -> Progress;
 
     /// Compares the specs of two versions of an object.
-    fn likeness(&self, one: &Object, other: &Object) -> Likeness;
+    fn likeness(&self, one: &Object, other: &Object) -> SpecSimilarity;
 }
 
 /// A controller whose subjects the user can act on.
 pub trait Actor: Controller {
     /// Makes every choice that the intent leaves open.
-    fn order(&self, view: &View, subject: &ObjectRef, intent: &Intent) -> Result<Order, Denial>;
+    fn order(&self, view: &View, subject: &ObjectRef, intent: &Intent) -> Result<ResolvedIntent, ActionRefusal>;
 
     /// The steps of the order that remain.
-    fn carry_out(&self, view: &View, subject: &ObjectRef, order: &Order) -> Result<Plan, Denial>;
+    fn carry_out(&self, view: &View, subject: &ObjectRef, order: &ResolvedIntent) -> Result<Plan, ActionRefusal>;
 
     /// How near the order is to its goal, once its steps are written.
-    fn goal(&self, view: &View, subject: &ObjectRef, order: &Order) -> Progress;
+    fn goal(&self, view: &View, subject: &ObjectRef, order: &ResolvedIntent) -> Progress;
 
     /// The closing steps that remain, as a plan of their own. It is denied while they would disturb the controller.
-    fn close(&self, view: &View, subject: &ObjectRef, order: &Order) -> Result<Plan, Denial>;
+    fn close(&self, view: &View, subject: &ObjectRef, order: &ResolvedIntent) -> Result<Plan, ActionRefusal>;
 
     /// The plan of an order, or the one that says why there is none.
-    fn plan_action(&self, view: &View, subject: &ObjectRef, verb: Verb, order: &Result<Order, Denial>) -> Plan {
+    fn plan_action(
+        &self,
+        view: &View,
+        subject: &ObjectRef,
+        verb: Verb,
+        order: &Result<ResolvedIntent, ActionRefusal>,
+    ) -> Plan {
         with_checked_advice(self, view, plan_of_order(self, view, subject, verb, order))
     }
 }
@@ -215,6 +221,12 @@ impl Scope {
     pub fn listing(&self, kind: &Kind) -> Listing {
         Listing::new(kind, self.namespace.as_deref()).labelled(&self.labels)
     }
+}
+
+/// Where a controller runs, and its release if its Deployment shows that.
+pub struct Installation {
+    pub deployment: ObjectRef,
+    pub version: Option<String>,
 }
 
 /// The subjects that were found in a scope.

@@ -25,7 +25,7 @@ pub enum Verdict {
 
 /// What the controller is doing about a subject, faults aside.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Motion {
+pub enum ControllerActivity {
     Settled,
     /// It has a step to take and has not taken it yet.
     Awaited,
@@ -61,7 +61,7 @@ pub type TreeRow = Vec<String>;
 pub struct Diagnosis {
     pub subject: ObjectRef,
     pub labels: BTreeMap<String, String>,
-    pub motion: Motion,
+    pub motion: ControllerActivity,
     /// The controller and its version, or what was assumed of it.
     pub controller: String,
     /// What to call its kind in a heading.
@@ -92,7 +92,7 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
-    pub fn new(subject: &ObjectRef, motion: Motion, next: impl Into<String>) -> Self {
+    pub fn new(subject: &ObjectRef, motion: ControllerActivity, next: impl Into<String>) -> Self {
         Self {
             subject: subject.clone(),
             labels: BTreeMap::new(),
@@ -123,7 +123,7 @@ impl Diagnosis {
             not_checked,
             is_verified: Some(false),
             activity: Some(Activity::Unknown),
-            ..Self::new(subject, Motion::Unknown, format!("Not known: {why}."))
+            ..Self::new(subject, ControllerActivity::Unknown, format!("Not known: {why}."))
         }
     }
 
@@ -145,10 +145,10 @@ impl Diagnosis {
         match (self.findings.iter().map(|finding| finding.severity).min(), self.motion) {
             (Some(Severity::Stuck), _) => Verdict::Stuck,
             // What was not read may be worse than the risk that was seen.
-            (_, Motion::Unknown) => Verdict::Unknown,
+            (_, ControllerActivity::Unknown) => Verdict::Unknown,
             (Some(Severity::AtRisk), _) => Verdict::AtRisk,
-            (_, Motion::Awaited | Motion::UnderWay) => Verdict::Progressing,
-            (_, Motion::Settled) => Verdict::Healthy,
+            (_, ControllerActivity::Awaited | ControllerActivity::UnderWay) => Verdict::Progressing,
+            (_, ControllerActivity::Settled) => Verdict::Healthy,
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::words::counted;
 use crate::compare::managers::{self, Manager};
 use crate::compare::record::{self, Source};
-use crate::compare::{Cosmetic, Difference, FieldPath, Meaning, PathSet, Record, Weighed, crd, drift};
+use crate::compare::{ClassifiedDifference, Cosmetic, Difference, FieldPath, Meaning, PathSet, Record, crd, drift};
 use crate::snapshot::{Kind, NotChecked, Object, ObjectRef, Unread, View};
 
 /// Whether a comparison also lists the differences that do not count.
@@ -82,14 +82,14 @@ fn effect_of_drift(Difference { old, new, .. }: &Difference, meaning: Meaning, w
     format!("{verb} by {}.", writer.unwrap_or("a writer that managedFields does not name"))
 }
 
-fn is_undeclared(weighed: &Weighed) -> bool {
+fn is_undeclared(weighed: &ClassifiedDifference) -> bool {
     weighed.cosmetic() == Some(Cosmetic::Undeclared)
 }
 
 /// The fields that no manifest declares and that a person's tool wrote, each with that writer.
-fn written_by_hand(live: &Object, found: &[Weighed]) -> Vec<(Difference, Manager)> {
+fn written_by_hand(live: &Object, found: &[ClassifiedDifference]) -> Vec<(Difference, Manager)> {
     let mut written = Vec::new();
-    for Weighed { difference, .. } in found.iter().filter(|weighed| is_undeclared(weighed)) {
+    for ClassifiedDifference { difference, .. } in found.iter().filter(|weighed| is_undeclared(weighed)) {
         let mut owners = managers::owners(live.value(), &difference.path).into_iter();
         let is_rollout = |owner: &Manager| is_restart(difference) && owner.name == "kubectl-rollout";
         if let Some(writer) = owners.find(|owner| owner.is_by_hand() && !is_rollout(owner)) {
@@ -177,7 +177,7 @@ pub fn preview(view: &View, manifest: &Object, live: &Object, detail: Detail) ->
     diff
 }
 
-fn may_lose_a_field(weighed: &Weighed) -> bool {
+fn may_lose_a_field(weighed: &ClassifiedDifference) -> bool {
     weighed.matters() && (weighed.difference.new.is_null() || weighed.difference.new.is_array())
 }
 
@@ -222,12 +222,12 @@ pub fn creation(id: &ObjectRef) -> ObjectDiff {
 fn assemble(
     live: &Object,
     summary: String,
-    found: Vec<Weighed>,
+    found: Vec<ClassifiedDifference>,
     detail: Detail,
     effect: impl Fn(&Difference, Meaning, Option<&str>) -> String,
 ) -> ObjectDiff {
     let mut diff = ObjectDiff::new(live.id(), summary);
-    for Weighed { difference, meaning } in found {
+    for ClassifiedDifference { difference, meaning } in found {
         if let Meaning::Cosmetic(why) = meaning {
             if detail == Detail::All {
                 diff.cosmetic.push(Change::new(difference, format!("None: {why}.")));
@@ -252,7 +252,7 @@ fn assemble(
 }
 
 /// A workload rolls out whenever the stored template changes at all.
-fn reorders_pod_template(id: &ObjectRef, weighed: &Weighed) -> bool {
+fn reorders_pod_template(id: &ObjectRef, weighed: &ClassifiedDifference) -> bool {
     weighed.cosmetic() == Some(Cosmetic::Order)
         && id.kind.group == "apps"
         && id.kind.name != "ReplicaSet"

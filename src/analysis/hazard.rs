@@ -28,3 +28,24 @@ pub enum HazardKind {
     QuantityInBytes,
     EphemeralSavepoint,
 }
+
+/// The section of the manual on the hazard with this id, as Markdown and without its heading.
+pub fn explanation(id: &str) -> Option<&'static str> {
+    let sections = include_str!("../../docs/hazards.md").split("\n## ").skip(1);
+    let (_, text) = sections.filter_map(|section| section.split_once('\n')).find(|(title, _)| title.trim() == id)?;
+    Some(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::VariantNames;
+
+    use super::*;
+
+    #[test]
+    fn every_hazard_is_explained() {
+        for id in HazardKind::VARIANTS {
+            assert!(explanation(id).is_some_and(|text| text.contains("accept")), "{id}");
+        }
+    }
+}

@@ -27,5 +27,5 @@ pub mod preview;
 pub mod progress;
 pub mod rehearsal;
 pub mod restore_point;
-pub mod standing;
+pub mod summary;
 pub mod timeline;

@@ -11,7 +11,7 @@ use crate::snapshot::{ObjectRef, Unread};
 /// An intent together with the choices that must be made only once, such as a nonce or a path. Planning again from it
 /// does not raise a nonce twice, and a second run takes it from the journal of the first.
 #[derive(Debug, Clone)]
-pub struct Order {
+pub struct ResolvedIntent {
     pub verb: Verb,
     pub started: Timestamp,
     /// The resource whose job it is about. Under a parent, that is one of the children.
@@ -55,12 +55,12 @@ pub enum SavepointOrder {
 
 /// Why an intent is not carried out, and what to do in its place.
 #[derive(Debug, Clone)]
-pub struct Denial {
+pub struct ActionRefusal {
     pub why: Error,
     pub remedy: Vec<Advice>,
 }
 
-impl Order {
+impl ResolvedIntent {
     /// An order with nothing to do yet.
     pub fn new(verb: Verb, job: &ObjectRef, started: Timestamp) -> Self {
         Self {
@@ -105,7 +105,7 @@ impl Order {
     }
 }
 
-impl Denial {
+impl ActionRefusal {
     pub fn new(why: impl Into<String>) -> Self {
         Error::refused(why).into()
     }
@@ -116,13 +116,13 @@ impl Denial {
     }
 }
 
-impl From<Error> for Denial {
+impl From<Error> for ActionRefusal {
     fn from(why: Error) -> Self {
         Self { why, remedy: Vec::new() }
     }
 }
 
-impl From<Unread> for Denial {
+impl From<Unread> for ActionRefusal {
     fn from(why: Unread) -> Self {
         Error::from(why).into()
     }

@@ -8,7 +8,7 @@ use super::advice::Advice;
 use super::cause::Cause;
 use super::hazard::{Hazard, HazardKind};
 use super::intent::Verb;
-use super::order::Denial;
+use super::order::ActionRefusal;
 use super::preview::Start;
 use crate::base::error::{Error, ErrorKind};
 use crate::compare::hand_back::HandBack;
@@ -194,7 +194,7 @@ impl Plan {
         self.denied(why.clone().into())
     }
 
-    pub fn denied(self, Denial { why, remedy }: Denial) -> Self {
+    pub fn denied(self, ActionRefusal { why, remedy }: ActionRefusal) -> Self {
         let refusals = vec![Refusal { cause: None, why: why.to_string(), remedy }];
         let is_unknown = why.kind != ErrorKind::Refused;
         Self { intent: self.intent, refusals, is_unknown, ..Self::new(&self.subject, self.subject_uid) }

@@ -79,7 +79,7 @@ pub struct TreeNode {
 
 /// How one spec relates to another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Likeness {
+pub enum SpecSimilarity {
     Same,
     /// They run the same job, and differ in how it is rolled out.
     SameJob,

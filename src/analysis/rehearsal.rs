@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::advice::Advice;
-use super::order::Denial;
+use super::order::ActionRefusal;
 use super::plan::Plan;
 use crate::snapshot::{Listing, ObjectRef, View};
 
@@ -15,12 +15,12 @@ pub trait Rehearsal {
     fn pod(&self) -> &Value;
 
     /// The steps that remain until the pod can start.
-    fn plan(&self, view: &View) -> Result<Plan, Denial>;
+    fn plan(&self, view: &View) -> Result<Plan, ActionRefusal>;
 
     fn progress(&self, view: &View) -> RehearsalProgress;
 
     /// The steps that remove what it has made, and what earlier ones have left.
-    fn tidy_up(&self, view: &View) -> Result<Plan, Denial>;
+    fn tidy_up(&self, view: &View) -> Result<Plan, ActionRefusal>;
 
     fn watches(&self) -> Vec<Listing>;
 }
@@ -109,7 +109,7 @@ impl FitReport {
         Self { stops: vec![Judgement { fit: Fit::NotChecked, reason, why: why.into() }], ..Self::default() }
     }
 
-    pub fn refused(denial: Denial) -> Self {
+    pub fn refused(denial: ActionRefusal) -> Self {
         Self { advice: denial.remedy, ..Self::could_not_check("refused", denial.why.to_string()) }
     }
 

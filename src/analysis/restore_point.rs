@@ -63,7 +63,7 @@ impl Source {
 }
 
 /// All that one job can be started from.
-pub struct Inventory {
+pub struct RestorePointList {
     pub subject: ObjectRef,
     /// The resource that runs the job; `None` if the subject is not in the cluster.
     pub job: Option<ObjectRef>,
@@ -79,7 +79,7 @@ pub struct Inventory {
     pub not_checked: Vec<NotChecked>,
 }
 
-impl Inventory {
+impl RestorePointList {
     pub fn unread_storage(&self) -> Option<&NotChecked> {
         self.not_checked.iter().find(|gap| gap.what == STORAGE)
     }

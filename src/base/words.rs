@@ -48,7 +48,7 @@ pub fn excerpt(text: &str, max_characters: usize) -> String {
 ///
 /// Text that was copied from a web page or a chat often has such spaces, and they look like ordinary ones.
 /// `first_line` is the number of the line on which `text` begins.
-pub fn hard_space_hint(text: &str, first_line: u64, error_line: u64) -> String {
+pub fn non_breaking_space_hint(text: &str, first_line: u64, error_line: u64) -> String {
     let numbered_lines = (first_line..=error_line).zip(text.lines());
     match numbered_lines.filter(|(_, line)| line.contains('\u{a0}')).last() {
         Some((number, _)) => format!("; line {number} has a non-breaking space"),

@@ -9,7 +9,7 @@ use crate::snapshot::ObjectRef;
 const MAX_WRITERS: usize = 5;
 
 #[derive(Default)]
-pub struct Busy {
+pub struct BusyWriter {
     pub writer: String,
     pub writes: u64,
     /// The object that it wrote most often, of those that still exist, and how often.
@@ -18,9 +18,9 @@ pub struct Busy {
 
 impl Churn {
     /// The busiest writers in a namespace, or in all of them for `None`. The busiest comes first.
-    pub fn busiest(&self, namespace: Option<&str>) -> Vec<Busy> {
+    pub fn busiest(&self, namespace: Option<&str>) -> Vec<BusyWriter> {
         let is_wanted = |place: &str| namespace.is_none_or(|namespace| namespace == place);
-        let mut all = BTreeMap::<_, Busy>::new();
+        let mut all = BTreeMap::<_, BusyWriter>::new();
         for ((_, writer), writes) in self.writes_to_deleted.iter().filter(|((place, _), _)| is_wanted(place)) {
             all.entry(self.writers[*writer].name()).or_default().writes += writes;
         }
@@ -38,7 +38,7 @@ impl Churn {
             }
         }
         let mut all: Vec<_> =
-            all.into_iter().map(|(writer, busy)| Busy { writer: writer.to_owned(), ..busy }).collect();
+            all.into_iter().map(|(writer, busy)| BusyWriter { writer: writer.to_owned(), ..busy }).collect();
         all.sort_by_key(|busy| Reverse(busy.writes));
         all.truncate(MAX_WRITERS);
         all

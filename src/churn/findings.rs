@@ -6,7 +6,7 @@ use super::loops::{Loop, Proof, Repetition};
 use super::tally::Tally;
 use super::writer::{Replica, Writer, WriterId};
 use crate::analysis::command::Command;
-use crate::analysis::diagnosis::{Diagnosis, Motion};
+use crate::analysis::diagnosis::{ControllerActivity, Diagnosis};
 use crate::analysis::finding::{Fact, Finding, Severity, causes};
 use crate::base::time;
 use crate::base::words::joined;
@@ -38,9 +38,9 @@ impl Churn {
             let mut findings: Vec<_> = loops.iter().map(|found| facts.finding(found)).collect();
             findings.sort_by_key(|finding| finding.severity);
             let (motion, next) = if findings.iter().any(Finding::is_fault) {
-                (Motion::Settled, "The writes go on until a writer is changed or stopped.")
+                (ControllerActivity::Settled, "The writes go on until a writer is changed or stopped.")
             } else {
-                (Motion::UnderWay, "The log does not say whether these writes get anywhere.")
+                (ControllerActivity::UnderWay, "The log does not say whether these writes get anywhere.")
             };
             diagnoses.push(Diagnosis { findings, ..Diagnosis::new(&object, motion, next) });
         }

@@ -20,6 +20,6 @@ mod tree;
 mod values;
 mod writer;
 
-pub use busiest::Busy;
+pub use busiest::BusyWriter;
 pub use findings::ALL as CAUSES;
 pub use intake::Churn;

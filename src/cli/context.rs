@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
-use super::args::output::Output;
 use super::controllers::Controllers;
 use crate::base::error::Result;
 use crate::cluster::{self, Cluster};
@@ -12,7 +11,7 @@ use crate::flink::{self, Flink};
 use crate::report::Audience;
 use crate::report::json::Versioned;
 use crate::secrets::Secrets;
-use crate::terminal::Printer;
+use crate::terminal::{Format, Printer};
 use crate::yunikorn::{self, YuniKorn};
 
 /// The flags that every command takes.
@@ -45,15 +44,24 @@ pub struct Context {
 }
 
 impl From<GlobalFlags> for Context {
-    fn from(GlobalFlags { operator_version, scheduler_version, details, show_secrets, cluster }: GlobalFlags) -> Self {
-        let printer = Rc::new(Printer::new(if show_secrets { Secrets::Shown } else { Secrets::Masked }));
-        Self { printer, cluster, operator_version, scheduler_version, details }
+    fn from(flags: GlobalFlags) -> Self {
+        let secrets = if flags.show_secrets { Secrets::Shown } else { Secrets::Masked };
+        Self {
+            printer: Rc::new(Printer::new(secrets)),
+            cluster: flags.cluster,
+            operator_version: flags.operator_version,
+            scheduler_version: flags.scheduler_version,
+            details: flags.details,
+        }
     }
 }
 
 impl Context {
     pub fn controllers(&self) -> Controllers {
-        let given = flink::Given { version: self.operator_version.clone(), ..flink::Given::default() };
+        let given = flink::OperatorAssumptions {
+            version: self.operator_version.clone(),
+            ..flink::OperatorAssumptions::default()
+        };
         Controllers { flink: Flink { given }, yunikorn: YuniKorn { version: self.scheduler_version } }
     }
 
@@ -66,7 +74,7 @@ impl Context {
         Cluster::connect(&self.cluster, &self.printer).await
     }
 
-    /// For a report on `cluster`, or on files.
+    /// What a report needs to know of its reader. `cluster` is `None` for a report on files.
     pub fn audience(&self, cluster: Option<&Cluster>) -> Audience {
         Audience {
             secrets: self.printer.secrets(),
@@ -77,7 +85,7 @@ impl Context {
     }
 
     /// Prints a report for programs.
-    pub fn print(&self, output: Output, report: &impl Serialize) -> Result<()> {
-        self.printer.document(output.into(), &Versioned::new(report))
+    pub fn print(&self, format: &Format, report: &impl Serialize) -> Result<()> {
+        self.printer.document(format, &Versioned::new(report))
     }
 }

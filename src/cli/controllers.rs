@@ -1,10 +1,11 @@
-//! The controllers that the program knows, as one.
+//! The controllers that the program knows, and the kinds and causes that they have between them.
 
 use std::collections::BTreeSet;
 
 use crate::analysis::controller::Controller;
 use crate::analysis::finding::Cause;
 use crate::base::error::{Error, Result};
+use crate::churn;
 use crate::flink::Flink;
 use crate::snapshot::Kind;
 use crate::yunikorn::YuniKorn;
@@ -25,9 +26,12 @@ impl Controllers {
     }
 
     pub fn causes(&self) -> Vec<Cause> {
+        let mut causes: Vec<_> = self.all().into_iter().flat_map(Controller::causes).collect();
+        causes.extend(churn::CAUSES);
+        // Some causes, such as that of an update loop, belong to several controllers.
         let mut seen = BTreeSet::new();
-        let all = self.all().into_iter().flat_map(Controller::causes).chain(crate::churn::CAUSES.iter().copied());
-        all.filter(|cause| seen.insert(cause.id)).collect()
+        causes.retain(|cause| seen.insert(cause.id));
+        causes
     }
 
     /// The causes that `--accept` names.

@@ -9,22 +9,22 @@ const GROUPS: [(&str, &[&str]); 7] = [
     ("Work with a job's state", &["restore-points", "inspect", "savepoint", "restore", "move"]),
     ("Stop and start", &["restart", "suspend", "resume"]),
     ("Beyond Flink", &["scheduler", "churn"]),
-    ("Other commands", &["snapshot", "explain", "completion", "options"]),
+    ("Other commands", &["snapshot", "explain", "version", "completion", "options"]),
 ];
 
 pub fn grouped(command: Command) -> Command {
-    let (header, literal) = (command.get_styles().get_header(), command.get_styles().get_literal());
-    let line = |name: &&str| {
-        let about = command.find_subcommand(name).and_then(Command::get_about).map(ToString::to_string);
-        format!("  {literal}{name:16}{literal:#}{}\n", about.unwrap_or_default())
-    };
-    let groups = GROUPS
-        .map(|(title, names)| format!("{header}{title}:{header:#}\n{}\n", names.iter().map(line).collect::<String>()));
-    let template = format!(
-        "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{}{header}Options:{header:#}\n{{options}}{{after-help}}",
-        groups.concat()
-    );
-    command.help_template(template)
+    let header = command.get_styles().get_header();
+    let literal = command.get_styles().get_literal();
+    let mut lines = vec!["{about-with-newline}".to_owned(), "{usage-heading} {usage}".to_owned()];
+    for (title, names) in GROUPS {
+        lines.push(format!("\n{header}{title}:{header:#}"));
+        for name in names {
+            let about = command.find_subcommand(name).and_then(Command::get_about).cloned().unwrap_or_default();
+            lines.push(format!("  {literal}{name:16}{literal:#}{about}"));
+        }
+    }
+    lines.push(format!("\n{header}Options:{header:#}\n{{options}}{{after-help}}"));
+    command.help_template(lines.join("\n"))
 }
 
 #[cfg(test)]

@@ -4,11 +4,15 @@
 //! a file or folder for each command. Types of clap stop here, and so does the choice of an exit status.
 
 mod args;
+mod attempts;
 mod commands;
+mod completer;
 mod context;
 mod controllers;
+mod examples;
+mod exit;
+mod fleet_watcher;
 mod help;
-mod lookout;
 mod round;
 
 use std::process::ExitCode;
@@ -16,9 +20,10 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use commands::{
     act, churn, completion, diagnose, diff, explain, history, inspect, monitor, options, preview, rehearse, repair,
-    restore_points, scheduler, snapshot, status, undo, wait,
+    restore_points, scheduler, snapshot, status, undo, version, wait,
 };
 use context::{Context, GlobalFlags};
+use exit::Exit;
 
 use crate::analysis::intent::Verb;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -96,44 +101,43 @@ enum Command {
     Resume(act::Many),
     /// Save all that a diagnosis reads as one masked file, for -f
     Snapshot(snapshot::Args),
-    /// Show, validate, checksum or encode YuniKorn's queue config
+    /// Read, check or change YuniKorn's queue config
     #[command(subcommand)]
     Scheduler(scheduler::Command),
-    /// Print the manual page of a cause, or list the causes
+    /// Explain a cause or a hazard, or list the causes
     Explain(explain::Args),
+    /// Print the versions of the plugin, the operator and the scheduler
+    Version(version::Args),
     /// Print a shell's completion script
     Completion(completion::Args),
     /// List the connection flags, which every command takes
     Options,
 }
 
-/// Of two results, the greater is the one to report: a finding is news even where something else was unreadable.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Exit {
-    Fine,
-    Failed,
-    Found,
-}
-
 pub fn main() -> ExitCode {
-    if completion::answer() {
+    if completer::answer(Cli::command) {
         return ExitCode::SUCCESS;
     }
-    let matches = help::grouped(Cli::command()).get_matches();
+    let words = args::verbosity::with_levels_joined(std::env::args_os());
+    let matches = help::grouped(examples::added_to(Cli::command())).get_matches_from(words);
     let Cli { command, flags } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let context = Context::from(flags);
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let exit = runtime.map_err(|cause| Error::system(format!("cannot start: {cause}"))).and_then(|runtime| {
-        let exit = runtime.block_on(Box::pin(run(&context, command)));
-        // An interrupted prompt is still waiting for its line.
-        runtime.shutdown_background();
-        exit
+    let exit = run_to_the_end(&context, command).unwrap_or_else(|error| {
+        context.printer.error(&error);
+        if error.kind == ErrorKind::Refused { Exit::Found } else { Exit::Failed }
     });
-    match exit.inspect_err(|error| context.printer.error(error)) {
-        Ok(Exit::Fine) => ExitCode::SUCCESS,
-        Ok(Exit::Found) | Err(Error { kind: ErrorKind::Refused, .. }) => ExitCode::from(1),
-        Ok(Exit::Failed) | Err(_) => ExitCode::from(2),
-    }
+    exit.into()
+}
+
+fn run_to_the_end(context: &Context, command: Command) -> Result<Exit> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(|cause| Error::system(format!("cannot start: {cause}")))?;
+    let exit = runtime.block_on(Box::pin(run(context, command)));
+    // A plain drop would hang after Ctrl-C at a prompt, since the prompt's thread still waits for its line.
+    runtime.shutdown_background();
+    exit
 }
 
 async fn run(context: &Context, command: Command) -> Result<Exit> {
@@ -163,6 +167,7 @@ async fn run(context: &Context, command: Command) -> Result<Exit> {
         Command::Snapshot(args) => snapshot::run(context, args).await,
         Command::Scheduler(command) => scheduler::run(context, command).await,
         Command::Explain(args) => explain::run(context, &args),
+        Command::Version(args) => version::run(context, args).await,
         Command::Completion(args) => completion::run(context, args).await,
         Command::Options => options::run(context),
     }

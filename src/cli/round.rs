@@ -2,11 +2,12 @@
 
 use futures::future::join_all;
 
-use super::args::clusters::{Clusters, Site};
+use super::args::clusters::{ClusterChoice, Clusters};
 use super::args::input::Remedies;
 use super::args::reach::Reach;
 use super::args::selection::Selection;
-use super::{Context, Exit};
+use super::context::Context;
+use super::exit::Exit;
 use crate::analysis::controller::Controller;
 use crate::analysis::diagnosis::{Activity, Diagnosis, Verdict};
 use crate::analysis::finding::Severity;
@@ -14,16 +15,16 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::report::Audience;
 use crate::report::diagnosis::Report;
 use crate::snapshot::NotChecked;
-use crate::source::Patience;
+use crate::source::ObservationLimits;
 use crate::terminal::{PLAIN, Page};
 
-pub struct Request<'a> {
+pub struct DiagnosisRequest<'a> {
     pub selection: &'a Selection,
     pub clusters: &'a Clusters,
     pub controllers: &'a [&'a dyn Controller],
     pub reach: Reach,
     pub storage: bool,
-    pub patience: Patience,
+    pub patience: ObservationLimits,
     pub remedies: Remedies,
 }
 
@@ -42,20 +43,28 @@ pub enum FailOn {
     Never,
 }
 
-impl Request<'_> {
+/// What one cluster, or one set of files, has answered.
+struct Examined {
+    audience: Audience,
+    report: Report,
+    exit: Exit,
+}
+
+impl DiagnosisRequest<'_> {
     pub async fn run(&self, context: &Context) -> Result<Round> {
         if self.clusters.are_named() && !self.selection.files.is_empty() {
             return Err(Error::usage("files have no contexts"));
         }
-        let sites = self.clusters.sites(context)?;
-        let results = join_all(sites.iter().map(|site| Box::pin(self.examine(site)))).await;
+        let choices = self.clusters.choices(context)?;
+        let results = join_all(choices.iter().map(|choice| Box::pin(self.examine(choice)))).await;
         let mut round = Round { reports: Vec::new(), unreached: Vec::new(), exit: Exit::Fine };
-        for (Site { name, .. }, result) in sites.into_iter().zip(results) {
-            match (result, name) {
-                (Ok((audience, report, exit)), _) => {
-                    round.reports.push((audience, report));
-                    round.exit = round.exit.max(exit);
+        for (choice, result) in choices.into_iter().zip(results) {
+            match (result, choice.name) {
+                (Ok(examined), _) => {
+                    round.reports.push((examined.audience, examined.report));
+                    round.exit = round.exit.max(examined.exit);
                 }
+                // One cluster that is down must not hide what the others say.
                 (Err(error), Some(name)) if error.kind != ErrorKind::Usage => {
                     context.printer.error(&error.clone().about(format!("context {name}")));
                     round.unreached.push((name, error));
@@ -67,22 +76,25 @@ impl Request<'_> {
         Ok(round)
     }
 
-    async fn examine(&self, Site { name, context }: &Site) -> Result<(Audience, Report, Exit)> {
+    async fn examine(&self, ClusterChoice { name, context }: &ClusterChoice) -> Result<Examined> {
         let kinds: Vec<_> = self.controllers.iter().flat_map(|controller| controller.kinds()).cloned().collect();
         let mut input = self.selection.open(context, &kinds).await?;
         input.context.clone_from(name);
-        input.examine(self.reach);
+        input.set_reach(self.reach);
         input.source.allow_storage(self.storage);
         let found = input.subjects(self.controllers).await?;
         let diagnoses = input.diagnose(&found.items, self.patience, self.remedies).await?;
         let mut report = Report::new(input.source.snapshot().clock, diagnoses, found.not_checked);
-        let may_checkpoint = |it: &Diagnosis| it.is_processing == Some(true) || it.activity == Some(Activity::Starting);
-        if self.reach.shallow && report.diagnoses.iter().any(may_checkpoint) {
+        if self.reach.shallow && report.diagnoses.iter().any(may_take_checkpoints) {
             report.not_checked.push(NotChecked::new("checkpoints and exceptions in Flink", "--shallow was given"));
             report.not_checked.sort();
         }
-        Ok((context.audience(input.source.cluster().as_deref()), report, found.exit))
+        Ok(Examined { audience: context.audience(input.source.cluster().as_deref()), report, exit: found.exit })
     }
+}
+
+fn may_take_checkpoints(job: &Diagnosis) -> bool {
+    job.is_processing == Some(true) || job.activity == Some(Activity::Starting)
 }
 
 impl Round {
@@ -98,30 +110,34 @@ impl Round {
         self.unreached.iter().map(|(name, why)| NotChecked::new(format!("context {name}"), why)).collect()
     }
 
-    /// Of several clusters, each line begins with its context.
+    /// For `-o name`. With several clusters, each line begins with its context.
     pub fn names(&self) -> Page {
         let mut page = Page::default();
         for (audience, report) in &self.reports {
-            let context = audience.context.as_ref().filter(|_| self.has_several()).map(|name| format!("{name} "));
+            let prefix = match &audience.context {
+                Some(context) if self.has_several() => format!("{context} "),
+                _ => String::new(),
+            };
             for diagnosis in &report.diagnoses {
-                page.text(context.as_deref().unwrap_or_default()).line(PLAIN, &diagnosis.subject.full_name());
+                page.text(&prefix).line(PLAIN, &diagnosis.subject.full_name());
             }
         }
         page
     }
 
     pub fn exit(&self, fail_on: FailOn) -> Exit {
-        let line = match fail_on {
+        let threshold = match fail_on {
             FailOn::Never if !self.unreached.is_empty() => return Exit::Failed,
             FailOn::Never => return Exit::Fine,
             FailOn::Stuck => Severity::Stuck,
             FailOn::AtRisk => Severity::AtRisk,
         };
-        let exit = |diagnosis: &Diagnosis| match diagnosis.verdict() {
-            _ if diagnosis.faults().any(|finding| finding.severity <= line) => Exit::Found,
-            Verdict::Unknown => Exit::Failed,
-            _ => Exit::Fine,
-        };
-        self.diagnoses().map(exit).fold(self.exit, Exit::max)
+        if self.diagnoses().flat_map(Diagnosis::faults).any(|finding| finding.severity <= threshold) {
+            return Exit::Found;
+        }
+        if self.diagnoses().any(|diagnosis| diagnosis.verdict() == Verdict::Unknown) {
+            return Exit::Failed;
+        }
+        self.exit
     }
 }

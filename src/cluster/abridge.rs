@@ -1,4 +1,4 @@
-//! Cuts an answer down to what may be kept: a huge one without losing its end, and one of Flink's without what is private.
+//! Cuts answers down before they are kept. Long lines are shortened, and whatever may be private is removed from Flink's answers.
 
 use std::borrow::Cow;
 
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::snapshot::CUT;
 
-/// An exception that quotes a whole record or query has said what it is by then.
+/// An exception may quote a whole record or query, but it has said what went wrong within this length.
 const MAX_LINE_BYTES: usize = 2 << 10;
 /// What has no more bytes than this is kept as it came.
 const SMALL: usize = 256 << 10;
@@ -21,7 +21,7 @@ pub fn lines(text: String) -> String {
     text.lines().map(shortened).collect::<Vec<_>>().join("\n")
 }
 
-/// Flink's answer to a GET of `path`. What is no JSON is left for the reader to refuse.
+/// Flink's answer to a GET of `path`. An answer that is not JSON is returned unchanged, and fails when it is parsed.
 pub fn of_flink(path: &str, json: String) -> String {
     let edit: fn(&mut Value) = match path.split('/').collect::<Vec<_>>()[..] {
         ["jobs", _, request] if request.starts_with("exceptions") && json.len() > SMALL => prune,
@@ -36,19 +36,19 @@ pub fn of_flink(path: &str, json: String) -> String {
     answer.to_string()
 }
 
-/// The rest has the job's own parameters, which may be secrets under any name.
+/// The rest of a job's config has its own parameters, which may be secrets under any name.
 fn keep_restart_strategy(config: &mut Value) {
     *config = json!({"execution-config": {"restart-strategy": config["execution-config"]["restart-strategy"]}});
 }
 
-/// The rest may hold secrets too.
+/// The JobManager's other settings may hold secrets.
 fn keep_kind_of_ha(settings: &mut Value) {
     if let Some(settings) = settings.as_array_mut() {
         settings.retain(|setting| setting["key"] == "high-availability.type" || setting["key"] == "high-availability");
     }
 }
 
-/// It quotes the job's queries.
+/// A job's plan quotes its SQL queries.
 fn drop_plan(details: &mut Value) {
     if let Some(fields) = details.as_object_mut() {
         fields.retain(|name, _| name != "plan" && name != "stream-graph");
@@ -82,7 +82,7 @@ fn prune(value: &mut Value) {
     }
 }
 
-/// It is cut between two words, since half of a secret would no longer be recognised as one.
+/// A line is cut between two words, since half of a secret would no longer be recognised as one.
 fn shortened(line: &str) -> Cow<'_, str> {
     if line.len() <= MAX_LINE_BYTES {
         return line.into();

@@ -52,7 +52,8 @@ impl Flags {
         has_kubeconfig || env::var_os("KUBERNETES_SERVICE_HOST").is_some()
     }
 
-    /// Only then may a pod's service account stand in: a mistake in a kubeconfig must not lead to another cluster.
+    /// Whether neither the flags nor the kubeconfig name any cluster. Only then is a pod's service account used, because
+    /// a mistake in a kubeconfig must not lead to another cluster.
     fn names_nothing(&self, file: &Kubeconfig) -> bool {
         let flags = [&self.server, &self.context, &self.cluster, &self.user];
         file.clusters.is_empty() && file.current_context.is_none() && flags.iter().all(|flag| flag.is_none())
@@ -138,14 +139,19 @@ impl Flags {
     fn override_user(&self, user: &mut AuthInfo) {
         if let Some(token) = &self.token {
             user.token = Some(token.clone().into());
-            (user.token_file, user.auth_provider, user.exec, user.username, user.password) =
-                (None, None, None, None, None);
+            user.token_file = None;
+            user.auth_provider = None;
+            user.exec = None;
+            user.username = None;
+            user.password = None;
         }
         if let Some(path) = &self.client_certificate {
-            (user.client_certificate, user.client_certificate_data) = (Some(path.clone()), None);
+            user.client_certificate = Some(path.clone());
+            user.client_certificate_data = None;
         }
         if let Some(path) = &self.client_key {
-            (user.client_key, user.client_key_data) = (Some(path.clone()), None);
+            user.client_key = Some(path.clone());
+            user.client_key_data = None;
         }
         user.impersonate = self.as_user.clone().or(user.impersonate.take());
         user.impersonate_uid = self.as_uid.clone().or(user.impersonate_uid.take());
@@ -184,9 +190,10 @@ fn without_credentials(user: AuthInfo) -> AuthInfo {
 
 /// kube-rs reads only `HTTPS_PROXY`, where kubectl uses `HTTP_PROXY` for a server without TLS.
 fn plain_http_proxy(server: &str) -> Option<String> {
-    let proxy =
-        ["HTTP_PROXY", "http_proxy"].into_iter().find_map(|name| env::var(name).ok().filter(|url| !url.is_empty()));
-    proxy.filter(|_| server.starts_with("http://"))
+    if !server.starts_with("http://") {
+        return None;
+    }
+    ["HTTP_PROXY", "http_proxy"].into_iter().find_map(|name| env::var(name).ok().filter(|url| !url.is_empty()))
 }
 
 fn is_loopback(server: &http::Uri) -> bool {

@@ -3,10 +3,12 @@
 use futures::future::try_join;
 use futures::{StreamExt, stream};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList};
+use kube::core::discovery::v2::APIGroupDiscovery;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{Cluster, Failure, Request};
+use super::request::ApiRequest;
+use super::{Cluster, Failure};
 use crate::base::error::{Error, Result};
 use crate::snapshot::Kind;
 
@@ -15,54 +17,22 @@ const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGrou
 const MAX_CONCURRENT_REQUESTS: usize = 8;
 
 /// Every version of every resource type, in the server's order of preference.
-pub struct Catalog(Vec<Served>);
+pub struct Catalog(Vec<ServedType>);
 
 #[derive(Clone)]
-struct Served {
+struct ServedType {
     kind: Kind,
     /// The singular and the short names.
     aliases: Vec<String>,
 }
 
-/// The answer from `/api` or `/apis`: `items` if it is aggregated, else `versions` or `groups`.
+/// The answer from `/api` or `/apis`. A server with aggregated discovery fills `items`, and an older one the other fields.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Root {
-    items: Vec<Group>,
+struct DiscoveryRoot {
+    items: Vec<APIGroupDiscovery>,
     versions: Vec<String>,
     groups: Vec<APIGroup>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Group {
-    metadata: kube::core::ObjectMeta,
-    versions: Vec<Version>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Version {
-    version: String,
-    resources: Vec<Resource>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Resource {
-    #[serde(rename = "resource")]
-    plural: String,
-    response_kind: ResponseKind,
-    scope: String,
-    #[serde(rename = "singularResource")]
-    singular: String,
-    short_names: Vec<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ResponseKind {
-    kind: String,
 }
 
 impl Cluster {
@@ -71,16 +41,17 @@ impl Cluster {
         Ok(Catalog([core, named].concat()))
     }
 
-    async fn served_under(&self, path: &str) -> Result<Vec<Served>, Failure> {
-        let Root { items, versions, groups } = self.describe(path.to_owned()).await?;
-        let mut served: Vec<_> = items.into_iter().flat_map(Group::into_served).collect();
-        let versions =
-            versions.into_iter().chain(groups.into_iter().flat_map(|group| group.versions).map(|v| v.group_version));
-        let requests = versions.map(|version| self.describe::<APIResourceList>(format!("{path}/{version}")));
+    async fn served_under(&self, path: &str) -> Result<Vec<ServedType>, Failure> {
+        let DiscoveryRoot { items, mut versions, groups } = self.describe(path.to_owned()).await?;
+        let mut served: Vec<_> = items.into_iter().flat_map(types_of_group).collect();
+        for group in groups {
+            versions.extend(group.versions.into_iter().map(|version| version.group_version));
+        }
+        let requests = versions.iter().map(|version| self.describe::<APIResourceList>(format!("{path}/{version}")));
         let mut answers = stream::iter(requests).buffered(MAX_CONCURRENT_REQUESTS);
         while let Some(answer) = answers.next().await {
             match answer {
-                Ok(list) => served.extend(listed(list)),
+                Ok(list) => served.extend(types_of_list(list)),
                 // One broken extension server must not hide the other groups.
                 Err(failure) => self.warn(&format!("some resource types are unknown: {failure}")),
             }
@@ -89,7 +60,7 @@ impl Cluster {
     }
 
     async fn describe<T: DeserializeOwned>(&self, path: String) -> Result<T, Failure> {
-        self.call_for(&Request { accept: AGGREGATED, ..Request::get(path) }).await
+        self.call_for(&ApiRequest { accept: AGGREGATED, ..ApiRequest::get(path) }).await
     }
 }
 
@@ -97,16 +68,17 @@ impl Catalog {
     /// The type that `word` names as kubectl reads it, where a full name outranks a short one.
     pub fn spelled(&self, word: &str) -> Result<&Kind> {
         let (name, qualifier) = word.split_at(word.find('.').unwrap_or(word.len()));
-        let is_alias = |served: &&Served| {
+        let is_alias = |served: &&ServedType| {
             served.aliases.iter().any(|alias| alias.eq_ignore_ascii_case(name))
                 && served.kind.is_spelled(&format!("{}{qualifier}", served.kind.plural))
         };
-        (self.0.iter().find(|served| served.kind.is_spelled(word)))
-            .or_else(|| self.0.iter().find(is_alias))
-            .map(|served| &served.kind)
-            .ok_or_else(|| {
-                Error::usage(format!("the server has no resource type {word:?}")).hint("see kubectl api-resources")
-            })
+        let by_full_name = self.0.iter().find(|served| served.kind.is_spelled(word));
+        match by_full_name.or_else(|| self.0.iter().find(is_alias)) {
+            Some(served) => Ok(&served.kind),
+            None => {
+                Err(Error::usage(format!("the server has no resource type {word:?}")).hint("see kubectl api-resources"))
+            }
+        }
     }
 
     /// The type that a manifest declares, in that version.
@@ -115,7 +87,7 @@ impl Catalog {
     }
 }
 
-impl Served {
+impl ServedType {
     fn new(api_version: &str, name: &str, plural: String, is_namespaced: bool, aliases: Vec<String>) -> Self {
         let kind =
             Kind { plural: plural.into(), is_cluster_scoped: !is_namespaced, ..Kind::declared(api_version, name) };
@@ -123,30 +95,26 @@ impl Served {
     }
 }
 
-impl Group {
-    fn into_served(self) -> Vec<Served> {
-        let group = self.metadata.name.unwrap_or_default();
-        let mut served = Vec::new();
-        for Version { version, resources } in self.versions {
-            served.extend(resources.into_iter().map(|resource| {
-                let Resource { plural, response_kind, scope, singular, mut short_names } = resource;
-                short_names.push(singular);
-                Served::new(
-                    &format!("{group}/{version}"),
-                    &response_kind.kind,
-                    plural,
-                    scope == "Namespaced",
-                    short_names,
-                )
-            }));
+fn types_of_group(group: APIGroupDiscovery) -> Vec<ServedType> {
+    let group_name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
+    let mut served = Vec::new();
+    for version in group.versions {
+        let api_version = format!("{group_name}/{}", version.version.unwrap_or_default());
+        for resource in version.resources {
+            let kind_name = resource.response_kind.and_then(|kind| kind.kind).unwrap_or_default();
+            let plural = resource.resource.unwrap_or_default();
+            let is_namespaced = resource.scope.as_deref() == Some("Namespaced");
+            let mut aliases = resource.short_names;
+            aliases.extend(resource.singular_resource);
+            served.push(ServedType::new(&api_version, &kind_name, plural, is_namespaced, aliases));
         }
-        served
     }
+    served
 }
 
-fn listed(APIResourceList { group_version, resources }: APIResourceList) -> impl Iterator<Item = Served> {
+fn types_of_list(APIResourceList { group_version, resources }: APIResourceList) -> impl Iterator<Item = ServedType> {
     resources.into_iter().filter(|resource| !resource.name.contains('/')).map(move |resource| {
         let aliases = resource.short_names.into_iter().flatten().chain([resource.singular_name]).collect();
-        Served::new(&group_version, &resource.kind, resource.name, resource.namespaced, aliases)
+        ServedType::new(&group_version, &resource.kind, resource.name, resource.namespaced, aliases)
     })
 }

@@ -16,7 +16,7 @@ pub enum Failure {
     /// The request may or may not have taken effect.
     #[error("no answer from {server}: {cause}")]
     NoAnswer { server: String, cause: String },
-    /// Nor is it known of this one.
+    /// This request too may or may not have taken effect.
     #[error("no answer from {server}: timed out after {after:?}")]
     TimedOut { server: String, after: Duration },
     #[error("{server} answered {status}: {message}")]
@@ -32,10 +32,12 @@ pub enum Failure {
 impl Failure {
     pub(super) fn refused(server: String, status: StatusCode, body: &str) -> Self {
         let parsed: Value = serde_json::from_str(body).unwrap_or_default();
-        let message = match status {
-            StatusCode::UNAUTHORIZED => "your credentials were not accepted; log in again",
-            _ if body.trim().is_empty() => "it gave no reason",
-            _ => parsed["message"].as_str().unwrap_or(body),
+        let message = if status == StatusCode::UNAUTHORIZED {
+            "your credentials were not accepted; log in again"
+        } else if body.trim().is_empty() {
+            "it gave no reason"
+        } else {
+            parsed["message"].as_str().unwrap_or(body)
         };
         // A load balancer answers with a page of HTML.
         let message = excerpt(&one_line(message), MAX_MESSAGE_CHARS);

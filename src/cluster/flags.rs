@@ -15,6 +15,17 @@ pub struct Flags {
     /// Kubeconfig context to use
     #[arg(long, global = true)]
     pub(super) context: Option<String>,
+    /// Log each request to the cluster on standard error. A level, as in -v=6, is accepted too
+    #[arg(
+        short = 'v',
+        long = "v",
+        global = true,
+        value_name = "LEVEL",
+        default_value_t = 0,
+        hide_default_value = true
+    )]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "6")]
+    pub(super) verbosity: u8,
     /// Time allowed for one request, such as 30s or 2m; 0 means no limit
     #[arg(long, global = true, hide = true, value_name = "DURATION", default_value = "30s", value_parser = parse_duration)]
     pub request_timeout: Duration,
@@ -66,7 +77,7 @@ pub struct Flags {
     #[arg(long, global = true, hide = true, value_name = "N", default_value_t = 500)]
     pub chunk_size: u32,
     /// Ask YuniKorn at this URL, such as a port-forward, instead of through the API server's proxy
-    #[arg(long, global = true, hide = true, value_name = "URL", value_parser = super::service::parse_url)]
+    #[arg(long, global = true, hide = true, value_name = "URL", value_parser = parse_url)]
     pub scheduler_url: Option<http::Uri>,
     /// Accepted as in kubectl; nothing is cached
     #[arg(long = "cache-dir", global = true, hide = true, value_name = "DIR")]
@@ -80,6 +91,11 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
     }
     let duration = text.parse::<kube::core::Duration>().ok().filter(|duration| !duration.is_negative());
     duration.map(Duration::from).ok_or_else(|| "expected a duration such as 30s, 2m or 1h30m".to_owned())
+}
+
+fn parse_url(text: &str) -> Result<http::Uri, &'static str> {
+    let url = text.parse::<http::Uri>().ok().filter(|url| matches!(url.scheme_str(), Some("http" | "https")));
+    url.ok_or("expected a URL such as http://localhost:9080")
 }
 
 fn parse_extra(text: &str) -> Result<(String, String), &'static str> {
@@ -123,10 +139,21 @@ impl Flags {
             ("--as", &self.as_user),
             ("--as-uid", &self.as_uid),
         ];
-        let given = single.into_iter().filter_map(|(flag, value)| Some((flag, value.clone()?)));
-        let groups = self.as_group.iter().map(|group| ("--as-group", group.clone()));
-        let extras = self.as_user_extra.iter().map(|(key, value)| ("--as-user-extra", format!("{key}={value}")));
-        let insecure = (self.insecure_skip_tls_verify == Some(true)).then(|| "--insecure-skip-tls-verify".to_owned());
-        given.chain(groups).chain(extras).flat_map(|(flag, value)| [flag.to_owned(), value]).chain(insecure).collect()
+        let mut words = Vec::new();
+        for (flag, value) in single {
+            if let Some(value) = value {
+                words.extend([flag.to_owned(), value.clone()]);
+            }
+        }
+        for group in &self.as_group {
+            words.extend(["--as-group".to_owned(), group.clone()]);
+        }
+        for (key, value) in &self.as_user_extra {
+            words.extend(["--as-user-extra".to_owned(), format!("{key}={value}")]);
+        }
+        if self.insecure_skip_tls_verify == Some(true) {
+            words.push("--insecure-skip-tls-verify".to_owned());
+        }
+        words
     }
 }

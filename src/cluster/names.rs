@@ -2,7 +2,8 @@
 
 use kube::core::{ObjectList, ObjectMeta, PartialObjectMeta};
 
-use super::{Cluster, Failure, Request, list_path};
+use super::request::{ApiRequest, list_path};
+use super::{Cluster, Failure};
 use crate::snapshot::{Listing, Ownership};
 
 pub(super) const METADATA_ONLY: &str =
@@ -14,17 +15,20 @@ impl Cluster {
     }
 
     pub(super) async fn owners(&self, listing: &Listing) -> Result<Vec<Ownership>, Failure> {
-        let of_object = |ObjectMeta { name, owner_references, .. }| {
-            let (name, owners) = (name.unwrap_or_default(), owner_references.into_iter().flatten());
-            owners.map(move |owner| Ownership { owner_kind: owner.kind, owner: owner.name, dependent: name.clone() })
-        };
-        Ok(self.metadata(listing).await?.flat_map(of_object).collect())
+        let mut ownerships = Vec::new();
+        for metadata in self.metadata(listing).await? {
+            let name = metadata.name.unwrap_or_default();
+            for owner in metadata.owner_references.unwrap_or_default() {
+                ownerships.push(Ownership { owner_kind: owner.kind, owner: owner.name, dependent: name.clone() });
+            }
+        }
+        Ok(ownerships)
     }
 
     async fn metadata(&self, listing: &Listing) -> Result<impl Iterator<Item = ObjectMeta>, Failure> {
         let path = list_path(listing, &[("resourceVersion", "0")]);
         let list: ObjectList<PartialObjectMeta> =
-            self.call_for(&Request { accept: METADATA_ONLY, ..Request::get(path) }).await?;
+            self.call_for(&ApiRequest { accept: METADATA_ONLY, ..ApiRequest::get(path) }).await?;
         Ok(list.items.into_iter().map(|item| item.metadata))
     }
 }

@@ -3,7 +3,8 @@
 use http::{Method, StatusCode};
 use serde_json::{Value, json};
 
-use super::{Cluster, Failure, Request, collection_path};
+use super::request::{ApiRequest, collection_path};
+use super::{Cluster, Failure};
 use crate::base::time;
 use crate::snapshot::{Kind, ObjectRef};
 
@@ -18,9 +19,10 @@ pub struct Notice<'a> {
 }
 
 impl Cluster {
-    /// A role that does not allow it is no failure.
+    /// Succeeds too if the user's role may not create Events, or if an earlier run has left this one.
     pub async fn leave_notice(&self, Notice { about, uid, command, deed, journal }: Notice<'_>) -> Result<(), Failure> {
-        let (now, user) = (time::instant(self.now()), self.user().await.unwrap_or_else(|| "Somebody".to_owned()));
+        let now = time::instant(self.now());
+        let user = self.user().await.unwrap_or_else(|| "Somebody".to_owned());
         let (initial, rest) = command.split_at(command.len().min(1));
         let event = json!({
             "metadata": {"name": format!("{:.200}.{journal}", about.name)},
@@ -35,7 +37,7 @@ impl Cluster {
             "count": 1, "firstTimestamp": now, "lastTimestamp": now,
         });
         let path = collection_path(&Kind::EVENT, Some(&about.namespace));
-        match self.call(&Request::new(Method::POST, path, event.to_string().into_bytes())).await {
+        match self.call(&ApiRequest::new(Method::POST, path, event.to_string().into_bytes())).await {
             Err(failure) if ![Some(StatusCode::FORBIDDEN), Some(StatusCode::CONFLICT)].contains(&failure.status()) => {
                 Err(failure)
             }
@@ -46,7 +48,7 @@ impl Cluster {
     /// Whom the server takes us for. The review stores nothing.
     async fn user(&self) -> Option<String> {
         let path = "/apis/authentication.k8s.io/v1/selfsubjectreviews?dryRun=All".to_owned();
-        let review: Value = self.call_for(&Request::new(Method::POST, path, b"{}".to_vec())).await.ok()?;
+        let review: Value = self.call_for(&ApiRequest::new(Method::POST, path, b"{}".to_vec())).await.ok()?;
         review["status"]["userInfo"]["username"].as_str().map(str::to_owned)
     }
 }

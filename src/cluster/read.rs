@@ -1,18 +1,19 @@
-//! Answers needs from the API server.
+//! Fetches what a diagnosis or a plan needs to read: objects, lists, logs and the answers of services.
 
 use futures::future::try_join;
 use http::StatusCode;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Cluster, Failure, JSON, Request, abridge, escape, list_path, object_path};
+use super::request::{ApiRequest, JSON, escape, list_path, object_path};
+use super::{Cluster, Failure, abridge};
 use crate::base::error::Result;
 use crate::snapshot::{Answer, Listing, Need, Object, ObjectReader, ObjectRef, Unread, null_as_default};
 use crate::terminal::Meter;
 
 /// How often a list starts over because its continue token expired.
 const MAX_RELISTS: u32 = 3;
-/// Reading so many takes a few milliseconds, for which the other requests can wait.
+/// Parsing this many items takes a few milliseconds. After that the other requests get a turn.
 const ITEMS_BETWEEN_PAUSES: usize = 50;
 
 #[derive(Deserialize)]
@@ -41,7 +42,7 @@ impl Cluster {
             Need::Flink { service, path } => self.ask_flink(service, path).await.map(Answer::Text),
             Need::Log { pod, container, part } => {
                 let query = format!("container={}&{}", escape(container), part.query());
-                let log = self.call(&Request::get(format!("{}/log?{query}", object_path(pod)))).await;
+                let log = self.call(&ApiRequest::get(format!("{}/log?{query}", object_path(pod)))).await;
                 log.map(abridge::lines).map(Answer::Text)
             }
         };
@@ -76,7 +77,7 @@ impl Cluster {
     }
 
     async fn get(&self, id: &ObjectRef) -> Result<Object, Failure> {
-        let body = self.call(&Request::get(object_path(id))).await?;
+        let body = self.call(&ApiRequest::get(object_path(id))).await?;
         Object::of_kind(id.kind.clone(), &body).map_err(|reason| self.unintelligible(&reason.message))
     }
 
@@ -137,10 +138,6 @@ impl Cluster {
 
     async fn page(&self, listing: &Listing, accept: &'static str, token: &str) -> Result<String, Failure> {
         let path = list_path(listing, &[("limit", &self.page_size.to_string()), ("continue", token)]);
-        Box::pin(self.call(&Request { accept, ..Request::get(path) })).await
-    }
-
-    pub(super) fn unintelligible(&self, reason: &str) -> Failure {
-        self.no_answer(&format!("what came back is not a Kubernetes API response ({reason})"))
+        Box::pin(self.call(&ApiRequest { accept, ..ApiRequest::get(path) })).await
     }
 }

@@ -3,7 +3,8 @@
 use http::{Method, StatusCode};
 use serde_json::{Map, Value, json};
 
-use super::{Cluster, Failure, Request, collection_path, object_path};
+use super::request::{ApiRequest, collection_path, object_path};
+use super::{Cluster, Failure};
 use crate::analysis::preview::Admission;
 use crate::snapshot::{Object, Unread};
 
@@ -13,7 +14,8 @@ const DENIALS: [&str; 2] = ["denied the request", "denied request"];
 impl Cluster {
     /// The server's answer to `wanted` in place of `live`, and the object with the spec that it would store.
     pub async fn validate(&self, wanted: &Object, live: Option<&Object>) -> (Admission, Object) {
-        let (id, spec) = (wanted.id(), wanted.part("/spec"));
+        let id = wanted.id();
+        let spec = wanted.part("/spec");
         let (method, path, body) = match live {
             Some(live) if live.part("/spec") == spec => return (Admission::Unchanged, wanted.clone()),
             Some(live) => (Method::PATCH, object_path(id), json!({"spec": merge_patch(&live.part("/spec"), &spec)})),
@@ -21,7 +23,7 @@ impl Cluster {
         };
         let verb = if live.is_some() { "patch" } else { "create" };
         let path = format!("{path}?dryRun=All&fieldValidation=Ignore&fieldManager={}", env!("CARGO_PKG_NAME"));
-        match self.call_for::<Value>(&Request::new(method, path, body.to_string().into_bytes())).await {
+        match self.call_for::<Value>(&ApiRequest::new(method, path, body.to_string().into_bytes())).await {
             Ok(stored) => {
                 let mut dropped = Vec::new();
                 find_dropped("spec", &spec, &stored["spec"], &mut dropped);
@@ -50,7 +52,8 @@ fn admission(failure: Failure, right: &str) -> Admission {
 
 /// A manifest that was dumped from a cluster has metadata that a new object may not.
 fn creation(wanted: &Object) -> Value {
-    let (id, metadata) = (wanted.id(), wanted.part("/metadata"));
+    let id = wanted.id();
+    let metadata = wanted.part("/metadata");
     json!({
         "apiVersion": id.kind.api_version(),
         "kind": id.kind.name,
@@ -61,10 +64,18 @@ fn creation(wanted: &Object) -> Value {
 
 fn merge_patch(old: &Value, new: &Value) -> Value {
     let (Value::Object(old), Value::Object(new)) = (old, new) else { return new.clone() };
-    let removed = old.keys().filter(|key| !new.contains_key(*key)).map(|key| (key.clone(), Value::Null));
-    let changed = new.iter().filter(|(key, value)| old.get(*key) != Some(value));
-    let changed = changed.map(|(key, value)| (key.clone(), merge_patch(old.get(key).unwrap_or(&Value::Null), value)));
-    removed.chain(changed).collect::<Map<_, _>>().into()
+    let mut patch = Map::new();
+    for key in old.keys() {
+        if !new.contains_key(key) {
+            patch.insert(key.clone(), Value::Null);
+        }
+    }
+    for (key, value) in new {
+        if old.get(key) != Some(value) {
+            patch.insert(key.clone(), merge_patch(old.get(key).unwrap_or(&Value::Null), value));
+        }
+    }
+    patch.into()
 }
 
 /// The fields that were sent with something in them, and did not come back.

@@ -15,8 +15,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::request::{ApiRequest, list_path};
 use super::versions::Versions;
-use super::{Cluster, Failure, Request, list_path, within};
+use super::{Cluster, Failure, within};
 use crate::base::error::root_cause;
 use crate::snapshot::{Listing, Need, Object, ObjectReader, Unread};
 
@@ -25,7 +26,7 @@ const SERVER_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_SILENCE: Duration = Duration::from_secs(30);
 /// A watch that has brought nothing for so long is checked. A server with a watch cache sends bookmarks more often.
 const MAX_UNPROVEN: Duration = Duration::from_secs(30);
-/// Checks that are slow come less often, so that they take the server at most one part in so many of its time.
+/// The next check comes no sooner than this many times the length of the last, so that slow checks do not load the server.
 const CHECK_SHARE: u32 = 20;
 const PAUSE: Duration = Duration::from_millis(500);
 /// Between two tries in a long outage.
@@ -74,7 +75,7 @@ struct Watch<'c> {
     reader: ObjectReader,
     /// Where to resume. Without one, we list.
     version: Option<String>,
-    /// Those of the objects that it has told of.
+    /// The version of each object, as the events so far have shown it.
     versions: Versions,
     /// When the server last showed that we miss nothing.
     proven: Instant,
@@ -92,7 +93,7 @@ enum Health {
 }
 
 #[derive(Deserialize)]
-struct Notice<'a> {
+struct WatchLine<'a> {
     r#type: &'a str,
     #[serde(borrow)]
     object: &'a RawValue,
@@ -135,12 +136,13 @@ impl Watch<'_> {
             return Ok(Some(WatchEvent::Listed(objects)));
         };
         let Some(connection) = &mut self.connection else {
-            let request = Request::get(self.path(version));
+            let request = ApiRequest::get(self.path(version));
             let response = within(self.cluster.deadline, self.cluster.open(&request)).await;
             let body = response.ok_or_else(|| self.cluster.timed_out(self.cluster.deadline))??.into_body();
             self.connection = Some(Lines::of(body));
-            return Ok(matches!(std::mem::replace(&mut self.health, Health::Up), Health::DownSince(_))
-                .then_some(WatchEvent::Resumed));
+            let was_down = matches!(self.health, Health::DownSince(_));
+            self.health = Health::Up;
+            return Ok(was_down.then_some(WatchEvent::Resumed));
         };
         let Some(line) = connection.next().await.map_err(|cause| self.cluster.no_answer(&cause))? else {
             let has_run_its_time = connection.opened.elapsed() >= SERVER_TIMEOUT / 2;
@@ -166,14 +168,17 @@ impl Watch<'_> {
         let (versions, version) = self.cluster.versions(&self.listing).await?;
         self.proven = Instant::now();
         self.patience = MAX_UNPROVEN.max(started.elapsed() * CHECK_SHARE);
-        let is_same = versions == self.versions;
-        self.version = is_same.then_some(version);
-        Ok(is_same.then_some(WatchEvent::Unchanged))
+        if versions != self.versions {
+            self.version = None;
+            return Ok(None);
+        }
+        self.version = Some(version);
+        Ok(Some(WatchEvent::Unchanged))
     }
 
     /// Reads a line and notes its version. A bookmark has only that, and an error has none.
     fn read(&mut self, line: &[u8]) -> Result<Option<WatchEvent>, String> {
-        let Notice { r#type, object } = serde_json::from_slice(line).map_err(|error| error.to_string())?;
+        let WatchLine { r#type, object } = serde_json::from_slice(line).map_err(|error| error.to_string())?;
         let event = match r#type {
             "ADDED" => WatchEvent::Added,
             "MODIFIED" => WatchEvent::Modified,
@@ -236,7 +241,8 @@ impl Lines {
 
     /// `None` once the server has ended the watch. A last line that is cut off comes again when we resume.
     async fn next(&mut self) -> Result<Option<Vec<u8>>, String> {
-        let (mut line, mut reader) = (Vec::new(), self.body.as_mut().take(MAX_EVENT_BYTES));
+        let mut line = Vec::new();
+        let mut reader = self.body.as_mut().take(MAX_EVENT_BYTES);
         let read = within(MAX_SILENCE, reader.read_until(b'\n', &mut line)).await.ok_or("the watch fell silent")?;
         read.map_err(|error| root_cause(&error))?;
         if reader.limit() == 0 {

@@ -1,11 +1,13 @@
 //! The one place that writes to a cluster. Every write carries a precondition.
 
 use http::Method;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Cluster, Failure, Request, collection_path, object_path};
+use super::request::{ApiRequest, collection_path, object_path};
+use super::{Cluster, Failure};
 use crate::analysis::confirmed::Permit;
 use crate::analysis::plan::{Action, Part, Step};
+use crate::snapshot::Object;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {
@@ -25,41 +27,59 @@ impl Cluster {
     }
 
     async fn submit(&self, step: &Step, mode: Mode) -> Result<(), Failure> {
-        let meta = step.object.meta();
-        let dry_run = (mode == Mode::DryRun).then_some("All");
-        let options = dry_run.map(|all| format!("&dryRun={all}")).unwrap_or_default();
-        let options = format!("fieldManager={}{options}", env!("CARGO_PKG_NAME"));
-        // Its precondition is that the name is free.
-        if step.action == Action::Create {
-            let path = collection_path(&step.object.id().kind, Some(step.object.namespace()));
-            let request = Request::new(Method::POST, format!("{path}?{options}"), step.object.json().into_bytes());
-            return self.call(&request).await.map(drop);
-        }
-        let merge_patch = step.merge_patch();
-        if merge_patch.is_none() && step.action != Action::Delete {
-            return Ok(());
-        }
-        // The server takes a missing version as "whatever is there", so never send one.
-        let Some(version) = meta.resource_version.as_deref().filter(|version| !["", "0"].contains(version)) else {
-            return Err(self.no_answer(&format!("{} came without a resourceVersion", step.object.id())));
-        };
-        let path = object_path(step.object.id());
-        let (method, path, body) = if let Some((part, mut guarded)) = merge_patch {
-            let subresource = if part == Part::Status { "/status" } else { "" };
-            guarded["metadata"]["resourceVersion"] = version.into();
-            (Method::PATCH, format!("{path}{subresource}?{options}"), guarded)
+        let request = if step.action == Action::Create {
+            creation(&step.object, mode)
+        } else if let Some((part, changes)) = step.merge_patch() {
+            patch(&step.object, part, changes, self.version_of(&step.object)?, mode)
+        } else if step.action == Action::Delete {
+            deletion(&step.object, self.version_of(&step.object)?, mode)
         } else {
-            let options = json!({
-                "apiVersion": "v1",
-                "kind": "DeleteOptions",
-                "preconditions": {"uid": meta.uid, "resourceVersion": version},
-                // By default a Job would leave its pod behind.
-                "propagationPolicy": "Background",
-                "dryRun": dry_run.as_slice(),
-            });
-            // The server reads the body; the query makes a dry run plain in audit logs.
-            (Method::DELETE, dry_run.map_or(path.clone(), |all| format!("{path}?dryRun={all}")), options)
+            return Ok(());
         };
-        self.call(&Request::new(method, path, body.to_string().into_bytes())).await.map(drop)
+        self.call(&request).await.map(drop)
     }
+
+    /// The server takes a missing version as "whatever is there now", so a write without one is never sent.
+    fn version_of<'o>(&self, object: &'o Object) -> Result<&'o str, Failure> {
+        match object.meta().resource_version.as_deref() {
+            None | Some("" | "0") => Err(self.no_answer(&format!("{} came without a resourceVersion", object.id()))),
+            Some(version) => Ok(version),
+        }
+    }
+}
+
+/// The precondition of a creation is that the name is free, which the server checks by itself.
+fn creation(object: &Object, mode: Mode) -> ApiRequest {
+    let path = collection_path(&object.id().kind, Some(object.namespace()));
+    ApiRequest::new(Method::POST, format!("{path}?{}", query(mode)), object.json().into_bytes())
+}
+
+fn patch(object: &Object, part: Part, mut changes: Value, version: &str, mode: Mode) -> ApiRequest {
+    changes["metadata"]["resourceVersion"] = version.into();
+    let subresource = if part == Part::Status { "/status" } else { "" };
+    let path = format!("{}{subresource}?{}", object_path(object.id()), query(mode));
+    ApiRequest::new(Method::PATCH, path, changes.to_string().into_bytes())
+}
+
+fn deletion(object: &Object, version: &str, mode: Mode) -> ApiRequest {
+    let mut path = object_path(object.id());
+    let mut options = json!({
+        "apiVersion": "v1",
+        "kind": "DeleteOptions",
+        "preconditions": {"uid": object.meta().uid, "resourceVersion": version},
+        // By default a Job would leave its pod behind.
+        "propagationPolicy": "Background",
+        "dryRun": [],
+    });
+    if mode == Mode::DryRun {
+        // The server goes by the body. The query is there to make the dry run plain in audit logs.
+        options["dryRun"] = json!(["All"]);
+        path.push_str("?dryRun=All");
+    }
+    ApiRequest::new(Method::DELETE, path, options.to_string().into_bytes())
+}
+
+fn query(mode: Mode) -> String {
+    let dry_run = if mode == Mode::DryRun { "&dryRun=All" } else { "" };
+    format!("fieldManager={}{dry_run}", env!("CARGO_PKG_NAME"))
 }

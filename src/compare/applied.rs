@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::difference::Weighed;
+use super::difference::ClassifiedDifference;
 use super::path::FieldPath;
 use super::record::Record;
 use super::schema::Schema;
@@ -33,7 +33,7 @@ pub fn over(manifest: &Object, live: &Object) -> Result<Object> {
 pub fn differing_fields(one: &Object, other: &Object) -> Vec<FieldPath> {
     let [ours, theirs] = [one, other].map(|object| json!({"spec": object.value()["spec"]}));
     let found = engine::compare(Schema::of(one.value()), &ours, &theirs).into_iter();
-    found.filter(Weighed::matters).map(|weighed| weighed.difference.path).collect()
+    found.filter(ClassifiedDifference::matters).map(|weighed| weighed.difference.path).collect()
 }
 
 /// What the server would store at `id` if `manifest` were applied just after `now`.

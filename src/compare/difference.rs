@@ -14,7 +14,7 @@ pub struct Difference {
 
 /// A difference, and whether it counts.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Weighed {
+pub struct ClassifiedDifference {
     pub difference: Difference,
     pub meaning: Meaning,
 }
@@ -54,7 +54,7 @@ pub enum Cosmetic {
     Undeclared,
 }
 
-impl Weighed {
+impl ClassifiedDifference {
     pub(super) fn new(path: &FieldPath, old: Option<&Value>, new: Option<&Value>, meaning: Meaning) -> Self {
         let [old, new] = [old, new].map(|value| value.cloned().unwrap_or_default());
         Self { difference: Difference { path: path.clone(), old, new }, meaning }

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Map, Value};
 
 use super::apply::{Apply, Versions};
-use super::difference::{Cosmetic, Meaning, Weighed};
+use super::difference::{ClassifiedDifference, Cosmetic, Meaning};
 use super::managers::{self, Manager};
 use super::path::{FieldPath, PathSet};
 use super::record::{self, Record, Source};
@@ -13,7 +13,12 @@ use super::{crd, defaults, engine, ownership};
 
 /// What applying `manifest` would do to `live`. `defaults` is the schema of its CRD, if that was read. In each
 /// difference, `old` is live and `new` is what would be stored.
-pub fn on_applying(manifest: &Value, live: &Value, record: Option<&Record>, defaults: Option<&Value>) -> Vec<Weighed> {
+pub fn on_applying(
+    manifest: &Value,
+    live: &Value,
+    record: Option<&Record>,
+    defaults: Option<&Value>,
+) -> Vec<ClassifiedDifference> {
     let record = record.filter(|record| !record.is_snapshot());
     let recorded = record.map_or(Value::Null, Record::authored);
     let source = record.map(|record| &record.source);
@@ -38,7 +43,7 @@ pub(super) fn merged(manifest: &Value, live: &Value, record: Option<&Record>) ->
 }
 
 /// How `live` has changed since its record was written. In each difference, `old` is recorded and `new` is live.
-pub fn since(record: &Record, live: &Value) -> Vec<Weighed> {
+pub fn since(record: &Record, live: &Value) -> Vec<ClassifiedDifference> {
     let undoing = if record.is_snapshot() {
         // Treating every live section as declared before makes each field that the snapshot lacks count as a change.
         let mut everything = live.clone();
@@ -47,7 +52,7 @@ pub fn since(record: &Record, live: &Value) -> Vec<Weighed> {
     } else {
         changes_on_apply(&record.object, &record.object, live, Some(&record.source), None)
     };
-    undoing.into_iter().map(Weighed::reversed).collect()
+    undoing.into_iter().map(ClassifiedDifference::reversed).collect()
 }
 
 fn changes_on_apply(
@@ -56,7 +61,7 @@ fn changes_on_apply(
     live: &Value,
     source: Option<&Source>,
     defaults: Option<&Value>,
-) -> Vec<Weighed> {
+) -> Vec<ClassifiedDifference> {
     let schema = Schema::of(live);
     let annotation = match source {
         Some(Source::Annotation(name)) => Some(name.as_str()),
@@ -165,12 +170,12 @@ fn store_string_data(secret: &mut Value) -> Map<String, Value> {
 }
 
 /// A cosmetic difference for each entry of `stringData` that the live Secret already has under `data`.
-fn unchanged_string_data(texts: &Map<String, Value>, declared: &Value, live: &Value) -> Vec<Weighed> {
+fn unchanged_string_data(texts: &Map<String, Value>, declared: &Value, live: &Value) -> Vec<ClassifiedDifference> {
     let mut unchanged = Vec::new();
     for (key, text) in texts {
         if declared["data"][key] == live["data"][key] {
             let path = FieldPath::root().key("stringData").key(key);
-            unchanged.push(Weighed::new(&path, None, Some(text), Meaning::Cosmetic(Cosmetic::StringData)));
+            unchanged.push(ClassifiedDifference::new(&path, None, Some(text), Meaning::Cosmetic(Cosmetic::StringData)));
         }
     }
     unchanged

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::difference::{Cosmetic, Difference, Meaning, Weighed};
+use super::difference::{ClassifiedDifference, Cosmetic, Difference, Meaning};
 use super::keyed::{Identity, KeyedList};
 use super::path::FieldPath;
 use super::quantity::Quantity;
@@ -15,7 +15,7 @@ pub fn differences(old: &Value, new: &Value) -> Vec<Difference> {
 }
 
 /// Every way in which `new` differs from `old`, cosmetic ones included.
-pub(super) fn compare(schema: Schema, old: &Value, new: &Value) -> Vec<Weighed> {
+pub(super) fn compare(schema: Schema, old: &Value, new: &Value) -> Vec<ClassifiedDifference> {
     Engine { schema }.values(&FieldPath::root(), old, new)
 }
 
@@ -24,7 +24,7 @@ struct Engine<'a> {
 }
 
 impl Engine<'_> {
-    fn values(&self, path: &FieldPath, old: &Value, new: &Value) -> Vec<Weighed> {
+    fn values(&self, path: &FieldPath, old: &Value, new: &Value) -> Vec<ClassifiedDifference> {
         if old == new {
             return Vec::new();
         }
@@ -35,19 +35,25 @@ impl Engine<'_> {
             }
             (Value::Array(old_items), Value::Array(new_items)) => self
                 .lists(path, old_items, new_items)
-                .unwrap_or_else(|| vec![Weighed::new(path, Some(old), Some(new), Meaning::Changed)]),
+                .unwrap_or_else(|| vec![ClassifiedDifference::new(path, Some(old), Some(new), Meaning::Changed)]),
             _ => {
                 let meaning = match why_equivalent(self.schema.shape(path), old, new) {
                     Some(why) => Meaning::Cosmetic(why),
                     None => Meaning::Changed,
                 };
-                vec![Weighed::new(path, Some(old), Some(new), meaning)]
+                vec![ClassifiedDifference::new(path, Some(old), Some(new), meaning)]
             }
         }
     }
 
     /// Compares one field of two objects as the server would store it: without empty values, and with defaults.
-    fn field(&self, parent: &FieldPath, key: &str, old_holder: &Value, new_holder: &Value) -> Vec<Weighed> {
+    fn field(
+        &self,
+        parent: &FieldPath,
+        key: &str,
+        old_holder: &Value,
+        new_holder: &Value,
+    ) -> Vec<ClassifiedDifference> {
         let old = old_holder.get(key);
         let new = new_holder.get(key);
         if old == new {
@@ -58,7 +64,7 @@ impl Engine<'_> {
             return self.literal_field(&path, &old_holder[key], &new_holder[key]);
         }
         let shape = self.schema.shape(&path);
-        let cosmetic = |why| vec![Weighed::new(&path, old, new, Meaning::Cosmetic(why))];
+        let cosmetic = |why| vec![ClassifiedDifference::new(&path, old, new, Meaning::Cosmetic(why))];
         let [old_set, new_set] = [old, new].map(|value| value.filter(|value| self.why_unset(shape, value).is_none()));
         if old_set.is_none() && new_set.is_none() {
             let old_reason = old.and_then(|value| self.why_unset(shape, value));
@@ -80,7 +86,11 @@ impl Engine<'_> {
                     }
                 }
                 let defaulted = old_set != Some(old_stored) || new_set != Some(new_stored);
-                if defaulted && !found.iter().any(Weighed::matters) { cosmetic(Cosmetic::Default) } else { found }
+                if defaulted && !found.iter().any(ClassifiedDifference::matters) {
+                    cosmetic(Cosmetic::Default)
+                } else {
+                    found
+                }
             }
             // A whole section, such as a ConfigMap's `data`, is too much to show as one value.
             (Some(section @ Value::Object(_)), None) if parent.segments().is_empty() => {
@@ -91,14 +101,14 @@ impl Engine<'_> {
             }
             (Some(only), None) | (None, Some(only)) => match self.why_empty(&path, shape, only) {
                 Some(why) => cosmetic(why),
-                None => vec![Weighed::new(&path, old, new, Meaning::Changed)],
+                None => vec![ClassifiedDifference::new(&path, old, new, Meaning::Changed)],
             },
             (None, None) => cosmetic(Cosmetic::Empty),
         }
     }
 
     /// Compares a field as it is written. An object that is added or removed is shown leaf by leaf.
-    fn literal_field(&self, path: &FieldPath, old: &Value, new: &Value) -> Vec<Weighed> {
+    fn literal_field(&self, path: &FieldPath, old: &Value, new: &Value) -> Vec<ClassifiedDifference> {
         match (old, new) {
             (Value::Null, Value::Object(_)) => self.values(path, &json!({}), new),
             (Value::Object(_), Value::Null) => self.values(path, old, &json!({})),
@@ -133,7 +143,7 @@ impl Engine<'_> {
     }
 
     /// Returns `None` if the items cannot be paired, so that the lists can only be shown whole.
-    fn lists(&self, path: &FieldPath, old: &[Value], new: &[Value]) -> Option<Vec<Weighed>> {
+    fn lists(&self, path: &FieldPath, old: &[Value], new: &[Value]) -> Option<Vec<ClassifiedDifference>> {
         let (key, order) = match self.schema.shape(path) {
             Shape::Set | Shape::MergedSet => return self.sets(path, old, new),
             Shape::Keyed(key, order) => (key, order),
@@ -149,34 +159,40 @@ impl Engine<'_> {
         let pairs = old.iter().zip(new).enumerate();
         let found: Vec<_> = pairs.flat_map(|(index, (old, new))| self.values(&path.index(index), old, new)).collect();
         // A list of scalars, such as a command line, is shown whole if it has really changed.
-        if !old.iter().all(Value::is_object) && found.iter().any(Weighed::matters) {
+        if !old.iter().all(Value::is_object) && found.iter().any(ClassifiedDifference::matters) {
             return None;
         }
         Some(found)
     }
 
-    fn keyed_lists(&self, path: &FieldPath, order: Order, old: &KeyedList, new: &KeyedList) -> Vec<Weighed> {
+    fn keyed_lists(
+        &self,
+        path: &FieldPath,
+        order: Order,
+        old: &KeyedList,
+        new: &KeyedList,
+    ) -> Vec<ClassifiedDifference> {
         let mut found = Vec::new();
         for (identity, item) in &old.items {
             let path = path.join(identity.segment());
             match new.get(identity) {
                 Some(counterpart) => found.extend(self.values(&path, item, counterpart)),
-                None => found.push(Weighed::new(&path, Some(item), None, Meaning::Changed)),
+                None => found.push(ClassifiedDifference::new(&path, Some(item), None, Meaning::Changed)),
             }
         }
         for (identity, item) in new.items.iter().filter(|(identity, _)| old.get(identity).is_none()) {
-            found.push(Weighed::new(&path.join(identity.segment()), None, Some(item), Meaning::Changed));
+            found.push(ClassifiedDifference::new(&path.join(identity.segment()), None, Some(item), Meaning::Changed));
         }
         if !old.shared_with(new).eq(new.shared_with(old)) {
             let counts = order == Order::Counts || (order == Order::OfReferences && moves_a_reference(old, new));
             let meaning = if counts { Meaning::Reordered } else { Meaning::Cosmetic(Cosmetic::Order) };
             let labels = |list: &KeyedList, other| list.shared_with(other).map(Identity::label).collect();
-            found.push(Weighed::new(path, Some(&labels(old, new)), Some(&labels(new, old)), meaning));
+            found.push(ClassifiedDifference::new(path, Some(&labels(old, new)), Some(&labels(new, old)), meaning));
         }
         found
     }
 
-    fn sets(&self, path: &FieldPath, old: &[Value], new: &[Value]) -> Option<Vec<Weighed>> {
+    fn sets(&self, path: &FieldPath, old: &[Value], new: &[Value]) -> Option<Vec<ClassifiedDifference>> {
         if old.len() != new.len() {
             return None;
         }
@@ -187,7 +203,7 @@ impl Engine<'_> {
         let mut moved = false;
         for (from, item) in old.iter().enumerate() {
             let equal = unpaired.iter().position(|&to| new[to] == *item);
-            let alike = || unpaired.iter().position(|&to| !between(from, to).iter().any(Weighed::matters));
+            let alike = || unpaired.iter().position(|&to| !between(from, to).iter().any(ClassifiedDifference::matters));
             match equal.or_else(alike).map(|position| unpaired.remove(position)) {
                 Some(to) => {
                     moved |= from != to;
@@ -197,7 +213,12 @@ impl Engine<'_> {
             }
         }
         if changed.is_empty() && moved {
-            found.push(Weighed::new(path, Some(&old.into()), Some(&new.into()), Meaning::Cosmetic(Cosmetic::Order)));
+            found.push(ClassifiedDifference::new(
+                path,
+                Some(&old.into()),
+                Some(&new.into()),
+                Meaning::Cosmetic(Cosmetic::Order),
+            ));
         }
         // Objects that changed where they stand are shown field by field.
         let changed_in_place = changed == unpaired && changed.iter().all(|&index| old[index].is_object());

@@ -22,7 +22,7 @@ mod schema;
 mod tests;
 pub mod text;
 
-pub use difference::{Cosmetic, Difference, Meaning, Weighed, merge_patch};
+pub use difference::{ClassifiedDifference, Cosmetic, Difference, Meaning, merge_patch};
 pub use engine::differences;
 pub use path::{FieldPath, PathSet, Segment};
 pub use quantity::Quantity;

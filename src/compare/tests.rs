@@ -35,7 +35,7 @@ fn record(object: &Value) -> Record {
     Record { source: record::Source::Annotation(record::KUBECTL.to_owned()), object: object.clone() }
 }
 
-fn real(found: &[Weighed]) -> Vec<String> {
+fn real(found: &[ClassifiedDifference]) -> Vec<String> {
     found.iter().filter(|weighed| weighed.matters()).map(|weighed| weighed.difference.path.to_string()).collect()
 }
 
@@ -256,7 +256,7 @@ proptest! {
     #[test]
     fn whether_two_values_differ_does_not_depend_on_the_direction((one, other) in any_objects()) {
         prop_assume!(one["kind"] != "Service", "what the cluster assigns may be left out, but not made up");
-        let differs = |old, new| engine::compare(schema::Schema::of(&one), old, new).iter().any(Weighed::matters);
+        let differs = |old, new| engine::compare(schema::Schema::of(&one), old, new).iter().any(ClassifiedDifference::matters);
         prop_assert_eq!(differs(&one, &other), differs(&other, &one));
     }
 

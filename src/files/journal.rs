@@ -1,4 +1,4 @@
-//! The folder of journals and their format, which `docs/journal.md` describes. These types are the format: no other
+//! The folder of journals and their format, which `docs/formats.md` describes. These types are the format: no other
 //! type is stored.
 
 use std::fs::{self, DirBuilder};

@@ -21,7 +21,7 @@ mod wait;
 use std::rc::Rc;
 
 use api::resource::Resource;
-pub use api::{BARE_NAME_KINDS, Given, Version};
+pub use api::{BARE_NAME_KINDS, OperatorAssumptions, Version};
 use api::{Colour, DEPLOYMENT, KINDS, PARENT};
 use evidence::operator::Operator;
 use evidence::rest::LiveJob;
@@ -30,17 +30,17 @@ use plans::actions::inventory;
 use preview::admission;
 use state::remains::Witnesses;
 
-use crate::analysis::controller::{Actor, Controller, RepairOptions, Rollout, Scope, Survey};
-use crate::analysis::diagnosis::{Diagnosis, Motion};
+use crate::analysis::controller::{Actor, Controller, Installation, RepairOptions, Rollout, Scope, Survey};
+use crate::analysis::diagnosis::{ControllerActivity, Diagnosis};
 use crate::analysis::diff::ObjectDiff;
 use crate::analysis::finding::Cause;
 use crate::analysis::inspection::InspectedPoint;
 use crate::analysis::intent::Intent;
-use crate::analysis::order::{Denial, Order};
+use crate::analysis::order::{ActionRefusal, ResolvedIntent};
 use crate::analysis::plan::Plan;
 use crate::analysis::preview::{Admission, Applied, Preview};
-use crate::analysis::progress::{Gate, Likeness, Progress};
-use crate::analysis::restore_point::Inventory;
+use crate::analysis::progress::{Gate, Progress, SpecSimilarity};
+use crate::analysis::restore_point::RestorePointList;
 use crate::analysis::timeline::Timeline;
 use crate::base::error::{Error, Result};
 use crate::base::words::joined;
@@ -50,10 +50,17 @@ use crate::snapshot::{Kind, Listing, Need, Object, ObjectRef, ObjectSet, Read, U
 const CANARY: &str = "flink.apache.org/canary";
 
 pub struct Flink {
-    pub given: Given,
+    pub given: OperatorAssumptions,
 }
 
 impl Flink {
+    /// The operator that serves `namespace`.
+    pub fn installation(view: &View, namespace: &str) -> Result<Installation, Unread> {
+        let operator = Operator::find(view, namespace)?;
+        let version = operator.version().map(|version| version.to_string());
+        Ok(Installation { deployment: operator.deployment.id().clone(), version })
+    }
+
     /// The desired, recorded and running spec of one object.
     pub fn diff(&self, view: &View, id: &ObjectRef) -> Result<ObjectDiff> {
         let object = view.existing(id)?;
@@ -65,12 +72,12 @@ impl Flink {
         Ok(ObjectDiff { not_checked: view.not_checked(), ..diff? })
     }
 
-    pub fn restore_points(&self, view: &View, subject: &ObjectRef) -> Result<Inventory> {
+    pub fn restore_points(&self, view: &View, subject: &ObjectRef) -> Result<RestorePointList> {
         inventory::with_earlier_namesakes(&self.given, view, inventory::of_job(&self.given, view, subject)?)
     }
 
     /// The same for the job of a manifest, which need not be in the cluster.
-    pub fn restore_points_of_manifest(&self, view: &View, manifest: &Object) -> Result<Inventory> {
+    pub fn restore_points_of_manifest(&self, view: &View, manifest: &Object) -> Result<RestorePointList> {
         match view.get(manifest.id()).known()? {
             Some(_) => self.restore_points(view, manifest.id()),
             None => inventory::of_manifest(&self.given, view, manifest),
@@ -174,7 +181,7 @@ impl Controller for Flink {
             ));
         }
         Ok(if object.label(CANARY) == Some("true") {
-            Diagnosis::new(subject, Motion::Settled, "It is the operator's canary, which runs no job.")
+            Diagnosis::new(subject, ControllerActivity::Settled, "It is the operator's canary, which runs no job.")
         } else if subject.kind == PARENT {
             diagnosis::bluegreen::diagnose(&ParentFacts::read(&self.given, view, &object)?)
         } else {
@@ -182,7 +189,7 @@ impl Controller for Flink {
         })
     }
 
-    fn plan_repair(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Result<Plan, Denial> {
+    fn plan_repair(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Result<Plan, ActionRefusal> {
         let object = view.existing(subject)?;
         if subject.kind == PARENT {
             plans::repair::bluegreen::plan(&ParentFacts::read(&self.given, view, &object)?, options)
@@ -254,25 +261,25 @@ impl Rollout for Flink {
         wait::note_operator_outage(view, object.id(), wait::progress(&self.given, view, object, gate))
     }
 
-    fn likeness(&self, one: &Object, other: &Object) -> Likeness {
+    fn likeness(&self, one: &Object, other: &Object) -> SpecSimilarity {
         wait::likeness(one, other)
     }
 }
 
 impl Actor for Flink {
-    fn order(&self, view: &View, subject: &ObjectRef, intent: &Intent) -> Result<Order, Denial> {
+    fn order(&self, view: &View, subject: &ObjectRef, intent: &Intent) -> Result<ResolvedIntent, ActionRefusal> {
         plans::actions::order(&self.given, view, subject, intent)
     }
 
-    fn carry_out(&self, view: &View, subject: &ObjectRef, order: &Order) -> Result<Plan, Denial> {
+    fn carry_out(&self, view: &View, subject: &ObjectRef, order: &ResolvedIntent) -> Result<Plan, ActionRefusal> {
         plans::actions::carry_out(&self.given, view, subject, order)
     }
 
-    fn close(&self, view: &View, subject: &ObjectRef, order: &Order) -> Result<Plan, Denial> {
+    fn close(&self, view: &View, subject: &ObjectRef, order: &ResolvedIntent) -> Result<Plan, ActionRefusal> {
         plans::actions::close(&self.given, view, subject, order)
     }
 
-    fn goal(&self, view: &View, subject: &ObjectRef, order: &Order) -> Progress {
+    fn goal(&self, view: &View, subject: &ObjectRef, order: &ResolvedIntent) -> Progress {
         plans::actions::goal(&self.given, view, subject, order)
     }
 }

@@ -7,11 +7,11 @@ use prometheus_client::encoding::{DescriptorEncoder, EncodeGaugeValue, text};
 use prometheus_client::metrics::MetricType;
 use prometheus_client::registry::Registry;
 
-use crate::analysis::standing::{Sample, Standing};
+use crate::analysis::summary::{ClusterSummary, JobSummary};
 use crate::base::time::{SignedDuration, Timestamp};
 
 #[derive(Debug)]
-struct Samples(Vec<Sample>);
+struct Samples(Vec<ClusterSummary>);
 
 type Labels<'a> = Vec<(&'static str, &'a str)>;
 
@@ -19,7 +19,7 @@ type Labels<'a> = Vec<(&'static str, &'a str)>;
 struct JobGauge<T> {
     name: &'static str,
     help: &'static str,
-    value: fn(&Standing) -> Option<T>,
+    value: fn(&JobSummary) -> Option<T>,
 }
 
 const INTEGER_GAUGES: [JobGauge<i64>; 7] = [
@@ -98,7 +98,7 @@ const FLOAT_GAUGES: [JobGauge<f64>; 7] = [
     },
 ];
 
-pub fn encode(samples: Vec<Sample>) -> String {
+pub fn encode(samples: Vec<ClusterSummary>) -> String {
     let mut registry = Registry::default();
     registry.register_collector(Box::new(Samples(samples)));
     let mut encoded = String::new();
@@ -132,7 +132,7 @@ impl Collector for Samples {
 }
 
 impl Samples {
-    fn jobs(&self) -> impl Iterator<Item = (Labels<'_>, &Standing)> {
+    fn jobs(&self) -> impl Iterator<Item = (Labels<'_>, &JobSummary)> {
         self.0.iter().flat_map(|sample| sample.jobs.iter().map(|job| (labels(&sample.context, job), job)))
     }
 
@@ -157,7 +157,7 @@ fn gauge<'a>(
     Ok(())
 }
 
-fn labels<'a>(context: &'a str, Standing { subject, .. }: &'a Standing) -> Labels<'a> {
+fn labels<'a>(context: &'a str, JobSummary { subject, .. }: &'a JobSummary) -> Labels<'a> {
     vec![("context", context), ("namespace", &subject.namespace), ("name", &subject.name), ("kind", &subject.kind.name)]
 }
 

@@ -7,7 +7,7 @@ use super::audience::Audience;
 use super::{json, sections};
 use crate::analysis::advice::Advice;
 use crate::analysis::command::{Command, PLUGIN};
-use crate::analysis::restore_point::{Inventory, RestorePoint};
+use crate::analysis::restore_point::{RestorePoint, RestorePointList};
 use crate::base::time::{self, Timestamp};
 use crate::base::words::{bytes, some_of};
 use crate::metadata::Operator;
@@ -16,8 +16,8 @@ use crate::terminal::{BOLD, DIM, PLAIN, Page, RED};
 /// How many points of a deleted job are shown without `--details`. It may have left the state of hundreds of runs.
 const MAX_POINTS_OF_DELETED_JOB: usize = 6;
 
-pub fn page(audience: &Audience, inventory: &Inventory, now: Timestamp) -> Page {
-    let Inventory { subject, job, points, beside, not_checked, .. } = inventory;
+pub fn page(audience: &Audience, inventory: &RestorePointList, now: Timestamp) -> Page {
+    let RestorePointList { subject, job, points, beside, not_checked, .. } = inventory;
     let mut page = Page::default();
     let heading = match job {
         None if points.is_empty() => "is not in the cluster, and no state of it was found".to_owned(),
@@ -61,7 +61,7 @@ pub fn page(audience: &Audience, inventory: &Inventory, now: Timestamp) -> Page 
 }
 
 /// Says where state may be that is newer than what is listed, and why it was not found.
-fn add_note_on_newer_state(page: &mut Page, audience: &Audience, inventory: &Inventory) {
+fn add_note_on_newer_state(page: &mut Page, audience: &Audience, inventory: &RestorePointList) {
     let is_storage_unread = inventory.unread_storage().is_some();
     let is_deleted = inventory.job.is_none();
     let Some(directory) = &inventory.newer_in else {
@@ -109,7 +109,7 @@ fn name_and_size(operator: &Operator) -> String {
 }
 
 /// How to start the job from state that its object does not know of.
-fn restore_advice(inventory: &Inventory) -> Option<Advice> {
+fn restore_advice(inventory: &RestorePointList) -> Option<Advice> {
     let subject = &inventory.subject;
     if inventory.job.is_some() {
         if inventory.beside.is_empty() {
@@ -186,7 +186,7 @@ struct PointJson<'a> {
     source: String,
 }
 
-pub fn json(inventory: &Inventory) -> impl Serialize {
+pub fn json(inventory: &RestorePointList) -> impl Serialize {
     InventoryJson {
         identity: (&inventory.subject).into(),
         job: inventory.job.as_ref().map(ToString::to_string),

@@ -8,7 +8,7 @@ use super::subject::verdict_style;
 use super::{flow, json};
 use crate::analysis::diagnosis::{Activity, Verdict};
 use crate::analysis::flow::Flow;
-use crate::analysis::standing::{Sample, Standing};
+use crate::analysis::summary::{ClusterSummary, JobSummary};
 use crate::base::time::{self, Timestamp};
 use crate::base::words::joined;
 use crate::terminal::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, Row, YELLOW};
@@ -92,21 +92,21 @@ fn has_problem(verdict: Verdict) -> bool {
 }
 
 /// Whether only the job's status says that it is fine, because Flink did not answer.
-fn is_unverified(job: &Standing) -> bool {
+fn is_unverified(job: &JobSummary) -> bool {
     job.is_verified == Some(false) && job.is_processing == Some(true) && !has_problem(job.verdict)
 }
 
 /// Whether `--problems` lists it. That includes a job which is failing over, although no cause is named for it yet.
-pub fn is_notable(job: &Standing) -> bool {
+pub fn is_notable(job: &JobSummary) -> bool {
     has_problem(job.verdict) || job.activity == Some(Activity::Down)
 }
 
 /// A table for each cluster. Jobs that are down or hung come first, and then the rest by verdict.
-pub fn tables(samples: &[Sample], layout: Layout, now: Timestamp) -> Page {
+pub fn tables(samples: &[ClusterSummary], layout: Layout, now: Timestamp) -> Page {
     let mut page = Page::default();
-    for Sample { context, jobs, .. } in samples {
+    for ClusterSummary { context, jobs, .. } in samples {
         let mut listed: Vec<_> = jobs.iter().filter(|job| !layout.only_problems || is_notable(job)).collect();
-        listed.sort_by_key(|Standing { activity, verdict, subject, .. }| {
+        listed.sort_by_key(|JobSummary { activity, verdict, subject, .. }| {
             let is_out = matches!(activity, Some(Activity::Down | Activity::Hung));
             (!is_out, *verdict, &subject.namespace, &subject.name)
         });
@@ -118,7 +118,7 @@ pub fn tables(samples: &[Sample], layout: Layout, now: Timestamp) -> Page {
     page
 }
 
-fn add_table(page: &mut Page, context: Option<&str>, listed: &[&Standing], layout: Layout, now: Timestamp) {
+fn add_table(page: &mut Page, context: Option<&str>, listed: &[&JobSummary], layout: Layout, now: Timestamp) {
     if layout.rows_only {
         page.table(sections::with_context_column(context, full_rows(listed, layout, now)));
         return;
@@ -138,7 +138,7 @@ fn add_table(page: &mut Page, context: Option<&str>, listed: &[&Standing], layou
     ]);
 }
 
-fn rows(listed: &[&Standing], layout: Layout, images: ImageForm, with_saved: bool, now: Timestamp) -> Vec<Row> {
+fn rows(listed: &[&JobSummary], layout: Layout, images: ImageForm, with_saved: bool, now: Timestamp) -> Vec<Row> {
     let mut rows = Vec::new();
     if !layout.rows_only {
         rows.push(layout.select_columns(HEADERS.map(|name| (BOLD, name.to_owned())), with_saved));
@@ -148,7 +148,7 @@ fn rows(listed: &[&Standing], layout: Layout, images: ImageForm, with_saved: boo
 }
 
 /// The rows with nothing shortened, and in a wide layout with the columns on how data moves.
-fn full_rows(listed: &[&Standing], layout: Layout, now: Timestamp) -> Vec<Row> {
+fn full_rows(listed: &[&JobSummary], layout: Layout, now: Timestamp) -> Vec<Row> {
     let mut rows = rows(listed, layout, ImageForm::Whole, true, now);
     if !layout.wide {
         return rows;
@@ -165,7 +165,7 @@ fn full_rows(listed: &[&Standing], layout: Layout, now: Timestamp) -> Vec<Row> {
     rows
 }
 
-fn problem(job: &Standing, now: Timestamp) -> String {
+fn problem(job: &JobSummary, now: Timestamp) -> String {
     if let Some(cause) = job.cause {
         return match job.since {
             Some(since) => format!("{} {}", cause.id, time::to_the_second(now.duration_since(since))),
@@ -183,7 +183,7 @@ fn problem(job: &Standing, now: Timestamp) -> String {
     if is_unverified(job) { "unverified".to_owned() } else { "-".to_owned() }
 }
 
-fn cells(job: &Standing, images: ImageForm, now: Timestamp) -> Cells {
+fn cells(job: &JobSummary, images: ImageForm, now: Timestamp) -> Cells {
     let age = |since| time::to_the_second(now.duration_since(since));
     [
         (PLAIN, job.subject.namespace.clone()),
@@ -209,7 +209,7 @@ fn state(activity: Option<Activity>) -> (Style, String) {
     }
 }
 
-fn image_cell(job: &Standing, shortest: ImageForm) -> String {
+fn image_cell(job: &JobSummary, shortest: ImageForm) -> String {
     let running = job.running_image.as_deref();
     let wanted = job.wanted_image.as_deref();
     if let (Some(running), Some(wanted)) = (running, wanted) {
@@ -232,7 +232,7 @@ fn image_cell(job: &Standing, shortest: ImageForm) -> String {
 /// figures.
 pub fn news<'a>(
     context: Option<&str>,
-    turns: impl Iterator<Item = (Option<&'a Standing>, Option<&'a Standing>)>,
+    turns: impl Iterator<Item = (Option<&'a JobSummary>, Option<&'a JobSummary>)>,
     layout: Layout,
     now: Timestamp,
 ) -> Page {
@@ -261,14 +261,14 @@ pub fn news<'a>(
 }
 
 /// The job without its times and figures, and without a verdict that the layout does not show.
-fn gist(job: &Standing, layout: Layout) -> Standing {
+fn gist(job: &JobSummary, layout: Layout) -> JobSummary {
     let shows_verdict = layout.wide || layout.rows_only || has_problem(job.verdict);
     let verdict = if shows_verdict { job.verdict } else { Verdict::Healthy };
-    Standing { since: None, saved: None, flow: Flow::default(), verdict, ..job.clone() }
+    JobSummary { since: None, saved: None, flow: Flow::default(), verdict, ..job.clone() }
 }
 
 /// Such as `12 in all: 1 down, 11 running. 2 need attention.`
-pub fn total(page: &mut Page, samples: &[Sample]) {
+pub fn total(page: &mut Page, samples: &[ClusterSummary]) {
     let jobs: Vec<_> = samples.iter().flat_map(|sample| &*sample.jobs).collect();
     let mut states: Vec<_> = jobs.iter().map(|job| job.activity).collect();
     states.sort_by_key(|state| (state.is_none(), *state));
@@ -317,11 +317,11 @@ struct LogLineJson<'a> {
 /// A line of the JSON log, if the job's verdict or cause has changed. A job that is gone has no verdict.
 pub fn turn<'a>(
     context: &'a str,
-    before: Option<&Standing>,
-    after: Option<&'a Standing>,
+    before: Option<&JobSummary>,
+    after: Option<&'a JobSummary>,
     now: Timestamp,
 ) -> Option<impl Serialize + use<'a>> {
-    let verdict_and_cause = |job: &Standing| (job.verdict, job.cause);
+    let verdict_and_cause = |job: &JobSummary| (job.verdict, job.cause);
     if before.map(verdict_and_cause) == after.map(verdict_and_cause) {
         return None;
     }

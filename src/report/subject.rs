@@ -4,7 +4,7 @@ use anstyle::Style;
 
 use super::audience::Audience;
 use super::flow;
-use crate::analysis::diagnosis::{Diagnosis, Motion, TreeRow, Verdict};
+use crate::analysis::diagnosis::{ControllerActivity, Diagnosis, TreeRow, Verdict};
 use crate::analysis::finding::Finding;
 use crate::base::time::{self, Timestamp};
 use crate::terminal::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, Row, YELLOW};
@@ -23,7 +23,7 @@ impl Audience {
         if let Some(earlier) = &diagnosis.earlier {
             page.paragraph("Earlier: ", &format!("{earlier}; `history` has more."));
         }
-        if diagnosis.headline.is_some() && (diagnosis.motion != Motion::Settled || self.wants_details) {
+        if diagnosis.headline.is_some() && (diagnosis.motion != ControllerActivity::Settled || self.wants_details) {
             page.paragraph("Next: ", &diagnosis.next);
         }
         self.why_and_what_to_do(page, &diagnosis.subject, findings);

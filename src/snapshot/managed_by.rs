@@ -3,7 +3,7 @@
 use super::object::Object;
 
 #[derive(Debug, Clone, PartialEq, Eq, strum::Display)]
-pub enum Tool {
+pub enum DeploymentTool {
     #[strum(to_string = "Argo CD")]
     ArgoCd,
     Flux,
@@ -20,7 +20,7 @@ pub enum Tool {
     Applier(String),
 }
 
-impl Tool {
+impl DeploymentTool {
     /// When it writes the manifest's value over ours.
     pub fn reverts(&self) -> &'static str {
         match self {
@@ -52,27 +52,27 @@ impl Tool {
 
 impl Object {
     /// The tool that will revert an edit to this object.
-    pub fn managed_by(&self) -> Option<Tool> {
+    pub fn managed_by(&self) -> Option<DeploymentTool> {
         let meta = self.meta();
         let marked = |domain: &str| meta.labels.keys().chain(&meta.annotation_keys).any(|key| key.contains(domain));
         let written_by = |prefix: &str| meta.writers.iter().any(|writer| writer.manager.starts_with(prefix));
         let mut appliers =
             meta.writers.iter().filter(|writer| writer.operation == "Apply" && writer.subresource.is_none());
         if marked("argocd.argoproj.io/") || written_by("argocd") {
-            Some(Tool::ArgoCd)
+            Some(DeploymentTool::ArgoCd)
         } else if marked("helm.toolkit.fluxcd.io/") || written_by("helm-controller") {
-            Some(Tool::FluxHelm)
+            Some(DeploymentTool::FluxHelm)
         } else if marked("toolkit.fluxcd.io/") || written_by("kustomize-controller") {
-            Some(Tool::Flux)
+            Some(DeploymentTool::Flux)
         } else if appliers.clone().any(|writer| writer.manager == "helm") {
-            Some(Tool::ServerSideHelm)
+            Some(DeploymentTool::ServerSideHelm)
         } else if let Some(applier) = appliers.clone().find(|writer| writer.has_written_spec()) {
             // This comes before Helm's label, since what `helm template` prints has that too, whoever applies it.
-            Some(Tool::Applier(applier.manager.clone()))
+            Some(DeploymentTool::Applier(applier.manager.clone()))
         } else if marked("meta.helm.sh/") || self.label("app.kubernetes.io/managed-by") == Some("Helm") {
-            Some(Tool::ClientSideHelm)
+            Some(DeploymentTool::ClientSideHelm)
         } else {
-            appliers.next().map(|writer| Tool::Applier(writer.manager.clone()))
+            appliers.next().map(|writer| DeploymentTool::Applier(writer.manager.clone()))
         }
     }
 

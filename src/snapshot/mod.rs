@@ -21,7 +21,7 @@ mod trace;
 mod view;
 
 pub use kind::{Kind, ObjectRef};
-pub use managed_by::Tool;
+pub use managed_by::DeploymentTool;
 pub use need::{Answer, CUT, Listing, LogPart, Need, Ownership};
 pub use not_checked::NotChecked;
 pub use object::{Object, ObjectReader, null_as_default};

@@ -4,29 +4,29 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::analysis::standing::{Sample, Standing};
+use crate::analysis::summary::{ClusterSummary, JobSummary};
 
 /// The age at which good news no longer counts. It is twice the time between two polls of Flink, and three times as
 /// long as a working watch stays silent.
 pub const EXPIRY: Duration = Duration::from_mins(1);
 
 #[derive(Clone)]
-pub struct DatedStanding {
-    pub standing: Arc<Standing>,
+pub struct DatedJobSummary {
+    pub standing: Arc<JobSummary>,
     /// When the oldest of its evidence was last known to be true.
     pub as_of: Instant,
 }
 
 /// What is known of one cluster's jobs.
 #[derive(Clone)]
-pub struct DatedSample {
+pub struct DatedClusterSummary {
     pub context: String,
     /// When the list of jobs was last known to be complete, or `None` while some are known to be missing.
     pub complete_as_of: Option<Instant>,
-    pub jobs: Arc<[DatedStanding]>,
+    pub jobs: Arc<[DatedJobSummary]>,
 }
 
-impl DatedSample {
+impl DatedClusterSummary {
     pub fn unreached(context: String) -> Self {
         Self { context, complete_as_of: None, jobs: [].into() }
     }
@@ -36,17 +36,17 @@ impl DatedSample {
     }
 
     /// What can still be said at this moment.
-    pub fn now(&self) -> Sample {
+    pub fn now(&self) -> ClusterSummary {
         let now = Instant::now();
         let jobs = self.jobs.iter().map(|job| job.at(now)).collect();
-        Sample { context: self.context.clone(), is_up: self.is_up(), jobs }
+        ClusterSummary { context: self.context.clone(), is_up: self.is_up(), jobs }
     }
 }
 
-impl DatedStanding {
-    fn at(&self, now: Instant) -> Standing {
+impl DatedJobSummary {
+    fn at(&self, now: Instant) -> JobSummary {
         let age = now.duration_since(self.as_of);
-        let standing = if age < EXPIRY { Standing::clone(&self.standing) } else { self.standing.without_good_news() };
-        Standing { age: Some(age), ..standing }
+        let standing = if age < EXPIRY { JobSummary::clone(&self.standing) } else { self.standing.without_good_news() };
+        JobSummary { age: Some(age), ..standing }
     }
 }

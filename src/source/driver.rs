@@ -38,14 +38,14 @@ pub struct Source {
 
 /// How long a command waits where one reading cannot tell.
 #[derive(Clone, Copy, Default)]
-pub struct Patience {
+pub struct ObservationLimits {
     /// For further versions of an object.
     pub watching: Duration,
     /// Whether it waits for a second reading of a job's lag.
     pub for_trends: bool,
 }
 
-impl Patience {
+impl ObservationLimits {
     /// What `--observe` allows.
     pub fn of(observe: Duration) -> Self {
         Self { watching: observe, for_trends: observe > REFRESH_INTERVAL }
@@ -123,7 +123,7 @@ impl Source {
     }
 
     pub async fn read_each<I, T>(&mut self, items: &[I], judge: impl Fn(&View, &I) -> T) -> Result<Vec<T>> {
-        self.observe_each(items, Patience::default(), |_, _| {}, judge).await
+        self.observe_each(items, ObservationLimits::default(), |_, _| {}, judge).await
     }
 
     /// Like [`Self::read_each`], then reads again where a judgement asks for that and `patience` allows it.
@@ -131,7 +131,7 @@ impl Source {
     pub async fn observe_each<I, T>(
         &mut self,
         items: &[I],
-        patience: Patience,
+        patience: ObservationLimits,
         prefetch: impl Fn(&View, &I),
         judge: impl Fn(&View, &I) -> T,
     ) -> Result<Vec<T>> {

@@ -6,10 +6,10 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use super::dated::DatedSample;
+use super::dated::DatedClusterSummary;
 use super::feed_states::Link;
 use super::follow::Follower;
-pub use super::member::Turn;
+pub use super::member::VerdictChange;
 use super::member::{JudgingContext, Member};
 use super::requests::{Priority, Reply, Requests};
 use crate::analysis::controller::{Controller, Scope};
@@ -76,8 +76,8 @@ impl<'c> Fleet<'c> {
         }
     }
 
-    pub fn sample(&self) -> DatedSample {
-        DatedSample {
+    pub fn sample(&self) -> DatedClusterSummary {
+        DatedClusterSummary {
             context: self.follower.cluster().name(),
             complete_as_of: if self.link == Link::Up { self.follower.heard() } else { None },
             jobs: self.members.values().filter_map(Member::dated).collect(),
@@ -94,7 +94,7 @@ impl<'c> Fleet<'c> {
 
     /// Works until a verdict or the link has changed, or a second has passed. The first call lasts until each subject
     /// has a verdict, or the cluster is found to be lost.
-    pub async fn next(&mut self) -> Vec<Turn> {
+    pub async fn next(&mut self) -> Vec<VerdictChange> {
         let called = Instant::now();
         let link = self.link.clone();
         let mut turns = Vec::new();
@@ -128,7 +128,7 @@ impl<'c> Fleet<'c> {
         }
     }
 
-    fn update(&mut self, turns: &mut Vec<Turn>) {
+    fn update(&mut self, turns: &mut Vec<VerdictChange>) {
         let now = Instant::now();
         self.next_wake_up = self.started + Duration::from_secs(now.duration_since(self.started).as_secs()) + TICK;
         if self.follower.link() != Link::Up {
@@ -170,7 +170,7 @@ impl<'c> Fleet<'c> {
     }
 
     /// Finds the subjects that belong to the fleet. Returns false if a read that this takes has yet to be answered.
-    fn find_members(&mut self, now: Instant, turns: &mut Vec<Turn>) -> bool {
+    fn find_members(&mut self, now: Instant, turns: &mut Vec<VerdictChange>) -> bool {
         let ((survey, is_provisional), trace) = self.follower.attempt(|view| {
             let survey = self.controller.survey(view, &self.scope);
             view.quote_nothing();
@@ -201,7 +201,7 @@ impl<'c> Fleet<'c> {
         true
     }
 
-    fn judge(&mut self, now: Instant, turns: &mut Vec<Turn>) {
+    fn judge(&mut self, now: Instant, turns: &mut Vec<VerdictChange>) {
         let heard = self.follower.heard().unwrap_or(now);
         let mut queue = Vec::new();
         for member in self.members.values_mut() {

@@ -6,12 +6,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::dated::{DatedStanding, EXPIRY};
+use super::dated::{DatedJobSummary, EXPIRY};
 use super::follow::Follower;
 use super::requests::{Priority, Requests};
 use crate::analysis::controller::Controller;
 use crate::analysis::diagnosis::Verdict;
-use crate::analysis::standing::Standing;
+use crate::analysis::summary::JobSummary;
 use crate::base::digest::digest;
 use crate::snapshot::{Need, ObjectRef, Trace, View};
 
@@ -28,7 +28,7 @@ pub struct Member {
     /// Whether it is judged again at each poll, whatever else happens.
     is_polled: bool,
     /// `None` until its first judgement.
-    standing: Option<Arc<Standing>>,
+    standing: Option<Arc<JobSummary>>,
     /// Whether Flink was heard for `standing`, even if that was a while ago.
     rests_on_flink: bool,
     /// The time of the oldest evidence behind `standing` that no watch keeps up to date.
@@ -68,9 +68,9 @@ pub struct JudgingContext<'a, 'c> {
 }
 
 /// A change in the fleet: a subject has come, has gone, or has another verdict.
-pub struct Turn {
-    pub before: Option<Arc<Standing>>,
-    pub after: Option<Arc<Standing>>,
+pub struct VerdictChange {
+    pub before: Option<Arc<JobSummary>>,
+    pub after: Option<Arc<JobSummary>>,
 }
 
 impl Member {
@@ -88,16 +88,16 @@ impl Member {
         }
     }
 
-    pub fn dated(&self) -> Option<DatedStanding> {
-        Some(DatedStanding { standing: Arc::clone(self.standing.as_ref()?), as_of: self.as_of })
+    pub fn dated(&self) -> Option<DatedJobSummary> {
+        Some(DatedJobSummary { standing: Arc::clone(self.standing.as_ref()?), as_of: self.as_of })
     }
 
     pub fn is_judged(&self) -> bool {
         self.standing.is_some()
     }
 
-    pub fn leave(self) -> Option<Turn> {
-        Some(Turn { before: Some(self.standing?), after: None })
+    pub fn leave(self) -> Option<VerdictChange> {
+        Some(VerdictChange { before: Some(self.standing?), after: None })
     }
 
     /// Notes that something which it has read has changed.
@@ -157,13 +157,13 @@ impl Member {
     }
 
     /// Takes back the good news of a verdict that is too old. Only a new judgement brings any back.
-    pub fn expire(&mut self, now: Instant) -> Option<Turn> {
+    pub fn expire(&mut self, now: Instant) -> Option<VerdictChange> {
         if !self.is_expired(now) {
             return None;
         }
         let standing = match &self.standing {
             Some(old) => old.without_good_news(),
-            None => Standing::unknown(&self.id),
+            None => JobSummary::unknown(&self.id),
         };
         self.set_standing(standing)
     }
@@ -182,9 +182,9 @@ impl Member {
     }
 
     /// Judges it from what is at hand. If the judgement turns out to need more, it is made again once that has come.
-    pub fn judge(&mut self, context: &mut JudgingContext) -> Option<Turn> {
+    pub fn judge(&mut self, context: &mut JudgingContext) -> Option<VerdictChange> {
         let (priority, since) = self.place()?;
-        let (standing, trace) = context.follower.attempt(|view| Standing::judge(context.controller, view, &self.id));
+        let (standing, trace) = context.follower.attempt(|view| JobSummary::judge(context.controller, view, &self.id));
         self.trace = trace;
         if !self.has_answers_or_asks(context) {
             return None;
@@ -218,14 +218,20 @@ impl Member {
 
     /// Whether bad news would end only because we see less, which must not resolve an alert. What Flink has said stands
     /// until it is heard again, or the job's objects show that something is being done.
-    fn only_seems_better(&self, old: &Standing, new: &Standing, priority: Priority, context: &JudgingContext) -> bool {
+    fn only_seems_better(
+        &self,
+        old: &JobSummary,
+        new: &JobSummary,
+        priority: Priority,
+        context: &JudgingContext,
+    ) -> bool {
         let is_untouched = priority == Priority::Routine || new.is_processing == Some(true);
         let is_flink_silent = self.rests_on_flink && new.is_verified == Some(false) && is_untouched;
         let is_unread = context.has_unlisted_kinds && new.verdict == Verdict::Unknown;
         old.is_bad_news() && new.verdict > old.verdict && (is_flink_silent || is_unread)
     }
 
-    fn next_due(&self, context: &mut JudgingContext, standing: &Standing, now: Instant) -> Instant {
+    fn next_due(&self, context: &mut JudgingContext, standing: &JobSummary, now: Instant) -> Instant {
         if self.is_polled {
             return self.next_poll(context.started, context.follower.poll(), now);
         }
@@ -234,7 +240,7 @@ impl Member {
             return now + SOON;
         }
         let limit = context.follower.time_until_refresh(&self.trace).unwrap_or(Duration::MAX);
-        let judge = |view: &View| Standing::judge(context.controller, view, &self.id);
+        let judge = |view: &View| JobSummary::judge(context.controller, view, &self.id);
         let mut holds_for = SOON;
         for horizon in HORIZONS {
             let span = horizon.min(limit);
@@ -261,12 +267,12 @@ impl Member {
     }
 
     /// Stores the new standing, and returns the change unless only its figures have moved.
-    fn set_standing(&mut self, standing: Standing) -> Option<Turn> {
+    fn set_standing(&mut self, standing: JobSummary) -> Option<VerdictChange> {
         let standing = Arc::new(standing);
         let before = self.standing.replace(Arc::clone(&standing));
         if before.as_ref().is_some_and(|before| before.tells_the_same_as(&standing)) {
             return None;
         }
-        Some(Turn { before, after: Some(standing) })
+        Some(VerdictChange { before, after: Some(standing) })
     }
 }

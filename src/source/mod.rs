@@ -16,4 +16,4 @@ mod metric_caches;
 mod read_ahead;
 mod requests;
 
-pub use driver::{Patience, Source};
+pub use driver::{ObservationLimits, Source};

@@ -1,25 +1,29 @@
-//! JSON and YAML. Every string is masked unless its type says otherwise, and no control character is left bare.
+//! Output for programs. Every string is masked unless its type says otherwise, and no control character is left bare.
 
 use std::borrow::Cow;
 
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::render::{is_control, pasteable};
+use super::escape::{is_control, pasteable, visible_lines};
+use super::jsonpath::Template;
 use crate::base::error::{Error, Result};
 use crate::secrets::Masker;
 
-/// The keys under which the types below pass through a `Value`. No name in Kubernetes holds a NUL.
+/// The types below serialise as an object with one of these keys, by which [`mask`] recognises them.
+/// No key from a cluster can be mistaken for one, since no name in Kubernetes holds a NUL.
 const VERBATIM: &str = "\0verbatim";
 const COMMAND: &str = "\0command";
 const LINES: &str = "\0lines";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Format {
     Json,
     /// On one line, for a log.
     JsonLine,
     Yaml,
+    /// The parts of the JSON that a template picks out.
+    JsonPath(Template),
 }
 
 /// Something that is meant to be applied, and that a mask would spoil. It is printed as it is, with a warning.
@@ -51,8 +55,6 @@ impl Serialize for CommandLine {
 
 /// Masks `value`, and says whether a part of it was left verbatim.
 pub(super) fn mask(value: &mut Value, masker: &Masker) -> bool {
-    let all =
-        |parts: &mut dyn Iterator<Item = &mut Value>| parts.map(|part| mask(part, masker)).filter(|it| *it).count() > 0;
     match value {
         Value::String(text) => {
             if let Cow::Owned(masked) = masker.mask(text) {
@@ -75,32 +77,48 @@ pub(super) fn mask(value: &mut Value, masker: &Masker) -> bool {
             *value = parts.filter_map(Value::as_str).collect::<Vec<_>>().join("\n").into();
             false
         }
-        Value::Object(fields) => all(&mut fields.values_mut()),
-        Value::Array(items) => all(&mut items.iter_mut()),
+        Value::Object(fields) => mask_all(fields.values_mut(), masker),
+        Value::Array(items) => mask_all(items.iter_mut(), masker),
         _ => false,
     }
 }
 
-pub(super) fn encode(format: Format, value: &Value) -> Result<String> {
-    let failed = |error: &dyn std::error::Error| Error::system(format!("cannot write the output: {error}"));
-    let text = match format {
-        Format::Json => serde_json::to_string_pretty(value).map_err(|error| failed(&error))? + "\n",
+fn mask_all<'v>(values: impl Iterator<Item = &'v mut Value>, masker: &Masker) -> bool {
+    let mut has_verbatim = false;
+    for value in values {
+        has_verbatim |= mask(value, masker);
+    }
+    has_verbatim
+}
+
+pub(super) fn encode(format: &Format, value: &Value) -> Result<String> {
+    let json = match format {
+        Format::Json => format!("{value:#}\n"),
         Format::JsonLine => format!("{value}\n"),
-        Format::Yaml => {
-            let options = serde_saphyr::ser_options! { compact_list_indent: true, prefer_block_scalars: false };
-            let text = serde_saphyr::to_string_with_options(value, options).map_err(|error| failed(&error))?;
-            // Only double quotes can escape a mark that reorders text. JSON is the YAML that has them everywhere.
-            if text.contains(is_bare_control) {
-                return encode(Format::Json, value);
-            }
-            text
+        Format::JsonPath(template) => return Ok(visible_lines(&template.fill_in(value))),
+        Format::Yaml => return encode_yaml(value),
+    };
+    // JSON itself leaves some controls bare, such as the marks that reorder text.
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        if is_bare_control(c) {
+            escaped.extend(format!("\\u{:04x}", u32::from(c)).chars());
+        } else {
+            escaped.push(c);
         }
-    };
-    let escape = |part: &str| match part.chars().next_back().filter(|last| is_bare_control(*last)) {
-        Some(last) => format!("{}\\u{:04x}", part.trim_end_matches(last), u32::from(last)),
-        None => part.to_owned(),
-    };
-    Ok(text.split_inclusive(is_bare_control).map(escape).collect())
+    }
+    Ok(escaped)
+}
+
+fn encode_yaml(value: &Value) -> Result<String> {
+    let options = serde_saphyr::ser_options! { compact_list_indent: true, prefer_block_scalars: false };
+    let yaml = serde_saphyr::to_string_with_options(value, options)
+        .map_err(|error| Error::system(format!("cannot write the output: {error}")))?;
+    // YAML can escape a control only within double quotes. JSON is valid YAML, and has those quotes everywhere.
+    if yaml.contains(is_bare_control) {
+        return encode(&Format::Json, value);
+    }
+    Ok(yaml)
 }
 
 fn is_bare_control(c: char) -> bool {
@@ -133,7 +151,7 @@ mod tests {
             "~",
             "",
         ];
-        for (format, odd) in [Format::Json, Format::Yaml].into_iter().flat_map(|format| odd.map(|odd| (format, odd))) {
+        for (format, odd) in [Format::Json, Format::Yaml].iter().flat_map(|format| odd.map(|odd| (format, odd))) {
             let value = json!({odd: [odd]});
             let text = encode(format, &value).unwrap();
             assert!(!text.replace('\n', "").contains(is_control), "{text:?}");
@@ -148,7 +166,7 @@ mod tests {
         assert!(mask(&mut value, &Masker::new(Secrets::Masked)));
         assert_eq!(
             value,
-            json!({"a": ["password=***"], "patch": secret(), "command": crate::terminal::render::WITHHELD})
+            json!({"a": ["password=***"], "patch": secret(), "command": crate::terminal::escape::WITHHELD})
         );
     }
 }

@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
+use super::escape::visible;
 use super::printer::can_redraw;
-use super::render::visible;
 use super::spool;
 
-/// Fewer items than this are over before anybody could read the line.
+/// The line is drawn again after this many items. A run with fewer is over before anybody could read it.
 const STRIDE: usize = 100;
 
 /// The line is taken away when this is dropped.

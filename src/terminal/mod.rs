@@ -5,17 +5,21 @@
 //! [`Verbatim`]. No other folder touches standard output or standard error, which a test holds.
 
 mod document;
+mod escape;
+mod jsonpath;
+mod markdown;
 mod meter;
 mod page;
 mod printer;
 mod render;
 mod screen;
 mod spool;
+mod table;
 
 pub use document::{CommandLine, Format, Lines, Verbatim};
+pub use escape::is_control;
 pub use meter::Meter;
-pub use page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, Row, Span, YELLOW};
+pub use page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, Row, YELLOW};
 pub use printer::{Printer, can_ask, stdout_is_terminal};
-pub use render::is_control;
 pub use screen::Screen;
 pub use spool::Spool;

@@ -10,7 +10,7 @@ pub const GREEN: Style = AnsiColor::Green.on_default();
 pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 pub const CYAN: Style = AnsiColor::Cyan.on_default();
 
-/// Longer than anything of ours, and than the operator's own cut of an error.
+/// No sentence of the plugin's own is this long, and the operator cuts its errors shorter than this.
 const MAX_PARAGRAPH_CHARS: usize = 2200;
 
 /// Text in one style. A value from a cluster stays within one span, so that a mask sees it whole.
@@ -29,7 +29,7 @@ pub(super) enum Block {
     Paragraph {
         label: Span,
         text: String,
-        most: usize,
+        max_chars: usize,
     },
     /// A file's text.
     Lines(String),
@@ -77,8 +77,8 @@ impl Page {
     }
 
     /// The same, in at most so many characters. Longer text loses its middle, as its end often tells the most.
-    pub fn excerpt(&mut self, (style, label): (Style, &str), text: &str, most: usize) -> &mut Self {
-        self.add(Block::Paragraph { label: (style, label.to_owned()), text: text.to_owned(), most })
+    pub fn excerpt(&mut self, (style, label): (Style, &str), text: &str, max_chars: usize) -> &mut Self {
+        self.add(Block::Paragraph { label: (style, label.to_owned()), text: text.to_owned(), max_chars })
     }
 
     pub fn lines(&mut self, text: &str) -> &mut Self {
@@ -88,6 +88,17 @@ impl Page {
     /// Rows in aligned columns.
     pub fn table(&mut self, rows: Vec<Row>) -> &mut Self {
         self.add(Block::Table(rows))
+    }
+
+    /// Rows of plain text in aligned columns, under a line of titles.
+    pub fn titled_table<const N: usize>(
+        &mut self,
+        titles: [&str; N],
+        rows: impl IntoIterator<Item = [String; N]>,
+    ) -> &mut Self {
+        let mut table = vec![titles.map(|title| (BOLD, title.to_owned())).to_vec()];
+        table.extend(rows.into_iter().map(|cells| cells.map(|cell| (PLAIN, cell)).to_vec()));
+        self.table(table)
     }
 
     /// The first of these tables that fits the screen. If none does, the last, with its widest cells shortened.

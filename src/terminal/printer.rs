@@ -1,4 +1,4 @@
-//! The one way out for text.
+//! The printer, through which all text leaves the program.
 
 use std::cell::Cell;
 use std::io::{self, BufRead, ErrorKind, IsTerminal, Write};
@@ -6,10 +6,9 @@ use std::io::{self, BufRead, ErrorKind, IsTerminal, Write};
 use anstyle::Style;
 use serde::Serialize;
 
-use super::Span;
 use super::document::{self, Format, Verbatim};
+use super::escape::{visible, visible_lines};
 use super::page::{BOLD, DIM, PLAIN, Page, RED, Row, YELLOW};
-use super::render::{is_control, visible};
 use super::spool::{self, Stream};
 use crate::base::error::{Error, Result};
 use crate::secrets::{Masker, Secrets};
@@ -34,7 +33,7 @@ impl Printer {
         self.masker.learn(objects);
     }
 
-    /// Keeps those secrets, and frees the objects. Otherwise that waits until something is printed.
+    /// Searches the learned objects for secrets now, so that their memory is freed before anything is printed.
     pub fn release_learned(&self) {
         self.masker.search();
     }
@@ -64,7 +63,7 @@ impl Printer {
         self.notice((YELLOW, "Warning: "), text);
     }
 
-    /// In a log it is one line, hints and all.
+    /// On a terminal each hint gets a line of its own. Elsewhere the error is one line, to suit a log.
     pub fn error(&self, error: &Error) {
         if !io::stderr().is_terminal() {
             return self.notice((RED, "error: "), &error.to_string());
@@ -73,7 +72,7 @@ impl Printer {
         error.hints.iter().for_each(|hint| self.notice((DIM, " hint: "), hint));
     }
 
-    pub fn document(&self, format: Format, document: &impl Serialize) -> Result<()> {
+    pub fn document(&self, format: &Format, document: &impl Serialize) -> Result<()> {
         let mut value = serde_json::to_value(document).map_err(|error| Error::system(error.to_string()))?;
         if document::mask(&mut value, &self.masker) {
             self.warn_of_verbatim();
@@ -81,9 +80,9 @@ impl Printer {
         write_out(&document::encode(format, &value)?)
     }
 
-    /// A snapshot has masks of its own, which ours would spoil.
+    /// Prints a snapshot as it is. Its secrets are already replaced by digests, which masking again would destroy.
     #[expect(clippy::unused_self, reason = "all output goes through a printer")]
-    pub fn snapshot(&self, format: Format, redacted: &impl Serialize) -> Result<()> {
+    pub fn snapshot(&self, format: &Format, redacted: &impl Serialize) -> Result<()> {
         let value = serde_json::to_value(redacted).map_err(|error| Error::system(error.to_string()))?;
         write_out(&document::encode(format, &value)?)
     }
@@ -91,16 +90,13 @@ impl Printer {
     /// A file's text, byte for byte unless a terminal would act on it.
     pub fn file(&self, Verbatim(text): &Verbatim<&str>) -> Result<()> {
         self.warn_of_verbatim();
-        if io::stdout().is_terminal() { self.own_text(text) } else { write_out(text) }
+        if stdout_is_terminal() { self.own_text(text) } else { write_out(text) }
     }
 
     /// Text that is the program's own, such as a manual page or an answer to a shell.
     #[expect(clippy::unused_self, reason = "all output goes through a printer")]
     pub fn own_text(&self, text: &str) -> Result<()> {
-        let shown = |c: char| {
-            if is_control(c) && !matches!(c, '\n' | '\t') { c.escape_default().collect() } else { c.to_string() }
-        };
-        write_out(&text.chars().map(shown).collect::<String>())
+        write_out(&visible_lines(text))
     }
 
     /// Whether the user answers yes. Anything else, the end of input included, is no.
@@ -141,16 +137,22 @@ pub(super) fn can_redraw(stream: &impl IsTerminal) -> bool {
     stream.is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
 }
 
-/// The colour is dropped on its way to anything but a terminal.
+/// The lines with the escape codes for their colours. `anstream` strips those again unless it writes to a terminal.
 fn with_escapes(lines: &[Row]) -> String {
-    let span = |(style, text): &Span| format!("{style}{text}{style:#}");
-    lines.iter().flat_map(|line| line.iter().map(span).chain(["\n".to_owned()])).collect()
+    let mut text = String::new();
+    for line in lines {
+        text.extend(line.iter().map(|(style, span)| format!("{style}{span}{style:#}")));
+        text.push('\n');
+    }
+    text
 }
 
 /// The terminal's width, or `COLUMNS`.
 fn width() -> Option<usize> {
-    let measured = terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
-    measured.or_else(|| std::env::var("COLUMNS").ok()?.parse().ok())
+    match terminal_size::terminal_size_of(io::stdout()) {
+        Some((width, _)) => Some(usize::from(width.0)),
+        None => std::env::var("COLUMNS").ok()?.parse().ok(),
+    }
 }
 
 fn write_out(text: &str) -> Result<()> {

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use anstream::{AutoStream, ColorChoice};
+use terminal_size::{Height, Width, terminal_size_of};
 
 use super::printer::{can_redraw, finish};
 use super::{PLAIN, Page, Printer};
@@ -10,7 +11,7 @@ use crate::base::error::Result;
 
 const ERASE_LINE: &str = "\x1b[2K";
 const ERASE_BELOW: &str = "\x1b[J";
-/// Widths are counted in characters, and a line of wide ones must still take one row.
+/// Lines are clipped by their count of characters, so one with wide characters could still overflow and wrap.
 const NO_WRAP: &str = "\x1b[?7l";
 const WRAP: &str = "\x1b[?7h";
 
@@ -27,8 +28,7 @@ impl Screen {
 
     /// Columns and rows, less the last of each: filling either would wrap or scroll.
     pub fn room() -> (usize, usize) {
-        let size = terminal_size::terminal_size_of(io::stdout()).map(|(width, height)| (width.0, height.0));
-        let (width, height) = size.unwrap_or((80, 24));
+        let (Width(width), Height(height)) = terminal_size_of(io::stdout()).unwrap_or((Width(80), Height(24)));
         (usize::from(width).max(2) - 1, usize::from(height).max(2) - 1)
     }
 
@@ -46,14 +46,15 @@ impl Screen {
             let mut used = 0;
             frame.push_str(ERASE_LINE);
             for (style, text) in line {
-                let (style, text) = (if has_colour { *style } else { PLAIN }, clipped(text, width - used));
+                let style = if has_colour { *style } else { PLAIN };
+                let text = clipped(text, width - used);
                 used += text.chars().count();
                 frame.extend([style.render().to_string(), text, style.render_reset().to_string()]);
             }
             frame.push('\n');
             self.drawn.push(used);
         }
-        // Erasing all at once would have tmux keep each picture in its history.
+        // Lines are erased one by one, because tmux adds a screen that is erased whole to its history.
         let frame = [NO_WRAP, &frame, ERASE_BELOW, WRAP].concat();
         finish(AutoStream::always(io::stdout()).write_all(frame.as_bytes()))
     }

@@ -12,7 +12,8 @@ use crate::base::words::counted;
 
 /// Enough for a line on each job of a large fleet at once.
 const CAPACITY: usize = 20_000;
-const LAST_WORDS: Duration = Duration::from_secs(1);
+/// How long the queued lines may delay the end of the program.
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 
 static IS_OPEN: AtomicBool = AtomicBool::new(false);
 static QUEUES: OnceLock<[SyncSender<String>; 2]> = OnceLock::new();
@@ -46,8 +47,8 @@ impl Spool {
 impl Drop for Spool {
     fn drop(&mut self) {
         let started = Instant::now();
-        while PENDING.load(Ordering::Relaxed) > 0 && started.elapsed() < LAST_WORDS {
-            thread::sleep(LAST_WORDS / 100);
+        while PENDING.load(Ordering::Relaxed) > 0 && started.elapsed() < FLUSH_TIMEOUT {
+            thread::sleep(FLUSH_TIMEOUT / 100);
         }
         IS_OPEN.store(false, Ordering::Relaxed);
     }
@@ -59,7 +60,10 @@ pub(super) fn is_open() -> bool {
 
 /// Whether a spool has taken care of the line.
 pub(super) fn takes(stream: Stream, line: &str) -> bool {
-    let (true, Some(queues)) = (is_open(), QUEUES.get()) else { return false };
+    if !is_open() {
+        return false;
+    }
+    let Some(queues) = QUEUES.get() else { return false };
     PENDING.fetch_add(1, Ordering::Relaxed);
     if queues[stream as usize].try_send(line.to_owned()).is_err() {
         PENDING.fetch_sub(1, Ordering::Relaxed);

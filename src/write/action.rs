@@ -5,13 +5,13 @@
 
 use std::time::{Duration, Instant};
 
-use super::engine::{Engine, Extent, Stop, WriteRequest};
+use super::engine::{Engine, Stop, WriteMode, WriteRequest};
 use super::interrupt::interruptible;
 use super::journal;
 use super::wait::{Reading, SETBACK_MUST_LAST, Wait};
 use crate::analysis::controller::Actor;
 use crate::analysis::intent::Intent;
-use crate::analysis::order::{Denial, Order};
+use crate::analysis::order::{ActionRefusal, ResolvedIntent};
 use crate::analysis::plan::{Outcome, Plan};
 use crate::analysis::progress::{Progress, Stage};
 use crate::base::error::{Error, Result};
@@ -30,7 +30,7 @@ const MAX_UNREADABLE_TIME: Duration = Duration::from_secs(16);
 const MAX_SETTLING_TIME: Duration = Duration::from_mins(1);
 
 /// An action that the user has asked for, on one subject.
-pub struct Task<'a> {
+pub struct RequestedAction<'a> {
     pub actor: &'a dyn Actor,
     pub subject: &'a ObjectRef,
     pub intent: &'a Intent,
@@ -38,28 +38,28 @@ pub struct Task<'a> {
 
 /// An action whose main steps have been written, or that stopped before they were.
 pub struct StartedAction<'a> {
-    task: Task<'a>,
+    task: RequestedAction<'a>,
     attempt: Attempt,
     written: Result<WrittenOrder, Stop>,
 }
 
 /// An order whose result is left to watch.
 struct WrittenOrder {
-    order: Order,
+    order: ResolvedIntent,
     /// `None` if there was nothing to write.
     journal: Option<Journal>,
 }
 
 impl Engine<'_> {
     /// Makes the plan, and neither shows nor writes it.
-    pub async fn draft(&self, source: &mut Source, task: &Task<'_>) -> Result<Plan> {
+    pub async fn draft(&self, source: &mut Source, task: &RequestedAction<'_>) -> Result<Plan> {
         source.refuse_if_masked()?;
         let order = task.order(source).await?;
         source.read(|view| task.plan(view, &order)).await
     }
 
     /// Plans the action, shows the plan and writes its main steps. [`Self::finish`] does the rest.
-    pub async fn begin<'t>(&self, source: &mut Source, task: Task<'t>) -> Result<StartedAction<'t>> {
+    pub async fn begin<'t>(&self, source: &mut Source, task: RequestedAction<'t>) -> Result<StartedAction<'t>> {
         source.forget();
         let (order, journal) = match interruptible(self.find_unfinished_order(source, &task)).await? {
             Some((order, journal)) => (Ok(order), Some(journal)),
@@ -103,8 +103,8 @@ impl Engine<'_> {
         };
         let has_closing = !attempt.plan.closing.is_empty();
         let mut outcome = match self.options.extent {
-            Extent::Write if journal.is_none() => Ok(Outcome::NothingToDo),
-            Extent::Write => Ok(Outcome::Applied),
+            WriteMode::Write if journal.is_none() => Ok(Outcome::NothingToDo),
+            WriteMode::Write => Ok(Outcome::Applied),
             _ => {
                 let watched = interruptible(self.watch_goal(source, &task, &order, &mut attempt, since)).await;
                 watched.map_err(|error| {
@@ -120,7 +120,7 @@ impl Engine<'_> {
             Ok(Outcome::Missed) => order.new_job.is_none(),
             _ => false,
         };
-        if may_tidy_up && self.options.extent == Extent::WriteAndWatch && has_closing {
+        if may_tidy_up && self.options.extent == WriteMode::WriteAndWatch && has_closing {
             match self.write_closing_steps(source, &task, &order, &mut attempt, &mut journal).await {
                 Ok(()) if outcome == Ok(Outcome::NothingToDo) => outcome = Ok(Outcome::Done),
                 Ok(()) => {}
@@ -144,8 +144,8 @@ impl Engine<'_> {
     async fn write_closing_steps(
         &self,
         source: &mut Source,
-        task: &Task<'_>,
-        order: &Order,
+        task: &RequestedAction<'_>,
+        order: &ResolvedIntent,
         attempt: &mut Attempt,
         journal: &mut Option<Journal>,
     ) -> Result<(), Stop> {
@@ -174,7 +174,11 @@ impl Engine<'_> {
     }
 
     /// The order of an earlier run of this command that was cut short, if it can still be carried out.
-    async fn find_unfinished_order(&self, source: &mut Source, task: &Task<'_>) -> Result<Option<(Order, Journal)>> {
+    async fn find_unfinished_order(
+        &self,
+        source: &mut Source,
+        task: &RequestedAction<'_>,
+    ) -> Result<Option<(ResolvedIntent, Journal)>> {
         let folder = self.journals()?;
         let Some(cluster) = source.cluster() else { return Ok(None) };
         let Ok((journals, _unreadable)) = folder.of_changes() else { return Ok(None) };
@@ -202,8 +206,8 @@ impl Engine<'_> {
     async fn watch_goal(
         &self,
         source: &mut Source,
-        task: &Task<'_>,
-        order: &Order,
+        task: &RequestedAction<'_>,
+        order: &ResolvedIntent,
         attempt: &mut Attempt,
         since: Instant,
     ) -> Result<Outcome> {
@@ -242,16 +246,16 @@ impl StartedAction<'_> {
     }
 }
 
-impl Task<'_> {
-    async fn order(&self, source: &mut Source) -> Result<Result<Order, Denial>> {
+impl RequestedAction<'_> {
+    async fn order(&self, source: &mut Source) -> Result<Result<ResolvedIntent, ActionRefusal>> {
         source.read(|view| self.actor.order(view, self.subject, self.intent)).await
     }
 
-    fn watches(&self, order: &Order) -> Vec<Listing> {
+    fn watches(&self, order: &ResolvedIntent) -> Vec<Listing> {
         self.actor.watches(order.destination(self.subject))
     }
 
-    fn plan(&self, view: &View, order: &Result<Order, Denial>) -> Plan {
+    fn plan(&self, view: &View, order: &Result<ResolvedIntent, ActionRefusal>) -> Plan {
         self.actor.plan_action(view, self.subject, self.intent.verb, order)
     }
 }

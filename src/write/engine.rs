@@ -23,7 +23,7 @@ use crate::terminal::{self, Page, Printer};
 
 /// How far the user lets a plan go.
 pub struct Options {
-    pub extent: Extent,
+    pub extent: WriteMode,
     /// Whether they have said yes beforehand.
     pub is_confirmed: bool,
     /// The ids of the hazards that they accept.
@@ -34,7 +34,7 @@ pub struct Options {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Extent {
+pub enum WriteMode {
     Show,
     /// The server checks each step, and stores none.
     DryRun,
@@ -42,7 +42,7 @@ pub enum Extent {
     WriteAndWatch,
 }
 
-impl Extent {
+impl WriteMode {
     pub(super) fn writes(self) -> bool {
         matches!(self, Self::Write | Self::WriteAndWatch)
     }
@@ -159,12 +159,12 @@ impl Engine<'_> {
         }
         let Some(cluster) = source.cluster() else { return Some(Ok(Outcome::Planned)) };
         match self.options.extent {
-            Extent::Show => Some(Ok(Outcome::Planned)),
-            Extent::DryRun => {
+            WriteMode::Show => Some(Ok(Outcome::Planned)),
+            WriteMode::DryRun => {
                 let checked = interruptible(execute::dry_run(&cluster, plan)).await;
                 Some(checked.map(|()| Outcome::DryRun).map_err(nothing_was_written))
             }
-            Extent::Write | Extent::WriteAndWatch => None,
+            WriteMode::Write | WriteMode::WriteAndWatch => None,
         }
     }
 

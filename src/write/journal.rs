@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::analysis::intent::{Intent, ReleaseChoice, StateChoice};
-use crate::analysis::order::{NewJob, Order, PointWitness, SavepointOrder};
+use crate::analysis::order::{NewJob, PointWitness, ResolvedIntent, SavepointOrder};
 use crate::analysis::plan::{Action, Part, Plan, Step};
 use crate::base::time::Timestamp;
 use crate::files::journal::{
@@ -35,7 +35,7 @@ pub fn begin(plan: &Plan, cluster: ClusterIdentity, faults: Vec<String>, undoes:
 }
 
 /// An empty journal for an action. It holds the order, so that a second run can go on with it.
-pub fn begin_action(plan: &Plan, cluster: ClusterIdentity, intent: &Intent, order: &Order) -> Journal {
+pub fn begin_action(plan: &Plan, cluster: ClusterIdentity, intent: &Intent, order: &ResolvedIntent) -> Journal {
     let stored = StoredOrder {
         verb: order.verb.to_string(),
         intent: digest(intent),
@@ -80,12 +80,12 @@ pub fn begin_rehearsal(plan: &Plan, cluster: ClusterIdentity) -> Journal {
 }
 
 /// The order of a run that had this intent and did not get to its end.
-pub fn unfinished_order(journal: &Journal, intent: &Intent) -> Option<Order> {
+pub fn unfinished_order(journal: &Journal, intent: &Intent) -> Option<ResolvedIntent> {
     let stored = journal.order.as_ref()?;
     if stored.ended || stored.intent != digest(intent) {
         return None;
     }
-    Some(Order {
+    Some(ResolvedIntent {
         verb: stored.verb.parse().ok()?,
         started: stored.started,
         job: stored.job.clone().into(),
@@ -104,7 +104,7 @@ pub fn unfinished_order(journal: &Journal, intent: &Intent) -> Option<Order> {
     })
 }
 
-/// The key by which a second run recognizes the same command. `docs/journal.md` states its form, which must not change,
+/// The key by which a second run recognizes the same command. `docs/formats.md` states its form, which must not change,
 /// so that a later release recognizes the unfinished run of an earlier one.
 fn digest(intent: &Intent) -> String {
     let state = intent.state.as_ref().map(|state| match state {

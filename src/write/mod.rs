@@ -19,6 +19,6 @@ mod verify;
 mod wait;
 
 pub use cluster_identity::identify;
-pub use engine::{Engine, Extent, Options};
+pub use engine::{Engine, Options, WriteMode};
 pub use past_actions::past_actions;
 pub use repair::Repair;

@@ -6,7 +6,7 @@ use super::engine::{Engine, Stop, WriteRequest};
 use super::interrupt::interruptible;
 use super::journal;
 use super::wait::Reading;
-use crate::analysis::order::Denial;
+use crate::analysis::order::ActionRefusal;
 use crate::analysis::plan::{Outcome, Plan};
 use crate::analysis::rehearsal::{FitReport, Rehearsal, RehearsalProgress};
 use crate::base::error::{Error, Result};
@@ -19,7 +19,7 @@ use crate::source::Source;
 /// How long something may be in the pod's way. A volume can take this long to attach, and causes warnings meanwhile.
 const MAX_HINDRANCE_TIME: Duration = Duration::from_mins(1);
 
-pub enum Ending {
+pub enum RehearsalOutcome {
     /// Nothing was written: it was a dry run, or the user has said no.
     NotRun(Outcome),
     Answered(FitReport),
@@ -27,10 +27,14 @@ pub enum Ending {
 
 impl Engine<'_> {
     /// Returns how the rehearsal has ended, and the id of its journal if anything was written.
-    pub async fn rehearse(&self, source: &mut Source, rehearsal: &dyn Rehearsal) -> Result<(Ending, Option<String>)> {
+    pub async fn rehearse(
+        &self,
+        source: &mut Source,
+        rehearsal: &dyn Rehearsal,
+    ) -> Result<(RehearsalOutcome, Option<String>)> {
         let plan = match interruptible(source.read(|view| rehearsal.plan(view))).await? {
             Ok(plan) => plan,
-            Err(denial) => return Ok((Ending::Answered(FitReport::refused(denial)), None)),
+            Err(denial) => return Ok((RehearsalOutcome::Answered(FitReport::refused(denial)), None)),
         };
         let mut page = report::rehearsal::pod(&self.audience, rehearsal.pod());
         if self.options.extent.writes() {
@@ -43,7 +47,7 @@ impl Engine<'_> {
             }
         }
         if let Some(outcome) = self.outcome_without_writing(source, &plan).await {
-            return Ok((Ending::NotRun(outcome?), None));
+            return Ok((RehearsalOutcome::NotRun(outcome?), None));
         }
 
         let planner = |view: &View| or_denied(&plan, rehearsal.plan(view));
@@ -53,7 +57,7 @@ impl Engine<'_> {
         let begin_journal = |cluster| journal::begin_rehearsal(&plan, cluster);
         let answer = match self.write(source, &plan, &mut request, begin_journal).await {
             Ok(()) => interruptible(self.await_answer(source, rehearsal, started)).await,
-            Err(Stop::Ended(outcome)) => return Ok((Ending::NotRun(outcome), None)),
+            Err(Stop::Ended(outcome)) => return Ok((RehearsalOutcome::NotRun(outcome), None)),
             Err(Stop::Failed(error)) if request.journal.is_none() => return Err(error),
             Err(Stop::Failed(error)) => why_not_started(source, rehearsal, error).await,
         };
@@ -61,7 +65,7 @@ impl Engine<'_> {
         if let Err(error) = self.tidy_up(source, rehearsal, &plan, request.journal).await {
             self.printer.warn(&format!("not all was tidied up: {error}. The cluster removes the pod by itself."));
         }
-        Ok((Ending::Answered(answer?), journal_id))
+        Ok((RehearsalOutcome::Answered(answer?), journal_id))
     }
 
     async fn await_answer(
@@ -120,6 +124,6 @@ async fn why_not_started(source: &mut Source, rehearsal: &dyn Rehearsal, error: 
     Ok(FitReport::refused(denial.unwrap_or_else(|| error.into())))
 }
 
-fn or_denied(shown: &Plan, planned: Result<Plan, Denial>) -> Plan {
+fn or_denied(shown: &Plan, planned: Result<Plan, ActionRefusal>) -> Plan {
     planned.unwrap_or_else(|denial| Plan::new(&shown.subject, shown.subject_uid.clone()).denied(denial))
 }

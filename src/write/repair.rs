@@ -1,6 +1,6 @@
 //! Carries out a repair, and diagnoses until its faults are gone or it is clear that they stay.
 
-use super::engine::{Engine, Extent, WriteRequest, nothing_was_written};
+use super::engine::{Engine, WriteMode, WriteRequest, nothing_was_written};
 use super::interrupt::interruptible;
 use super::verify::Goal;
 use super::wait::Reading;
@@ -53,7 +53,7 @@ impl Engine<'_> {
         if let Err(stop) = written {
             return stop.into_result();
         }
-        if self.options.extent == Extent::Write || repair.undoes.is_some() {
+        if self.options.extent == WriteMode::Write || repair.undoes.is_some() {
             return Ok(if request.journal.is_none() { Outcome::NothingToDo } else { Outcome::Applied });
         }
 

@@ -11,7 +11,7 @@ use crate::analysis::controller::{Controller, RepairOptions};
 use crate::analysis::plan::{Plan, Step};
 use crate::base::time::Timestamp;
 use crate::files::Contents;
-use crate::flink::{Flink, Given};
+use crate::flink::{Flink, OperatorAssumptions};
 use crate::snapshot::{Object, ObjectRef, Snapshot, View};
 
 /// Each has a plan of several steps.
@@ -100,7 +100,7 @@ impl Store {
 /// The confirmed plan, the steps that were then written, and whether the run came to its end.
 fn run(fault: &str, retry: bool, turns: &[Option<Rival>]) -> (Plan, Vec<Step>, bool) {
     let mut store = Store::recorded(fault);
-    let flink = Flink { given: Given { operator_was_restarted: true, ..Given::default() } };
+    let flink = Flink { given: OperatorAssumptions { operator_was_restarted: true, ..OperatorAssumptions::default() } };
     let parent = store.objects[0].id().clone();
     let options = RepairOptions { only: Vec::new(), retry, started: store.now };
     let planner = |view: &View| flink.plan(view, &parent, &options);

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::journal::patch_of;
 use crate::analysis::diagnosis::Diagnosis;
 use crate::analysis::hazard::HazardKind;
-use crate::analysis::order::Denial;
+use crate::analysis::order::ActionRefusal;
 use crate::analysis::plan::{Part, Plan, Step, values_under};
 use crate::base::error::{Error, Result};
 use crate::files::journal::{Entry, Journal, StoredAction, StoredOrder};
@@ -91,8 +91,9 @@ fn recreated(id: &ObjectRef) -> Error {
 }
 
 /// An action cannot be undone: putting its old values back, such as a nonce, would make the operator act again.
-fn refuse_action(subject: &ObjectRef, StoredOrder { verb, way_back, .. }: &StoredOrder) -> Denial {
-    let denial = Denial::new(format!("That was `{verb}`, which undo cannot take back: the job has acted on it."));
+fn refuse_action(subject: &ObjectRef, StoredOrder { verb, way_back, .. }: &StoredOrder) -> ActionRefusal {
+    let denial =
+        ActionRefusal::new(format!("That was `{verb}`, which undo cannot take back: the job has acted on it."));
     let Ok(verb) = verb.parse() else { return denial };
     denial.advice(report::plan::way_back(subject, verb, way_back.as_deref()))
 }

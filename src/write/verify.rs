@@ -1,7 +1,7 @@
 //! Reads from one diagnosis after another whether a repair has met its goal.
 
 use super::wait::{Reading, SETBACK_MUST_LAST};
-use crate::analysis::diagnosis::{Diagnosis, Motion, Verdict};
+use crate::analysis::diagnosis::{ControllerActivity, Diagnosis, Verdict};
 use crate::analysis::finding::{self, Cause, Finding, Severity};
 use crate::analysis::plan::{Outcome, Plan};
 
@@ -40,7 +40,7 @@ impl Goal {
     }
 
     pub fn read(&mut self, diagnosis: &Diagnosis) -> Reading<Outcome> {
-        if diagnosis.motion == Motion::Unknown {
+        if diagnosis.motion == ControllerActivity::Unknown {
             return Reading::Open(Outcome::Unknown);
         }
         let persists = diagnosis.faults().any(|finding| self.fixes.contains(&finding.cause));
@@ -53,9 +53,13 @@ impl Goal {
             return Reading::Open(Outcome::NotHelped);
         }
         match diagnosis.motion {
-            Motion::Settled if diagnosis.verdict() == Verdict::Healthy => Reading::Final(Outcome::Recovered),
-            Motion::Settled => Reading::Final(Outcome::Partial),
-            Motion::Awaited | Motion::Unknown if !self.has_moved => Reading::Open(Outcome::NotHelped),
+            ControllerActivity::Settled if diagnosis.verdict() == Verdict::Healthy => {
+                Reading::Final(Outcome::Recovered)
+            }
+            ControllerActivity::Settled => Reading::Final(Outcome::Partial),
+            ControllerActivity::Awaited | ControllerActivity::Unknown if !self.has_moved => {
+                Reading::Open(Outcome::NotHelped)
+            }
             _ => {
                 self.has_moved = true;
                 let is_held_up = diagnosis.verdict() == Verdict::Stuck;
@@ -76,7 +80,7 @@ impl Goal {
 
 #[cfg(test)]
 mod tests {
-    use super::Motion::{Awaited, Settled, UnderWay, Unknown};
+    use super::ControllerActivity::{Awaited, Settled, UnderWay, Unknown};
     use super::Reading::{Final, IfItLasts, Open};
     use super::*;
     use crate::analysis::plan::PlannedStart;
@@ -87,9 +91,9 @@ mod tests {
     const NEW: Cause = Cause { id: "new", page: "" };
 
     /// The last of these readings, none before which may be final.
-    fn after(readings: &[(Motion, Option<Cause>)]) -> Reading<Outcome> {
+    fn after(readings: &[(ControllerActivity, Option<Cause>)]) -> Reading<Outcome> {
         let id = Kind::DEPLOYMENT.named("jobs", "app");
-        let diagnosis = |&(motion, cause): &(Motion, Option<Cause>)| Diagnosis {
+        let diagnosis = |&(motion, cause): &(ControllerActivity, Option<Cause>)| Diagnosis {
             findings: Vec::from_iter(cause.map(|cause| Finding::new(cause, Severity::Stuck, &id, ""))),
             ..Diagnosis::new(&id, motion, "")
         };

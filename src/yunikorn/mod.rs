@@ -40,13 +40,13 @@ use deployment::Deployment;
 pub use deployment::USUAL_NAMESPACE;
 use layers::Tier;
 pub use pod::Pod;
-use rewrite::Request;
+use rewrite::RewriteRequest;
 pub use version::Version;
 
-use crate::analysis::controller::{Controller, RepairOptions, Scope, Survey};
+use crate::analysis::controller::{Controller, Installation, RepairOptions, Scope, Survey};
 use crate::analysis::diagnosis::Diagnosis;
 use crate::analysis::finding::Cause;
-use crate::analysis::order::Denial;
+use crate::analysis::order::ActionRefusal;
 use crate::analysis::plan::Plan;
 use crate::analysis::preview::{Applied, Preview};
 use crate::base::error::{Error, Result};
@@ -55,8 +55,16 @@ use crate::snapshot::{Kind, Listing, Object, ObjectRef, ObjectSet, Unread, View}
 const KINDS: &[Kind] = &[Kind::CONFIG_MAP, Kind::DEPLOYMENT, Kind::POD];
 
 impl YuniKorn {
+    /// The cluster's scheduler.
+    pub fn installation(view: &View) -> Result<Installation, Unread> {
+        let missing = || Unread::Failed(format!("no scheduler's Deployment is labelled {}", deployment::CHART_LABEL));
+        let found = Deployment::find(view)?.ok_or_else(missing)?;
+        let version = found.image_version.as_ref().ok().map(ToString::to_string);
+        Ok(Installation { deployment: found.object.id().clone(), version })
+    }
+
     /// The plan for a rewrite that the user asked for by name.
-    pub fn plan_rewrite(self, view: &View, subject: &ObjectRef, request: Request) -> Plan {
+    pub fn plan_rewrite(self, view: &View, subject: &ObjectRef, request: RewriteRequest) -> Plan {
         match self.read(view, subject) {
             Ok(scheduler) if request.text.is_some() => repair::plan_for_text(view, &scheduler, request),
             Ok(scheduler) => repair::plan(&scheduler, request),
@@ -135,9 +143,9 @@ impl Controller for YuniKorn {
         Ok(diagnosis)
     }
 
-    fn plan_repair(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Result<Plan, Denial> {
+    fn plan_repair(&self, view: &View, subject: &ObjectRef, options: &RepairOptions) -> Result<Plan, ActionRefusal> {
         if subject.kind == Kind::POD {
-            return Err(Denial::new("a pod is not repaired; diagnose says what it waits for"));
+            return Err(ActionRefusal::new("a pod is not repaired; diagnose says what it waits for"));
         }
         Ok(repair::plan_for_faults(&self.read(view, subject)?, options))
     }

@@ -10,7 +10,7 @@ use super::layers::Tier;
 use super::reload;
 use super::scheduler::Scheduler;
 use crate::analysis::controller::Controller;
-use crate::analysis::diagnosis::{Diagnosis, Motion};
+use crate::analysis::diagnosis::{ControllerActivity, Diagnosis};
 use crate::analysis::finding::{Finding, Severity};
 use crate::analysis::preview::{Preview, Reaction};
 use crate::snapshot::{Kind, Object, ObjectRef, ObjectSet, View};
@@ -118,7 +118,7 @@ fn assemble(action: Reaction, diagnoses: Vec<(&str, Diagnosis)>, present: &[Find
     let mut nexts = Vec::new();
     let are_several = diagnoses.len() > 1;
     for (role, Diagnosis { motion, controller, next, findings, .. }) in diagnoses {
-        if motion == Motion::Unknown {
+        if motion == ControllerActivity::Unknown {
             foreseen.action = Reaction::Unknown;
         }
         for mut finding in findings {

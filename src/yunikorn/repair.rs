@@ -10,9 +10,9 @@ use super::impact;
 use super::layers::{Layer, Section, Slot};
 use super::merged::Merged;
 use super::queues::{BUILT_IN, Effect, Warning};
-use super::rewrite::{ChecksumEdit, Obstacle, Request, Rewrite, intended_text, rewrite};
+use super::rewrite::{ChecksumEdit, Obstacle, Rewrite, RewriteRequest, intended_text, rewrite};
 use super::scheduler::Scheduler;
-use super::stored::Basis;
+use super::stored::VersionSource;
 use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
 use crate::analysis::controller::RepairOptions;
@@ -69,7 +69,7 @@ fn plan_for_causes(scheduler: &Scheduler, causes: &[Cause]) -> Plan {
     } else {
         None
     };
-    let mut plan = plan(scheduler, Request { checksum, ..Request::default() });
+    let mut plan = plan(scheduler, RewriteRequest { checksum, ..RewriteRequest::default() });
     for refusal in &mut plan.refusals {
         refusal.cause = Some(first);
     }
@@ -90,8 +90,8 @@ fn refusal(fault: Finding) -> Refusal {
 }
 
 /// The plan for one rewrite, or the reason why it is refused.
-pub fn plan(scheduler: &Scheduler, request: Request) -> Plan {
-    if let Basis::Assumed(why) = &scheduler.basis {
+pub fn plan(scheduler: &Scheduler, request: RewriteRequest) -> Plan {
+    if let VersionSource::Assumed(why) = &scheduler.basis {
         let why = format!("The release is not known ({why}), and what one release reads another drops.");
         return refused_plan(scheduler, why, vec![Advice::say("Name it with --scheduler-version.")]);
     }
@@ -130,7 +130,7 @@ fn refuse_new_text(scheduler: &Scheduler, obstacle: &Obstacle) -> Plan {
 }
 
 /// The plan for a new text: the rewrite, and what it does to running work.
-pub fn plan_for_text(view: &View, scheduler: &Scheduler, request: Request) -> Plan {
+pub fn plan_for_text(view: &View, scheduler: &Scheduler, request: RewriteRequest) -> Plan {
     let mut plan = plan(scheduler, request);
     if plan.steps.is_empty() && plan.refusals.is_empty() {
         // The text is stored already, but the scheduler may still not be running it.

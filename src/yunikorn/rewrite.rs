@@ -12,7 +12,7 @@ use super::version::Version;
 
 /// What the user wants changed about the stored queue config.
 #[derive(Clone, Copy, Default)]
-pub struct Request<'t> {
+pub struct RewriteRequest<'t> {
     /// A text to store in place of the present one.
     pub text: Option<&'t [u8]>,
     /// `None` keeps an encoding that works, and otherwise takes the best one for the release.
@@ -30,7 +30,7 @@ pub enum ChecksumEdit {
     Stamp,
 }
 
-/// The writes that carry out a [`Request`].
+/// The writes that carry out a [`RewriteRequest`].
 pub struct Rewrite<'m> {
     /// The layer that is replaced, unless none is stored yet.
     pub from: Option<&'m Layer>,
@@ -139,7 +139,7 @@ fn is_sound_edit(edited: &str, before: &Judgement, version: Version) -> bool {
     after.partitions == before.partitions && after.embedded_checksum.is_some_and(|field| field.digits == checksum)
 }
 
-pub fn rewrite<'m>(merged: &'m Merged, request: Request<'m>) -> Result<Rewrite<'m>, Obstacle<'m>> {
+pub fn rewrite<'m>(merged: &'m Merged, request: RewriteRequest<'m>) -> Result<Rewrite<'m>, Obstacle<'m>> {
     let (text, judgement) = match request.text {
         Some(text) => (text, usable(text, merged.version)?),
         None => intended_text(merged)?,
@@ -163,7 +163,7 @@ fn target_tier(merged: &Merged) -> Tier {
     merged.layers.intended().map_or(Tier::Configs, |layer| layer.slot.tier)
 }
 
-fn best_encoding(merged: &Merged, text: &[u8], request: Request) -> Encoding {
+fn best_encoding(merged: &Merged, text: &[u8], request: RewriteRequest) -> Encoding {
     let Some(compressed) = Encoding::compressed_for(merged.version) else { return Encoding::Plain };
     let fits_as_plain = || {
         text.len() < MAX_ANNOTATIONS && fits_client_side(&store(merged, text, Encoding::Plain).1, target_tier(merged))

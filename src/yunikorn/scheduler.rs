@@ -9,7 +9,7 @@ use super::merged::Merged;
 use super::outage;
 use super::queues::{self, DEFAULT_PARTITION};
 use super::rest::{Queue, Rest};
-use super::stored::{Basis, ConfigMaps, Stored};
+use super::stored::{ConfigMaps, Stored, VersionSource};
 use super::version::Version;
 use crate::analysis::advice::Advice;
 use crate::analysis::command::{Command, PLUGIN};
@@ -21,7 +21,7 @@ use crate::snapshot::{Kind, Object, ObjectRef, Unread, View};
 pub struct Scheduler {
     pub subject: Object,
     pub deployment: Option<Deployment>,
-    pub basis: Basis,
+    pub basis: VersionSource,
     pub config_maps: ConfigMaps,
     pub merged: Rc<Merged>,
     pub live: Result<Live, Unread>,
@@ -62,7 +62,7 @@ impl Scheduler {
         {
             view.leave_unchecked(format!("whether the scheduler in {} has loaded its config", subject.namespace), why);
         }
-        if let Basis::Assumed(why) = &basis {
+        if let VersionSource::Assumed(why) = &basis {
             let why =
                 format!("{why}, so the ConfigMaps were judged for current releases; --scheduler-version names another");
             view.leave_unchecked(format!("the release of the scheduler in {}", subject.namespace), why);
@@ -92,9 +92,9 @@ impl Scheduler {
     pub fn describe_release(&self) -> String {
         let version = self.merged.version;
         match self.basis {
-            Basis::Given | Basis::Image | Basis::Build => format!("YuniKorn {version}"),
-            Basis::Chart => format!("YuniKorn {version}, going by its chart"),
-            Basis::Assumed(_) => format!("YuniKorn {version} assumed"),
+            VersionSource::Given | VersionSource::Image | VersionSource::Build => format!("YuniKorn {version}"),
+            VersionSource::Chart => format!("YuniKorn {version}, going by its chart"),
+            VersionSource::Assumed(_) => format!("YuniKorn {version} assumed"),
         }
     }
 
@@ -131,7 +131,7 @@ impl Scheduler {
     }
 
     fn with_version(&self, command: Command) -> Command {
-        if self.basis == Basis::Given {
+        if self.basis == VersionSource::Given {
             command.with(["--scheduler-version", &self.merged.version.to_string()])
         } else {
             command

@@ -17,7 +17,7 @@ pub struct StorageFault {
 
 impl Merged {
     /// Why the shim does not read the layer as it was meant, or `None` if it does.
-    pub fn fault_of(&self, layer: &Layer) -> Option<StorageFault> {
+    pub fn storage_fault_of(&self, layer: &Layer) -> Option<StorageFault> {
         if layer.is_read() {
             return None;
         }
@@ -49,8 +49,8 @@ impl Merged {
     }
 
     /// What becomes of a layer, in a few words.
-    pub fn fate_of(&self, layer: &Layer) -> String {
-        if let Some(fault) = self.fault_of(layer) {
+    pub fn describe_outcome_of(&self, layer: &Layer) -> String {
+        if let Some(fault) = self.storage_fault_of(layer) {
             return fault.what;
         }
         let Some(Layer { slot: winner, .. }) = self.layers.winner() else { return "wins".to_owned() };

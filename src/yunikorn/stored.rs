@@ -19,7 +19,7 @@ const FALLBACK_NAMESPACE: &str = "default";
 
 /// How the release is known.
 #[derive(Clone, PartialEq, Eq)]
-pub enum Basis {
+pub enum VersionSource {
     /// From `--scheduler-version`.
     Given,
     /// From the tag of the image.
@@ -44,14 +44,14 @@ pub(super) struct Stored {
     pub object: Object,
     pub deployment: Option<Deployment>,
     pub version: Version,
-    pub basis: Basis,
+    pub basis: VersionSource,
     pub config_maps: ConfigMaps,
     pub values: Values,
     pub live: Result<Live, Unread>,
 }
 
 /// The text that a scheduler is meant to run, beside what it says it runs.
-pub struct Intended {
+pub struct IntendedConfig {
     pub text: Text,
     pub version: Version,
     pub live: Result<Live, Unread>,
@@ -67,7 +67,7 @@ impl Stored {
 
         let deployment = Deployment::of(&object);
         let (version, basis) = match given {
-            Some(version) => (version, Basis::Given),
+            Some(version) => (version, VersionSource::Given),
             None => release(view, subject, deployment.as_ref(), neighbours)?,
         };
         let config_maps = ConfigMaps::of_deployment(view, deployment.as_ref(), nearby)?;
@@ -79,7 +79,7 @@ impl Stored {
     }
 }
 
-impl Intended {
+impl IntendedConfig {
     /// Takes the strongest text that can be recovered, even if the scheduler drops it.
     pub fn read(view: &View, subject: &ObjectRef, given: Option<Version>) -> Result<Self> {
         let Stored { values, version, live, .. } = Stored::read(view, subject, given)?;
@@ -149,12 +149,12 @@ fn release(
     subject: &ObjectRef,
     deployment: Option<&Deployment>,
     neighbours: Result<Vec<Deployment>, Unread>,
-) -> Result<(Version, Basis)> {
-    let assumed = |why: String| Ok((Version::CURRENT, Basis::Assumed(why)));
+) -> Result<(Version, VersionSource)> {
+    let assumed = |why: String| Ok((Version::CURRENT, VersionSource::Assumed(why)));
     let ask_scheduler = || live::build_version(&Rest::new(view, &subject.namespace));
     let Some(deployment) = deployment else {
         if let Some(version) = ask_scheduler() {
-            return Ok((version, Basis::Build));
+            return Ok((version, VersionSource::Build));
         }
         return match neighbours {
             Ok(_) => assumed(format!("no scheduler Deployment is in {}", subject.namespace)),
@@ -165,13 +165,13 @@ fn release(
         return assumed(format!("schedulers of different releases share {}", subject.namespace));
     }
     match &deployment.image_version {
-        Ok(version) => Ok((*version, Basis::Image)),
+        Ok(version) => Ok((*version, VersionSource::Image)),
         Err(too_old @ VersionError::TooOld) => Err(Error::input(too_old.to_string())),
         Err(VersionError::Malformed) => {
             if let Some(version) = ask_scheduler() {
-                Ok((version, Basis::Build))
+                Ok((version, VersionSource::Build))
             } else if let Some(version) = deployment.chart_version() {
-                Ok((version, Basis::Chart))
+                Ok((version, VersionSource::Chart))
             } else {
                 assumed("the image tag names no release".to_owned())
             }

@@ -299,9 +299,24 @@ fn explain_prints_every_page_of_the_manual() {
     for file in ids {
         let (id, page) = (file.trim_end_matches(".md"), std::fs::read_to_string(folder.join(&file)).unwrap());
         assert!(page.starts_with(&format!("# {id}\n\n")) && page.lines().count() > 5, "{id}");
-        assert_eq!(bluegreen(["explain", id]).output().stdout, page);
+        let shown = bluegreen(["explain", id]).output();
+        let commands = page.split("```").skip(1).step_by(2).flat_map(|block| block.lines().skip(1));
+        for command in commands.chain([id]) {
+            assert!(shown.success().stdout.lines().any(|line| line.trim() == command.trim()), "{command}\n{shown}");
+        }
+        assert!(!shown.stdout.contains("```") && !shown.stdout.contains("\n#"), "{shown}");
     }
     bluegreen(["explain", "no-such-cause"]).output().expect_status(2);
+}
+
+#[test]
+fn explain_covers_hazards_and_an_id_that_is_also_a_cause() {
+    let hazard = bluegreen(["explain", "state-loss"]).output();
+    assert!(hazard.success().stdout.starts_with("The hazard state-loss\n\nThe job would start from"), "{hazard}");
+    assert!(!hazard.stdout.contains("The hazard state-unproven"), "{hazard}");
+    let both = bluegreen(["explain", "state-unproven"]).output();
+    assert!(both.success().stdout.starts_with("state-unproven\n"), "{both}");
+    assert!(both.stdout.contains("\nThe hazard state-unproven\n"), "{both}");
 }
 
 #[test]

@@ -27,6 +27,28 @@ fn json_and_yaml_are_the_same_document() {
 }
 
 #[test]
+fn jsonpath_picks_from_the_json() {
+    let template = r#"jsonpath={range .subjects[?(@.verdict=="stuck")]}{.namespace}/{.name}{"\n"}{end}"#;
+    let report = fleet().run(&["status", "-o", "json"]).json();
+    let stuck = report["subjects"].as_array().unwrap().iter().filter(|subject| subject["verdict"] == "stuck");
+    let names: Vec<_> = stuck.map(|job| format!("{}/{}\n", job["namespace"], job["name"]).replace('"', "")).collect();
+    assert!(!names.is_empty());
+    assert_eq!(fleet().run(&["status", "-o", template]).expect_status(1).stdout, names.concat());
+
+    for broken in ["jsonpath", "jsonpath={.subjects"] {
+        assert_eq!(fleet().run(&["status", "-o", broken]).expect_status(2).stdout, "");
+    }
+}
+
+#[test]
+fn the_plugins_version_is_printed_even_without_a_cluster() {
+    let own = bluegreen(["version", "--client", "-o", "jsonpath={.plugin}"]).output();
+    assert_eq!(own.success().stdout, env!("CARGO_PKG_VERSION"));
+    let all = bluegreen(["version"]).output();
+    assert!(all.expect_status(2).stdout.contains(&own.stdout) && all.stderr.contains("--client"), "{all}");
+}
+
+#[test]
 fn namespaces_and_labels_narrow_files_too() {
     let mut fleet = fleet().patch("parent", &json!({"metadata": {"labels": {"team": "a"}}}));
     let name = format!("flinkbluegreendeployment.flink.apache.org/{}\n", fleet.parent_name());

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::pty::Terminal;
 use crate::server::Namespace;
-use crate::setting::{expect_error, expect_said, load, loaded};
+use crate::setting::{expect_error, expect_said, load, loaded, token};
 use crate::support::Run;
 
 /// The `NAMESPACE/NAME` of each subject.
@@ -34,6 +34,22 @@ fn every_spelling_and_a_childs_name_lead_to_the_parent() {
     for targets in [&[][..], &["flinkbgdep"], &["flinkdep"], &["orders", "refunds"]] {
         assert_eq!(subjects(namespace.plugin(["diagnose"]).args(targets)).len(), 2, "{targets:?}");
     }
+}
+
+#[test]
+fn every_spelling_of_v_logs_the_requests_and_no_credential() {
+    let namespace = loaded("healthy-active-blue");
+    let path = format!("/namespaces/{}/flinkbluegreendeployments/orders 200 OK in ", namespace.name);
+    for flag in ["-v", "-v=6", "-v6", "-v 8", "--v=9"] {
+        let output = namespace.plugin(["diagnose"]).args(flag.split(' ')).arg("orders").output();
+        assert!(
+            output.success().stderr.lines().any(|line| line.starts_with("GET https://") && line.contains(&path)),
+            "{output}"
+        );
+        assert!(!output.stderr.contains(&token(&namespace.kubeconfig)), "{output}");
+    }
+    let quiet = namespace.plugin(["diagnose", "-v=0", "orders"]).output();
+    assert!(!quiet.success().stderr.contains("GET"), "{quiet}");
 }
 
 #[test]

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::app::{App, GRACE, scenario};
+use crate::app::{App, GRACE, operator_version, scenario};
 use crate::faults::{self, FIRST, IMPORTED_STATE, NEXT};
 use crate::flink::Fault;
+use crate::server::Namespace;
 use crate::support::Output;
 use crate::view::{BLUE, GREEN};
 
@@ -242,4 +243,11 @@ fn a_name_too_long_for_green_fails_as_foreseen() {
         app.image(NEXT).foresee("fail", &["child-write-refused"]);
         app.ship_in_vain("no more than 45 characters");
     });
+}
+
+#[test]
+fn version_names_the_operator_and_says_why_it_knows_no_scheduler() {
+    let report = Namespace::new("version").plugin(["version", "-ojson"]).output().success().json();
+    assert_eq!(report["operator"]["version"], operator_version());
+    assert!(report["scheduler"]["version"].is_null() && report["scheduler"]["whyUnknown"].is_string(), "{report}");
 }

@@ -68,6 +68,7 @@ fn the_running_config_is_the_way_back_from_a_bad_one() {
     );
     let cluster = Cluster::running(&text);
     cluster.run("scheduler diff").success();
+    assert_eq!(cluster.run("version -ojsonpath={.scheduler.version}").success().stdout, "1.9.0");
     store_text(&text.replace("vcore: 4", "vcore: 8").replace("provided", "providd"));
     let diff = cluster.run("scheduler diff -ojson").expect_status(1).json();
     assert_eq!(

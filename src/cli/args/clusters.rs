@@ -16,7 +16,7 @@ pub struct Clusters {
 }
 
 /// A cluster to read.
-pub struct Site {
+pub struct ClusterChoice {
     /// `None` for the one that the global flags lead to.
     pub name: Option<String>,
     pub context: Context,
@@ -27,9 +27,9 @@ impl Clusters {
         self.all_contexts || !self.contexts.is_empty()
     }
 
-    pub fn sites(&self, context: &Context) -> Result<Vec<Site>> {
+    pub fn choices(&self, context: &Context) -> Result<Vec<ClusterChoice>> {
         if !self.are_named() {
-            return Ok(vec![Site { name: None, context: context.clone() }]);
+            return Ok(vec![ClusterChoice { name: None, context: context.clone() }]);
         }
         if context.cluster.is_for_one_cluster() {
             let flags = "--context, --cluster, --server, --scheduler-url or a credential";
@@ -43,8 +43,12 @@ impl Clusters {
         if known.is_empty() {
             return Err(Error::usage("the kubeconfig has no context"));
         }
-        let (names, mut seen) = (if self.all_contexts { &known } else { &self.contexts }, BTreeSet::new());
-        let site = |name: &String| Site { name: Some(name.clone()), context: context.switched_to(name) };
-        Ok(names.iter().filter(|name| seen.insert(*name)).map(site).collect())
+        let mut names = if self.all_contexts { known } else { self.contexts.clone() };
+        let mut seen = BTreeSet::new();
+        names.retain(|name| seen.insert(name.clone()));
+        Ok(names
+            .into_iter()
+            .map(|name| ClusterChoice { context: context.switched_to(&name), name: Some(name) })
+            .collect())
     }
 }

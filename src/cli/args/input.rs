@@ -9,8 +9,8 @@ use crate::analysis::controller::{Controller, Scope};
 use crate::analysis::diagnosis::{Diagnosis, Verdict};
 use crate::base::error::{Error, Result};
 use crate::cli::Exit;
-use crate::snapshot::{Depth, Kind, NotChecked, ObjectRef, Unread, View};
-use crate::source::{Patience, Source};
+use crate::snapshot::{Depth, Kind, NotChecked, Object, ObjectRef, Saved, Unread, View};
+use crate::source::{ObservationLimits, Source};
 use crate::terminal::Printer;
 
 /// Whether a report shows advice. Checking that takes a plan for each command that it names.
@@ -20,7 +20,7 @@ pub enum Remedies {
     Hidden,
 }
 
-/// A selection, opened.
+/// A selection whose cluster is connected, or whose files are read.
 pub struct Input {
     pub source: Source,
     pub printer: Rc<Printer>,
@@ -45,11 +45,30 @@ pub struct Subject<'a> {
     pub controller: &'a dyn Controller,
 }
 
+impl<T> Found<T> {
+    pub fn only_job(&self) -> Result<&T> {
+        match &self.items[..] {
+            [only] => Ok(only),
+            _ => Err(Error::usage("this command takes one job").hint("name it")),
+        }
+    }
+}
+
+/// What a search for subjects has turned up.
+#[derive(Default)]
+struct Search<'a> {
+    subjects: Vec<Subject<'a>>,
+    /// The kinds that could not be listed.
+    unread: Vec<(Kind, Unread)>,
+    /// Why a target led to no subject.
+    errors: Vec<Error>,
+}
+
 impl Input {
-    /// Has jobs examined beyond their status: named ones in depth, and a fleet's only with `--deep`.
-    pub fn examine(&mut self, reach: Reach) {
-        let is_free = self.source.cluster().is_none();
-        self.source.set_depth(if reach.deep || is_free || !self.is_fleet() { Depth::Deep } else { Depth::Fleet });
+    /// Jobs that are named are examined in depth, and so are files, where that costs nothing. A fleet needs `--deep`.
+    pub fn set_reach(&mut self, reach: Reach) {
+        let is_deep = reach.deep || self.source.cluster().is_none() || !self.is_fleet();
+        self.source.set_depth(if is_deep { Depth::Deep } else { Depth::Fleet });
         self.source.set_shallow(reach.shallow);
     }
 
@@ -63,52 +82,44 @@ impl Input {
             && self.scope.labels.is_empty()
             && let Some(saved) = self.source.snapshot().saved.clone()
         {
-            let in_scope =
-                |id: &ObjectRef| self.scope.namespace.as_ref().is_none_or(|namespace| *namespace == id.namespace);
-            let subject = |id: ObjectRef| {
-                Some(Subject {
-                    controller: *controllers.iter().find(|controller| controller.kinds().contains(&id.kind))?,
-                    id,
-                })
-            };
-            let found =
-                self.conclude(saved.subjects.into_iter().filter(in_scope).filter_map(subject).collect(), &[], &[])?;
-            return Ok(Found { not_checked: saved.not_checked, ..found });
+            return self.saved_subjects(saved, controllers);
         }
-        let (is_fleet, scope, targets) = (self.is_fleet(), &self.scope, &self.targets);
-        let (mut subjects, unread, errors) = self
-            .source
-            .read(|view| {
-                let (mut subjects, mut unread, mut errors) = (Vec::new(), Vec::new(), Vec::new());
-                if is_fleet && view.depth() > Depth::Status {
-                    for controller in controllers {
-                        controller.prefetch_fleet(view, scope);
-                    }
+        let is_fleet = self.is_fleet();
+        let search = |view: &View| {
+            if is_fleet && view.depth() > Depth::Status {
+                for controller in controllers {
+                    controller.prefetch_fleet(view, &self.scope);
                 }
-                for &controller in controllers.iter().filter(|_| targets.is_empty()) {
-                    let survey = controller.survey(view, scope);
-                    subjects.extend(survey.subjects.into_iter().map(|id| Subject { id, controller }));
-                    unread.extend(survey.unread);
-                }
-                for target in targets {
-                    match subjects_of(view, controllers, scope, target) {
-                        Ok(found) => subjects.extend(found),
-                        Err(error) => errors.push(error),
-                    }
-                }
-                view.quote_nothing();
-                (subjects, unread, errors)
-            })
-            .await?;
+            }
+            let found = search(view, controllers, &self.scope, &self.targets);
+            view.quote_nothing();
+            found
+        };
+        let Search { mut subjects, unread, errors } = self.source.read(search).await?;
         let mut seen = BTreeSet::new();
         subjects.retain(|subject| seen.insert(subject.id.clone()));
         self.conclude(subjects, &unread, &errors)
     }
 
+    /// The subjects that a snapshot was taken of. It also holds other objects, which were only read as evidence.
+    fn saved_subjects<'a>(&self, saved: Saved, controllers: &[&'a dyn Controller]) -> Result<Found<Subject<'a>>> {
+        let mut subjects = Vec::new();
+        for id in saved.subjects {
+            if self.scope.namespace.as_ref().is_some_and(|namespace| *namespace != id.namespace) {
+                continue;
+            }
+            if let Some(&controller) = controllers.iter().find(|controller| controller.kinds().contains(&id.kind)) {
+                subjects.push(Subject { id, controller });
+            }
+        }
+        let found = self.conclude(subjects, &[], &[])?;
+        Ok(Found { not_checked: saved.not_checked, ..found })
+    }
+
     pub async fn diagnose(
         &mut self,
         subjects: &[Subject<'_>],
-        patience: Patience,
+        patience: ObservationLimits,
         remedies: Remedies,
     ) -> Result<Vec<Diagnosis>> {
         let is_fleet = self.is_fleet();
@@ -134,41 +145,73 @@ impl Input {
 
     /// Fails if nothing was found and something could not be read; otherwise reports the gaps and goes on.
     pub fn conclude<T>(&self, items: Vec<T>, unread: &[(Kind, Unread)], errors: &[Error]) -> Result<Found<T>> {
-        let skipped = &self.source.snapshot().skipped;
-        let gaps: Vec<_> =
-            unread.iter().filter(|(_, why)| !matches!(why, Unread::NotInFiles(_) | Unread::NotInstalled(_))).collect();
         if items.is_empty() {
-            let not_installed = unread.iter().find(|(_, why)| matches!(why, Unread::NotInstalled(_)));
-            let unread = gaps.first().copied().or(not_installed).map(|(_, why)| Error::from(why.clone()));
-            let nothing = |origin| {
-                Error::input(format!("{origin}: holds no object that this command works on{}", self.narrowing()))
-            };
-            let error = errors.first().or(skipped.first()).cloned().or(unread);
-            if let Some(error) = error.or_else(|| self.origin.as_ref().map(nothing)) {
+            if let Some(error) = self.why_nothing_was_found(unread, errors) {
                 return Err(error);
             }
             let place = self.scope.namespace.as_ref().map(|namespace| format!(" in {namespace} namespace"));
-            let context = self.context.as_ref().map(|context| format!(" on {context}")).unwrap_or_default();
-            self.printer.status(&format!("No resources found{}{context}.", place.unwrap_or_default()));
+            let context = self.context.as_ref().map(|context| format!(" on {context}"));
+            let message = format!("No resources found{}{}.", place.unwrap_or_default(), context.unwrap_or_default());
+            self.printer.status(&message);
         }
-        let failures = errors.iter().map(|error| ("a target", error.to_string()));
-        let failures = failures.chain(skipped.iter().map(|reason| ("part of the input", reason.to_string())));
-        let mut not_checked: Vec<_> = failures.map(|(what, why)| NotChecked::new(what, why)).collect();
+
+        let mut not_checked: Vec<_> = errors.iter().map(|error| NotChecked::new("a target", error)).collect();
+        let skipped = &self.source.snapshot().skipped;
+        not_checked.extend(skipped.iter().map(|reason| NotChecked::new("part of the input", reason)));
         for failure in &not_checked {
             self.printer.warn(&failure.why);
         }
-        let failed = !not_checked.is_empty()
-            || gaps.iter().any(|(_, why)| matches!(why, Unread::Failed(_) | Unread::TimedOut(_)));
-        not_checked.extend(gaps.iter().map(|(kind, why)| NotChecked::new(format!("every {}", kind.name), why)));
-        Ok(Found { items, not_checked, exit: if failed { Exit::Failed } else { Exit::Fine } })
+        let mut exit = if not_checked.is_empty() { Exit::Fine } else { Exit::Failed };
+        for (kind, why) in unread.iter().filter(|(_, why)| may_hide_subjects(why)) {
+            not_checked.push(NotChecked::new(format!("every {}", kind.name), why));
+            if matches!(why, Unread::Failed(_) | Unread::TimedOut(_)) {
+                exit = Exit::Failed;
+            }
+        }
+        Ok(Found { items, not_checked, exit })
     }
 
-    fn narrowing(&self) -> String {
-        let namespace = self.scope.namespace.as_ref().map(|namespace| format!(" in namespace {namespace}"));
-        let labels =
-            Some(&self.scope.labels).filter(|labels| !labels.is_empty()).map(|labels| format!(" with labels {labels}"));
-        namespace.into_iter().chain(labels).collect()
+    /// `None` if a cluster was read, and simply has nothing.
+    fn why_nothing_was_found(&self, unread: &[(Kind, Unread)], errors: &[Error]) -> Option<Error> {
+        if let Some(error) = errors.first().or(self.source.snapshot().skipped.first()) {
+            return Some(error.clone());
+        }
+        let reasons = || unread.iter().map(|(_, why)| why);
+        let not_installed = reasons().find(|why| matches!(why, Unread::NotInstalled(_)));
+        if let Some(why) = reasons().find(|why| may_hide_subjects(why)).or(not_installed) {
+            return Some(why.clone().into());
+        }
+        let mut words = vec![format!("{}: holds no object that this command works on", self.origin.as_ref()?)];
+        if let Some(namespace) = &self.scope.namespace {
+            words.push(format!("in namespace {namespace}"));
+        }
+        if !self.scope.labels.is_empty() {
+            words.push(format!("with labels {}", self.scope.labels));
+        }
+        Some(Error::input(words.join(" ")))
     }
+}
+
+fn may_hide_subjects(why: &Unread) -> bool {
+    !matches!(why, Unread::NotInFiles(_) | Unread::NotInstalled(_))
+}
+
+fn search<'a>(view: &View, controllers: &[&'a dyn Controller], scope: &Scope, targets: &[Target]) -> Search<'a> {
+    let mut found = Search::default();
+    if targets.is_empty() {
+        for &controller in controllers {
+            let survey = controller.survey(view, scope);
+            found.subjects.extend(survey.subjects.into_iter().map(|id| Subject { id, controller }));
+            found.unread.extend(survey.unread);
+        }
+    }
+    for target in targets {
+        match subjects_of(view, controllers, scope, target) {
+            Ok(subjects) => found.subjects.extend(subjects),
+            Err(error) => found.errors.push(error),
+        }
+    }
+    found
 }
 
 fn subjects_of<'a>(
@@ -177,35 +220,36 @@ fn subjects_of<'a>(
     scope: &Scope,
     target: &Target,
 ) -> Result<Vec<Subject<'a>>> {
-    if let (Target::Named(kinds, name), Some(namespace)) = (target, &scope.namespace) {
+    if let Target::Named(kinds, name) = target
+        && let Some(namespace) = &scope.namespace
+    {
         for kind in kinds {
-            let owners = controllers.iter().filter(|controller| controller.kinds().contains(kind));
-            owners.for_each(|controller| controller.prefetch(view, &kind.named(namespace, name)));
+            for controller in controllers.iter().filter(|controller| controller.kinds().contains(kind)) {
+                controller.prefetch(view, &kind.named(namespace, name));
+            }
         }
     }
-    let mut subjects = Vec::new();
     let objects = target.objects(view, scope).map_err(|mut error| {
         let absent = target.absent(view, scope);
         error.hints.extend(controllers.iter().flat_map(|controller| controller.hints_if_gone(view, &absent)));
         error
-    });
-    for object in objects? {
-        match controllers
-            .iter()
-            .find_map(|&controller| Some(Subject { id: controller.subject_of(view, &object)?, controller }))
-        {
+    })?;
+    let mut subjects = Vec::new();
+    for object in objects {
+        match subject_of(view, controllers, &object) {
             Some(subject) => subjects.push(subject),
             None if matches!(target, Target::All(_)) => {}
-            None => {
-                let error = Error::input(format!("{} belongs to no controller that this command knows", object.id()));
-                let is_pod = object.id().kind == Kind::POD;
-                return Err(if is_pod {
-                    error.hint("it explains pods whose schedulerName is yunikorn")
-                } else {
-                    error
-                });
-            }
+            None => return Err(has_no_controller(object.id())),
         }
     }
     Ok(subjects)
+}
+
+fn subject_of<'a>(view: &View, controllers: &[&'a dyn Controller], object: &Object) -> Option<Subject<'a>> {
+    controllers.iter().find_map(|&controller| Some(Subject { id: controller.subject_of(view, object)?, controller }))
+}
+
+fn has_no_controller(id: &ObjectRef) -> Error {
+    let error = Error::input(format!("{id} belongs to no controller that this command knows"));
+    if id.kind == Kind::POD { error.hint("it explains pods whose schedulerName is yunikorn") } else { error }
 }

@@ -4,16 +4,18 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::target::Target;
+use super::input::Input;
+use super::target;
 use crate::base::error::{Error, Result};
 use crate::base::words::some_of;
+use crate::cli::Context;
 use crate::files::{self, Contents};
 use crate::flink::Flink;
 use crate::snapshot::Object;
 
 pub struct Manifest {
     origin: String,
-    /// One that names no namespace has none here.
+    /// As they are written, so an object may lack a namespace.
     objects: Vec<Object>,
 }
 
@@ -51,18 +53,31 @@ impl Manifest {
         Err(if names.is_empty() { fault } else { fault.hint(format!("it has {}", some_of(&names))) })
     }
 
-    /// The job that the targets name, or with none the only one. `given` is the namespace of `-n`.
-    pub fn named_job(&self, targets: &[Target], given: Option<&str>, default_namespace: &str) -> Result<Object> {
-        let is_named = |job: &Object| targets.is_empty() || targets.iter().any(|target| target.covers(job.id()));
-        let job =
-            self.job(default_namespace, if targets.is_empty() { "Flink job" } else { "such Flink job" }, is_named)?;
-        if given.is_some_and(|given| given != job.namespace()) {
-            return Err(Error::usage(format!(
-                "{} is in namespace {}, which -n contradicts",
-                job.id(),
-                job.namespace()
-            )));
-        }
+    /// The job that the targets name, or with none the only one.
+    pub fn named_job(&self, context: &Context, input: &Input) -> Result<Object> {
+        let default_namespace = input.scope.namespace.as_deref().unwrap_or_default();
+        let wanted = if input.targets.is_empty() { "Flink job" } else { "such Flink job" };
+        let job = self.job(default_namespace, wanted, |job| target::selects(&input.targets, job.id()))?;
+        require_given_namespace(context, &job)?;
         Ok(job)
     }
+}
+
+/// The objects in `files`, and why each part that was skipped could not be read.
+pub fn read_all(context: &Context, files: &[PathBuf]) -> Result<(Vec<Object>, Vec<Error>)> {
+    let namespace = context.cluster.namespace.as_deref().unwrap_or_default();
+    let Contents { objects, skipped, .. } = Contents::read(files, namespace)?;
+    context.printer.learn(objects.iter().cloned());
+    for object in &objects {
+        require_given_namespace(context, object)?;
+    }
+    Ok((objects, skipped))
+}
+
+fn require_given_namespace(context: &Context, object: &Object) -> Result<()> {
+    let namespace = object.namespace();
+    if context.cluster.namespace.as_ref().is_some_and(|given| given != namespace) {
+        return Err(Error::usage(format!("{} is in namespace {namespace}, which -n contradicts", object.id())));
+    }
+    Ok(())
 }

@@ -9,4 +9,5 @@ pub mod presentation;
 pub mod reach;
 pub mod selection;
 pub mod target;
+pub mod verbosity;
 pub mod writing;

@@ -1,12 +1,12 @@
 //! How `diff` and `preview` print their comparisons.
 
-use super::output::Output;
 use crate::analysis::diff::{DiffVerdict, ObjectDiff};
 use crate::analysis::drift::Detail;
 use crate::base::error::Result;
 use crate::cli::{Context, Exit};
 use crate::report;
 use crate::snapshot::NotChecked;
+use crate::terminal::Format;
 
 #[derive(clap::Args)]
 pub struct Presentation {
@@ -14,8 +14,8 @@ pub struct Presentation {
     #[arg(long)]
     all: bool,
     /// Output format
-    #[arg(short, long, value_enum)]
-    output: Option<Output>,
+    #[arg(short, long)]
+    output: Option<Format>,
 }
 
 impl Presentation {
@@ -28,8 +28,8 @@ impl Presentation {
         not_checked.sort();
         not_checked.dedup();
         let audience = context.audience(None);
-        match self.output {
-            Some(output) => context.print(output, &report::diff::json(&audience, diffs, &not_checked))?,
+        match &self.output {
+            Some(format) => context.print(format, &report::diff::json(&audience, diffs, &not_checked))?,
             None => context.printer.page(&report::diff::page(&audience, diffs, self.detail(), &not_checked))?,
         }
         let exit = |diff: &ObjectDiff| match diff.verdict() {

@@ -51,6 +51,11 @@ pub fn parse_time(text: &str) -> Result<Timestamp, &'static str> {
 }
 
 impl Selection {
+    /// For a command that takes neither files of live objects nor `--at`.
+    pub fn on_cluster(targets: Vec<String>, all_namespaces: bool, selector: Option<String>) -> Self {
+        Self { targets, files: Vec::new(), all_namespaces, selector, at: None }
+    }
+
     pub async fn open(&self, context: &Context, kinds: &[Kind]) -> Result<Input> {
         let targets = target::parse(&self.targets, kinds, flink::BARE_NAME_KINDS)?;
         let targets = self.checked(targets)?;
@@ -74,9 +79,8 @@ impl Selection {
     }
 
     fn checked(&self, targets: Vec<Target>) -> Result<Vec<Target>> {
-        if targets.iter().any(|target| matches!(target, Target::Named(..)))
-            && (self.all_namespaces || self.selector.is_some())
-        {
+        let has_name = targets.iter().any(|target| matches!(target, Target::Named(..)));
+        if has_name && (self.all_namespaces || self.selector.is_some()) {
             return Err(Error::usage("a name cannot be combined with -A or -l"));
         }
         Ok(targets)
@@ -110,7 +114,7 @@ impl Selection {
             (Source::from_cluster(cluster, self.at), Some(namespace), None)
         };
         let scope = Scope {
-            namespace: namespace.filter(|_| !self.all_namespaces),
+            namespace: if self.all_namespaces { None } else { namespace },
             labels: self.selector.clone().unwrap_or_default(),
         };
         Ok(Input { source, printer: Rc::clone(&context.printer), scope, targets: Vec::new(), origin, context: None })

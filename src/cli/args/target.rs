@@ -16,31 +16,44 @@ pub enum Target {
 
 /// Reads `TYPE[,TYPE]`, `TYPE NAME...`, `TYPE/NAME...` or `NAME...`; a bare name is one of the `bare` kinds.
 pub fn parse(words: &[String], known: &[Kind], bare: &[Kind]) -> Result<Vec<Target>> {
-    let kind = |word: &str| known.iter().find(|kind| kind.is_spelled(word)).cloned();
-    let named = |kinds: Vec<Kind>, name: &str| match name {
-        "" | "." | ".." => Err(Error::usage(format!("{name:?} is not the name of an object"))),
-        _ => Ok(Target::Named(kinds, name.to_owned())),
-    };
     let Some((first, rest)) = words.split_first() else { return Ok(Vec::new()) };
     if words.iter().any(|word| word.contains('/')) {
-        let typed = |word: &String| {
-            let mixed =
-                || Error::usage(format!("{word:?} is not TYPE/NAME")).hint("give every target in that form, or none");
-            let (type_name, name) = word.split_once('/').filter(|(_, name)| !name.contains('/')).ok_or_else(mixed)?;
-            let unknown = || {
-                let spellings = known.iter().map(Kind::spelling).collect::<Vec<_>>().join(", ");
-                Error::usage(format!("this command knows no resource type {type_name:?}"))
-                    .hint(format!("it takes {spellings}"))
-            };
-            named(vec![kind(type_name).ok_or_else(unknown)?], name)
-        };
-        return words.iter().map(typed).collect();
+        return words.iter().map(|word| parse_type_and_name(word, known)).collect();
     }
-    match first.split(',').map(kind).collect::<Option<Vec<_>>>() {
+    let kinds: Option<Vec<_>> = first.split(',').map(|word| spelled(word, known)).collect();
+    match kinds {
         Some(kinds) if rest.is_empty() => Ok(kinds.into_iter().map(Target::All).collect()),
         Some(kinds) => rest.iter().map(|name| named(kinds.clone(), name)).collect(),
         None => words.iter().map(|name| named(bare.to_vec(), name)).collect(),
     }
+}
+
+fn parse_type_and_name(word: &str, known: &[Kind]) -> Result<Target> {
+    let Some((type_name, name)) = word.split_once('/').filter(|(_, name)| !name.contains('/')) else {
+        return Err(Error::usage(format!("{word:?} is not TYPE/NAME")).hint("give every target in that form, or none"));
+    };
+    let Some(kind) = spelled(type_name, known) else {
+        let spellings: Vec<_> = known.iter().map(Kind::spelling).collect();
+        return Err(Error::usage(format!("this command knows no resource type {type_name:?}"))
+            .hint(format!("it takes {}", spellings.join(", "))));
+    };
+    named(vec![kind], name)
+}
+
+fn spelled(word: &str, known: &[Kind]) -> Option<Kind> {
+    known.iter().find(|kind| kind.is_spelled(word)).cloned()
+}
+
+fn named(kinds: Vec<Kind>, name: &str) -> Result<Target> {
+    if ["", ".", ".."].contains(&name) {
+        return Err(Error::usage(format!("{name:?} is not the name of an object")));
+    }
+    Ok(Target::Named(kinds, name.to_owned()))
+}
+
+/// With no target, every object is selected.
+pub fn selects(targets: &[Target], id: &ObjectRef) -> bool {
+    targets.is_empty() || targets.iter().any(|target| target.covers(id))
 }
 
 impl fmt::Display for Target {
@@ -71,23 +84,25 @@ impl Target {
         if let Some(object) = reads.iter().flatten().flatten().next() {
             return Ok(vec![object.clone()]);
         }
-        let is_informative =
-            |unread: &&Unread| !matches!(unread, Unread::NotInstalled(_)) || reads.iter().all(Result::is_err);
-        let unread = reads.iter().filter_map(|read| read.as_ref().err()).find(is_informative);
-        Err(Error::unread(unread.map_or_else(
-            || {
-                let absent = kinds.iter().zip(&reads).filter(|(_, read)| read.is_ok()).map(|(kind, _)| &*kind.name);
-                let is_global = kinds.iter().all(|kind| kind.is_cluster_scoped);
-                let place = if is_global { String::new() } else { format!(" in namespace {namespace}") };
-                format!("{} {name:?} not found{place}", absent.collect::<Vec<_>>().join(" or "))
-            },
-            |unread| format!("cannot read {name:?}: {unread}"),
-        )))
+        // A kind that is not installed is worth a mention only if no other kind could be read.
+        let is_any_read = reads.iter().any(Result::is_ok);
+        let mut absent = Vec::new();
+        for (kind, read) in kinds.iter().zip(&reads) {
+            match read {
+                Ok(_) => absent.push(&*kind.name),
+                Err(Unread::NotInstalled(_)) if is_any_read => {}
+                Err(unread) => return Err(Error::unread(format!("cannot read {name:?}: {unread}"))),
+            }
+        }
+        let is_global = kinds.iter().all(|kind| kind.is_cluster_scoped);
+        let place = if is_global { String::new() } else { format!(" in namespace {namespace}") };
+        Err(Error::unread(format!("{} {name:?} not found{place}", absent.join(" or "))))
     }
 
     /// The objects that it could name, if none of them exists or is in doubt.
     pub fn absent(&self, view: &View, scope: &Scope) -> Vec<ObjectRef> {
-        let (Self::Named(kinds, name), Some(namespace)) = (self, &scope.namespace) else { return Vec::new() };
+        let Self::Named(kinds, name) = self else { return Vec::new() };
+        let Some(namespace) = &scope.namespace else { return Vec::new() };
         let mut absent = Vec::new();
         for id in kinds.iter().map(|kind| kind.named(namespace, name)) {
             match view.get(&id) {
@@ -101,14 +116,16 @@ impl Target {
 
     /// Files have no context to take a namespace from.
     fn in_any_namespace(&self, view: &View, scope: &Scope, kinds: &[Kind]) -> Result<Vec<Object>> {
-        let of_kind = |kind| {
-            view.list(&scope.listing(kind)).any_present().into_iter().filter(|it| self.covers(it.id())).collect()
-        };
-        match kinds.iter().map(of_kind).find(|found: &Vec<_>| !found.is_empty()) {
-            Some(found) if found.len() == 1 => Ok(found),
-            Some(_) => Err(Error::usage(format!("several namespaces have an {self}")).hint("choose one with -n")),
-            None => Err(Error::usage(format!("the files hold no {self}"))),
+        for kind in kinds {
+            let mut found = view.list(&scope.listing(kind)).any_present();
+            found.retain(|object| self.covers(object.id()));
+            match found.len() {
+                0 => {}
+                1 => return Ok(found),
+                _ => return Err(Error::usage(format!("several namespaces have an {self}")).hint("choose one with -n")),
+            }
         }
+        Err(Error::usage(format!("the files hold no {self}")))
     }
 }
 

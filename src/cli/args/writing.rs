@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::cli::context::Context;
 use crate::cluster::parse_duration;
 use crate::source::Source;
-use crate::write::{Engine, Extent, Options};
+use crate::write::{Engine, Options, WriteMode};
 
 #[derive(Debug, clap::Args)]
 pub struct Writing {
@@ -17,7 +17,7 @@ pub struct Writing {
     #[arg(long, value_enum, value_name = "MODE", default_value = "none")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "client")]
     dry_run: DryRun,
-    /// Go ahead despite this hazard, which the plan names; may be repeated
+    /// Go ahead despite this hazard, which the plan names and `explain` describes; may be repeated
     #[arg(long, value_name = "HAZARD", value_delimiter = ',')]
     accept: Vec<String>,
     /// Do not watch what the controller does afterwards
@@ -39,10 +39,10 @@ impl Writing {
     pub fn engine<'a>(&self, context: &'a Context, source: &Source, stdout_is_data: bool) -> Engine<'a> {
         let options = Options {
             extent: match self.dry_run {
-                DryRun::Client => Extent::Show,
-                DryRun::Server => Extent::DryRun,
-                DryRun::None if self.no_wait => Extent::Write,
-                DryRun::None => Extent::WriteAndWatch,
+                DryRun::Client => WriteMode::Show,
+                DryRun::Server => WriteMode::DryRun,
+                DryRun::None if self.no_wait => WriteMode::Write,
+                DryRun::None => WriteMode::WriteAndWatch,
             },
             is_confirmed: self.yes,
             accepted: self.accept.clone(),

@@ -8,12 +8,12 @@ use crate::cli::args::input::Remedies;
 use crate::cli::args::output::Output;
 use crate::cli::args::reach::Reach;
 use crate::cli::args::selection::Selection;
-use crate::cli::round::{FailOn, Request};
+use crate::cli::round::{DiagnosisRequest, FailOn, Round};
 use crate::cli::{Context, Exit};
 use crate::cluster::parse_duration;
 use crate::report;
 use crate::report::diagnosis::{Layout, Report};
-use crate::source::Patience;
+use crate::source::ObservationLimits;
 use crate::terminal::Page;
 
 #[derive(clap::Args)]
@@ -23,8 +23,8 @@ pub struct Args {
     #[command(flatten)]
     clusters: Clusters,
     /// Output format
-    #[arg(short, long, value_enum)]
-    output: Option<Format>,
+    #[arg(short, long)]
+    output: Option<Output<OwnFormat>>,
     /// Print only the rows of the table
     #[arg(long)]
     no_headers: bool,
@@ -42,42 +42,43 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
-    Json,
-    Yaml,
+enum OwnFormat {
     Name,
     Wide,
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
-    let (Args { selection, clusters, reach, storage, observe, .. }, controllers) = (&args, context.controllers());
-    let controllers = &controllers.all();
-    let request = Request {
-        selection,
-        clusters,
-        controllers,
-        reach: *reach,
-        storage: *storage,
-        patience: Patience::of(*observe),
+    let controllers = context.controllers();
+    let request = DiagnosisRequest {
+        selection: &args.selection,
+        clusters: &args.clusters,
+        controllers: &controllers.all(),
+        reach: args.reach,
+        storage: args.storage,
+        patience: ObservationLimits::of(args.observe),
         remedies: Remedies::Shown,
     };
     let round = request.run(context).await?;
-    match args.output {
-        Some(Format::Json) => context.print(Output::Json, &Report::json(&round.reports, &round.gaps()))?,
-        Some(Format::Yaml) => context.print(Output::Yaml, &Report::json(&round.reports, &round.gaps()))?,
-        Some(Format::Name) => context.printer.page(&round.names())?,
-        format => {
-            let (wide, rows_only) = (format == Some(Format::Wide), args.no_headers);
-            let layout = Layout { wide, rows_only, is_one_of_several: round.has_several() };
-            let mut page = Page::default();
-            for (audience, report) in round.reports.iter().filter(|(_, report)| !report.diagnoses.is_empty()) {
-                report.add_to(&mut page, audience, layout);
-            }
-            if !rows_only {
-                report::not_checked(&mut page, &round.gaps());
-            }
-            context.printer.page(&page)?;
-        }
+    match &args.output {
+        Some(Output::Document(format)) => context.print(format, &Report::json(&round.reports, &round.gaps()))?,
+        Some(Output::Own(OwnFormat::Name)) => context.printer.page(&round.names())?,
+        Some(Output::Own(OwnFormat::Wide)) | None => context.printer.page(&page(&round, &args))?,
     }
     Ok(round.exit(args.fail_on))
+}
+
+fn page(round: &Round, args: &Args) -> Page {
+    let layout = Layout {
+        wide: args.output == Some(Output::Own(OwnFormat::Wide)),
+        rows_only: args.no_headers,
+        is_one_of_several: round.has_several(),
+    };
+    let mut page = Page::default();
+    for (audience, report) in round.reports.iter().filter(|(_, report)| !report.diagnoses.is_empty()) {
+        report.add_to(&mut page, audience, layout);
+    }
+    if !layout.rows_only {
+        report::not_checked(&mut page, &round.gaps());
+    }
+    page
 }

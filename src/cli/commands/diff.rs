@@ -39,17 +39,20 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let flink = context.controllers().flink;
     let mut input = args.selection.open_any(context, flink.kinds()).await?;
     let (Survey { subjects, unread }, mut errors) = select(&mut input, &flink, args.record.as_ref()).await?;
-    let has_status = |id: &ObjectRef| {
-        args.record.as_ref().map_or(flink.kinds().contains(&id.kind), |record| *record == Against::Status)
+    let is_compared_with_status = |id: &ObjectRef| match &args.record {
+        Some(record) => *record == Against::Status,
+        None => flink.kinds().contains(&id.kind),
     };
-    let (by_status, by_annotation): (Vec<_>, Vec<_>) = subjects.into_iter().partition(has_status);
+    let (by_status, by_annotation): (Vec<_>, Vec<_>) = subjects.into_iter().partition(is_compared_with_status);
 
     let mut compared = Vec::new();
-    let diff_status = |view: &View, id: &ObjectRef| match id {
-        _ if flink.kinds().contains(&id.kind) => flink.diff(view, id),
-        _ => {
-            Err(Error::usage(format!("{id} has no lastReconciledSpec in its status")).hint("try --record last-applied"))
+    let diff_status = |view: &View, id: &ObjectRef| {
+        if !flink.kinds().contains(&id.kind) {
+            return Err(
+                Error::usage(format!("{id} has no lastReconciledSpec in its status")).hint("try --record last-applied")
+            );
         }
+        flink.diff(view, id)
     };
     for outcome in input.source.read_each(&by_status, diff_status).await? {
         match outcome {
@@ -79,13 +82,15 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     Ok(args.presentation.print(context, &found.items, found.not_checked)?.max(found.exit))
 }
 
-/// What the targets name. With none, the controller's subjects; but of files that were not read for those, everything.
+/// What the targets name. With no target it is the controller's subjects. Every object in the files is added if they
+/// hold no such subject, or if `--record` asks for a record that any object can have.
 async fn select(
     input: &mut Input,
     controller: &dyn Controller,
     record: Option<&Against>,
 ) -> Result<(Survey, Vec<Error>)> {
-    let (scope, targets) = (&input.scope, &input.targets);
+    let scope = &input.scope;
+    let targets = &input.targets;
     let kinds_in_files: BTreeSet<Kind> = match input.source.cluster() {
         Some(_) => BTreeSet::new(),
         None => input.source.snapshot().objects.current().map(|object| object.id().kind.clone()).collect(),
@@ -111,7 +116,8 @@ async fn select(
 /// `live` in the API version of its record if the server still offers that, since versions may name fields differently.
 async fn in_version(source: &Source, live: Object, api_version: Option<&str>) -> Result<Object> {
     let mut id = live.id().clone();
-    let (Some(cluster), Some(api_version)) = (source.cluster(), api_version) else { return Ok(live) };
+    let Some(cluster) = source.cluster() else { return Ok(live) };
+    let Some(api_version) = api_version else { return Ok(live) };
     let recorded = Kind::declared(api_version, &id.kind.name);
     if recorded.version == id.kind.version || !recorded.version.chars().all(|c| c.is_ascii_alphanumeric()) {
         return Ok(live);

@@ -1,27 +1,51 @@
 //! `explain`
 
-use crate::base::error::Result;
+use crate::analysis::hazard;
+use crate::base::error::{Error, Result};
 use crate::cli::{Context, Exit};
 use crate::terminal::{BOLD, PLAIN, Page};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A cause's id, such as leftover-child
+    /// The id of a cause, such as leftover-child, or of a hazard, such as state-loss
     id: Option<String>,
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
-    let controllers = context.controllers();
-    if let Some(id) = &args.id {
-        context.printer.own_text(controllers.cause(id)?.page)?;
-    } else {
-        // A page opens with its title, a blank line and a one-line summary.
-        let summary = |page: &str| page.lines().nth(2).unwrap_or_default().to_owned();
-        let rows = controllers
-            .causes()
-            .into_iter()
-            .map(|cause| vec![(BOLD, cause.id.to_owned()), (PLAIN, summary(cause.page))]);
-        context.printer.page(Page::default().table(rows.collect()))?;
-    }
+    let page = match &args.id {
+        Some(id) => explanation(context, id)?,
+        None => list_of_causes(context),
+    };
+    context.printer.page(&page)?;
     Ok(Exit::Fine)
+}
+
+/// An id may be that of a cause and of a hazard, and then both are shown.
+fn explanation(context: &Context, id: &str) -> Result<Page> {
+    let cause = context.controllers().cause(id).ok();
+    let hazard = hazard::explanation(id);
+    if cause.is_none() && hazard.is_none() {
+        return Err(Error::usage(format!("there is no cause or hazard {id:?}"))
+            .hint("`kubectl bluegreen explain` lists the causes, and a plan names its hazards"));
+    }
+    let mut page = Page::default();
+    if let Some(cause) = cause {
+        page.markdown(cause.page);
+    }
+    if let Some(text) = hazard {
+        page.gap().line(BOLD, &format!("The hazard {id}")).markdown(text);
+    }
+    Ok(page)
+}
+
+fn list_of_causes(context: &Context) -> Page {
+    let mut rows = Vec::new();
+    for cause in context.controllers().causes() {
+        // A page opens with its title, a blank line and a one-line summary.
+        let summary = cause.page.lines().nth(2).unwrap_or_default();
+        rows.push(vec![(BOLD, cause.id.to_owned()), (PLAIN, summary.to_owned())]);
+    }
+    let mut page = Page::default();
+    page.table(rows);
+    page
 }

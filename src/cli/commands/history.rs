@@ -7,9 +7,8 @@ use k8s_openapi::jiff::tz::Offset;
 
 use crate::analysis::controller::Controller;
 use crate::analysis::timeline::{Entry, Reach, Timeline, Weight, Witness};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::time::{SignedDuration, Timestamp};
-use crate::cli::args::output::Output;
 use crate::cli::args::selection::Selection;
 use crate::cli::{Context, Exit};
 use crate::cluster::parse_duration;
@@ -17,6 +16,7 @@ use crate::files::journal::{Journal, JournalDir};
 use crate::flink::Flink;
 use crate::report::timeline;
 use crate::snapshot::Depth;
+use crate::terminal::Format;
 
 const DAY: SignedDuration = SignedDuration::from_hours(24);
 
@@ -32,8 +32,8 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     journal_dir: Option<PathBuf>,
     /// Output format
-    #[arg(short, long, value_enum)]
-    output: Option<Output>,
+    #[arg(short, long)]
+    output: Option<Format>,
 }
 
 #[derive(Clone, Copy)]
@@ -45,11 +45,18 @@ enum Since {
 }
 
 fn parse_since(text: &str) -> Result<Since, &'static str> {
-    let days = text.strip_suffix('d').and_then(|days| days.parse::<u16>().ok()).map(|days| DAY * i32::from(days));
-    let ago = days.or_else(|| parse_duration(text).ok()?.try_into().ok()).map(Since::Ago);
-    ago.or_else(|| text.parse().ok().map(Since::At))
-        .or_else(|| Time::strptime("%H:%M", text).ok().map(Since::Daily))
-        .ok_or("expected a duration such as 90m or 2d, or a time such as 03:00 or 2026-12-25T03:10:00Z")
+    if let Some(Ok(days)) = text.strip_suffix('d').map(str::parse::<u16>) {
+        return Ok(Since::Ago(DAY * i32::from(days)));
+    }
+    if let Ok(Ok(span)) = parse_duration(text).map(SignedDuration::try_from) {
+        return Ok(Since::Ago(span));
+    }
+    if let Ok(instant) = text.parse() {
+        return Ok(Since::At(instant));
+    }
+    Time::strptime("%H:%M", text)
+        .map(Since::Daily)
+        .map_err(|_| "expected a duration such as 90m or 2d, or a time such as 03:00 or 2026-12-25T03:10:00Z")
 }
 
 impl Since {
@@ -71,12 +78,15 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let mut input = args.selection.open(context, flink.kinds()).await?;
     input.source.set_depth(Depth::Deep);
     let found = input.subjects(&[&flink]).await?;
-    let [subject] = &found.items[..] else { return Err(Error::usage("this command takes one job").hint("name it")) };
+    let subject = found.only_job()?;
     let uid = input.source.read(|view| view.get(&subject.id).if_present()?.meta().uid.clone()).await?;
     let mut history = input.source.read(|view| Flink::history(view, &subject.id)).await??;
 
-    // A machine with no home folder has no journals.
-    let (mut journals, unreadable) = JournalDir::new(args.journal_dir).map_or(Ok(Default::default()), |it| it.all())?;
+    let (mut journals, unreadable) = match JournalDir::new(args.journal_dir) {
+        Ok(folder) => folder.all()?,
+        // A machine with no home folder has no journals.
+        Err(_) => (Vec::new(), Vec::new()),
+    };
     for error in &unreadable {
         context.printer.warn(&error.to_string());
     }
@@ -87,8 +97,8 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     history.arrange(args.since.map(|since| since.before(now)));
 
     let audience = context.audience(input.source.cluster().as_deref());
-    match args.output {
-        Some(output) => context.print(output, &timeline::json(&audience, &history))?,
+    match &args.output {
+        Some(format) => context.print(format, &timeline::json(&audience, &history))?,
         None => context.printer.page(&timeline::page(&audience, &history, now))?,
     }
     Ok(found.exit)

@@ -8,12 +8,12 @@ use crate::analysis::inspection::{InspectedPoint, OperatorNames, id_of};
 use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
 use crate::base::words::some_of;
-use crate::cli::args::output::Output;
 use crate::cli::args::selection::Selection;
 use crate::cli::{Context, Exit};
 use crate::report::inspection;
 use crate::snapshot::{Depth, Kind, Soundness};
 use crate::storage::Storage;
+use crate::terminal::Format;
 
 /// A job that runs may replace its checkpoint while that is being read.
 const MAX_ATTEMPTS: usize = 3;
@@ -33,8 +33,8 @@ pub struct Args {
     #[arg(long = "storage", hide = true)]
     _storage: bool,
     /// Output format
-    #[arg(short, long, value_enum)]
-    output: Option<Output>,
+    #[arg(short, long)]
+    output: Option<Format>,
 }
 
 const TARGET_HELP: &str = "The folder of a savepoint or checkpoint, which needs no cluster. Or a job, for its newest one. \
@@ -57,8 +57,8 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
             context.printer.warn(&format!("no operator in it has the uid {uid:?}"));
         }
     }
-    match args.output {
-        Some(output) => context.print(output, &inspection::json(&point))?,
+    match &args.output {
+        Some(format) => context.print(format, &inspection::json(&point))?,
         None => context.printer.page(&inspection::page(&context.audience(None), &point, now))?,
     }
     Ok(match point.inspection.soundness {
@@ -136,7 +136,7 @@ async fn of_job(context: &Context, selection: &Selection) -> Result<(InspectedPo
     input.source.set_depth(Depth::Deep);
     input.source.allow_storage(true);
     let found = input.subjects(&[&flink]).await?;
-    let [subject] = &found.items[..] else { return Err(Error::usage("this command takes one job").hint("name it")) };
+    let subject = found.only_job()?;
     for _ in 0..MAX_ATTEMPTS {
         if let Some(point) = input.source.read(|view| flink.inspect(view, &subject.id)).await?? {
             return Ok((point, input.source.snapshot().clock.now));

@@ -18,4 +18,5 @@ pub mod scheduler;
 pub mod snapshot;
 pub mod status;
 pub mod undo;
+pub mod version;
 pub mod wait;

@@ -13,15 +13,14 @@ use crate::base::digest::digest;
 use crate::base::error::{Error, Result};
 use crate::base::time::{SignedDuration, Timestamp};
 use crate::cli::args::manifest::Manifest;
-use crate::cli::args::output::Output;
 use crate::cli::args::selection::Selection;
 use crate::cli::args::writing::Writing;
 use crate::cli::{Context, Exit};
 use crate::flink::rehearsal::{FlinkRehearsal, RehearsalOptions, checked_label};
 use crate::report::rehearsal::{self, Json};
 use crate::snapshot::{Depth, Object};
-use crate::terminal::Page;
-use crate::write::rehearsal::Ending;
+use crate::terminal::{Format, Page};
+use crate::write::rehearsal::RehearsalOutcome;
 
 /// The pod outlasts our own wait by this much, so that we can still see what was holding it up.
 const GRACE: SignedDuration = SignedDuration::from_secs(30);
@@ -43,15 +42,15 @@ pub struct Args {
     /// The savepoint or checkpoint to hold it against, or "latest" [default: a new savepoint, if the job runs]
     #[arg(long, value_name = "PATH", value_parser = restore_point)]
     from: Option<StateChoice>,
-    /// Also call initializeState() and open() of the job's functions, which finds a changed or renamed state
+    /// Also call `initializeState()` and `open()` of the job's functions, which finds a changed or renamed state
     #[arg(long)]
     open: bool,
     /// Give the pod this label, as for a network policy; may be repeated
     #[arg(long = "label", value_name = "KEY=VALUE", value_parser = checked_label)]
     labels: Vec<(String, String)>,
     /// Output format
-    #[arg(short, long, value_enum)]
-    output: Option<Output>,
+    #[arg(short, long)]
+    output: Option<Format>,
     #[command(flatten)]
     writing: Writing,
 }
@@ -66,11 +65,8 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let flink = context.controllers().flink;
     let manifest = Manifest::read(std::slice::from_ref(&args.manifest))?;
     context.printer.learn(manifest.objects().iter().cloned());
-    let selection =
-        Selection { targets: args.targets, files: Vec::new(), all_namespaces: false, selector: None, at: None };
-    let mut input = selection.open(context, flink.kinds()).await?;
-    let namespace = input.scope.namespace.as_deref().unwrap_or_default();
-    let job = manifest.named_job(&input.targets, context.cluster.namespace.as_deref(), namespace)?;
+    let mut input = Selection::on_cluster(args.targets, false, None).open(context, flink.kinds()).await?;
+    let job = manifest.named_job(context, &input)?;
     let source = &mut input.source;
     source.set_depth(Depth::Deep);
     let engine = args.writing.engine(context, source, args.output.is_some());
@@ -88,32 +84,32 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let prepared = source.read(|view| FlinkRehearsal::prepare(&flink.given, view, &options)).await?;
     let (ending, journal) = match &prepared {
         Ok(rehearsal) => engine.rehearse(source, rehearsal).await?,
-        Err(denial) => (Ending::Answered(FitReport::refused(denial.clone())), None),
+        Err(denial) => (RehearsalOutcome::Answered(FitReport::refused(denial.clone())), None),
     };
     let subject = options.manifest.id();
-    match (&ending, args.output) {
+    match (&ending, &args.output) {
         (_, Some(output)) => {
             let mut json = match &ending {
-                Ending::NotRun(outcome) => Json::not_run(&engine.audience, subject, outcome.into()),
-                Ending::Answered(report) => Json::of(&engine.audience, subject, report),
+                RehearsalOutcome::NotRun(outcome) => Json::not_run(&engine.audience, subject, outcome.into()),
+                RehearsalOutcome::Answered(report) => Json::of(&engine.audience, subject, report),
             };
             json.pod = prepared.as_ref().ok().map(|rehearsal| engine.audience.masked(rehearsal.pod()));
             json.journal = journal;
             context.print(output, &json)?;
         }
-        (Ending::Answered(report), None) => {
+        (RehearsalOutcome::Answered(report), None) => {
             let mut page = Page::default();
             if prepared.is_ok() {
                 page.end_line();
             }
             context.printer.page(page.append(rehearsal::page(&engine.audience, subject, report)))?;
         }
-        (Ending::NotRun(_), None) => context.printer.status("Nothing was written, and nothing was checked."),
+        (RehearsalOutcome::NotRun(_), None) => context.printer.status("Nothing was written, and nothing was checked."),
     }
     Ok(match ending {
-        Ending::NotRun(Outcome::Planned | Outcome::DryRun) => Exit::Fine,
-        Ending::NotRun(_) => Exit::Failed,
-        Ending::Answered(report) => match report.conclusion() {
+        RehearsalOutcome::NotRun(Outcome::Planned | Outcome::DryRun) => Exit::Fine,
+        RehearsalOutcome::NotRun(_) => Exit::Failed,
+        RehearsalOutcome::Answered(report) => match report.conclusion() {
             Conclusion::NoMisfitFound => Exit::Fine,
             Conclusion::DoesNotFit | Conclusion::LosesState => Exit::Found,
             Conclusion::CouldNotCheck => Exit::Failed,

@@ -1,15 +1,15 @@
 //! `repair`
 
 use crate::analysis::controller::RepairOptions;
-use crate::analysis::plan::Outcome;
 use crate::base::error::{Error, Result};
 use crate::cli::args::output::Output;
 use crate::cli::args::selection::Selection;
 use crate::cli::args::writing::Writing;
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, attempts};
 use crate::report;
 use crate::report::plan::Attempt;
-use crate::write::{Engine, Repair};
+use crate::terminal::Format;
+use crate::write::Repair;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("subjects").args(["targets", "files", "selector"]).multiple(true).required(true))]
@@ -25,28 +25,20 @@ pub struct Args {
     /// Vouch that the operator has restarted since the fault, where its pods cannot be read
     #[arg(long)]
     operator_restarted: bool,
+    /// Look into the state directories, with your own credentials
+    #[arg(long)]
+    storage: bool,
     /// Output format; manifests needs -f
-    #[arg(short, long, value_enum, requires_if("manifests", "files"))]
-    output: Option<Format>,
+    #[arg(short, long, requires_if("manifests", "files"))]
+    output: Option<Output<OwnFormat>>,
     #[command(flatten)]
     writing: Writing,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    Json,
-    Yaml,
+enum OwnFormat {
     /// The objects that would change, as they would become
     Manifests,
-}
-
-impl From<Output> for Format {
-    fn from(output: Output) -> Self {
-        match output {
-            Output::Json => Self::Json,
-            Output::Yaml => Self::Yaml,
-        }
-    }
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
@@ -57,6 +49,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         return Err(Error::usage("--at needs -f: a repair on a cluster goes by the server's clock"));
     }
     let mut input = args.selection.open(context, &controllers.kinds()).await?;
+    input.source.allow_storage(args.storage);
     let found = input.subjects(&controllers.all()).await?;
     if found.exit == Exit::Failed {
         return Err(Error::usage("not every target could be read, so none was repaired"));
@@ -65,7 +58,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
 
     let engine = args.writing.engine(context, &input.source, args.output.is_some());
     let mut attempts = Vec::new();
-    for (number, subject) in found.items.iter().enumerate() {
+    for subject in &found.items {
         options.started = input.source.snapshot().clock.now;
         let repair = Repair {
             plan: &|view| subject.controller.plan(view, &subject.id, &options),
@@ -74,35 +67,17 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
             watches: subject.controller.watches(&subject.id),
             undoes: None,
         };
-        let attempt = engine.run(&mut input.source, &repair).await?;
-        let stops = attempt.stops_the_rest();
-        attempts.push(attempt);
-        if let (true, untouched @ [_, ..]) = (stops, &found.items[number + 1..]) {
-            let names: Vec<_> = untouched.iter().map(|subject| subject.id.place()).collect();
-            context.printer.status(&format!("Stopped before {}.", names.join(", ")));
+        attempts.push(engine.run(&mut input.source, &repair).await?);
+        if attempts.last().is_some_and(Attempt::stops_the_rest) {
             break;
         }
     }
-    finish(context, &engine, &attempts, args.output)
-}
+    let untouched: Vec<_> = found.items[attempts.len()..].iter().map(|subject| subject.id.place()).collect();
+    attempts::tell_of_untouched(context, &untouched);
 
-/// Prints the attempts for programs, if that was asked for, and gives the exit status.
-pub fn finish(context: &Context, engine: &Engine, attempts: &[Attempt], format: Option<Format>) -> Result<Exit> {
-    match format {
-        Some(Format::Json) => context.print(Output::Json, &report::plan::json(&engine.audience, attempts))?,
-        Some(Format::Yaml) => context.print(Output::Yaml, &report::plan::json(&engine.audience, attempts))?,
-        Some(Format::Manifests) => {
-            let manifests = report::plan::manifests(attempts.iter().map(|attempt| &attempt.plan));
-            context.printer.document(Output::Yaml.into(), &manifests)?;
-        }
-        None => {}
+    if args.output == Some(Output::Own(OwnFormat::Manifests)) {
+        let manifests = report::plan::manifests(attempts.iter().map(|attempt| &attempt.plan));
+        context.printer.document(&Format::Yaml, &manifests)?;
     }
-    let ended = |outcomes: &[Outcome]| attempts.iter().any(|attempt| outcomes.contains(&attempt.outcome));
-    Ok(if ended(&[Outcome::Failed, Outcome::Declined, Outcome::Unknown, Outcome::TimedOut]) {
-        Exit::Failed
-    } else if ended(&[Outcome::Refused, Outcome::NotHelped, Outcome::Missed]) {
-        Exit::Found
-    } else {
-        Exit::Fine
-    })
+    attempts::finish(context, &engine, &attempts, args.output.as_ref().and_then(Output::document))
 }

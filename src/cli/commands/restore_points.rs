@@ -1,12 +1,12 @@
 //! `restore-points`
 
 use crate::analysis::controller::Controller;
-use crate::base::error::{Error, Result};
-use crate::cli::args::output::Output;
+use crate::base::error::Result;
 use crate::cli::args::selection::Selection;
 use crate::cli::{Context, Exit};
 use crate::report::restore_points;
 use crate::snapshot::Depth;
+use crate::terminal::Format;
 use crate::write::past_actions;
 
 #[derive(clap::Args)]
@@ -19,8 +19,8 @@ pub struct Args {
     #[arg(long)]
     storage: bool,
     /// Output format
-    #[arg(short, long, value_enum)]
-    output: Option<Output>,
+    #[arg(short, long)]
+    output: Option<Format>,
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
@@ -30,27 +30,24 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     input.source.allow_storage(args.storage || manifest.is_some());
     flink.given.past_actions = past_actions(&mut input.source, None).await?;
     let (inventory, exit) = if let Some(manifest) = manifest {
-        let namespace = input.scope.namespace.as_deref().unwrap_or_default();
-        let job = manifest.named_job(&input.targets, context.cluster.namespace.as_deref(), namespace)?;
+        let job = manifest.named_job(context, &input)?;
         (input.source.read(|view| flink.restore_points_of_manifest(view, &job)).await??, Exit::Fine)
     } else {
         let found = input.subjects(&[&flink]).await?;
-        let [subject] = &found.items[..] else {
-            return Err(Error::usage("this command takes one job").hint("name it"));
-        };
+        let subject = found.only_job()?;
         (input.source.read(|view| flink.restore_points(view, &subject.id)).await??, found.exit)
     };
     context.printer.spare_images(inventory.points.iter().filter_map(|point| point.image.as_ref()));
     let audience = context.audience(input.source.cluster().as_deref());
-    match args.output {
-        Some(output) => context.print(output, &restore_points::json(&inventory))?,
+    match &args.output {
+        Some(format) => context.print(format, &restore_points::json(&inventory))?,
         None => {
             context.printer.page(&restore_points::page(&audience, &inventory, input.source.snapshot().clock.now))?;
         }
     }
-    Ok(match inventory.points.iter().find(|point| point.exists != Some(false) && !point.is_unfit()) {
-        _ if inventory.unread_storage().is_some() => Exit::Failed,
-        Some(_) => exit,
-        None => Exit::Found,
-    })
+    if inventory.unread_storage().is_some() {
+        return Ok(Exit::Failed);
+    }
+    let has_usable_point = inventory.points.iter().any(|point| point.exists != Some(false) && !point.is_unfit());
+    Ok(if has_usable_point { exit } else { Exit::Found })
 }

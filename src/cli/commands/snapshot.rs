@@ -5,7 +5,6 @@ use std::time::Duration;
 use crate::analysis::controller::Controller;
 use crate::base::error::Result;
 use crate::cli::args::input::Remedies;
-use crate::cli::args::output::Output;
 use crate::cli::args::reach::Reach;
 use crate::cli::args::selection::Selection;
 use crate::cli::{Context, Exit};
@@ -14,15 +13,16 @@ use crate::files::snapshot::SnapshotFile;
 use crate::flink::Flink;
 use crate::secrets::Secrets;
 use crate::snapshot::Saved;
-use crate::source::Patience;
+use crate::source::ObservationLimits;
+use crate::terminal::Format;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
     /// Output format
-    #[arg(short, long, value_enum, default_value = "json")]
-    output: Output,
+    #[arg(short, long, default_value = "json")]
+    output: Format,
     #[command(flatten)]
     reach: Reach,
     /// How long to watch where one reading cannot tell; 0 never waits
@@ -33,10 +33,12 @@ pub struct Args {
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let controllers = context.controllers();
     let mut input = args.selection.open(context, &controllers.kinds()).await?;
-    input.examine(args.reach);
+    input.set_reach(args.reach);
     let found = input.subjects(&controllers.all()).await?;
     // Diagnosing is what fetches all that a diagnosis reads.
-    input.diagnose(&found.items, Patience { watching: args.observe, for_trends: false }, Remedies::Shown).await?;
+    input
+        .diagnose(&found.items, ObservationLimits { watching: args.observe, for_trends: false }, Remedies::Shown)
+        .await?;
     if !input.is_fleet() {
         let jobs: Vec<_> = found.items.iter().filter(|it| controllers.flink.kinds().contains(&it.id.kind)).collect();
         input.source.read_each(&jobs, |view, job| drop(Flink::history(view, &job.id))).await?;
@@ -46,7 +48,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let masked = context.printer.secrets() == Secrets::Masked || snapshot.is_masked();
     let subjects = found.items.into_iter().map(|subject| subject.id).collect();
     context.printer.snapshot(
-        args.output.into(),
+        &args.output,
         &SnapshotFile::of(snapshot, &Saved { masked, subjects, not_checked: found.not_checked }),
     )?;
     if masked {

@@ -12,7 +12,7 @@ use serde_saphyr::Spanned;
 use serde_saphyr::options::{DuplicateKeyPolicy, MergeKeyPolicy, NonFiniteFloatPolicy};
 
 use crate::base::error::{Error, Result};
-use crate::base::words::hard_space_hint;
+use crate::base::words::non_breaking_space_hint;
 
 const MAX_DEPTH: usize = 100;
 const MAX_EXPANSION: Size = Size { events: 500_000, bytes: 16 << 20 };
@@ -86,7 +86,7 @@ impl Reader {
 
         let fault = |line: u64, reason: &str| {
             let line = lines_before + line;
-            let hint = hard_space_hint(text, lines_before + 1, line);
+            let hint = non_breaking_space_hint(text, lines_before + 1, line);
             Error::input(format!("not valid YAML at line {line}: {reason}{hint}"))
         };
         let document = parsed.map_err(|error| {

@@ -4,7 +4,7 @@ use super::version::Version;
 use crate::analysis::past_action::PastAction;
 
 #[derive(Clone, Default)]
-pub struct Given {
+pub struct OperatorAssumptions {
     /// `--operator-version`
     pub version: Option<Version>,
     /// `--operator-restarted`

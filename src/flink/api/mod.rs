@@ -16,7 +16,7 @@ pub mod version;
 
 pub use colour::Colour;
 pub use dialect::Dialect;
-pub use given::Given;
+pub use given::OperatorAssumptions;
 pub use kinds::{BARE_NAME_KINDS, DEPLOYMENT, KINDS, PARENT, SESSION_JOB, SNAPSHOT};
 pub use version::Version;
 

@@ -33,9 +33,9 @@ pub struct Status {
     pub error: String,
     pub record: Record,
     /// `abortTimestamp`.
-    pub deadline: Stamp,
+    pub deadline: StatusTimestamp,
     /// `deploymentReadyTimestamp`.
-    pub ready_since: Stamp,
+    pub ready_since: StatusTimestamp,
     /// `lastReconciledTimestamp`, which is when the controller last wrote the status.
     pub heartbeat: Option<Timestamp>,
     /// `savepointTriggerId`.
@@ -97,7 +97,7 @@ pub enum Author {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub enum Stamp {
+pub enum StatusTimestamp {
     /// Absent, or the epoch.
     #[default]
     Unset,
@@ -160,9 +160,9 @@ impl From<WrittenStatus> for Status {
             job_state: written.job_status["state"].as_str().and_then(|state| state.parse().ok()),
             error: written.error.unwrap_or_default(),
             record: Record::read(written.last_reconciled_spec),
-            deadline: Stamp::read(written.abort_timestamp),
-            ready_since: Stamp::read(written.deployment_ready_timestamp),
-            heartbeat: Stamp::read(written.last_reconciled_timestamp).time(),
+            deadline: StatusTimestamp::read(written.abort_timestamp),
+            ready_since: StatusTimestamp::read(written.deployment_ready_timestamp),
+            heartbeat: StatusTimestamp::read(written.last_reconciled_timestamp).time(),
             trigger: written.savepoint_trigger_id.filter(|id| !id.is_empty()),
         }
     }
@@ -286,7 +286,7 @@ impl Author {
     }
 }
 
-impl Stamp {
+impl StatusTimestamp {
     pub const UNSET: &str = "1970-01-01T00:00:00Z";
 
     fn read(text: Option<String>) -> Self {

@@ -2,7 +2,7 @@
 
 use super::situation::Situation;
 use super::{floor, flow, headline, recent_activity};
-use crate::analysis::diagnosis::{Activity, Diagnosis, Motion, Verdict};
+use crate::analysis::diagnosis::{Activity, ControllerActivity, Diagnosis, Verdict};
 use crate::analysis::finding::{self, Cause, Finding, Severity};
 use crate::flink::api::resource::{JobState, Lifecycle, Resource};
 use crate::flink::causes::job::{
@@ -36,7 +36,7 @@ impl Situation<'_> {
             && diagnosis.verdict() == Verdict::Healthy
             && let Some(why) = self.serving.and_then(|job| floor::too_early(view, job, &live))
         {
-            diagnosis.motion = Motion::UnderWay;
+            diagnosis.motion = ControllerActivity::UnderWay;
             why.clone_into(&mut diagnosis.next);
         }
         if let (Some(serving), Read::Present(job)) = (self.serving, &live) {
@@ -126,7 +126,8 @@ impl Situation<'_> {
 }
 
 fn is_moving(diagnosis: &Diagnosis) -> bool {
-    diagnosis.verdict() != Verdict::Stuck && matches!(diagnosis.motion, Motion::Awaited | Motion::UnderWay)
+    diagnosis.verdict() != Verdict::Stuck
+        && matches!(diagnosis.motion, ControllerActivity::Awaited | ControllerActivity::UnderWay)
 }
 
 /// Whether Flink has answered about the job's checkpoints too. Its state alone does not verify a job, because one that

@@ -3,7 +3,7 @@
 use super::family::{AwaitedChild, Family};
 use super::headline;
 use super::situation::{OPERATOR_IS_DOWN, Situation};
-use crate::analysis::diagnosis::{Diagnosis, Motion, TreeRow};
+use crate::analysis::diagnosis::{ControllerActivity, Diagnosis, TreeRow};
 use crate::analysis::finding::Finding;
 use crate::flink::api::Colour;
 use crate::flink::api::parent::{Failure, State};
@@ -21,7 +21,7 @@ use crate::snapshot::Need;
 pub fn diagnose(facts: &ParentFacts) -> Diagnosis {
     let mut diagnosis = Diagnosis::new(facts.id(), motion(facts), facts.next());
     if facts.parent.object.is_terminating() {
-        diagnosis.motion = Motion::UnderWay;
+        diagnosis.motion = ControllerActivity::UnderWay;
         "The parent is being deleted, and its children with it.".clone_into(&mut diagnosis.next);
     } else {
         let faults = causes::find(facts);
@@ -65,7 +65,7 @@ fn serving_child<'a>(facts: &'a ParentFacts) -> Option<&'a Child> {
 /// Why it cannot be known whether data is being processed, if it cannot.
 fn doubt(facts: &ParentFacts, serving: Option<&Child>) -> Option<&'static str> {
     let Ok(children) = &facts.children else { return Some("the children were not read") };
-    let has_children = !children.known.is_empty() || !children.misfits.is_empty() || !children.strays.is_empty();
+    let has_children = !children.known.is_empty() || !children.mislabelled.is_empty() || !children.unowned.is_empty();
     if serving.is_none() && has_children {
         Some("the operator does not recognise the children")
     } else if facts.operator.as_ref().is_ok_and(|operator| operator.outage().is_some()) {
@@ -82,7 +82,8 @@ fn situation<'a>(facts: &'a ParentFacts) -> Situation<'a> {
     let runs_template =
         |child: &Child| (is_settled && child.is_at_rest()) || facts.changes_from_running(child).is_empty();
     let is_outdated = serving.is_some_and(|child| !runs_template(child));
-    let is_pending = is_outdated && !facts.parent.template.is_suspended() && motion(facts) == Motion::Awaited;
+    let is_pending =
+        is_outdated && !facts.parent.template.is_suspended() && motion(facts) == ControllerActivity::Awaited;
     Situation {
         serving: serving.map(|child| &**child),
         wanted: &facts.parent.template,
@@ -111,26 +112,26 @@ pub fn family<'a>(facts: &'a ParentFacts) -> Family<'a> {
     }
 }
 
-fn motion(facts: &ParentFacts) -> Motion {
-    let Some(row) = facts.row() else { return Motion::Unknown };
+fn motion(facts: &ParentFacts) -> ControllerActivity {
+    let Some(row) = facts.row() else { return ControllerActivity::Unknown };
     // Once something was deployed, only the children can say what became of it.
     if facts.children.is_err() && facts.status.has_record() {
-        return Motion::Unknown;
+        return ControllerActivity::Unknown;
     }
     if matches!(row, Row::AwaitTarget | Row::AwaitDelay | Row::PollSavepoint) && !facts.is_overdue() {
-        return Motion::UnderWay;
+        return ControllerActivity::UnderWay;
     }
     if facts.due().is_some() {
-        return Motion::Awaited;
+        return ControllerActivity::Awaited;
     }
     match row {
-        Row::DeleteOld => Motion::UnderWay,
+        Row::DeleteOld => ControllerActivity::UnderWay,
         Row::Idle if facts.named().is_some_and(|child| child.is_lagging() || is_interrupted(&facts.view, child)) => {
-            Motion::UnderWay
+            ControllerActivity::UnderWay
         }
-        Row::AwaitResume | Row::Dormant | Row::Idle | Row::Hold => Motion::Settled,
+        Row::AwaitResume | Row::Dormant | Row::Idle | Row::Hold => ControllerActivity::Settled,
         // A step is pending, and nothing says since when.
-        _ => Motion::Awaited,
+        _ => ControllerActivity::Awaited,
     }
 }
 

@@ -3,7 +3,7 @@
 
 use super::situation::Situation;
 use crate::analysis::command::Command;
-use crate::analysis::diagnosis::{Activity, Diagnosis, Motion, Verdict};
+use crate::analysis::diagnosis::{Activity, ControllerActivity, Diagnosis, Verdict};
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::flink::api::resource::{JobState, Resource};
@@ -29,7 +29,7 @@ pub fn apply(view: &View, situation: &Situation, activity: Activity, diagnosis: 
     } else {
         return;
     }
-    diagnosis.motion = Motion::Settled;
+    diagnosis.motion = ControllerActivity::Settled;
 }
 
 /// Why it is too early to call a job healthy that reads RUNNING, if it is.
@@ -50,7 +50,7 @@ pub fn too_early(view: &View, job: &Resource, live: &Read<LiveJob>) -> Option<&'
         return Some("It has restarted, and has yet to complete a checkpoint.");
     }
     let is_young = !view.is_older(live.overview.last_modification, JUST_STARTED);
-    if is_young && live.open_for().is_some() && live.checkpoints_are_slow() {
+    if is_young && live.open_checkpoint_age().is_some() && live.checkpoints_are_slow() {
         return Some("It has just started, and has yet to get its checkpoint through.");
     }
     None

@@ -7,7 +7,7 @@ use regex::Regex;
 use crate::analysis::flow::{Flow, Scaling, Trend};
 use crate::flink::api::resource::{JobState, Resource};
 use crate::flink::evidence::events::Events;
-use crate::flink::evidence::lag::Intake;
+use crate::flink::evidence::lag::SourceThroughput;
 use crate::flink::evidence::rest::{Checkpoints, LiveJob};
 use crate::flink::evidence::tasks::Tasks;
 use crate::snapshot::View;
@@ -30,7 +30,7 @@ pub fn of(view: &View, resource: &Resource, job: &LiveJob) -> Flow {
     let Some(tasks) = Tasks::of(view, resource, job) else { return flow };
     let blocked = tasks.blocked(job);
     let is_blocked = blocked.is_some();
-    let Intake { records_per_second, lag } = Intake::of(view, &tasks, !is_blocked);
+    let SourceThroughput { records_per_second, lag } = SourceThroughput::of(view, &tasks, !is_blocked);
     let holds_up = is_blocked || tasks.has_back_pressure() || lag.trend == Some(Trend::Growing);
     let slowest = blocked.map(|blocked| blocked.vertex).or(tasks.bottleneck());
     let bottleneck = if holds_up { slowest } else { None };

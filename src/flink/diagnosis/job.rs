@@ -5,12 +5,12 @@ use super::situation::{OPERATOR_IS_DOWN, Situation};
 use super::{headline, session};
 use crate::analysis::command::Command;
 use crate::analysis::controller::Scope;
-use crate::analysis::diagnosis::{Diagnosis, Motion};
+use crate::analysis::diagnosis::{ControllerActivity, Diagnosis};
 use crate::analysis::finding::{Finding, Severity};
 use crate::analysis::intent::Intent;
 use crate::base::error::Error;
 use crate::flink::api::resource::{JobState, Resource};
-use crate::flink::api::{Colour, DEPLOYMENT, Dialect, Given, PARENT, SESSION_JOB};
+use crate::flink::api::{Colour, DEPLOYMENT, Dialect, OperatorAssumptions, PARENT, SESSION_JOB};
 use crate::flink::causes::config::ConfigReview;
 use crate::flink::causes::job as causes;
 use crate::flink::causes::marks;
@@ -23,7 +23,7 @@ use crate::flink::evidence::state_snapshot::StateSnapshot;
 use crate::flink::model::job::{next_pass, words};
 use crate::snapshot::{Need, ObjectRef, View};
 
-pub fn diagnose(given: &Given, view: &View, resource: &Resource) -> Diagnosis {
+pub fn diagnose(given: &OperatorAssumptions, view: &View, resource: &Resource) -> Diagnosis {
     let id = resource.object.id();
     let operator = Operator::find(view, &id.namespace).ok();
     let review = ConfigReview::new(given, view, operator.as_ref(), id);
@@ -45,8 +45,8 @@ pub fn diagnose(given: &Given, view: &View, resource: &Resource) -> Diagnosis {
     let pass = next_pass(given, view, resource);
     let (motion, usual_next) = outlook(resource, is_interrupted(view, resource), &findings);
     let (motion, next) = if let Some(why) = unread {
-        (Motion::Unknown, format!("Not known: {why}."))
-    } else if motion == Motion::UnderWay && pass.outcome().origin().is_some() {
+        (ControllerActivity::Unknown, format!("Not known: {why}."))
+    } else if motion == ControllerActivity::UnderWay && pass.outcome().origin().is_some() {
         (motion, words::next(resource, &pass, false))
     } else {
         (motion, usual_next.to_owned())
@@ -55,7 +55,7 @@ pub fn diagnose(given: &Given, view: &View, resource: &Resource) -> Diagnosis {
     let mut diagnosis =
         Diagnosis { controller, tree: tree(view, resource), findings, ..Diagnosis::new(id, motion, next) };
     diagnosis.step = Some(pass.json());
-    let doubt = if motion == Motion::Unknown {
+    let doubt = if motion == ControllerActivity::Unknown {
         Some("its session cluster was not read")
     } else if causes::SESSION_CLUSTER_UNAVAILABLE.is_in(&diagnosis.findings) {
         Some("its session cluster is not ready")
@@ -81,7 +81,7 @@ pub fn findings(review: &ConfigReview, resource: &Resource) -> (Vec<Finding>, Op
     }
 }
 
-pub fn controller(given: &Given, operator: Option<&Operator>) -> String {
+pub fn controller(given: &OperatorAssumptions, operator: Option<&Operator>) -> String {
     let version = given.version.clone().or_else(|| operator?.version());
     version.map(|version| format!("operator {version}")).unwrap_or_default()
 }
@@ -122,31 +122,34 @@ pub fn prefetch_fleet(view: &View, scope: &Scope) {
 }
 
 /// Whether the resource is on the move, and what happens next.
-fn outlook(resource: &Resource, is_interrupted: bool, findings: &[Finding]) -> (Motion, &'static str) {
+fn outlook(resource: &Resource, is_interrupted: bool, findings: &[Finding]) -> (ControllerActivity, &'static str) {
     let state = resource.job_state();
     let savepoints = &resource.status.job.savepoints;
     if findings.iter().any(|finding| finding.severity == Severity::Stuck) {
-        (Motion::Settled, "It stays as it is until the cause below is removed.")
+        (ControllerActivity::Settled, "It stays as it is until the cause below is removed.")
     } else if resource.object.is_terminating() {
-        (Motion::UnderWay, "The operator stops it and lets it go.")
+        (ControllerActivity::UnderWay, "The operator stops it and lets it go.")
     } else if resource.is_paused() {
-        (Motion::Settled, "Nothing. It is suspended, as its spec asks.")
+        (ControllerActivity::Settled, "Nothing. It is suspended, as its spec asks.")
     } else if !resource.has_status {
-        (Motion::Awaited, "The operator deploys it.")
+        (ControllerActivity::Awaited, "The operator deploys it.")
     } else if resource.is_behind() || resource.is_upgrading() {
-        (Motion::UnderWay, "The operator deploys the latest spec.")
+        (ControllerActivity::UnderWay, "The operator deploys the latest spec.")
     } else if state == JobState::Finished && resource.is_up() && resource.spec.has_job() {
-        (Motion::Settled, "Nothing. The job has finished.")
+        (ControllerActivity::Settled, "Nothing. The job has finished.")
     } else if is_interrupted {
-        (Motion::UnderWay, "The job has stopped or restarts. Its status does not show that yet.")
+        (ControllerActivity::UnderWay, "The job has stopped or restarts. Its status does not show that yet.")
     } else if savepoints.is_pending() && savepoints.is_manual() {
-        (Motion::UnderWay, "The operator waits for the savepoint that was asked for, and asks again if that fails.")
+        (
+            ControllerActivity::UnderWay,
+            "The operator waits for the savepoint that was asked for, and asks again if that fails.",
+        )
     } else if resource.is_up() {
-        (Motion::Settled, "Nothing. The applied spec is in effect.")
+        (ControllerActivity::Settled, "Nothing. The applied spec is in effect.")
     } else if matches!(state, JobState::Restarting | JobState::Failing) {
-        (Motion::UnderWay, "Flink restarts the job.")
+        (ControllerActivity::UnderWay, "Flink restarts the job.")
     } else {
-        (Motion::UnderWay, "It is starting, and the operator waits until it runs.")
+        (ControllerActivity::UnderWay, "It is starting, and the operator waits until it runs.")
     }
 }
 

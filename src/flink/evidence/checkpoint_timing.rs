@@ -70,7 +70,7 @@ impl LiveJob {
     }
 
     /// How long the checkpoint under way has taken so far.
-    pub fn open_for(&self) -> Option<SignedDuration> {
+    pub fn open_checkpoint_age(&self) -> Option<SignedDuration> {
         let oldest_open = self.checkpoints()?.periodic().filter(|checkpoint| !checkpoint.has_ended()).last()?;
         Some(self.now()?.duration_since(oldest_open.trigger_timestamp?))
     }
@@ -78,7 +78,7 @@ impl LiveJob {
     /// Whether the checkpoint under way has taken far longer than any before it, as when a task is blocked.
     pub fn is_checkpoint_held_up(&self) -> bool {
         let usual = self.checkpoints().and_then(Checkpoints::longest).unwrap_or_default();
-        self.open_for() > Some(usual.saturating_mul(3).saturating_add(RESTART_ALLOWANCE))
+        self.open_checkpoint_age() > Some(usual.saturating_mul(3).saturating_add(RESTART_ALLOWANCE))
     }
 
     /// Whether the last checkpoint that ended timed out, and none has completed for a minute.
@@ -105,7 +105,7 @@ impl LiveJob {
     /// barrier queues behind the records.
     pub fn checkpoints_are_slow(&self) -> bool {
         let Some(checkpoints) = self.checkpoints() else { return false };
-        let took = self.open_for().max(checkpoints.last_duration());
+        let took = self.open_checkpoint_age().max(checkpoints.last_duration());
         // The interval may be estimated from the gap between checkpoints. Slow ones fill that gap but never exceed it.
         let limit =
             checkpoints.interval().map_or(RESTART_ALLOWANCE, |interval| QUICK.max(interval.mul_f64(SLOW_FRACTION)));

@@ -7,7 +7,7 @@ use super::liveness::Phase;
 use super::options::RETAINED_CHECKPOINTS;
 use super::rest::{Checkpoint, CheckpointStatus, Checkpoints, LiveJob};
 use super::tasks::Tasks;
-use super::trace::{self, Misfit};
+use super::trace::{self, RestoreFailureKind};
 use crate::base::time::{SignedDuration, Timestamp};
 use crate::flink::api::duration;
 use crate::flink::api::resource::JobState;
@@ -101,7 +101,8 @@ impl JobEvidence<'_> {
     fn lacks_a_file_to_restore(job: &LiveJob) -> bool {
         let Some(latest) = job.exceptions.first() else { return false };
         let failure = trace::restore_failure(&latest.stacktrace);
-        latest.timestamp > job.last_checkpoint() && failure.is_some_and(|failure| failure.misfit == Misfit::FileMissing)
+        latest.timestamp > job.last_checkpoint()
+            && failure.is_some_and(|failure| failure.misfit == RestoreFailureKind::FileMissing)
     }
 
     /// Whether its last checkpoint stays on storage when the job is cancelled. The operator makes that the default, but
@@ -145,7 +146,9 @@ impl JobEvidence<'_> {
         let interval = match history.iter().rfind(is_later_attempt) {
             // The first attempt may be slow for good reason, so the job's very first gets until Flink's own timeout.
             Some(first) if first.status == CheckpointStatus::InProgress => {
-                return completed.is_some() && job.is_checkpoint_held_up() && job.open_for() > Some(LONGEST_BURST);
+                return completed.is_some()
+                    && job.is_checkpoint_held_up()
+                    && job.open_checkpoint_age() > Some(LONGEST_BURST);
             }
             Some(_) => config.interval,
             None => config.interval.max(self.interval_during_backlog()),

@@ -18,7 +18,7 @@ impl Child {
     }
 
     /// Whether it is meant to be suspended, and is not being deleted.
-    pub fn is_parked(&self) -> bool {
+    pub fn is_meant_to_be_suspended(&self) -> bool {
         self.spec.is_suspended() && !self.object.is_terminating()
     }
 
@@ -41,9 +41,9 @@ impl std::ops::Deref for Child {
 pub struct Children {
     pub known: Vec<Child>,
     /// Owned objects whose colour label is invalid, or is that of another child. Any one makes the controller fail.
-    pub misfits: Vec<Object>,
+    pub mislabelled: Vec<Object>,
     /// Objects that have a child's name, and that the parent does not own.
-    pub strays: Vec<(Colour, Object)>,
+    pub unowned: Vec<(Colour, Object)>,
 }
 
 /// Why the children are not known.
@@ -73,7 +73,7 @@ impl Children {
         for colour in Colour::BOTH {
             let id = colour.child_of(parent);
             if owned.iter().all(|object| *object.id() != id) {
-                children.strays.extend(view.get(&id).if_present().map(|object| (colour, object)));
+                children.unowned.extend(view.get(&id).if_present().map(|object| (colour, object)));
             }
         }
         // If two have the same colour, the one whose name matches it is the child, so it has to come first.
@@ -84,7 +84,7 @@ impl Children {
                     let resource = view.parse_once(&object, Resource::read).map_err(UnknownChildren::Malformed)?;
                     children.known.push(Child { colour, resource });
                 }
-                _ => children.misfits.push(object),
+                _ => children.mislabelled.push(object),
             }
         }
         Ok(children)

@@ -11,7 +11,7 @@ use super::pod::{Pod, Role};
 use super::rest::LiveJob;
 use super::settings::Settings;
 use super::state_snapshot::StateSnapshot;
-use super::trace::{self, Misfit, RestoreFailure};
+use super::trace::{self, RestoreFailure, RestoreFailureKind};
 use crate::base::time::Timestamp;
 use crate::flink::api::SESSION_JOB;
 use crate::flink::api::resource::{JobManager, JobState, Resource, StatusError};
@@ -260,7 +260,7 @@ impl<'a> JobEvidence<'a> {
 
 /// The failed restore that `text` reports, if it also says why the restore failed.
 fn known_restore_failure(text: &str) -> Option<RestoreFailure> {
-    trace::restore_failure(text).filter(|failure| failure.misfit != Misfit::Unknown)
+    trace::restore_failure(text).filter(|failure| failure.misfit != RestoreFailureKind::Unknown)
 }
 
 /// A job at rest gets a view that makes no requests of its own, because a fleet has too many such jobs.

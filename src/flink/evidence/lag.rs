@@ -25,7 +25,7 @@ const NOISE: f64 = 0.05;
 
 /// All of a job's sources together.
 #[derive(Default)]
-pub struct Intake {
+pub struct SourceThroughput {
     pub records_per_second: Option<f64>,
     pub lag: Lag,
 }
@@ -40,7 +40,7 @@ struct SourceMetrics {
     watermark_age: Option<f64>,
 }
 
-impl Intake {
+impl SourceThroughput {
     /// The lag's trend is that of the source that is furthest behind. It takes a second reading, so it is looked for
     /// only if the caller `may_wait`.
     pub fn of(view: &View, tasks: &Tasks, may_wait: bool) -> Self {

@@ -49,7 +49,7 @@ impl Trouble {
 }
 
 /// A container that cannot start or does not stay up.
-pub struct Ailing<'a> {
+pub struct FailingContainer<'a> {
     pub container: &'a ContainerStatus,
     pub trouble: Trouble,
     pub reason: &'a str,
@@ -109,7 +109,7 @@ impl Pod {
         self.containers().map(|container| i64::from(container.restart_count)).sum()
     }
 
-    pub fn born(&self) -> Option<Timestamp> {
+    pub fn created_at(&self) -> Option<Timestamp> {
         let started = self.status.start_time.as_ref().map(|time| time.0);
         self.object.meta().creation_timestamp.into_iter().chain(started).min()
     }
@@ -117,7 +117,7 @@ impl Pod {
     /// The earliest time at which the container can have begun to crash. The pod's age does not tell, because it may
     /// have run well for a long time first.
     pub fn crashing_since(&self, container: &ContainerStatus) -> Option<Timestamp> {
-        self.born().max(earliest_crash(container))
+        self.created_at().max(earliest_crash(container))
     }
 
     /// Whether it will never run again, as after an eviction.
@@ -161,7 +161,7 @@ impl Pod {
 
     /// When it was created, or when Flink's container started in it, whichever is later.
     pub fn last_start(&self) -> Option<Timestamp> {
-        self.born().max(self.running_since())
+        self.created_at().max(self.running_since())
     }
 
     /// The names of the containers beside Flink's.
@@ -185,7 +185,7 @@ impl Pod {
         !self.is_running() && !self.has_ended() && main.is_some_and(|main| main.trouble == Trouble::Crash)
     }
 
-    pub fn ailing(&self, now: Timestamp) -> Option<Ailing<'_>> {
+    pub fn ailing(&self, now: Timestamp) -> Option<FailingContainer<'_>> {
         self.main().into_iter().chain(self.containers()).find_map(|container| self.ailment(container, now))
     }
 
@@ -193,12 +193,12 @@ impl Pod {
         self.status.init_container_statuses.iter().chain(&self.status.container_statuses).flatten()
     }
 
-    fn ailment<'a>(&self, container: &'a ContainerStatus, now: Timestamp) -> Option<Ailing<'a>> {
+    fn ailment<'a>(&self, container: &'a ContainerStatus, now: Timestamp) -> Option<FailingContainer<'a>> {
         let state = container.state.as_ref()?;
         if let Some(waiting) = &state.waiting {
             let reason = waiting.reason.as_deref()?;
             let message = waiting.message.as_deref().unwrap_or_default();
-            return Some(Ailing { container, trouble: Trouble::named(reason)?, reason, message });
+            return Some(FailingContainer { container, trouble: Trouble::named(reason)?, reason, message });
         }
         let exit = last_exit(container).filter(|exit| exit.exit_code != 0)?;
         let is_recent = exit.finished_at.as_ref().is_some_and(|at| now.duration_since(at.0) < LONGEST_BACK_OFF);
@@ -212,7 +212,7 @@ impl Pod {
             return None;
         }
         let reason = exit.reason.as_deref().unwrap_or("Error");
-        Some(Ailing { container, trouble: Trouble::Crash, reason, message: "" })
+        Some(FailingContainer { container, trouble: Trouble::Crash, reason, message: "" })
     }
 }
 

@@ -45,7 +45,7 @@ const WRAPPERS: [&str; 5] = [
 
 /// Why state was not restored. Each reason has a different cure.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Misfit {
+pub enum RestoreFailureKind {
     /// The state has an operator that the job lacks.
     Unmapped,
     /// The same, found in the HA data, where `allowNonRestoredState` does not apply.
@@ -64,37 +64,40 @@ pub enum Misfit {
 }
 
 /// Flink's words for each reason, with the most specific first.
-const MISFITS: [(&str, Misfit); 19] = [
-    ("Cannot map checkpoint/savepoint state", Misfit::Unmapped),
-    ("There is no operator for the state", Misfit::UnmappedInHa),
-    ("Max parallelism mismatch", Misfit::Incompatible),
-    ("StateMigrationException", Misfit::Incompatible),
-    ("Unrecognized checkpoint version number", Misfit::NewerFormat),
-    ("Cannot find checkpoint or savepoint", Misfit::NotFound),
-    ("Cannot find meta data file", Misfit::NotFound),
-    ("state handle is broken", Misfit::NotFound),
-    ("Could not retrieve checkpoint", Misfit::NotFound),
-    ("InvalidPidMappingException", Misfit::Expired),
-    ("is trying to read binlog starting at", Misfit::Expired),
-    ("purged required binary logs", Misfit::Expired),
-    ("requested WAL segment", Misfit::Expired),
-    ("may no longer be in the oplog", Misfit::Expired),
-    ("Online REDO LOG files or archive log files do not contain", Misfit::Expired),
-    ("Failed to rollback to checkpoint/savepoint", Misfit::Unknown),
-    ("Could not restore keyed state backend", Misfit::Unknown),
-    ("Could not restore operator state backend", Misfit::Unknown),
-    ("Exception while creating StreamOperatorStateContext", Misfit::Unknown),
+const MISFITS: [(&str, RestoreFailureKind); 19] = [
+    ("Cannot map checkpoint/savepoint state", RestoreFailureKind::Unmapped),
+    ("There is no operator for the state", RestoreFailureKind::UnmappedInHa),
+    ("Max parallelism mismatch", RestoreFailureKind::Incompatible),
+    ("StateMigrationException", RestoreFailureKind::Incompatible),
+    ("Unrecognized checkpoint version number", RestoreFailureKind::NewerFormat),
+    ("Cannot find checkpoint or savepoint", RestoreFailureKind::NotFound),
+    ("Cannot find meta data file", RestoreFailureKind::NotFound),
+    ("state handle is broken", RestoreFailureKind::NotFound),
+    ("Could not retrieve checkpoint", RestoreFailureKind::NotFound),
+    ("InvalidPidMappingException", RestoreFailureKind::Expired),
+    ("is trying to read binlog starting at", RestoreFailureKind::Expired),
+    ("purged required binary logs", RestoreFailureKind::Expired),
+    ("requested WAL segment", RestoreFailureKind::Expired),
+    ("may no longer be in the oplog", RestoreFailureKind::Expired),
+    ("Online REDO LOG files or archive log files do not contain", RestoreFailureKind::Expired),
+    ("Failed to rollback to checkpoint/savepoint", RestoreFailureKind::Unknown),
+    ("Could not restore keyed state backend", RestoreFailureKind::Unknown),
+    ("Could not restore operator state backend", RestoreFailureKind::Unknown),
+    ("Exception while creating StreamOperatorStateContext", RestoreFailureKind::Unknown),
 ];
 
 pub struct RestoreFailure {
-    pub misfit: Misfit,
+    pub misfit: RestoreFailureKind,
     pub line: String,
 }
 
 impl RestoreFailure {
     /// Whether the next try may well succeed, so that one such failure proves nothing.
     pub fn may_pass(&self) -> bool {
-        matches!(self.misfit, Misfit::FileMissing | Misfit::Expired | Misfit::Unknown)
+        matches!(
+            self.misfit,
+            RestoreFailureKind::FileMissing | RestoreFailureKind::Expired | RestoreFailureKind::Unknown
+        )
     }
 }
 
@@ -201,18 +204,20 @@ pub fn restore_failure(text: &str) -> Option<RestoreFailure> {
     let (misfit, line) = find_misfit(text)?;
     match (misfit, thrown(text)) {
         // A producer that has only been idle for long gets the same answer, and a restart cures that.
-        (Misfit::Expired, _) if line.starts_with("InvalidPid") && !text.contains("Failed to commit") => None,
-        (Misfit::Expired, _) => Some(RestoreFailure { misfit, line: top_and_root(text) }),
-        (Misfit::Unknown, Some(root)) if is_gone_from_storage(&root) => {
-            Some(RestoreFailure { misfit: Misfit::FileMissing, line: root })
+        (RestoreFailureKind::Expired, _) if line.starts_with("InvalidPid") && !text.contains("Failed to commit") => {
+            None
         }
-        (Misfit::Unknown, Some(root)) => Some(RestoreFailure { misfit, line: root }),
+        (RestoreFailureKind::Expired, _) => Some(RestoreFailure { misfit, line: top_and_root(text) }),
+        (RestoreFailureKind::Unknown, Some(root)) if is_gone_from_storage(&root) => {
+            Some(RestoreFailure { misfit: RestoreFailureKind::FileMissing, line: root })
+        }
+        (RestoreFailureKind::Unknown, Some(root)) => Some(RestoreFailure { misfit, line: root }),
         _ => Some(RestoreFailure { misfit, line: first_line(line) }),
     }
 }
 
 /// The most specific reason that `text` gives, and the rest of the last line with those words.
-fn find_misfit(text: &str) -> Option<(Misfit, &str)> {
+fn find_misfit(text: &str) -> Option<(RestoreFailureKind, &str)> {
     for (words, misfit) in MISFITS {
         let messages = text.lines().rev().filter(|line| !line.trim_start().starts_with("at "));
         for line in messages {
@@ -310,14 +315,14 @@ mod tests {
         let told = |text| restore_failure(text).map(|failure| (failure.misfit, failure.line)).unwrap();
         let unmapped =
             "a.IllegalStateException: Failed to rollback to checkpoint/savepoint s3://a. Max parallelism mismatch";
-        assert_eq!(told(unmapped), (Misfit::Incompatible, "Max parallelism mismatch".to_owned()));
+        assert_eq!(told(unmapped), (RestoreFailureKind::Incompatible, "Max parallelism mismatch".to_owned()));
         let storage = "a.FlinkException: Could not restore keyed state backend\nCaused by: java.io.IOException: 403";
-        assert_eq!(told(storage), (Misfit::Unknown, "java.io.IOException: 403".to_owned()));
+        assert_eq!(told(storage), (RestoreFailureKind::Unknown, "java.io.IOException: 403".to_owned()));
         let misfit = |error| {
             restore_failure(&format!("{storage}\nCaused by: java.io.FileNotFoundException: {error}")).unwrap().misfit
         };
-        assert_eq!(misfit("/checkpoints/a/shared/b (No such file or directory)"), Misfit::FileMissing);
-        assert_eq!(misfit("/checkpoints/a/shared/b (Permission denied)"), Misfit::Unknown);
-        assert_eq!(misfit("/tmp/tm_a/db/1.sst (No such file or directory)"), Misfit::Unknown);
+        assert_eq!(misfit("/checkpoints/a/shared/b (No such file or directory)"), RestoreFailureKind::FileMissing);
+        assert_eq!(misfit("/checkpoints/a/shared/b (Permission denied)"), RestoreFailureKind::Unknown);
+        assert_eq!(misfit("/tmp/tm_a/db/1.sst (No such file or directory)"), RestoreFailureKind::Unknown);
     }
 }

@@ -27,10 +27,10 @@ const LIMITS: [(Witness, &str); 5] = [
 
 pub fn timeline(view: &View, subject: &ObjectRef) -> Result<Timeline> {
     let object = view.existing(subject)?;
-    let born = object.meta().creation_timestamp;
+    let created = object.meta().creation_timestamp;
     let mut entries = witnesses::resource(&object);
     let runners = if subject.kind == PARENT {
-        entries.extend(events(view, subject, Some(&object), born).iter().filter_map(witnesses::event));
+        entries.extend(events(view, subject, Some(&object), created).iter().filter_map(witnesses::event));
         Colour::children_of(subject).to_vec()
     } else {
         vec![subject.clone()]
@@ -39,8 +39,8 @@ pub fn timeline(view: &View, subject: &ObjectRef) -> Result<Timeline> {
         let resource = view.get(id).if_present().map(|object| Resource::read(&object)).transpose()?;
         let runner = Runner {
             id,
-            events: events(view, id, resource.as_ref().map(|resource| &resource.object), born),
-            snapshots: StateSnapshot::since(view, id, born).unwrap_or_default(),
+            events: events(view, id, resource.as_ref().map(|resource| &resource.object), created),
+            snapshots: StateSnapshot::since(view, id, created).unwrap_or_default(),
             present: resource.as_ref().map(|resource| JobEvidence::gather(view, resource)),
         };
         entries.extend(runner.entries());
@@ -79,14 +79,14 @@ impl Runner<'_> {
     }
 }
 
-/// The Events about any object of this name since the subject was `born`. Earlier ones belong to an earlier subject of
+/// The Events about any object of this name since the subject was `created`. Earlier ones belong to an earlier subject of
 /// the same name. A file may hold only the Events of the `present` object, so those are the fallback.
-fn events(view: &View, id: &ObjectRef, present: Option<&Object>, born: Option<Timestamp>) -> Vec<Event> {
+fn events(view: &View, id: &ObjectRef, present: Option<&Object>, created: Option<Timestamp>) -> Vec<Event> {
     let Events(mut events) = match (Events::of_all_named(&view.tentative(), id), present) {
         (Ok(events), _) => events,
         (Err(_), Some(object)) => Events::of(view, object).unwrap_or_default(),
         (Err(_), None) => Events::default(),
     };
-    events.retain(|event| event.last >= born);
+    events.retain(|event| event.last >= created);
     events
 }

@@ -94,7 +94,7 @@ pub fn pods(facts: &JobEvidence) -> Vec<Entry> {
     let mut entries = Vec::new();
     for pod in facts.pods(Role::JobManager).chain(facts.pods(Role::TaskManager)) {
         let role = pod.role;
-        entries.extend(pod.born().map(|at| entry(at, Weight::Routine, format!("A {role} pod was created"))));
+        entries.extend(pod.created_at().map(|at| entry(at, Weight::Routine, format!("A {role} pod was created"))));
         if let Some(exit) = pod.main().and_then(pod::last_exit)
             && let Some(at) = &exit.finished_at
         {

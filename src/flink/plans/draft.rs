@@ -9,9 +9,9 @@ use crate::analysis::command::Command;
 use crate::analysis::finding::Cause;
 use crate::analysis::hazard::{Hazard, HazardKind};
 use crate::analysis::intent::{Intent, Verb};
-use crate::analysis::order::Denial;
+use crate::analysis::order::ActionRefusal;
 use crate::analysis::plan::{GitChange, Plan, PlannedStart, Refusal, Step};
-use crate::flink::api::Given;
+use crate::flink::api::OperatorAssumptions;
 use crate::flink::causes::bluegreen::RESUMED_STALE_STATE;
 use crate::flink::causes::job::{SAVEPOINT_IGNORED, STATE_REWOUND, STATE_SKIPPED};
 use crate::flink::state::starts::JudgedStart;
@@ -42,7 +42,7 @@ impl Draft {
     }
 
     /// Judges every start of a job that the steps cause. If one of them cannot succeed, the whole plan is denied.
-    pub fn seal(self, given: &Given, view: &View, subject: &Object) -> Result<Plan, Denial> {
+    pub fn seal(self, given: &OperatorAssumptions, view: &View, subject: &Object) -> Result<Plan, ActionRefusal> {
         let starts = effect::starts(given, view, subject, &self.steps)?;
         let mut plan = Plan {
             intent: self.intent,
@@ -65,7 +65,7 @@ impl Draft {
     }
 }
 
-fn add_start(plan: &mut Plan, view: &View, start: &JudgedStart) -> Result<(), Denial> {
+fn add_start(plan: &mut Plan, view: &View, start: &JudgedStart) -> Result<(), ActionRefusal> {
     let mut proof = None;
     match &start.continuity {
         Continuity::Kept(kept) => {
@@ -83,7 +83,7 @@ fn add_start(plan: &mut Plan, view: &View, start: &JudgedStart) -> Result<(), De
         }
         Continuity::Unproven(gap) => plan.hazard(HazardKind::StateUnproven, gap.sentence(view)),
         Continuity::WillNotStart(obstacle) => {
-            return Err(Denial::new(obstacle.sentence()).advice(way_round(&plan.subject, obstacle)));
+            return Err(ActionRefusal::new(obstacle.sentence()).advice(way_round(&plan.subject, obstacle)));
         }
     }
     // The plan itself raises this nonce to ask for a savepoint, so it is left out of the spec that the user confirms.

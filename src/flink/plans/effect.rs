@@ -5,14 +5,19 @@ use crate::analysis::plan::{Action, Part, Step, after_steps};
 use crate::base::error::Result;
 use crate::compare::applied;
 use crate::flink::api::resource::Resource;
-use crate::flink::api::{DEPLOYMENT, Given, KINDS, PARENT, SESSION_JOB};
+use crate::flink::api::{DEPLOYMENT, KINDS, OperatorAssumptions, PARENT, SESSION_JOB};
 use crate::flink::model::bluegreen::ParentFacts;
 use crate::flink::model::job;
 use crate::flink::state::first_start;
 use crate::flink::state::starts::{self, JudgedStart};
 use crate::snapshot::{Object, View};
 
-pub fn starts(given: &Given, view: &View, subject: &Object, all_steps: &[Step]) -> Result<Vec<JudgedStart>> {
+pub fn starts(
+    given: &OperatorAssumptions,
+    view: &View,
+    subject: &Object,
+    all_steps: &[Step],
+) -> Result<Vec<JudgedStart>> {
     // Only the steps after the last wait for a savepoint count. The operator has finished with the earlier ones by
     // then.
     let steps = all_steps.rsplit(|step| step.action == Action::AwaitSavepoint).next().unwrap_or_default();
@@ -43,13 +48,18 @@ pub fn starts(given: &Given, view: &View, subject: &Object, all_steps: &[Step]) 
 }
 
 /// The parent once the steps are done, and before its controller has seen them.
-pub fn parent_after<'a>(given: &'a Given, view: &View<'a>, parent: &Object, steps: &[Step]) -> Result<ParentFacts<'a>> {
+pub fn parent_after<'a>(
+    given: &'a OperatorAssumptions,
+    view: &View<'a>,
+    parent: &Object,
+    steps: &[Step],
+) -> Result<ParentFacts<'a>> {
     let after = after_steps(view, steps);
     let written = applied::written(after.existing(parent.id())?, parent, view.now())?;
     ParentFacts::read(given, &after.supposing(parent.id(), Some(written.clone())), &written)
 }
 
-fn of_job(given: &Given, view: &View, step: &Step) -> Result<Option<JudgedStart>> {
+fn of_job(given: &OperatorAssumptions, view: &View, step: &Step) -> Result<Option<JudgedStart>> {
     let is_job = [DEPLOYMENT, SESSION_JOB].contains(&step.object.id().kind);
     let Some(edited) = step.result() else { return Ok(None) };
     if !is_job || edited.value()["spec"] == step.object.value()["spec"] {
@@ -62,7 +72,7 @@ fn of_job(given: &Given, view: &View, step: &Step) -> Result<Option<JudgedStart>
 }
 
 /// A job that is created takes over from the plan's subject, unless it is that subject itself.
-fn of_new_job(given: &Given, view: &View, subject: &Object, step: &Step) -> Result<Option<JudgedStart>> {
+fn of_new_job(given: &OperatorAssumptions, view: &View, subject: &Object, step: &Step) -> Result<Option<JudgedStart>> {
     if step.action != Action::Create || !KINDS.contains(&step.object.id().kind) {
         return Ok(None);
     }

@@ -7,7 +7,7 @@ use crate::base::error::Result;
 use crate::compare::{FieldPath, PathSet};
 use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::{self, SpecChange, Weight};
-use crate::flink::api::{Given, SESSION_JOB};
+use crate::flink::api::{OperatorAssumptions, SESSION_JOB};
 use crate::flink::causes::config::ConfigReview;
 use crate::flink::diagnosis::examine::check_next_deploy;
 use crate::flink::diagnosis::job;
@@ -17,7 +17,7 @@ use crate::flink::state::starts;
 use crate::snapshot::{Object, View};
 
 pub fn preview(
-    given: &Given,
+    given: &OperatorAssumptions,
     view: &View,
     before: Option<&Resource>,
     after: &Resource,

@@ -12,14 +12,14 @@ mod state;
 use crate::analysis::finding::Finding;
 use crate::analysis::preview::{Preview, Reaction, Start};
 use crate::base::error::Result;
-use crate::flink::api::{Given, job_spec};
+use crate::flink::api::{OperatorAssumptions, job_spec};
 use crate::flink::causes::marks;
 use crate::snapshot::{Object, View};
 
 /// Adds the findings that come from the object's past, which are the same for all three kinds. `declared` is `applied`
 /// as the user wrote it.
 pub fn with_past(
-    given: &Given,
+    given: &OperatorAssumptions,
     view: &View,
     applied: &Object,
     declared: &Object,

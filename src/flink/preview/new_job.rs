@@ -5,7 +5,7 @@ use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::{Command, PLUGIN};
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::error::Result;
-use crate::flink::api::{Given, job_spec};
+use crate::flink::api::{OperatorAssumptions, job_spec};
 use crate::flink::causes::job::{STATE_NOT_CARRIED, STATE_UNPROVEN};
 use crate::flink::evidence::job::JobEvidence;
 use crate::flink::evidence::settings::Settings;
@@ -17,7 +17,7 @@ use crate::snapshot::{Object, View};
 const MANIFEST: &str = "MANIFEST";
 
 /// `declared` is `object` as the user wrote it.
-pub fn findings(given: &Given, view: &View, object: &Object, declared: &Object) -> Result<Vec<Finding>> {
+pub fn findings(given: &OperatorAssumptions, view: &View, object: &Object, declared: &Object) -> Result<Vec<Finding>> {
     let id = object.id();
     let declared = job_spec::of(&id.kind, declared.value());
     if !declared["job"].is_object() {

@@ -5,7 +5,7 @@ use crate::base::words::{joined, some_of};
 use crate::compare::managers::{self, Manager};
 use crate::compare::{self, FieldPath};
 use crate::flink::causes::job::OWNERSHIP_CONFLICT;
-use crate::snapshot::{Object, Tool, View};
+use crate::snapshot::{DeploymentTool, Object, View};
 
 /// `kubectl apply --server-side` takes the fields of a client-side apply over without a conflict.
 const YIELDS_TO_KUBECTL: &str = "kubectl-client-side-apply";
@@ -13,7 +13,7 @@ const YIELDS_TO_KUBECTL: &str = "kubectl-client-side-apply";
 /// `applied` is `live` with the manifest applied.
 pub fn review(view: &View, live: &Object, applied: &Object) -> Option<Finding> {
     let tool = live.managed_by()?;
-    if tool == Tool::ClientSideHelm {
+    if tool == DeploymentTool::ClientSideHelm {
         let fields = written_by_others(live, applied, |owner| !owner.name.starts_with("helm"));
         let paths: Vec<_> = fields.iter().map(|(path, _)| path).collect();
         if !paths.is_empty() {

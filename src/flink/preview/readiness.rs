@@ -40,10 +40,10 @@ pub fn amend(view: &View, applied: &Object, mut preview: Preview) -> Preview {
 
 fn no_operator(view: &View, applied: &Object) -> Option<Finding> {
     let operator = Operator::find(view, applied.namespace()).ok()?;
-    let outage = operator.outage().or_else(|| operator.leaderless(view))?;
+    let outage = operator.outage().or_else(|| operator.expired_leader_lease(view))?;
     let summary = "The operator is not running, so nothing would act on this change.";
     let finding = Finding::new(OPERATOR_NOT_RECONCILING, Severity::Stuck, applied.id(), summary);
-    Some(finding.evidence(outage).advice([operator.revival()]))
+    Some(finding.evidence(outage).advice([operator.advice_to_get_it_running()]))
 }
 
 /// A name that the live object has too is left alone, since a webhook on its pods may rewrite it.

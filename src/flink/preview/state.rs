@@ -48,6 +48,9 @@ impl ManifestStart<'_> {
     fn lost(&self, start: &JudgedStart, loss: &Loss) -> Finding {
         if let Loss::Everything(why) = loss {
             let fix = match why {
+                WhyEmpty::Stateless if self.declared["job"]["upgradeMode"] == "stateless" => {
+                    "If that is not meant, set job.upgradeMode to savepoint. If it is, add --accept state-not-carried."
+                }
                 WhyEmpty::Stateless => {
                     "If that is not meant, set job.upgradeMode to savepoint. If it is, set it to stateless in the manifest."
                 }

@@ -25,18 +25,22 @@ pub use prepared::FlinkRehearsal;
 use release::RehearsedRelease;
 use serde_json::Value;
 
-use super::api::Given;
+use super::api::OperatorAssumptions;
 use super::evidence::state_snapshot::StateSnapshot;
 use super::plans::actions::ActionTarget;
 use super::plans::draft::Draft;
 use super::state::restore_points::names_in_flink;
-use crate::analysis::order::Denial;
+use crate::analysis::order::ActionRefusal;
 use crate::analysis::plan::{Action, Plan, Step};
 use crate::analysis::rehearsal::{Rehearsal, RehearsalProgress};
 use crate::snapshot::{Kind, Listing, Object, ObjectRef, View};
 
 impl<'a> FlinkRehearsal<'a> {
-    pub fn prepare(given: &'a Given, view: &View, options: &'a RehearsalOptions) -> Result<Self, Denial> {
+    pub fn prepare(
+        given: &'a OperatorAssumptions,
+        view: &View,
+        options: &'a RehearsalOptions,
+    ) -> Result<Self, ActionRefusal> {
         let subject = options.manifest.id();
         if view.get(subject).known()?.is_none() {
             return Self::prepare_against(given, view, options, None);
@@ -46,11 +50,11 @@ impl<'a> FlinkRehearsal<'a> {
 
     /// `live` is the job in the cluster, if there is one.
     fn prepare_against(
-        given: &'a Given,
+        given: &'a OperatorAssumptions,
         view: &View,
         options: &'a RehearsalOptions,
         live: Option<&ActionTarget>,
-    ) -> Result<Self, Denial> {
+    ) -> Result<Self, ActionRefusal> {
         let name = format!("{}-rehearsal-{}", short_name(options.manifest.name()), options.suffix);
         let mut warnings = Vec::new();
         let release = RehearsedRelease::of(view, options, live, &mut warnings)?;
@@ -61,7 +65,7 @@ impl<'a> FlinkRehearsal<'a> {
         Ok(Self { given, options, name, release, pod, point, earlier_snapshots, names, warnings })
     }
 
-    fn seal(&self, view: &View, draft: Draft) -> Result<Plan, Denial> {
+    fn seal(&self, view: &View, draft: Draft) -> Result<Plan, ActionRefusal> {
         let live = view.get(self.subject()).known()?;
         draft.seal(self.given, view, live.as_ref().unwrap_or(&self.options.manifest))
     }
@@ -76,7 +80,7 @@ impl Rehearsal for FlinkRehearsal<'_> {
         &self.pod
     }
 
-    fn plan(&self, view: &View) -> Result<Plan, Denial> {
+    fn plan(&self, view: &View) -> Result<Plan, ActionRefusal> {
         let mut draft = Draft { warnings: self.warnings.clone(), ..Draft::default() };
         let path = self.point.plan(view, self.subject(), &mut draft)?;
         let job = if let Some(stored) = view.get(&self.own(&Kind::JOB)).known()? {
@@ -100,7 +104,7 @@ impl Rehearsal for FlinkRehearsal<'_> {
         progress::of(self, view)
     }
 
-    fn tidy_up(&self, view: &View) -> Result<Plan, Denial> {
+    fn tidy_up(&self, view: &View) -> Result<Plan, ActionRefusal> {
         let mut draft = Draft::default();
         if let Some(job) = view.get(&self.own(&Kind::JOB)).known()?.filter(|job| !job.is_terminating()) {
             draft.steps.push(delete_job(&job));

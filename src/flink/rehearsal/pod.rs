@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use super::options::{LABEL, RehearsalOptions};
 use super::release::RehearsedRelease;
 use super::template::{JobManagerPod, list};
-use crate::analysis::order::Denial;
+use crate::analysis::order::ActionRefusal;
 use crate::base::words::joined;
 
 /// These labels give a pod an identity, a queue or a place in the mesh. Any other is dropped, because a Service or a
@@ -62,10 +62,10 @@ pub fn manifest(
     options: &RehearsalOptions,
     name: &str,
     warnings: &mut Vec<String>,
-) -> Result<Value, Denial> {
+) -> Result<Value, ActionRefusal> {
     let mut pod = JobManagerPod::of(release);
     if !pod.main["image"].is_string() {
-        return Err(Denial::new("The manifest names no image."));
+        return Err(ActionRefusal::new("The manifest names no image."));
     }
     let folder = release.setting(&["kubernetes.flink.conf.dir"]).unwrap_or("/opt/flink/conf");
     pod.mount(json!({"name": "rehearsal", "configMap": {"name": name}}), folder);

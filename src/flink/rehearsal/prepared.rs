@@ -6,11 +6,11 @@ use super::options::{LABEL, RehearsalOptions};
 use super::point::RehearsalPoint;
 use super::release::RehearsedRelease;
 use crate::analysis::inspection::OperatorNames;
-use crate::flink::api::Given;
+use crate::flink::api::OperatorAssumptions;
 use crate::snapshot::{Kind, Listing, Object, ObjectRef};
 
 pub struct FlinkRehearsal<'a> {
-    pub(super) given: &'a Given,
+    pub(super) given: &'a OperatorAssumptions,
     pub(super) options: &'a RehearsalOptions,
     /// The name of its Job, its ConfigMap and its FlinkStateSnapshot.
     pub(super) name: String,

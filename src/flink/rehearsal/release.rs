@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::options::RehearsalOptions;
 use crate::analysis::advice::Advice;
-use crate::analysis::order::Denial;
+use crate::analysis::order::ActionRefusal;
 use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::flatten::Table;
 use crate::flink::api::spec::{Spec, UpgradeMode};
@@ -65,7 +65,7 @@ impl RehearsedRelease {
         options: &RehearsalOptions,
         live: Option<&ActionTarget>,
         warnings: &mut Vec<String>,
-    ) -> Result<Self, Denial> {
+    ) -> Result<Self, ActionRefusal> {
         let id = options.manifest.id();
         let spec = job_spec::read(&options.manifest)?;
         let mut view = view.clone();
@@ -144,14 +144,14 @@ pub fn start_path<'s>(spec: &'s Spec, live: Option<&ActionTarget>) -> Option<&'s
     if is_used { spec.initial_savepoint() } else { None }
 }
 
-fn require_a_jar_job(spec: &Spec, cluster: &Spec) -> Result<(), Denial> {
+fn require_a_jar_job(spec: &Spec, cluster: &Spec) -> Result<(), ActionRefusal> {
     let job = &spec.value()["job"];
     let mut arguments = job["args"].as_array().into_iter().flatten();
     if job["entryClass"] == PYTHON_DRIVER || arguments.any(|word| PYTHON_FLAGS.iter().any(|flag| word == flag)) {
-        return Err(Denial::new("It is a Python job. Only a job that is packed as a jar can be rehearsed."));
+        return Err(ActionRefusal::new("It is a Python job. Only a job that is packed as a jar can be rehearsed."));
     }
     if let Some((major, minor)) = cluster.flink_version().filter(|version| *version < OLDEST_FLINK) {
-        return Err(Denial::new(format!(
+        return Err(ActionRefusal::new(format!(
             "The release runs Flink {major}.{minor}, and a rehearsal needs 1.19 or later."
         )));
     }
@@ -160,7 +160,7 @@ fn require_a_jar_job(spec: &Spec, cluster: &Spec) -> Result<(), Denial> {
     if spec.session_cluster().is_some() && (jar.starts_with("file:") || jar.starts_with('/')) {
         let how = "Rehearse a copy of the manifest whose jarURI a pod can fetch, such as an https:// or s3:// address.";
         let why = format!("The operator reads {jar} from its own disk, which no other pod has.");
-        return Err(Denial::new(why).advice([Advice::say(how)]));
+        return Err(ActionRefusal::new(why).advice([Advice::say(how)]));
     }
     Ok(())
 }

@@ -15,7 +15,7 @@ use crate::snapshot::{Basis, Clock, Origin, Snapshot};
 const PATH: &str = "s3://state/savepoints/savepoint-1";
 
 /// What a rehearsal of a job that does not exist would make: the pod, and the files that it is given.
-fn prepared(edit: &Value) -> Result<(Value, Value), Denial> {
+fn prepared(edit: &Value) -> Result<(Value, Value), ActionRefusal> {
     let mut manifest = json!({
         "apiVersion": "flink.apache.org/v1beta1",
         "kind": "FlinkDeployment",
@@ -35,7 +35,7 @@ fn prepared(edit: &Value) -> Result<(Value, Value), Denial> {
         deadline: SignedDuration::from_mins(1),
         suffix: "1".to_owned(),
     };
-    let given = Given::default();
+    let given = OperatorAssumptions::default();
     let rehearsal = FlinkRehearsal::prepare(&given, &view, &options)?;
     let files = workload::config_map(&rehearsal, &workload::job(&rehearsal)?, PATH)?;
     Ok((rehearsal.pod, files.part("/data")))

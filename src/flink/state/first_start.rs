@@ -12,7 +12,7 @@ use crate::analysis::restore_point::{RestorePoint, Source};
 use crate::base::error::{Error, Result};
 use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::Spec;
-use crate::flink::api::{Given, PARENT, job_spec};
+use crate::flink::api::{OperatorAssumptions, PARENT, job_spec};
 use crate::flink::evidence::job::JobEvidence;
 use crate::flink::evidence::marks;
 use crate::flink::evidence::options::SAVEPOINT_DIRECTORY;
@@ -27,7 +27,7 @@ use crate::snapshot::{Object, ObjectRef, View};
 pub const FINAL_SAVEPOINT: &str = "the old job's last savepoint";
 
 /// The start of `object`, which is about to be created.
-pub fn judge(given: &Given, view: &View, object: &Object) -> Result<JudgedStart> {
+pub fn judge(given: &OperatorAssumptions, view: &View, object: &Object) -> Result<JudgedStart> {
     let view = starts::evidence_view(view);
     let spec = job_spec::read(object)?;
     let origin = Origin::initial(spec.initial_savepoint());
@@ -54,7 +54,7 @@ pub fn judge(given: &Given, view: &View, object: &Object) -> Result<JudgedStart>
 }
 
 /// The start of `object` from the savepoint with which `subject` stops.
-pub fn after_move(given: &Given, view: &View, subject: &Object, object: &Object) -> Result<JudgedStart> {
+pub fn after_move(given: &OperatorAssumptions, view: &View, subject: &Object, object: &Object) -> Result<JudgedStart> {
     let view = starts::evidence_view(view);
     let spec = job_spec::read(object)?;
     let holder = if subject.id().kind == PARENT {

@@ -8,7 +8,7 @@ use crate::flink::api::spec::{self, Spec, SpecChange, Weight};
 use crate::flink::evidence::job::JobEvidence;
 use crate::flink::evidence::settings::Settings;
 use crate::flink::evidence::start_log::may_skip_state;
-use crate::flink::evidence::trace::Misfit;
+use crate::flink::evidence::trace::RestoreFailureKind;
 
 /// Settings that say how a job is run, and have no part in building its graph.
 const RUNTIME_SETTINGS: [&str; 12] = [
@@ -71,10 +71,13 @@ fn writer(job: &JobEvidence, point: Option<&RestorePoint>) -> Option<Spec> {
 fn failed_before(job: &JobEvidence, spec: &Spec, would_skip: bool) -> Option<String> {
     let failure = job.restore_failure().if_present()?;
     let is_hopeless = match failure.misfit {
-        Misfit::Unmapped | Misfit::UnmappedInHa => !would_skip,
-        Misfit::Incompatible | Misfit::NewerFormat => true,
+        RestoreFailureKind::Unmapped | RestoreFailureKind::UnmappedInHa => !would_skip,
+        RestoreFailureKind::Incompatible | RestoreFailureKind::NewerFormat => true,
         // The file or the position may have been put back since.
-        Misfit::NotFound | Misfit::FileMissing | Misfit::Expired | Misfit::Unknown => false,
+        RestoreFailureKind::NotFound
+        | RestoreFailureKind::FileMissing
+        | RestoreFailureKind::Expired
+        | RestoreFailureKind::Unknown => false,
     };
     let deployed = job.resource.without_autoscaling(job.view, &job.resource.deployed()?);
     if is_hopeless && changes(&deployed, spec).is_empty() { Some(failure.line) } else { None }

@@ -24,7 +24,7 @@ const AT_CREATION: SignedDuration = SignedDuration::from_mins(2);
 const EVENT_LIFETIME: SignedDuration = SignedDuration::from_hours(1);
 
 /// What a job started from in place of its savepoint.
-pub enum Instead {
+pub enum StartedInsteadFrom {
     Nothing,
     OldState,
 }
@@ -109,7 +109,7 @@ pub fn is_stateless_by_choice(declared: &Value, job: &JobEvidence) -> bool {
 
 /// What the job started from, if the operator ignored its `initialSavepointPath`. That shows in an object that nobody
 /// has edited, and whose first deployment the operator treated as an upgrade.
-pub fn ignored_savepoint(resource: &Resource) -> Option<Instead> {
+pub fn ignored_savepoint(resource: &Resource) -> Option<StartedInsteadFrom> {
     let given = resource.spec.initial_savepoint()?;
     let used = resource.status.job.upgrade_savepoint_path.as_deref();
     let deployed_after = resource.reconciled()?.duration_since(resource.created()?);
@@ -118,8 +118,8 @@ pub fn ignored_savepoint(resource: &Resource) -> Option<Instead> {
         return None;
     }
     match used {
-        None => Some(Instead::Nothing),
-        Some(_) if deployed_after <= AT_CREATION => Some(Instead::OldState),
+        None => Some(StartedInsteadFrom::Nothing),
+        Some(_) if deployed_after <= AT_CREATION => Some(StartedInsteadFrom::OldState),
         Some(_) => None,
     }
 }

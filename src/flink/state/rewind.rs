@@ -55,7 +55,7 @@ impl Rewind {
             return None;
         }
         let is_replacement = is_replacement(job, pod);
-        let job_manager_began = if is_replacement { pod.born().unwrap_or(started) } else { started };
+        let job_manager_began = if is_replacement { pod.created_at().unwrap_or(started) } else { started };
         let is_this_job_managers_doing = at >= job_manager_began;
         let was_stable = resource.was_marked_stable() || resource.was_started_from_ha();
         let certainty = match earlier_run::run_in_events(job, at) {
@@ -113,8 +113,8 @@ pub fn has_no_checkpoint(job: &JobEvidence) -> bool {
 }
 
 fn is_replacement(job: &JobEvidence, pod: &Pod) -> bool {
-    let Some((deployed, born)) = job.deployed_at().zip(pod.born()) else { return false };
-    born > time::after(deployed, FIRST_POD) || earlier_run::was_seen_to_start_between(job, deployed, born)
+    let Some((deployed, created)) = job.deployed_at().zip(pod.created_at()) else { return false };
+    created > time::after(deployed, FIRST_POD) || earlier_run::was_seen_to_start_between(job, deployed, created)
 }
 
 fn has_submitted(job: &JobEvidence) -> bool {

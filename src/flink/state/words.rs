@@ -158,7 +158,7 @@ impl Gap {
             ),
             Self::EmptyListing(directory) => format!(
                 "The job has run, and no complete checkpoint is in {}. It may have written them somewhere else, as when \
-                 its code sets the directory. If you find a newer one, name it with --from.",
+                 its code sets the directory. If you find a newer one, name it with `restore --from`.",
                 directory.as_deref().unwrap_or("any directory that its settings name")
             ),
             Self::ListingCutShort(directory) => {

@@ -13,7 +13,7 @@ use crate::analysis::intent::{Intent, Verb};
 use crate::analysis::progress::Stage;
 use crate::files::Contents;
 use crate::flink::Flink;
-use crate::flink::api::Given;
+use crate::flink::api::OperatorAssumptions;
 use crate::snapshot::{Object, ObjectRef, Snapshot, View};
 
 /// A parent that has long been at rest, beside an operator with `replicas` pods.
@@ -36,7 +36,7 @@ fn at_rest(replicas: u8, more: &[Object]) -> (ObjectRef, Snapshot) {
 #[test]
 fn an_edit_of_a_parent_that_has_long_been_at_rest_is_not_taken_for_overdue() {
     let (parent, snapshot) = at_rest(1, &[]);
-    let flink = Flink { given: Given::default() };
+    let flink = Flink { given: OperatorAssumptions::default() };
     let view = View::new(&snapshot);
     let order = flink.order(&view, &parent, &Intent::to(Verb::Suspend)).unwrap();
     assert_eq!(flink.carry_out(&view, &parent, &order).unwrap().steps[0].then, "The operator suspends blue.");
@@ -50,7 +50,7 @@ fn an_operator_that_goes_down_during_an_action_is_named() {
         "metadata": {"name": "other", "namespace": "payments"},
     });
     let (parent, snapshot) = at_rest(1, &[Object::from_value(&other).unwrap()]);
-    let flink = Flink { given: Given::default() };
+    let flink = Flink { given: OperatorAssumptions::default() };
     let view = View::new(&snapshot);
     let order = flink.order(&view, &parent, &Intent::to(Verb::Savepoint)).unwrap();
     let request = [flink.carry_out(&view, &parent, &order).unwrap().steps.remove(0).object];

@@ -16,13 +16,13 @@ use crate::base::time::{self, SignedDuration};
 use crate::compare::applied;
 use crate::files::Contents;
 use crate::flink::Flink;
-use crate::flink::api::{Given, PARENT};
+use crate::flink::api::{OperatorAssumptions, PARENT};
 use crate::snapshot::{
     Answer, Clock, Depth, Kind, LogPart, Need, ObjectRef, Origin, Probe, Read, Snapshot, Stored, Unread, View,
 };
 
 pub const FLINK: Flink =
-    Flink { given: Given { version: None, operator_was_restarted: false, past_actions: Vec::new() } };
+    Flink { given: OperatorAssumptions { version: None, operator_was_restarted: false, past_actions: Vec::new() } };
 
 /// The snapshot file, to be edited.
 pub struct Recording(Value);

@@ -2,7 +2,7 @@
 
 use crate::analysis::progress::Progress;
 use crate::base::time::SignedDuration;
-use crate::flink::api::Given;
+use crate::flink::api::OperatorAssumptions;
 use crate::flink::api::resource::{JobState, Lifecycle, Resource};
 use crate::flink::model::job::{Step, next_pass};
 use crate::snapshot::View;
@@ -11,7 +11,7 @@ use crate::snapshot::View;
 const LONGEST_PAUSE: SignedDuration = SignedDuration::from_secs(45);
 
 /// `name` is what the steps call it.
-pub fn judge(given: &Given, view: &View, resource: &Resource, name: &str) -> Progress {
+pub fn judge(given: &OperatorAssumptions, view: &View, resource: &Resource, name: &str) -> Progress {
     let condition = resource.condition();
     let error = resource.error_message().map(|error| format!(": {}", error.trim_end_matches('.'))).unwrap_or_default();
     let waiting = |goal| Progress::under_way(format!("Waiting for {name} to {goal}; it is {condition}{error}."));

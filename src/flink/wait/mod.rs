@@ -5,11 +5,11 @@ mod gate;
 mod job;
 mod pod_rows;
 
-use crate::analysis::order::Order;
-use crate::analysis::progress::{Gate, Likeness, Progress, Stage, TreeNode, Until};
+use crate::analysis::order::ResolvedIntent;
+use crate::analysis::progress::{Gate, Progress, SpecSimilarity, Stage, TreeNode, Until};
 use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::{self, Mode, Spec, flatten};
-use crate::flink::api::{DEPLOYMENT, Given, PARENT, SNAPSHOT};
+use crate::flink::api::{DEPLOYMENT, OperatorAssumptions, PARENT, SNAPSHOT};
 use crate::flink::causes::config::ConfigReview;
 use crate::flink::causes::job::STATE_SKIPPED;
 use crate::flink::evidence::events::Events;
@@ -27,22 +27,22 @@ pub fn watches(id: &ObjectRef) -> Vec<Listing> {
 }
 
 /// Whether two versions of an object have the same spec, as the operator compares them.
-pub fn likeness(one: &Object, other: &Object) -> Likeness {
+pub fn likeness(one: &Object, other: &Object) -> SpecSimilarity {
     if one.value()["spec"] == other.value()["spec"] {
-        return Likeness::Same;
+        return SpecSimilarity::Same;
     }
     let is_parent = one.id().kind == PARENT;
     let pointer = if is_parent { "/spec/template/spec" } else { "/spec" };
     let job = |object: &Object| Spec::read(object.value().pointer(pointer)?.clone()).ok();
-    let (Some(ours), Some(theirs)) = (job(one), job(other)) else { return Likeness::Different };
+    let (Some(ours), Some(theirs)) = (job(one), job(other)) else { return SpecSimilarity::Different };
     if !spec::changes(&ours, &theirs, Mode::Native).is_empty() {
-        return Likeness::Different;
+        return SpecSimilarity::Different;
     }
     let rest = |object: &Object| ["configuration", "ingress"].map(|key| flatten::flatten(&object.value()["spec"][key]));
-    if is_parent && rest(one) != rest(other) { Likeness::SameJob } else { Likeness::Same }
+    if is_parent && rest(one) != rest(other) { SpecSimilarity::SameJob } else { SpecSimilarity::Same }
 }
 
-pub fn progress(given: &Given, view: &View, object: &Object, gate: &Gate) -> Progress {
+pub fn progress(given: &OperatorAssumptions, view: &View, object: &Object, gate: &Gate) -> Progress {
     let judged = if object.id().kind == PARENT {
         ParentFacts::read(given, view, object).map(|facts| bluegreen::progress(&facts, gate))
     } else {
@@ -53,7 +53,7 @@ pub fn progress(given: &Given, view: &View, object: &Object, gate: &Gate) -> Pro
 
 /// What an action waits for. It does not insist on an answer from Flink. A user who acts without one has accepted that
 /// as a hazard, and is told that the outcome is unverified.
-pub fn gate_of(order: &Order, until: Until) -> Gate {
+pub fn gate_of(order: &ResolvedIntent, until: Until) -> Gate {
     let accepted = if order.may_skip_state() { vec![STATE_SKIPPED] } else { Vec::new() };
     Gate { until, stable_for: None, needs_flink: false, since: order.started, accepted }
 }
@@ -68,7 +68,7 @@ pub fn note_operator_outage(view: &View, subject: &ObjectRef, progress: Progress
     progress
 }
 
-fn progress_without_parent(given: &Given, view: &View, resource: &Resource, gate: &Gate) -> Progress {
+fn progress_without_parent(given: &OperatorAssumptions, view: &View, resource: &Resource, gate: &Gate) -> Progress {
     let id = resource.object.id();
     let pods = if id.kind == DEPLOYMENT { pod_rows::of(view, id) } else { Vec::new() };
     let operator = Operator::find(view, &id.namespace).ok();

@@ -11,12 +11,16 @@ use super::causes::{
 };
 use super::merged::Merged;
 use super::scheduler::Scheduler;
-use crate::analysis::diagnosis::{Diagnosis, Motion};
+use crate::analysis::diagnosis::{ControllerActivity, Diagnosis};
 use crate::analysis::finding::Cause;
 
 pub fn diagnose(scheduler: &Scheduler) -> Diagnosis {
     let is_starting = scheduler.outage.as_ref().is_some_and(|outage| !outage.is_fault());
-    let motion = if is_starting || running::is_reload_awaited(scheduler) { Motion::Awaited } else { Motion::Settled };
+    let motion = if is_starting || running::is_reload_awaited(scheduler) {
+        ControllerActivity::Awaited
+    } else {
+        ControllerActivity::Settled
+    };
     let mut diagnosis = Diagnosis::new(scheduler.subject.id(), motion, running::next(scheduler));
     "scheduler".clone_into(&mut diagnosis.kind_title);
     diagnosis.controller = scheduler.describe_release();
@@ -31,7 +35,7 @@ pub fn diagnose(scheduler: &Scheduler) -> Diagnosis {
 fn layer_rows(merged: &Merged) -> Vec<Vec<String>> {
     let mut rows = Vec::new();
     for layer in merged.layers.0.iter().rev() {
-        let fate = if layer.is_read() { merged.fate_of(layer) } else { "not read as meant".to_owned() };
+        let fate = if layer.is_read() { merged.describe_outcome_of(layer) } else { "not read as meant".to_owned() };
         rows.push(vec![layer.slot.tier.name().to_owned(), format!("{}[{}]", layer.slot.section, layer.slot.key), fate]);
     }
     if merged.source().is_none() {
@@ -42,7 +46,7 @@ fn layer_rows(merged: &Merged) -> Vec<Vec<String>> {
 
 impl Scheduler {
     /// Why the scheduler does not read an entry that looks like its queue config, if there is such an entry.
-    pub fn overlooked(&self) -> Option<String> {
+    pub fn unread_config_reason(&self) -> Option<String> {
         stored::findings(self).into_iter().find(|finding| finding.cause == UNUSED).map(|finding| finding.summary)
     }
 }

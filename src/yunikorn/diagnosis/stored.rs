@@ -11,7 +11,7 @@ use crate::yunikorn::encoding::{self, Damage, Encoding};
 use crate::yunikorn::layers::{Layer, Section, Slot, Tier};
 use crate::yunikorn::rewrite::{self, Obstacle};
 use crate::yunikorn::scheduler::Scheduler;
-use crate::yunikorn::stored::Basis;
+use crate::yunikorn::stored::VersionSource;
 
 /// From this share of a limit on, the next few queues may not fit.
 const NEARLY_FULL_PERCENT: usize = 90;
@@ -41,7 +41,7 @@ fn about(scheduler: &Scheduler, slot: &Slot, cause: Cause, severity: Severity, s
 /// The strongest layer does not reach the core as it was meant.
 fn not_read(scheduler: &Scheduler, intended: &Layer) -> Option<Finding> {
     let merged = &scheduler.merged;
-    let fault = merged.fault_of(intended)?;
+    let fault = merged.storage_fault_of(intended)?;
     let (severity, instead) = match merged.source() {
         Some(source) if intended.holds(merged.text()) => {
             (Severity::AtRisk, format!("The same text is in {}, but edits here will do nothing.", source.slot))
@@ -119,7 +119,7 @@ fn lost_on_upgrade(scheduler: &Scheduler, intended: &Layer) -> Option<Finding> {
         intended.slot
     );
     let finding = about(scheduler, &intended.slot, GZIP_DOUBLE_ENCODED, Severity::AtRisk, summary);
-    Some(match rewrite::rewrite(merged, rewrite::Request::default()) {
+    Some(match rewrite::rewrite(merged, rewrite::RewriteRequest::default()) {
         Ok(rewrite) if rewrite.encoding == Encoding::Double => finding
             .advise("It is too large for plain text, which every release reads. Run repair right after the upgrade."),
         _ => with_repair(scheduler, finding, "Store it as plain text, which every release reads:"),
@@ -194,7 +194,7 @@ fn dormant_faults(scheduler: &Scheduler) -> Vec<Finding> {
     let mut findings = Vec::new();
     for layer in layers.0.iter().rev().skip(1) {
         let sometimes_wins = rival.is_some_and(|rival| rival.slot == layer.slot);
-        if !sometimes_wins && let Some(fault) = scheduler.merged.fault_of(layer) {
+        if !sometimes_wins && let Some(fault) = scheduler.merged.storage_fault_of(layer) {
             let summary = format!("{} {}. That matters once no stronger layer is read.", layer.slot, fault.what);
             findings.push(about(scheduler, &layer.slot, fault.cause, Severity::Note, summary));
         }
@@ -234,7 +234,7 @@ fn with_repair(scheduler: &Scheduler, finding: Finding, what: &str) -> Finding {
         return finding.evidence(obstacle.to_string()).advice(ways_around(scheduler, &obstacle));
     }
     let mut command = scheduler.repair_command();
-    if matches!(scheduler.basis, Basis::Assumed(_)) {
+    if matches!(scheduler.basis, VersionSource::Assumed(_)) {
         command = command.with(["--scheduler-version", "VERSION"]).filling_in("VERSION");
     }
     finding.advice([Advice::repair(what, command, RepairOffer::on(scheduler.subject.id()))])

@@ -18,7 +18,7 @@ use super::outage;
 use super::resources::Resources;
 use super::rest::{Application, Queue, Rest};
 use crate::analysis::command::Command;
-use crate::analysis::diagnosis::{Diagnosis, Motion};
+use crate::analysis::diagnosis::{ControllerActivity, Diagnosis};
 use crate::analysis::events::Events;
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::words::joined;
@@ -29,16 +29,17 @@ impl<'s> Pod<'_, 's> {
         let finding = self.holdup().or_else(|| self.unschedulable()).or_else(|| self.in_the_schedulers_words());
         let (motion, next) = match (&finding, self.node()) {
             (Some(_), _) if self.has_failed() => {
-                (Motion::Settled, "YuniKorn has failed it, and it will never run.".to_owned())
+                (ControllerActivity::Settled, "YuniKorn has failed it, and it will never run.".to_owned())
             }
-            (Some(_), _) => (Motion::Awaited, "It waits for YuniKorn.".to_owned()),
-            (None, Some(node)) => {
-                (Motion::Settled, format!("YuniKorn has placed it on {node}. Only its scheduling was examined."))
-            }
+            (Some(_), _) => (ControllerActivity::Awaited, "It waits for YuniKorn.".to_owned()),
+            (None, Some(node)) => (
+                ControllerActivity::Settled,
+                format!("YuniKorn has placed it on {node}. Only its scheduling was examined."),
+            ),
             (None, None) if self.is_overdue() => {
-                (Motion::Unknown, "It has no node, and nothing that was read says why.".to_owned())
+                (ControllerActivity::Unknown, "It has no node, and nothing that was read says why.".to_owned())
             }
-            (None, None) => (Motion::Awaited, "YuniKorn has yet to place it.".to_owned()),
+            (None, None) => (ControllerActivity::Awaited, "YuniKorn has yet to place it.".to_owned()),
         };
         let diagnosis = Diagnosis::new(self.object.id(), motion, next);
         Diagnosis { controller: "YuniKorn".to_owned(), findings: Vec::from_iter(finding), ..diagnosis }

@@ -29,7 +29,7 @@ pub struct ConfiguredQueue {
 
 /// A difference between two configs. If it names no setting, the queue itself is in only one of them.
 #[derive(Serialize)]
-pub struct Variance {
+pub struct SettingDifference {
     pub queue: String,
     pub setting: Option<String>,
     pub old: Option<String>,
@@ -52,7 +52,7 @@ impl Layout {
         layout.ok()
     }
 
-    pub fn variances(&self, new: &Self) -> Vec<Variance> {
+    pub fn variances(&self, new: &Self) -> Vec<SettingDifference> {
         let mut found = Vec::new();
         for queue in self.0.keys().chain(new.0.keys()).collect::<BTreeSet<_>>() {
             let before = self.0.get(queue);
@@ -61,7 +61,7 @@ impl Layout {
                 found.extend(before.settings.variances(&after.settings, queue));
             } else {
                 let [old, new] = [before, after].map(|side| side.map(|_| "present".to_owned()));
-                found.push(Variance { queue: queue.clone(), setting: None, old, new });
+                found.push(SettingDifference { queue: queue.clone(), setting: None, old, new });
             }
         }
         found
@@ -138,13 +138,13 @@ impl Settings {
         settings
     }
 
-    fn variances(&self, new: &Self, queue: &str) -> Vec<Variance> {
+    fn variances(&self, new: &Self, queue: &str) -> Vec<SettingDifference> {
         let mut found = Vec::new();
         for name in self.0.keys().chain(new.0.keys()).collect::<BTreeSet<_>>() {
             let before = self.0.get(name);
             let after = new.0.get(name);
             if before != after {
-                found.push(Variance {
+                found.push(SettingDifference {
                     queue: queue.to_owned(),
                     setting: Some(name.clone()),
                     old: before.cloned(),

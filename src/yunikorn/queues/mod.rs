@@ -21,7 +21,7 @@ mod useless;
 mod validate;
 mod warning;
 
-pub use layout::{ConfiguredQueue, Layout, Variance};
+pub use layout::{ConfiguredQueue, Layout, SettingDifference};
 pub use names::DEFAULT_PARTITION;
 pub use outline::{Outline, outline};
 use problem::ReadError;

@@ -8,7 +8,7 @@ use libyaml_safer::{EventData, MappingStyle, Parser, ScalarStyle, SequenceStyle}
 use super::dialect;
 use super::problem::{MAX_DEPTH, MAX_FOOTPRINT, MAX_SCALAR, OverLimit, Problem, ReadError, quote};
 use super::scalar::{self, Typing};
-use crate::base::words::hard_space_hint;
+use crate::base::words::non_breaking_space_hint;
 use crate::yunikorn::encoding::MAX_TEXT;
 use crate::yunikorn::version::Version;
 
@@ -253,6 +253,6 @@ fn syntax_error(error: &libyaml_safer::Error, text: &str) -> Problem {
         Some(context) if context.line != mark.line => format!(", in what begins on line {}", context.line + 1),
         _ => String::new(),
     };
-    let hard_space = hard_space_hint(text, 1, mark.line + 1);
+    let hard_space = non_breaking_space_hint(text, 1, mark.line + 1);
     Problem::at(narrow(mark.line + 1), format!("broken YAML: {}{begun}{hint}{hard_space}", error.problem()))
 }

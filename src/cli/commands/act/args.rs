@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::analysis::intent::{Intent, ReleaseChoice, StateChoice, Verb};
 use crate::base::error::{Error, Result};
+use crate::cli::args::output::Output;
 use crate::cli::args::selection::{Selection, checked_selector};
 use crate::cli::args::writing::Writing;
 
@@ -11,9 +12,12 @@ use crate::cli::args::writing::Writing;
 #[derive(clap::Args)]
 #[command(mut_arg("timeout", |arg| arg.default_value("10m").help("How long to wait for a savepoint or a deletion, and then for the result; 0 means no limit")))]
 pub struct Common {
+    /// Look into the state directories, with your own credentials
+    #[arg(long)]
+    storage: bool,
     /// Output format
-    #[arg(short, long, value_enum)]
-    pub output: Option<Format>,
+    #[arg(short, long)]
+    pub output: Option<Output<OwnFormat>>,
     /// Vouch that the operator has restarted, where a refusal asks for that and its pods cannot be read
     #[arg(long, hide_short_help = true)]
     pub operator_restarted: bool,
@@ -22,9 +26,7 @@ pub struct Common {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    Json,
-    Yaml,
+pub enum OwnFormat {
     /// Write nothing, and print the change for Git
     Patch,
 }
@@ -76,9 +78,6 @@ pub struct Suspend {
 
 #[derive(clap::Args)]
 pub struct Redeploying {
-    /// Look into the state directories, with your own credentials
-    #[arg(long)]
-    storage: bool,
     /// Take no savepoint before state is dropped
     #[arg(long)]
     no_savepoint: bool,
@@ -107,9 +106,6 @@ pub struct Move {
     /// The manifest of the job that takes over, or - for standard input
     #[arg(short = 'f', long = "filename", value_name = "MANIFEST")]
     manifest: PathBuf,
-    /// Look into the state directories, with your own credentials
-    #[arg(long)]
-    storage: bool,
     #[command(flatten)]
     one: One,
 }
@@ -151,7 +147,7 @@ pub fn restore_point(text: &str) -> Result<StateChoice, &'static str> {
 }
 
 /// Any action's flags, in one shape.
-pub struct Request {
+pub struct ActionRequest {
     pub selection: Selection,
     pub takes_many: bool,
     pub common: Common,
@@ -160,40 +156,40 @@ pub struct Request {
 }
 
 impl One {
-    pub fn to(self, verb: Verb) -> Request {
+    pub fn to(self, verb: Verb) -> ActionRequest {
         let many = Many { targets: self.targets, all_namespaces: false, selector: None, common: self.common };
-        Request { takes_many: false, ..many.to(verb) }
+        ActionRequest { takes_many: false, ..many.to(verb) }
     }
 }
 
 impl Many {
-    pub fn to(self, verb: Verb) -> Request {
+    pub fn to(self, verb: Verb) -> ActionRequest {
         let Self { targets, all_namespaces, selector, common } = self;
-        let selection = Selection { targets, files: Vec::new(), all_namespaces, selector, at: None };
-        Request { selection, takes_many: true, common, intent: Intent::to(verb), manifest: None }
+        let selection = Selection::on_cluster(targets, all_namespaces, selector);
+        let intent = Intent { reads_storage: common.storage, ..Intent::to(verb) };
+        ActionRequest { selection, takes_many: true, common, intent, manifest: None }
     }
 }
 
 impl Stopping {
-    pub fn to(self, verb: Verb) -> Request {
-        Request { intent: Intent { allows_savepoint: !self.no_savepoint, ..Intent::to(verb) }, ..self.many.to(verb) }
+    pub fn to(self, verb: Verb) -> ActionRequest {
+        let mut request = self.many.to(verb);
+        request.intent.allows_savepoint = !self.no_savepoint;
+        request
     }
 }
 
 impl Redeploying {
-    fn to(self, verb: Verb, state: StateChoice, release: Option<ReleaseChoice>) -> Request {
-        let intent = Intent {
-            state: Some(state),
-            release,
-            allows_savepoint: !self.no_savepoint,
-            reads_storage: self.storage,
-            ..Intent::to(verb)
-        };
-        Request { intent, ..self.one.to(verb) }
+    fn to(self, verb: Verb, state: StateChoice, release: Option<ReleaseChoice>) -> ActionRequest {
+        let mut request = self.one.to(verb);
+        request.intent.state = Some(state);
+        request.intent.release = release;
+        request.intent.allows_savepoint = !self.no_savepoint;
+        request
     }
 }
 
-impl From<Suspend> for Request {
+impl From<Suspend> for ActionRequest {
     fn from(args: Suspend) -> Self {
         let mut request = args.stopping.to(Verb::Suspend);
         request.intent.stops_with_savepoint = args.savepoint;
@@ -201,20 +197,19 @@ impl From<Suspend> for Request {
     }
 }
 
-impl TryFrom<Move> for Request {
+impl TryFrom<Move> for ActionRequest {
     type Error = Error;
 
     fn try_from(args: Move) -> Result<Self> {
-        if args.one.common.output == Some(Format::Patch) {
+        if args.one.common.output == Some(Output::Own(OwnFormat::Patch)) {
             let how = "commit `suspend --savepoint -o patch`, and then the new job with that savepoint as its initialSavepointPath";
             return Err(Error::usage("a move is two changes, and the second needs the result of the first").hint(how));
         }
-        let intent = Intent { reads_storage: args.storage, ..Intent::to(Verb::Move) };
-        Ok(Self { intent, manifest: Some(args.manifest), ..args.one.to(Verb::Move) })
+        Ok(Self { manifest: Some(args.manifest), ..args.one.to(Verb::Move) })
     }
 }
 
-impl TryFrom<Restore> for Request {
+impl TryFrom<Restore> for ActionRequest {
     type Error = Error;
 
     fn try_from(Restore { from, manifest, allow_non_restored_state, redeploying }: Restore) -> Result<Self> {
@@ -237,7 +232,7 @@ impl TryFrom<Restore> for Request {
     }
 }
 
-impl TryFrom<Rollback> for Request {
+impl TryFrom<Rollback> for ActionRequest {
     type Error = Error;
 
     fn try_from(Rollback { state, manifest, image, from, redeploying }: Rollback) -> Result<Self> {

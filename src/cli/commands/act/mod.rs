@@ -5,25 +5,24 @@ mod subjects;
 
 use std::time::Instant;
 
-use args::Format;
-pub use args::{Many, Move, One, Request, Restore, Rollback, Stopping, Suspend, restore_point};
+use args::OwnFormat;
+pub use args::{ActionRequest, Many, Move, One, Restore, Rollback, Stopping, Suspend, restore_point};
 
-use super::repair;
 use crate::analysis::controller::Controller;
 use crate::analysis::hazard::HazardKind;
 use crate::analysis::intent::Verb;
 use crate::analysis::plan::Outcome;
 use crate::base::error::Result;
 use crate::cli::args::output::Output;
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, attempts};
 use crate::report::plan::{self, Attempt, Commands};
 use crate::snapshot::Depth;
 use crate::source::Source;
-use crate::terminal::Verbatim;
-use crate::write::action::Task;
+use crate::terminal::{Format, Verbatim};
+use crate::write::action::RequestedAction;
 use crate::write::{Engine, past_actions};
 
-pub async fn run(context: &Context, request: Request) -> Result<Exit> {
+pub async fn run(context: &Context, request: ActionRequest) -> Result<Exit> {
     let mut flink = context.controllers().flink;
     flink.given.operator_was_restarted = request.common.operator_restarted;
     let mut input = request.selection.open(context, flink.kinds()).await?;
@@ -35,37 +34,40 @@ pub async fn run(context: &Context, request: Request) -> Result<Exit> {
     if intent.new_job.is_some() {
         flink.given.past_actions = past_actions(source, request.common.writing.journal_dir.clone()).await?;
     }
-    let tasks = subjects.iter().map(|(subject, intent)| Task { actor: &flink, subject, intent });
-    let engine = request.common.writing.engine(context, source, request.common.output.is_some());
-    let format = match request.common.output {
-        Some(Format::Patch) => return for_git(context, &engine, source, tasks.collect()).await,
-        Some(Format::Json) => Some(repair::Format::Json),
-        Some(Format::Yaml) => Some(repair::Format::Yaml),
-        None => None,
-    };
+    let tasks = subjects.iter().map(|(subject, intent)| RequestedAction { actor: &flink, subject, intent }).collect();
+    let output = request.common.output.as_ref();
+    let engine = request.common.writing.engine(context, source, output.is_some());
+    if output == Some(&Output::Own(OwnFormat::Patch)) {
+        return for_git(context, &engine, source, tasks).await;
+    }
     let attempts = if intent.verb == Verb::Savepoint {
-        side_by_side(&engine, source, tasks.collect()).await?
+        side_by_side(&engine, source, tasks).await?
     } else {
-        in_turn(&engine, source, tasks.collect()).await?
+        in_turn(context, &engine, source, tasks).await?
     };
-    let exit = repair::finish(context, &engine, &attempts, format)?;
-    let has_missed = attempts.iter().any(|attempt| matches!(attempt.outcome, Outcome::Refused | Outcome::Missed));
+    let exit = attempts::finish(context, &engine, &attempts, output.and_then(Output::document))?;
+    let has_missed = attempts::any_ended_as(&attempts, &[Outcome::Refused, Outcome::Missed]);
     Ok(if has_missed { Exit::Found } else { exit })
 }
 
 /// A savepoint harms no job, so all are asked for before the first is awaited, and they share one time-out.
-async fn side_by_side(engine: &Engine<'_>, source: &mut Source, tasks: Vec<Task<'_>>) -> Result<Vec<Attempt>> {
-    let (mut begun, mut attempts) = (Vec::new(), Vec::new());
+async fn side_by_side(
+    engine: &Engine<'_>,
+    source: &mut Source,
+    tasks: Vec<RequestedAction<'_>>,
+) -> Result<Vec<Attempt>> {
+    let mut started = Vec::new();
     for task in tasks {
         let action = engine.begin(source, task).await?;
         let stops = action.was_called_off();
-        begun.push(action);
+        started.push(action);
         if stops {
             break;
         }
     }
     let since = Instant::now();
-    for action in begun {
+    let mut attempts = Vec::new();
+    for action in started {
         source.forget();
         attempts.push(engine.finish(source, action, since).await?);
         if attempts.last().is_some_and(Attempt::was_interrupted) {
@@ -78,26 +80,34 @@ async fn side_by_side(engine: &Engine<'_>, source: &mut Source, tasks: Vec<Task<
     Ok(attempts)
 }
 
-async fn in_turn(engine: &Engine<'_>, source: &mut Source, tasks: Vec<Task<'_>>) -> Result<Vec<Attempt>> {
-    let (mut tasks, mut attempts) = (tasks.into_iter(), Vec::new());
+async fn in_turn(
+    context: &Context,
+    engine: &Engine<'_>,
+    source: &mut Source,
+    tasks: Vec<RequestedAction<'_>>,
+) -> Result<Vec<Attempt>> {
+    let mut tasks = tasks.into_iter();
+    let mut attempts = Vec::new();
     for task in tasks.by_ref() {
-        let begun = engine.begin(source, task).await?;
-        let attempt = engine.finish(source, begun, Instant::now()).await?;
-        let stops = attempt.stops_the_rest();
-        attempts.push(attempt);
-        if stops {
+        let started = engine.begin(source, task).await?;
+        attempts.push(engine.finish(source, started, Instant::now()).await?);
+        if attempts.last().is_some_and(Attempt::stops_the_rest) {
             break;
         }
     }
     let untouched: Vec<_> = tasks.map(|task| task.subject.place()).collect();
-    if !untouched.is_empty() {
-        engine.printer.status(&format!("Stopped before {}.", untouched.join(", ")));
-    }
+    attempts::tell_of_untouched(context, &untouched);
     Ok(attempts)
 }
 
-async fn for_git(context: &Context, engine: &Engine<'_>, source: &mut Source, tasks: Vec<Task<'_>>) -> Result<Exit> {
-    let (mut exit, mut documents) = (Exit::Fine, Vec::new());
+async fn for_git(
+    context: &Context,
+    engine: &Engine<'_>,
+    source: &mut Source,
+    tasks: Vec<RequestedAction<'_>>,
+) -> Result<Exit> {
+    let mut exit = Exit::Fine;
+    let mut documents = Vec::new();
     for task in tasks {
         let mut plan = engine.draft(source, &task).await?;
         let Some(change) = &plan.for_git else {
@@ -114,8 +124,10 @@ async fn for_git(context: &Context, engine: &Engine<'_>, source: &mut Source, ta
         documents.push(Verbatim(change.document.clone()));
     }
     for (number, document) in documents.iter().enumerate() {
-        context.printer.own_text(if number > 0 { "---\n" } else { "" })?;
-        context.printer.document(Output::Yaml.into(), document)?;
+        if number > 0 {
+            context.printer.own_text("---\n")?;
+        }
+        context.printer.document(&Format::Yaml, document)?;
     }
     Ok(exit)
 }

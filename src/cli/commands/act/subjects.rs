@@ -1,6 +1,6 @@
 //! The subjects of an action, each with its intent.
 
-use super::args::Request;
+use super::args::ActionRequest;
 use crate::analysis::controller::Controller;
 use crate::analysis::intent::{Intent, ReleaseChoice, Verb};
 use crate::base::error::{Error, Result};
@@ -12,7 +12,7 @@ use crate::snapshot::ObjectRef;
 
 pub async fn of(
     context: &Context,
-    request: &Request,
+    request: &ActionRequest,
     flink: &Flink,
     input: &mut Input,
 ) -> Result<Vec<(ObjectRef, Intent)>> {
@@ -24,8 +24,7 @@ pub async fn of(
     let manifest = Manifest::read(std::slice::from_ref(path))?;
     context.printer.learn(manifest.objects().iter().cloned());
     if intent.verb == Verb::Restore {
-        let namespace = input.scope.namespace.as_deref().unwrap_or_default();
-        let job = manifest.named_job(&input.targets, context.cluster.namespace.as_deref(), namespace)?;
+        let job = manifest.named_job(context, input)?;
         return Ok(vec![(job.id().clone(), Intent { new_job: Some(job.value().clone()), ..intent.clone() })]);
     }
     let Some(subject) = in_cluster(request, flink, input).await?.pop() else { return Ok(Vec::new()) };
@@ -41,13 +40,13 @@ pub async fn of(
     Ok(vec![(subject, intent)])
 }
 
-async fn in_cluster(request: &Request, flink: &Flink, input: &mut Input) -> Result<Vec<ObjectRef>> {
+async fn in_cluster(request: &ActionRequest, flink: &Flink, input: &mut Input) -> Result<Vec<ObjectRef>> {
     let found = input.subjects(&[flink as &dyn Controller]).await?;
     if found.exit == Exit::Failed || !found.not_checked.is_empty() {
         return Err(Error::usage("not every target could be read, so nothing was done"));
     }
     if found.items.len() > 1 && !request.takes_many {
-        return Err(Error::usage("this command takes one job").hint("name it"));
+        found.only_job()?;
     }
     Ok(found.items.into_iter().map(|subject| subject.id).collect())
 }

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
 
-use super::{Exit, Observed};
+use super::observed::Observed;
 use crate::base::error::{Error, Result};
 use crate::base::words::counted;
 use crate::churn::Churn;
 use crate::churn::audit::{self, Log, Summary};
-use crate::cli::context::Context;
+use crate::cli::{Context, Exit};
 use crate::files;
 use crate::snapshot::{Basis, Clock, NotChecked};
 

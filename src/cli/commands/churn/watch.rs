@@ -7,17 +7,34 @@ use std::time::Duration;
 use futures::{StreamExt, stream};
 use tokio::time::{Instant, interval_at, sleep};
 
-use super::{Args, Context, Exit, Observed};
+use super::observed::Observed;
 use crate::base::error::{Error, Result};
 use crate::base::time::{self, Timestamp};
 use crate::base::words::{counted, joined};
 use crate::churn::Churn;
-use crate::cluster::{RunningClock, WatchEvent};
+use crate::cli::{Context, Exit};
+use crate::cluster::{RunningClock, WatchEvent, parse_duration};
 use crate::snapshot::{Basis, Clock, Kind, Listing, NotChecked, Object};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
-pub(super) async fn observe(context: &Context, args: &Args) -> Result<Observed> {
+#[derive(clap::Args)]
+pub struct WatchArgs {
+    /// What to watch: TYPE[,TYPE...], TYPE/NAME or TYPE NAME
+    #[arg(value_name = "TARGET", num_args = 1..=2, required_unless_present = "logs")]
+    target: Vec<String>,
+    /// How long to watch; 0 watches until Ctrl-C
+    #[arg(long = "for", value_name = "DURATION", default_value = "60s", value_parser = parse_duration)]
+    duration: Duration,
+    /// Watch every namespace
+    #[arg(short = 'A', long)]
+    pub all_namespaces: bool,
+    /// Label selector, such as team=payments
+    #[arg(short = 'l', long)]
+    selector: Option<String>,
+}
+
+pub(super) async fn observe(context: &Context, args: &WatchArgs) -> Result<Observed> {
     let (type_names, name) = match &args.target[..] {
         [type_name, name] if !type_name.contains('/') && !name.contains('/') => (&**type_name, Some(&**name)),
         [word] => word.split_once('/').map_or((&**word, None), |(type_name, name)| (type_name, Some(name))),
@@ -29,11 +46,13 @@ pub(super) async fn observe(context: &Context, args: &Args) -> Result<Observed> 
     let cluster = context.connect().await?;
     let catalog = cluster.discover().await?;
     let kinds = type_names.split(',').map(|word| catalog.spelled(word)).collect::<Result<BTreeSet<_>>>()?;
-    let namespace = Some(cluster.namespace()).filter(|_| !args.all_namespaces);
-    let is_placed = kinds.iter().any(|kind| !kind.is_cluster_scoped);
-    let place =
-        namespace.filter(|_| is_placed).map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
-    let (mut watches, mut objects) = (Vec::new(), Vec::new());
+    let namespace = if args.all_namespaces { None } else { Some(cluster.namespace()) };
+    let place = match namespace {
+        Some(namespace) if kinds.iter().any(|kind| !kind.is_cluster_scoped) => format!(" in namespace {namespace}"),
+        _ => String::new(),
+    };
+    let mut watches = Vec::new();
+    let mut objects = Vec::new();
     for kind in &kinds {
         let mut watch = cluster.watch(Listing {
             labels: args.selector.clone().unwrap_or_default(),
@@ -45,7 +64,9 @@ pub(super) async fn observe(context: &Context, args: &Args) -> Result<Observed> 
         }
         watches.push(watch.map(move |event| (*kind, event)));
     }
-    if let (Some(name), []) = (name, &objects[..]) {
+    if let Some(name) = name
+        && objects.is_empty()
+    {
         let kinds: Vec<_> = kinds.iter().map(|kind| &*kind.name).collect();
         return Err(Error::usage(format!("{} {name:?} not found{place}", kinds.join(" or "))));
     }
@@ -55,8 +76,9 @@ pub(super) async fn observe(context: &Context, args: &Args) -> Result<Observed> 
         joined(kinds.iter().map(|kind| kind.resource()))
     ));
 
-    let (mut observation, mut events) = (Observation::new(cluster.now()), stream::select_all(watches));
+    let mut observation = Observation::new(cluster.now());
     observation.start_from(&objects);
+    let mut events = stream::select_all(watches);
     let mut progress = interval_at(Instant::now() + PROGRESS_INTERVAL, PROGRESS_INTERVAL);
     let mut over = pin!(sleep(if args.duration.is_zero() { Duration::MAX } else { args.duration }));
     let mut stopped = pin!(tokio::signal::ctrl_c());
@@ -75,6 +97,7 @@ pub(super) async fn observe(context: &Context, args: &Args) -> Result<Observed> 
 struct Observation {
     churn: Churn,
     clock: RunningClock,
+    /// How often the objects were listed. More than once means that a watch has expired.
     lists: u64,
     /// Since when each broken watch has been so, and why.
     outages: BTreeMap<Kind, (Timestamp, String)>,

@@ -11,9 +11,9 @@ use crate::base::error::Result;
 use crate::cli::args::clusters::Clusters;
 use crate::cli::args::reach::Reach;
 use crate::cli::args::selection::{Selection, checked_selector};
-use crate::cli::lookout::{Lookout, Sighting};
+use crate::cli::fleet_watcher::{FleetUpdate, FleetWatcher};
 use crate::cli::{Context, Exit};
-use crate::source::fleet::Turn;
+use crate::source::fleet::VerdictChange;
 use crate::terminal::Spool;
 
 #[derive(clap::Args)]
@@ -39,22 +39,22 @@ fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
 }
 
 pub async fn run(context: &Context, Args { listen, all_namespaces, selector, clusters, reach }: Args) -> Result<Exit> {
-    let selection = Selection { targets: Vec::new(), files: Vec::new(), all_namespaces, selector, at: None };
+    let selection = Selection::on_cluster(Vec::new(), all_namespaces, selector);
     let server = Server::start(listen)?;
     let _spool = Spool::open()?;
     context.printer.status(&format!("Serving http://{}/metrics", server.address));
     // A sound job is no news the first time that it is seen.
-    let is_news = |Turn { before, after }: &Turn| {
+    let is_news = |VerdictChange { before, after }: &VerdictChange| {
         before.is_some() || after.as_ref().is_some_and(|job| job.verdict != Verdict::Healthy)
     };
-    let tell = |sighting: &Sighting| {
-        server.publish(Exposition { samples: sighting.samples.clone(), is_complete: sighting.is_complete });
-        sighting.tell_of_link(&context.printer);
-        sighting.log(&context.printer, is_news)
+    let on_update = |update: &FleetUpdate| {
+        server.publish(Exposition { clusters: update.clusters.clone(), is_complete: update.is_complete });
+        update.tell_of_link(&context.printer);
+        update.log(&context.printer, is_news)
     };
-    let lookout = Lookout { selection: &selection, clusters: &clusters, reach };
+    let watcher = FleetWatcher { selection: &selection, clusters: &clusters, reach };
     tokio::select! {
-        ended = lookout.keep(context, tell) => ended.map(|()| Exit::Fine),
+        ended = watcher.run(context, on_update) => ended.map(|()| Exit::Fine),
         never = server.keep_alive() => match never {},
     }
 }

@@ -15,19 +15,25 @@ use tokio::sync::watch;
 
 use crate::base::error::{Error, Result};
 use crate::report::metrics;
-use crate::source::dated::{DatedSample, EXPIRY};
+use crate::source::dated::{DatedClusterSummary, EXPIRY};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 const PLAIN_TEXT: &str = "text/plain; charset=utf-8";
-/// As when we have run out of file descriptors.
+/// The pause after a connection could not be accepted, as when the process has run out of file descriptors.
 const AFTER_FAILURE: Duration = Duration::from_millis(100);
 const PULSE: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Exposition {
-    pub samples: Vec<DatedSample>,
+    pub clusters: Vec<DatedClusterSummary>,
     /// Whether there is one for each cluster.
     pub is_complete: bool,
+}
+
+impl Exposition {
+    fn sees_every_cluster(&self) -> bool {
+        self.is_complete && self.clusters.iter().all(DatedClusterSummary::is_up)
+    }
 }
 
 #[derive(Clone)]
@@ -88,25 +94,30 @@ async fn serve(listener: tokio::net::TcpListener, shown: watch::Receiver<Latest>
     }
 }
 
-/// Before anything is known a scrape fails, as an empty one would read as a fleet without trouble.
 fn answer(request: &Request<Incoming>, latest: &Latest) -> Response<Full<Bytes>> {
-    let plain = |status, text: &'static str| (status, PLAIN_TEXT, Bytes::from(text));
-    let (status, content_type, body) = match (request.uri().path(), &latest.exposition) {
-        _ if ![Method::GET, Method::HEAD].contains(request.method()) => {
-            plain(StatusCode::METHOD_NOT_ALLOWED, "only GET\n")
+    if ![Method::GET, Method::HEAD].contains(request.method()) {
+        return plain(StatusCode::METHOD_NOT_ALLOWED, "only GET\n");
+    }
+    match (request.uri().path(), &latest.exposition) {
+        // An empty scrape would read as a fleet without trouble, so it fails until something is known.
+        ("/metrics" | "/readyz", None) => plain(StatusCode::SERVICE_UNAVAILABLE, "starting\n"),
+        ("/metrics", Some(exposition)) => {
+            let metrics = metrics::encode(exposition.clusters.iter().map(DatedClusterSummary::now).collect());
+            response(StatusCode::OK, OPEN_METRICS, metrics.into())
         }
-        ("/metrics", Some(Exposition { samples, .. })) => {
-            (StatusCode::OK, OPEN_METRICS, metrics::encode(samples.iter().map(DatedSample::now).collect()).into())
-        }
+        ("/readyz", Some(exposition)) if exposition.sees_every_cluster() => plain(StatusCode::OK, "ok\n"),
+        ("/readyz", _) => plain(StatusCode::SERVICE_UNAVAILABLE, "a cluster is not seen as it is now\n"),
         ("/healthz", _) if latest.pulse.elapsed() < EXPIRY => plain(StatusCode::OK, "ok\n"),
         ("/healthz", _) => plain(StatusCode::SERVICE_UNAVAILABLE, "it has stopped judging\n"),
-        ("/readyz", Some(Exposition { samples, is_complete: true })) if samples.iter().all(DatedSample::is_up) => {
-            plain(StatusCode::OK, "ok\n")
-        }
-        ("/metrics" | "/readyz", None) => plain(StatusCode::SERVICE_UNAVAILABLE, "starting\n"),
-        ("/readyz", _) => plain(StatusCode::SERVICE_UNAVAILABLE, "a cluster is not seen as it is now\n"),
         _ => plain(StatusCode::NOT_FOUND, "there are /metrics, /healthz and /readyz\n"),
-    };
+    }
+}
+
+fn plain(status: StatusCode, text: &'static str) -> Response<Full<Bytes>> {
+    response(status, PLAIN_TEXT, text.into())
+}
+
+fn response(status: StatusCode, content_type: &str, body: Bytes) -> Response<Full<Bytes>> {
     let response = Response::builder().status(status).header(CONTENT_TYPE, content_type);
     response.body(Full::new(body)).expect("the status and the header are valid")
 }

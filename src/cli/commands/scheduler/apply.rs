@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use super::encode::encodings;
 use super::input::{Input, Objects, Opened};
 use crate::base::error::{Error, Result};
-use crate::cli::args::output::Output;
 use crate::cli::args::writing::Writing;
 use crate::cli::{Context, Exit};
 use crate::files;
 use crate::secrets::is_redacted;
+use crate::terminal::Format;
 use crate::yunikorn::encoding::Encoding;
-use crate::yunikorn::rewrite::Request;
+use crate::yunikorn::rewrite::RewriteRequest;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,8 +22,8 @@ pub struct Args {
     #[arg(long, value_name = "ENCODING", value_parser = encodings())]
     to: Option<Encoding>,
     /// Output format
-    #[arg(short, long, value_enum)]
-    output: Option<Output>,
+    #[arg(short, long)]
+    output: Option<Format>,
     #[command(flatten)]
     writing: Writing,
 }
@@ -37,6 +37,6 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     if is_redacted(&String::from_utf8_lossy(&file.text)) {
         return Err(Error::input(format!("{name} has masks in place of its secrets")));
     }
-    let request = Request { text: Some(&file.text), encoding: args.to, ..Request::default() };
+    let request = RewriteRequest { text: Some(&file.text), encoding: args.to, ..RewriteRequest::default() };
     Objects::on_cluster(context).await?.rewrite(context, request, &args.writing, args.output).await
 }

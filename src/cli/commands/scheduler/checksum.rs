@@ -4,15 +4,14 @@ use serde::Serialize;
 
 use super::input::{Input, Opened, TextFile};
 use crate::base::error::{Error, Result};
-use crate::cli::args::output::Output;
 use crate::cli::args::writing::Writing;
 use crate::cli::{Context, Exit};
 use crate::files;
-use crate::terminal::{BOLD, DIM, PLAIN, Page, Verbatim};
+use crate::terminal::{BOLD, DIM, Format, PLAIN, Page, Verbatim};
 use crate::yunikorn::Version;
 use crate::yunikorn::checksum::Rule;
 use crate::yunikorn::queues::Judgement;
-use crate::yunikorn::rewrite::{self, ChecksumEdit, Request};
+use crate::yunikorn::rewrite::{self, ChecksumEdit, RewriteRequest};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,8 +22,8 @@ pub struct Args {
     #[arg(long)]
     write: bool,
     /// Output format
-    #[arg(short, long, value_enum)]
-    output: Option<Output>,
+    #[arg(short, long)]
+    output: Option<Format>,
     #[command(flatten)]
     writing: Writing,
 }
@@ -49,7 +48,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let version = context.scheduler_version.unwrap_or(Version::CURRENT);
     let report = match args.input.open(context).await? {
         Opened::Objects(objects) if args.write => {
-            let request = Request { checksum: Some(ChecksumEdit::Stamp), ..Request::default() };
+            let request = RewriteRequest { checksum: Some(ChecksumEdit::Stamp), ..RewriteRequest::default() };
             return objects.rewrite(context, request, &args.writing, args.output).await;
         }
         Opened::Objects(mut objects) => {
@@ -77,8 +76,8 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
             Report::new(file.name(), &file.text, &file.judge(version)?, version)
         }
     };
-    match args.output {
-        Some(output) => context.print(output, &report)?,
+    match &args.output {
+        Some(format) => context.print(format, &report)?,
         None => context.printer.page(&report.page())?,
     }
     Ok(if report.stale || !report.valid { Exit::Found } else { Exit::Fine })
@@ -92,7 +91,8 @@ fn stamp(file: &TextFile, version: Version) -> Result<String> {
 
 impl Report {
     fn new(source: String, text: &[u8], judgement: &Judgement, version: Version) -> Self {
-        let (rule, embedded) = (Rule::of(version), judgement.embedded_checksum.as_ref());
+        let rule = Rule::of(version);
+        let embedded = judgement.embedded_checksum.as_ref();
         Self {
             source,
             valid: judgement.is_valid(),
@@ -106,43 +106,45 @@ impl Report {
     }
 
     fn page(&self) -> Page {
-        let matching =
-            |digits: &str| match [&self.released, &self.provisional].map(|ours| ours.eq_ignore_ascii_case(digits)) {
-                [true, true] => "right under both rules",
-                [true, false] => "right under the released rule only",
-                [false, true] => "right under the provisional rule only",
-                [false, false] => "matches neither",
-            };
-        let rows = [
-            Some(("released", &*self.released, "1.2.0 to 1.9.0")),
-            Some(("YUNIKORN-3347", &*self.provisional, "provisional: in no release yet")),
-            Some(
-                self.embedded
-                    .as_deref()
-                    .map_or(("embedded", "none", ""), |digits| ("embedded", digits, matching(digits))),
-            ),
-            self.running.as_deref().map(|digits| ("running", digits, matching(digits))),
-        ];
-        let row = |(name, digits, note): (&str, &str, &str)| {
+        let row = |name: &str, digits: &str, note: &str| {
             vec![(DIM, name.to_owned()), (PLAIN, format!("{digits:.80}")), (PLAIN, note.to_owned())]
         };
-        let mut page = Page::default();
-        page.line(BOLD, &format!("Checksums of {}", self.source)).table(rows.into_iter().flatten().map(row).collect());
-        let notes = [
-            (!self.valid).then(|| {
-                "The scheduler rejects this text, and so computes no checksum; scheduler validate says why.".to_owned()
-            }),
-            self.stale
-                .then(|| "The embedded value is stale. The scheduler ignores it; --write corrects it.".to_owned()),
-            self.blind_lines.map(|(first, last)| {
-                format!(
-                    "Config from line {first} into line {last} is not hashed, so hot reload can skip an edit there."
-                )
-            }),
+        let mut rows = vec![
+            row("released", &self.released, "1.2.0 to 1.9.0"),
+            row("YUNIKORN-3347", &self.provisional, "provisional: in no release yet"),
         ];
-        for note in notes.iter().flatten() {
-            page.end_line().paragraph("", note);
+        match &self.embedded {
+            Some(digits) => rows.push(row("embedded", digits, self.which_rules_give(digits))),
+            None => rows.push(row("embedded", "none", "")),
+        }
+        if let Some(digits) = &self.running {
+            rows.push(row("running", digits, self.which_rules_give(digits)));
+        }
+
+        let mut page = Page::default();
+        page.line(BOLD, &format!("Checksums of {}", self.source)).table(rows);
+        if !self.valid {
+            let note = "The scheduler rejects this text, and so computes no checksum; scheduler validate says why.";
+            page.gap().paragraph("", note);
+        }
+        if self.stale {
+            page.gap().paragraph("", "The embedded value is stale. The scheduler ignores it; --write corrects it.");
+        }
+        if let Some((first, last)) = self.blind_lines {
+            let note = format!(
+                "Config from line {first} into line {last} is not hashed, so hot reload can skip an edit there."
+            );
+            page.gap().paragraph("", &note);
         }
         page
+    }
+
+    fn which_rules_give(&self, digits: &str) -> &'static str {
+        match (self.released.eq_ignore_ascii_case(digits), self.provisional.eq_ignore_ascii_case(digits)) {
+            (true, true) => "right under both rules",
+            (true, false) => "right under the released rule only",
+            (false, true) => "right under the provisional rule only",
+            (false, false) => "matches neither",
+        }
     }
 }

@@ -6,13 +6,12 @@ use super::input::Objects;
 use crate::analysis::advice::Advice;
 use crate::analysis::command::{Command, PLUGIN};
 use crate::base::error::Result;
-use crate::cli::args::output::Output;
 use crate::cli::{Context, Exit};
-use crate::terminal::{BOLD, GREEN, Page, RED, Verbatim, YELLOW};
+use crate::terminal::{BOLD, Format, GREEN, Page, RED, Verbatim, YELLOW};
 use crate::yunikorn::checksum::Rule;
 use crate::yunikorn::live;
-use crate::yunikorn::queues::{Layout, Variance};
-use crate::yunikorn::stored::Intended;
+use crate::yunikorn::queues::{Layout, SettingDifference};
+use crate::yunikorn::stored::IntendedConfig;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,8 +19,8 @@ pub struct Args {
     #[arg(long, conflicts_with = "output")]
     print_running: bool,
     /// Output format
-    #[arg(short, long, value_enum)]
-    output: Option<Output>,
+    #[arg(short, long)]
+    output: Option<Format>,
 }
 
 #[derive(Serialize)]
@@ -32,7 +31,7 @@ struct Report {
     stored_checksum: String,
     running_checksum: String,
     /// In each, `old` is running and `new` is stored.
-    differences: Vec<Variance>,
+    differences: Vec<SettingDifference>,
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
@@ -40,11 +39,12 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     if args.print_running {
         return context.printer.file(&Verbatim(&*objects.ask(live::file).await?)).map(|()| Exit::Fine);
     }
-    let (subject, given) = (objects.subject.clone(), context.scheduler_version);
-    let Intended { text: stored, version, live } =
-        objects.source.read(|view| Intended::read(view, &subject, given)).await??;
+    let subject = objects.subject.clone();
+    let IntendedConfig { text: stored, version, live } =
+        objects.source.read(|view| IntendedConfig::read(view, &subject, context.scheduler_version)).await??;
     let live = live.map_err(|why| objects.unasked(&why))?;
-    let (changed, mut differences) = (!live.runs(&stored), Vec::new());
+    let changed = !live.runs(&stored);
+    let mut differences = Vec::new();
     let summary = if changed {
         let running = objects.ask(live::file).await?;
         match [running.as_bytes(), &stored].map(|text| Layout::of(text, version)) {
@@ -64,7 +64,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let stored_checksum = Rule::of(version).checksum(&stored);
     let report =
         Report { changed, summary: summary.to_owned(), stored_checksum, running_checksum: live.checksum, differences };
-    if let Some(output) = args.output {
+    if let Some(output) = &args.output {
         context.print(output, &report)?;
     } else {
         let mut page = page(&subject.place(), &report);
@@ -85,7 +85,7 @@ fn page(place: &str, report: &Report) -> Page {
     page.styled(BOLD, place).text("  ").line(style, verdict).paragraph("", &report.summary);
     for of_queue in report.differences.chunk_by(|one, next| one.queue == next.queue) {
         page.end_line().line(BOLD, &of_queue[0].queue);
-        for Variance { setting, old, new, .. } in of_queue {
+        for SettingDifference { setting, old, new, .. } in of_queue {
             for (sign, style, value) in [("-", RED, old), ("+", GREEN, new)] {
                 match (setting, value) {
                     (Some(setting), Some(value)) => page.line(style, &format!("  {sign} {setting}: {value}")),

@@ -6,17 +6,17 @@ use strum::VariantNames;
 use super::input::{Input, Objects, Opened};
 use super::store::{assume_reader, print_manifest};
 use crate::base::error::{Error, Result};
-use crate::cli::args::output::Output;
 use crate::cli::args::writing::Writing;
 use crate::cli::{Context, Exit};
 use crate::snapshot::{Kind, Object};
 use crate::source::Source;
+use crate::terminal::Format;
 use crate::yunikorn;
 use crate::yunikorn::encoding::Encoding;
 use crate::yunikorn::layers::Tier;
 use crate::yunikorn::merged::DEFAULT_POLICY_GROUP;
 use crate::yunikorn::queues::Warning;
-use crate::yunikorn::rewrite::{self, Obstacle, Request};
+use crate::yunikorn::rewrite::{self, Obstacle, RewriteRequest};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,8 +35,8 @@ pub struct Args {
     #[arg(long, requires = "files")]
     standalone: bool,
     /// Output format
-    #[arg(short, long, value_enum)]
-    output: Option<Output>,
+    #[arg(short, long)]
+    output: Option<Format>,
     #[command(flatten)]
     writing: Writing,
 }
@@ -45,7 +45,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let file = match args.input.open(context).await? {
         Opened::Text(file) => file,
         Opened::Objects(objects) => {
-            let request = Request { encoding: Some(args.to), force: args.force, ..Request::default() };
+            let request = RewriteRequest { encoding: Some(args.to), force: args.force, ..RewriteRequest::default() };
             return objects.rewrite(context, request, &args.writing, args.output).await;
         }
     };
@@ -56,15 +56,17 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let refusal = |obstacle: Obstacle| Error::refused(obstacle.to_string()).about(file.name());
     let judgement = usable.map_err(refusal)?;
     let is_harmful = |warning: &&Warning| warning.effect.is_unsafe() || warning.effect.is_quantity_in_bytes();
-    if let Some(Warning { effect, problem }) = judgement.warnings.iter().find(is_harmful).filter(|_| !args.force) {
+    if !args.force
+        && let Some(Warning { effect, problem }) = judgement.warnings.iter().find(is_harmful)
+    {
         let why = format!("{problem}. {}", effect.consequence(version).trim_end_matches('.'));
         return Err(Error::refused(why).about(file.name()).hint("--force encodes it anyway"));
     }
 
     let destination = if args.standalone { None } else { destination(context).await? };
     let live = destination.as_ref().and_then(|it| it.config_map.as_ref());
-    let manifest = yunikorn::manifest(&file.text, &key, args.to, live);
-    let mut manifest = manifest.map_err(Obstacle::Unstorable).map_err(refusal)?;
+    let mut manifest =
+        yunikorn::manifest(&file.text, &key, args.to, live).map_err(Obstacle::Unstorable).map_err(refusal)?;
     // With its namespace in it, kubectl will not apply it over a ConfigMap that was not read.
     if let Some(namespace) = destination.map(|it| it.namespace).or_else(|| context.cluster.namespace.clone()) {
         manifest["metadata"]["namespace"] = namespace.into();

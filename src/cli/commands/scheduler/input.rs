@@ -109,14 +109,15 @@ impl Objects {
 
     /// The scheduler in the first of these places that has one. `None` is every namespace.
     async fn find(mut source: Source, context: &Context, places: &[Option<String>], wanted: String) -> Result<Self> {
-        let (controller, mut unread) = (context.controllers().yunikorn, None);
+        let controller = context.controllers().yunikorn;
+        let mut unread = None;
         for namespace in places {
             let scope = Scope { namespace: namespace.clone(), labels: String::new() };
             let survey = source.read(|view| controller.survey(view, &scope)).await?;
             let gap = survey.unread.iter().map(|(_, why)| why).find(|why| !matches!(why, Unread::NotInFiles(_)));
             match Vec::from_iter(survey.subjects).as_slice() {
                 [subject] => return Ok(Self { source, subject: subject.clone(), controller, lack_namespace: false }),
-                // Here may be the one that is meant.
+                // The scheduler that is meant may be here, so the search must not go on to another.
                 [] if let Some(why @ (Unread::Failed(_) | Unread::TimedOut(_))) = gap => {
                     return Err(why.clone().into());
                 }
@@ -145,8 +146,7 @@ impl Objects {
     }
 
     pub async fn scheduler(&mut self) -> Result<Scheduler> {
-        let (controller, subject) = (self.controller, &self.subject);
-        self.source.read(|view| controller.read(view, subject)).await?
+        self.source.read(|view| self.controller.read(view, &self.subject)).await?
     }
 }
 

@@ -4,9 +4,8 @@ use serde::Serialize;
 
 use super::input::Objects;
 use crate::base::error::{Error, Result};
-use crate::cli::args::output::Output;
 use crate::cli::{Context, Exit};
-use crate::terminal::{BOLD, PLAIN, Page, Row, YELLOW};
+use crate::terminal::{BOLD, Format, PLAIN, Page, Row, YELLOW};
 use crate::yunikorn::resources::{MEMORY, VCORE, spelled};
 use crate::yunikorn::rest::{Queue, is_within};
 
@@ -15,8 +14,8 @@ pub struct Args {
     /// Only this queue and those in it, such as root.batch
     queue: Option<String>,
     /// Output format
-    #[arg(short, long, value_enum)]
-    output: Option<Output>,
+    #[arg(short, long)]
+    output: Option<Format>,
 }
 
 #[derive(Serialize)]
@@ -33,8 +32,8 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
             return Err(Error::usage(format!("the scheduler has no queue {name}")).hint("a name begins with root"));
         }
     }
-    match args.output {
-        Some(output) => context.print(output, &Report { queues })?,
+    match &args.output {
+        Some(format) => context.print(format, &Report { queues })?,
         None => context.printer.page(&page(&queues))?,
     }
     Ok(Exit::Fine)
@@ -49,9 +48,11 @@ fn page(queues: &[Queue]) -> Page {
 }
 
 fn row(queue: &Queue) -> Row {
-    let of = |used: String, max: Option<String>| max.map_or_else(|| used.clone(), |max| format!("{used}/{max}"));
     let amount = |kind| {
-        of(spelled(kind, queue.used.get(kind).unwrap_or_default()), queue.max.get(kind).map(|max| spelled(kind, max)))
+        out_of(
+            spelled(kind, queue.used.get(kind).unwrap_or_default()),
+            queue.max.get(kind).map(|max| spelled(kind, max)),
+        )
     };
     let most = (queue.max_applications > 0).then(|| queue.max_applications.to_string());
     let waiting = queue.pending.get("pods").unwrap_or_default();
@@ -59,9 +60,16 @@ fn row(queue: &Queue) -> Row {
     vec![
         (PLAIN, queue.name.clone()),
         (marked(queue.is_draining()), queue.state.clone()),
-        (PLAIN, of(queue.applications.to_string(), most)),
+        (PLAIN, out_of(queue.applications.to_string(), most)),
         (PLAIN, amount(VCORE)),
         (PLAIN, amount(MEMORY)),
         (marked(waiting > 0), waiting.to_string()),
     ]
+}
+
+fn out_of(used: String, max: Option<String>) -> String {
+    match max {
+        Some(max) => format!("{used}/{max}"),
+        None => used,
+    }
 }

@@ -4,9 +4,8 @@ use serde::Serialize;
 
 use super::input::{Input, Opened, over_limit};
 use crate::base::error::{Error, Result};
-use crate::cli::args::output::Output;
 use crate::cli::{Context, Exit};
-use crate::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, Verbatim};
+use crate::terminal::{BOLD, DIM, Format, GREEN, PLAIN, Page, RED, Verbatim};
 use crate::yunikorn::Version;
 use crate::yunikorn::checksum::Rule;
 use crate::yunikorn::merged::Merged;
@@ -23,11 +22,11 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["tree", "output"])]
     raw: bool,
     /// Output format
-    #[arg(short, long, value_enum)]
-    output: Option<Output>,
+    #[arg(short, long)]
+    output: Option<Format>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Shown {
     #[serde(skip)]
@@ -87,8 +86,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
 
 impl Shown {
     fn new(heading: String, source: String, valid: bool) -> Self {
-        let (scheduler_version, layers, checksum, live, text, partitions) = Default::default();
-        Self { heading, scheduler_version, layers, source, valid, checksum, live, text, partitions }
+        Self { heading, source, valid, ..Self::default() }
     }
 
     fn page(&self) -> Page {
@@ -98,9 +96,11 @@ impl Shown {
             page.styled(if *wins { GREEN } else { DIM }, if *wins { "* " } else { "- " });
             page.line(PLAIN, &format!("{config_map} {section}[{key}] ({bytes} bytes) {why}"));
         }
-        let live = self
-            .live
-            .map_or("not checked", |live| if live { "yes" } else { "no: the scheduler reports another checksum" });
+        let live = match self.live {
+            Some(true) => "yes",
+            Some(false) => "no: the scheduler reports another checksum",
+            None => "not checked",
+        };
         page.end_line()
             .paragraph("Gets      ", &self.source)
             .paragraph("Checksum  ", &self.checksum)
@@ -109,13 +109,12 @@ impl Shown {
             page.line(RED, "The scheduler rejects this text; scheduler validate says why.");
         }
         page.end_line();
-        match &self.partitions {
-            Some(partitions) => {
-                for partition in partitions {
-                    draw(&mut page, partition, "partition ", "");
-                }
+        if let Some(partitions) = &self.partitions {
+            for partition in partitions {
+                draw(&mut page, partition, "partition ", "");
             }
-            None => _ = page.lines(&self.text),
+        } else {
+            page.lines(&self.text);
         }
         page
     }
@@ -133,8 +132,8 @@ impl Args {
         shown.scheduler_version = version.to_string();
         shown.checksum = Rule::of(version).checksum(text);
         shown.text = encoding_rs::UTF_8.decode(text).0.into_owned();
-        match self.output {
-            Some(output) => context.print(output, &shown)?,
+        match &self.output {
+            Some(format) => context.print(format, &shown)?,
             None => context.printer.page(&shown.page())?,
         }
         Ok(if shown.valid { Exit::Fine } else { Exit::Found })
@@ -148,7 +147,7 @@ fn layers(merged: &Merged) -> Vec<Layer> {
         key: layer.slot.key.clone(),
         bytes: merged.values[&layer.slot].len(),
         wins: merged.layers.winner().is_some_and(|winner| winner.slot == layer.slot),
-        why: merged.fate_of(layer),
+        why: merged.describe_outcome_of(layer),
     });
     let is_other_config = |key: &str| key.contains(".yaml") || key.contains(".yml");
     let unused = merged

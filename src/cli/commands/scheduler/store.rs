@@ -5,16 +5,14 @@ use crate::analysis::controller::Controller;
 use crate::analysis::hazard::HazardKind;
 use crate::analysis::plan::Step;
 use crate::base::error::Result;
-use crate::cli::args::output::Output;
 use crate::cli::args::writing::Writing;
-use crate::cli::commands::repair::{Format, finish};
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, attempts};
 use crate::report;
 use crate::snapshot::View;
-use crate::terminal::Verbatim;
-use crate::write::{Extent, Repair};
-use crate::yunikorn::rewrite::Request;
-use crate::yunikorn::stored::Basis;
+use crate::terminal::{Format, Verbatim};
+use crate::write::{Repair, WriteMode};
+use crate::yunikorn::rewrite::RewriteRequest;
+use crate::yunikorn::stored::VersionSource;
 use crate::yunikorn::{Version, encoding};
 
 impl Objects {
@@ -22,15 +20,16 @@ impl Objects {
     pub async fn rewrite(
         mut self,
         context: &Context,
-        request: Request<'_>,
+        request: RewriteRequest<'_>,
         writing: &Writing,
-        output: Option<Output>,
+        output: Option<Format>,
     ) -> Result<Exit> {
         if self.source.cluster().is_none() {
             return self.print_rewritten(context, request, output).await;
         }
         let unasked = if request.text.is_some() { self.scheduler().await?.live.err() } else { None };
-        let (controller, subject) = (self.controller, &self.subject);
+        let controller = self.controller;
+        let subject = &self.subject;
         let repair = Repair {
             plan: &|view| controller.plan_rewrite(view, subject, request),
             diagnose: &|view| controller.diagnose(view, subject),
@@ -38,7 +37,7 @@ impl Objects {
             undoes: None,
         };
         let mut engine = writing.engine(context, &self.source, output.is_some());
-        if request.text.is_some() && engine.options.extent == Extent::WriteAndWatch {
+        if request.text.is_some() && engine.options.extent == WriteMode::WriteAndWatch {
             if let Some(why) = &unasked {
                 context
                     .printer
@@ -46,22 +45,22 @@ impl Objects {
             }
             let hazards = self.source.read(repair.plan).await?.hazards;
             if unasked.is_some() || hazards.iter().any(|hazard| hazard.kind == HazardKind::SchedulerDeadlock) {
-                engine.options.extent = Extent::Write;
+                engine.options.extent = WriteMode::Write;
             }
         }
         let attempt = engine.run(&mut self.source, &repair).await?;
-        finish(context, &engine, &[attempt], output.map(Format::from))
+        attempts::finish(context, &engine, &[attempt], output.as_ref())
     }
 
     async fn print_rewritten(
         mut self,
         context: &Context,
-        request: Request<'_>,
-        output: Option<Output>,
+        request: RewriteRequest<'_>,
+        output: Option<Format>,
     ) -> Result<Exit> {
         self.source.refuse_if_masked()?;
         let mut scheduler = self.scheduler().await?;
-        if matches!(scheduler.basis, Basis::Assumed(_)) {
+        if matches!(scheduler.basis, VersionSource::Assumed(_)) {
             self.controller.version = Some(assume_reader(context, request.encoding));
             scheduler = self.scheduler().await?;
         }
@@ -71,9 +70,12 @@ impl Objects {
             &plan,
             report::plan::Commands::Hidden,
         ));
+        if !plan.refusals.is_empty() {
+            return Ok(Exit::Found);
+        }
         let unchanged = || scheduler.config_maps.objects.get(&scheduler.merged.layers.intended()?.slot.tier).cloned();
         let result = plan.steps.first().map_or_else(unchanged, Step::result);
-        let Some(object) = result.filter(|_| plan.refusals.is_empty()) else { return Ok(Exit::Found) };
+        let Some(object) = result else { return Ok(Exit::Found) };
         let mut manifest = object.value().clone();
         if let Some(fields) = manifest.as_object_mut() {
             fields.retain(|_, section| section.as_object().is_none_or(|keys| !keys.is_empty()));
@@ -100,6 +102,6 @@ pub fn assume_reader(context: &Context, encoding: Option<encoding::Encoding>) ->
     version
 }
 
-pub fn print_manifest(context: &Context, manifest: &serde_json::Value, output: Option<Output>) -> Result<Exit> {
-    context.printer.document(output.unwrap_or(Output::Yaml).into(), &Verbatim(manifest)).map(|()| Exit::Fine)
+pub fn print_manifest(context: &Context, manifest: &serde_json::Value, output: Option<Format>) -> Result<Exit> {
+    context.printer.document(&output.unwrap_or(Format::Yaml), &Verbatim(manifest)).map(|()| Exit::Fine)
 }

@@ -6,12 +6,11 @@ use serde::Serialize;
 
 use super::input::{Input, Objects, Opened, over_limit};
 use crate::base::error::{Error, Result};
-use crate::cli::args::output::Output;
 use crate::cli::{Context, Exit};
 use crate::cluster::Cluster;
 use crate::report::{self, json};
 use crate::snapshot::NotChecked;
-use crate::terminal::{BOLD, DIM, GREEN, Page, RED};
+use crate::terminal::{BOLD, DIM, Format, GREEN, Page, RED};
 use crate::yunikorn::Version;
 use crate::yunikorn::checksum::Rule;
 use crate::yunikorn::layers::{Reading, Text};
@@ -30,8 +29,8 @@ pub struct Args {
     #[arg(long)]
     strict: bool,
     /// Output format
-    #[arg(short, long, value_enum)]
-    output: Option<Output>,
+    #[arg(short, long)]
+    output: Option<Format>,
 }
 
 /// The text to validate.
@@ -93,17 +92,16 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         not_checked: json::not_checked(&not_checked),
         server_side: answer.and_then(Result::ok),
     };
-    match args.output {
-        Some(output) => context.print(output, &report)?,
+    match &args.output {
+        Some(format) => context.print(format, &report)?,
         None => context.printer.page(&page(&report, &candidate, &not_checked))?,
     }
     let is_rejected =
         !report.safe || report.not_read.is_some() || report.server_side.is_some_and(|answer| !answer.allowed);
-    Ok(match &report.not_checked[..] {
-        _ if is_rejected || (args.strict && !report.warnings.is_empty()) => Exit::Found,
-        [] => Exit::Fine,
-        _ => Exit::Failed,
-    })
+    if is_rejected || (args.strict && !report.warnings.is_empty()) {
+        return Ok(Exit::Found);
+    }
+    Ok(if report.not_checked.is_empty() { Exit::Fine } else { Exit::Failed })
 }
 
 /// The text of the strongest layer, even if the scheduler does not get at it.
@@ -111,10 +109,11 @@ async fn stored(mut objects: Objects) -> Result<Candidate> {
     let scheduler = objects.scheduler().await?;
     let merged = &scheduler.merged;
     let (origin, text, not_read) = match merged.layers.intended() {
-        None => ("the built-in config".to_owned(), merged.text().to_vec().into(), scheduler.overlooked()),
+        None => ("the built-in config".to_owned(), merged.text().to_vec().into(), scheduler.unread_config_reason()),
         Some(layer) => {
-            let fault =
-                merged.fault_of(layer).map(|fault| format!("{} {} ({}).", layer.slot, fault.what, fault.cause.id));
+            let fault = merged
+                .storage_fault_of(layer)
+                .map(|fault| format!("{} {} ({}).", layer.slot, fault.what, fault.cause.id));
             match (&layer.reading, &layer.held) {
                 (Reading::Text(text), _) | (_, Ok(text)) => (layer.slot.to_string(), Rc::clone(text), fault),
                 (_, Err(damage)) => {
@@ -178,14 +177,7 @@ fn page(report: &Report, candidate: &Candidate, not_checked: &[NotChecked]) -> P
         }
         page.paragraph("          ", alike[0].effect.consequence(candidate.version));
     }
-    let server_side = report.server_side.as_ref().map(|Validation { allowed, reason, checksum, checksum_match }| {
-        let verdict = if *allowed { "allowed".to_owned() } else { format!("rejected: {reason}") };
-        let details = [
-            checksum.as_ref().map(|digits| format!("checksum {digits}")),
-            checksum_match.map(|same| format!("checksumMatch {same}")),
-        ];
-        std::iter::once(verdict).chain(details.into_iter().flatten()).collect::<Vec<_>>().join("; ")
-    });
+    let server_side = report.server_side.as_ref().map(describe_answer);
     for (label, text) in
         [("Not read  ", &report.not_read), ("Checksum  ", &report.checksum), ("Server    ", &server_side)]
     {
@@ -195,4 +187,15 @@ fn page(report: &Report, candidate: &Candidate, not_checked: &[NotChecked]) -> P
     }
     report::not_checked(&mut page, not_checked);
     page
+}
+
+fn describe_answer(answer: &Validation) -> String {
+    let mut parts = vec![if answer.allowed { "allowed".to_owned() } else { format!("rejected: {}", answer.reason) }];
+    if let Some(digits) = &answer.checksum {
+        parts.push(format!("checksum {digits}"));
+    }
+    if let Some(is_same) = answer.checksum_match {
+        parts.push(format!("checksumMatch {is_same}"));
+    }
+    parts.join("; ")
 }

@@ -1,7 +1,7 @@
 //! The spec that is awaited, and whether it is the one in the cluster.
 
 use crate::analysis::controller::Rollout;
-use crate::analysis::progress::{Gate, Likeness, Progress, Stage};
+use crate::analysis::progress::{Gate, Progress, SpecSimilarity, Stage};
 use crate::compare::applied;
 use crate::snapshot::{Object, ObjectRef, View};
 
@@ -45,28 +45,33 @@ impl Goal {
             }
             Err(unread) => return Progress::new(Stage::Unknown, format!("It could not be read: {unread}")),
         };
-        let is_superseded = |arrived| {
-            let is_declared = self.manifest.is_some() && self.has_arrived(rollout, &live);
-            !is_declared && rollout.likeness(arrived, &live) == Likeness::Different
-        };
         let progress = rollout.progress(view, &live, gate);
-        let instead = match &self.arrived {
-            None if !self.has_arrived(rollout, &live) => Progress::under_way(format!(
-                "Waiting for the manifest to be applied: the cluster has another spec{}.",
-                self.applied_over(&live).map(|wanted| difference(&wanted, &live)).unwrap_or_default()
-            )),
-            Some(arrived) if is_superseded(arrived) => {
-                Progress::failed(format!("Another spec has superseded the awaited one{}.", difference(arrived, &live)))
+        match self.obstacle(rollout, &live) {
+            Some(obstacle) => Progress { state: progress.state, tree: progress.tree, ..obstacle },
+            None => progress,
+        }
+    }
+
+    /// Why the progress of `live` is not that of the awaited spec, if it is not.
+    fn obstacle(&self, rollout: &dyn Rollout, live: &Object) -> Option<Progress> {
+        if self.arrived.is_none() && !self.has_arrived(rollout, live) {
+            let difference = self.applied_over(live).map(|wanted| difference(&wanted, live)).unwrap_or_default();
+            let step = format!("Waiting for the manifest to be applied: the cluster has another spec{difference}.");
+            return Some(Progress::under_way(step));
+        }
+        if let Some(arrived) = &self.arrived {
+            let is_as_declared = self.manifest.is_some() && self.has_arrived(rollout, live);
+            if !is_as_declared && rollout.likeness(arrived, live) == SpecSimilarity::Different {
+                let difference = difference(arrived, live);
+                return Some(Progress::failed(format!("Another spec has superseded the awaited one{difference}.")));
             }
-            _ if live.is_terminating() => Progress::failed("It is being deleted."),
-            _ => return progress,
-        };
-        Progress { state: progress.state, tree: progress.tree, ..instead }
+        }
+        live.is_terminating().then(|| Progress::failed("It is being deleted."))
     }
 
     /// Whether applying the manifest would change nothing. Fields of other writers, such as a retry's nonce, stay then too.
     fn has_arrived(&self, rollout: &dyn Rollout, live: &Object) -> bool {
-        let is_same = |after: Object| rollout.likeness(&after, live) == Likeness::Same;
+        let is_same = |after: Object| rollout.likeness(&after, live) == SpecSimilarity::Same;
         self.manifest.is_none() || (!live.is_terminating() && self.applied_over(live).is_some_and(is_same))
     }
 

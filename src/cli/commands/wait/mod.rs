@@ -9,15 +9,13 @@ use std::time::{Duration, Instant};
 use goal::Goal;
 use waiter::{Terms, Waiter};
 
-use super::preview::read_manifests;
 use crate::analysis::controller::{Controller, Rollout};
 use crate::analysis::finding::Cause;
 use crate::analysis::progress::{Gate, Stage, Until};
 use crate::base::error::{Error, Result};
 use crate::base::time::{SignedDuration, Timestamp};
-use crate::cli::args::output::Output;
 use crate::cli::args::selection::{Selection, checked_selector};
-use crate::cli::args::target;
+use crate::cli::args::{manifest, target};
 use crate::cli::{Context, Exit};
 use crate::cluster::{parse_duration, within};
 use crate::files;
@@ -25,6 +23,7 @@ use crate::flink::BARE_NAME_KINDS;
 use crate::snapshot::Depth;
 use crate::source::Source;
 use crate::source::follow::Follower;
+use crate::terminal::Format;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -49,15 +48,16 @@ pub struct Args {
     /// Go by the job's status, and do not ask Flink
     #[arg(long, conflicts_with = "stable_for")]
     shallow: bool,
-    /// This finding is meant, and does not fail the wait, such as state-skipped; may be repeated
+    /// A finding that is meant, such as state-skipped, and so does not fail the wait; may be repeated. This takes the id of
+    /// a cause, unlike the commands that write, which take a hazard
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     accept: Vec<String>,
     /// How far a Blue/Green transition must come
     #[arg(long, value_enum, default_value = "done")]
     until: Milestone,
     /// Print the outcome in this format, and the steps on standard error
-    #[arg(short, long, value_enum)]
-    output: Option<Output>,
+    #[arg(short, long)]
+    output: Option<Format>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -85,7 +85,8 @@ impl Args {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
-    let (started, flink) = (Instant::now(), context.controllers().flink);
+    let started = Instant::now();
+    let flink = context.controllers().flink;
     let accepted = context.controllers().accepted(&args.accept)?;
     let first_reads = async {
         if args.files.is_empty() { named(context, &flink, &args).await } else { declared(context, &flink, &args).await }
@@ -101,7 +102,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let terms = Terms { gate: args.gate(cluster.now(), accepted), started, limit: args.timeout, output: args.output };
     let mut waiter = Waiter::new(context, &flink, follower, goals, terms);
 
-    let stage = waiter.keep().await?;
+    let stage = waiter.follow().await?;
     waiter.conclude(stage).await?;
     match stage {
         Stage::Done => Ok(Exit::Fine),
@@ -111,8 +112,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
 }
 
 async fn named(context: &Context, rollout: &dyn Rollout, args: &Args) -> Result<(Source, Vec<Goal>)> {
-    let (targets, selector) = (args.targets.clone(), args.selector.clone());
-    let selection = Selection { targets, selector, files: Vec::new(), all_namespaces: args.all_namespaces, at: None };
+    let selection = Selection::on_cluster(args.targets.clone(), args.all_namespaces, args.selector.clone());
     let mut input = selection.open(context, rollout.kinds()).await?;
     let found = input.subjects(&[rollout]).await?;
     if found.items.is_empty() || !found.not_checked.is_empty() {
@@ -123,7 +123,7 @@ async fn named(context: &Context, rollout: &dyn Rollout, args: &Args) -> Result<
 }
 
 async fn declared(context: &Context, rollout: &dyn Rollout, args: &Args) -> Result<(Source, Vec<Goal>)> {
-    let (mut manifests, skipped) = read_manifests(context, &args.files)?;
+    let (mut manifests, skipped) = manifest::read_all(context, &args.files)?;
     // The part that cannot be read may be the one that matters.
     if let Some(reason) = skipped.first() {
         return Err(reason.clone());
@@ -133,14 +133,14 @@ async fn declared(context: &Context, rollout: &dyn Rollout, args: &Args) -> Resu
     if let Some(stray) = targets.iter().find(|target| !manifests.iter().any(|it| target.covers(it.id()))) {
         return Err(Error::usage(format!("{}: holds no {stray}", files::names(&args.files))));
     }
-    manifests.retain(|manifest| targets.is_empty() || targets.iter().any(|target| target.covers(manifest.id())));
+    manifests.retain(|manifest| target::selects(&targets, manifest.id()));
     if manifests.is_empty() {
         return Err(Error::input(format!("{}: holds no Flink object to wait for", files::names(&args.files))));
     }
     let cluster = context.connect().await?;
     let mut goals: Vec<Goal> = Vec::new();
     for manifest in manifests {
-        let namespace = Some(manifest.namespace()).filter(|name| !name.is_empty()).unwrap_or(cluster.namespace());
+        let namespace = if manifest.namespace().is_empty() { cluster.namespace() } else { manifest.namespace() };
         let kind = rollout.kinds().iter().find(|kind| **kind == manifest.id().kind).unwrap_or(&manifest.id().kind);
         let id = kind.named(namespace, manifest.name());
         // As with kubectl apply, the last one stands.

@@ -9,18 +9,17 @@ use crate::analysis::progress::{Gate, Progress, Stage};
 use crate::base::error::{Error, Result};
 use crate::base::time;
 use crate::cli::Context;
-use crate::cli::args::output::Output;
 use crate::cluster::within;
 use crate::report::diagnosis::{Layout, Report};
 use crate::report::outcome;
 use crate::report::progress::{Frame, Log, pictures};
 use crate::snapshot::{Trace, View};
 use crate::source::follow::{Follower, Link};
-use crate::terminal::{PLAIN, Page, Screen};
+use crate::terminal::{Format, PLAIN, Page, Screen};
 
-/// Deadlines pass without any event.
+/// The goals are judged this often even if nothing happens, since a deadline passes without any event.
 const TICK: Duration = Duration::from_secs(1);
-/// For what cannot be watched.
+/// How often things are read that cannot be watched.
 pub const POLL: Duration = Duration::from_secs(3);
 /// Objects are read one by one, and a pass of the operator writes several. A failure counts once it has lasted this long.
 const SETTLING: Duration = Duration::from_secs(2);
@@ -33,7 +32,7 @@ pub struct Waiter<'a> {
     follower: Follower<'a>,
     goals: Vec<Goal>,
     /// The latest progress of each goal.
-    all: Vec<Progress>,
+    progress: Vec<Progress>,
     /// What that was judged from.
     traces: Vec<Trace>,
     terms: Terms,
@@ -50,7 +49,7 @@ pub struct Terms {
     pub gate: Gate,
     pub started: Instant,
     pub limit: Duration,
-    pub output: Option<Output>,
+    pub output: Option<Format>,
 }
 
 impl<'a> Waiter<'a> {
@@ -61,14 +60,15 @@ impl<'a> Waiter<'a> {
         goals: Vec<Goal>,
         terms: Terms,
     ) -> Self {
-        Self { context, rollout, follower, goals, all: Vec::new(), traces: Vec::new(), terms }
+        Self { context, rollout, follower, goals, progress: Vec::new(), traces: Vec::new(), terms }
     }
 
     /// Follows the goals until all are done, one has failed, or the time is up.
-    pub async fn keep(&mut self) -> Result<Stage> {
-        let (mut screen, mut log) = (if self.terms.output.is_none() { Screen::open() } else { None }, Log::default());
+    pub async fn follow(&mut self) -> Result<Stage> {
+        let mut screen = if self.terms.output.is_none() { Screen::open() } else { None };
+        let mut log = Log::default();
         // What cannot be read at the start is a missing right. Later on it is an outage, which may pass.
-        self.all = within(self.left().saturating_add(OVERTIME), self.judge(Reading::Afresh))
+        self.progress = within(self.left().saturating_add(OVERTIME), self.judge(Reading::Afresh))
             .await
             .ok_or_else(|| silent(self.terms.limit))??;
         if let Some((goal, progress)) = self.at(Stage::Unknown).next() {
@@ -81,34 +81,40 @@ impl<'a> Waiter<'a> {
                 Stage::Done => self.confirm(Duration::ZERO).await,
                 Stage::UnderWay | Stage::Unknown => {}
             }
-            let subjects = self.goals.iter().map(|goal| &goal.id).zip(&self.all).collect();
-            let elapsed = self.terms.started.elapsed().try_into().unwrap_or_default();
-            let frame = Frame { subjects, now: self.follower.now(), elapsed };
-            match &mut screen {
-                Some(screen) => screen.draw(&self.context.printer, &pictures(&frame, Screen::room().0))?,
-                None if self.terms.output.is_some() => {
-                    log.news(&frame).iter().for_each(|line| self.context.printer.status(line));
-                }
-                None => {
-                    let mut page = Page::default();
-                    for line in log.news(&frame) {
-                        page.line(PLAIN, &line);
-                    }
-                    self.context.printer.page(&page)?;
-                }
-            }
+            self.show(screen.as_mut(), &mut log)?;
             match self.stage() {
                 outcome @ (Stage::Done | Stage::Failed) => return Ok(outcome),
                 stage if self.left().is_zero() => return Ok(stage),
                 Stage::Unknown | Stage::UnderWay => {}
             }
             let pause = if self.follower.link() == Link::Up { TICK } else { POLL };
-            let (rollout, pause) = (self.rollout, pause.min(self.left()));
-            let note = |object: &_| self.goals.iter_mut().for_each(|goal| goal.note(rollout, object));
+            let pause = pause.min(self.left());
+            let note = |object: &_| self.goals.iter_mut().for_each(|goal| goal.note(self.rollout, object));
             self.follower.listen(pause, note).await;
             let is_watched = self.follower.link() == Link::Up && self.stage() != Stage::Unknown;
             self.update(if is_watched { Reading::Watched } else { Reading::Afresh }).await;
         }
+    }
+
+    /// Draws the picture again on a screen. Anywhere else it prints the steps that are new.
+    fn show(&self, screen: Option<&mut Screen>, log: &mut Log) -> Result<()> {
+        let printer = &self.context.printer;
+        let subjects = self.goals.iter().map(|goal| &goal.id).zip(&self.progress).collect();
+        let elapsed = self.terms.started.elapsed().try_into().unwrap_or_default();
+        let frame = Frame { subjects, now: self.follower.now(), elapsed };
+        if let Some(screen) = screen {
+            let (width, _) = Screen::room();
+            return screen.draw(printer, &pictures(&frame, width));
+        }
+        let mut page = Page::default();
+        for line in log.news(&frame) {
+            if self.terms.output.is_some() {
+                printer.status(&line);
+            } else {
+                page.line(PLAIN, &line);
+            }
+        }
+        printer.page(&page)
     }
 
     async fn confirm(&mut self, pause: Duration) {
@@ -122,7 +128,8 @@ impl<'a> Waiter<'a> {
 
     async fn update(&mut self, reading: Reading) {
         let judged = within(self.left().saturating_add(OVERTIME), self.judge(reading)).await;
-        self.all = judged.unwrap_or_else(|| Err(Error::unread("the server does not answer"))).unwrap_or_else(|error| {
+        let judged = judged.unwrap_or_else(|| Err(Error::unread("the server does not answer")));
+        self.progress = judged.unwrap_or_else(|error| {
             vec![Progress::new(Stage::Unknown, format!("It could not be read: {error}")); self.goals.len()]
         });
     }
@@ -135,8 +142,8 @@ impl<'a> Waiter<'a> {
             self.follower.read_afresh(&self.goals, judge).await?
         } else {
             let judged = self.follower.judge_each(&self.goals, &self.traces, judge).await?;
-            let values;
-            (values, self.traces) = judged.into_iter().map(|judged| (judged.value, judged.trace)).unzip();
+            let (values, traces) = judged.into_iter().map(|judged| (judged.value, judged.trace)).unzip();
+            self.traces = traces;
             self.follower.keep_only(self.traces.iter());
             values
         };
@@ -158,8 +165,8 @@ impl<'a> Waiter<'a> {
         let diagnoses = within(patience, self.follower.read_afresh(&ids, diagnose)).await.and_then(Result::ok);
         let diagnoses: Vec<_> = diagnoses.into_iter().flatten().flatten().collect();
         let audience = self.context.audience(Some(self.follower.cluster()));
-        if let Some(output) = self.terms.output {
-            let subjects = self.goals.iter().map(|goal| &goal.id).zip(&self.all);
+        if let Some(output) = &self.terms.output {
+            let subjects = self.goals.iter().map(|goal| &goal.id).zip(&self.progress);
             return self.context.print(output, &outcome::json(&audience, stage, subjects, &diagnoses));
         }
         for diagnosis in diagnoses.into_iter().filter(|diagnosis| !diagnosis.findings.is_empty()) {
@@ -185,7 +192,7 @@ impl<'a> Waiter<'a> {
     }
 
     fn at(&self, stage: Stage) -> impl Iterator<Item = (&Goal, &Progress)> {
-        self.goals.iter().zip(&self.all).filter(move |(_, progress)| progress.stage == stage)
+        self.goals.iter().zip(&self.progress).filter(move |(_, progress)| progress.stage == stage)
     }
 
     fn stage(&self) -> Stage {

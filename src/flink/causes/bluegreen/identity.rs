@@ -24,7 +24,7 @@ pub fn child_identity_broken(facts: &ParentFacts) -> Option<FixableFinding> {
     let children = facts.children.as_ref().ok()?;
     let named = facts.status.state().filter(|state| *state != State::Initializing).map(State::colour);
     let mut flaws = Vec::new();
-    for misfit in &children.misfits {
+    for misfit in &children.mislabelled {
         flaws.push(mislabelled(facts, misfit));
     }
     for child in &children.known {
@@ -32,7 +32,7 @@ pub fn child_identity_broken(facts: &ParentFacts) -> Option<FixableFinding> {
             flaws.push(mislabelled(facts, &child.object));
         }
     }
-    for (colour, stray) in &children.strays {
+    for (colour, stray) in &children.unowned {
         flaws.push(IdentityFlaw {
             blocks: named == Some(*colour),
             evidence: format!(

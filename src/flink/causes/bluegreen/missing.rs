@@ -12,7 +12,7 @@ use crate::analysis::command::Command;
 use crate::analysis::finding::Finding;
 use crate::base::time::SignedDuration;
 use crate::flink::api::Colour;
-use crate::flink::api::parent::{Failure, Phase, Record, Stamp, State};
+use crate::flink::api::parent::{Failure, Phase, Record, State, StatusTimestamp};
 use crate::flink::api::timers::WAKE_KEY;
 use crate::flink::model::bluegreen::{Obstacle, ParentFacts, Row, SkippedCleanup};
 
@@ -58,7 +58,7 @@ pub fn children_missing(facts: &ParentFacts) -> Option<FixableFinding> {
     if facts.status.state().is_none() || facts.row() != Some(Row::Confused) {
         return None;
     }
-    if !children.known.is_empty() || !children.misfits.is_empty() || !children.strays.is_empty() {
+    if !children.known.is_empty() || !children.mislabelled.is_empty() || !children.unowned.is_empty() {
         return None;
     }
     let summary = "No child exists, so nothing runs, whatever the parent says. Edits have no effect.";
@@ -157,7 +157,7 @@ fn flaw_in_status(facts: &ParentFacts) -> Option<(String, &'static [Fix])> {
     if matches!(status.record, Record::Missing) && !is_initializing {
         return Some(("lastReconciledSpec is missing".to_owned(), REBUILD));
     }
-    if let Stamp::Unparsable(text) = &status.ready_since {
+    if let StatusTimestamp::Unparsable(text) = &status.ready_since {
         return Some((format!("deploymentReadyTimestamp is {text:?}, which is not an instant"), &[Fix::ClearReady]));
     }
     if facts.row() == Some(Row::NoDeadline) {

@@ -108,7 +108,8 @@ pub fn leftover_child(facts: &ParentFacts) -> Option<FixableFinding> {
     if !leftover.was_deployed() || !is_spare {
         return None;
     }
-    let is_change_held = facts.row() == Some(Row::Hold) && facts.parent.template.is_stateful() && leftover.is_parked();
+    let is_change_held =
+        facts.row() == Some(Row::Hold) && facts.parent.template.is_stateful() && leftover.is_meant_to_be_suspended();
     let summary = danger_of_leftover(facts, named, leftover, is_change_held)?;
     let mut finding = facts
         .at_risk(LEFTOVER_CHILD, summary)

@@ -46,7 +46,8 @@ fn operator_absent(facts: &ParentFacts) -> Option<FixableFinding> {
     } else {
         facts.at_risk(OPERATOR_NOT_RECONCILING, "The operator is not running, so no change would be deployed.")
     };
-    let mut fault = FixableFinding::from(finding.evidence(outage).advice([operator.revival()]).shared());
+    let mut fault =
+        FixableFinding::from(finding.evidence(outage).advice([operator.advice_to_get_it_running()]).shared());
     if is_needed {
         fault.next = Some(postponed(facts));
     }

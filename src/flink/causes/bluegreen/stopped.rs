@@ -127,7 +127,7 @@ pub fn initializing_ignored(facts: &ParentFacts) -> Option<FixableFinding> {
 /// only copy of the state. If somebody deleted the active child after an ordinary abort instead, the other child is a
 /// leftover with old state, and is not returned.
 pub fn survivor<'c>(facts: &'c ParentFacts) -> Option<&'c Child> {
-    let other = facts.other().filter(|other| other.is_parked())?;
+    let other = facts.other().filter(|other| other.is_meant_to_be_suspended())?;
     let was_ready = facts.status.ready_since.time().is_some();
     let had_taken_over = match facts.named() {
         Some(old) => {
@@ -160,7 +160,11 @@ pub fn both_children_suspended(facts: &ParentFacts) -> Option<FixableFinding> {
     let other = facts.other()?;
     let is_suspended_on_purpose =
         facts.status.job_state == Some(ParentJobState::Suspended) && facts.parent.template.is_suspended();
-    if !facts.is_active() || !active.is_parked() || !other.is_parked() || is_suspended_on_purpose {
+    if !facts.is_active()
+        || !active.is_meant_to_be_suspended()
+        || !other.is_meant_to_be_suspended()
+        || is_suspended_on_purpose
+    {
         return None;
     }
     let holder = Colour::BOTH.into_iter().find(|colour| facts.holds_the_state(*colour));
@@ -192,7 +196,7 @@ pub fn both_children_suspended(facts: &ParentFacts) -> Option<FixableFinding> {
 pub fn suspended_target_promoted(facts: &ParentFacts) -> Option<FixableFinding> {
     let active = facts.named()?;
     let other = facts.other()?;
-    if !facts.is_active() || !active.is_parked() || !other.is_working() {
+    if !facts.is_active() || !active.is_meant_to_be_suspended() || !other.is_working() {
         return None;
     }
     let colour = active.colour;
@@ -211,7 +215,7 @@ pub fn suspended_target_promoted(facts: &ParentFacts) -> Option<FixableFinding> 
 
 pub fn active_child_suspended(facts: &ParentFacts) -> Option<FixableFinding> {
     let active = facts.named()?;
-    if facts.row() != Some(Row::Idle) || !active.is_parked() {
+    if facts.row() != Some(Row::Idle) || !active.is_meant_to_be_suspended() {
         return None;
     }
     if facts.parent.template.is_suspended() || facts.other().is_some_and(|other| !other.object.is_terminating()) {

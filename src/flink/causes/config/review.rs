@@ -1,6 +1,6 @@
 //! What the checks of the configuration need to know about their subject.
 
-use crate::flink::api::{Dialect, Given};
+use crate::flink::api::{Dialect, OperatorAssumptions};
 use crate::flink::evidence::operator::Operator;
 use crate::snapshot::{ObjectRef, View};
 
@@ -17,7 +17,7 @@ pub enum Symptom {
 
 /// The context in which the checks of one subject run.
 pub struct ConfigReview<'a> {
-    pub given: &'a Given,
+    pub given: &'a OperatorAssumptions,
     pub view: &'a View<'a>,
     pub operator: Option<&'a Operator>,
     /// The object that the user edits and repairs: a child's parent, else the resource itself.
@@ -27,7 +27,12 @@ pub struct ConfigReview<'a> {
 }
 
 impl<'a> ConfigReview<'a> {
-    pub fn new(given: &'a Given, view: &'a View<'a>, operator: Option<&'a Operator>, subject: &'a ObjectRef) -> Self {
+    pub fn new(
+        given: &'a OperatorAssumptions,
+        view: &'a View<'a>,
+        operator: Option<&'a Operator>,
+        subject: &'a ObjectRef,
+    ) -> Self {
         Self { given, view, operator, subject, spec_place: "the spec" }
     }
 

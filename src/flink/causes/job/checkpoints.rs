@@ -5,7 +5,7 @@ use super::ids::{CHECKPOINTS_FAILING, NO_PROGRESS};
 use crate::analysis::finding::{Finding, Severity};
 use crate::base::time::{self, Timestamp};
 use crate::flink::api::resource::JobState;
-use crate::flink::evidence::lag::Intake;
+use crate::flink::evidence::lag::SourceThroughput;
 use crate::flink::evidence::rest::{Checkpoint, CheckpointStatus, Checkpoints, LiveJob};
 use crate::flink::evidence::tasks::Tasks;
 use crate::flink::evidence::trace;
@@ -45,9 +45,9 @@ pub fn failing(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
 
 /// Whether no checkpoint has failed yet, and the job is seen to work through a backlog.
 fn is_only_slow(facts: &JobFacts) -> bool {
-    let Some(job) = facts.live().filter(|job| job.open_for().is_some()) else { return false };
+    let Some(job) = facts.live().filter(|job| job.open_checkpoint_age().is_some()) else { return false };
     let last_ended = job.checkpoints().and_then(Checkpoints::last_ended);
-    let is_moving = |tasks: Tasks| Intake::of(facts.view, &tasks, false).records_per_second > Some(0.0);
+    let is_moving = |tasks: Tasks| SourceThroughput::of(facts.view, &tasks, false).records_per_second > Some(0.0);
     last_ended.is_some_and(|last| last.status == CheckpointStatus::Completed)
         && Tasks::of(facts.view, facts.resource, job).is_some_and(is_moving)
 }
@@ -122,7 +122,7 @@ fn not_completing(facts: &JobFacts, severity: Severity, last: Option<Timestamp>,
     let message = failed.and_then(|failed| failed.failure_message.as_deref());
     let logged = facts.log().and_then(|log| trace::logged_after(log, "Failed to trigger"));
     let reason = logged.or(message.map(trace::first_line));
-    let is_open = reason.is_none() && facts.live().is_some_and(|job| job.open_for().is_some());
+    let is_open = reason.is_none() && facts.live().is_some_and(|job| job.open_checkpoint_age().is_some());
     let is_slow = is_open || facts.failure_text().contains("expired before completing");
     let fix = if is_slow { FIX_FOR_SLOW_CHECKPOINTS } else { fix(reason.as_deref()) };
     let summary = "Its checkpoints do not complete, so a restart loses all progress since the last one.";

@@ -113,7 +113,9 @@ pub fn operator_not_reconciling(facts: &JobFacts, found: &[Finding]) -> Option<F
     let finding =
         facts.stuck(OPERATOR_NOT_RECONCILING, "The operator is not reconciling this resource.").since(written);
     Some(match outage {
-        Some(outage) => finding.evidence(outage).advice(facts.review.operator.map(Operator::revival)).shared(),
+        Some(outage) => {
+            finding.evidence(outage).advice(facts.review.operator.map(Operator::advice_to_get_it_running)).shared()
+        }
         None => finding
             .likely()
             .evidence(format!("Its spec has gone unanswered{}", facts.lasting(written)))
@@ -140,14 +142,14 @@ fn restart_for_namespace(facts: &JobFacts) -> Option<Advice> {
 pub fn operator_is_down(operator: &Operator, id: &ObjectRef) -> Option<Finding> {
     let summary = "The operator is not running, so no change would be deployed.";
     let finding = Finding::new(OPERATOR_NOT_RECONCILING, Severity::AtRisk, id, summary).evidence(operator.outage()?);
-    Some(finding.advice([operator.revival()]).shared())
+    Some(finding.advice([operator.advice_to_get_it_running()]).shared())
 }
 
 fn outage(facts: &JobFacts) -> Option<String> {
     let operator = facts.review.operator?;
     let Resource { object, has_status, .. } = facts.resource;
-    let Some(reason) = operator.blind_spot(facts.view, object) else {
-        return operator.outage().or_else(|| operator.leaderless(facts.view));
+    let Some(reason) = operator.why_it_does_not_see(facts.view, object) else {
+        return operator.outage().or_else(|| operator.expired_leader_lease(facts.view));
     };
     // This operator does not watch the resource. If its spec has been reconciled all the same, another operator does.
     let is_reconciled = *has_status && !facts.resource.is_behind() && !object.is_terminating();

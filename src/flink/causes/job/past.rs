@@ -17,9 +17,9 @@ pub fn before_suspension(facts: &JobFacts, file: Option<&LegacyConfigFile>) -> V
     // Whatever came before the job last ran did not keep it from running.
     let since_it_ran = own.0.iter().take_while(|event| !event.message.ends_with("to RUNNING"));
     let ran = own.0.get(since_it_ran.clone().count()).and_then(|event| event.last);
-    let born = facts.resource.created().max(ran);
+    let created = facts.resource.created().max(ran);
     let of_pods: Vec<_> =
-        of_pods.0.iter().filter(|event| event.last >= born && role_of_pod(facts, event).is_some()).collect();
+        of_pods.0.iter().filter(|event| event.last >= created && role_of_pod(facts, event).is_some()).collect();
 
     let mut findings = pods::from_status(facts);
     if findings.is_empty() {

@@ -13,7 +13,7 @@ use crate::flink::api::PARENT;
 use crate::flink::api::resource::{JobManager, JobState, StatusError};
 use crate::flink::causes::config::LegacyConfigFile;
 use crate::flink::evidence::events::Events;
-use crate::flink::evidence::pod::{Ailing, Pod, Role, Trouble};
+use crate::flink::evidence::pod::{FailingContainer, Pod, Role, Trouble};
 use crate::flink::evidence::trace;
 use crate::yunikorn;
 use crate::yunikorn::causes::{MAX_APPLICATIONS, QUEUE_FULL, USER_LIMIT};
@@ -90,7 +90,8 @@ pub fn why_not_started(facts: &JobFacts, role: Role) -> Option<Finding> {
     if let Some(finding) = facts.pods(role).find_map(|pod| unschedulable(facts, pod)) {
         return Some(finding);
     }
-    let late = facts.pods(role).find(|pod| pod.is_being_created() && facts.view.is_older(pod.born(), SETTLING))?;
+    let late =
+        facts.pods(role).find(|pod| pod.is_being_created() && facts.view.is_older(pod.created_at(), SETTLING))?;
     unmounted(facts, late)
 }
 
@@ -99,7 +100,7 @@ pub fn why_not_started(facts: &JobFacts, role: Role) -> Option<Finding> {
 fn held_by_yunikorn(facts: &JobFacts, role: Role) -> Option<Finding> {
     let (mut unplaced, placed): (Vec<_>, Vec<_>) = facts.pods(role).partition(|pod| pod.has_never_started());
     unplaced.retain(|pod| !pod.has_ended() || placed.is_empty());
-    unplaced.sort_by_key(|pod| (pod.has_ended(), pod.born()));
+    unplaced.sort_by_key(|pod| (pod.has_ended(), pod.created_at()));
     // The other pods wait for the same reason as the first.
     let mut finding = yunikorn::Pod::of(facts.view, &unplaced.first()?.object)?.holdup()?;
     finding.summary = format!("The {role} pod gets no node. {}", finding.summary);
@@ -162,8 +163,8 @@ pub fn refused(facts: &JobFacts, role: Role, refusal: &str) -> Finding {
     }
 }
 
-fn cannot_start(facts: &JobFacts, pod: &Pod, ailing: &Ailing) -> Finding {
-    let Ailing { container, trouble, reason, message } = ailing;
+fn cannot_start(facts: &JobFacts, pod: &Pod, ailing: &FailingContainer) -> Finding {
+    let FailingContainer { container, trouble, reason, message } = ailing;
     let events = events_of(facts, pod);
     // The back-off's own message leaves out the registry's answer.
     let answer = if *trouble == Trouble::ImagePull {
@@ -174,9 +175,9 @@ fn cannot_start(facts: &JobFacts, pod: &Pod, ailing: &Ailing) -> Finding {
     let is_first_try = *reason == "ErrImagePull"
         && !HOPELESS_PULLS.iter().any(|words| message.contains(words))
         && answer.is_none_or(|event| event.count < 2)
-        && !facts.view.is_older(pod.born(), SETTLING);
+        && !facts.view.is_older(pod.created_at(), SETTLING);
     let mut finding = describe(facts, pod.role, *trouble)
-        .since(pod.born())
+        .since(pod.created_at())
         .evidence(format!(
             "{}, container {}: {reason}: {}",
             pod.object.id(),
@@ -190,7 +191,7 @@ fn cannot_start(facts: &JobFacts, pod: &Pod, ailing: &Ailing) -> Finding {
     Finding { severity: stuck_if(!is_first_try, Severity::Note), ..finding }
 }
 
-fn crash(facts: &JobFacts, pod: &Pod, Ailing { container, reason, .. }: &Ailing) -> PodFindings {
+fn crash(facts: &JobFacts, pod: &Pod, FailingContainer { container, reason, .. }: &FailingContainer) -> PodFindings {
     let exit = Exit::of(facts, pod, container);
     let error = exit.error();
     let restore = trace::restore_failure(exit.last_words);
@@ -215,7 +216,7 @@ fn crash(facts: &JobFacts, pod: &Pod, Ailing { container, reason, .. }: &Ailing)
 
 fn unschedulable(facts: &JobFacts, pod: &Pod) -> Option<Finding> {
     let condition = pod.unscheduled()?;
-    let since = condition.last_transition_time.as_ref().map(|time| time.0).or(pod.born());
+    let since = condition.last_transition_time.as_ref().map(|time| time.0).or(pod.created_at());
     let events = events_of(facts, pod);
     let scale_up = events.latest(&["TriggeredScaleUp", "Nominated"]);
     let is_expected = scale_up.is_some() || condition.reason.as_deref() == Some("SchedulingGated");
@@ -238,11 +239,12 @@ fn unmounted(facts: &JobFacts, pod: &Pod) -> Option<Finding> {
     let patience = if event.message.contains("not found") { SETTLING } else { PROVISIONING };
     // Flink replaces a TaskManager that has not come up in five minutes, so that pod never gets old.
     let has_replaced_one = pod.role == Role::TaskManager && facts.lacks_slots();
-    let is_lasting = has_replaced_one || facts.view.is_older(pod.born().into_iter().chain(event.first).min(), patience);
+    let is_lasting =
+        has_replaced_one || facts.view.is_older(pod.created_at().into_iter().chain(event.first).min(), patience);
     if !is_lasting {
         return None;
     }
-    let mut finding = describe(facts, pod.role, Trouble::Config).since(pod.born());
+    let mut finding = describe(facts, pod.role, Trouble::Config).since(pod.created_at());
     if let Some(fix) = known_failures::fix_for_pod(&event.message) {
         finding.remedy = vec![Advice::say(fix)];
     }

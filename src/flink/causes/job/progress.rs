@@ -10,7 +10,7 @@ use crate::analysis::finding::{Finding, Severity};
 use crate::analysis::flow::Trend;
 use crate::base::time;
 use crate::flink::api::spec::UpgradeMode;
-use crate::flink::evidence::lag::Intake;
+use crate::flink::evidence::lag::SourceThroughput;
 use crate::flink::evidence::pod::{Pod, Role};
 use crate::flink::evidence::rest::LiveJob;
 use crate::flink::evidence::tasks::{Blocked, Tasks, Vertex};
@@ -36,7 +36,7 @@ fn hung(facts: &JobFacts, job: &LiveJob, tasks: &Tasks, blocked: &Blocked) -> Fi
     let frame = worker.as_deref().and_then(|worker| waiting_in(tasks, worker, blocked));
     let pod = facts.pods(Role::TaskManager).find(|pod| Some(pod.object.name()) == worker.as_deref());
     let place = pod.map(|pod| format!(", in {},", pod.object.id())).unwrap_or_default();
-    let held_up = match job.open_for() {
+    let held_up = match job.open_checkpoint_age() {
         Some(span) if job.is_checkpoint_held_up() => Some(span),
         _ => None,
     };
@@ -111,7 +111,7 @@ fn leaves_restarts_to_settings(job: &LiveJob, tasks: &Tasks) -> bool {
 
 /// Growing lag is only a note, because records still move, and a few seconds do not show whether it will last.
 fn falling_behind(facts: &JobFacts, tasks: &Tasks) -> Option<Finding> {
-    let lag = Intake::of(facts.view, tasks, true).lag;
+    let lag = SourceThroughput::of(facts.view, tasks, true).lag;
     if lag.trend != Some(Trend::Growing) {
         return None;
     }

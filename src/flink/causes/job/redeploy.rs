@@ -10,7 +10,7 @@ use crate::analysis::finding::{Cause, Finding, Severity};
 use crate::analysis::intent::{Intent, Verb};
 use crate::analysis::restore_point::RestorePoint;
 use crate::flink::state::restore_points::RestorePoints;
-use crate::snapshot::Tool;
+use crate::snapshot::DeploymentTool;
 
 const MAX_OFFERS: usize = 3;
 /// A redeploy of the same spec would run into these causes again.
@@ -99,7 +99,7 @@ pub fn withdraw_if_futile(facts: &JobFacts, findings: &mut [Finding]) {
 /// one.
 pub fn sync_warning(facts: &JobFacts) -> Option<Advice> {
     facts.resource.spec.redeploy_nonce()?;
-    let tool = facts.resource.object.managed_by().filter(Tool::syncs_by_itself)?;
+    let tool = facts.resource.object.managed_by().filter(DeploymentTool::syncs_by_itself)?;
     let text = format!(
         "Pause the sync of {tool} first, or add -o patch below and commit what that prints. A sync that puts an older \
          savepointRedeployNonce back redeploys the job from the older path."

@@ -8,7 +8,7 @@ use crate::analysis::intent::{Intent, StateChoice};
 use crate::base::time::{self, SignedDuration};
 use crate::flink::api::PARENT;
 use crate::flink::api::spec::{self, Weight};
-use crate::flink::evidence::trace::{Misfit, RestoreFailure};
+use crate::flink::evidence::trace::{RestoreFailure, RestoreFailureKind};
 use crate::flink::state::restore_points::RestorePoints;
 
 const CAUSED_BY_RELEASES: [Cause; 4] = [RESTORE_FAILED, CRASH_LOOP, IMAGE_PULL, JOB_FAILING];
@@ -20,7 +20,9 @@ pub fn offer_rollback(facts: &JobFacts, findings: &mut [Finding]) {
     if STATE_REWOUND.is_in(findings) {
         return;
     }
-    let is_fault_of_state = |failure: RestoreFailure| [Misfit::FileMissing, Misfit::Expired].contains(&failure.misfit);
+    let is_fault_of_state = |failure: RestoreFailure| {
+        [RestoreFailureKind::FileMissing, RestoreFailureKind::Expired].contains(&failure.misfit)
+    };
     if RESTORE_FAILED.is_in(findings) && facts.restore_failure().if_present().is_some_and(is_fault_of_state) {
         return;
     }
@@ -68,7 +70,7 @@ fn rollback(facts: &JobFacts) -> Option<Advice> {
         _ => String::new(),
     };
     let text = format!(
-        "Or take the release back{earlier}{source}. --state before-release also drops the state that it wrote:"
+        "Or take the release back{earlier}{source}, and keep the state. To drop what the release wrote too, change current to before-release:"
     );
     Some(Advice::run(text, command).to(Purpose::Otherwise))
 }

@@ -10,11 +10,11 @@ use crate::analysis::finding::{Finding, Severity};
 use crate::analysis::intent::Intent;
 use crate::flink::api::resource::{JobState, LAST_STATE_PLACEHOLDER};
 use crate::flink::evidence::pod::Role;
-use crate::flink::evidence::trace::{self, Misfit, RestoreFailure};
+use crate::flink::evidence::trace::{self, RestoreFailure, RestoreFailureKind};
 use crate::flink::state::restore_points::{self, RestorePoints};
 
 const FILE_MISSING: &str = "The job cannot restore its state: a file of it is gone, which no release can cure.";
-const NAME_ON_STORAGE: &str = "With --storage, the report says what the state holds of that operator";
+const NAME_ON_STORAGE: &str = "`diagnose --storage` says what the state holds of that operator";
 const EXPIRED: &str = "The job's state holds a transaction or a position that the other system no longer has. \
     A restart or an earlier release will not help.";
 
@@ -60,17 +60,17 @@ pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure)
     with_remedy(facts, finding, misfit, &line)
 }
 
-fn with_remedy(facts: &JobFacts, finding: Finding, misfit: Misfit, line: &str) -> Finding {
+fn with_remedy(facts: &JobFacts, finding: Finding, misfit: RestoreFailureKind, line: &str) -> Finding {
     let place = facts.review.spec_place;
     let is_child = facts.review.subject != facts.id() && !facts.is_session_job();
     match misfit {
-        Misfit::NotFound if is_child => {
+        RestoreFailureKind::NotFound if is_child => {
             finding.advise(format!("Check that the path exists, and that pods made from {place} can read it."))
         }
-        Misfit::NotFound => finding
+        RestoreFailureKind::NotFound => finding
             .advise("If the path is right, restore access to it. Another path counts only with a new savepointRedeployNonce.")
             .advice(redeploy::advice_without(facts, |path| line.contains(path))),
-        Misfit::Unmapped | Misfit::UnmappedInHa => {
+        RestoreFailureKind::Unmapped | RestoreFailureKind::UnmappedInHa => {
             let finding = finding.advice(rehearsed(facts, "Deploy a job that has that operator under its old uid."));
             if is_child {
                 return finding;
@@ -79,18 +79,18 @@ fn with_remedy(facts: &JobFacts, finding: Finding, misfit: Misfit, line: &str) -
                             sets allowNonRestoredState once.";
             finding.advice([Advice::say(dropping).to(Purpose::Otherwise)])
         }
-        Misfit::Incompatible => finding.advice(rehearsed(
+        RestoreFailureKind::Incompatible => finding.advice(rehearsed(
             facts,
             "Deploy a job with the earlier state types and maximum parallelism. The same state would fail again.",
         )),
-        Misfit::NewerFormat => finding.advice(rehearsed(
+        RestoreFailureKind::NewerFormat => finding.advice(rehearsed(
             facts,
             "This state was written by a newer Flink. Go back to that version, or restore a savepoint from before it.",
         )),
-        Misfit::FileMissing => Finding { summary: FILE_MISSING.to_owned(), ..finding }
+        RestoreFailureKind::FileMissing => Finding { summary: FILE_MISSING.to_owned(), ..finding }
             .advise("If storage keeps deleted files, put that one back. The job then starts by itself.")
             .advice([redeploy::from_an_earlier_point(facts), rehearse_a_point(facts)]),
-        Misfit::Expired => Finding { summary: EXPIRED.to_owned(), ..finding }
+        RestoreFailureKind::Expired => Finding { summary: EXPIRED.to_owned(), ..finding }
             .advise(
                 "First find out which records are at stake: those of that transaction, or those since that position. \
                  The next step skips them, unless the source reads them again.",
@@ -100,7 +100,7 @@ fn with_remedy(facts: &JobFacts, finding: Finding, misfit: Misfit, line: &str) -
                 skipping_state(facts, "Then start the job with the rest of its state:"),
                 Advice::run("Or start it with no state at all:", facts.action(Intent::restore_nothing())).to(Purpose::Otherwise),
             ]),
-        Misfit::Unknown => finding
+        RestoreFailureKind::Unknown => finding
             .advice(facts.job_manager_log("Read the rest of the trace, to tell a changed state type from a storage error:"))
             .advice(rehearsed(facts, "Deploy a job that fits the state, or restore access to it. A stateless upgrade loses it for good.")),
     }
@@ -138,8 +138,11 @@ fn skipping_state(facts: &JobFacts, text: &str) -> Advice {
     )
 }
 
-fn operator_concerned(facts: &JobFacts, misfit: Misfit, line: &str) -> Option<String> {
-    if !matches!(misfit, Misfit::Unmapped | Misfit::UnmappedInHa | Misfit::Incompatible) {
+fn operator_concerned(facts: &JobFacts, misfit: RestoreFailureKind, line: &str) -> Option<String> {
+    if !matches!(
+        misfit,
+        RestoreFailureKind::Unmapped | RestoreFailureKind::UnmappedInHa | RestoreFailureKind::Incompatible
+    ) {
         return None;
     }
     let whole_trace = facts.failure_text();
@@ -148,8 +151,8 @@ fn operator_concerned(facts: &JobFacts, misfit: Misfit, line: &str) -> Option<St
 
 /// Names the task that failed. A changed state type often fails only when the Flink operator first asks for its state,
 /// and that trace has no operator id.
-fn failed_task(facts: &JobFacts, misfit: Misfit, line: &str) -> Option<String> {
-    if misfit != Misfit::Incompatible {
+fn failed_task(facts: &JobFacts, misfit: RestoreFailureKind, line: &str) -> Option<String> {
+    if misfit != RestoreFailureKind::Incompatible {
         return None;
     }
     let latest = facts.live()?.exceptions.first()?;

@@ -79,7 +79,7 @@ pub fn suspended_job_running(facts: &JobFacts, _: &[Finding]) -> Option<Finding>
         return None;
     }
     let restart = restarted_job_manager(facts);
-    let is_new = |pod: &&Pod| pod.is_running() && restart.is_some_and(|(_, started)| pod.born() >= Some(started));
+    let is_new = |pod: &&Pod| pod.is_running() && restart.is_some_and(|(_, started)| pod.created_at() >= Some(started));
     let workers = facts.pods(Role::TaskManager).filter(is_new).count();
     let witness = match &facts.live {
         Read::Present(job) if job.state() == JobState::Running && restart.is_some() => {

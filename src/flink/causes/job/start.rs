@@ -11,7 +11,7 @@ use crate::flink::api::Colour;
 use crate::flink::api::parent::State;
 use crate::flink::api::resource::Resource;
 use crate::flink::evidence::start_log;
-use crate::flink::state::handover::{self, Instead};
+use crate::flink::state::handover::{self, StartedInsteadFrom};
 use crate::flink::state::restore_points;
 use crate::snapshot::ObjectRef;
 
@@ -23,8 +23,8 @@ const REPORTED_FOR: SignedDuration = SignedDuration::from_hours(24);
 pub fn savepoint_ignored(resource: &Resource, subject: &ObjectRef, name: &str) -> Option<Finding> {
     let instead = handover::ignored_savepoint(resource)?;
     let (start, evidence) = match instead {
-        Instead::Nothing => ("with no state", "No restore point is in its status".to_owned()),
-        Instead::OldState => {
+        StartedInsteadFrom::Nothing => ("with no state", "No restore point is in its status".to_owned()),
+        StartedInsteadFrom::OldState => {
             ("from old state", format!("It restored {}", resource.restore_point().unwrap_or("its HA metadata")))
         }
     };
@@ -32,7 +32,7 @@ pub fn savepoint_ignored(resource: &Resource, subject: &ObjectRef, name: &str) -
         "{name} started {start}, not from its savepoint: the operator took it for an earlier one of the same name."
     );
     let finding = Finding::new(SAVEPOINT_IGNORED, Severity::AtRisk, subject, summary)
-        .likely_if(matches!(instead, Instead::OldState))
+        .likely_if(matches!(instead, StartedInsteadFrom::OldState))
         .since(resource.reconciled());
     Some(finding.evidence(format!("It was given {}", resource.spec.initial_savepoint()?)).evidence(evidence))
 }

@@ -101,7 +101,7 @@ impl Operator {
     }
 
     /// Why the operator does not see `object`, if its configuration shows that.
-    pub fn blind_spot(&self, view: &View, object: &Object) -> Option<String> {
+    pub fn why_it_does_not_see(&self, view: &View, object: &Object) -> Option<String> {
         if self.watches(view, object.namespace()) == Some(false) {
             let place = self.deployment.id().place();
             return Some(format!("operator {place} does not watch namespace {}", object.namespace()));
@@ -118,7 +118,7 @@ impl Operator {
     }
 
     /// What is wrong with the leader's lease, where leader election is on.
-    pub fn leaderless(&self, view: &View) -> Option<String> {
+    pub fn expired_leader_lease(&self, view: &View) -> Option<String> {
         let enabled = self.option(view, "leader-election.enabled").if_present()?;
         if !enabled.eq_ignore_ascii_case("true") {
             return None;
@@ -138,7 +138,7 @@ impl Operator {
     }
 
     /// The advice for an operator that is down, or that does not watch the job.
-    pub fn revival(&self) -> Advice {
+    pub fn advice_to_get_it_running(&self) -> Advice {
         let text = "Get the operator running and watching this namespace. Edit no status meanwhile:";
         Advice::run(text, Command::on("describe", self.deployment.id()))
     }

@@ -1,11 +1,11 @@
-//! The Blue/Green controller as one pure function. `docs/controller.md` has the same table in words.
+//! The Blue/Green controller as one pure function. `docs/operator.md` has the same table in words.
 
 use strum::IntoStaticStr;
 
 use super::pass::{Obstacle, Pass, Row};
 use crate::base::time::{self, Timestamp};
 use crate::flink::api::Colour;
-use crate::flink::api::parent::{Parent, ParentJobState, Phase, Stamp, State, Status};
+use crate::flink::api::parent::{Parent, ParentJobState, Phase, State, Status, StatusTimestamp};
 use crate::flink::api::spec::{self, Mode, Spec, Weight};
 use crate::flink::api::timers::Timer;
 use crate::flink::api::version::Release;
@@ -62,7 +62,7 @@ impl ParentPassInput<'_> {
             Phase::In(state) => state,
         };
         let children = self.children?;
-        if children.known.is_empty() || !children.misfits.is_empty() {
+        if children.known.is_empty() || !children.mislabelled.is_empty() {
             return Some(self.throw(Row::Confused, Obstacle::Children));
         }
         let colour = state.colour();
@@ -170,8 +170,8 @@ impl ParentPassInput<'_> {
             return self.throw(Row::AwaitDelay, Obstacle::BadDuration(Timer::Delay));
         };
         match self.status.ready_since {
-            Stamp::Unparsable(_) => self.throw(Row::AwaitDelay, Obstacle::Status),
-            Stamp::At(since) if time::after(since, delay) < self.now => {
+            StatusTimestamp::Unparsable(_) => self.throw(Row::AwaitDelay, Obstacle::Status),
+            StatusTimestamp::At(since) if time::after(since, delay) < self.now => {
                 let deleting = Pass { deletes: Some(old), ..self.stay(Row::DeleteOld) };
                 if self.release < Release::V1_16 {
                     return deleting;
@@ -185,10 +185,10 @@ impl ParentPassInput<'_> {
 
     fn await_target(&self, colour: Colour, other: Option<&Child>) -> Pass {
         match self.status.deadline {
-            Stamp::Unset | Stamp::Unparsable(_) => self.throw(Row::NoDeadline, Obstacle::Status),
-            Stamp::At(deadline) if deadline >= self.now => self.polling(self.stay(Row::AwaitTarget)),
+            StatusTimestamp::Unset | StatusTimestamp::Unparsable(_) => self.throw(Row::NoDeadline, Obstacle::Status),
+            StatusTimestamp::At(deadline) if deadline >= self.now => self.polling(self.stay(Row::AwaitTarget)),
             // The other child's health is not checked, and a lone child of either colour leads to INITIALIZING_BLUE.
-            Stamp::At(_) => {
+            StatusTimestamp::At(_) => {
                 let state = Some(other.map_or(State::Initializing, |other| State::Active(other.colour)));
                 Pass { state, suspends: Some(colour), ..self.fail(Row::Abort) }
                     .or(self.throw(Row::Abort, Obstacle::Children))

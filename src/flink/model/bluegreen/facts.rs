@@ -9,7 +9,7 @@ use crate::base::error::Result;
 use crate::flink::api::parent::{self, Author, Parent, State, Status};
 use crate::flink::api::spec::Spec;
 use crate::flink::api::version::Release;
-use crate::flink::api::{Colour, Given, KINDS, Version};
+use crate::flink::api::{Colour, KINDS, OperatorAssumptions, Version};
 use crate::flink::evidence::children::{Child, Children, UnknownChildren};
 use crate::flink::evidence::operator::Operator;
 use crate::flink::evidence::settings::Settings;
@@ -17,7 +17,7 @@ use crate::snapshot::{Kind, Object, ObjectRef, Unread, View};
 
 pub struct ParentFacts<'a> {
     pub view: View<'a>,
-    pub given: &'a Given,
+    pub given: &'a OperatorAssumptions,
     pub parent: Parent,
     pub status: Status,
     /// The children, or why they are not known.
@@ -32,7 +32,7 @@ pub struct ParentFacts<'a> {
 }
 
 impl<'a> ParentFacts<'a> {
-    pub fn read(given: &'a Given, view: &View<'a>, object: &Object) -> Result<Self> {
+    pub fn read(given: &'a OperatorAssumptions, view: &View<'a>, object: &Object) -> Result<Self> {
         let (parent, status) = view.parse_once(object, parent::read)?;
         let operator = Operator::find(view, object.namespace());
         let version = given.version.clone().or_else(|| operator.as_ref().ok()?.version());

@@ -83,9 +83,9 @@ impl ParentFacts<'_> {
     pub fn has_unrecognised_child(&self) -> bool {
         let Ok(children) = &self.children else { return false };
         let named = self.status.state().filter(|state| *state != State::Initializing).map(State::colour);
-        !children.misfits.is_empty()
+        !children.mislabelled.is_empty()
             || children.known.iter().any(|child| child.colour.child_of(self.id()) != *child.object.id())
-            || children.strays.iter().any(|(colour, _)| named == Some(*colour))
+            || children.unowned.iter().any(|(colour, _)| named == Some(*colour))
     }
 }
 

@@ -107,6 +107,8 @@ impl ParentFacts<'_> {
         if !seems_neglected {
             return None;
         }
-        operator.blind_spot(&self.view, &self.parent.object).or_else(|| operator.leaderless(&self.view))
+        operator
+            .why_it_does_not_see(&self.view, &self.parent.object)
+            .or_else(|| operator.expired_leader_lease(&self.view))
     }
 }

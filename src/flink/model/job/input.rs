@@ -7,7 +7,7 @@ use super::pass::{Doubt, Hold};
 use crate::base::time::SignedDuration;
 use crate::flink::api::resource::{JobManager, JobState, Lifecycle, Resource};
 use crate::flink::api::spec::Spec;
-use crate::flink::api::{Given, SESSION_JOB, Version, duration};
+use crate::flink::api::{OperatorAssumptions, SESSION_JOB, Version, duration};
 use crate::flink::evidence::ha::{self, HaMode};
 use crate::flink::evidence::operator::Operator;
 use crate::flink::evidence::options::HA_TYPE;
@@ -16,7 +16,7 @@ use crate::flink::evidence::settings::Settings;
 use crate::snapshot::{Kind, Read, View};
 
 pub struct JobPassInput<'a> {
-    pub given: &'a Given,
+    pub given: &'a OperatorAssumptions,
     pub view: &'a View<'a>,
     pub resource: &'a Resource,
     /// What the operator works towards: the resource's spec, or the recorded one in place of a refused one.
@@ -37,7 +37,7 @@ pub enum HaData {
 
 impl<'a> JobPassInput<'a> {
     pub fn new(
-        given: &'a Given,
+        given: &'a OperatorAssumptions,
         view: &'a View<'a>,
         resource: &'a Resource,
         spec: &'a Spec,

@@ -1,5 +1,5 @@
 //! The controllers of FlinkDeployments and FlinkSessionJobs as one pure function, for operators 1.8 to 1.16.
-//! `docs/deployment-controller.md` has the same in words.
+//! `docs/operator.md` has the same in words.
 //!
 //! The operator first observes a job and then decides. This models the decision, and takes the status as observed.
 //! One reconciliation of one object is called a pass. `input` reads what surrounds the resource, and does so only
@@ -17,13 +17,13 @@ use input::JobPassInput;
 pub use pass::{Doubt, Down, Hold, Obstacle, Origin, Pass, Step, Stop, WhyEmpty};
 pub use retries::{Retries, retries};
 
-use crate::flink::api::Given;
+use crate::flink::api::OperatorAssumptions;
 use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::{self, Spec, SpecChange};
 use crate::snapshot::View;
 
 /// What the operator does next with a resource as it is. One that is at rest costs no request.
-pub fn next_pass(given: &Given, view: &View, resource: &Resource) -> Pass {
+pub fn next_pass(given: &OperatorAssumptions, view: &View, resource: &Resource) -> Pass {
     let is_accepted = resource.status.observed_generation.is_some() && !resource.is_behind();
     if is_accepted && resource.is_at_rest() && !resource.spec.has_snapshot_nonce() {
         return Pass::of(Step::Rest);
@@ -37,7 +37,7 @@ pub fn next_pass(given: &Given, view: &View, resource: &Resource) -> Pass {
 }
 
 /// What the operator does once `edited` is stored in place of `live`.
-pub fn after_edit(given: &Given, view: &View, live: Option<&Resource>, edited: &Resource) -> Pass {
+pub fn after_edit(given: &OperatorAssumptions, view: &View, live: Option<&Resource>, edited: &Resource) -> Pass {
     let Ok(record) = edited.record().transpose() else { return Pass::of(Step::Fail(Obstacle::UnreadableRecord)) };
     let changes = match (live, &record) {
         (Some(live), Some(record)) => changes_after_edit(view, live, edited, record),
@@ -64,7 +64,7 @@ fn changes_after_edit(view: &View, live: &Resource, edited: &Resource, record: &
 }
 
 /// What the operator does once another controller has replaced the whole spec of `live`.
-pub fn after_write(given: &Given, view: &View, live: &Resource, spec: Spec) -> Pass {
+pub fn after_write(given: &OperatorAssumptions, view: &View, live: &Resource, spec: Spec) -> Pass {
     let mut edited = Resource { spec, ..live.clone() };
     // After any write, the status is one generation behind.
     edited.status.observed_generation = live.object.meta().generation.map(|latest| latest.saturating_sub(1));

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::fields::{NONCE, PATH};
 use super::gitops::{self, Declared};
 use super::target::ActionTarget;
-use crate::analysis::order::{Denial, Order};
+use crate::analysis::order::{ActionRefusal, ResolvedIntent};
 use crate::analysis::plan::{Part, Step};
 use crate::base::error::Result;
 use crate::flink::api::job_spec;
@@ -37,7 +37,7 @@ pub fn patch(target: &ActionTarget, edit: &Value, switches: &Value) -> Value {
 
 /// Whether the order's edit was written to the spec, even if its temporary fields have been removed since. A GitOps
 /// sync may remove them too, so a redeploy counts as written once the operator has recorded its nonce.
-pub fn was_written(target: &ActionTarget, order: &Order) -> Result<bool> {
+pub fn was_written(target: &ActionTarget, order: &ResolvedIntent) -> Result<bool> {
     if target.holds(&order.edit)? {
         return Ok(true);
     }
@@ -53,7 +53,7 @@ pub fn was_written(target: &ActionTarget, order: &Order) -> Result<bool> {
 
 /// Adds an annotation to the edit's patch that lists the fields to put back. If this run is cut short, they would
 /// otherwise stay unnoticed, and cost the job its state at the next release.
-pub fn leave_note(patch: &mut Value, order: &Order) {
+pub fn leave_note(patch: &mut Value, order: &ResolvedIntent) {
     if !order.may_skip_state() && !order.starts_empty() {
         return;
     }
@@ -86,7 +86,7 @@ pub fn step(object: &Object, closing: &Value) -> Option<Step> {
 }
 
 /// Refuses to put the fields back while the operator still needs them, or would not pass the edit on to the child.
-pub fn require_taken_up(target: &ActionTarget) -> Result<(), Denial> {
+pub fn require_taken_up(target: &ActionTarget) -> Result<(), ActionRefusal> {
     let resource: &Resource = match target.parent.and_then(|facts| facts.named()) {
         Some(child) => child,
         None => target.resource(),
@@ -98,5 +98,5 @@ pub fn require_taken_up(target: &ActionTarget) -> Result<(), Denial> {
     if is_taken_up && is_passed_on {
         return Ok(());
     }
-    Err(Denial::new("The operator is not done with the edit, so its fields cannot be put back yet."))
+    Err(ActionRefusal::new("The operator is not done with the edit, so its fields cannot be put back yet."))
 }

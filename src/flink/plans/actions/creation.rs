@@ -9,7 +9,7 @@ use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
 use crate::analysis::hazard::HazardKind;
 use crate::analysis::intent::{Intent, StateChoice, Verb};
-use crate::analysis::order::{Denial, NewJob, Order};
+use crate::analysis::order::{ActionRefusal, NewJob, ResolvedIntent};
 use crate::analysis::plan::{Action, GitChange, Plan, Step};
 use crate::base::error::Result;
 use crate::compare;
@@ -17,7 +17,7 @@ use crate::compare::hand_back::HandBack;
 use crate::compare::record::KUBECTL;
 use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::Spec;
-use crate::flink::api::{Colour, DEPLOYMENT, Given, KINDS, PARENT, SESSION_JOB, job_spec};
+use crate::flink::api::{Colour, DEPLOYMENT, KINDS, OperatorAssumptions, PARENT, SESSION_JOB, job_spec};
 use crate::flink::evidence::marks;
 use crate::flink::evidence::options::CLAIM_MODE;
 use crate::flink::evidence::pod::Pod;
@@ -29,7 +29,7 @@ use crate::flink::state::first_start;
 use crate::flink::state::remains::Remains;
 use crate::snapshot::{Object, ObjectRef, View};
 
-pub fn order(given: &Given, view: &View, intent: &Intent) -> Result<Order, Denial> {
+pub fn order(given: &OperatorAssumptions, view: &View, intent: &Intent) -> Result<ResolvedIntent, ActionRefusal> {
     let new = new_job(intent)?;
     require_free_name(view, &new.id)?;
     let spec = spec_of(&new)?;
@@ -39,7 +39,7 @@ pub fn order(given: &Given, view: &View, intent: &Intent) -> Result<Order, Denia
         let old = old.subject();
         let how = Command::plugin("move", &old).with(["-f", "MANIFEST"]).filling_in("MANIFEST");
         let why = format!("{old} in namespace {} looks like the same job, and has the state.", old.namespace);
-        return Err(Denial::new(why).advice([Advice::run("To have the manifest's job take over from it:", how)]));
+        return Err(ActionRefusal::new(why).advice([Advice::run("To have the manifest's job take over from it:", how)]));
     }
     let remains = Remains::of(given, view, &new.id, &spec);
     let path = match &intent.state {
@@ -53,14 +53,14 @@ pub fn order(given: &Given, view: &View, intent: &Intent) -> Result<Order, Denia
         // With a nonce beside it, the operator's record shows that the option was meant for this start alone.
         edit["job"][NONCE] = spec.redeploy_nonce().unwrap_or(view.now().as_second()).into();
     }
-    Ok(Order { edit, new_job: Some(new.clone()), ..Order::new(Verb::Restore, &new.id, view.now()) })
+    Ok(ResolvedIntent { edit, new_job: Some(new.clone()), ..ResolvedIntent::new(Verb::Restore, &new.id, view.now()) })
 }
 
-fn latest_path(view: &View, remains: &Remains) -> Result<String, Denial> {
+fn latest_path(view: &View, remains: &Remains) -> Result<String, ActionRefusal> {
     let choose =
         Advice::say("`kubectl bluegreen restore-points -f MANIFEST` lists what there is. Name one with --from PATH.");
     if let Some(doubt) = remains.doubt() {
-        return Err(Denial::new(doubt).advice([choose]));
+        return Err(ActionRefusal::new(doubt).advice([choose]));
     }
     let why = match &remains.gap {
         Some(gap) => format!("No state of this job was found. {}", gap.sentence(view)),
@@ -69,11 +69,16 @@ fn latest_path(view: &View, remains: &Remains) -> Result<String, Denial> {
     let other_ways = Advice::say("Name a restore point with --from PATH, or start with no state: --from none.");
     match remains.latest() {
         Some(point) => Ok(point.path.clone()),
-        None => Err(Denial::new(why).advice([other_ways])),
+        None => Err(ActionRefusal::new(why).advice([other_ways])),
     }
 }
 
-pub fn plan(given: &Given, view: &View, order: &Order, new: &NewJob) -> Result<Plan, Denial> {
+pub fn plan(
+    given: &OperatorAssumptions,
+    view: &View,
+    order: &ResolvedIntent,
+    new: &NewJob,
+) -> Result<Plan, ActionRefusal> {
     let mut draft = Draft { intent: Some(order.verb), ..Draft::default() };
     let object = object(new, &order.edit)?;
     if add_steps(given, view, order, new, &object, &mut draft)? {
@@ -89,13 +94,13 @@ pub fn plan(given: &Given, view: &View, order: &Order, new: &NewJob) -> Result<P
 
 /// Adds the steps that remain to create `object`. Returns `false` if an earlier run has created it already.
 pub fn add_steps(
-    given: &Given,
+    given: &OperatorAssumptions,
     view: &View,
-    order: &Order,
+    order: &ResolvedIntent,
     new: &NewJob,
     object: &Object,
     draft: &mut Draft,
-) -> Result<bool, Denial> {
+) -> Result<bool, ActionRefusal> {
     if let Some(live) = view.get(&new.id).known()?
         && marks::read(&live, marks::CREATED_FROM) == marks::read(object, marks::CREATED_FROM)
         && !live.is_terminating()
@@ -130,7 +135,7 @@ pub fn add_steps(
 }
 
 /// The steps that put the manifest's own values back in the fields that were set for the first start only.
-pub fn closing_steps(created: &Object, order: &Order, new: &NewJob) -> Vec<Step> {
+pub fn closing_steps(created: &Object, order: &ResolvedIntent, new: &NewJob) -> Vec<Step> {
     let declared = &job_spec::of(&new.id.kind, &new.manifest)["job"];
     let borrowed: &[&str] = if order.may_skip_state() { &[PATH, NONCE, "allowNonRestoredState"] } else { &[PATH] };
     let fields: Value = borrowed.iter().map(|field| (*field, declared[field].clone())).collect();
@@ -151,12 +156,12 @@ fn disown(object: &Object, will_write: bool) -> Option<Step> {
 }
 
 /// The job in the intent's manifest, without the status and metadata that a new object must not have.
-pub fn new_job(intent: &Intent) -> Result<NewJob, Denial> {
+pub fn new_job(intent: &Intent) -> Result<NewJob, ActionRefusal> {
     let Some(given) = &intent.new_job else {
-        return Err(Denial::new("No manifest was given."));
+        return Err(ActionRefusal::new("No manifest was given."));
     };
     let Some(kind) = KINDS.iter().find(|kind| given["kind"] == *kind.name) else {
-        return Err(Denial::new("The manifest is not of a Flink job."));
+        return Err(ActionRefusal::new("The manifest is not of a Flink job."));
     };
     let metadata = &given["metadata"];
     let text = |field: &str| metadata[field].as_str().unwrap_or_default();
@@ -177,10 +182,10 @@ pub fn new_job(intent: &Intent) -> Result<NewJob, Denial> {
     let new = NewJob { id, manifest };
     let spec = spec_of(&new)?;
     if !spec.has_job() {
-        return Err(Denial::new("The manifest is of a session cluster, which has no job of its own."));
+        return Err(ActionRefusal::new("The manifest is of a session cluster, which has no job of its own."));
     }
     if spec.is_suspended() {
-        return Err(Denial::new("The manifest says job.state: suspended, so its job would not start."));
+        return Err(ActionRefusal::new("The manifest says job.state: suspended, so its job would not start."));
     }
     Ok(new)
 }
@@ -209,7 +214,7 @@ fn without_marks(object: &Object) -> Value {
 }
 
 /// Denies a job whose name is taken, or whose last cluster is still there and may still be processing.
-pub fn require_free_name(view: &View, id: &ObjectRef) -> Result<(), Denial> {
+pub fn require_free_name(view: &View, id: &ObjectRef) -> Result<(), ActionRefusal> {
     let clusters = if id.kind == PARENT {
         Colour::children_of(id).to_vec()
     } else if id.kind == DEPLOYMENT {
@@ -220,26 +225,26 @@ pub fn require_free_name(view: &View, id: &ObjectRef) -> Result<(), Denial> {
     for taken in [id].into_iter().chain(&clusters) {
         let Some(live) = view.get(taken).known()? else { continue };
         if live.is_terminating() {
-            return Err(Denial::new(format!("{taken} is still being deleted. Run this again once it is gone.")));
+            return Err(ActionRefusal::new(format!("{taken} is still being deleted. Run this again once it is gone.")));
         }
         let list = Advice::run(
             "To start that job from other state, see what it has:",
             Command::plugin("restore-points", taken),
         );
-        return Err(Denial::new(format!("{taken} exists in namespace {}.", taken.namespace)).advice([list]));
+        return Err(ActionRefusal::new(format!("{taken} exists in namespace {}.", taken.namespace)).advice([list]));
     }
     for cluster in &clusters {
         if let Some(pod) = Pod::of(view, cluster)?.iter().find(|pod| pod.is_running()) {
             let why =
                 format!("A job of that name still has the pod {}, and may still be processing.", pod.object.name());
-            return Err(Denial::new(why).advice([Advice::say("Run this again once its pods are gone.")]));
+            return Err(ActionRefusal::new(why).advice([Advice::say("Run this again once its pods are gone.")]));
         }
     }
     Ok(())
 }
 
 /// Denies a job that the operator would not deploy.
-pub fn require_deployable(given: &Given, view: &View, object: &Object) -> Result<(), Denial> {
+pub fn require_deployable(given: &OperatorAssumptions, view: &View, object: &Object) -> Result<(), ActionRefusal> {
     require_operator(view, object.namespace())?;
     let after = view.supposing(object.id(), Some(object.clone()));
     let refusal = if object.id().kind == PARENT {
@@ -251,14 +256,15 @@ pub fn require_deployable(given: &Given, view: &View, object: &Object) -> Result
         let lacks_cluster =
             matches!(pass.step, OperatorStep::Hold(Hold::SessionClusterMissing | Hold::SessionClusterNotReady));
         if object.id().kind == SESSION_JOB && lacks_cluster {
-            return Err(Denial::new("The manifest's session cluster is not there, or not ready."));
+            return Err(ActionRefusal::new("The manifest's session cluster is not there, or not ready."));
         }
         pass.objections.into_iter().find(|objection| objection.is_certain).map(|objection| objection.reason)
     };
     match refusal {
-        Some(reason) => {
-            Err(Denial::new(format!("The operator would refuse the manifest: {}.", reason.trim_end_matches('.'))))
-        }
+        Some(reason) => Err(ActionRefusal::new(format!(
+            "The operator would refuse the manifest: {}.",
+            reason.trim_end_matches('.')
+        ))),
         None => Ok(()),
     }
 }

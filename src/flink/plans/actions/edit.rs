@@ -6,7 +6,7 @@ use super::target::ActionTarget;
 use super::{closing, forecast, move_notes, parent, restore_point, savepoint};
 use crate::analysis::hazard::HazardKind;
 use crate::analysis::intent::Verb;
-use crate::analysis::order::{Denial, Order};
+use crate::analysis::order::{ActionRefusal, ResolvedIntent};
 use crate::analysis::plan::{Part, Step};
 use crate::base::error::Result;
 use crate::base::words::joined;
@@ -17,7 +17,7 @@ use crate::flink::plans::draft::Draft;
 use crate::flink::plans::effect;
 use crate::flink::state::Continuity;
 
-pub fn plan(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(), Denial> {
+pub fn plan(target: &ActionTarget, order: &ResolvedIntent, draft: &mut Draft) -> Result<(), ActionRefusal> {
     if !closing::was_written(target, order)? {
         parent::require_room_for_transition(target, order)?;
         move_notes::require_no_successor(target, order)?;
@@ -50,7 +50,7 @@ pub fn plan(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(
     Ok(())
 }
 
-fn remaining_writes(target: &ActionTarget, order: &Order) -> Result<Vec<Step>> {
+fn remaining_writes(target: &ActionTarget, order: &ResolvedIntent) -> Result<Vec<Step>> {
     let mut writes = Vec::new();
     if !closing::was_written(target, order)? {
         writes.push(write_to_subject(target, order));
@@ -64,7 +64,7 @@ fn remaining_writes(target: &ActionTarget, order: &Order) -> Result<Vec<Step>> {
 }
 
 /// The patch to the subject itself. The plan shows its change to the spec, but not the annotations that it sets too.
-fn write_to_subject(target: &ActionTarget, order: &Order) -> Step {
+fn write_to_subject(target: &ActionTarget, order: &ResolvedIntent) -> Step {
     let mut patch = target.patch(&order.edit);
     let changes = Step::patch(target.object, Part::Main, patch.clone(), "").changes();
     closing::leave_note(&mut patch, order);
@@ -73,7 +73,7 @@ fn write_to_subject(target: &ActionTarget, order: &Order) -> Step {
 }
 
 /// What the edit does to the job's state. Some choices depend on that before the plan is sealed.
-fn continuity(target: &ActionTarget, order: &Order) -> Result<Option<Continuity>> {
+fn continuity(target: &ActionTarget, order: &ResolvedIntent) -> Result<Option<Continuity>> {
     let mut steps = Vec::from_iter(parent::await_terminating_child(target));
     steps.extend(remaining_writes(target, order)?);
     let starts = effect::starts(target.given, target.view, target.object, &steps)?;
@@ -81,11 +81,11 @@ fn continuity(target: &ActionTarget, order: &Order) -> Result<Option<Continuity>
 }
 
 /// Whether the job gives up state that it has now, and so needs a way back.
-pub fn drops_state(target: &ActionTarget, order: &Order) -> Result<bool> {
+pub fn drops_state(target: &ActionTarget, order: &ResolvedIntent) -> Result<bool> {
     Ok(order.restore_point().is_some() || matches!(continuity(target, order)?, Some(Continuity::Lost(..))))
 }
 
-fn warn_of_futile_restart(target: &ActionTarget, order: &Order, draft: &mut Draft) {
+fn warn_of_futile_restart(target: &ActionTarget, order: &ResolvedIntent, draft: &mut Draft) {
     let ailing = target.job.pods(Role::JobManager).find(|pod| pod.ailing(target.view.now()).is_some());
     if let Some(pod) = ailing
         && order.verb == Verb::Restart
@@ -97,7 +97,7 @@ fn warn_of_futile_restart(target: &ActionTarget, order: &Order, draft: &mut Draf
     }
 }
 
-fn purpose(order: &Order) -> &'static str {
+fn purpose(order: &ResolvedIntent) -> &'static str {
     match (order.verb, order.restore_point()) {
         (Verb::Suspend, _) if order.stops_with_savepoint() => "Stops the job with a savepoint.",
         (Verb::Restore, None) => "Has the job deployed with no state.",
@@ -117,7 +117,7 @@ pub fn is_nonce_pending(target: &ActionTarget, nonce: fn(&Spec) -> Option<i64>) 
 }
 
 /// A parent restarts its job with a transition, and its savepoint looks the same as that of a release.
-fn warn_of_savepoint_from_restart(target: &ActionTarget, order: &Order, draft: &mut Draft) {
+fn warn_of_savepoint_from_restart(target: &ActionTarget, order: &ResolvedIntent, draft: &mut Draft) {
     let child = &target.resource().spec;
     let is_from_cutover = order.restore_point().is_some_and(|path| child.initial_savepoint() == Some(path));
     if order.verb == Verb::Rollback && target.parent.is_some() && is_from_cutover && child.restart_nonce().is_some() {
@@ -128,7 +128,7 @@ fn warn_of_savepoint_from_restart(target: &ActionTarget, order: &Order, draft: &
 }
 
 /// Any edit also deploys the changes that were applied earlier and are not running yet.
-fn warn_of_undeployed_changes(target: &ActionTarget, order: &Order, draft: &mut Draft) {
+fn warn_of_undeployed_changes(target: &ActionTarget, order: &ResolvedIntent, draft: &mut Draft) {
     let resource = target.resource();
     let mut changes = match target.parent {
         Some(_) => parent::undeployed(target),

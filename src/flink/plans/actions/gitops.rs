@@ -9,14 +9,14 @@ use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
 use crate::analysis::hazard::HazardKind;
 use crate::analysis::intent::Verb;
-use crate::analysis::order::Order;
+use crate::analysis::order::ResolvedIntent;
 use crate::analysis::plan::{Action, GitChange, Step};
 use crate::compare::hand_back::{HandBack, OUR_MANAGER};
 use crate::compare::managers::{self, Manager};
 use crate::compare::record::{KUBECTL, Record};
 use crate::flink::api::job_spec;
 use crate::flink::plans::draft::Draft;
-use crate::snapshot::{Object, Tool};
+use crate::snapshot::{DeploymentTool, Object};
 
 /// The prefixes, in `managedFields`, of the tools that write a whole manifest without a server-side apply.
 const CLIENT_SIDE_TOOLS: [&str; 2] = ["helm", "argocd"];
@@ -59,7 +59,7 @@ pub fn declared(target: &ActionTarget, field: &str) -> Declared {
 }
 
 /// Warns of what the next apply of the unchanged manifest does to the result of the order.
-pub fn warn(target: &ActionTarget, order: &Order, draft: &mut Draft) {
+pub fn warn(target: &ActionTarget, order: &ResolvedIntent, draft: &mut Draft) {
     let tool = target.object.managed_by();
     if order.redeploy_nonce().is_some() {
         warn_of_rewind(target, tool.as_ref(), draft);
@@ -82,7 +82,7 @@ pub fn warn(target: &ActionTarget, order: &Order, draft: &mut Draft) {
     }
 }
 
-fn warn_of_rewind(target: &ActionTarget, tool: Option<&Tool>, draft: &mut Draft) {
+fn warn_of_rewind(target: &ActionTarget, tool: Option<&DeploymentTool>, draft: &mut Draft) {
     let (condition, nonce) = match declared(target, NONCE) {
         Declared::As(nonce) => ("The manifest has savepointRedeployNonce", nonce),
         Declared::Perhaps => ("The manifest may have savepointRedeployNonce", target.stored(NONCE).clone()),
@@ -101,7 +101,7 @@ fn warn_of_rewind(target: &ActionTarget, tool: Option<&Tool>, draft: &mut Draft)
     };
     let putting_back = match tool {
         // It writes the nonce only when somebody changes it in the chart.
-        Some(Tool::ClientSideHelm) => return,
+        Some(DeploymentTool::ClientSideHelm) => return,
         Some(tool) => format!("{tool} puts that back {}", tool.reverts()),
         // Nothing shows that there is a manifest at all.
         None if declared(target, NONCE) == Declared::Perhaps => return,
@@ -114,30 +114,34 @@ fn warn_of_rewind(target: &ActionTarget, tool: Option<&Tool>, draft: &mut Draft)
     draft.hazard(HazardKind::SyncRewinds, why);
 }
 
-fn after_suspension(target: &ActionTarget, tool: &Tool) -> String {
+fn after_suspension(target: &ActionTarget, tool: &DeploymentTool) -> String {
     let stays = "It stays suspended through later releases, until you run `resume`.";
     let resumes = format!("{tool} puts the manifest's values back {}. That resumes the job.", tool.reverts());
     match (tool, declared(target, "state")) {
-        (Tool::ServerSideHelm | Tool::Applier(_), _) => format!("The next release by {tool} resumes the job."),
-        (Tool::ClientSideHelm, _) => format!("{stays} Helm writes job.state only when that changes in the chart."),
+        (DeploymentTool::ServerSideHelm | DeploymentTool::Applier(_), _) => {
+            format!("The next release by {tool} resumes the job.")
+        }
+        (DeploymentTool::ClientSideHelm, _) => {
+            format!("{stays} Helm writes job.state only when that changes in the chart.")
+        }
         // Flux removes the field even if its manifest does not set it.
-        (Tool::Flux, _) | (_, Declared::As(_)) => format!("{resumes} -o patch prints the change for Git."),
+        (DeploymentTool::Flux, _) | (_, Declared::As(_)) => format!("{resumes} -o patch prints the change for Git."),
         (_, Declared::Perhaps) => format!("If the manifest sets job.state: {resumes} Otherwise it stays suspended."),
         (_, Declared::No) => format!("{stays} The manifest does not set job.state."),
     }
 }
 
-fn after_resume(target: &ActionTarget, tool: &Tool) -> Option<String> {
+fn after_resume(target: &ActionTarget, tool: &DeploymentTool) -> Option<String> {
     let is_declared = declared(target, "state") == Declared::As("suspended".into());
-    if !is_declared || *tool == Tool::ClientSideHelm {
+    if !is_declared || *tool == DeploymentTool::ClientSideHelm {
         return None;
     }
     Some(format!("If the manifest says job.state: suspended, the next apply by {tool} suspends the job again."))
 }
 
-fn after_rollback(tool: Option<&Tool>) -> String {
+fn after_rollback(tool: Option<&DeploymentTool>) -> String {
     match tool {
-        Some(Tool::ClientSideHelm) => {
+        Some(DeploymentTool::ClientSideHelm) => {
             "Helm still takes the bad release for the current one, and writes only what a later chart changes from that.".to_owned()
         }
         Some(tool) if tool.syncs_by_itself() => format!(
@@ -170,7 +174,7 @@ pub fn earlier_manifest(object: &Object) -> Vec<Advice> {
 
 /// The step that hands our fields back, so that the tool's next server-side apply meets no conflict. `will_write` says
 /// whether an earlier step of the plan writes the object.
-pub fn hand_back(object: &Object, order: &Order, will_write: bool) -> Option<Step> {
+pub fn hand_back(object: &Object, order: &ResolvedIntent, will_write: bool) -> Option<Step> {
     let tool = object.managed_by()?;
     // If the manifest's nonce were applied over ours, the job would go back to old state. We keep ours, so that such an
     // apply fails with a conflict.
@@ -192,7 +196,7 @@ pub fn hand_back_step(object: &Object, hand_back: HandBack, will_write: bool, wh
 }
 
 /// The order as a change to commit, for `-o patch`.
-pub fn change(target: &ActionTarget, order: &Order) -> GitChange {
+pub fn change(target: &ActionTarget, order: &ResolvedIntent) -> GitChange {
     let mut caveats = Vec::new();
     if order.is_direct {
         caveats.push(format!(

@@ -4,12 +4,12 @@ use super::target::ActionTarget;
 use super::transition::PASS_IN_FLIGHT;
 use super::{closing, parent, savepoint};
 use crate::analysis::intent::Verb;
-use crate::analysis::order::{Denial, Order};
+use crate::analysis::order::{ActionRefusal, ResolvedIntent};
 use crate::analysis::progress::{Progress, Stage, Until};
 use crate::analysis::restore_point::{RestorePoint, Source};
 use crate::base::time::SignedDuration;
 use crate::base::words::joined;
-use crate::flink::api::Given;
+use crate::flink::api::OperatorAssumptions;
 use crate::flink::api::parent::State;
 use crate::flink::api::timers::Timer;
 use crate::flink::evidence::{marks, start_log};
@@ -20,7 +20,12 @@ use crate::snapshot::{ObjectRef, Read, Unread, View};
 /// An action waits for the old colour to be deleted only if the deletion delay is no longer than this.
 const SHORT_DELAY: SignedDuration = SignedDuration::from_mins(1);
 
-pub fn progress(given: &Given, view: &View, subject: &ObjectRef, order: &Order) -> Result<Progress, Denial> {
+pub fn progress(
+    given: &OperatorAssumptions,
+    view: &View,
+    subject: &ObjectRef,
+    order: &ResolvedIntent,
+) -> Result<Progress, ActionRefusal> {
     if let Some(new) = &order.new_job {
         return progress_of_creation(given, view, &new.id, order);
     }
@@ -35,7 +40,7 @@ pub fn progress(given: &Given, view: &View, subject: &ObjectRef, order: &Order) 
 }
 
 /// The goal of `abort` and `promote` is that the order's child is active, and the other one is gone.
-fn progress_to_single_child(target: &ActionTarget, order: &Order) -> Progress {
+fn progress_to_single_child(target: &ActionTarget, order: &ResolvedIntent) -> Progress {
     let colour = parent::colour(target);
     let job = target.resource();
     let is_still_there = *target.job.id() == order.job && !job.object.is_terminating();
@@ -65,7 +70,7 @@ fn progress_to_single_child(target: &ActionTarget, order: &Order) -> Progress {
     }
 }
 
-fn progress_of_edit(target: &ActionTarget, order: &Order) -> Result<Progress, Denial> {
+fn progress_of_edit(target: &ActionTarget, order: &ResolvedIntent) -> Result<Progress, ActionRefusal> {
     if !closing::was_written(target, order)? {
         let by = target.object.managed_by().map_or("somebody".to_owned(), |tool| tool.to_string());
         return Ok(Progress::failed(format!("The edit is no longer in the spec: {by} has written over it.")));
@@ -95,7 +100,12 @@ fn progress_of_edit(target: &ActionTarget, order: &Order) -> Result<Progress, De
     Ok(progress)
 }
 
-fn progress_of_creation(given: &Given, view: &View, id: &ObjectRef, order: &Order) -> Result<Progress, Denial> {
+fn progress_of_creation(
+    given: &OperatorAssumptions,
+    view: &View,
+    id: &ObjectRef,
+    order: &ResolvedIntent,
+) -> Result<Progress, ActionRefusal> {
     let Some(object) = view.get(id).known()? else { return Ok(Progress::failed(format!("{id} is gone."))) };
     let progress = wait::progress(given, view, &object, &wait::gate_of(order, Until::Done));
     if progress.stage != Stage::Done {
@@ -117,7 +127,7 @@ fn start_unknown(why: &Unread) -> Progress {
 
 /// Checks that the job started from `path`, or with no state if that is `None`. The operator marks a redeploy as stable
 /// before anything has run, so only Flink can tell.
-fn confirm_start(target: &ActionTarget, order: &Order, path: Option<&str>, by_status: Progress) -> Progress {
+fn confirm_start(target: &ActionTarget, order: &ResolvedIntent, path: Option<&str>, by_status: Progress) -> Progress {
     let skipped = if order.may_skip_state() { skipped_state(target) } else { String::new() };
     let noting = |note: &str| Progress { step: format!("{} {note}{skipped}", by_status.step), ..by_status };
     let checkpoints = match &target.job.live {

@@ -1,19 +1,19 @@
 //! Lists the savepoints and checkpoints that a job could be restored from, for `restore-points`.
 
 use super::target::ActionTarget;
-use crate::analysis::restore_point::Inventory;
+use crate::analysis::restore_point::RestorePointList;
 use crate::base::error::Result;
-use crate::flink::api::{Given, job_spec};
+use crate::flink::api::{OperatorAssumptions, job_spec};
 use crate::flink::state::remains::Remains;
 use crate::flink::state::restore_points::RestorePoints;
 use crate::snapshot::{Object, ObjectRef, View};
 
-pub fn of_job(given: &Given, view: &View, subject: &ObjectRef) -> Result<Inventory> {
+pub fn of_job(given: &OperatorAssumptions, view: &View, subject: &ObjectRef) -> Result<RestorePointList> {
     let listed = ActionTarget::open(given, view, subject, None, |target| {
         target.require_job()?;
         let points = RestorePoints::of(&target.job);
         let newer_in = points.newer_in(&target.job);
-        Ok(Inventory {
+        Ok(RestorePointList {
             subject: subject.clone(),
             job: Some(target.job.id().clone()),
             points: points.known,
@@ -28,15 +28,19 @@ pub fn of_job(given: &Given, view: &View, subject: &ObjectRef) -> Result<Invento
 
 /// Adds the restore points of earlier jobs with the same name. A job that was installed again has a new id, so nothing
 /// in its status leads to them.
-pub fn with_earlier_namesakes(given: &Given, view: &View, inventory: Inventory) -> Result<Inventory> {
+pub fn with_earlier_namesakes(
+    given: &OperatorAssumptions,
+    view: &View,
+    inventory: RestorePointList,
+) -> Result<RestorePointList> {
     let object = view.existing(&inventory.subject)?;
     let view = view.tentative();
     let mut beside = Remains::of(given, &view, object.id(), &job_spec::read(&object)?).apart_from(&inventory.points);
     beside.retain(|point| point.taken.is_some() && point.taken < object.meta().creation_timestamp);
-    Ok(Inventory { beside, ..inventory })
+    Ok(RestorePointList { beside, ..inventory })
 }
 
 /// The restore points of a job that is not in the cluster.
-pub fn of_manifest(given: &Given, view: &View, manifest: &Object) -> Result<Inventory> {
+pub fn of_manifest(given: &OperatorAssumptions, view: &View, manifest: &Object) -> Result<RestorePointList> {
     Ok(Remains::of(given, view, manifest.id(), &job_spec::read(manifest)?).inventory())
 }

@@ -26,22 +26,32 @@ pub use target::ActionTarget;
 
 use super::draft::Draft;
 use crate::analysis::intent::{Intent, Verb};
-use crate::analysis::order::{Denial, Order, SavepointOrder};
+use crate::analysis::order::{ActionRefusal, ResolvedIntent, SavepointOrder};
 use crate::analysis::plan::{Action, Plan, Step, after_steps};
 use crate::analysis::progress::{Progress, Stage};
 use crate::base::error::ErrorKind;
-use crate::flink::api::Given;
+use crate::flink::api::OperatorAssumptions;
 use crate::flink::wait::note_operator_outage;
 use crate::snapshot::{Object, ObjectRef, View};
 
-pub fn order(given: &Given, view: &View, subject: &ObjectRef, intent: &Intent) -> Result<Order, Denial> {
+pub fn order(
+    given: &OperatorAssumptions,
+    view: &View,
+    subject: &ObjectRef,
+    intent: &Intent,
+) -> Result<ResolvedIntent, ActionRefusal> {
     if intent.verb == Verb::Restore && intent.new_job.is_some() {
         return creation::order(given, view, intent);
     }
     ActionTarget::open(given, view, subject, None, |target| order::make(target, intent))
 }
 
-pub fn carry_out(given: &Given, view: &View, subject: &ObjectRef, order: &Order) -> Result<Plan, Denial> {
+pub fn carry_out(
+    given: &OperatorAssumptions,
+    view: &View,
+    subject: &ObjectRef,
+    order: &ResolvedIntent,
+) -> Result<Plan, ActionRefusal> {
     if let (Verb::Restore, Some(new)) = (order.verb, &order.new_job) {
         return creation::plan(given, view, order, new);
     }
@@ -61,7 +71,7 @@ pub fn carry_out(given: &Given, view: &View, subject: &ObjectRef, order: &Order)
     })
 }
 
-fn plan_savepoint(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(), Denial> {
+fn plan_savepoint(target: &ActionTarget, order: &ResolvedIntent, draft: &mut Draft) -> Result<(), ActionRefusal> {
     savepoint::plan(target, order, draft)?;
     if matches!(order.savepoint, Some(SavepointOrder::Nonce(_))) {
         let will_write = draft.steps.iter().any(|step| step.object.id() == target.object.id());
@@ -70,7 +80,7 @@ fn plan_savepoint(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Re
     Ok(())
 }
 
-fn plan_edit(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(), Denial> {
+fn plan_edit(target: &ActionTarget, order: &ResolvedIntent, draft: &mut Draft) -> Result<(), ActionRefusal> {
     draft.for_git = Some(gitops::change(target, order));
     let will_write = !closing::was_written(target, order)?;
     if will_write {
@@ -92,7 +102,7 @@ fn plan_edit(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<
 }
 
 /// `is_written_first` says whether earlier steps of the plan still write the object, and so hand it back themselves.
-fn closing_steps(object: &Object, order: &Order, is_written_first: bool) -> Vec<Step> {
+fn closing_steps(object: &Object, order: &ResolvedIntent, is_written_first: bool) -> Vec<Step> {
     let put_back = closing::step(object, &order.closing);
     // If the closing only removes fields, we own none afterwards, and have nothing to hand back.
     let sets_a_value = order.closing["job"].as_object().is_some_and(|job| job.values().any(|value| !value.is_null()));
@@ -108,7 +118,12 @@ fn closing_steps(object: &Object, order: &Order, is_written_first: bool) -> Vec<
 }
 
 /// Plans what is left to do once the order has met its goal.
-pub fn close(given: &Given, view: &View, subject: &ObjectRef, order: &Order) -> Result<Plan, Denial> {
+pub fn close(
+    given: &OperatorAssumptions,
+    view: &View,
+    subject: &ObjectRef,
+    order: &ResolvedIntent,
+) -> Result<Plan, ActionRefusal> {
     let mut draft = Draft { intent: Some(order.verb), ..Draft::default() };
     if let Some(new) = &order.new_job {
         let created = view.existing(&new.id)?;
@@ -132,8 +147,8 @@ pub fn close(given: &Given, view: &View, subject: &ObjectRef, order: &Order) -> 
     Ok(plan)
 }
 
-pub fn goal(given: &Given, view: &View, subject: &ObjectRef, order: &Order) -> Progress {
-    let progress = goal::progress(given, view, subject, order).unwrap_or_else(|Denial { why, .. }| {
+pub fn goal(given: &OperatorAssumptions, view: &View, subject: &ObjectRef, order: &ResolvedIntent) -> Progress {
+    let progress = goal::progress(given, view, subject, order).unwrap_or_else(|ActionRefusal { why, .. }| {
         Progress::new(if why.kind == ErrorKind::Refused { Stage::Failed } else { Stage::Unknown }, why.to_string())
     });
     note_operator_outage(view, subject, progress)

@@ -7,7 +7,7 @@ use super::target::ActionTarget;
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
 use crate::analysis::intent::Verb;
-use crate::analysis::order::{Denial, Order};
+use crate::analysis::order::{ActionRefusal, ResolvedIntent};
 use crate::analysis::plan::{Part, Step};
 use crate::flink::api::resource::Resource;
 use crate::flink::evidence::marks;
@@ -26,7 +26,7 @@ pub fn note_successor(stopped: &Object, successor: &ObjectRef, taken_over: Optio
 }
 
 /// Restoring a job that was moved takes the move back, so its successor is noted as moved in turn.
-pub fn note_return(target: &ActionTarget, order: &Order) -> Result<Option<Step>, Denial> {
+pub fn note_return(target: &ActionTarget, order: &ResolvedIntent) -> Result<Option<Step>, ActionRefusal> {
     if order.verb != Verb::Restore {
         return Ok(None);
     }
@@ -45,7 +45,7 @@ pub fn note_takeover(old: &Object) -> Option<Step> {
 }
 
 /// Adds to the patch of a move the note that names the new job, and takes that note off a job that starts again.
-pub fn leave_note(patch: &mut Value, target: &ActionTarget, order: &Order) {
+pub fn leave_note(patch: &mut Value, target: &ActionTarget, order: &ResolvedIntent) {
     if let Some(new) = &order.new_job {
         marks::set(patch, marks::MOVED_TO, Some(&marks::naming(&new.id)));
         marks::set(patch, marks::TAKEN_OVER, None);
@@ -56,7 +56,7 @@ pub fn leave_note(patch: &mut Value, target: &ActionTarget, order: &Order) {
 }
 
 /// Denies the start of a job that was moved, while its successor runs or has state that it would leave behind.
-pub fn require_no_successor(target: &ActionTarget, order: &Order) -> Result<(), Denial> {
+pub fn require_no_successor(target: &ActionTarget, order: &ResolvedIntent) -> Result<(), ActionRefusal> {
     if order.verb == Verb::Suspend {
         return Ok(());
     }
@@ -83,5 +83,5 @@ pub fn require_no_successor(target: &ActionTarget, order: &Order) -> Result<(), 
         advice.push(Advice::run(text, delete).to(Purpose::Otherwise));
     }
     let why = format!("It was moved to {new} in namespace {}, and the two must not run together.", new.namespace);
-    Err(Denial::new(why).advice(advice))
+    Err(ActionRefusal::new(why).advice(advice))
 }

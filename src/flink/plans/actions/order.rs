@@ -5,19 +5,19 @@ use serde_json::{Value, json};
 use super::target::ActionTarget;
 use super::{closing, edit, fields, forecast, parent, previous, relocation, restore_point, savepoint, transition};
 use crate::analysis::intent::{Intent, StateChoice, Verb};
-use crate::analysis::order::{Denial, Order};
+use crate::analysis::order::{ActionRefusal, ResolvedIntent};
 use crate::flink::api::spec::Spec;
 
-pub fn make(target: &ActionTarget, intent: &Intent) -> Result<Order, Denial> {
+pub fn make(target: &ActionTarget, intent: &Intent) -> Result<ResolvedIntent, ActionRefusal> {
     let verb = intent.verb;
     if verb != Verb::Restart {
         target.require_job()?;
     }
-    let bare = Order::new(verb, target.job.id(), target.view.now());
+    let bare = ResolvedIntent::new(verb, target.job.id(), target.view.now());
     match verb {
-        Verb::Savepoint => Ok(Order { savepoint: Some(savepoint::order(target)?), ..bare }),
-        Verb::Abort => Ok(Order { job: transition::kept_by_abort(target)?, ..bare }),
-        Verb::Promote => Ok(Order { job: transition::kept_by_promotion(target)?, ..bare }),
+        Verb::Savepoint => Ok(ResolvedIntent { savepoint: Some(savepoint::order(target)?), ..bare }),
+        Verb::Abort => Ok(ResolvedIntent { job: transition::kept_by_abort(target)?, ..bare }),
+        Verb::Promote => Ok(ResolvedIntent { job: transition::kept_by_promotion(target)?, ..bare }),
         Verb::Move => relocation::order(target, intent),
         Verb::Restore | Verb::Restart | Verb::Suspend | Verb::Resume | Verb::Rollback => {
             let order = order_edit(target, intent, bare)?;
@@ -26,7 +26,7 @@ pub fn make(target: &ActionTarget, intent: &Intent) -> Result<Order, Denial> {
     }
 }
 
-fn order_edit(target: &ActionTarget, intent: &Intent, bare: Order) -> Result<Order, Denial> {
+fn order_edit(target: &ActionTarget, intent: &Intent, bare: ResolvedIntent) -> Result<ResolvedIntent, ActionRefusal> {
     let verb = intent.verb;
     let edit = match (verb, &intent.state) {
         (Verb::Suspend, _) => {
@@ -61,18 +61,27 @@ fn order_edit(target: &ActionTarget, intent: &Intent, bare: Order) -> Result<Ord
 }
 
 /// Completes an order with its edit, the route that the edit takes, and the patch that undoes its temporary fields.
-fn with_edit(target: &ActionTarget, intent: &Intent, bare: Order, mut edit: Value) -> Result<Order, Denial> {
+fn with_edit(
+    target: &ActionTarget,
+    intent: &Intent,
+    bare: ResolvedIntent,
+    mut edit: Value,
+) -> Result<ResolvedIntent, ActionRefusal> {
     let switches = switches(target, intent);
     for (field, value) in switches.as_object().into_iter().flatten() {
         edit["job"][field] = value.clone();
     }
     let is_direct = parent::needs_direct_route(target, intent.verb, &edit)?;
     let closing = closing::patch(target, &edit, &switches);
-    Ok(Order { edit, closing, is_direct, ..bare })
+    Ok(ResolvedIntent { edit, closing, is_direct, ..bare })
 }
 
 /// Has a savepoint taken first, if the order drops state and the job is able to take one.
-fn with_safety_savepoint(target: &ActionTarget, intent: &Intent, order: Order) -> Result<Order, Denial> {
+fn with_safety_savepoint(
+    target: &ActionTarget,
+    intent: &Intent,
+    order: ResolvedIntent,
+) -> Result<ResolvedIntent, ActionRefusal> {
     let is_wanted =
         intent.allows_savepoint && savepoint::can_be_a_way_back(target) && edit::drops_state(target, &order)?;
     let Ok(savepoint) = savepoint::order(target) else { return Ok(order) };
@@ -80,7 +89,7 @@ fn with_safety_savepoint(target: &ActionTarget, intent: &Intent, order: Order) -
         return Ok(order);
     }
     let point_named_by = order.restore_point().and_then(|path| restore_point::witness(target, path));
-    Ok(Order { savepoint: Some(savepoint), point_named_by, ..order })
+    Ok(ResolvedIntent { savepoint: Some(savepoint), point_named_by, ..order })
 }
 
 /// The fields under `job` that the intent needs for this one stop or start.
@@ -104,7 +113,7 @@ fn switches(target: &ActionTarget, intent: &Intent) -> Value {
 }
 
 /// Whether the job is down, and an ordinary upgrade would not keep its state. The restore point must then be named.
-fn needs_redeploy(target: &ActionTarget, upgrade: &Order) -> Result<bool, Denial> {
+fn needs_redeploy(target: &ActionTarget, upgrade: &ResolvedIntent) -> Result<bool, ActionRefusal> {
     let job = &target.job;
     if job.is_sound() || job.may_checkpoint_again() || !target.edited(&upgrade.edit)?.is_stateful() {
         return Ok(false);
@@ -131,9 +140,11 @@ fn with_redeploy(target: &ActionTarget, mut edit: Value, path: &str) -> Value {
     edit
 }
 
-fn restart(target: &ActionTarget) -> Result<Value, Denial> {
+fn restart(target: &ActionTarget) -> Result<Value, ActionRefusal> {
     if target.spec.is_suspended() {
-        return Err(Denial::new("It is suspended.").advice([target.act("To start it:", Intent::to(Verb::Resume))]));
+        return Err(
+            ActionRefusal::new("It is suspended.").advice([target.act("To start it:", Intent::to(Verb::Resume))])
+        );
     }
     Ok(restart_nonce(target))
 }
@@ -147,12 +158,12 @@ fn restart_nonce(target: &ActionTarget) -> Value {
     json!({"restartNonce": nonce})
 }
 
-fn resume(target: &ActionTarget) -> Result<Value, Denial> {
+fn resume(target: &ActionTarget) -> Result<Value, ActionRefusal> {
     let is_held =
         target.parent.is_some_and(|facts| facts.status.failure().is_some()) && target.resource().spec.is_suspended();
     if is_held && !target.spec.is_suspended() {
         let why = "The template says running already. The operator suspended the job, as it did not become ready.";
-        return Err(Denial::new(why).advice([target.diagnose()]));
+        return Err(ActionRefusal::new(why).advice([target.diagnose()]));
     }
     Ok(json!({"job": {"state": "running"}}))
 }

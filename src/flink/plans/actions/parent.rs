@@ -10,12 +10,12 @@ use serde_json::{Value, json};
 
 use super::target::ActionTarget;
 use crate::analysis::intent::{Intent, Verb};
-use crate::analysis::order::{Denial, Order};
+use crate::analysis::order::{ActionRefusal, ResolvedIntent};
 use crate::analysis::plan::{Part, Step};
 use crate::base::error::Result;
 use crate::compare;
 use crate::flink::api::Colour;
-use crate::flink::api::parent::{Failure, ParentJobState, Stamp, State};
+use crate::flink::api::parent::{Failure, ParentJobState, State, StatusTimestamp};
 use crate::flink::api::spec::{Spec, SpecChange};
 use crate::flink::causes::bluegreen::fixes::{await_gone, record};
 use crate::flink::model::bluegreen::{Class, Row, for_child};
@@ -34,14 +34,14 @@ pub fn needs_direct_route(target: &ActionTarget, verb: Verb, edit: &Value) -> Re
 }
 
 /// Denies an edit in the middle of a transition, where it would go to the new colour and its state.
-pub fn require_no_transition(target: &ActionTarget, verb: Verb) -> Result<(), Denial> {
+pub fn require_no_transition(target: &ActionTarget, verb: Verb) -> Result<(), ActionRefusal> {
     let Some(facts) = target.parent else { return Ok(()) };
     let abort = target.act("To stay on the old colour:", Intent::to(Verb::Abort));
     let is_starting =
         matches!(facts.row(), Some(Row::TriggerSavepoint | Row::PollSavepoint | Row::StartTransition | Row::Redeploy));
     if is_starting && !facts.gave_up_on_savepoint() {
         let why = format!("A transition is starting, so {verb} has to wait for its end.");
-        return Err(Denial::new(why).advice([abort]));
+        return Err(ActionRefusal::new(why).advice([abort]));
     }
     let state = facts.status.state();
     if matches!(state, Some(State::Transitioning(_))) {
@@ -56,29 +56,29 @@ pub fn require_no_transition(target: &ActionTarget, verb: Verb) -> Result<(), De
                 let text = format!("Or to go on with {}, which has {}:", new.colour, new.spec.short_image());
                 advice.push(target.act(&text, Intent::to(Verb::Promote)));
             }
-            return Err(Denial::new(why).advice(advice));
+            return Err(ActionRefusal::new(why).advice(advice));
         }
         if verb == Verb::Suspend {
             let why = "The operator suspends no job that it is still waiting for.";
-            return Err(Denial::new(why).advice([target.diagnose()]));
+            return Err(ActionRefusal::new(why).advice([target.diagnose()]));
         }
     }
     let has_active_child = matches!(state, Some(State::Active(_) | State::Transitioning(_)))
         && facts.named().is_some_and(|child| !child.object.is_terminating());
     if !has_active_child {
-        return Err(Denial::new("The parent has no active child.").advice([target.diagnose()]));
+        return Err(ActionRefusal::new("The parent has no active child.").advice([target.diagnose()]));
     }
     Ok(())
 }
 
 /// Denies an edit during a transition. It also denies one that starts a transition onto a child that is left from an
 /// earlier attempt, because that child would resume from its own old state.
-pub fn require_room_for_transition(target: &ActionTarget, order: &Order) -> Result<(), Denial> {
+pub fn require_room_for_transition(target: &ActionTarget, order: &ResolvedIntent) -> Result<(), ActionRefusal> {
     require_no_transition(target, order.verb)?;
     let Some(facts) = target.parent else { return Ok(()) };
     let Some(other) = facts.other() else { return Ok(()) };
     let is_harmless = order.restore_point().is_some() || [Verb::Suspend, Verb::Resume].contains(&order.verb);
-    if other.object.is_terminating() || (other.is_parked() && is_harmless) {
+    if other.object.is_terminating() || (other.is_meant_to_be_suspended() && is_harmless) {
         return Ok(());
     }
     let why =
@@ -88,7 +88,7 @@ pub fn require_room_for_transition(target: &ActionTarget, order: &Order) -> Resu
     } else {
         target.diagnose()
     };
-    Err(Denial::new(why).advice([advice]))
+    Err(ActionRefusal::new(why).advice([advice]))
 }
 
 /// The step that waits until the other colour is gone, if it is being deleted.
@@ -108,7 +108,7 @@ pub fn colour(target: &ActionTarget) -> Colour {
 }
 
 /// The edited template, as the parent would write it into the child.
-pub fn spec_for_child(target: &ActionTarget, order: &Order) -> Result<Spec> {
+pub fn spec_for_child(target: &ActionTarget, order: &ResolvedIntent) -> Result<Spec> {
     let own = &target.resource().spec.value()["job"];
     let kept = CHILD_OWN_FIELDS.iter().filter(|field| order.edit["job"][field].is_null());
     let kept: Value = kept.map(|field| (*field, own[field].clone())).collect();
@@ -119,7 +119,7 @@ pub fn spec_for_child(target: &ActionTarget, order: &Order) -> Result<Spec> {
 }
 
 /// The writes of the direct route that follow the one to the template.
-pub fn direct_steps(target: &ActionTarget, order: &Order) -> Result<Vec<Step>> {
+pub fn direct_steps(target: &ActionTarget, order: &ResolvedIntent) -> Result<Vec<Step>> {
     let colour = colour(target);
     let child = target.resource();
     let edit = compare::merge_patch(child.spec.value(), spec_for_child(target, order)?.value());
@@ -138,7 +138,7 @@ pub fn direct_steps(target: &ActionTarget, order: &Order) -> Result<Vec<Step>> {
             "jobStatus": {"state": ParentJobState::Running.to_string()},
             "error": null,
             "savepointTriggerId": null,
-            "deploymentReadyTimestamp": Stamp::UNSET,
+            "deploymentReadyTimestamp": StatusTimestamp::UNSET,
             "lastReconciledSpec": record::of_spec(&edited),
         });
         let why = format!(

@@ -6,7 +6,7 @@ use super::target::ActionTarget;
 use super::{gitops, parent};
 use crate::analysis::advice::Advice;
 use crate::analysis::intent::ReleaseChoice;
-use crate::analysis::order::Denial;
+use crate::analysis::order::ActionRefusal;
 use crate::compare;
 use crate::flink::api::job_spec;
 use crate::flink::api::spec::{self, Spec, Weight};
@@ -17,14 +17,16 @@ const CONTROLS: [&str; 5] =
     ["state", "initialSavepointPath", "savepointRedeployNonce", "savepointTriggerNonce", "checkpointTriggerNonce"];
 
 /// The merge patch that turns the subject's spec into that of the earlier release.
-pub fn edit(target: &ActionTarget, choice: Option<&ReleaseChoice>) -> Result<Value, Denial> {
+pub fn edit(target: &ActionTarget, choice: Option<&ReleaseChoice>) -> Result<Value, ActionRefusal> {
     let previous = match choice {
         Some(ReleaseChoice::Image(_)) if target.job.is_session_job() => {
-            return Err(Denial::new("A session job has no image. Give the earlier manifest with -f."));
+            return Err(ActionRefusal::new("A session job has no image. Give the earlier manifest with -f."));
         }
         Some(ReleaseChoice::Image(_)) if has_changed_flink(target) => {
-            return Err(Denial::new("The release changed flinkVersion too, so the image alone does not take it back.")
-                .advice([Advice::say("Give the earlier manifest with -f.")]));
+            return Err(ActionRefusal::new(
+                "The release changed flinkVersion too, so the image alone does not take it back.",
+            )
+            .advice([Advice::say("Give the earlier manifest with -f.")]));
         }
         Some(ReleaseChoice::Image(image)) => target.spec.edited(|spec| spec["image"] = image.clone().into()),
         Some(ReleaseChoice::Manifest(object)) => {
@@ -34,10 +36,10 @@ pub fn edit(target: &ActionTarget, choice: Option<&ReleaseChoice>) -> Result<Val
         None => last_stable_spec(target).ok_or_else(|| previous_spec_unknown(target))?,
     };
     if !previous.has_job() {
-        return Err(Denial::new("The manifest has no job."));
+        return Err(ActionRefusal::new("The manifest has no job."));
     }
     if !are_different_releases(&previous, target.spec) && !are_different_releases(&previous, &running_spec(target)) {
-        return Err(Denial::new("That is the release that it has already, so there is nothing to roll back."));
+        return Err(ActionRefusal::new("That is the release that it has already, so there is nothing to roll back."));
     }
     let mut edit = compare::merge_patch(without_controls(target.spec).value(), without_controls(&previous).value());
     // A redeploy that never ran would run with the next edit if its nonce stayed. Removing a nonce triggers nothing.
@@ -128,14 +130,14 @@ fn drop_zero_fraction(number: Option<&mut Value>) {
     }
 }
 
-fn previous_spec_unknown(target: &ActionTarget) -> Denial {
+fn previous_spec_unknown(target: &ActionTarget) -> ActionRefusal {
     let image = target.job.replaced_image().map(|image| format!(" An Event says that the image was {image}."));
     let how = if target.job.is_session_job() {
         "-f MANIFEST"
     } else {
         "-f MANIFEST, or with --image IMAGE if only that changed"
     };
-    Denial::new(format!("The cluster no longer holds the previous spec.{}", image.unwrap_or_default()))
+    ActionRefusal::new(format!("The cluster no longer holds the previous spec.{}", image.unwrap_or_default()))
         .advice(gitops::earlier_manifest(target.object))
         .advice([Advice::say(format!("Name it with {how}."))])
 }

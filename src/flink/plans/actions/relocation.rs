@@ -9,7 +9,7 @@ use super::target::ActionTarget;
 use super::{closing, creation, edit, move_notes};
 use crate::analysis::hazard::HazardKind;
 use crate::analysis::intent::{Intent, Verb};
-use crate::analysis::order::{Denial, NewJob, Order};
+use crate::analysis::order::{ActionRefusal, NewJob, ResolvedIntent};
 use crate::analysis::plan::{Action, Step, after_steps};
 use crate::analysis::restore_point::Source;
 use crate::flink::api::resource::Resource;
@@ -21,16 +21,19 @@ use crate::flink::state::durability;
 use crate::flink::state::first_start::FINAL_SAVEPOINT;
 use crate::flink::state::restore_points::RestorePoints;
 
-pub fn order(target: &ActionTarget, intent: &Intent) -> Result<Order, Denial> {
+pub fn order(target: &ActionTarget, intent: &Intent) -> Result<ResolvedIntent, ActionRefusal> {
     let new = creation::new_job(intent)?;
     if new.id == *target.object.id() {
-        return Err(Denial::new("The manifest is of this very job. A move needs another name, namespace or kind."));
+        return Err(ActionRefusal::new(
+            "The manifest is of this very job. A move needs another name, namespace or kind.",
+        ));
     }
     creation::require_free_name(target.view, &new.id)?;
     if let Some(successor) = marks::successor(target.view, target.object)? {
-        return Err(Denial::new(format!("It has been moved already, to {}.", successor.id())));
+        return Err(ActionRefusal::new(format!("It has been moved already, to {}.", successor.id())));
     }
-    let mut order = Order { new_job: Some(new), ..Order::new(Verb::Move, target.job.id(), target.view.now()) };
+    let mut order =
+        ResolvedIntent { new_job: Some(new), ..ResolvedIntent::new(Verb::Move, target.job.id(), target.view.now()) };
     if !target.spec.is_suspended() {
         let switches = json!({"upgradeMode": "savepoint"});
         order.edit = json!({"job": {"state": "suspended", "upgradeMode": "savepoint"}});
@@ -39,9 +42,9 @@ pub fn order(target: &ActionTarget, intent: &Intent) -> Result<Order, Denial> {
     Ok(order)
 }
 
-pub fn plan(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(), Denial> {
+pub fn plan(target: &ActionTarget, order: &ResolvedIntent, draft: &mut Draft) -> Result<(), ActionRefusal> {
     let Some(new) = &order.new_job else { return Ok(()) };
-    edit::plan(target, &Order { verb: Verb::Suspend, ..order.clone() }, draft)?;
+    edit::plan(target, &ResolvedIntent { verb: Verb::Suspend, ..order.clone() }, draft)?;
     if draft.steps.is_empty() {
         draft.steps.extend(move_notes::note_successor(target.object, &new.id, None));
     }
@@ -63,7 +66,7 @@ pub fn plan(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(
 }
 
 /// The savepoint with which a suspended job has stopped.
-pub fn final_savepoint(target: &ActionTarget) -> Result<String, Denial> {
+pub fn final_savepoint(target: &ActionTarget) -> Result<String, ActionRefusal> {
     let points = RestorePoints::of(&target.job);
     if let Some(point) = points.known.first()
         && point.source == Source::End
@@ -72,7 +75,7 @@ pub fn final_savepoint(target: &ActionTarget) -> Result<String, Denial> {
         return Ok(point.path.clone());
     }
     let why = "It is suspended, and did not stop with a savepoint. So nothing holds exactly the state that it had.";
-    Err(Denial::new(why)
+    Err(ActionRefusal::new(why)
         .advice([target.act("Start it again, and then repeat this command:", Intent::to(Verb::Resume))]))
 }
 
@@ -90,7 +93,7 @@ fn warn_of_resume(target: &ActionTarget, draft: &mut Draft) {
 }
 
 /// Warns if the new job may be unable to read the savepoint. By the time that shows, the old job has been stopped.
-fn check_savepoint_is_reachable(target: &ActionTarget, new: &NewJob, draft: &mut Draft) -> Result<(), Denial> {
+fn check_savepoint_is_reachable(target: &ActionTarget, new: &NewJob, draft: &mut Draft) -> Result<(), ActionRefusal> {
     let namespace = &new.id.namespace;
     let is_elsewhere = namespace != target.object.namespace();
     let Some(directory) = savepoint_root(&target.job).filter(|directory| is_local(directory)) else {

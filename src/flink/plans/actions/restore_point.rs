@@ -6,7 +6,7 @@ use super::{previous, savepoint};
 use crate::analysis::advice::Advice;
 use crate::analysis::hazard::HazardKind;
 use crate::analysis::intent::{Intent, StateChoice, Verb};
-use crate::analysis::order::{Denial, Order, PointWitness};
+use crate::analysis::order::{ActionRefusal, PointWitness, ResolvedIntent};
 use crate::analysis::restore_point::{RestorePoint, STORAGE, Source};
 use crate::base::error::Error;
 use crate::flink::api::resource::is_restore_point;
@@ -19,15 +19,15 @@ use crate::flink::state::restore_points::{self, Listing, RestorePoints};
 use crate::flink::state::rewind::Rewind;
 use crate::flink::state::{self, disposal, release, starts};
 
-pub fn choose(target: &ActionTarget, intent: &Intent, choice: &StateChoice) -> Result<String, Denial> {
+pub fn choose(target: &ActionTarget, intent: &Intent, choice: &StateChoice) -> Result<String, ActionRefusal> {
     // Advice is planned even by commands that may not read storage. A question that only storage can answer then stays
     // open, and is not a reason to refuse.
     let is_storage_unread = intent.reads_storage && !target.view.may_read_storage();
-    let left_open = || Denial::from(Error::unread("Storage was not read."));
+    let left_open = || ActionRefusal::from(Error::unread("Storage was not read."));
     match choice {
         StateChoice::Path(path) => {
             if !is_restore_point(path) {
-                return Err(Denial::new(format!("{path:?} is no path of a savepoint or checkpoint.")));
+                return Err(ActionRefusal::new(format!("{path:?} is no path of a savepoint or checkpoint.")));
             }
             if is_storage_unread && RestorePoint::new(path, Source::Storage, None).is_job_directory() {
                 return Err(left_open());
@@ -41,24 +41,25 @@ pub fn choose(target: &ActionTarget, intent: &Intent, choice: &StateChoice) -> R
             latest(target).map_err(|denial| if is_storage_unread { left_open() } else { denial })
         }
         StateChoice::BeforeRelease => before_release(target),
-        StateChoice::Nothing => Err(Denial::new("Only a restore can start with no state.")),
+        StateChoice::Nothing => Err(ActionRefusal::new("Only a restore can start with no state.")),
     }
 }
 
-fn no_latest_yet(target: &ActionTarget) -> Denial {
+fn no_latest_yet(target: &ActionTarget) -> ActionRefusal {
     let Some(rewind) = Rewind::of(&target.job).filter(Rewind::is_probable) else {
         let why = "The job is taking checkpoints, and each deletes the one before, so none of them stays the latest.";
-        return Denial::new(why).advice([target.act("To start it again with its state:", Intent::to(Verb::Restart))]);
+        return ActionRefusal::new(why)
+            .advice([target.act("To start it again with its state:", Intent::to(Verb::Restart))]);
     };
     let why = format!(
         "The job went back to old state {}, and its latest checkpoints build on that.",
         target.view.ago(Some(rewind.at))
     );
     let directory = checkpoint_directory(&target.job).unwrap_or_else(|| "its checkpoint directory".to_owned());
-    Denial::new(why).advice([Advice::say(state::rescue(&directory))])
+    ActionRefusal::new(why).advice([Advice::say(state::rescue(&directory))])
 }
 
-fn latest(target: &ActionTarget) -> Result<String, Denial> {
+fn latest(target: &ActionTarget) -> Result<String, ActionRefusal> {
     let points = RestorePoints::of(&target.job);
     if let Some(failed) = points.unfit_newest().filter(|point| !point.is_broken()) {
         return Err(latest_has_failed(target, failed, &points.listing));
@@ -68,20 +69,22 @@ fn latest(target: &ActionTarget) -> Result<String, Denial> {
     }
     if let Some(broken) = points.unfit_newest() {
         let why = format!("No restore point can be used. {}", state::unfit(broken));
-        return Err(Denial::new(why).advice([list(target)]));
+        return Err(ActionRefusal::new(why).advice([list(target)]));
     }
     let place = points.newer_in(&target.job).map(|directory| format!(" One may be in {directory}."));
     let why = format!("No restore point is known.{}", place.unwrap_or_default());
     Err(match &points.listing {
-        Listing::NotAsked => Denial::new(why).advice([list(target)]),
-        Listing::Unread(reason) => Denial::new(format!("{why} Storage was not read: {reason}.")).advice([by_hand()]),
-        Listing::CutShort(_) | Listing::Empty | Listing::Whole => Denial::new(why).advice([by_hand()]),
+        Listing::NotAsked => ActionRefusal::new(why).advice([list(target)]),
+        Listing::Unread(reason) => {
+            ActionRefusal::new(format!("{why} Storage was not read: {reason}.")).advice([by_hand()])
+        }
+        Listing::CutShort(_) | Listing::Empty | Listing::Whole => ActionRefusal::new(why).advice([by_hand()]),
     })
 }
 
 /// Refuses `latest` when the job has failed to start from it. The plugin does not fall back by itself, because the
 /// cluster seldom knows the checkpoint before it, and any other restore point may be far older.
-fn latest_has_failed(target: &ActionTarget, failed: &RestorePoint, listing: &Listing) -> Denial {
+fn latest_has_failed(target: &ActionTarget, failed: &RestorePoint, listing: &Listing) -> ActionRefusal {
     let advice = if *listing == Listing::NotAsked {
         let text =
             "Start it from its newest restore point that is whole. This reads storage with your own credentials:";
@@ -89,7 +92,7 @@ fn latest_has_failed(target: &ActionTarget, failed: &RestorePoint, listing: &Lis
     } else {
         Advice::say("Storage did not show which restore points are whole. Name an earlier one with --from PATH.")
     };
-    Denial::new(state::unfit(failed)).advice([advice])
+    ActionRefusal::new(state::unfit(failed)).advice([advice])
 }
 
 fn by_hand() -> Advice {
@@ -99,10 +102,10 @@ fn by_hand() -> Advice {
     )
 }
 
-fn before_release(target: &ActionTarget) -> Result<String, Denial> {
+fn before_release(target: &ActionTarget) -> Result<String, ActionRefusal> {
     if !previous::has_run(target) {
         let why = "The release never ran, so the job's state is still from before it.";
-        return Err(Denial::new(why).advice([Advice::say("Run the same command with --state current.")]));
+        return Err(ActionRefusal::new(why).advice([Advice::say("Run the same command with --state current.")]));
     }
     // A parent gives its new child the savepoint of the cutover as a path, which the template does not have.
     if let Some(cutover) = target.resource().spec.initial_savepoint()
@@ -112,7 +115,7 @@ fn before_release(target: &ActionTarget) -> Result<String, Denial> {
         return Ok(cutover.to_owned());
     }
     let name_it = Advice::say("Then name the one to go back to: add --from PATH.");
-    release::savepoint_before(&target.job).map_err(|why| Denial::new(why).advice([list(target), name_it]))
+    release::savepoint_before(&target.job).map_err(|why| ActionRefusal::new(why).advice([list(target), name_it]))
 }
 
 /// Which source vouches for `path` now, among those that may stop doing so once a new savepoint is taken.
@@ -125,7 +128,7 @@ pub fn witness(target: &ActionTarget, path: &str) -> Option<PointWitness> {
 }
 
 /// Adds a warning or a hazard unless the order's path is sure to be there when Flink looks for it.
-pub fn check(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(), Denial> {
+pub fn check(target: &ActionTarget, order: &ResolvedIntent, draft: &mut Draft) -> Result<(), ActionRefusal> {
     let Some(path) = order.restore_point() else { return Ok(()) };
     require_no_disposal(target, order, path)?;
     let successor = starts::successor(target.view, target.resource());
@@ -156,11 +159,11 @@ pub fn check(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<
 }
 
 /// Denies a safety savepoint that would have the operator delete the very savepoint that is to be restored.
-fn require_no_disposal(target: &ActionTarget, order: &Order, path: &str) -> Result<(), Denial> {
+fn require_no_disposal(target: &ActionTarget, order: &ResolvedIntent, path: &str) -> Result<(), ActionRefusal> {
     let Some(way_back) = &order.savepoint else { return Ok(()) };
     if order.point_named_by == Some(PointWitness::History) && disposal::place_in_history(&target.job, path).is_none() {
         let why = format!("{path} has left the operator's savepoint history, so its files have probably been deleted.");
-        return Err(Denial::new(why).advice([list(target)]));
+        return Err(ActionRefusal::new(why).advice([list(target)]));
     }
     if savepoint::was_asked_for(target, way_back)? {
         return Ok(());
@@ -176,12 +179,13 @@ fn require_no_disposal(target: &ActionTarget, order: &Order, path: &str) -> Resu
         "Set {}: \"false\" in flinkConfiguration, which restarts nothing, and run the command again.",
         disposal::CLEANUP
     );
-    Err(Denial::new(why).advice([Advice::say(keep_all), Advice::say("Or go without a way back: add --no-savepoint.")]))
+    Err(ActionRefusal::new(why)
+        .advice([Advice::say(keep_all), Advice::say("Or go without a way back: add --no-savepoint.")]))
 }
 
 /// The way back when no savepoint is taken first. It is the newest restore point that is known, or the directory where
 /// a newer one will be.
-pub fn way_back(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Option<String> {
+pub fn way_back(target: &ActionTarget, order: &ResolvedIntent, draft: &mut Draft) -> Option<String> {
     let job = &target.job;
     let points = RestorePoints::of(job);
     let keeps_checkpoints = !job.loses_checkpoints_to_a_redeploy();

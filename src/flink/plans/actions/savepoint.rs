@@ -6,7 +6,7 @@ use super::gitops;
 use super::target::ActionTarget;
 use crate::analysis::advice::Advice;
 use crate::analysis::hazard::HazardKind;
-use crate::analysis::order::{Denial, Order, SavepointOrder};
+use crate::analysis::order::{ActionRefusal, ResolvedIntent, SavepointOrder};
 use crate::analysis::plan::{Action, GitChange, Part, Step};
 use crate::analysis::progress::Progress;
 use crate::base::error::{Error, Result};
@@ -29,15 +29,17 @@ enum SavepointStage {
     Taken(String),
 }
 
-pub fn order(target: &ActionTarget) -> Result<SavepointOrder, Denial> {
+pub fn order(target: &ActionTarget) -> Result<SavepointOrder, ActionRefusal> {
     let job = &target.job;
     let resource = target.resource();
     if job.job_state() != JobState::Running || resource.job_state() != JobState::Running {
         let why = format!("Only a running job can take a savepoint, and it is {}.", resource.condition());
-        return Err(Denial::new(why).advice([target.list_restore_points()]));
+        return Err(ActionRefusal::new(why).advice([target.list_restore_points()]));
     }
     if job.settings.option(&SAVEPOINT_DIRECTORY).is_absent() {
-        return Err(Denial::new("It has no savepoint directory. Set state.savepoints.dir, which restarts the job."));
+        return Err(ActionRefusal::new(
+            "It has no savepoint directory. Set state.savepoints.dir, which restarts the job.",
+        ));
     }
     let name = format!("{:.200}-{}", job.id().name, target.view.now().strftime("%Y%m%d-%H%M%S"));
     let is_off = job.settings.is("kubernetes.operator.snapshot.resource.enabled", "false");
@@ -66,7 +68,7 @@ fn loss_with_pods(job: &JobEvidence) -> Option<Loss> {
     durability::loss(job, savepoint_root(job)?)
 }
 
-pub fn plan(target: &ActionTarget, order: &Order, draft: &mut Draft) -> Result<(), Denial> {
+pub fn plan(target: &ActionTarget, order: &ResolvedIntent, draft: &mut Draft) -> Result<(), ActionRefusal> {
     let Some(savepoint) = &order.savepoint else { return Ok(()) };
     let SavepointStage::NotAsked(step) = stage(target, savepoint)? else { return Ok(()) };
     let document = match savepoint {
@@ -107,12 +109,16 @@ pub fn is_pending(target: &ActionTarget, savepoint: &SavepointOrder) -> Result<b
 }
 
 /// Adds the steps that remain until the savepoint is taken, and gives its path once it is.
-pub fn secure(target: &ActionTarget, savepoint: &SavepointOrder, draft: &mut Draft) -> Result<Option<String>, Denial> {
+pub fn secure(
+    target: &ActionTarget,
+    savepoint: &SavepointOrder,
+    draft: &mut Draft,
+) -> Result<Option<String>, ActionRefusal> {
     match stage(target, savepoint)? {
         SavepointStage::Taken(path) => return Ok(Some(path)),
         SavepointStage::Failed(why) => {
             let why = format!("The savepoint that was to be the way back has failed: {why}");
-            return Err(Denial::from(Error::refused(why).hint("--no-savepoint goes on without one"))
+            return Err(ActionRefusal::from(Error::refused(why).hint("--no-savepoint goes on without one"))
                 .advice([Advice::say("Run the command again, or go on without a way back: add --no-savepoint.")]));
         }
         SavepointStage::NotAsked(step) => {

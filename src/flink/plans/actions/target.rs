@@ -5,18 +5,18 @@ use serde_json::Value;
 use crate::analysis::advice::Advice;
 use crate::analysis::command::Command;
 use crate::analysis::intent::Intent;
-use crate::analysis::order::Denial;
+use crate::analysis::order::ActionRefusal;
 use crate::base::error::{Error, Result};
 use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::{self, Spec};
-use crate::flink::api::{Given, PARENT, job_spec};
+use crate::flink::api::{OperatorAssumptions, PARENT, job_spec};
 use crate::flink::evidence::job::JobEvidence;
 use crate::flink::evidence::operator::Operator;
 use crate::flink::model::bluegreen::ParentFacts;
 use crate::snapshot::{Object, ObjectRef, View};
 
 pub struct ActionTarget<'a> {
-    pub given: &'a Given,
+    pub given: &'a OperatorAssumptions,
     pub view: &'a View<'a>,
     /// What the user has applied: a parent, or else the job's own resource.
     pub object: &'a Object,
@@ -30,15 +30,15 @@ impl ActionTarget<'_> {
     /// Reads the target, and passes it to `judge`. Under a parent, the job is `child` for as long as that exists, and
     /// otherwise the child that does the work.
     pub fn open<T>(
-        given: &Given,
+        given: &OperatorAssumptions,
         view: &View,
         subject: &ObjectRef,
         child: Option<&ObjectRef>,
-        judge: impl FnOnce(&ActionTarget) -> Result<T, Denial>,
-    ) -> Result<T, Denial> {
+        judge: impl FnOnce(&ActionTarget) -> Result<T, ActionRefusal>,
+    ) -> Result<T, ActionRefusal> {
         let object = view.existing(subject)?;
         if object.is_terminating() {
-            return Err(Denial::new(format!("{subject} is being deleted.")));
+            return Err(ActionRefusal::new(format!("{subject} is being deleted.")));
         }
         let parent = if subject.kind == PARENT { Some(ParentFacts::read(given, view, &object)?) } else { None };
         let resource = match &parent {
@@ -57,12 +57,12 @@ impl ActionTarget<'_> {
         judge(&ActionTarget { given, view, object: &object, spec, parent: parent.as_ref(), job })
     }
 
-    pub fn require_job(&self) -> Result<(), Denial> {
+    pub fn require_job(&self) -> Result<(), ActionRefusal> {
         let why = "It is a session cluster, which has no job of its own. Name one of its FlinkSessionJobs.";
-        if self.spec.has_job() { Ok(()) } else { Err(Denial::new(why)) }
+        if self.spec.has_job() { Ok(()) } else { Err(ActionRefusal::new(why)) }
     }
 
-    pub fn require_operator(&self) -> Result<(), Denial> {
+    pub fn require_operator(&self) -> Result<(), ActionRefusal> {
         require_operator(self.view, self.object.namespace())
     }
 
@@ -141,24 +141,24 @@ impl ActionTarget<'_> {
 }
 
 /// Denies an action while the operator of this namespace is known to be down.
-pub fn require_operator(view: &View, namespace: &str) -> Result<(), Denial> {
+pub fn require_operator(view: &View, namespace: &str) -> Result<(), ActionRefusal> {
     match Operator::find(view, namespace).ok().and_then(|operator| operator.outage()) {
-        Some(outage) => Err(Denial::new(format!("The operator is down: {outage}. Get it running first."))),
+        Some(outage) => Err(ActionRefusal::new(format!("The operator is down: {outage}. Get it running first."))),
         None => Ok(()),
     }
 }
 
-fn child_of<'p>(parent: &'p ParentFacts, wanted: Option<&ObjectRef>) -> Result<&'p Resource, Denial> {
+fn child_of<'p>(parent: &'p ParentFacts, wanted: Option<&ObjectRef>) -> Result<&'p Resource, ActionRefusal> {
     let children = parent
         .children
         .as_ref()
         .map_err(|why| why.with_hint(&parent.id().namespace).about("The children could not be read"))?;
     let found = children.known.iter().find(|child| Some(child.object.id()) == wanted).or(parent.serving());
     if let Some(child) = found
-        && children.misfits.is_empty()
+        && children.mislabelled.is_empty()
     {
         return Ok(child);
     }
     let diagnose = Advice::run("This says why, and what to do:", parent.command("diagnose"));
-    Err(Denial::new("The operator has no child that it takes for this deployment's.").advice([diagnose]))
+    Err(ActionRefusal::new("The operator has no child that it takes for this deployment's.").advice([diagnose]))
 }

@@ -10,7 +10,7 @@ use super::target::ActionTarget;
 use super::{gitops, parent, previous};
 use crate::analysis::advice::Advice;
 use crate::analysis::hazard::HazardKind;
-use crate::analysis::order::Denial;
+use crate::analysis::order::ActionRefusal;
 use crate::analysis::plan::{Action, GitChange, Part, Step, after_steps};
 use crate::flink::api::parent::{Failure, State};
 use crate::flink::api::timers::Timer;
@@ -27,21 +27,21 @@ pub const PASS_IN_FLIGHT: Duration = Duration::from_secs(5);
 /// A time so early that any deletion delay has run out since. The epoch itself would mean "not ready yet".
 const LONG_AGO: &str = "1970-01-01T00:00:01Z";
 
-fn require_parent<'c>(target: &ActionTarget<'c>) -> Result<&'c ParentFacts<'c>, Denial> {
+fn require_parent<'c>(target: &ActionTarget<'c>) -> Result<&'c ParentFacts<'c>, ActionRefusal> {
     target.parent.ok_or_else(|| {
-        Denial::new("Only a Blue/Green deployment has transitions.")
+        ActionRefusal::new("Only a Blue/Green deployment has transitions.")
             .advice([Advice::say("To take a release back, see `kubectl bluegreen rollback --help`.")])
     })
 }
 
 /// The child that is left running after `abort`.
-pub fn kept_by_abort(target: &ActionTarget) -> Result<ObjectRef, Denial> {
+pub fn kept_by_abort(target: &ActionTarget) -> Result<ObjectRef, ActionRefusal> {
     let facts = require_parent(target)?;
     let is_pending = matches!(facts.class, Some(Class::Transition | Class::SavepointRedeploy));
     let has_failed = matches!(facts.status.failure(), Some(Failure::Aborted | Failure::NotStarted));
     let kept = match (facts.status.state(), facts.named(), facts.other()) {
         (Some(State::Transitioning(_)), new_child, Some(old))
-            if !old.is_parked() && new_child.is_none_or(|new_child| is_newer(new_child, old)) =>
+            if !old.is_meant_to_be_suspended() && new_child.is_none_or(|new_child| is_newer(new_child, old)) =>
         {
             old
         }
@@ -49,17 +49,17 @@ pub fn kept_by_abort(target: &ActionTarget) -> Result<ObjectRef, Denial> {
             let why = format!(
                 "{colour} is being changed in place or deployed for the first time, so there is no old colour to stay on."
             );
-            return Err(Denial::new(why).advice([roll_back()]));
+            return Err(ActionRefusal::new(why).advice([roll_back()]));
         }
         (Some(State::Savepointing(_)), Some(active), _) => active,
         (Some(State::Active(_)), Some(active), _) if is_pending || has_failed => active,
         (Some(State::Active(_)), None, _) if has_failed => return Err(too_late(target)),
-        _ => return Err(Denial::new("There is no transition to abort.").advice([roll_back()])),
+        _ => return Err(ActionRefusal::new("There is no transition to abort.").advice([roll_back()])),
     };
     Ok(kept.object.id().clone())
 }
 
-pub fn abort(target: &ActionTarget, kept: &ObjectRef, draft: &mut Draft) -> Result<(), Denial> {
+pub fn abort(target: &ActionTarget, kept: &ObjectRef, draft: &mut Draft) -> Result<(), ActionRefusal> {
     let facts = require_parent(target)?;
     let colour = parent::colour(target);
     let is_cutover_due = facts.row() == Some(Row::DeleteOld) && !facts.is_overdue();
@@ -69,14 +69,14 @@ pub fn abort(target: &ActionTarget, kept: &ObjectRef, draft: &mut Draft) -> Resu
         return Err(too_late(target));
     }
     let new_child = facts.child(colour.other());
-    if old.is_parked() {
-        return Err(Denial::new(format!("{colour} is suspended, so no old job is left to stay on."))
+    if old.is_meant_to_be_suspended() {
+        return Err(ActionRefusal::new(format!("{colour} is suspended, so no old job is left to stay on."))
             .advice([target.diagnose()]));
     }
     if let Some(skipped) = facts.skipped_cleanup(colour.other())
         && facts.row() == Some(Row::TargetMissing)
     {
-        return Err(Denial::new(skipped.danger()).advice([SkippedCleanup::restart(facts)]));
+        return Err(ActionRefusal::new(skipped.danger()).advice([SkippedCleanup::restart(facts)]));
     }
     let is_back = facts.status.state() == Some(State::Active(colour)) && facts.class == Some(Class::Ignore);
     if !is_back || facts.status.trigger.is_some() {
@@ -120,7 +120,7 @@ fn delete_new_child(target: &ActionTarget, new_child: &Child, draft: &mut Draft)
     let old = new.other();
     if !new_child.object.is_terminating() {
         let why = format!("Stops the new release, provided that {old} is still there. The journal keeps its manifest.");
-        let settle = if new_child.is_parked() { Duration::ZERO } else { PASS_IN_FLIGHT };
+        let settle = if new_child.is_meant_to_be_suspended() { Duration::ZERO } else { PASS_IN_FLIGHT };
         draft.steps.push(Step { settle, ..Step::new(&new_child.object, Action::Delete, why) });
         let is_old_down = !matches!(target.job.liveness().phase, Phase::Running | Phase::Unknown);
         if is_old_down && new_child.is_processing() == Some(true) {
@@ -135,8 +135,8 @@ fn delete_new_child(target: &ActionTarget, new_child: &Child, draft: &mut Draft)
     draft.warnings.push(format!("Whatever {new} has written to its sinks stays there. Make no edit until it is gone."));
 }
 
-fn too_late(target: &ActionTarget) -> Denial {
-    Denial::new(
+fn too_late(target: &ActionTarget) -> ActionRefusal {
+    ActionRefusal::new(
         "It is too late to abort: the operator is deleting the old colour, or has. The new one is left running.",
     )
     .advice([target.run("See how it stands:", "diagnose", []), roll_back()])
@@ -147,18 +147,18 @@ fn roll_back() -> Advice {
 }
 
 /// The child that is left running after `promote`.
-pub fn kept_by_promotion(target: &ActionTarget) -> Result<ObjectRef, Denial> {
+pub fn kept_by_promotion(target: &ActionTarget) -> Result<ObjectRef, ActionRefusal> {
     let facts = require_parent(target)?;
     if let Some(new_child) = facts.named()
         && facts.is_in_transition()
-        && facts.other().is_some_and(|old| !old.is_parked())
+        && facts.other().is_some_and(|old| !old.is_meant_to_be_suspended())
     {
         return Ok(new_child.object.id().clone());
     }
-    Err(Denial::new("There is no transition with two colours to end."))
+    Err(ActionRefusal::new("There is no transition with two colours to end."))
 }
 
-pub fn promote(target: &ActionTarget, draft: &mut Draft) -> Result<(), Denial> {
+pub fn promote(target: &ActionTarget, draft: &mut Draft) -> Result<(), ActionRefusal> {
     let facts = require_parent(target)?;
     let colour = parent::colour(target);
     let new_child = target.resource();
@@ -167,7 +167,7 @@ pub fn promote(target: &ActionTarget, draft: &mut Draft) -> Result<(), Denial> {
     let is_waiting = has_begun && matches!(facts.row(), Some(Row::AwaitDelay | Row::DeleteOld));
     if !is_waiting || new_child.is_behind() || new_child.object.is_terminating() {
         let why = format!("{colour} is not ready with the latest spec: it is {}.", new_child.condition());
-        return Err(Denial::new(why).advice([target.run("Wait until it is:", "wait", ["--until", "ready"])]));
+        return Err(ActionRefusal::new(why).advice([target.run("Wait until it is:", "wait", ["--until", "ready"])]));
     }
     let then = format!("The operator deletes {}, with no savepoint, and makes {colour} active.", old.colour);
     if facts.row() == Some(Row::AwaitDelay) {

@@ -134,6 +134,6 @@ fn restart_crashing_job_managers(draft: &mut Draft, view: &View, cluster: &Resou
 /// Whether a pod is from before the rewrite, and has not been started since the new file reached it.
 fn has_not_read(pod: &Pod, rewritten: Timestamp) -> bool {
     let started = pod.main().and_then(pod::last_exit).and_then(|exit| exit.started_at.as_ref());
-    pod.born().is_some_and(|born| born <= rewritten)
+    pod.created_at().is_some_and(|created| created <= rewritten)
         && started.is_none_or(|at| at.0 < time::after(rewritten, KUBELET_SYNC))
 }

@@ -4,9 +4,9 @@
 use super::config_file;
 use crate::analysis::controller::RepairOptions;
 use crate::analysis::finding::Finding;
-use crate::analysis::order::Denial;
+use crate::analysis::order::ActionRefusal;
 use crate::analysis::plan::{Part, Plan, Refusal, Step};
-use crate::flink::api::Given;
+use crate::flink::api::OperatorAssumptions;
 use crate::flink::api::resource::Resource;
 use crate::flink::causes::config::{self, ConfigReview};
 use crate::flink::causes::job::wake_patch;
@@ -15,7 +15,12 @@ use crate::flink::evidence::operator::Operator;
 use crate::flink::plans::draft::Draft;
 use crate::snapshot::View;
 
-pub fn plan(given: &Given, view: &View, resource: &Resource, options: &RepairOptions) -> Result<Plan, Denial> {
+pub fn plan(
+    given: &OperatorAssumptions,
+    view: &View,
+    resource: &Resource,
+    options: &RepairOptions,
+) -> Result<Plan, ActionRefusal> {
     let id = resource.object.id();
     let operator = Operator::find(view, &id.namespace).ok();
     let mut draft = Draft::default();

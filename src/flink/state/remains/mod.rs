@@ -14,9 +14,9 @@ pub use witnesses::{Witnesses, jobs_in_sight, run_key, run_key_of};
 use super::answer::Gap;
 use super::directories::root;
 use super::restore_points::{self, Listing};
-use crate::analysis::restore_point::{Inventory, RestorePoint, Source};
+use crate::analysis::restore_point::{RestorePoint, RestorePointList, Source};
 use crate::flink::api::spec::Spec;
-use crate::flink::api::{Given, PARENT};
+use crate::flink::api::{OperatorAssumptions, PARENT};
 use crate::flink::evidence::options::{CHECKPOINT_DIRECTORY, SAVEPOINT_DIRECTORY};
 use crate::flink::evidence::settings::Settings;
 use crate::flink::evidence::storage::StateDirectories;
@@ -38,7 +38,7 @@ pub struct Remains<'a> {
 
 impl<'a> Remains<'a> {
     /// `spec` is that of the job's manifest, which names the directories.
-    pub fn of(given: &Given, view: &'a View<'a>, id: &ObjectRef, spec: &Spec) -> Self {
+    pub fn of(given: &OperatorAssumptions, view: &'a View<'a>, id: &ObjectRef, spec: &Spec) -> Self {
         let settings = Settings::of_job(view, &id.namespace, spec);
         let checkpoints = root(&settings, &CHECKPOINT_DIRECTORY);
         let savepoints = root(&settings, &SAVEPOINT_DIRECTORY);
@@ -135,13 +135,13 @@ impl<'a> Remains<'a> {
     }
 
     /// The listing of restore points for a job that is no longer in the cluster.
-    pub fn inventory(&self) -> Inventory {
+    pub fn inventory(&self) -> RestorePointList {
         let of_others = self.runs.iter().filter(|run| !run.may_be_the_jobs());
         let newer_in = match &self.gap {
             Some(Gap::ListingCutShort(directory)) => Some(directory.clone()),
             _ => None,
         };
-        Inventory {
+        RestorePointList {
             subject: self.id.clone(),
             job: None,
             points: self.points().cloned().collect(),

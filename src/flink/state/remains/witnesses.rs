@@ -6,7 +6,7 @@ use crate::analysis::restore_point::{RestorePoint, Source};
 use crate::base::time::Timestamp;
 use crate::base::words::counted;
 use crate::flink::api::resource::{JobState, Resource};
-use crate::flink::api::{Colour, DEPLOYMENT, Given, PARENT, SESSION_JOB};
+use crate::flink::api::{Colour, DEPLOYMENT, OperatorAssumptions, PARENT, SESSION_JOB};
 use crate::flink::evidence::events::Events;
 use crate::flink::evidence::ha;
 use crate::flink::evidence::state_snapshot::{Outcome, StateSnapshot};
@@ -36,7 +36,7 @@ pub struct Witnesses {
 }
 
 impl Witnesses {
-    pub fn of(given: &Given, view: &View, id: &ObjectRef) -> Self {
+    pub fn of(given: &OperatorAssumptions, view: &View, id: &ObjectRef) -> Self {
         let jobs = if id.kind == PARENT { Colour::children_of(id).to_vec() } else { vec![id.clone()] };
         let mut witnesses = Self::default();
         let view = view.tentative();
@@ -139,7 +139,7 @@ impl Witnesses {
         }
     }
 
-    fn add_journals(&mut self, given: &Given, id: &ObjectRef) {
+    fn add_journals(&mut self, given: &OperatorAssumptions, id: &ObjectRef) {
         for action in given.past_actions.iter().filter(|action| action.subject == *id) {
             for job_id in &action.job_ids {
                 self.own.entry(run_key_of(job_id)).or_insert(JOURNAL);

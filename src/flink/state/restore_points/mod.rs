@@ -18,7 +18,7 @@ use super::rewind::Rewind;
 use crate::analysis::restore_point::{RestorePoint, Source};
 use crate::flink::api::resource::JobState;
 use crate::flink::evidence::job::JobEvidence;
-use crate::flink::evidence::trace::{Misfit, RestoreFailure};
+use crate::flink::evidence::trace::{RestoreFailure, RestoreFailureKind};
 use crate::snapshot::Unread;
 
 pub struct RestorePoints {
@@ -43,8 +43,10 @@ impl RestorePoints {
         }
         let mut not_found = None;
         match job.restore_failure().if_present() {
-            Some(RestoreFailure { misfit: Misfit::NotFound, line }) => not_found = Some(line),
-            Some(RestoreFailure { misfit: Misfit::FileMissing, line }) => failure::mark(job, &mut known, line),
+            Some(RestoreFailure { misfit: RestoreFailureKind::NotFound, line }) => not_found = Some(line),
+            Some(RestoreFailure { misfit: RestoreFailureKind::FileMissing, line }) => {
+                failure::mark(job, &mut known, line)
+            }
             _ => {}
         }
         Self { known, listing, not_found }

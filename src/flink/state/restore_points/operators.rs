@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{RestorePoints, examine, last_start, stored};
 use crate::analysis::inspection::{InspectedPoint, OperatorNames};
-use crate::analysis::restore_point::Inventory;
+use crate::analysis::restore_point::RestorePointList;
 use crate::base::error::{Error, Result};
 use crate::flink::api::resource::Resource;
 use crate::flink::evidence::job::JobEvidence;
@@ -24,7 +24,7 @@ struct Vertex {
 }
 
 /// The newest of the points that exists, whether or not it is whole. `None` if the job has replaced it meanwhile.
-pub fn inspect_newest(view: &View, inventory: &Inventory) -> Result<Option<InspectedPoint>> {
+pub fn inspect_newest(view: &View, inventory: &RestorePointList) -> Result<Option<InspectedPoint>> {
     let resource = Resource::read(&view.existing(inventory.job.as_ref().unwrap_or(&inventory.subject))?)?;
     let job = JobEvidence::gather(view, &resource);
     let names = names_in_flink(&job);

@@ -10,7 +10,7 @@ use crate::analysis::plan::{Action, Part, Step, values_under};
 use crate::base::error::{Error, Result};
 use crate::base::time::{self, Timestamp};
 use crate::flink::api::Colour;
-use crate::flink::api::parent::{BY_HAND, ParentJobState, Stamp, State};
+use crate::flink::api::parent::{BY_HAND, ParentJobState, State, StatusTimestamp};
 use crate::flink::api::timers::Timer;
 use crate::flink::evidence::children::Child;
 use crate::flink::model::bluegreen::{PATIENCE, ParentFacts};
@@ -64,7 +64,7 @@ impl Fix {
         }
         match self {
             Self::NameOnlyChild => match &children.known[..] {
-                [only] if children.misfits.is_empty() => activate(facts, only),
+                [only] if children.mislabelled.is_empty() => activate(facts, only),
                 _ => Err(Error::refused("There is not exactly one child, so the state cannot be derived.")),
             },
             Self::Activate(colour) => activate(facts, require_staying(facts.child(colour))?),
@@ -76,9 +76,11 @@ impl Fix {
             Self::ClearTrigger => {
                 Ok(edit(facts, &json!({"savepointTriggerId": null}), "Clears the old savepoint's trigger id."))
             }
-            Self::ClearReady => {
-                Ok(edit(facts, &json!({"deploymentReadyTimestamp": Stamp::UNSET}), "Clears the old ready timestamp."))
-            }
+            Self::ClearReady => Ok(edit(
+                facts,
+                &json!({"deploymentReadyTimestamp": StatusTimestamp::UNSET}),
+                "Clears the old ready timestamp.",
+            )),
             Self::ClearFailing => {
                 let status = json!({"jobStatus": {"state": ParentJobState::Running.to_string()}, "error": null});
                 Ok(edit(facts, &status, "Clears the old failure."))
@@ -101,7 +103,7 @@ fn retreat(facts: &ParentFacts) -> Steps {
     let status = json!({
         "blueGreenState": State::Active(survivor.colour).to_string(),
         "lastReconciledSpec": record::from_child(facts, survivor),
-        "abortTimestamp": Stamp::UNSET,
+        "abortTimestamp": StatusTimestamp::UNSET,
     });
     let why = format!("Goes back to {}, and sets lastReconciledSpec to what it runs.", survivor.colour);
     Ok(edit(facts, &without_markers(status), &why))
@@ -210,7 +212,7 @@ fn adopt(facts: &ParentFacts, deadline: &str) -> Steps {
     let status = json!({
         "blueGreenState": State::Transitioning(target.colour).to_string(),
         "abortTimestamp": deadline,
-        "deploymentReadyTimestamp": Stamp::UNSET,
+        "deploymentReadyTimestamp": StatusTimestamp::UNSET,
     });
     let why = format!("Enters the transition to {}, which already has the new spec and its savepoint.", target.colour);
     Ok(edit(facts, &status, &why))
@@ -257,7 +259,7 @@ pub fn await_gone(child: &Child) -> Step {
 /// Has a patch of the status also clear the two fields that a transition leaves, and that would mislead the next one.
 fn without_markers(mut status: Value) -> Value {
     status["savepointTriggerId"] = Value::Null;
-    status["deploymentReadyTimestamp"] = Stamp::UNSET.into();
+    status["deploymentReadyTimestamp"] = StatusTimestamp::UNSET.into();
     status
 }
 
@@ -266,7 +268,7 @@ pub fn edit(facts: &ParentFacts, wanted: &Value, why: &str) -> Vec<Step> {
     let current = facts.parent.object.part("/status");
     let mut status = Map::new();
     for (key, value) in wanted.as_object().into_iter().flatten() {
-        let is_already_unset = *value == Stamp::UNSET && current[key].is_null();
+        let is_already_unset = *value == StatusTimestamp::UNSET && current[key].is_null();
         if !is_already_unset && values_under(value, &current[key]) != *value {
             status.insert(key.clone(), value.clone());
         }

@@ -1,7 +1,7 @@
 //! The checks that keep a repair of a Blue/Green parent from doing harm.
 
 use crate::analysis::hazard::HazardKind;
-use crate::analysis::order::Denial;
+use crate::analysis::order::ActionRefusal;
 use crate::analysis::plan::{Action, Part, Step};
 use crate::analysis::preview::Start;
 use crate::base::error::{Error, Result};
@@ -44,7 +44,7 @@ pub fn is_status_edit(step: &Step) -> bool {
 
 /// Refuses steps that have a child created under a name that the operator still remembers. That may happen at once, or
 /// when a held change runs. `after` is the parent once the steps are done.
-pub fn refuse_used_name(after: &ParentFacts, steps: &[Step]) -> Result<(), Denial> {
+pub fn refuse_used_name(after: &ParentFacts, steps: &[Step]) -> Result<(), ActionRefusal> {
     let start = after.start();
     if steps.is_empty() {
         return Ok(());
@@ -56,7 +56,7 @@ pub fn refuse_used_name(after: &ParentFacts, steps: &[Step]) -> Result<(), Denia
     };
     let Some(skipped) = colour.and_then(|colour| after.skipped_cleanup(colour)) else { return Ok(()) };
     let why = format!("{} {}.", skipped.danger(), skipped.evidence);
-    Err(Denial::new(why).advice(SkippedCleanup::way_out(after)))
+    Err(ActionRefusal::new(why).advice(SkippedCleanup::way_out(after)))
 }
 
 /// Asks the model what the operator does after the draft's steps, and refuses or warns of what could do harm. The

@@ -10,7 +10,7 @@ use crate::analysis::advice;
 use crate::analysis::controller::RepairOptions;
 use crate::analysis::finding::{Cause, Severity};
 use crate::analysis::hazard::HazardKind;
-use crate::analysis::order::Denial;
+use crate::analysis::order::ActionRefusal;
 use crate::analysis::plan::{Action, Part, Plan, Refusal, Step, after_steps};
 use crate::base::error::Result;
 use crate::flink::api::parent::ParentJobState;
@@ -23,7 +23,7 @@ use crate::flink::plans::draft::Draft;
 /// A bound on the rounds of fixing, which is more than the longest chain of fixes needs.
 const MAX_ROUNDS: usize = 12;
 
-pub fn plan(facts: &ParentFacts, options: &RepairOptions) -> Result<Plan, Denial> {
+pub fn plan(facts: &ParentFacts, options: &RepairOptions) -> Result<Plan, ActionRefusal> {
     let mut planner = Planner { before: facts, options, draft: Draft::default() };
     planner.run()?;
     guards::refuse_used_name(&planner.facts()?, &planner.draft.steps)?;

@@ -51,7 +51,8 @@ final class Release {
       String override = overrides.get(vertex.getID().toHexString());
       int parallelism = override == null ? vertex.getParallelism() : Integer.parseInt(override);
       StreamConfig head = new StreamConfig(vertex.getConfiguration());
-      for (StreamConfig config : head.getTransitiveChainedTaskConfigsWithSelf(classLoader).values()) {
+      Map<Integer, StreamConfig> chain = head.getTransitiveChainedTaskConfigsWithSelf(classLoader);
+      for (StreamConfig config : chain.values()) {
         String uid = streams.getStreamNode(config.getVertexID()).getTransformationUID();
         operators.add(new NewOperator(vertex, parallelism, config, uid, classLoader));
       }

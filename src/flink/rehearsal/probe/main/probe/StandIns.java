@@ -39,7 +39,8 @@ final class StandIns {
   /** Calls {@code initializeState} and {@code open}, in the order in which a task does. */
   void setUp(Function function) throws Exception {
     FunctionUtils.setFunctionRuntimeContext(function, standIn(RuntimeContext.class));
-    StreamingFunctionUtils.restoreFunctionState(standIn(StateInitializationContext.class), function);
+    StateInitializationContext initialization = standIn(StateInitializationContext.class);
+    StreamingFunctionUtils.restoreFunctionState(initialization, function);
     FunctionUtils.openFunction(function, DefaultOpenContext.INSTANCE);
   }
 

@@ -12,7 +12,7 @@ use crate::base::time::Timestamp;
 use crate::snapshot::{ObjectRef, View};
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Standing {
+pub struct JobSummary {
     pub subject: ObjectRef,
     pub verdict: Verdict,
     pub cause: Option<Cause>,
@@ -30,14 +30,14 @@ pub struct Standing {
 
 /// What is known of one cluster's jobs.
 #[derive(Debug, Clone)]
-pub struct Sample {
+pub struct ClusterSummary {
     pub context: String,
     /// Whether `jobs` is whole and up to date.
     pub is_up: bool,
-    pub jobs: Arc<[Standing]>,
+    pub jobs: Arc<[JobSummary]>,
 }
 
-impl Standing {
+impl JobSummary {
     /// Judges a subject. A standing has no advice, so this skips the planning that checks advice.
     pub fn judge(controller: &dyn Controller, view: &View, subject: &ObjectRef) -> Self {
         let diagnosis = controller.examine(view, subject).unwrap_or_else(|why| Diagnosis::unknown(subject, &why));
@@ -88,7 +88,7 @@ impl Standing {
     }
 }
 
-impl From<&Diagnosis> for Standing {
+impl From<&Diagnosis> for JobSummary {
     fn from(diagnosis: &Diagnosis) -> Self {
         Self {
             subject: diagnosis.subject.clone(),
