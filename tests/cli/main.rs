@@ -35,6 +35,7 @@ mod preview_scheduler;
 mod preview_state;
 mod real;
 mod recordings;
+mod reference;
 mod repairs;
 mod report;
 mod restore_points;

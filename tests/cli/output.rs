@@ -94,19 +94,3 @@ fn colour_is_for_terminals_unless_forced() {
     assert!(!run().output().stdout.contains('\u{1b}'));
     assert!(run().env("CLICOLOR_FORCE", "1").output().stdout.contains("\u{1b}[31m"));
 }
-
-#[test]
-fn the_command_reference_shows_the_real_help() {
-    let sections: Vec<_> = include_str!("../../docs/commands.md").split("\n## ").skip(1).collect();
-    let overview = bluegreen(["-h"]).output().stdout;
-    let commands =
-        overview.lines().skip_while(|line| !line.starts_with("Usage:")).take_while(|line| *line != "Options:");
-    for name in commands.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()) {
-        assert!(["", "help"].contains(&name) || sections.iter().any(|section| section.starts_with(name)), "{name}");
-    }
-    for (command, text) in sections.iter().filter_map(|section| section.split_once("\n\n```text\n")) {
-        let help = bluegreen(command.split(' ')).arg("-h").output().stdout;
-        let own = help.split("\nGlobal options").next().unwrap();
-        assert_eq!(own.trim(), text.trim_end().trim_end_matches("```").trim(), "{command}");
-    }
-}

@@ -21,7 +21,9 @@ use crate::flink::state::handover;
 pub fn keep_old_child(facts: &ParentFacts, old: Colour) -> Advice {
     let patch = json!({"spec": {"configuration": {Timer::Delay.key(): "1 d"}}});
     Advice::run(
-        format!("Pause GitOps sync, and keep {old} from being deleted while you decide:"),
+        format!(
+            "Pause GitOps sync, and keep {old} from being deleted while you decide. Put the delay back afterwards:"
+        ),
         Command::patch(facts.id(), &patch),
     )
     .to(Purpose::Hold)

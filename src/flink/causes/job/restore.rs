@@ -191,10 +191,16 @@ pub fn checkpoint_not_addressable(facts: &JobFacts, _: &[Finding]) -> Option<Fin
         "The job has ended with no checkpoint that the operator can address, so every spec change is ignored.";
     let severity =
         stuck_if(facts.resource.is_behind() || facts.resource.job_state() != JobState::Finished, Severity::AtRisk);
-    Some(facts.finding(CHECKPOINT_NOT_ADDRESSABLE, severity, summary).evidence(evidence).advise(
-        "Delete it and create it again with a checkpoint directory (state.checkpoints.dir). To keep state, start it \
-         from a savepoint with initialSavepointPath.",
-    ))
+    let look = Command::plugin("restore-points", facts.review.subject).with(["--storage"]);
+    let finding = facts
+        .finding(CHECKPOINT_NOT_ADDRESSABLE, severity, summary)
+        .evidence(evidence)
+        .run("It must be deleted, which loses all state that is not in a savepoint. Note the path of one first:", look)
+        .advise(
+            "Add a checkpoint directory (state.checkpoints.dir) to the manifest. Delete the job, and create it again \
+             with `kubectl bluegreen restore -f MANIFEST --from PATH`.",
+        );
+    Some(finding)
 }
 
 pub fn ha_metadata_missing(facts: &JobFacts, found: &[Finding]) -> Option<Finding> {
