@@ -33,7 +33,7 @@ fn deployment(containers: &Value) -> Value {
 }
 
 #[test]
-fn a_field_that_was_added_by_hand_is_shown_and_counts_only_if_strict() {
+fn a_field_that_a_person_added_is_drift_and_one_of_a_controller_only_if_strict() {
     let namespace = Namespace::new("added");
     namespace.apply(&json!({
         "apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": "deny"},
@@ -44,13 +44,13 @@ fn a_field_that_was_added_by_hand_is_shown_and_counts_only_if_strict() {
         .kubectl(["label", "networkpolicy/deny", "seen=yes", "--field-manager=some-controller"])
         .output()
         .success();
-    diff(&["--strict"]).success();
+    diff(&[]).success();
+    assert_eq!(paths(diff(&["--strict"]).expect_status(1), "differences"), ["metadata.labels"]);
 
     namespace.patch("networkpolicy/deny", &json!({"spec": {"ingress": [{}]}}));
-    assert_eq!(paths(diff(&[]).success(), "added"), ["spec.ingress"]);
-    let strict = diff(&["--strict"]);
-    assert_eq!(paths(strict.expect_status(1), "differences"), ["spec.ingress"]);
-    assert_eq!(strict.json()["objects"][0]["differences"][0]["manager"], "kubectl-patch");
+    let opened = diff(&[]);
+    assert_eq!(paths(opened.expect_status(1), "differences"), ["spec.ingress"]);
+    assert_eq!(opened.json()["objects"][0]["differences"][0]["manager"], "kubectl-patch");
 }
 
 #[test]
