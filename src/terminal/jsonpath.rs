@@ -1,4 +1,4 @@
-//! kubectl's JSONPath templates: text with `{.path}`, `{"\n"}` and `{range .path}…{end}` in it.
+//! kubectl's templates for `-o jsonpath`: text with `{.path}`, `{"\n"}` and `{range .path}…{end}` in it.
 //!
 //! This file reads the template. The paths themselves are left to the crate `jsonpath-rust`.
 

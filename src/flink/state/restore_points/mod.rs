@@ -45,7 +45,7 @@ impl RestorePoints {
         match job.restore_failure().if_present() {
             Some(RestoreFailure { misfit: RestoreFailureKind::NotFound, line }) => not_found = Some(line),
             Some(RestoreFailure { misfit: RestoreFailureKind::FileMissing, line }) => {
-                failure::mark(job, &mut known, line)
+                failure::mark(job, &mut known, line);
             }
             _ => {}
         }
