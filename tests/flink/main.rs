@@ -86,7 +86,8 @@ fn repair(files: &[String]) -> Vec<String> {
         objects
     };
     let list = json!({"apiVersion": "v1", "kind": "List", "items": files.iter().enumerate().flat_map(cluster).collect::<Vec<_>>()});
-    let report = bluegreen(["repair", "-f", "-", "-o", "json", "--show-secrets"]).stdin(list.to_string()).output().json();
+    let report =
+        bluegreen(["repair", "-f", "-", "-o", "json", "--show-secrets"]).stdin(list.to_string()).output().json();
     let plans = report["plans"].as_array().unwrap();
     assert_eq!(plans.len(), files.len());
     let result = |(plan, file): (&Value, &String)| {

@@ -54,13 +54,13 @@ fn follow_the_steps_past_a_missing_file(job: &Job, judge: &Judge) {
     let stopped = job.mounted(&[&command[..], &["--yes"]].concat());
     let says_the_cost = ["state-loss", name_of(&previous), "older"].iter().all(|words| stopped.stdout.contains(words));
     assert!(stopped.status == 2 && says_the_cost, "{stopped}");
-    job.mounted(&[&command[..], &["--yes", "--accept=state-loss"]].concat()).success();
+    let accepted = job.mounted(&[&command[..], &["--yes", "--accept=state-loss"]].concat());
+    let report = accepted.success().stdout.lines().find_map(|line| line.split_once(" started from "));
+    assert_eq!(report.map(|(_, path)| name_of(Path::new(path))), Some(name_of(&previous)), "{accepted}");
 
     let restored = job.await_run("v1");
     let counts = count_when_written(job, &oldest)..=count_when_written(job, &previous);
     assert!(counts.contains(&restored.restored), "{restored:?} is not within {counts:?}");
-    let path = job.namespace.get(&job.object)["spec"]["job"]["initialSavepointPath"].take();
-    assert_eq!(path.as_str().map(Path::new).map(name_of), Some(name_of(&previous)));
 }
 
 /// Fails the task and keeps it from starting, so that the checkpoints stay as they are. Gives their folders, oldest first.

@@ -19,10 +19,9 @@ pub fn restore_latest_from_a_cluttered_copy(job: &Job, release: &str, saved: u64
     job.storage.date_as_copied(&id);
 
     let output = job.with_storage("restore", &["--from=latest", "--yes"]);
-    output.success();
-    let path = job.namespace.get(&job.object)["spec"]["job"]["initialSavepointPath"].take();
-    let is_newest = path.as_str().is_some_and(|path| path.ends_with(&format!("/{id}/chk-{newest}")));
-    assert!(is_newest, "{path} is not chk-{newest}\n{output}");
+    let report = output.success().stdout.lines().find_map(|line| line.split_once(" started from "));
+    let is_newest = report.is_some_and(|(_, path)| path.ends_with(&format!("/{id}/chk-{newest}")));
+    assert!(is_newest, "Flink did not start it from chk-{newest}\n{output}");
     let restored = job.await_run(release);
     restored.assert_continues(&last);
     assert!(saved <= restored.restored + CHECKPOINT_INTERVAL, "{restored:?} is far from {saved}");
