@@ -133,12 +133,11 @@ fn a_small_pod_is_told_whom_its_node_is_reserved_for() {
     cluster.submit("big", "open", "20");
     eventually(PATIENCE, || {
         let nodes = ask("partition/default/nodes").unwrap_or_default();
-        if nodes[0]["reserved"] == true { Ok(()) } else { Err(nodes) }
+        if nodes[0]["isReserved"] == true { Ok(()) } else { Err(nodes) }
     });
     cluster.submit("small", "open", "1");
     let report = stuck(&cluster, "small", "node-reserved");
-    expect_words(&report, &["big"]);
-    assert!(!report.contains("smaller"), "{report}");
+    expect_words(&report, &["/big waits until", "Making this pod smaller cannot help"]);
 
     cluster.work.delete("pod/resident");
     cluster.await_phase("small", "Running");
