@@ -99,6 +99,9 @@ pub(super) fn encode(format: &Format, value: &Value) -> Result<String> {
         Format::Yaml => return encode_yaml(value),
     };
     // JSON itself leaves some controls bare, such as the marks that reorder text.
+    if !json.contains(is_bare_control) {
+        return Ok(json);
+    }
     let mut escaped = String::with_capacity(json.len());
     for c in json.chars() {
         if is_bare_control(c) {
