@@ -105,7 +105,12 @@ fn folder_of(given: &str) -> Result<String> {
         return Err(Error::input(format!("{given}: this is a file, and not a savepoint or checkpoint"))
             .hint("name the folder that holds _metadata"));
     }
-    Ok(folder.to_string_lossy().into_owned())
+    let folder = folder.to_string_lossy();
+    // Windows gives `\\?\C:\state`, and storage reads paths as Flink spells them, which is `/C:/state`.
+    match folder.strip_prefix(r"\\?\") {
+        Some(on_windows) => Ok(format!("/{}", on_windows.replace('\\', "/"))),
+        None => Ok(folder.into_owned()),
+    }
 }
 
 /// Says what is there instead, since the path is often one or two levels too high.
