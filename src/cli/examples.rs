@@ -34,8 +34,8 @@ const EXAMPLES: &[(&str, &[Example])] = &[
         ("In a pipeline: fail only if there is a warning", "preview -f orders.yaml --fail-on at-risk"),
     ]),
     ("rehearse", &[
-        ("Take a savepoint, and check the release against it", "rehearse -f orders.yaml"),
-        ("Also find a renamed or changed state", "rehearse -f orders.yaml --open"),
+        ("Take a savepoint, and check the release and each of its states against it", "rehearse -f orders.yaml --open"),
+        ("Without calling the functions' open(), which checks only the operators", "rehearse -f orders.yaml"),
         ("Only show the pod that would run", "rehearse -f orders.yaml --dry-run"),
     ]),
     ("wait", &[

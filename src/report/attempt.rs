@@ -92,7 +92,7 @@ fn outcome_sentence(attempt: &Attempt) -> Option<&'static str> {
     match attempt.outcome {
         Outcome::Unknown if attempt.journal.is_some() => Some("Written, but the result could not be read."),
         Outcome::NothingToDo | Outcome::Refused | Outcome::Unknown | Outcome::Failed | Outcome::Done => None,
-        Outcome::Missed => Some("It did not get there: see above."),
+        Outcome::Missed => Some("The change was written, but did not reach its goal. The reason is above."),
         Outcome::TimedOut => Some("Still under way when --timeout ran out. Run the same command again to follow it."),
         Outcome::Planned | Outcome::DryRun => Some("Nothing was written (dry run)."),
         Outcome::Declined => Some("Nothing was written."),
@@ -168,6 +168,12 @@ pub fn way_back(subject: &ObjectRef, verb: Verb, path: Option<&str>) -> Option<A
             "To go back, delete the new job if it has not run. If it has, this tells how to take its state along:",
             Verb::Resume,
         )),
+        // That state was written by the release that was taken back, and need not fit the one that runs now.
+        (Verb::Rollback, Some(path)) => {
+            let flags = ["--state", "before-release", "--from", path, "-f", "MANIFEST"];
+            let text = "To go back to the release that it ran before, with the state that it had then:";
+            Some(Advice::run(text, Command::plugin("rollback", subject).with(flags).filling_in("MANIFEST")))
+        }
         (_, Some(path)) => {
             let mut command = Command::plugin("restore", subject).with(["--from", path]);
             // Only storage can tell which checkpoint in a job's directory is the newest.

@@ -84,7 +84,7 @@ fn title(plan: &Plan) -> (Style, String) {
     if plan.steps.is_empty() {
         return match plan.intent {
             Some(verb) => (YELLOW, format!("no {verb}")),
-            None => (YELLOW, "nothing that can be done for you".to_owned()),
+            None => (YELLOW, "nothing that can be done automatically".to_owned()),
         };
     }
     if let Some(verb) = plan.intent {

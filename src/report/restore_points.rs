@@ -15,6 +15,8 @@ use crate::terminal::{BOLD, DIM, PLAIN, Page, RED};
 
 /// How many points of a deleted job are shown without `--details`. It may have left the state of hundreds of runs.
 const MAX_POINTS_OF_DELETED_JOB: usize = 6;
+/// The same, for the points of earlier and other jobs.
+const MAX_POINTS_BESIDE: usize = 5;
 
 pub fn page(audience: &Audience, inventory: &RestorePointList, now: Timestamp) -> Page {
     let RestorePointList { subject, job, points, beside, not_checked, .. } = inventory;
@@ -35,29 +37,35 @@ pub fn page(audience: &Audience, inventory: &RestorePointList, now: Timestamp) -
             add_operators(&mut page, point);
         }
     }
-    if points.len() > limit {
-        page.end_line().line(DIM, &format!("--details lists {} more.", points.len() - limit));
-    }
+    add_note_on_hidden(&mut page, points.len(), limit);
     if let Some(sentence) = note_on_broken_newest(points) {
         page.end_line().paragraph("", &sentence);
     }
     add_note_on_newer_state(&mut page, audience, inventory);
     if !beside.is_empty() {
         let whose = if job.is_some() {
-            "From before this job was created, perhaps of an earlier one of its name:"
+            "From before this job was created, the newest point of each Flink job that may have had its name:"
         } else {
             "Other jobs have state there too:"
         };
         page.end_line().line(BOLD, whose);
     }
-    for point in beside {
+    let limit = if audience.wants_details { beside.len() } else { MAX_POINTS_BESIDE };
+    for point in beside.iter().take(limit) {
         add_point(&mut page, point, now);
     }
+    add_note_on_hidden(&mut page, beside.len(), limit);
     if let Some(advice) = restore_advice(inventory) {
         audience.step(page.end_line(), "", &advice);
     }
     sections::not_checked(&mut page, not_checked);
     page
+}
+
+fn add_note_on_hidden(page: &mut Page, count: usize, limit: usize) {
+    if count > limit {
+        page.end_line().line(DIM, &format!("--details lists {} more.", count - limit));
+    }
 }
 
 /// Says where state may be that is newer than what is listed, and why it was not found.

@@ -55,3 +55,19 @@ fn a_job_of_flink_2_with_ha_comes_back() {
 fn a_parent_comes_back() {
     scenario(&[BLUE_GREEN], |job, _| uninstall_and_bring_back(job, Tool::Helm4));
 }
+
+#[test]
+#[ignore = "runs with --all"]
+fn a_job_that_is_applied_again_and_starts_empty_fails_the_wait() {
+    scenario(&[], |job, _| {
+        job.apply().await_run("v1");
+        job.wait(&[]).success();
+        job.act("savepoint", &[]);
+        job.kubectl(&["delete", &job.object]);
+
+        assert_eq!(job.release(&["v2"]).apply().await_run("v2").restored, 0);
+        let failed = job.wait(&[]);
+        assert!(failed.expect_status(1).stdout.contains("bluegreen restore-points"), "{failed}");
+        job.wait(&["--accept=state-not-carried"]).success();
+    });
+}

@@ -1,8 +1,11 @@
 //! With `allowNonRestoredState`, a release whose operator has another uid runs well, and counts from zero.
 
+use serde_json::json;
+
 use crate::diagnosis::Expected;
 use crate::job::{BLUE_GREEN, FLINK_2, Job, LAST_STATE, ROCKSDB, scenario};
 use crate::judge::Judge;
+use crate::support::Output;
 use crate::user::User;
 use crate::versions::expect_no_way_to_flink_1;
 
@@ -68,4 +71,43 @@ fn a_colour_that_skipped_state_is_not_promoted() {
         let runs = job.runs();
         assert!(runs.len() == 2 && runs[0].started_at == blue.started_at, "blue should have run on: {runs:#?}");
     });
+}
+
+#[test]
+#[ignore = "runs with --all"]
+fn the_ways_back_after_a_rollback_and_after_a_wrong_restore_work() {
+    scenario(&[], |job, _| {
+        let earlier = job.save_manifest();
+        job.apply().await_run("v1");
+        job.wait(&[]).success();
+        job.edit(&json!({"job": {"allowNonRestoredState": true}}))
+            .release(&["v2", "OTHER_UID"])
+            .apply()
+            .await_run("v2");
+        job.await_checkpoint();
+
+        let accept = "--accept=state-loss,state-unproven";
+        let rollback = job.with_storage("rollback", &["--state=before-release", "-f", &earlier, accept, "--yes"]);
+        let way_back = last_command(rollback.success());
+        assert!(way_back.contains(" rollback ") && way_back.ends_with("-f MANIFEST"), "{rollback}");
+        job.await_run("v1");
+        job.await_checkpoint();
+
+        // The other release wrote this savepoint, so the job goes down on it.
+        let wrong = job.with_storage("restore", &["--from", restore_point_in(way_back), accept, "--yes"]);
+        let good = restore_point_in(last_command(wrong.expect_status(1)));
+        let last = job.last_run();
+        let report = job.with_storage("diagnose", &[]);
+        assert!(report.stdout.contains(&format!("--from {good}")), "{report}");
+        job.with_storage("restore", &["--from", good, "--yes"]).success();
+        job.await_run("v1").assert_continues(&last);
+    });
+}
+
+fn last_command(output: &Output) -> &str {
+    output.stdout.lines().rfind(|line| line.contains("kubectl bluegreen ")).expect("a way back is printed")
+}
+
+fn restore_point_in(command: &str) -> &str {
+    command.split(' ').skip_while(|word| *word != "--from").nth(1).expect("the way back names a point")
 }

@@ -36,7 +36,7 @@ pub struct Args {
     /// Look into the state directories for restore points, with your own credentials
     #[arg(long)]
     storage: bool,
-    /// How long to watch where one reading cannot tell; 0 never waits
+    /// How long to keep looking when one look is not enough, as for a lag that may be growing; 0 never waits
     #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = parse_duration)]
     observe: Duration,
 }

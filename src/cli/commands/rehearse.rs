@@ -39,7 +39,7 @@ pub struct Args {
     /// The manifest of the release, or - for standard input
     #[arg(short = 'f', long = "filename", value_name = "MANIFEST")]
     manifest: PathBuf,
-    /// The savepoint or checkpoint to hold it against, or "latest" [default: a new savepoint, if the job runs]
+    /// The savepoint or checkpoint to check it against, or "latest" [default: a new savepoint, if the job runs]
     #[arg(long, value_name = "PATH", value_parser = restore_point)]
     from: Option<StateChoice>,
     /// Also call `initializeState()` and `open()` of the job's functions, which finds a changed or renamed state

@@ -135,7 +135,7 @@ fn what_runs(rehearsal: &FlinkRehearsal) -> String {
          account {account}, up to its call of execute(). No job is submitted, and the state is only read."
     );
     if rehearsal.options.opens_functions {
-        text += " So will initializeState() and open() of its functions, but not of a source or sink.";
+        text += " Its functions' initializeState() and open() also run, except for sources and sinks.";
     }
     if spec["initContainers"].is_array() {
         text += " The job's init containers run first.";

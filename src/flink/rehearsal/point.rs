@@ -112,7 +112,7 @@ impl RehearsalPoint {
                 draft.steps.push(Step::new(snapshot, Action::Create, why));
             }
         }
-        let why = "The release is held against it.";
+        let why = "The release is checked against this savepoint.";
         draft.steps.push(Step::new(&view.existing(subject)?, Action::AwaitSavepoint, why));
         Ok(None)
     }

@@ -35,7 +35,7 @@ pub fn objection(
 ) -> Option<Continuity> {
     let skips = may_skip_state(spec, &Settings::of_job(job.view, &job.id().namespace, spec));
     let writer = writer(job, point);
-    let is_same_state = point.is_none_or(|point| points.usable().next().is_some_and(|first| first.is_at(&point.path)));
+    let is_same_state = point.is_none_or(|point| points.was_last_tried(job, point));
     if is_same_state && let Some(words) = failed_before(job, spec, skips && point.is_some()) {
         return Some(Continuity::WillNotStart(Obstacle::FailedBefore(words)));
     }

@@ -25,7 +25,7 @@ impl Proof {
             }
             Self::LastCheckpoint(None) => "It is kept: the job goes on from its last checkpoint.".to_owned(),
             Self::NewestPoint(point) => format!(
-                "It is kept: {}{} is its newest state. Whatever it did after that, it does again.",
+                "It is kept: {}{} is its newest state. What it has read since then is processed again.",
                 point.folder(),
                 age(view, point)
             ),

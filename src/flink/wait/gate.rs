@@ -7,7 +7,7 @@ use crate::analysis::progress::{Gate, Progress, Stage};
 use crate::base::time::{self, SignedDuration};
 use crate::flink::api::resource::{JobState, Resource};
 use crate::flink::causes::config::ConfigReview;
-use crate::flink::causes::job::{self as causes, CHECKPOINTS_FAILING, JobFacts, STATE_SKIPPED};
+use crate::flink::causes::job::{self as causes, CHECKPOINTS_FAILING, JobFacts, STATE_NOT_CARRIED, STATE_SKIPPED};
 use crate::flink::diagnosis::job::findings;
 use crate::flink::evidence::failures::{Failures, RECOVERY};
 use crate::flink::evidence::liveness::is_interrupted;
@@ -39,11 +39,12 @@ const BEFORE_DEPLOYMENT: [Cause; 6] = [
     causes::OPERATOR_ERROR,
 ];
 /// The causes that a job can have while its status says that all is well.
-const DESPITE_THE_STATUS: [Cause; 7] = [
+const DESPITE_THE_STATUS: [Cause; 8] = [
     causes::JOB_FAILING,
     causes::NO_PROGRESS,
     causes::CHECKPOINTS_FAILING,
     causes::SAVEPOINT_IGNORED,
+    causes::STATE_NOT_CARRIED,
     causes::STATE_REWOUND,
     causes::STATE_SKIPPED,
     causes::SUSPENDED_JOB_RUNNING,
@@ -61,13 +62,14 @@ pub fn judge(review: &ConfigReview, resource: &Resource, name: &str, gate: &Gate
     }
     let facts = JobFacts::new(review, resource);
     let (mut found, _) = findings(review, resource);
-    let failed = |finding: &Finding| Progress::failed(format!("Waiting for {name} will not help: {}", finding.summary));
+    let failed = |finding: &Finding| Progress::failed(format!("The wait for {name} has failed. {}", finding.summary));
     if by_status.stage != Stage::Done {
         let hopeless = finding::deepest_first(&found).into_iter().find(|finding| is_hopeless(&facts, finding));
         return hopeless.map_or(by_status, failed);
     }
     found.extend(causes::savepoint_ignored(resource, facts.id(), "It"));
-    found.retain(|finding| finding.is_fault() && !gate.accepted.contains(&finding.cause));
+    found.retain(|finding| finding.is_fault() || finding.cause == STATE_NOT_CARRIED);
+    found.retain(|finding| !gate.accepted.contains(&finding.cause));
     let is_decisive = |finding: &&Finding| DESPITE_THE_STATUS.contains(&finding.cause) || is_hopeless(&facts, finding);
     if let Some(finding) = found.iter().find(is_decisive) {
         return failed(finding.deepest());
@@ -149,10 +151,13 @@ fn unsteady(facts: &JobFacts, name: &str, gate: &Gate) -> Option<Progress> {
     let last_failure = failures.as_ref().map(Failures::last);
     if gate.stable_for.is_some() && last_failure > Some(gate.since) {
         let reason = facts.trace().map(|trace| format!(": {}", trace::top_and_root(trace))).unwrap_or_default();
-        return Some(Progress::failed(format!("The spec was deployed, and {name} has failed and restarted{reason}.")));
+        return Some(Progress::failed(format!(
+            "The spec was deployed, and {name} has failed and restarted{reason}. If the release is to blame, \
+             `kubectl bluegreen rollback` takes it back."
+        )));
     }
     if facts.job_state() != JobState::Running || is_interrupted(facts.view, facts.resource) {
-        return Some(Progress::under_way(format!("Waiting for {name} to run again.")));
+        return Some(Progress::under_way(format!("Waiting for {name} to run.")));
     }
     if failures.is_some_and(|failures| failures.quiet() < RECOVERY) {
         return Some(Progress::under_way(format!("Waiting to see whether {name} stays up after a failure.")));

@@ -11,7 +11,7 @@ use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::{self, Mode, Spec, flatten};
 use crate::flink::api::{DEPLOYMENT, OperatorAssumptions, PARENT, SNAPSHOT};
 use crate::flink::causes::config::ConfigReview;
-use crate::flink::causes::job::STATE_SKIPPED;
+use crate::flink::causes::job::{STATE_NOT_CARRIED, STATE_SKIPPED};
 use crate::flink::evidence::events::Events;
 use crate::flink::evidence::operator::Operator;
 use crate::flink::evidence::pod::Pod;
@@ -54,7 +54,11 @@ pub fn progress(given: &OperatorAssumptions, view: &View, object: &Object, gate:
 /// What an action waits for. It does not insist on an answer from Flink. A user who acts without one has accepted that
 /// as a hazard, and is told that the outcome is unverified.
 pub fn gate_of(order: &ResolvedIntent, until: Until) -> Gate {
-    let accepted = if order.may_skip_state() { vec![STATE_SKIPPED] } else { Vec::new() };
+    // The plan has already said which state the job starts from, and the user has agreed to that.
+    let mut accepted = vec![STATE_NOT_CARRIED];
+    if order.may_skip_state() {
+        accepted.push(STATE_SKIPPED);
+    }
     Gate { until, stable_for: None, needs_flink: false, since: order.started, accepted }
 }
 

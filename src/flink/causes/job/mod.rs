@@ -70,6 +70,7 @@ const JOB_CHECKS: &[Check] = &[
     resubmitted::suspended_job_running,
     resubmitted::state_rewound,
     start::state_skipped,
+    start::reinstalled_empty,
     progress::find,
     checkpoints::failing,
     savepoints::failing,

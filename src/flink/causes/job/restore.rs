@@ -57,7 +57,27 @@ pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure)
         );
     }
     finding = finding.background(initial.map(|path| format!("initialSavepointPath is {path}")));
+    let is_about_the_fit = matches!(
+        misfit,
+        RestoreFailureKind::Unmapped | RestoreFailureKind::Incompatible | RestoreFailureKind::NewerFormat
+    );
+    if is_about_the_fit {
+        finding = finding.advice(back_from_a_restore(facts));
+    }
     with_remedy(facts, finding, misfit, &line)
+}
+
+/// If a restore gave the job state that does not fit, the state that it had until then is the shortest way out.
+fn back_from_a_restore(facts: &JobFacts) -> Option<Advice> {
+    let points = RestorePoints::of(facts);
+    let newest = points.usable().next()?;
+    let is_after_a_restore = facts.resource.was_redeployed() && !facts.resource.has_pending_change(facts.view);
+    if !is_after_a_restore || points.was_last_tried(facts, newest) {
+        return None;
+    }
+    let text =
+        "If it was restored from the wrong point, go back to the state that it had before. Otherwise go on below:";
+    Some(Advice::run(text, facts.action(Intent::restore(&newest.path))))
 }
 
 fn with_remedy(facts: &JobFacts, finding: Finding, misfit: RestoreFailureKind, line: &str) -> Finding {
@@ -81,7 +101,7 @@ fn with_remedy(facts: &JobFacts, finding: Finding, misfit: RestoreFailureKind, l
         }
         RestoreFailureKind::Incompatible => finding.advice(rehearsed(
             facts,
-            "Deploy a job with the earlier state types and maximum parallelism. The same state would fail again.",
+            "Deploy a job with the earlier state types and maximum parallelism. A restart will not help.",
         )),
         RestoreFailureKind::NewerFormat => finding.advice(rehearsed(
             facts,
@@ -115,7 +135,7 @@ fn rehearsed(facts: &JobFacts, cure: &str) -> Vec<Advice> {
     }
     let may_be_refused =
         facts.review.subject == facts.id() && facts.has_ha_data() != Some(true) && !facts.is_session_job();
-    let mut advice = vec![Advice::run(format!("{cure} This checks a release before you deploy it:"), command)];
+    let mut advice = vec![Advice::run(format!("{cure} Test that release before you deploy it:"), command)];
     if may_be_refused {
         advice.push(Advice::say(
             "Then diagnose again. Without HA data, the operator may need to be told the restore point.",

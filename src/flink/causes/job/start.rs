@@ -1,10 +1,12 @@
-//! Finds a job that started without all the state that it was given.
+//! Finds a job that started without all the state that it was given, or that it should have been given.
 
 use super::facts::JobFacts;
-use super::ids::{SAVEPOINT_IGNORED, STATE_SKIPPED};
+use super::ids::{SAVEPOINT_IGNORED, STATE_NOT_CARRIED, STATE_SKIPPED};
 use crate::analysis::advice::{Advice, Purpose};
+use crate::analysis::command::Command;
 use crate::analysis::finding::{Finding, Severity};
 use crate::analysis::intent::{Intent, StateChoice, Verb};
+use crate::analysis::progress::StartedFrom;
 use crate::base::time::SignedDuration;
 use crate::base::words::counted;
 use crate::flink::api::Colour;
@@ -12,11 +14,12 @@ use crate::flink::api::parent::State;
 use crate::flink::api::resource::Resource;
 use crate::flink::evidence::start_log;
 use crate::flink::state::handover::{self, StartedInsteadFrom};
-use crate::flink::state::restore_points;
-use crate::snapshot::ObjectRef;
+use crate::flink::state::remains::Witnesses;
+use crate::flink::state::{release, restore_points};
+use crate::snapshot::{Depth, ObjectRef};
 
-/// Skipped state is reported for this long. After that, the plan of an action that restarts the job still names the
-/// loss.
+/// A start without some state is reported for this long. After that, the plan of an action that restarts the job still
+/// names state that was skipped.
 const REPORTED_FOR: SignedDuration = SignedDuration::from_hours(24);
 
 /// `name` is what the finding calls the job.
@@ -35,6 +38,31 @@ pub fn savepoint_ignored(resource: &Resource, subject: &ObjectRef, name: &str) -
         .likely_if(matches!(instead, StartedInsteadFrom::OldState))
         .since(resource.reconciled());
     Some(finding.evidence(format!("It was given {}", resource.spec.initial_savepoint()?)).evidence(evidence))
+}
+
+/// A job that was deleted and applied again starts empty. That may be meant, so it is only a note, but `wait` fails on it.
+pub fn reinstalled_empty(facts: &JobFacts, _: &[Finding]) -> Option<Finding> {
+    let resource = facts.resource;
+    // It takes further requests, which a fleet is spared.
+    if facts.view.depth() < Depth::Deep || !resource.spec.is_stateful() || resource.was_upgraded() {
+        return None;
+    }
+    let subject = facts.review.subject;
+    let created = facts.view.get(subject).if_present()?.meta().creation_timestamp;
+    if facts.view.is_older(created, REPORTED_FOR) || !matches!(release::deployed(facts).start?, StartedFrom::Nothing) {
+        return None;
+    }
+    let mut savepoints = Witnesses::of(facts.review.given, facts.view, subject).points(None);
+    savepoints.retain(|point| point.taken.is_some() && point.taken < created);
+    let newest = savepoints.into_iter().max_by_key(|point| point.taken)?;
+    let summary = "The job started with no state, although an earlier job of its name has left some.";
+    let list = Command::plugin("restore-points", subject).with(["--storage"]);
+    let finding = facts
+        .finding(STATE_NOT_CARRIED, Severity::Note, summary)
+        .evidence(format!("{} was taken {}", newest.path, facts.view.ago(newest.taken)))
+        .run("If that is not meant, this lists the earlier state, and says how to go back to it:", list)
+        .advice([Advice::say("If it is meant, give `wait` --accept state-not-carried.").to(Purpose::Otherwise)]);
+    Some(finding)
 }
 
 pub fn state_skipped(facts: &JobFacts, _: &[Finding]) -> Option<Finding> {

@@ -77,7 +77,7 @@ pub fn step(object: &Object, closing: &Value) -> Option<Step> {
         return None;
     }
     let mut patch = job_spec::patch(kind, closing);
-    let why = "Puts back what was needed only this once, which restarts nothing.";
+    let why = "Takes the temporary changes out of the spec, which restarts nothing.";
     let changes = Step::patch(object, Part::Main, patch.clone(), why).changes();
     if has_note {
         marks::set(&mut patch, marks::PUT_BACK, None);

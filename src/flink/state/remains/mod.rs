@@ -22,9 +22,6 @@ use crate::flink::evidence::settings::Settings;
 use crate::flink::evidence::storage::StateDirectories;
 use crate::snapshot::{ObjectRef, Unread, View};
 
-/// How many runs are listed beside the job's own state.
-const MAX_BESIDE: usize = 5;
-
 pub struct Remains<'a> {
     view: &'a View<'a>,
     id: ObjectRef,
@@ -131,7 +128,7 @@ impl<'a> Remains<'a> {
     pub fn apart_from(&self, known: &[RestorePoint]) -> Vec<RestorePoint> {
         let is_known = |run: &Run| known.iter().any(|point| run_key(point) == run.key);
         let apart = self.candidates().filter(|run| !is_known(run));
-        apart.filter_map(|run| run.points.first().cloned()).take(MAX_BESIDE).collect()
+        apart.filter_map(|run| run.points.first().cloned()).collect()
     }
 
     /// The listing of restore points for a job that is no longer in the cluster.
@@ -145,7 +142,7 @@ impl<'a> Remains<'a> {
             subject: self.id.clone(),
             job: None,
             points: self.points().cloned().collect(),
-            beside: of_others.filter_map(|run| run.points.first().cloned()).take(MAX_BESIDE).collect(),
+            beside: of_others.filter_map(|run| run.points.first().cloned()).collect(),
             doubt: self.doubt(),
             newer_in,
             not_checked: self.view.not_checked(),

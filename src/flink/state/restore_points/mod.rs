@@ -57,6 +57,15 @@ impl RestorePoints {
         self.existing().filter(|point| !point.is_unfit())
     }
 
+    /// Whether this is the state that the job has last been given. A job that has never run was given the path in its
+    /// status, which after a restore may be older than its newest point.
+    pub fn was_last_tried(&self, job: &JobEvidence, point: &RestorePoint) -> bool {
+        match job.resource.restore_point() {
+            Some(start) if !earlier_run::may_have_run(job) => point.is_at(start),
+            _ => self.usable().next().is_some_and(|newest| newest.is_at(&point.path)),
+        }
+    }
+
     /// The job's newest state, if that cannot be restored.
     pub fn unfit_newest(&self) -> Option<&RestorePoint> {
         self.existing().next().filter(|point| point.is_unfit())
