@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 
 use super::request::{Answerer, ApiRequest};
 use super::request_log::LoggedRequest;
-use super::{Failure, Flags, credentials, within};
+use super::{Failure, Flags, credentials, transport, within};
 use crate::base::error::{Error, Result, root_cause};
 use crate::base::time::Timestamp;
 use crate::terminal::Printer;
@@ -248,6 +248,6 @@ impl Cluster {
 async fn build_client(mut config: Config, deadline: Duration) -> Result<Client> {
     credentials::resolve(&mut config.auth_info, deadline).await?;
     let server = config.cluster_url.clone();
-    Client::try_from(config)
+    transport::client(config)
         .map_err(|error| Error::cluster(format!("cannot set up the connection to {server}: {error}")))
 }

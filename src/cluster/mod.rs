@@ -19,6 +19,7 @@ mod read;
 mod request;
 mod request_log;
 mod service;
+mod transport;
 mod validate;
 mod versions;
 mod watch;
