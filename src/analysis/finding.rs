@@ -183,6 +183,11 @@ impl Finding {
     }
 }
 
+/// Findings of the same severity keep their order.
+pub fn sort_worst_first(findings: &mut [Finding]) {
+    findings.sort_by_key(|finding| finding.severity);
+}
+
 /// Every finding and those beneath it, each after its own causes.
 pub fn deepest_first(findings: &[Finding]) -> Vec<&Finding> {
     let mut all = Vec::new();

@@ -7,7 +7,7 @@ use super::tally::Tally;
 use super::writer::{Replica, Writer, WriterId};
 use crate::analysis::command::Command;
 use crate::analysis::diagnosis::{ControllerActivity, Diagnosis};
-use crate::analysis::finding::{Fact, Finding, Severity, causes};
+use crate::analysis::finding::{Fact, Finding, Severity, causes, sort_worst_first};
 use crate::base::time;
 use crate::base::words::joined;
 use crate::compare::FieldPath;
@@ -36,7 +36,7 @@ impl Churn {
             let object = resource.reference(history.kind.as_deref());
             let facts = LoopFacts { object: &object, writers: &self.writers, replicas: &self.replicas };
             let mut findings: Vec<_> = loops.iter().map(|found| facts.finding(found)).collect();
-            findings.sort_by_key(|finding| finding.severity);
+            sort_worst_first(&mut findings);
             let (motion, next) = if findings.iter().any(Finding::is_fault) {
                 (ControllerActivity::Settled, "The writes go on until a writer is changed or stopped.")
             } else {

@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use futures::future::try_join;
+use futures::FutureExt;
+use futures::future::{LocalBoxFuture, try_join};
 
 use super::fetch::fetch_each;
 use super::judged::{HeadStart, Judged};
@@ -15,7 +16,7 @@ use crate::base::error::{Error, Result};
 use crate::base::time::Timestamp;
 use crate::base::words::counted;
 use crate::cluster::Cluster;
-use crate::snapshot::{Answer, Basis, Clock, Depth, Need, Origin, ParsedObjects, Snapshot, Unread, View};
+use crate::snapshot::{Answer, Basis, Clock, Depth, Need, Origin, ParsedObjects, Probe, Snapshot, Unread, View};
 use crate::storage::Storage;
 use crate::terminal::{Meter, Printer};
 
@@ -50,6 +51,12 @@ impl ObservationLimits {
     pub fn of(observe: Duration) -> Self {
         Self { watching: observe, for_trends: observe > REFRESH_INTERVAL }
     }
+}
+
+/// A single item's judgement, and where it leaves the objects that it has parsed.
+struct WorkAhead<'a> {
+    judge: &'a dyn Fn(&View),
+    parsed: &'a mut ParsedObjects,
 }
 
 impl Source {
@@ -123,7 +130,8 @@ impl Source {
     }
 
     pub async fn read_each<I, T>(&mut self, items: &[I], judge: impl Fn(&View, &I) -> T) -> Result<Vec<T>> {
-        self.observe_each(items, ObservationLimits::default(), |_, _| {}, judge).await
+        let all = self.settle(&items.iter().collect::<Vec<_>>(), &judge).await?;
+        Ok(all.into_iter().map(|judged| judged.value).collect())
     }
 
     /// Like [`Self::read_each`], then reads again where a judgement asks for that and `patience` allows it.
@@ -262,15 +270,31 @@ impl Source {
             if needs.is_empty() && probes.is_empty() {
                 return Ok(results.into_iter().flatten().collect());
             }
-            match items {
-                [only] => self.fetch_and_work_ahead(needs, &mut parsed, |view| drop(judge(view, only))).await?,
-                _ => self.fetch(needs).await?,
+            let judge_first = |view: &View| drop(judge(view, items[0]));
+            let work_ahead = (items.len() == 1).then_some(WorkAhead { judge: &judge_first, parsed: &mut parsed });
+            self.fetch_round(needs, probes, work_ahead).await?;
+        }
+        Err(Error::cluster(format!("gave up after {MAX_ROUNDS} rounds of reading")))
+    }
+
+    /// The future is boxed so that this is compiled once, and not into each kind of judgement.
+    fn fetch_round<'a>(
+        &'a mut self,
+        needs: BTreeSet<Need>,
+        probes: BTreeSet<Probe>,
+        work_ahead: Option<WorkAhead<'a>>,
+    ) -> LocalBoxFuture<'a, Result<()>> {
+        let round = async move {
+            match work_ahead {
+                Some(work_ahead) => self.fetch_and_work_ahead(needs, work_ahead).await?,
+                None => self.fetch(needs).await?,
             }
             if let Some(known) = &mut self.snapshot.storage {
                 known.extend(self.storage.probe(probes).await);
             }
-        }
-        Err(Error::cluster(format!("gave up after {MAX_ROUNDS} rounds of reading")))
+            Ok(())
+        };
+        round.boxed_local()
     }
 
     /// A request to a Service can take far longer than one for the API server's own objects. So `judge` runs as soon as
@@ -278,8 +302,7 @@ impl Source {
     async fn fetch_and_work_ahead(
         &mut self,
         needs: BTreeSet<Need>,
-        parsed: &mut ParsedObjects,
-        judge: impl Fn(&View),
+        WorkAhead { judge, parsed }: WorkAhead<'_>,
     ) -> Result<()> {
         let (slow, quick): (BTreeSet<_>, BTreeSet<_>) =
             needs.into_iter().partition(|need| matches!(need, Need::Service { .. }));

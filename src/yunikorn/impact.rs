@@ -7,7 +7,7 @@ use super::queues::{ConfiguredQueue, Layout};
 use super::resources::Resources;
 use super::rest::{Application, Rest, is_within};
 use super::scheduler::Scheduler;
-use crate::analysis::finding::{Finding, Severity};
+use crate::analysis::finding::{Finding, Severity, sort_worst_first};
 use crate::base::words::{counted, joined, some_of};
 use crate::snapshot::View;
 
@@ -169,7 +169,7 @@ impl<'l> Change<'l> {
 
 /// Keeps the worst few findings of each cause. The last one that is kept says how many more there are.
 fn condensed(mut findings: Vec<Finding>) -> Vec<Finding> {
-    findings.sort_by_key(|finding| finding.severity);
+    sort_worst_first(&mut findings);
     let mut kept = Vec::new();
     for cause in [QUOTA_LOWERED, QUEUE_NOT_A_LEAF, QUEUE_REMOVED, QUEUE_ACCESS_CHANGED] {
         let mut of_cause = findings.iter().filter(|finding| finding.cause == cause);

@@ -45,7 +45,7 @@ pub use version::Version;
 
 use crate::analysis::controller::{Controller, Installation, RepairOptions, Scope, Survey};
 use crate::analysis::diagnosis::Diagnosis;
-use crate::analysis::finding::Cause;
+use crate::analysis::finding::{Cause, sort_worst_first};
 use crate::analysis::order::ActionRefusal;
 use crate::analysis::plan::Plan;
 use crate::analysis::preview::{Applied, Preview};
@@ -138,7 +138,7 @@ impl Controller for YuniKorn {
             && let Ok(before) = self.read(&actual.tentative(), subject)
         {
             diagnosis.findings.extend(impact::findings(view, &before, &scheduler.merged));
-            diagnosis.findings.sort_by_key(|finding| finding.severity);
+            sort_worst_first(&mut diagnosis.findings);
         }
         Ok(diagnosis)
     }

@@ -11,7 +11,7 @@ use super::reload;
 use super::scheduler::Scheduler;
 use crate::analysis::controller::Controller;
 use crate::analysis::diagnosis::{ControllerActivity, Diagnosis};
-use crate::analysis::finding::{Finding, Severity};
+use crate::analysis::finding::{Finding, Severity, sort_worst_first};
 use crate::analysis::preview::{Preview, Reaction};
 use crate::snapshot::{Kind, Object, ObjectRef, ObjectSet, View};
 
@@ -65,7 +65,7 @@ pub fn preview(controller: YuniKorn, view: &View, manifest: &Rc<ObjectSet>, appl
         if foreseen.action == Reaction::Reload {
             reload::correct(&mut foreseen, &before, &after.merged);
         }
-        foreseen.findings.sort_by_key(|finding| finding.severity);
+        sort_worst_first(&mut foreseen.findings);
         reload::refuse_if_too_large(&mut foreseen, &after);
     }
     Some(foreseen)
@@ -140,7 +140,7 @@ fn assemble(action: Reaction, diagnoses: Vec<(&str, Diagnosis)>, present: &[Find
         nexts.push(if are_several { format!("The {role} scheduler: {next}") } else { next });
         controllers.push(controller);
     }
-    foreseen.findings.sort_by_key(|finding| finding.severity);
+    sort_worst_first(&mut foreseen.findings);
     if foreseen.action != Reaction::Nothing
         && foreseen.findings.iter().any(|finding| finding.severity == Severity::Stuck)
     {

@@ -7,7 +7,7 @@ use super::examine::{check_next_deploy, examine, examine_with};
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
 use crate::analysis::diagnosis::Diagnosis;
-use crate::analysis::finding::{Finding, Severity};
+use crate::analysis::finding::{Finding, Severity, sort_worst_first};
 use crate::analysis::intent::{Intent, Verb};
 use crate::base::time::{self, SignedDuration, Timestamp};
 use crate::flink::api::resource::Resource;
@@ -58,7 +58,7 @@ impl Family<'_> {
         }
         let running = self.children.iter().copied().find(|child| child.is_ready());
         check_next_deploy(&self.review, self.template, running, &mut diagnosis.findings);
-        diagnosis.findings.sort_by_key(|finding| finding.severity);
+        sort_worst_first(&mut diagnosis.findings);
     }
 
     fn findings_of(&self, child: &Resource) -> Vec<Finding> {

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::analysis::finding::{Cause, Finding, Severity};
+use crate::analysis::finding::{Cause, Finding, Severity, sort_worst_first};
 use crate::analysis::preview::{Admission, Preview, Reaction, Start};
 use crate::base::error::Result;
 use crate::compare::Record;
@@ -54,7 +54,7 @@ impl AdmissionReview {
         let Some(refusal) = self.refusal else {
             let mut preview = preview?;
             preview.findings.extend(self.dropped);
-            preview.findings.sort_by_key(|finding| finding.severity);
+            sort_worst_first(&mut preview.findings);
             return Ok(preview);
         };
         let refused = Preview::new(Reaction::Fail, "Nothing is stored. Whatever runs now runs on.");

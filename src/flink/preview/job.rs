@@ -2,6 +2,7 @@
 //! what stands in its way or costs state.
 
 use super::{obstacles, state};
+use crate::analysis::finding::sort_worst_first;
 use crate::analysis::preview::{Preview, Reaction};
 use crate::base::error::Result;
 use crate::compare::{FieldPath, PathSet};
@@ -65,7 +66,7 @@ pub fn preview(
         check_next_deploy(&review, spec, before.filter(|live| live.is_up()), &mut preview.findings);
     }
     preview.controller = job::controller(given, operator.as_ref());
-    preview.findings.sort_by_key(|finding| finding.severity);
+    sort_worst_first(&mut preview.findings);
     Ok(preview)
 }
 

@@ -9,7 +9,7 @@ mod ownership;
 pub mod readiness;
 mod state;
 
-use crate::analysis::finding::Finding;
+use crate::analysis::finding::{Finding, sort_worst_first};
 use crate::analysis::preview::{Preview, Reaction, Start};
 use crate::base::error::Result;
 use crate::flink::api::{OperatorAssumptions, job_spec};
@@ -40,7 +40,7 @@ pub fn with_past(
     }
     findings.retain(|finding| !finding.cause.is_in(&preview.findings));
     preview.findings.extend(findings);
-    preview.findings.sort_by_key(|finding| finding.severity);
+    sort_worst_first(&mut preview.findings);
     Ok(preview)
 }
 

@@ -12,7 +12,7 @@ use super::causes::{
 use super::merged::Merged;
 use super::scheduler::Scheduler;
 use crate::analysis::diagnosis::{ControllerActivity, Diagnosis};
-use crate::analysis::finding::Cause;
+use crate::analysis::finding::{Cause, sort_worst_first};
 
 pub fn diagnose(scheduler: &Scheduler) -> Diagnosis {
     let is_starting = scheduler.outage.as_ref().is_some_and(|outage| !outage.is_fault());
@@ -26,7 +26,7 @@ pub fn diagnose(scheduler: &Scheduler) -> Diagnosis {
     diagnosis.controller = scheduler.describe_release();
     diagnosis.findings =
         [stored::findings(scheduler), text::findings(scheduler), running::findings(scheduler)].concat();
-    diagnosis.findings.sort_by_key(|finding| finding.severity);
+    sort_worst_first(&mut diagnosis.findings);
     diagnosis.tree = layer_rows(&scheduler.merged);
     diagnosis
 }
