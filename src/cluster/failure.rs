@@ -61,6 +61,11 @@ impl Failure {
         matches!(self.status(), Some(StatusCode::CONFLICT | StatusCode::NOT_FOUND))
     }
 
+    /// Whether RBAC has refused the request. A quota or an admission webhook may answer 403 too.
+    pub fn is_missing_right(&self) -> bool {
+        matches!(self, Self::Refused { status: StatusCode::FORBIDDEN, message, .. } if message.contains(" cannot "))
+    }
+
     pub fn may_have_been_stored(&self) -> bool {
         self.status().is_none_or(|status| status.is_server_error())
     }

@@ -43,7 +43,7 @@ fn admission(failure: Failure, right: &str) -> Admission {
         {
             Admission::Refused(message)
         }
-        Failure::Refused { status: StatusCode::FORBIDDEN, message, .. } if message.contains(" cannot ") => {
+        refused if refused.is_missing_right() => {
             Admission::NotAsked(Unread::Forbidden(format!("{right}, which a dry run needs")))
         }
         other => Admission::NotAsked(Unread::Failed(other.to_string())),

@@ -203,7 +203,7 @@ impl Engine<'_> {
         if !self.stdout_is_data && !terminal::stdout_is_terminal() {
             self.printer.page_on_stderr(&report::plan::page(&self.audience, plan, Commands::Hidden));
         }
-        let question = format!("Carry out this plan on {}?", cluster.name());
+        let question = format!("Carry out this plan on the cluster {}?", cluster.name());
         interruptible(async { Ok(self.printer.confirm(&question).await) }).await.unwrap_or(false)
     }
 

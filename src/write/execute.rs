@@ -26,7 +26,11 @@ pub async fn dry_run(cluster: &Cluster, plan: &Plan) -> Result<()> {
         if let Err(failure) = cluster.dry_run(step).await
             && !failure.is_conflict()
         {
-            return Err(Error::cluster(format!("a dry run of \"{}\" failed: {failure}", step.title())));
+            let mut message = format!("a dry run of \"{}\" failed: {failure}", step.title());
+            if failure.is_missing_right() {
+                message.push_str(". The table of roles in docs/install.md says which one this command needs");
+            }
+            return Err(Error::cluster(message));
         }
     }
     Ok(())

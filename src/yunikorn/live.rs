@@ -54,7 +54,7 @@ pub fn file(rest: &Rest) -> Result<String, Unread> {
 fn config<T: DeserializeOwned>(rest: &Rest) -> Result<T, Unread> {
     let answer = rest.text("ws/v1/config")?;
     let parsed = serde_json::from_str(answer).ok().or_else(|| serde_yaml::from_str(answer).ok());
-    parsed.ok_or_else(|| Unread::Failed("its answer holds no checksum".to_owned()))
+    parsed.ok_or_else(|| Unread::Failed("its answer holds no config, as when it has only just started".to_owned()))
 }
 
 /// Spells the scheduler's answer as a config file does: with keys in lower case, and without empty fields.

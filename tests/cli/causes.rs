@@ -310,6 +310,19 @@ fn explain_prints_every_page_of_the_manual() {
 }
 
 #[test]
+fn explain_helps_with_a_word_that_is_no_id() {
+    for (word, hint) in [
+        ("Restore_Failed", "did you mean restore-failed?"),
+        ("state-los", "did you mean state-loss?"),
+        ("FLAPPING", "PROBLEM column"),
+        ("zzz", "a plan names its hazards"),
+    ] {
+        let refused = bluegreen(["explain", word]).output();
+        assert!(refused.expect_status(2).stderr.contains(hint), "{refused}");
+    }
+}
+
+#[test]
 fn explain_covers_hazards_and_an_id_that_is_also_a_cause() {
     let hazard = bluegreen(["explain", "state-loss"]).output();
     assert!(hazard.success().stdout.starts_with("The hazard state-loss\n\nThe job would start from"), "{hazard}");

@@ -47,8 +47,10 @@ fn a_redeploy_fails_the_gate_unless_it_is_accepted_or_costs_nothing() {
     let revert = Apply::scene(deployed(&redeploy(2, "s3://today"))).edit(&redeploy(1, "s3://march"));
     assert_says(&revert.expect("redeploy", Some("initial-savepoint"), &["redeploy-drops-state"]), "back from 2 to 1");
     let gate = |accepted| revert.run(&["--fail-on=at-risk", "--accept", accepted]);
-    assert!(gate("redeploy-drops-state").success().stdout.contains("redeploy-drops-state"));
-    gate("state-not-carried").expect_status(1);
+    let accepted = gate("redeploy-drops-state");
+    assert!(accepted.success().stdout.contains("redeploy-drops-state"));
+    assert!(accepted.stdout.contains("You have accepted this"), "{accepted}");
+    assert!(!gate("state-not-carried").expect_status(1).stdout.contains("You have accepted this"));
     assert!(gate("redeploy").expect_status(2).stderr.contains(r#"there is no cause "redeploy""#));
 
     let suspended =

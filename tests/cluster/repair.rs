@@ -41,7 +41,7 @@ fn on_a_terminal_only_yes_writes() {
     expect_said(
         &answer("repair orders --no-wait", "y\n"),
         0,
-        &["Carry out this plan on test?", "orders patched", "keeps what was there before"],
+        &["Carry out this plan on the cluster test?", "orders patched", "keeps what was there before"],
     );
     assert_ne!(objects(&namespace), before);
 }
@@ -131,7 +131,11 @@ fn a_missing_right_on_a_later_step_stops_the_repair_before_its_first() {
             expect_said(
                 &output,
                 2,
-                &[&format!(r#"cannot {missing} resource "flinkdeployments""#), "Nothing was written."],
+                &[
+                    &format!(r#"cannot {missing} resource "flinkdeployments""#),
+                    "table of roles",
+                    "Nothing was written.",
+                ],
             );
         }
         assert_eq!(objects(&namespace), before);

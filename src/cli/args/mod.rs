@@ -4,6 +4,7 @@ pub mod any_kind;
 pub mod clusters;
 pub mod input;
 pub mod manifest;
+pub mod observe;
 pub mod output;
 pub mod presentation;
 pub mod reach;

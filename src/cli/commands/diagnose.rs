@@ -1,16 +1,14 @@
 //! `diagnose`
 
-use std::time::Duration;
-
 use crate::base::error::Result;
 use crate::cli::args::clusters::Clusters;
 use crate::cli::args::input::Remedies;
+use crate::cli::args::observe::Observe;
 use crate::cli::args::output::Output;
 use crate::cli::args::reach::Reach;
 use crate::cli::args::selection::Selection;
 use crate::cli::round::{DiagnosisRequest, FailOn, Round};
 use crate::cli::{Context, Exit};
-use crate::cluster::parse_duration;
 use crate::report;
 use crate::report::diagnosis::{Layout, Report};
 use crate::source::ObservationLimits;
@@ -36,9 +34,8 @@ pub struct Args {
     /// Look into the state directories for restore points, with your own credentials
     #[arg(long)]
     storage: bool,
-    /// How long to keep looking when one look is not enough, as for a lag that may be growing; 0 never waits
-    #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = parse_duration)]
-    observe: Duration,
+    #[command(flatten)]
+    observe: Observe,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -55,7 +52,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         controllers: &controllers.all(),
         reach: args.reach,
         storage: args.storage,
-        patience: ObservationLimits::of(args.observe),
+        patience: ObservationLimits::of(args.observe.limit),
         remedies: Remedies::Shown,
     };
     let round = request.run(context).await?;

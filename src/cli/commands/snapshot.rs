@@ -1,14 +1,12 @@
 //! `snapshot`
 
-use std::time::Duration;
-
 use crate::analysis::controller::Controller;
 use crate::base::error::Result;
 use crate::cli::args::input::Remedies;
+use crate::cli::args::observe::Observe;
 use crate::cli::args::reach::Reach;
 use crate::cli::args::selection::Selection;
 use crate::cli::{Context, Exit};
-use crate::cluster::parse_duration;
 use crate::files::snapshot::SnapshotFile;
 use crate::flink::Flink;
 use crate::secrets::Secrets;
@@ -25,9 +23,8 @@ pub struct Args {
     output: Format,
     #[command(flatten)]
     reach: Reach,
-    /// How long to keep looking when one look is not enough, as for a lag that may be growing; 0 never waits
-    #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = parse_duration)]
-    observe: Duration,
+    #[command(flatten)]
+    observe: Observe,
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
@@ -37,7 +34,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let found = input.subjects(&controllers.all()).await?;
     // Diagnosing is what fetches all that a diagnosis reads.
     input
-        .diagnose(&found.items, ObservationLimits { watching: args.observe, for_trends: false }, Remedies::Shown)
+        .diagnose(&found.items, ObservationLimits { watching: args.observe.limit, for_trends: false }, Remedies::Shown)
         .await?;
     if !input.is_fleet() {
         let jobs: Vec<_> = found.items.iter().filter(|it| controllers.flink.kinds().contains(&it.id.kind)).collect();

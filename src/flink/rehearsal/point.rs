@@ -62,7 +62,7 @@ fn latest(target: &ActionTarget, warnings: &mut Vec<String>) -> Result<Rehearsal
             return Err(ActionRefusal::new(why).advice([Advice::say("Leave out --from, and a savepoint is taken.")]));
         }
         let list = target.run("Name one with --from PATH. This looks for them:", "restore-points", ["--storage"]);
-        return Err(ActionRefusal::new("The cluster names no restore point of the job.").advice([list]));
+        return Err(ActionRefusal::new("No restore point of the job was found in the cluster.").advice([list]));
     };
     if let Some(directory) = points.newer_in(&target.job) {
         warnings.push(format!("{directory} may hold newer state than {}, which the cluster names.", point.path));

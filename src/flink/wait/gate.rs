@@ -68,6 +68,7 @@ pub fn judge(review: &ConfigReview, resource: &Resource, name: &str, gate: &Gate
         return hopeless.map_or(by_status, failed);
     }
     found.extend(causes::savepoint_ignored(resource, facts.id(), "It"));
+    // An empty start may be meant, so `diagnose` only notes it. A gate needs to be told that it is.
     found.retain(|finding| finding.is_fault() || finding.cause == STATE_NOT_CARRIED);
     found.retain(|finding| !gate.accepted.contains(&finding.cause));
     let is_decisive = |finding: &&Finding| DESPITE_THE_STATUS.contains(&finding.cause) || is_hopeless(&facts, finding);

@@ -87,7 +87,8 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
             Err(reason) => failures.push(reason),
         }
     }
-    let diffs = with_previews(&mut source, &controllers, compared).await?;
+    let mut diffs = with_previews(&mut source, &controllers, compared).await?;
+    mark_accepted(&mut diffs, &accepted);
     if let Some(reason) = failures.first()
         && diffs.is_empty()
     {
@@ -127,6 +128,16 @@ async fn with_previews(
         None => comparison.diff,
     });
     Ok(diffs.collect())
+}
+
+/// An accepted finding is still shown, but the user has decided what to do about it.
+fn mark_accepted(diffs: &mut [ObjectDiff], accepted: &[Cause]) {
+    for preview in diffs.iter_mut().filter_map(|diff| diff.preview.as_mut()) {
+        for finding in preview.findings.iter_mut().filter(|finding| accepted.contains(&finding.cause)) {
+            finding.remedy.clear();
+            finding.evidence.push("You have accepted this with --accept".into());
+        }
+    }
 }
 
 /// A change whose effect cannot be foreseen does not pass either.

@@ -70,7 +70,7 @@ fn rollback(facts: &JobFacts) -> Option<Advice> {
         _ => String::new(),
     };
     let text = format!(
-        "Or take the release back{earlier}{source}, and keep the state. To drop what the release wrote too, change current to before-release:"
+        "Or take the release back{earlier}{source}, and keep the state. To drop what the release wrote too, use --state before-release instead:"
     );
     Some(Advice::run(text, command).to(Purpose::Otherwise))
 }

@@ -57,27 +57,7 @@ pub fn failed(facts: &JobFacts, RestoreFailure { misfit, line }: RestoreFailure)
         );
     }
     finding = finding.background(initial.map(|path| format!("initialSavepointPath is {path}")));
-    let is_about_the_fit = matches!(
-        misfit,
-        RestoreFailureKind::Unmapped | RestoreFailureKind::Incompatible | RestoreFailureKind::NewerFormat
-    );
-    if is_about_the_fit {
-        finding = finding.advice(back_from_a_restore(facts));
-    }
     with_remedy(facts, finding, misfit, &line)
-}
-
-/// If a restore gave the job state that does not fit, the state that it had until then is the shortest way out.
-fn back_from_a_restore(facts: &JobFacts) -> Option<Advice> {
-    let points = RestorePoints::of(facts);
-    let newest = points.usable().next()?;
-    let is_after_a_restore = facts.resource.was_redeployed() && !facts.resource.has_pending_change(facts.view);
-    if !is_after_a_restore || points.was_last_tried(facts, newest) {
-        return None;
-    }
-    let text =
-        "If it was restored from the wrong point, go back to the state that it had before. Otherwise go on below:";
-    Some(Advice::run(text, facts.action(Intent::restore(&newest.path))))
 }
 
 fn with_remedy(facts: &JobFacts, finding: Finding, misfit: RestoreFailureKind, line: &str) -> Finding {
@@ -91,7 +71,10 @@ fn with_remedy(facts: &JobFacts, finding: Finding, misfit: RestoreFailureKind, l
             .advise("If the path is right, restore access to it. Another path counts only with a new savepointRedeployNonce.")
             .advice(redeploy::advice_without(facts, |path| line.contains(path))),
         RestoreFailureKind::Unmapped | RestoreFailureKind::UnmappedInHa => {
-            let finding = finding.advice(rehearsed(facts, "Deploy a job that has that operator under its old uid."));
+            // With state in the HA data, the job did not start from the point that a restore named.
+            let way_back = if misfit == RestoreFailureKind::Unmapped { back_from_a_restore(facts) } else { None };
+            let cure = rehearsed(facts, "Deploy a job that has that operator under its old uid.");
+            let finding = finding.advice(way_back).advice(cure);
             if is_child {
                 return finding;
             }
@@ -99,11 +82,11 @@ fn with_remedy(facts: &JobFacts, finding: Finding, misfit: RestoreFailureKind, l
                             sets allowNonRestoredState once.";
             finding.advice([Advice::say(dropping).to(Purpose::Otherwise)])
         }
-        RestoreFailureKind::Incompatible => finding.advice(rehearsed(
+        RestoreFailureKind::Incompatible => finding.advice(back_from_a_restore(facts)).advice(rehearsed(
             facts,
             "Deploy a job with the earlier state types and maximum parallelism. A restart will not help.",
         )),
-        RestoreFailureKind::NewerFormat => finding.advice(rehearsed(
+        RestoreFailureKind::NewerFormat => finding.advice(back_from_a_restore(facts)).advice(rehearsed(
             facts,
             "This state was written by a newer Flink. Go back to that version, or restore a savepoint from before it.",
         )),
@@ -124,6 +107,21 @@ fn with_remedy(facts: &JobFacts, finding: Finding, misfit: RestoreFailureKind, l
             .advice(facts.job_manager_log("Read the rest of the trace, to tell a changed state type from a storage error:"))
             .advice(rehearsed(facts, "Deploy a job that fits the state, or restore access to it. A stateless upgrade loses it for good.")),
     }
+}
+
+/// If a restore gave the job state that does not fit, the state that it had until then is the shortest way out.
+fn back_from_a_restore(facts: &JobFacts) -> Option<Advice> {
+    if !facts.resource.was_redeployed() || facts.resource.has_pending_change(facts.view) {
+        return None;
+    }
+    let points = RestorePoints::of(facts);
+    let newest = points.usable().next()?;
+    if points.was_last_tried(facts, newest) {
+        return None;
+    }
+    let text =
+        "If it was restored from the wrong point, go back to the state that it had before. Otherwise go on below:";
+    Some(Advice::run(text, facts.action(Intent::restore(&newest.path))))
 }
 
 /// Gives `cure` with the command that rehearses it, because each release that is tried for real costs another outage.

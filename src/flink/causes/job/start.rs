@@ -43,7 +43,7 @@ pub fn savepoint_ignored(resource: &Resource, subject: &ObjectRef, name: &str) -
 /// A job that was deleted and applied again starts empty. That may be meant, so it is only a note, but `wait` fails on it.
 pub fn reinstalled_empty(facts: &JobFacts, _: &[Finding]) -> Option<Finding> {
     let resource = facts.resource;
-    // It takes further requests, which a fleet is spared.
+    // It takes a further request, which a fleet is spared.
     if facts.view.depth() < Depth::Deep || !resource.spec.is_stateful() || resource.was_upgraded() {
         return None;
     }
@@ -52,7 +52,7 @@ pub fn reinstalled_empty(facts: &JobFacts, _: &[Finding]) -> Option<Finding> {
     if facts.view.is_older(created, REPORTED_FOR) || !matches!(release::deployed(facts).start?, StartedFrom::Nothing) {
         return None;
     }
-    let mut savepoints = Witnesses::of(facts.review.given, facts.view, subject).points(None);
+    let mut savepoints = Witnesses::savepoints_of(facts.view, subject).ok()?;
     savepoints.retain(|point| point.taken.is_some() && point.taken < created);
     let newest = savepoints.into_iter().max_by_key(|point| point.taken)?;
     let summary = "The job started with no state, although an earlier job of its name has left some.";

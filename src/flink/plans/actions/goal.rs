@@ -144,7 +144,9 @@ fn confirm_start(target: &ActionTarget, order: &ResolvedIntent, path: Option<&st
     };
     match (restored.map(|path| RestorePoint::new(path, Source::LastStart, None)), path) {
         (None, None) => noting("Flink confirms that it started with no state."),
-        (Some(start), Some(path)) if start.is_at(path) => noting("Flink confirms its start."),
+        (Some(start), Some(path)) if start.is_at(path) => {
+            noting("Flink confirms that it started from the chosen state.")
+        }
         (Some(start), _) if is_own(&target.job, &start) => {
             noting("It has restarted since, so Flink no longer shows its first start.")
         }

@@ -141,7 +141,7 @@ pub fn check(target: &ActionTarget, order: &ResolvedIntent, draft: &mut Draft) -
         let check = unread.map_or("--storage checks it".to_owned(), |gap| format!("storage was not read: {}", gap.why));
         let is_attested = order.point_named_by.is_some() || restore_points::is_attested(job, &point);
         if is_attested && !points.was_not_found(&point) {
-            draft.warnings.push(format!("The cluster names {path}, but it may have been deleted since ({check})."));
+            draft.warnings.push(format!("{path} once existed, but it may have been deleted since ({check})."));
         } else {
             let why = format!(
                 "Nothing shows that {path} exists ({check}). The operator drops the job's state before it looks."

@@ -63,7 +63,7 @@ impl Run {
     fn label_points(&mut self) {
         let key = &self.key;
         let label = match &self.owner {
-            RunOwner::Own(witness) => format!("run {key}, which {witness} ties to this name"),
+            RunOwner::Own(witness) => format!("run {key}, which {witness} shows to be this job's"),
             RunOwner::Other(name) => format!("run {key}, of {name}"),
             RunOwner::Unlike => format!("run {key}, which has other operators"),
             RunOwner::Unknown => format!("run {key}"),

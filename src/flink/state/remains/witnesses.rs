@@ -49,6 +49,13 @@ impl Witnesses {
         witnesses
     }
 
+    /// The savepoints that FlinkStateSnapshots hold for the name.
+    pub fn savepoints_of(view: &View, id: &ObjectRef) -> Result<Vec<RestorePoint>, Unread> {
+        let mut witnesses = Self::default();
+        witnesses.add_snapshots(&view.tentative(), id)?;
+        Ok(witnesses.savepoints)
+    }
+
     /// What shows that a job has had the name, each as a phrase.
     pub fn signs(&self, view: &View) -> Vec<String> {
         let mut signs = Vec::new();
