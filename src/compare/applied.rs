@@ -49,10 +49,10 @@ pub fn stored(manifest: &Object, id: &ObjectRef, live: Option<&Object>, now: Tim
 
 /// Gives `applied`, an edit of `live`, the generation and the `managedFields` entry of a write just after `now`.
 pub fn written(applied: Object, live: &Object, now: Timestamp) -> Result<Object> {
-    if applied.value()["spec"] == live.value()["spec"] {
+    if applied.part("/spec") == live.part("/spec") {
         return Ok(applied);
     }
-    let mut writers = live.value()["metadata"]["managedFields"].as_array().cloned().unwrap_or_default();
+    let mut writers = live.part("/metadata/managedFields").as_array().cloned().unwrap_or_default();
     writers.push(
         json!({"manager": "preview", "operation": "Update", "time": just_after(now), "fieldsV1": {"f:spec": {}}}),
     );

@@ -23,6 +23,9 @@ use crate::snapshot::Object;
 
 pub const MASK: &str = "***";
 
+/// Planning makes edited copies of objects, and each stays in memory until it has been searched.
+const MAX_UNSEARCHED: usize = 2000;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Secrets {
     Masked,
@@ -45,6 +48,9 @@ impl Masker {
     pub fn learn(&self, objects: impl IntoIterator<Item = Object>) {
         if self.secrets == Secrets::Masked {
             self.unsearched.borrow_mut().extend(objects);
+        }
+        if self.unsearched.borrow().len() > MAX_UNSEARCHED {
+            self.search();
         }
     }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
@@ -44,7 +44,8 @@ struct InvolvedObject {
 struct AppliedPatch {
     /// It is compared as text, since the order of its keys shows in the result.
     patch: String,
-    result: Object,
+    /// It goes when the judgement that made it ends. A fleet would otherwise keep one for each job in trouble.
+    result: Weak<ObjectData>,
 }
 
 /// Reads many objects of one kind. It compresses each against the first, with which they have much in common.
@@ -164,13 +165,14 @@ impl Object {
         let patch_text = patch.to_string();
         if let Some(last) = &*self.0.last_patch.borrow()
             && last.patch == patch_text
+            && let Some(result) = last.result.upgrade()
         {
-            return Ok(last.result.clone());
+            return Ok(Self(result));
         }
         let mut value: Value = self.parse()?;
         json_patch::merge(&mut value, patch);
         let result = Self::of_kind(self.id().kind.clone(), &value.to_string())?;
-        self.0.last_patch.replace(Some(Box::new(AppliedPatch { patch: patch_text, result: result.clone() })));
+        self.0.last_patch.replace(Some(Box::new(AppliedPatch { patch: patch_text, result: Rc::downgrade(&result.0) })));
         Ok(result)
     }
 

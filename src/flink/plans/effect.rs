@@ -62,7 +62,7 @@ pub fn parent_after<'a>(
 fn of_job(given: &OperatorAssumptions, view: &View, step: &Step) -> Result<Option<JudgedStart>> {
     let is_job = [DEPLOYMENT, SESSION_JOB].contains(&step.object.id().kind);
     let Some(edited) = step.result() else { return Ok(None) };
-    if !is_job || edited.value()["spec"] == step.object.value()["spec"] {
+    if !is_job || edited.part("/spec") == step.object.part("/spec") {
         return Ok(None);
     }
     let live = Resource::read(&step.object)?;
