@@ -67,7 +67,8 @@ kind: ClusterRole
 metadata:
   name: bluegreen-abort
 rules:
-  - {apiGroups: [flink.apache.org], resources: [flinkbluegreendeployments/status], verbs: [patch]}
+  # The get is for kubectl, which reads the status before it sends a patch that a report has printed.
+  - {apiGroups: [flink.apache.org], resources: [flinkbluegreendeployments/status], verbs: [get, patch]}
   - {apiGroups: [flink.apache.org], resources: [flinkdeployments], verbs: [delete]}
   # The proof that the job keeps its state, and following it to the end.
   - {apiGroups: [""], resources: [pods, events, configmaps], verbs: [get, list, watch]}

@@ -7,7 +7,7 @@ rules:
   # Correct the operator's record.
   - apiGroups: [flink.apache.org]
     resources: [flinkbluegreendeployments/status]
-    verbs: [patch]
+    verbs: [get, patch]
   # Wake the operator with an annotation on a child, and delete a leftover child.
   - apiGroups: [flink.apache.org]
     resources: [flinkdeployments]

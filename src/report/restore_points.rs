@@ -22,6 +22,9 @@ pub fn page(audience: &Audience, inventory: &RestorePointList, now: Timestamp) -
     let RestorePointList { subject, job, points, beside, not_checked, .. } = inventory;
     let mut page = Page::default();
     let heading = match job {
+        None if points.is_empty() && inventory.unread_storage().is_some() => {
+            "is not in the cluster, and its storage could not be read".to_owned()
+        }
         None if points.is_empty() => "is not in the cluster, and no state of it was found".to_owned(),
         None => "is not in the cluster. This is the state that is left, newest first".to_owned(),
         Some(_) if points.is_empty() => "no restore point is known".to_owned(),
@@ -44,7 +47,7 @@ pub fn page(audience: &Audience, inventory: &RestorePointList, now: Timestamp) -
     add_note_on_newer_state(&mut page, audience, inventory);
     if !beside.is_empty() {
         let whose = if job.is_some() {
-            "From before this job was created, the newest point of each Flink job that may have had its name:"
+            "Earlier runs, which may be this job's, ended with this state:"
         } else {
             "Other jobs have state there too:"
         };

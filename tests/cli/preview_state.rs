@@ -245,6 +245,16 @@ fn a_revert_while_both_colours_run_points_to_abort() {
 }
 
 #[test]
+fn an_edit_late_in_a_transition_points_to_abort() {
+    let edit = Apply::of(Recording::named("transition-in-progress"), "parent").edit(&image());
+    edit.run(&["--fail-on=at-risk"]).success();
+    let two_minutes_later = Recording::named("transition-in-progress").later(2).at.to_string();
+    let late = edit.run(&["--fail-on=at-risk", "--at", &two_minutes_later]);
+    assert!(late.expect_status(1).stdout.contains("edit-in-transition"), "{late}");
+    assert!(late.stdout.contains("bluegreen abort"), "{late}");
+}
+
+#[test]
 fn without_a_cluster_it_knows_the_words_and_the_blocks() {
     let refused = |apply: Apply, words| assert_says(&apply.expect("fail", None, &["validation-error"]), words);
     refused(lone().edit(&json!({"flinkVersion": "${VERSION}"})), "${VERSION}");

@@ -202,7 +202,7 @@ fn a_reinstalled_job_is_shown_what_it_had_before() {
     let earlier = site.checkpoint(FIRST, 25, 5);
     site.namespace.apply(&site.manifest());
     let listed = site.namespace.plugin(["restore-points", "orders", "--storage"]).output();
-    assert!(listed.stdout.contains("before this job was created") && listed.stdout.contains(&earlier), "{listed}");
+    assert!(listed.stdout.contains("Earlier runs") && listed.stdout.contains(&earlier), "{listed}");
 }
 
 #[test]

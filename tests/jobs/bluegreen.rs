@@ -2,8 +2,9 @@
 
 use crate::faults::expect_restart_loop;
 use crate::gates::{expect_stable, expect_unstable};
-use crate::job::{BLUE_GREEN, scenario};
+use crate::job::{BLUE_GREEN, FLINK_2, LAST_STATE, scenario};
 use crate::sound::start;
+use crate::user::User;
 
 #[test]
 fn a_sound_release_and_then_one_that_crashes() {
@@ -27,5 +28,33 @@ fn a_sound_release_and_then_one_that_crashes() {
 
         expect_unstable(job.release(&["v3", "CRASH"]).apply(), judge, "bluegreen-crashing-release-wait", "v3");
         expect_restart_loop(job, judge, "bluegreen-restart-loop", "v3");
+    });
+}
+
+#[test]
+#[ignore = "runs with --all"]
+fn a_release_that_cannot_restore_is_aborted_before_it_is_corrected() {
+    scenario(&[FLINK_2, LAST_STATE, BLUE_GREEN], |job, _| {
+        job.apply().await_run("v1");
+        job.wait(&[]).success();
+        let refused = User::with_role(job, "bluegreen-abort").rehearse(&[]);
+        assert!(refused.expect_status(2).stdout.contains("the role bluegreen-rehearse"), "{refused}");
+
+        // The operator would abort only after ten minutes.
+        let failed = job.release(&["v2", "OTHER_TYPE"]).apply().wait(&["--timeout=5m"]);
+        assert!(failed.expect_status(1).stdout.contains("1. Abort before you edit"), "{failed}");
+        let corrected = job.release(&["v3"]).preview();
+        assert!(corrected.expect_status(1).stdout.contains("edit-in-transition"), "{corrected}");
+
+        job.act("abort", &[]);
+        let blue_at_abort = job.runs()[0].reached;
+        job.preview().success();
+        let green = job.apply().await_run("v3");
+        assert!(green.restored >= blue_at_abort, "{green:?} should have what blue counted meanwhile");
+        job.wait(&[]).success();
+
+        let listed = job.with_storage("restore-points", &[]);
+        let (_, of_earlier_runs) = listed.success().stdout.split_once("Earlier runs").expect("blue is listed");
+        assert!(of_earlier_runs.contains("/chk-"), "{listed}");
     });
 }

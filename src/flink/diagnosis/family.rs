@@ -180,14 +180,19 @@ impl Family<'_> {
 
     fn cannot_start(&self, target: &AwaitedChild, because: Vec<Finding>) -> Finding {
         let summary = format!("The new colour will not become ready as it is. {}", self.time_left(target));
-        let mut finding = Finding::new(TARGET_CANNOT_START, Severity::AtRisk, self.review.subject, summary)
-            .since(target.child.reconciled())
-            .advice([self.postponement(target)]);
-        if self.has_old_colour {
-            finding
-                .remedy
-                .push(Advice::run("Or give the release up now:", self.action(Verb::Abort)).to(Purpose::Otherwise));
-        }
+        let finding = Finding::new(TARGET_CANNOT_START, Severity::AtRisk, self.review.subject, summary)
+            .since(target.child.reconciled());
+        let finding = if self.has_old_colour {
+            let abort = "Abort before you edit the template, so that the next release starts from the old colour's \
+                         present state:";
+            let postponement = self.postponement("Or, if the fix needs no edit, move the deadline", target);
+            finding.advice([
+                Advice::run(abort, self.action(Verb::Abort)).to(Purpose::Hold),
+                postponement.to(Purpose::Otherwise),
+            ])
+        } else {
+            finding.advice([self.more_time(target)])
+        };
         Finding { because, ..finding }
     }
 
@@ -201,11 +206,14 @@ impl Family<'_> {
         }
     }
 
-    pub fn postponement(&self, target: &AwaitedChild) -> Advice {
+    pub fn more_time(&self, target: &AwaitedChild) -> Advice {
+        self.postponement("An edit of the template sets a new deadline. For any other fix, move it", target)
+    }
+
+    fn postponement(&self, text: &str, target: &AwaitedChild) -> Advice {
         let later = time::instant(time::after(target.deadline.max(self.review.view.now()), EXTENSION));
         let command = Command::patch_status(self.review.subject, &json!({"status": {"abortTimestamp": later}}));
-        let text = "An edit of the template sets a new deadline. For any other fix that needs more time, move it by";
-        Advice::run(format!("{text} {}:", time::brief(EXTENSION)), command)
+        Advice::run(format!("{text} by {}:", time::brief(EXTENSION)), command)
     }
 }
 

@@ -30,10 +30,11 @@ use super::evidence::state_snapshot::StateSnapshot;
 use super::plans::actions::ActionTarget;
 use super::plans::draft::Draft;
 use super::state::restore_points::names_in_flink;
+use crate::analysis::advice::Advice;
 use crate::analysis::order::ActionRefusal;
 use crate::analysis::plan::{Action, Plan, Step};
 use crate::analysis::rehearsal::{Rehearsal, RehearsalProgress};
-use crate::snapshot::{Kind, Listing, Object, ObjectRef, View};
+use crate::snapshot::{Kind, Listing, Object, ObjectRef, Unread, View};
 
 impl<'a> FlinkRehearsal<'a> {
     pub fn prepare(
@@ -83,7 +84,7 @@ impl Rehearsal for FlinkRehearsal<'_> {
     fn plan(&self, view: &View) -> Result<Plan, ActionRefusal> {
         let mut draft = Draft { warnings: self.warnings.clone(), ..Draft::default() };
         let path = self.point.plan(view, self.subject(), &mut draft)?;
-        let job = if let Some(stored) = view.get(&self.own(&Kind::JOB)).known()? {
+        let job = if let Some(stored) = view.get(&self.own(&Kind::JOB)).known().map_err(with_the_role)? {
             stored
         } else {
             let job = workload::job(self)?;
@@ -146,4 +147,14 @@ fn what_runs(rehearsal: &FlinkRehearsal) -> String {
 fn delete_job(job: &Object) -> Step {
     let why = "Its pod and its ConfigMap go with it. If this command is killed, the cluster does that.";
     Step::new(job, Action::Delete, why)
+}
+
+/// Only a rehearsal reads Jobs, so whoever may not do that lacks its other rights too.
+fn with_the_role(why: Unread) -> ActionRefusal {
+    let is_forbidden = matches!(why, Unread::Forbidden(_));
+    let refusal = ActionRefusal::from(why);
+    if !is_forbidden {
+        return refusal;
+    }
+    refusal.advice([Advice::say("Ask for the role bluegreen-rehearse, which docs/install.md describes.")])
 }

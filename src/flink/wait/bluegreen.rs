@@ -58,7 +58,7 @@ fn judge(facts: &ParentFacts, gate: &Gate) -> Progress {
         (Row::StartTransition | Row::Redeploy, _) => Progress::under_way(format!("Starting {other}.")),
         // Until the operator has reconciled, a target may still become ready after the deadline.
         (Row::AwaitTarget | Row::Abort, Some(target)) => {
-            let progress = job::judge(facts.given, &facts.view, target, &colour.to_string());
+            let progress = gated(facts, target, gate);
             if progress.stage == Stage::Failed && facts.class == Some(Class::Ignore) {
                 return progress;
             }

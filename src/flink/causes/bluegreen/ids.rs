@@ -41,6 +41,7 @@ causes! {
     STALE_READY_TIMESTAMP = "stale-ready-timestamp",
     DELAY_CUT_SHORT = "delay-cut-short",
     REVERT_IN_TRANSITION = "revert-in-transition",
+    EDIT_IN_TRANSITION = "edit-in-transition",
     STALE_READINESS = "stale-readiness",
     GRACE_TOO_SHORT = "grace-too-short",
     STALE_FAILING = "stale-failing",

@@ -62,15 +62,17 @@ fn latest_path(view: &View, remains: &Remains) -> Result<String, ActionRefusal> 
     if let Some(doubt) = remains.doubt() {
         return Err(ActionRefusal::new(doubt).advice([choose]));
     }
-    let why = match &remains.gap {
-        Some(gap) => format!("No state of this job was found. {}", gap.sentence(view)),
-        None => "No state of this job was found in the directories that its manifest names.".to_owned(),
-    };
-    let other_ways = Advice::say("Name a restore point with --from PATH, or start with no state: --from none.");
-    match remains.latest() {
-        Some(point) => Ok(point.path.clone()),
-        None => Err(ActionRefusal::new(why).advice([other_ways])),
+    if let Some(point) = remains.latest() {
+        return Ok(point.path.clone());
     }
+    if let Some(gap) = &remains.gap {
+        let why = format!("It is not known what state this job has left. {}", gap.sentence(view));
+        let settle = Advice::say("Run this again where storage can be read, or name a restore point with --from PATH.");
+        return Err(ActionRefusal::new(why).advice([settle]));
+    }
+    let other_ways = Advice::say("Name a restore point with --from PATH, or start with no state: --from none.");
+    Err(ActionRefusal::new("No state of this job was found in the directories that its manifest names.")
+        .advice([other_ways]))
 }
 
 pub fn plan(

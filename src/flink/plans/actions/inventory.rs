@@ -26,8 +26,8 @@ pub fn of_job(given: &OperatorAssumptions, view: &View, subject: &ObjectRef) -> 
     listed.map_err(|denial| denial.why)
 }
 
-/// Adds the restore points of earlier jobs with the same name. A job that was installed again has a new id, so nothing
-/// in its status leads to them.
+/// Adds the restore points of earlier runs under the same name. Each deployment has a new job id, so nothing in the
+/// status leads to them.
 pub fn with_earlier_namesakes(
     given: &OperatorAssumptions,
     view: &View,
@@ -35,8 +35,8 @@ pub fn with_earlier_namesakes(
 ) -> Result<RestorePointList> {
     let object = view.existing(&inventory.subject)?;
     let view = view.tentative();
-    let mut beside = Remains::of(given, &view, object.id(), &job_spec::read(&object)?).apart_from(&inventory.points);
-    beside.retain(|point| point.taken.is_some() && point.taken < object.meta().creation_timestamp);
+    let remains = Remains::of(given, &view, object.id(), &job_spec::read(&object)?);
+    let beside = remains.apart_from(&inventory.points, object.meta().creation_timestamp);
     Ok(RestorePointList { beside, ..inventory })
 }
 

@@ -84,9 +84,8 @@ pub fn abort(target: &ActionTarget, kept: &ObjectRef, draft: &mut Draft) -> Resu
         if facts.class != Some(Class::Ignore) {
             status["lastReconciledSpec"] = record::of_spec(target.object).into();
         }
-        let why = format!(
-            "Makes {colour} the active child again. The release stays marked as done, so that nothing starts it again."
-        );
+        let why =
+            format!("Makes {colour} the active child again. The operator will not try this release again by itself.");
         let step = Step::patch(target.object, Part::Status, json!({"status": status}), why);
         let mut changes = step.changes();
         changes.retain(|change| change.path.keys().eq(["status", "blueGreenState"]));

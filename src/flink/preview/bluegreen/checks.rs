@@ -5,26 +5,35 @@ use super::{room, state};
 use crate::analysis::finding::{Finding, Severity};
 use crate::analysis::intent::{Intent, Verb};
 use crate::analysis::preview::Start;
-use crate::base::time;
+use crate::base::time::{self, SignedDuration};
 use crate::flink::api::spec::{self, Weight};
 use crate::flink::api::timers::Timer;
 use crate::flink::api::{Colour, MAX_NAME_LENGTH};
 use crate::flink::causes::bluegreen::{
-    self, ACTIVE_CHILD_UNHEALTHY, CHANGE_DROPPED_NOT_READY, CHILD_WRITE_REFUSED, GRACE_TOO_SHORT, GREEN_STRANDED,
-    INVALID_DURATION, LEFTOVER_CHILD, OPTION_IGNORED, REVERT_IN_TRANSITION, SAVEPOINT_TRIGGER_FAILED, STALE_READINESS,
-    STATE_NOT_CARRIED,
+    self, ACTIVE_CHILD_UNHEALTHY, CHANGE_DROPPED_NOT_READY, CHILD_WRITE_REFUSED, EDIT_IN_TRANSITION, GRACE_TOO_SHORT,
+    GREEN_STRANDED, INVALID_DURATION, LEFTOVER_CHILD, OPTION_IGNORED, REVERT_IN_TRANSITION, SAVEPOINT_TRIGGER_FAILED,
+    STALE_READINESS, STATE_NOT_CARRIED,
 };
 use crate::flink::diagnosis::bluegreen::family;
 use crate::flink::diagnosis::examine::check_next_deploy;
 use crate::flink::evidence::children::Child;
-use crate::flink::model::bluegreen::{ParentFacts, Row};
+use crate::flink::model::bluegreen::{Class, ParentFacts, Row};
 use crate::flink::preview::obstacles;
 use crate::snapshot::Object;
 
+/// Every transition repeats the records that arrive while the new colour starts. This much is not worth a warning.
+const USUAL_OVERLAP: SignedDuration = SignedDuration::from_mins(1);
 /// The checks for what the operator or Flink would refuse. The model has these cases in a step's `otherwise`.
 const REFUSALS: &[fn(&ParentFacts) -> Option<Finding>] = &[refused_name, refused_spec, no_savepoint_now];
-const CHECKS: &[fn(&ParentFacts) -> Option<Finding>] =
-    &[dropped, no_savepoint_later, strands_green, revert_in_transition, stale_readiness, room::for_both_colours];
+const CHECKS: &[fn(&ParentFacts) -> Option<Finding>] = &[
+    dropped,
+    no_savepoint_later,
+    strands_green,
+    revert_in_transition,
+    edit_in_transition,
+    stale_readiness,
+    room::for_both_colours,
+];
 
 /// The findings for a manifest, given what was `diagnosed` in the supposed state.
 pub fn findings(
@@ -179,6 +188,31 @@ fn revert_in_transition(facts: &ParentFacts) -> Option<Finding> {
     let finding = Finding::new(REVERT_IN_TRANSITION, Severity::AtRisk, facts.id(), summary);
     Some(finding.run(
         format!("Stay on {} first. After that, this manifest is safe to apply:", old.colour),
+        facts.action(Intent::to(Verb::Abort)),
+    ))
+}
+
+/// An edit takes no new savepoint, so a target that has not been running starts as far behind as the transition is old.
+fn edit_in_transition(facts: &ParentFacts) -> Option<Finding> {
+    let target = restarted(facts)?;
+    let old = facts.other().filter(|old| old.is_working())?;
+    // A redeploy starts from a point that the user has chosen.
+    let is_edit = facts.row() == Some(Row::Repatch) && facts.class != Some(Class::SavepointRedeploy);
+    if !is_edit || target.is_ready() || !facts.parent.template.is_stateful() {
+        return None;
+    }
+    if !facts.view.is_older(target.created(), USUAL_OVERLAP) || revert_in_transition(facts).is_some() {
+        return None;
+    }
+    let summary = format!(
+        "The operator takes no new savepoint for this edit, so {} lacks what {} has processed since the transition began.",
+        target.colour, old.colour
+    );
+    let finding = Finding::new(EDIT_IN_TRANSITION, Severity::AtRisk, facts.id(), summary)
+        .evidence(format!("{} was created {}", target.colour, facts.view.ago(target.created())))
+        .evidence("Those records are processed again, or lost if the source cannot replay them");
+    Some(finding.run(
+        format!("Stay on {} first, and preview again. The release then starts from a new savepoint:", old.colour),
         facts.action(Intent::to(Verb::Abort)),
     ))
 }

@@ -15,6 +15,7 @@ use super::answer::Gap;
 use super::directories::root;
 use super::restore_points::{self, Listing};
 use crate::analysis::restore_point::{RestorePoint, RestorePointList, Source};
+use crate::base::time::Timestamp;
 use crate::flink::api::spec::Spec;
 use crate::flink::api::{OperatorAssumptions, PARENT};
 use crate::flink::evidence::options::{CHECKPOINT_DIRECTORY, SAVEPOINT_DIRECTORY};
@@ -124,11 +125,22 @@ impl<'a> Remains<'a> {
         self.storage.completed(path).known().map(drop)
     }
 
-    /// The newest point of each run that may be this name's, and that has none of the `known` points.
-    pub fn apart_from(&self, known: &[RestorePoint]) -> Vec<RestorePoint> {
-        let is_known = |run: &Run| known.iter().any(|point| run_key(point) == run.key);
-        let apart = self.candidates().filter(|run| !is_known(run));
-        apart.filter_map(|run| run.points.first().cloned()).collect()
+    /// The newest point of each run that may be this name's, unless it is among the `known` ones.
+    ///
+    /// A run that ended after the job was `created` may be any other job's, so it counts only if a known point is from it
+    /// too. The old colour of a transition is such a run, and its checkpoints go further than the savepoint that it
+    /// handed over.
+    pub fn apart_from(&self, known: &[RestorePoint], created: Option<Timestamp>) -> Vec<RestorePoint> {
+        let mut apart = Vec::new();
+        for run in self.candidates() {
+            let Some(newest) = run.points.first().filter(|point| point.taken.is_some()) else { continue };
+            let is_forerunner = known.iter().any(|point| run_key(point) == run.key);
+            let is_listed = known.iter().any(|point| point.is_at(&newest.path));
+            if !is_listed && (is_forerunner || newest.taken < created) {
+                apart.push(newest.clone());
+            }
+        }
+        apart
     }
 
     /// The listing of restore points for a job that is no longer in the cluster.

@@ -67,7 +67,7 @@ impl Witnesses {
             signs.push("its HA data".to_owned());
         }
         if self.has_run {
-            signs.push("Events of a job that ran".to_owned());
+            signs.push("Events from when it ran".to_owned());
         }
         if self.own.values().any(|witness| *witness == JOURNAL) {
             signs.push("a journal on this machine".to_owned());

@@ -43,7 +43,7 @@ fn repair_children_first(draft: &mut Draft, facts: &ParentFacts, options: &Repai
             && draft.steps.len() > before
         {
             draft.warnings.push(format!("{} An abort suspends it, and this repair is lost.", family.time_left(target)));
-            draft.afterwards.push(family.postponement(target));
+            draft.afterwards.push(family.more_time(target));
         }
     }
     draft.steps.extend(parents_steps);
