@@ -208,7 +208,11 @@ fn a_reinstalled_job_is_shown_what_it_had_before() {
 #[test]
 fn bad_input_gets_a_clear_error_and_writes_nothing() {
     let site = Site::new();
-    expect_said(&site.restore(&["--from=latest"]), 1, &["No state of this job was found"]);
+    let unmounted = site.restore(&["--from=latest"]);
+    expect_said(&unmounted, 1, &["not known what state", "not mounted"]);
+    assert!(!unmounted.to_string().contains("--from none"), "{unmounted}");
+    std::fs::create_dir(site.volume.path().join("checkpoints")).unwrap();
+    expect_said(&site.restore(&["--from=latest"]), 1, &["No state of this job was found", "--from none"]);
     let point = site.checkpoint(FIRST, 25, 5);
     expect_said(&site.restore(&["--from", &format!("{point}0")]), 1, &["does not exist"]);
     expect_said(&site.restore(&["--from=latest", "refunds"]), 2, &["holds no such Flink job"]);
