@@ -246,10 +246,14 @@ fn a_revert_while_both_colours_run_points_to_abort() {
 
 #[test]
 fn an_edit_late_in_a_transition_points_to_abort() {
-    let edit = Apply::of(Recording::named("transition-in-progress"), "parent").edit(&image());
-    edit.run(&["--fail-on=at-risk"]).success();
-    let two_minutes_later = Recording::named("transition-in-progress").later(2).at.to_string();
-    let late = edit.run(&["--fail-on=at-risk", "--at", &two_minutes_later]);
+    let edit = |live| Apply::of(live, "parent").edit(&image()).run(&["--fail-on=at-risk"]);
+    edit(Recording::named("transition-in-progress")).success();
+
+    // Files are judged at the newest time that they hold.
+    let mut later = Recording::named("transition-in-progress").later(2);
+    let metadata = json!({"name": "new", "creationTimestamp": later.at.to_string()});
+    later.objects.push(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}));
+    let late = edit(later);
     assert!(late.expect_status(1).stdout.contains("edit-in-transition"), "{late}");
     assert!(late.stdout.contains("bluegreen abort"), "{late}");
 }
