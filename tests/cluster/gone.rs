@@ -211,7 +211,7 @@ fn bad_input_gets_a_clear_error_and_writes_nothing() {
     let unmounted = site.restore(&["--from=latest"]);
     expect_said(&unmounted, 1, &["not known what state", "not mounted"]);
     assert!(!unmounted.to_string().contains("--from none"), "{unmounted}");
-    std::fs::create_dir(site.volume.path().join("checkpoints")).unwrap();
+    std::fs::create_dir_all(site.volume.path().join("checkpoints").join(STRANGER.id())).unwrap();
     expect_said(&site.restore(&["--from=latest"]), 1, &["No state of this job was found", "--from none"]);
     let point = site.checkpoint(FIRST, 25, 5);
     expect_said(&site.restore(&["--from", &format!("{point}0")]), 1, &["does not exist"]);
