@@ -60,9 +60,11 @@ pub fn parent_after<'a>(
 }
 
 fn of_job(given: &OperatorAssumptions, view: &View, step: &Step) -> Result<Option<JudgedStart>> {
-    let is_job = [DEPLOYMENT, SESSION_JOB].contains(&step.object.id().kind);
+    if ![DEPLOYMENT, SESSION_JOB].contains(&step.object.id().kind) {
+        return Ok(None);
+    }
     let Some(edited) = step.result() else { return Ok(None) };
-    if !is_job || edited.part("/spec") == step.object.part("/spec") {
+    if edited.part("/spec") == step.object.part("/spec") {
         return Ok(None);
     }
     let live = Resource::read(&step.object)?;
