@@ -16,6 +16,12 @@ final class Cluster {
   /** Longer than the operator's interval here, so that it sees the gap, as it would a real one. */
   private static final Duration RESTART_TIME = Duration.ofSeconds(3);
 
+  /**
+   * Events and objects have their times to the second. A real JobManager never runs its job in the
+   * second of its deployment, so those times tell which of the two came first.
+   */
+  private static final Duration START_TIME = Duration.ofSeconds(1);
+
   final String namespace;
   final String name;
   final Map<JobID, Job> jobs = new ConcurrentHashMap<>();
@@ -26,7 +32,7 @@ final class Cluster {
   /** The jobs that the JobManager starts by itself, once it is up. */
   private final List<Job> waiting = new ArrayList<>();
 
-  private Instant downUntil = Instant.MIN;
+  private Instant downUntil;
   private volatile RestApi api;
 
   Cluster(Configuration conf, Kubelet kubelet, Exchange exchange, List<Job> own) {
@@ -37,6 +43,7 @@ final class Cluster {
     this.exchange = exchange;
     kubelet.create(conf, lacksImage());
     own.forEach(this::await);
+    downUntil = Instant.now().plus(START_TIME);
   }
 
   boolean isUp() {
