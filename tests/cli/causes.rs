@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use crate::late_edit;
 use crate::recording::{Recording, faults};
 use crate::support::bluegreen;
 
@@ -160,6 +161,7 @@ fn at_risk() -> Vec<Row> {
                 &json!({"status": {"jobStatus": {"upgradeSavepointPath": "s3://b/savepoint-0aa0aa-1"}}}),
             ),
         ),
+        ("edit-in-transition", late_edit::edited(late_edit::LONG_BEFORE), late_edit::edited(late_edit::JUST_BEFORE)),
         (
             "green-stranded",
             recorded("in-place-patch-aborted"),

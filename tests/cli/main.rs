@@ -28,6 +28,7 @@ mod history;
 mod input;
 mod inspect;
 mod last_words;
+mod late_edit;
 mod manual;
 mod output;
 mod preview;

@@ -1,8 +1,13 @@
 //! Blue/Green transitions, where the operator promotes any job that it has once seen running.
 
+use std::thread;
+use std::time::Duration;
+
+use serde_json::json;
+
 use crate::faults::expect_restart_loop;
 use crate::gates::{expect_stable, expect_unstable};
-use crate::job::{BLUE_GREEN, FLINK_2, LAST_STATE, scenario};
+use crate::job::{BLUE_GREEN, FLINK_2, Job, LAST_STATE, scenario};
 use crate::sound::start;
 use crate::user::User;
 
@@ -56,5 +61,52 @@ fn a_release_that_cannot_restore_is_aborted_before_it_is_corrected() {
         let listed = job.with_storage("restore-points", &[]);
         let (_, of_earlier_runs) = listed.success().stdout.split_once("Earlier runs").expect("blue is listed");
         assert!(of_earlier_runs.contains("/chk-"), "{listed}");
+    });
+}
+
+/// Applies a correction against the warning of `preview`, once the transition is over two minutes old.
+fn correct_late(job: &Job) {
+    thread::sleep(Duration::from_secs(130));
+    let corrected = job.release(&["v3"]).preview();
+    assert!(corrected.expect_status(1).stdout.contains("edit-in-transition"), "{corrected}");
+    let blue_at_edit = job.runs()[0].reached;
+    let failed = job.apply().wait(&[]);
+    assert!(failed.expect_status(1).stdout.contains("edit-in-transition"), "{failed}");
+    let green = job.await_run("v3");
+    assert!(green.restored < blue_at_edit, "{green:?} should be behind blue");
+}
+
+#[test]
+#[ignore = "runs with --all"]
+fn a_late_correction_is_reported_while_the_old_colour_can_be_kept() {
+    scenario(&[FLINK_2, LAST_STATE, BLUE_GREEN], |job, _| {
+        job.deletion_delay("1 h").apply().await_run("v1");
+        job.wait(&[]).success();
+        correct_late(job.release(&["v2", "OTHER_TYPE"]).apply());
+
+        let refused = job.namespace.plugin(["promote", &job.object, "--yes"]).output();
+        assert!(refused.status != 0 && refused.to_string().contains("--accept state-loss"), "{refused}");
+        job.act("abort", &[]);
+        let blue_at_abort = job.runs()[0].reached;
+        job.namespace.plugin(["repair", &job.object, "--retry", "--yes"]).output().success();
+        let green = job.await_run("v3");
+        assert!(green.restored >= blue_at_abort, "{green:?} should have what blue counted meanwhile");
+        job.wait(&["--until=ready"]).success();
+    });
+}
+
+#[test]
+#[ignore = "runs with --all"]
+fn a_late_correction_is_reported_after_the_old_colour_has_gone() {
+    scenario(&[BLUE_GREEN], |job, _| {
+        job.apply().await_run("v1");
+        job.wait(&[]).success();
+        let image = job.manifest()["spec"]["template"]["spec"]["image"].take();
+        job.edit(&json!({"image": "missing:1"})).apply();
+        correct_late(job.edit(&json!({"image": image})));
+
+        job.wait(&["--accept=edit-in-transition"]).success();
+        let failed = job.wait(&[]);
+        assert!(failed.expect_status(1).stdout.contains("restore-points"), "{failed}");
     });
 }

@@ -105,7 +105,7 @@ pub fn family<'a>(facts: &'a ParentFacts) -> Family<'a> {
         template: &facts.parent.template,
         children: facts.children.iter().flat_map(|children| &children.known).map(|child| &**child).collect(),
         target: awaited.zip(facts.status.deadline.time()).map(|(child, deadline)| AwaitedChild { child, deadline }),
-        has_old_colour: facts.is_in_transition() && facts.other().is_some_and(Child::is_working),
+        has_old_colour: facts.old_colour_at_work().is_some(),
         heir: heir.map(|child| child.object.id()),
         blocking: blocking.map(|child| child.object.id()),
         was_aborted: facts.status.failure() == Some(Failure::Aborted),

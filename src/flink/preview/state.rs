@@ -2,8 +2,11 @@
 
 use serde_json::Value;
 
+use crate::analysis::command::Command;
 use crate::analysis::finding::{Cause, Finding, Severity};
+use crate::analysis::intent::{Intent, Verb};
 use crate::flink::api::spec::Spec;
+use crate::flink::causes::bluegreen::EDIT_IN_TRANSITION;
 use crate::flink::causes::job::{
     CHECKPOINTS_FAILING, INITIAL_SAVEPOINT_UNUSED, REDEPLOY_DROPS_STATE, RESTORE_FAILED, SAVEPOINTS_FAILING,
     SESSION_JOBS_LOST, STATE_NOT_CARRIED, STATE_REWOUND, STATE_SKIPPED, STATE_UNPROVEN,
@@ -75,6 +78,10 @@ impl ManifestStart<'_> {
             Loss::Abandoned(Abandoned { how: Abandonment::Skipped(_), .. }) => {
                 at_risk(STATE_SKIPPED).advise("Get that state back first, or decide to do without it.")
             }
+            Loss::EditedLate(_) => at_risk(EDIT_IN_TRANSITION).run(
+                "Stay on the old colour first, and preview again. The release then starts from a new savepoint:",
+                Command::action(self.subject, Intent::to(Verb::Abort)),
+            ),
             Loss::SinceLastCheckpoint(Some(_)) => {
                 at_risk(CHECKPOINTS_FAILING).advise("Get its checkpoints working first.")
             }

@@ -68,6 +68,8 @@ pub enum Loss {
     SessionJobs(Vec<String>),
     /// The colour that takes over does not have the state of the one that is deleted. The text says why, as a clause.
     NotHandedOver(&'static str),
+    /// An edit starts the new colour again, from a savepoint that it was handed at this time. The old one has worked on.
+    EditedLate(Timestamp),
 }
 
 /// State that the job has had, and that it does not build on.

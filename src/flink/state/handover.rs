@@ -21,7 +21,7 @@ use crate::snapshot::Read;
 /// A deployment this soon after the object's creation was its first. The autoscaler waits longer.
 const AT_CREATION: SignedDuration = SignedDuration::from_mins(2);
 /// The API server's default lifetime of an Event. After that, there is no point in requesting a child's Events.
-const EVENT_LIFETIME: SignedDuration = SignedDuration::from_hours(1);
+pub(super) const EVENT_LIFETIME: SignedDuration = SignedDuration::from_hours(1);
 
 /// What a job started from in place of its savepoint.
 pub enum StartedInsteadFrom {
@@ -39,13 +39,11 @@ pub fn continuity(facts: &ParentFacts, old: &Child, child: &Child, new: &JobEvid
     if ignored_savepoint(child).is_some() {
         return lost("the operator took it for an earlier one of the same name, and ignored its savepoint");
     }
-    let initial = child.spec.initial_savepoint();
-    // A path that is not the template's own was put there by the controller.
-    let Some(given) = initial.filter(|path| template.initial_savepoint() != Some(path)) else {
+    let Some(given) = handed_over(facts, child) else {
         if !old.spec.is_stateful() && !template.is_stateful() && is_stateless_by_choice(template.value(), new) {
             return Continuity::Kept(Proof::NothingToLose);
         }
-        return match initial {
+        return match child.spec.initial_savepoint() {
             Some(_) => lost("it was started from the template's initialSavepointPath"),
             None => lost("it was started with no state"),
         };
@@ -63,6 +61,11 @@ pub fn continuity(facts: &ParentFacts, old: &Child, child: &Child, new: &JobEvid
         Some(gap) => Continuity::Unproven(gap),
         None => Continuity::Kept(Proof::HandedOver(given.to_owned())),
     }
+}
+
+/// The savepoint that the controller took of the old colour for `child`. Any path but the template's own is that.
+pub fn handed_over<'c>(facts: &ParentFacts, child: &'c Child) -> Option<&'c str> {
+    child.spec.initial_savepoint().filter(|path| facts.parent.template.initial_savepoint() != Some(path))
 }
 
 /// Whether Flink says that the child restored neither the savepoint that it was given nor any state that followed it.

@@ -13,6 +13,7 @@ mod earlier_run;
 pub mod first_start;
 mod fit;
 pub mod handover;
+pub mod late_edit;
 mod newest;
 pub mod release;
 pub mod remains;

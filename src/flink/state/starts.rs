@@ -2,7 +2,7 @@
 
 use super::answer::{Continuity, Gap, Loss, Proof};
 use super::continuity::continuity;
-use super::{fit, handover};
+use super::{fit, handover, late_edit};
 use crate::analysis::preview::Start;
 use crate::flink::api::resource::{JobManager, Resource};
 use crate::flink::api::spec::Spec;
@@ -88,7 +88,10 @@ pub fn of_cutover(facts: &ParentFacts) -> Option<JudgedStart> {
         _ => facts.green_being_replaced()?,
     };
     let view = evidence_view(&facts.view);
-    let continuity = handover::continuity(facts, old, new, &JobEvidence::gather(&view, new));
+    let mut continuity = handover::continuity(facts, old, new, &JobEvidence::gather(&view, new));
+    if let Some(edit) = late_edit::made(facts, new) {
+        continuity = continuity.or_worse(Continuity::lost(Loss::EditedLate(edit.handed_over)));
+    }
     let origin = Origin::initial(new.spec.initial_savepoint());
     Some(JudgedStart { holder: (**old).clone(), spec: new.spec.clone(), origin, continuity })
 }
@@ -116,6 +119,11 @@ fn of_rewrite_beside_serving(
     let mut own = of_pass(&facts.view, rewrite.child, &rewrite.spec, &rewrite.pass)?;
     if matches!(own.origin, Origin::InitialSavepoint(_) | Origin::Empty(_)) {
         return Some(judge(&facts.view, serving, &rewrite.spec, own.origin));
+    }
+    if facts.is_in_transition()
+        && let Some(handed_over) = late_edit::foreseen(facts, rewrite.child)
+    {
+        own.continuity = own.continuity.or_worse(Continuity::lost(Loss::EditedLate(handed_over)));
     }
     // The target of a transition goes on from what it was handed. Any other child was handed nothing recent.
     let inherited = match of_cutover(facts) {

@@ -109,6 +109,11 @@ impl Loss {
                 joined(names)
             ),
             Self::NotHandedOver(why) => format!("The new colour does not get the old one's state: {why}."),
+            Self::EditedLate(handed_over) => format!(
+                "The operator takes no new savepoint for an edit in a transition, so the new colour lacks what the old \
+                 one has processed in the last {}. {REPROCESSED}",
+                since(*handed_over)
+            ),
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::flink::api::Colour;
 use crate::flink::api::parent::{Failure, ParentJobState, State};
 use crate::flink::api::resource::JobState;
 use crate::flink::api::timers::Timer;
-use crate::flink::causes::bluegreen::{RESUMED_STALE_STATE, resumed_stale_state};
+use crate::flink::causes::bluegreen::{edit_in_transition, resumed_stale_state};
 use crate::flink::diagnosis::bluegreen::{branch, family};
 use crate::flink::evidence::children::Child;
 use crate::flink::model::bluegreen::{Class, ParentFacts, Row};
@@ -95,11 +95,13 @@ fn at_rest(facts: &ParentFacts, active: &Child, gate: &Gate) -> Progress {
 
 fn gated(facts: &ParentFacts, child: &Child, gate: &Gate) -> Progress {
     let progress = gate::judge(&family(facts).review, child, &child.colour.to_string(), gate);
-    if let Some(stale) = resumed_stale_state(facts)
-        && !gate.accepted.contains(&RESUMED_STALE_STATE)
-        && child.is_ready()
-    {
-        return Progress::failed(stale.finding.summary);
+    if !child.is_ready() {
+        return progress;
+    }
+    for fault in [resumed_stale_state(facts), edit_in_transition(facts)].into_iter().flatten() {
+        if !gate.accepted.contains(&fault.finding.cause) {
+            return Progress::failed(fault.finding.summary);
+        }
     }
     progress
 }

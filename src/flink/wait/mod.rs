@@ -10,6 +10,7 @@ use crate::analysis::progress::{Gate, Progress, SpecSimilarity, Stage, TreeNode,
 use crate::flink::api::resource::Resource;
 use crate::flink::api::spec::{self, Mode, Spec, flatten};
 use crate::flink::api::{DEPLOYMENT, OperatorAssumptions, PARENT, SNAPSHOT};
+use crate::flink::causes::bluegreen::EDIT_IN_TRANSITION;
 use crate::flink::causes::config::ConfigReview;
 use crate::flink::causes::job::{STATE_NOT_CARRIED, STATE_SKIPPED};
 use crate::flink::evidence::events::Events;
@@ -55,7 +56,7 @@ pub fn progress(given: &OperatorAssumptions, view: &View, object: &Object, gate:
 /// as a hazard, and is told that the outcome is unverified.
 pub fn gate_of(order: &ResolvedIntent, until: Until) -> Gate {
     // The plan has already said which state the job starts from, and the user has agreed to that.
-    let mut accepted = vec![STATE_NOT_CARRIED];
+    let mut accepted = vec![STATE_NOT_CARRIED, EDIT_IN_TRANSITION];
     if order.may_skip_state() {
         accepted.push(STATE_SKIPPED);
     }

@@ -18,7 +18,7 @@ mod wrong_state;
 
 pub use fixable::FixableFinding;
 pub use ids::*;
-pub use wrong_state::resumed_stale_state;
+pub use wrong_state::{edit_in_transition, resumed_stale_state};
 
 use crate::analysis::advice::Purpose;
 use crate::analysis::finding::Severity;
@@ -53,6 +53,7 @@ const CHECKS: &[fn(&ParentFacts) -> Option<FixableFinding>] = &[
     overlap::leftover_child,
     wrong_state::green_being_replaced,
     resumed_stale_state,
+    edit_in_transition,
     wrong_state::savepoint_ignored,
     wrong_state::state_not_carried,
     stale_status::stale_savepoint_trigger,

@@ -3,19 +3,20 @@
 use serde_json::json;
 
 use super::fixable::FixableFinding;
-use super::ids::{GREEN_STRANDED, RESUMED_STALE_STATE, STATE_NOT_CARRIED};
+use super::ids::{EDIT_IN_TRANSITION, GREEN_STRANDED, RESUMED_STALE_STATE, STATE_NOT_CARRIED};
 use super::wording::child_line;
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
-use crate::analysis::finding::{Confidence, Severity};
+use crate::analysis::finding::{Confidence, Finding, Severity};
 use crate::analysis::intent::{Intent, Verb};
 use crate::analysis::preview::Start;
+use crate::base::time;
 use crate::flink::api::Colour;
 use crate::flink::api::timers::Timer;
 use crate::flink::causes::job;
 use crate::flink::evidence::children::Child;
 use crate::flink::model::bluegreen::{ParentFacts, Row};
-use crate::flink::state::handover;
+use crate::flink::state::{handover, late_edit};
 
 /// A longer deletion delay takes effect at once and starts nothing, so it is the safe way to buy time.
 pub fn keep_old_child(facts: &ParentFacts, old: Colour) -> Advice {
@@ -27,14 +28,6 @@ pub fn keep_old_child(facts: &ParentFacts, old: Colour) -> Advice {
         Command::patch(facts.id(), &patch),
     )
     .to(Purpose::Hold)
-}
-
-/// The old colour, if a transition is under way and there is still time to stay on it.
-fn old_colour_at_work<'c>(facts: &'c ParentFacts) -> Option<&'c Child> {
-    if !facts.is_in_transition() {
-        return None;
-    }
-    facts.other().filter(|old| old.is_working())
 }
 
 fn abort(facts: &ParentFacts, old: Colour) -> Advice {
@@ -65,7 +58,7 @@ pub fn green_being_replaced(facts: &ParentFacts) -> Option<FixableFinding> {
 pub fn resumed_stale_state(facts: &ParentFacts) -> Option<FixableFinding> {
     let child = facts.named()?;
     let is_certain = handover::resumed_stale_state(facts, child)? == Confidence::Certain;
-    let old = old_colour_at_work(facts);
+    let old = facts.old_colour_at_work();
     let colour = child.colour;
     let given = child.spec.initial_savepoint()?;
     let summary = format!(
@@ -87,10 +80,33 @@ pub fn resumed_stale_state(facts: &ParentFacts) -> Option<FixableFinding> {
     Some(finding.into())
 }
 
+pub fn edit_in_transition(facts: &ParentFacts) -> Option<FixableFinding> {
+    let child = facts.named()?;
+    let edit = late_edit::made(facts, child)?;
+    let colour = child.colour;
+    let summary = format!(
+        "An edit started {colour} again from the transition's savepoint, which by then was {} behind {}.",
+        time::brief(edit.edited.duration_since(edit.handed_over)),
+        colour.other()
+    );
+    let finding = facts
+        .at_risk(EDIT_IN_TRANSITION, summary)
+        .since(Some(edit.edited))
+        .evidence("That input is processed again, or is lost where its source cannot repeat it");
+    if let Some(old) = facts.old_colour_at_work() {
+        return Some(finding.advice(start_afresh(facts, old.colour)).into());
+    }
+    let text = format!("If that matters, this lists {}'s last checkpoint, for `restore --from`:", colour.other());
+    let finding = finding
+        .run(text, facts.command("restore-points").with(["--storage"]))
+        .advice([Advice::say("If it does not, give `wait` --accept edit-in-transition.").to(Purpose::Otherwise)]);
+    Some(Finding { severity: Severity::Note, ..finding }.into())
+}
+
 pub fn savepoint_ignored(facts: &ParentFacts) -> Option<FixableFinding> {
     let child = facts.named()?;
     let finding = job::savepoint_ignored(child, facts.id(), &child.colour.to_string())?;
-    if let Some(old) = old_colour_at_work(facts) {
+    if let Some(old) = facts.old_colour_at_work() {
         return Some(finding.advice(start_afresh(facts, old.colour)).into());
     }
     let restore = facts.action(Intent::restore(child.spec.initial_savepoint()?));
@@ -102,11 +118,11 @@ fn takeover<'c>(facts: &'c ParentFacts) -> Option<(Colour, Start, &'c Child)> {
     if let Some((colour, start)) = facts.start() {
         return Some((colour, start, facts.serving()?));
     }
-    if !facts.is_in_transition() || facts.status.trigger.is_some() {
+    if facts.status.trigger.is_some() {
         return None;
     }
     let target = facts.named()?;
-    let old = facts.other().filter(|old| old.is_working())?;
+    let old = facts.old_colour_at_work()?;
     let path = target.spec.initial_savepoint();
     // Any other path than the template's is the savepoint that the operator took of the old colour.
     if path != facts.parent.template.initial_savepoint() {

@@ -117,15 +117,14 @@ impl<'a> ParentFacts<'a> {
         matches!(self.status.state(), Some(State::Transitioning(_)))
     }
 
+    /// The old colour, if a transition is under way and there is still time to stay on it.
+    pub fn old_colour_at_work(&self) -> Option<&Child> {
+        self.other().filter(|old| self.is_in_transition() && old.is_working())
+    }
+
     /// The child that is doing the work: in a transition the old one, for as long as it runs.
     pub fn serving(&self) -> Option<&Child> {
-        if self.is_in_transition()
-            && let Some(old) = self.other()
-            && old.is_working()
-        {
-            return Some(old);
-        }
-        self.named().or(self.other())
+        self.old_colour_at_work().or(self.named()).or(self.other())
     }
 
     /// Whether the build may be the one with FLINK-38517, which cannot resume a suspended child either.

@@ -5,7 +5,7 @@ use super::{room, state};
 use crate::analysis::finding::{Finding, Severity};
 use crate::analysis::intent::{Intent, Verb};
 use crate::analysis::preview::Start;
-use crate::base::time::{self, SignedDuration};
+use crate::base::time;
 use crate::flink::api::spec::{self, Weight};
 use crate::flink::api::timers::Timer;
 use crate::flink::api::{Colour, MAX_NAME_LENGTH};
@@ -17,23 +17,14 @@ use crate::flink::causes::bluegreen::{
 use crate::flink::diagnosis::bluegreen::family;
 use crate::flink::diagnosis::examine::check_next_deploy;
 use crate::flink::evidence::children::Child;
-use crate::flink::model::bluegreen::{Class, ParentFacts, Row};
+use crate::flink::model::bluegreen::{ParentFacts, Row};
 use crate::flink::preview::obstacles;
 use crate::snapshot::Object;
 
-/// Every transition repeats the records that arrive while the new colour starts. This much is not worth a warning.
-const USUAL_OVERLAP: SignedDuration = SignedDuration::from_mins(1);
 /// The checks for what the operator or Flink would refuse. The model has these cases in a step's `otherwise`.
 const REFUSALS: &[fn(&ParentFacts) -> Option<Finding>] = &[refused_name, refused_spec, no_savepoint_now];
-const CHECKS: &[fn(&ParentFacts) -> Option<Finding>] = &[
-    dropped,
-    no_savepoint_later,
-    strands_green,
-    revert_in_transition,
-    edit_in_transition,
-    stale_readiness,
-    room::for_both_colours,
-];
+const CHECKS: &[fn(&ParentFacts) -> Option<Finding>] =
+    &[dropped, no_savepoint_later, strands_green, revert_in_transition, stale_readiness, room::for_both_colours];
 
 /// The findings for a manifest, given what was `diagnosed` in the supposed state.
 pub fn findings(
@@ -68,6 +59,10 @@ pub fn findings(
     let has = |cause| diagnosed.iter().any(|finding| finding.is_fault() && finding.cause == cause);
     if has(GREEN_STRANDED) || (has(LEFTOVER_CHILD) && matches!(facts.start(), Some((_, Start::OwnState(_))))) {
         diagnosed.retain(|finding| finding.cause != STATE_NOT_CARRIED);
+    }
+    // A revert is an edit too, and its own finding says more.
+    if REVERT_IN_TRANSITION.is_in(&diagnosed) {
+        diagnosed.retain(|finding| finding.cause != EDIT_IN_TRANSITION);
     }
     // An ignored option does a running job no harm, but whoever applies it counts on it.
     for finding in diagnosed.iter_mut().filter(|finding| finding.cause == OPTION_IGNORED) {
@@ -170,13 +165,15 @@ pub fn strands_green(facts: &ParentFacts) -> Option<Finding> {
     Some(finding.advise("If it does abort, run diagnose before any edit or revert."))
 }
 
+/// The old colour, if the edit is written to a transition's target while that colour still does the work.
+fn old_colour_beside_edit<'c>(facts: &'c ParentFacts) -> Option<&'c Child> {
+    if facts.row() == Some(Row::Repatch) { facts.old_colour_at_work() } else { None }
+}
+
 /// A revert does not turn a transition back. It is one more change to the target.
 fn revert_in_transition(facts: &ParentFacts) -> Option<Finding> {
-    if facts.row() != Some(Row::Repatch) {
-        return None;
-    }
+    let old = old_colour_beside_edit(facts)?;
     let target = facts.named()?;
-    let old = facts.other().filter(|old| old.is_working())?;
     let differs = |child| spec::heaviest(&facts.changes_from(child, &facts.parent.template)) > Some(Weight::Ignore);
     if differs(old) || !differs(target) {
         return None;
@@ -192,38 +189,10 @@ fn revert_in_transition(facts: &ParentFacts) -> Option<Finding> {
     ))
 }
 
-/// An edit takes no new savepoint, so a target that has not been running starts as far behind as the transition is old.
-fn edit_in_transition(facts: &ParentFacts) -> Option<Finding> {
-    let target = restarted(facts)?;
-    let old = facts.other().filter(|old| old.is_working())?;
-    // A redeploy starts from a point that the user has chosen.
-    let is_edit = facts.row() == Some(Row::Repatch) && facts.class != Some(Class::SavepointRedeploy);
-    if !is_edit || target.is_ready() || !facts.parent.template.is_stateful() {
-        return None;
-    }
-    if !facts.view.is_older(target.created(), USUAL_OVERLAP) || revert_in_transition(facts).is_some() {
-        return None;
-    }
-    let summary = format!(
-        "The operator takes no new savepoint for this edit, so {} lacks what {} has processed since the transition began.",
-        target.colour, old.colour
-    );
-    let finding = Finding::new(EDIT_IN_TRANSITION, Severity::AtRisk, facts.id(), summary)
-        .evidence(format!("{} was created {}", target.colour, facts.view.ago(target.created())))
-        .evidence("Those records are processed again, or lost if the source cannot replay them");
-    Some(finding.run(
-        format!("Stay on {} first, and preview again. The release then starts from a new savepoint:", old.colour),
-        facts.action(Intent::to(Verb::Abort)),
-    ))
-}
-
 fn stale_readiness(facts: &ParentFacts) -> Option<Finding> {
+    let old = old_colour_beside_edit(facts)?;
     let target = restarted(facts)?;
-    if facts.row() != Some(Row::Repatch) || !target.is_ready() {
-        return None;
-    }
-    let old = facts.other()?;
-    if !old.is_working() || revert_in_transition(facts).is_some() {
+    if !target.is_ready() || revert_in_transition(facts).is_some() {
         return None;
     }
     let summary = format!(
