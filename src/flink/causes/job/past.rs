@@ -51,12 +51,7 @@ fn from_event(facts: &JobFacts, event: &Event) -> Option<Finding> {
     let role = role_of_pod(facts, event).unwrap_or(Role::JobManager);
     let finding = match &*event.reason {
         "ValidationError" => facts.stuck(VALIDATION_ERROR, "The operator refused its spec."),
-        "JobException" | "Error" if event.component == "Job" => match trace::restore_failure(&event.message) {
-            Some(line) => return Some(restore::failed(facts, line)),
-            None => facts
-                .stuck(JOB_FAILING, "The job failed before it was ready.")
-                .advise("Correct what the job failed with."),
-        },
+        "JobException" | "Error" if event.component == "Job" => return Some(from_exception(facts, event)),
         "Failed" if event.message.starts_with("Failed to pull") => pods::describe(facts, role, Trouble::ImagePull),
         "BackOff" if event.message.contains("restarting failed") => pods::describe(facts, role, Trouble::Crash),
         // A healthy start often has one of these too.
@@ -65,6 +60,18 @@ fn from_event(facts: &JobFacts, event: &Event) -> Option<Finding> {
         reason => pods::describe(facts, role, Trouble::named(reason)?),
     };
     Some(finding.evidence(event.evidence(facts.view.now())))
+}
+
+/// The Event has only the top of the exception. Its causes are known while the suspended job's JobManager is still up.
+fn from_exception(facts: &JobFacts, event: &Event) -> Finding {
+    let whole = facts.trace();
+    if let Some(failure) = whole.and_then(trace::restore_failure).or_else(|| trace::restore_failure(&event.message)) {
+        return restore::failed(facts, failure);
+    }
+    facts
+        .stuck(JOB_FAILING, "The job failed before it was ready.")
+        .evidence(whole.map_or_else(|| event.evidence(facts.view.now()), trace::top_and_root))
+        .advise("Correct what the job failed with.")
 }
 
 /// The role of the job's pod that an Event is about. A pod that is gone has left no uid to match, so this goes by its

@@ -245,7 +245,7 @@ fn remove_leftover(facts: &ParentFacts) -> Steps {
         )));
     }
     let why = format!(
-        "{colour} is left from an earlier attempt; {} holds the state. The journal keeps its manifest and its error.",
+        "{colour} is left from an earlier attempt; {} holds the state. The journal keeps its manifest and status.",
         active.colour
     );
     Ok(vec![Step::new(&leftover.object, Action::Delete, why), await_gone(leftover)])
