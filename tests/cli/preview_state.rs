@@ -259,6 +259,13 @@ fn an_edit_late_in_a_transition_points_to_abort() {
 }
 
 #[test]
+fn a_refusal_that_depends_on_unread_settings_is_a_doubt() {
+    let output = lone().edit(&json!({"jobManager": {"replicas": 2}})).run(&["--fail-on=at-risk"]);
+    assert!(output.expect_status(1).stdout.contains("The operator may refuse this spec"), "{output}");
+    assert!(output.stdout.contains("--accept validation-error"), "{output}");
+}
+
+#[test]
 fn without_a_cluster_it_knows_the_words_and_the_blocks() {
     let refused = |apply: Apply, words| assert_says(&apply.expect("fail", None, &["validation-error"]), words);
     refused(lone().edit(&json!({"flinkVersion": "${VERSION}"})), "${VERSION}");

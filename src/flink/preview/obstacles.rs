@@ -49,8 +49,17 @@ pub fn find(subject: &ObjectRef, job: &str, resource: &Resource, pass: &Pass) ->
     Some(finding.likely_if(!pass.doubts.is_empty()))
 }
 
-/// One finding for all that the validator has against a spec, if it has anything.
+/// One finding for all that the validator has against a spec, if it has anything. `summary` is for a refusal that is certain.
 pub fn refused_spec(id: &ObjectRef, summary: &str, objections: &[Objection]) -> Option<Finding> {
+    if !objections.iter().any(|objection| objection.is_certain) {
+        let doubt =
+            "The operator may refuse this spec. That depends on its settings or its version, which were not read.";
+        let finding = objected(VALIDATION_ERROR, id, doubt, objections)?;
+        return Some(
+            finding
+                .advise("If your operator allows this, add --accept validation-error. If not, correct the manifest."),
+        );
+    }
     let finding = objected(VALIDATION_ERROR, id, summary, objections)?;
     Some(finding.advise("Correct the manifest before you apply it."))
 }
