@@ -168,9 +168,17 @@ pub fn image_of(job: &JobEvidence, point: &RestorePoint) -> Option<String> {
     if is_own(job, point) && is_since_deployed {
         return Some(resource.running_spec().image().to_owned()).filter(|image| !image.is_empty());
     }
+    let edit = job.history.last_edit()?;
     // A rescale is an upgrade too, and may leave no Event. Its savepoint is of the image that runs now.
-    let is_of_release = point.source == Source::LastStart
-        && !job.history.last_edit()?.is_redeploy()
-        && !resource.may_be_rescaled(job.view);
-    if is_of_release { job.replaced_image() } else { None }
+    let is_of_release = point.source == Source::LastStart && !edit.is_redeploy() && !resource.may_be_rescaled(job.view);
+    // A release that never ran passes on the savepoint that it was given.
+    if is_of_release && !existed_before(job, point, edit.first_seen) { job.replaced_image() } else { None }
+}
+
+fn existed_before(job: &JobEvidence, point: &RestorePoint, time: Option<Timestamp>) -> bool {
+    let has_taken_it = |snapshot: &StateSnapshot| {
+        snapshot.created() < time && matches!(&snapshot.outcome, Outcome::Completed { path, .. } if point.is_at(path))
+    };
+    job.resource.spec.initial_savepoint().is_some_and(|path| point.is_at(path))
+        || job.snapshots().iter().any(has_taken_it)
 }
