@@ -24,12 +24,17 @@ fn with_change(recording: Recording, change: &str, at: &str) -> Recording {
     with_event(recording, "SpecChanged", &message, at)
 }
 
-/// A transition whose green was `created` then, and has just been given another image.
-pub fn edited(created: &str) -> Recording {
+/// A transition whose green was `created` then.
+fn begun(created: &str) -> Recording {
     let transition = Recording::named("transition-respecified")
         .patch("green", &json!({"metadata": {"creationTimestamp": created}}))
         .patch("blue", &json!({"metadata": {"creationTimestamp": "2026-12-25T11:00:00Z"}}));
-    with_change(with_event(transition, "Submit", "Starting deployment", created), "image : a:1 -> a:2", EDITED)
+    with_event(transition, "Submit", "Starting deployment", created)
+}
+
+/// The same, once green has been given another image.
+pub fn edited(created: &str) -> Recording {
+    with_change(begun(created), "image : a:1 -> a:2", EDITED)
 }
 
 fn after_cutover(recording: Recording) -> Recording {
@@ -52,8 +57,9 @@ fn while_the_old_colour_works_the_advice_is_to_stay_on_it() {
 #[test]
 fn afterwards_it_says_where_the_old_colours_state_is() {
     let finding = finding(&after_cutover(edited(LONG_BEFORE))).unwrap();
-    assert_eq!(finding["severity"], "note");
-    assert!(finding.to_string().contains("restore-points"), "{finding:#}");
+    assert_eq!(finding["severity"], "at-risk");
+    let remedy = finding["remedy"].as_str().unwrap();
+    assert!(remedy.contains("the last checkpoint of blue (run b7909a)"), "{finding:#}");
 }
 
 #[test]
@@ -74,4 +80,11 @@ fn a_colour_that_went_on_from_its_own_state_is_not_behind() {
 fn a_reused_colour_is_as_old_as_the_savepoint_that_it_was_last_handed() {
     let reused = with_change(edited(LONG_BEFORE), "job.initialSavepointPath : s3://a -> s3://b", JUST_BEFORE);
     assert_eq!(finding(&reused), None);
+}
+
+#[test]
+fn an_edit_that_restarts_nothing_takes_nothing_back() {
+    let rescale =
+        "SCALE change(s) detected (Diff: FlinkDeploymentSpec[job.parallelism : 4 -> 6]), starting reconciliation.";
+    assert_eq!(finding(&with_event(begun(LONG_BEFORE), "SpecChanged", rescale, EDITED)), None);
 }

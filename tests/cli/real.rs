@@ -48,6 +48,10 @@ fn expected(situation: &str) -> Expected<'static> {
         "other-uid-after-one-exit" => Expected::stuck().because("restore-failed").not_because("job-failing"),
         "other-type" => Expected::stuck().saying("StateMigrationException").without_a_redeploy(),
         "other-type-operator" => Expected::stuck().saying("of the task \"count -> Sink: Writer\""),
+        "other-type-aborted" => Expected::stuck().saying("StateMigrationException").not_because("job-failing"),
+        "edited-late-in-a-transition" | "edited-late-beside-the-old-colour" => {
+            Expected::alarm().because("edit-in-transition")
+        }
         "shared-file-missing" => Expected::stuck().because("restore-failed").saying("--from latest --storage"),
         "ha-data-lost" => Expected::stuck().because("ha-metadata-missing").saying("--from latest --storage"),
         "operator-down-and-job-gone" => Expected::stuck().because("operator-not-reconciling"),
@@ -65,6 +69,12 @@ fn each_is_judged_as_its_ledger_showed() {
         let diagnose = |flags: &[&str]| bluegreen(["diagnose", "-f-"]).args(flags).stdin(snapshot.clone()).output();
         assert_eq!(expected(&situation).check(diagnose), Ok(()), "{situation}");
     }
+}
+
+#[test]
+fn a_savepoint_is_not_credited_to_an_image_that_never_ran() {
+    let listed = bluegreen(["restore-points", "-f-"]).stdin(recorded("edited-late-in-a-transition")).output();
+    assert!(listed.stdout.contains("savepoint-16e037") && !listed.stdout.contains(":missing"), "{listed}");
 }
 
 #[test]

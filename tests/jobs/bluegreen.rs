@@ -108,5 +108,7 @@ fn a_late_correction_is_reported_after_the_old_colour_has_gone() {
         job.wait(&["--accept=edit-in-transition"]).success();
         let failed = job.wait(&[]);
         assert!(failed.expect_status(1).stdout.contains("restore-points"), "{failed}");
+        let fleet = job.namespace.plugin(["status"]).output();
+        assert!(fleet.stdout.contains("edit-in-transition"), "{fleet}");
     });
 }

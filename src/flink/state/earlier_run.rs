@@ -67,14 +67,3 @@ pub fn run_in_events(job: &JobEvidence, until: Timestamp) -> RunInEvents {
     let reaches_back = job.history.latest(&["Submit"]).is_some();
     if reaches_back { RunInEvents::DidNotRun } else { RunInEvents::Unknown }
 }
-
-/// Whether the Events show that the job ran before `until`, under this deployment or any earlier one.
-pub fn any_run_in_events(job: &JobEvidence, until: Timestamp) -> RunInEvents {
-    let is_earlier = |event: &&Event| event.first.is_some_and(|first| first < until);
-    let earlier = || job.history.0.iter().filter(is_earlier);
-    if earlier().any(|event| event.is_change_to(JobState::Running)) {
-        return RunInEvents::Ran;
-    }
-    let reaches_back = earlier().any(|event| event.reason == "Submit");
-    if reaches_back { RunInEvents::DidNotRun } else { RunInEvents::Unknown }
-}

@@ -166,7 +166,7 @@ fn was_resumed_for(facts: &ParentFacts, child: &Child, given: &str) -> bool {
 }
 
 /// The first digits of the id of the job that took a savepoint, which Flink puts into its name.
-fn source_job(path: &str) -> Option<&str> {
+pub fn source_job(path: &str) -> Option<&str> {
     let folder = path.trim_end_matches('/').rsplit('/').next()?;
     folder.strip_prefix("savepoint-")?.split('-').next()
 }

@@ -7,7 +7,7 @@ use super::ids::{EDIT_IN_TRANSITION, GREEN_STRANDED, RESUMED_STALE_STATE, STATE_
 use super::wording::child_line;
 use crate::analysis::advice::{Advice, Purpose};
 use crate::analysis::command::Command;
-use crate::analysis::finding::{Confidence, Finding, Severity};
+use crate::analysis::finding::{Confidence, Severity};
 use crate::analysis::intent::{Intent, Verb};
 use crate::analysis::preview::Start;
 use crate::base::time;
@@ -96,11 +96,18 @@ pub fn edit_in_transition(facts: &ParentFacts) -> Option<FixableFinding> {
     if let Some(old) = facts.old_colour_at_work() {
         return Some(finding.advice(start_afresh(facts, old.colour)).into());
     }
-    let text = format!("If that matters, this lists {}'s last checkpoint, for `restore --from`:", colour.other());
+    let run =
+        handover::source_job(child.spec.initial_savepoint()?).map(|id| format!(" (run {id})")).unwrap_or_default();
+    let text = format!(
+        "If the source cannot repeat it, restore from the last checkpoint of {}{run}. Do so soon, as that drops what \
+         {colour} has processed since. This lists it:",
+        colour.other()
+    );
+    let accept = "Otherwise the job catches up, and writes that output again. Give `wait` --accept edit-in-transition.";
     let finding = finding
         .run(text, facts.command("restore-points").with(["--storage"]))
-        .advice([Advice::say("If it does not, give `wait` --accept edit-in-transition.").to(Purpose::Otherwise)]);
-    Some(Finding { severity: Severity::Note, ..finding }.into())
+        .advice([Advice::say(accept).to(Purpose::Otherwise)]);
+    Some(finding.into())
 }
 
 pub fn savepoint_ignored(facts: &ParentFacts) -> Option<FixableFinding> {

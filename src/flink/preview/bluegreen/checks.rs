@@ -38,6 +38,8 @@ pub fn findings(
         let family = family(facts);
         let running = family.children.iter().copied().find(|child| child.is_ready());
         diagnosed = bluegreen::find(facts).into_iter().map(|fault| fault.finding).collect();
+        // Whether this start inherits the loss from an earlier edit is judged along with its state.
+        diagnosed.retain(|finding| finding.cause != EDIT_IN_TRANSITION);
         check_next_deploy(&family.review, family.template, running, &mut diagnosed);
     }
     if facts.row() == Some(Row::Drop) {
