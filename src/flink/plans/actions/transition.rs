@@ -101,7 +101,9 @@ pub fn abort(target: &ActionTarget, kept: &ObjectRef, draft: &mut Draft) -> Resu
     if parent::undeployed(target).is_empty() {
         return Ok(());
     }
-    let mut revert = "Revert the manifest, or apply a corrected one with restartNonce raised. `repair --retry` tries it again as it is.".to_owned();
+    let mut revert = "Revert the manifest, or apply a corrected one with restartNonce raised. \
+        `repair --retry` tries it again as it is."
+        .to_owned();
     if target.spec.redeploy_nonce().is_some_and(|nonce| old.spec.redeploy_nonce() != Some(nonce)) {
         revert += " Take savepointRedeployNonce out altogether: any value would deploy from a path again.";
     }
