@@ -70,7 +70,8 @@ fn a_plain_job_is_restored_restarted_and_rolled_back() {
 fn flink_2_with_ha_is_rolled_back_while_it_crashes() {
     scenario(&[FLINK_2, LAST_STATE, ROCKSDB], |job, judge| {
         job.apply().await_run("v1");
-        job.await_checkpoint();
+        // Flink's REST API may tell of the first checkpoint some seconds after it is on storage.
+        job.wait(&[]).success();
         let (old, new) = suspend_and_resume(job);
         new.assert_continues(&old);
 

@@ -228,10 +228,18 @@ fn after_a_failed_restore_the_advised_rehearsal_tells_the_releases_apart() {
         job.release(&["v4"]);
         expect(&rehearse(&user, &advised), 0, "compatible");
 
-        // The JobManager has been ready, and there is no HA data, so the operator will not take the release by itself.
-        job.apply().await_field(&job.object, "/status/error", "Manual restore required");
-        let restore = advised_restore(&job.namespace.plugin(["diagnose", "counter", "-ojson"]).output());
-        job.namespace.plugin(restore).arg("--yes").output().success();
+        // There is no HA data, so the operator takes the release by itself only if the JobManager was never ready.
+        job.apply();
+        let needs_restore = eventually(PATIENCE, || {
+            pause();
+            let status = job.namespace.get(&job.object)["status"].take();
+            let is_refused = status["error"].to_string().contains("Manual restore required");
+            if is_refused || job.last_run().release == "v4" { Ok(is_refused) } else { Err(status) }
+        });
+        if needs_restore {
+            let restore = advised_restore(&job.namespace.plugin(["diagnose", "counter", "-ojson"]).output());
+            job.namespace.plugin(restore).arg("--yes").output().success();
+        }
         let (old, new) = job.await_handover("v4");
         new.assert_resumes(&old);
     });
