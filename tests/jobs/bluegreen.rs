@@ -48,6 +48,7 @@ fn a_release_that_cannot_restore_is_aborted_before_it_is_corrected() {
         // The operator would abort only after ten minutes.
         let failed = job.release(&["v2", "OTHER_TYPE"]).apply().wait(&["--timeout=5m"]);
         assert!(failed.expect_status(1).stdout.contains("1. Abort before you edit"), "{failed}");
+        assert!(failed.stdout.contains("--retry") && !failed.stdout.contains("abortTimestamp"), "{failed}");
         let corrected = job.release(&["v3"]).preview();
         assert!(corrected.expect_status(1).stdout.contains("edit-in-transition"), "{corrected}");
 

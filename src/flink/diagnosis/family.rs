@@ -183,12 +183,13 @@ impl Family<'_> {
         let finding = Finding::new(TARGET_CANNOT_START, Severity::AtRisk, self.review.subject, summary)
             .since(target.child.reconciled());
         let finding = if self.has_old_colour {
-            let abort = "Abort before you edit the template, so that the next release starts from the old colour's \
+            // More time is no safe choice here: the longer the new colour waits, the further behind it starts.
+            let abort = "Abort before you edit or mend anything, so that the next attempt starts from the old colour's \
                          present state:";
-            let postponement = self.postponement("Or, if the fix needs no edit, move the deadline", target);
+            let retry = Command::plugin("repair", self.review.subject).with(["--retry"]);
             finding.advice([
                 Advice::run(abort, self.action(Verb::Abort)).to(Purpose::Hold),
-                postponement.to(Purpose::Otherwise),
+                Advice::run("If the fix needs no edit of the template, make it, and then try again:", retry),
             ])
         } else {
             finding.advice([self.more_time(target)])
@@ -207,10 +208,7 @@ impl Family<'_> {
     }
 
     pub fn more_time(&self, target: &AwaitedChild) -> Advice {
-        self.postponement("An edit of the template sets a new deadline. For any other fix, move it", target)
-    }
-
-    fn postponement(&self, text: &str, target: &AwaitedChild) -> Advice {
+        let text = "An edit of the template sets a new deadline. For any other fix, move it";
         let later = time::instant(time::after(target.deadline.max(self.review.view.now()), EXTENSION));
         let command = Command::patch_status(self.review.subject, &json!({"status": {"abortTimestamp": later}}));
         Advice::run(format!("{text} by {}:", time::brief(EXTENSION)), command)
