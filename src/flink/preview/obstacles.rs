@@ -51,17 +51,15 @@ pub fn find(subject: &ObjectRef, job: &str, resource: &Resource, pass: &Pass) ->
 
 /// One finding for all that the validator has against a spec, if it has anything. `summary` is for a refusal that is certain.
 pub fn refused_spec(id: &ObjectRef, summary: &str, objections: &[Objection]) -> Option<Finding> {
-    if !objections.iter().any(|objection| objection.is_certain) {
-        let doubt =
-            "The operator may refuse this spec. That depends on its settings or its version, which were not read.";
-        let finding = objected(VALIDATION_ERROR, id, doubt, objections)?;
-        return Some(
-            finding
-                .advise("If your operator allows this, add --accept validation-error. If not, correct the manifest."),
-        );
-    }
-    let finding = objected(VALIDATION_ERROR, id, summary, objections)?;
-    Some(finding.advise("Correct the manifest before you apply it."))
+    let (summary, advice) = if is_certain(objections) {
+        (summary, "Correct the manifest before you apply it.")
+    } else {
+        (
+            "The operator may refuse this spec. That depends on its settings or its version, which were not read.",
+            "If your operator allows this, add --accept validation-error. If not, correct the manifest.",
+        )
+    };
+    Some(objected(VALIDATION_ERROR, id, summary, objections)?.advise(advice))
 }
 
 /// One finding with all the objections as its evidence. It is certain if any of them is.
@@ -69,8 +67,11 @@ pub fn objected(cause: Cause, id: &ObjectRef, summary: &str, objections: &[Objec
     if objections.is_empty() {
         return None;
     }
-    let is_certain = objections.iter().any(|objection| objection.is_certain);
     let finding = Finding::new(cause, Severity::AtRisk, id, summary)
         .evidence_from(objections.iter().map(|objection| &objection.reason));
-    Some(finding.likely_if(!is_certain))
+    Some(finding.likely_if(!is_certain(objections)))
+}
+
+fn is_certain(objections: &[Objection]) -> bool {
+    objections.iter().any(|objection| objection.is_certain)
 }

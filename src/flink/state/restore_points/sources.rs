@@ -54,11 +54,13 @@ pub fn has_claimed_its_starts(job: &JobEvidence) -> bool {
 /// Whether this job or one before it was started from the point. If claim mode has deleted it since, its
 /// FlinkStateSnapshot still says COMPLETED.
 pub fn was_a_start(job: &JobEvidence, point: &RestorePoint) -> bool {
-    let is_of_upgrade = |snapshot: &StateSnapshot| {
-        snapshot.is_for_upgrade() && matches!(&snapshot.outcome, Outcome::Completed { path, .. } if point.is_at(path))
-    };
+    let is_of_upgrade = |snapshot: &StateSnapshot| snapshot.is_for_upgrade() && has_written(snapshot, point);
     !is_own(job, point)
         && (starts(job).iter().any(|start| start.is_at(&point.path)) || job.snapshots().iter().any(is_of_upgrade))
+}
+
+fn has_written(snapshot: &StateSnapshot, point: &RestorePoint) -> bool {
+    matches!(&snapshot.outcome, Outcome::Completed { path, .. } if point.is_at(path))
 }
 
 fn point(path: Option<&str>, source: Source, taken: Option<Timestamp>) -> Option<RestorePoint> {
@@ -176,9 +178,7 @@ pub fn image_of(job: &JobEvidence, point: &RestorePoint) -> Option<String> {
 }
 
 fn existed_before(job: &JobEvidence, point: &RestorePoint, time: Option<Timestamp>) -> bool {
-    let has_taken_it = |snapshot: &StateSnapshot| {
-        snapshot.created() < time && matches!(&snapshot.outcome, Outcome::Completed { path, .. } if point.is_at(path))
-    };
+    let has_taken_it = |snapshot: &StateSnapshot| snapshot.created() < time && has_written(snapshot, point);
     job.resource.spec.initial_savepoint().is_some_and(|path| point.is_at(path))
         || job.snapshots().iter().any(has_taken_it)
 }
